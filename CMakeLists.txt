@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.18)
+project(sear VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "sear runs on Linux only")
+endif()
+
+option(SEAR_TESTS "Build the tests, and treat warnings as errors" OFF)
+option(SEAR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE SEAR_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers)
+if(SEAR_TESTS)
+  add_compile_options(-Werror)
+endif()
+if(SEAR_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma libxxhash)
+find_library(IBERTY iberty REQUIRED)
+find_library(DEFLATE deflate REQUIRED)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
+
+add_library(sear_core STATIC ${core_sources})
+target_include_directories(sear_core PUBLIC src)
+target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} Threads::Threads)
+
+add_executable(sear ${cli_sources})
+target_link_libraries(sear PRIVATE sear_core)
+
+add_executable(demo examples/demo.c)
+target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)
+
+if(SEAR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

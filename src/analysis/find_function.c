@@ -1,0 +1,60 @@
+#include "analysis/find_function.h"
+
+#include "base/text.h"
+#include "demangle/demangle.h"
+
+enum { MAX_LISTED = 8 };
+
+enum closeness { SAME_NAME, SAME_SOURCE_FUNCTION, SAME_LAST_PART, PART_OF_NAME, UNLIKE };
+
+static enum closeness compare(const char *symbol, const char *name, const char *text,
+			      struct buffer *folded)
+{
+	if (text_equal(name, text) || text_equal(symbol, text))
+		return SAME_NAME;
+	folded->count = 0;
+	fold_name(folded, symbol, name);
+	const char *source_name = buffer_text(folded);
+	if (text_equal(source_name, text))
+		return SAME_SOURCE_FUNCTION;
+	if (text_ends_with(source_name, text) &&
+	    strchr(":.", source_name[folded->count - strlen(text) - 1]))
+		return SAME_LAST_PART;
+	return strcasestr(name, text) ? PART_OF_NAME : UNLIKE;
+}
+
+struct error *find_function(const struct recording *rec, const struct labels *labels,
+			    const char *text, bool *wanted, const char **name)
+{
+	AUTO_BUFFER struct buffer folded = { 0 };
+	AUTO_FREE uint8_t *closeness = must_zalloc(rec->functions.count, 1);
+	enum closeness best = PART_OF_NAME;
+	closeness[0] = UNLIKE;
+	for (size_t id = 1; id < rec->functions.count; id++) {
+		const struct function *function = &rec->functions.items[id];
+		closeness[id] = compare(recording_text(rec, function->symbol),
+					recording_text(rec, function->name), text, &folded);
+		best = MIN(best, closeness[id]);
+	}
+
+	AUTO(intern_release) struct intern_table names = { 0 };
+	AUTO_BUFFER struct buffer list = { 0 };
+	size_t name_count = 0;
+	for (size_t id = 1; id < rec->frames.count; id++) {
+		if (closeness[rec->frames.items[id].function] != best)
+			continue;
+		wanted[labels->of_frame[id]] = true;
+		*name = labels->list.items[labels->of_frame[id]].name;
+		if (intern_text(&names, *name) > name_count && ++name_count <= MAX_LISTED)
+			buffer_format(&list, "%s'%s'", list.count ? ", " : "", *name);
+	}
+	if (!name_count)
+		return error_advise(error_new("no sample is in a function named '%s'", text),
+				    "list the functions with: sear report --top 0");
+	if (name_count > 1)
+		return error_advise(error_new("'%s' fits %zu functions", text, name_count),
+				    "choose one%s: %s%s",
+				    best < PART_OF_NAME ? ", or merge them with --fold" : "",
+				    buffer_text(&list), name_count > MAX_LISTED ? ", …" : "");
+	return NULL;
+}

@@ -1,0 +1,37 @@
+// The cost of each stack of a recording, after filters. Every view starts from this.
+#pragma once
+
+#include "recording/reader.h"
+
+// All zero selects everything. Patterns are POSIX extended regular expressions.
+struct filter {
+	const char *threads, *processes; // names or ids, separated by commas
+	uint64_t from_ns, to_ns;
+	const char *focus;  // keeps stacks with a matching function
+	const char *ignore; // drops them
+};
+
+struct profile {
+	const struct recording *rec;
+	uint64_t *stack_costs;	// by stack
+	uint64_t *thread_costs; // by thread
+	uint8_t *stack_ends;	// by stack: an enum stack_end
+	uint64_t end_costs[STACK_END_COUNT];
+	uint64_t total;
+	uint64_t unfiltered_total;
+};
+
+// The recording must have its names, and must outlast the profile.
+struct error *profile_load(const struct recording_file *file, const struct filter *filter,
+			   struct profile **out);
+void profile_free(struct profile *profile);
+DEFINE_DROP(profile)
+
+uint64_t profile_cut_cost(const struct profile *profile);
+
+typedef void cost_visitor(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
+			  uint64_t cost);
+
+// Visits each event that passes the filter, in the order of the file.
+struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
+			   cost_visitor *visit, void *context);

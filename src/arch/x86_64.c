@@ -1,0 +1,102 @@
+#include <elf.h>
+#include <string.h>
+
+#include "arch/arch.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
+
+// The length of an instruction that linkers put in stubs, or 0 for any other.
+static size_t stub_instruction(const uint8_t *code, size_t size, bool *pushes, bool *jumps_by_slot)
+{
+	static const struct {
+		uint8_t start[3], start_size, length;
+		bool pushes, jumps_by_slot;
+	} forms[] = {
+		{ { 0xff, 0x25 }, 2, 6, false, true },	      // jmp *slot(%rip)
+		{ { 0xf2, 0xff, 0x25 }, 3, 7, false, true },  // bnd jmp *slot(%rip)
+		{ { 0xff, 0x35 }, 2, 6, true, false },	      // push slot(%rip)
+		{ { 0x68 }, 1, 5, true, false },	      // push $index
+		{ { 0x41, 0x53 }, 2, 2, true, false },	      // push %r11
+		{ { 0x41, 0xbb }, 2, 6, false, false },	      // mov $index, %r11d
+		{ { 0xf3, 0x0f, 0x1e }, 3, 4, false, false }, // endbr64
+	};
+	for (size_t i = 0; i < sizeof(forms) / sizeof(*forms); i++) {
+		if (forms[i].length <= size && !memcmp(code, forms[i].start, forms[i].start_size)) {
+			*pushes = forms[i].pushes;
+			*jumps_by_slot = forms[i].jumps_by_slot;
+			return forms[i].length;
+		}
+	}
+	return 0;
+}
+
+static size_t plt_stub_size(const uint8_t *code, size_t size)
+{
+	bool jump_then_short_nop =
+		size >= 8 && code[0] == 0xff && code[6] == 0x66 && code[7] == 0x90;
+	return jump_then_short_nop ? 8 : 16;
+}
+
+static uint64_t plt_slot(const uint8_t *stub, size_t size, uint64_t address)
+{
+	bool pushes = false;
+	bool jumps_by_slot = false;
+	for (size_t at = 0; !pushes;) {
+		size_t length = stub_instruction(stub + at, size - at, &pushes, &jumps_by_slot);
+		if (!length)
+			break;
+		at += length;
+		if (jumps_by_slot) {
+			int32_t displacement;
+			memcpy(&displacement, stub + at - sizeof(displacement),
+			       sizeof(displacement));
+			return address + at + displacement;
+		}
+	}
+	return 0;
+}
+
+static size_t plt_frame_size(const uint8_t *stub, size_t size, size_t offset)
+{
+	// The shared first stub starts with a push, and is entered with the index pushed already.
+	size_t words = size >= 2 && stub[0] == 0xff && stub[1] == 0x35 ? 2 : 1;
+	for (size_t at = 0; at < offset;) {
+		bool pushes;
+		bool jumps_by_slot;
+		size_t length = stub_instruction(stub + at, size - at, &pushes, &jumps_by_slot);
+		if (!length)
+			break;
+		words += pushes;
+		at += length;
+	}
+	return words * sizeof(uint64_t);
+}
+
+const struct arch arch_x86_64 = {
+	.name = "x86_64",
+	.elf_machine = EM_X86_64,
+	.register_count = RIP + 1,
+	.dwarf_pc = RIP,
+	.dwarf_sp = RSP,
+	.dwarf_fp = RBP,
+	.callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+	.registers = {
+		[RAX] = { 0, 10 }, [RBX] = { 1, 5 }, [RCX] = { 2, 11 }, [RDX] = { 3, 12 },
+		[RSI] = { 4, 13 }, [RDI] = { 5, 14 }, [RBP] = { 6, 4 }, [RSP] = { 7, 19 },
+		[RIP] = { 8, 16 }, [R8] = { 16, 9 }, [R9] = { 17, 8 }, [R10] = { 18, 7 },
+		[R11] = { 19, 6 }, [R12] = { 20, 3 }, [R13] = { 21, 2 }, [R14] = { 22, 1 },
+		[R15] = { 23, 0 },
+	},
+	.ptrace_words = 27,
+	.syscall = {
+		.entered_word = 15,
+		.number_word = 10,
+		.result_word = 10,
+		.argument_words = { 14, 13, 12 },
+		.execve_number = 59,
+		.instruction = 0x0b0f050f, // syscall; ud2
+	},
+	.plt_stub_size = plt_stub_size,
+	.plt_slot = plt_slot,
+	.plt_frame_size = plt_frame_size,
+};

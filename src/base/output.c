@@ -1,0 +1,130 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+enum { SPILL_SIZE = 256 * 1024 };
+
+static struct error *write_error(int os_code, const char *path)
+{
+	struct error *err = error_os(os_code, "cannot write %s", path);
+	if (os_code == ENOSPC || os_code == EDQUOT || os_code == EFBIG)
+		return error_advise(err, "free some space, or write somewhere else with -o");
+	if (os_code == EPIPE)
+		return err;
+	return error_advise(err, "name a file in a folder that you can write to with -o");
+}
+
+struct output *output_to_fd(int fd, const char *name)
+{
+	struct output *out = NEW(struct output);
+	out->path = string_copy(name);
+	out->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	out->os_code = out->fd < 0 ? errno : 0;
+	return out;
+}
+
+static int open_temporary(struct output *out)
+{
+	int folder_length = (int)(path_base_name(out->path) - out->path);
+	for (unsigned attempt = 0;; attempt++) {
+		AUTO_FREE char *name = string_format("%.*s.sear-%d-%u.tmp", folder_length,
+						     out->path, getpid(), attempt);
+		int fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (fd >= 0)
+			out->temporary = take(&name);
+		if (fd >= 0 || errno != EEXIST)
+			return fd;
+	}
+}
+
+struct error *output_open(const char *path, struct output **result)
+{
+	if (text_equal(path, "-") || text_equal(path, "/dev/stdout")) {
+		*result = output_to_fd(STDOUT_FILENO, "standard output");
+		return NULL;
+	}
+	struct stat info;
+	bool exists = stat(path, &info) == 0;
+	if (!exists && (errno != ENOENT || !*path_base_name(path)))
+		return write_error(errno, path);
+	if (exists && access(path, W_OK) != 0)
+		return write_error(errno, path);
+
+	AUTO(output_drop) struct output *out = NEW(struct output);
+	out->is_regular = !exists || S_ISREG(info.st_mode);
+	// Renaming onto a link would replace the link, not the file that it names.
+	if (exists && out->is_regular && lstat(path, &info) == 0 && S_ISLNK(info.st_mode))
+		out->path = realpath(path, NULL);
+	if (!out->path)
+		out->path = string_copy(path);
+	out->fd = out->is_regular ? open_temporary(out) : open(path, O_WRONLY | O_CLOEXEC);
+	if (out->fd < 0)
+		return write_error(errno, path);
+	*result = take(&out);
+	return NULL;
+}
+
+static void write_pending(struct output *out)
+{
+	for (size_t done = 0; done < out->pending.count && !out->os_code;) {
+		ssize_t written = TEMP_FAILURE_RETRY(
+			write(out->fd, out->pending.items + done, out->pending.count - done));
+		if (written < 0)
+			out->os_code = errno;
+		else
+			done += written;
+	}
+	out->pending.count = 0;
+}
+
+void output_spill(struct output *out)
+{
+	if (out->pending.count >= SPILL_SIZE)
+		write_pending(out);
+}
+
+struct error *output_flush(struct output *out)
+{
+	write_pending(out);
+	return out->os_code ? write_error(out->os_code, out->path) : NULL;
+}
+
+struct error *output_publish(struct output *out, bool keep_old)
+{
+	if (!out->temporary)
+		return NULL;
+	AUTO_FREE char *old = string_format("%s.old", out->path);
+	if (keep_old && rename(out->path, old) != 0 && errno != ENOENT)
+		return write_error(errno, old);
+	if (rename(out->temporary, out->path) != 0)
+		return write_error(errno, out->path);
+	free(take(&out->temporary));
+	return NULL;
+}
+
+struct error *output_finish(struct output *out)
+{
+	struct error *err = output_flush(out);
+	if (err)
+		return err;
+	if (close(fd_take(&out->fd)) != 0)
+		return write_error(errno, out->path);
+	return output_publish(out, false);
+}
+
+void output_free(struct output *out)
+{
+	if (!out)
+		return;
+	fd_close(&out->fd);
+	if (out->temporary)
+		unlink(out->temporary);
+	free(out->temporary);
+	free(out->path);
+	free(out->pending.items);
+	free(out);
+}

@@ -1,0 +1,32 @@
+// An output file that takes its name only when told to, so a failure never leaves half a file
+// there or harms an earlier one. "-", devices and pipes are written directly.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct output {
+	struct buffer pending; // append here, then call output_spill()
+	int fd;
+	int os_code; // the first failed write; later writes are dropped
+	char *path;
+	char *temporary; // where the bytes are until they are published
+	bool is_regular;
+};
+
+struct error *output_open(const char *path, struct output **out);
+// Standard output or error, which stays open.
+struct output *output_to_fd(int fd, const char *name);
+// Writes what is pending once there is enough of it. Errors surface in output_flush().
+void output_spill(struct output *out);
+struct error *output_flush(struct output *out);
+// Gives the file its name, and writing may go on. `keep_old` first renames an earlier file to
+// NAME.old.
+struct error *output_publish(struct output *out, bool keep_old);
+// Flushes, closes and publishes.
+struct error *output_finish(struct output *out);
+// Removes a file that was never published.
+void output_free(struct output *out);
+DEFINE_DROP(output)

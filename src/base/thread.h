@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pthread.h>
+
+// Starts a thread with every signal blocked but those of faults. Returns 0 or an errno.
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+// Asks the scheduler to run the calling thread soon after each wake-up, in short turns. It needs
+// no privilege, and kernels before 6.12 ignore it.
+void thread_prefer_low_latency(void);

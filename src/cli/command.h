@@ -1,0 +1,45 @@
+// Commands and their flags are rows in tables, which give parsing and help alike.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum { STATUS_READER_ERROR = 2, MAX_FLAG_GROUPS = 3 };
+
+struct flag {
+	const char *name;
+	char letter;	   // or 0
+	const char *value; // its placeholder in the help; NULL if it takes none
+	const char *help;
+};
+
+struct given_flag {
+	const struct flag *flag;
+	const char *value;
+};
+
+struct arguments {
+	const struct command *command;
+	struct given_flag *flags;
+	size_t flag_count;
+	char **operands; // ends with NULL
+	size_t operand_count;
+};
+
+struct command {
+	const char *name, *usage, *summary;
+	const char *details; // lines of at most 80 columns, with an example
+	const struct flag *flag_groups[MAX_FLAG_GROUPS]; // each ends with a zeroed flag
+	// A collector's flags end at its first operand, and it fails with its own status.
+	bool runs_program;
+	size_t max_operands;
+	// May set *status, with or without an error. It starts as 0.
+	struct error *(*run)(const struct arguments *arguments, int *status);
+};
+
+extern const struct command record_command, report_command, export_command, demangle_command;
+
+// Prints to standard error.
+PRINTF_LIKE(1) void print_message(const char *format, ...);
+void print_error(const struct error *err);

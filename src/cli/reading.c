@@ -1,0 +1,59 @@
+#include "cli/reading.h"
+
+#include <sys/stat.h>
+
+#include "workflow/input.h"
+
+const struct flag filter_flags[] = {
+	{ "thread", 0, "LIST", "keep these threads: names or ids, with commas between" },
+	{ "process", 0, "LIST", "keep these processes: names or ids" },
+	{ "from", 0, "TIME", "keep what came after this time from the start, such as 1.5s" },
+	{ "to", 0, "TIME", "keep what came before this time" },
+	{ "focus", 0, "REGEX", "keep the stacks that hold a matching function" },
+	{ "ignore", 0, "REGEX", "drop the stacks that hold a matching function" },
+	{ "fold", 0, NULL,
+	  "merge the specializations, lambdas and template instances of each source function" },
+	{ 0 },
+};
+
+void read_filter_flags(const struct arguments *arguments, struct filter *out, struct error **err)
+{
+	*out = (struct filter){
+		.threads = flag_text(arguments, "thread"),
+		.processes = flag_text(arguments, "process"),
+		.focus = flag_text(arguments, "focus"),
+		.ignore = flag_text(arguments, "ignore"),
+	};
+	flag_duration(arguments, "from", &out->from_ns, err);
+	flag_duration(arguments, "to", &out->to_ns, err);
+	if (!*err && flag_text(arguments, "to") && out->to_ns <= out->from_ns)
+		*err = error_advise(error_new("the time range is empty"),
+				    "--to must be later than --from");
+}
+
+struct error *open_operand(const struct arguments *arguments, struct recording_file **out)
+{
+	AUTO_FREE char *newest = NULL;
+	struct error *err = arguments->operand_count ? NULL : input_find_newest(&newest);
+	if (newest)
+		print_message("reading %s", newest);
+	if (!err)
+		err = input_open(newest ? newest : arguments->operands[0], out);
+	if (!err && (*out)->damage)
+		print_message("warning: %s: %s; using what came before", (*out)->path,
+			      (*out)->damage);
+	return err;
+}
+
+struct error *open_output_flag(const struct arguments *arguments,
+			       const struct recording_file *input, struct output **out)
+{
+	const char *path = flag_text(arguments, "output");
+	struct stat source;
+	struct stat target;
+	if (path && fstat(input->fd, &source) == 0 && stat(path, &target) == 0 &&
+	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+		return error_advise(error_new("%s is the recording itself", path),
+				    "give another name to -o");
+	return output_open(path ? path : "-", out);
+}

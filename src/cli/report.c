@@ -1,0 +1,122 @@
+#include "cli/reading.h"
+#include "view/report_formats.h"
+
+enum { DEFAULT_TEXT_ROWS = 30 };
+#define DEFAULT_TREE_PERCENT 1.0
+
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_COUNT };
+
+static const struct flag flags[] = {
+	{ "by", 0, "WHAT", "function (default), line, module or thread" },
+	{ "tree", 0, NULL, "show the call tree, from the roots down" },
+	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
+	{ "sort", 0, "COST", "order a table by self (default) or total cost" },
+	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
+	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
+	{ "min-share", 0, "PERCENT", "leave out smaller rows (default 1% for a text tree)" },
+	{ "format", 'f', "FORMAT", "text (default), json or csv" },
+	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	{ 0 },
+};
+
+static struct error *read_query(const struct arguments *arguments, unsigned format,
+				struct report_query *query)
+{
+	static const char *const orders[] = { "self", "total" };
+	*query = (struct report_query){
+		.fold = flag_text(arguments, "fold"),
+		.as_tree = flag_text(arguments, "tree"),
+		.callers = flag_text(arguments, "callers"),
+		.match = flag_text(arguments, "match"),
+	};
+	struct error *err = NULL;
+	unsigned grouping = BY_FUNCTION;
+	unsigned by_total = false;
+	uint64_t top = format == FORMAT_TEXT && !query->as_tree ? DEFAULT_TEXT_ROWS : 0;
+	query->min_percent = format == FORMAT_TEXT && query->as_tree ? DEFAULT_TREE_PERCENT : 0;
+	flag_choice(arguments, "by", grouping_names, GROUPING_COUNT, &grouping, &err);
+	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &by_total, &err);
+	flag_count(arguments, "top", &top, &err);
+	flag_percent(arguments, "min-share", &query->min_percent, &err);
+	query->grouping = grouping;
+	query->by_total = by_total;
+	query->top = top;
+	if (err)
+		return err;
+	if (grouping == BY_THREAD && (query->as_tree || query->callers))
+		return error_advise(error_new("threads have no callers and form no tree"),
+				    "for the tree of one thread, use --thread NAME");
+	if (grouping == BY_MODULE && query->callers)
+		return error_advise(error_new("--callers cannot go with --by module"),
+				    "use --by function or --by line");
+	if (query->as_tree && query->match)
+		return error_advise(error_new("--match cannot go with --tree"),
+				    "narrow a tree with --focus");
+	return NULL;
+}
+
+static void write_text(const struct report *report, struct output *out)
+{
+	struct terminal terminal = terminal_of(out->fd);
+	report_write_head(report->profile, &terminal, out);
+	report_write_rows(report, &terminal, out);
+	if (!report->rows_left_out)
+		return;
+	const struct report_query *query = &report->query;
+	bool cut_by_top = query->top && report->rows.count == query->top;
+	buffer_format(&out->pending, "%s%zu more; %s lists them%s\n", terminal.dim,
+		      report->rows_left_out, cut_by_top ? "--top 0" : "--min-share 0",
+		      terminal.plain);
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	(void)status;
+	static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
+	struct error *err = NULL;
+	unsigned format = FORMAT_TEXT;
+	struct filter filter;
+	struct report_query query;
+	flag_choice(arguments, "format", formats, FORMAT_COUNT, &format, &err);
+	read_filter_flags(arguments, &filter, &err);
+
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	AUTO(profile_drop) struct profile *profile = NULL;
+	AUTO(report_drop) struct report *report = NULL;
+	AUTO(output_drop) struct output *out = NULL;
+	if (!err)
+		err = read_query(arguments, format, &query);
+	if (!err)
+		err = open_operand(arguments, &file);
+	if (!err)
+		err = profile_load(file, &filter, &profile);
+	if (!err)
+		err = report_make(profile, &query, &report);
+	if (!err)
+		err = open_output_flag(arguments, file, &out);
+	if (err)
+		return err;
+	if (format == FORMAT_JSON)
+		report_write_json(report, file->damage, out);
+	else if (format == FORMAT_CSV)
+		report_write_csv(report, out);
+	else
+		write_text(report, out);
+	return output_finish(out);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.usage = "[FILE] [FLAGS]",
+	.summary = "print the hottest functions, lines, modules or threads",
+	.details =
+		"Without FILE, it reads the newest recording in this folder. Self is the cost of\n"
+		"a function's own code; Total includes what it calls.\n"
+		"\n"
+		"Examples:\n"
+		"  sear report --by line --top 10\n"
+		"  sear report --callers malloc --tree\n",
+	.flag_groups = { flags, filter_flags },
+	.max_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,39 @@
+// Decides which threads are sampled by stopping them, and runs their stoppers.
+#pragma once
+
+#include "collect/sample/sampler.h"
+#include "collect/sample/stopper.h"
+#include "collect/sample/tasks.h"
+
+struct thread_depth {
+	struct stopper *stopper;
+	uint64_t retry_ns; // no stopper starts before this
+	uint32_t credit;   // earned by samples that fit the window, spent by those that do not
+	uint8_t repairs;
+	bool was_stopped;
+};
+
+// Start with all zero but the first four.
+struct depth_policy {
+	enum stack_mode mode;
+	const struct events *events;
+	struct inbox *inbox;
+	struct tasks *tasks;
+	ARRAY(struct thread_depth) threads; // by row
+	ARRAY(uint32_t) stopped_rows;
+	uint64_t threads_ever_stopped;
+};
+
+// Whether a stopper took this window sample's place.
+bool depth_is_covered(struct depth_policy *policy, uint32_t thread, const struct message *sample);
+// Takes the outcome of every other sample.
+void depth_observe(struct depth_policy *policy, uint32_t thread, const struct message *sample,
+		   const struct stack_memory *memory, const struct walk *walk);
+void depth_stopper_ended(struct depth_policy *policy, struct stopper *stopper);
+// Takes the thread that mapped new code.
+void depth_mappings_changed(struct depth_policy *policy, uint32_t changed_thread);
+// Call it every few tens of milliseconds.
+void depth_tend(struct depth_policy *policy);
+// Starts no more stoppers and dismisses all. They are gone when `stopped_rows` is empty.
+void depth_dismiss_all(struct depth_policy *policy);
+void depth_release(struct depth_policy *policy);

@@ -1,0 +1,144 @@
+#include "collect/sample/message.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "process/proc.h"
+
+struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size)
+{
+	struct message *message = must_alloc(sizeof(*message) + size);
+	*message = (struct message){ .kind = kind, .time_ns = time_ns, .size = size };
+	return message;
+}
+
+static struct message *with_text(enum message_kind kind, uint64_t time_ns, const char *text)
+{
+	struct message *message = message_new(kind, time_ns, strlen(text) + 1);
+	memcpy(message->bytes, text, message->size);
+	return message;
+}
+
+static struct message *read_sample(const struct record_layout *layout, uint16_t misc,
+				   struct cursor *c)
+{
+	uint64_t time_ns = cursor_u64(c);
+	uint64_t depth = layout->has_kernel_stack ? cursor_u64(c) : 0;
+	if (depth > cursor_left(c) / sizeof(uint64_t))
+		return NULL;
+	size_t kernel_size = depth * sizeof(uint64_t);
+	const void *kernel_stack = cursor_bytes(c, kernel_size);
+	bool has_registers = cursor_u64(c) != PERF_SAMPLE_REGS_ABI_NONE;
+	const void *registers = cursor_bytes(
+		c, has_registers ? layout->arch->register_count * sizeof(uint64_t) : 0);
+	uint64_t window = cursor_u64(c);
+	const void *stack = cursor_bytes(c, window);
+	uint64_t copied = window ? cursor_u64(c) : 0;
+	if (c->overrun || copied > window)
+		return NULL;
+
+	struct message *message = message_new(MESSAGE_SAMPLE, time_ns, kernel_size + copied);
+	memcpy(message->bytes, kernel_stack, kernel_size);
+	memcpy(message->bytes + kernel_size, stack, copied);
+	message->sample.kernel_depth = depth;
+	message->sample.in_kernel =
+		(misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	message->sample.weight = 1;
+	message->sample.has_registers = has_registers;
+	if (has_registers)
+		arch_registers_from_perf(layout->arch, registers, &message->sample.registers);
+	return message;
+}
+
+// An inode that was written after it was mapped no longer holds the code that ran.
+static bool written_since(const struct stat *identity, uint64_t mapped_ns)
+{
+	uint64_t now = clock_read_ns(CLOCK_REALTIME);
+	uint64_t written = timespec_to_ns(identity->st_mtim);
+	return written <= now && now - written + NS_PER_MS < clock_now_ns() - mapped_ns;
+}
+
+static struct message *read_mapping(pid_t pid, uint16_t misc, uint64_t time_ns, struct cursor *c)
+{
+	uint64_t start = cursor_u64(c);
+	uint64_t end = start + cursor_u64(c);
+	uint64_t file_offset = cursor_u64(c);
+	cursor_u64(c); // the device
+	uint64_t inode = cursor_u64(c);
+	cursor_bytes(c, 2 * sizeof(uint64_t)); // the inode's generation, protection and flags
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		inode = 0;
+	const char *path = cursor_text(c);
+	bool is_32_bit_vdso = text_equal(path, "[vdso]") && start <= UINT32_MAX;
+	if (is_32_bit_vdso || text_starts_with(path, "//") || text_starts_with(path, "/dev/zero"))
+		path = "[anonymous]";
+
+	struct message *message = with_text(MESSAGE_MAPPING, time_ns, path);
+	if (text_ends_with(path, " (deleted)"))
+		message->bytes[strlen(path) - strlen(" (deleted)")] = '\0';
+	message->mapping.start = start;
+	message->mapping.end = end;
+	message->mapping.file_offset = file_offset;
+	int fd = path[0] == '/' ? process_open_mapped_file(pid, message->bytes, start, end, inode)
+				: -1;
+	struct stat *identity = memset(&message->mapping.identity, 0, sizeof(*identity));
+	if (fd >= 0 && (fstat(fd, identity) != 0 || written_since(identity, time_ns)))
+		fd_close(&fd);
+	message->mapping.fd = fd;
+	return message;
+}
+
+static struct message *read_task_change(enum message_kind kind, uint64_t time_ns, struct cursor *c)
+{
+	struct message *message = message_new(kind, time_ns, 0);
+	message->pid = (pid_t)cursor_u32(c);
+	message->parent.pid = (pid_t)cursor_u32(c);
+	message->tid = (pid_t)cursor_u32(c);
+	message->parent.tid = (pid_t)cursor_u32(c);
+	return message;
+}
+
+struct message *message_from_record(const struct record_layout *layout,
+				    const struct perf_event_header *header, struct cursor body)
+{
+	// Every record but a sample ends with its time.
+	uint64_t time_ns;
+	if (cursor_left(&body) < sizeof(time_ns))
+		return NULL;
+	memcpy(&time_ns, body.end - sizeof(time_ns), sizeof(time_ns));
+	if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
+		return read_task_change(header->type == PERF_RECORD_FORK ? MESSAGE_FORK
+									 : MESSAGE_EXIT,
+					time_ns, &body);
+
+	pid_t pid = (pid_t)cursor_u32(&body);
+	pid_t tid = (pid_t)cursor_u32(&body);
+	struct message *message = NULL;
+	switch (header->type) {
+	case PERF_RECORD_SAMPLE:
+		message = read_sample(layout, header->misc, &body);
+		break;
+	case PERF_RECORD_MMAP2:
+		message = read_mapping(pid, header->misc, time_ns, &body);
+		break;
+	case PERF_RECORD_COMM:
+		message = with_text(header->misc & PERF_RECORD_MISC_COMM_EXEC ? MESSAGE_EXEC
+									      : MESSAGE_NAME,
+				    time_ns, cursor_text(&body));
+		break;
+	case PERF_RECORD_LOST:
+		message = message_new(layout->is_task_ring ? MESSAGE_LOST_TASK_RECORDS
+							   : MESSAGE_LOST_SAMPLES,
+				      time_ns, 0);
+		message->lost = cursor_u64(&body);
+		return message;
+	case PERF_RECORD_THROTTLE:
+		return message_new(MESSAGE_THROTTLED, time_ns, 0);
+	default:
+		break;
+	}
+	if (message) {
+		message->pid = pid;
+		message->tid = tid;
+	}
+	return message;
+}

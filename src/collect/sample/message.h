@@ -1,0 +1,65 @@
+// What the kernel and the stoppers tell the sampler, cut loose from the rings.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "arch/arch.h"
+#include "base/cursor.h"
+
+enum message_kind {
+	MESSAGE_SAMPLE,	 // bytes: kernel addresses, then the stack
+	MESSAGE_MAPPING, // bytes: the path
+	MESSAGE_NAME,	 // bytes: the thread's name
+	MESSAGE_EXEC,	 // bytes: the program's name
+	MESSAGE_FORK,	 // of a process or a thread
+	MESSAGE_EXIT,
+	MESSAGE_LOST_SAMPLES,
+	MESSAGE_LOST_TASK_RECORDS,
+	MESSAGE_THROTTLED,
+	MESSAGE_STOPPER_ENDED,
+};
+
+struct message {
+	enum message_kind kind;
+	pid_t pid, tid;
+	uint64_t time_ns;
+	struct stopper *stopper; // that sent it, or NULL
+	union {
+		struct {
+			struct registers registers;
+			bool has_registers, in_kernel;
+			bool thread_is_stopped; // and waits for stopper_learn()
+			uint32_t kernel_depth;
+			uint32_t weight; // in sampling periods
+		} sample;
+		struct {
+			uint64_t start, end, file_offset;
+			int fd; // owned by the message, or -1
+			struct stat identity;
+		} mapping;
+		struct {
+			pid_t pid, tid;
+		} parent;
+		uint64_t lost;
+	};
+	size_t size;
+	_Alignas(uint64_t) char bytes[];
+};
+
+// All zero but these and the bytes. Release it with free().
+struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size);
+
+#define MESSAGE_ID_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define MESSAGE_SAMPLE_FIELDS (MESSAGE_ID_FIELDS | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+struct record_layout {
+	const struct arch *arch;
+	bool has_kernel_stack; // samples have PERF_SAMPLE_CALLCHAIN too
+	bool is_task_ring;
+};
+
+// NULL for a record of no interest. A mapped file is opened at once, before it can disappear.
+struct message *message_from_record(const struct record_layout *layout,
+				    const struct perf_event_header *header, struct cursor body);

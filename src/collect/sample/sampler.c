@@ -1,0 +1,215 @@
+#include "collect/sample/sampler.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "collect/sample/samples.h"
+#include "symbols/naming.h"
+
+#define TEND_INTERVAL_NS (20 * NS_PER_MS)
+#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+
+const char *const stack_mode_names[STACK_MODE_COUNT] = { "auto", "window", "exact" };
+
+struct sampler {
+	struct recording *rec;
+	struct writer *writer;
+	struct events *events;
+	struct inbox *inbox;
+	struct message_list batch;
+	struct code_files files;
+	struct tasks tasks;
+	struct depth_policy depth;
+	struct samples samples;
+	uint64_t lost_samples, lost_task_records, throttles;
+};
+
+// The child exists already, and keeps the limits that it was born with.
+static void make_room(void)
+{
+	static const int resources[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };
+	for (size_t i = 0; i < COUNT_OF(resources); i++) {
+		struct rlimit limit;
+		if (getrlimit(resources[i], &limit) == 0)
+			setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	}
+	// Fresh pages for each copy of a stack would cost more than the copy, with its thread
+	// stopped.
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+static void dispatch(struct sampler *sampler, struct message *message)
+{
+	switch (message->kind) {
+	case MESSAGE_SAMPLE:
+		samples_add(&sampler->samples, message);
+		break;
+	case MESSAGE_LOST_SAMPLES:
+		sampler->lost_samples += message->lost;
+		break;
+	case MESSAGE_LOST_TASK_RECORDS:
+		sampler->lost_task_records += message->lost;
+		break;
+	case MESSAGE_THROTTLED:
+		sampler->throttles++;
+		break;
+	case MESSAGE_STOPPER_ENDED:
+		depth_stopper_ended(&sampler->depth, message->stopper);
+		break;
+	case MESSAGE_MAPPING:
+		tasks_apply(&sampler->tasks, message);
+		depth_mappings_changed(&sampler->depth, tasks_thread(&sampler->tasks, message));
+		break;
+	default:
+		tasks_apply(&sampler->tasks, message);
+	}
+}
+
+static bool take_messages(struct sampler *sampler, uint64_t timeout_ns)
+{
+	bool open = inbox_take(sampler->inbox, timeout_ns, &sampler->batch);
+	array_for_each (message, &sampler->batch)
+		dispatch(sampler, *message);
+	return open;
+}
+
+static void describe_method(struct sampler *sampler, const struct sampler_options *options)
+{
+	struct recording *rec = sampler->rec;
+	recording_add_fact(rec, "kind", "sample");
+	recording_add_fact(rec, "metric", "samples");
+	recording_add_fact(rec, "event", "cpu-clock");
+	recording_add_fact(rec, "stack_mode", stack_mode_names[options->stacks]);
+	recording_set_number(rec, "rate_hz", options->rate);
+	recording_set_number(rec, "period_ns", sampler->events->period_ns);
+	recording_set_number(rec, "window_bytes", sampler->events->window);
+	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
+}
+
+// These go out with every flush, so that an unfinished recording is as honest as a whole one.
+static void describe_progress(struct sampler *sampler, uint64_t now_ns)
+{
+	struct recording *rec = sampler->rec;
+	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
+	recording_set_number(rec, "lost", sampler->lost_samples);
+	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
+	recording_set_number(rec, "throttles", sampler->throttles);
+	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
+	recording_set_number(rec, "stopped_threads", sampler->depth.threads_ever_stopped);
+	recording_set_number(rec, "stopped_samples", sampler->samples.by_stops);
+	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
+	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
+}
+
+static void describe_end(struct sampler *sampler, const struct child *child, uint64_t end_ns)
+{
+	struct recording *rec = sampler->rec;
+	struct event_totals totals = events_totals(sampler->events);
+	sampler->lost_samples = MAX(sampler->lost_samples, totals.lost_samples);
+	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
+	describe_progress(sampler, end_ns);
+	recording_set_number(rec, "cpu_ns", totals.cpu_ns);
+	if (!child->ended) {
+		recording_set_number(rec, "still_running", 1);
+		return;
+	}
+	recording_set_number(rec, "exit_status", child->status);
+	recording_set_number(rec, "exit_signal", child->signal);
+	recording_set_number(rec, "user_ns", child->user_ns);
+	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+}
+
+static struct error *follow(struct sampler *sampler, struct child *child, uint64_t duration_ns)
+{
+	uint64_t now_ns = sampler->tasks.start_ns;
+	uint64_t deadline_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
+	uint64_t tended_ns = now_ns;
+	uint64_t flushed_ns = now_ns;
+	while (now_ns < deadline_ns && !child_poll(child)) {
+		take_messages(sampler, MIN(deadline_ns - now_ns, TEND_INTERVAL_NS));
+		now_ns = clock_now_ns();
+		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
+			tended_ns = now_ns;
+			depth_tend(&sampler->depth);
+		}
+		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
+			flushed_ns = now_ns;
+			describe_progress(sampler, now_ns);
+			struct error *err = writer_flush(sampler->writer);
+			if (err)
+				return err;
+		}
+	}
+	return NULL;
+}
+
+static void wind_down(struct sampler *sampler)
+{
+	events_disable(sampler->events);
+	depth_dismiss_all(&sampler->depth);
+	while (sampler->depth.stopped_rows.count) {
+		take_messages(sampler, NS_PER_MS);
+		depth_tend(&sampler->depth);
+	}
+	inbox_close(sampler->inbox);
+	while (take_messages(sampler, NS_PER_SECOND))
+		continue;
+	inbox_free(sampler->inbox);
+}
+
+static struct error *run(struct sampler *sampler, const struct sampler_options *options,
+			 struct child *child, struct output *published)
+{
+	describe_method(sampler, options);
+	// A full disk shows now, before the program has done anything.
+	struct error *err = writer_flush(sampler->writer);
+	if (!err)
+		err = inbox_start(sampler->events, child->exit_fd, &sampler->inbox);
+	if (err)
+		return err;
+	thread_prefer_low_latency();
+	sampler->depth = (struct depth_policy){ options->stacks, sampler->events, sampler->inbox,
+						&sampler->tasks };
+	sampler->tasks =
+		(struct tasks){ sampler->rec, sampler->writer, &sampler->files, clock_now_ns() };
+	err = child_start(child);
+	if (!err && published)
+		err = output_publish(published, true);
+	if (!err)
+		err = follow(sampler, child, options->duration_ns);
+	uint64_t end_ns = clock_now_ns();
+	wind_down(sampler);
+	describe_end(sampler, child, end_ns);
+	return err ? err : writer_flush(sampler->writer);
+}
+
+struct error *sample_program(const struct sampler_options *options, struct child *child,
+			     struct recording *rec, struct output *out, bool publish)
+{
+	if (!arch_host())
+		return error_new("recording works on x86-64 only");
+	make_room();
+	struct sampler sampler = { .rec = rec, .files.rec = rec };
+	sampler.samples = (struct samples){ &sampler.tasks, &sampler.depth, { rec } };
+	struct error *err = events_open(arch_host(), child->pid, options->rate, &sampler.events);
+	if (err)
+		return err;
+	AUTO(writer_drop) struct writer *writer = sampler.writer = writer_new(rec, out);
+	err = run(&sampler, options, child, publish ? out : NULL);
+
+	events_free(sampler.events);
+	free(sampler.batch.items);
+	samples_release(&sampler.samples);
+	depth_release(&sampler.depth);
+	tasks_release(&sampler.tasks);
+	AUTO_FREE struct binary **binaries = code_files_finish(&sampler.files);
+	if (!err)
+		name_locations(rec, binaries);
+	for (size_t i = 0; i < rec->modules.count; i++)
+		binary_free(binaries[i]);
+	return err ? err : writer_finish(writer);
+}

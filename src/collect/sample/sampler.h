@@ -1,0 +1,22 @@
+// Runs a program and records where it spends CPU time. docs/recording.md describes the method.
+#pragma once
+
+#include "base/output.h"
+#include "process/child.h"
+#include "recording/recording.h"
+
+enum stack_mode { STACKS_AUTO, STACKS_WINDOW, STACKS_EXACT, STACK_MODE_COUNT };
+
+extern const char *const stack_mode_names[STACK_MODE_COUNT];
+
+struct sampler_options {
+	uint64_t rate;	      // samples for each second of CPU time
+	uint64_t duration_ns; // or 0
+	enum stack_mode stacks;
+};
+
+// Starts the prepared child and writes `rec` to `out` as it grows. With `publish`, the file takes
+// its name once the program runs. Returns when the program has ended, the duration is over, or
+// writing has failed; in the last two cases the program runs on, untouched.
+struct error *sample_program(const struct sampler_options *options, struct child *child,
+			     struct recording *rec, struct output *out, bool publish);

@@ -1,0 +1,93 @@
+#include "collect/sample/samples.h"
+
+#include "symbols/kernel_symbols.h"
+
+static uint32_t kernel_module(struct samples *samples)
+{
+	struct recording *rec = samples->tasks->rec;
+	if (!samples->kernel_module) {
+		AUTO_FREE char *boot_id = kernel_boot_id();
+		struct module module = { MODULE_KERNEL, recording_intern(rec, "[kernel]") };
+		module.build_id = recording_intern(rec, boot_id);
+		samples->kernel_module = array_push(&rec->modules, module);
+	}
+	return samples->kernel_module;
+}
+
+static uint32_t add_kernel_frames(struct samples *samples, uint32_t stack,
+				  const struct message *message)
+{
+	const uint64_t *addresses = (const uint64_t *)message->bytes;
+	for (size_t i = message->sample.kernel_depth; i--;) {
+		if (addresses[i] >= (uint64_t)PERF_CONTEXT_MAX)
+			continue;
+		bool is_innermost = i == 0 || addresses[i - 1] >= (uint64_t)PERF_CONTEXT_MAX;
+		struct location location = { kernel_module(samples), addresses[i] - !is_innermost };
+		stack = stack_builder_add(&samples->stacks, stack, &location, 1);
+	}
+	return stack;
+}
+
+static void walk_user_stack(struct samples *samples, struct live_process *process,
+			    const struct message *message, struct stack_memory *memory)
+{
+	const struct arch *arch = samples->depth->events->arch;
+	struct walk *walk = &samples->walk;
+	const struct registers *registers = &message->sample.registers;
+	size_t kernel_size = message->sample.kernel_depth * sizeof(uint64_t);
+	*memory = (struct stack_memory){
+		.address = registers->value[arch->dwarf_sp],
+		.bytes = message->bytes + kernel_size,
+		.size = message->size - kernel_size,
+		.stopped_tid = message->sample.thread_is_stopped ? message->tid : 0,
+		.room = &samples->stopped_stack,
+	};
+	walk_stack(arch, registers, memory, address_space_find, &process->space, walk);
+
+	// Inside an exec the registers are still the old program's, and inside an exit its memory
+	// is gone. There is no user stack then, and the kernel's frames are all there is.
+	bool in_kernel = message->sample.in_kernel;
+	if (in_kernel &&
+	    (!message->sample.has_registers || (process->is_starting && !memory->size))) {
+		walk->frames.count = 0;
+		walk->end = STACK_COMPLETE;
+	} else if (!walk->frames.count) {
+		array_push(&walk->frames, (struct location){ 0, registers->value[arch->dwarf_pc] });
+	} else {
+		process->is_starting = false;
+	}
+}
+
+void samples_add(struct samples *samples, const struct message *message)
+{
+	struct tasks *tasks = samples->tasks;
+	uint32_t thread = tasks_thread(tasks, message);
+	if (depth_is_covered(samples->depth, thread, message))
+		return;
+	struct stack_memory memory;
+	struct walk *walk = &samples->walk;
+	walk_user_stack(samples, tasks_process_of(tasks, thread), message, &memory);
+	depth_observe(samples->depth, thread, message, &memory, walk);
+
+	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
+					   walk->frames.count);
+	uint32_t weight = message->sample.weight;
+	uint64_t values[] = {
+		[SAMPLE_TIME] = tasks_elapsed_ns(tasks, message),
+		[SAMPLE_THREAD] = thread,
+		[SAMPLE_STACK] = add_kernel_frames(samples, stack, message),
+		[SAMPLE_FIRST_METRIC] = weight,
+	};
+	writer_add_event(tasks->writer, STREAM_SAMPLES, values);
+	samples->in_kernel += message->sample.in_kernel;
+	samples->by_stops += message->stopper ? weight : 0;
+	samples->thinned += weight > 1 ? weight : 0;
+	samples->largest_weight = MAX(samples->largest_weight, weight);
+}
+
+void samples_release(struct samples *samples)
+{
+	stack_builder_release(&samples->stacks);
+	free(samples->walk.frames.items);
+	free(samples->stopped_stack.items);
+}

@@ -1,0 +1,21 @@
+// Unwinds each sample and adds it to the recording.
+#pragma once
+
+#include "collect/sample/depth.h"
+#include "recording/stack_builder.h"
+
+// Start with all zero but the first three.
+struct samples {
+	struct tasks *tasks;
+	struct depth_policy *depth;
+	struct stack_builder stacks;
+	struct walk walk;
+	struct buffer stopped_stack;
+	uint32_t kernel_module;
+	// In sampling periods. `thinned` are those of stops that stood for more than one.
+	uint64_t in_kernel, by_stops, thinned;
+	uint32_t largest_weight;
+};
+
+void samples_add(struct samples *samples, const struct message *message);
+void samples_release(struct samples *samples);

@@ -1,0 +1,9 @@
+// Where a stripped binary's symbols went. Results are borrowed from `binary`, or NULL.
+#pragma once
+
+#include "elf/binary.h"
+
+// The separate debug file, by build id or debug link, if it matches.
+struct binary *binary_debug_file(struct binary *binary);
+// The symbol table that is packed into .gnu_debugdata.
+struct binary *binary_mini_debug_info(struct binary *binary);

@@ -1,0 +1,159 @@
+// libdw would inflate every compressed section, slowly, and older versions do not know zstd.
+// So a file with such sections is replaced by an image in memory that has only those we read.
+#include "elf/dwarf.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "elf/debug_file.h"
+
+enum { STORED_PLAIN, STORED_ZLIB = 1, STORED_ZSTD = 2 }; // as in a compression header
+
+#define MAX_EXPANDED_SIZE (UINT64_C(16) << 30)
+
+struct stored_section {
+	uint32_t method;
+	struct cursor bytes;
+	uint64_t expanded_size;
+	uint32_t name_offset;
+};
+
+// "info" for .debug_info and .zdebug_info, or NULL.
+static const char *dwarf_section_kind(const char *name)
+{
+	if (text_starts_with(name, ".debug_") || text_starts_with(name, ".zdebug_"))
+		return strchr(name, '_') + 1;
+	return NULL;
+}
+
+static bool has_dwarf_section(const struct binary *binary, const char *wanted)
+{
+	for (struct section section = { 0 }; binary && binary_next_section(binary, &section);) {
+		const char *kind = dwarf_section_kind(section.name);
+		if (kind && text_equal(kind, wanted))
+			return true;
+	}
+	return false;
+}
+
+struct binary *binary_with_dwarf_section(struct binary *binary, const char *name)
+{
+	if (has_dwarf_section(binary, name))
+		return binary;
+	return has_dwarf_section(binary_debug_file(binary), name) ? binary->debug_file : NULL;
+}
+
+static bool is_needed(const char *kind)
+{
+	static const char *const needed[] = { "abbrev", "addr",	      "frame",	"info",
+					      "line",	"line_str",   "ranges", "rnglists",
+					      "str",	"str_offsets" };
+	for (size_t i = 0; kind && i < COUNT_OF(needed); i++)
+		if (text_equal(kind, needed[i]))
+			return true;
+	return false;
+}
+
+static struct stored_section describe(const struct section *section)
+{
+	struct stored_section stored = {
+		.bytes = cursor_over(section->bytes, section->header.sh_size),
+		.expanded_size = section->header.sh_size,
+	};
+	if (section->header.sh_flags & SHF_COMPRESSED) {
+		stored.method = cursor_u32(&stored.bytes);
+		cursor_u32(&stored.bytes);
+		stored.expanded_size = cursor_u64(&stored.bytes);
+		cursor_u64(&stored.bytes);
+	} else if (text_starts_with(section->name, ".zdebug_")) {
+		stored.method = STORED_ZLIB;
+		cursor_bytes(&stored.bytes, strlen("ZLIB"));
+		stored.expanded_size = __builtin_bswap64(cursor_u64(&stored.bytes));
+	}
+	return stored;
+}
+
+static bool expand_section(const struct stored_section *stored, void *out)
+{
+	size_t size = cursor_left(&stored->bytes);
+	if (stored->method == STORED_PLAIN && size == stored->expanded_size) {
+		memcpy(out, stored->bytes.at, size);
+		return true;
+	}
+	if (stored->method == STORED_ZSTD)
+		return ZSTD_decompress(out, stored->expanded_size, stored->bytes.at, size) ==
+		       stored->expanded_size;
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool expanded =
+		inflater && stored->method == STORED_ZLIB &&
+		libdeflate_zlib_decompress(inflater, stored->bytes.at, size, out,
+					   stored->expanded_size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return expanded;
+}
+
+// The layout is: file header, section headers, contents. The last section holds the names.
+static void build_image(struct binary *binary, const struct stored_section *sections, size_t count)
+{
+	size_t offset = sizeof(Elf64_Ehdr) + (count + 1) * sizeof(Elf64_Shdr);
+	uint64_t size = offset;
+	for (size_t i = 0; i < count; i++)
+		size += MIN(sections[i].expanded_size, MAX_EXPANDED_SIZE);
+	AUTO_FREE char *image =
+		size < MAX_EXPANDED_SIZE && count < SHN_LORESERVE ? calloc(1, size) : NULL;
+	if (!image)
+		return;
+	Elf64_Ehdr *file_header = memcpy(image, binary->image, sizeof(*file_header));
+	file_header->e_phoff = file_header->e_phnum = 0;
+	file_header->e_shoff = sizeof(*file_header);
+	file_header->e_shnum = count + 1;
+	file_header->e_shstrndx = count;
+	Elf64_Shdr *headers = (Elf64_Shdr *)(file_header + 1) + 1;
+	for (size_t i = 0; i < count; offset += sections[i++].expanded_size) {
+		if (!expand_section(&sections[i], image + offset))
+			return;
+		headers[i] = (Elf64_Shdr){ .sh_name = sections[i].name_offset,
+					   .sh_type = i + 1 == count ? SHT_STRTAB : SHT_PROGBITS,
+					   .sh_offset = offset,
+					   .sh_size = sections[i].expanded_size };
+	}
+	error_free(binary_adopt_image(take(&image), size, binary->path, &binary->expanded));
+}
+
+static void expand_if_compressed(struct binary *binary)
+{
+	AUTO_ARRAY ARRAY(struct stored_section) sections = { 0 };
+	AUTO_BUFFER struct buffer names = { 0 };
+	buffer_add_char(&names, '\0');
+	bool any_compressed = false;
+	for (struct section section = { 0 }; binary_next_section(binary, &section);) {
+		const char *kind = dwarf_section_kind(section.name);
+		if (!is_needed(kind) && !text_equal(section.name, ".gnu_debugaltlink"))
+			continue;
+		struct stored_section stored = describe(&section);
+		stored.name_offset = names.count;
+		buffer_format(&names, "%s%s", kind ? ".debug_" : "", kind ? kind : section.name);
+		buffer_add_char(&names, '\0');
+		any_compressed |= stored.method != STORED_PLAIN;
+		array_push(&sections, stored);
+	}
+	array_push(&sections,
+		   (struct stored_section){ .bytes = cursor_over(names.items, names.count),
+					    .expanded_size = names.count });
+	if (any_compressed)
+		build_image(binary, sections.items, sections.count);
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+	if (binary->sought_dwarf)
+		return binary->dwarf;
+	binary->sought_dwarf = true;
+	if (binary->arch)
+		expand_if_compressed(binary);
+	Elf *elf = binary->expanded ? binary->expanded->elf : binary->elf;
+	binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	return binary->dwarf;
+}

@@ -1,0 +1,36 @@
+// The program to be measured, started so that it cannot tell: it has our descriptors, environment,
+// limits and signal settings as they were when we began.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+
+struct child {
+	char *const *command;
+	pid_t pid;
+	int exit_fd; // readable once it has ended; -1 on kernels before 5.3
+	bool started, exec_failed, ended;
+	// What to exit with: the program's status, 128 + a signal, or why it could not start.
+	int status;
+	int signal; // that ended it, or 0
+	uint64_t user_ns, kernel_ns;
+	int gate;
+};
+
+// Forks a child that waits before its exec. Call it before starting any thread. From now on,
+// signals that ask us to end are passed to the child instead.
+struct error *child_prepare(char *const *command, struct child **out);
+// Lets it exec, and reports if that fails.
+struct error *child_start(struct child *child);
+// Collects its status if it has ended.
+bool child_poll(struct child *child);
+// No thread of ours may be tracing it.
+void child_wait(struct child *child);
+// A child that was never started ends without running anything; a running one runs on.
+void child_free(struct child *child);
+DEFINE_DROP(child)

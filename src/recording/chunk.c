@@ -1,0 +1,117 @@
+#include "recording/chunk.h"
+
+#include <errno.h>
+#include <xxhash.h>
+
+static const char magic[8] = { '\x89', 'S', 'E', 'A', 'R', '\r', '\n', '\x1a' };
+
+enum { COMPRESSION_LEVEL = 3 };
+
+struct chunk_header {
+	uint64_t checksum; // of all that follows it in the chunk
+	char tag[TAG_SIZE];
+	uint32_t stored_size, payload_size;
+} __attribute__((packed));
+
+void file_header_add(struct buffer *out)
+{
+	uint32_t version = FORMAT_VERSION;
+	buffer_add(out, magic, sizeof(magic));
+	buffer_add(out, &version, sizeof(version));
+}
+
+struct error *file_header_check(int fd)
+{
+	char header[FILE_HEADER_SIZE] = { 0 };
+	ssize_t got = pread(fd, header, sizeof(header), 0);
+	if (got < 0 && errno == ESPIPE)
+		return error_advise(error_new("a recording cannot be read from a pipe"),
+				    "save it to a file first");
+	if (got < 0)
+		return error_os(errno, "not a sear recording");
+	uint32_t version;
+	memcpy(&version, header + sizeof(magic), sizeof(version));
+	if (got < FILE_HEADER_SIZE || memcmp(header, magic, sizeof(magic)) != 0 || !version)
+		return error_advise(error_new("not a sear recording%s", got ? "" : ": it is empty"),
+				    "make one with: sear record -- COMMAND");
+	if (version > FORMAT_VERSION)
+		return error_advise(
+			error_new("it has format version %u, and this sear reads up to %u", version,
+				  FORMAT_VERSION),
+			"open it with a newer sear");
+	return NULL;
+}
+
+static uint64_t checksum(const char *chunk, size_t size, uint64_t offset)
+{
+	return XXH3_64bits_withSeed(chunk + sizeof(uint64_t), size - sizeof(uint64_t), offset);
+}
+
+void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,
+	       const struct buffer *payload)
+{
+	struct chunk_header header = { .payload_size = payload->count };
+	size_t bound = ZSTD_compressBound(payload->count);
+	array_reserve(out, out->count + sizeof(header) + bound);
+	char *chunk = out->items + out->count;
+	size_t stored_size = ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound,
+					       payload->items, payload->count, COMPRESSION_LEVEL);
+	if (ZSTD_isError(stored_size))
+		abort(); // with room for the bound, only a lack of memory remains
+	header.stored_size = stored_size;
+	memcpy(header.tag, tag, TAG_SIZE);
+	memcpy(chunk, &header, sizeof(header));
+	uint64_t sum = checksum(chunk, sizeof(header) + stored_size, offset);
+	memcpy(chunk, &sum, sizeof(sum));
+	out->count += sizeof(header) + stored_size;
+}
+
+static enum chunk_status read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	ssize_t got = pread(fd, bytes, size, (off_t)offset);
+	return got < 0 ? CHUNK_DAMAGED : (size_t)got < size ? CHUNK_FILE_ENDS : CHUNK_OK;
+}
+
+enum chunk_status chunk_read(int fd, uint64_t offset, struct chunk *chunk)
+{
+	struct chunk_header header;
+	enum chunk_status status = read_exactly(fd, &header, sizeof(header), offset);
+	if (status != CHUNK_OK)
+		return status;
+	if (header.payload_size > CHUNK_MAX_SIZE ||
+	    header.stored_size > ZSTD_compressBound(header.payload_size))
+		return CHUNK_DAMAGED;
+	size_t size = sizeof(header) + header.stored_size;
+	array_reserve(&chunk->stored, size);
+	status = read_exactly(fd, chunk->stored.items, size, offset);
+	if (status != CHUNK_OK)
+		return status;
+	if (checksum(chunk->stored.items, size, offset) != header.checksum)
+		return CHUNK_DAMAGED;
+	memcpy(chunk->tag, header.tag, TAG_SIZE);
+	chunk->stored.count = size;
+	chunk->next_offset = offset + size;
+	return CHUNK_OK;
+}
+
+bool chunk_decompress(struct chunk *chunk)
+{
+	struct chunk_header header;
+	memcpy(&header, chunk->stored.items, sizeof(header));
+	if (!chunk->decompressor)
+		chunk->decompressor = ZSTD_createDCtx();
+	if (!chunk->decompressor)
+		return false;
+	chunk->payload.count = header.payload_size;
+	array_reserve(&chunk->payload, chunk->payload.count);
+	return ZSTD_decompressDCtx(chunk->decompressor, chunk->payload.items, header.payload_size,
+				   chunk->stored.items + sizeof(header),
+				   header.stored_size) == header.payload_size;
+}
+
+void chunk_release(struct chunk *chunk)
+{
+	free(chunk->stored.items);
+	free(chunk->payload.items);
+	ZSTD_freeDCtx(chunk->decompressor);
+}

@@ -1,0 +1,191 @@
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "recording/chunk.h"
+
+static struct cursor payload_of(const struct chunk *chunk)
+{
+	return cursor_over(chunk->payload.items, chunk->payload.count);
+}
+
+static bool load_strings(struct recording *rec, struct cursor payload)
+{
+	while (cursor_left(&payload)) {
+		uint64_t size = cursor_varint(&payload);
+		const void *bytes = cursor_bytes(&payload, size);
+		size_t expected_id = intern_count(&rec->strings);
+		if (payload.overrun || intern_bytes(&rec->strings, bytes, size) != expected_id)
+			return false;
+	}
+	return true;
+}
+
+static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
+{
+	for (size_t i = 0; i < count; i++)
+		if (values[i] >= limit)
+			return false;
+	return true;
+}
+
+static bool field_is_valid(const struct recording *rec, const struct table *table,
+			   const struct field *field, const uint64_t *ids, const uint64_t *values,
+			   size_t count)
+{
+	if (field->refers_to == TABLE_NONE)
+		return field->size == sizeof(uint64_t) ||
+		       all_below(values, count, UINT64_C(1) << 32);
+	if (field->refers_to != (enum table_id)(table - tables))
+		return all_below(values, count, table_reference_limit(rec, field->refers_to));
+	for (size_t i = 0; i < count; i++)
+		if (values[i] >= ids[i])
+			return false;
+	return true;
+}
+
+// Checks the whole chunk before it changes the table.
+static bool load_rows(struct recording *rec, const struct table *table,
+		      const struct decoded_columns *decoded)
+{
+	const uint64_t *ids = columns_find(decoded, "id");
+	if (!ids)
+		return false;
+	size_t count = table_rows(rec, table).count;
+	for (size_t i = 0; i < decoded->row_count; i++) {
+		if (ids[i] < table->reserved_rows || ids[i] > count || count == UINT32_MAX)
+			return false;
+		count += ids[i] == count;
+	}
+	for (const struct field *field = table->fields; field->name; field++) {
+		const uint64_t *values = columns_find(decoded, field->name);
+		if (values && !field_is_valid(rec, table, field, ids, values, decoded->row_count))
+			return false;
+	}
+	table_extend(rec, table, count);
+	char *rows = table_rows(rec, table).items;
+	for (const struct field *field = table->fields; field->name; field++) {
+		const uint64_t *values = columns_find(decoded, field->name);
+		for (size_t i = 0; values && i < decoded->row_count; i++)
+			memcpy(rows + ids[i] * table->row_size + field->offset, &values[i],
+			       field->size);
+	}
+	return true;
+}
+
+static bool load_chunk(struct recording_file *file, struct chunk *chunk, uint64_t offset,
+		       struct decoded_columns *decoded)
+{
+	if (text_equal(chunk->tag, TAG_STRINGS))
+		return chunk_decompress(chunk) && load_strings(file->rec, payload_of(chunk));
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		if (text_equal(chunk->tag, tables[i].tag))
+			return chunk_decompress(chunk) &&
+			       columns_decode(payload_of(chunk), decoded) &&
+			       load_rows(file->rec, &tables[i], decoded);
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		if (text_equal(chunk->tag, streams[i].tag))
+			array_push(&file->chunk_offsets[i], offset);
+	return true;
+}
+
+static void load_chunks(struct recording_file *file)
+{
+	AUTO(chunk_release) struct chunk chunk = { 0 };
+	AUTO(columns_release) struct decoded_columns decoded = { 0 };
+	for (uint64_t offset = FILE_HEADER_SIZE;; offset = chunk.next_offset) {
+		enum chunk_status status = chunk_read(file->fd, offset, &chunk);
+		if (status == CHUNK_FILE_ENDS) {
+			file->damage = string_copy("the recording is unfinished or cut short");
+			return;
+		}
+		if (status == CHUNK_DAMAGED || !load_chunk(file, &chunk, offset, &decoded)) {
+			file->damage =
+				string_format("the recording is damaged at byte %" PRIu64, offset);
+			return;
+		}
+		if (text_equal(chunk.tag, TAG_END))
+			return;
+	}
+}
+
+struct error *recording_file_open_fd(int fd, const char *path, struct recording_file **out)
+{
+	struct error *err = file_header_check(fd);
+	if (err)
+		return error_wrap(err, "%s", path);
+	AUTO(recording_file_drop) struct recording_file *file = NEW(struct recording_file);
+	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (file->fd < 0)
+		return error_os(errno, "cannot open %s", path);
+	file->path = string_copy(path);
+	file->rec = recording_new();
+	load_chunks(file);
+	if (!recording_fact(file->rec, "kind") || !recording_fact(file->rec, "metric"))
+		return error_advise(
+			error_new("%s: %s, and nothing in it can be used", path,
+				  file->damage ? file->damage : "it has no description"),
+			"copy it again, or make a new recording");
+	*out = take(&file);
+	return NULL;
+}
+
+struct error *recording_file_open(const char *path, struct recording_file **out)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return error_os(errno, "cannot open %s", path);
+	return recording_file_open_fd(fd, path, out);
+}
+
+void recording_file_free(struct recording_file *file)
+{
+	if (!file)
+		return;
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		free(file->chunk_offsets[i].items);
+	recording_free(file->rec);
+	fd_close(&file->fd);
+	free(file->path);
+	free(file->damage);
+	free(file);
+}
+
+static bool fill_batch(const struct recording *rec, const struct stream_column *columns,
+		       size_t column_count, const struct decoded_columns *decoded,
+		       struct event_batch *batch)
+{
+	batch->count = decoded->row_count;
+	for (size_t i = 0; i < column_count; i++) {
+		batch->columns[i] = columns_find(decoded, columns[i].name);
+		if (!batch->columns[i])
+			return false;
+		if (columns[i].refers_to != TABLE_NONE &&
+		    !all_below(batch->columns[i], batch->count,
+			       table_reference_limit(rec, columns[i].refers_to)))
+			return false;
+	}
+	return true;
+}
+
+struct error *recording_file_scan(const struct recording_file *file, enum stream_id stream,
+				  event_visitor *visit, void *context)
+{
+	AUTO(chunk_release) struct chunk chunk = { 0 };
+	AUTO(columns_release) struct decoded_columns decoded = { 0 };
+	struct stream_column columns[CHUNK_MAX_COLUMNS];
+	size_t column_count = stream_columns(file->rec, stream, columns);
+	array_for_each (offset, &file->chunk_offsets[stream]) {
+		struct event_batch batch;
+		if (chunk_read(file->fd, *offset, &chunk) != CHUNK_OK ||
+		    !chunk_decompress(&chunk) || !columns_decode(payload_of(&chunk), &decoded) ||
+		    !fill_batch(file->rec, columns, column_count, &decoded, &batch))
+			return error_new("%s: the events at byte %" PRIu64 " are malformed",
+					 file->path, *offset);
+		visit(context, &batch);
+	}
+	return NULL;
+}

@@ -1,0 +1,127 @@
+// The model that collectors fill and views read; docs/format.md describes its file.
+//
+// Rows refer to each other by index. Row 0 of every table is zeroed and means "none", so every
+// index of a loaded recording is safe to follow. Fields of type text_id index `strings`.
+// Event streams stay in the file: see reader.h.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/intern.h"
+
+typedef uint32_t text_id;
+
+// Metadata. A key that is set again takes its last value, unless it is a list (`argument`, `note`).
+struct fact {
+	text_id key, value;
+};
+
+// One program image: an exec starts a new row with the same pid. Times count from the start of the
+// recording, and an end of 0 was not seen.
+struct process {
+	uint32_t pid, parent;
+	text_id name;
+	uint64_t start_ns, end_ns;
+};
+
+struct thread {
+	uint32_t tid, process;
+	text_id name;
+	uint64_t start_ns, end_ns;
+};
+
+enum module_kind {
+	MODULE_MEMORY,	   // code with no file; addresses are those of the process
+	MODULE_ELF,	   // addresses are the file's own virtual addresses
+	MODULE_UNREADABLE, // a file that could not be used; addresses are file offsets
+	MODULE_KERNEL,
+};
+
+struct module {
+	uint32_t kind;
+	text_id path;
+	text_id build_id; // lower-case hex; for the kernel, the id of the boot
+	text_id image;	  // the whole ELF file, if it exists only in memory
+	uint64_t size, mtime_ns;
+};
+
+// An instruction. In a caller it is the return address less one, which lies inside the call.
+struct location {
+	uint32_t module;
+	uint64_t address;
+};
+
+// The first rows of the stack table are roots that say how the stacks under them ended.
+enum stack_end {
+	STACK_COMPLETE,
+	STACK_INFERRED, // reached the root, but some step had no unwind data behind it
+	STACK_CUT_WINDOW,
+	STACK_CUT_NO_UNWIND_DATA,
+	STACK_CUT_TOO_DEEP,
+	STACK_END_COUNT = 8, // the spare ones are further reasons for a cut
+};
+
+// A stack is the index of its innermost node. Parents come before their children.
+struct stack_node {
+	uint32_t parent, location;
+};
+
+struct function {
+	uint32_t module;
+	text_id symbol, name; // as in the binary, and readable
+	text_id file;
+	uint32_t line;
+	uint64_t address, size; // 0 if it exists only inlined
+};
+
+// A line of a function. `inlined_into` is the frame of the call site, and comes earlier.
+struct frame {
+	uint32_t function;
+	text_id file;
+	uint32_t line, inlined_into;
+};
+
+struct recording {
+	struct intern_table strings;
+	ARRAY(struct fact) facts;
+	ARRAY(struct process) processes;
+	ARRAY(struct thread) threads;
+	ARRAY(struct module) modules;
+	ARRAY(struct location) locations;
+	ARRAY(struct stack_node) stacks;
+	ARRAY(struct function) functions;
+	ARRAY(struct frame) frames;
+	// The innermost frame of each location. Locations past its end have no names yet.
+	ARRAY(uint32_t) location_frames;
+};
+
+struct recording *recording_new(void);
+void recording_free(struct recording *rec);
+DEFINE_DROP(recording)
+
+// Borrowed until recording_free().
+static inline const char *recording_text(const struct recording *rec, text_id id)
+{
+	return intern_get(&rec->strings, id).bytes;
+}
+
+static inline text_id recording_intern(struct recording *rec, const char *text)
+{
+	return intern_text(&rec->strings, text);
+}
+
+void recording_add_fact(struct recording *rec, const char *key, const char *value);
+void recording_set_number(struct recording *rec, const char *key, uint64_t value);
+// Adds a sentence that every report shows, unless it is there already.
+PRINTF_LIKE(2) void recording_add_note(struct recording *rec, const char *format, ...);
+
+// The last value of `key`, or NULL.
+const char *recording_fact(const struct recording *rec, const char *key);
+// 0 if there is none.
+uint64_t recording_number(const struct recording *rec, const char *key);
+// Walks a list: start with *position = 0, and stop at NULL.
+const char *recording_next_fact(const struct recording *rec, const char *key, size_t *position);
+
+// The file name without its folder, or a label in brackets.
+const char *recording_module_name(const struct recording *rec, uint32_t module);

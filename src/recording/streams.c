@@ -1,0 +1,48 @@
+#include "recording/streams.h"
+
+#define COLUMN(name, encoding, target)                    \
+	{                                                 \
+		name, ENCODING_##encoding, TABLE_##target \
+	}
+#define NUMBER(name) COLUMN(name, PLAIN, NONE)
+#define TIME COLUMN("time_ns", DELTA, NONE)
+#define THREAD COLUMN("thread", PLAIN, THREADS)
+#define STACK COLUMN("stack", DELTA, STACKS)
+
+const struct stream streams[STREAM_COUNT] = {
+	[STREAM_SAMPLES] = { "SMPL", true, { TIME, THREAD, STACK } },
+	[STREAM_CALLS] = { "CALL",
+			   false,
+			   { TIME, THREAD, COLUMN("location", PLAIN, LOCATIONS),
+			     NUMBER("event") } },
+	[STREAM_ALLOCATIONS] = { "ALOC",
+				 false,
+				 { TIME, THREAD, STACK, COLUMN("address", DELTA, NONE),
+				   NUMBER("size"), NUMBER("event") } },
+	[STREAM_INSTRUCTIONS] = { "INSN", true, { THREAD, STACK, NUMBER("calls") } },
+	[STREAM_COUNTERS] = { "CNTR",
+			      false,
+			      { COLUMN("name", PLAIN, STRINGS), COLUMN("source", PLAIN, STRINGS),
+				NUMBER("run"), NUMBER("value"), NUMBER("enabled_ns"),
+				NUMBER("running_ns") } },
+	[STREAM_LOOPS] = { "LOOP",
+			   true,
+			   { THREAD, COLUMN("location", DELTA, LOCATIONS), NUMBER("entries"),
+			     NUMBER("trips") } },
+};
+
+size_t stream_columns(const struct recording *rec, enum stream_id id,
+		      struct stream_column out[CHUNK_MAX_COLUMNS])
+{
+	size_t count = 0;
+	for (; streams[id].columns[count].name; count++)
+		out[count] = streams[id].columns[count];
+	size_t position = 0;
+	while (streams[id].takes_metrics && count < CHUNK_MAX_COLUMNS) {
+		const char *metric = recording_next_fact(rec, "metric", &position);
+		if (!metric)
+			break;
+		out[count++] = (struct stream_column)NUMBER(metric);
+	}
+	return count;
+}

@@ -1,0 +1,35 @@
+// The streams of events. Each has the fixed columns listed here; those that take metrics have one
+// more column for each `metric` fact of the recording, named after it.
+#pragma once
+
+#include "recording/tables.h"
+
+enum stream_id {
+	STREAM_SAMPLES,
+	STREAM_CALLS,
+	STREAM_ALLOCATIONS,
+	STREAM_INSTRUCTIONS,
+	STREAM_COUNTERS,
+	STREAM_LOOPS,
+	STREAM_COUNT,
+};
+
+enum sample_column { SAMPLE_TIME, SAMPLE_THREAD, SAMPLE_STACK, SAMPLE_FIRST_METRIC };
+
+struct stream_column {
+	const char *name;
+	enum encoding encoding;
+	enum table_id refers_to;
+};
+
+struct stream {
+	char tag[5];
+	bool takes_metrics;
+	struct stream_column columns[TABLE_MAX_FIELDS + 1]; // ends with a zeroed one
+};
+
+extern const struct stream streams[STREAM_COUNT];
+
+// Lists all columns of a stream in this recording and returns their number.
+size_t stream_columns(const struct recording *rec, enum stream_id id,
+		      struct stream_column out[CHUNK_MAX_COLUMNS]);

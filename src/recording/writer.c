@@ -1,0 +1,172 @@
+#include "recording/writer.h"
+
+#include "recording/chunk.h"
+
+enum { STRINGS_CHUNK_SIZE = 1 << 20 };
+
+struct row_list {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+struct pending_events {
+	struct column columns[CHUNK_MAX_COLUMNS];
+	size_t column_count, row_count;
+};
+
+struct writer {
+	const struct recording *rec;
+	struct output *out;
+	ZSTD_CCtx *compressor;
+	uint64_t offset;
+	struct buffer payload;
+	size_t strings_written;
+	size_t rows_written[TABLE_COUNT];
+	struct row_list changed_rows[TABLE_COUNT];
+	struct pending_events events[STREAM_COUNT];
+};
+
+struct writer *writer_new(const struct recording *rec, struct output *out)
+{
+	struct writer *writer = NEW(struct writer);
+	writer->rec = rec;
+	writer->out = out;
+	writer->compressor = ZSTD_createCCtx();
+	if (!writer->compressor)
+		abort();
+	writer->strings_written = 1;
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		writer->rows_written[i] = tables[i].reserved_rows;
+	file_header_add(&out->pending);
+	writer->offset = FILE_HEADER_SIZE;
+	return writer;
+}
+
+void writer_free(struct writer *writer)
+{
+	if (!writer)
+		return;
+	for (size_t i = 0; i < TABLE_COUNT; i++)
+		free(writer->changed_rows[i].items);
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		for (size_t j = 0; j < writer->events[i].column_count; j++)
+			free(writer->events[i].columns[j].values);
+	ZSTD_freeCCtx(writer->compressor);
+	free(writer->payload.items);
+	free(writer);
+}
+
+static void write_payload(struct writer *writer, const char *tag)
+{
+	struct buffer *pending = &writer->out->pending;
+	size_t before = pending->count;
+	chunk_add(pending, writer->compressor, writer->offset, tag, &writer->payload);
+	writer->offset += pending->count - before;
+	writer->payload.count = 0;
+	output_spill(writer->out);
+}
+
+static void write_strings(struct writer *writer)
+{
+	size_t count = intern_count(&writer->rec->strings);
+	while (writer->strings_written < count) {
+		struct interned text = intern_get(&writer->rec->strings, writer->strings_written++);
+		buffer_add_varint(&writer->payload, text.size);
+		buffer_add(&writer->payload, text.bytes, text.size);
+		if (writer->payload.count >= STRINGS_CHUNK_SIZE || writer->strings_written == count)
+			write_payload(writer, TAG_STRINGS);
+	}
+}
+
+// Writes the rows whose ids are listed, and empties the list.
+static void write_rows(struct writer *writer, const struct table *table, struct row_list *ids)
+{
+	const char *rows = table_rows(writer->rec, table).items;
+	AUTO_FREE uint64_t *values = must_zalloc(ids->count * TABLE_MAX_FIELDS, sizeof(*values));
+	struct column columns[TABLE_MAX_FIELDS + 1] = { { "id", ENCODING_DELTA, ids->items } };
+	size_t column_count = 1;
+	for (const struct field *field = table->fields; field->name; field++) {
+		uint64_t *column = values + (column_count - 1) * ids->count;
+		for (size_t i = 0; i < ids->count; i++)
+			memcpy(&column[i], rows + ids->items[i] * table->row_size + field->offset,
+			       field->size);
+		columns[column_count++] = (struct column){ field->name, field->encoding, column };
+	}
+	columns_encode(&writer->payload, columns, column_count, ids->count);
+	write_payload(writer, table->tag);
+	ids->count = 0;
+}
+
+static void write_tables(struct writer *writer)
+{
+	write_strings(writer);
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		struct row_list *ids = &writer->changed_rows[i];
+		size_t count = table_rows(writer->rec, &tables[i]).count;
+		while (writer->rows_written[i] < count) {
+			if (ids->count == CHUNK_MAX_ROWS)
+				write_rows(writer, &tables[i], ids);
+			array_push(ids, writer->rows_written[i]++);
+		}
+		if (ids->count)
+			write_rows(writer, &tables[i], ids);
+	}
+}
+
+static void write_everything(struct writer *writer)
+{
+	write_tables(writer);
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		struct pending_events *events = &writer->events[i];
+		if (!events->row_count)
+			continue;
+		columns_encode(&writer->payload, events->columns, events->column_count,
+			       events->row_count);
+		write_payload(writer, streams[i].tag);
+		events->row_count = 0;
+	}
+}
+
+void writer_row_changed(struct writer *writer, enum table_id table, uint32_t row)
+{
+	if (row >= writer->rows_written[table])
+		return;
+	array_push(&writer->changed_rows[table], row);
+	if (writer->changed_rows[table].count == CHUNK_MAX_ROWS)
+		write_tables(writer);
+}
+
+static void begin_stream(struct writer *writer, enum stream_id stream)
+{
+	struct pending_events *events = &writer->events[stream];
+	struct stream_column columns[CHUNK_MAX_COLUMNS];
+	events->column_count = stream_columns(writer->rec, stream, columns);
+	for (size_t i = 0; i < events->column_count; i++)
+		events->columns[i] =
+			(struct column){ columns[i].name, columns[i].encoding,
+					 must_alloc(CHUNK_MAX_ROWS * sizeof(uint64_t)) };
+}
+
+void writer_add_event(struct writer *writer, enum stream_id stream, const uint64_t *values)
+{
+	struct pending_events *events = &writer->events[stream];
+	if (!events->column_count)
+		begin_stream(writer, stream);
+	for (size_t i = 0; i < events->column_count; i++)
+		events->columns[i].values[events->row_count] = values[i];
+	if (++events->row_count == CHUNK_MAX_ROWS)
+		write_everything(writer);
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+	write_everything(writer);
+	return output_flush(writer->out);
+}
+
+struct error *writer_finish(struct writer *writer)
+{
+	write_everything(writer);
+	write_payload(writer, TAG_END);
+	return output_flush(writer->out);
+}

@@ -1,0 +1,21 @@
+// Appends a growing recording to its file. Whatever was flushed opens, even if nothing follows.
+#pragma once
+
+#include "base/output.h"
+#include "recording/streams.h"
+
+struct writer;
+
+// Borrows both. The recording's `metric` facts must be set before the first event.
+struct writer *writer_new(const struct recording *rec, struct output *out);
+void writer_free(struct writer *writer);
+DEFINE_DROP(writer)
+
+// New rows are found by themselves; a row that changed must be named.
+void writer_row_changed(struct writer *writer, enum table_id table, uint32_t row);
+// `values` has one number for each of stream_columns(). Errors surface in writer_flush().
+void writer_add_event(struct writer *writer, enum stream_id stream, const uint64_t *values);
+
+struct error *writer_flush(struct writer *writer);
+// Flushes and marks the recording as finished.
+struct error *writer_finish(struct writer *writer);

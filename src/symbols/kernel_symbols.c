@@ -1,0 +1,63 @@
+#include "symbols/kernel_symbols.h"
+
+struct kernel_symbol {
+	uint64_t address;
+	const char *name; // NULL for data, which only marks where code ends
+};
+
+char *kernel_boot_id(void)
+{
+	AUTO_BUFFER struct buffer id = { 0 };
+	buffer_read_file(&id, "/proc/sys/kernel/random/boot_id");
+	const char *text = buffer_text(&id);
+	return string_copy_n(text, strcspn(text, "\n"));
+}
+
+// Of the names at one address, the one with the fewest leading underscores comes last and wins.
+static int by_address(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left;
+	const struct kernel_symbol *b = right;
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	size_t a_underscores = a->name ? strspn(a->name, "_") : SIZE_MAX;
+	size_t b_underscores = b->name ? strspn(b->name, "_") : SIZE_MAX;
+	return COMPARE(b_underscores, a_underscores);
+}
+
+void find_kernel_symbols(struct lookups *lookups)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_ARRAY ARRAY(struct kernel_symbol) symbols = { 0 };
+	buffer_read_file(&text, "/proc/kallsyms");
+	char *rest = buffer_text(&text);
+	// A line is "ADDRESS TYPE NAME", then perhaps a tab and a module. Hidden addresses are 0.
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		char *after;
+		uint64_t address = strtoull(line, &after, 16);
+		if (!address || strnlen(after, 4) < 4)
+			continue;
+		after[strcspn(after, "\t")] = '\0';
+		const char *name = strchr("tTwW", after[1]) ? after + 3 : NULL;
+		array_push(&symbols, (struct kernel_symbol){ address, name });
+	}
+	array_sort(&symbols, by_address);
+	for (size_t i = 0; i + 1 < symbols.count; i++) {
+		const struct kernel_symbol *symbol = &symbols.items[i];
+		uint64_t size = symbol[1].address - symbol->address;
+		// The list has no sizes. A gap this long leads out of the kernel's own code.
+		if (!symbol->name || size > 1 << 20)
+			continue;
+		struct lookup_range range = lookups_within(lookups, symbol->address, size);
+		array_for_each (lookup, &range) {
+			lookup->symbol = lookups_keep(lookups, string_copy(symbol->name));
+			lookup->start = symbol->address;
+			lookup->size = size;
+		}
+	}
+	if (!symbols.count)
+		array_push(
+			&lookups->notes,
+			string_copy("Kernel frames have no names, because /proc/kallsyms hides its "
+				    "addresses from this user."));
+}

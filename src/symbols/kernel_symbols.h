@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "symbols/lookup.h"
+
+// The id of this boot, owned by the caller. Kernel addresses mean nothing in another one.
+char *kernel_boot_id(void);
+
+// Sets `symbol`, `start` and `size` from the running kernel's list.
+void find_kernel_symbols(struct lookups *lookups);

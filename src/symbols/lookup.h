@@ -1,0 +1,50 @@
+// The addresses of one module that need names, and what is found for them.
+//
+// Profiles touch few addresses of big binaries. So nothing in the binary is sorted or indexed:
+// each of its tables is passed over once and matched against the sorted addresses.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/intern.h"
+
+// A function, or one inlined call of one. Strings last as long as the binary and the lookups.
+struct scope {
+	uint32_t parent; // the scope that this one is inlined into, or 0
+	const char *symbol;
+	const char *file, *call_file;
+	uint32_t line, call_line;
+	uint64_t start, size; // the range of code that held the first address found in it
+};
+
+struct lookup {
+	uint64_t address;
+	uint32_t location;
+
+	const char *symbol; // NULL if none covers the address
+	int symbol_rank;
+	uint64_t start, size; // of the symbol or the unwind entry; no size means neither
+
+	uint32_t scope; // the innermost, or 0
+	const char *file, *start_file;
+	uint32_t line, start_line;
+};
+
+struct lookups {
+	struct lookup *items; // sorted by address
+	size_t count, capacity;
+	ARRAY(struct scope) scopes;
+	struct intern_table made_strings;
+	struct string_list notes; // for the reader of the report
+};
+
+struct lookup_range {
+	struct lookup *items;
+	size_t count;
+};
+
+// The lookups whose addresses lie in [start, start + size).
+struct lookup_range lookups_within(const struct lookups *lookups, uint64_t start, uint64_t size);
+// Owns `text`, and returns a copy that lasts as long as the lookups.
+const char *lookups_keep(struct lookups *lookups, char *text);
+void lookups_release(struct lookups *lookups);

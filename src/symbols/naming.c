@@ -1,0 +1,161 @@
+#include "symbols/naming.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "symbols/dwarf_scopes.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/frames.h"
+#include "symbols/kernel_symbols.h"
+
+enum { MAX_HELPERS = 3 };
+
+// Modules are searched in parallel; `lock` guards the recording and `next_module`.
+struct naming {
+	struct recording *rec;
+	struct binary **binaries;
+	struct lookups *lookups; // by module
+	uint32_t next_module;
+	pthread_mutex_t lock;
+};
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(((const struct lookup *)left)->address,
+		       ((const struct lookup *)right)->address);
+}
+
+static struct error *reopen(const struct recording *rec, const struct module *module,
+			    struct binary **out)
+{
+	const char *path = recording_text(rec, module->path);
+	struct interned image = intern_get(&rec->strings, module->image);
+	if (image.size)
+		return binary_adopt_image(memcpy(must_alloc(image.size), image.bytes, image.size),
+					  image.size, path, out);
+	AUTO(binary_drop) struct binary *binary = NULL;
+	struct error *err = binary_open(path, &binary);
+	if (err)
+		return err;
+	bool same = module->build_id
+			    ? text_equal(recording_text(rec, module->build_id), binary->build_id)
+			    : binary->size == module->size &&
+				      timespec_to_ns(binary->opened_as.st_mtim) == module->mtime_ns;
+	if (!same)
+		return error_new("it has changed since the recording");
+	*out = take(&binary);
+	return NULL;
+}
+
+static struct binary *binary_of(struct naming *naming, uint32_t id)
+{
+	const struct module *module = &naming->rec->modules.items[id];
+	if (module->kind != MODULE_ELF)
+		return NULL;
+	if (naming->binaries)
+		return take(&naming->binaries[id]);
+	struct binary *binary = NULL;
+	AUTO(error_drop) struct error *err = reopen(naming->rec, module, &binary);
+	if (err)
+		recording_add_note(naming->rec, "%s has addresses in place of names: %s.",
+				   recording_text(naming->rec, module->path), err->message);
+	return binary;
+}
+
+static bool is_running_kernel(const struct recording *rec, const struct module *module)
+{
+	if (module->kind != MODULE_KERNEL)
+		return false;
+	AUTO_FREE char *boot_id = kernel_boot_id();
+	return text_equal(recording_text(rec, module->build_id), boot_id);
+}
+
+static void search_binary(struct binary *binary, struct lookups *lookups)
+{
+	if (!binary_was_overwritten(binary)) {
+		find_elf_symbols(binary, lookups);
+		find_dwarf_scopes(binary, lookups);
+	}
+	if (binary_was_overwritten(binary)) {
+		array_for_each (lookup, lookups)
+			*lookup = (struct lookup){ .address = lookup->address,
+						   .location = lookup->location };
+		array_push(&lookups->notes,
+			   string_format(
+				   "%s has addresses in place of names: it was overwritten during "
+				   "the run.",
+				   binary->path));
+	} else if (binary->sections_damaged) {
+		array_push(
+			&lookups->notes,
+			string_format("%s is a damaged ELF file, so names are missing. Rebuild or "
+				      "reinstall it.",
+				      binary->path));
+	}
+}
+
+static void *name_modules(void *context)
+{
+	struct naming *naming = context;
+	struct recording *rec = naming->rec;
+	pthread_mutex_lock(&naming->lock);
+	while (naming->next_module < rec->modules.count) {
+		uint32_t id = naming->next_module++;
+		struct lookups *lookups = &naming->lookups[id];
+		if (!lookups->count)
+			continue;
+		struct binary *binary = binary_of(naming, id);
+		bool is_kernel = is_running_kernel(rec, &rec->modules.items[id]);
+		pthread_mutex_unlock(&naming->lock);
+
+		array_sort(lookups, by_address);
+		if (binary)
+			search_binary(binary, lookups);
+		else if (is_kernel)
+			find_kernel_symbols(lookups);
+
+		pthread_mutex_lock(&naming->lock);
+		add_frames(rec, id, binary, lookups);
+		array_for_each (note, &lookups->notes)
+			recording_add_note(rec, "%s", *note);
+		pthread_mutex_unlock(&naming->lock);
+
+		lookups_release(lookups);
+		binary_free(binary);
+		pthread_mutex_lock(&naming->lock);
+	}
+	pthread_mutex_unlock(&naming->lock);
+	return NULL;
+}
+
+static size_t spare_cpus(void)
+{
+	cpu_set_t allowed;
+	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) - 1 : 0;
+}
+
+void name_locations(struct recording *rec, struct binary **binaries)
+{
+	if (rec->location_frames.count >= rec->locations.count)
+		return;
+	AUTO_FREE struct lookups *lookups = must_zalloc(rec->modules.count, sizeof(*lookups));
+	for (uint32_t id = rec->location_frames.count; id < rec->locations.count; id++) {
+		const struct location *location = &rec->locations.items[id];
+		array_push(&lookups[location->module],
+			   (struct lookup){ .address = location->address, .location = id });
+	}
+	array_extend(&rec->location_frames, rec->locations.count);
+
+	struct naming naming = { rec, binaries, lookups, 0, PTHREAD_MUTEX_INITIALIZER };
+	pthread_t helpers[MAX_HELPERS];
+	size_t wanted = spare_cpus();
+	size_t started = 0;
+	while (started < MIN(wanted, COUNT_OF(helpers)) &&
+	       thread_start(&helpers[started], name_modules, &naming) == 0)
+		started++;
+	name_modules(&naming);
+	while (started)
+		pthread_join(helpers[--started], NULL);
+}

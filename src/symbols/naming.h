@@ -1,0 +1,11 @@
+#pragma once
+
+#include "elf/binary.h"
+#include "recording/recording.h"
+
+// Gives function, inline chain and line to every location that has none yet. What cannot be named
+// keeps its address, with a note in the recording.
+//
+// `binaries` has an entry for each module, and this takes and frees those that it uses. If it is
+// NULL, files are opened by their recorded paths, and used only if they are still the same.
+void name_locations(struct recording *rec, struct binary **binaries);

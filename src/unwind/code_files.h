@@ -1,0 +1,34 @@
+// The files that processes have run code from. Each is parsed, and becomes a module of the
+// recording, only when a stack first leads into it.
+#pragma once
+
+#include "recording/recording.h"
+#include "unwind/rules.h"
+
+struct code_file {
+	char *path;
+	int fd; // until it is loaded
+	struct stat identity;
+	uint32_t module; // 0 until it is loaded
+	struct binary *binary;
+	struct rule_table *rules;
+	enum { LEAK_CHECKER_UNKNOWN, LEAK_CHECKER_ABSENT, LEAK_CHECKER_PRESENT } leak_checker;
+};
+
+// Start with all zero but `rec`.
+struct code_files {
+	struct recording *rec;
+	ARRAY(struct code_file *) files;
+	struct intern_table identities; // an id is an index into `files`
+	uint64_t copied_bytes;
+};
+
+// Owns `fd`, which is -1 if there is no file or it could not be opened. The result is borrowed.
+struct code_file *code_files_add(struct code_files *files, const char *path, int fd,
+				 const struct stat *identity);
+void code_file_load(struct code_files *files, struct code_file *file);
+// Whether it holds LeakSanitizer, which traces its own process at exit and fails if we do.
+bool code_file_has_leak_checker(struct code_files *files, struct code_file *file, bool is_program);
+
+// Releases everything but the binaries, which it returns in an array with an entry for each module.
+struct binary **code_files_finish(struct code_files *files);

@@ -1,0 +1,20 @@
+#include "unwind/stack_memory.h"
+
+#include "process/proc.h"
+
+enum { FETCH_ALIGNMENT = 4096, FETCH_SIZE = 32 * 1024 };
+
+bool stack_memory_fetch(struct stack_memory *memory, uint64_t address)
+{
+	if (memory->stopped_tid) {
+		array_reserve(memory->room, FETCH_SIZE);
+		memory->address = address - address % FETCH_ALIGNMENT;
+		memory->bytes = memory->room->items;
+		memory->size = process_read(memory->stopped_tid, memory->address,
+					    memory->room->items, FETCH_SIZE);
+		if (stack_memory_holds(memory, address))
+			return true;
+	}
+	memory->missing = address;
+	return false;
+}

@@ -1,0 +1,146 @@
+// JSON and CSV. Fields and columns may be added, never changed.
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "view/report_formats.h"
+#include "view/summary.h"
+
+static void add_text_field(struct buffer *out, const char *before, const char *key,
+			   const char *text)
+{
+	buffer_format(out, "%s\"%s\": ", before, key);
+	if (text && *text)
+		text_add_json(out, text);
+	else
+		buffer_add_text(out, "null");
+}
+
+static void add_number_field(struct buffer *out, const char *before, const char *key,
+			     uint64_t value)
+{
+	buffer_format(out, "%s\"%s\": %" PRIu64, before, key, value);
+}
+
+static void add_known_number(struct buffer *out, const char *before, const char *key,
+			     uint64_t value, bool known)
+{
+	if (known)
+		add_number_field(out, before, key, value);
+	else
+		add_text_field(out, before, key, NULL);
+}
+
+static void add_json_run(const struct recording *rec, struct buffer *out)
+{
+	static const char *const texts[] = { "host", "started", "event", "stack_mode" };
+	static const char *const numbers[] = {
+		"exit_status",	  "wall_ns",	     "cpu_ns",		"user_ns",
+		"kernel_ns",	  "rate_hz",	     "period_ns",	"window_bytes",
+		"kernel_samples", "stopped_threads", "stopped_samples", "thinned_samples",
+	};
+	buffer_add_text(out, ",\n \"run\": {\"command\": [");
+	size_t position = 0;
+	const char *before = "";
+	for (const char *word; (word = recording_next_fact(rec, "argument", &position));
+	     before = ", ") {
+		buffer_add_text(out, before);
+		text_add_json(out, word);
+	}
+	buffer_format(out, "], \"kernel_sampled\": %s",
+		      recording_number(rec, "kernel_sampled") ? "true" : "false");
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		add_text_field(out, ", ", texts[i], recording_fact(rec, texts[i]));
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		add_known_number(out, ", ", numbers[i], recording_number(rec, numbers[i]),
+				 recording_fact(rec, numbers[i]));
+	buffer_add_char(out, '}');
+}
+
+static void add_json_head(const struct report *report, const char *damage, struct buffer *out)
+{
+	const struct profile *profile = report->profile;
+	const struct recording *rec = profile->rec;
+	add_text_field(out, "{", "kind", recording_fact(rec, "kind"));
+	add_text_field(out, ", ", "metric", recording_fact(rec, "metric"));
+	add_number_field(out, ", ", "total", profile->total);
+	add_number_field(out, ", ", "lost", recording_number(rec, "lost"));
+	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
+	add_number_field(out, ", ", "inferred", profile->end_costs[STACK_INFERRED]);
+	add_number_field(out, ", ", "cut", profile_cut_cost(profile));
+	add_number_field(out, "},\n ", "unfiltered_total", profile->unfiltered_total);
+	add_text_field(out, ", ", "by", grouping_names[report->query.grouping]);
+	add_text_field(out, ", ", "callers_of", report->callee);
+	add_text_field(out, ", ", "damage", damage);
+	add_json_run(rec, out);
+
+	AUTO(string_list_release) struct string_list notes = { 0 };
+	summary_notes(profile, &notes);
+	buffer_add_text(out, ",\n \"notes\": [");
+	array_for_each (note, &notes) {
+		buffer_add_text(out, note == notes.items ? "" : ", ");
+		text_add_json(out, *note);
+	}
+	buffer_add_char(out, ']');
+}
+
+void report_write_json(const struct report *report, const char *damage, struct output *out)
+{
+	const struct recording *rec = report->profile->rec;
+	struct buffer *text = &out->pending;
+	add_json_head(report, damage, text);
+	buffer_add_text(text, ",\n \"rows\": [");
+	array_for_each (row, &report->rows) {
+		const struct label *label = row->label;
+		add_text_field(text, row == report->rows.items ? "\n  {" : ",\n  {", "name",
+			       label->name);
+		add_text_field(text, ", ", "module", label->module);
+		add_text_field(text, ", ", "file", label->file);
+		add_known_number(text, ", ", "line", label->line, label->line);
+		add_number_field(text, ", ", "self", row->self);
+		add_number_field(text, ", ", "total", row->total);
+		add_text_field(text, ", ", "calls", NULL);
+		if (report->query.grouping == BY_THREAD) {
+			const struct thread *thread = &rec->threads.items[label->thread];
+			add_number_field(text, ", ", "pid",
+					 rec->processes.items[thread->process].pid);
+			add_number_field(text, ", ", "tid", thread->tid);
+		}
+		if (report->query.as_tree) {
+			add_number_field(text, ", ", "depth", row->depth);
+			buffer_format(text, ", \"recursive\": %s",
+				      row->recursive ? "true" : "false");
+		}
+		buffer_add_char(text, '}');
+		output_spill(out);
+	}
+	buffer_add_text(text, "]}\n");
+}
+
+void report_write_csv(const struct report *report, struct output *out)
+{
+	const struct recording *rec = report->profile->rec;
+	struct buffer *text = &out->pending;
+	bool by_thread = report->query.grouping == BY_THREAD;
+	buffer_format(text, "name,module,file,line,self,total,calls%s%s\n",
+		      by_thread ? ",pid,tid" : "", report->query.as_tree ? ",depth" : "");
+	array_for_each (row, &report->rows) {
+		const struct label *label = row->label;
+		const char *cells[] = { label->name, label->module, label->file };
+		for (size_t i = 0; i < COUNT_OF(cells); i++) {
+			text_add_csv(text, cells[i]);
+			buffer_add_char(text, ',');
+		}
+		if (label->line)
+			buffer_format(text, "%u", label->line);
+		buffer_format(text, ",%" PRIu64 ",%" PRIu64 ",", row->self, row->total);
+		if (by_thread) {
+			const struct thread *thread = &rec->threads.items[label->thread];
+			buffer_format(text, ",%u,%u", rec->processes.items[thread->process].pid,
+				      thread->tid);
+		}
+		if (report->query.as_tree)
+			buffer_format(text, ",%u", row->depth);
+		buffer_add_char(text, '\n');
+		output_spill(out);
+	}
+}

@@ -1,0 +1,52 @@
+#include "view/terminal.h"
+
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+
+enum { MIN_WIDTH = 40, MAX_WIDTH = 10000 };
+
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+	return value ? value : "";
+}
+
+struct terminal terminal_of(int fd)
+{
+	struct terminal terminal = { strtoul(setting("COLUMNS"), NULL, 10), "", "", "", "" };
+	struct winsize size;
+	if (!terminal.width && ioctl(fd, TIOCGWINSZ, &size) == 0)
+		terminal.width = size.ws_col ? size.ws_col : 80;
+	if (terminal.width)
+		terminal.width =
+			terminal.width < MIN_WIDTH ? MIN_WIDTH : MIN(terminal.width, MAX_WIDTH);
+	if (isatty(fd) && !*setting("NO_COLOR") && !text_equal(setting("TERM"), "dumb"))
+		terminal = (struct terminal){ terminal.width, "\033[1m", "\033[2m", "\033[1;33m",
+					      "\033[0m" };
+	return terminal;
+}
+
+void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,
+			    const char *label, size_t label_width, const char *text)
+{
+	buffer_format(out, "%s%s%s", style, label, terminal->plain);
+	buffer_repeat(out, ' ', label_width - MIN(text_width(label), label_width));
+	AUTO_BUFFER struct buffer printable = { 0 };
+	text_add_printable(&printable, text);
+	size_t room = terminal->width ? terminal->width - MIN(label_width, terminal->width / 2)
+				      : SIZE_MAX;
+	size_t used = 0;
+	for (char *rest = buffer_text(&printable), *word; (word = strsep(&rest, " "));) {
+		if (used && used + 1 + text_width(word) > room) {
+			buffer_add_char(out, '\n');
+			buffer_repeat(out, ' ', label_width);
+			used = 0;
+		} else if (used) {
+			buffer_add_char(out, ' ');
+			used++;
+		}
+		used += text_add_fitted(out, word, room);
+	}
+	buffer_add_char(out, '\n');
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+struct terminal {
+	size_t width;				  // 0 if lines may be of any length
+	const char *bold, *dim, *warning, *plain; // escape codes, or ""
+};
+
+// COLUMNS sets the width, also in a pipe. Colour needs a terminal and no NO_COLOR.
+struct terminal terminal_of(int fd);
+
+// Appends one paragraph of any text, made printable and wrapped, beside a label.
+void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,
+			    const char *label, size_t label_width, const char *text);

@@ -1,0 +1,49 @@
+#include "workflow/input.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "symbols/naming.h"
+
+struct error *input_find_newest(char **path)
+{
+	DIR *folder = opendir(".");
+	if (!folder)
+		return error_os(errno, "cannot look for a recording in this folder");
+	AUTO_FREE char *newest = NULL;
+	uint64_t newest_ns = 0;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		struct stat info;
+		if (!text_ends_with(entry->d_name, ".sear") || stat(entry->d_name, &info) != 0 ||
+		    !S_ISREG(info.st_mode) || timespec_to_ns(info.st_mtim) < newest_ns)
+			continue;
+		free(newest);
+		newest = string_copy(entry->d_name);
+		newest_ns = timespec_to_ns(info.st_mtim);
+	}
+	closedir(folder);
+	if (!newest)
+		return error_advise(error_new("this folder has no recording (*.sear)"),
+				    "name one, or make one with: sear record -- COMMAND");
+	*path = take(&newest);
+	return NULL;
+}
+
+struct error *input_open(const char *path, struct recording_file **out)
+{
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	struct error *err = recording_file_open(path, &file);
+	if (err)
+		return err;
+	const char *kind = recording_fact(file->rec, "kind");
+	if (!text_equal(kind, "sample"))
+		return error_advise(
+			error_new("%s is a recording of an unknown kind, '%s'", path, kind),
+			"open it with a newer sear");
+	name_locations(file->rec, NULL);
+	*out = take(&file);
+	return NULL;
+}
