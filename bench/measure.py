@@ -1,0 +1,74 @@
+"""Runs one workload alone, under sear or under perf, as an ordinary user."""
+
+import json
+import os
+import pwd
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Without these two flags, perf refuses to record for an ordinary user.
+PERF_RECORD = "perf record -q -F 1000 --call-graph dwarf -e cpu-clock:u --user-callchains -o perf.data --".split()
+# The table that `sear report` prints: self and total cost, and no call graph.
+PERF_REPORT = "perf report -i perf.data --stdio --no-inline -g none".split()
+ROOT_FUNCTIONS = {"_start", "clone", "clone3", "__clone", "__clone3", "_dl_start_user"}
+
+
+@dataclass
+class Run:
+    program_seconds: float
+    seconds_to_report: float = 0
+    file_bytes: int = 0
+    recorder_bytes: int = 0
+    whole_share: float = 0
+
+
+class Bench:
+    """`folder` holds sear and timed, and is writable for everyone."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.options: dict[str, Any] = {"cwd": folder, "env": {"PATH": "/usr/bin:/bin", "HOME": str(folder)}}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            self.options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
+
+    def output(self, words: list[str]) -> str:
+        return str(subprocess.check_output(words, stderr=subprocess.DEVNULL, errors="replace", **self.options))
+
+    def run(self, recorder: list[str], workload: list[str], reporter: list[str]) -> Run:
+        process = subprocess.Popen([*recorder, "./timed", "times", *workload], stdout=subprocess.DEVNULL,
+                                   stderr=subprocess.DEVNULL, **self.options)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            raise SystemExit(f"failed: {' '.join(recorder + workload)}")
+        if reporter:
+            self.output(reporter)
+        reported = time.monotonic()
+        start, end = map(float, (self.folder / "times").read_text().split())
+        return Run(end - start, reported - end, recorder_bytes=usage.ru_maxrss * 1024)
+
+    def alone(self, workload: list[str]) -> Run:
+        return self.run([], workload, [])
+
+    def sear(self, workload: list[str]) -> Run:
+        run = self.run(["./sear", "record", "--"], workload, ["./sear", "report"])
+        report = json.loads(self.output(["./sear", "report", "--format", "json", "--top", "1"]))
+        run.whole_share = report["stacks"]["complete"] / (report["total"] + report["lost"])
+        run.file_bytes = (self.folder / "profile.sear").stat().st_size
+        return run
+
+    def perf(self, workload: list[str]) -> Run:
+        (self.folder / "perf.data").unlink(missing_ok=True)
+        run = self.run(PERF_RECORD, workload, PERF_REPORT)
+        run.file_bytes = (self.folder / "perf.data").stat().st_size
+        return run
+
+    def perf_whole_share(self) -> float:
+        """Of perf's latest recording, with its limit on depth lifted."""
+        text = self.output("perf script -i perf.data --no-inline --max-stack 100000 -F tid,ip,sym".split())
+        roots = [stack.split()[-1] for stack in text.split("\n\n") if stack.strip()]
+        return sum(root.removeprefix("__GI_") in ROOT_FUNCTIONS for root in roots) / len(roots)

@@ -1,0 +1,116 @@
+"""Measures sear beside perf, and prints each figure with its target. See docs/benchmarks.md."""
+
+import argparse
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Callable
+
+from inputs import lean_program, sqlite_source
+from measure import Bench, Run
+
+ROOT = Path(__file__).resolve().parent.parent
+MEGABYTE = 1e6
+
+
+def row(workload: str, figure: str, ours: str, theirs: str, target: str, verdict: str) -> None:
+    print(f"| {workload:12} | {figure:24} | {ours:20} | {theirs:14} | {target:18} | {verdict:8} |", flush=True)
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def median(runs: list[Run], figure: Callable[[Run], float]) -> float:
+    return statistics.median(map(figure, runs))
+
+
+def slow_down(runs: list[Run], alone: list[Run]) -> tuple[float, float]:
+    """In percent: the median over rounds, and its standard error."""
+    percents = [100 * (run.program_seconds / base.program_seconds - 1) for run, base in zip(runs, alone)]
+    middle = statistics.median(percents)
+    deviation = 1.48 * statistics.median(abs(percent - middle) for percent in percents)
+    return middle, 1.25 * deviation / math.sqrt(len(percents))
+
+
+def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: bool, limit: float = 0) -> None:
+    alone: list[Run] = []
+    ours: list[Run] = []
+    theirs: list[Run] = []
+    bench.alone(workload)
+    ways = [(alone, bench.alone), (ours, bench.sear), (theirs, bench.perf)]
+    for turn in range(rounds):
+        # The order rotates, so that a machine that drifts favours no one.
+        for runs, way in ways[turn % 3:] + ways[:turn % 3]:
+            runs.append(way(workload))
+
+    whole = median(ours, lambda run: run.whole_share)
+    row(name, "whole stacks", f"{whole:.1%}", f"{bench.perf_whole_share():.1%}", "99% or more", verdict(whole >= 0.99))
+    (slow, error), (perf_slow, perf_error) = slow_down(ours, alone), slow_down(theirs, alone)
+    row(name, f"slow-down of {median(alone, lambda run: run.program_seconds):.1f} s", f"{slow:.1f}% ± {error:.1f}",
+        f"{perf_slow:.1f}% ± {perf_error:.1f}", f"under {limit:.0f}%" if limit else "perf's + 2 points",
+        verdict(slow <= (limit or perf_slow + 2)))
+    if not real:
+        return
+    wait, perf_wait = (median(runs, lambda run: run.seconds_to_report) for runs in (ours, theirs))
+    row(name, "from exit to report", f"{wait * 1000:.0f} ms ({perf_wait / wait:.1f}x)", f"{perf_wait * 1000:.0f} ms",
+        "5x sooner", verdict(perf_wait >= 5 * wait))
+    size, perf_size = (median(runs, lambda run: run.file_bytes) / MEGABYTE for runs in (ours, theirs))
+    row(name, "file size", f"{size:.3f} MB ({perf_size / size:.0f}x)", f"{perf_size:.1f} MB", "50x smaller",
+        verdict(perf_size >= 50 * size))
+    memory, perf_memory = (max(run.recorder_bytes for run in runs) / MEGABYTE for runs in (ours, theirs))
+    row(name, "recorder's memory", f"{memory:.0f} MB", f"{perf_memory:.0f} MB", "under 150 MB", verdict(memory < 150))
+
+
+def growth(bench: Bench, name: str, once: list[str], ten_times: list[str]) -> None:
+    short, long = (bench.sear(workload).recorder_bytes / MEGABYTE for workload in (once, ten_times))
+    row(name, "memory, ten times longer", f"{short:.0f} MB to {long:.0f} MB", "", "no larger (5%)",
+        verdict(long <= 1.05 * short))
+
+
+def repeated(workload: list[str], times: int) -> list[str]:
+    return ["sh", "-c", f'for i in $(seq {times}); do "$@" || exit; done', "sh", *workload]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--only", choices=["clang", "lean", "stack"])
+    options = parser.parse_args()
+    os.umask(0o022)
+    # Not in the checkout, which the ordinary user may be unable to enter.
+    cache = Path(os.environ.get("BENCH_CACHE", "/var/tmp/sear-bench"))
+    cache.mkdir(parents=True, exist_ok=True)
+
+    with tempfile.TemporaryDirectory(prefix="sear-bench-") as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        shutil.copy(ROOT / "build" / "sear", folder)
+        shutil.copy(ROOT / "bench" / "Check.lean", folder)
+        for program in ["timed", "stack"]:
+            subprocess.run(["gcc", "-O2", ROOT / "bench" / f"{program}.c", "-o", folder / program], check=True)
+        bench = Bench(folder)
+        row("Workload", "Figure", "sear", "perf", "Target", "Result")
+        row(*["---"] * 6)
+        if options.only in (None, "clang"):
+            clang = ["clang", "-O0", "-g", "-c", str(sqlite_source(cache)), "-o", "sqlite3.o"]
+            compare(bench, "clang", clang, options.rounds, real=True)
+            growth(bench, "clang", repeated(clang, 1), repeated(clang, 10))
+        if options.only in (None, "lean"):
+            lean = lean_program(cache)
+            if lean:
+                compare(bench, "lean", [str(lean), "Check.lean"], options.rounds, real=True)
+            else:
+                row("lean", "needs micromamba or $LEAN", "", "", "", "NOT RUN")
+        if options.only in (None, "stack"):
+            compare(bench, "4 KB stack", ["./stack", "4", "800"], options.rounds, real=False)
+            compare(bench, "400 KB stack", ["./stack", "400", "800"], options.rounds, real=False, limit=25)
+            growth(bench, "400 KB stack", ["./stack", "400", "800"], ["./stack", "400", "8000"])
+
+
+if __name__ == "__main__":
+    main()

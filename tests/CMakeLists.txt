@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE sear_core PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# The tests build these in many ways. This copy checks their warnings, and tells the linter of them.
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ../bench/*.c)
+add_library(test_programs OBJECT ${program_sources})

@@ -1,0 +1,51 @@
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import PROGRAMS, ROOT, Sear, tool  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def shared_folder():
+    """Unlike pytest's own folders and the checkout, `nobody` can always enter this one."""
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="sear-test-") as folder:
+        os.chmod(folder, 0o755)
+        shutil.copy(os.environ.get("SEAR", ROOT / "build" / "sear"), Path(folder) / "sear")
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+def sear(shared_folder):
+    folder = Path(tempfile.mkdtemp(dir=shared_folder))
+    folder.chmod(0o777)
+    return Sear(shared_folder / "sear", folder)
+
+
+@pytest.fixture(scope="session")
+def build(shared_folder):
+    @functools.cache
+    def compile_program(source, *flags, compiler="gcc"):
+        folder = Path(tempfile.mkdtemp(dir=shared_folder))
+        folder.chmod(0o755)
+        program = folder / Path(source).stem
+        common = ["-O2", "-D_GNU_SOURCE", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-pthread"]
+        tool(compiler, *([] if compiler == "rustc" else common), *flags, PROGRAMS / source, "-o", program)
+        return program
+
+    return compile_program
+
+
+@pytest.fixture(scope="session")
+def shapes(build):
+    return build("shapes.c", "-g")
+
+
+@pytest.fixture(scope="session")
+def harm(build):
+    return build("harm.c")

@@ -1,0 +1,119 @@
+"""Builds test programs and runs sear on them, as an ordinary user even when the tests run as root."""
+
+import json
+import math
+import os
+import pwd
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
+IS_ROOT = os.geteuid() == 0
+NOBODY = pwd.getpwnam("nobody")
+AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
+
+
+def need(tool):
+    """A missing tool skips the test, but fails it in CI."""
+    if not shutil.which(tool):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+
+
+def need_root(reason):
+    if not IS_ROOT:
+        pytest.skip(f"only root can {reason}")
+
+
+def tool(*words):
+    need(words[0])
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def assert_share(part, whole, expected, slack=0.0, weight=1):
+    """Within four standard deviations of a sample of this size."""
+    allowed = 4 * math.sqrt(expected * (1 - expected) * weight / whole) + slack
+    assert abs(part / whole - expected) <= allowed, f"{part} of {whole}, expected {expected:.0%}"
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+def process_state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+
+
+class Report(dict):
+    def row(self, name):
+        rows = [row for row in self["rows"] if row["name"] == name]
+        assert len(rows) == 1, f"{name} among {self.names()}"
+        return rows[0]
+
+    def names(self):
+        return [row["name"] for row in self["rows"]]
+
+    def share(self, name):
+        return self.row(name)["total"] / self["total"]
+
+    def whole_share(self):
+        return self["stacks"]["complete"] / self["total"]
+
+    def says(self, text):
+        return any(text in note for note in self["notes"])
+
+
+class Sear:
+    """Runs sear in a folder of its own."""
+
+    def __init__(self, program, folder):
+        self.program = program
+        self.folder = folder
+
+    def options(self, as_root=False, env=None, **options):
+        clean = {key: value for key, value in os.environ.items() if key != "COLUMNS"}
+        clean["PATH"] = "/usr/bin:/bin"
+        user = {} if as_root else AS_USER
+        return {"cwd": self.folder, "env": {**clean, **(env or {})}, "encoding": "utf-8",
+                "errors": "surrogateescape", **user, **options}
+
+    def run(self, *words, status=0, wrapper=(), **options):
+        done = subprocess.run([*wrapper, self.program, *words], capture_output=True, timeout=120,
+                              **self.options(**options))
+        assert done.returncode == status, done.stderr
+        return done
+
+    def start(self, *words, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([self.program, *words], **self.options(**options))
+
+    def report(self, *words):
+        return Report(json.loads(self.run("report", "--format", "json", *words).stdout))
+
+    def profile(self, *words, **options):
+        self.run("record", *words, **options)
+        return self.report()
+
+    def stacks(self, *words):
+        lines = self.run("export", "-f", "folded", *words).stdout.splitlines()
+        pairs = [line.rsplit(" ", 1) for line in lines]
+        stacks = {tuple(stack.split(";")): int(cost) for stack, cost in pairs}
+        assert len(stacks) == len(lines)
+        return stacks
+
+    def error(self, *words, status=2, **options):
+        """The one message that a failure prints."""
+        text = self.run(*words, status=status, **options).stderr
+        messages = [line for line in text.splitlines()
+                    if line.startswith("sear: ") and not line.startswith("sear: reading")]
+        assert len(messages) == 1, text
+        return text

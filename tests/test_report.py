@@ -1,0 +1,166 @@
+"""Reports of recordings whose every number is known."""
+
+import csv
+import io
+import os
+import re
+import shutil
+import unicodedata
+
+import pytest
+from format_writer import CUT, INFERRED, Recording
+from harness import ROOT
+
+
+@pytest.fixture
+def known(sear):
+    made = Recording(lost=25, rate_hz=1000, exit_status=0)
+    app, libc = made.add("MODS", path="/bin/app"), made.add("MODS", path="/lib/libc.so")
+    main, parse, peek = (made.function(app, name, "/src/app.c", line)
+                         for name, line in [("main", 1), ("parse", 10), ("peek", 20)])
+    in_main, in_parse = made.location((main, 2)), made.location((parse, 11))
+    in_peek = made.location((parse, 12), (peek, 21))
+    in_copy = made.location((made.function(libc, "copy"), 0))
+    first, second = made.thread(11, "first", 11, "app"), made.thread(22, "second", 20, "helper")
+    made.sample([in_main, in_parse, in_parse, in_parse], 40, first, ms=100)
+    made.sample([in_main, in_peek], 30, first, ms=200)
+    made.sample([in_main, in_parse, in_copy], 15, second, ms=300)
+    made.sample([in_main, in_copy], 5, second, ms=400)
+    made.sample([in_copy], 8, second, ms=500, end=CUT)
+    made.sample([in_main], 2, second, ms=600, end=INFERRED)
+    made.save(sear)
+    return sear
+
+
+def costs(report, *fields):
+    return [tuple(row[field] for field in ["name", *fields, "self", "total"]) for row in report["rows"]]
+
+
+def test_by_function(known):
+    report = known.report()
+    assert {key: report[key] for key in ["kind", "metric", "total", "lost", "stacks"]} == {
+        "kind": "sample", "metric": "samples", "total": 100, "lost": 25,
+        "stacks": {"complete": 90, "inferred": 2, "cut": 8}}
+    assert costs(report) == [("parse", 40, 85), ("peek", 30, 30), ("copy", 28, 28), ("main", 2, 92)]
+    assert report["rows"][0] == {"name": "parse", "module": "app", "file": "/src/app.c", "line": 10,
+                                 "self": 40, "total": 85, "calls": None}
+    assert known.report("--sort", "total", "--top", "2").names() == ["main", "parse"]
+
+
+def test_other_groupings(known):
+    assert costs(known.report("--by", "line"), "line") == [
+        ("parse", 11, 40, 55), ("peek", 21, 30, 30), ("copy", None, 28, 28), ("main", 2, 2, 92), ("parse", 12, 0, 30)]
+    assert costs(known.report("--by", "MODULE")) == [("app", 72, 92), ("libc.so", 28, 28)]
+    assert costs(known.report("--by=thread"), "pid", "tid") == [("first", 11, 11, 70, 70), ("second", 20, 22, 30, 30)]
+
+
+def test_tree(known):
+    assert costs(known.report("--tree"), "depth") == [
+        ("main", 0, 0, 90), ("parse", 1, 40, 85), ("peek", 2, 30, 30), ("copy", 2, 15, 15), ("copy", 1, 5, 5),
+        ("[cut stack]", 0, 0, 8), ("copy", 1, 8, 8), ("[inferred stack]", 0, 0, 2), ("main", 1, 2, 2)]
+    lines = known.run("report", "--tree", "--min-share", "6%").stdout.split("\n\n")[1].splitlines()
+    assert [re.split(r"  +(app|libc)", line[24:])[0] for line in lines[1:-1]] == [
+        "├ main", "│ parse (recursive)", "│ ├ peek", "│ └ copy", "└ [cut stack]", "  copy"]
+    assert lines[-1].startswith("3 more")
+
+
+def test_callers(known):
+    assert costs(known.report("--callers", "copy")) == [("parse", 0, 15), ("[cut stack]", 0, 8), ("main", 0, 5)]
+    assert costs(known.report("--callers", "pars")) == [("main", 0, 85)]
+    assert costs(known.report("--callers", "peek", "--tree"), "depth") == [
+        ("peek", 0, 0, 30), ("parse", 1, 0, 30), ("main", 2, 0, 30)]
+    assert "'parse', 'peek', 'copy'" in known.error("report", "--callers", "p")
+    assert "absent" in known.error("report", "--callers", "absent")
+
+
+@pytest.mark.parametrize("flags, total", [
+    ("--thread first", 70), ("--thread 22", 30), ("--thread First,22", 100), ("--process helper", 30),
+    ("--process 11", 70), ("--process app --thread second", 0), ("--from 200ms --to 0.4", 45),
+    ("--from 0.5s", 10), ("--focus ^pe", 30), ("--ignore copy|peek", 42), ("--focus parse --ignore peek", 55),
+])
+def test_filters(known, flags, total):
+    report = known.report(*flags.split())
+    assert report["total"] == sum(row["self"] for row in report["rows"]) == total
+    assert sum(known.stacks(*flags.split()).values()) == total
+
+
+def test_match_keeps_the_total(known):
+    report = known.report("--match", "^p")
+    assert report.names() == ["parse", "peek"] and report["total"] == 100
+
+
+def test_head(known):
+    text = known.run("report").stdout
+    assert "90.0% whole, 2.0% inferred, 8.0% cut, 20.0% lost" in text
+    assert "100 at 1000 Hz" in text and "25 samples were lost" in text and "\033" not in text
+
+
+def test_csv(known):
+    assert known.run("report", "-f", "csv", "--top", "3", env={"LC_ALL": "fr_FR.UTF-8"}).stdout == (
+        "name,module,file,line,self,total,calls\nparse,app,/src/app.c,10,40,85,\n"
+        "peek,app,/src/app.c,20,30,30,\ncopy,libc.so,,,28,28,\n")
+
+
+def test_folded(known):
+    known.run("export", "-o", "out.folded")
+    assert sorted((known.folder / "out.folded").read_text().splitlines()) == [
+        "[cut stack];copy 8", "[inferred stack];main 2", "main;copy 5", "main;parse;copy 15",
+        "main;parse;parse;parse 40", "main;parse;peek 30"]
+    assert known.stacks("--threads")["first (11)", "main", "parse", "peek"] == 30
+
+
+def test_the_newest_recording_is_the_default(known):
+    Recording().save(known, "older.sear")
+    os.utime(known.folder / "older.sear", (0, 0))
+    assert "reading made.sear" in known.run("report").stderr
+
+
+def with_functions(sear, names_by_symbol):
+    made = Recording(argument="\033[2Jprogram")
+    module = made.add("MODS", path="/lib/\033[31m.so")
+    for symbol, name in names_by_symbol.items():
+        made.sample([made.location((made.function(module, name, "/src/=a,b.c", 1, symbol), 1))])
+    made.save(sear)
+
+
+@pytest.mark.parametrize("folded, symbols", [
+    ("List.map", ["l_List_map", "l_List_map___redArg___lam__0", "l_List_map___at___00f_spec__0", "lp_p_List_map.cold"]),
+    ("«a b».c", ["l_a_x20b_c", "l_a_x20b_c___boxed"]),
+    ("ns::f", ["_ZN2ns1fIiEEvT_", "_ZN2ns1fIlEEvT_.cold", "_ZZN2ns1fIiEEvT_ENKUlvE_clEv", "_ZZN2ns1fEvENK3$_0clEv"]),
+    ("A::operator<<", ["_ZN1AIiElsEi", "_ZN1AIlElsIcEEvT_"]),
+    ("mycrate::foo", ["_RINvCs1234_7mycrate3foomE", "_RNCNvCs1234_7mycrate3foo0B3_",
+                      "_ZN7mycrate3foo28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE"]),
+    ("work", ["work", "work.constprop.0", "work.part.1.cold"]),
+])
+def test_fold(sear, folded, symbols):
+    with_functions(sear, dict(zip(symbols, sear.run("demangle", *symbols).stdout.splitlines())))
+    assert len(sear.report()["rows"]) == len(symbols)
+    assert costs(sear.report("--fold")) == [(folded, len(symbols), len(symbols))]
+
+
+HOSTILE = ["=1+1", 'a,"b";c', "line\nbreak", "\033]0;title\007", "bad\udcff", "宽" * 90, "x" * 5000, "\u202eright"]
+
+
+def test_names_stay_text(sear):
+    with_functions(sear, {name: name for name in HOSTILE})
+    assert set(sear.report().names()) == {name.replace("\udcff", "\ufffd") for name in HOSTILE}
+    rows = list(csv.DictReader(io.StringIO(sear.run("report", "-f", "csv").stdout)))
+    assert len(rows) == len(HOSTILE) and {"'=1+1", 'a,"b";c'} <= {row["name"] for row in rows}
+    assert [len(stack) for stack in sear.stacks()] == [1] * len(HOSTILE)
+    for words in [["report"], ["report", "-f", "csv"], ["export", "-f", "folded"]]:
+        assert not re.search("[\033\007\udcff\u202e]", sear.run(*words).stdout)
+
+
+@pytest.mark.parametrize("columns", [40, 60, 80, 132])
+@pytest.mark.parametrize("flags", ["", "--tree", "--by line", "--by module", "--by thread"])
+def test_text_fits_the_terminal(sear, columns, flags):
+    with_functions(sear, {name: name for name in HOSTILE})
+    for line in sear.run("report", *flags.split(), env={"COLUMNS": str(columns)}).stdout.splitlines():
+        assert sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in line) <= columns, line
+
+
+def test_a_recording_of_format_1_still_opens(sear):
+    shutil.copy(ROOT / "tests" / "fixtures" / "sample-v1.sear", sear.folder)
+    expected = (ROOT / "tests" / "fixtures" / "sample-v1.csv").read_text()
+    done = sear.run("report", "-f", "csv", "sample-v1.sear")
+    assert (done.stdout, done.stderr) == (expected, "")

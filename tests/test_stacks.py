@@ -1,0 +1,168 @@
+"""Stacks are whole and true, or say that they are not."""
+
+import resource
+
+import pytest
+from harness import assert_share, need, need_root
+
+
+def holds_in_order(stack, names):
+    frames = iter(stack)
+    return all(name in frames for name in names)
+
+
+def share_with(sear, names):
+    stacks = sear.stacks()
+    return sum(cost for stack, cost in stacks.items() if holds_in_order(stack, names)) / sum(stacks.values())
+
+
+@pytest.mark.parametrize("shape, chain", [
+    ("flat", ["_start", "main", "flat", "burn_ms", "burn"]),
+    ("deep", ["_start", "main", "deep", "recurse", "burn"]),
+    ("huge", ["_start", "main", "huge", "recurse", "burn"]),
+    ("big_frame", ["_start", "main", "big_frame", "burn"]),
+    ("untouched", ["untouched_array", "burn"]),
+    ("on_own_stack", ["_start", "main", "on_own_stack", "raise", "handler", "burn"]),
+    ("on_alternate_stack", ["_start", "main", "on_alternate_stack", "raise", "handler", "burn"]),
+    ("on_inner_stack", ["_start", "main", "on_inner_stack", "raise", "handler", "burn"]),
+    ("forked", ["_start", "main", "forked", "in_child", "burn"]),
+    ("threads", ["worker", "burn"]),
+    ("main_exits_first", ["after_main", "deep", "burn"]),
+    ("library_calls", ["_start", "main", "library_calls"]),
+    ("clock_calls", ["_start", "main", "clock_calls"]),
+])
+def test_whole_stacks(sear, shapes, shape, chain):
+    report = sear.profile(shapes, shape, "1500")
+    assert report.whole_share() >= 0.98
+    assert share_with(sear, chain) >= 0.97
+    assert sum(row["self"] for row in report["rows"]) == report["total"] == sum(report["stacks"].values())
+
+
+def test_samples_add_up_to_the_cpu_time(sear, shapes):
+    report = sear.profile("-r", "2k", shapes, "flat", "500")
+    assert 850 <= report["total"] <= 1150
+    assert report["lost"] == 0
+
+
+def test_two_callers_of_one_deep_recursion(sear, shapes):
+    report = sear.profile(shapes, "split", "3000")
+    three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]
+    assert report.whole_share() >= 0.98
+    assert_share(three, three + one, 0.75, weight=3)
+    assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"]
+
+
+def test_recursion_has_every_frame(sear, shapes):
+    sear.run("record", shapes, "deep", "200")
+    depths = {stack.count("recurse") for stack in sear.stacks() if stack[0] == "_start" and "burn" in stack}
+    assert depths == {2001}
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize("kind", ["-static", "-static-pie", "-pie", "-no-pie"])
+def test_linkers(sear, build, linker, kind):
+    need(f"ld.{linker}")
+    program = build("shapes.c", f"-fuse-ld={linker}", kind, compiler="clang" if linker == "lld" else "gcc")
+    report = sear.profile(program, "deep", "800")
+    assert report.whole_share() >= 0.98
+    assert report.share("main") >= 0.98 and report.share("burn") >= 0.95
+    # strlen is reached through a stub in every kind of executable.
+    report = sear.profile("-r", "4000", program, "library_calls", "400")
+    assert report.whole_share() >= 0.99
+    assert not [name for name in report.names() if name.startswith("shapes+") and report.share(name) > 0.01]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", [("-O0",), ("-O3", "-fno-omit-frame-pointer"),
+                                   ("-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")])
+def test_compiler_settings(sear, build, compiler, flags):
+    report = sear.profile(build("shapes.c", *flags, compiler=compiler), "on_own_stack", "300")
+    assert report.whole_share() >= 0.98 and report.share("main") >= 0.98
+
+
+def test_frame_pointer_steps_are_marked_as_inferred(sear, build):
+    report = sear.profile(build("shapes.c", "-O0", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"),
+                          "flat", "300")
+    assert report["stacks"]["inferred"] >= 0.97 * report["total"]
+    assert share_with(sear, ["[inferred stack]", "_start", "main", "flat", "burn_ms", "burn"]) >= 0.95
+
+
+def test_code_without_unwind_data_is_never_whole(sear, build):
+    report = sear.profile(build("shapes.c", "-fno-asynchronous-unwind-tables"), "flat", "300")
+    assert report.whole_share() <= 0.02
+    assert report.says("unwind data")
+
+
+def test_window_mode_shows_its_cuts(sear, shapes):
+    report = sear.profile("--stacks", "window", shapes, "deep", "300")
+    assert report["run"]["stopped_threads"] == 0
+    assert report["stacks"]["cut"] >= 0.98 * report["total"]
+    assert report.says("--stacks auto")
+    assert share_with(sear, ["[cut stack]", "recurse", "burn"]) >= 0.95
+
+
+def test_an_untouched_array_needs_no_stop(sear, shapes):
+    report = sear.profile(shapes, "untouched")
+    assert report.whole_share() >= 0.98 and report["run"]["stopped_threads"] == 0
+
+
+def test_exact_mode_stops_a_shallow_thread(sear, shapes):
+    report = sear.profile("--stacks", "exact", shapes, "flat")
+    assert report["run"]["stopped_samples"] >= 0.95 * report["total"]
+    assert 450 <= report["total"] <= 700
+
+
+def test_only_the_deep_thread_is_stopped_though_it_blocks_all_signals(sear, shapes):
+    report = sear.profile(shapes, "deaf", "1000")
+    assert report["run"]["stopped_threads"] == 1
+    deaf = sear.report("--thread", "deaf")
+    assert deaf.whole_share() >= 0.98
+    assert_share(deaf["total"], report["total"], 0.5, slack=0.03)
+
+
+def test_costly_stops_are_thinned_and_weighted(sear, shapes):
+    report = sear.profile("-r", "4000", shapes, "huge", "1500")
+    assert report["run"]["thinned_samples"] >= 0.9 * report["total"]
+    assert report.says("less often")
+    assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000
+
+
+def test_children_and_execs(sear, shapes):
+    report = sear.profile(shapes, "spawned")
+    assert report.whole_share() >= 0.97
+    assert_share(report.row("deep")["total"], report["total"], 1 / 3, slack=0.03)
+    assert_share(report.row("big_frame")["total"], report["total"], 1 / 3, slack=0.03)
+    assert len({row["pid"] for row in sear.report("--by", "thread")["rows"]}) == 2
+
+
+def test_every_thread_has_a_row(sear, shapes):
+    sear.run("record", shapes, "threads")
+    assert sear.report("--by", "thread").names().count("worker") == 64
+
+
+def test_kernel_time_is_one_figure_for_an_ordinary_user(sear, shapes):
+    report = sear.profile(shapes, "system_calls")
+    if report["run"]["kernel_sampled"]:
+        pytest.skip("this machine lets every user sample the kernel")
+    assert report["run"]["kernel_ns"] > 50e6
+    assert "kernel (not sampled)" in sear.run("report").stdout
+
+
+def test_kernel_frames_where_permitted(sear, shapes):
+    need_root("sample the kernel")
+    report = sear.profile(shapes, "system_calls", as_root=True)
+    assert report.whole_share() >= 0.98
+    assert share_with(sear, ["main", "system_calls", "getppid", "do_syscall_64"]) >= 0.1
+    assert report.row("do_syscall_64")["module"] == "[kernel]"
+
+
+def test_little_locked_memory(sear, shapes):
+    report = sear.profile(shapes, "deep", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
+    assert report.whole_share() >= 0.98
+
+
+def test_forbidden_ptrace_gives_cut_stacks_and_the_reason(sear, shapes, build):
+    sear.run("record", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"])
+    report = sear.report()
+    assert report["stacks"]["cut"] >= 0.98 * report["total"]
+    assert report.says("could not stop")
