@@ -46,7 +46,7 @@ lint: test-packages
 	@clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 bench: build
 	@scripts/install-packages bench

@@ -8,28 +8,28 @@ structure Account where
   tags : List String
   deriving Repr, BEq, Hashable, ToJson, FromJson, DecidableEq, Inhabited
 
-inductive Term where
+inductive Formula where
   | num (value : Nat)
   | var (name : String)
-  | add (left right : Term)
-  | mul (left right : Term)
-  | bind (name : String) (value body : Term)
+  | add (left right : Formula)
+  | mul (left right : Formula)
+  | bind (name : String) (value body : Formula)
   deriving Repr, BEq, Hashable, ToJson, FromJson, DecidableEq, Ord
 
-def Term.eval (env : String → Nat) : Term → Nat
+def Formula.eval (env : String → Nat) : Formula → Nat
   | num n => n
   | var x => env x
   | add a b => a.eval env + b.eval env
   | mul a b => a.eval env * b.eval env
   | bind x v b => b.eval fun y => if y = x then v.eval env else env y
 
-def Term.swap : Term → Term
+def Formula.swap : Formula → Formula
   | add a b => add b.swap a.swap
   | mul a b => mul b.swap a.swap
   | bind x v b => bind x v.swap b.swap
   | t => t
 
-theorem Term.eval_swap (t : Term) (env) : t.swap.eval env = t.eval env := by
+theorem Formula.eval_swap (t : Formula) (env) : t.swap.eval env = t.eval env := by
   induction t generalizing env <;> simp_all [swap, eval, Nat.add_comm, Nat.mul_comm]
 
 def insertSorted (x : Nat) : List Nat → List Nat
@@ -41,7 +41,7 @@ theorem mem_insertSorted (x y : Nat) (l) : y ∈ insertSorted x l ↔ y = x ∨ 
 
 theorem sorted_insertSorted (x : Nat) (l) (h : l.Pairwise (· ≤ ·)) :
     (insertSorted x l).Pairwise (· ≤ ·) := by
-  induction l <;> grind [insertSorted, mem_insertSorted]
+  induction l <;> grind [insertSorted, mem_insertSorted, List.pairwise_cons]
 
 theorem bounds (a b c d : Nat) (h : a + 3 * b < c) (k : c + d < 2 * a) : 3 * b + d < a := by omega
 

@@ -52,6 +52,12 @@ def test_two_callers_of_one_deep_recursion(sear, shapes):
     assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"]
 
 
+def test_time_counts_once_when_windows_and_stops_share_a_thread(sear, shapes):
+    report = sear.profile(shapes, "seldom_deep", "3000")
+    assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150
+    assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
+
+
 def test_recursion_has_every_frame(sear, shapes):
     sear.run("record", shapes, "deep", "200")
     depths = {stack.count("recurse") for stack in sear.stacks() if stack[0] == "_start" and "burn" in stack}

@@ -43,6 +43,7 @@ static void finish(struct tree *tree)
 		if (!node->first_child || !nodes[node->first_child].next_sibling)
 			continue;
 		children.count = 0;
+		array_reserve(&children, 2);
 		for (uint32_t id = node->first_child; id; id = nodes[id].next_sibling)
 			array_push(&children, id);
 		qsort_r(children.items, children.count, sizeof(uint32_t), by_falling_total, nodes);

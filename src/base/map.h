@@ -20,7 +20,7 @@ void map_release(struct map *map);
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low)
 {
-	return (uint64_t)high << 32 | low;
+	return high * (UINT64_C(1) << 32) + low;
 }
 
 static inline struct map_entry *map_probe(const struct map *map, uint64_t key)

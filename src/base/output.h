@@ -16,7 +16,7 @@ struct output {
 	bool is_regular;
 };
 
-struct error *output_open(const char *path, struct output **out);
+struct error *output_open(const char *path, struct output **result);
 // Standard output or error, which stays open.
 struct output *output_to_fd(int fd, const char *name);
 // Writes what is pending once there is enough of it. Errors surface in output_flush().

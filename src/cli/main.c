@@ -42,15 +42,19 @@ static void reserve_standard_descriptors(void)
 			return;
 }
 
-static struct error *find_command(const char *name, const struct command **out)
+static const struct command *find_command(const char *name)
+{
+	const struct command *const *command = commands;
+	while (*command && !text_equal((*command)->name, name))
+		command++;
+	return *command;
+}
+
+static struct error *no_such_command(const char *name)
 {
 	const char *suggestion = NULL;
-	for (const struct command *const *command = commands; *command; command++) {
-		*out = *command;
-		if (text_equal((*command)->name, name))
-			return NULL;
+	for (const struct command *const *command = commands; *command; command++)
 		consider_suggestion(name, (*command)->name, &suggestion);
-	}
 	struct error *err = error_new("there is no command '%s'", name);
 	if (suggestion)
 		return error_advise(err, "did you mean: sear %s", suggestion);
@@ -85,10 +89,9 @@ static struct error *dispatch(char **words, int *status)
 			  text_equal(words[0], "-h");
 	if (wants_help && !words[1])
 		return print_overview(commands, STDOUT_FILENO);
-	const struct command *command;
-	struct error *err = find_command(words[wants_help], &command);
-	if (err)
-		return err;
+	const struct command *command = find_command(words[wants_help]);
+	if (!command)
+		return no_such_command(words[wants_help]);
 	return wants_help ? print_command_help(command) : run_command(command, words + 1, status);
 }
 

@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 
 struct stack_memory {
+	uint64_t sp;
+	uint64_t reach; // how far from `sp` any read went; below it counts as furthest
 	uint64_t address;
 	const char *bytes;
 	size_t size;
@@ -25,6 +27,7 @@ static inline bool stack_memory_holds(const struct stack_memory *memory, uint64_
 
 static inline bool stack_memory_read(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
+	memory->reach = MAX(memory->reach, address - memory->sp);
 	if (!stack_memory_holds(memory, address) && !stack_memory_fetch(memory, address))
 		return false;
 	memcpy(word, memory->bytes + (address - memory->address), sizeof(*word));

@@ -182,27 +182,28 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					      "Choose a lower --rate.",
 					      throttles));
 	if (thinned)
-		array_push(
-			out,
-			string_format(
-				"To keep the slow-down under 25%%, deep threads were sampled less "
-				"often: %s of the total comes from samples weighted up to %" PRIu64
-				" times.",
-				percent_of(thinned, profile->unfiltered_total).text,
-				recording_number(rec, "largest_weight")));
+		array_push(out,
+			   string_format(
+				   "To limit the slow-down, deep stacks were sampled less often: "
+				   "%s of the total is from samples that count up to %" PRIu64
+				   " times.",
+				   percent_of(thinned, profile->unfiltered_total).text,
+				   recording_number(rec, "largest_weight")));
 }
 
 static void note_stack_ends(const struct profile *profile, struct string_list *out)
 {
 	const char *mode = recording_fact(profile->rec, "stack_mode");
-	bool never_stopped = mode && text_equal(mode, "window");
+	const char *window_reason = "cut where the kernel's copy ends";
+	if (mode && text_equal(mode, "window"))
+		window_reason = "cut where the kernel's copy ends; --stacks auto gets them whole";
+	else if (recording_number(profile->rec, "kernel_samples") &&
+		 recording_number(profile->rec, "stopped_threads"))
+		window_reason = "cut where the kernel's copy ends, as deep ones are in kernel mode";
 	const char *reasons[STACK_END_COUNT] = {
 		[STACK_INFERRED] =
 			"inferred: they pass code without unwind data by its frame pointer, and may lack callers",
-		[STACK_CUT_WINDOW] =
-			never_stopped
-				? "cut where the kernel's copy ends; --stacks auto gets them whole"
-				: "cut where the kernel's copy ends",
+		[STACK_CUT_WINDOW] = window_reason,
 		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
 	};

@@ -26,7 +26,8 @@ static int interruptions_of_waits(int rounds, int with_children)
 			_exit(0);
 		}
 		struct epoll_event event;
-		interrupted += epoll_wait(epoll, &event, 1, with_children ? 5 : 1) < 0 && errno == EINTR;
+		interrupted +=
+			epoll_wait(epoll, &event, 1, with_children ? 5 : 1) < 0 && errno == EINTR;
 		wait(NULL);
 	}
 	return interrupted;
@@ -137,12 +138,15 @@ static void sleeps(long unused)
 
 int main(int count, char **words)
 {
-#define CASE(name) { #name, name }
+#define CASE(name)          \
+	{                   \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(long);
-	} cases[] = { CASE(waits), CASE(signals), CASE(pipes), CASE(execs), CASE(thread_execs),
-		      CASE(identity), CASE(until_told), CASE(sleeps) };
+	} cases[] = { CASE(waits),	  CASE(signals),  CASE(pipes),	    CASE(execs),
+		      CASE(thread_execs), CASE(identity), CASE(until_told), CASE(sleeps) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
 		if (strcmp(words[1], cases[i].name) == 0) {

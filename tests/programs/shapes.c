@@ -52,6 +52,16 @@ KEEP static void deep(void)
 	recurse(2000, burn_ms, ms);
 }
 
+// A tenth of the work is below a deep stack, in bursts of about one sampling period.
+KEEP static void seldom_deep(void)
+{
+	for (unsigned seed = 1; thread_cpu_ms() < ms;) {
+		long rounds = 500000 + rand_r(&seed) % 1000000;
+		burn(9 * rounds);
+		recurse(500, burn_rounds, rounds);
+	}
+}
+
 KEEP static void huge(void)
 {
 	recurse(30000, burn_ms, ms);
@@ -100,7 +110,8 @@ KEEP static void on_own_stack(void)
 static void raise_on(void *memory, size_t size)
 {
 	sigaltstack(&(stack_t){ .ss_sp = memory, .ss_size = size }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	raise(SIGUSR1);
 	sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
 }
@@ -135,7 +146,8 @@ KEEP static void forked(void)
 KEEP static void spawned(void)
 {
 	pid_t pid;
-	posix_spawn(&pid, arguments[0], NULL, NULL, (char *[]){ arguments[0], "deep", "300", NULL }, environ);
+	posix_spawn(&pid, arguments[0], NULL, NULL, (char *[]){ arguments[0], "deep", "300", NULL },
+		    environ);
 	wait(NULL);
 	recurse(2000, burn_ms, 300);
 	execv(arguments[0], (char *[]){ arguments[0], "big_frame", "300", NULL });
@@ -228,15 +240,21 @@ KEEP static void deletes_itself(void)
 
 int main(int count, char **words)
 {
-#define SHAPE(name) { #name, name }
+#define SHAPE(name)         \
+	{                   \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		SHAPE(flat), SHAPE(split), SHAPE(deep), SHAPE(huge), SHAPE(big_frame), SHAPE(untouched),
-		SHAPE(on_own_stack), SHAPE(on_alternate_stack), SHAPE(on_inner_stack), SHAPE(forked),
-		SHAPE(spawned), SHAPE(threads), SHAPE(deaf), SHAPE(main_exits_first), SHAPE(library_calls),
-		SHAPE(clock_calls), SHAPE(system_calls), SHAPE(crash), SHAPE(deletes_itself),
+		SHAPE(flat),	       SHAPE(split),	      SHAPE(deep),
+		SHAPE(huge),	       SHAPE(seldom_deep),    SHAPE(big_frame),
+		SHAPE(untouched),      SHAPE(on_own_stack),   SHAPE(on_alternate_stack),
+		SHAPE(on_inner_stack), SHAPE(forked),	      SHAPE(spawned),
+		SHAPE(threads),	       SHAPE(deaf),	      SHAPE(main_exits_first),
+		SHAPE(library_calls),  SHAPE(clock_calls),    SHAPE(system_calls),
+		SHAPE(crash),	       SHAPE(deletes_itself),
 	};
 	arguments = words;
 	if (count > 2)

@@ -27,12 +27,14 @@ static void add_to_totals(struct totals *totals, const uint64_t *values)
 static uint64_t random_value(const struct recording *rec, enum table_id target, uint64_t *seed)
 {
 	uint64_t value = next_random(seed) << 40 ^ next_random(seed);
-	return target == TABLE_NONE ? value >> next_random(seed) % 64 : value % table_reference_limit(rec, target);
+	return target == TABLE_NONE ? value >> next_random(seed) % 64
+				    : value % table_reference_limit(rec, target);
 }
 
 static void add_random_rows(struct recording *rec, uint64_t *seed)
 {
-	for (const struct table *table = tables + TABLE_PROCESSES; table < tables + TABLE_COUNT; table++) {
+	for (const struct table *table = tables + TABLE_PROCESSES; table < tables + TABLE_COUNT;
+	     table++) {
 		uint64_t text = next_random(seed);
 		intern_bytes(&rec->strings, &text, sizeof(text));
 		uint64_t values[TABLE_MAX_FIELDS] = { 0 };
@@ -41,7 +43,8 @@ static void add_random_rows(struct recording *rec, uint64_t *seed)
 		size_t id = table_rows(rec, table).count;
 		table_extend(rec, table, id + 1);
 		for (size_t i = 0; table->fields[i].name; i++)
-			memcpy(table_rows(rec, table).items + id * table->row_size + table->fields[i].offset,
+			memcpy(table_rows(rec, table).items + id * table->row_size +
+				       table->fields[i].offset,
 			       &values[i], table->fields[i].size);
 	}
 }
@@ -111,7 +114,8 @@ static void add_batch(void *context, const struct event_batch *batch)
 	}
 }
 
-static struct totals scan(const struct recording_file *file, const struct written *written, enum stream_id stream)
+static struct totals scan(const struct recording_file *file, const struct written *written,
+			  enum stream_id stream)
 {
 	struct totals totals = { written->totals[stream].column_count };
 	assert_null(recording_file_scan(file, stream, add_batch, &totals));
@@ -121,7 +125,8 @@ static struct totals scan(const struct recording_file *file, const struct writte
 TEST(every_table_and_stream_reads_back)
 {
 	AUTO(written_release) struct written written = write_random(CHUNK_MAX_ROWS + 5000, 1000000);
-	AUTO(recording_file_drop) struct recording_file *file = open_bytes(written.bytes.items, written.bytes.count);
+	AUTO(recording_file_drop)
+	struct recording_file *file = open_bytes(written.bytes.items, written.bytes.count);
 	assert_true(file && !file->damage);
 	for (const struct table *table = tables; file && table < tables + TABLE_COUNT; table++) {
 		struct table_rows before = table_rows(written.rec, table);
@@ -140,7 +145,8 @@ TEST(a_cut_at_any_length_keeps_what_came_before)
 	AUTO(written_release) struct written written = write_random(6, 2);
 	uint64_t events = 0;
 	for (size_t size = 0; size < written.bytes.count; size++) {
-		AUTO(recording_file_drop) struct recording_file *file = open_bytes(written.bytes.items, size);
+		AUTO(recording_file_drop)
+		struct recording_file *file = open_bytes(written.bytes.items, size);
 		assert_true(file ? file->damage != NULL : events == 0);
 		uint64_t now = file ? scan(file, &written, STREAM_SAMPLES).events : 0;
 		assert_true(now >= events);
@@ -155,7 +161,8 @@ TEST(no_flipped_bit_goes_unnoticed)
 	uint8_t *bytes = (uint8_t *)written.bytes.items;
 	for (size_t bit = 0; bit < written.bytes.count * 8; bit++) {
 		bytes[bit / 8] ^= 1 << bit % 8;
-		AUTO(recording_file_drop) struct recording_file *file = open_bytes(written.bytes.items, written.bytes.count);
+		AUTO(recording_file_drop)
+		struct recording_file *file = open_bytes(written.bytes.items, written.bytes.count);
 		assert_true(!file || file->damage);
 		bytes[bit / 8] ^= 1 << bit % 8;
 	}
@@ -173,7 +180,8 @@ TEST(equal_stacks_share_a_node_and_others_do_not)
 		uint32_t root = next_random(&seed) % STACK_END_COUNT;
 		uint64_t code = root + 1;
 		for (size_t i = 0; i < count; i++) {
-			frames[i] = (struct location){ next_random(&seed) % 2, next_random(&seed) % 2 };
+			frames[i] =
+				(struct location){ next_random(&seed) % 2, next_random(&seed) % 2 };
 			code = code * 16 + frames[i].address * 2 + frames[i].module;
 		}
 		uint32_t stack = stack_builder_add(&builder, root, frames, count);
@@ -181,8 +189,10 @@ TEST(equal_stacks_share_a_node_and_others_do_not)
 		assert_true(!*known || *known == stack);
 		*known = stack;
 		for (size_t i = 0; i < count; i++, stack = rec->stacks.items[stack].parent) {
-			const struct location *location = &rec->locations.items[rec->stacks.items[stack].location];
-			assert_true(location->module == frames[i].module && location->address == frames[i].address);
+			const struct location *location =
+				&rec->locations.items[rec->stacks.items[stack].location];
+			assert_true(location->module == frames[i].module &&
+				    location->address == frames[i].address);
 		}
 		assert_int_equal(stack, root);
 	}

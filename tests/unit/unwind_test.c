@@ -32,10 +32,14 @@ enum { FAILS = 0xdead };
 static uint64_t evaluate(const Dwarf_Op *ops, size_t count)
 {
 	static const uint64_t words[] = { 11, 22, 0x1234 };
-	struct stack_memory memory = { 0x1000, (const char *)words, sizeof(words) };
-	struct unwind_state state = { .registers.value = { [7] = 0x1000, [16] = 0x40c }, .known = 1 << 7 | 1 << 16 };
+	struct stack_memory memory = { .address = 0x1000,
+				       .bytes = (const char *)words,
+				       .size = sizeof(words) };
+	struct unwind_state state = { .registers.value = { [7] = 0x1000, [16] = 0x40c },
+				      .known = 1 << 7 | 1 << 16 };
 	struct expression_result result;
-	return expression_evaluate(ops, count, &state, 0x1008, &memory, &result) ? result.value : FAILS;
+	return expression_evaluate(ops, count, &state, 0x1008, &memory, &result) ? result.value
+										 : FAILS;
 }
 
 #define EVALUATE(...) evaluate((Dwarf_Op[]){ __VA_ARGS__ }, COUNT_OF(((Dwarf_Op[]){ __VA_ARGS__ })))
@@ -43,14 +47,20 @@ static uint64_t evaluate(const Dwarf_Op *ops, size_t count)
 TEST(expressions)
 {
 	// The rule that linkers give PLT stubs: one more word from byte 11 on.
-	assert_int_equal(EVALUATE({ DW_OP_breg7, 8 }, { DW_OP_breg16 }, { DW_OP_lit15 }, { DW_OP_and }, { DW_OP_lit11 },
-				  { DW_OP_ge }, { DW_OP_lit3 }, { DW_OP_shl }, { DW_OP_plus }), 0x1010);
+	assert_int_equal(EVALUATE({ DW_OP_breg7, 8 }, { DW_OP_breg16 }, { DW_OP_lit15 },
+				  { DW_OP_and }, { DW_OP_lit11 }, { DW_OP_ge }, { DW_OP_lit3 },
+				  { DW_OP_shl }, { DW_OP_plus }),
+			 0x1010);
 	assert_int_equal(EVALUATE({ DW_OP_call_frame_cfa }, { DW_OP_deref }), 22);
 	assert_int_equal(EVALUATE({ DW_OP_breg7, 16 }, { DW_OP_deref_size, 1 }), 0x34);
-	assert_int_equal(EVALUATE({ DW_OP_lit9 }, { DW_OP_lit2 }, { DW_OP_swap }, { DW_OP_minus }), -7);
-	assert_int_equal(EVALUATE({ DW_OP_lit1 }, { DW_OP_lit2 }, { DW_OP_lit3 }, { DW_OP_rot }), 2);
-	assert_int_equal(EVALUATE({ DW_OP_lit5 }, { DW_OP_lit1, .offset = 1 }, { DW_OP_bra, 1, .offset = 2 },
-				  { DW_OP_lit6, .offset = 5 }, { DW_OP_neg, .offset = 6 }), -5);
+	assert_int_equal(EVALUATE({ DW_OP_lit9 }, { DW_OP_lit2 }, { DW_OP_swap }, { DW_OP_minus }),
+			 -7);
+	assert_int_equal(EVALUATE({ DW_OP_lit1 }, { DW_OP_lit2 }, { DW_OP_lit3 }, { DW_OP_rot }),
+			 2);
+	assert_int_equal(EVALUATE({ DW_OP_lit5 }, { DW_OP_lit1, .offset = 1 },
+				  { DW_OP_bra, 1, .offset = 2 }, { DW_OP_lit6, .offset = 5 },
+				  { DW_OP_neg, .offset = 6 }),
+			 -5);
 }
 
 TEST(bad_expressions_fail)

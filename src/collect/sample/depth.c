@@ -9,17 +9,13 @@
 // before it is stopped, and is let go after this many in a row that would have fitted.
 enum { SAMPLES_PER_CUT = 400, MAX_CREDIT = 2 * SAMPLES_PER_CUT, MAX_REPAIRS = 4 };
 
+// The stop of a thread that is seldom deep is mostly wasted, so it comes up to this much rarer.
+enum { MAX_SPARSE_GAP = 4, DEEP_SHARE_SMOOTHING = 32 };
+
 static struct thread_depth *thread_at(struct depth_policy *policy, uint32_t row)
 {
 	array_extend(&policy->threads, (size_t)row + 1);
 	return &policy->threads.items[row];
-}
-
-bool depth_is_covered(struct depth_policy *policy, uint32_t thread, const struct message *sample)
-{
-	struct stopper *stopper = thread_at(policy, thread)->stopper;
-	return stopper && !sample->stopper && !sample->sample.in_kernel &&
-	       stopper_covers(stopper, sample->time_ns);
 }
 
 static void note_refusal(struct depth_policy *policy, struct thread_depth *thread, int os_code)
@@ -47,13 +43,15 @@ static bool has_leak_checker(struct depth_policy *policy, uint32_t row)
 static void start_stopping(struct depth_policy *policy, uint32_t row, const struct message *sample)
 {
 	struct thread_depth *thread = thread_at(policy, row);
-	if (policy->mode == STACKS_WINDOW || thread->stopper || sample->time_ns < thread->retry_ns)
+	if (policy->mode == STACKS_WINDOW || policy->winding_down ||
+	    sample->time_ns < thread->retry_ns)
 		return;
 	if (has_leak_checker(policy, row)) {
 		thread->retry_ns = UINT64_MAX;
 		return;
 	}
 	thread->credit = 0;
+	thread->deep_share = 1;
 	int os_code = stopper_start(policy->events, policy->inbox, sample->pid, sample->tid,
 				    &thread->stopper);
 	if (os_code)
@@ -62,17 +60,20 @@ static void start_stopping(struct depth_policy *policy, uint32_t row, const stru
 		array_push(&policy->stopped_rows, row);
 }
 
+static bool is_within_window(const struct depth_policy *policy, const struct stack_memory *memory)
+{
+	return memory->reach <= policy->events->window - sizeof(uint64_t);
+}
+
 // The kernel's copy ends at the first page that was never touched. One read from outside maps such
 // pages, and later copies are whole.
 static bool repair_window(struct depth_policy *policy, struct thread_depth *thread,
 			  const struct message *sample, const struct stack_memory *memory)
 {
 	uint32_t window = policy->events->window;
-	// The record's other fields take a little of the largest window.
-	enum { OTHER_FIELDS = 2048 };
-	if (memory->size + OTHER_FIELDS >= window || memory->missing - memory->address >= window)
+	if (!is_within_window(policy, memory))
 		return false;
-	bool may_repeat = policy->mode == STACKS_WINDOW || thread->retry_ns;
+	bool may_repeat = policy->mode == STACKS_WINDOW || thread->retry_ns || thread->stopper;
 	if (thread->repairs >= MAX_REPAIRS && !may_repeat)
 		return false;
 	thread->repairs += thread->repairs < MAX_REPAIRS;
@@ -80,42 +81,48 @@ static bool repair_window(struct depth_policy *policy, struct thread_depth *thre
 	return process_read(sample->tid, memory->address, ignored, window) > memory->size;
 }
 
-static void observe_stop(struct depth_policy *policy, struct thread_depth *thread,
-			 const struct message *sample, const struct walk *walk)
+static void steer_stopper(struct thread_depth *thread, bool is_deep)
 {
-	stopper_learn(sample->stopper, sample, walk);
-	policy->threads_ever_stopped += !thread->was_stopped;
-	thread->was_stopped = true;
-	uint64_t sp = sample->sample.registers.value[policy->events->arch->dwarf_sp];
-	// The margin keeps a thread that hovers at the edge from going back and forth.
-	bool fits = !walk->changed_stacks && walk->end != STACK_CUT_WINDOW &&
-		    walk->last_sp - sp < policy->events->window / 16 * 15;
-	thread->credit = fits ? thread->credit + sample->sample.weight : 0;
-	if (policy->mode == STACKS_AUTO && thread->credit >= SAMPLES_PER_CUT) {
+	thread->deep_share += ((float)is_deep - thread->deep_share) / DEEP_SHARE_SMOOTHING;
+	// Aim for stops of which at least every other one is needed.
+	float gap = 0.5F / MAX(thread->deep_share, 0.5F / MAX_SPARSE_GAP);
+	stopper_set_least_gap(thread->stopper, MAX((uint32_t)gap, 1));
+	thread->credit = is_deep ? 0 : thread->credit + 1;
+	if (thread->credit >= SAMPLES_PER_CUT) {
 		thread->credit = 0;
-		stopper_dismiss(sample->stopper);
+		stopper_dismiss(thread->stopper);
 	}
 }
 
-void depth_observe(struct depth_policy *policy, uint32_t row, const struct message *sample,
+bool depth_observe(struct depth_policy *policy, uint32_t row, const struct message *sample,
 		   const struct stack_memory *memory, const struct walk *walk)
 {
 	struct thread_depth *thread = thread_at(policy, row);
+	bool always = policy->mode == STACKS_EXACT;
 	if (sample->stopper) {
-		observe_stop(policy, thread, sample, walk);
-	} else if (thread->stopper) {
-		return;
-	} else if (policy->mode == STACKS_EXACT) {
-		if (walk->frames.count)
-			start_stopping(policy, row, sample);
-	} else if (walk->end != STACK_CUT_WINDOW) {
-		thread->credit += thread->credit < MAX_CREDIT;
-	} else if (!repair_window(policy, thread, sample, memory) && !sample->sample.in_kernel) {
-		if (thread->credit >= SAMPLES_PER_CUT)
-			thread->credit -= SAMPLES_PER_CUT;
-		else
-			start_stopping(policy, row, sample);
+		stopper_learn(sample->stopper, sample, walk);
+		policy->threads_ever_stopped += !thread->was_stopped;
+		thread->was_stopped = true;
+		return always || !is_within_window(policy, memory);
 	}
+	// No stop can stand in for time in the kernel: it would interrupt the system call.
+	if (sample->sample.in_kernel)
+		return true;
+
+	bool is_cut = walk->end == STACK_CUT_WINDOW;
+	bool is_deep = is_cut && !repair_window(policy, thread, sample, memory);
+	if (thread->stopper) {
+		if (!always)
+			steer_stopper(thread, is_deep);
+		return !(always || is_cut) || !stopper_covers(thread->stopper, sample->time_ns);
+	}
+	if (always || (is_deep && thread->credit < SAMPLES_PER_CUT))
+		start_stopping(policy, row, sample);
+	else if (is_deep)
+		thread->credit -= SAMPLES_PER_CUT;
+	else if (thread->credit < MAX_CREDIT)
+		thread->credit++;
+	return true;
 }
 
 void depth_stopper_ended(struct depth_policy *policy, struct stopper *stopper)
@@ -154,7 +161,7 @@ void depth_mappings_changed(struct depth_policy *policy, uint32_t changed_thread
 
 void depth_dismiss_all(struct depth_policy *policy)
 {
-	policy->mode = STACKS_WINDOW;
+	policy->winding_down = true;
 	array_for_each (row, &policy->stopped_rows)
 		stopper_dismiss(thread_at(policy, *row)->stopper);
 }

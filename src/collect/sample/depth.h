@@ -1,4 +1,7 @@
 // Decides which threads are sampled by stopping them, and runs their stoppers.
+//
+// A thread that is being stopped has two timers, and each moment of its time must count once. In
+// auto mode, the windows speak for the moments when its stack fits one, and the stops for the rest.
 #pragma once
 
 #include "collect/sample/sampler.h"
@@ -9,6 +12,7 @@ struct thread_depth {
 	struct stopper *stopper;
 	uint64_t retry_ns; // no stopper starts before this
 	uint32_t credit;   // earned by samples that fit the window, spent by those that do not
+	float deep_share;  // of its recent samples, while it is being stopped
 	uint8_t repairs;
 	bool was_stopped;
 };
@@ -22,12 +26,11 @@ struct depth_policy {
 	ARRAY(struct thread_depth) threads; // by row
 	ARRAY(uint32_t) stopped_rows;
 	uint64_t threads_ever_stopped;
+	bool winding_down;
 };
 
-// Whether a stopper took this window sample's place.
-bool depth_is_covered(struct depth_policy *policy, uint32_t thread, const struct message *sample);
-// Takes the outcome of every other sample.
-void depth_observe(struct depth_policy *policy, uint32_t thread, const struct message *sample,
+// Takes the outcome of every sample, and returns whether the sample counts.
+bool depth_observe(struct depth_policy *policy, uint32_t row, const struct message *sample,
 		   const struct stack_memory *memory, const struct walk *walk);
 void depth_stopper_ended(struct depth_policy *policy, struct stopper *stopper);
 // Takes the thread that mapped new code.

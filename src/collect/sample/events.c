@@ -9,7 +9,7 @@
 #include "pmu/event.h"
 
 enum {
-	MAX_WINDOW = 65528,
+	MAX_WINDOW = 65280, // with the other fields, a record must stay under 64 KiB
 	MIN_WINDOW = 4096,
 	MAX_RING_SIZE = 8 << 20,
 	MIN_RING_SIZE = 32 << 10,

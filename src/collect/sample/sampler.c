@@ -113,10 +113,8 @@ static void describe_end(struct sampler *sampler, const struct child *child, uin
 	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
 	describe_progress(sampler, end_ns);
 	recording_set_number(rec, "cpu_ns", totals.cpu_ns);
-	if (!child->ended) {
-		recording_set_number(rec, "still_running", 1);
+	if (!child->ended)
 		return;
-	}
 	recording_set_number(rec, "exit_status", child->status);
 	recording_set_number(rec, "exit_signal", child->signal);
 	recording_set_number(rec, "user_ns", child->user_ns);

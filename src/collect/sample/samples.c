@@ -36,6 +36,7 @@ static void walk_user_stack(struct samples *samples, struct live_process *proces
 	const struct registers *registers = &message->sample.registers;
 	size_t kernel_size = message->sample.kernel_depth * sizeof(uint64_t);
 	*memory = (struct stack_memory){
+		.sp = registers->value[arch->dwarf_sp],
 		.address = registers->value[arch->dwarf_sp],
 		.bytes = message->bytes + kernel_size,
 		.size = message->size - kernel_size,
@@ -62,12 +63,12 @@ void samples_add(struct samples *samples, const struct message *message)
 {
 	struct tasks *tasks = samples->tasks;
 	uint32_t thread = tasks_thread(tasks, message);
-	if (depth_is_covered(samples->depth, thread, message))
-		return;
+
 	struct stack_memory memory;
 	struct walk *walk = &samples->walk;
 	walk_user_stack(samples, tasks_process_of(tasks, thread), message, &memory);
-	depth_observe(samples->depth, thread, message, &memory, walk);
+	if (!depth_observe(samples->depth, thread, message, &memory, walk))
+		return;
 
 	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
 					   walk->frames.count);

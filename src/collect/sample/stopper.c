@@ -18,7 +18,7 @@ enum {
 	MAX_COPY = 8 << 20, // a larger stack is read piece by piece while the thread waits
 	// Of the 25% that sampling may cost a thread, the rest goes to the timers.
 	BUDGET_PERCENT = 17,
-	MAX_WEIGHT = 1000,
+	MAX_GAP = 1000,
 	COST_SMOOTHING = 16,
 };
 
@@ -31,13 +31,15 @@ struct stopper {
 
 	_Atomic uint64_t since_ns, until_ns, last_stop_ns;
 	_Atomic uint64_t stack_top; // 0 while the extent of the stack is not known
+	_Atomic uint32_t least_gap;
 	atomic_bool dismissed;
 	bool has_several_stacks; // the sampler's own
 
 	// The stopper's own.
 	struct tracee tracee;
 	struct stop_timer timer;
-	uint32_t weight;
+	uint32_t gap, weight; // in periods
+	bool spare_half;
 	uint64_t stops, mean_cost_ns;
 	struct stopper_outcome outcome;
 };
@@ -68,30 +70,42 @@ static struct message *copy_stack(struct stopper *stopper, const struct register
 	return whole ? take(&message) : NULL;
 }
 
-// Stretches the period to a multiple of itself, so that stops stay within the budget.
-static void keep_to_budget(struct stopper *stopper, uint64_t fired_ns, uint64_t noticed_ns)
+static void add_cost(struct stopper *stopper, uint64_t fired_ns, uint64_t noticed_ns)
 {
 	// The first stop also pays for cold caches.
 	if (stopper->stops++ == 0)
 		return;
 	// The thread takes about as long to wake as we did. Longer waits mean that all CPUs were
 	// busy, with other threads of the program as a rule, and that time is not lost.
-	uint64_t wake_ns = fired_ns ? MIN(noticed_ns - fired_ns, 300 * NS_PER_US) : 60 * NS_PER_US;
+	uint64_t wake_ns = fired_ns ? MIN(noticed_ns - fired_ns, 200 * NS_PER_US) : 60 * NS_PER_US;
 	uint64_t cost_ns = clock_now_ns() - noticed_ns + 2 * wake_ns;
 	uint64_t share = MIN(stopper->stops - 1, (uint64_t)COST_SMOOTHING);
 	stopper->mean_cost_ns = (stopper->mean_cost_ns * (share - 1) + cost_ns) / share;
+}
 
+// Chooses how many periods pass until the next stop, so as to stay within the budget.
+//
+// A sample stands for half the gap before it and half the gap after. Giving it the whole gap before
+// would bias the profile, because the gaps follow what the program does.
+static void plan_next_stop(struct stopper *stopper)
+{
 	uint64_t allowed_ns = stopper->period_ns * BUDGET_PERCENT / 100;
-	uint64_t weight = MIN(stopper->mean_cost_ns / allowed_ns + 1, (uint64_t)MAX_WEIGHT);
-	if (weight != stopper->weight) {
-		stopper->weight = weight;
-		stop_timer_set_period(&stopper->timer, stopper->period_ns * weight);
-	}
+	uint32_t gap = MIN(stopper->mean_cost_ns / allowed_ns + 1, (uint64_t)MAX_GAP);
+	uint32_t least_gap = stopper->least_gap;
+	gap = MAX(gap, least_gap);
+	uint32_t halves = stopper->gap + gap + stopper->spare_half;
+	stopper->weight = halves / 2;
+	stopper->spare_half = halves % 2;
+	if (gap != stopper->gap)
+		stop_timer_set_period(&stopper->timer, stopper->period_ns * gap);
+	stopper->gap = gap;
 }
 
 static void take_sample(struct stopper *stopper)
 {
-	uint64_t noticed_ns = stopper->last_stop_ns = clock_now_ns();
+	uint64_t noticed_ns = clock_now_ns();
+	stopper->last_stop_ns = noticed_ns;
+	plan_next_stop(stopper);
 	struct message *copy = NULL;
 	struct registers registers;
 	if (tracee_registers(&stopper->tracee, &registers)) {
@@ -103,7 +117,7 @@ static void take_sample(struct stopper *stopper)
 			TEMP_FAILURE_RETRY(sem_wait(&stopper->walked));
 		}
 	}
-	keep_to_budget(stopper, stop_timer_fired_ns(&stopper->timer), noticed_ns);
+	add_cost(stopper, stop_timer_fired_ns(&stopper->timer), noticed_ns);
 	tracee_resume(&stopper->tracee);
 	if (copy)
 		inbox_post(stopper->inbox, copy, false);
@@ -207,7 +221,7 @@ int stopper_start(const struct events *events, struct inbox *inbox, pid_t pid, p
 				     .since_ns = UINT64_MAX,
 				     .until_ns = UINT64_MAX,
 				     .tracee = { .arch = events->arch, .tid = tid },
-				     .weight = 1 };
+				     .gap = 1 };
 	sem_init(&stopper->walked, 0, 0);
 	int os_code = thread_start(&stopper->thread, run, stopper);
 	if (!os_code)
@@ -230,6 +244,11 @@ void stopper_learn(struct stopper *stopper, const struct message *sample, const 
 		stopper->stack_top = walk->last_sp;
 	if (sample->sample.thread_is_stopped)
 		sem_post(&stopper->walked);
+}
+
+void stopper_set_least_gap(struct stopper *stopper, uint32_t periods)
+{
+	stopper->least_gap = periods;
 }
 
 void stopper_dismiss(struct stopper *stopper)
