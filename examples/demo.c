@@ -6,7 +6,7 @@
 
 #define KEEP_FRAME __attribute__((noinline))
 
-enum { DEPTH = 2000, ROUNDS = 400, NUMBERS = 3000 };
+enum { DEPTH = 2000, ROUNDS = 10, NUMBERS = 150000 };
 
 static inline uint64_t next_in_sequence(uint64_t n)
 {

@@ -40,6 +40,7 @@ struct stopper {
 	struct stop_timer timer;
 	uint32_t gap, weight; // in periods
 	bool spare_half;
+	unsigned seed;
 	uint64_t stops, mean_cost_ns;
 	struct stopper_outcome outcome;
 };
@@ -96,8 +97,10 @@ static void plan_next_stop(struct stopper *stopper)
 	uint32_t halves = stopper->gap + gap + stopper->spare_half;
 	stopper->weight = halves / 2;
 	stopper->spare_half = halves % 2;
-	if (gap != stopper->gap)
-		stop_timer_set_period(&stopper->timer, stopper->period_ns * gap);
+	// Each gap varies by chance, so that stops cannot keep step with a loop of the program.
+	double chance = 0.75 + 0.5 * rand_r(&stopper->seed) / RAND_MAX;
+	stop_timer_set_period(&stopper->timer,
+			      (uint64_t)(chance * (double)(stopper->period_ns * gap)));
 	stopper->gap = gap;
 }
 
@@ -221,7 +224,8 @@ int stopper_start(const struct events *events, struct inbox *inbox, pid_t pid, p
 				     .since_ns = UINT64_MAX,
 				     .until_ns = UINT64_MAX,
 				     .tracee = { .arch = events->arch, .tid = tid },
-				     .gap = 1 };
+				     .gap = 1,
+				     .seed = tid };
 	sem_init(&stopper->walked, 0, 0);
 	int os_code = thread_start(&stopper->thread, run, stopper);
 	if (!os_code)
