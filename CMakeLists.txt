@@ -28,9 +28,13 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma libxxhash)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma libxxhash
+                  zlib jansson)
+# Only its header: it is loaded when a command serves.
+pkg_check_modules(HTTP REQUIRED libmicrohttpd)
 find_library(IBERTY iberty REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
+find_library(ZYDIS Zydis REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
@@ -38,7 +42,11 @@ list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(sear_core STATIC ${core_sources})
 target_include_directories(sear_core PUBLIC src)
-target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} Threads::Threads)
+target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
+                      Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(src/export/svg.c PROPERTIES
+  COMPILE_DEFINITIONS SEAR_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
+  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/web/flamegraph.js)
 
 add_executable(sear ${cli_sources})
 target_link_libraries(sear PRIVATE sear_core)

@@ -13,7 +13,8 @@ from typing import Any
 PERF_RECORD = "perf record -q -F 1000 --call-graph dwarf -e cpu-clock:u --user-callchains -o perf.data --".split()
 # The table that `sear report` prints: self and total cost, and no call graph.
 PERF_REPORT = "perf report -i perf.data --stdio --no-inline -g none".split()
-ROOT_FUNCTIONS = {"_start", "clone", "clone3", "__clone", "__clone3", "_dl_start_user"}
+# In some runs perf drops the C library's outermost frames, which is not held against it.
+ROOT_FUNCTIONS = {"_start", "_dl_start_user", "__libc_start_call_main", "start_thread", "clone", "clone3", "__clone3"}
 
 
 @dataclass
@@ -61,9 +62,9 @@ class Bench:
         run.file_bytes = (self.folder / "profile.sear").stat().st_size
         return run
 
-    def perf(self, workload: list[str]) -> Run:
+    def perf(self, workload: list[str], with_report: bool) -> Run:
         (self.folder / "perf.data").unlink(missing_ok=True)
-        run = self.run(PERF_RECORD, workload, PERF_REPORT)
+        run = self.run(PERF_RECORD, workload, PERF_REPORT if with_report else [])
         run.file_bytes = (self.folder / "perf.data").stat().st_size
         return run
 

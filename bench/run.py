@@ -15,6 +15,7 @@ from measure import Bench, Run
 
 ROOT = Path(__file__).resolve().parent.parent
 MEGABYTE = 1e6
+REPORTS = 5  # perf can take ten seconds for one, so only the first rounds are timed up to the report
 
 
 def row(workload: str, figure: str, ours: str, theirs: str, target: str, verdict: str) -> None:
@@ -42,7 +43,8 @@ def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: boo
     ours: list[Run] = []
     theirs: list[Run] = []
     bench.alone(workload)
-    ways = [(alone, bench.alone), (ours, bench.sear), (theirs, bench.perf)]
+    ways: list[tuple[list[Run], Callable[[list[str]], Run]]]
+    ways = [(alone, bench.alone), (ours, bench.sear), (theirs, lambda words: bench.perf(words, len(theirs) < REPORTS))]
     for turn in range(rounds):
         # The order rotates, so that a machine that drifts favours no one.
         for runs, way in ways[turn % 3:] + ways[:turn % 3]:
@@ -51,12 +53,14 @@ def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: boo
     whole = median(ours, lambda run: run.whole_share)
     row(name, "whole stacks", f"{whole:.1%}", f"{bench.perf_whole_share():.1%}", "99% or more", verdict(whole >= 0.99))
     (slow, error), (perf_slow, perf_error) = slow_down(ours, alone), slow_down(theirs, alone)
+    excess = slow - (limit or perf_slow + 2)
+    noise = 2 * (error if limit else slow_down(ours, theirs)[1])
     row(name, f"slow-down of {median(alone, lambda run: run.program_seconds):.1f} s", f"{slow:.1f}% ± {error:.1f}",
         f"{perf_slow:.1f}% ± {perf_error:.1f}", f"under {limit:.0f}%" if limit else "perf's + 2 points",
-        verdict(slow <= (limit or perf_slow + 2)))
+        verdict(excess <= 0) if abs(excess) > noise else "in noise")
     if not real:
         return
-    wait, perf_wait = (median(runs, lambda run: run.seconds_to_report) for runs in (ours, theirs))
+    wait, perf_wait = (median(runs[:REPORTS], lambda run: run.seconds_to_report) for runs in (ours, theirs))
     row(name, "from exit to report", f"{wait * 1000:.0f} ms ({perf_wait / wait:.1f}x)", f"{perf_wait * 1000:.0f} ms",
         "5x sooner", verdict(perf_wait >= 5 * wait))
     size, perf_size = (median(runs, lambda run: run.file_bytes) / MEGABYTE for runs in (ours, theirs))

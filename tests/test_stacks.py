@@ -168,7 +168,8 @@ def test_little_locked_memory(sear, shapes):
 
 
 def test_forbidden_ptrace_gives_cut_stacks_and_the_reason(sear, shapes, build):
-    sear.run("record", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"])
+    sear.run("record", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"],
+             env={"ASAN_OPTIONS": "detect_leaks=0"})  # for a sanitized sear, whose own check needs ptrace
     report = sear.report()
     assert report["stacks"]["cut"] >= 0.98 * report["total"]
     assert report.says("could not stop")

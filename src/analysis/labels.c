@@ -11,7 +11,7 @@ struct function_group {
 };
 
 // Static C functions that share only a name stay apart: their files differ.
-static struct function_group *group_functions(const struct recording *rec, bool fold,
+static struct function_group *group_functions(const struct recording *rec, enum name_style names,
 					      struct labels *labels)
 {
 	struct function_group *groups = must_zalloc(rec->functions.count, sizeof(*groups));
@@ -22,7 +22,9 @@ static struct function_group *group_functions(const struct recording *rec, bool 
 		const struct function *function = &rec->functions.items[id];
 		groups[id] = (struct function_group){ id, id ? recording_text(rec, function->name)
 							     : "[unknown]" };
-		if (!fold || !id)
+		if (names == NAMES_RAW && function->symbol)
+			groups[id].name = recording_text(rec, function->symbol);
+		if (names != NAMES_FOLDED || !id)
 			continue;
 		folded.count = 0;
 		fold_name(&folded, recording_text(rec, function->symbol), groups[id].name);
@@ -30,8 +32,8 @@ static struct function_group *group_functions(const struct recording *rec, bool 
 		const char *file = function->symbol == function->name
 					   ? recording_text(rec, function->file)
 					   : "";
-		uint32_t key[] = { function->module, name,
-				   intern_text(&keys, path_base_name(file)) };
+		uint32_t key[] = { intern_text(&keys, recording_module_name(rec, function->module)),
+				   name, intern_text(&keys, path_base_name(file)) };
 		uint32_t *first = map_slot(&first_with_key, intern_bytes(&keys, key, sizeof(key)));
 		if (!*first)
 			*first = id;
@@ -42,10 +44,10 @@ static struct function_group *group_functions(const struct recording *rec, bool 
 	return groups;
 }
 
-static void label_frames(const struct recording *rec, enum grouping grouping, bool fold,
+static void label_frames(const struct recording *rec, enum grouping grouping, enum name_style names,
 			 struct labels *out)
 {
-	AUTO_FREE struct function_group *groups = group_functions(rec, fold, out);
+	AUTO_FREE struct function_group *groups = group_functions(rec, names, out);
 	AUTO(intern_release) struct intern_table keys = { 0 };
 	out->of_frame = must_zalloc(rec->frames.count, sizeof(uint32_t));
 	for (size_t id = 1; id < rec->frames.count; id++) {
@@ -54,7 +56,7 @@ static void label_frames(const struct recording *rec, enum grouping grouping, bo
 		const struct function *function = &rec->functions.items[group->first];
 		const char *module = recording_module_name(rec, function->module);
 		struct label label = { group->name, module, recording_text(rec, function->file),
-				       function->line };
+				       function->line, group->first };
 		uint32_t key[3] = { group->first };
 		if (grouping == BY_LINE) {
 			label.file = recording_text(rec, key[1] = frame->file);
@@ -72,22 +74,37 @@ static void label_frames(const struct recording *rec, enum grouping grouping, bo
 	}
 }
 
-void labels_make(const struct recording *rec, enum grouping grouping, bool fold, struct labels *out)
+void labels_make(const struct recording *rec, enum grouping grouping, enum name_style names,
+		 struct labels *out)
 {
 	*out = (struct labels){ 0 };
 	array_push(&out->list, (struct label){ "[unknown]", "", "" });
 	array_push(&out->list, (struct label){ "[inferred stack]", "", "" });
 	array_push(&out->list, (struct label){ "[cut stack]", "", "" });
 	if (grouping != BY_THREAD) {
-		label_frames(rec, grouping, fold, out);
+		label_frames(rec, grouping, names, out);
 		return;
 	}
 	array_for_each (thread, &rec->threads) {
 		const char *process =
 			recording_text(rec, rec->processes.items[thread->process].name);
 		const char *name = thread->name ? recording_text(rec, thread->name) : "[unknown]";
-		array_push(&out->list,
-			   (struct label){ name, process, "", 0, thread - rec->threads.items });
+		array_push(&out->list, (struct label){ name, process, "",
+						       .thread = thread - rec->threads.items });
+	}
+}
+
+void labels_merge_equal_names(const struct recording *rec, struct labels *labels)
+{
+	AUTO(intern_release) struct intern_table names = { 0 };
+	AUTO(map_release) struct map first_label = { 0 };
+	for (size_t frame = 1; frame < rec->frames.count; frame++) {
+		uint32_t *label = &labels->of_frame[frame];
+		uint32_t *first = map_slot(&first_label,
+					   intern_text(&names, labels->list.items[*label].name));
+		if (!*first)
+			*first = *label;
+		*label = *first;
 	}
 }
 

@@ -164,7 +164,7 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	AUTO(report_drop) struct report *report = NEW(struct report);
 	report->profile = profile;
 	report->query = *query;
-	labels_make(profile->rec, query->grouping, query->fold, &report->labels);
+	labels_make(profile->rec, query->grouping, query->names, &report->labels);
 	struct error *err = add_rows(report);
 	if (!err && !query->as_tree)
 		err = order_and_trim(report);

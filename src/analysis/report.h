@@ -5,7 +5,7 @@
 
 struct report_query {
 	enum grouping grouping;
-	bool fold;
+	enum name_style names;
 	bool as_tree;
 	bool by_total;	     // orders a table by total cost, not self cost
 	const char *callers; // the function whose callers are wanted, or NULL

@@ -64,7 +64,7 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 	array_extend(&out->nodes, 1);
 	AUTO_FREE uint32_t *nodes = must_zalloc(rec->stacks.count, sizeof(uint32_t));
 	for (size_t end = STACK_INFERRED; end < STACK_END_COUNT; end++)
-		nodes[end] = child_of(out, 0, end == STACK_INFERRED ? LABEL_INFERRED : LABEL_CUT);
+		nodes[end] = child_of(out, 0, label_of_stack_end(end));
 
 	AUTO_ARRAY ARRAY(uint32_t) chain = { 0 };
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {

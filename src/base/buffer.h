@@ -40,6 +40,18 @@ static inline void buffer_add_varint(struct buffer *buffer, uint64_t value)
 	buffer->items[buffer->count++] = (char)value;
 }
 
+// For bulk output, where printf would be most of the cost.
+static inline void buffer_add_decimal(struct buffer *buffer, uint64_t value)
+{
+	size_t length = 1;
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		length++;
+	array_reserve(buffer, buffer->count + length);
+	for (size_t i = length; i--; value /= 10)
+		buffer->items[buffer->count + i] = (char)('0' + value % 10);
+	buffer->count += length;
+}
+
 void buffer_repeat(struct buffer *buffer, char c, size_t times);
 PRINTF_LIKE(2) void buffer_format(struct buffer *buffer, const char *format, ...);
 // The contents with a NUL after them, valid until the buffer next grows.
@@ -48,3 +60,4 @@ NEVER_NULL char *buffer_text(struct buffer *buffer);
 NEVER_NULL char *buffer_take_text(struct buffer *buffer);
 // Appends a whole file, also one that has no size, as in /proc. Returns 0 or an errno.
 int buffer_read_file(struct buffer *buffer, const char *path);
+int buffer_read_fd(struct buffer *buffer, int fd);

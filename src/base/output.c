@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/text.h"
 
@@ -68,17 +70,63 @@ struct error *output_open(const char *path, struct output **result)
 	return NULL;
 }
 
-static void write_pending(struct output *out)
+struct error *output_to_memory(const char *name, struct output **result)
 {
-	for (size_t done = 0; done < out->pending.count && !out->os_code;) {
-		ssize_t written = TEMP_FAILURE_RETRY(
-			write(out->fd, out->pending.items + done, out->pending.count - done));
+	AUTO(fd_close) int fd = memfd_create("sear", MFD_CLOEXEC);
+	if (fd < 0)
+		return error_os(errno, "cannot make room for %s", name);
+	*result = output_to_fd(fd, name);
+	return NULL;
+}
+
+void output_compress(struct output *out)
+{
+	enum { GZIP_WINDOW_BITS = 15 + 16, MEMORY_LEVEL = 8 };
+	out->gzip = NEW(z_stream);
+	if (deflateInit2(out->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		abort();
+}
+
+static void write_bytes(struct output *out, const char *bytes, size_t size)
+{
+	for (size_t done = 0; done < size && !out->os_code;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(out->fd, bytes + done, size - done));
 		if (written < 0)
 			out->os_code = errno;
 		else
 			done += written;
 	}
+}
+
+static void write_compressed(struct output *out, int flush)
+{
+	char compressed[64 * 1024];
+	out->gzip->next_in = (Bytef *)out->pending.items;
+	out->gzip->avail_in = out->pending.count;
+	do {
+		out->gzip->next_out = (Bytef *)compressed;
+		out->gzip->avail_out = sizeof(compressed);
+		deflate(out->gzip, flush);
+		write_bytes(out, compressed, sizeof(compressed) - out->gzip->avail_out);
+	} while (out->gzip->avail_out == 0);
+}
+
+static void write_pending(struct output *out)
+{
+	if (out->gzip)
+		write_compressed(out, Z_NO_FLUSH);
+	else
+		write_bytes(out, out->pending.items, out->pending.count);
+	out->spilled += out->pending.count;
 	out->pending.count = 0;
+}
+
+static void release_gzip(struct output *out)
+{
+	if (out->gzip)
+		deflateEnd(out->gzip);
+	free(take(&out->gzip));
 }
 
 void output_spill(struct output *out)
@@ -106,9 +154,18 @@ struct error *output_publish(struct output *out, bool keep_old)
 	return NULL;
 }
 
+struct error *output_end(struct output *out)
+{
+	write_pending(out);
+	if (out->gzip)
+		write_compressed(out, Z_FINISH);
+	release_gzip(out);
+	return output_flush(out);
+}
+
 struct error *output_finish(struct output *out)
 {
-	struct error *err = output_flush(out);
+	struct error *err = output_end(out);
 	if (err)
 		return err;
 	if (close(fd_take(&out->fd)) != 0)
@@ -120,6 +177,7 @@ void output_free(struct output *out)
 {
 	if (!out)
 		return;
+	release_gzip(out);
 	fd_close(&out->fd);
 	if (out->temporary)
 		unlink(out->temporary);

@@ -14,18 +14,26 @@ struct output {
 	char *path;
 	char *temporary; // where the bytes are until they are published
 	bool is_regular;
+	struct z_stream_s *gzip;
+	uint64_t spilled; // bytes that have left `pending`
 };
 
 struct error *output_open(const char *path, struct output **result);
 // Standard output or error, which stays open.
 struct output *output_to_fd(int fd, const char *name);
+// Everything from now on is written as one gzip stream.
+void output_compress(struct output *out);
+// An unnamed file in memory, to be read back through `fd`.
+struct error *output_to_memory(const char *name, struct output **result);
 // Writes what is pending once there is enough of it. Errors surface in output_flush().
 void output_spill(struct output *out);
 struct error *output_flush(struct output *out);
 // Gives the file its name, and writing may go on. `keep_old` first renames an earlier file to
 // NAME.old.
 struct error *output_publish(struct output *out, bool keep_old);
-// Flushes, closes and publishes.
+// Flushes, and ends the gzip stream if there is one.
+struct error *output_end(struct output *out);
+// Ends, closes and publishes.
 struct error *output_finish(struct output *out);
 // Removes a file that was never published.
 void output_free(struct output *out);

@@ -11,6 +11,12 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= strlen(suffix) && text_equal(text + length - strlen(suffix), suffix);
 }
 
+bool text_ends_with_any_case(const char *text, const char *suffix)
+{
+	size_t length = strlen(text);
+	return length >= strlen(suffix) && strcasecmp(text + length - strlen(suffix), suffix) == 0;
+}
+
 const char *path_base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -51,7 +57,8 @@ void utf8_add(struct buffer *out, uint32_t code_point)
 static bool is_control(uint32_t c)
 {
 	bool breaks_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-	return c < 0x20 || (c >= 0x7f && c < 0xa0) || breaks_or_reorders;
+	return c < 0x20 || (c >= 0x7f && c < 0xa0) || breaks_or_reorders || c == 0xfffe ||
+	       c == 0xffff;
 }
 
 void text_add_printable(struct buffer *out, const char *text)
@@ -145,6 +152,28 @@ void text_add_json(struct buffer *out, const char *text)
 		text += length ? length : 1;
 	}
 	buffer_add_char(out, '"');
+}
+
+void text_add_xml(struct buffer *out, const char *text)
+{
+	AUTO_BUFFER struct buffer printable = { 0 };
+	text_add_printable(&printable, text);
+	array_for_each (c, &printable) {
+		if (strchr("<>&\"'", *c))
+			buffer_format(out, "&#%d;", *c);
+		else
+			buffer_add_char(out, *c);
+	}
+}
+
+void text_add_percent_encoded(struct buffer *out, const char *text)
+{
+	for (; *text; text++) {
+		if (isalnum((uint8_t)*text) || strchr("-._~", *text))
+			buffer_add_char(out, *text);
+		else
+			buffer_format(out, "%%%02X", (uint8_t)*text);
+	}
 }
 
 void text_add_csv(struct buffer *out, const char *text)

@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
 static inline bool text_equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
@@ -16,6 +18,7 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 }
 
 bool text_ends_with(const char *text, const char *suffix);
+bool text_ends_with_any_case(const char *text, const char *suffix);
 // What follows the last slash.
 const char *path_base_name(const char *path);
 
@@ -32,6 +35,10 @@ size_t text_width(const char *text);
 size_t text_add_fitted(struct buffer *out, const char *text, size_t width);
 // A quoted JSON string. Invalid bytes become U+FFFD.
 void text_add_json(struct buffer *out, const char *text);
+// Printable text for an XML element or attribute.
+void text_add_xml(struct buffer *out, const char *text);
+// Every byte but letters, digits and -._~ becomes %NN.
+void text_add_percent_encoded(struct buffer *out, const char *text);
 // One CSV cell. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 void text_add_csv(struct buffer *out, const char *text);
 // One word as a POSIX shell reads it back.

@@ -84,7 +84,7 @@ struct error *arguments_parse(const struct command *command, char **words, struc
 				"usage: sear %s %s", command->name, command->usage);
 		} else {
 			out->operands[out->operand_count++] = *words;
-			flags_ended |= command->runs_program;
+			flags_ended |= command->operands_are_a_command;
 		}
 	}
 	return NULL;
@@ -96,17 +96,34 @@ void arguments_release(struct arguments *arguments)
 	free(arguments->operands);
 }
 
+static const char *variable_of(const struct arguments *arguments, const char *name)
+{
+	for (size_t i = 0; i < MAX_FLAG_GROUPS; i++)
+		for (const struct flag *flag = arguments->command->flag_groups[i];
+		     flag && flag->name; flag++)
+			if (text_equal(flag->name, name))
+				return flag->variable;
+	return NULL;
+}
+
 const char *flag_text(const struct arguments *arguments, const char *name)
 {
 	for (size_t i = arguments->flag_count; i--;)
 		if (text_equal(arguments->flags[i].flag->name, name))
 			return arguments->flags[i].value;
-	return NULL;
+	const char *variable = variable_of(arguments, name);
+	const char *value = variable ? getenv(variable) : NULL;
+	return value && *value ? value : NULL;
 }
 
-static struct error *bad_value(const char *name, const char *text, const char *wanted)
+struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted)
 {
-	return error_advise(error_new("--%s cannot be '%s'", name, text), "give %s", wanted);
+	const char *text = flag_text(arguments, name);
+	const char *variable = variable_of(arguments, name);
+	struct error *err = variable && getenv(variable) == text
+				    ? error_new("%s cannot be '%s'", variable, text)
+				    : error_new("--%s cannot be '%s'", name, text);
+	return error_advise(err, "give %s", wanted);
 }
 
 void flag_count(const struct arguments *arguments, const char *name, uint64_t *value,
@@ -114,7 +131,7 @@ void flag_count(const struct arguments *arguments, const char *name, uint64_t *v
 {
 	const char *text = flag_text(arguments, name);
 	if (!*err && text && !parse_count(text, value))
-		*err = bad_value(name, text, "a whole number, such as 20");
+		*err = flag_refusal(arguments, name, "a whole number, such as 20");
 }
 
 void flag_rate(const struct arguments *arguments, const char *name, uint64_t *value,
@@ -122,7 +139,7 @@ void flag_rate(const struct arguments *arguments, const char *name, uint64_t *va
 {
 	const char *text = flag_text(arguments, name);
 	if (!*err && text && (!parse_rate(text, value) || !*value))
-		*err = bad_value(name, text, "samples a second, such as 1000 or 4kHz");
+		*err = flag_refusal(arguments, name, "samples a second, such as 1000 or 4kHz");
 }
 
 void flag_duration(const struct arguments *arguments, const char *name, uint64_t *value,
@@ -130,7 +147,7 @@ void flag_duration(const struct arguments *arguments, const char *name, uint64_t
 {
 	const char *text = flag_text(arguments, name);
 	if (!*err && text && !parse_duration(text, value))
-		*err = bad_value(name, text, "a time, such as 2, 1.5s or 500ms");
+		*err = flag_refusal(arguments, name, "a time, such as 2, 1.5s or 500ms");
 }
 
 void flag_percent(const struct arguments *arguments, const char *name, double *value,
@@ -138,7 +155,7 @@ void flag_percent(const struct arguments *arguments, const char *name, double *v
 {
 	const char *text = flag_text(arguments, name);
 	if (!*err && text && !parse_percent(text, value))
-		*err = bad_value(name, text, "a percentage, such as 0.5%");
+		*err = flag_refusal(arguments, name, "a percentage, such as 0.5%");
 }
 
 void flag_choice(const struct arguments *arguments, const char *name, const char *const *choices,
@@ -155,5 +172,5 @@ void flag_choice(const struct arguments *arguments, const char *name, const char
 		}
 		buffer_format(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
 	}
-	*err = bad_value(name, text, buffer_text(&list));
+	*err = flag_refusal(arguments, name, buffer_text(&list));
 }

@@ -14,6 +14,9 @@ void arguments_release(struct arguments *arguments);
 // The last value given, "" for a flag that takes none, or NULL if it is absent.
 const char *flag_text(const struct arguments *arguments, const char *name);
 
+// The error for a value that is not what is `wanted`.
+struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted);
+
 // These leave *value as it is if the flag is absent, or if *err is set already.
 void flag_count(const struct arguments *arguments, const char *name, uint64_t *value,
 		struct error **err);

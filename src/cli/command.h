@@ -5,13 +5,14 @@
 
 #include "base/error.h"
 
-enum { STATUS_READER_ERROR = 2, MAX_FLAG_GROUPS = 3 };
+enum { STATUS_READER_ERROR = 2, MAX_FLAG_GROUPS = 4 };
 
 struct flag {
 	const char *name;
 	char letter;	   // or 0
 	const char *value; // its placeholder in the help; NULL if it takes none
 	const char *help;
+	const char *variable; // of the environment, which gives its default
 };
 
 struct given_flag {
@@ -31,15 +32,17 @@ struct command {
 	const char *name, *usage, *summary;
 	const char *details; // lines of at most 80 columns, with an example
 	const struct flag *flag_groups[MAX_FLAG_GROUPS]; // each ends with a zeroed flag
-	// A collector's flags end at its first operand, and it fails with its own status.
-	bool runs_program;
+	bool runs_program;	     // and so fails with a status that few programs use
+	bool operands_are_a_command; // so flags end at the first
 	size_t max_operands;
 	// May set *status, with or without an error. It starts as 0.
 	struct error *(*run)(const struct arguments *arguments, int *status);
 };
 
-extern const struct command record_command, report_command, export_command, demangle_command;
+extern const struct command record_command, lake_command, cargo_command, report_command,
+	open_command, export_command, merge_command, demangle_command;
 
-// Prints to standard error.
+// These print one line to standard error, with and without "sear: " before it.
+PRINTF_LIKE(1) void print_plain(const char *format, ...);
 PRINTF_LIKE(1) void print_message(const char *format, ...);
 void print_error(const struct error *err);

@@ -19,15 +19,17 @@ static struct error *choose_exporter(const struct arguments *arguments, const st
 	AUTO_BUFFER struct buffer names = { 0 };
 	for (const struct exporter *exporter = exporters; exporter->name; exporter++)
 		buffer_format(&names, "%s%s", names.count ? ", " : "", exporter->name);
-	struct error *err = name ? error_new("there is no export format '%s'", name)
-				 : error_new("no export format is given");
+	struct error *err =
+		name ? error_new("there is no export format '%s'", name)
+		     : error_new(
+			       "the export format is neither given nor clear from the name of the output");
 	return error_advise(err, "choose one with -f: %s", buffer_text(&names));
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	struct export_options options = { .fold = flag_text(arguments, "fold"),
+	struct export_options options = { .names = read_name_style(arguments),
 					  .with_threads = flag_text(arguments, "threads") };
 	const struct exporter *exporter;
 	struct error *err = choose_exporter(arguments, &exporter);
@@ -38,19 +40,22 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_operand(arguments, &file);
 	if (!err)
 		err = open_output_flag(arguments, file, &out);
+	if (!err && exporter->is_binary && isatty(out->fd))
+		err = error_advise(error_new("%s is not for a terminal", exporter->name),
+				   "name a file with -o");
 	if (!err)
-		err = exporter->write(file, &options, out);
+		err = export_recording(exporter, file, &options, out);
 	return err ? err : output_finish(out);
 }
 
 const struct command export_command = {
 	.name = "export",
-	.usage = "[FILE] -f FORMAT [-o OUT] [FLAGS]",
+	.usage = "[FILE] [-f FORMAT] [-o OUT] [FLAGS]",
 	.summary = "write a recording in another tool's format",
 	.details = "Without FILE, it reads the newest recording in this folder.\n"
 		   "\n"
 		   "Example:\n"
-		   "  sear export -f folded -o stacks.folded\n",
+		   "  sear export -o flames.svg\n",
 	.flag_groups = { flags, filter_flags },
 	.max_operands = 1,
 	.run = run,

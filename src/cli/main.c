@@ -7,7 +7,9 @@
 #include "recording/chunk.h"
 
 static const struct command *const commands[] = {
-	&record_command, &report_command, &export_command, &demangle_command, NULL,
+	&record_command, &lake_command,	    &cargo_command,
+	&report_command, &open_command,	    &export_command,
+	&merge_command,	 &demangle_command, NULL,
 };
 
 static void print_line(const char *prefix, const char *text)
@@ -17,13 +19,26 @@ static void print_line(const char *prefix, const char *text)
 	fprintf(stderr, "%s%s\n", prefix, buffer_text(&line));
 }
 
+static void print_formatted(const char *prefix, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = string_vformat(format, arguments);
+	print_line(prefix, text);
+}
+
+void print_plain(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	print_formatted("", format, arguments);
+	va_end(arguments);
+}
+
 void print_message(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	AUTO_FREE char *text = string_vformat(format, arguments);
+	print_formatted("sear: ", format, arguments);
 	va_end(arguments);
-	print_line("sear: ", text);
 }
 
 void print_error(const struct error *err)

@@ -13,6 +13,7 @@ const struct flag filter_flags[] = {
 	{ "ignore", 0, "REGEX", "drop the stacks that hold a matching function" },
 	{ "fold", 0, NULL,
 	  "merge the specializations, lambdas and template instances of each source function" },
+	{ "raw", 0, NULL, "leave names mangled" },
 	{ 0 },
 };
 
@@ -31,29 +32,45 @@ void read_filter_flags(const struct arguments *arguments, struct filter *out, st
 				    "--to must be later than --from");
 }
 
+enum name_style read_name_style(const struct arguments *arguments)
+{
+	if (flag_text(arguments, "raw"))
+		return NAMES_RAW;
+	return flag_text(arguments, "fold") ? NAMES_FOLDED : NAMES_READABLE;
+}
+
+struct error *open_recording(const char *path, struct recording_file **out)
+{
+	struct error *err = input_open(path, out);
+	if (!err && (*out)->damage)
+		print_message("warning: %s: %s; using what came before", path, (*out)->damage);
+	return err;
+}
+
 struct error *open_operand(const struct arguments *arguments, struct recording_file **out)
 {
 	AUTO_FREE char *newest = NULL;
 	struct error *err = arguments->operand_count ? NULL : input_find_newest(&newest);
 	if (newest)
 		print_message("reading %s", newest);
-	if (!err)
-		err = input_open(newest ? newest : arguments->operands[0], out);
-	if (!err && (*out)->damage)
-		print_message("warning: %s: %s; using what came before", (*out)->path,
-			      (*out)->damage);
-	return err;
+	return err ? err : open_recording(newest ? newest : arguments->operands[0], out);
+}
+
+struct error *refuse_to_overwrite(const struct recording_file *input, const char *path)
+{
+	struct stat source;
+	struct stat target;
+	if (fstat(input->fd, &source) == 0 && stat(path, &target) == 0 &&
+	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+		return error_advise(error_new("%s is the recording itself", path),
+				    "give another name to -o");
+	return NULL;
 }
 
 struct error *open_output_flag(const struct arguments *arguments,
 			       const struct recording_file *input, struct output **out)
 {
-	const char *path = flag_text(arguments, "output");
-	struct stat source;
-	struct stat target;
-	if (path && fstat(input->fd, &source) == 0 && stat(path, &target) == 0 &&
-	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-		return error_advise(error_new("%s is the recording itself", path),
-				    "give another name to -o");
-	return output_open(path ? path : "-", out);
+	const char *path = flag_text(arguments, "output") ?: "-";
+	struct error *err = refuse_to_overwrite(input, path);
+	return err ? err : output_open(path, out);
 }

@@ -1,6 +1,7 @@
 // What the commands that read a recording have in common.
 #pragma once
 
+#include "analysis/labels.h"
 #include "analysis/profile.h"
 #include "base/output.h"
 #include "cli/arguments.h"
@@ -9,9 +10,14 @@ extern const struct flag filter_flags[];
 
 void read_filter_flags(const struct arguments *arguments, struct filter *out, struct error **err);
 
-// Opens the first operand, or else the newest recording here, and prints any warning about it.
+enum name_style read_name_style(const struct arguments *arguments);
+
+// Prints any warning about the file.
+struct error *open_recording(const char *path, struct recording_file **out);
+// The same for the first operand, or else for the newest recording here.
 struct error *open_operand(const struct arguments *arguments, struct recording_file **out);
 
+struct error *refuse_to_overwrite(const struct recording_file *input, const char *path);
 // Opens --output, or else standard output, unless that would overwrite the recording itself.
 struct error *open_output_flag(const struct arguments *arguments,
 			       const struct recording_file *input, struct output **out);

@@ -24,7 +24,7 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 {
 	static const char *const orders[] = { "self", "total" };
 	*query = (struct report_query){
-		.fold = flag_text(arguments, "fold"),
+		.names = read_name_style(arguments),
 		.as_tree = flag_text(arguments, "tree"),
 		.callers = flag_text(arguments, "callers"),
 		.match = flag_text(arguments, "match"),

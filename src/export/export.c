@@ -1,12 +1,42 @@
 #include "export/export.h"
 
+#include <fnmatch.h>
 #include <strings.h>
 
+#include "base/text.h"
+
+// The first row whose pattern fits a file name wins.
 const struct exporter exporters[] = {
 	{ "folded",
 	  "one stack for each line, as flame graph tools read it",
-	  { ".folded", ".collapsed" },
+	  { "*.folded", "*.collapsed" },
 	  folded_write },
+	{ "speedscope",
+	  "for speedscope.app",
+	  { "*.speedscope.json", "*.speedscope" },
+	  speedscope_write },
+	{ "firefox", "for profiler.firefox.com", { "*.json" }, firefox_write },
+	{ "perfetto",
+	  "for ui.perfetto.dev",
+	  { "*.pftrace", "*.perfetto-trace", "*.perfetto" },
+	  perfetto_write,
+	  .is_binary = true },
+	{ "pprof",
+	  "for go tool pprof",
+	  { "*.pprof", "*.pb" },
+	  pprof_write,
+	  .is_binary = true,
+	  .always_gzipped = true },
+	{ "svg", "a flame graph that zooms and searches in a browser", { "*.svg" }, svg_write },
+	{ "parquet",
+	  "one row for each sample, for DuckDB, Spark or polars",
+	  { "*.parquet" },
+	  parquet_write,
+	  .is_binary = true },
+	{ "callgrind",
+	  "for KCachegrind and callgrind_annotate",
+	  { "*.callgrind", "callgrind.out*", "cg.*.out" },
+	  callgrind_write },
 	{ 0 },
 };
 
@@ -20,14 +50,28 @@ const struct exporter *exporter_named(const char *name)
 
 const struct exporter *exporter_for_path(const char *path)
 {
-	size_t length = strlen(path);
-	for (const struct exporter *exporter = exporters; exporter->name; exporter++) {
-		for (size_t i = 0; i < COUNT_OF(exporter->endings) && exporter->endings[i]; i++) {
-			size_t ending = strlen(exporter->endings[i]);
-			if (length >= ending &&
-			    strcasecmp(path + length - ending, exporter->endings[i]) == 0)
+	AUTO_FREE char *name = string_copy(path_base_name(path));
+	if (text_ends_with_any_case(name, ".gz"))
+		name[strlen(name) - strlen(".gz")] = '\0';
+	for (const struct exporter *exporter = exporters; exporter->name; exporter++)
+		for (size_t i = 0; i < COUNT_OF(exporter->patterns) && exporter->patterns[i]; i++)
+			if (fnmatch(exporter->patterns[i], name, FNM_CASEFOLD) == 0)
 				return exporter;
-		}
-	}
 	return NULL;
+}
+
+struct error *export_recording(const struct exporter *exporter, const struct recording_file *file,
+			       const struct export_options *options, struct output *out)
+{
+	AUTO(profile_drop) struct profile *profile = NULL;
+	struct error *err = profile_load(file, &options->filter, &profile);
+	if (err)
+		return err;
+	if (exporter->always_gzipped || text_ends_with_any_case(out->path, ".gz"))
+		output_compress(out);
+	struct export_job job = { file, file->rec, options, profile, .out = out };
+	labels_make(file->rec, BY_FUNCTION, options->names, &job.labels);
+	err = exporter->write(&job);
+	labels_release(&job.labels);
+	return err ? err : output_end(out);
 }

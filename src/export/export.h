@@ -1,23 +1,34 @@
 // The formats that a recording can be written in.
 #pragma once
 
+#include "analysis/labels.h"
 #include "analysis/profile.h"
 #include "base/output.h"
 
 struct export_options {
 	struct filter filter;
-	bool fold;
+	enum name_style names;
 	bool with_threads; // for formats that do not keep threads apart by themselves
 };
 
-// Appends to `out`, which the caller finishes.
-typedef struct error *export_function(const struct recording_file *file,
-				      const struct export_options *options, struct output *out);
+// What every format starts from. The labels are by function.
+struct export_job {
+	const struct recording_file *file;
+	struct recording *rec;
+	const struct export_options *options;
+	const struct profile *profile;
+	struct labels labels;
+	struct output *out;
+};
+
+typedef struct error *export_function(struct export_job *job);
 
 struct exporter {
 	const char *name, *summary;
-	const char *endings[3]; // of file names that mean this format
+	const char *patterns[4]; // of the file names that mean this format
 	export_function *write;
+	bool is_binary;
+	bool always_gzipped; // the others are if the name of the output ends in .gz
 };
 
 extern const struct exporter exporters[]; // ends with a zeroed one
@@ -26,4 +37,9 @@ extern const struct exporter exporters[]; // ends with a zeroed one
 const struct exporter *exporter_named(const char *name);
 const struct exporter *exporter_for_path(const char *path);
 
-export_function folded_write;
+// Writes the whole export. The caller still has to finish or publish `out`.
+struct error *export_recording(const struct exporter *exporter, const struct recording_file *file,
+			       const struct export_options *options, struct output *out);
+
+export_function callgrind_write, firefox_write, folded_write, parquet_write, perfetto_write,
+	pprof_write, speedscope_write, svg_write;

@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 static const int passed_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
-static volatile sig_atomic_t signal_target;
+static volatile sig_atomic_t signal_target, asked_to_end;
 
 static void pass_signal(int number, siginfo_t *info, void *context)
 {
@@ -24,7 +24,13 @@ static void pass_signal(int number, siginfo_t *info, void *context)
 	bool has_it = info->si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
 	if (signal_target && !has_it && info->si_pid != signal_target)
 		kill(signal_target, number);
+	asked_to_end |= number == SIGTERM || number == SIGHUP;
 	errno = saved_errno;
+}
+
+bool child_saw_request_to_end(void)
+{
+	return asked_to_end;
 }
 
 static void take_over_signals(pid_t child)
@@ -47,8 +53,8 @@ static bool is_file(const char *path)
 	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-// Searches as a shell does: the first executable file, or else the first file. NULL if none.
-static char *find_program(const char *name)
+// The first executable file, or else the first file.
+char *find_program(const char *name)
 {
 	if (strchr(name, '/'))
 		return string_copy(name);
@@ -87,19 +93,29 @@ static int execute(char *const *command)
 	return os_code;
 }
 
-static _Noreturn void run_child(char *const *command, int gate, const sigset_t *mask)
+void launch_apply(const struct launch *launch)
+{
+	for (char *const *variable = launch->variables; variable && *variable; variable++)
+		putenv(*variable);
+	if (launch->folder && chdir(launch->folder) != 0)
+		_exit(STATUS_OWN_FAILURE);
+}
+
+static _Noreturn void run_child(const struct launch *launch, int gate, const sigset_t *mask)
 {
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_OWN_FAILURE);
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	int os_code = execute(command);
+	launch_apply(launch);
+	int os_code = execute(launch->command);
 	send(gate, &os_code, sizeof(os_code), MSG_NOSIGNAL);
 	_exit(STATUS_CANNOT_EXECUTE);
 }
 
-struct error *child_prepare(char *const *command, struct child **out)
+struct error *child_prepare(const struct launch *launch, struct child **out)
 {
+	char *const *command = launch->command;
 	int gate[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
 		return error_os(errno, "cannot start %s", command[0]);
@@ -111,7 +127,7 @@ struct error *child_prepare(char *const *command, struct child **out)
 	int os_code = errno;
 	if (pid == 0) {
 		close(gate[0]);
-		run_child(command, gate[1], &mask);
+		run_child(launch, gate[1], &mask);
 	}
 	if (pid > 0)
 		take_over_signals(pid);

@@ -10,6 +10,16 @@
 
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
+// How to run a program. All but `command` may be NULL.
+struct launch {
+	char *const *command;
+	char *const *variables; // NAME=VALUE to set, or NAME to unset; ends with NULL
+	const char *folder;
+};
+
+// For a forked child: takes on the environment and the folder.
+void launch_apply(const struct launch *launch);
+
 struct child {
 	char *const *command;
 	pid_t pid;
@@ -24,13 +34,18 @@ struct child {
 
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
 // signals that ask us to end are passed to the child instead.
-struct error *child_prepare(char *const *command, struct child **out);
+struct error *child_prepare(const struct launch *launch, struct child **out);
 // Lets it exec, and reports if that fails.
 struct error *child_start(struct child *child);
 // Collects its status if it has ended.
 bool child_poll(struct child *child);
 // No thread of ours may be tracing it.
 void child_wait(struct child *child);
+// Whether someone has asked us to end, other than by Ctrl+C, since the first child.
+bool child_saw_request_to_end(void);
 // A child that was never started ends without running anything; a running one runs on.
 void child_free(struct child *child);
 DEFINE_DROP(child)
+
+// Where a shell would find this command, owned by the caller, or NULL.
+char *find_program(const char *name);

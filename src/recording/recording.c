@@ -76,6 +76,28 @@ const char *recording_next_fact(const struct recording *rec, const char *key, si
 	return NULL;
 }
 
+struct origin recording_origin(struct recording *rec, uint32_t process)
+{
+	uint32_t origin = rec->processes.items[process].origin;
+	if (origin)
+		return rec->origins.items[origin];
+	AUTO_BUFFER struct buffer labels = { 0 };
+	size_t position = 0;
+	for (const char *label; (label = recording_next_fact(rec, "label", &position));)
+		buffer_format(&labels, "%s\n", label);
+	struct origin own = { .start_unix_ns = recording_number(rec, "start_unix_ns") };
+	own.host = recording_intern(rec, recording_fact(rec, "host"));
+	own.labels = recording_intern(rec, buffer_text(&labels));
+	return own;
+}
+
+bool origin_next_label(char **rest, char **key, char **value)
+{
+	*value = strsep(rest, "\n");
+	*key = strsep(value, "=");
+	return *value;
+}
+
 const char *recording_module_name(const struct recording *rec, uint32_t module)
 {
 	const char *name = path_base_name(recording_text(rec, rec->modules.items[module].path));

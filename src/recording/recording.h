@@ -12,9 +12,17 @@
 
 typedef uint32_t text_id;
 
-// Metadata. A key that is set again takes its last value, unless it is a list (`argument`, `note`).
+// Metadata. A key that is set again takes its last value, unless it is a list (`argument`, `label`,
+// `note`).
 struct fact {
 	text_id key, value;
+};
+
+// One of the recordings that were merged into this one.
+struct origin {
+	text_id host;
+	text_id labels; // KEY=VALUE, with a line feed after each
+	uint64_t start_unix_ns;
 };
 
 // One program image: an exec starts a new row with the same pid. Times count from the start of the
@@ -23,6 +31,7 @@ struct process {
 	uint32_t pid, parent;
 	text_id name;
 	uint64_t start_ns, end_ns;
+	uint32_t origin; // in a merged recording; otherwise the facts say where it ran
 };
 
 struct thread {
@@ -82,9 +91,16 @@ struct frame {
 	uint32_t line, inlined_into;
 };
 
+// What a source file held when the recording was made.
+struct source_file {
+	text_id path;
+	uint64_t digest;
+};
+
 struct recording {
 	struct intern_table strings;
 	ARRAY(struct fact) facts;
+	ARRAY(struct origin) origins;
 	ARRAY(struct process) processes;
 	ARRAY(struct thread) threads;
 	ARRAY(struct module) modules;
@@ -94,6 +110,7 @@ struct recording {
 	ARRAY(struct frame) frames;
 	// The innermost frame of each location. Locations past its end have no names yet.
 	ARRAY(uint32_t) location_frames;
+	ARRAY(struct source_file) source_files;
 };
 
 struct recording *recording_new(void);
@@ -122,6 +139,12 @@ const char *recording_fact(const struct recording *rec, const char *key);
 uint64_t recording_number(const struct recording *rec, const char *key);
 // Walks a list: start with *position = 0, and stop at NULL.
 const char *recording_next_fact(const struct recording *rec, const char *key, size_t *position);
+
+// Where and when a process ran, from its origin or else from the facts. It may add strings.
+struct origin recording_origin(struct recording *rec, uint32_t process);
+
+// Takes the next label off a copy of an origin's list, which it cuts into pieces.
+bool origin_next_label(char **rest, char **key, char **value);
 
 // The file name without its folder, or a label in brackets.
 const char *recording_module_name(const struct recording *rec, uint32_t module);

@@ -13,11 +13,15 @@
 
 const struct table tables[TABLE_COUNT] = {
 	[TABLE_FACTS] = { "FACT", ROWS(facts, 1), { TEXT(fact, key), TEXT(fact, value) } },
+	[TABLE_ORIGINS] = { "ORIG",
+			    ROWS(origins, 1),
+			    { TEXT(origin, host), TEXT(origin, labels),
+			      RISING(origin, start_unix_ns) } },
 	[TABLE_PROCESSES] = { "PROC",
 			      ROWS(processes, 1),
 			      { RISING(process, pid), FIELD(process, parent, BACK, PROCESSES),
 				TEXT(process, name), RISING(process, start_ns),
-				RISING(process, end_ns) } },
+				RISING(process, end_ns), FIELD(process, origin, DELTA, ORIGINS) } },
 	[TABLE_THREADS] = { "THRD",
 			    ROWS(threads, 1),
 			    { RISING(thread, tid), FIELD(thread, process, DELTA, PROCESSES),
@@ -49,6 +53,9 @@ const struct table tables[TABLE_COUNT] = {
 				    ROWS(location_frames, 1),
 				    { { "frame", ENCODING_DELTA, TABLE_FRAMES, 0,
 					sizeof(uint32_t) } } },
+	[TABLE_SOURCE_FILES] = { "SRCS",
+				 ROWS(source_files, 1),
+				 { TEXT(source_file, path), NUMBER(source_file, digest) } },
 };
 
 // Every ARRAY has the layout of struct table_rows; copying it avoids an aliasing cast.

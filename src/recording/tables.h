@@ -7,6 +7,7 @@
 // In the order of writing: a table refers only to itself and to those before it.
 enum table_id {
 	TABLE_FACTS,
+	TABLE_ORIGINS,
 	TABLE_PROCESSES,
 	TABLE_THREADS,
 	TABLE_MODULES,
@@ -15,6 +16,7 @@ enum table_id {
 	TABLE_FUNCTIONS,
 	TABLE_FRAMES,
 	TABLE_LOCATION_FRAMES,
+	TABLE_SOURCE_FILES,
 	TABLE_COUNT,
 	TABLE_STRINGS,
 	TABLE_NONE,

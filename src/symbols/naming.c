@@ -27,7 +27,7 @@ static int by_address(const void *left, const void *right)
 		       ((const struct lookup *)right)->address);
 }
 
-static struct error *reopen(const struct recording *rec, const struct module *module,
+struct error *module_reopen(const struct recording *rec, const struct module *module,
 			    struct binary **out)
 {
 	const char *path = recording_text(rec, module->path);
@@ -57,7 +57,7 @@ static struct binary *binary_of(struct naming *naming, uint32_t id)
 	if (naming->binaries)
 		return take(&naming->binaries[id]);
 	struct binary *binary = NULL;
-	AUTO(error_drop) struct error *err = reopen(naming->rec, module, &binary);
+	AUTO(error_drop) struct error *err = module_reopen(naming->rec, module, &binary);
 	if (err)
 		recording_add_note(naming->rec, "%s has addresses in place of names: %s.",
 				   recording_text(naming->rec, module->path), err->message);

@@ -9,3 +9,7 @@
 // `binaries` has an entry for each module, and this takes and frees those that it uses. If it is
 // NULL, files are opened by their recorded paths, and used only if they are still the same.
 void name_locations(struct recording *rec, struct binary **binaries);
+
+// Opens a module's binary by its recorded path, unless that is another build by now.
+struct error *module_reopen(const struct recording *rec, const struct module *module,
+			    struct binary **out);

@@ -1,9 +1,9 @@
 // JSON and CSV. Fields and columns may be added, never changed.
 #include <inttypes.h>
 
+#include "analysis/summary.h"
 #include "base/text.h"
 #include "view/report_formats.h"
-#include "view/summary.h"
 
 static void add_text_field(struct buffer *out, const char *before, const char *key,
 			   const char *text)
@@ -56,6 +56,23 @@ static void add_json_run(const struct recording *rec, struct buffer *out)
 	buffer_add_char(out, '}');
 }
 
+static void add_json_labels(const struct recording *rec, struct buffer *out)
+{
+	buffer_add_text(out, ",\n \"labels\": {");
+	size_t position = 0;
+	const char *before = "";
+	for (const char *label; (label = recording_next_fact(rec, "label", &position));
+	     before = ", ") {
+		const char *equals = strchrnul(label, '=');
+		AUTO_FREE char *key = string_copy_n(label, equals - label);
+		buffer_add_text(out, before);
+		text_add_json(out, key);
+		buffer_add_text(out, ": ");
+		text_add_json(out, equals + (*equals == '='));
+	}
+	buffer_add_char(out, '}');
+}
+
 static void add_json_head(const struct report *report, const char *damage, struct buffer *out)
 {
 	const struct profile *profile = report->profile;
@@ -72,6 +89,7 @@ static void add_json_head(const struct report *report, const char *damage, struc
 	add_text_field(out, ", ", "callers_of", report->callee);
 	add_text_field(out, ", ", "damage", damage);
 	add_json_run(rec, out);
+	add_json_labels(rec, out);
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);

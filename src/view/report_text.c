@@ -1,42 +1,33 @@
+#include "analysis/summary.h"
 #include "base/text.h"
 #include "view/report_formats.h"
-#include "view/summary.h"
 
-enum { LABEL_WIDTH = 9, MAX_NOTES = 12, MAX_COMMAND_LINES = 2, GAP = 2, MAX_ALIGNED_NAME = 80 };
-
-// Owns `text`, which may be NULL.
-static void add_head_line(const struct terminal *terminal, struct output *out, const char *label,
-			  char *text)
-{
-	if (text)
-		terminal_add_paragraph(terminal, &out->pending, terminal->dim, label, LABEL_WIDTH,
-				       text);
-	free(text);
-}
+enum {
+	LABEL_WIDTH = 9,
+	MAX_HEAD_LINES = 16,
+	MAX_COMMAND_LINES = 2,
+	GAP = 2,
+	MAX_ALIGNED_NAME = 80
+};
 
 void report_write_head(const struct profile *profile, const struct terminal *terminal,
 		       struct output *out)
 {
-	AUTO_FREE char *command = summary_command(profile->rec);
-	struct buffer shortened = { 0 };
-	text_add_fitted(&shortened, command,
-			terminal->width ? (terminal->width - LABEL_WIDTH) * MAX_COMMAND_LINES
-					: SIZE_MAX);
-	add_head_line(terminal, out, "Command", buffer_take_text(&shortened));
-	add_head_line(terminal, out, "Run", summary_run(profile->rec));
-	add_head_line(terminal, out, "CPU", summary_time(profile));
-	add_head_line(terminal, out, "Samples", summary_method(profile));
-	add_head_line(terminal, out, "Stacks", profile->total ? summary_stacks(profile) : NULL);
-
-	AUTO(string_list_release) struct string_list notes = { 0 };
-	summary_notes(profile, &notes);
-	for (size_t i = 0; i < MIN(notes.count, (size_t)MAX_NOTES); i++)
-		terminal_add_paragraph(terminal, &out->pending, terminal->warning, "Note",
-				       LABEL_WIDTH, notes.items[i]);
-	if (notes.count > MAX_NOTES)
-		add_head_line(terminal, out, "",
-			      string_format("%zu more notes are in --format json.",
-					    notes.count - MAX_NOTES));
+	AUTO(summary_release) struct summary summary = { 0 };
+	summary_make(profile, &summary);
+	size_t command_width =
+		terminal->width ? (terminal->width - LABEL_WIDTH) * MAX_COMMAND_LINES : SIZE_MAX;
+	for (size_t i = 0; i < MIN(summary.count, (size_t)MAX_HEAD_LINES); i++) {
+		const struct summary_line *line = &summary.items[i];
+		AUTO_BUFFER struct buffer text = { 0 };
+		text_add_fitted(&text, line->text, i ? SIZE_MAX : command_width);
+		terminal_add_paragraph(terminal, &out->pending,
+				       line->is_note ? terminal->warning : terminal->dim,
+				       line->label, LABEL_WIDTH, buffer_text(&text));
+	}
+	if (summary.count > MAX_HEAD_LINES)
+		buffer_format(&out->pending, "%zu more notes are in --format json\n",
+			      summary.count - MAX_HEAD_LINES);
 }
 
 enum text_column { NAME, PLACE, MODULE, TEXT_COLUMNS };

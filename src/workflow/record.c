@@ -1,11 +1,9 @@
 #include "workflow/record.h"
 
-#include <errno.h>
-#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "export/export.h"
+#include "base/text.h"
 
 static void describe_cpu(struct recording *rec)
 {
@@ -43,43 +41,55 @@ static void describe_run(struct recording *rec, char *const *command)
 		recording_add_fact(rec, "started", started);
 }
 
-static struct error *record_to(const struct sampler_options *options, struct child *child,
+static struct error *record_to(const struct record_job *job, struct child *child,
 			       struct output *output, bool is_final, struct recording_file **out)
 {
 	struct recording *rec = recording_new();
 	describe_run(rec, child->command);
-	struct error *err = sample_program(options, child, rec, output, is_final);
+	array_for_each (label, &job->labels)
+		recording_add_fact(rec, "label", *label);
+	struct error *err = sample_program(&job->sampler, child, rec, output, is_final);
 	recording_free(rec);
 	if (err || (is_final && !output->is_regular))
 		return err;
 	return recording_file_open_fd(output->fd, output->path, out);
 }
 
-static struct error *record_and_export(const struct sampler_options *options, struct child *child,
-				       const struct exporter *exporter, struct output *output,
-				       struct recording_file **out)
+struct error *record_program(const struct record_job *job, struct child *child,
+			     struct recording_file **out)
 {
-	AUTO(fd_close) int fd = memfd_create("recording", MFD_CLOEXEC);
-	if (fd < 0)
-		return error_os(errno, "cannot make room for the recording");
-	AUTO(output_drop) struct output *scratch = output_to_fd(fd, output->path);
-	struct error *err = record_to(options, child, scratch, false, out);
+	AUTO(output_drop) struct output *export = NULL;
+	AUTO(output_drop) struct output *recording = NULL;
+	struct error *err = job->exporter ? output_open(job->export_path, &export) : NULL;
+	if (!err && job->recording_path)
+		err = output_open(job->recording_path, &recording);
+	else if (!err)
+		err = output_to_memory(job->export_path, &recording);
 	if (!err)
-		err = exporter->write(*out, &(struct export_options){ 0 }, output);
+		err = record_to(job, child, recording, job->recording_path, out);
 	if (!err)
-		err = output_flush(output);
-	return err ? err : output_publish(output, true);
+		err = output_finish(recording);
+	if (err || !export)
+		return err;
+	if (!*out)
+		return error_new("%s is no regular file, so nothing can be exported from it",
+				 job->recording_path);
+	err = export_recording(job->exporter, *out, &job->export, export);
+	if (!err)
+		err = output_publish(export, !job->recording_path);
+	return err ? err : output_finish(export);
 }
 
-struct error *record_to_path(const struct sampler_options *options, struct child *child,
-			     const char *path, struct recording_file **out)
+char *recording_path_beside(const char *export_path)
 {
-	AUTO(output_drop) struct output *output = NULL;
-	struct error *err = output_open(path, &output);
-	if (err)
-		return err;
-	const struct exporter *exporter = exporter_for_path(path);
-	err = exporter ? record_and_export(options, child, exporter, output, out)
-		       : record_to(options, child, output, true, out);
-	return err ? err : output_finish(output);
+	struct buffer path = { 0 };
+	buffer_add_text(&path, export_path);
+	if (text_ends_with_any_case(export_path, ".gz"))
+		path.count -= strlen(".gz");
+	const char *name = path_base_name(buffer_text(&path));
+	const char *dot = strrchr(name, '.');
+	if (dot && dot != name)
+		path.count = dot - path.items;
+	buffer_add_text(&path, ".sear");
+	return buffer_take_text(&path);
 }

@@ -33,7 +33,7 @@ static uint64_t random_value(const struct recording *rec, enum table_id target, 
 
 static void add_random_rows(struct recording *rec, uint64_t *seed)
 {
-	for (const struct table *table = tables + TABLE_PROCESSES; table < tables + TABLE_COUNT;
+	for (const struct table *table = tables + TABLE_ORIGINS; table < tables + TABLE_COUNT;
 	     table++) {
 		uint64_t text = next_random(seed);
 		intern_bytes(&rec->strings, &text, sizeof(text));

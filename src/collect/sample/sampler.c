@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "collect/sample/samples.h"
 #include "symbols/naming.h"
+#include "symbols/source_files.h"
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
@@ -174,6 +175,7 @@ static struct error *run(struct sampler *sampler, const struct sampler_options *
 						&sampler->tasks };
 	sampler->tasks =
 		(struct tasks){ sampler->rec, sampler->writer, &sampler->files, clock_now_ns() };
+	recording_set_number(sampler->rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
 	err = child_start(child);
 	if (!err && published)
 		err = output_publish(published, true);
@@ -205,8 +207,10 @@ struct error *sample_program(const struct sampler_options *options, struct child
 	depth_release(&sampler.depth);
 	tasks_release(&sampler.tasks);
 	AUTO_FREE struct binary **binaries = code_files_finish(&sampler.files);
-	if (!err)
+	if (!err) {
 		name_locations(rec, binaries);
+		source_files_record(rec);
+	}
 	for (size_t i = 0; i < rec->modules.count; i++)
 		binary_free(binaries[i]);
 	return err ? err : writer_finish(writer);

@@ -5,14 +5,23 @@
 
 // The command line as a shell would read it, owned by the caller.
 char *summary_command(const struct recording *rec);
-// One sentence each, owned by the caller.
-char *summary_run(const struct recording *rec);
-char *summary_method(const struct profile *profile);
-char *summary_time(const struct profile *profile); // NULL if it is not known
-char *summary_stacks(const struct profile *profile);
-
 // Everything that makes the numbers less than the whole truth, with its remedy.
 void summary_notes(const struct profile *profile, struct string_list *out);
+
+struct summary_line {
+	const char *label;
+	char *text;
+	bool is_note;
+};
+
+// The command, the run, the method, the stacks' shares, and then the notes.
+struct summary {
+	struct summary_line *items;
+	size_t count, capacity;
+};
+
+void summary_make(const struct profile *profile, struct summary *out);
+void summary_release(struct summary *summary);
 
 // A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
 struct percent_text {

@@ -1,4 +1,4 @@
-#include "view/summary.h"
+#include "analysis/summary.h"
 
 #include <inttypes.h>
 
@@ -43,11 +43,14 @@ char *summary_command(const struct recording *rec)
 	return buffer_take_text(&out);
 }
 
-char *summary_run(const struct recording *rec)
+static char *describe_run(const struct recording *rec)
 {
 	struct buffer out = { 0 };
 	uint64_t signal_number = recording_number(rec, "exit_signal");
-	if (signal_number)
+	if (rec->origins.count > 1)
+		buffer_format(&out, "the sum of %zu runs, the longest ending",
+			      rec->origins.count - 1);
+	else if (signal_number)
 		buffer_format(&out, "ended by signal %" PRIu64 " (%s)", signal_number,
 			      strsignal((int)signal_number));
 	else if (recording_fact(rec, "exit_status"))
@@ -72,7 +75,7 @@ char *summary_run(const struct recording *rec)
 	return buffer_take_text(&out);
 }
 
-char *summary_method(const struct profile *profile)
+static char *describe_method(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
 	struct buffer out = { 0 };
@@ -93,7 +96,7 @@ char *summary_method(const struct profile *profile)
 	return buffer_take_text(&out);
 }
 
-char *summary_time(const struct profile *profile)
+static char *describe_time(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
 	const char *unsampled = recording_number(rec, "kernel_sampled") ? "" : " (not sampled)";
@@ -110,7 +113,7 @@ char *summary_time(const struct profile *profile)
 	return out.count ? buffer_take_text(&out) : NULL;
 }
 
-char *summary_stacks(const struct profile *profile)
+static char *describe_stacks(const struct profile *profile)
 {
 	struct buffer out = { 0 };
 	uint64_t lost = recording_number(profile->rec, "lost");
@@ -224,4 +227,42 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 	size_t position = 0;
 	for (const char *note; (note = recording_next_fact(profile->rec, "note", &position));)
 		array_push(out, string_copy(note));
+}
+
+static char *describe_labels(const struct recording *rec)
+{
+	struct buffer out = { 0 };
+	size_t position = 0;
+	for (const char *label; (label = recording_next_fact(rec, "label", &position));)
+		buffer_format(&out, "%s%s", out.count ? ", " : "", label);
+	return out.count ? buffer_take_text(&out) : NULL;
+}
+
+// Owns `text`, which may be NULL.
+static void add_line(struct summary *summary, const char *label, char *text)
+{
+	if (text)
+		array_push(summary,
+			   (struct summary_line){ label, text, text_equal(label, "Note") });
+}
+
+void summary_make(const struct profile *profile, struct summary *out)
+{
+	add_line(out, "Command", summary_command(profile->rec));
+	add_line(out, "Labels", describe_labels(profile->rec));
+	add_line(out, "Run", describe_run(profile->rec));
+	add_line(out, "CPU", describe_time(profile));
+	add_line(out, "Samples", describe_method(profile));
+	add_line(out, "Stacks", profile->total ? describe_stacks(profile) : NULL);
+	AUTO_ARRAY struct string_list notes = { 0 };
+	summary_notes(profile, &notes);
+	array_for_each (note, &notes)
+		add_line(out, "Note", *note);
+}
+
+void summary_release(struct summary *summary)
+{
+	array_for_each (line, summary)
+		free(line->text);
+	free(summary->items);
 }

@@ -1,0 +1,26 @@
+// What kind of code a function is, judged by its name, source path and module.
+#pragma once
+
+#include "recording/recording.h"
+
+enum category {
+	CATEGORY_UNNAMED,
+	CATEGORY_OWN,
+	CATEGORY_STANDARD_LIBRARY,
+	CATEGORY_MEMORY,
+	CATEGORY_LEAN_INTERPRETER,
+	CATEGORY_LEAN_KERNEL,
+	CATEGORY_LEAN_ELABORATOR,
+	CATEGORY_LEAN_RUNTIME,
+	CATEGORY_SYSTEM,
+	CATEGORY_COUNT,
+};
+
+extern const char *const category_names[CATEGORY_COUNT];
+
+// An enum category for each function, owned by the caller.
+uint8_t *categorize_functions(const struct recording *rec);
+
+// The category of a call. The helpers of an allocator count as allocation, and nameless code counts
+// as the Lean kernel or interpreter if one of those called it.
+enum category category_below(enum category caller, enum category callee);

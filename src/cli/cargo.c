@@ -1,0 +1,67 @@
+#include "workflow/cargo.h"
+
+#include "cli/collecting.h"
+
+enum { KIND_FLAGS = 4 };
+
+static const struct flag flags[] = {
+	{ "bin", 0, "NAME", "this binary (default: the only one)" },
+	{ "example", 0, "NAME", "this example" },
+	{ "bench", 0, "NAME", "this benchmark" },
+	{ "test", 0, "NAME", "this integration test" },
+	{ "package", 0, "NAME", "the package of the workspace that has it" },
+	{ "features", 0, "LIST", "the features to turn on" },
+	{ 0 },
+};
+
+static struct error *read_request(const struct arguments *arguments, struct cargo_request *out)
+{
+	*out = (struct cargo_request){ .package = flag_text(arguments, "package"),
+				       .features = flag_text(arguments, "features") };
+	for (size_t i = 0; i < KIND_FLAGS; i++) {
+		const char *name = flag_text(arguments, flags[i].name);
+		if (name && out->kind)
+			return error_advise(
+				error_new("--%s cannot go with --%s", flags[i].name, out->kind),
+				"choose one target");
+		if (name) {
+			out->kind = flags[i].name;
+			out->name = name;
+		}
+	}
+	return NULL;
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	AUTO(collection_release) struct collection collection = { 0 };
+	struct cargo_request request;
+	struct error *err = read_request(arguments, &request);
+	if (!err)
+		err = read_built_collection(arguments, &collection);
+	if (!err)
+		err = need_tool("cargo", "install Rust, or add Cargo's bin folder to the PATH",
+				status);
+	if (err)
+		return err;
+	print_message("building %s with optimization and line tables",
+		      request.name ? request.name : "the package");
+	AUTO(target_release) struct target target = { 0 };
+	err = cargo_build(&request, &target);
+	return err ? err : collect_target(&collection, &target, arguments->operands, status);
+}
+
+const struct command cargo_command = {
+	.name = "cargo",
+	.usage = "[--bin|--example|--bench|--test NAME] [FLAGS] [-- ARGUMENT...]",
+	.summary = "build and profile a Rust program, and show the result",
+	.details = "It builds with Cargo's release or bench profile, with line tables added,\n"
+		   "records the program, and serves the profile to the Firefox Profiler.\n"
+		   "\n"
+		   "Example:\n"
+		   "  sear cargo --bench parsing -- --profile-time 5\n",
+	.flag_groups = { flags, building_flags, collecting_flags, serving_flags },
+	.runs_program = true,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,193 @@
+#include "cli/collecting.h"
+
+#include "base/text.h"
+#include "view/report_formats.h"
+
+enum { DEFAULT_RATE = 1000, SUMMARY_ROWS = 5 };
+
+const struct flag collecting_flags[] = {
+	{ "rate", 'r', "HZ", "samples for each second of CPU time (default $SAMPLY_RATE or 1000)",
+	  "SAMPLY_RATE" },
+	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
+	{ "stacks", 0, "MODE",
+	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does" },
+	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
+	{ "raw", 0, NULL, "leave names mangled in what is exported and served" },
+	{ "save-only", 0, NULL, "write the files, but serve nothing" },
+	{ 0 },
+};
+
+const struct flag building_flags[] = {
+	{ "output", 'o', "FILE",
+	  "the Firefox profile, unless its ending names another format (default profile-demangled.json.gz); the recording goes beside it" },
+	{ "no-serve", 0, NULL, "the same as --save-only" },
+	{ 0 },
+};
+
+// A key that is given again takes its last value.
+static struct error *read_labels(const struct arguments *arguments, struct record_job *job)
+{
+	for (const struct given_flag *given = arguments->flags;
+	     given < arguments->flags + arguments->flag_count; given++) {
+		if (!text_equal(given->flag->name, "label"))
+			continue;
+		size_t key_length = strcspn(given->value, "=");
+		if (!key_length || !given->value[key_length] || strchr(given->value, '\n'))
+			return error_advise(error_new("--label cannot be '%s'", given->value),
+					    "give KEY=VALUE on one line, such as region=eu");
+		size_t at = 0;
+		while (at < job->labels.count &&
+		       strncmp(job->labels.items[at], given->value, key_length + 1) != 0)
+			at++;
+		array_extend(&job->labels, at + 1);
+		job->labels.items[at] = given->value;
+	}
+	return NULL;
+}
+
+static struct error *read_common(const struct arguments *arguments, const char *path,
+				 struct collection *out)
+{
+	struct sampler_options *sampler = &out->job.sampler;
+	struct error *err = read_labels(arguments, &out->job);
+	unsigned stacks = STACKS_AUTO;
+	sampler->rate = DEFAULT_RATE;
+	flag_rate(arguments, "rate", &sampler->rate, &err);
+	flag_duration(arguments, "duration", &sampler->duration_ns, &err);
+	flag_choice(arguments, "stacks", stack_mode_names, STACK_MODE_COUNT, &stacks, &err);
+	read_serving_flags(arguments, &out->serving, &err);
+	sampler->stacks = stacks;
+	out->job.export.names = flag_text(arguments, "raw") ? NAMES_RAW : NAMES_READABLE;
+	out->job.exporter = exporter_for_path(path);
+	out->job.export_path = path;
+	if (err)
+		return err;
+	if (flag_text(arguments, "duration") && !sampler->duration_ns)
+		return error_advise(error_new("--duration cannot be 0"),
+				    "leave it out to record the whole run");
+	if (text_equal(path, "-") || text_equal(path, "/dev/stdout"))
+		return error_advise(error_new("standard output belongs to the program"),
+				    "give a file name to -o");
+	return NULL;
+}
+
+struct error *read_collection(const struct arguments *arguments, struct collection *out)
+{
+	const char *path = flag_text(arguments, "output") ?: "profile.sear";
+	struct error *err = read_common(arguments, path, out);
+	out->job.recording_path = out->job.exporter ? NULL : path;
+	out->serve = flag_text(arguments, "open") && !flag_text(arguments, "save-only");
+	return err;
+}
+
+struct error *read_built_collection(const struct arguments *arguments, struct collection *out)
+{
+	const char *path = flag_text(arguments, "output") ?: "profile-demangled.json.gz";
+	struct error *err = read_common(arguments, path, out);
+	if (!out->job.exporter && !text_ends_with_any_case(path, ".sear"))
+		out->job.exporter = exporter_named("firefox");
+	out->made_path = out->job.exporter ? recording_path_beside(path) : string_copy(path);
+	out->job.recording_path = out->made_path;
+	out->serve = !flag_text(arguments, "no-serve") && !flag_text(arguments, "save-only");
+	out->announce_steps = true;
+	AUTO(output_drop) struct output *trial = NULL;
+	return err ? err : output_open(path, &trial);
+}
+
+void collection_release(struct collection *collection)
+{
+	free(collection->job.labels.items);
+	free(collection->made_path);
+}
+
+struct error *need_tool(const char *name, const char *advice, int *status)
+{
+	AUTO_FREE char *path = find_program(name);
+	if (path)
+		return NULL;
+	*status = STATUS_NOT_FOUND;
+	return error_advise(error_new("%s is not on the PATH", name), "%s", advice);
+}
+
+static void print_name_count(const struct recording *rec, enum name_style names)
+{
+	size_t demangled = 0;
+	array_for_each (function, &rec->functions)
+		demangled += function->symbol && function->name != function->symbol;
+	if (names == NAMES_RAW)
+		print_message("left %zu names mangled", demangled);
+	else
+		print_message("demangled %zu names of %zu", demangled, rec->functions.count - 1);
+}
+
+static void print_files(const struct record_job *job, bool has_samples)
+{
+	if (job->exporter)
+		print_message("wrote %s", job->export_path);
+	if (!job->recording_path)
+		return;
+	AUTO_BUFFER struct buffer word = { 0 };
+	text_add_shell_word(&word, job->recording_path);
+	print_message("wrote %s%s%s", job->recording_path,
+		      has_samples ? "; see more with: sear report " : "",
+		      has_samples ? buffer_text(&word) : "");
+}
+
+static struct error *print_summary(const struct collection *collection,
+				   const struct recording_file *file)
+{
+	AUTO(profile_drop) struct profile *profile = NULL;
+	AUTO(report_drop) struct report *report = NULL;
+	struct report_query query = { .names = collection->job.export.names,
+				      .top = SUMMARY_ROWS,
+				      .min_percent = 0.1 };
+	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
+	if (!err)
+		err = report_make(profile, &query, &report);
+	if (err)
+		return err;
+	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
+	struct terminal terminal = terminal_of(STDERR_FILENO);
+	buffer_add_char(&out->pending, '\n');
+	report_write_head(profile, &terminal, out);
+	report_write_rows(report, &terminal, out);
+	buffer_add_char(&out->pending, '\n');
+	error_free(output_flush(out));
+	if (collection->announce_steps)
+		print_name_count(file->rec, query.names);
+	print_files(&collection->job, profile->total);
+	return NULL;
+}
+
+struct error *collect(const struct collection *collection, const struct launch *launch, int *status)
+{
+	AUTO(child_drop) struct child *child = NULL;
+	struct error *err = child_prepare(launch, &child);
+	if (err)
+		return err;
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	err = record_program(&collection->job, child, &file);
+	if (!err && file)
+		err = print_summary(collection, file);
+	bool failed = err;
+	if (child->started && !child->ended) {
+		if (err)
+			print_error(err);
+		error_free(take(&err));
+		print_message("recording has stopped, and the program runs on; Ctrl+C ends it");
+		child_wait(child);
+	}
+	if (!failed && file && collection->serve)
+		err = serve_recording(file, &collection->job.export, &collection->serving);
+	*status = (failed || err) && !child->exec_failed ? STATUS_OWN_FAILURE : child->status;
+	return err;
+}
+
+struct error *collect_target(const struct collection *collection, struct target *target,
+			     char *const *more, int *status)
+{
+	words_add(&target->command, (const char *const *)more);
+	print_message("recording %s", target->command.items[0]);
+	struct launch launch = target_launch(target);
+	return collect(collection, &launch, status);
+}

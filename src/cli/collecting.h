@@ -1,0 +1,32 @@
+// What the commands that run and record a program have in common.
+#pragma once
+
+#include "cli/serving.h"
+#include "workflow/record.h"
+#include "workflow/target.h"
+
+// For every one of them, and for those that build their program first.
+extern const struct flag collecting_flags[], building_flags[];
+
+struct collection {
+	struct record_job job;
+	char *made_path;
+	bool serve, announce_steps;
+	struct serving_options serving;
+};
+
+// Release *out either way. The first reads the flags of `record`, the second those of a command
+// that builds, and checks at once that its output can be written.
+struct error *read_collection(const struct arguments *arguments, struct collection *out);
+struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
+void collection_release(struct collection *collection);
+
+// Fails, with the status that a shell would give, if the build tool is not installed.
+struct error *need_tool(const char *name, const char *advice, int *status);
+
+// Records, prints the summary, and serves if that was asked for. Sets the status to exit with.
+struct error *collect(const struct collection *collection, const struct launch *launch,
+		      int *status);
+// The same for a built target, with these further arguments.
+struct error *collect_target(const struct collection *collection, struct target *target,
+			     char *const *more, int *status);

@@ -1,0 +1,146 @@
+// The callgrind text format, with samples as both the cost and the number of calls.
+//
+// Viewers add up the calls into a function to get its inclusive cost. So of each stack only the
+// outermost call into a function is written, and recursion does not count twice.
+#include <inttypes.h>
+
+#include "analysis/summary.h"
+#include "analysis/tree.h"
+#include "export/export.h"
+#include "export/pool.h"
+
+// A line of a function: its own cost, or with `callee` that of one call from there.
+struct entry {
+	uint32_t function, line_label, callee;
+	uint64_t cost;
+};
+
+struct callgrind {
+	struct export_job *job;
+	struct labels lines;
+	ARRAY(struct entry) entries;
+	struct map entry_of;   // by line label and callee; an index into `entries`, plus one
+	uint32_t *function_of; // by line label: a label by function
+	struct intern_table objects, files, functions;
+};
+
+static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost)
+{
+	uint32_t *index = map_slot(&c->entry_of, map_pair(line_label, callee));
+	if (!*index)
+		*index = array_push(&c->entries, (struct entry){ c->function_of[line_label],
+								 line_label, callee }) +
+			 1;
+	c->entries.items[*index - 1].cost += cost;
+}
+
+// Callees are labels plus one, so that 0 can mean none.
+static void collect_entries(struct callgrind *c)
+{
+	AUTO(tree_release) struct tree tree = { 0 };
+	tree_top_down(c->job->profile, &c->lines, false, &tree, NULL);
+	AUTO_FREE uint32_t *on_path = must_zalloc(c->job->labels.list.count, sizeof(uint32_t));
+	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
+	size_t depth = 0;
+	for (uint32_t id = 0; (id = tree_next(&tree, id, true, &depth));) {
+		const struct tree_node *node = &tree.nodes.items[id];
+		while (path.count && path.count >= depth)
+			on_path[path.items[--path.count]]--;
+		uint32_t function = c->function_of[node->label];
+		array_push(&path, function);
+		if (on_path[function]++ == 0 && node->parent)
+			add_entry(c, tree.nodes.items[node->parent].label, function + 1,
+				  node->total);
+		if (node->self)
+			add_entry(c, node->label, 0, node->self);
+	}
+}
+
+static int by_function_then_line(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+	if (a->function != b->function)
+		return COMPARE(a->function, b->function);
+	return a->line_label != b->line_label ? COMPARE(a->line_label, b->line_label)
+					      : COMPARE(a->callee, b->callee);
+}
+
+// A name is spelled out once, and from then on is its number.
+static void write_name(struct buffer *out, const char *key, struct intern_table *known,
+		       const char *name)
+{
+	size_t count = intern_count(known);
+	uint32_t id = pool_add(known, *name ? name : "???");
+	buffer_format(out, "%s=(%u)%s%s\n", key, id, id == count ? " " : "",
+		      id == count ? intern_get(known, id).bytes : "");
+}
+
+static void write_entries(struct callgrind *c)
+{
+	const struct label *functions = c->job->labels.list.items;
+	struct buffer *out = &c->job->out->pending;
+	array_for_each (entry, &c->entries) {
+		const struct label *function = &functions[entry->function];
+		if (entry == c->entries.items || entry[-1].function != entry->function) {
+			buffer_add_char(out, '\n');
+			write_name(out, "ob", &c->objects, function->module);
+			write_name(out, "fl", &c->files, function->file);
+			write_name(out, "fn", &c->functions, function->name);
+		}
+		if (entry->callee) {
+			const struct label *callee = &functions[entry->callee - 1];
+			write_name(out, "cob", &c->objects, callee->module);
+			write_name(out, "cfi", &c->files, callee->file);
+			write_name(out, "cfn", &c->functions, callee->name);
+			buffer_format(out, "calls=%" PRIu64 " %u\n", entry->cost, callee->line);
+		}
+		// Viewers would split a function whose lines lie in two files, so those get no
+		// line.
+		const struct label *line = &c->lines.list.items[entry->line_label];
+		buffer_format(out, "%u %" PRIu64 "\n",
+			      line->file == function->file ? line->line : 0, entry->cost);
+		output_spill(c->job->out);
+	}
+}
+
+static void write_head(const struct export_job *job)
+{
+	struct buffer *out = &job->out->pending;
+	AUTO(summary_release) struct summary summary = { 0 };
+	summary_make(job->profile, &summary);
+	buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: sear " SEAR_VERSION "\n");
+	array_for_each (line, &summary) {
+		if (line == summary.items)
+			buffer_add_text(out, "cmd: ");
+		else
+			buffer_format(out, "desc: %s: ", line->label);
+		text_add_printable(out, line->text);
+		buffer_add_char(out, '\n');
+	}
+	buffer_format(out, "positions: line\nevents: Samples\nsummary: %" PRIu64 "\n",
+		      job->profile->total);
+}
+
+struct error *callgrind_write(struct export_job *job)
+{
+	struct callgrind c = { job };
+	labels_make(job->rec, BY_LINE, job->options->names, &c.lines);
+	c.function_of = must_zalloc(c.lines.list.count, sizeof(uint32_t));
+	for (uint32_t label = 0; label < LABEL_FIRST_ORDINARY; label++)
+		c.function_of[label] = label;
+	for (size_t frame = 1; frame < job->rec->frames.count; frame++)
+		c.function_of[c.lines.of_frame[frame]] = job->labels.of_frame[frame];
+	collect_entries(&c);
+	array_sort(&c.entries, by_function_then_line);
+	write_head(job);
+	write_entries(&c);
+	labels_release(&c.lines);
+	map_release(&c.entry_of);
+	intern_release(&c.objects);
+	intern_release(&c.files);
+	intern_release(&c.functions);
+	free(c.entries.items);
+	free(c.function_of);
+	return NULL;
+}

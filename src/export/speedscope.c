@@ -1,0 +1,118 @@
+// speedscope's own JSON: one sampled profile for each thread, and before them one of all threads.
+#include <inttypes.h>
+
+#include "analysis/summary.h"
+#include "analysis/timeline.h"
+#include "base/text.h"
+#include "export/paths.h"
+
+static void write_frames(const struct export_job *job)
+{
+	struct buffer *text = &job->out->pending;
+	array_for_each (label, &job->labels.list) {
+		buffer_add_text(text,
+				label == job->labels.list.items ? "{\"name\":" : ",\n{\"name\":");
+		text_add_json(text, label->name);
+		if (*label->file || *label->module) {
+			buffer_add_text(text, ",\"file\":");
+			text_add_json(text, *label->file ? label->file : label->module);
+		}
+		if (label->line)
+			buffer_format(text, ",\"line\":%u", label->line);
+		buffer_add_char(text, '}');
+		output_spill(job->out);
+	}
+}
+
+// Here the `stack` of a sample is a node of the paths' tree.
+static void write_profile(const struct export_job *job, struct paths *paths, const char *name,
+			  const struct timeline_thread *samples)
+{
+	struct buffer *text = &job->out->pending;
+	buffer_add_text(text, "{\"type\":\"sampled\",\"unit\":\"none\",\"name\":");
+	text_add_json(text, name);
+	buffer_add_text(text, ",\"samples\":[");
+	array_for_each (sample, samples) {
+		buffer_add_text(text, sample == samples->items ? "[" : ",[");
+		paths_find(paths, sample->stack);
+		array_for_each (label, &paths->labels) {
+			buffer_add_decimal(text, *label);
+			buffer_add_char(text, ',');
+		}
+		text->count -= paths->labels.count > 0;
+		buffer_add_char(text, ']');
+		output_spill(job->out);
+	}
+	buffer_add_text(text, "],\"weights\":[");
+	uint64_t total = 0;
+	array_for_each (sample, samples) {
+		buffer_repeat(text, ',', sample != samples->items);
+		buffer_add_decimal(text, sample->weight);
+		total += sample->weight;
+		output_spill(job->out);
+	}
+	buffer_format(text, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", total);
+}
+
+static void merge_repeats(const struct paths *paths, struct timeline_thread *samples)
+{
+	size_t kept = 0;
+	array_for_each (sample, samples) {
+		sample->stack = paths->node_of_stack[sample->stack];
+		struct timeline_sample *last = kept ? &samples->items[kept - 1] : NULL;
+		if (last && last->stack == sample->stack &&
+		    last->weight <= UINT32_MAX - sample->weight)
+			last->weight += sample->weight;
+		else
+			samples->items[kept++] = *sample;
+	}
+	samples->count = kept;
+}
+
+static void write_sum_of_threads(const struct export_job *job, struct paths *paths)
+{
+	AUTO_ARRAY struct timeline_thread sums = { 0 };
+	size_t depth = 0;
+	for (uint32_t node = 0; (node = tree_next(&paths->tree, node, true, &depth));)
+		if (paths->tree.nodes.items[node].self)
+			array_push(&sums,
+				   (struct timeline_sample){
+					   0, node,
+					   MIN(paths->tree.nodes.items[node].self, UINT32_MAX) });
+	write_profile(job, paths, "All threads (not in time order)", &sums);
+}
+
+struct error *speedscope_write(struct export_job *job)
+{
+	AUTO(timeline_release) struct timeline timeline = { 0 };
+	struct error *err = timeline_load(job->file, &job->options->filter, &timeline);
+	if (err)
+		return err;
+	AUTO(paths_release) struct paths paths = { 0 };
+	paths_make(job, &paths);
+	struct buffer *text = &job->out->pending;
+	AUTO_FREE char *command = summary_command(job->rec);
+	buffer_add_text(text, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+			      "\"exporter\":\"sear " SEAR_VERSION
+			      "\",\"activeProfileIndex\":0,\"name\":");
+	text_add_json(text, command);
+	buffer_add_text(text, ",\n\"shared\":{\"frames\":[");
+	write_frames(job);
+	buffer_add_text(text, "]},\n\"profiles\":[");
+
+	size_t sampled_threads = 0;
+	array_for_each (samples, &timeline)
+		sampled_threads += samples->count > 0;
+	if (sampled_threads != 1)
+		write_sum_of_threads(job, &paths);
+	array_for_each (samples, &timeline) {
+		if (!samples->count)
+			continue;
+		AUTO_FREE char *title = thread_title(job->rec, samples - timeline.items);
+		buffer_add_text(text, sampled_threads > 1 ? ",\n" : "");
+		merge_repeats(&paths, samples);
+		write_profile(job, &paths, title, samples);
+	}
+	buffer_add_text(text, "]}\n");
+	return NULL;
+}

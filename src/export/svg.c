@@ -1,0 +1,204 @@
+// A flame graph with its roots at the top. It is complete without its script, which adds zoom and
+// search. Widths are percentages, so it fills any window.
+#include <inttypes.h>
+
+#include "analysis/categories.h"
+#include "analysis/summary.h"
+#include "analysis/tree.h"
+#include "base/text.h"
+#include "export/export.h"
+
+// web/flamegraph.js, put here by the assembler.
+extern const char flamegraph_script[];
+__asm__(".pushsection .rodata\n"
+	"flamegraph_script: .incbin \"" SEAR_WEB_FOLDER "/flamegraph.js\"\n"
+	".byte 0\n"
+	".popsection");
+
+enum {
+	ROW_HEIGHT = 18,
+	LINE_HEIGHT = 17,
+	MARGIN = 12,
+	MAX_BOXES = 40000,
+	MAX_HEAD_LINES = 10,
+	MAX_HEAD_COLUMNS = 170
+};
+// No box is narrower than this part of the total.
+enum { FINEST_DIVISION = 10000 };
+
+struct box {
+	uint32_t node, depth;
+	uint64_t start;
+	uint8_t category;
+};
+
+struct graph {
+	struct export_job *job;
+	struct tree tree;
+	ARRAY(struct box) boxes;
+	uint32_t depth;
+	bool uses_category[CATEGORY_COUNT];
+	uint64_t least_cost;
+};
+
+static void choose_least_cost(struct graph *graph)
+{
+	for (graph->least_cost = graph->job->profile->total / FINEST_DIVISION + 1;;
+	     graph->least_cost *= 2) {
+		size_t count = 0;
+		array_for_each (node, &graph->tree.nodes)
+			count += node->total >= graph->least_cost;
+		if (count <= MAX_BOXES)
+			return;
+	}
+}
+
+static void lay_out(struct graph *graph)
+{
+	AUTO_FREE uint8_t *categories = categorize_functions(graph->job->rec);
+	AUTO_ARRAY ARRAY(struct box) open = {
+		0
+	}; // by depth; `start` is where the next callee goes
+	array_extend(&open, 1);
+	size_t depth = 0;
+	bool is_shown = true;
+	for (uint32_t id = 0; (id = tree_next(&graph->tree, id, is_shown, &depth));) {
+		const struct tree_node *node = &graph->tree.nodes.items[id];
+		is_shown = node->total >= graph->least_cost;
+		if (!is_shown)
+			continue;
+		struct box *caller = &open.items[depth - 1];
+		uint32_t function = graph->job->labels.list.items[node->label].function;
+		struct box box = { id, depth, caller->start,
+				   category_below(caller->category, categories[function]) };
+		caller->start += node->total;
+		open.count = depth;
+		array_push(&open, box);
+		array_push(&graph->boxes, box);
+		graph->depth = MAX(graph->depth, box.depth);
+		graph->uses_category[box.category] = true;
+	}
+}
+
+static void write_style(struct buffer *out)
+{
+	static const char *const colours[CATEGORY_COUNT] = {
+		[CATEGORY_UNNAMED] = "#d4d4d8",		 [CATEGORY_OWN] = "#fbd167",
+		[CATEGORY_STANDARD_LIBRARY] = "#a5d9a0", [CATEGORY_MEMORY] = "#f5a09a",
+		[CATEGORY_LEAN_INTERPRETER] = "#f0aee0", [CATEGORY_LEAN_KERNEL] = "#c3b1f0",
+		[CATEGORY_LEAN_ELABORATOR] = "#9cc3f2",	 [CATEGORY_LEAN_RUNTIME] = "#b5e3e8",
+		[CATEGORY_SYSTEM] = "#f0c4a0",
+	};
+	buffer_add_text(
+		out,
+		"<style>\n"
+		"text{font:12px system-ui,sans-serif;fill:#1c1c1f;white-space:pre}\n"
+		".title{font-size:15px;font-weight:600}.dim{fill:#62626b}\n"
+		".button{fill:#1457c0;cursor:pointer;text-decoration:underline}\n"
+		".box{cursor:pointer}.box rect{stroke:#fff;stroke-width:1px}.box text{pointer-events:none}\n"
+		".box:hover rect{stroke:#1c1c1f}.caller{opacity:.55}.hidden,.narrow text{display:none}\n"
+		".searching .box:not(.match){opacity:.3}\n");
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		buffer_format(out, ".c%zu rect,tspan.c%zu{fill:%s}\n", i, i, colours[i]);
+	buffer_add_text(out, "</style>\n");
+}
+
+static void add_fitted_xml(struct buffer *out, const char *text)
+{
+	AUTO_BUFFER struct buffer fitted = { 0 };
+	text_add_fitted(&fitted, text, MAX_HEAD_COLUMNS);
+	text_add_xml(out, buffer_text(&fitted));
+}
+
+// The summary's lines, the legend and the controls.
+static size_t head_height(const struct summary *summary)
+{
+	return (MIN(summary->count, (size_t)MAX_HEAD_LINES) + 4) * LINE_HEIGHT;
+}
+
+static void write_head(const struct graph *graph, const struct summary *summary, struct buffer *out)
+{
+	size_t y = LINE_HEIGHT + 6;
+	for (size_t i = 0; i < MIN(summary->count, (size_t)MAX_HEAD_LINES);
+	     i++, y += LINE_HEIGHT + (i == 1) * 3) {
+		if (i)
+			buffer_format(out, "<text class=\"dim\" x=\"%d\" y=\"%zu\">%s</text>",
+				      MARGIN, y, summary->items[i].label);
+		buffer_format(out, "<text %s x=\"%d\" y=\"%zu\">", i ? "" : "class=\"title\"",
+			      MARGIN + (i ? 62 : 0), y);
+		add_fitted_xml(out, summary->items[i].text);
+		buffer_add_text(out, "</text>\n");
+	}
+	buffer_format(out, "<text x=\"%d\" y=\"%zu\">", MARGIN, y += 6);
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		if (graph->uses_category[i])
+			buffer_format(out,
+				      "<tspan class=\"c%zu\" font-size=\"17\">■</tspan> %s     ", i,
+				      category_names[i]);
+	buffer_format(
+		out,
+		"</text>\n<text x=\"%d\" y=\"%zu\"><tspan id=\"search\" class=\"button\">Search (/)</tspan>     "
+		"<tspan id=\"reset\" class=\"button\">Reset (Esc)</tspan>     "
+		"<tspan id=\"status\" class=\"dim\">Callers are above their callees. Click a box to zoom.</tspan></text>\n",
+		MARGIN, y + LINE_HEIGHT + 4);
+}
+
+static void write_box(const struct graph *graph, const struct box *box, const char *name,
+		      uint64_t cost, struct buffer *out)
+{
+	uint64_t total = graph->job->profile->total;
+	double width = 100.0 * (double)cost / (double)total;
+bool is_narrow = width < 1.5; // for a name, until the script zooms in
+	buffer_format(
+		out,
+		"<svg class=\"box c%d%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
+		"\" data-cost=\"%" PRIu64 "\"><title>",
+		box->category, is_narrow ? " narrow" : "",
+		100.0 * (double)box->start / (double)total, box->depth * ROW_HEIGHT, width,
+		ROW_HEIGHT, box->start, cost);
+	text_add_xml(out, name);
+	buffer_add_text(out,
+			graph->tree.nodes.items[box->node].recursive ? " (recursive): " : ": ");
+	text_add_count(out, cost);
+	buffer_add_text(out, cost == 1 ? " sample, " : " samples, ");
+	text_add_xml(out, percent_of(cost, total).text);
+	buffer_add_text(out,
+			"</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"13\">");
+	text_add_xml(out, is_narrow ? "" : name);
+buffer_add_text(out, "</text></svg>\n");
+}
+
+struct error *svg_write(struct export_job *job)
+{
+	struct graph graph = { job };
+	tree_top_down(job->profile, &job->labels, true, &graph.tree, NULL);
+	choose_least_cost(&graph);
+	lay_out(&graph);
+	AUTO(summary_release) struct summary summary = { 0 };
+	summary_make(job->profile, &summary);
+
+	struct buffer *out = &job->out->pending;
+	size_t top = head_height(&summary);
+	buffer_format(
+		out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\" style=\"background:#fff\">\n<title>",
+		top + (graph.depth + 1) * ROW_HEIGHT + MARGIN);
+	add_fitted_xml(out, summary.items[0].text);
+	buffer_add_text(out, "</title>\n");
+	write_style(out);
+	write_head(&graph, &summary, out);
+	buffer_format(out, "<svg id=\"graph\" x=\"0.8%%\" y=\"%zu\" width=\"98.4%%\">\n", top);
+	if (job->profile->total)
+		write_box(&graph, &(struct box){ 0 }, "all", job->profile->total, out);
+	array_for_each (box, &graph.boxes) {
+		const struct tree_node *node = &graph.tree.nodes.items[box->node];
+		write_box(&graph, box, job->labels.list.items[node->label].name, node->total, out);
+		output_spill(job->out);
+	}
+	buffer_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		      flamegraph_script);
+	tree_release(&graph.tree);
+	free(graph.boxes.items);
+	return NULL;
+}

@@ -1,0 +1,53 @@
+#include "symbols/disassembly.h"
+
+#include <Zydis/Zydis.h>
+
+#include "base/cursor.h"
+
+// From the address to the end of its segment.
+static struct cursor code_at(const struct binary *binary, uint64_t address)
+{
+	array_for_each (segment, &binary->segments) {
+		uint64_t skipped = address - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    skipped < segment->p_filesz && segment->p_offset <= binary->size &&
+		    segment->p_filesz <= binary->size - segment->p_offset)
+			return cursor_over(binary->image + segment->p_offset + skipped,
+					   segment->p_filesz - skipped);
+	}
+	return cursor_over(NULL, 0);
+}
+
+struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
+			  instruction_visitor *visit, void *context)
+{
+	if (binary->arch != &arch_x86_64)
+		return error_new("only x86-64 code can be disassembled");
+	struct cursor code = code_at(binary, address);
+	if (!cursor_left(&code))
+		return error_new("%s has no code at that address", binary->path);
+	ZydisDecoder decoder;
+	ZydisFormatter formatter;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+	for (uint64_t offset = 0; offset < size && cursor_left(&code);) {
+		ZydisDecodedInstruction instruction;
+		ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+		char text[256];
+		bool known =
+			ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, cursor_left(&code),
+							    &instruction, operands)) &&
+			ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+				&formatter, &instruction, operands,
+				instruction.operand_count_visible, text, sizeof(text),
+				address + offset, NULL));
+		visit(context, address + offset, known ? text : "(bad)");
+		size_t length = known ? instruction.length : 1;
+		cursor_bytes(&code, length);
+		offset += length;
+	}
+	return NULL;
+}

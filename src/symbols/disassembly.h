@@ -1,0 +1,9 @@
+#pragma once
+
+#include "elf/binary.h"
+
+typedef void instruction_visitor(void *context, uint64_t address, const char *text);
+
+// Visits the instructions that start in a range of the binary's executable code.
+struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
+			  instruction_visitor *visit, void *context);

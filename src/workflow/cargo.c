@@ -1,0 +1,104 @@
+#include "workflow/cargo.h"
+
+#include <jansson.h>
+
+#include "base/text.h"
+#include "process/helper.h"
+
+static bool is_kind(const struct cargo_request *request, const char *kind)
+{
+	return text_equal(request->kind ? request->kind : "bin", kind);
+}
+
+static void describe_build(const struct cargo_request *request, struct target *build)
+{
+	if (is_kind(request, "bench"))
+		WORDS_ADD(&build->command, "cargo", "bench", "--no-run");
+	else if (is_kind(request, "test"))
+		WORDS_ADD(&build->command, "cargo", "test", "--no-run", "--release");
+	else
+		WORDS_ADD(&build->command, "cargo", "build", "--release");
+	WORDS_ADD(&build->command, "--message-format=json-render-diagnostics");
+	if (request->kind)
+		array_push(&build->command, string_format("--%s=%s", request->kind, request->name));
+	if (request->package)
+		WORDS_ADD(&build->command, "--package", request->package);
+	if (request->features)
+		WORDS_ADD(&build->command, "--features", request->features);
+
+	// Level 1 is line tables with the full names of inlined functions.
+	static const char *const settings[][2] = { { "DEBUG", "1" }, { "STRIP", "false" } };
+	for (size_t i = 0; i < COUNT_OF(settings); i++) {
+		AUTO_FREE char *name = string_format(
+			"CARGO_PROFILE_%s_%s", is_kind(request, "bench") ? "BENCH" : "RELEASE",
+			settings[i][0]);
+		if (!getenv(name))
+			array_push(&build->variables, string_format("%s=%s", name, settings[i][1]));
+	}
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+// Tests and benchmarks also build the package's binaries, so the kind must match.
+static bool is_wanted(const struct cargo_request *request, const json_t *message)
+{
+	const json_t *target = json_object_get(message, "target");
+	const char *kind = json_string_value(json_array_get(json_object_get(target, "kind"), 0));
+	return *text_at(message, "executable") && kind && is_kind(request, kind) &&
+	       (!request->name || text_equal(text_at(target, "name"), request->name));
+}
+
+static void describe_run(const struct cargo_request *request, const json_t *message,
+			 struct target *out)
+{
+	WORDS_ADD(&out->command, text_at(message, "executable"));
+	if (is_kind(request, "bench"))
+		WORDS_ADD(&out->command, "--bench");
+	const char *manifest = text_at(message, "manifest_path");
+	if (!strchr(manifest, '/'))
+		return;
+	AUTO_FREE char *package = string_copy_n(manifest, strrchr(manifest, '/') - manifest);
+	array_push(&out->variables, string_format("CARGO_MANIFEST_DIR=%s", package));
+	if (is_kind(request, "bench") || is_kind(request, "test"))
+		out->folder = take(&package);
+}
+
+struct error *cargo_build(const struct cargo_request *request, struct target *out)
+{
+	AUTO(target_release) struct target build = { 0 };
+	describe_build(request, &build);
+	struct launch launch = target_launch(&build);
+	AUTO_BUFFER struct buffer messages = { 0 };
+	int status;
+	struct error *err = helper_run(&launch, &messages, NULL, &status);
+	if (err)
+		return err;
+	if (status)
+		return error_advise(
+			error_new("the build failed: cargo exited with status %d", status),
+			"correct what it reports above; nothing was recorded");
+
+	AUTO_BUFFER struct buffer names = { 0 };
+	size_t found = 0;
+	for (char *rest = buffer_text(&messages), *line; (line = strsep(&rest, "\n"));) {
+		json_t *message = json_loads(line, 0, NULL);
+		if (is_wanted(request, message)) {
+			buffer_format(&names, "%s%s", found ? ", " : "",
+				      text_at(json_object_get(message, "target"), "name"));
+			if (found++ == 0)
+				describe_run(request, message, out);
+		}
+		json_decref(message);
+	}
+	if (!found)
+		return error_advise(error_new("cargo built nothing that can be run"),
+				    "name a target with --bin, --example, --bench or --test");
+	if (found > 1)
+		return error_advise(
+			error_new("cargo built several programs: %s", buffer_text(&names)),
+			"choose one with %s", request->kind ? "--package" : "--bin");
+	return NULL;
+}

@@ -1,0 +1,13 @@
+// Rust's build tool.
+#pragma once
+
+#include "workflow/target.h"
+
+struct cargo_request {
+	const char *kind,
+		*name; // bin, example, bench or test; both NULL for the package's only binary
+	const char *package, *features; // or NULL
+};
+
+// Builds with optimization, symbols and line tables. Cargo's own output goes to standard error.
+struct error *cargo_build(const struct cargo_request *request, struct target *out);
