@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find src tests bench examples -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find src tests/unit tests/programs bench examples -name '*.[ch]' -o -name '*.cpp')
 MAKEFLAGS += --no-print-directory
 
 # $(call cmake_build,FOLDER,OPTIONS)
@@ -11,7 +11,7 @@ cmake_build = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=
 	-DCMAKE_TARGET_MESSAGES=OFF >/dev/null && cmake --build $(1) --parallel $(JOBS)
 # $(call run_tests,FOLDER)
 run_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error && \
-	SEAR=$(1)/sear $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider tests
+	SEAR=$(1)/sear $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider tests/test_*.py
 
 .PHONY: build demo test lint format bench clean test-packages
 .NOTPARALLEL:
@@ -27,6 +27,7 @@ demo: build
 
 test-packages:
 	@scripts/install-packages test
+	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
 
 test: build lint
 	$(call run_tests,build/checked)
@@ -39,7 +40,8 @@ lint: test-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
 	@$(PYTHON) -m mypy --cache-dir build/mypy --strict scripts bench
-	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests
+	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py
+	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
 	@echo "Running clang-tidy"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy --quiet \
 		-p build/checked --extra-arg=-fno-caret-diagnostics

@@ -1,7 +1,6 @@
 """Fetches the real programs and files that the benchmarks run, once."""
 
 import os
-import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -19,12 +18,10 @@ def sqlite_source(cache: Path) -> Path:
     return source
 
 
-def lean_program(cache: Path) -> Optional[Path]:
+def lean_program() -> Optional[Path]:
     """$LEAN, or else conda-forge's, if micromamba is there to install it."""
     if "LEAN" in os.environ:
         return Path(os.environ["LEAN"])
-    lean = cache / "lean" / "bin" / "lean"
-    if not lean.exists() and shutil.which("micromamba"):
-        subprocess.run(["micromamba", "create", "-y", "-q", "-p", cache / "lean", "-c", "conda-forge", "lean4=4.33"],
-                       check=True)
-    return lean if lean.exists() else None
+    installer = Path(__file__).resolve().parent.parent / "scripts" / "install-conda-tool"
+    folder = subprocess.check_output([str(installer), "lean4=4.33"], text=True).strip()
+    return Path(folder) / "bin" / "lean" if folder else None

@@ -86,9 +86,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["clang", "lean", "stack"])
     options = parser.parse_args()
     os.umask(0o022)
-    # Not in the checkout, which the ordinary user may be unable to enter.
-    cache = Path(os.environ.get("BENCH_CACHE", "/var/tmp/sear-bench"))
-    cache.mkdir(parents=True, exist_ok=True)
+    cache = ROOT / "build"
 
     with tempfile.TemporaryDirectory(prefix="sear-bench-") as name:
         folder = Path(name)
@@ -101,11 +99,12 @@ def main() -> None:
         row("Workload", "Figure", "sear", "perf", "Target", "Result")
         row(*["---"] * 6)
         if options.only in (None, "clang"):
-            clang = ["clang", "-O0", "-g", "-c", str(sqlite_source(cache)), "-o", "sqlite3.o"]
+            shutil.copy(sqlite_source(cache), folder)
+            clang = ["clang", "-O0", "-g", "-c", "sqlite3.c", "-o", "sqlite3.o"]
             compare(bench, "clang", clang, options.rounds, real=True)
             growth(bench, "clang", repeated(clang, 1), repeated(clang, 10))
         if options.only in (None, "lean"):
-            lean = lean_program(cache)
+            lean = lean_program()
             if lean:
                 compare(bench, "lean", [str(lean), "Check.lean"], options.rounds, real=True)
             else:

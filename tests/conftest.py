@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 from harness import PROGRAMS, ROOT, Sear, tool  # noqa: E402
+from known import save_known  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -49,3 +50,9 @@ def shapes(build):
 @pytest.fixture(scope="session")
 def harm(build):
     return build("harm.c")
+
+
+@pytest.fixture
+def known(sear):
+    save_known(sear)
+    return sear

@@ -71,3 +71,4 @@ class Recording:
 
     def save(self, sear, name="made.sear"):
         (sear.folder / name).write_bytes(framed(self.chunks()))
+        (sear.folder / name).chmod(0o666)

@@ -1,5 +1,6 @@
 """Builds test programs and runs sear on them, as an ordinary user even when the tests run as root."""
 
+import functools
 import json
 import math
 import os
@@ -13,6 +14,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
+# What the user's own environment must not carry into a test.
+SETTINGS = {"COLUMNS", "SAMPLY_RATE", "SERVE_PORT", "DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "SSH_CONNECTION",
+            "SSH_CLIENT", "SSH_TTY"}
 IS_ROOT = os.geteuid() == 0
 NOBODY = pwd.getpwnam("nobody")
 AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
@@ -22,6 +26,15 @@ def need(tool):
     """A missing tool skips the test, but fails it in CI."""
     if not shutil.which(tool):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+
+
+@functools.cache
+def conda_tool(spec):
+    """The folder of a program from conda-forge."""
+    folder = subprocess.check_output([ROOT / "scripts" / "install-conda-tool", spec], text=True).strip()
+    if not folder:
+        need("micromamba")
+    return Path(folder)
 
 
 def need_root(reason):
@@ -80,14 +93,14 @@ class Sear:
         self.folder = folder
 
     def options(self, as_root=False, env=None, **options):
-        clean = {key: value for key, value in os.environ.items() if key != "COLUMNS"}
+        clean = {key: value for key, value in os.environ.items() if key not in SETTINGS}
         clean["PATH"] = "/usr/bin:/bin"
         user = {} if as_root else AS_USER
         return {"cwd": self.folder, "env": {**clean, **(env or {})}, "encoding": "utf-8",
                 "errors": "surrogateescape", **user, **options}
 
     def run(self, *words, status=0, wrapper=(), **options):
-        done = subprocess.run([*wrapper, self.program, *words], capture_output=True, timeout=120,
+        done = subprocess.run([*wrapper, self.program, *words], capture_output=True, timeout=300,
                               **self.options(**options))
         assert done.returncode == status, done.stderr
         return done

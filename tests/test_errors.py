@@ -125,7 +125,7 @@ def test_references_that_lead_nowhere(sear, tag, row):
     assert "damaged" in sear.report()["damage"]
 
 
-@pytest.mark.parametrize("command", ["record", "report", "export", "demangle"])
+@pytest.mark.parametrize("command", ["record", "lake", "cargo", "report", "open", "export", "merge", "demangle"])
 def test_help(sear, command):
     text = sear.run(command, "--help").stdout
     assert "Example" in text and max(map(len, text.splitlines())) <= 80

@@ -44,9 +44,15 @@ static bool is_memory_management(const char *symbol, const char *name)
 static enum category of_lean_definition(const char *symbol, const char *name)
 {
 	bool in_package = matches(symbol, "lp_* _init_lp_*");
-	// A package holds the copies of library functions that were specialized for it.
-	if (in_package && !strstr(name, " spec at "))
+	const char *place = strstr(name, " spec at ");
+	const char *loop = strstr(name, "forIn");
+	// A package holds the copies of library functions that were specialized for it. But the
+	// copy behind a `for` loop is mostly the loop's body, and belongs to whoever wrote that.
+	bool is_loop_body = place && loop && loop < place;
+	if (in_package && (!place || is_loop_body))
 		return CATEGORY_OWN;
+	for (; is_loop_body && place; place = strstr(name, " spec at "))
+		name = place + strlen(" spec at ");
 	if (name[0] == '[' && strchr(name, ' '))
 		name = strchr(name, ' ') + 1;
 	AUTO_FREE char *root = string_copy_n(name, strcspn(name, ". "));
@@ -105,8 +111,13 @@ static enum category categorize(const struct recording *rec, const struct functi
 	plain += strspn(plain, "<&*");
 	if (holds_lean &&
 	    matches(symbol,
-		    "l_* lp_* _init_l* initialize_* runtime_initialize_* meta_initialize_*"))
-		return of_lean_definition(symbol, name);
+		    "l_* lp_* _init_l* initialize_* runtime_initialize_* meta_initialize_*")) {
+		enum category category = of_lean_definition(symbol, name);
+		bool is_toolchain =
+			matches(module, "libleanshared* libInit_shared* libLake_shared*");
+		return is_toolchain && category == CATEGORY_OWN ? CATEGORY_STANDARD_LIBRARY
+								: category;
+	}
 	if (holds_lean && (matches(symbol, "lean_*") || matches(plain, "lean::*")))
 		return of_lean_runtime(symbol, plain);
 	if (holds_lean && matches(symbol, "__gmp* uv_* uv__*"))

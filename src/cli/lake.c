@@ -60,7 +60,8 @@ const struct command lake_command = {
 		   "  [impl]     the implementation that runs in place of the definition\n"
 		   "  f spec at g spec at h\n"
 		   "             a copy of f that was specialized for its use in g, which in turn\n"
-		   "             was specialized for h. The time is spent in the code of f.\n",
+		   "             was specialized for h. It runs the code of f, with any lambda\n"
+		   "             or loop body that the caller passed inlined into it.\n",
 	.flag_groups = { building_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,

@@ -148,7 +148,7 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 {
 	uint64_t total = graph->job->profile->total;
 	double width = 100.0 * (double)cost / (double)total;
-bool is_narrow = width < 1.5; // for a name, until the script zooms in
+	bool is_narrow = width < 1.5; // for a name, until the script zooms in
 	buffer_format(
 		out,
 		"<svg class=\"box c%d%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
@@ -165,7 +165,7 @@ bool is_narrow = width < 1.5; // for a name, until the script zooms in
 	buffer_add_text(out,
 			"</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"13\">");
 	text_add_xml(out, is_narrow ? "" : name);
-buffer_add_text(out, "</text></svg>\n");
+	buffer_add_text(out, "</text></svg>\n");
 }
 
 struct error *svg_write(struct export_job *job)

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from harness import PROGRAMS, need
+
+MANIFEST = """
+[package]
+name = "generic"
+version = "0.1.0"
+edition = "2021"
+
+[profile.release]
+strip = true
+
+[[bench]]
+name = "speed"
+harness = false
+"""
+
+
+@pytest.fixture
+def cargo(sear):
+    need("cargo")
+    program = (PROGRAMS / "generic.rs").read_text()
+    check = '#[test]\nfn runs_in_its_package() { assert!(std::path::Path::new("Cargo.toml").exists()); main(); }\n'
+    files = {"Cargo.toml": MANIFEST, "src/main.rs": program, "examples/sample.rs": program, "benches/speed.rs": program,
+             "tests/whole.rs": program + check}
+    for name, text in files.items():
+        (sear.folder / name).parent.mkdir(exist_ok=True)
+        (sear.folder / name).write_text(text)
+    # The toolchain may lie in the user's own home.
+    return lambda *words, status=0: sear.run("cargo", "--no-serve", *words, status=status, as_root=True,
+                                             env={"PATH": os.environ["PATH"]}, cwd=sear.folder / "src")
+
+
+@pytest.mark.parametrize("flags, crate", [([], "generic"), (["--example", "sample"], "sample"),
+                                          (["--bench", "speed"], "speed"), (["--test", "whole"], "whole")])
+def test_each_kind_of_target_has_names_inline_frames_and_lines(sear, cargo, flags, crate):
+    cargo(*flags, "--", "--nocapture")
+    report = sear.report("src/profile-demangled.sear")
+    assert report.share(f"{crate}::mix") > 0.9 and report.row(f"{crate}::mix")["line"] == 5
+    assert "/release/" in report["run"]["command"][0] and report["run"]["command"][-1] == "--nocapture"
+    assert (sear.folder / "src" / "profile-demangled.json.gz").exists()
+
+
+def test_mistakes(sear, cargo):
+    assert "absent" in cargo("--bin", "absent", status=125).stderr
+    assert "one target" in cargo("--bin", "a", "--test", "b", status=125).stderr
+    (sear.folder / "src" / "bin").mkdir()
+    (sear.folder / "src" / "bin" / "second.rs").write_text("fn main() {}")
+    assert "choose one with --bin" in cargo(status=125).stderr
+    (sear.folder / "src" / "main.rs").write_text("fn main() { missing() }")
+    text = cargo("--bin", "generic", status=125).stderr
+    assert "cannot find function `missing`" in text and "the build failed" in text
+    assert "cargo is not on the PATH" in sear.error("cargo", status=127, env={"PATH": str(sear.folder)})

@@ -1,0 +1,50 @@
+import shutil
+
+import viewer_checks as viewers
+from known import save_known
+
+
+def costs(report):
+    return {(row["name"], row["line"]): (row["self"], row["total"]) for row in report["rows"]}
+
+
+def test_sums_are_exact(sear):
+    save_known(sear, "a.sear", label="region=eu")
+    save_known(sear, "b.sear", label="region=us", host="beta")
+    sear.run("merge", "a.sear", "b.sear", "-o", "ab.sear")
+    sear.run("merge", "ab.sear", "a.sear")
+    one, three = sear.report("a.sear", "--by", "line"), sear.report("merged.sear", "--by", "line")
+    assert costs(three) == {key: (3 * own, 3 * total) for key, (own, total) in costs(one).items()}
+    assert (three["lost"], three["stacks"]) == (75, {"complete": 270, "inferred": 6, "cut": 24})
+    assert three["labels"] == {} and "sum of 3 runs" in sear.run("report", "merged.sear").stdout
+
+    sear.run("export", "merged.sear", "-o", "all.parquet")
+    assert viewers.duckdb(f"""select host, labels['region'] as region, sum(samples)::int as samples
+                              from '{sear.folder}/all.parquet' group by all order by 1""") == [
+        {"host": "alpha", "region": "eu", "samples": 200}, {"host": "beta", "region": "us", "samples": 100}]
+    sear.run("export", "merged.sear", "-o", "all.json")
+    assert len(viewers.firefox_summary(sear.folder / "all.json")["threads"]) == 6
+
+
+def test_one_build_at_two_paths_is_one_program(sear, shapes):
+    shutil.copy(shapes, sear.folder / "copy")
+    labels = ["--label", "run=0", "--label", "team=a b=é", "--label"]
+    first = sear.profile("-o", "a.sear", *labels, "run=1", shapes, "flat", "100")
+    second = sear.profile("-o", "b.sear", *labels, "run=2", "./copy", "big_frame", "100")
+    assert first["labels"] == {"run": "1", "team": "a b=é"}
+    sear.run("merge", "a.sear", "b.sear")
+    both = sear.report("merged.sear")
+    assert both["total"] == first["total"] + second["total"]
+    assert both.row("burn")["self"] == first.row("burn")["self"] + second.row("burn")["self"]
+    assert both["labels"] == {"team": "a b=é"} and both.says("different commands")
+
+
+def test_refusals_leave_no_file(sear):
+    save_known(sear, "a.sear")
+    save_known(sear, "fast.sear", rate_hz=4000)
+    assert "--rate" in sear.error("merge", "a.sear", "fast.sear")
+    assert "absent.sear" in sear.error("merge", "a.sear", "absent.sear")
+    assert "recording itself" in sear.error("merge", "a.sear", "-o", "a.sear")
+    assert "no recordings" in sear.error("merge")
+    assert "KEY=VALUE" in sear.error("record", "--label", "plain", "true", status=125)
+    assert sorted(path.name for path in sear.folder.iterdir()) == ["a.sear", "fast.sear"]
