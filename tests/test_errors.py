@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,11 @@ def test_the_earlier_recording_is_kept_as_old(sear):
 def test_record_refuses_before_running_anything(sear, flags, cause):
     assert cause in sear.error("record", *flags.split(), "--", "touch", "ran", status=125)
     assert not os.listdir(sear.folder)
+
+
+def test_a_program_is_never_taken_for_an_earlier_recording(sear):
+    shutil.copy("/bin/true", sear.folder / "program").chmod(0o777)
+    assert "it is a program" in sear.error("record", "-o", "program", "./program", status=125)
 
 
 def test_no_command(sear):

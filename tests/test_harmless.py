@@ -129,6 +129,20 @@ def test_job_control(sear, harm):
     assert recorder.returncode == 0 and sear.report().whole_share() > 0.9
 
 
+def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm):
+    recorder = sear.start("record", harm, "suspends", "enough", process_group=0)
+    pid = int(recorder.stdout.readline())
+    try:
+        os.killpg(recorder.pid, signal.SIGTSTP)
+        wait_until(lambda: process_state(pid) == process_state(recorder.pid) == "T", seconds=5)
+        assert recorder.stdout.readline() == "tidied\n"
+    finally:
+        os.killpg(recorder.pid, signal.SIGCONT)
+    time.sleep(0.3)
+    let_finish(sear, recorder)
+    assert sear.report().whole_share() > 0.9
+
+
 def test_duration_ends_the_recording_but_not_the_program(sear, harm):
     recorder, pid = start_deep_program(sear, harm, "-d", "300ms")
     assert any("runs on" in line for line in iter(recorder.stderr.readline, ""))

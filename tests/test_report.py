@@ -129,6 +129,12 @@ def test_text_fits_the_terminal(sear, columns, flags):
         assert sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in line) <= columns, line
 
 
+def test_long_names_lose_their_arguments_first(sear):
+    name = "std::tree<std::pair<int const, std::vector<int> >, std::less<int> >::find(int const&, char*) const"
+    with_functions(sear, {name: name})
+    assert "std::tree<…>::find(…) const\n" in sear.run("report", env={"COLUMNS": "60"}).stdout
+
+
 def test_a_recording_of_format_1_still_opens(sear):
     shutil.copy(ROOT / "tests" / "fixtures" / "sample-v1.sear", sear.folder)
     expected = (ROOT / "tests" / "fixtures" / "sample-v1.csv").read_text()

@@ -27,6 +27,7 @@ def share_with(sear, names):
     ("on_inner_stack", ["_start", "main", "on_inner_stack", "raise", "handler", "burn"]),
     ("forked", ["_start", "main", "forked", "in_child", "burn"]),
     ("threads", ["worker", "burn"]),
+    ("coroutine", ["__start_context", "flat", "burn"]),
     ("main_exits_first", ["after_main", "deep", "burn"]),
     ("library_calls", ["_start", "main", "library_calls"]),
     ("clock_calls", ["_start", "main", "clock_calls"]),
@@ -56,6 +57,25 @@ def test_time_counts_once_when_windows_and_stops_share_a_thread(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
     assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150
     assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
+
+
+def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shapes):
+    report = sear.profile(shapes, "crowd")
+    assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6
+    assert sear.report("--by", "thread")["rows"][0]["self"] <= 25
+    assert not report.says("could not stop")
+
+
+def test_a_stack_that_keeps_losing_a_page(sear, shapes):
+    report = sear.profile(shapes, "holes", "1500")
+    assert report.whole_share() >= 0.98
+    assert_share(report.row("above_hole")["total"], report["total"], 0.5, weight=2)
+
+
+def test_a_process_that_outlives_the_command(sear, shapes):
+    report = sear.profile("sh", "-c", f"{shapes} flat 600 & sleep 0.3")
+    assert report.says("1 of its processes ran on") and report["total"] > 50
+    assert not sear.profile("sh", "-c", f"{shapes} spawned & wait").says("ran on")
 
 
 def test_recursion_has_every_frame(sear, shapes):

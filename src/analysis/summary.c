@@ -101,7 +101,10 @@ static char *describe_time(const struct profile *profile)
 	const struct recording *rec = profile->rec;
 	const char *unsampled = recording_number(rec, "kernel_sampled") ? "" : " (not sampled)";
 	struct buffer out = { 0 };
-	if (recording_fact(rec, "user_ns")) {
+	// The split leaves out children that nobody waited for.
+	uint64_t split_ns = recording_number(rec, "user_ns") + recording_number(rec, "kernel_ns");
+	if (recording_fact(rec, "user_ns") &&
+	    recording_number(rec, "cpu_ns") < split_ns + split_ns / 4 + 20 * NS_PER_MS) {
 		add_time(&out, recording_number(rec, "user_ns"));
 		buffer_add_text(&out, " user, ");
 		add_time(&out, recording_number(rec, "kernel_ns"));

@@ -34,6 +34,8 @@ struct arch {
 	uint8_t ptrace_words;
 	struct syscall_convention syscall;
 
+	// Whether this is the C library's code that a makecontext() function returns to.
+	bool (*is_context_base)(const uint8_t *code, size_t size);
 	// The size of one stub in a PLT section that starts with `code`.
 	size_t (*plt_stub_size)(const uint8_t *code, size_t size);
 	// The address of the table slot that the stub at `address` jumps through, or 0.

@@ -72,6 +72,13 @@ static size_t plt_frame_size(const uint8_t *stub, size_t size, size_t offset)
 	return words * sizeof(uint64_t);
 }
 
+// mov %rbx, %rsp, perhaps after an endbr64
+static bool is_context_base(const uint8_t *code, size_t size)
+{
+	return size >= 7 && (!memcmp(code, "\x48\x89\xdc", 3) ||
+			     !memcmp(code, "\xf3\x0f\x1e\xfa\x48\x89\xdc", 7));
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.elf_machine = EM_X86_64,
@@ -96,7 +103,8 @@ const struct arch arch_x86_64 = {
 		.execve_number = 59,
 		.instruction = 0x0b0f050f, // syscall; ud2
 	},
-	.plt_stub_size = plt_stub_size,
+	.is_context_base = is_context_base,
+.plt_stub_size = plt_stub_size,
 	.plt_slot = plt_slot,
 	.plt_frame_size = plt_frame_size,
 };

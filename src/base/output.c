@@ -43,6 +43,14 @@ static int open_temporary(struct output *out)
 	}
 }
 
+static bool is_program(const char *path)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char magic[4];
+	return fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       memcmp(magic, "\177ELF", sizeof(magic)) == 0;
+}
+
 struct error *output_open(const char *path, struct output **result)
 {
 	if (text_equal(path, "-") || text_equal(path, "/dev/stdout")) {
@@ -55,6 +63,10 @@ struct error *output_open(const char *path, struct output **result)
 		return write_error(errno, path);
 	if (exists && access(path, W_OK) != 0)
 		return write_error(errno, path);
+
+	if (exists && S_ISREG(info.st_mode) && is_program(path))
+		return error_advise(error_new("cannot write %s: it is a program", path),
+				    "give another name to -o");
 
 	AUTO(output_drop) struct output *out = NEW(struct output);
 	out->is_regular = !exists || S_ISREG(info.st_mode);

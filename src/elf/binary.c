@@ -211,6 +211,19 @@ bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint
 	return found;
 }
 
+struct cursor binary_code_at(const struct binary *binary, uint64_t address)
+{
+	array_for_each (segment, &binary->segments) {
+		uint64_t skipped = address - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    skipped < segment->p_filesz && segment->p_offset <= binary->size &&
+		    segment->p_filesz <= binary->size - segment->p_offset)
+			return cursor_over(binary->image + segment->p_offset + skipped,
+					   segment->p_filesz - skipped);
+	}
+	return cursor_over(NULL, 0);
+}
+
 bool binary_next_section(const struct binary *binary, struct section *section)
 {
 	while ((section->handle = elf_nextscn(binary->elf, section->handle))) {

@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "base/array.h"
+#include "base/cursor.h"
 #include "base/error.h"
 
 struct binary {
@@ -45,6 +46,9 @@ bool same_file_contents(const struct stat *before, const struct stat *after);
 // What to add to a file offset in this executable mapping to get an address.
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t size,
 			      uint64_t *difference);
+
+// The executable bytes from this address to the end of their segment; none if it is no code.
+struct cursor binary_code_at(const struct binary *binary, uint64_t address);
 
 struct section {
 	Elf_Scn *handle;

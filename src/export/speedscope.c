@@ -13,8 +13,8 @@ static void write_frames(const struct export_job *job)
 		buffer_add_text(text,
 				label == job->labels.list.items ? "{\"name\":" : ",\n{\"name\":");
 		AUTO_BUFFER struct buffer name = { 0 };
-text_add_printable(&name, label->name);
-text_add_json(text, buffer_text(&name));
+		text_add_printable(&name, label->name);
+		text_add_json(text, buffer_text(&name));
 		if (*label->file || *label->module) {
 			buffer_add_text(text, ",\"file\":");
 			text_add_json(text, *label->file ? label->file : label->module);

@@ -30,8 +30,6 @@ bool thread_status_read(pid_t tid, struct thread_status *out)
 	const char *status = buffer_text(&contents);
 	out->state = *status_field(status, "\nState:\t");
 	out->pending = strtoull(status_field(status, "\nSigPnd:\t"), NULL, 16);
-	out->caught = strtoull(status_field(status, "\nSigCgt:\t"), NULL, 16);
-	out->tracer = (pid_t)strtol(status_field(status, "\nTracerPid:\t"), NULL, 10);
 	return true;
 }
 

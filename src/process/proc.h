@@ -11,8 +11,7 @@ size_t process_read(pid_t tid, uint64_t address, void *out, size_t size);
 struct thread_status {
 	char state; // as ps shows it
 	// Bit N-1 stands for signal N. `pending` counts signals sent to this very thread.
-	uint64_t pending, caught;
-	pid_t tracer;
+	uint64_t pending;
 };
 
 // False if the thread is gone.

@@ -2,28 +2,12 @@
 
 #include <Zydis/Zydis.h>
 
-#include "base/cursor.h"
-
-// From the address to the end of its segment.
-static struct cursor code_at(const struct binary *binary, uint64_t address)
-{
-	array_for_each (segment, &binary->segments) {
-		uint64_t skipped = address - segment->p_vaddr;
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-		    skipped < segment->p_filesz && segment->p_offset <= binary->size &&
-		    segment->p_filesz <= binary->size - segment->p_offset)
-			return cursor_over(binary->image + segment->p_offset + skipped,
-					   segment->p_filesz - skipped);
-	}
-	return cursor_over(NULL, 0);
-}
-
 struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
 			  instruction_visitor *visit, void *context)
 {
 	if (binary->arch != &arch_x86_64)
 		return error_new("only x86-64 code can be disassembled");
-	struct cursor code = code_at(binary, address);
+	struct cursor code = binary_code_at(binary, address);
 	if (!cursor_left(&code))
 		return error_new("%s has no code at that address", binary->path);
 	ZydisDecoder decoder;

@@ -135,6 +135,10 @@ static struct rule make_rule(struct rule_table *table, uint64_t address)
 	Dwarf_Frame *frame = find_frame(table, address);
 	if (frame)
 		return rule_from_frame(arch, frame);
+	// Like a signal trampoline, a coroutine's base is returned to though it made no call.
+	struct cursor after = binary_code_at(table->binary, address + 1);
+	if (arch->is_context_base(after.at, cursor_left(&after)))
+		return (struct rule){ .kind = RULE_ROOT, .is_signal_frame = true };
 	return (struct rule){ .kind = is_bare_entry_code(table, address) ? RULE_ROOT : RULE_NONE };
 }
 

@@ -121,6 +121,25 @@ static void until_told(long unused)
 	puts("finished");
 }
 
+// As editors and pagers do: tidy up, then stop.
+static void suspend(int number)
+{
+	sigset_t own;
+	sigemptyset(&own);
+	sigaddset(&own, number);
+	if (write(STDOUT_FILENO, "tidied\n", 7) < 0)
+		return;
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &own, NULL);
+	raise(number);
+}
+
+static void suspends(long unused)
+{
+	signal(SIGTSTP, suspend);
+	until_told(unused);
+}
+
 static void sleeps(long unused)
 {
 	(void)unused;
@@ -145,8 +164,9 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(long);
-	} cases[] = { CASE(waits),	  CASE(signals),  CASE(pipes),	    CASE(execs),
-		      CASE(thread_execs), CASE(identity), CASE(until_told), CASE(sleeps) };
+	} cases[] = { CASE(waits),	CASE(signals),	    CASE(pipes),
+		      CASE(execs),	CASE(thread_execs), CASE(identity),
+		      CASE(until_told), CASE(suspends),	    CASE(sleeps) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
 		if (strcmp(words[1], cases[i].name) == 0) {

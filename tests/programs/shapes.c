@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -169,6 +171,50 @@ KEEP static void threads(void)
 		pthread_join(all[i], NULL);
 }
 
+KEEP static void *short_deep_worker(void *unused)
+{
+	recurse(1000, burn_ms, 10);
+	return unused;
+}
+
+KEEP static void crowd(void)
+{
+	pthread_t all[200];
+	for (int i = 0; i < 200; i++)
+		pthread_create(&all[i], NULL, short_deep_worker, NULL);
+	for (int i = 0; i < 200; i++)
+		pthread_join(all[i], NULL);
+}
+
+KEEP static void above_hole(void)
+{
+	char locals[32 * 1024];
+	madvise(locals + 8192 - (uintptr_t)locals % 4096, 8192, MADV_DONTNEED);
+	burn(1500000);
+	__asm__ volatile("" : : "r"(locals) : "memory");
+}
+
+// Half the work is below a page that keeps being unmapped, though the stack is shallow.
+KEEP static void holes(void)
+{
+	while (thread_cpu_ms() < ms) {
+		above_hole();
+		burn(1500000);
+	}
+}
+
+KEEP static void coroutine(void)
+{
+	static char stack[64 * 1024];
+	ucontext_t caller;
+	ucontext_t context;
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	context.uc_link = &caller;
+	makecontext(&context, flat, 0);
+	swapcontext(&caller, &context);
+}
+
 KEEP static void *deaf_thread(void *unused)
 {
 	prctl(PR_SET_NAME, "deaf");
@@ -249,7 +295,8 @@ int main(int count, char **words)
 		void (*run)(void);
 	} shapes[] = {
 		SHAPE(flat),	       SHAPE(split),	      SHAPE(deep),
-		SHAPE(huge),	       SHAPE(seldom_deep),    SHAPE(big_frame),
+		SHAPE(huge),	       SHAPE(crowd),	      SHAPE(holes),
+		SHAPE(coroutine),      SHAPE(seldom_deep),    SHAPE(big_frame),
 		SHAPE(untouched),      SHAPE(on_own_stack),   SHAPE(on_alternate_stack),
 		SHAPE(on_inner_stack), SHAPE(forked),	      SHAPE(spawned),
 		SHAPE(threads),	       SHAPE(deaf),	      SHAPE(main_exits_first),

@@ -43,8 +43,7 @@ static bool has_leak_checker(struct depth_policy *policy, uint32_t row)
 static void start_stopping(struct depth_policy *policy, uint32_t row, const struct message *sample)
 {
 	struct thread_depth *thread = thread_at(policy, row);
-	if (policy->mode == STACKS_WINDOW || policy->winding_down ||
-	    sample->time_ns < thread->retry_ns)
+	if (policy->mode == STACKS_WINDOW || policy->paused || sample->time_ns < thread->retry_ns)
 		return;
 	if (has_leak_checker(policy, row)) {
 		thread->retry_ns = UINT64_MAX;
@@ -52,6 +51,7 @@ static void start_stopping(struct depth_policy *policy, uint32_t row, const stru
 	}
 	thread->credit = 0;
 	thread->deep_share = 1;
+	thread->stops_only = false;
 	int os_code = stopper_start(policy->events, policy->inbox, sample->pid, sample->tid,
 				    &thread->stopper);
 	if (os_code)
@@ -73,17 +73,17 @@ static bool repair_window(struct depth_policy *policy, struct thread_depth *thre
 	uint32_t window = policy->events->window;
 	if (!is_within_window(policy, memory))
 		return false;
-	bool may_repeat = policy->mode == STACKS_WINDOW || thread->retry_ns || thread->stopper;
-	if (thread->repairs >= MAX_REPAIRS && !may_repeat)
+	thread->repairs += thread->repairs <= MAX_REPAIRS;
+	if (thread->repairs > MAX_REPAIRS && policy->mode != STACKS_WINDOW && !thread->retry_ns)
 		return false;
-	thread->repairs += thread->repairs < MAX_REPAIRS;
 	AUTO_FREE char *ignored = must_alloc(window);
 	return process_read(sample->tid, memory->address, ignored, window) > memory->size;
 }
 
 static void steer_stopper(struct thread_depth *thread, bool is_deep)
 {
-	thread->deep_share += ((float)is_deep - thread->deep_share) / DEEP_SHARE_SMOOTHING;
+	thread->deep_share += ((float)(is_deep || thread->stops_only) - thread->deep_share) /
+			      DEEP_SHARE_SMOOTHING;
 	// Aim for stops of which at least every other one is needed.
 	float gap = 0.5F / MAX(thread->deep_share, 0.5F / MAX_SPARSE_GAP);
 	stopper_set_least_gap(thread->stopper, MAX((uint32_t)gap, 1));
@@ -103,18 +103,20 @@ bool depth_observe(struct depth_policy *policy, uint32_t row, const struct messa
 		stopper_learn(sample->stopper, sample, walk);
 		policy->threads_ever_stopped += !thread->was_stopped;
 		thread->was_stopped = true;
-		return always || !is_within_window(policy, memory);
+		return always || thread->stops_only || !is_within_window(policy, memory);
 	}
+	bool is_deep =
+		walk->end == STACK_CUT_WINDOW && !repair_window(policy, thread, sample, memory);
 	// No stop can stand in for time in the kernel: it would interrupt the system call.
 	if (sample->sample.in_kernel)
 		return true;
-
-	bool is_cut = walk->end == STACK_CUT_WINDOW;
-	bool is_deep = is_cut && !repair_window(policy, thread, sample, memory);
 	if (thread->stopper) {
+		bool fits = is_within_window(policy, memory);
+		thread->stops_only |= is_deep && fits;
 		if (!always)
 			steer_stopper(thread, is_deep);
-		return !(always || is_cut) || !stopper_covers(thread->stopper, sample->time_ns);
+		return (fits && !always && !thread->stops_only) ||
+		       !stopper_covers(thread->stopper, sample->time_ns);
 	}
 	if (always || (is_deep && thread->credit < SAMPLES_PER_CUT))
 		start_stopping(policy, row, sample);
@@ -122,26 +124,37 @@ bool depth_observe(struct depth_policy *policy, uint32_t row, const struct messa
 		thread->credit -= SAMPLES_PER_CUT;
 	else if (thread->credit < MAX_CREDIT)
 		thread->credit++;
+	else
+		thread->repairs = 0;
 	return true;
+}
+
+static uint32_t *entry_of(struct depth_policy *policy, const struct stopper *stopper)
+{
+	uint32_t *row = policy->stopped_rows.items;
+	while (thread_at(policy, *row)->stopper != stopper)
+		row++;
+	return row;
+}
+
+uint32_t depth_thread_of(struct depth_policy *policy, const struct stopper *stopper)
+{
+	return *entry_of(policy, stopper);
 }
 
 void depth_stopper_ended(struct depth_policy *policy, struct stopper *stopper)
 {
-	array_for_each (row, &policy->stopped_rows) {
-		struct thread_depth *thread = thread_at(policy, *row);
-		if (thread->stopper != stopper)
-			continue;
-		struct stopper_outcome outcome = stopper_free(take(&thread->stopper));
-		if (outcome.refusal)
-			note_refusal(policy, thread, outcome.refusal);
-		if (outcome.privileges_lost)
-			recording_add_note(
-				policy->tasks->rec,
-				"A thread that was being stopped ran an unreadable program. If that is "
-				"set-uid, it ran without its rights: record again with --stacks window.");
-		*row = policy->stopped_rows.items[--policy->stopped_rows.count];
-		return;
-	}
+	uint32_t *row = entry_of(policy, stopper);
+	struct thread_depth *thread = thread_at(policy, *row);
+	*row = policy->stopped_rows.items[--policy->stopped_rows.count];
+	struct stopper_outcome outcome = stopper_free(take(&thread->stopper));
+	if (outcome.refusal)
+		note_refusal(policy, thread, outcome.refusal);
+	if (outcome.privileges_lost)
+		recording_add_note(
+			policy->tasks->rec,
+			"A thread that was being stopped ran an unreadable program. If that is "
+			"set-uid, it ran without its rights: record again with --stacks window.");
 }
 
 void depth_tend(struct depth_policy *policy)
@@ -161,7 +174,7 @@ void depth_mappings_changed(struct depth_policy *policy, uint32_t changed_thread
 
 void depth_dismiss_all(struct depth_policy *policy)
 {
-	policy->winding_down = true;
+	policy->paused = true;
 	array_for_each (row, &policy->stopped_rows)
 		stopper_dismiss(thread_at(policy, *row)->stopper);
 }

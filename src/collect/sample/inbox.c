@@ -10,7 +10,13 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-enum { MAX_HELD_BYTES = 32 << 20, BUSY_WAIT_MS = 1, IDLE_WAIT_MS = 8 };
+// Stoppers wait sooner than the rings do: that holds up their threads, but loses no sample.
+enum {
+	MAX_HELD_BYTES = 48 << 20,
+	MAX_HELD_FOR_POSTS = 8 << 20,
+	BUSY_WAIT_MS = 1,
+	IDLE_WAIT_MS = 8
+};
 
 struct inbox {
 	struct events *events;
@@ -187,7 +193,7 @@ bool inbox_take(struct inbox *inbox, uint64_t timeout_ns, struct message_list *b
 void inbox_post(struct inbox *inbox, struct message *message, bool urgent)
 {
 	pthread_mutex_lock(&inbox->lock);
-	while (inbox->held_bytes > MAX_HELD_BYTES && !urgent)
+	while (inbox->held_bytes > MAX_HELD_FOR_POSTS && !urgent)
 		pthread_cond_wait(&inbox->has_room, &inbox->lock);
 	inbox->held_bytes += weight_of(message);
 	array_push(&inbox->posted, message);

@@ -42,7 +42,7 @@ static struct message *read_sample(const struct record_layout *layout, uint16_t 
 	message->sample.kernel_depth = depth;
 	message->sample.in_kernel =
 		(misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	message->sample.weight = 1;
+
 	message->sample.has_registers = has_registers;
 	if (has_registers)
 		arch_registers_from_perf(layout->arch, registers, &message->sample.registers);

@@ -26,13 +26,14 @@ struct message {
 	pid_t pid, tid;
 	uint64_t time_ns;
 	struct stopper *stopper; // that sent it, or NULL
+	uint32_t periods;	 // of the thread's CPU time since that stopper's previous message
 	union {
 		struct {
 			struct registers registers;
 			bool has_registers, in_kernel;
 			bool thread_is_stopped; // and waits for stopper_learn()
 			uint32_t kernel_depth;
-			uint32_t weight; // in sampling periods
+
 		} sample;
 		struct {
 			uint64_t start, end, file_offset;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "collect/sample/samples.h"
+#include "process/job_stop.h"
 #include "symbols/naming.h"
 #include "symbols/source_files.h"
 
@@ -59,6 +60,7 @@ static void dispatch(struct sampler *sampler, struct message *message)
 		sampler->throttles++;
 		break;
 	case MESSAGE_STOPPER_ENDED:
+		samples_end_stops(&sampler->samples, message);
 		depth_stopper_ended(&sampler->depth, message->stopper);
 		break;
 	case MESSAGE_MAPPING:
@@ -116,10 +118,27 @@ static void describe_end(struct sampler *sampler, const struct child *child, uin
 	recording_set_number(rec, "cpu_ns", totals.cpu_ns);
 	if (!child->ended)
 		return;
+	size_t survivors = 0;
+	for (size_t row = 1; row < rec->processes.count; row++)
+		survivors += !rec->processes.items[row].end_ns;
+	if (survivors && !sampler->lost_task_records)
+		recording_add_note(
+			rec,
+			"The recording ended with the command, while %zu of its processes ran on.",
+			survivors);
 	recording_set_number(rec, "exit_status", child->status);
 	recording_set_number(rec, "exit_signal", child->signal);
 	recording_set_number(rec, "user_ns", child->user_ns);
 	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+}
+
+static void let_all_threads_go(struct sampler *sampler)
+{
+	depth_dismiss_all(&sampler->depth);
+	while (sampler->depth.stopped_rows.count) {
+		take_messages(sampler, NS_PER_MS);
+		depth_tend(&sampler->depth);
+	}
 }
 
 static struct error *follow(struct sampler *sampler, struct child *child, uint64_t duration_ns)
@@ -130,6 +149,12 @@ static struct error *follow(struct sampler *sampler, struct child *child, uint64
 	uint64_t flushed_ns = now_ns;
 	while (now_ns < deadline_ns && !child_poll(child)) {
 		take_messages(sampler, MIN(deadline_ns - now_ns, TEND_INTERVAL_NS));
+		// A traced thread would get its own Ctrl+Z only after `fg`, and stop again then.
+		if (job_stop_is_pending()) {
+			let_all_threads_go(sampler);
+			job_stop_obey();
+			sampler->depth.paused = false;
+		}
 		now_ns = clock_now_ns();
 		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
 			tended_ns = now_ns;
@@ -149,11 +174,7 @@ static struct error *follow(struct sampler *sampler, struct child *child, uint64
 static void wind_down(struct sampler *sampler)
 {
 	events_disable(sampler->events);
-	depth_dismiss_all(&sampler->depth);
-	while (sampler->depth.stopped_rows.count) {
-		take_messages(sampler, NS_PER_MS);
-		depth_tend(&sampler->depth);
-	}
+	let_all_threads_go(sampler);
 	inbox_close(sampler->inbox);
 	while (take_messages(sampler, NS_PER_SECOND))
 		continue;
@@ -179,10 +200,12 @@ static struct error *run(struct sampler *sampler, const struct sampler_options *
 	err = child_start(child);
 	if (!err && published)
 		err = output_publish(published, true);
+	job_stop_defer();
 	if (!err)
 		err = follow(sampler, child, options->duration_ns);
 	uint64_t end_ns = clock_now_ns();
 	wind_down(sampler);
+	job_stop_end_deferring();
 	describe_end(sampler, child, end_ns);
 	return err ? err : writer_flush(sampler->writer);
 }

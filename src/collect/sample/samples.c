@@ -59,36 +59,69 @@ static void walk_user_stack(struct samples *samples, struct live_process *proces
 	}
 }
 
+static void write_sample(struct samples *samples, const struct pending_sample *sample)
+{
+	uint64_t values[] = {
+		[SAMPLE_TIME] = sample->time_ns,
+		[SAMPLE_THREAD] = sample->thread,
+		[SAMPLE_STACK] = sample->stack,
+		[SAMPLE_FIRST_METRIC] = sample->weight,
+	};
+	writer_add_event(samples->tasks->writer, STREAM_SAMPLES, values);
+	samples->thinned += sample->weight > 1 ? sample->weight : 0;
+	samples->largest_weight = MAX(samples->largest_weight, sample->weight);
+}
+
+// A stop stands for half the gap before it and half the gap after, and so is written only when the
+// next one comes. Giving it the whole gap before would bias the profile, because gaps follow what
+// the program does.
+static void replace_last_stop(struct samples *samples, uint32_t thread, uint32_t periods_after,
+			      struct pending_sample next)
+{
+	array_extend(&samples->last_stops, (size_t)thread + 1);
+	struct pending_sample *last = &samples->last_stops.items[thread];
+	if (last->thread) {
+		last->weight += periods_after;
+		samples->by_stops += last->weight;
+		write_sample(samples, last);
+	}
+	*last = next;
+}
+
 void samples_add(struct samples *samples, const struct message *message)
 {
 	struct tasks *tasks = samples->tasks;
-	uint32_t thread = tasks_thread(tasks, message);
-
+	uint32_t thread = message->stopper ? depth_thread_of(samples->depth, message->stopper)
+					   : tasks_thread(tasks, message);
 	struct stack_memory memory;
 	struct walk *walk = &samples->walk;
 	walk_user_stack(samples, tasks_process_of(tasks, thread), message, &memory);
-	if (!depth_observe(samples->depth, thread, message, &memory, walk))
-		return;
+	struct pending_sample sample = { 0 };
+	if (depth_observe(samples->depth, thread, message, &memory, walk)) {
+		uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
+						   walk->frames.count);
+		sample = (struct pending_sample){ tasks_elapsed_ns(tasks, message), thread,
+						  add_kernel_frames(samples, stack, message), 1 };
+		samples->in_kernel += message->sample.in_kernel;
+	}
+	if (message->stopper) {
+		sample.weight = message->periods - message->periods / 2;
+		replace_last_stop(samples, thread, message->periods / 2, sample);
+	} else if (sample.thread) {
+		write_sample(samples, &sample);
+	}
+}
 
-	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
-					   walk->frames.count);
-	uint32_t weight = message->sample.weight;
-	uint64_t values[] = {
-		[SAMPLE_TIME] = tasks_elapsed_ns(tasks, message),
-		[SAMPLE_THREAD] = thread,
-		[SAMPLE_STACK] = add_kernel_frames(samples, stack, message),
-		[SAMPLE_FIRST_METRIC] = weight,
-	};
-	writer_add_event(tasks->writer, STREAM_SAMPLES, values);
-	samples->in_kernel += message->sample.in_kernel;
-	samples->by_stops += message->stopper ? weight : 0;
-	samples->thinned += weight > 1 ? weight : 0;
-	samples->largest_weight = MAX(samples->largest_weight, weight);
+void samples_end_stops(struct samples *samples, const struct message *stopper_ended)
+{
+	replace_last_stop(samples, depth_thread_of(samples->depth, stopper_ended->stopper),
+			  stopper_ended->periods, (struct pending_sample){ 0 });
 }
 
 void samples_release(struct samples *samples)
 {
 	stack_builder_release(&samples->stacks);
 	free(samples->walk.frames.items);
+	free(samples->last_stops.items);
 	free(samples->stopped_stack.items);
 }

@@ -4,6 +4,12 @@
 #include "collect/sample/depth.h"
 #include "recording/stack_builder.h"
 
+struct pending_sample {
+	uint64_t time_ns;
+	uint32_t thread, stack; // thread 0 if it does not count
+	uint32_t weight;
+};
+
 // Start with all zero but the first three.
 struct samples {
 	struct tasks *tasks;
@@ -11,6 +17,7 @@ struct samples {
 	struct stack_builder stacks;
 	struct walk walk;
 	struct buffer stopped_stack;
+	ARRAY(struct pending_sample) last_stops; // by thread
 	uint32_t kernel_module;
 	// In sampling periods. `thinned` are those of stops that stood for more than one.
 	uint64_t in_kernel, by_stops, thinned;
@@ -18,4 +25,5 @@ struct samples {
 };
 
 void samples_add(struct samples *samples, const struct message *message);
+void samples_end_stops(struct samples *samples, const struct message *stopper_ended);
 void samples_release(struct samples *samples);

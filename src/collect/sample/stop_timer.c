@@ -62,6 +62,12 @@ bool stop_timer_sent(const struct stop_timer *timer, const siginfo_t *signal)
 	return signal->si_signo == SIGSTOP && is_from_event;
 }
 
+uint64_t stop_timer_cpu_ns(const struct stop_timer *timer)
+{
+	uint64_t ns;
+	return read(timer->ring.fd, &ns, sizeof(ns)) == sizeof(ns) ? ns : 0;
+}
+
 uint64_t stop_timer_fired_ns(struct stop_timer *timer)
 {
 	if (!timer->ring.control)

@@ -19,6 +19,8 @@ int stop_timer_open(struct stop_timer *timer, pid_t tid, uint64_t period_ns);
 void stop_timer_enable(const struct stop_timer *timer, bool enabled);
 void stop_timer_set_period(const struct stop_timer *timer, uint64_t period_ns);
 bool stop_timer_sent(const struct stop_timer *timer, const siginfo_t *signal);
+// The CPU time that the thread has used while the timer was enabled.
+uint64_t stop_timer_cpu_ns(const struct stop_timer *timer);
 // When it last fired, or 0 if that is not known.
 uint64_t stop_timer_fired_ns(struct stop_timer *timer);
 // Only once none of its signals is pending.

@@ -38,10 +38,10 @@ struct stopper {
 	// The stopper's own.
 	struct tracee tracee;
 	struct stop_timer timer;
-	uint32_t gap, weight; // in periods
-	bool spare_half;
+	uint32_t gap; // in periods
 	unsigned seed;
-	uint64_t stops, mean_cost_ns;
+	uint64_t stops, last_cost_ns, mean_cost_ns;
+	uint64_t cpu_at_stop_ns;
 	struct stopper_outcome outcome;
 };
 
@@ -54,7 +54,7 @@ static struct message *new_sample(struct stopper *stopper, const struct register
 	message->stopper = stopper;
 	message->sample.registers = *registers;
 	message->sample.has_registers = true;
-	message->sample.weight = stopper->weight;
+	message->periods = stopper->gap;
 	return message;
 }
 
@@ -73,42 +73,37 @@ static struct message *copy_stack(struct stopper *stopper, const struct register
 
 static void add_cost(struct stopper *stopper, uint64_t fired_ns, uint64_t noticed_ns)
 {
-	// The first stop also pays for cold caches.
-	if (stopper->stops++ == 0)
-		return;
 	// The thread takes about as long to wake as we did. Longer waits mean that all CPUs were
 	// busy, with other threads of the program as a rule, and that time is not lost.
 	uint64_t wake_ns = fired_ns ? MIN(noticed_ns - fired_ns, 200 * NS_PER_US) : 60 * NS_PER_US;
 	uint64_t cost_ns = clock_now_ns() - noticed_ns + 2 * wake_ns;
-	uint64_t share = MIN(stopper->stops - 1, (uint64_t)COST_SMOOTHING);
-	stopper->mean_cost_ns = (stopper->mean_cost_ns * (share - 1) + cost_ns) / share;
+	// One slow stop alone is a cold cache or a preemption.
+	uint64_t typical_ns = MIN(cost_ns, 2 * stopper->last_cost_ns);
+	stopper->last_cost_ns = cost_ns;
+	uint64_t share = MIN(stopper->stops, (uint64_t)COST_SMOOTHING);
+	if (stopper->stops++)
+		stopper->mean_cost_ns = (stopper->mean_cost_ns * (share - 1) + typical_ns) / share;
 }
 
 // Chooses how many periods pass until the next stop, so as to stay within the budget.
-//
-// A sample stands for half the gap before it and half the gap after. Giving it the whole gap before
-// would bias the profile, because the gaps follow what the program does.
 static void plan_next_stop(struct stopper *stopper)
 {
 	uint64_t allowed_ns = stopper->period_ns * BUDGET_PERCENT / 100;
-	uint32_t gap = MIN(stopper->mean_cost_ns / allowed_ns + 1, (uint64_t)MAX_GAP);
+	uint32_t needed = MIN(stopper->mean_cost_ns / allowed_ns + 1, (uint64_t)MAX_GAP);
 	uint32_t least_gap = stopper->least_gap;
-	gap = MAX(gap, least_gap);
-	uint32_t halves = stopper->gap + gap + stopper->spare_half;
-	stopper->weight = halves / 2;
-	stopper->spare_half = halves % 2;
+	needed = MAX(needed, least_gap);
+	stopper->gap = MIN(needed, 2 * stopper->gap);
 	// Each gap varies by chance, so that stops cannot keep step with a loop of the program.
 	double chance = 0.75 + 0.5 * rand_r(&stopper->seed) / RAND_MAX;
 	stop_timer_set_period(&stopper->timer,
-			      (uint64_t)(chance * (double)(stopper->period_ns * gap)));
-	stopper->gap = gap;
+			      (uint64_t)(chance * (double)(stopper->period_ns * stopper->gap)));
+	stopper->cpu_at_stop_ns = stop_timer_cpu_ns(&stopper->timer);
 }
 
 static void take_sample(struct stopper *stopper)
 {
 	uint64_t noticed_ns = clock_now_ns();
 	stopper->last_stop_ns = noticed_ns;
-	plan_next_stop(stopper);
 	struct message *copy = NULL;
 	struct registers registers;
 	if (tracee_registers(&stopper->tracee, &registers)) {
@@ -121,6 +116,7 @@ static void take_sample(struct stopper *stopper)
 		}
 	}
 	add_cost(stopper, stop_timer_fired_ns(&stopper->timer), noticed_ns);
+	plan_next_stop(stopper);
 	tracee_resume(&stopper->tracee);
 	if (copy)
 		inbox_post(stopper->inbox, copy, false);
@@ -184,6 +180,19 @@ static void sample_until_done(struct stopper *stopper)
 		stopper->outcome.privileges_lost = !tracee_restore_privileges(&stopper->tracee);
 }
 
+// The kernel also says EPERM of a thread that is ending, or that our last stopper is just leaving.
+static int seize(struct stopper *stopper)
+{
+	int refusal = tracee_seize(&stopper->tracee);
+	if (refusal != EPERM)
+		return refusal;
+	usleep(2000);
+	struct thread_status status;
+	if (!thread_status_read(stopper->tid, &status) || strchr("ZX", status.state))
+		return ESRCH;
+	return tracee_seize(&stopper->tracee);
+}
+
 static void *run(void *context)
 {
 	struct stopper *stopper = context;
@@ -195,14 +204,17 @@ static void *run(void *context)
 
 	int refusal = stop_timer_open(&stopper->timer, stopper->tid, stopper->period_ns);
 	if (!refusal)
-		refusal = tracee_seize(&stopper->tracee);
+		refusal = seize(stopper);
 	if (!refusal)
 		sample_until_done(stopper);
+	uint64_t since_stop_ns =
+		refusal ? 0 : stop_timer_cpu_ns(&stopper->timer) - stopper->cpu_at_stop_ns;
 	stop_timer_close(&stopper->timer);
 	stopper->outcome.refusal = refusal;
 
 	struct message *message = message_new(MESSAGE_STOPPER_ENDED, clock_now_ns(), 0);
 	message->stopper = stopper;
+	message->periods = MIN(since_stop_ns / stopper->period_ns, (uint64_t)stopper->gap);
 	inbox_post(stopper->inbox, message, true);
 	return NULL;
 }
