@@ -54,6 +54,9 @@ target_link_libraries(sear PRIVATE sear_core)
 add_executable(demo examples/demo.c)
 target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)
 
+add_executable(generate EXCLUDE_FROM_ALL bench/generate.c)
+target_link_libraries(generate PRIVATE sear_core)
+
 if(SEAR_TESTS)
   enable_testing()
   add_subdirectory(tests)

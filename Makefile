@@ -52,6 +52,7 @@ format:
 
 bench: build
 	@scripts/install-packages bench
+	@cmake --build build --target generate
 	$(PYTHON) -B bench/run.py $(BENCH)
 
 clean:

@@ -39,18 +39,21 @@ class Bench:
     def output(self, words: list[str]) -> str:
         return str(subprocess.check_output(words, stderr=subprocess.DEVNULL, errors="replace", **self.options))
 
+    def cost(self, words: list[str]) -> tuple[float, int]:
+        """CPU seconds and peak bytes."""
+        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self.options)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise SystemExit(f"failed: {' '.join(words)}")
+        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
     def run(self, recorder: list[str], workload: list[str], reporter: list[str]) -> Run:
-        process = subprocess.Popen([*recorder, "./timed", "times", *workload], stdout=subprocess.DEVNULL,
-                                   stderr=subprocess.DEVNULL, **self.options)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            raise SystemExit(f"failed: {' '.join(recorder + workload)}")
+        _, peak_bytes = self.cost([*recorder, "./timed", "times", *workload])
         if reporter:
             self.output(reporter)
         reported = time.monotonic()
         start, end = map(float, (self.folder / "times").read_text().split())
-        return Run(end - start, reported - end, recorder_bytes=usage.ru_maxrss * 1024)
+        return Run(end - start, reported - end, recorder_bytes=peak_bytes)
 
     def alone(self, workload: list[str]) -> Run:
         return self.run([], workload, [])

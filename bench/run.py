@@ -76,6 +76,20 @@ def growth(bench: Bench, name: str, once: list[str], ten_times: list[str]) -> No
         verdict(long <= 1.05 * short))
 
 
+def exports(bench: Bench) -> None:
+    for name, samples in [("tenth.sear", 100_000), ("whole.sear", 1_000_000)]:
+        subprocess.run([str(ROOT / "build" / "generate"), str(samples), bench.folder / name], check=True)
+    for export in ["firefox", "perfetto", "pprof", "speedscope", "callgrind", "svg", "parquet", "folded"]:
+        output = "out.gz" if export == "firefox" else "out"
+        (tenth, _), (seconds, memory) = (
+            sorted(bench.cost(["./sear", "export", name, "-f", export, "-o", output]) for _ in range(3))[1]
+            for name in ["tenth.sear", "whole.sear"])
+        row(export, "a million samples", f"{seconds:.2f} s, {memory / MEGABYTE:.0f} MB", "", "under 2 s, 300 MB",
+            verdict(seconds < 2 and memory < 300 * MEGABYTE))
+        row(export, "against a tenth of them", f"{seconds / tenth:.1f}x the time", "", "linear (15x)",
+            verdict(seconds < 15 * tenth))
+
+
 def repeated(workload: list[str], times: int) -> list[str]:
     return ["sh", "-c", f'for i in $(seq {times}); do "$@" || exit; done', "sh", *workload]
 
@@ -83,7 +97,7 @@ def repeated(workload: list[str], times: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--only", choices=["clang", "lean", "stack"])
+    parser.add_argument("--only", choices=["clang", "lean", "stack", "export"])
     options = parser.parse_args()
     os.umask(0o022)
     cache = ROOT / "build"
@@ -113,6 +127,8 @@ def main() -> None:
             compare(bench, "4 KB stack", ["./stack", "4", "800"], options.rounds, real=False)
             compare(bench, "400 KB stack", ["./stack", "400", "800"], options.rounds, real=False, limit=25)
             growth(bench, "400 KB stack", ["./stack", "400", "800"], ["./stack", "400", "8000"])
+        if options.only in (None, "export"):
+            exports(bench)
 
 
 if __name__ == "__main__":

@@ -11,3 +11,4 @@ endforeach()
 # The tests build these in many ways. This copy checks their warnings, and tells the linter of them.
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ../bench/*.c)
 add_library(test_programs OBJECT ${program_sources})
+target_include_directories(test_programs PRIVATE ../src)

@@ -158,6 +158,7 @@ def test_a_damaged_binary_that_still_runs(sear, shapes, damage):
     (sear.folder / "program").chmod(0o755)
     report = sear.profile("./program", "flat", "200")
     assert report.says("damaged ELF") and report["rows"][0]["name"].startswith("program+0x")
+    assert report.whole_share() >= 0.98
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

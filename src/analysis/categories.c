@@ -71,19 +71,20 @@ static enum category of_lean_definition(const char *symbol, const char *name)
 static enum category of_lean_runtime(const char *symbol, const char *name)
 {
 	if (strstr(name, "lean::ir::") ||
-	    matches(symbol, "lean_eval_const lean_eval_main lean_run_main lean_run_init"))
+	    matches(symbol, "lean_eval_const lean_eval_main lean_run_init"))
 		return CATEGORY_LEAN_INTERPRETER;
 	if (matches(symbol,
 		    "lean_kernel_* lean_add_decl* lean_elab_add_decl* lean_expr_* lean_level_* "
 		    "lean_instantiate_* lean_find_expr lean_find_ext_expr lean_replace_expr"))
 		return CATEGORY_LEAN_KERNEL;
-	bool is_runtime =
-		matches(symbol, "lean_*") ||
-		matches(name,
-			"lean::task* lean::lthread* lean::thread* lean::mp* lean::utf8* lean::next_utf8* "
-			"lean::hash* lean::io_* lean::run_* lean::fix_args* lean::curry* lean::check_* "
-			"lean::object_compactor* lean::compacted* lean::sharecommon*");
-	return is_runtime ? CATEGORY_LEAN_RUNTIME : CATEGORY_LEAN_KERNEL;
+	bool is_kernel = matches(
+		name,
+		"lean::type_checker* lean::environment* lean::expr* lean::level* "
+		"lean::instantiate* lean::abstract* lean::replace* lean::for_each* lean::find_fn* "
+		"lean::local_ctx* lean::equiv_manager* lean::add_inductive* lean::inductive* lean::quot* "
+		"lean::declaration* lean::mk_app* lean::mk_lambda* lean::mk_pi* lean::get_app* lean::update_* "
+		"lean::is_equal* lean::has_loose* lean::lift_loose* lean::lower_loose* lean::head_beta*");
+	return is_kernel ? CATEGORY_LEAN_KERNEL : CATEGORY_LEAN_RUNTIME;
 }
 
 static enum category categorize(const struct recording *rec, const struct function *function,

@@ -113,7 +113,7 @@ static void write_bytes(struct output *out, const char *bytes, size_t size)
 
 static void write_compressed(struct output *out, int flush)
 {
-	char compressed[64 * 1024];
+	char compressed[32 * 1024];
 	out->gzip->next_in = (Bytef *)out->pending.items;
 	out->gzip->avail_in = out->pending.count;
 	do {

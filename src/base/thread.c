@@ -20,6 +20,11 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 	return os_code;
 }
 
+void thread_prefer_idle_time(void)
+{
+	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
+}
+
 void thread_prefer_low_latency(void)
 {
 	// The kernel's struct sched_attr, whose header clashes with the C library's.

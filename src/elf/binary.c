@@ -3,7 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
+
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -167,10 +167,15 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
+	if (binary->is_expanding)
+		pthread_join(binary->expander, NULL);
 	dwarf_end(binary->dwarf);
 	binary_free(binary->expanded);
 	binary_free(binary->debug_file);
 	binary_free(binary->mini_debug_info);
+	elf_end(binary->without_sections);
+	if (binary->patched_image)
+		munmap(binary->patched_image, binary->size);
 	elf_end(binary->elf);
 	fd_close(&binary->fd);
 	free(binary->owned_image);

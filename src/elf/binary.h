@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "arch/arch.h"
@@ -30,6 +31,10 @@ struct binary {
 	struct binary *debug_file, *mini_debug_info, *expanded;
 	bool sought_debug_file, sought_mini_debug_info, sought_dwarf;
 	Dwarf *dwarf;
+	pthread_t expander;
+	bool is_expanding;
+	Elf *without_sections;
+	void *patched_image;
 };
 
 struct error *binary_open(const char *path, struct binary **out);

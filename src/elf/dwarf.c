@@ -3,10 +3,12 @@
 #include "elf/dwarf.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "elf/debug_file.h"
 
 enum { STORED_PLAIN, STORED_ZLIB = 1, STORED_ZSTD = 2 }; // as in a compression header
@@ -146,14 +148,64 @@ static void expand_if_compressed(struct binary *binary)
 		build_image(binary, sections.items, sections.count);
 }
 
+static void *expand(void *binary)
+{
+	expand_if_compressed(binary);
+	return NULL;
+}
+
+// Only for small files: their work is too little to disturb the program that is being measured.
+void binary_expand_dwarf_ahead(struct binary *binary)
+{
+	enum { MAX_SIZE = 8 << 20 };
+	struct binary *holder = binary_with_dwarf_section(binary, "info");
+	struct section info;
+	if (holder && holder->arch && holder->size <= MAX_SIZE && !holder->sought_dwarf &&
+	    !holder->is_expanding && binary_find_section(holder, ".debug_info", &info) &&
+	    (info.header.sh_flags & SHF_COMPRESSED))
+		holder->is_expanding = thread_start(&holder->expander, expand, holder) == 0;
+}
+
 Dwarf *binary_dwarf(struct binary *binary)
 {
 	if (binary->sought_dwarf)
 		return binary->dwarf;
 	binary->sought_dwarf = true;
-	if (binary->arch)
+	if (binary->is_expanding)
+		pthread_join(binary->expander, NULL);
+	else if (binary->arch)
 		expand_if_compressed(binary);
+	binary->is_expanding = false;
 	Elf *elf = binary->expanded ? binary->expanded->elf : binary->elf;
 	binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return binary->dwarf;
+}
+
+// libdw assumes that .eh_frame lies in the same segment as its search table.
+static bool has_usable_search_table(const struct binary *binary)
+{
+	struct section frames;
+	bool has_section = binary_find_section(binary, ".eh_frame", &frames);
+	array_for_each (segment, &binary->segments)
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			return !has_section || frames.header.sh_addr - frames.header.sh_offset ==
+						       segment->p_vaddr - segment->p_offset;
+	return false;
+}
+
+// Given section headers, libdw misses the search table in some layouts, such as that of rustc's own
+// libraries, and then indexes every entry. Shown none, it finds the table through its segment.
+Dwarf_CFI *binary_open_eh_frame(struct binary *binary)
+{
+	if (!binary->patched_image && binary->arch && binary->fd >= 0 &&
+	    has_usable_search_table(binary)) {
+		Elf64_Ehdr *header = mmap(NULL, binary->size, PROT_READ | PROT_WRITE,
+					  MAP_PRIVATE | MAP_NORESERVE, binary->fd, 0);
+		if (header != MAP_FAILED) {
+			header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+			binary->patched_image = header;
+			binary->without_sections = elf_memory(binary->patched_image, binary->size);
+		}
+	}
+	return dwarf_getcfi_elf(binary->without_sections) ?: dwarf_getcfi_elf(binary->elf);
 }

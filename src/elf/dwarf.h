@@ -8,3 +8,9 @@ struct binary *binary_with_dwarf_section(struct binary *binary, const char *name
 
 // The DWARF in this very file, borrowed from it, or NULL.
 Dwarf *binary_dwarf(struct binary *binary);
+
+// Starts to decompress the binary's DWARF in the background, so that it is ready when the run ends.
+void binary_expand_dwarf_ahead(struct binary *binary);
+
+// The binary's .eh_frame, to be released with dwarf_cfi_end() before the binary, or NULL.
+Dwarf_CFI *binary_open_eh_frame(struct binary *binary);

@@ -15,13 +15,19 @@ struct entry {
 	uint64_t cost;
 };
 
+// A name is spelled out once, and from then on is its number.
+struct names {
+	struct intern_table spelled;
+	struct map number_of; // by the address of the name
+};
+
 struct callgrind {
 	struct export_job *job;
 	struct labels lines;
 	ARRAY(struct entry) entries;
 	struct map entry_of;   // by line label and callee; an index into `entries`, plus one
 	uint32_t *function_of; // by line label: a label by function
-	struct intern_table objects, files, functions;
+	struct names objects, files, functions;
 };
 
 static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost)
@@ -66,14 +72,33 @@ static int by_function_then_line(const void *left, const void *right)
 					      : COMPARE(a->callee, b->callee);
 }
 
-// A name is spelled out once, and from then on is its number.
-static void write_name(struct buffer *out, const char *key, struct intern_table *known,
-		       const char *name)
+static void write_name(struct buffer *out, const char *key, struct names *names, const char *name)
 {
-	size_t count = intern_count(known);
-	uint32_t id = pool_add(known, *name ? name : "???");
-	buffer_format(out, "%s=(%u)%s%s\n", key, id, id == count ? " " : "",
-		      id == count ? intern_get(known, id).bytes : "");
+	size_t count = intern_count(&names->spelled);
+	uint32_t *number = map_slot(&names->number_of, (uintptr_t)name);
+	if (!*number)
+		*number = pool_add(&names->spelled, *name ? name : "???");
+	buffer_add_text(out, key);
+	buffer_add_text(out, "=(");
+	buffer_add_decimal(out, *number);
+	buffer_add_text(out, *number == count ? ") " : ")");
+	if (*number == count)
+		buffer_add_text(out, intern_get(&names->spelled, count).bytes);
+	buffer_add_char(out, '\n');
+}
+
+static void names_release(struct names *names)
+{
+	intern_release(&names->spelled);
+	map_release(&names->number_of);
+}
+
+static void write_pair(struct buffer *out, uint64_t first, uint64_t second)
+{
+	buffer_add_decimal(out, first);
+	buffer_add_char(out, ' ');
+	buffer_add_decimal(out, second);
+	buffer_add_char(out, '\n');
 }
 
 static void write_entries(struct callgrind *c)
@@ -93,13 +118,13 @@ static void write_entries(struct callgrind *c)
 			write_name(out, "cob", &c->objects, callee->module);
 			write_name(out, "cfi", &c->files, callee->file);
 			write_name(out, "cfn", &c->functions, callee->name);
-			buffer_format(out, "calls=%" PRIu64 " %u\n", entry->cost, callee->line);
+			buffer_add_text(out, "calls=");
+			write_pair(out, entry->cost, callee->line);
 		}
 		// Viewers would split a function whose lines lie in two files, so those get no
 		// line.
 		const struct label *line = &c->lines.list.items[entry->line_label];
-		buffer_format(out, "%u %" PRIu64 "\n",
-			      line->file == function->file ? line->line : 0, entry->cost);
+		write_pair(out, line->file == function->file ? line->line : 0, entry->cost);
 		output_spill(c->job->out);
 	}
 }
@@ -137,9 +162,9 @@ struct error *callgrind_write(struct export_job *job)
 	write_entries(&c);
 	labels_release(&c.lines);
 	map_release(&c.entry_of);
-	intern_release(&c.objects);
-	intern_release(&c.files);
-	intern_release(&c.functions);
+	names_release(&c.objects);
+	names_release(&c.files);
+	names_release(&c.functions);
 	free(c.entries.items);
 	free(c.function_of);
 	return NULL;

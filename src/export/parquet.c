@@ -55,8 +55,19 @@ struct frame_columns {
 	uint32_t module, file;
 };
 
+// Samples are looked up in batches, so that their cache misses overlap.
+enum { BATCH_SIZE = 512 };
+
+struct batch {
+	size_t count;
+	struct timeline_sample samples[BATCH_SIZE];
+	uint32_t threads[BATCH_SIZE], frames[BATCH_SIZE];
+	uint8_t ends[BATCH_SIZE];
+};
+
 struct rows {
 	struct export_job *job;
+	struct batch batch;
 	struct parquet_file *file;
 	struct intern_table pool;
 	struct paths paths;
@@ -94,10 +105,10 @@ static void add_text(struct rows *rows, size_t column, uint32_t id)
 	parquet_add_texts(rows->file, column, &id, 1);
 }
 
-static void add_row(void *context, uint64_t time_ns, uint32_t thread_id, uint32_t stack,
-		    uint64_t cost)
+static void add_row(struct rows *rows, size_t index)
 {
-	struct rows *rows = context;
+	const struct timeline_sample *sample = &rows->batch.samples[index];
+	uint32_t thread_id = rows->batch.threads[index];
 	const struct recording *rec = rows->job->rec;
 	const struct thread *thread = &rec->threads.items[thread_id];
 	const struct thread_columns *task = columns_of_thread(rows, thread_id);
@@ -105,25 +116,53 @@ static void add_row(void *context, uint64_t time_ns, uint32_t thread_id, uint32_
 	parquet_add_texts(rows->file, LABEL_KEYS, task->keys.items, task->keys.count);
 	parquet_add_texts(rows->file, LABEL_VALUES, task->values.items, task->values.count);
 	parquet_add_number(rows->file, TIME,
-			   (int64_t)((task->start_unix_ns + time_ns) / NS_PER_US));
+			   (int64_t)((task->start_unix_ns + sample->time_ns) / NS_PER_US));
 	parquet_add_number(rows->file, PID, rec->processes.items[thread->process].pid);
 	parquet_add_number(rows->file, TID, thread->tid);
 	add_text(rows, PROCESS, task->process);
 	add_text(rows, THREAD, task->name);
 
-	uint32_t frame = rec->location_frames.items[rec->stacks.items[stack].location];
+	uint32_t frame = rows->batch.frames[index];
 	add_text(rows, FUNCTION, rows->name_of_label[rows->job->labels.of_frame[frame]]);
 	add_text(rows, MODULE, rows->frames[frame].module);
 	add_text(rows, SOURCE, rows->frames[frame].file);
 	parquet_add_number(rows->file, LINE, rec->frames.items[frame].line);
-	paths_find(&rows->paths, rows->paths.node_of_stack[stack]);
+	paths_find_and_keep(&rows->paths, sample->stack);
 	array_for_each (label, &rows->paths.labels)
 		*label = rows->name_of_label[*label];
 	parquet_add_texts(rows->file, STACK, rows->paths.labels.items, rows->paths.labels.count);
-	add_text(rows, STACK_END, rows->stack_ends[rows->job->profile->stack_ends[stack]]);
-	parquet_add_number(rows->file, SAMPLES, (int64_t)cost);
-	parquet_add_number(rows->file, CPU_NS, (int64_t)(cost * rows->period_ns));
+	add_text(rows, STACK_END, rows->stack_ends[rows->batch.ends[index]]);
+	parquet_add_number(rows->file, SAMPLES, sample->weight);
+	parquet_add_number(rows->file, CPU_NS, (int64_t)(sample->weight * rows->period_ns));
 	parquet_end_row(rows->file);
+}
+
+static void add_batch(struct rows *rows)
+{
+	const struct recording *rec = rows->job->rec;
+	struct batch *batch = &rows->batch;
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t stack = batch->samples[i].stack;
+		batch->frames[i] = rec->location_frames.items[rec->stacks.items[stack].location];
+		batch->ends[i] = rows->job->profile->stack_ends[stack];
+		batch->samples[i].stack = rows->paths.node_of_stack[stack];
+	}
+	for (size_t i = 0; i < batch->count; i++) {
+		paths_prefetch(&rows->paths, &batch->samples[i], batch->count - i);
+		add_row(rows, i);
+	}
+	batch->count = 0;
+}
+
+static void add_sample(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
+		       uint64_t cost)
+{
+	struct batch *batch = &((struct rows *)context)->batch;
+	batch->samples[batch->count] =
+		(struct timeline_sample){ time_ns, stack, MIN(cost, UINT32_MAX) };
+	batch->threads[batch->count] = thread;
+	if (++batch->count == BATCH_SIZE)
+		add_batch(context);
 }
 
 static void pool_names(struct rows *rows)
@@ -153,7 +192,8 @@ struct error *parquet_write(struct export_job *job)
 	pool_names(&rows);
 	paths_make(job, &rows.paths);
 	rows.file = parquet_begin(columns, COLUMN_COUNT, &rows.pool, job->out);
-	struct error *err = profile_scan(job->file, &job->options->filter, add_row, &rows);
+	struct error *err = profile_scan(job->file, &job->options->filter, add_sample, &rows);
+	add_batch(&rows);
 	parquet_end(rows.file);
 	for (size_t id = 0; id < job->rec->threads.count; id++) {
 		free(rows.threads[id].keys.items);

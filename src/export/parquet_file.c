@@ -79,8 +79,9 @@ void parquet_add_texts(struct parquet_file *file, size_t column, const uint32_t 
 {
 	struct pending_column *pending = &file->pending[column];
 	array_reserve(&pending->ids, pending->ids.count + count);
-	for (size_t i = 0; i < count; i++)
-		pending->ids.items[pending->ids.count++] = ids[i];
+	if (count)
+		memcpy(pending->ids.items + pending->ids.count, ids, count * sizeof(*ids));
+	pending->ids.count += count;
 	// An empty list takes the place of one value.
 	size_t places = MAX(count, 1);
 	pending->value_count += places;

@@ -20,8 +20,41 @@ void paths_find(struct paths *paths, uint32_t node)
 	}
 }
 
+void paths_find_and_keep(struct paths *paths, uint32_t node)
+{
+	enum { MAX_KEPT = 16 << 20 };
+	if (!paths->kept_at)
+		paths->kept_at = must_zalloc(paths->tree.nodes.count, sizeof(uint32_t));
+	if (paths->kept_at[node]) {
+		const uint32_t *kept = paths->kept.items + paths->kept_at[node];
+		paths->labels.count = kept[-1];
+		memcpy(paths->labels.items, kept, paths->labels.count * sizeof(*kept));
+		return;
+	}
+	paths_find(paths, node);
+	if (!paths->labels.count || paths->kept.count + paths->labels.count >= MAX_KEPT)
+		return;
+	paths->kept_at[node] = array_push(&paths->kept, paths->labels.count) + 1;
+	array_for_each (label, &paths->labels)
+		array_push(&paths->kept, *label);
+}
+
+void paths_prefetch(const struct paths *paths, const struct timeline_sample *samples, size_t count)
+{
+	enum { NEAR = 4, FAR = 12, LABELS_PER_LINE = 16, LINES = 4 };
+	if (count <= FAR || !paths->kept_at)
+		return;
+	__builtin_prefetch(&paths->kept_at[samples[FAR].stack]);
+	size_t at = paths->kept_at[samples[NEAR].stack];
+	for (size_t line = 0; at && line < LINES && at < paths->kept.count;
+	     line++, at += LABELS_PER_LINE)
+		__builtin_prefetch(&paths->kept.items[at - 1]);
+}
+
 void paths_release(struct paths *paths)
 {
+	free(paths->kept.items);
+	free(paths->kept_at);
 	tree_release(&paths->tree);
 	free(paths->node_of_stack);
 	free(paths->labels.items);

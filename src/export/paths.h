@@ -1,18 +1,28 @@
 // Each stack as a list of labels, for formats that spell stacks out.
 #pragma once
 
+#include "analysis/timeline.h"
 #include "analysis/tree.h"
 #include "export/export.h"
 
 struct paths {
 	struct tree tree;
 	uint32_t *node_of_stack;
+	// Following parents is slow in a big tree, so paths are kept, each after its length, while
+	// there is room.
+	ARRAY(uint32_t) kept;
+	uint32_t *kept_at;	// by node; plus one
 	ARRAY(uint32_t) labels; // of the last path asked for, root first
 };
 
 void paths_make(const struct export_job *job, struct paths *out);
-// Fills `labels` for a node of the tree.
+// Fills `labels` for a node of the tree. The second is for nodes that are asked for again and
+// again.
 void paths_find(struct paths *paths, uint32_t node);
+void paths_find_and_keep(struct paths *paths, uint32_t node);
+// Has the CPU fetch what the samples after the first will need. Their `stack` is a node of the
+// tree.
+void paths_prefetch(const struct paths *paths, const struct timeline_sample *samples, size_t count);
 void paths_release(struct paths *paths);
 
 // "name (tid)", owned by the caller.

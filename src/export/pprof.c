@@ -181,23 +181,37 @@ static void encode_labels(struct pprof *pprof, uint32_t thread_id, struct buffer
 		add_label(pprof, labels, key, value, 0);
 }
 
-static void write_samples(struct pprof *pprof, const struct thread_costs *costs)
+static void encode_stack(const struct recording *rec, uint32_t stack, struct buffer *out)
 {
+	out->count = 0;
+	if (stack < STACK_END_COUNT)
+		buffer_add_varint(out, location_of_label(rec, 0));
+	for (; stack >= STACK_END_COUNT; stack = rec->stacks.items[stack].parent)
+		buffer_add_varint(out, rec->stacks.items[stack].location + 1);
+	if (stack != STACK_COMPLETE)
+		buffer_add_varint(out, location_of_label(rec, label_of_stack_end(stack)));
+}
+
+static int by_stack(const void *left, const void *right)
+{
+	return COMPARE(((const struct thread_cost *)left)->stack,
+		       ((const struct thread_cost *)right)->stack);
+}
+
+static void write_samples(struct pprof *pprof, struct thread_costs *costs)
+{
+	// The threads of a stack then share its encoding, and like stacks compress well together.
+	array_sort(costs, by_stack);
+	AUTO_BUFFER struct buffer locations = { 0 };
 	const struct recording *rec = pprof->job->rec;
 	uint64_t period_ns = recording_number(rec, "period_ns");
 	AUTO_FREE struct buffer *labels = must_zalloc(rec->threads.count, sizeof(*labels));
 	array_for_each (cost, costs) {
 		if (!labels[cost->thread].count)
 			encode_labels(pprof, cost->thread, &labels[cost->thread]);
-		uint32_t stack = cost->stack;
-		if (stack < STACK_END_COUNT)
-			buffer_add_varint(&pprof->inner, location_of_label(rec, 0));
-		for (; stack >= STACK_END_COUNT; stack = rec->stacks.items[stack].parent)
-			buffer_add_varint(&pprof->inner, rec->stacks.items[stack].location + 1);
-		if (stack != STACK_COMPLETE)
-			buffer_add_varint(&pprof->inner,
-					  location_of_label(rec, label_of_stack_end(stack)));
-		pb_nest(&pprof->message, SAMPLE_LOCATIONS, &pprof->inner);
+		if (cost == costs->items || cost[-1].stack != cost->stack)
+			encode_stack(rec, cost->stack, &locations);
+		pb_bytes(&pprof->message, SAMPLE_LOCATIONS, locations.items, locations.count);
 		buffer_add_varint(&pprof->inner, cost->cost);
 		buffer_add_varint(&pprof->inner, cost->cost * period_ns);
 		pb_nest(&pprof->message, SAMPLE_VALUES, &pprof->inner);

@@ -26,8 +26,35 @@ static void write_frames(const struct export_job *job)
 	}
 }
 
+// A label's number and a comma. Stacks are most of the file, and copying beats formatting.
+struct spelled_number {
+	char text[15];
+	uint8_t length;
+};
+
+static struct spelled_number *spell_numbers(size_t count)
+{
+	struct spelled_number *numbers = must_zalloc(count, sizeof(*numbers));
+	for (uint32_t i = 0; i < count; i++)
+		numbers[i].length = snprintf(numbers[i].text, sizeof(numbers[i].text), "%u,", i);
+	return numbers;
+}
+
+static void add_numbers(struct buffer *text, const struct spelled_number *spelled,
+			const uint32_t *numbers, size_t count)
+{
+	array_reserve(text, text->count + count * sizeof(*spelled));
+	char *end = text->items + text->count;
+	for (size_t i = 0; i < count; i++) {
+		memcpy(end, &spelled[numbers[i]], sizeof(*spelled));
+		end += spelled[numbers[i]].length;
+	}
+	text->count = end - text->items;
+}
+
 // Here the `stack` of a sample is a node of the paths' tree.
-static void write_profile(const struct export_job *job, struct paths *paths, const char *name,
+static void write_profile(const struct export_job *job, struct paths *paths,
+			  const struct spelled_number *spelled, const char *name,
 			  const struct timeline_thread *samples)
 {
 	struct buffer *text = &job->out->pending;
@@ -36,11 +63,9 @@ static void write_profile(const struct export_job *job, struct paths *paths, con
 	buffer_add_text(text, ",\"samples\":[");
 	array_for_each (sample, samples) {
 		buffer_add_text(text, sample == samples->items ? "[" : ",[");
-		paths_find(paths, sample->stack);
-		array_for_each (label, &paths->labels) {
-			buffer_add_decimal(text, *label);
-			buffer_add_char(text, ',');
-		}
+		paths_prefetch(paths, sample, samples->items + samples->count - sample);
+		paths_find_and_keep(paths, sample->stack);
+		add_numbers(text, spelled, paths->labels.items, paths->labels.count);
 		text->count -= paths->labels.count > 0;
 		buffer_add_char(text, ']');
 		output_spill(job->out);
@@ -71,7 +96,8 @@ static void merge_repeats(const struct paths *paths, struct timeline_thread *sam
 	samples->count = kept;
 }
 
-static void write_sum_of_threads(const struct export_job *job, struct paths *paths)
+static void write_sum_of_threads(const struct export_job *job, struct paths *paths,
+				 const struct spelled_number *spelled)
 {
 	AUTO_ARRAY struct timeline_thread sums = { 0 };
 	size_t depth = 0;
@@ -81,7 +107,7 @@ static void write_sum_of_threads(const struct export_job *job, struct paths *pat
 				   (struct timeline_sample){
 					   0, node,
 					   MIN(paths->tree.nodes.items[node].self, UINT32_MAX) });
-	write_profile(job, paths, "All threads (not in time order)", &sums);
+	write_profile(job, paths, spelled, "All threads (not in time order)", &sums);
 }
 
 struct error *speedscope_write(struct export_job *job)
@@ -105,15 +131,16 @@ struct error *speedscope_write(struct export_job *job)
 	size_t sampled_threads = 0;
 	array_for_each (samples, &timeline)
 		sampled_threads += samples->count > 0;
+	AUTO_FREE struct spelled_number *spelled = spell_numbers(job->labels.list.count);
 	if (sampled_threads != 1)
-		write_sum_of_threads(job, &paths);
+		write_sum_of_threads(job, &paths, spelled);
 	array_for_each (samples, &timeline) {
 		if (!samples->count)
 			continue;
 		AUTO_FREE char *title = thread_title(job->rec, samples - timeline.items);
 		buffer_add_text(text, sampled_threads > 1 ? ",\n" : "");
 		merge_repeats(&paths, samples);
-		write_profile(job, &paths, title, samples);
+		write_profile(job, &paths, spelled, title, samples);
 	}
 	buffer_add_text(text, "]}\n");
 	return NULL;

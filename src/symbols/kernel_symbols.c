@@ -1,5 +1,16 @@
 #include "symbols/kernel_symbols.h"
 
+#include "base/clock.h"
+#include "base/thread.h"
+
+#define SYMBOL_LIST "/proc/kallsyms"
+
+static struct {
+	pthread_t thread;
+	bool started;
+	struct buffer text;
+} ahead;
+
 struct kernel_symbol {
 	uint64_t address;
 	const char *name; // NULL for data, which only marks where code ends
@@ -11,6 +22,34 @@ char *kernel_boot_id(void)
 	buffer_read_file(&id, "/proc/sys/kernel/random/boot_id");
 	const char *text = buffer_text(&id);
 	return string_copy_n(text, strcspn(text, "\n"));
+}
+
+static void *read_in_idle_time(void *unused)
+{
+	thread_prefer_idle_time();
+	buffer_read_file(&ahead.text, SYMBOL_LIST);
+	return unused;
+}
+
+void kernel_symbols_read_ahead(void)
+{
+	ahead.started = ahead.started || thread_start(&ahead.thread, read_in_idle_time, NULL) == 0;
+}
+
+// On a busy machine idle time may never come, so the wait for it is short.
+static struct buffer read_list(void)
+{
+	struct buffer text = { 0 };
+	struct timespec deadline =
+		timespec_from_ns(clock_read_ns(CLOCK_REALTIME) + 100 * NS_PER_MS);
+	if (ahead.started && pthread_timedjoin_np(ahead.thread, NULL, &deadline) == 0) {
+		text = ahead.text;
+		ahead.text = (struct buffer){ 0 };
+		ahead.started = false;
+	} else {
+		buffer_read_file(&text, SYMBOL_LIST);
+	}
+	return text;
 }
 
 // Of the names at one address, the one with the fewest leading underscores comes last and wins.
@@ -27,9 +66,9 @@ static int by_address(const void *left, const void *right)
 
 void find_kernel_symbols(struct lookups *lookups)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer text = read_list();
 	AUTO_ARRAY ARRAY(struct kernel_symbol) symbols = { 0 };
-	buffer_read_file(&text, "/proc/kallsyms");
+
 	char *rest = buffer_text(&text);
 	// A line is "ADDRESS TYPE NAME", then perhaps a tab and a module. Hidden addresses are 0.
 	for (char *line; (line = strsep(&rest, "\n"));) {

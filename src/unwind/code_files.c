@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "elf/dwarf.h"
 
 enum { MAX_COPIED_FILE = 32 << 20, MAX_COPIED_TOTAL = 256 << 20 };
 
@@ -94,6 +95,7 @@ void code_file_load(struct code_files *files, struct code_file *file)
 		module.size = file->binary->size;
 		module.mtime_ns = timespec_to_ns(file->identity.st_mtim);
 		file->rules = rule_table_new(file->binary);
+		binary_expand_dwarf_ahead(file->binary);
 		if (!file->rules)
 			recording_add_note(
 				rec, "Stacks are cut in 32-bit code, which sear cannot unwind.");

@@ -13,7 +13,7 @@ struct rule_table *rule_table_new(struct binary *binary)
 		return NULL;
 	struct rule_table *table = NEW(struct rule_table);
 	table->binary = binary;
-	table->eh_frame = dwarf_getcfi_elf(binary->elf);
+	table->eh_frame = binary_open_eh_frame(binary);
 	plt_find_sections(binary, &table->plt);
 	return table;
 }

@@ -6,6 +6,7 @@ static uint32_t kernel_module(struct samples *samples)
 {
 	struct recording *rec = samples->tasks->rec;
 	if (!samples->kernel_module) {
+		kernel_symbols_read_ahead();
 		AUTO_FREE char *boot_id = kernel_boot_id();
 		struct module module = { MODULE_KERNEL, recording_intern(rec, "[kernel]") };
 		module.build_id = recording_intern(rec, boot_id);
