@@ -43,6 +43,14 @@ def test_each_kind_of_target_has_names_inline_frames_and_lines(sear, cargo, flag
     assert (sear.folder / "src" / "profile-demangled.json.gz").exists()
 
 
+def test_default_run_and_dynamic_linking(sear, cargo, monkeypatch):
+    manifest = MANIFEST.replace("[profile", 'default-run = "generic"\n[profile', 1)
+    (sear.folder / "Cargo.toml").write_text(manifest + '[[bin]]\nname = "other"\npath = "examples/sample.rs"\n')
+    monkeypatch.setenv("RUSTFLAGS", "-C prefer-dynamic")
+    cargo("--release", "-p", "generic")
+    assert sear.report("src/profile-demangled.sear").share("generic::mix") > 0.9
+
+
 def test_mistakes(sear, cargo):
     assert "absent" in cargo("--bin", "absent", status=125).stderr
     assert "one target" in cargo("--bin", "a", "--test", "b", status=125).stderr

@@ -45,7 +45,7 @@ def test_the_earlier_recording_is_kept_as_old(sear):
     ("-o /no/such/folder/x", "No such file"), ("-o /usr/x.sear", "Permission denied"), ("-o .", "directory"),
     ("-o /dev/full", "No space left"), ("-o -", "standard output"), ("-r 0", "--rate"), ("-r fast", "--rate"),
     ("-r 50MHz", "kernel's limit"), ("-d soon", "--duration"), ("--stacks all", "auto, window or exact"),
-    ("--rat 5", "--rate?"),
+    ("--rat 5", "--rate?"), ("--open -o /dev/null", "no regular file"),
 ])
 def test_record_refuses_before_running_anything(sear, flags, cause):
     assert cause in sear.error("record", *flags.split(), "--", "touch", "ran", status=125)

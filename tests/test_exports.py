@@ -63,6 +63,8 @@ def test_the_flag_wins_over_the_ending_and_gz_compresses(known):
     assert gzip.decompress(export(known, "OUT.Folded.gz").read_bytes()).startswith(b"main;")
     assert json.loads(export(known, "plain.json").read_text())["meta"]["symbolicated"]
     assert "firefox" in known.error("export", "-o", "out.unknown")
+    assert "compressed already" in known.error("export", "-o", "out.parquet.gz")
+    assert "its recording is made.sear" in known.error("open", export(known, "made.json.gz").name)
 
 
 def test_firefox_has_threads_inline_frames_lines_and_cpu(known):
@@ -118,6 +120,18 @@ def test_pprof_has_lines_and_labels(known):
     path = export(known, "out.pb.gz")
     assert re.search(r"30 .* peek /src/app.c:21 \(inline\)", viewers.pprof_text(path, "-top", "-lines"))
     assert "for 30, 30.00% of 100" in viewers.pprof_text(path, "-top", "-tagfocus=thread=second")
+
+
+def test_a_label_replaces_the_pprof_tag_of_its_name(sear):
+    save_known(sear, label="host=web")
+    text = viewers.pprof_text(export(sear, "out.pb.gz"), "-tags")
+    assert "web" in text and "alpha" not in text
+
+
+def test_an_export_of_an_unfinished_recording_says_so(known):
+    path = known.folder / "made.sear"
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "unfinished" in export(known, "out.svg").read_text()
 
 
 def test_callgrind_counts_recursion_once(sear):

@@ -57,6 +57,8 @@ def test_from_a_target_to_the_firefox_profiler(sear, workspace):
     raw = gzip.decompress((workspace.folder / "raw.gz").read_bytes()).decode()
     assert "List_MergeSort_Internal_mergeSortTR_u2082" in raw and SORT not in raw
     assert sear.report(workspace.folder / "raw.sear")["run"]["rate_hz"] == 2000
+    workspace.run("mergesort", "--no-serve", "-o", "raw.gz", "--", "10")
+    assert gzip.decompress((workspace.folder / "raw.gz.old").read_bytes()).decode() == raw
     workspace.run("mergesort", "--no-serve", "-o", "sort.folded", "--", "100000")
     assert SORT in (workspace.folder / "sort.folded").read_text()
 
@@ -83,7 +85,7 @@ def test_mistaken_targets(workspace):
     ("lakefile.toml", "\ufeffname = 'p'\r\n[[ lean_exe ]]\r\n\r\nname='one'\r\n[[lean_lib]]\r\nname = 'L'\r\n"
                       '[[lean_exe]] # c\r\n  root = "M"\r\n  name = "two-b"'),
     ("lakefile.lean", "import Lake\nopen Lake DSL\npackage p\n@[default_target] lean_exe one where\n  root := `M\n"
-                      "-- lean_exe gone\nlean_lib L\nlean_exe «two-b» {}\n"),
+                      "-- lean_exe gone\n/-\nlean_exe old\n-/\nlean_lib L\nlean_exe «two-b» {}\n"),
 ], ids=["toml", "lean"])
 def test_targets_are_listed_from_either_configuration(workspace, name, text):
     (workspace.folder / "lakefile.toml").unlink()

@@ -1,6 +1,8 @@
+import json
 import shutil
 
 import viewer_checks as viewers
+from format_writer import Recording
 from known import save_known
 
 
@@ -24,6 +26,23 @@ def test_sums_are_exact(sear):
         {"host": "alpha", "region": "eu", "samples": 200}, {"host": "beta", "region": "us", "samples": 100}]
     sear.run("export", "merged.sear", "-o", "all.json")
     assert len(viewers.firefox_summary(sear.folder / "all.json")["threads"]) == 6
+
+
+def test_runs_with_one_pid_stay_apart_in_perfetto(sear):
+    save_known(sear)
+    sear.run("merge", "made.sear", "made.sear", "-o", "all.pftrace")
+    [rows] = viewers.perfetto_rows(sear.folder / "all.pftrace", "select count(*) from perf_sample group by utid order by 1")
+    assert rows == [[30], [30], [70], [70]]
+
+
+def test_a_function_keeps_its_address_if_one_run_met_it_only_inlined(sear):
+    for name, address in [("a.sear", 0), ("b.sear", 4096)]:
+        made = Recording()
+        module = made.add("MODS", kind=1, path="/bin/app")
+        made.sample([made.location((made.add("FUNC", module=module, name="f", symbol="f", file="f.c", address=address), 1))])
+        made.save(sear, name)
+    sear.run("merge", "a.sear", "b.sear", "-o", "all.json")
+    assert json.loads((sear.folder / "all.json").read_text())["shared"]["nativeSymbols"]["address"] == [4096]
 
 
 def test_one_build_at_two_paths_is_one_program(sear, shapes):

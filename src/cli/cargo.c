@@ -5,12 +5,13 @@
 enum { KIND_FLAGS = 4 };
 
 static const struct flag flags[] = {
-	{ "bin", 0, "NAME", "this binary (default: the only one)" },
+	{ "bin", 0, "NAME", "this binary (default: the only one, or default-run)" },
 	{ "example", 0, "NAME", "this example" },
 	{ "bench", 0, "NAME", "this benchmark" },
 	{ "test", 0, "NAME", "this integration test" },
-	{ "package", 0, "NAME", "the package of the workspace that has it" },
+	{ "package", 'p', "NAME", "the package of the workspace that has it" },
 	{ "features", 0, "LIST", "the features to turn on" },
+	{ "release", 0, NULL, "accepted, and always so" },
 	{ 0 },
 };
 

@@ -77,6 +77,7 @@ struct error *read_collection(const struct arguments *arguments, struct collecti
 	struct error *err = read_common(arguments, path, out);
 	out->job.recording_path = out->job.exporter ? NULL : path;
 	out->serve = flag_text(arguments, "open") && !flag_text(arguments, "save-only");
+	out->job.must_read_back = out->serve;
 	return err;
 }
 

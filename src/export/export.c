@@ -67,6 +67,9 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 	struct error *err = profile_load(file, &options->filter, &profile);
 	if (err)
 		return err;
+	if (exporter->write == parquet_write && text_ends_with_any_case(out->path, ".gz"))
+		return error_advise(error_new("no program reads gzipped Parquet"),
+				    "it is compressed already; leave out the .gz");
 	if (exporter->always_gzipped || text_ends_with_any_case(out->path, ".gz"))
 		output_compress(out);
 	struct export_job job = { file, file->rec, options, profile, .out = out };

@@ -19,8 +19,9 @@ struct error *folded_write(struct export_job *job)
 {
 	labels_merge_equal_names(job->rec, &job->labels);
 	AUTO(string_list_release) struct string_list names = { 0 };
-	array_for_each (label, &job->labels.list)
-		array_push(&names, written_name(label->name));
+	array_extend(&names, job->labels.list.count);
+	for (size_t label = 0; label < names.count; label++)
+		names.items[label] = written_name(job->labels.list.items[label].name);
 	AUTO(paths_release) struct paths paths = { 0 };
 	paths_make(job, &paths);
 	AUTO_ARRAY struct thread_costs lines = { 0 };

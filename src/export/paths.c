@@ -4,14 +4,18 @@ void paths_make(const struct export_job *job, struct paths *out)
 {
 	*out = (struct paths){ 0 };
 	tree_top_down(job->profile, &job->labels, false, &out->tree, &out->node_of_stack);
+	out->steps = must_zalloc(out->tree.nodes.count, sizeof(*out->steps));
+	array_for_each (node, &out->tree.nodes)
+		out->steps[node - out->tree.nodes.items] =
+			(struct path_step){ node->parent, node->label };
 }
 
 void paths_find(struct paths *paths, uint32_t node)
 {
-	const struct tree_node *nodes = paths->tree.nodes.items;
+
 	paths->labels.count = 0;
-	for (; node; node = nodes[node].parent)
-		array_push(&paths->labels, nodes[node].label);
+	for (; node; node = paths->steps[node].parent)
+		array_push(&paths->labels, paths->steps[node].label);
 	uint32_t *labels = paths->labels.items;
 	for (size_t low = 0, high = paths->labels.count; low + 1 < high; low++, high--) {
 		uint32_t swapped = labels[low];
@@ -55,6 +59,7 @@ void paths_release(struct paths *paths)
 {
 	free(paths->kept.items);
 	free(paths->kept_at);
+	free(paths->steps);
 	tree_release(&paths->tree);
 	free(paths->node_of_stack);
 	free(paths->labels.items);

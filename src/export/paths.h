@@ -5,9 +5,14 @@
 #include "analysis/tree.h"
 #include "export/export.h"
 
+struct path_step {
+	uint32_t parent, label;
+};
+
 struct paths {
 	struct tree tree;
 	uint32_t *node_of_stack;
+	struct path_step *steps; // by node: the part of it that a path needs, packed for the cache
 	// Following parents is slow in a big tree, so paths are kept, each after its length, while
 	// there is room.
 	ARRAY(uint32_t) kept;

@@ -42,7 +42,8 @@ enum { MAX_REPEATS = 100000 };
 struct perfetto {
 	struct export_job *job;
 	struct paths paths;
-	bool *is_defined; // by node of the paths
+	uint32_t *pids, *tids; // by row, as they are written
+	bool *is_defined;      // by node of the paths
 	uint64_t period_ns;
 	struct buffer packet, message, inner;
 };
@@ -111,27 +112,41 @@ static void end_track(struct perfetto *p, unsigned kind, uint64_t uuid)
 	end_packet(p, FLAG_NEEDS_STATE);
 }
 
-// Perfetto knows a task by its id, so of those that share one through an exec, the last is named.
+// Perfetto knows a task by its id alone. After an exec or a merge several have one id, and all but
+// one of those get a made-up id above the kernel's limit.
+static uint32_t unique_id(struct map *taken, uint32_t id)
+{
+	enum { KERNEL_ID_LIMIT = 1 << 22 };
+	if (map_get(taken, id))
+		id = KERNEL_ID_LIMIT + taken->count;
+	*map_slot(taken, id) = true;
+	return id;
+}
+
 static void write_tracks(struct perfetto *p)
 {
 	const struct recording *rec = p->job->rec;
-	AUTO(map_release) struct map described = { 0 };
+	AUTO(map_release) struct map taken = { 0 };
+	AUTO_FREE bool *has_main_thread = must_zalloc(rec->processes.count, sizeof(bool));
 	for (size_t id = rec->threads.count; --id;) {
 		const struct thread *thread = &rec->threads.items[id];
 		const struct process *process = &rec->processes.items[thread->process];
+		uint32_t *pid = &p->pids[thread->process];
 		if (!p->job->profile->thread_costs[id])
 			continue;
-		if ((*map_slot(&described, map_pair(process->pid, 0)))++ == 0) {
-			pb_number(&p->inner, TASK_PID, process->pid);
+		if (!*pid) {
+			*pid = unique_id(&taken, process->pid);
+			pb_number(&p->inner, TASK_PID, *pid);
 			add_text(&p->inner, PROCESS_NAME, recording_text(rec, process->name));
 			end_track(p, TRACK_PROCESS, 2 * id);
 		}
-		if ((*map_slot(&described, map_pair(process->pid, thread->tid)))++ == 0) {
-			pb_number(&p->inner, TASK_PID, process->pid);
-			pb_number(&p->inner, THREAD_TID, thread->tid);
-			add_text(&p->inner, THREAD_NAME, recording_text(rec, thread->name));
-			end_track(p, TRACK_THREAD, 2 * id + 1);
-		}
+		bool is_main = thread->tid == process->pid && !has_main_thread[thread->process];
+		has_main_thread[thread->process] |= is_main;
+		p->tids[id] = is_main ? *pid : unique_id(&taken, thread->tid);
+		pb_number(&p->inner, TASK_PID, *pid);
+		pb_number(&p->inner, THREAD_TID, p->tids[id]);
+		add_text(&p->inner, THREAD_NAME, recording_text(rec, thread->name));
+		end_track(p, TRACK_THREAD, 2 * id + 1);
 	}
 }
 
@@ -158,8 +173,8 @@ static void write_sample(void *context, uint64_t time_ns, uint32_t thread_id, ui
 		if (!p->is_defined[node])
 			define_stack(p, node);
 		pb_number(&p->packet, PACKET_TIME, time_ns + i * p->period_ns / 2);
-		pb_number(&p->message, SAMPLE_PID, rec->processes.items[thread->process].pid);
-		pb_number(&p->message, SAMPLE_TID, thread->tid);
+		pb_number(&p->message, SAMPLE_PID, p->pids[thread->process]);
+		pb_number(&p->message, SAMPLE_TID, p->tids[thread_id]);
 		pb_number(&p->message, SAMPLE_CALL_STACK, node + 1);
 		pb_number(&p->message, SAMPLE_MODE,
 			  rec->modules.items[module].kind == MODULE_KERNEL ? MODE_KERNEL
@@ -174,12 +189,16 @@ struct error *perfetto_write(struct export_job *job)
 	struct perfetto p = { job, .period_ns = recording_number(job->rec, "period_ns") };
 	paths_make(job, &p.paths);
 	p.is_defined = must_zalloc(p.paths.tree.nodes.count, sizeof(bool));
+	p.pids = must_zalloc(job->rec->processes.count, sizeof(uint32_t));
+	p.tids = must_zalloc(job->rec->threads.count, sizeof(uint32_t));
 	write_modules(&p);
 	write_functions(&p);
 	write_tracks(&p);
 	struct error *err = profile_scan(job->file, &job->options->filter, write_sample, &p);
 	paths_release(&p.paths);
 	free(p.is_defined);
+	free(p.pids);
+	free(p.tids);
 	free(p.packet.items);
 	free(p.message.items);
 	free(p.inner.items);

@@ -171,14 +171,28 @@ static void encode_labels(struct pprof *pprof, uint32_t thread_id, struct buffer
 {
 	struct recording *rec = pprof->job->rec;
 	const struct thread *thread = &rec->threads.items[thread_id];
-	add_label(pprof, labels, "thread", recording_text(rec, thread->name), 0);
-	add_label(pprof, labels, "tid", NULL, thread->tid);
-	add_label(pprof, labels, "pid", NULL, rec->processes.items[thread->process].pid);
 	struct origin origin = recording_origin(rec, thread->process);
-	add_label(pprof, labels, "host", recording_text(rec, origin.host), 0);
+	const struct {
+		const char *key, *text;
+		uint64_t number;
+	} built_in[] = {
+		{ "thread", recording_text(rec, thread->name) },
+		{ "tid", NULL, thread->tid },
+		{ "pid", NULL, rec->processes.items[thread->process].pid },
+		{ "host", recording_text(rec, origin.host) },
+	};
+	// pprof would count a sample once for each value of a key, so the user's replaces ours.
+	bool replaced[COUNT_OF(built_in)] = { false };
 	AUTO_FREE char *pairs = string_copy(recording_text(rec, origin.labels));
-	for (char *rest = pairs, *key, *value; origin_next_label(&rest, &key, &value);)
+	for (char *rest = pairs, *key, *value; origin_next_label(&rest, &key, &value);) {
 		add_label(pprof, labels, key, value, 0);
+		for (size_t i = 0; i < COUNT_OF(built_in); i++)
+			replaced[i] |= text_equal(key, built_in[i].key);
+	}
+	for (size_t i = 0; i < COUNT_OF(built_in); i++)
+		if (!replaced[i])
+			add_label(pprof, labels, built_in[i].key, built_in[i].text,
+				  built_in[i].number);
 }
 
 static void encode_stack(const struct recording *rec, uint32_t stack, struct buffer *out)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static _Noreturn void become(char *const *command, int output, int errors)
@@ -27,10 +28,11 @@ static void collect(int output_fd, int errors_fd, struct buffer *output, struct 
 				continue;
 			char bytes[4096];
 			ssize_t got = TEMP_FAILURE_RETRY(read(streams[i].fd, bytes, sizeof(bytes)));
+			struct buffer *kept = i ? errors : output;
 			if (got <= 0)
 				streams[i].fd = -1;
-			else
-				buffer_add(i ? errors : output, bytes, got);
+			else if (kept)
+				buffer_add(kept, bytes, got);
 			if (got > 0 && i)
 				fwrite(bytes, 1, got, stderr);
 		}
@@ -48,6 +50,7 @@ struct error *helper_run(const struct launch *launch, struct buffer *output, str
 	pid_t pid = has_pipes ? fork() : -1;
 	int os_code = errno;
 	if (pid == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		launch_apply(launch);
 		become(launch->command, ends[1], errors ? ends[3] : STDERR_FILENO);
 	}

@@ -84,11 +84,11 @@ static void reduce_to_key(const struct recording *rec, enum table_id table, unio
 		key->module.build_id = 0;
 	else if (table == TABLE_MODULES && key->module.build_id)
 		key->module.path = key->module.size = key->module.mtime_ns = 0;
+	// The kernel lies elsewhere after each boot, and one run may meet only inlined copies of a
+	// function that another meets on its own.
 	else if (table == TABLE_FUNCTIONS && key->function.symbol &&
-		 rec->modules.items[key->function.module].kind == MODULE_KERNEL)
-		key->function.address = key->function.size = 0;
-	// A function that one run met only inlined is the same one that another met on its own.
-	else if (table == TABLE_FUNCTIONS && key->function.symbol && key->function.file)
+		 (key->function.file ||
+		  rec->modules.items[key->function.module].kind == MODULE_KERNEL))
 		key->function.address = key->function.size = 0;
 }
 
@@ -103,6 +103,9 @@ static uint32_t add_distinct(struct input *input, enum table_id table, const uni
 		append_row(rec, &tables[table], row);
 		if (table == TABLE_LOCATIONS)
 			array_push(&rec->location_frames, row->named.frame);
+	} else if (table == TABLE_FUNCTIONS && !rec->functions.items[id].address) {
+		rec->functions.items[id] = row->function;
+		writer_row_changed(input->merger->writer, table, id);
 	}
 	return id;
 }
@@ -178,9 +181,6 @@ struct error *merger_add(struct merger *merger, const struct recording_file *fil
 		return error_wrap(err, "cannot merge %s", file->path);
 	if (is_first)
 		copy_facts(merger, true);
-	if (file->damage)
-		recording_add_note(merger->facts, "Only the first part of %s is in this sum: %s.",
-				   file->path, file->damage);
 	if (file->rec->origins.count == 1)
 		array_push(&file->rec->origins, recording_origin(file->rec, 0));
 

@@ -51,9 +51,55 @@ static bool is_wanted(const struct cargo_request *request, const json_t *message
 	       (!request->name || text_equal(text_at(target, "name"), request->name));
 }
 
+// The first line that a command prints, or "" if it fails. The caller owns it.
+static char *ask(char *const *command)
+{
+	struct buffer output = { 0 };
+	int status = 1;
+	error_free(helper_run(&(struct launch){ command }, &output, NULL, &status));
+	output.count = status ? 0 : strcspn(buffer_text(&output), "\n");
+	return buffer_take_text(&output);
+}
+
+// As Cargo does, for programs that link their dependencies or the standard library dynamically.
+static void add_library_path(const char *executable, struct target *out)
+{
+	int folder = (int)(path_base_name(executable) - executable);
+	AUTO_FREE char *standard =
+		ask((char *const[]){ "rustc", "--print", "target-libdir", NULL });
+	const char *inherited = getenv("LD_LIBRARY_PATH") ?: "";
+	array_push(&out->variables,
+		   string_format("LD_LIBRARY_PATH=%.*sdeps:%.*s../deps%s%s%s%s", folder, executable,
+				 folder, executable, *standard ? ":" : "", standard,
+				 *inherited ? ":" : "", inherited));
+}
+
+// The binary that `cargo run` would choose among several, or NULL. The caller owns it.
+static char *default_binary(const char *package)
+{
+	AUTO_FREE char *text = ask(
+		(char *const[]){ "cargo", "metadata", "--no-deps", "--format-version=1", NULL });
+	json_t *metadata = json_loads(text, 0, NULL);
+	const json_t *packages = json_object_get(metadata, "packages");
+	const char *name = NULL;
+	size_t found = 0;
+	for (size_t i = 0; i < json_array_size(packages); i++) {
+		const json_t *entry = json_array_get(packages, i);
+		if (*text_at(entry, "default_run") &&
+		    (!package || text_equal(package, text_at(entry, "name")))) {
+			name = text_at(entry, "default_run");
+			found++;
+		}
+	}
+	char *copy = found == 1 ? string_copy(name) : NULL;
+	json_decref(metadata);
+	return copy;
+}
+
 static void describe_run(const struct cargo_request *request, const json_t *message,
 			 struct target *out)
 {
+	add_library_path(text_at(message, "executable"), out);
 	WORDS_ADD(&out->command, text_at(message, "executable"));
 	if (is_kind(request, "bench"))
 		WORDS_ADD(&out->command, "--bench");
@@ -92,6 +138,15 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 				describe_run(request, message, out);
 		}
 		json_decref(message);
+	}
+	AUTO_FREE char *preferred =
+		found > 1 && !request->kind ? default_binary(request->package) : NULL;
+	if (preferred && strstr(buffer_text(&names), preferred)) {
+		target_release(out);
+		*out = (struct target){ 0 };
+		return cargo_build(&(struct cargo_request){ "bin", preferred, request->package,
+							    request->features },
+				   out);
 	}
 	if (!found)
 		return error_advise(error_new("cargo built nothing that can be run"),

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "symbols/naming.h"
+#include "workflow/record.h"
 
 struct error *input_find_newest(char **path)
 {
@@ -36,6 +37,9 @@ struct error *input_open(const char *path, struct recording_file **out)
 {
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	struct error *err = recording_file_open(path, &file);
+	AUTO_FREE char *beside = recording_path_beside(path);
+	if (err && exporter_for_path(path) && access(beside, R_OK) == 0)
+		return error_advise(err, "that is an export; its recording is %s", beside);
 	if (err)
 		return err;
 	const char *kind = recording_fact(file->rec, "kind");
@@ -43,6 +47,9 @@ struct error *input_open(const char *path, struct recording_file **out)
 		return error_advise(
 			error_new("%s is a recording of an unknown kind, '%s'", path, kind),
 			"open it with a newer sear");
+	if (file->damage)
+		recording_add_note(file->rec, "Only the first part of %s is used: %s.", path,
+				   file->damage);
 	name_locations(file->rec, NULL);
 	*out = take(&file);
 	return NULL;

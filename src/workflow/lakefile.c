@@ -21,12 +21,17 @@ static bool accept_word(const char **at, const char *word)
 	return true;
 }
 
-static char *read_name(const char *at)
+static char *read_name(const char *at, bool is_lean)
 {
-	if (accept_word(&at, "«") && strstr(at, "»"))
-		return string_copy_n(at, strstr(at, "»") - at);
-	if (accept_word(&at, "\"") || accept_word(&at, "'"))
-		return string_copy_n(at, strchrnul(at, at[-1]) - at);
+	const char *end = NULL;
+	if (accept_word(&at, "«"))
+		end = strstr(at, "»");
+	else if (accept_word(&at, "\"") || accept_word(&at, "'"))
+		end = strchr(at, at[-1]);
+	// In Lean, a quoted name with a dot is one part, and Lake wants it quoted too.
+	if (end)
+		return string_format(is_lean && memchr(at, '.', end - at) ? "«%.*s»" : "%.*s",
+				     (int)(end - at), at);
 	at += strspn(at, BLANKS);
 	return string_copy_n(at, strcspn(at, BLANKS "{"));
 }
@@ -38,6 +43,9 @@ void lakefile_targets(const char *folder, const char *kind, struct string_list *
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (buffer_read_file(&text, lean) != 0)
 		buffer_read_file(&text, toml);
+	for (char *comment = buffer_text(&text), *end;
+	     (comment = strstr(comment, "/-")) && (end = strstr(comment + 2, "-/"));)
+		memset(comment, ' ', end + 2 - comment);
 	bool in_table = false;
 	char *rest = buffer_text(&text);
 	for (const char *line; (line = strsep(&rest, "\r\n"));) {
@@ -49,6 +57,6 @@ void lakefile_targets(const char *folder, const char *kind, struct string_list *
 				   accept_word(&line, "]");
 		else if (in_table ? accept_word(&line, "name") && accept_word(&line, "=")
 				  : accept_word(&line, kind) && strspn(line, BLANKS))
-			array_push(out, read_name(line));
+			array_push(out, read_name(line, !in_table));
 	}
 }

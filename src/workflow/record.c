@@ -65,18 +65,24 @@ struct error *record_program(const struct record_job *job, struct child *child,
 		err = output_open(job->recording_path, &recording);
 	else if (!err)
 		err = output_to_memory(job->export_path, &recording);
+	if (!err && job->recording_path && !recording->is_regular &&
+	    (export || job->must_read_back))
+		err = error_advise(error_new("%s is no regular file, so it cannot be read back",
+					     job->recording_path),
+				   "give a file name to -o");
 	if (!err)
 		err = record_to(job, child, recording, job->recording_path, out);
 	if (!err)
 		err = output_finish(recording);
 	if (err || !export)
 		return err;
-	if (!*out)
-		return error_new("%s is no regular file, so nothing can be exported from it",
-				 job->recording_path);
+	// An earlier export can be made again from its recording, but a file with an unknown ending
+	// may
+	// be anything.
+	bool keep_old = !job->recording_path || !exporter_for_path(job->export_path);
 	err = export_recording(job->exporter, *out, &job->export, export);
 	if (!err)
-		err = output_publish(export, !job->recording_path);
+		err = output_publish(export, keep_old);
 	return err ? err : output_finish(export);
 }
 

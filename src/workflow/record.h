@@ -9,6 +9,7 @@ struct record_job {
 	struct sampler_options sampler;
 	ARRAY(const char *) labels; // KEY=VALUE
 	const char *recording_path;
+	bool must_read_back;
 	const struct exporter *exporter;
 	const char *export_path;
 	struct export_options export;

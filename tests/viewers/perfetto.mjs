@@ -68,7 +68,7 @@ vm.runInThisContext(readFileSync(join(engine, 'engine_bundle.js'), 'utf8'));
 let replies = [];
 let sequence = 0;
 const port = { postMessage: (data) => replies.push(Buffer.from(data)), onmessage: null };
-Reflect.get(globalThis, 'onmessage')({ data: port });
+Reflect.apply(globalThis.onmessage, globalThis, [{ data: port }]);
 
 const [APPEND, FINISH, QUERY] = [1, 2, 3];
 
