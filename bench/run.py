@@ -96,7 +96,7 @@ def repeated(workload: list[str], times: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--only", choices=["clang", "lean", "stack", "export"])
     options = parser.parse_args()
     os.umask(0o022)

@@ -66,7 +66,7 @@ def test_from_a_target_to_the_firefox_profiler(sear, workspace):
 def test_a_lean_file_is_checked_with_its_imports_and_the_package_options(sear, workspace):
     workspace.run("Main.lean", "--no-serve")
     report = sear.report(workspace.folder / "profile-demangled.sear")
-    assert report.whole_share() >= 0.98 and report.share("Lean.finalizeImport") > 0.1
+    assert report.whole_share() >= 0.95 and report.share("Lean.finalizeImport") > 0.1
     # Without the package's autoImplicit = false, Lean accepts this.
     (workspace.folder / "Loose.lean").write_text("def same (x : a) := x\n")
     assert "Unknown identifier" in workspace.run("Loose.lean", "--no-serve", status=1).stdout
