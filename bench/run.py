@@ -76,14 +76,19 @@ def growth(bench: Bench, name: str, once: list[str], ten_times: list[str]) -> No
         verdict(long <= 1.05 * short))
 
 
+def export_cost(bench: Bench, recording: str, export: str) -> tuple[float, int]:
+    output = "out.gz" if export == "firefox" else "out"
+    cost = bench.cost(["./sear", "export", recording, "-f", export, "-o", output])
+    (bench.folder / output).unlink()  # or the next export would pay for removing it
+    return cost
+
+
 def exports(bench: Bench) -> None:
     for name, samples in [("tenth.sear", 100_000), ("whole.sear", 1_000_000)]:
         subprocess.run([str(ROOT / "build" / "generate"), str(samples), bench.folder / name], check=True)
     for export in ["firefox", "perfetto", "pprof", "speedscope", "callgrind", "svg", "parquet", "folded"]:
-        output = "out.gz" if export == "firefox" else "out"
-        (tenth, _), (seconds, memory) = (
-            sorted(bench.cost(["./sear", "export", name, "-f", export, "-o", output]) for _ in range(3))[1]
-            for name in ["tenth.sear", "whole.sear"])
+        (tenth, _), (seconds, memory) = (sorted(export_cost(bench, name, export) for _ in range(5))[2]
+                                         for name in ["tenth.sear", "whole.sear"])
         row(export, "a million samples", f"{seconds:.2f} s, {memory / MEGABYTE:.0f} MB", "", "under 2 s, 300 MB",
             verdict(seconds < 2 and memory < 300 * MEGABYTE))
         row(export, "against a tenth of them", f"{seconds / tenth:.1f}x the time", "", "linear (15x)",
