@@ -89,7 +89,7 @@ def test_recursion_has_every_frame(sear, shapes):
 def test_linkers(sear, build, linker, kind):
     need(f"ld.{linker}")
     program = build("shapes.c", f"-fuse-ld={linker}", kind, compiler="clang" if linker == "lld" else "gcc")
-    report = sear.profile(program, "deep", "800")
+    report = sear.profile(program, "deep", "1500")
     assert report.whole_share() >= 0.98
     assert report.share("main") >= 0.98 and report.share("burn") >= 0.95
     # strlen is reached through a stub in every kind of executable.
@@ -128,7 +128,7 @@ def test_window_mode_shows_its_cuts(sear, shapes):
 
 
 def test_an_untouched_array_needs_no_stop(sear, shapes):
-    report = sear.profile(shapes, "untouched")
+    report = sear.profile(shapes, "untouched", "1500")
     assert report.whole_share() >= 0.98 and report["run"]["stopped_threads"] == 0
 
 
@@ -139,7 +139,7 @@ def test_exact_mode_stops_a_shallow_thread(sear, shapes):
 
 
 def test_only_the_deep_thread_is_stopped_though_it_blocks_all_signals(sear, shapes):
-    report = sear.profile(shapes, "deaf", "1000")
+    report = sear.profile(shapes, "deaf", "1500")
     assert report["run"]["stopped_threads"] == 1
     deaf = sear.report("--thread", "deaf")
     assert deaf.whole_share() >= 0.98
@@ -183,7 +183,7 @@ def test_kernel_frames_where_permitted(sear, shapes):
 
 
 def test_little_locked_memory(sear, shapes):
-    report = sear.profile(shapes, "deep", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
+    report = sear.profile(shapes, "deep", "1500", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
     assert report.whole_share() >= 0.98
 
 

@@ -73,11 +73,17 @@ static bool repair_window(struct depth_policy *policy, struct thread_depth *thre
 	uint32_t window = policy->events->window;
 	if (!is_within_window(policy, memory))
 		return false;
+	// Samples that were already on their way say nothing about the last repair.
+	if (sample->time_ns < thread->repaired_ns)
+		return true;
 	thread->repairs += thread->repairs <= MAX_REPAIRS;
 	if (thread->repairs > MAX_REPAIRS && policy->mode != STACKS_WINDOW && !thread->retry_ns)
 		return false;
 	AUTO_FREE char *ignored = must_alloc(window);
-	return process_read(sample->tid, memory->address, ignored, window) > memory->size;
+	if (process_read(sample->tid, memory->address, ignored, window) <= memory->size)
+		return false;
+	thread->repaired_ns = clock_now_ns();
+	return true;
 }
 
 static void steer_stopper(struct thread_depth *thread, bool is_deep)

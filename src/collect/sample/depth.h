@@ -11,8 +11,9 @@
 struct thread_depth {
 	struct stopper *stopper;
 	uint64_t retry_ns; // no stopper starts before this
-	uint32_t credit;   // earned by samples that fit the window, spent by those that do not
-	float deep_share;  // of its recent samples, while it is being stopped
+	uint64_t repaired_ns;
+	uint32_t credit;  // earned by samples that fit the window, spent by those that do not
+	float deep_share; // of its recent samples, while it is being stopped
 	uint8_t repairs;
 	bool was_stopped;
 	bool stops_only; // its windows keep meeting untouched pages, so none of them counts
