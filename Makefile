@@ -34,6 +34,7 @@ test: build lint
 	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON)
 	$(call run_tests,build/sanitized)
 
+# One file for each clang-tidy: given several, its analyzer can report faults that are not there.
 lint: test-packages
 	$(call cmake_build,build/checked,-DSEAR_TESTS=ON)
 	@echo "Checking format, imports and types"
@@ -43,7 +44,7 @@ lint: test-packages
 	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py
 	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
 	@echo "Running clang-tidy"
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy --quiet \
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \
 		-p build/checked --extra-arg=-fno-caret-diagnostics
 	@clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
