@@ -36,11 +36,8 @@ char *buffer_take_text(struct buffer *buffer)
 int buffer_read_file(struct buffer *buffer, const char *path)
 {
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? errno : buffer_read_fd(buffer, fd);
-}
-
-int buffer_read_fd(struct buffer *buffer, int fd)
-{
+	if (fd < 0)
+		return errno;
 	for (;;) {
 		array_reserve(buffer, buffer->count + 4096);
 		ssize_t got = TEMP_FAILURE_RETRY(

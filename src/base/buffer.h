@@ -60,4 +60,3 @@ NEVER_NULL char *buffer_text(struct buffer *buffer);
 NEVER_NULL char *buffer_take_text(struct buffer *buffer);
 // Appends a whole file, also one that has no size, as in /proc. Returns 0 or an errno.
 int buffer_read_file(struct buffer *buffer, const char *path);
-int buffer_read_fd(struct buffer *buffer, int fd);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/environment.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -112,8 +113,7 @@ const char *flag_text(const struct arguments *arguments, const char *name)
 		if (text_equal(arguments->flags[i].flag->name, name))
 			return arguments->flags[i].value;
 	const char *variable = variable_of(arguments, name);
-	const char *value = variable ? getenv(variable) : NULL;
-	return value && *value ? value : NULL;
+	return variable ? environment_value(variable) : NULL;
 }
 
 struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted)

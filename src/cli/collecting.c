@@ -1,6 +1,7 @@
 #include "cli/collecting.h"
 
 #include "base/text.h"
+#include "cli/reading.h"
 #include "view/report_formats.h"
 
 enum { DEFAULT_RATE = 1000, SUMMARY_ROWS = 5 };
@@ -57,7 +58,7 @@ static struct error *read_common(const struct arguments *arguments, const char *
 	flag_choice(arguments, "stacks", stack_mode_names, STACK_MODE_COUNT, &stacks, &err);
 	read_serving_flags(arguments, &out->serving, &err);
 	sampler->stacks = stacks;
-	out->job.export.names = flag_text(arguments, "raw") ? NAMES_RAW : NAMES_READABLE;
+	out->job.export.names = read_name_style(arguments);
 	out->job.exporter = exporter_for_path(path);
 	out->job.export_path = path;
 	if (err)

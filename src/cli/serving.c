@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <signal.h>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "process/helper.h"
 #include "view/server.h"
@@ -35,18 +36,12 @@ void read_serving_flags(const struct arguments *arguments, struct serving_option
 	out->port = port;
 }
 
-static const char *setting(const char *name)
-{
-	const char *value = getenv(name);
-	return value && *value ? value : NULL;
-}
-
 static void start_browser(char *link)
 {
-	if (!setting("DISPLAY") && !setting("WAYLAND_DISPLAY"))
+	if (!environment_value("DISPLAY") && !environment_value("WAYLAND_DISPLAY"))
 		return;
 	// BROWSER is a list with colons, as xdg-open reads it.
-	const char *choice = setting("BROWSER") ?: "xdg-open";
+	const char *choice = environment_value("BROWSER") ?: "xdg-open";
 	AUTO_FREE char *name = string_copy_n(choice, strcspn(choice, ":"));
 	AUTO_FREE char *program = find_program(name);
 	if (!program)
@@ -57,12 +52,14 @@ static void start_browser(char *link)
 
 static void print_tunnel_command(unsigned port)
 {
-	if (!setting("SSH_CONNECTION") && !setting("SSH_CLIENT") && !setting("SSH_TTY"))
+	if (!environment_value("SSH_CONNECTION") && !environment_value("SSH_CLIENT") &&
+	    !environment_value("SSH_TTY"))
 		return;
 	// "CLIENT PORT SERVER PORT"
 	char host[256] = "";
 	char ssh_port[8] = "22";
-	if (sscanf(setting("SSH_CONNECTION") ?: "", "%*s %*s %255s %7s", host, ssh_port) < 1)
+	if (sscanf(environment_value("SSH_CONNECTION") ?: "", "%*s %*s %255s %7s", host, ssh_port) <
+	    1)
 		gethostname(host, sizeof(host) - 1);
 	const struct passwd *user = getpwuid(getuid());
 	bool is_usual_port = text_equal(ssh_port, "22");
@@ -76,11 +73,13 @@ struct error *serve_recording(const struct recording_file *file,
 			      const struct export_options *export,
 			      const struct serving_options *options)
 {
-	// The name makes it gzipped.
+
 	AUTO(output_drop) struct output *profile = NULL;
-	struct error *err = output_to_memory("profile.json.gz", &profile);
-	if (!err)
-		err = export_recording(exporter_named("firefox"), file, export, profile);
+	struct error *err = output_to_memory("the profile", &profile);
+	if (err)
+		return err;
+	output_compress(profile);
+	err = export_recording(exporter_named("firefox"), file, export, profile);
 	if (err)
 		return err;
 

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <strings.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "export/firefox.h"
 #include "symbols/disassembly.h"
@@ -14,11 +15,6 @@ enum { MAX_DISASSEMBLED_BYTES = 4 << 20 };
 
 typedef struct error *responder(const struct recording *rec, const json_t *request,
 				struct buffer *answer);
-
-static const char *text_at(const json_t *request, const char *key)
-{
-	return json_string_value(json_object_get(request, key)) ?: "";
-}
 
 // The viewer knows a path as the export spelled it.
 static const char *recorded_path(const struct recording *rec, const char *spelled)
@@ -38,7 +34,7 @@ static struct error *add_source(const struct recording *rec, const json_t *reque
 {
 	AUTO_BUFFER struct buffer source = { 0 };
 	struct error *err =
-		source_file_read(rec, recorded_path(rec, text_at(request, "file")), &source);
+		source_file_read(rec, recorded_path(rec, json_text_at(request, "file")), &source);
 	if (err)
 		return err;
 	const char *text = buffer_text(&source);
@@ -81,13 +77,13 @@ static struct error *add_assembly(const struct recording *rec, const json_t *req
 				  struct buffer *answer)
 {
 	enum { SIZE_IF_UNKNOWN = 64 };
-	uint64_t start = strtoull(text_at(request, "startAddress"), NULL, 16);
-	const struct function *function = function_at(rec, text_at(request, "debugId"), start);
+	uint64_t start = strtoull(json_text_at(request, "startAddress"), NULL, 16);
+	const struct function *function = function_at(rec, json_text_at(request, "debugId"), start);
 	if (!function)
 		return error_new("the recording has no function at that address");
 	uint64_t size =
 		function->size ? function->address + function->size - start : SIZE_IF_UNKNOWN;
-	uint64_t asked = strtoull(text_at(request, "size"), NULL, 16);
+	uint64_t asked = strtoull(json_text_at(request, "size"), NULL, 16);
 	if (!json_is_true(json_object_get(request, "continueUntilFunctionEnd")))
 		size = MIN(size, asked);
 	size = MIN(size, (uint64_t)MAX_DISASSEMBLED_BYTES);

@@ -2,26 +2,23 @@
 
 #include <sys/ioctl.h>
 
+#include "base/environment.h"
 #include "base/text.h"
 
 enum { MIN_WIDTH = 40, MAX_WIDTH = 10000 };
 
-static const char *setting(const char *name)
-{
-	const char *value = getenv(name);
-	return value ? value : "";
-}
-
 struct terminal terminal_of(int fd)
 {
-	struct terminal terminal = { strtoul(setting("COLUMNS"), NULL, 10), "", "", "", "" };
+	struct terminal terminal = { strtoul(environment_value("COLUMNS") ?: "", NULL, 10), "", "",
+				     "", "" };
 	struct winsize size;
 	if (!terminal.width && ioctl(fd, TIOCGWINSZ, &size) == 0)
 		terminal.width = size.ws_col ? size.ws_col : 80;
 	if (terminal.width)
 		terminal.width =
 			terminal.width < MIN_WIDTH ? MIN_WIDTH : MIN(terminal.width, MAX_WIDTH);
-	if (isatty(fd) && !*setting("NO_COLOR") && !text_equal(setting("TERM"), "dumb"))
+	if (isatty(fd) && !environment_value("NO_COLOR") &&
+	    !text_equal(environment_value("TERM") ?: "", "dumb"))
 		terminal = (struct terminal){ terminal.width, "\033[1m", "\033[2m", "\033[1;33m",
 					      "\033[0m" };
 	return terminal;

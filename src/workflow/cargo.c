@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "process/helper.h"
 
@@ -37,18 +38,13 @@ static void describe_build(const struct cargo_request *request, struct target *b
 	}
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 // Tests and benchmarks also build the package's binaries, so the kind must match.
 static bool is_wanted(const struct cargo_request *request, const json_t *message)
 {
 	const json_t *target = json_object_get(message, "target");
 	const char *kind = json_string_value(json_array_get(json_object_get(target, "kind"), 0));
-	return *text_at(message, "executable") && kind && is_kind(request, kind) &&
-	       (!request->name || text_equal(text_at(target, "name"), request->name));
+	return *json_text_at(message, "executable") && kind && is_kind(request, kind) &&
+	       (!request->name || text_equal(json_text_at(target, "name"), request->name));
 }
 
 // The first line that a command prints, or "" if it fails. The caller owns it.
@@ -85,9 +81,9 @@ static char *default_binary(const char *package)
 	size_t found = 0;
 	for (size_t i = 0; i < json_array_size(packages); i++) {
 		const json_t *entry = json_array_get(packages, i);
-		if (*text_at(entry, "default_run") &&
-		    (!package || text_equal(package, text_at(entry, "name")))) {
-			name = text_at(entry, "default_run");
+		if (*json_text_at(entry, "default_run") &&
+		    (!package || text_equal(package, json_text_at(entry, "name")))) {
+			name = json_text_at(entry, "default_run");
 			found++;
 		}
 	}
@@ -99,11 +95,11 @@ static char *default_binary(const char *package)
 static void describe_run(const struct cargo_request *request, const json_t *message,
 			 struct target *out)
 {
-	add_library_path(text_at(message, "executable"), out);
-	WORDS_ADD(&out->command, text_at(message, "executable"));
+	add_library_path(json_text_at(message, "executable"), out);
+	WORDS_ADD(&out->command, json_text_at(message, "executable"));
 	if (is_kind(request, "bench"))
 		WORDS_ADD(&out->command, "--bench");
-	const char *manifest = text_at(message, "manifest_path");
+	const char *manifest = json_text_at(message, "manifest_path");
 	if (!strchr(manifest, '/'))
 		return;
 	AUTO_FREE char *package = string_copy_n(manifest, strrchr(manifest, '/') - manifest);
@@ -133,7 +129,7 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 		json_t *message = json_loads(line, 0, NULL);
 		if (is_wanted(request, message)) {
 			buffer_format(&names, "%s%s", found ? ", " : "",
-				      text_at(json_object_get(message, "target"), "name"));
+				      json_text_at(json_object_get(message, "target"), "name"));
 			if (found++ == 0)
 				describe_run(request, message, out);
 		}
