@@ -21,6 +21,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(SEAR_TESTS)
   add_compile_options(-Werror)
 endif()
+
+# What runs inside the measured program is never built with sanitizers.
+file(GLOB runtimes CONFIGURE_DEPENDS runtime/*/CMakeLists.txt)
+foreach(runtime ${runtimes})
+  get_filename_component(folder ${runtime} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
 if(SEAR_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -41,7 +49,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(sear_core STATIC ${core_sources})
-target_include_directories(sear_core PUBLIC src)
+target_include_directories(sear_core PUBLIC src runtime)
 target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
                       Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(src/export/svg.c PROPERTIES

@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find src tests/unit tests/programs bench examples -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find src runtime tests/unit tests/programs bench examples -name '*.[ch]' -o -name '*.cpp')
 MAKEFLAGS += --no-print-directory
 
 # $(call cmake_build,FOLDER,OPTIONS)

@@ -9,7 +9,7 @@ from typing import Optional
 def read_rows(architecture: str) -> dict[str, int]:
     rows: dict[str, int] = {}
     for row, cell in re.findall(r"^\| (\d+) \|([^|]*)\|", architecture, re.MULTILINE):
-        rows.update({folder: int(row) for folder in re.findall(r"`src/([\w/]+)/`", cell)})
+        rows.update({folder: int(row) for folder in re.findall(r"`(?:src|runtime)/([\w/]+)/`", cell)})
     return rows
 
 

@@ -17,7 +17,9 @@ def shared_folder():
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="sear-test-") as folder:
         os.chmod(folder, 0o755)
-        shutil.copy(os.environ.get("SEAR", ROOT / "build" / "sear"), Path(folder) / "sear")
+        program = Path(os.environ.get("SEAR", ROOT / "build" / "sear"))
+        for file in [program, *program.parent.glob("sear-*"), *program.parent.glob("libsear-*")]:
+            shutil.copy(file, folder)
         yield Path(folder).resolve()
 
 

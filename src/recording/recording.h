@@ -68,6 +68,8 @@ enum stack_end {
 	STACK_CUT_WINDOW,
 	STACK_CUT_NO_UNWIND_DATA,
 	STACK_CUT_TOO_DEEP,
+	STACK_CUT_NO_CALLERS, // an instruction that was counted without its context
+	STACK_CUT_TOO_MANY,
 	STACK_END_COUNT = 8, // the spare ones are further reasons for a cut
 };
 

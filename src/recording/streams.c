@@ -29,6 +29,12 @@ const struct stream streams[STREAM_COUNT] = {
 			   true,
 			   { THREAD, COLUMN("location", DELTA, LOCATIONS), NUMBER("entries"),
 			     NUMBER("trips") } },
+	[STREAM_EDGES] = { "EDGE",
+			   false,
+			   { THREAD, COLUMN("site", DELTA, LOCATIONS),
+			     COLUMN("callee", PLAIN, LOCATIONS), NUMBER("calls"),
+			     NUMBER("inclusive"), NUMBER("outermost") } },
+	[STREAM_CONTEXTS] = { "CTXT", false, { THREAD, STACK, NUMBER("calls"), NUMBER("self") } },
 };
 
 size_t stream_columns(const struct recording *rec, enum stream_id id,

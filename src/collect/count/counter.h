@@ -1,0 +1,26 @@
+// Runs a program under the translator and records its exact instruction counts. docs/counting.md
+// describes the method.
+#pragma once
+
+#include "base/output.h"
+#include "process/child.h"
+#include "recording/recording.h"
+
+enum cpu_profile { CPU_NATIVE, CPU_V2, CPU_V3, CPU_V4, CPU_PROFILE_COUNT };
+enum context_mode { CONTEXTS_AUTO, CONTEXTS_FUNCTION, CONTEXTS_INSTRUCTION, CONTEXT_MODE_COUNT };
+
+extern const char *const cpu_profile_names[CPU_PROFILE_COUNT];
+extern const char *const context_mode_names[CONTEXT_MODE_COUNT];
+
+struct counter_options {
+	const char *region; // a function or a region marked with sear.h; NULL counts everything
+	enum cpu_profile cpu;
+	enum context_mode contexts;
+	bool hermetic; // seeded randomness and a counted clock; the environment is the caller's job
+};
+
+// Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets
+// *status to what sear should exit with. If part of the run could not be counted, the recording is
+// still written, with the fact `incomplete` and a note that says why.
+struct error *count_program(const struct counter_options *options, const struct launch *launch,
+			    struct recording *rec, struct output *out, int *status);
