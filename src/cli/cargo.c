@@ -1,6 +1,6 @@
 #include "workflow/cargo.h"
 
-#include "cli/collecting.h"
+#include "cli/sampling.h"
 
 enum { KIND_FLAGS = 4 };
 
@@ -36,10 +36,13 @@ static struct error *read_request(const struct arguments *arguments, struct carg
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	AUTO(collection_release) struct collection collection = { 0 };
+	struct sampler_options sampler;
 	struct cargo_request request;
 	struct error *err = read_request(arguments, &request);
 	if (!err)
 		err = read_built_collection(arguments, &collection);
+	if (!err)
+		err = use_sampler(arguments, &sampler, &collection);
 	if (!err)
 		err = need_tool("cargo", "install Rust, or add Cargo's bin folder to the PATH",
 				status);
@@ -61,7 +64,7 @@ const struct command cargo_command = {
 		   "\n"
 		   "Example:\n"
 		   "  sear cargo --bench parsing -- --profile-time 5\n",
-	.flag_groups = { flags, building_flags, collecting_flags, serving_flags },
+	.flag_groups = { flags, building_flags, sampling_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

@@ -4,14 +4,9 @@
 #include "cli/reading.h"
 #include "view/report_formats.h"
 
-enum { DEFAULT_RATE = 1000, SUMMARY_ROWS = 5 };
+enum { SUMMARY_ROWS = 5 };
 
 const struct flag collecting_flags[] = {
-	{ "rate", 'r', "HZ", "samples for each second of CPU time (default $SAMPLY_RATE or 1000)",
-	  "SAMPLY_RATE" },
-	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
-	{ "stacks", 0, "MODE",
-	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does" },
 	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
 	{ "raw", 0, NULL, "leave names mangled in what is exported and served" },
 	{ "save-only", 0, NULL, "write the files, but serve nothing" },
@@ -49,23 +44,13 @@ static struct error *read_labels(const struct arguments *arguments, struct recor
 static struct error *read_common(const struct arguments *arguments, const char *path,
 				 struct collection *out)
 {
-	struct sampler_options *sampler = &out->job.sampler;
 	struct error *err = read_labels(arguments, &out->job);
-	unsigned stacks = STACKS_AUTO;
-	sampler->rate = DEFAULT_RATE;
-	flag_rate(arguments, "rate", &sampler->rate, &err);
-	flag_duration(arguments, "duration", &sampler->duration_ns, &err);
-	flag_choice(arguments, "stacks", stack_mode_names, STACK_MODE_COUNT, &stacks, &err);
 	read_serving_flags(arguments, &out->serving, &err);
-	sampler->stacks = stacks;
 	out->job.export.names = read_name_style(arguments);
 	out->job.exporter = exporter_for_path(path);
 	out->job.export_path = path;
 	if (err)
 		return err;
-	if (flag_text(arguments, "duration") && !sampler->duration_ns)
-		return error_advise(error_new("--duration cannot be 0"),
-				    "leave it out to record the whole run");
 	if (text_equal(path, "-") || text_equal(path, "/dev/stdout"))
 		return error_advise(error_new("standard output belongs to the program"),
 				    "give a file name to -o");
@@ -122,7 +107,7 @@ static void print_name_count(const struct recording *rec, enum name_style names)
 		print_message("demangled %zu names of %zu", demangled, rec->functions.count - 1);
 }
 
-static void print_files(const struct record_job *job, bool has_samples)
+void print_files(const struct record_job *job, bool has_rows)
 {
 	if (job->exporter)
 		print_message("wrote %s", job->export_path);
@@ -131,30 +116,37 @@ static void print_files(const struct record_job *job, bool has_samples)
 	AUTO_BUFFER struct buffer word = { 0 };
 	text_add_shell_word(&word, job->recording_path);
 	print_message("wrote %s%s%s", job->recording_path,
-		      has_samples ? "; see more with: sear report " : "",
-		      has_samples ? buffer_text(&word) : "");
+		      has_rows ? "; see more with: sear report " : "",
+		      has_rows ? buffer_text(&word) : "");
 }
 
-static struct error *print_summary(const struct collection *collection,
-				   const struct recording_file *file)
+void print_hottest(const struct report *report)
+{
+	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
+	struct terminal terminal = terminal_of(STDERR_FILENO);
+	buffer_add_char(&out->pending, '\n');
+	report_write_head(report->profile, &terminal, out);
+	report_write_rows(report, &terminal, out);
+	buffer_add_char(&out->pending, '\n');
+	error_free(output_flush(out));
+}
+
+struct report_query hottest_query(enum name_style names)
+{
+	return (struct report_query){ .names = names, .top = SUMMARY_ROWS, .min_percent = 0.1 };
+}
+
+struct error *print_summary(const struct collection *collection, const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
 	AUTO(report_drop) struct report *report = NULL;
-	struct report_query query = { .names = collection->job.export.names,
-				      .top = SUMMARY_ROWS,
-				      .min_percent = 0.1 };
+	struct report_query query = hottest_query(collection->job.export.names);
 	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
 	if (!err)
 		err = report_make(profile, &query, &report);
 	if (err)
 		return err;
-	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
-	struct terminal terminal = terminal_of(STDERR_FILENO);
-	buffer_add_char(&out->pending, '\n');
-	report_write_head(profile, &terminal, out);
-	report_write_rows(report, &terminal, out);
-	buffer_add_char(&out->pending, '\n');
-	error_free(output_flush(out));
+	print_hottest(report);
 	if (collection->announce_steps)
 		print_name_count(file->rec, query.names);
 	print_files(&collection->job, profile->total);
@@ -163,16 +155,14 @@ static struct error *print_summary(const struct collection *collection,
 
 struct error *collect(const struct collection *collection, const struct launch *launch, int *status)
 {
-	AUTO(child_drop) struct child *child = NULL;
-	struct error *err = child_prepare(launch, &child);
-	if (err)
-		return err;
+	struct collector_run run = { .launch = launch };
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
-	err = record_program(&collection->job, child, &file);
+	struct error *err = record_program(&collection->job, &run, &file);
+	AUTO(child_drop) struct child *child = run.child;
 	if (!err && file)
-		err = print_summary(collection, file);
+		err = (collection->summarize ?: print_summary)(collection, file);
 	bool failed = err;
-	if (child->started && !child->ended) {
+	if (child && child->started && !child->ended) {
 		if (err)
 			print_error(err);
 		error_free(take(&err));
@@ -181,7 +171,10 @@ struct error *collect(const struct collection *collection, const struct launch *
 	}
 	if (!failed && file && collection->serve)
 		err = serve_recording(file, &collection->job.export, &collection->serving);
-	*status = (failed || err) && !child->exec_failed ? STATUS_OWN_FAILURE : child->status;
+	*status = child ? child->status : run.status;
+	bool could_not_start = child ? child->exec_failed : !file && is_failure_to_start(*status);
+	if ((failed || err) && !could_not_start)
+		*status = STATUS_OWN_FAILURE;
 	return err;
 }
 

@@ -1,6 +1,7 @@
 // What the commands that run and record a program have in common.
 #pragma once
 
+#include "analysis/report.h"
 #include "cli/serving.h"
 #include "workflow/record.h"
 #include "workflow/target.h"
@@ -8,21 +9,38 @@
 // For every one of them, and for those that build their program first.
 extern const struct flag collecting_flags[], building_flags[];
 
+struct collection;
+typedef struct error *summary_function(const struct collection *collection,
+				       const struct recording_file *file);
+
 struct collection {
-	struct record_job job;
+	struct record_job job;	     // each command sets its `collector` and `options`
+	summary_function *summarize; // or NULL for print_summary()
 	char *made_path;
 	bool serve, announce_steps;
 	struct serving_options serving;
 };
 
-// Release *out either way. The first reads the flags of `record`, the second those of a command
-// that builds, and checks at once that its output can be written.
+// Release *out either way. The first reads -o, --open and the flags above, the second those of a
+// command that builds, and checks at once that its output can be written.
 struct error *read_collection(const struct arguments *arguments, struct collection *out);
 struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
 void collection_release(struct collection *collection);
 
 // Fails, with the status that a shell would give, if the build tool is not installed.
 struct error *need_tool(const char *name, const char *advice, int *status);
+
+static inline bool is_failure_to_start(int status)
+{
+	return status == STATUS_CANNOT_EXECUTE || status == STATUS_NOT_FOUND;
+}
+
+// The closing summary on standard error, and its parts: the head with the hottest rows, and what
+// was written.
+summary_function print_summary;
+struct report_query hottest_query(enum name_style names);
+void print_hottest(const struct report *report);
+void print_files(const struct record_job *job, bool has_rows);
 
 // Records, prints the summary, and serves if that was asked for. Sets the status to exit with.
 struct error *collect(const struct collection *collection, const struct launch *launch,

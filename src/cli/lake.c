@@ -1,7 +1,7 @@
 #include "workflow/lake.h"
 
 #include "base/text.h"
-#include "cli/collecting.h"
+#include "cli/sampling.h"
 
 // A file belongs to the workspace around it, or failing that to the current one.
 static struct error *find_workspace(const char *file, char **out)
@@ -16,8 +16,11 @@ static struct error *run(const struct arguments *arguments, int *status)
 	const char *name = arguments->operands[0];
 	bool is_file = name && text_ends_with_any_case(name, ".lean");
 	AUTO(collection_release) struct collection collection = { 0 };
+	struct sampler_options sampler;
 	AUTO_FREE char *workspace = NULL;
 	struct error *err = read_built_collection(arguments, &collection);
+	if (!err)
+		err = use_sampler(arguments, &sampler, &collection);
 	if (!err)
 		err = need_tool(
 			"lake",
@@ -62,7 +65,7 @@ const struct command lake_command = {
 		   "             a copy of f that was specialized for its use in g, which in turn\n"
 		   "             was specialized for h. It runs the code of f, with any lambda\n"
 		   "             or loop body that the caller passed inlined into it.\n",
-	.flag_groups = { building_flags, collecting_flags, serving_flags },
+	.flag_groups = { building_flags, sampling_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

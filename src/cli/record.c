@@ -1,4 +1,4 @@
-#include "cli/collecting.h"
+#include "cli/sampling.h"
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
@@ -13,7 +13,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return error_advise(error_new("there is no command to record"),
 				    "write: sear record -- COMMAND [ARGUMENT...]");
 	AUTO(collection_release) struct collection collection = { 0 };
+	struct sampler_options sampler;
 	struct error *err = read_collection(arguments, &collection);
+	if (!err)
+		err = use_sampler(arguments, &sampler, &collection);
 	return err ? err : collect(&collection, &(struct launch){ arguments->operands }, status);
 }
 
@@ -27,7 +30,7 @@ const struct command record_command = {
 		   "\n"
 		   "Example:\n"
 		   "  sear record -r 4k -- ./server --port 8080\n",
-	.flag_groups = { flags, collecting_flags, serving_flags },
+	.flag_groups = { flags, sampling_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,
 	.max_operands = SIZE_MAX,

@@ -20,13 +20,13 @@ static void describe_cpu(struct recording *rec)
 	recording_set_number(rec, "cpu_count", sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-static void describe_run(struct recording *rec, char *const *command)
+static void describe_run(struct recording *rec, const struct launch *launch)
 {
 	recording_add_fact(rec, "sear_version", SEAR_VERSION);
-	for (; *command; command++)
-		recording_add_fact(rec, "argument", *command);
-	AUTO_FREE char *folder = getcwd(NULL, 0);
-	recording_add_fact(rec, "folder", folder);
+	for (char *const *word = launch->command; *word; word++)
+		recording_add_fact(rec, "argument", *word);
+	AUTO_FREE char *folder = realpath(launch->folder ?: ".", NULL);
+	recording_add_fact(rec, "folder", folder ?: "");
 	struct utsname system;
 	if (uname(&system) == 0) {
 		recording_add_fact(rec, "host", system.nodename);
@@ -41,21 +41,24 @@ static void describe_run(struct recording *rec, char *const *command)
 		recording_add_fact(rec, "started", started);
 }
 
-static struct error *record_to(const struct record_job *job, struct child *child,
-			       struct output *output, bool is_final, struct recording_file **out)
+struct error *record_to_output(const struct record_job *job, struct collector_run *run,
+			       struct recording_file **out)
 {
-	struct recording *rec = recording_new();
-	describe_run(rec, child->command);
+	run->status = STATUS_OWN_FAILURE;
+	run->rec = recording_new();
+	describe_run(run->rec, run->launch);
 	array_for_each (label, &job->labels)
-		recording_add_fact(rec, "label", *label);
-	struct error *err = sample_program(&job->sampler, child, rec, output, is_final);
-	recording_free(rec);
-	if (err || (is_final && !output->is_regular))
+		recording_add_fact(run->rec, "label", *label);
+	struct error *err = job->collector(job->options, run);
+	recording_free(take(&run->rec));
+	if (!err)
+		err = output_flush(run->out);
+	if (err || (job->recording_path && !run->out->is_regular))
 		return err;
-	return recording_file_open_fd(output->fd, output->path, out);
+	return recording_file_open_fd(run->out->fd, run->out->path, out);
 }
 
-struct error *record_program(const struct record_job *job, struct child *child,
+struct error *record_program(const struct record_job *job, struct collector_run *run,
 			     struct recording_file **out)
 {
 	AUTO(output_drop) struct output *export = NULL;
@@ -64,21 +67,26 @@ struct error *record_program(const struct record_job *job, struct child *child,
 	if (!err && job->recording_path)
 		err = output_open(job->recording_path, &recording);
 	else if (!err)
-		err = output_to_memory(job->export_path, &recording);
+		err = output_to_memory(job->export_path ?: "the recording", &recording);
 	if (!err && job->recording_path && !recording->is_regular &&
 	    (export || job->must_read_back))
 		err = error_advise(error_new("%s is no regular file, so it cannot be read back",
 					     job->recording_path),
 				   "give a file name to -o");
+	if (err)
+		return err;
+	run->out = recording;
+	run->may_publish = job->recording_path;
+	err = record_to_output(job, run, out);
+	run->out = NULL;
 	if (!err)
-		err = record_to(job, child, recording, job->recording_path, out);
+		err = output_publish(recording, true);
 	if (!err)
 		err = output_finish(recording);
 	if (err || !export)
 		return err;
 	// An earlier export can be made again from its recording, but a file with an unknown ending
-	// may
-	// be anything.
+	// may be anything.
 	bool keep_old = !job->recording_path || !exporter_for_path(job->export_path);
 	err = export_recording(job->exporter, *out, &job->export, export);
 	if (!err)

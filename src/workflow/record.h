@@ -1,12 +1,29 @@
-// One recording of one program, from its start to the finished files.
+// One recording of one program by any collector, from its start to the finished files.
 #pragma once
 
-#include "collect/sample/sampler.h"
 #include "export/export.h"
+#include "process/child.h"
 
-// At least one of the two files must be asked for.
+struct collector_run {
+	const struct launch *launch;
+	struct recording *rec; // has the facts about the command and the machine, and the labels
+	struct output *out;
+	// A collector that writes as it goes calls output_publish(out, true) once the program runs,
+	// if this is set. Otherwise the file takes its name when the collector has succeeded.
+	bool may_publish;
+	// A collector sets one of these two: what sear should exit with, or the program that it
+	// prepared, which may run on and which the caller then owns.
+	int status;
+	struct child *child;
+};
+
+// Runs the program, fills `rec`, and writes it to `out` up to writer_finish().
+typedef struct error *collector_function(const void *options, struct collector_run *run);
+
+// With neither file, the recording exists in memory only.
 struct record_job {
-	struct sampler_options sampler;
+	collector_function *collector;
+	const void *options;	    // for the collector
 	ARRAY(const char *) labels; // KEY=VALUE
 	const char *recording_path;
 	bool must_read_back;
@@ -15,10 +32,14 @@ struct record_job {
 	struct export_options export;
 };
 
-// Starts the prepared child. *out is the recording as read back, or NULL if it went to a pipe or a
-// device.
-struct error *record_program(const struct record_job *job, struct child *child,
+// Of `run`, the caller sets only `launch`. *out is the recording as read back, or NULL if it went
+// to a pipe or a device.
+struct error *record_program(const struct record_job *job, struct collector_run *run,
 			     struct recording_file **out);
+
+// The first half of that: it neither publishes nor finishes `run->out`, which the caller opened.
+struct error *record_to_output(const struct record_job *job, struct collector_run *run,
+			       struct recording_file **out);
 
 // The same name with .sear as its ending, owned by the caller.
 char *recording_path_beside(const char *export_path);
