@@ -38,11 +38,14 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma libxxhash
                   zlib jansson)
-# Only its header: it is loaded when a command serves.
-pkg_check_modules(HTTP REQUIRED libmicrohttpd)
+# Only their headers: each is loaded by the commands that need it.
+find_path(HTTP_HEADERS microhttpd.h REQUIRED)
+find_path(PFM_HEADERS perfmon/pfmlib.h REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
-find_library(ZYDIS Zydis REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  find_library(ZYDIS Zydis REQUIRED)
+endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
@@ -50,6 +53,7 @@ list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(sear_core STATIC ${core_sources})
 target_include_directories(sear_core PUBLIC src runtime)
+target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS})
 target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
                       Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(src/export/svg.c PROPERTIES
@@ -58,6 +62,11 @@ set_source_files_properties(src/export/svg.c PROPERTIES
 
 add_executable(sear ${cli_sources})
 target_link_libraries(sear PRIVATE sear_core)
+
+# sear looks for its runtimes in ../lib/sear, so the folders under the prefix are fixed.
+file(GLOB public_headers CONFIGURE_DEPENDS include/*.h)
+install(TARGETS sear RUNTIME DESTINATION bin)
+install(FILES ${public_headers} DESTINATION include)
 
 add_executable(demo examples/demo.c)
 target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)

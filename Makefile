@@ -1,19 +1,28 @@
 # A thin front for CMake. Each target installs the packages that it needs.
 
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find src runtime tests/unit tests/programs bench examples -name '*.[ch]' -o -name '*.cpp')
+C_FILES = $(shell find $(wildcard src runtime include tests/unit tests/programs tests/cross bench examples) \
+	-name '*.[ch]' -o -name '*.cpp')
+TARGETS = aarch64 riscv64
 MAKEFLAGS += --no-print-directory
 
 # $(call cmake_build,FOLDER,OPTIONS)
 cmake_build = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
-	-DCMAKE_TARGET_MESSAGES=OFF >/dev/null && cmake --build $(1) --parallel $(JOBS)
+	-DCMAKE_TARGET_MESSAGES=OFF >/dev/null && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
+# $(call cross_build,FOLDER,TARGET,OPTIONS). A folder that was set up for another sysroot starts anew.
+cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
+	{ grep -qs "SEAR_SYSROOT.*=$$sysroot$$" $(1)/CMakeCache.txt || rm -rf $(1); } && \
+	$(call cmake_build,$(1),-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) \
+		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
+PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider
 # $(call run_tests,FOLDER)
 run_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error && \
-	SEAR=$(1)/sear $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider tests/test_*.py
+	SEAR=$(1)/sear $(PYTEST) tests/test_*.py
 
-.PHONY: build demo test lint format bench clean test-packages
+.PHONY: build install demo cross test test-native test-cross lint format bench clean test-packages checked
 .NOTPARALLEL:
 
 build:
@@ -21,27 +30,54 @@ build:
 	@echo "Building build/sear"
 	@$(call cmake_build,build)
 
+install: build
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
 demo: build
 	build/sear record -o build/demo.sear -- build/demo
 	build/sear report build/demo.sear --tree
+
+cross: $(TARGETS:%=cross-%)
+
+$(TARGETS:%=cross-%): cross-%:
+	@scripts/install-packages cross
+	@echo "Building build/$*/sear"
+	@$(call cross_build,build/$*,$*)
+
+# The same for tests: quicker to compile, and with warnings as errors.
+$(TARGETS:%=checked-%): checked-%:
+	@scripts/install-packages cross
+	@$(call cross_build,build/$@,$*,-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O1 -Werror")
 
 test-packages:
 	@scripts/install-packages test
 	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
 
-test: build lint
+checked:
+	$(call cmake_build,build/checked,-DSEAR_TESTS=ON)
+
+# The native tests mostly wait, or keep one core busy. Whatever does not depend on timing runs
+# beside them, on CPU time that they leave over.
+test: test-packages checked
+	@scripts/run-beside "$(MAKE) -o test-packages -o checked test-native" \
+		"$(MAKE) -o test-packages -o checked lint test-cross"
+
+test-native: test-packages checked
 	$(call run_tests,build/checked)
 	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON)
 	$(call run_tests,build/sanitized)
 
+# What is built for other architectures and runs under QEMU.
+test-cross: test-packages checked
+	SEAR=build/checked/sear $(PYTEST) tests/cross
+
 # One file for each clang-tidy: given several, its analyzer can report faults that are not there.
-lint: test-packages
-	$(call cmake_build,build/checked,-DSEAR_TESTS=ON)
+lint: test-packages checked
 	@echo "Checking format, imports and types"
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
 	@$(PYTHON) -m mypy --cache-dir build/mypy --strict scripts bench
-	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py
+	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py tests/cross/*.py
 	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
 	@echo "Running clang-tidy"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \

@@ -1,5 +1,6 @@
 #include "symbols/disassembly.h"
 
+#ifdef __x86_64__
 #include <Zydis/Zydis.h>
 
 struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
@@ -35,3 +36,11 @@ struct error *disassemble(const struct binary *binary, uint64_t address, uint64_
 	}
 	return NULL;
 }
+#else
+struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
+			  instruction_visitor *visit, void *context)
+{
+	(void)binary, (void)address, (void)size, (void)visit, (void)context;
+	return error_new("only sear for x86-64 can disassemble");
+}
+#endif

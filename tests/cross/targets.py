@@ -1,0 +1,42 @@
+"""sear, its libraries and test programs for other architectures."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+from harness import ROOT, need, tool
+
+
+def fetched(target, what):
+    need("apt-get")
+    return Path(tool(ROOT / "scripts" / "fetch-target", target, what).strip())
+
+
+@functools.cache
+def sysroot(target):
+    return fetched(target, "sysroot")
+
+
+@functools.cache
+def cross_build(target):
+    """The build folder, which holds sear and its runtimes."""
+    need(f"{target}-linux-gnu-gcc")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
+    done = subprocess.run(["make", "-C", ROOT, f"checked-{target}"], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return ROOT / "build" / f"checked-{target}"
+
+
+def cross_compile(target, source, program, *flags):
+    root, triple = sysroot(target), f"{target}-linux-gnu"
+    tool(f"{triple}-gcc", f"--sysroot={root}", f"-isystem{root}/usr/include/{triple}", f"-isystem{root}/usr/include",
+         f"-B{root}/usr/lib/{triple}", "-O2", "-D_GNU_SOURCE", "-pthread", source, *flags, "-o", program)
+    return program
+
+
+def emulator(target):
+    """The words that run a program of that architecture on this kernel, which gives it no perf events."""
+    need(f"qemu-{target}")
+    root = sysroot(target)
+    return [f"qemu-{target}", "-L", str(root), "-E", f"LD_LIBRARY_PATH={root}/usr/lib/{target}-linux-gnu"]
