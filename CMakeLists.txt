@@ -67,6 +67,8 @@ target_link_libraries(sear PRIVATE sear_core)
 file(GLOB public_headers CONFIGURE_DEPENDS include/*.h)
 install(TARGETS sear RUNTIME DESTINATION bin)
 install(FILES ${public_headers} DESTINATION include)
+install(DIRECTORY packaging/ DESTINATION share/sear USE_SOURCE_PERMISSIONS OPTIONAL
+        FILES_MATCHING PATTERN Containerfile PATTERN sear-container)
 
 add_executable(demo examples/demo.c)
 target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)
