@@ -1,9 +1,71 @@
-#include "cli/command.h"
+#include <errno.h>
+
+#include "cli/counting.h"
+#include "workflow/build.h"
+#include "workflow/tags.h"
+
+static const struct flag flags[] = {
+	{ "output", 'o', "FILE",
+	  "write this one file instead of a tag; an ending such as .svg chooses that export format" },
+	{ "build", 0, "COMMAND", "run this shell command first, uncounted, and keep its log" },
+	{ "directory", 'C', "DIR", "run the counted command in this folder" },
+	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
+	{ "raw", 0, NULL, "leave names mangled in what is printed and exported" },
+	{ 0 },
+};
+
+static struct error *build(const char *command, const struct counting *counting)
+{
+	AUTO_FREE char *log =
+		counting->tag ? string_format(TAG_FOLDER "/build.%s.log", counting->tag)
+			      : string_format("%s.build.log", counting->collection.job.export_path);
+	print_message("building; the log is %s", log);
+	AUTO(string_list_release) struct string_list last_lines = { 0 };
+	struct error *err = build_run(command, log, &last_lines);
+	array_for_each (line, &last_lines)
+		print_plain("  | %s", *line);
+	return err;
+}
+
+static struct error *check_folder(const char *folder)
+{
+	AUTO_FREE char *inside = string_format("%s/.", folder);
+	if (access(inside, X_OK) == 0)
+		return NULL;
+	return error_advise(error_os(errno, "cannot enter %s", folder), "give -C a folder");
+}
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)arguments, (void)status;
-	return error_new("this build has no such command");
+	if (!arguments->operand_count)
+		return error_advise(error_new("there is no command to count"),
+				    "write: sear count -- COMMAND [ARGUMENT...]");
+	struct launch launch = { arguments->operands, .folder = flag_text(arguments, "directory") };
+	AUTO(counting_release) struct counting counting = { 0 };
+	struct error *err = read_counting(arguments, &counting);
+	if (!err && flag_text(arguments, "build"))
+		err = build(flag_text(arguments, "build"), &counting);
+	if (!err && launch.folder)
+		err = check_folder(launch.folder);
+	return err ? err : count_launch(&counting, &launch, status);
 }
 
-const struct command count_command = { "count", "", "", "", .run = run };
+const struct command count_command = {
+	.name = "count",
+	.usage = "[--tag TAG | -o FILE] [FLAGS] [--] COMMAND [ARGUMENT...]",
+	.summary = "run a program and count its instructions exactly",
+	.details =
+		"The count covers all threads and child processes, and repeats from run to run.\n"
+		"It needs no hardware counters, root or rebuild. A run that fails does not\n"
+		"replace a tag that holds a good one. sear exits with the program's status.\n"
+		"\n"
+		"Example:\n"
+		"  sear count --tag base --build make -- ./compiler big.c\n"
+		"  sear count --build make -- ./compiler big.c       # after a change\n"
+		"  sear diff base head\n",
+	.flag_groups = { flags, counting_flags },
+	.runs_program = true,
+	.operands_are_a_command = true,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,123 @@
+#include "cli/counting.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "workflow/tags.h"
+
+#define DEFAULT_THRESHOLD 99.5
+
+const struct flag counting_flags[] = {
+	{ "tag", 't', "TAG", "keep the run in .sear/ under this name (default head)" },
+	{ "threshold", 0, "PERCENT",
+	  "how much of the total the functions in cg.TAG.annot.txt make up (default 99.5)" },
+	{ "region", 0, "NAME", "count only inside this function, or this region of sear.h" },
+	{ "cpu", 0, "NAME",
+	  "the CPU that the program sees: native (default), x86-64-v2, x86-64-v3 or x86-64-v4" },
+	{ "hermetic", 0, NULL,
+	  "a minimal environment, a clock driven by the count, and seeded random numbers, which are not secret" },
+	{ "contexts", 0, "MODE",
+	  "keep the callers of each function or of each instruction (default auto)" },
+	{ "engine", 0, "NAME",
+	  "translator (default on x86-64) or callgrind, which runs valgrind (default elsewhere)" },
+	{ 0 },
+};
+
+static struct error *read_settings(const struct arguments *arguments, struct count_settings *out)
+{
+	struct error *err = NULL;
+	unsigned engine = default_engine();
+	unsigned cpu = CPU_NATIVE;
+	unsigned contexts = CONTEXTS_AUTO;
+	flag_choice(arguments, "engine", engine_names, ENGINE_COUNT, &engine, &err);
+	flag_choice(arguments, "cpu", cpu_profile_names, CPU_PROFILE_COUNT, &cpu, &err);
+	flag_choice(arguments, "contexts", context_mode_names, CONTEXT_MODE_COUNT, &contexts, &err);
+	out->engine = engine;
+	out->counter = (struct counter_options){ .region = flag_text(arguments, "region"),
+						 .cpu = cpu,
+						 .contexts = contexts,
+						 .hermetic = flag_text(arguments, "hermetic") };
+	return err;
+}
+
+struct error *read_counting(const struct arguments *arguments, struct counting *out)
+{
+	const char *path = flag_text(arguments, "output");
+	out->tag = path ? NULL : flag_text(arguments, "tag") ?: DEFAULT_TAG;
+	out->threshold = DEFAULT_THRESHOLD;
+	struct error *err = read_collection(arguments, &out->collection);
+	flag_percent(arguments, "threshold", &out->threshold, &err);
+	if (!err)
+		err = read_settings(arguments, &out->settings);
+	if (err)
+		return err;
+	out->collection.job.collector = count_collector;
+	out->collection.job.options = &out->settings;
+	if (out->threshold <= 0 || out->threshold > 100)
+		return flag_refusal(arguments, "threshold", "a percentage above 0, up to 100");
+	if (path && (flag_text(arguments, "tag") || flag_text(arguments, "threshold")))
+		return error_advise(error_new("-o cannot go with --%s",
+					      flag_text(arguments, "tag") ? "tag" : "threshold"),
+				    "a run is kept either as one file or under a tag");
+	AUTO(output_drop) struct output *trial = NULL;
+	if (path)
+		return output_open(path, &trial);
+	return tag_check(out->tag) ?: tags_make_folder();
+}
+
+static struct error *summarize(const struct collection *collection,
+			       const struct recording_file *file, uint64_t *total)
+{
+	AUTO(profile_drop) struct profile *profile = NULL;
+	AUTO(report_drop) struct report *report = NULL;
+	struct report_query query = hottest_query(collection->job.export.names);
+	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
+	if (!err)
+		err = report_make(profile, &query, &report);
+	if (err)
+		return err;
+	print_hottest(report);
+	*total = profile->total;
+	return NULL;
+}
+
+static struct error *summarize_file(const struct collection *collection,
+				    const struct recording_file *file)
+{
+	uint64_t total;
+	struct error *err = summarize(collection, file, &total);
+	if (err)
+		return err;
+	print_files(&collection->job, total);
+	print_plain("total Ir = %" PRIu64, total);
+	return NULL;
+}
+
+static struct error *count_tagged(const struct counting *counting, const struct launch *launch,
+				  int *status)
+{
+	struct collector_run run = { .launch = launch };
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	AUTO_FREE char *used = NULL;
+	struct error *err =
+		count_to_tag(&counting->collection.job, counting->tag, &run, &file, &used);
+	uint64_t total = 0;
+	if (!err)
+		err = summarize(&counting->collection, file, &total);
+	*status = !err || (!file && is_failure_to_start(run.status)) ? run.status
+								     : STATUS_OWN_FAILURE;
+	if (err)
+		return err;
+	print_plain("TAG=%s total Ir = %" PRIu64, used, total);
+	return NULL;
+}
+
+struct error *count_launch(const struct counting *counting, const struct launch *launch,
+			   int *status)
+{
+	if (counting->tag)
+		return count_tagged(counting, launch, status);
+	struct collection collection = counting->collection;
+	collection.summarize = summarize_file;
+	return collect(&collection, launch, status);
+}
