@@ -4,69 +4,90 @@
 
 struct scan {
 	struct selection selection;
-	uint64_t unfiltered_total;
+	struct profile *profile;
 	cost_visitor *visit;
 	void *context;
 };
 
-static void scan_batch(void *context, const struct event_batch *batch)
-{
-	struct scan *scan = context;
-	for (size_t i = 0; i < batch->count; i++) {
-		uint64_t time_ns = batch->columns[SAMPLE_TIME][i];
-		uint32_t thread = batch->columns[SAMPLE_THREAD][i];
-		uint32_t stack = batch->columns[SAMPLE_STACK][i];
-		uint64_t cost = batch->columns[SAMPLE_FIRST_METRIC][i];
-		scan->unfiltered_total += cost;
-		if (selection_keeps(&scan->selection, time_ns, thread, stack))
-			scan->visit(scan->context, time_ns, thread, stack, cost);
-	}
-}
-
 static struct error *run_scan(const struct recording_file *file, const struct filter *filter,
-			      struct scan *scan)
+			      cost_sink *sink, struct scan *scan)
 {
+	const struct kind *kind = kind_of(file->rec);
 	struct error *err = selection_make(file->rec, filter, &scan->selection);
-	if (!err)
-		err = recording_file_scan(file, STREAM_SAMPLES, scan_batch, scan);
+	if (!err && kind->scan)
+		err = kind->scan(file, sink, scan);
 	selection_release(&scan->selection);
 	return err;
+}
+
+static void visit_cost(void *context, const struct cost_event *event)
+{
+	const struct scan *scan = context;
+	if (event->cost &&
+	    selection_keeps(&scan->selection, event->time_ns, event->thread, event->stack))
+		scan->visit(scan->context, event->time_ns, event->thread, event->stack,
+			    event->cost);
 }
 
 struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
 			   cost_visitor *visit, void *context)
 {
-	return run_scan(file, filter, &(struct scan){ .visit = visit, .context = context });
+	return run_scan(file, filter, visit_cost,
+			&(struct scan){ .visit = visit, .context = context });
 }
 
-static void add_cost(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
-		     uint64_t cost)
+static void add_cost(void *context, const struct cost_event *event)
 {
-	(void)time_ns;
-	struct profile *profile = context;
-	profile->stack_costs[stack] += cost;
-	profile->thread_costs[thread] += cost;
-	profile->end_costs[profile->stack_ends[stack]] += cost;
-	profile->total += cost;
+	const struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	profile->unfiltered_total += event->cost;
+	if (!selection_keeps(&scan->selection, event->time_ns, event->thread, event->stack))
+		return;
+	profile->stack_costs[event->stack] += event->cost;
+	profile->thread_costs[event->thread] += event->cost;
+	profile->end_costs[profile->stack_ends[event->stack]] += event->cost;
+	profile->total += event->cost;
+	if (profile->stack_calls)
+		profile->stack_calls[event->stack] += event->calls;
+}
+
+static struct error *prepare(const struct recording_file *file, const struct filter *filter)
+{
+	const struct kind *kind = kind_of(file->rec);
+	if (!kind)
+		return error_advise(error_new("%s is a recording of an unknown kind, '%s'",
+					      file->path, recording_fact(file->rec, "kind")),
+				    "open it with a newer sear");
+	if (!kind->has_time && (filter->from_ns || filter->to_ns))
+		return error_advise(
+			error_new("%s does not say when its %s happened", file->path, kind->units),
+			"leave out --from and --to");
+	if (file->rec->is_prepared || !kind->prepare)
+		return NULL;
+	file->rec->is_prepared = true;
+	return kind->prepare(file);
 }
 
 struct error *profile_load(const struct recording_file *file, const struct filter *filter,
 			   struct profile **out)
 {
 	const struct recording *rec = file->rec;
+	struct error *err = prepare(file, filter);
+	if (err)
+		return err;
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
-	profile->rec = rec;
+	*profile = (struct profile){ file, rec, kind_of(rec), *filter };
+	if (profile->kind->has_calls)
+		profile->stack_calls = must_zalloc(rec->stacks.count, sizeof(uint64_t));
 	profile->stack_costs = must_zalloc(rec->stacks.count, sizeof(uint64_t));
 	profile->thread_costs = must_zalloc(rec->threads.count, sizeof(uint64_t));
 	profile->stack_ends = must_zalloc(rec->stacks.count, 1);
 	for (size_t i = 0; i < rec->stacks.count; i++)
 		profile->stack_ends[i] =
 			i < STACK_END_COUNT ? i : profile->stack_ends[rec->stacks.items[i].parent];
-	struct scan scan = { .visit = add_cost, .context = profile };
-	struct error *err = run_scan(file, filter, &scan);
+	err = run_scan(file, filter, add_cost, &(struct scan){ .profile = profile });
 	if (err)
 		return err;
-	profile->unfiltered_total = scan.unfiltered_total;
 	*out = take(&profile);
 	return NULL;
 }
@@ -82,6 +103,7 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	free(profile->stack_costs);
+	free(profile->stack_calls);
 	free(profile->thread_costs);
 	free(profile->stack_ends);
 	free(profile);

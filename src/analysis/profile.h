@@ -1,7 +1,7 @@
 // The cost of each stack of a recording, after filters. Every view starts from this.
 #pragma once
 
-#include "recording/reader.h"
+#include "analysis/kind.h"
 
 // All zero selects everything. Patterns are POSIX extended regular expressions.
 struct filter {
@@ -12,8 +12,12 @@ struct filter {
 };
 
 struct profile {
+	const struct recording_file *file;
 	const struct recording *rec;
+	const struct kind *kind;
+	struct filter filter;
 	uint64_t *stack_costs;	// by stack
+	uint64_t *stack_calls;	// by stack, if the kind has calls
 	uint64_t *thread_costs; // by thread
 	uint8_t *stack_ends;	// by stack: an enum stack_end
 	uint64_t end_costs[STACK_END_COUNT];
@@ -21,7 +25,7 @@ struct profile {
 	uint64_t unfiltered_total;
 };
 
-// The recording must have its names, and must outlast the profile.
+// The recording must have its names. It and the texts of the filter must outlast the profile.
 struct error *profile_load(const struct recording_file *file, const struct filter *filter,
 			   struct profile **out);
 void profile_free(struct profile *profile);
@@ -32,6 +36,6 @@ uint64_t profile_cut_cost(const struct profile *profile);
 typedef void cost_visitor(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
 			  uint64_t cost);
 
-// Visits each event that passes the filter, in the order of the file.
+// Visits each event that passes the filter, in the order of the file. Load a profile first.
 struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
 			   cost_visitor *visit, void *context);

@@ -23,6 +23,11 @@ struct summary {
 void summary_make(const struct profile *profile, struct summary *out);
 void summary_release(struct summary *summary);
 
+// For a kind's describe(). It owns `text`; NULL adds no line. A label has at most 8 characters.
+void summary_add(struct summary *summary, const char *label, char *text);
+void summary_add_time(struct buffer *out, uint64_t ns);
+void summary_add_counted(struct buffer *out, uint64_t count, const char *one, const char *many);
+
 // A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
 struct percent_text {
 	char text[16];

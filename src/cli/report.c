@@ -4,8 +4,6 @@
 enum { DEFAULT_TEXT_ROWS = 30 };
 #define DEFAULT_TREE_PERCENT 1.0
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_COUNT };
-
 static const struct flag flags[] = {
 	{ "by", 0, "WHAT", "function (default), line, module or thread" },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
@@ -96,13 +94,16 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_output_flag(arguments, file, &out);
 	if (err)
 		return err;
-	if (format == FORMAT_JSON)
+	own_report *write_own = own_report_of(profile->kind);
+	if (write_own)
+		err = write_own(report, format, out);
+	else if (format == FORMAT_JSON)
 		report_write_json(report, file->damage, out);
 	else if (format == FORMAT_CSV)
 		report_write_csv(report, out);
 	else
 		write_text(report, out);
-	return output_finish(out);
+	return err ? err : output_finish(out);
 }
 
 const struct command report_command = {

@@ -40,6 +40,23 @@ const struct exporter exporters[] = {
 	{ 0 },
 };
 
+// A kind that has more to say in a format than its stacks has a writer of its own.
+static const struct {
+	const char *kind, *format;
+	export_function *write;
+} own_writers[] = {
+	{ 0 },
+};
+
+static export_function *writer_for(const struct exporter *exporter, const struct kind *kind)
+{
+	for (size_t i = 0; own_writers[i].kind; i++)
+		if (text_equal(own_writers[i].kind, kind->name) &&
+		    text_equal(own_writers[i].format, exporter->name))
+			return own_writers[i].write;
+	return kind->scan ? exporter->write : NULL;
+}
+
 const struct exporter *exporter_named(const char *name)
 {
 	for (const struct exporter *exporter = exporters; exporter->name; exporter++)
@@ -67,6 +84,11 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 	struct error *err = profile_load(file, &options->filter, &profile);
 	if (err)
 		return err;
+	export_function *write = writer_for(exporter, profile->kind);
+	if (!write)
+		return error_advise(
+			error_new("%s has no stacks to export as %s", file->path, exporter->name),
+			"see what it holds with: sear report");
 	if (exporter->write == parquet_write && text_ends_with_any_case(out->path, ".gz"))
 		return error_advise(error_new("no program reads gzipped Parquet"),
 				    "it is compressed already; leave out the .gz");
@@ -74,7 +96,7 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 		output_compress(out);
 	struct export_job job = { file, file->rec, options, profile, .out = out };
 	labels_make(file->rec, BY_FUNCTION, options->names, &job.labels);
-	err = exporter->write(&job);
+	err = write(&job);
 	labels_release(&job.labels);
 	return err ? err : output_end(out);
 }

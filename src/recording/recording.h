@@ -113,6 +113,7 @@ struct recording {
 	// The innermost frame of each location. Locations past its end have no names yet.
 	ARRAY(uint32_t) location_frames;
 	ARRAY(struct source_file) source_files;
+	bool is_prepared; // by its kind, for analysis
 };
 
 struct recording *recording_new(void);

@@ -73,7 +73,7 @@ static void add_json_labels(const struct recording *rec, struct buffer *out)
 	buffer_add_char(out, '}');
 }
 
-static void add_json_head(const struct report *report, const char *damage, struct buffer *out)
+void report_add_json_head(const struct report *report, const char *damage, struct buffer *out)
 {
 	const struct profile *profile = report->profile;
 	const struct recording *rec = profile->rec;
@@ -105,7 +105,7 @@ void report_write_json(const struct report *report, const char *damage, struct o
 {
 	const struct recording *rec = report->profile->rec;
 	struct buffer *text = &out->pending;
-	add_json_head(report, damage, text);
+	report_add_json_head(report, damage, text);
 	buffer_add_text(text, ",\n \"rows\": [");
 	array_for_each (row, &report->rows) {
 		const struct label *label = row->label;

@@ -5,6 +5,14 @@
 #include "base/output.h"
 #include "view/terminal.h"
 
+enum report_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_COUNT };
+
+// Writes the whole report of a kind whose rows are not functions.
+typedef struct error *own_report(const struct report *report, enum report_format format,
+				 struct output *out);
+// NULL if the kind has the usual report.
+own_report *own_report_of(const struct kind *kind);
+
 void report_write_head(const struct profile *profile, const struct terminal *terminal,
 		       struct output *out);
 void report_write_rows(const struct report *report, const struct terminal *terminal,
@@ -12,4 +20,6 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 
 // `damage` is that of the file, or NULL.
 void report_write_json(const struct report *report, const char *damage, struct output *out);
+// All of that up to the rows, which follow as further members of the open object.
+void report_add_json_head(const struct report *report, const char *damage, struct buffer *out);
 void report_write_csv(const struct report *report, struct output *out);

@@ -42,11 +42,6 @@ struct error *input_open(const char *path, struct recording_file **out)
 		return error_advise(err, "that is an export; its recording is %s", beside);
 	if (err)
 		return err;
-	const char *kind = recording_fact(file->rec, "kind");
-	if (!text_equal(kind, "sample"))
-		return error_advise(
-			error_new("%s is a recording of an unknown kind, '%s'", path, kind),
-			"open it with a newer sear");
 	if (file->damage)
 		recording_add_note(file->rec, "Only the first part of %s is used: %s.", path,
 				   file->damage);

@@ -1,0 +1,71 @@
+#include "analysis/kind.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+extern const struct kind sample_kind;
+
+static const struct kind *const kinds[] = {
+	&sample_kind,
+};
+
+const struct kind *kind_of(const struct recording *rec)
+{
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (text_equal(kinds[i]->name, recording_fact(rec, "kind") ?: ""))
+			return kinds[i];
+	return NULL;
+}
+
+void kind_add_cost(const struct kind *kind, struct buffer *out, uint64_t cost)
+{
+	static const char *const units[] = { "µs", "ms", "s" };
+	if (!kind->cost_is_ns) {
+		text_add_count(out, cost);
+		return;
+	}
+	if (cost < 1000) {
+		buffer_format(out, "%" PRIu64 " ns", cost);
+		return;
+	}
+	size_t unit = 0;
+	double value = (double)cost / 1000;
+	for (; value >= 999.995 && unit + 1 < COUNT_OF(units); unit++)
+		value /= 1000;
+	buffer_format(out, "%.2f %s", value, units[unit]);
+}
+
+void kind_add_amount(const struct kind *kind, struct buffer *out, uint64_t cost)
+{
+	kind_add_cost(kind, out, cost);
+	if (!kind->cost_is_ns)
+		buffer_format(out, " %s", cost == 1 ? kind->unit : kind->units);
+}
+
+static uint32_t add_plain_location(struct recording *rec, uint32_t location)
+{
+	struct frame frame = rec->frames.items[rec->location_frames.items[location]];
+	if (!frame.inlined_into)
+		return location;
+	while (frame.inlined_into)
+		frame = rec->frames.items[frame.inlined_into];
+	const struct function *function = &rec->functions.items[frame.function];
+	uint32_t plain = array_push(
+		&rec->frames, (struct frame){ frame.function, function->file, function->line });
+	array_push(&rec->location_frames, plain);
+	return array_push(&rec->locations, rec->locations.items[location]);
+}
+
+void stacks_drop_inline_frames(struct recording *rec)
+{
+	AUTO_FREE uint32_t *plain = must_zalloc(rec->locations.count, sizeof(uint32_t));
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		struct stack_node *node = &rec->stacks.items[id];
+		if (node->parent == STACK_CUT_NO_CALLERS)
+			continue;
+		if (!plain[node->location])
+			plain[node->location] = add_plain_location(rec, node->location);
+		node->location = plain[node->location];
+	}
+}

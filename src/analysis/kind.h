@@ -1,0 +1,47 @@
+// The kinds of recording. A kind turns its streams into costs of stacks and says how they were
+// measured; every report, view and export works from that.
+#pragma once
+
+#include "recording/reader.h"
+
+struct profile;
+struct summary;
+
+// What was spent in the innermost function of a stack.
+struct cost_event {
+	uint64_t time_ns; // when it began; 0 in a kind without time
+	uint32_t thread, stack;
+	uint64_t cost;
+	uint64_t calls; // entries into that function
+};
+
+typedef void cost_sink(void *context, const struct cost_event *event);
+
+struct kind {
+	const char *name;	  // the recording's `kind` fact
+	const char *title;	  // of a column of costs
+	const char *unit, *units; // after a cost, in a sentence
+	bool has_time, has_calls; // whether its events fill in these
+	bool cost_is_ns;	  // so costs are shown as times
+
+	// Optional. Runs once, before the first scan, and may add stacks to the recording.
+	struct error *(*prepare)(const struct recording_file *file);
+	// NULL in a kind that has no stacks. It may run many times, and must add nothing.
+	struct error *(*scan)(const struct recording_file *file, cost_sink *sink, void *context);
+	// Adds the lines about the method, with summary_add().
+	void (*describe)(const struct profile *profile, struct summary *out);
+	// Optional. Adds sentences on whatever makes the numbers less than the whole truth.
+	void (*add_notes)(const struct profile *profile, struct string_list *out);
+};
+
+// NULL if this sear does not know the recording's kind.
+const struct kind *kind_of(const struct recording *rec);
+
+// A cost as people read it: "1,234", or "1.23 ms".
+void kind_add_cost(const struct kind *kind, struct buffer *out, uint64_t cost);
+// The same with its unit: "1,234 samples".
+void kind_add_amount(const struct kind *kind, struct buffer *out, uint64_t cost);
+
+// For prepare(): makes each stack that is not under STACK_CUT_NO_CALLERS a list of plain functions.
+// A function's first instruction may belong to a function that was inlined there.
+void stacks_drop_inline_frames(struct recording *rec);

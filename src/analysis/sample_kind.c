@@ -1,0 +1,203 @@
+// Recordings of samples.
+#include <inttypes.h>
+
+#include "analysis/summary.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+enum { FEW_SAMPLES = 100 };
+
+struct forwarding {
+	cost_sink *sink;
+	void *context;
+};
+
+static void forward_samples(void *context, const struct event_batch *batch)
+{
+	const struct forwarding *to = context;
+	for (size_t i = 0; i < batch->count; i++)
+		to->sink(to->context,
+			 &(struct cost_event){ batch->columns[SAMPLE_TIME][i],
+					       batch->columns[SAMPLE_THREAD][i],
+					       batch->columns[SAMPLE_STACK][i],
+					       batch->columns[SAMPLE_FIRST_METRIC][i] });
+}
+
+static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
+{
+	return recording_file_scan(file, STREAM_SAMPLES, forward_samples,
+				   &(struct forwarding){ sink, context });
+}
+
+static char *describe_method(const struct profile *profile)
+{
+	const struct recording *rec = profile->rec;
+	struct buffer out = { 0 };
+	if (profile->total != profile->unfiltered_total) {
+		text_add_count(&out, profile->total);
+		buffer_add_text(&out, " selected of ");
+	}
+	text_add_count(&out, profile->unfiltered_total);
+	buffer_format(&out, " at %" PRIu64 " Hz of CPU time, %s", recording_number(rec, "rate_hz"),
+		      recording_number(rec, "kernel_sampled") ? "kernel included"
+							      : "user mode only");
+	uint64_t stopped = recording_number(rec, "stopped_samples");
+	if (stopped) {
+		buffer_format(&out, "; %s taken by stopping ",
+			      percent_of(stopped, profile->unfiltered_total).text);
+		summary_add_counted(&out, recording_number(rec, "stopped_threads"), "thread",
+				    "threads");
+	}
+	return buffer_take_text(&out);
+}
+
+static char *describe_time(const struct profile *profile)
+{
+	const struct recording *rec = profile->rec;
+	const char *unsampled = recording_number(rec, "kernel_sampled") ? "" : " (not sampled)";
+	struct buffer out = { 0 };
+	// The split leaves out children that nobody waited for.
+	uint64_t split_ns = recording_number(rec, "user_ns") + recording_number(rec, "kernel_ns");
+	if (recording_fact(rec, "user_ns") &&
+	    recording_number(rec, "cpu_ns") < split_ns + split_ns / 4 + 20 * NS_PER_MS) {
+		summary_add_time(&out, recording_number(rec, "user_ns"));
+		buffer_add_text(&out, " user, ");
+		summary_add_time(&out, recording_number(rec, "kernel_ns"));
+		buffer_format(&out, " kernel%s", unsampled);
+	} else if (recording_fact(rec, "cpu_ns")) {
+		summary_add_time(&out, recording_number(rec, "cpu_ns"));
+		buffer_format(&out, " in user mode and kernel%s", unsampled);
+	}
+	return out.count ? buffer_take_text(&out) : NULL;
+}
+
+static char *describe_stacks(const struct profile *profile)
+{
+	struct buffer out = { 0 };
+	uint64_t lost = recording_number(profile->rec, "lost");
+	uint64_t inferred = profile->end_costs[STACK_INFERRED];
+	buffer_format(&out, "%s whole, ",
+		      percent_of(profile->end_costs[STACK_COMPLETE], profile->total).text);
+	if (inferred)
+		buffer_format(&out, "%s inferred, ", percent_of(inferred, profile->total).text);
+	buffer_format(&out, "%s cut, %s lost",
+		      percent_of(profile_cut_cost(profile), profile->total).text,
+		      percent_of(lost, lost + profile->unfiltered_total).text);
+	return buffer_take_text(&out);
+}
+
+static void note_sample_count(const struct profile *profile, struct string_list *out)
+{
+	const struct recording *rec = profile->rec;
+	uint64_t total = profile->unfiltered_total;
+	uint64_t cpu_ns = recording_number(rec, "cpu_ns");
+	bool mostly_waited =
+		cpu_ns && recording_number(rec, "wall_ns") > 10 * cpu_ns + 50 * NS_PER_MS;
+	const char *remedy = mostly_waited
+				     ? "The program mostly waited, and only CPU time is sampled."
+				     : "Give the program more work, or raise the rate with --rate.";
+	if (!total)
+		array_push(out, string_format("No samples: the run used too little CPU time. %s",
+					      remedy));
+	else if (!profile->total)
+		array_push(out, string_copy("No sample passes the filters."));
+	else if (total < FEW_SAMPLES)
+		array_push(out, string_format("With so few samples, shares are rough. %s", remedy));
+
+	// Kernel and user time are told apart by a coarse tick, so only a wide gap means anything.
+	uint64_t expected_ns = recording_number(rec, "user_ns");
+	if (recording_number(rec, "kernel_sampled"))
+		expected_ns += recording_number(rec, "kernel_ns");
+	uint64_t sampled_ns =
+		(total + recording_number(rec, "lost")) * recording_number(rec, "period_ns");
+	if (total && expected_ns > sampled_ns + sampled_ns / 4 + 50 * NS_PER_MS)
+		array_push(
+			out,
+			string_format(
+				"The samples cover only %s of the CPU time. Set-uid programs get "
+				"none, nor do threads that end within one sampling period.",
+				percent_of(sampled_ns, expected_ns).text));
+}
+
+static void note_loss(const struct profile *profile, struct string_list *out)
+{
+	const struct recording *rec = profile->rec;
+	uint64_t lost = recording_number(rec, "lost");
+	uint64_t lost_records = recording_number(rec, "lost_task_records");
+	uint64_t throttles = recording_number(rec, "throttles");
+	uint64_t thinned = recording_number(rec, "thinned_samples");
+	if (lost)
+		array_push(out,
+			   string_format("%" PRIu64
+					 " samples were lost because sear fell behind. A lower "
+					 "--rate or more locked memory (ulimit -l) helps.",
+					 lost));
+	if (lost_records)
+		array_push(out, string_format("%" PRIu64
+					      " records of new code and threads were lost, so some "
+					      "names may be missing or wrong.",
+					      lost_records));
+	if (throttles)
+		array_push(out, string_format("The kernel paused sampling %" PRIu64
+					      " times to limit its cost. "
+					      "Choose a lower --rate.",
+					      throttles));
+	if (thinned)
+		array_push(out,
+			   string_format(
+				   "To limit the slow-down, deep stacks were sampled less often: "
+				   "%s of the total is from samples that count up to %" PRIu64
+				   " times.",
+				   percent_of(thinned, profile->unfiltered_total).text,
+				   recording_number(rec, "largest_weight")));
+}
+
+static void note_stack_ends(const struct profile *profile, struct string_list *out)
+{
+	const char *mode = recording_fact(profile->rec, "stack_mode");
+	const char *window_reason = "cut where the kernel's copy ends";
+	if (mode && text_equal(mode, "window"))
+		window_reason = "cut where the kernel's copy ends; --stacks auto gets them whole";
+	else if (recording_number(profile->rec, "kernel_samples") &&
+		 recording_number(profile->rec, "stopped_threads"))
+		window_reason = "cut where the kernel's copy ends, as deep ones are in kernel mode";
+	const char *reasons[STACK_END_COUNT] = {
+		[STACK_INFERRED] =
+			"inferred: they pass code without unwind data by its frame pointer, and may lack callers",
+		[STACK_CUT_WINDOW] = window_reason,
+		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
+		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
+	};
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		if (reasons[end] && profile->end_costs[end] > profile->total / 100)
+			array_push(out,
+				   string_format(
+					   "%s of the stacks are %s.",
+					   percent_of(profile->end_costs[end], profile->total).text,
+					   reasons[end]));
+}
+
+static void add_notes(const struct profile *profile, struct string_list *out)
+{
+	note_sample_count(profile, out);
+	note_loss(profile, out);
+	note_stack_ends(profile, out);
+}
+
+static void describe(const struct profile *profile, struct summary *out)
+{
+	summary_add(out, "CPU", describe_time(profile));
+	summary_add(out, "Samples", describe_method(profile));
+	summary_add(out, "Stacks", profile->total ? describe_stacks(profile) : NULL);
+}
+
+const struct kind sample_kind = {
+	.name = "sample",
+	.title = "Samples",
+	.unit = "sample",
+	.units = "samples",
+	.has_time = true,
+	.scan = scan,
+	.describe = describe,
+	.add_notes = add_notes,
+};
