@@ -69,6 +69,12 @@ install(TARGETS sear RUNTIME DESTINATION bin)
 install(FILES ${public_headers} DESTINATION include)
 install(DIRECTORY packaging/ DESTINATION share/sear USE_SOURCE_PERMISSIONS OPTIONAL
         FILES_MATCHING PATTERN Containerfile PATTERN sear-container)
+configure_file(packaging/sear-container sear-container COPYONLY)
+# `sear image` builds from this, for any platform.
+install(DIRECTORY bench cmake examples packaging runtime scripts src web DESTINATION share/sear/source
+        USE_SOURCE_PERMISSIONS)
+install(DIRECTORY include DESTINATION share/sear/source OPTIONAL)
+install(FILES CMakeLists.txt Makefile DESTINATION share/sear/source)
 
 add_executable(demo examples/demo.c)
 target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)

@@ -116,6 +116,24 @@ const char *flag_text(const struct arguments *arguments, const char *name)
 	return variable ? environment_value(variable) : NULL;
 }
 
+bool flag_is_given(const struct arguments *arguments, const char *name)
+{
+	for (size_t i = 0; i < arguments->flag_count; i++)
+		if (text_equal(arguments->flags[i].flag->name, name))
+			return true;
+	return false;
+}
+
+struct error *refuse_flags(const struct arguments *arguments, const struct flag *group,
+			   const char *reason)
+{
+	for (const struct flag *flag = group; flag->name; flag++)
+		if (flag_is_given(arguments, flag->name))
+			return error_advise(error_new("--%s %s", flag->name, reason),
+					    "see: sear %s --help", arguments->command->name);
+	return NULL;
+}
+
 struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted)
 {
 	const char *text = flag_text(arguments, name);

@@ -14,6 +14,12 @@ void arguments_release(struct arguments *arguments);
 // The last value given, "" for a flag that takes none, or NULL if it is absent.
 const char *flag_text(const struct arguments *arguments, const char *name);
 
+// Whether it is on the command line, whatever the environment says.
+bool flag_is_given(const struct arguments *arguments, const char *name);
+// Fails if any flag of this group is on the command line. The reason follows the flag's name.
+struct error *refuse_flags(const struct arguments *arguments, const struct flag *group,
+			   const char *reason);
+
 // The error for a value that is not what is `wanted`.
 struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted);
 

@@ -1,14 +1,22 @@
 #include <errno.h>
 
+#include "base/text.h"
 #include "cli/counting.h"
 #include "workflow/build.h"
+#include "workflow/container.h"
 #include "workflow/tags.h"
+#include "workflow/target.h"
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
 	  "write this one file instead of a tag; an ending such as .svg chooses that export format" },
 	{ "build", 0, "COMMAND", "run this shell command first, uncounted, and keep its log" },
 	{ "directory", 'C', "DIR", "run the counted command in this folder" },
+	{ "container", 0, "IMAGE",
+	  "build and count in this image, which `sear image` makes (default $SEAR_IMAGE)",
+	  "SEAR_IMAGE" },
+	{ "platform", 0, "PLATFORM", "that image's, such as linux/arm64 (default $SEAR_PLATFORM)",
+	  "SEAR_PLATFORM" },
 	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
 	{ "raw", 0, NULL, "leave names mangled in what is printed and exported" },
 	{ 0 },
@@ -35,11 +43,43 @@ static struct error *check_folder(const char *folder)
 	return error_advise(error_os(errno, "cannot enter %s", folder), "give -C a folder");
 }
 
+static bool is_for_this_side(const struct flag *flag)
+{
+	return text_equal(flag->name, "container") || text_equal(flag->name, "platform");
+}
+
+static struct error *count_in_container(const struct arguments *arguments)
+{
+	struct container container = { flag_text(arguments, "container"),
+				       flag_text(arguments, "platform") };
+	const char *path = flag_text(arguments, "output");
+	if (path && !container_keeps(path))
+		return error_advise(error_new("the container cannot write %s", path),
+				    "give -o a file in or below the current folder");
+	AUTO(string_list_release) struct string_list words = { 0 };
+	WORDS_ADD(&words, "count");
+	for (const struct given_flag *given = arguments->flags;
+	     given < arguments->flags + arguments->flag_count; given++)
+		if (!is_for_this_side(given->flag))
+			array_push(&words,
+				   string_format("--%s%s%s", given->flag->name,
+						 given->flag->value ? "=" : "", given->value));
+	WORDS_ADD(&words, "--");
+	words_add(&words, (const char *const *)arguments->operands);
+	print_message("counting in the image %s", container.image);
+	return container_exec(&container, &words);
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	if (!arguments->operand_count)
 		return error_advise(error_new("there is no command to count"),
 				    "write: sear count -- COMMAND [ARGUMENT...]");
+	if (flag_text(arguments, "container"))
+		return count_in_container(arguments);
+	if (flag_is_given(arguments, "platform"))
+		return error_advise(error_new("--platform needs a container"),
+				    "add --container IMAGE");
 	struct launch launch = { arguments->operands, .folder = flag_text(arguments, "directory") };
 	AUTO(counting_release) struct counting counting = { 0 };
 	struct error *err = read_counting(arguments, &counting);

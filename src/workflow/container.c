@@ -1,0 +1,43 @@
+#include "workflow/container.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "process/installed.h"
+
+#define SCRIPT "sear-container"
+
+static void set_variable(const char *name, const char *value)
+{
+	if (value)
+		setenv(name, value, 1);
+}
+
+struct error *container_exec(const struct container *container, const struct string_list *words)
+{
+	AUTO_FREE char *script = NULL;
+	error_free(installed_file_find("../share/sear/" SCRIPT, &script));
+	struct error *err = script ? NULL : installed_file_find(SCRIPT, &script);
+	if (err)
+		return err;
+	set_variable("SEAR_IMAGE", container->image);
+	set_variable("SEAR_PLATFORM", container->platform);
+	set_variable("SEAR_BASE", container->base);
+	AUTO_ARRAY ARRAY(char *) command = { 0 };
+	array_push(&command, script);
+	array_for_each (word, words)
+		array_push(&command, *word);
+	array_push(&command, NULL);
+	execv(script, command.items);
+	return error_os(errno, "cannot run %s", script);
+}
+
+bool container_keeps(const char *path)
+{
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_base_name(path) - path), path);
+	AUTO_FREE char *real = realpath(path, NULL) ?: realpath(folder, NULL);
+	AUTO_FREE char *here = realpath(".", NULL);
+	if (!real || !here || !text_starts_with(real, here))
+		return false;
+	return real[strlen(here)] == '/' || real[strlen(here)] == '\0';
+}
