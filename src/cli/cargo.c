@@ -1,6 +1,6 @@
 #include "workflow/cargo.h"
 
-#include "cli/sampling.h"
+#include "cli/building.h"
 
 enum { KIND_FLAGS = 4 };
 
@@ -35,14 +35,11 @@ static struct error *read_request(const struct arguments *arguments, struct carg
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	AUTO(collection_release) struct collection collection = { 0 };
-	struct sampler_options sampler;
+	AUTO(built_run_release) struct built_run built = { 0 };
 	struct cargo_request request;
 	struct error *err = read_request(arguments, &request);
 	if (!err)
-		err = read_built_collection(arguments, &collection);
-	if (!err)
-		err = use_sampler(arguments, &sampler, &collection);
+		err = read_built_run(arguments, &built);
 	if (!err)
 		err = need_tool("cargo", "install Rust, or add Cargo's bin folder to the PATH",
 				status);
@@ -52,7 +49,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		      request.name ? request.name : "the package");
 	AUTO(target_release) struct target target = { 0 };
 	err = cargo_build(&request, &target);
-	return err ? err : collect_target(&collection, &target, arguments->operands, status);
+	return err ? err : run_target(&built, &target, arguments->operands, status);
 }
 
 const struct command cargo_command = {
@@ -62,9 +59,11 @@ const struct command cargo_command = {
 	.details = "It builds with Cargo's release or bench profile, with line tables added,\n"
 		   "records the program, and serves the profile to the Firefox Profiler.\n"
 		   "\n"
-		   "Example:\n"
-		   "  sear cargo --bench parsing -- --profile-time 5\n",
-	.flag_groups = { flags, building_flags, sampling_flags, collecting_flags, serving_flags },
+		   "Examples:\n"
+		   "  sear cargo --bench parsing -- --profile-time 5\n"
+		   "  sear cargo --count --tag base -- input.txt\n",
+	.flag_groups = { flags, building_flags, sampling_flags, collecting_flags, serving_flags,
+			 counting_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

@@ -13,13 +13,6 @@ const struct flag collecting_flags[] = {
 	{ 0 },
 };
 
-const struct flag building_flags[] = {
-	{ "output", 'o', "FILE",
-	  "the Firefox profile, unless its ending names another format (default profile-demangled.json.gz); the recording goes beside it" },
-	{ "no-serve", 0, NULL, "the same as --save-only" },
-	{ 0 },
-};
-
 // A key that is given again takes its last value.
 static struct error *read_labels(const struct arguments *arguments, struct record_job *job)
 {
@@ -85,15 +78,6 @@ void collection_release(struct collection *collection)
 {
 	free(collection->job.labels.items);
 	free(collection->made_path);
-}
-
-struct error *need_tool(const char *name, const char *advice, int *status)
-{
-	AUTO_FREE char *path = find_program(name);
-	if (path)
-		return NULL;
-	*status = STATUS_NOT_FOUND;
-	return error_advise(error_new("%s is not on the PATH", name), "%s", advice);
 }
 
 static void print_name_count(const struct recording *rec, enum name_style names)
@@ -176,13 +160,4 @@ struct error *collect(const struct collection *collection, const struct launch *
 	if ((failed || err) && !could_not_start)
 		*status = STATUS_OWN_FAILURE;
 	return err;
-}
-
-struct error *collect_target(const struct collection *collection, struct target *target,
-			     char *const *more, int *status)
-{
-	words_add(&target->command, (const char *const *)more);
-	print_message("recording %s", target->command.items[0]);
-	struct launch launch = target_launch(target);
-	return collect(collection, &launch, status);
 }

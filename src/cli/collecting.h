@@ -4,10 +4,8 @@
 #include "analysis/report.h"
 #include "cli/serving.h"
 #include "workflow/record.h"
-#include "workflow/target.h"
 
-// For every one of them, and for those that build their program first.
-extern const struct flag collecting_flags[], building_flags[];
+extern const struct flag collecting_flags[];
 
 struct collection;
 typedef struct error *summary_function(const struct collection *collection,
@@ -27,9 +25,6 @@ struct error *read_collection(const struct arguments *arguments, struct collecti
 struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
 void collection_release(struct collection *collection);
 
-// Fails, with the status that a shell would give, if the build tool is not installed.
-struct error *need_tool(const char *name, const char *advice, int *status);
-
 static inline bool is_failure_to_start(int status)
 {
 	return status == STATUS_CANNOT_EXECUTE || status == STATUS_NOT_FOUND;
@@ -45,6 +40,3 @@ void print_files(const struct record_job *job, bool has_rows);
 // Records, prints the summary, and serves if that was asked for. Sets the status to exit with.
 struct error *collect(const struct collection *collection, const struct launch *launch,
 		      int *status);
-// The same for a built target, with these further arguments.
-struct error *collect_target(const struct collection *collection, struct target *target,
-			     char *const *more, int *status);

@@ -1,7 +1,7 @@
 #include "workflow/lake.h"
 
 #include "base/text.h"
-#include "cli/sampling.h"
+#include "cli/building.h"
 
 // A file belongs to the workspace around it, or failing that to the current one.
 static struct error *find_workspace(const char *file, char **out)
@@ -15,12 +15,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	const char *name = arguments->operands[0];
 	bool is_file = name && text_ends_with_any_case(name, ".lean");
-	AUTO(collection_release) struct collection collection = { 0 };
-	struct sampler_options sampler;
+	AUTO(built_run_release) struct built_run built = { 0 };
 	AUTO_FREE char *workspace = NULL;
-	struct error *err = read_built_collection(arguments, &collection);
-	if (!err)
-		err = use_sampler(arguments, &sampler, &collection);
+	struct error *err = read_built_run(arguments, &built);
 	if (!err)
 		err = need_tool(
 			"lake",
@@ -38,7 +35,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(target_release) struct target target = { 0 };
 	err = is_file ? lake_build_imports(workspace, name, &target)
 		      : lake_build_executable(workspace, name, &target);
-	return err ? err : collect_target(&collection, &target, arguments->operands + 1, status);
+	return err ? err : run_target(&built, &target, arguments->operands + 1, status);
 }
 
 const struct command lake_command = {
@@ -52,6 +49,7 @@ const struct command lake_command = {
 		   "Examples:\n"
 		   "  sear lake mergesort -- 1000000\n"
 		   "  sear lake MyLibrary/Slow.lean --no-serve\n"
+		   "  sear lake mergesort --count --tag base -- 1000000\n"
 		   "\n"
 		   "How to read Lean names:\n"
 		   "  [arity↓]   a copy of the function without its unused parameters\n"
@@ -65,7 +63,8 @@ const struct command lake_command = {
 		   "             a copy of f that was specialized for its use in g, which in turn\n"
 		   "             was specialized for h. It runs the code of f, with any lambda\n"
 		   "             or loop body that the caller passed inlined into it.\n",
-	.flag_groups = { building_flags, sampling_flags, collecting_flags, serving_flags },
+	.flag_groups = { building_flags, sampling_flags, collecting_flags, serving_flags,
+			 counting_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

@@ -1,9 +1,50 @@
-#include "cli/command.h"
+#include "cli/list.h"
+
+#include <strings.h>
+
+#include "cli/arguments.h"
+
+// The first is the default.
+static const struct {
+	const char *name;
+	list_function *write;
+} subjects[] = { { "tags", list_tags } };
+
+static const struct flag flags[] = {
+	{ "format", 'f', "FORMAT", "text (default) or json" },
+	{ 0 },
+};
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)arguments, (void)status;
-	return error_new("this build has no such command");
+	(void)status;
+	static const char *const formats[] = { "text", "json" };
+	struct error *err = NULL;
+	unsigned as_json = false;
+	flag_choice(arguments, "format", formats, COUNT_OF(formats), &as_json, &err);
+	if (err)
+		return err;
+	const char *name = arguments->operands[0] ?: subjects[0].name;
+	for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+		if (strcasecmp(name, subjects[i].name) != 0)
+			continue;
+		AUTO(output_drop)
+		struct output *out = output_to_fd(STDOUT_FILENO, "standard output");
+		return subjects[i].write(as_json, out) ?: output_finish(out);
+	}
+	return error_advise(error_new("there is no list of '%s'", name), "usage: sear list %s",
+			    list_command.usage);
 }
 
-const struct command list_command = { "list", "", "", "", .run = run };
+const struct command list_command = {
+	.name = "list",
+	.usage = "[tags] [FLAGS]",
+	.summary = "list this folder's tagged runs",
+	.details = "`tags` are the runs that `sear count` has kept in .sear/, oldest first.\n"
+		   "\n"
+		   "Example:\n"
+		   "  sear list tags\n",
+	.flag_groups = { flags },
+	.max_operands = 1,
+	.run = run,
+};

@@ -1,9 +1,48 @@
-#include "cli/command.h"
+#include <inttypes.h>
+
+#include "cli/reading.h"
+
+static void warn_of_bad_ending(const struct recording *rec)
+{
+	if (recording_number(rec, "incomplete"))
+		print_message("warning: part of that run was not counted; `sear report` says why");
+	if (recording_number(rec, "exit_signal"))
+		print_message("warning: that run was ended by signal %" PRIu64,
+			      recording_number(rec, "exit_signal"));
+	else if (recording_number(rec, "exit_status"))
+		print_message("warning: that run exited with status %" PRIu64,
+			      recording_number(rec, "exit_status"));
+}
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)arguments, (void)status;
-	return error_new("this build has no such command");
+	(void)status;
+	struct error *err = NULL;
+	struct filter filter;
+	read_filter_flags(arguments, &filter, &err);
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	AUTO(profile_drop) struct profile *profile = NULL;
+	if (!err)
+		err = open_operand(arguments, &file);
+	if (!err)
+		err = profile_load(file, &filter, &profile);
+	if (err)
+		return err;
+	warn_of_bad_ending(file->rec);
+	AUTO(output_drop) struct output *out = output_to_fd(STDOUT_FILENO, "standard output");
+	buffer_format(&out->pending, "%" PRIu64 "\n", profile->total);
+	return output_finish(out);
 }
 
-const struct command total_command = { "total", "", "", "", .run = run };
+const struct command total_command = {
+	.name = "total",
+	.usage = "[FILE|TAG] [FLAGS]",
+	.summary = "print a recording's total as a bare number",
+	.details = "The unit is the recording's: instructions, samples or nanoseconds.\n"
+		   "\n"
+		   "Example:\n"
+		   "  echo $(( $(sear total head) - $(sear total base) ))\n",
+	.flag_groups = { filter_flags },
+	.max_operands = 1,
+	.run = run,
+};
