@@ -26,6 +26,20 @@ struct code_file *code_files_add(struct code_files *files, const char *path, int
 	return files->files.items[id];
 }
 
+struct code_file *code_files_add_recorded(struct code_files *files, const char *path,
+					  text_id build_id, uint64_t inode)
+{
+	uint64_t key[] = { recording_intern(files->rec, path), build_id, inode };
+	uint32_t id = intern_bytes(&files->identities, key, sizeof(key));
+	array_extend(&files->files, (size_t)id + 1);
+	if (!files->files.items[id]) {
+		struct code_file *file = files->files.items[id] = NEW(struct code_file);
+		*file = (struct code_file){ string_copy(path), -1, .recorded_inode = inode,
+					    .recorded_build_id = build_id };
+	}
+	return files->files.items[id];
+}
+
 // Package managers replace a file by renaming, and our descriptor keeps the old one.
 static bool is_packaged(const char *path)
 {
@@ -84,11 +98,15 @@ void code_file_load(struct code_files *files, struct code_file *file)
 	if (text_equal(file->path, "[vdso]"))
 		err = open_vdso(rec, file, &module);
 	else if (file->path[0] == '/')
-		err = open_file(files, file);
+		err = files->open_recorded ? files->open_recorded(files->context, file)
+					   : open_file(files, file);
 	if (err) {
+		module.build_id = file->recorded_build_id;
 		module.kind = MODULE_UNREADABLE;
-		recording_add_note(rec, "%s has no names, and stacks are cut there: %s.",
-				   file->path, err->message);
+		// An importer may lack hundreds of files, and reports them together.
+		if (!files->open_recorded)
+			recording_add_note(rec, "%s has no names, and stacks are cut there: %s.",
+					   file->path, err->message);
 	} else if (file->binary) {
 		module.kind = MODULE_ELF;
 		module.build_id = recording_intern(rec, file->binary->build_id);
@@ -96,7 +114,7 @@ void code_file_load(struct code_files *files, struct code_file *file)
 		module.mtime_ns = timespec_to_ns(file->identity.st_mtim);
 		file->rules = rule_table_new(file->binary);
 		binary_expand_dwarf_ahead(file->binary);
-		if (!file->rules)
+		if (!file->rules && !files->open_recorded)
 			recording_add_note(
 				rec, "Stacks are cut in 32-bit code, which sear cannot unwind.");
 	}

@@ -12,6 +12,8 @@ struct code_file {
 	uint32_t module; // 0 until it is loaded
 	struct binary *binary;
 	struct rule_table *rules;
+	uint64_t recorded_inode; // of a file that another tool saw, or 0
+	text_id recorded_build_id;
 	enum { LEAK_CHECKER_UNKNOWN, LEAK_CHECKER_ABSENT, LEAK_CHECKER_PRESENT } leak_checker;
 };
 
@@ -21,11 +23,18 @@ struct code_files {
 	ARRAY(struct code_file *) files;
 	struct intern_table identities; // an id is an index into `files`
 	uint64_t copied_bytes;
+	// Only for the files of another tool's recording: sets file->binary, and perhaps
+	// file->recorded_build_id.
+	struct error *(*open_recorded)(void *context, struct code_file *file);
+	void *context;
 };
 
 // Owns `fd`, which is -1 if there is no file or it could not be opened. The result is borrowed.
 struct code_file *code_files_add(struct code_files *files, const char *path, int fd,
 				 const struct stat *identity);
+// A file that ran at some other time or place, and that `open_recorded` is to find.
+struct code_file *code_files_add_recorded(struct code_files *files, const char *path,
+					  text_id build_id, uint64_t inode);
 void code_file_load(struct code_files *files, struct code_file *file);
 // Whether it holds LeakSanitizer, which traces its own process at exit and fails if we do.
 bool code_file_has_leak_checker(struct code_files *files, struct code_file *file, bool is_program);

@@ -6,7 +6,6 @@
 
 #include "collect/sample/sampler.h"
 #include "collect/sample/stopper.h"
-#include "collect/sample/tasks.h"
 
 struct thread_depth {
 	struct stopper *stopper;

@@ -142,3 +142,38 @@ struct message *message_from_record(const struct record_layout *layout,
 	}
 	return message;
 }
+
+static struct task_moment moment_of(const struct message *message)
+{
+	return (struct task_moment){ message->pid, message->tid, message->time_ns };
+}
+
+uint32_t tasks_thread(struct tasks *tasks, const struct message *message)
+{
+	return tasks_thread_at(tasks, moment_of(message));
+}
+
+static void apply_mapping(struct tasks *tasks, struct message *message)
+{
+	struct code_file *file =
+		code_files_add(tasks->files, message->bytes, fd_take(&message->mapping.fd),
+			       &message->mapping.identity);
+	address_space_map(&tasks_process_of(tasks, tasks_thread(tasks, message))->space,
+			  message->mapping.start, message->mapping.end,
+			  message->mapping.file_offset, file);
+}
+
+void tasks_apply(struct tasks *tasks, struct message *message)
+{
+	struct task_moment at = moment_of(message);
+	if (message->kind == MESSAGE_MAPPING)
+		apply_mapping(tasks, message);
+	else if (message->kind == MESSAGE_NAME)
+		tasks_rename(tasks, at, message->bytes);
+	else if (message->kind == MESSAGE_EXEC)
+		tasks_exec(tasks, at, message->bytes);
+	else if (message->kind == MESSAGE_FORK)
+		tasks_fork(tasks, at, message->parent.pid, message->parent.tid);
+	else if (message->kind == MESSAGE_EXIT)
+		tasks_exit(tasks, at);
+}

@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "base/cursor.h"
+#include "unwind/tasks.h"
 
 enum message_kind {
 	MESSAGE_SAMPLE,	 // bytes: kernel addresses, then the stack
@@ -51,6 +52,11 @@ struct message {
 
 // All zero but these and the bytes. Release it with free().
 struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size);
+
+// Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
+void tasks_apply(struct tasks *tasks, struct message *message);
+// The row of the message's thread.
+uint32_t tasks_thread(struct tasks *tasks, const struct message *message);
 
 #define MESSAGE_ID_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define MESSAGE_SAMPLE_FIELDS (MESSAGE_ID_FIELDS | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

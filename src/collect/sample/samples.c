@@ -101,8 +101,9 @@ void samples_add(struct samples *samples, const struct message *message)
 	if (depth_observe(samples->depth, thread, message, &memory, walk)) {
 		uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
 						   walk->frames.count);
-		sample = (struct pending_sample){ tasks_elapsed_ns(tasks, message), thread,
-						  add_kernel_frames(samples, stack, message), 1 };
+		sample =
+			(struct pending_sample){ tasks_since_start(tasks, message->time_ns), thread,
+						 add_kernel_frames(samples, stack, message), 1 };
 		samples->in_kernel += message->sample.in_kernel;
 	}
 	if (message->stopper) {

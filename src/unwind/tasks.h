@@ -1,9 +1,14 @@
 // Follows processes and threads through fork, exec and exit, and keeps their rows in the recording.
 #pragma once
 
-#include "collect/sample/message.h"
 #include "recording/writer.h"
 #include "unwind/address_space.h"
+
+// A thread, and when something happened to it.
+struct task_moment {
+	pid_t pid, tid;
+	uint64_t time_ns;
+};
 
 struct live_process {
 	struct address_space space;
@@ -21,11 +26,14 @@ struct tasks {
 	struct map process_by_pid, thread_by_tid;
 };
 
-// Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
-void tasks_apply(struct tasks *tasks, struct message *message);
-// The row of the message's thread. One whose fork was lost is made up.
-uint32_t tasks_thread(struct tasks *tasks, const struct message *message);
+// Of a process or a thread.
+void tasks_fork(struct tasks *tasks, struct task_moment at, pid_t parent_pid, pid_t parent_tid);
+void tasks_exec(struct tasks *tasks, struct task_moment at, const char *program);
+void tasks_rename(struct tasks *tasks, struct task_moment at, const char *name);
+void tasks_exit(struct tasks *tasks, struct task_moment at);
+// The thread's row. One whose fork was lost is made up.
+uint32_t tasks_thread_at(struct tasks *tasks, struct task_moment at);
 // Valid until the next of the calls above.
 struct live_process *tasks_process_of(struct tasks *tasks, uint32_t thread);
-uint64_t tasks_elapsed_ns(const struct tasks *tasks, const struct message *message);
+uint64_t tasks_since_start(const struct tasks *tasks, uint64_t time_ns);
 void tasks_release(struct tasks *tasks);
