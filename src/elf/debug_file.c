@@ -5,25 +5,55 @@
 #include <lzma.h>
 
 #include "base/text.h"
-
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+#include "elf/debuginfod.h"
+#include "elf/search.h"
 
 enum { MINI_DEBUG_INFO_MAX_SIZE = 256 << 20 };
 
-// Owns `path`. Keeps the file only if it belongs to this very build.
-static bool try_debug_file(struct binary *binary, char *path, uint32_t link_checksum)
+static bool has_dwarf(const struct binary *binary)
+{
+	struct section section;
+	return binary && (binary_find_section(binary, ".debug_info", &section) ||
+			  binary_find_section(binary, ".zdebug_info", &section));
+}
+
+// Keeps the file only if it belongs to this very build, and has symbols or DWARF.
+static void try_debug_file(struct binary *binary, const char *path, uint32_t link_checksum)
 {
 	AUTO(binary_drop) struct binary *candidate = NULL;
 	error_free(binary_open(path, &candidate));
-	bool is_itself = text_equal(path, binary->path);
-	free(path);
-	if (!candidate || is_itself)
-		return false;
+	struct section symbols;
+	if (!candidate || text_equal(path, binary->path) ||
+	    !(has_dwarf(candidate) || binary_find_section(candidate, ".symtab", &symbols)))
+		return;
 	if (*binary->build_id
 		    ? text_equal(binary->build_id, candidate->build_id)
-		    : libdeflate_crc32(0, candidate->image, candidate->size) == link_checksum)
+		    : libdeflate_crc32(0, candidate->image, candidate->size) == link_checksum) {
+		binary_free(binary->debug_file);
 		binary->debug_file = take(&candidate);
-	return binary->debug_file;
+	}
+}
+
+static void add_paths_by_build_id(const char *id, struct string_list *paths)
+{
+	const char *roots[] = { search_sysroot(), "" };
+	for (size_t i = !*roots[0]; i < COUNT_OF(roots); i++)
+		array_push(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
+						roots[i], id, id + 2));
+	search_by_build_id(id, paths);
+}
+
+static void add_paths_by_link(const char *path, const char *link, struct string_list *paths)
+{
+	int folder_length = (int)(path_base_name(path) - path);
+	array_push(paths, string_format("%.*s%s", folder_length, path, link));
+	array_push(paths, string_format("%.*s.debug/%s", folder_length, path, link));
+	const char *root = text_starts_with(path, search_sysroot()) ? search_sysroot() : "";
+	array_push(paths,
+		   string_format("%s" SYSTEM_DEBUG_FOLDER "%.*s%s", root,
+				 folder_length - (int)strlen(root), path + strlen(root), link));
+	array_for_each (folder, search_debug_folders())
+		array_push(paths, string_format("%s/%s", *folder, link));
 }
 
 struct binary *binary_debug_file(struct binary *binary)
@@ -31,26 +61,25 @@ struct binary *binary_debug_file(struct binary *binary)
 	if (binary->sought_debug_file)
 		return binary->debug_file;
 	binary->sought_debug_file = true;
-	const char *id = binary->build_id;
-	if (*id &&
-	    try_debug_file(
-		    binary,
-		    string_format(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), 0))
-		return binary->debug_file;
-
-	static const struct {
-		const char *before, *after;
-	} folders[] = { { "", "" }, { "", ".debug/" }, { SYSTEM_DEBUG_FOLDER, "" } };
-	GElf_Word checksum;
+	AUTO(string_list_release) struct string_list paths = { 0 };
+	if (*binary->build_id)
+		add_paths_by_build_id(binary->build_id, &paths);
+	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
-	int folder_length = (int)(path_base_name(binary->path) - binary->path);
-	for (size_t i = 0; link && i < COUNT_OF(folders); i++)
-		if (try_debug_file(binary,
-				   string_format("%s%.*s%s%s", folders[i].before, folder_length,
-						 binary->path, folders[i].after, link),
-				   checksum))
-			break;
+	if (link)
+		add_paths_by_link(binary->path, link, &paths);
+	for (size_t i = 0; i < paths.count && !has_dwarf(binary->debug_file); i++)
+		try_debug_file(binary, paths.items[i], checksum);
 	return binary->debug_file;
+}
+
+void binary_fetch_debug_file(struct binary *binary)
+{
+	if (has_dwarf(binary) || binary_debug_file(binary))
+		return;
+	AUTO_FREE char *path = debuginfod_fetch(DEBUGINFOD_DEBUG_FILE, binary->build_id);
+	if (path)
+		try_debug_file(binary, path, 0);
 }
 
 static bool decompress_xz(const uint8_t *bytes, size_t size, struct buffer *out)

@@ -5,5 +5,7 @@
 
 // The separate debug file, by build id or debug link, if it matches.
 struct binary *binary_debug_file(struct binary *binary);
+// Asks debuginfod for it if the binary needs one. That may take long, so not while a program runs.
+void binary_fetch_debug_file(struct binary *binary);
 // The symbol table that is packed into .gnu_debugdata.
 struct binary *binary_mini_debug_info(struct binary *binary);

@@ -5,6 +5,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "elf/debug_file.h"
+#include "elf/debuginfod.h"
+#include "elf/search.h"
 #include "symbols/dwarf_scopes.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/frames.h"
@@ -36,14 +39,11 @@ struct error *module_reopen(const struct recording *rec, const struct module *mo
 		return binary_adopt_image(memcpy(must_alloc(image.size), image.bytes, image.size),
 					  image.size, path, out);
 	AUTO(binary_drop) struct binary *binary = NULL;
-	struct error *err = binary_open(path, &binary);
+	struct error *err = binary_find(path, recording_text(rec, module->build_id), &binary);
 	if (err)
 		return err;
-	bool same = module->build_id
-			    ? text_equal(recording_text(rec, module->build_id), binary->build_id)
-			    : binary->size == module->size &&
-				      timespec_to_ns(binary->opened_as.st_mtim) == module->mtime_ns;
-	if (!same)
+	if (!module->build_id && (binary->size != module->size ||
+				  timespec_to_ns(binary->opened_as.st_mtim) != module->mtime_ns))
 		return error_new("it has changed since the recording");
 	*out = take(&binary);
 	return NULL;
@@ -75,6 +75,7 @@ static bool is_running_kernel(const struct recording *rec, const struct module *
 static void search_binary(struct binary *binary, struct lookups *lookups)
 {
 	if (!binary_was_overwritten(binary)) {
+		binary_fetch_debug_file(binary);
 		find_elf_symbols(binary, lookups);
 		find_dwarf_scopes(binary, lookups);
 	}
@@ -158,4 +159,6 @@ void name_locations(struct recording *rec, struct binary **binaries)
 	name_modules(&naming);
 	while (started)
 		pthread_join(helpers[--started], NULL);
+	if (debuginfod_trouble())
+		recording_add_note(rec, "%s", debuginfod_trouble());
 }
