@@ -49,7 +49,7 @@ struct error *find_function(const struct recording *rec, const struct labels *la
 			buffer_format(&list, "%s'%s'", list.count ? ", " : "", *name);
 	}
 	if (!name_count)
-		return error_advise(error_new("no sample is in a function named '%s'", text),
+		return error_advise(error_new("the recording has no function named '%s'", text),
 				    "list the functions with: sear report --top 0");
 	if (name_count > 1)
 		return error_advise(error_new("'%s' fits %zu functions", text, name_count),

@@ -4,10 +4,11 @@
 
 #include "base/text.h"
 
-extern const struct kind sample_kind;
+extern const struct kind sample_kind, count_kind;
 
 static const struct kind *const kinds[] = {
 	&sample_kind,
+	&count_kind,
 };
 
 const struct kind *kind_of(const struct recording *rec)

@@ -5,6 +5,7 @@
 #include "recording/reader.h"
 
 struct profile;
+struct selection;
 struct summary;
 
 // What was spent in the innermost function of a stack.
@@ -28,6 +29,8 @@ struct kind {
 	struct error *(*prepare)(const struct recording_file *file);
 	// NULL in a kind that has no stacks. It may run many times, and must add nothing.
 	struct error *(*scan)(const struct recording_file *file, cost_sink *sink, void *context);
+	// Optional. Fills in what a profile holds besides the costs of its stacks.
+	struct error *(*complete)(struct profile *profile, const struct selection *selection);
 	// Adds the lines about the method, with summary_add().
 	void (*describe)(const struct profile *profile, struct summary *out);
 	// Optional. Adds sentences on whatever makes the numbers less than the whole truth.

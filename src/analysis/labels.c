@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "demangle/demangle.h"
 
-const char *const grouping_names[GROUPING_COUNT] = { "function", "line", "module", "thread" };
+const char *const grouping_names[GROUPING_COUNT] = { "function", "line",    "module",
+						     "thread",	 "process", "instruction" };
 
 struct function_group {
 	uint32_t first; // the function that stands for the group
@@ -74,24 +75,47 @@ static void label_frames(const struct recording *rec, enum grouping grouping, en
 	}
 }
 
+static void label_instructions(const struct recording *rec, enum name_style names,
+			       struct labels *out)
+{
+	AUTO_FREE struct function_group *groups = group_functions(rec, names, out);
+	for (uint32_t id = 0; id < rec->locations.count; id++) {
+		const struct frame *frame = &rec->frames.items[rec->location_frames.items[id]];
+		array_push(
+			&out->list,
+			(struct label){ groups[frame->function].name,
+					recording_module_name(rec, rec->locations.items[id].module),
+					recording_text(rec, frame->file), frame->line,
+					frame->function, id });
+	}
+}
+
+static void label_tasks(const struct recording *rec, bool by_thread, struct labels *out)
+{
+	for (uint32_t id = 0; id < (by_thread ? rec->threads.count : rec->processes.count); id++) {
+		text_id process =
+			rec->processes.items[by_thread ? rec->threads.items[id].process : id].name;
+		text_id name = by_thread ? rec->threads.items[id].name : process;
+		array_push(&out->list,
+			   (struct label){ name ? recording_text(rec, name) : "[unknown]",
+					   by_thread ? recording_text(rec, process) : "", "",
+					   .row = id });
+	}
+}
+
 void labels_make(const struct recording *rec, enum grouping grouping, enum name_style names,
 		 struct labels *out)
 {
-	*out = (struct labels){ 0 };
+	*out = (struct labels){ .grouping = grouping };
 	array_push(&out->list, (struct label){ "[unknown]", "", "" });
 	array_push(&out->list, (struct label){ "[inferred stack]", "", "" });
 	array_push(&out->list, (struct label){ "[cut stack]", "", "" });
-	if (grouping != BY_THREAD) {
+	if (grouping == BY_THREAD || grouping == BY_PROCESS)
+		label_tasks(rec, grouping == BY_THREAD, out);
+	else if (grouping == BY_INSTRUCTION)
+		label_instructions(rec, names, out);
+	else
 		label_frames(rec, grouping, names, out);
-		return;
-	}
-	array_for_each (thread, &rec->threads) {
-		const char *process =
-			recording_text(rec, rec->processes.items[thread->process].name);
-		const char *name = thread->name ? recording_text(rec, thread->name) : "[unknown]";
-		array_push(&out->list, (struct label){ name, process, "",
-						       .thread = thread - rec->threads.items });
-	}
 }
 
 void labels_merge_equal_names(const struct recording *rec, struct labels *labels)

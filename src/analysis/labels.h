@@ -3,7 +3,15 @@
 
 #include "recording/recording.h"
 
-enum grouping { BY_FUNCTION, BY_LINE, BY_MODULE, BY_THREAD, GROUPING_COUNT };
+enum grouping {
+	BY_FUNCTION,
+	BY_LINE,
+	BY_MODULE,
+	BY_THREAD,
+	BY_PROCESS,
+	BY_INSTRUCTION,
+	GROUPING_COUNT
+};
 
 extern const char *const grouping_names[GROUPING_COUNT];
 
@@ -19,11 +27,17 @@ struct label {
 	const char *name, *module, *file;
 	uint32_t line;
 	uint32_t function; // that stands for it, by function or line
-	uint32_t thread;   // its row, for a thread's label
+	uint32_t row;	   // of the thread, process or location that it stands for
 };
 
 // Label 0 is for stacks with no frame. The next two head the stacks that are not whole.
 enum { LABEL_INFERRED = 1, LABEL_CUT, LABEL_FIRST_ORDINARY };
+
+// An instruction that was counted without its callers is no broken stack.
+static inline bool stack_end_has_label(uint32_t end)
+{
+	return end != STACK_COMPLETE && end != STACK_CUT_NO_CALLERS;
+}
 
 static inline uint32_t label_of_stack_end(uint32_t end)
 {
@@ -32,9 +46,19 @@ static inline uint32_t label_of_stack_end(uint32_t end)
 
 struct labels {
 	ARRAY(struct label) list;
-	uint32_t *of_frame; // NULL with BY_THREAD, where the threads' labels follow in their order
+	enum grouping grouping;
+	// NULL by thread, process or instruction, where labels follow the rows of that table.
+	uint32_t *of_frame;
 	struct intern_table folded_names;
 };
+
+// The label of a location's innermost frame, or by instruction its own.
+static inline uint32_t label_of_location(const struct recording *rec, const struct labels *labels,
+					 uint32_t location)
+{
+	return labels->of_frame ? labels->of_frame[rec->location_frames.items[location]]
+				: LABEL_FIRST_ORDINARY + location;
+}
 
 void labels_make(const struct recording *rec, enum grouping grouping, enum name_style names,
 		 struct labels *out);

@@ -16,6 +16,8 @@ static struct error *run_scan(const struct recording_file *file, const struct fi
 	struct error *err = selection_make(file->rec, filter, &scan->selection);
 	if (!err && kind->scan)
 		err = kind->scan(file, sink, scan);
+	if (!err && scan->profile && kind->complete)
+		err = kind->complete(scan->profile, &scan->selection);
 	selection_release(&scan->selection);
 	return err;
 }
@@ -51,6 +53,11 @@ static void add_cost(void *context, const struct cost_event *event)
 		profile->stack_calls[event->stack] += event->calls;
 }
 
+static bool has_time(const struct recording *rec)
+{
+	return kind_of(rec)->has_time && !recording_number(rec, "timeless");
+}
+
 static struct error *prepare(const struct recording_file *file, const struct filter *filter)
 {
 	const struct kind *kind = kind_of(file->rec);
@@ -58,7 +65,7 @@ static struct error *prepare(const struct recording_file *file, const struct fil
 		return error_advise(error_new("%s is a recording of an unknown kind, '%s'",
 					      file->path, recording_fact(file->rec, "kind")),
 				    "open it with a newer sear");
-	if (!kind->has_time && (filter->from_ns || filter->to_ns))
+	if (!has_time(file->rec) && (filter->from_ns || filter->to_ns))
 		return error_advise(
 			error_new("%s does not say when its %s happened", file->path, kind->units),
 			"leave out --from and --to");
@@ -76,7 +83,14 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	if (err)
 		return err;
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
-	*profile = (struct profile){ file, rec, kind_of(rec), *filter };
+	*profile = (struct profile){ file, rec, kind_of(rec), *filter, .has_time = has_time(rec) };
+	const char *unit = recording_fact(rec, "unit");
+	if (unit) {
+		profile->renamed_kind = *profile->kind;
+		profile->renamed_kind.title = profile->renamed_kind.unit =
+			profile->renamed_kind.units = unit;
+		profile->kind = &profile->renamed_kind;
+	}
 	if (profile->kind->has_calls)
 		profile->stack_calls = must_zalloc(rec->stacks.count, sizeof(uint64_t));
 	profile->stack_costs = must_zalloc(rec->stacks.count, sizeof(uint64_t));
@@ -103,6 +117,11 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	free(profile->stack_costs);
+	array_for_each (metric, &profile->metrics)
+		free(metric->by_location);
+	free(profile->metrics.items);
+	free(profile->own_costs);
+	free(profile->edges.items);
 	free(profile->stack_calls);
 	free(profile->thread_costs);
 	free(profile->stack_ends);

@@ -11,6 +11,19 @@ struct filter {
 	const char *ignore; // drops them
 };
 
+// A further column, such as cycles.
+struct metric {
+	const char *name;
+	uint64_t *by_location; // of the instruction itself
+	uint64_t total;
+};
+
+// The calls from one instruction to one function, as docs/format.md defines them.
+struct edge {
+	uint32_t site, callee;
+	uint64_t calls, inclusive, outermost;
+};
+
 struct profile {
 	const struct recording_file *file;
 	const struct recording *rec;
@@ -23,6 +36,16 @@ struct profile {
 	uint64_t end_costs[STACK_END_COUNT];
 	uint64_t total;
 	uint64_t unfiltered_total;
+	bool has_time;
+	struct kind renamed_kind; // what `kind` is if the recording names another unit
+	ARRAY(struct metric) metrics;
+
+	// Exact counts have these two, unless the filter chooses among stacks.
+	uint64_t *own_costs;	  // by location
+	ARRAY(struct edge) edges; // the same pair may come several times
+	bool totals_by_edges; // because the stacks hold no lines or inline frames, or no callers
+	bool lacks_callers;   // each stack is one instruction
+	bool lacks_lines;     // only whole functions have costs
 };
 
 // The recording must have its names. It and the texts of the filter must outlast the profile.

@@ -1,6 +1,7 @@
 // Recordings of samples.
 #include <inttypes.h>
 
+#include "analysis/metrics.h"
 #include "analysis/summary.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -29,6 +30,11 @@ static struct error *scan(const struct recording_file *file, cost_sink *sink, vo
 				   &(struct forwarding){ sink, context });
 }
 
+static struct error *complete(struct profile *profile, const struct selection *selection)
+{
+	return metrics_load(profile, selection, STREAM_SAMPLES, 1);
+}
+
 static char *describe_method(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
@@ -38,6 +44,8 @@ static char *describe_method(const struct profile *profile)
 		buffer_add_text(&out, " selected of ");
 	}
 	text_add_count(&out, profile->unfiltered_total);
+	if (!recording_fact(rec, "rate_hz") && recording_fact(rec, "imported"))
+		return buffer_take_text(&out);
 	buffer_format(&out, " at %" PRIu64 " Hz of CPU time, %s", recording_number(rec, "rate_hz"),
 		      recording_number(rec, "kernel_sampled") ? "kernel included"
 							      : "user mode only");
@@ -96,6 +104,8 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 	const char *remedy = mostly_waited
 				     ? "The program mostly waited, and only CPU time is sampled."
 				     : "Give the program more work, or raise the rate with --rate.";
+	if (recording_fact(rec, "imported"))
+		remedy = "";
 	if (!total)
 		array_push(out, string_format("No samples: the run used too little CPU time. %s",
 					      remedy));
@@ -198,6 +208,7 @@ const struct kind sample_kind = {
 	.units = "samples",
 	.has_time = true,
 	.scan = scan,
+	.complete = complete,
 	.describe = describe,
 	.add_notes = add_notes,
 };

@@ -16,6 +16,17 @@ struct percent_text percent_of(uint64_t part, uint64_t whole)
 	return result;
 }
 
+struct percent_text bounded_percent_of(uint64_t part, uint64_t whole, bool is_bound)
+{
+	if (!is_bound || !whole)
+		return percent_of(part, whole);
+	struct percent_text result = { "≤100%" };
+	unsigned __int128 tenths = ((unsigned __int128)part * 1000 + whole - 1) / whole;
+	if (tenths < 1000)
+		snprintf(result.text, sizeof(result.text), "≤%.1f%%", (double)tenths / 10);
+	return result;
+}
+
 void summary_add_time(struct buffer *out, uint64_t ns)
 {
 	if (ns >= NS_PER_SECOND)
@@ -43,6 +54,8 @@ char *summary_command(const struct recording *rec)
 
 static char *describe_run(const struct recording *rec)
 {
+	if (recording_fact(rec, "imported") && !recording_fact(rec, "wall_ns"))
+		return string_format("imported from %s", recording_fact(rec, "imported"));
 	struct buffer out = { 0 };
 	uint64_t signal_number = recording_number(rec, "exit_signal");
 	if (rec->origins.count > 1)
@@ -82,6 +95,18 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 		array_push(out, string_copy(note));
 }
 
+const char *summary_tree_caveat(const struct profile *profile)
+{
+	if (profile->lacks_callers)
+		return "This recording has calls but no stacks, so each function stands alone with its own cost.";
+	if (!profile->totals_by_edges)
+		return NULL;
+	array_for_each (frame, &profile->rec->frames)
+		if (frame->inlined_into)
+			return "Here inlined code counts in the function that holds it.";
+	return NULL;
+}
+
 static char *describe_labels(const struct recording *rec)
 {
 	struct buffer out = { 0 };
@@ -108,6 +133,12 @@ void summary_make(const struct profile *profile, struct summary *out)
 	summary_notes(profile, &notes);
 	array_for_each (note, &notes)
 		summary_add(out, "Note", *note);
+}
+
+void summary_add_tree_caveat(const struct profile *profile, struct summary *summary)
+{
+	const char *caveat = summary_tree_caveat(profile);
+	summary_add(summary, "Note", caveat ? string_copy(caveat) : NULL);
 }
 
 void summary_release(struct summary *summary)

@@ -8,6 +8,9 @@ char *summary_command(const struct recording *rec);
 // Everything that makes the numbers less than the whole truth, with its remedy.
 void summary_notes(const struct profile *profile, struct string_list *out);
 
+// What a tree or a flame graph of this profile cannot show, or NULL.
+const char *summary_tree_caveat(const struct profile *profile);
+
 struct summary_line {
 	const char *label;
 	char *text;
@@ -21,6 +24,7 @@ struct summary {
 };
 
 void summary_make(const struct profile *profile, struct summary *out);
+void summary_add_tree_caveat(const struct profile *profile, struct summary *summary);
 void summary_release(struct summary *summary);
 
 // For a kind's describe(). It owns `text`; NULL adds no line. A label has at most 8 characters.
@@ -34,3 +38,5 @@ struct percent_text {
 };
 
 struct percent_text percent_of(uint64_t part, uint64_t whole);
+// The same, or for an upper bound "≤12.5%", rounded up. Neither takes more than six columns.
+struct percent_text bounded_percent_of(uint64_t part, uint64_t whole, bool is_bound);

@@ -4,7 +4,7 @@ static void add_sample(void *context, uint64_t time_ns, uint32_t thread, uint32_
 		       uint64_t cost)
 {
 	struct timeline_thread *samples = &((struct timeline *)context)->items[thread];
-	array_push(samples, (struct timeline_sample){ time_ns, stack, MIN(cost, UINT32_MAX) });
+	array_push(samples, (struct timeline_sample){ time_ns, stack, cost });
 }
 
 static int by_time(const void *left, const void *right)

@@ -5,7 +5,8 @@
 
 struct timeline_sample {
 	uint64_t time_ns;
-	uint32_t stack, weight;
+	uint32_t stack;
+	uint64_t weight;
 };
 
 struct timeline_thread {

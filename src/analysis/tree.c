@@ -64,7 +64,8 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 	array_extend(&out->nodes, 1);
 	AUTO_FREE uint32_t *nodes = must_zalloc(rec->stacks.count, sizeof(uint32_t));
 	for (size_t end = STACK_INFERRED; end < STACK_END_COUNT; end++)
-		nodes[end] = child_of(out, 0, label_of_stack_end(end));
+		if (stack_end_has_label(end))
+			nodes[end] = child_of(out, 0, label_of_stack_end(end));
 
 	AUTO_ARRAY ARRAY(uint32_t) chain = { 0 };
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
@@ -74,12 +75,17 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 			array_push(&chain, labels->of_frame[frame]);
 		while ((frame = rec->frames.items[frame].inlined_into));
 		uint32_t node = nodes[stack->parent];
-		while (chain.count) {
+		for (uint64_t calls = profile->stack_calls ? profile->stack_calls[id] : 0;
+		     chain.count; calls = 0) {
 			uint32_t label = chain.items[--chain.count];
 			if (merge_recursion && node && out->nodes.items[node].label == label)
 				out->nodes.items[node].recursive = true;
 			else
 				node = child_of(out, node, label);
+			if (calls) {
+				array_extend(&out->calls, node + 1);
+				out->calls.items[node] += calls;
+			}
 		}
 		nodes[id] = node;
 	}
@@ -121,6 +127,7 @@ void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_de
 void tree_release(struct tree *tree)
 {
 	free(tree->nodes.items);
+	free(tree->calls.items);
 	map_release(&tree->children);
 }
 

@@ -13,8 +13,14 @@ struct tree_node {
 
 struct tree {
 	ARRAY(struct tree_node) nodes;
-	struct map children; // only while it is being built
+	ARRAY(uint64_t) calls; // by node, if the kind has calls; it may end early
+	struct map children;   // only while it is being built
 };
+
+static inline uint64_t tree_calls(const struct tree *tree, uint32_t node)
+{
+	return node < tree->calls.count ? tree->calls.items[node] : 0;
+}
 
 // The node of each stack of the profile, with inline frames expanded. With `merge_recursion`, a
 // label that calls itself stays one node. If `node_of_stack` is given, it receives an entry for

@@ -60,7 +60,7 @@ struct error *refuse_to_overwrite(const struct recording_file *input, const char
 {
 	struct stat source;
 	struct stat target;
-	if (fstat(input->fd, &source) == 0 && stat(path, &target) == 0 &&
+	if (stat(input->path, &source) == 0 && stat(path, &target) == 0 &&
 	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
 		return error_advise(error_new("%s is the recording itself", path),
 				    "give another name to -o");

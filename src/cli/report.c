@@ -5,9 +5,10 @@ enum { DEFAULT_TEXT_ROWS = 30 };
 #define DEFAULT_TREE_PERCENT 1.0
 
 static const struct flag flags[] = {
-	{ "by", 0, "WHAT", "function (default), line, module or thread" },
+	{ "by", 0, "WHAT", "function (default), line, instruction, module, thread or process" },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
+	{ "callees", 0, "FUNCTION", "show what this function calls" },
 	{ "sort", 0, "COST", "order a table by self (default) or total cost" },
 	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
@@ -25,6 +26,7 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 		.names = read_name_style(arguments),
 		.as_tree = flag_text(arguments, "tree"),
 		.callers = flag_text(arguments, "callers"),
+		.callees = flag_text(arguments, "callees"),
 		.match = flag_text(arguments, "match"),
 	};
 	struct error *err = NULL;
@@ -41,9 +43,16 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	query->top = top;
 	if (err)
 		return err;
-	if (grouping == BY_THREAD && (query->as_tree || query->callers))
-		return error_advise(error_new("threads have no callers and form no tree"),
-				    "for the tree of one thread, use --thread NAME");
+	if (grouping >= BY_THREAD && (query->as_tree || query->callers))
+		return error_advise(
+			error_new("rows by %s have no callers and form no tree",
+				  grouping_names[grouping]),
+			grouping == BY_INSTRUCTION
+				? "use --by line"
+				: "for the tree of one, use --thread or --process NAME");
+	if (query->callees && (grouping != BY_FUNCTION || query->as_tree || query->callers))
+		return error_advise(error_new("--callees cannot go with --by, --tree or --callers"),
+				    "for a tree of what a function calls, use --tree --focus NAME");
 	if (grouping == BY_MODULE && query->callers)
 		return error_advise(error_new("--callers cannot go with --by module"),
 				    "use --by function or --by line");

@@ -1,7 +1,7 @@
-// The callgrind text format, with samples as both the cost and the number of calls.
+// The callgrind text format. Where calls were not counted, their cost stands for their number.
 //
 // Viewers add up the calls into a function to get its inclusive cost. So of each stack only the
-// outermost call into a function is written, and recursion does not count twice.
+// outermost call into a function has a cost, and recursion does not count twice.
 #include <inttypes.h>
 
 #include "analysis/summary.h"
@@ -12,7 +12,7 @@
 // A line of a function: its own cost, or with `callee` that of one call from there.
 struct entry {
 	uint32_t function, line_label, callee;
-	uint64_t cost;
+	uint64_t cost, calls;
 };
 
 // A name is spelled out once, and from then on is its number.
@@ -30,7 +30,8 @@ struct callgrind {
 	struct names objects, files, functions;
 };
 
-static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost)
+static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost,
+		      uint64_t calls)
 {
 	uint32_t *index = map_slot(&c->entry_of, map_pair(line_label, callee));
 	if (!*index)
@@ -38,10 +39,11 @@ static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee,
 								 line_label, callee }) +
 			 1;
 	c->entries.items[*index - 1].cost += cost;
+	c->entries.items[*index - 1].calls += calls;
 }
 
 // Callees are labels plus one, so that 0 can mean none.
-static void collect_entries(struct callgrind *c)
+static void collect_from_tree(struct callgrind *c)
 {
 	AUTO(tree_release) struct tree tree = { 0 };
 	tree_top_down(c->job->profile, &c->lines, false, &tree, NULL);
@@ -54,12 +56,32 @@ static void collect_entries(struct callgrind *c)
 			on_path[path.items[--path.count]]--;
 		uint32_t function = c->function_of[node->label];
 		array_push(&path, function);
-		if (on_path[function]++ == 0 && node->parent)
-			add_entry(c, tree.nodes.items[node->parent].label, function + 1,
-				  node->total);
+		uint64_t cost = on_path[function]++ == 0 ? node->total : 0;
+		uint64_t calls = c->job->profile->kind->has_calls ? tree_calls(&tree, id) : cost;
+		if (node->parent && (cost || calls))
+			add_entry(c, tree.nodes.items[node->parent].label, function + 1, cost,
+				  calls);
 		if (node->self)
-			add_entry(c, node->label, 0, node->self);
+			add_entry(c, node->label, 0, node->self, 0);
 	}
+}
+
+// Only real calls have edges, so inlined code counts at the line where it was inlined.
+static void collect_from_edges(struct callgrind *c)
+{
+	const struct profile *profile = c->job->profile;
+	const struct recording *rec = profile->rec;
+	AUTO_FREE uint64_t *own = must_zalloc(c->lines.list.count, sizeof(*own));
+	for (uint32_t id = 0; id < rec->locations.count; id++)
+		own[c->lines.of_frame[outermost_frame(rec, id)]] += profile->own_costs[id];
+	for (uint32_t line = 0; line < c->lines.list.count; line++)
+		if (own[line])
+			add_entry(c, line, 0, own[line], 0);
+	array_for_each (edge, &profile->edges)
+		if (edge->site && (edge->calls || edge->outermost))
+			add_entry(c, c->lines.of_frame[outermost_frame(rec, edge->site)],
+				  c->job->labels.of_frame[outermost_frame(rec, edge->callee)] + 1,
+				  edge->outermost, edge->calls);
 }
 
 static int by_function_then_line(const void *left, const void *right)
@@ -119,7 +141,8 @@ static void write_entries(struct callgrind *c)
 			write_name(out, "cfi", &c->files, callee->file);
 			write_name(out, "cfn", &c->functions, callee->name);
 			buffer_add_text(out, "calls=");
-			write_pair(out, entry->cost, callee->line);
+			// After calls=0, viewers would book the cost as the caller's own.
+			write_pair(out, MAX(entry->calls, 1), callee->line);
 		}
 		// Viewers would split a function whose lines lie in two files, so those get no
 		// line.
@@ -131,6 +154,7 @@ static void write_entries(struct callgrind *c)
 
 static void write_head(const struct export_job *job)
 {
+	const struct kind *kind = job->profile->kind;
 	struct buffer *out = &job->out->pending;
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(job->profile, &summary);
@@ -143,7 +167,10 @@ static void write_head(const struct export_job *job)
 		text_add_printable(out, line->text);
 		buffer_add_char(out, '\n');
 	}
-	buffer_format(out, "positions: line\nevents: Samples\nsummary: %" PRIu64 "\n",
+	buffer_format(out, "positions: line\nevents: %s\nsummary: %" PRIu64 "\n",
+		      text_equal(kind->units, "instructions") ? "Ir"
+		      : kind->cost_is_ns		      ? "Nanoseconds"
+							      : kind->title,
 		      job->profile->total);
 }
 
@@ -156,7 +183,10 @@ struct error *callgrind_write(struct export_job *job)
 		c.function_of[label] = label;
 	for (size_t frame = 1; frame < job->rec->frames.count; frame++)
 		c.function_of[c.lines.of_frame[frame]] = job->labels.of_frame[frame];
-	collect_entries(&c);
+	if (job->profile->own_costs)
+		collect_from_edges(&c);
+	else
+		collect_from_tree(&c);
 	array_sort(&c.entries, by_function_then_line);
 	write_head(job);
 	write_entries(&c);

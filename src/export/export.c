@@ -82,8 +82,13 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
 	struct error *err = profile_load(file, &options->filter, &profile);
-	if (err)
-		return err;
+	return err ?: export_profile(exporter, profile, options, out);
+}
+
+struct error *export_profile(const struct exporter *exporter, const struct profile *profile,
+			     const struct export_options *options, struct output *out)
+{
+	const struct recording_file *file = profile->file;
 	export_function *write = writer_for(exporter, profile->kind);
 	if (!write)
 		return error_advise(
@@ -96,7 +101,7 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 		output_compress(out);
 	struct export_job job = { file, file->rec, options, profile, .out = out };
 	labels_make(file->rec, BY_FUNCTION, options->names, &job.labels);
-	err = write(&job);
+	struct error *err = write(&job);
 	labels_release(&job.labels);
 	return err ? err : output_end(out);
 }

@@ -41,5 +41,9 @@ const struct exporter *exporter_for_path(const char *path);
 struct error *export_recording(const struct exporter *exporter, const struct recording_file *file,
 			       const struct export_options *options, struct output *out);
 
+// The same for a profile that is loaded already, with the filter of the options.
+struct error *export_profile(const struct exporter *exporter, const struct profile *profile,
+			     const struct export_options *options, struct output *out);
+
 export_function callgrind_write, firefox_write, folded_write, parquet_write, perfetto_write,
 	pprof_write, speedscope_write, svg_write;

@@ -84,6 +84,13 @@ static void write_summary(const struct export_job *job, struct buffer *out)
 {
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(job->profile, &summary);
+	summary_add_tree_caveat(job->profile, &summary);
+	if (!job->profile->has_time)
+		summary_add(
+			&summary, "Note",
+			string_format(
+				"The recording has no times: the timeline means nothing, and weights are %s.",
+				job->profile->kind->units));
 	buffer_add_text(out, ",\"extra\":[{\"label\":\"Recorded by sear\",\"entries\":[");
 	array_for_each (line, &summary) {
 		add_text(out, line == summary.items ? "{\"label\":" : ",{\"label\":", line->label);
@@ -173,8 +180,10 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 	const struct timeline_sample *samples = thread->items;
 	uint64_t period_ns = recording_number(job->rec, "period_ns");
 	JSON_COLUMN(out, "stack", thread->count, rows[samples[i].stack]);
-	JSON_COLUMN(out, "weight", thread->count, samples[i].weight);
-	JSON_COLUMN(out, "threadCPUDelta", thread->count, cpu_us_before(samples, i, period_ns));
+	JSON_COLUMN(out, "weight", thread->count, (int64_t)samples[i].weight);
+	if (period_ns)
+		JSON_COLUMN(out, "threadCPUDelta", thread->count,
+			    cpu_us_before(samples, i, period_ns));
 	buffer_add_text(&out->pending, "\"timeDeltas\":[");
 	for (size_t i = 0; i < thread->count; i++) {
 		// Rounding the times, not their differences, keeps errors from adding up.
@@ -239,6 +248,10 @@ struct error *firefox_write(struct export_job *job)
 	struct error *err = timeline_load(job->file, &job->options->filter, &timeline);
 	if (err)
 		return err;
+	// The viewer needs times. Without any, each sample gets an interval of its own.
+	for (size_t thread = 0; !job->profile->has_time && thread < timeline.count; thread++)
+		for (size_t i = 0; i < timeline.items[thread].count; i++)
+			timeline.items[thread].items[i].time_ns = i * NS_PER_MS;
 	struct buffer *out = &job->out->pending;
 	buffer_add_text(out, "{\"meta\":");
 	write_meta(job, out);

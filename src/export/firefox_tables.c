@@ -65,7 +65,7 @@ static uint32_t *build_stacks(struct tables *t)
 
 	uint32_t *rows = must_zalloc(rec->stacks.count, sizeof(uint32_t));
 	for (size_t end = STACK_INFERRED; end < STACK_END_COUNT; end++)
-		if (needed[end] || costs[end])
+		if (stack_end_has_label(end) && (needed[end] || costs[end]))
 			rows[end] = add_stack(
 				t, 0, (struct firefox_frame){ .label = label_of_stack_end(end) });
 	AUTO_ARRAY ARRAY(uint32_t) chain = { 0 };

@@ -132,7 +132,7 @@ static void add_row(struct rows *rows, size_t index)
 		*label = rows->name_of_label[*label];
 	parquet_add_texts(rows->file, STACK, rows->paths.labels.items, rows->paths.labels.count);
 	add_text(rows, STACK_END, rows->stack_ends[rows->batch.ends[index]]);
-	parquet_add_number(rows->file, SAMPLES, sample->weight);
+	parquet_add_number(rows->file, SAMPLES, (int64_t)sample->weight);
 	parquet_add_number(rows->file, CPU_NS, (int64_t)(sample->weight * rows->period_ns));
 	parquet_end_row(rows->file);
 }
@@ -158,8 +158,7 @@ static void add_sample(void *context, uint64_t time_ns, uint32_t thread, uint32_
 		       uint64_t cost)
 {
 	struct batch *batch = &((struct rows *)context)->batch;
-	batch->samples[batch->count] =
-		(struct timeline_sample){ time_ns, stack, MIN(cost, UINT32_MAX) };
+	batch->samples[batch->count] = (struct timeline_sample){ time_ns, stack, cost };
 	batch->threads[batch->count] = thread;
 	if (++batch->count == BATCH_SIZE)
 		add_batch(context);
@@ -191,7 +190,10 @@ struct error *parquet_write(struct export_job *job)
 	rows.threads = must_zalloc(job->rec->threads.count, sizeof(*rows.threads));
 	pool_names(&rows);
 	paths_make(job, &rows.paths);
-	rows.file = parquet_begin(columns, COLUMN_COUNT, &rows.pool, job->out);
+	struct parquet_column named[COLUMN_COUNT];
+	memcpy(named, columns, sizeof(named));
+	named[SAMPLES].name = job->profile->kind->units;
+	rows.file = parquet_begin(named, COLUMN_COUNT, &rows.pool, job->out);
 	struct error *err = profile_scan(job->file, &job->options->filter, add_sample, &rows);
 	add_batch(&rows);
 	parquet_end(rows.file);

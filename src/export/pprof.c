@@ -64,10 +64,15 @@ static void write_head(struct pprof *pprof)
 {
 	const struct recording *rec = pprof->job->rec;
 	struct buffer *profile = &pprof->job->out->pending;
-	write_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
-	write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-	write_value_type(pprof, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-	pb_number(profile, PROFILE_PERIOD, recording_number(rec, "period_ns"));
+	bool is_time = pprof->job->profile->kind->cost_is_ns;
+	write_value_type(pprof, PROFILE_SAMPLE_TYPE,
+			 is_time ? "time" : recording_next_fact(rec, "metric", &(size_t){ 0 }),
+			 is_time ? "nanoseconds" : "count");
+	if (recording_number(rec, "period_ns")) {
+		write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+		write_value_type(pprof, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		pb_number(profile, PROFILE_PERIOD, recording_number(rec, "period_ns"));
+	}
 	pb_number(profile, PROFILE_TIME, recording_number(rec, "start_unix_ns"));
 	pb_number(profile, PROFILE_DURATION, recording_number(rec, "wall_ns"));
 	AUTO(summary_release) struct summary summary = { 0 };
@@ -202,7 +207,7 @@ static void encode_stack(const struct recording *rec, uint32_t stack, struct buf
 		buffer_add_varint(out, location_of_label(rec, 0));
 	for (; stack >= STACK_END_COUNT; stack = rec->stacks.items[stack].parent)
 		buffer_add_varint(out, rec->stacks.items[stack].location + 1);
-	if (stack != STACK_COMPLETE)
+	if (stack_end_has_label(stack))
 		buffer_add_varint(out, location_of_label(rec, label_of_stack_end(stack)));
 }
 
@@ -227,7 +232,8 @@ static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 			encode_stack(rec, cost->stack, &locations);
 		pb_bytes(&pprof->message, SAMPLE_LOCATIONS, locations.items, locations.count);
 		buffer_add_varint(&pprof->inner, cost->cost);
-		buffer_add_varint(&pprof->inner, cost->cost * period_ns);
+		if (period_ns)
+			buffer_add_varint(&pprof->inner, cost->cost * period_ns);
 		pb_nest(&pprof->message, SAMPLE_VALUES, &pprof->inner);
 		buffer_add(&pprof->message, labels[cost->thread].items, labels[cost->thread].count);
 		end_message(pprof, PROFILE_SAMPLE);

@@ -58,7 +58,8 @@ static void write_profile(const struct export_job *job, struct paths *paths,
 			  const struct timeline_thread *samples)
 {
 	struct buffer *text = &job->out->pending;
-	buffer_add_text(text, "{\"type\":\"sampled\",\"unit\":\"none\",\"name\":");
+	buffer_format(text, "{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":",
+		      job->profile->kind->cost_is_ns ? "nanoseconds" : "none");
 	text_add_json(text, name);
 	buffer_add_text(text, ",\"samples\":[");
 	array_for_each (sample, samples) {
@@ -87,8 +88,7 @@ static void merge_repeats(const struct paths *paths, struct timeline_thread *sam
 	array_for_each (sample, samples) {
 		sample->stack = paths->node_of_stack[sample->stack];
 		struct timeline_sample *last = kept ? &samples->items[kept - 1] : NULL;
-		if (last && last->stack == sample->stack &&
-		    last->weight <= UINT32_MAX - sample->weight)
+		if (last && last->stack == sample->stack)
 			last->weight += sample->weight;
 		else
 			samples->items[kept++] = *sample;
@@ -103,10 +103,8 @@ static void write_sum_of_threads(const struct export_job *job, struct paths *pat
 	size_t depth = 0;
 	for (uint32_t node = 0; (node = tree_next(&paths->tree, node, true, &depth));)
 		if (paths->tree.nodes.items[node].self)
-			array_push(&sums,
-				   (struct timeline_sample){
-					   0, node,
-					   MIN(paths->tree.nodes.items[node].self, UINT32_MAX) });
+			array_push(&sums, (struct timeline_sample){
+						  0, node, paths->tree.nodes.items[node].self });
 	write_profile(job, paths, spelled, "All threads (not in time order)", &sums);
 }
 

@@ -159,8 +159,10 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 	text_add_xml(out, name);
 	buffer_add_text(out,
 			graph->tree.nodes.items[box->node].recursive ? " (recursive): " : ": ");
-	text_add_count(out, cost);
-	buffer_add_text(out, cost == 1 ? " sample, " : " samples, ");
+	AUTO_BUFFER struct buffer amount = { 0 };
+	kind_add_amount(graph->job->profile->kind, &amount, cost);
+	text_add_xml(out, buffer_text(&amount));
+	buffer_add_text(out, ", ");
 	text_add_xml(out, percent_of(cost, total).text);
 	buffer_add_text(out,
 			"</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"13\">");
@@ -176,6 +178,7 @@ struct error *svg_write(struct export_job *job)
 	lay_out(&graph);
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(job->profile, &summary);
+	summary_add_tree_caveat(job->profile, &summary);
 
 	struct buffer *out = &job->out->pending;
 	size_t top = head_height(&summary);

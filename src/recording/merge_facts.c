@@ -1,5 +1,7 @@
 #include "recording/merge_facts.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 enum rule { KEEP_IF_SHARED, MUST_MATCH, KEEP_FIRST, KEEP_ALL, ADD, LARGEST, SMALLEST, DROP };
@@ -14,6 +16,10 @@ static enum rule rule_of(const char *key)
 		{ "metric", MUST_MATCH },
 		{ "event", MUST_MATCH },
 		{ "rate_hz", MUST_MATCH },
+		{ "engine", MUST_MATCH },
+		{ "contexts", MUST_MATCH },
+		{ "marked_region", DROP }, // add_regions() sums them
+		{ "incomplete", DROP },
 		{ "argument", KEEP_FIRST },
 		{ "period_ns", KEEP_FIRST },
 		{ "note", KEEP_ALL },
@@ -66,9 +72,10 @@ static struct error *combine(const struct recording *sum, const struct fact *fac
 	enum rule rule = rule_of(key);
 	bool shared = has_fact(next, key, value);
 	if (rule == MUST_MATCH && !shared)
-		return error_advise(error_new("its %s is %s, but that of the others is %s", key,
-					      recording_fact(next, key) ?: "unknown", value),
-				    "only recordings of one kind and one --rate can be added up");
+		return error_advise(
+			error_new("its %s is %s, but that of the others is %s", key,
+				  recording_fact(next, key) ?: "unknown", value),
+			"only recordings of one kind, one --rate and one --engine can be added up");
 	uint64_t ours = recording_number(sum, key);
 	uint64_t theirs = recording_number(next, key);
 	// A sum with an unknown part is unknown.
@@ -80,6 +87,46 @@ static struct error *combine(const struct recording *sum, const struct fact *fac
 	else if (rule < ADD && (shared || rule != KEEP_IF_SHARED))
 		recording_add_fact(out, key, value);
 	return NULL;
+}
+
+static uint64_t region_count(const struct recording *rec, const char *name, bool *found)
+{
+	size_t position = 0;
+	uint64_t count;
+	for (const char *known; (known = recording_next_region(rec, &position, &count));)
+		if ((*found = text_equal(known, name)))
+			return count;
+	return 0;
+}
+
+static void add_regions(const struct recording *from, const struct recording *other,
+			struct recording *out)
+{
+	size_t position = 0;
+	uint64_t count;
+	for (const char *name; (name = recording_next_region(from, &position, &count));) {
+		bool is_added = false;
+		region_count(out, name, &is_added);
+		AUTO_FREE char *text = string_format(
+			"%" PRIu64 " %s", count + region_count(other, name, &(bool){ 0 }), name);
+		if (!is_added)
+			recording_add_fact(out, "marked_region", text);
+	}
+}
+
+static void combine_counts(const struct recording *sum, const struct recording *next,
+			   struct recording *out)
+{
+	static const char *const settings[] = { "cpu_profile", "hermetic", "region" };
+	add_regions(sum, next, out);
+	add_regions(next, sum, out);
+	if (recording_number(sum, "incomplete") || recording_number(next, "incomplete"))
+		recording_set_number(out, "incomplete", 1);
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (!text_equal(recording_fact(sum, settings[i]) ?: "",
+				recording_fact(next, settings[i]) ?: ""))
+			recording_add_note(out, "The merged runs differ in their setting %s.",
+					   settings[i]);
 }
 
 struct error *merge_facts(struct recording **sum, const struct recording *next)
@@ -98,6 +145,8 @@ struct error *merge_facts(struct recording **sum, const struct recording *next)
 	size_t position = 0;
 	for (const char *note; (note = recording_next_fact(next, "note", &position));)
 		recording_add_note(out, "%s", note);
+	if (*sum)
+		combine_counts(*sum, next, out);
 	if (!same_command(first, next))
 		recording_add_note(out,
 				   "The merged runs had different commands; this is the first.");

@@ -76,6 +76,16 @@ const char *recording_next_fact(const struct recording *rec, const char *key, si
 	return NULL;
 }
 
+const char *recording_next_region(const struct recording *rec, size_t *position, uint64_t *count)
+{
+	const char *text = recording_next_fact(rec, "marked_region", position);
+	if (!text)
+		return NULL;
+	char *name;
+	*count = strtoull(text, &name, 10);
+	return name + (*name == ' ');
+}
+
 struct origin recording_origin(struct recording *rec, uint32_t process)
 {
 	uint32_t origin = rec->processes.items[process].origin;

@@ -143,6 +143,18 @@ uint64_t recording_number(const struct recording *rec, const char *key);
 // Walks a list: start with *position = 0, and stop at NULL.
 const char *recording_next_fact(const struct recording *rec, const char *key, size_t *position);
 
+// The same for the regions that a program marked. It returns their names.
+const char *recording_next_region(const struct recording *rec, size_t *position, uint64_t *count);
+
+// The frame of the function whose code a named location is.
+static inline uint32_t outermost_frame(const struct recording *rec, uint32_t location)
+{
+	uint32_t frame = rec->location_frames.items[location];
+	while (rec->frames.items[frame].inlined_into)
+		frame = rec->frames.items[frame].inlined_into;
+	return frame;
+}
+
 // Where and when a process ran, from its origin or else from the facts. It may add strings.
 struct origin recording_origin(struct recording *rec, uint32_t process);
 

@@ -32,7 +32,9 @@ static void add_known_number(struct buffer *out, const char *before, const char 
 
 static void add_json_run(const struct recording *rec, struct buffer *out)
 {
-	static const char *const texts[] = { "host", "started", "event", "stack_mode" };
+	static const char *const texts[] = { "host",	   "started",  "event",
+					     "stack_mode", "engine",   "cpu_profile",
+					     "region",	   "contexts", "imported" };
 	static const char *const numbers[] = {
 		"exit_status",	  "wall_ns",	     "cpu_ns",		"user_ns",
 		"kernel_ns",	  "rate_hz",	     "period_ns",	"window_bytes",
@@ -48,6 +50,8 @@ static void add_json_run(const struct recording *rec, struct buffer *out)
 	}
 	buffer_format(out, "], \"kernel_sampled\": %s",
 		      recording_number(rec, "kernel_sampled") ? "true" : "false");
+	buffer_format(out, ", \"hermetic\": %s",
+		      recording_number(rec, "hermetic") ? "true" : "false");
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		add_text_field(out, ", ", texts[i], recording_fact(rec, texts[i]));
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -73,12 +77,33 @@ static void add_json_labels(const struct recording *rec, struct buffer *out)
 	buffer_add_char(out, '}');
 }
 
+static void add_json_counts(const struct profile *profile, struct buffer *out)
+{
+	buffer_format(out, ",\n \"incomplete\": %s, \"metrics\": {",
+		      recording_number(profile->rec, "incomplete") ? "true" : "false");
+	array_for_each (metric, &profile->metrics) {
+		buffer_add_text(out, metric == profile->metrics.items ? "" : ", ");
+		text_add_json(out, metric->name);
+		buffer_format(out, ": %" PRIu64, metric->total);
+	}
+	buffer_add_text(out, "}, \"regions\": [");
+	size_t position = 0;
+	uint64_t count;
+	const char *before = "{";
+	for (const char *name; (name = recording_next_region(profile->rec, &position, &count));
+	     before = ", {") {
+		add_text_field(out, before, "name", name);
+		buffer_format(out, ", \"total\": %" PRIu64 "}", count);
+	}
+	buffer_add_char(out, ']');
+}
+
 void report_add_json_head(const struct report *report, const char *damage, struct buffer *out)
 {
 	const struct profile *profile = report->profile;
 	const struct recording *rec = profile->rec;
 	add_text_field(out, "{", "kind", recording_fact(rec, "kind"));
-	add_text_field(out, ", ", "metric", recording_fact(rec, "metric"));
+	add_text_field(out, ", ", "metric", recording_next_fact(rec, "metric", &(size_t){ 0 }));
 	add_number_field(out, ", ", "total", profile->total);
 	add_number_field(out, ", ", "lost", recording_number(rec, "lost"));
 	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
@@ -86,10 +111,12 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 	add_number_field(out, ", ", "cut", profile_cut_cost(profile));
 	add_number_field(out, "},\n ", "unfiltered_total", profile->unfiltered_total);
 	add_text_field(out, ", ", "by", grouping_names[report->query.grouping]);
-	add_text_field(out, ", ", "callers_of", report->callee);
+	add_text_field(out, ", ", "callers_of", report->query.callers ? report->subject : NULL);
+	add_text_field(out, ", ", "callees_of", report->query.callees ? report->subject : NULL);
 	add_text_field(out, ", ", "damage", damage);
 	add_json_run(rec, out);
 	add_json_labels(rec, out);
+	add_json_counts(profile, out);
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);
@@ -101,9 +128,43 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 	buffer_add_char(out, ']');
 }
 
-void report_write_json(const struct report *report, const char *damage, struct output *out)
+// The columns that only some reports have.
+struct further_columns {
+	size_t count;
+	const char *names[CHUNK_MAX_COLUMNS + 2];
+	uint64_t values[CHUNK_MAX_COLUMNS + 2];
+};
+
+static void add_column(struct further_columns *columns, const char *name, uint64_t value)
+{
+	columns->names[columns->count] = name;
+	columns->values[columns->count++] = value;
+}
+
+static void find_further_columns(const struct report *report, const struct report_row *row,
+				 struct further_columns *out)
 {
 	const struct recording *rec = report->profile->rec;
+	uint32_t id = row->label->row;
+	out->count = 0;
+	if (report->query.grouping == BY_THREAD) {
+		add_column(out, "pid", rec->processes.items[rec->threads.items[id].process].pid);
+		add_column(out, "tid", rec->threads.items[id].tid);
+	} else if (report->query.grouping == BY_PROCESS) {
+		add_column(out, "pid", rec->processes.items[id].pid);
+	} else if (report->query.grouping == BY_INSTRUCTION) {
+		add_column(out, "address", rec->locations.items[id].address);
+	}
+	if (report->query.as_tree)
+		add_column(out, "depth", row->depth);
+	for (size_t i = 0; i < report->metrics.count; i++)
+		add_column(out, report->profile->metrics.items[i].name,
+			   report_metric(report, row, i));
+}
+
+void report_write_json(const struct report *report, const char *damage, struct output *out)
+{
+	struct further_columns further;
 	struct buffer *text = &out->pending;
 	report_add_json_head(report, damage, text);
 	buffer_add_text(text, ",\n \"rows\": [");
@@ -114,20 +175,20 @@ void report_write_json(const struct report *report, const char *damage, struct o
 		add_text_field(text, ", ", "module", label->module);
 		add_text_field(text, ", ", "file", label->file);
 		add_known_number(text, ", ", "line", label->line, label->line);
-		add_number_field(text, ", ", "self", row->self);
-		add_number_field(text, ", ", "total", row->total);
-		add_text_field(text, ", ", "calls", NULL);
-		if (report->query.grouping == BY_THREAD) {
-			const struct thread *thread = &rec->threads.items[label->thread];
-			add_number_field(text, ", ", "pid",
-					 rec->processes.items[thread->process].pid);
-			add_number_field(text, ", ", "tid", thread->tid);
+		add_number_field(text, ", ", "self", row->cost.self);
+		add_number_field(text, ", ", "total", row->cost.total);
+		add_known_number(text, ", ", "calls", row->cost.calls, row->cost.has_calls);
+		find_further_columns(report, row, &further);
+		for (size_t i = 0; i < further.count; i++) {
+			buffer_add_text(text, ", ");
+			text_add_json(text, further.names[i]);
+			buffer_format(text, ": %" PRIu64, further.values[i]);
 		}
-		if (report->query.as_tree) {
-			add_number_field(text, ", ", "depth", row->depth);
+		if (report->query.as_tree)
 			buffer_format(text, ", \"recursive\": %s",
 				      row->recursive ? "true" : "false");
-		}
+		if (row->cost.is_bound)
+			buffer_add_text(text, ", \"total_is_bound\": true");
 		buffer_add_char(text, '}');
 		output_spill(out);
 	}
@@ -136,11 +197,16 @@ void report_write_json(const struct report *report, const char *damage, struct o
 
 void report_write_csv(const struct report *report, struct output *out)
 {
-	const struct recording *rec = report->profile->rec;
+	struct further_columns further;
 	struct buffer *text = &out->pending;
-	bool by_thread = report->query.grouping == BY_THREAD;
-	buffer_format(text, "name,module,file,line,self,total,calls%s%s\n",
-		      by_thread ? ",pid,tid" : "", report->query.as_tree ? ",depth" : "");
+	buffer_add_text(text, "name,module,file,line,self,total,calls");
+	find_further_columns(report, &(struct report_row){ report->labels.list.items }, &further);
+	for (size_t i = 0; i < further.count; i++) {
+		buffer_add_char(text, ',');
+		text_add_csv(text, further.names[i]);
+	}
+	bool has_bounds = report->profile->totals_by_edges;
+	buffer_add_text(text, has_bounds ? ",total_is_bound\n" : "\n");
 	array_for_each (row, &report->rows) {
 		const struct label *label = row->label;
 		const char *cells[] = { label->name, label->module, label->file };
@@ -150,14 +216,14 @@ void report_write_csv(const struct report *report, struct output *out)
 		}
 		if (label->line)
 			buffer_format(text, "%u", label->line);
-		buffer_format(text, ",%" PRIu64 ",%" PRIu64 ",", row->self, row->total);
-		if (by_thread) {
-			const struct thread *thread = &rec->threads.items[label->thread];
-			buffer_format(text, ",%u,%u", rec->processes.items[thread->process].pid,
-				      thread->tid);
-		}
-		if (report->query.as_tree)
-			buffer_format(text, ",%u", row->depth);
+		buffer_format(text, ",%" PRIu64 ",%" PRIu64 ",", row->cost.self, row->cost.total);
+		if (row->cost.has_calls)
+			buffer_add_decimal(text, row->cost.calls);
+		find_further_columns(report, row, &further);
+		for (size_t i = 0; i < further.count; i++)
+			buffer_format(text, ",%" PRIu64, further.values[i]);
+		if (has_bounds)
+			buffer_format(text, ",%d", row->cost.is_bound);
 		buffer_add_char(text, '\n');
 		output_spill(out);
 	}

@@ -1,3 +1,6 @@
+#include <ctype.h>
+#include <inttypes.h>
+
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "view/report_formats.h"
@@ -7,7 +10,8 @@ enum {
 	MAX_HEAD_LINES = 16,
 	MAX_COMMAND_LINES = 2,
 	GAP = 2,
-	MAX_ALIGNED_NAME = 80
+	MAX_ALIGNED_NAME = 80,
+	LEAST_TEXT_WIDTH = 50, // that a column for a further metric must leave
 };
 
 void report_write_head(const struct profile *profile, const struct terminal *terminal,
@@ -32,6 +36,8 @@ void report_write_head(const struct profile *profile, const struct terminal *ter
 
 enum text_column { NAME, PLACE, MODULE, TEXT_COLUMNS };
 
+enum number_column { FIRST_SHARE, SECOND_SHARE, COST, CALLS, FIRST_METRIC };
+
 struct cells {
 	char *lines; // of the tree, before the name
 	char *text[TEXT_COLUMNS];
@@ -40,8 +46,8 @@ struct cells {
 struct layout {
 	const struct report *report;
 	const struct terminal *terminal;
-	size_t widths[TEXT_COLUMNS]; // 0 hides a column
-	size_t count_width;
+	size_t widths[TEXT_COLUMNS];				// 0 hides a column
+	size_t number_widths[FIRST_METRIC + CHUNK_MAX_COLUMNS]; // the same
 	ARRAY(struct cells) rows;
 };
 
@@ -52,10 +58,20 @@ static struct cells cells_of(const struct report *report, const struct report_ro
 	struct cells cells = { .text[NAME] = string_format("%s%s", label->name,
 							   row->recursive ? " (recursive)" : "") };
 	if (report->query.grouping == BY_THREAD) {
-		const struct thread *thread = &rec->threads.items[label->thread];
+		const struct thread *thread = &rec->threads.items[label->row];
 		cells.text[PLACE] = string_format("%u", thread->tid);
 		cells.text[MODULE] = string_format("%s (%u)", label->module,
 						   rec->processes.items[thread->process].pid);
+	} else if (report->query.grouping == BY_PROCESS) {
+		cells.text[PLACE] = string_format("%u", rec->processes.items[label->row].pid);
+		cells.text[MODULE] = string_copy("");
+	} else if (report->query.grouping == BY_INSTRUCTION) {
+		cells.text[PLACE] = string_format("%s+0x%" PRIx64, label->module,
+						  rec->locations.items[label->row].address);
+		cells.text[MODULE] =
+			label->line
+				? string_format("%s:%u", path_base_name(label->file), label->line)
+				: string_copy("");
 	} else if (report->query.grouping == BY_MODULE) {
 		cells.text[PLACE] = string_copy(label->file[0] == '/' ? label->file : "");
 		cells.text[MODULE] = string_copy("");
@@ -203,35 +219,118 @@ static struct cells titles_of(const struct report *report)
 		[BY_LINE] = { NULL, { "Function", "Line", "Module" } },
 		[BY_MODULE] = { NULL, { "Module", "Path", "" } },
 		[BY_THREAD] = { NULL, { "Thread", "Id", "Process" } },
+		[BY_PROCESS] = { NULL, { "Process", "Id", "" } },
+		[BY_INSTRUCTION] = { NULL, { "Function", "Address", "Line" } },
 	};
 	struct cells result = titles[report->query.grouping];
-	if (report->callee && !report->query.as_tree)
-		result.text[NAME] = "Caller";
+	if (report->subject && !report->query.as_tree)
+		result.text[NAME] = report->query.callers ? "Caller" : "Callee";
 	return result;
 }
 
-// Two shares and a count. The first share and the count are what the rows are ordered by.
+static bool is_total_first(const struct report *report)
+{
+	return report->subject || report->query.as_tree || report->query.by_total;
+}
+
+static void add_number_title(const struct report *report, size_t column, struct buffer *out)
+{
+	bool total_first = is_total_first(report);
+	const char *titles[] = { total_first ? "Total" : "Self",
+				 report->subject ? "Share"
+				 : total_first	 ? "Self"
+						 : "Total",
+				 report->profile->kind->title, "Calls" };
+	text_add_printable(out,
+			   column < FIRST_METRIC
+				   ? titles[column]
+				   : report->profile->metrics.items[column - FIRST_METRIC].name);
+	if (out->count)
+		out->items[0] = (char)toupper((uint8_t)out->items[0]);
+}
+
+// The first share and the cost are what the rows are ordered by. No row gives the title.
+static const char *number_text(const struct report *report, const struct report_row *row,
+			       size_t column, struct buffer *out)
+{
+	out->count = 0;
+	if (!row) {
+		add_number_title(report, column, out);
+		return buffer_text(out);
+	}
+	bool is_total = report->subject || is_total_first(report) == (column != SECOND_SHARE);
+	uint64_t cost = is_total ? row->cost.total : row->cost.self;
+	uint64_t whole = column == SECOND_SHARE && report->subject ? report->subject_total
+								   : report->profile->total;
+	if (column < COST)
+		buffer_add_text(
+			out, bounded_percent_of(cost, whole, is_total && row->cost.is_bound).text);
+	if (column == COST && is_total && row->cost.is_bound)
+		buffer_add_text(out, "≤");
+	if (column == COST)
+		kind_add_cost(report->profile->kind, out, cost);
+	if (column == CALLS && row->cost.has_calls)
+		text_add_count(out, row->cost.calls);
+	if (column >= FIRST_METRIC && report_metric(report, row, column - FIRST_METRIC))
+		text_add_count(out, report_metric(report, row, column - FIRST_METRIC));
+	return buffer_text(out);
+}
+
+// Returns the width of them all. A column with no value is hidden.
+static size_t measure_numbers(struct layout *layout)
+{
+	const struct report *report = layout->report;
+	AUTO_BUFFER struct buffer text = { 0 };
+	size_t all = 0;
+	for (size_t column = 0; column < FIRST_METRIC + report->metrics.count; column++) {
+		size_t width = column < COST ? strlen("100.0%") : 0;
+		if (column == COST)
+			kind_add_cost(report->profile->kind, &text, report->profile->total);
+		if (column == COST)
+			width = text_width(buffer_text(&text));
+		for (size_t i = 0; column >= COST && i < report->rows.count; i++) {
+			size_t used = text_width(
+				number_text(report, &report->rows.items[i], column, &text));
+			width = MAX(width, used);
+		}
+		if (!width)
+			continue;
+		size_t title_width =
+			column < COST ? 0 : text_width(number_text(report, NULL, column, &text));
+		width = MAX(width, title_width) + (column >= COST) + (column > 0);
+		if (column >= FIRST_METRIC && layout->terminal->width &&
+		    all + width + LEAST_TEXT_WIDTH > layout->terminal->width)
+			break;
+		all += layout->number_widths[column] = width;
+	}
+	return all;
+}
+
 static void add_numbers(const struct layout *layout, const struct report_row *row,
 			struct buffer *out)
 {
-	const struct report *report = layout->report;
-	bool total_first = report->callee || report->query.as_tree || report->query.by_total;
-	uint64_t whole = report->profile->total;
-	int count_width = (int)layout->count_width;
-	if (!row) {
-		const char *second = report->callee ? "Share" : total_first ? "Self" : "Total";
-		buffer_format(out, "%s%6s %6s %*s", layout->terminal->bold,
-			      total_first ? "Total" : "Self", second, count_width, "Samples");
-		return;
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	buffer_add_text(out, row ? "" : layout->terminal->bold);
+	for (size_t column = 0; column < FIRST_METRIC + layout->report->metrics.count; column++) {
+		size_t width = layout->number_widths[column];
+		if (!width)
+			continue;
+		const char *text = number_text(layout->report, row, column, &scratch);
+		buffer_repeat(out, ' ', width - MIN(width, text_width(text)));
+		buffer_add_text(out, text);
 	}
-	uint64_t first = total_first ? row->total : row->self;
-	struct percent_text second =
-		report->callee ? percent_of(row->total, report->callee_total)
-			       : percent_of(total_first ? row->self : row->total, whole);
-	AUTO_BUFFER struct buffer count = { 0 };
-	text_add_count(&count, first);
-	buffer_format(out, "%6s %6s %*s", percent_of(first, whole).text, second.text, count_width,
-		      buffer_text(&count));
+}
+
+static void write_caveats(const struct report *report, const struct terminal *terminal,
+			  struct buffer *out)
+{
+	const char *caveat = report->query.as_tree ? summary_tree_caveat(report->profile) : NULL;
+	array_for_each (row, &report->rows)
+		if (row->cost.is_bound)
+			caveat =
+				"≤ marks an upper bound, for code that may have run inside itself.";
+	if (caveat)
+		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
 }
 
 void report_write_rows(const struct report *report, const struct terminal *terminal,
@@ -241,27 +340,26 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 	if (!report->profile->total)
 		return;
 	buffer_add_char(text, '\n');
-	if (report->callee) {
+	if (report->subject) {
 		AUTO_FREE char *title = string_format(
-			"%s, which is in %s of the samples:", report->callee,
-			percent_of(report->callee_total, report->profile->total).text);
-		terminal_add_paragraph(terminal, text, "", "Callers of", strlen("Callers of "),
-				       title);
+			"%s, which is in %s of the %s:", report->subject,
+			percent_of(report->subject_total, report->profile->total).text,
+			report->profile->kind->cost_is_ns ? "time" : report->profile->kind->units);
+		terminal_add_paragraph(terminal, text, "",
+				       report->query.callers ? "Callers of" : "Callees of",
+				       strlen("Callers of "), title);
 	}
 	if (!report->rows.count) {
 		buffer_add_text(text, "No row matches.\n");
 		return;
 	}
 	struct layout layout = { .report = report, .terminal = terminal };
-	AUTO_BUFFER struct buffer largest = { 0 };
-	text_add_count(&largest, report->profile->total);
-	layout.count_width = MAX(largest.count, strlen("Samples")) + 1;
 	array_for_each (row, &report->rows)
 		array_push(&layout.rows, cells_of(report, row));
 	if (report->query.as_tree)
 		draw_tree(&layout);
 	struct cells titles = titles_of(report);
-	measure(&layout, &titles, strlen("100.0% 100.0% ") + layout.count_width + GAP);
+	measure(&layout, &titles, measure_numbers(&layout) + GAP);
 
 	add_numbers(&layout, NULL, text);
 	add_cells(&layout, &titles, text);
@@ -275,4 +373,5 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 			free(cells->text[column]);
 	}
 	free(layout.rows.items);
+	write_caveats(report, terminal, text);
 }

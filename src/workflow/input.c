@@ -2,48 +2,110 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "import/import.h"
+#include "recording/chunk.h"
 #include "symbols/naming.h"
 #include "workflow/record.h"
+#include "workflow/tags.h"
+
+// `prefix` is empty, or ends with a slash. Returns 0 or an errno.
+static int look_for_newer(const char *prefix, char **newest, uint64_t *newest_ns)
+{
+	DIR *folder = opendir(*prefix ? prefix : ".");
+	if (!folder)
+		return errno;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		struct stat info;
+		if (!text_ends_with(entry->d_name, ".sear") ||
+		    fstatat(dirfd(folder), entry->d_name, &info, 0) != 0 ||
+		    !S_ISREG(info.st_mode) || timespec_to_ns(info.st_mtim) < *newest_ns)
+			continue;
+		free(*newest);
+		*newest = string_format("%s%s", prefix, entry->d_name);
+		*newest_ns = timespec_to_ns(info.st_mtim);
+	}
+	closedir(folder);
+	return 0;
+}
+
+static struct error *find_newest_in(const char *prefix, char **path)
+{
+	const char *title = *prefix ? prefix : "this folder";
+	AUTO_FREE char *tags = string_format("%s" TAG_FOLDER "/", prefix);
+	uint64_t newest_ns = 0;
+	*path = NULL;
+	int code = look_for_newer(prefix, path, &newest_ns);
+	if (code)
+		return error_os(code, "cannot look for a recording in %s", title);
+	look_for_newer(tags, path, &newest_ns);
+	if (*path)
+		return NULL;
+	return error_advise(error_new("%s has no recording (*.sear)", title),
+			    "name one, or make one with: sear record -- COMMAND");
+}
 
 struct error *input_find_newest(char **path)
 {
-	DIR *folder = opendir(".");
-	if (!folder)
-		return error_os(errno, "cannot look for a recording in this folder");
-	AUTO_FREE char *newest = NULL;
-	uint64_t newest_ns = 0;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		struct stat info;
-		if (!text_ends_with(entry->d_name, ".sear") || stat(entry->d_name, &info) != 0 ||
-		    !S_ISREG(info.st_mode) || timespec_to_ns(info.st_mtim) < newest_ns)
-			continue;
-		free(newest);
-		newest = string_copy(entry->d_name);
-		newest_ns = timespec_to_ns(info.st_mtim);
-	}
-	closedir(folder);
-	if (!newest)
-		return error_advise(error_new("this folder has no recording (*.sear)"),
-				    "name one, or make one with: sear record -- COMMAND");
-	*path = take(&newest);
-	return NULL;
+	return find_newest_in("", path);
 }
 
-struct error *input_open(const char *path, struct recording_file **out)
+static struct error *find_path(const char *name, char **path)
 {
-	AUTO(recording_file_drop) struct recording_file *file = NULL;
-	struct error *err = recording_file_open(path, &file);
+	AUTO_FREE char *found = NULL;
+	struct error *err = tag_or_file_path(name, &found);
+	struct stat info;
+	if (err || stat(found, &info) != 0 || !S_ISDIR(info.st_mode)) {
+		*path = take(&found);
+		return err;
+	}
+	AUTO_FREE char *prefix =
+		string_format("%s%s", found, text_ends_with(found, "/") ? "" : "/");
+	return find_newest_in(prefix, path);
+}
+
+static struct error *open_stream(int fd, const char *title, struct recording_file **out)
+{
+	struct error *err = import_file(fd, title, out);
+	if (err || *out)
+		return err;
+	return error_advise(error_new("%s holds nothing that sear can import", title),
+			    "a recording must be given as a file");
+}
+
+static struct error *open_path(const char *path, struct recording_file **out)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat info;
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return error_os(errno, "cannot open %s", path);
+	if (S_ISFIFO(info.st_mode) && fcntl(fd, F_SETFL, 0) == 0)
+		return open_stream(fd, path, out);
+	AUTO(error_drop) struct error *foreign = file_header_check(fd);
+	struct error *err = foreign && S_ISREG(info.st_mode) ? import_file(fd, path, out) : NULL;
+	if (err || *out)
+		return err;
+	err = recording_file_open_fd(fd, path, out);
 	AUTO_FREE char *beside = recording_path_beside(path);
 	if (err && exporter_for_path(path) && access(beside, R_OK) == 0)
 		return error_advise(err, "that is an export; its recording is %s", beside);
+	return err;
+}
+
+struct error *input_open(const char *name, struct recording_file **out)
+{
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	AUTO_FREE char *path = NULL;
+	struct error *err = text_equal(name, "-") ? open_stream(STDIN_FILENO, "standard input", &file)
+						  : find_path(name, &path) ?: open_path(path, &file);
 	if (err)
 		return err;
 	if (file->damage)
-		recording_add_note(file->rec, "Only the first part of %s is used: %s.", path,
+		recording_add_note(file->rec, "Only the first part of %s is used: %s.", file->path,
 				   file->damage);
 	name_locations(file->rec, NULL);
 	*out = take(&file);

@@ -3,8 +3,10 @@
 
 #include "recording/reader.h"
 
-// The newest recording in the current folder, owned by the caller.
+// The newest recording in the current folder or among its tags, owned by the caller.
 struct error *input_find_newest(char **path);
 
-// A recording that was cut off before it got its names gets them now, if its binaries remain.
-struct error *input_open(const char *path, struct recording_file **out);
+// `name` is a recording, a tag, a folder that holds recordings, a file that an importer knows, or
+// "-" for such a file on standard input. A recording that was cut off before it got its names gets
+// them now, if its binaries remain.
+struct error *input_open(const char *name, struct recording_file **out);

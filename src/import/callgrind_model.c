@@ -1,0 +1,161 @@
+#include "import/callgrind_model.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recording/writer.h"
+
+enum { EDGE_COLUMNS = EDGE_OUTERMOST + 1, MAX_FUNCTION_SIZE = 1 << 20 };
+
+static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_COLUMNS])
+{
+	for (size_t i = 0; i < EDGE_COLUMNS; i++)
+		array_push(&model->edges, row[i]);
+}
+
+// What nothing calls was entered by the system.
+static void add_root_edges(struct callgrind_model *model)
+{
+	array_for_each (sums, &model->sums)
+		if (sums->total && !sums->is_called)
+			add_edge(model, (uint64_t[]){ model->thread, 0, sums->location, 0,
+						      sums->total, sums->total });
+	model->sums.count = 0;
+}
+
+void callgrind_model_enter_thread(struct callgrind_model *model, uint32_t pid, uint32_t number,
+				  text_id name)
+{
+	struct recording *rec = model->rec;
+	uint32_t *process = map_slot(&model->process_of, map_pair(pid, name));
+	if (!*process)
+		*process = array_push(&rec->processes,
+				      (struct process){ .pid = pid ?: 1, .name = name });
+	uint32_t *thread = map_slot(&model->thread_of, map_pair(*process, number));
+	if (!*thread)
+		*thread = array_push(&rec->threads, (struct thread){ number ?: pid ?: 1, *process, name });
+	if (*thread != model->thread)
+		add_root_edges(model);
+	model->thread = *thread;
+}
+
+static uint32_t module_at(struct callgrind_model *model, text_id path)
+{
+	if (!path)
+		return 0;
+	uint32_t *id = map_slot(&model->module_of, path);
+	if (*id)
+		return *id;
+	struct module module = { MODULE_ELF, path };
+	struct stat info;
+	if (stat(recording_text(model->rec, path), &info) == 0 &&
+	    timespec_to_ns(info.st_mtim) <= model->mtime_ns) {
+		module.size = info.st_size;
+		module.mtime_ns = timespec_to_ns(info.st_mtim);
+	}
+	return *id = array_push(&model->rec->modules, module);
+}
+
+struct activation callgrind_model_function(struct callgrind_model *model, text_id object,
+					   text_id file, text_id name)
+{
+	struct recording *rec = model->rec;
+	const char *text = recording_text(rec, name);
+	const char *mark = strrchr(text, '\'');
+	bool is_nested = mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")];
+	if (is_nested)
+		name = intern_bytes(&rec->strings, text, mark - text);
+	uint32_t key[] = { module_at(model, object), file,
+			   name ?: recording_intern(rec, "[unknown]") };
+	uint32_t id = intern_bytes(&model->functions, key, sizeof(key));
+	if (id == rec->functions.count)
+		array_push(&rec->functions, (struct function){ key[0], key[2], .file = file });
+	return (struct activation){ id, is_nested };
+}
+
+// The file tells only which instructions ran, so a function is taken to span those.
+static void extend_function(struct function *function, uint64_t address)
+{
+	uint64_t start = function->size ? MIN(function->address, address) : address;
+	uint64_t end = MAX(function->address + function->size, address + 1);
+	if (address && end - start <= MAX_FUNCTION_SIZE) {
+		function->address = start;
+		function->size = end - start;
+	}
+}
+
+static uint32_t location_at(struct callgrind_model *model, struct callgrind_place place)
+{
+	struct recording *rec = model->rec;
+	struct function *function = &rec->functions.items[place.in.function];
+	struct frame frame = { place.in.function, place.file, (uint32_t)place.position.line };
+	uint64_t key[] = { intern_bytes(&model->frames, &frame, sizeof(frame)),
+			   place.position.address };
+	if (key[0] == rec->frames.count)
+		array_push(&rec->frames, frame);
+	uint32_t id = intern_bytes(&model->locations, key, sizeof(key));
+	if (id == rec->locations.count) {
+		array_push(&rec->locations,
+			   (struct location){ function->module, place.position.address });
+		array_push(&rec->location_frames, key[0]);
+		array_push(&rec->stacks, (struct stack_node){ STACK_CUT_NO_CALLERS, id });
+		extend_function(function, place.position.address);
+		if (!function->line && place.file == function->file)
+			function->line = frame.line;
+	}
+	array_extend(&model->sums, (size_t)place.in.function + 1);
+	if (!model->sums.items[place.in.function].location)
+		model->sums.items[place.in.function].location = id;
+	return id;
+}
+
+void callgrind_model_add_cost(struct callgrind_model *model, struct callgrind_place place,
+			      const uint64_t *costs)
+{
+	uint64_t fixed[INSN_FIRST_METRIC] = { model->thread,
+					      location_at(model, place) + STACK_END_COUNT - 1 };
+	for (size_t i = 0; i < INSN_FIRST_METRIC + model->event_count; i++)
+		array_push(&model->instructions,
+			   i < INSN_FIRST_METRIC ? fixed[i] : costs[i - INSN_FIRST_METRIC]);
+	model->sums.items[place.in.function].total += place.in.is_nested ? 0 : costs[0];
+}
+
+void callgrind_model_add_calls(struct callgrind_model *model, struct callgrind_place site,
+			       struct callgrind_place callee, uint64_t calls, uint64_t cost)
+{
+	// Some writers do not mark nested activations.
+	bool is_unmarked = callee.in.function == site.in.function && !callee.in.is_nested;
+	bool is_outermost = !callee.in.is_nested && !is_unmarked;
+	uint32_t from = location_at(model, site);
+	add_edge(model, (uint64_t[]){ model->thread, from, location_at(model, callee), calls, cost,
+				      is_outermost ? cost : 0 });
+	model->sums.items[callee.in.function].is_called |= is_outermost;
+	model->sums.items[site.in.function].total += site.in.is_nested || is_unmarked ? 0 : cost;
+}
+
+struct error *callgrind_model_write(struct callgrind_model *model, struct output *out)
+{
+	add_root_edges(model);
+	import_name_functions(model->rec);
+	AUTO(writer_drop) struct writer *writer = writer_new(model->rec, out);
+	for (size_t at = 0; at < model->instructions.count;
+	     at += INSN_FIRST_METRIC + model->event_count)
+		writer_add_event(writer, STREAM_INSTRUCTIONS, model->instructions.items + at);
+	for (size_t at = 0; at < model->edges.count; at += EDGE_COLUMNS)
+		writer_add_event(writer, STREAM_EDGES, model->edges.items + at);
+	return writer_finish(writer);
+}
+
+void callgrind_model_release(struct callgrind_model *model)
+{
+	map_release(&model->module_of);
+	map_release(&model->process_of);
+	map_release(&model->thread_of);
+	intern_release(&model->functions);
+	intern_release(&model->frames);
+	intern_release(&model->locations);
+	free(model->sums.items);
+	free(model->instructions.items);
+	free(model->edges.items);
+}

@@ -1,0 +1,37 @@
+// Other tools' files, known by their contents and turned into recordings.
+#pragma once
+
+#include "base/output.h"
+#include "recording/reader.h"
+
+struct import_source {
+	const char *path;
+	const char *bytes; // without gzip, and followed by a NUL
+	size_t size;
+	uint64_t mtime_ns;
+};
+
+// Fills `rec`, and writes it to `out` up to writer_finish().
+typedef struct error *import_function(const struct import_source *source, struct recording *rec,
+				      struct output *out);
+
+struct importer {
+	const char *name;
+	// It may be given only the first MiB.
+	bool (*recognizes)(const struct import_source *source);
+	import_function *read;
+};
+
+// Reads `fd` to its end. Leaves *out NULL if no importer knows the contents.
+struct error *import_file(int fd, const char *path, struct recording_file **out);
+
+// Adds up the files that one run of callgrind has just left. `rec` may hold facts already.
+struct error *callgrind_import_files(char *const *paths, size_t count, struct recording *rec,
+				     struct output *out);
+
+// Gives every function the readable form of its symbol as its name.
+void import_name_functions(struct recording *rec);
+
+bool callgrind_recognizes(const struct import_source *source);
+bool folded_recognizes(const struct import_source *source);
+import_function callgrind_read, folded_read;

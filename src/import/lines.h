@@ -1,0 +1,61 @@
+// Walks the lines of a text file, without its BOM, its blank lines and the blanks around each line.
+#pragma once
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "import/import.h"
+
+struct lines {
+	const char *next, *file_end;
+	const char *at, *end; // of the current line
+	size_t number;
+};
+
+static inline struct lines lines_of(const struct import_source *source)
+{
+	size_t skipped = text_starts_with(source->bytes, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+	return (struct lines){ source->bytes + skipped, source->bytes + source->size };
+}
+
+static inline void lines_skip_blanks(struct lines *lines)
+{
+	while (lines->at < lines->end && isspace((uint8_t)*lines->at))
+		lines->at++;
+}
+
+static inline bool lines_next(struct lines *lines)
+{
+	while (lines->next < lines->file_end) {
+		lines->at = lines->next;
+		lines->end =
+			memchr(lines->at, '\n', lines->file_end - lines->at) ?: lines->file_end;
+		lines->next = lines->end + 1;
+		lines->number++;
+		while (lines->end > lines->at && isspace((uint8_t)lines->end[-1]))
+			lines->end--;
+		lines_skip_blanks(lines);
+		if (lines->at < lines->end)
+			return true;
+	}
+	return false;
+}
+
+// Takes a decimal or 0x number. False if there is none, or if it does not fit.
+static inline bool lines_take_number(struct lines *lines, uint64_t *value)
+{
+	bool is_hex = lines->end - lines->at > 2 && lines->at[0] == '0' &&
+		      tolower((uint8_t)lines->at[1]) == 'x';
+	lines->at += is_hex ? 2 : 0;
+	const char *start = lines->at;
+	for (*value = 0; lines->at < lines->end; lines->at++) {
+		uint8_t c = *lines->at;
+		if (is_hex ? !isxdigit(c) : !isdigit(c))
+			break;
+		if (__builtin_mul_overflow(*value, is_hex ? 16 : 10, value) ||
+		    __builtin_add_overflow(*value, isdigit(c) ? c - '0' : tolower(c) - 'a' + 10,
+					   value))
+			return false;
+	}
+	return lines->at > start;
+}
