@@ -86,7 +86,7 @@ def test_an_ending_chooses_the_format(sear, shapes):
 
 
 @pytest.mark.parametrize("contents, cause", [
-    (b"", "empty"), (b"main;work 10\n" * 9, "not a sear recording"),
+    (b"", "empty"), (b"main;work ten\n" * 9, "not a sear recording"),
     (Path("/bin/true").read_bytes(), "not a sear recording"),
     (framed([], version=2), "format version 2"), (framed([]), "nothing in it"),
     (framed(Recording(kind="dream").chunks()), "unknown kind"),
