@@ -1,0 +1,20 @@
+// The way to sear. All of this may run inside a sled.
+#pragma once
+
+#include "system.h"
+#include "wire/tracer.h"
+
+// NULL if this process is not traced.
+extern struct trace_control *control;
+
+bool channel_open(const char *path);
+// A part of the shared file, or NULL.
+void *channel_map(uint64_t offset, size_t size);
+void channel_ring_doorbell(void);
+// Sleeps a while if the futex holds this value. False once sear has gone.
+bool channel_wait(uint32_t *futex, uint32_t value);
+
+// Block signals around these. The first returns NULL and the second false once sear has gone.
+struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process);
+// Gives the mailbox back.
+bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2]);

@@ -1,0 +1,72 @@
+#include "hooks.h"
+
+#include "objects.h"
+#include "ring.h"
+
+static __thread struct object *last_object;
+
+static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
+{
+	if (!control || LOAD(&control->closed))
+		return TRACE_SKIPPED;
+	if (!objects_find(address))
+		objects_update();
+	struct object *object = objects_find(address);
+	uint32_t *functions = object ? object_functions(object) : NULL;
+	if (!functions) {
+		ADD(&control->homeless_events, 1);
+		return TRACE_SKIPPED;
+	}
+	last_object = object;
+	uint32_t *number = &functions[(address - object->start) / OBJECT_BYTES_PER_FUNCTION];
+	if (!*number)
+		*number = ring_ask(TRACE_ASK_FUNCTION, address) ?: TRACE_SKIPPED;
+	return *number;
+}
+
+static inline void add_event(enum trace_kind kind, void *function, void *sp)
+{
+	const struct object *object = last_object;
+	uintptr_t offset = object ? (uintptr_t)function - object->start : 0;
+	uint32_t number = object && offset < object->size && object->functions
+				  ? object->functions[offset / OBJECT_BYTES_PER_FUNCTION]
+				  : 0;
+	if (!number)
+		number = look_up_function((uintptr_t)function);
+	if (number != TRACE_SKIPPED)
+		ring_add(trace_code(kind, number), (uintptr_t)sp);
+}
+
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+	(void)call_site;
+	add_event(TRACE_HOOK_ENTRY, function, __builtin_dwarf_cfa());
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+	add_event(__builtin_return_address(0) == call_site ? TRACE_HOOK_TAIL_EXIT : TRACE_HOOK_EXIT,
+		  function, __builtin_dwarf_cfa());
+}
+
+static __attribute__((noinline)) void example_hook(void *function)
+{
+	add_event(TRACE_HOOK_ENTRY, function, __builtin_dwarf_cfa());
+}
+
+static void example_call(void *function)
+{
+	example_hook(function);
+	example_hook(function);
+}
+
+void hooks_measure(void)
+{
+	if (control->hook_cost)
+		return;
+	uint32_t number = 1;
+	struct object example = { .size = 1, .functions = &number };
+	last_object = &example;
+	control->hook_cost = ring_measure(example_call, NULL);
+	last_object = NULL;
+}

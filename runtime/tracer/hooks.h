@@ -1,0 +1,10 @@
+// What code built with -finstrument-functions calls.
+#pragma once
+
+#include "system.h"
+
+EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
+EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
+
+// Tells sear what they cost, unless it knows. Call with signals blocked.
+void hooks_measure(void);

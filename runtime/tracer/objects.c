@@ -1,0 +1,245 @@
+#include "objects.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "hooks.h"
+#include "patch.h"
+#include "ring.h"
+
+enum { MAX_OBJECTS = 8192, PROTECT_BRANCH_TARGETS = 0x10 };
+
+static struct object objects[MAX_OBJECTS];
+static size_t object_count;
+static uint32_t update_count;
+uint32_t objects_generation;
+
+struct object *objects_find(uintptr_t address)
+{
+	for (size_t i = 0, count = LOAD(&object_count); i < count; i++)
+		if (address - objects[i].start < LOAD(&objects[i].size))
+			return &objects[i];
+	return NULL;
+}
+
+static size_t functions_size(const struct object *object)
+{
+	return (object->size / OBJECT_BYTES_PER_FUNCTION + 1) * sizeof(uint32_t);
+}
+
+uint32_t *object_functions(struct object *object)
+{
+	uint32_t *known = LOAD(&object->functions);
+	uint32_t *made = known ? NULL : system_allocate(functions_size(object));
+	if (!made || __atomic_compare_exchange_n(&object->functions, &known, made, false,
+						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		return made ? made : known;
+	system_call(SYS_munmap, made, functions_size(object));
+	return known;
+}
+
+static bool is_code(const Elf64_Phdr *header)
+{
+	return header->p_type == PT_LOAD && header->p_flags & PF_X;
+}
+
+// On AArch64 the loader guards the code of an object that asks for it in a note.
+static int extra_protection(const struct dl_phdr_info *info)
+{
+#if defined(__aarch64__)
+	for (size_t i = 0; i < info->dlpi_phnum && getauxval(AT_HWCAP2) & HWCAP2_BTI; i++) {
+		const Elf64_Phdr *header = &info->dlpi_phdr[i];
+		const uint32_t *words = (const uint32_t *)(info->dlpi_addr + header->p_vaddr);
+		if (header->p_type == PT_GNU_PROPERTY && header->p_memsz >= 7 * sizeof(*words) &&
+		    words[4] == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
+		    words[6] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI)
+			return PROTECT_BRANCH_TARGETS;
+	}
+#endif
+	(void)info;
+	return 0;
+}
+
+static bool protect_code(const struct dl_phdr_info *info, const Elf64_Phdr *header, bool writable)
+{
+	uintptr_t start = info->dlpi_addr + header->p_vaddr;
+	uintptr_t slack = start % getauxval(AT_PAGESZ);
+	int protection = PROT_READ | PROT_EXEC | extra_protection(info) |
+			 (writable || header->p_flags & PF_W ? PROT_WRITE : 0);
+	long result = system_call(SYS_mprotect, start - slack, header->p_memsz + slack, protection);
+	if (result < 0)
+		control->protect_error = -result;
+	return result == 0;
+}
+
+// No thread has run the object's code yet, so the order of the writes does not matter.
+static void patch_sleds(const struct dl_phdr_info *info, const struct object *object,
+			const struct trace_step *steps, size_t count)
+{
+	struct patcher patcher;
+	size_t patched = 0;
+	bool ready = patcher_start(&patcher, object->start, object->start + object->size);
+	for (size_t i = 0; ready && i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *header = &info->dlpi_phdr[i];
+		if (!is_code(header) || !protect_code(info, header, true))
+			continue;
+		for (const struct trace_step *step = steps; step < steps + count; step++)
+			if (step->address - header->p_vaddr < header->p_memsz)
+				patched += patch_sled(&patcher,
+						      (uint8_t *)(info->dlpi_addr + step->address),
+						      step->code);
+		char *start = (char *)(info->dlpi_addr + header->p_vaddr);
+		__builtin___clear_cache(start, start + header->p_memsz);
+		protect_code(info, header, false);
+	}
+	ADD(&control->unpatched_sleds, count - patched);
+	if (patched && !control->sled_cost)
+		control->sled_cost = ring_measure(patched_example, NULL);
+}
+
+static void number_functions(const struct dl_phdr_info *info, struct object *object,
+			     const struct trace_step *steps, size_t count)
+{
+	uint32_t *functions = object_functions(object);
+	for (const struct trace_step *step = steps; functions && step < steps + count; step++) {
+		uintptr_t offset = info->dlpi_addr + step->address - object->start;
+		if (offset < object->size)
+			functions[offset / OBJECT_BYTES_PER_FUNCTION] =
+				step->code >> TRACE_NUMBER_SHIFT;
+	}
+}
+
+static void follow_plan(const struct dl_phdr_info *info, struct object *object, uint64_t offset,
+			size_t count)
+{
+	const struct trace_step *steps = channel_map(offset, count * sizeof(*steps));
+	if (!steps) {
+		ADD(&control->unpatched_sleds, count);
+		return;
+	}
+	size_t sleds = 0; // they come first
+	while (sleds < count && trace_kind_of(steps[sleds].code) != TRACE_HOOK_ENTRY)
+		sleds++;
+	if (sleds)
+		patch_sleds(info, object, steps, sleds);
+	if (sleds < count) {
+		number_functions(info, object, steps + sleds, count - sleds);
+		hooks_measure();
+	}
+	system_call(SYS_munmap, steps, count * sizeof(*steps));
+}
+
+static long open_object(const struct dl_phdr_info *info)
+{
+	// Without a base, the loader was run as a command and has loaded the program itself.
+	const char *program =
+		getauxval(AT_BASE) ? "/proc/self/exe" : (const char *)getauxval(AT_EXECFN);
+	return system_call(SYS_openat, AT_FDCWD, *info->dlpi_name ? info->dlpi_name : program,
+			   O_RDONLY | O_CLOEXEC);
+}
+
+static void write_path_of(long fd, char *out, size_t size)
+{
+	char link[32] = "/proc/self/fd/";
+	char *end = link + sizeof("/proc/self/fd/") - 1;
+	for (long rest = fd; rest >= 10; rest /= 10)
+		end++;
+	do
+		*end-- = (char)('0' + fd % 10);
+	while (fd /= 10);
+	long length = system_call(SYS_readlinkat, AT_FDCWD, link, out, size - 1);
+	if (length > 0)
+		out[length] = '\0';
+}
+
+static void report_load(const struct dl_phdr_info *info, struct object *object, uintptr_t dynamic)
+{
+	struct trace_mailbox *mailbox = mailbox_claim(TRACE_ASK_LOAD, ring_process());
+	if (!mailbox)
+		return;
+	size_t length = 0;
+	for (; info->dlpi_name[length] && length < sizeof(mailbox->text) - 1; length++)
+		mailbox->text[length] = info->dlpi_name[length];
+	mailbox->text[length] = '\0';
+	long fd = mailbox->fd = open_object(info);
+	if (fd >= 0)
+		write_path_of(fd, mailbox->text, sizeof(mailbox->text));
+	mailbox->address = object->start;
+	mailbox->end = object->start + object->size;
+	mailbox->bias = info->dlpi_addr;
+	mailbox->dynamic = dynamic;
+	uint64_t answer[2];
+	bool answered = mailbox_ask(mailbox, answer);
+	if (fd >= 0)
+		system_call(SYS_close, fd);
+	if (answered && answer[1])
+		follow_plan(info, object, answer[0], answer[1]);
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size, void *adds_new)
+{
+	(void)size;
+	uintptr_t start = UINTPTR_MAX, end = 0, dynamic = 0;
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *header = &info->dlpi_phdr[i];
+		uintptr_t address = info->dlpi_addr + header->p_vaddr;
+		if (header->p_type == PT_DYNAMIC)
+			dynamic = address;
+		if (is_code(header)) {
+			start = address < start ? address : start;
+			end = address + header->p_memsz;
+		}
+	}
+	struct object *object = objects_find(start);
+	if (object && object->headers == info->dlpi_phdr)
+		object->last_seen = update_count;
+	if (object || !end || !adds_new)
+		return 0;
+	for (object = objects; object < objects + object_count && object->size;)
+		object++;
+	if (object == objects + MAX_OBJECTS) {
+		control->misses_libraries = true;
+		return 1;
+	}
+	object->start = start;
+	object->headers = info->dlpi_phdr;
+	STORE(&object->size, end - start);
+	if (object == objects + object_count)
+		STORE(&object_count, object_count + 1);
+	report_load(info, object, dynamic);
+	return 0;
+}
+
+static void forget(struct object *object)
+{
+	size_t size = functions_size(object);
+	STORE(&object->size, 0);
+	ADD(&objects_generation, 1);
+	if (object->functions)
+		system_call(SYS_munmap, object->functions, size);
+	object->functions = NULL;
+	ring_ask(TRACE_ASK_UNLOAD, object->start);
+}
+
+// The outer walk only serves to hold the loader's lock, which the same thread may take again.
+static int update_under_lock(struct dl_phdr_info *info, size_t size, void *context)
+{
+	(void)info, (void)size, (void)context;
+	update_count++;
+	dl_iterate_phdr(visit_object, NULL);
+	for (size_t i = 0; i < object_count; i++)
+		if (objects[i].size && objects[i].last_seen != update_count)
+			forget(&objects[i]);
+	dl_iterate_phdr(visit_object, objects);
+	return 1;
+}
+
+void objects_update(void)
+{
+	if (!control || LOAD(&control->closed))
+		return;
+	uint64_t mask = signals_block();
+	dl_iterate_phdr(update_under_lock, NULL);
+	signals_set_mask(mask);
+}

@@ -1,0 +1,229 @@
+#include "ring.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+enum {
+	MARGIN = 64 << 10,
+	DOORBELL_INTERVAL = TRACE_RING_SIZE / 8,
+	MEASURE_ROUNDS = 8,
+};
+
+_Static_assert(offsetof(struct cursor, head) == CURSOR_HEAD &&
+		       offsetof(struct cursor, limit) == CURSOR_LIMIT &&
+		       offsetof(struct cursor, ring) == CURSOR_RING,
+	       "the sleds know these");
+
+// The kernel zeroes this in a child, however it was forked.
+struct process {
+	uint32_t number;
+	int32_t pid;
+	struct cursor cursors[TRACE_MAX_THREADS];
+};
+
+static struct process *process;
+static uint32_t latest_number; // in a child, at first the parent's
+// By slot. A later thread reuses the mapping, since no code of ours runs when a thread ends.
+static char *rings[TRACE_MAX_THREADS];
+
+__thread struct cursor *thread_cursor;
+static __thread enum { THREAD_USUAL, THREAD_LEFT_OUT, THREAD_HOMELESS } thread_state;
+static __thread uint64_t fork_token;
+static __thread uint64_t signal_stack[2];
+
+uint32_t ring_process(void)
+{
+	if (process->number)
+		return process->number;
+	struct trace_mailbox *mailbox = mailbox_claim(TRACE_ASK_PROCESS, latest_number);
+	if (!mailbox)
+		return 0;
+	mailbox->parent_pid = system_call(SYS_getppid);
+	system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
+	process->pid = mailbox->pid;
+	uint64_t answer[2];
+	return mailbox_ask(mailbox, answer) ? process->number = latest_number = answer[0] : 0;
+}
+
+uint64_t ring_ask(enum trace_question question, uint64_t address)
+{
+	if (!control)
+		return 0;
+	uint64_t mask = signals_block();
+	uint64_t answer[2] = { 0, 0 };
+	struct trace_mailbox *mailbox = mailbox_claim(question, ring_process());
+	if (mailbox) {
+		mailbox->address = address;
+		system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
+		mailbox_ask(mailbox, answer);
+	}
+	signals_set_mask(mask);
+	return answer[0];
+}
+
+static void find_ring(void)
+{
+	long pid = system_call(SYS_getpid);
+	// After vfork, all that this thread stores belongs to its parent.
+	if (!ring_process() || pid != process->pid)
+		return;
+	if (control->main_thread_only && system_call(SYS_gettid) != pid) {
+		thread_state = THREAD_LEFT_OUT;
+		return;
+	}
+	uint64_t slot = ring_ask(TRACE_ASK_THREAD, fork_token);
+	if (slot-- && !rings[slot])
+		rings[slot] = channel_map(trace_ring_offset(slot), TRACE_RING_SIZE);
+	if (slot >= TRACE_MAX_THREADS || !rings[slot]) {
+		thread_state = THREAD_HOMELESS;
+		return;
+	}
+	struct cursor *cursor = thread_cursor = &process->cursors[slot];
+	cursor->head = cursor->limit = TRACE_RING_SIZE;
+	cursor->ring = rings[slot];
+	cursor->slot = &control->slots[slot];
+	cursor->has_dropped = false;
+	if (signal_stack[1])
+		ring_add_with_data(TRACE_SIGNAL_STACK, 0, trace_ticks(), signal_stack, 2);
+}
+
+static bool has_ring(void)
+{
+	return thread_cursor && thread_cursor->ring;
+}
+
+static uint64_t end_of_room(const struct cursor *cursor)
+{
+	return __atomic_load_n(&cursor->slot->tail, __ATOMIC_SEQ_CST) + TRACE_RING_SIZE - MARGIN;
+}
+
+static bool wait_for_room(struct cursor *cursor)
+{
+	uint64_t start = trace_ticks();
+	bool open = true;
+	while (open) {
+		__atomic_store_n(&cursor->slot->waiting, 1, __ATOMIC_SEQ_CST);
+		if (cursor->head < end_of_room(cursor))
+			break;
+		channel_ring_doorbell();
+		open = channel_wait(&cursor->slot->waiting, 1);
+	}
+	ADD(&control->waited_ticks, trace_ticks() - start);
+	return open;
+}
+
+bool ring_make_room(void)
+{
+	if (!control || thread_state == THREAD_LEFT_OUT || LOAD(&control->closed))
+		return false;
+	if (!has_ring() && thread_state == THREAD_USUAL) {
+		uint64_t mask = signals_block();
+		if (!has_ring())
+			find_ring();
+		signals_set_mask(mask);
+	}
+	if (!has_ring()) {
+		if (thread_state != THREAD_LEFT_OUT)
+			ADD(&control->homeless_events, 1);
+		return false;
+	}
+	struct cursor *cursor = thread_cursor;
+	STORE(&cursor->slot->head, cursor->head);
+	if (cursor->head >= end_of_room(cursor) && control->drops_events) {
+		cursor->has_dropped = true;
+		ADD(&control->dropped_events, 1);
+		return false;
+	}
+	if (cursor->head >= end_of_room(cursor) && !wait_for_room(cursor))
+		return false;
+	if (cursor->has_dropped) {
+		cursor->has_dropped = false;
+		ring_fill(cursor->ring, ring_claim(cursor, 1), trace_code(TRACE_GAP, 0), 0,
+			  trace_ticks());
+	}
+	uint64_t end = end_of_room(cursor);
+	uint64_t next_call = cursor->head + DOORBELL_INTERVAL;
+	cursor->limit = next_call < end ? next_call : end;
+	if (cursor->head > TRACE_RING_SIZE)
+		channel_ring_doorbell();
+	return true;
+}
+
+void ring_add_from_sled(uint32_t code, uintptr_t sp)
+{
+	ring_add(code, sp);
+}
+
+void ring_add_with_data(enum trace_kind kind, uint32_t sp, uint64_t ticks, const uint64_t *data,
+			size_t count)
+{
+	struct cursor *cursor = ring_cursor();
+	if (!cursor)
+		return;
+	char *ring = cursor->ring;
+	uint64_t position = ring_claim(cursor, count + 1);
+	for (size_t i = 0; i < count; i++)
+		ring_fill(ring, position + (i + 1) * sizeof(struct trace_event),
+			  trace_code(TRACE_DATA, 0), 0, data[i]);
+	ring_fill(ring, position, trace_code(kind, count), sp, ticks);
+}
+
+void ring_note_signal_stack(uintptr_t start, size_t size)
+{
+	signal_stack[0] = start;
+	signal_stack[1] = size;
+	if (has_ring())
+		ring_add_with_data(TRACE_SIGNAL_STACK, 0, trace_ticks(), signal_stack, 2);
+}
+
+uint64_t ring_measure(void (*call)(void *), void *argument)
+{
+	static struct trace_event events[2 * TRACE_COST_CALLS];
+	struct cursor *real = thread_cursor;
+	struct cursor scratch = { .limit = UINT64_MAX, .ring = (char *)events };
+	thread_cursor = &scratch;
+	uint64_t best = UINT64_MAX;
+	for (int round = 0; round < MEASURE_ROUNDS; round++) {
+		scratch.head = 0;
+		uint64_t start = trace_ordered_ticks();
+		for (int i = 0; i < TRACE_COST_CALLS; i++)
+			call(argument);
+		uint64_t ticks = trace_ordered_ticks() - start;
+		best = ticks < best ? ticks : best;
+	}
+	thread_cursor = real;
+	return best;
+}
+
+// The token lets the child take over the calls that are open now.
+static void before_fork(void)
+{
+	static uint32_t forks;
+	if (!has_ring())
+		return;
+	fork_token = (uint64_t)process->number << 32 | ADD(&forks, 1);
+	ring_add_with_data(TRACE_FORK, 0, trace_ticks(), &fork_token, 1);
+}
+
+static void after_fork_in_parent(void)
+{
+	fork_token = 0;
+}
+
+// Emulators and kernels before 4.14 do not zero the child's memory.
+static void after_fork_in_child(void)
+{
+	process->number = 0;
+	thread_cursor = NULL;
+	thread_state = THREAD_USUAL;
+}
+
+bool ring_start(void)
+{
+	process = system_allocate(sizeof(*process));
+	if (!process)
+		return false;
+	system_call(SYS_madvise, process, sizeof(*process), MADV_WIPEONFORK);
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	return ring_process();
+}

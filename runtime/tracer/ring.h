@@ -1,0 +1,80 @@
+// Each thread's ring of events.
+//
+// A signal handler may run between any two instructions here, and write events of its own. So a
+// position is claimed with one instruction, and `limit` leaves room for the claims that were
+// interrupted after their check.
+#pragma once
+
+#define CURSOR_HEAD 0
+#define CURSOR_LIMIT 8
+#define CURSOR_RING 16
+
+#ifndef __ASSEMBLER__
+#include "channel.h"
+
+// A fork leaves it zeroed in the child.
+struct cursor {
+	uint64_t head, limit;
+	char *ring;
+	struct trace_slot *slot;
+	bool has_dropped;
+} __attribute__((aligned(64)));
+
+extern __thread struct cursor *thread_cursor __attribute__((visibility("hidden")));
+
+// Makes this process known to sear. False if it cannot be traced.
+bool ring_start(void);
+// Its number, or 0. Call with signals blocked.
+uint32_t ring_process(void);
+// Asks a question about this process that has at most an address, and returns the answer or 0.
+uint64_t ring_ask(enum trace_question question, uint64_t address);
+
+// Gives the thread a ring, or waits for room in it. False if the event is to be left out.
+bool ring_make_room(void);
+
+static inline struct cursor *ring_cursor(void)
+{
+	struct cursor *cursor = thread_cursor;
+	if (__builtin_expect(cursor && cursor->head < cursor->limit, true))
+		return cursor;
+	return ring_make_room() ? thread_cursor : NULL;
+}
+
+static inline uint64_t ring_claim(struct cursor *cursor, size_t events)
+{
+	uint64_t size = events * sizeof(struct trace_event);
+#if defined(__x86_64__)
+	__asm__ volatile("xadd %0, %1" : "+r"(size), "+m"(cursor->head)); // only this thread writes
+	return size;
+#else
+	return ADD(&cursor->head, size);
+#endif
+}
+
+static inline void ring_fill(char *ring, uint64_t position, uint32_t code, uint32_t sp,
+			     uint64_t ticks)
+{
+	struct trace_event *event = trace_event_at(ring, position);
+	event->ticks = ticks;
+	event->sp = sp;
+	STORE(&event->code, code | trace_lap(position));
+}
+
+static inline void ring_add(uint32_t code, uintptr_t sp)
+{
+	struct cursor *cursor = ring_cursor();
+	if (cursor)
+		ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp, trace_ticks());
+}
+
+// The same, for sleds that are written in assembly.
+void ring_add_from_sled(uint32_t code, uintptr_t sp);
+void ring_add_with_data(enum trace_kind kind, uint32_t sp, uint64_t ticks, const uint64_t *data,
+			size_t count);
+
+// Handlers on this stack must not seem to have unwound the thread's own.
+void ring_note_signal_stack(uintptr_t start, size_t size);
+
+// The ticks that TRACE_COST_CALLS runs of `call` take, with their events thrown away.
+uint64_t ring_measure(void (*call)(void *), void *argument);
+#endif

@@ -1,0 +1,96 @@
+// What patched sleds call. Every register is kept; the flags are dead but before a conditional jump.
+#include "ring.h"
+#include "wire/tracer.h"
+
+#define SAVE(register) push register; .cfi_adjust_cfa_offset 8
+#define RESTORE(register) pop register; .cfi_adjust_cfa_offset -8
+#define FUNCTION(name) .p2align 5; .globl name; .hidden name; .type name, @function; name: .cfi_startproc
+#define END(name) .cfi_endproc; .size name, . - name
+
+// `above` is the room between the saved registers and the return address.
+.macro write_event above
+	SAVE(%rax); SAVE(%rcx); SAVE(%rdx); SAVE(%rsi); SAVE(%rdi)
+	mov thread_cursor@gottpoff(%rip), %rcx
+	mov %fs:(%rcx), %rcx
+	test %rcx, %rcx
+	jz 2f
+	mov CURSOR_RING(%rcx), %rdi
+	mov CURSOR_HEAD(%rcx), %rax
+	cmp CURSOR_LIMIT(%rcx), %rax
+	jae 2f
+	mov $16, %esi
+	xadd %rsi, CURSOR_HEAD(%rcx)
+	mov %esi, %ecx
+	and $TRACE_RING_SIZE - 1, %ecx
+	add %rcx, %rdi
+	shr $TRACE_RING_SHIFT, %esi
+	and $TRACE_LAP_MASK, %esi
+	mov 40 + \above(%rsp), %rax
+	or 2(%rax), %esi
+	lea 48 + \above(%rsp), %ecx
+	rdtsc
+	mov %eax, (%rdi)
+	mov %edx, 4(%rdi)
+	mov %ecx, 8(%rdi)
+	mov %esi, 12(%rdi)
+1:	.cfi_remember_state
+	RESTORE(%rdi); RESTORE(%rsi); RESTORE(%rdx); RESTORE(%rcx); RESTORE(%rax)
+	.if \above
+	popfq
+	.cfi_adjust_cfa_offset -8
+	.endif
+	ret
+2:	.cfi_restore_state
+	mov 40 + \above(%rsp), %rax
+	mov 2(%rax), %edi
+	lea 48 + \above(%rsp), %rsi
+	call write_event_slowly
+	jmp 1b
+.endm
+
+	.text
+FUNCTION(sled_hook)
+	endbr64
+	write_event 0
+END(sled_hook)
+
+FUNCTION(sled_hook_keeping_flags)
+	endbr64
+	pushfq
+	.cfi_adjust_cfa_offset 8
+	write_event 8
+END(sled_hook_keeping_flags)
+
+FUNCTION(write_event_slowly)
+	SAVE(%r8); SAVE(%r9); SAVE(%r10); SAVE(%r11); SAVE(%rbp)
+	.cfi_rel_offset %rbp, 0
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and $-16, %rsp
+	call ring_add_from_sled
+	mov %rbp, %rsp
+	.cfi_def_cfa_register %rsp
+	RESTORE(%rbp)
+	.cfi_restore %rbp
+	RESTORE(%r11); RESTORE(%r10); RESTORE(%r9); RESTORE(%r8)
+	ret
+END(write_event_slowly)
+
+FUNCTION(patched_example)
+	endbr64
+	call 2f
+	jmp 1f
+	.long 0
+1:	call 2f
+	ret
+	nop
+	.long 0
+2:	jmp *sled_hook_address(%rip)
+END(patched_example)
+
+	.section .data.rel.ro, "aw"
+	.p2align 3
+sled_hook_address:
+	.quad sled_hook
+
+	.section .note.GNU-stack, "", @progbits

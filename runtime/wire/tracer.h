@@ -1,0 +1,162 @@
+// The memory that sear shares with the tracer runtime: one file that holds the control block, a ring
+// of events for each thread, and then the plans that say what to patch.
+//
+// Nothing in it needs a closing step, so whatever a program wrote is there after it was killed.
+#pragma once
+
+#define TRACE_RING_SHIFT 22
+#define TRACE_RING_SIZE (1 << TRACE_RING_SHIFT)
+#define TRACE_LAP_MASK 3
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+#define TRACE_VARIABLE "SEAR_TRACE_MEMORY" // the path of the file
+
+enum {
+	TRACE_WIRE_VERSION = 1,
+	TRACE_MAX_THREADS = 8192, // alive at once
+	TRACE_MAILBOXES = 32,
+	TRACE_MAX_FRAMES = 256, // of an allocation's stack
+	TRACE_KIND_SHIFT = 2,
+	TRACE_NUMBER_SHIFT = 6,
+	TRACE_SKIPPED = (1 << (32 - TRACE_NUMBER_SHIFT)) - 1, // the number of a function left out
+	TRACE_PLAN_ALIGNMENT = 1 << 16,
+};
+
+enum trace_kind {
+	// Their number is a function's.
+	TRACE_ENTRY,
+	TRACE_EXIT,
+	TRACE_TAIL_EXIT,
+	TRACE_HOOK_ENTRY,
+	TRACE_HOOK_EXIT,
+	TRACE_HOOK_TAIL_EXIT, // the function has given up its frame already
+	// Their number counts the TRACE_DATA events that follow.
+	TRACE_GAP,	    // events were dropped here
+	TRACE_FORK,	    // a token
+	TRACE_SUSPEND,	    // a token
+	TRACE_RESUME,	    // a token
+	TRACE_SIGNAL_STACK, // its start and size
+	TRACE_ALLOCATE,	    // address, size, and return addresses from the innermost; `sp` says how
+			    // they ended
+	TRACE_RELEASE,	    // address
+	TRACE_DATA,
+};
+
+enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DEEP };
+
+// Set in the address of a block that a program reports itself, which may lie inside another.
+#define TRACE_CUSTOM_BLOCK (UINT64_C(1) << 63)
+
+// A thread claims a position, a byte count that starts at TRACE_RING_SIZE and only grows, and then
+// fills it, `code` last. The lap in the code tells a filled event from an old one.
+struct trace_event {
+	uint64_t ticks; // or the value of TRACE_DATA
+	uint32_t sp;	// its low bits
+	uint32_t code;	// number, kind, lap
+};
+
+static inline uint32_t trace_code(enum trace_kind kind, uint32_t number)
+{
+	return number << TRACE_NUMBER_SHIFT | kind << TRACE_KIND_SHIFT;
+}
+
+static inline enum trace_kind trace_kind_of(uint32_t code)
+{
+	return code % (1 << TRACE_NUMBER_SHIFT) >> TRACE_KIND_SHIFT;
+}
+
+static inline uint32_t trace_lap(uint64_t position)
+{
+	return position >> TRACE_RING_SHIFT & TRACE_LAP_MASK;
+}
+
+static inline struct trace_event *trace_event_at(char *ring, uint64_t position)
+{
+	return (struct trace_event *)(ring + position % TRACE_RING_SIZE);
+}
+
+struct trace_slot {
+	uint64_t tail;	  // sear has read all before this
+	uint64_t head;	  // the thread has claimed at least all before this
+	uint32_t waiting; // a futex: the thread waits for room
+};
+
+enum trace_question {
+	TRACE_ASK_PROCESS,  // `process` is the one that was forked, or 0; answers a process
+	TRACE_ASK_THREAD,   // `address` is a fork's token, or 0; answers a slot plus one, or 0
+	TRACE_ASK_LOAD,	    // answers the offset of a plan and the number of its steps
+	TRACE_ASK_UNLOAD,   // `address` is the start
+	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
+	TRACE_ASK_NAMES,    // a thread has a new name
+	TRACE_ASK_EXIT,
+};
+
+enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };
+
+struct trace_mailbox {
+	uint32_t owner; // a thread id, or 0
+	uint32_t state; // a futex
+	uint32_t question, process;
+	int32_t pid, parent_pid, fd;
+	uint64_t address, end, bias, dynamic; // of a loaded object's code and its dynamic section
+	uint64_t answer[2];
+	char text[4096]; // a name or a path
+};
+
+// A sled to patch, or with TRACE_HOOK_ENTRY the number of a function that calls the hooks.
+struct trace_step {
+	uint64_t address; // the file's own
+	uint32_t code;
+};
+
+struct trace_control {
+	uint32_t version;
+	int32_t recorder_pid;
+	uint32_t drops_events, main_thread_only;
+	uint32_t closed;
+	uint32_t doorbell; // a futex: 1 once there is work
+	uint64_t dropped_events, homeless_events, waited_ticks;
+	uint64_t sled_cost, hook_cost; // ticks for TRACE_COST_CALLS calls
+	uint64_t unpatched_sleds;
+	uint32_t protect_error; // why code could not be made writable
+	uint32_t misses_libraries;
+	struct trace_mailbox mailboxes[TRACE_MAILBOXES];
+	struct trace_slot slots[TRACE_MAX_THREADS];
+};
+
+enum { TRACE_COST_CALLS = 256 };
+
+static inline uint64_t trace_ring_offset(uint32_t slot)
+{
+	_Static_assert(sizeof(struct trace_control) <= TRACE_RING_SIZE, "it takes one ring's room");
+	return ((uint64_t)slot + 1) * TRACE_RING_SIZE;
+}
+
+static inline uint64_t trace_ticks(void)
+{
+	uint64_t ticks;
+#if defined(__x86_64__)
+	ticks = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#else
+	__asm__ volatile("rdtime %0" : "=r"(ticks));
+#endif
+	return ticks;
+}
+
+// The same, but not before earlier instructions have finished, so that it orders threads.
+static inline uint64_t trace_ordered_ticks(void)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("lfence" ::: "memory");
+#elif defined(__aarch64__)
+	__asm__ volatile("isb" ::: "memory");
+#else
+	__asm__ volatile("fence" ::: "memory");
+#endif
+	return trace_ticks();
+}
+#endif
