@@ -43,5 +43,5 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
 __attribute__((destructor)) static void finish(void)
 {
-	ring_ask(TRACE_ASK_EXIT, 0);
+	ring_ask(TRACE_ASK_EXIT, trace_ticks());
 }

@@ -90,7 +90,7 @@ enum trace_question {
 	TRACE_ASK_UNLOAD,   // `address` is the start
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
 	TRACE_ASK_NAMES,    // a thread has a new name
-	TRACE_ASK_EXIT,
+	TRACE_ASK_EXIT, // `address` is the time
 };
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };

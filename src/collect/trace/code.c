@@ -1,0 +1,214 @@
+#include "collect/trace/code.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/trace/preflight.h"
+#include "elf/dwarf.h"
+
+static uint32_t module_of(struct traced_code *code, struct traced_file *file)
+{
+	if (file->module)
+		return file->module;
+	struct module module = { MODULE_MEMORY, recording_intern(code->rec, file->path) };
+	if (file->binary) {
+		module.kind = MODULE_ELF;
+		module.build_id = recording_intern(code->rec, file->binary->build_id);
+		module.size = file->binary->size;
+		module.mtime_ns = timespec_to_ns(file->binary->opened_as.st_mtim);
+		binary_expand_dwarf_ahead(file->binary);
+	}
+	return file->module = array_push(&code->rec->modules, module);
+}
+
+static uint32_t number_function(struct traced_code *code, struct traced_file *file,
+				uint64_t address, struct verdict verdict)
+{
+	array_extend(&code->functions, 1);
+	if (!function_filter_keeps(code->filter, verdict) || code->functions.count == TRACE_SKIPPED)
+		return TRACE_SKIPPED;
+	uint32_t *number = map_slot(&file->number_at, address);
+	if (!*number)
+		*number = array_push(&code->functions, (struct numbered_function){ file, address });
+	return *number;
+}
+
+static void make_plan(struct traced_code *code, struct traced_file *file)
+{
+	struct traceable *traceable = &file->traceable;
+	traceable_find(file->binary, traceable);
+	if (traceable->unknown_sleds)
+		recording_add_note(
+			code->rec,
+			"%zu sleds of %s are of an unknown form and are not traced. Use clang 11 or later.",
+			traceable->unknown_sleds, file->path);
+	if (!traceable_is_instrumented(traceable))
+		return;
+	file->knows_all_functions = traceable->calls_hooks;
+	if (traceable->calls_hooks || function_filter_is_set(code->filter))
+		traceable_judge(traceable, file->binary, code->filter, traceable->calls_hooks);
+	code->instrumented_functions += MAX(traceable->functions.count, 1);
+	code->kept_functions += traceable_kept(traceable, code->filter);
+
+	AUTO_ARRAY ARRAY(struct trace_step) plan = { 0 };
+	array_for_each (sled, &traceable->sleds) {
+		const struct traceable_function *function =
+			&traceable->functions.items[sled->function];
+		uint32_t number = number_function(code, file, function->address, function->verdict);
+		if (number != TRACE_SKIPPED)
+			array_push(&plan, (struct trace_step){ sled->address,
+							       trace_code(sled->kind, number) });
+	}
+	for (size_t i = 0; traceable->calls_hooks && i < traceable->functions.count; i++) {
+		const struct traceable_function *function = &traceable->functions.items[i];
+		uint32_t number = number_function(code, file, function->address, function->verdict);
+		array_push(&plan, (struct trace_step){ function->address,
+						       trace_code(TRACE_HOOK_ENTRY, number) });
+	}
+	if (!plan.count)
+		return;
+	file->plan_offset = shared_memory_add_plan(code->memory, plan.items, plan.count);
+	file->plan_steps = file->plan_offset ? plan.count : 0;
+	if (!file->plan_offset)
+		recording_add_note(code->rec, "%s is not traced, for lack of memory.", file->path);
+}
+
+// The process holds it open while it asks, which also serves for a file that has no name.
+static int open_loaded_file(const struct trace_mailbox *question)
+{
+	if (question->fd < 0)
+		return -1;
+	AUTO_FREE char *held = string_format("/proc/%d/fd/%d", question->pid, question->fd);
+	int fd = open(held, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd >= 0 ? fd : open(question->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool is_what_was_loaded(const struct binary *binary, const struct trace_mailbox *question)
+{
+	array_for_each (segment, &binary->segments)
+		if (segment->p_type == PT_DYNAMIC)
+			return question->bias + segment->p_vaddr == question->dynamic;
+	return !question->dynamic;
+}
+
+// Owns `fd`.
+static void read_file(struct traced_code *code, struct traced_file *file, int fd,
+		      const struct trace_mailbox *question)
+{
+	AUTO(error_drop) struct error *err = NULL;
+	if (fd >= 0)
+		err = binary_adopt_fd(fd, file->path, &file->binary);
+	else if (!text_starts_with(file->path, "linux-vdso"))
+		err = error_new("it cannot be read");
+	if (file->binary && !is_what_was_loaded(file->binary, question)) {
+		binary_free(take(&file->binary));
+		err = error_new("it was replaced as soon as it was loaded");
+	}
+	if (err)
+		recording_add_note(code->rec, "%s is not traced: %s.",
+				   *file->path ? file->path : "A program", err->message);
+	if (!file->binary)
+		return;
+	make_plan(code, file);
+	const char *allocator = code->traces_heap ? find_hidden_allocator(file->binary) : NULL;
+	if (allocator)
+		recording_add_note(
+			code->rec,
+			"%s has an allocator of its own (%s), whose blocks sear does not see. Build it with the "
+			"system's allocator, or report them with SEAR_ALLOCATED and SEAR_RELEASED of sear.h.",
+			file->path, allocator);
+}
+
+struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question)
+{
+	AUTO(fd_close) int fd = open_loaded_file(question);
+	struct stat info;
+	uint32_t id;
+	if (fd >= 0 && fstat(fd, &info) == 0) {
+		uint64_t key[] = { info.st_dev, info.st_ino, info.st_size,
+				   timespec_to_ns(info.st_mtim) };
+		id = intern_bytes(&code->identities, key, sizeof(key));
+	} else {
+		id = intern_text(&code->identities, question->text);
+	}
+	array_extend(&code->files, (size_t)id + 1);
+	if (!code->files.items[id]) {
+		struct traced_file *file = code->files.items[id] = NEW(struct traced_file);
+		file->path = string_copy(question->text);
+		read_file(code, file, fd_take(&fd), question);
+	}
+	return code->files.items[id];
+}
+
+static const struct loaded_object *object_at(const struct loaded_objects *objects, uint64_t address)
+{
+	array_for_each (object, objects)
+		if (address >= object->start && address < object->end)
+			return object;
+	return NULL;
+}
+
+uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
+			      uint64_t address)
+{
+	const struct loaded_object *object = object_at(objects, address);
+	if (!object || !object->file->binary)
+		return TRACE_SKIPPED;
+	struct traced_file *file = object->file;
+	address -= object->bias;
+	// An inlined function may have its address in a library that is not instrumented.
+	if (function_filter_is_set(code->filter) && !file->knows_all_functions)
+		traceable_judge(&file->traceable, file->binary, code->filter, true);
+	file->knows_all_functions = true;
+	uint32_t known = map_get(&file->traceable.function_at, address);
+	struct verdict verdict = { 0 };
+	AUTO_FREE char *name = nameless_function(file->binary, address);
+	if (known)
+		verdict = file->traceable.functions.items[known - 1].verdict;
+	else
+		function_filter_judge(code->filter, name, &verdict);
+	return number_function(code, file, address, verdict);
+}
+
+uint32_t code_function_location(struct traced_code *code, uint32_t number)
+{
+	struct numbered_function *function = &code->functions.items[number];
+	if (!function->location)
+		function->location =
+			array_push(&code->rec->locations,
+				   (struct location){ module_of(code, function->file),
+						      function->address });
+	return function->location;
+}
+
+struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,
+			    uint64_t address)
+{
+	const struct loaded_object *object = object_at(objects, address);
+	if (!object)
+		return (struct location){ 0, address };
+	return (struct location){ module_of(code, object->file), address - object->bias };
+}
+
+struct binary **code_finish(struct traced_code *code)
+{
+	struct binary **binaries = must_zalloc(code->rec->modules.count, sizeof(struct binary *));
+	array_for_each (entry, &code->files) {
+		struct traced_file *file = *entry;
+		if (!file)
+			continue;
+		if (file->module)
+			binaries[file->module] = file->binary;
+		else
+			binary_free(file->binary);
+		traceable_release(&file->traceable);
+		map_release(&file->number_at);
+		free(file->path);
+		free(file);
+	}
+	free(code->files.items);
+	free(code->functions.items);
+	intern_release(&code->identities);
+	return binaries;
+}

@@ -1,0 +1,56 @@
+// The files that traced processes have loaded, and the numbers of their functions.
+#pragma once
+
+#include "collect/trace/shared_memory.h"
+#include "collect/trace/traceable.h"
+#include "recording/recording.h"
+
+struct traced_file {
+	char *path;
+	struct binary *binary; // NULL if it cannot be read
+	uint32_t module;       // 0 until something refers to it
+	struct traceable traceable;
+	bool knows_all_functions;
+	struct map number_at; // by address
+	uint64_t plan_offset, plan_steps;
+};
+
+struct numbered_function {
+	struct traced_file *file;
+	uint64_t address;
+	uint32_t location; // 0 until it is called
+};
+
+// Start with all zero but the first four.
+struct traced_code {
+	struct recording *rec;
+	struct shared_memory *memory;
+	const struct function_filter *filter;
+	bool traces_heap;
+	ARRAY(struct traced_file *) files;
+	struct intern_table identities; // an id is an index into `files`
+	ARRAY(struct numbered_function) functions;
+	uint64_t instrumented_functions, kept_functions;
+};
+
+struct loaded_object {
+	uint64_t start, end, bias;
+	struct traced_file *file;
+};
+
+struct loaded_objects {
+	struct loaded_object *items;
+	size_t count, capacity;
+};
+
+// The file of a TRACE_ASK_LOAD, with its plan.
+struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question);
+// TRACE_SKIPPED if it is left out.
+uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
+			      uint64_t address);
+uint32_t code_function_location(struct traced_code *code, uint32_t number);
+struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,
+			    uint64_t address);
+
+// Releases everything but the binaries, which it returns in an array with an entry for each module.
+struct binary **code_finish(struct traced_code *code);

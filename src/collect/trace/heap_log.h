@@ -1,0 +1,42 @@
+// Puts the allocations of all threads in the order of time, and pairs each release with its block.
+#pragma once
+
+#include "recording/stack_builder.h"
+#include "recording/writer.h"
+
+struct heap_change {
+	uint64_t time_ns, address, size;
+	uint32_t thread, stack;
+	uint32_t order; // of arrival, which decides between equal times
+	bool is_release;
+};
+
+struct heap_block {
+	uint64_t time_ns, stamped_ns; // as written, and as the program gave it
+	uint64_t address, size;
+	uint32_t thread, stack;
+	bool is_live; // if not, it waits to serve the next block at its address
+};
+
+struct process_heap {
+	ARRAY(struct heap_block) blocks;
+	struct map block_at; // an index, plus one
+};
+
+// Start with all zero but the first two.
+struct heap_log {
+	struct writer *writer;
+	struct stack_builder stacks;
+	ARRAY(struct heap_change) waiting;
+	ARRAY(struct process_heap) heaps; // by process
+	uint64_t time_ns;		  // of the last row
+	uint64_t allocations;
+};
+
+void heap_log_add(struct heap_log *log, struct heap_change change);
+// Call it when every ring has been read since this time: no earlier block can still arrive after its
+// release.
+void heap_log_write_until(struct heap_log *log, uint64_t time_ns);
+// Call it after the process's last change was written.
+void heap_log_end_process(struct heap_log *log, uint32_t process, uint64_t time_ns);
+void heap_log_release(struct heap_log *log);

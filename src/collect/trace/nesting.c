@@ -1,0 +1,125 @@
+#include "collect/trace/nesting.h"
+
+static uint32_t context_above(const struct nesting *nesting, size_t depth)
+{
+	return depth ? nesting->open.items[depth - 1].context : nesting->root;
+}
+
+static void log_open_calls(struct nesting *nesting)
+{
+	for (; nesting->logged < nesting->open.count; nesting->logged++) {
+		struct open_call *call = &nesting->open.items[nesting->logged];
+		call->context = call_log_enter(&nesting->log, call->start_ns,
+					       context_above(nesting, nesting->logged),
+					       call->function, call->is_resumed);
+	}
+}
+
+static void begin_call(struct nesting *nesting, uint32_t function, uint32_t sp, bool is_resumed)
+{
+	if (!nesting->open.count)
+		nesting->base_sp = sp;
+	array_push(&nesting->open, (struct open_call){ nesting_height(nesting, sp), nesting->time_ns,
+						       function, sp, 0, is_resumed });
+	if (!nesting->min_duration_ns)
+		log_open_calls(nesting);
+}
+
+static void end_call(struct nesting *nesting, enum call_step step)
+{
+	size_t depth = nesting->open.count - 1;
+	if (nesting->time_ns - nesting->open.items[depth].start_ns >= nesting->min_duration_ns)
+		log_open_calls(nesting);
+	nesting->open.count = depth;
+	if (nesting->logged <= depth)
+		return;
+	nesting->logged = depth;
+	nesting->log.tree->inferred_ends += step == STEP_INFERRED_END;
+	call_log_step(&nesting->log, nesting->time_ns, step, context_above(nesting, depth));
+}
+
+// How many of the open calls have a frame at this height or above.
+static size_t calls_from(const struct nesting *nesting, int64_t height)
+{
+	size_t count = nesting->open.count;
+	while (count && nesting->open.items[count - 1].height < height)
+		count--;
+	return count;
+}
+
+static void infer_ends(struct nesting *nesting, size_t remaining)
+{
+	while (nesting->open.count > remaining)
+		end_call(nesting, STEP_INFERRED_END);
+}
+
+// The depth of the call that an exit ends, or SIZE_MAX. Inlined functions share a height, and a
+// function that has called alloca() leaves from below where it was entered.
+static size_t find_exited(const struct nesting *nesting, enum trace_kind kind, uint32_t function,
+			  int64_t height)
+{
+	const struct open_call *calls = nesting->open.items;
+	size_t above = calls_from(nesting, height);
+	if (kind == TRACE_HOOK_TAIL_EXIT) {
+		for (size_t depth = above; depth < nesting->open.count; depth++)
+			if (calls[depth].function == function)
+				return depth;
+		return SIZE_MAX;
+	}
+	if (above && kind == TRACE_HOOK_EXIT)
+		height = calls[above - 1].height;
+	for (size_t depth = above; depth-- && calls[depth].height == height;)
+		if (calls[depth].function == function)
+			return depth;
+	// A hook's entry may also lie below its exit, while arguments are still on the stack.
+	bool is_next = kind == TRACE_HOOK_EXIT && above < nesting->open.count &&
+		       calls[above].function == function;
+	return is_next ? above : SIZE_MAX;
+}
+
+void nesting_add_any(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
+{
+	int64_t height = nesting_height(nesting, sp);
+	if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
+		infer_ends(nesting, calls_from(nesting, height + (kind == TRACE_ENTRY)));
+		begin_call(nesting, function, sp, false);
+		return;
+	}
+	size_t depth = find_exited(nesting, kind, function, height);
+	if (depth == SIZE_MAX) {
+		infer_ends(nesting, calls_from(nesting, height));
+		nesting->stray_exits += nesting->root != STACK_CUT_BY_LOSS;
+		return;
+	}
+	infer_ends(nesting, depth + 1);
+	end_call(nesting, kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN);
+}
+
+void nesting_end_all(struct nesting *nesting, enum call_step step)
+{
+	while (nesting->open.count)
+		end_call(nesting, step);
+}
+
+void nesting_save(const struct nesting *nesting, struct open_calls *out)
+{
+	out->count = 0;
+	for (size_t i = 0; i < nesting->open.count; i++) {
+		struct open_call call = nesting->open.items[i];
+		call.is_resumed |= i < nesting->logged ||
+				   nesting->time_ns - call.start_ns >= nesting->min_duration_ns;
+		array_push(out, call);
+	}
+}
+
+void nesting_resume(struct nesting *nesting, const struct open_calls *saved)
+{
+	array_for_each (call, saved)
+		begin_call(nesting, call->function, call->sp, call->is_resumed);
+}
+
+void nesting_release(struct nesting *nesting)
+{
+	call_log_release(&nesting->log);
+	free(nesting->open.items);
+}

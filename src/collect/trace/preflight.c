@@ -1,0 +1,118 @@
+#include "collect/trace/preflight.h"
+
+#include "base/text.h"
+#include "collect/trace/traceable.h"
+#include "elf/symtab.h"
+
+static bool has_segment(const struct binary *binary, uint32_t type)
+{
+	array_for_each (segment, &binary->segments)
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
+static bool is_system_library(const char *name)
+{
+	static const char *const prefixes[] = { "libc.",     "libm.",	    "libdl.",  "librt.",
+						"libgcc_s.", "libpthread.", "libstdc++.", "ld-" };
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+// Whether one of its dynamic entries with this tag names something that `is_usual` does not accept.
+static bool names_unusual(const struct binary *binary, int64_t tag, bool (*is_usual)(const char *))
+{
+	struct section section;
+	Elf_Data *data = binary_find_section(binary, ".dynamic", &section)
+				 ? elf_getdata(section.handle, NULL)
+				 : NULL;
+	GElf_Dyn entry;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == tag &&
+		    !is_usual(elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val) ?: ""))
+			return true;
+	return false;
+}
+
+static bool may_run_other_code(const struct binary *binary)
+{
+	static const char *const ways[] = { "dlopen", "execve",	     "execv",	     "execvp",
+					    "execl",  "execlp",	     "execle",	     "execvpe",
+					    "system", "posix_spawn", "posix_spawnp", "popen",
+					    "fexecve", NULL };
+	return names_unusual(binary, DT_NEEDED, is_system_library) ||
+	       binary_links(binary, ways, false);
+}
+
+static bool is_no_loader(const char *name)
+{
+	return !text_starts_with(name, "ld-");
+}
+
+static struct error *check_entry(const struct binary *binary, const char *command)
+{
+	mode_t mode = binary->opened_as.st_mode;
+	if (!has_segment(binary, PT_INTERP) && !names_unusual(binary, DT_SONAME, is_no_loader))
+		return error_advise(
+			error_new("%s is linked statically, so the tracer cannot enter it", command),
+			"link it without -static; if it only starts the program to trace, put `env` before it");
+	if ((mode & S_ISUID && binary->opened_as.st_uid != getuid()) ||
+	    (mode & S_ISGID && binary->opened_as.st_gid != getgid()))
+		return error_advise(
+			error_new("%s changes its user or group, so the tracer cannot enter it",
+				  command),
+			"trace a copy of it, or run sear as that user");
+	return NULL;
+}
+
+struct error *trace_preflight(const char *command, const struct tracer_options *options,
+			      char **warning)
+{
+	AUTO_FREE char *path = find_program(command);
+	AUTO(binary_drop) struct binary *binary = NULL;
+	if (path && access(path, X_OK) == 0)
+		error_free(binary_open(path, &binary));
+	// Running it will tell.
+	if (!binary)
+		return NULL;
+	struct error *err = check_entry(binary, command);
+	if (err || !function_filter_is_set(&options->filter))
+		return err;
+	AUTO(traceable_release) struct traceable traceable;
+	traceable_find(binary, &traceable);
+	traceable_judge(&traceable, binary, &options->filter, traceable.calls_hooks);
+	if (!traceable.functions.count || traceable_kept(&traceable, &options->filter))
+		return NULL;
+	AUTO_FREE char *problem = string_format("the filter leaves none of the %zu functions of %s",
+						traceable.functions.count, command);
+	if (!options->traces_heap && !may_run_other_code(binary))
+		return error_advise(error_new("%s", problem), "list them with: sear filter -p %s",
+				    path);
+	*warning = take(&problem);
+	return NULL;
+}
+
+const char *find_hidden_allocator(const struct binary *binary)
+{
+	static const char *const names[] = { "mi_malloc", "mi_malloc_aligned", "_rjem_malloc",
+					     "_rjem_mallocx", "je_malloc", "mallocx",
+					     "tc_malloc", "sn_rust_alloc", "rpmalloc" };
+	for (struct symbol_walk walk = { binary }; symbol_walk_next(&walk);) {
+		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
+		    walk.symbol.st_shndx == SHN_UNDEF)
+			continue;
+		const char *symbol = symbol_walk_name(&walk);
+		// The C library is a program too, and the only one whose malloc comes after ours.
+		if (text_equal(symbol, "malloc") && has_segment(binary, PT_INTERP) &&
+		    !is_system_library(path_base_name(binary->path)) &&
+		    !text_starts_with(path_base_name(binary->path), "libc-"))
+			return symbol;
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			if (text_equal(symbol, names[i]))
+				return symbol;
+	}
+	return NULL;
+}

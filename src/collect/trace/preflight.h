@@ -1,0 +1,13 @@
+// What a binary tells about a trace before it runs.
+#pragma once
+
+#include "collect/trace/tracer.h"
+#include "elf/binary.h"
+
+// Fails if tracing this command is sure to give nothing. If that is only likely, *warning is set,
+// and owned by the caller.
+struct error *trace_preflight(const char *command, const struct tracer_options *options,
+			      char **warning);
+
+// A symbol that shows an allocator which the runtime's malloc does not stand in front of, or NULL.
+const char *find_hidden_allocator(const struct binary *binary);

@@ -1,0 +1,89 @@
+#include "collect/trace/questions.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "collect/trace/events.h"
+#include "collect/trace/tasks.h"
+
+static void unload(struct session *session, uint32_t process, uint64_t start)
+{
+	// Stacks that are still in a ring may lead into it.
+	events_read_process(session, process);
+	struct loaded_objects *objects = &session->processes.items[process].objects;
+	for (size_t i = objects->count; i--;)
+		if (objects->items[i].start == start)
+			objects->items[i] = objects->items[--objects->count];
+}
+
+static void answer_about_process(struct session *session, struct trace_mailbox *question)
+{
+	struct traced_process *process = &session->processes.items[question->process];
+	struct traced_file *file;
+	switch (question->question) {
+	case TRACE_ASK_THREAD:
+		question->answer[0] = tasks_add_thread(session, question, question->owner);
+		break;
+	case TRACE_ASK_LOAD:
+		file = code_load(&session->code, question);
+		array_push(&process->objects, (struct loaded_object){ question->address, question->end,
+								      question->bias, file });
+		question->answer[0] = file->plan_offset;
+		question->answer[1] = file->plan_steps;
+		break;
+	case TRACE_ASK_UNLOAD:
+		unload(session, question->process, question->address);
+		break;
+	case TRACE_ASK_FUNCTION:
+		question->answer[0] =
+			code_number_function(&session->code, &process->objects, question->address);
+		break;
+	case TRACE_ASK_EXIT:
+		process->exit_ns = tick_clock_ns(session->clock, question->address);
+		tasks_read_names(session, question->process);
+		break;
+	case TRACE_ASK_NAMES:
+		tasks_read_names(session, question->process);
+		break;
+	default:
+		break;
+	}
+}
+
+static void answer(struct session *session, struct trace_mailbox *mailbox)
+{
+	struct trace_mailbox question = *mailbox;
+	question.text[sizeof(question.text) - 1] = '\0';
+	question.answer[0] = question.answer[1] = 0;
+	array_extend(&session->processes, 1);
+	if (question.process >= session->processes.count)
+		question.process = 0;
+	if (question.question == TRACE_ASK_PROCESS)
+		question.answer[0] = tasks_add_process(session, &question);
+	else if (question.process && !session->processes.items[question.process].has_ended)
+		answer_about_process(session, &question);
+	memcpy(mailbox->answer, question.answer, sizeof(question.answer));
+	SHARED_STORE(&mailbox->state, TRACE_ANSWERED);
+	shared_memory_wake(&mailbox->state);
+}
+
+void questions_answer(struct session *session)
+{
+	struct trace_mailbox *mailboxes = session->memory->control->mailboxes;
+	for (size_t i = 0; i < TRACE_MAILBOXES; i++)
+		if (SHARED_LOAD(&mailboxes[i].state) == TRACE_ASKED)
+			answer(session, &mailboxes[i]);
+}
+
+void questions_tend(struct session *session)
+{
+	struct trace_mailbox *mailboxes = session->memory->control->mailboxes;
+	for (size_t i = 0; i < TRACE_MAILBOXES; i++) {
+		uint32_t owner = SHARED_LOAD(&mailboxes[i].owner);
+		if ((pid_t)owner <= 0 || kill((pid_t)owner, 0) == 0 || errno != ESRCH ||
+		    SHARED_LOAD(&mailboxes[i].owner) != owner)
+			continue;
+		SHARED_STORE(&mailboxes[i].state, TRACE_IDLE);
+		SHARED_STORE(&mailboxes[i].owner, 0);
+	}
+}

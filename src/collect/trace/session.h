@@ -1,0 +1,44 @@
+// The state of one trace. One thread does all the work.
+#pragma once
+
+#include "collect/trace/heap_log.h"
+#include "collect/trace/nesting.h"
+#include "collect/trace/tick_clock.h"
+#include "collect/trace/tracer.h"
+
+struct traced_process {
+	struct loaded_objects objects; // kept after its end, for children that report late
+	uint32_t main_thread;
+	uint64_t seen_ns, exit_ns; // when it last was alive, and when it called exit()
+	bool has_ended;
+};
+
+struct traced_thread {
+	uint32_t row, process, slot;
+	char *ring;
+	uint64_t position, cleared; // how far the ring was read, and given back to the system
+	uint64_t seen_ns;
+	bool ignores_calls;
+	struct nesting nesting;
+};
+
+struct session {
+	const struct tracer_options *options;
+	struct recording *rec;
+	struct writer *writer;
+	struct shared_memory *memory;
+	struct tick_clock clock;
+	struct traced_code code;
+	struct call_tree calls;
+	struct heap_log heap;
+
+	ARRAY(struct traced_process) processes; // by row
+	ARRAY(uint32_t) live_processes;
+	struct map process_by_pid;
+	ARRAY(struct traced_thread *) threads; // by slot; NULL if it is free
+	// The calls that were open at a fork or a change of coroutine.
+	ARRAY(struct open_calls) saved_calls;
+	struct map saved_by_token; // an index, plus one
+
+	uint64_t unfilled_events, stray_exits;
+};

@@ -1,0 +1,111 @@
+#include "collect/trace/shared_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+
+static void *map_part(const struct shared_memory *memory, uint64_t offset, size_t size)
+{
+	void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, (off_t)offset);
+	return part == MAP_FAILED ? NULL : part;
+}
+
+// Only the pages that are used take memory.
+static int resize(int fd, uint64_t size)
+{
+	struct sigaction old;
+	sigaction(SIGXFSZ, &(struct sigaction){ .sa_handler = SIG_IGN }, &old);
+	int os_code = ftruncate(fd, (off_t)size) == 0 ? 0 : errno;
+	sigaction(SIGXFSZ, &old, NULL);
+	return os_code;
+}
+
+struct error *shared_memory_new(struct shared_memory **out)
+{
+	AUTO(shared_memory_drop) struct shared_memory *memory = NEW(struct shared_memory);
+	memory->end = trace_ring_offset(TRACE_MAX_THREADS);
+	memory->fd = memfd_create("sear-trace", MFD_CLOEXEC);
+	int os_code = memory->fd < 0 ? errno : resize(memory->fd, memory->end);
+	if (!os_code && !(memory->control = map_part(memory, 0, sizeof(*memory->control))))
+		os_code = errno;
+	if (os_code)
+		return error_advise(error_os(os_code, "cannot make the memory for the trace"),
+				    "lift the limits that ulimit -f and ulimit -v show");
+	memory->control->version = TRACE_WIRE_VERSION;
+	memory->control->recorder_pid = getpid();
+	*out = take(&memory);
+	return NULL;
+}
+
+void shared_memory_wake(uint32_t *futex)
+{
+	syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void shared_memory_close(struct shared_memory *memory)
+{
+	struct trace_control *control = memory->control;
+	SHARED_STORE(&control->closed, 1);
+	for (size_t i = 0; i < TRACE_MAILBOXES; i++)
+		if (SHARED_LOAD(&control->mailboxes[i].owner))
+			shared_memory_wake(&control->mailboxes[i].state);
+	for (size_t i = 0; i < TRACE_MAX_THREADS && memory->rings[i]; i++)
+		shared_memory_wake(&control->slots[i].waiting);
+}
+
+void shared_memory_free(struct shared_memory *memory)
+{
+	if (!memory)
+		return;
+	for (size_t i = 0; i < TRACE_MAX_THREADS; i++)
+		if (memory->rings[i])
+			munmap(memory->rings[i], TRACE_RING_SIZE);
+	if (memory->control)
+		munmap(memory->control, sizeof(*memory->control));
+	fd_close(&memory->fd);
+	free(memory);
+}
+
+void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start, uint64_t size)
+{
+	if (fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		      (off_t)(trace_ring_offset(slot) + start), (off_t)size) != 0)
+		memset(memory->rings[slot] + start, 0, size);
+}
+
+char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot)
+{
+	if (memory->rings[slot])
+		shared_memory_clear(memory, slot, 0, TRACE_RING_SIZE);
+	else
+		memory->rings[slot] = map_part(memory, trace_ring_offset(slot), TRACE_RING_SIZE);
+	memory->control->slots[slot] = (struct trace_slot){ TRACE_RING_SIZE, TRACE_RING_SIZE };
+	return memory->rings[slot];
+}
+
+uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
+				size_t count)
+{
+	uint64_t offset = memory->end;
+	size_t size = count * sizeof(*steps);
+	if (pwrite(memory->fd, steps, size, (off_t)offset) != (ssize_t)size)
+		return 0;
+	memory->end += (size / TRACE_PLAN_ALIGNMENT + 1) * TRACE_PLAN_ALIGNMENT;
+	return offset;
+}
+
+void shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns)
+{
+	uint32_t *doorbell = &memory->control->doorbell;
+	struct timespec timeout = timespec_from_ns(timeout_ns);
+	if (!SHARED_LOAD(doorbell))
+		syscall(SYS_futex, doorbell, FUTEX_WAIT, 0, &timeout, NULL, 0);
+	__atomic_exchange_n(doorbell, 0, __ATOMIC_SEQ_CST);
+}

@@ -1,0 +1,193 @@
+#include "collect/trace/tasks.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "collect/trace/events.h"
+
+static bool is_alive(pid_t pid, pid_t tid)
+{
+	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno != ESRCH;
+}
+
+// Its open calls end when it was last known to be alive.
+static void end_thread(struct session *session, struct traced_thread *thread, uint64_t alive_ns)
+{
+	events_read(session, thread, true);
+	struct nesting *nesting = &thread->nesting;
+	nesting_set_time(nesting, alive_ns);
+	nesting_end_all(nesting, STEP_INFERRED_END);
+	call_log_flush(&nesting->log);
+	session->stray_exits += nesting->stray_exits;
+	session->rec->threads.items[thread->row].end_ns = nesting->time_ns;
+	writer_row_changed(session->writer, TABLE_THREADS, thread->row);
+	session->threads.items[thread->slot] = NULL;
+	nesting_release(nesting);
+	free(thread);
+}
+
+static void end_process(struct session *session, uint32_t row)
+{
+	struct traced_process *process = &session->processes.items[row];
+	if (!row || process->has_ended)
+		return;
+	process->has_ended = true;
+	uint64_t end_ns = process->exit_ns ?: process->seen_ns;
+	for (size_t slot = 0; slot < session->threads.count; slot++) {
+		struct traced_thread *thread = session->threads.items[slot];
+		if (!thread || thread->process != row)
+			continue;
+		const struct thread *ended = &session->rec->threads.items[thread->row];
+		end_thread(session, thread, process->exit_ns ?: MAX(thread->seen_ns, end_ns));
+		end_ns = MAX(end_ns, ended->end_ns);
+	}
+	if (session->options->traces_heap) {
+		events_read_all(session);
+		heap_log_end_process(&session->heap, row, end_ns);
+	}
+	session->rec->processes.items[row].end_ns = end_ns;
+	writer_row_changed(session->writer, TABLE_PROCESSES, row);
+}
+
+uint32_t tasks_add_process(struct session *session, const struct trace_mailbox *question)
+{
+	struct recording *rec = session->rec;
+	uint64_t now_ns = tick_clock_now_ns(session->clock);
+	uint32_t replaced = map_get(&session->process_by_pid, question->pid);
+	if (replaced && session->processes.items[replaced].has_ended)
+		replaced = 0;
+	end_process(session, replaced);
+	uint32_t parent = question->process
+				  ?: replaced ?: map_get(&session->process_by_pid, question->parent_pid);
+	text_id name = recording_intern(rec, question->text);
+	uint32_t row =
+		array_push(&rec->processes, (struct process){ question->pid, parent, name, now_ns });
+	array_extend(&session->processes, (size_t)row + 1);
+	struct traced_process *process = &session->processes.items[row];
+	process->seen_ns = now_ns;
+	process->main_thread =
+		array_push(&rec->threads, (struct thread){ question->pid, row, name, now_ns });
+	array_for_each (object, &session->processes.items[question->process].objects)
+		array_push(&process->objects, *object);
+	array_push(&session->live_processes, row);
+	return *map_slot(&session->process_by_pid, question->pid) = row;
+}
+
+static uint32_t free_slot(const struct session *session)
+{
+	uint32_t slot = 0;
+	while (slot < session->threads.count && session->threads.items[slot])
+		slot++;
+	return slot;
+}
+
+uint32_t tasks_add_thread(struct session *session, const struct trace_mailbox *question,
+			  uint32_t tid)
+{
+	struct recording *rec = session->rec;
+	uint32_t slot = free_slot(session);
+	char *ring = slot < TRACE_MAX_THREADS ? shared_memory_open_ring(session->memory, slot) : NULL;
+	if (!ring)
+		return 0;
+	bool is_main = tid == (uint32_t)question->pid;
+	uint32_t row = is_main ? session->processes.items[question->process].main_thread
+			       : array_push(&rec->threads,
+					    (struct thread){ tid, question->process,
+							     recording_intern(rec, question->text),
+							     tick_clock_now_ns(session->clock) });
+	struct traced_thread *thread = NEW(struct traced_thread);
+	*thread = (struct traced_thread){
+		row, question->process, slot, ring, TRACE_RING_SIZE, TRACE_RING_SIZE,
+		.ignores_calls = session->options->main_thread_only && !is_main,
+		.nesting.min_duration_ns = session->options->min_duration_ns,
+	};
+	call_log_start(&thread->nesting.log, &session->calls, row);
+	nesting_set_time(&thread->nesting, rec->threads.items[row].start_ns);
+	if (question->address) {
+		events_read_process(session, rec->processes.items[question->process].parent);
+		events_inherit_calls(session, thread, question->address);
+	}
+	array_extend(&session->threads, (size_t)slot + 1);
+	session->threads.items[slot] = thread;
+	return slot + 1;
+}
+
+void tasks_read_names(struct session *session, uint32_t process)
+{
+	struct recording *rec = session->rec;
+	array_for_each (entry, &session->threads) {
+		if (!*entry || (process && (*entry)->process != process))
+			continue;
+		struct thread *thread = &rec->threads.items[(*entry)->row];
+		AUTO_FREE char *path = string_format(
+			"/proc/%u/task/%u/comm", rec->processes.items[thread->process].pid, thread->tid);
+		AUTO_BUFFER struct buffer name = { 0 };
+		if (buffer_read_file(&name, path) != 0 || !name.count)
+			continue;
+		name.count--;
+		text_id id = recording_intern(rec, buffer_text(&name));
+		if (id != thread->name)
+			writer_row_changed(session->writer, TABLE_THREADS, (*entry)->row);
+		thread->name = id;
+	}
+}
+
+void tasks_tend(struct session *session)
+{
+	const struct recording *rec = session->rec;
+	uint64_t now_ns = tick_clock_now_ns(session->clock);
+	size_t kept = 0;
+	array_for_each (row, &session->live_processes) {
+		struct traced_process *process = &session->processes.items[*row];
+		pid_t pid = (pid_t)rec->processes.items[*row].pid;
+		if (!process->has_ended && is_alive(pid, pid)) {
+			process->seen_ns = now_ns;
+			session->live_processes.items[kept++] = *row;
+		} else {
+			end_process(session, *row);
+		}
+	}
+	session->live_processes.count = kept;
+	array_for_each (entry, &session->threads) {
+		struct traced_thread *thread = *entry;
+		if (!thread)
+			continue;
+		uint64_t exit_ns = session->processes.items[thread->process].exit_ns;
+		if (is_alive((pid_t)rec->processes.items[thread->process].pid,
+			     (pid_t)rec->threads.items[thread->row].tid))
+			thread->seen_ns = now_ns;
+		else
+			end_thread(session, thread, exit_ns ?: thread->seen_ns);
+	}
+}
+
+size_t tasks_end_all(struct session *session, pid_t command_pid, uint64_t time_ns)
+{
+	size_t survivors = 0;
+	array_for_each (row, &session->live_processes) {
+		struct traced_process *process = &session->processes.items[*row];
+		pid_t pid = (pid_t)session->rec->processes.items[*row].pid;
+		if (!process->has_ended && !process->exit_ns && pid != command_pid &&
+		    is_alive(pid, pid)) {
+			process->seen_ns = time_ns;
+			survivors++;
+		}
+		end_process(session, *row);
+	}
+	return survivors;
+}
+
+void tasks_release(struct session *session)
+{
+	array_for_each (process, &session->processes)
+		free(process->objects.items);
+	array_for_each (saved, &session->saved_calls)
+		free(saved->items);
+	free(session->processes.items);
+	free(session->live_processes.items);
+	free(session->threads.items);
+	free(session->saved_calls.items);
+	map_release(&session->process_by_pid);
+	map_release(&session->saved_by_token);
+}

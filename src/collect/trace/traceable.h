@@ -1,0 +1,51 @@
+// The functions of a binary that can be traced.
+#pragma once
+
+#include "collect/trace/function_filter.h"
+#include "elf/binary.h"
+#include "wire/tracer.h"
+
+struct traceable_function {
+	uint64_t address;
+	const char *symbol; // lasts as long as the binary; NULL if it has none, or was not sought
+	struct verdict verdict;
+};
+
+struct sled {
+	uint64_t address;
+	uint32_t function; // an index
+	enum trace_kind kind;
+};
+
+struct traceable {
+	ARRAY(struct traceable_function) functions;
+	struct map function_at; // an index, plus one
+	ARRAY(struct sled) sleds;
+	size_t unknown_sleds;
+	// Then all of its functions are listed, as nothing tells which of them do.
+	bool calls_hooks;
+};
+
+// Reads the table of XRay sleds, and looks for the hooks of -finstrument-functions.
+void traceable_find(const struct binary *binary, struct traceable *out);
+// Gives each function its symbol and verdict. `adds_all` first adds all that have a symbol.
+void traceable_judge(struct traceable *traceable, struct binary *binary,
+		     const struct function_filter *filter, bool adds_all);
+size_t traceable_kept(const struct traceable *traceable, const struct function_filter *filter);
+void traceable_release(struct traceable *traceable);
+
+static inline bool traceable_is_instrumented(const struct traceable *traceable)
+{
+	return traceable->sleds.count || traceable->calls_hooks;
+}
+
+// What reports call a function without a symbol. The caller owns it.
+char *nameless_function(const struct binary *binary, uint64_t address);
+
+// Whether the binary's dynamic symbols import, or define, one of these names. They end with NULL.
+const char *binary_links(const struct binary *binary, const char *const *names, bool defines);
+
+#define INSTRUMENTING_FLAGS                                                                  \
+	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "      \
+	"-finstrument-functions. For Rust, use sear cargo --trace, or RUSTC_BOOTSTRAP=1 " \
+	"RUSTFLAGS=-Zinstrument-xray=always cargo build."

@@ -1,0 +1,35 @@
+// The values in the streams of a trace; docs/format.md describes them.
+#pragma once
+
+#include "recording/streams.h"
+
+enum call_column { CALL_TIME, CALL_THREAD, CALL_STEP };
+
+// A step is the stack that is entered, or else one of these, which no entered stack can be.
+enum call_step {
+	STEP_RETURN,
+	STEP_TAIL_CALL,
+	STEP_INFERRED_END,
+	STEP_SUSPEND, // the call goes on later
+	STEP_RESUME,  // the next entry goes on with an earlier call
+};
+
+enum allocation_column {
+	ALLOCATION_TIME,
+	ALLOCATION_THREAD,
+	ALLOCATION_STACK,
+	ALLOCATION_ADDRESS,
+	ALLOCATION_SIZE,
+	ALLOCATION_EVENT,
+	ALLOCATION_AGE,
+	ALLOCATION_COLUMNS,
+};
+
+enum heap_event {
+	HEAP_ALLOCATED,
+	HEAP_RELEASED,
+	HEAP_LEFT, // still there when its process ended
+};
+
+// The root of the calls that follow a gap in the events.
+enum { STACK_CUT_BY_LOSS = 7 };
