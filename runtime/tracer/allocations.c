@@ -1,5 +1,5 @@
-// The malloc family. A release is timed before it happens and an allocation after, so that the times
-// order the uses of one address by several threads.
+// The malloc family. A release is timed before it happens and an allocation after, so that the
+// times order the uses of one address by several threads.
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-// A sled's 11 bytes become a call, two bytes that return or jump on, and the event's code, which the
-// callee reads from behind its return address. So no register and no stack slot changes.
+// A sled's 11 bytes become a call, two bytes that return or jump on, and the event's code, which
+// the callee reads from behind its return address. So no register and no stack slot changes.
 #include <string.h>
 
 #include "near_page.h"
@@ -9,7 +9,14 @@
 #define REACH (UINT64_C(1) << 31)
 
 enum { SLED_SIZE = 11, CALL_SIZE = 5, CONDITIONS = 16, MAX_NEAR_PAGES = 16 };
-enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, SHORT_BRANCH = 0x70, RETURN = 0xc3, NOP = 0x90 };
+enum {
+	CALL = 0xe8,
+	JUMP = 0xe9,
+	SHORT_JUMP = 0xeb,
+	SHORT_BRANCH = 0x70,
+	RETURN = 0xc3,
+	NOP = 0x90
+};
 
 void sled_hook(void);
 void sled_hook_keeping_flags(void);

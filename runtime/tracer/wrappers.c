@@ -39,7 +39,8 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	return result;
 }
 
-// Where the loader cannot be watched, this keeps a later library from getting an earlier one's names.
+// Where the loader cannot be watched, this keeps a later library from getting an earlier one's
+// names.
 EXPORTED int dlclose(void *library)
 {
 	int result = NEXT(dlclose)(library);

@@ -1,5 +1,5 @@
-// The memory that sear shares with the tracer runtime: one file that holds the control block, a ring
-// of events for each thread, and then the plans that say what to patch.
+// The memory that sear shares with the tracer runtime: one file that holds the control block, a
+// ring of events for each thread, and then the plans that say what to patch.
 //
 // Nothing in it needs a closing step, so whatever a program wrote is there after it was killed.
 #pragma once
@@ -90,7 +90,7 @@ enum trace_question {
 	TRACE_ASK_UNLOAD,   // `address` is the start
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
 	TRACE_ASK_NAMES,    // a thread has a new name
-	TRACE_ASK_EXIT, // `address` is the time
+	TRACE_ASK_EXIT,	    // `address` is the time
 };
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };

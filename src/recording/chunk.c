@@ -5,7 +5,7 @@
 
 static const char magic[8] = { '\x89', 'S', 'E', 'A', 'R', '\r', '\n', '\x1a' };
 
-enum { COMPRESSION_LEVEL = 3 };
+enum { COMPRESSION_LEVEL = 3, URGENT_LEVEL = 1 };
 
 struct chunk_header {
 	uint64_t checksum; // of all that follows it in the chunk
@@ -48,14 +48,15 @@ static uint64_t checksum(const char *chunk, size_t size, uint64_t offset)
 }
 
 void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,
-	       const struct buffer *payload)
+	       const struct buffer *payload, bool is_urgent)
 {
 	struct chunk_header header = { .payload_size = payload->count };
 	size_t bound = ZSTD_compressBound(payload->count);
 	array_reserve(out, out->count + sizeof(header) + bound);
 	char *chunk = out->items + out->count;
-	size_t stored_size = ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound,
-					       payload->items, payload->count, COMPRESSION_LEVEL);
+	size_t stored_size =
+		ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound, payload->items,
+				  payload->count, is_urgent ? URGENT_LEVEL : COMPRESSION_LEVEL);
 	if (ZSTD_isError(stored_size))
 		abort(); // with room for the bound, only a lack of memory remains
 	header.stored_size = stored_size;

@@ -17,9 +17,10 @@ void file_header_add(struct buffer *out);
 // Fails unless `fd` starts like a recording that this version can read.
 struct error *file_header_check(int fd);
 
-// `offset` is where the chunk will stand in the file; the checksum covers it.
+// `offset` is where the chunk will stand in the file; the checksum covers it. An urgent chunk is
+// compressed less, and faster.
 void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,
-	       const struct buffer *payload);
+	       const struct buffer *payload, bool is_urgent);
 
 // Zero it first, and reuse it for the next chunk.
 struct chunk {

@@ -56,14 +56,20 @@ void writer_free(struct writer *writer)
 	free(writer);
 }
 
-static void write_payload(struct writer *writer, const char *tag)
+static void write_chunk(struct writer *writer, const char *tag, const struct buffer *payload,
+			bool is_urgent)
 {
 	struct buffer *pending = &writer->out->pending;
 	size_t before = pending->count;
-	chunk_add(pending, writer->compressor, writer->offset, tag, &writer->payload);
+	chunk_add(pending, writer->compressor, writer->offset, tag, payload, is_urgent);
 	writer->offset += pending->count - before;
-	writer->payload.count = 0;
 	output_spill(writer->out);
+}
+
+static void write_payload(struct writer *writer, const char *tag)
+{
+	write_chunk(writer, tag, &writer->payload, false);
+	writer->payload.count = 0;
 }
 
 static void write_strings(struct writer *writer)
@@ -156,6 +162,12 @@ void writer_add_event(struct writer *writer, enum stream_id stream, const uint64
 		events->columns[i].values[events->row_count] = values[i];
 	if (++events->row_count == CHUNK_MAX_ROWS)
 		write_everything(writer);
+}
+
+void writer_add_payload(struct writer *writer, enum stream_id stream, const struct buffer *payload)
+{
+	write_tables(writer);
+	write_chunk(writer, streams[stream].tag, payload, true);
 }
 
 struct error *writer_flush(struct writer *writer)

@@ -15,6 +15,8 @@ DEFINE_DROP(writer)
 void writer_row_changed(struct writer *writer, enum table_id table, uint32_t row);
 // `values` has one number for each of stream_columns(). Errors surface in writer_flush().
 void writer_add_event(struct writer *writer, enum stream_id stream, const uint64_t *values);
+// Rows that the caller has encoded, for a stream that comes too fast to go one event at a time.
+void writer_add_payload(struct writer *writer, enum stream_id stream, const struct buffer *payload);
 
 struct error *writer_flush(struct writer *writer);
 // Flushes and marks the recording as finished.

@@ -19,9 +19,10 @@ uint32_t call_log_add_context(struct call_log *log, uint32_t parent, uint32_t fu
 			       ?: call_log_add_context(log, STACK_CUT_TOO_MANY, function);
 	uint32_t *stack = map_slot(&tree->children, key);
 	if (!*stack)
-		*stack = array_push(&tree->code->rec->stacks,
-				    (struct stack_node){ log->contexts.items[parent].stack,
-							 code_function_location(tree->code, function) });
+		*stack = array_push(
+			&tree->code->rec->stacks,
+			(struct stack_node){ log->contexts.items[parent].stack,
+					     code_function_location(tree->code, function) });
 	return *map_slot(&log->children, map_pair(parent, function)) =
 		       array_push(&log->contexts, (struct call_context){ *stack });
 }

@@ -175,10 +175,9 @@ uint32_t code_function_location(struct traced_code *code, uint32_t number)
 {
 	struct numbered_function *function = &code->functions.items[number];
 	if (!function->location)
-		function->location =
-			array_push(&code->rec->locations,
-				   (struct location){ module_of(code, function->file),
-						      function->address });
+		function->location = array_push(
+			&code->rec->locations,
+			(struct location){ module_of(code, function->file), function->address });
 	return function->location;
 }
 

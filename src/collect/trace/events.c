@@ -30,8 +30,8 @@ void events_inherit_calls(struct session *session, struct traced_thread *thread,
 	resume(thread, saved_calls(session, token | FORK_TOKEN));
 }
 
-static uint32_t add_stack(struct session *session, const struct traced_thread *thread,
-			  uint32_t end, const uint64_t *addresses, size_t count)
+static uint32_t add_stack(struct session *session, const struct traced_thread *thread, uint32_t end,
+			  const uint64_t *addresses, size_t count)
 {
 	const struct loaded_objects *objects = &session->processes.items[thread->process].objects;
 	struct location frames[TRACE_MAX_FRAMES];
@@ -115,8 +115,9 @@ static bool read_until(struct session *session, struct traced_thread *thread, ui
 		enum trace_kind kind = trace_kind_of(code);
 		uint32_t function = code >> TRACE_NUMBER_SHIFT;
 		if (kind > TRACE_HOOK_TAIL_EXIT) {
-			position += take_other(session, thread, position,
-					       (struct trace_event){ event->ticks, event->sp, code });
+			position +=
+				take_other(session, thread, position,
+					   (struct trace_event){ event->ticks, event->sp, code });
 			continue;
 		}
 		if (function && function < known_functions) {
@@ -134,8 +135,8 @@ static void give_room(struct session *session, struct traced_thread *thread)
 	bool clears = thread->slot >= MAX_WHOLE_RINGS;
 	for (; clears && thread->cleared + CLEAR_SIZE <= thread->position;
 	     thread->cleared += CLEAR_SIZE)
-		shared_memory_clear(session->memory, thread->slot, thread->cleared % TRACE_RING_SIZE,
-				    CLEAR_SIZE);
+		shared_memory_clear(session->memory, thread->slot,
+				    thread->cleared % TRACE_RING_SIZE, CLEAR_SIZE);
 	struct trace_slot *slot = &session->memory->control->slots[thread->slot];
 	SHARED_STORE(&slot->tail, clears ? thread->cleared : thread->position);
 	if (__atomic_exchange_n(&slot->waiting, 0, __ATOMIC_SEQ_CST))

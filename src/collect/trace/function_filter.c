@@ -63,7 +63,8 @@ struct error *function_filter_add_list(struct function_filter *filter, const cha
 	char *rest = buffer_text(&contents);
 	const char *problem = NULL;
 	if (strlen(rest) != contents.count)
-		problem = text_equal(rest, "sf") ? "is in sftrace's own format" : "is not UTF-8 text";
+		problem =
+			text_equal(rest, "sf") ? "is in sftrace's own format" : "is not UTF-8 text";
 	rest += text_starts_with(rest, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	size_t before = filter->listed.count;
 	for (char *line; !problem && (line = strsep(&rest, "\n"));)

@@ -41,7 +41,13 @@ static void apply(struct heap_log *log, const struct heap_change *change)
 			array_push(&heap->blocks, (struct heap_block){ 0 }) + 1;
 		block = &heap->blocks.items[known - 1];
 	}
-	*block = (struct heap_block){ MAX(log->time_ns, change->time_ns), change->time_ns, change->address, change->size, change->thread, change->stack, true };
+	*block = (struct heap_block){ MAX(log->time_ns, change->time_ns),
+				      change->time_ns,
+				      change->address,
+				      change->size,
+				      change->thread,
+				      change->stack,
+				      true };
 	write_row(log, block, HEAP_ALLOCATED, block->time_ns);
 	log->allocations++;
 }

@@ -34,8 +34,8 @@ struct heap_log {
 };
 
 void heap_log_add(struct heap_log *log, struct heap_change change);
-// Call it when every ring has been read since this time: no earlier block can still arrive after its
-// release.
+// Call it when every ring has been read since this time: no earlier block can still arrive after
+// its release.
 void heap_log_write_until(struct heap_log *log, uint64_t time_ns);
 // Call it after the process's last change was written.
 void heap_log_end_process(struct heap_log *log, uint32_t process, uint64_t time_ns);

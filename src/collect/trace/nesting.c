@@ -19,8 +19,9 @@ static void begin_call(struct nesting *nesting, uint32_t function, uint32_t sp, 
 {
 	if (!nesting->open.count)
 		nesting->base_sp = sp;
-	array_push(&nesting->open, (struct open_call){ nesting_height(nesting, sp), nesting->time_ns,
-						       function, sp, 0, is_resumed });
+	array_push(&nesting->open,
+		   (struct open_call){ nesting_height(nesting, sp), nesting->time_ns, function, sp,
+				       0, is_resumed });
 	if (!nesting->min_duration_ns)
 		log_open_calls(nesting);
 }

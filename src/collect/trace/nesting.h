@@ -1,7 +1,8 @@
 // Turns one thread's entries and exits into calls that nest.
 //
-// An exception, a panic or a longjmp skips exits. The stack pointer shows it: a frame has ended once
-// the thread is seen above it. Such an end gets the time of that sighting, and is marked as inferred.
+// An exception, a panic or a longjmp skips exits. The stack pointer shows it: a frame has ended
+// once the thread is seen above it. Such an end gets the time of that sighting, and is marked as
+// inferred.
 #pragma once
 
 #include "collect/trace/call_log.h"
@@ -38,7 +39,8 @@ void nesting_save(const struct nesting *nesting, struct open_calls *out);
 void nesting_resume(struct nesting *nesting, const struct open_calls *saved);
 void nesting_release(struct nesting *nesting);
 
-// Call it before each event. A signal handler or another CPU's clock can make times go back a little.
+// Call it before each event. A signal handler or another CPU's clock can make times go back a
+// little.
 static inline void nesting_set_time(struct nesting *nesting, uint64_t time_ns)
 {
 	nesting->time_ns = MAX(nesting->time_ns, time_ns);
@@ -64,8 +66,8 @@ static inline void nesting_add(struct nesting *nesting, enum trace_kind kind, ui
 			if (height < top->height) {
 				top[1] = (struct open_call){
 					height, 0, function, sp,
-					call_log_enter(&nesting->log, nesting->time_ns, top->context,
-						       function, false)
+					call_log_enter(&nesting->log, nesting->time_ns,
+						       top->context, function, false)
 				};
 				nesting->logged = nesting->open.count = depth + 1;
 				return;

@@ -14,7 +14,7 @@ static bool has_segment(const struct binary *binary, uint32_t type)
 
 static bool is_system_library(const char *name)
 {
-	static const char *const prefixes[] = { "libc.",     "libm.",	    "libdl.",  "librt.",
+	static const char *const prefixes[] = { "libc.",     "libm.",	    "libdl.",	  "librt.",
 						"libgcc_s.", "libpthread.", "libstdc++.", "ld-" };
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (text_starts_with(name, prefixes[i]))
@@ -32,16 +32,17 @@ static bool names_unusual(const struct binary *binary, int64_t tag, bool (*is_us
 	GElf_Dyn entry;
 	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
 		if (entry.d_tag == tag &&
-		    !is_usual(elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val) ?: ""))
+		    !is_usual(elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val)
+				      ?: ""))
 			return true;
 	return false;
 }
 
 static bool may_run_other_code(const struct binary *binary)
 {
-	static const char *const ways[] = { "dlopen", "execve",	     "execv",	     "execvp",
-					    "execl",  "execlp",	     "execle",	     "execvpe",
-					    "system", "posix_spawn", "posix_spawnp", "popen",
+	static const char *const ways[] = { "dlopen",  "execve",      "execv",	      "execvp",
+					    "execl",   "execlp",      "execle",	      "execvpe",
+					    "system",  "posix_spawn", "posix_spawnp", "popen",
 					    "fexecve", NULL };
 	return names_unusual(binary, DT_NEEDED, is_system_library) ||
 	       binary_links(binary, ways, false);
@@ -57,7 +58,8 @@ static struct error *check_entry(const struct binary *binary, const char *comman
 	mode_t mode = binary->opened_as.st_mode;
 	if (!has_segment(binary, PT_INTERP) && !names_unusual(binary, DT_SONAME, is_no_loader))
 		return error_advise(
-			error_new("%s is linked statically, so the tracer cannot enter it", command),
+			error_new("%s is linked statically, so the tracer cannot enter it",
+				  command),
 			"link it without -static; if it only starts the program to trace, put `env` before it");
 	if ((mode & S_ISUID && binary->opened_as.st_uid != getuid()) ||
 	    (mode & S_ISGID && binary->opened_as.st_gid != getgid()))
@@ -97,9 +99,9 @@ struct error *trace_preflight(const char *command, const struct tracer_options *
 
 const char *find_hidden_allocator(const struct binary *binary)
 {
-	static const char *const names[] = { "mi_malloc", "mi_malloc_aligned", "_rjem_malloc",
-					     "_rjem_mallocx", "je_malloc", "mallocx",
-					     "tc_malloc", "sn_rust_alloc", "rpmalloc" };
+	static const char *const names[] = { "mi_malloc",     "mi_malloc_aligned", "_rjem_malloc",
+					     "_rjem_mallocx", "je_malloc",	   "mallocx",
+					     "tc_malloc",     "sn_rust_alloc",	   "rpmalloc" };
 	for (struct symbol_walk walk = { binary }; symbol_walk_next(&walk);) {
 		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
 		    walk.symbol.st_shndx == SHN_UNDEF)

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "collect/trace/events.h"
-#include "collect/trace/tasks.h"
+#include "collect/trace/lifetimes.h"
 
 static void unload(struct session *session, uint32_t process, uint64_t start)
 {
@@ -22,12 +22,13 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 	struct traced_file *file;
 	switch (question->question) {
 	case TRACE_ASK_THREAD:
-		question->answer[0] = tasks_add_thread(session, question, question->owner);
+		question->answer[0] = lifetimes_add_thread(session, question, question->owner);
 		break;
 	case TRACE_ASK_LOAD:
 		file = code_load(&session->code, question);
-		array_push(&process->objects, (struct loaded_object){ question->address, question->end,
-								      question->bias, file });
+		array_push(&process->objects,
+			   (struct loaded_object){ question->address, question->end, question->bias,
+						   file });
 		question->answer[0] = file->plan_offset;
 		question->answer[1] = file->plan_steps;
 		break;
@@ -40,10 +41,10 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 		break;
 	case TRACE_ASK_EXIT:
 		process->exit_ns = tick_clock_ns(session->clock, question->address);
-		tasks_read_names(session, question->process);
+		lifetimes_read_names(session, question->process);
 		break;
 	case TRACE_ASK_NAMES:
-		tasks_read_names(session, question->process);
+		lifetimes_read_names(session, question->process);
 		break;
 	default:
 		break;
@@ -59,7 +60,7 @@ static void answer(struct session *session, struct trace_mailbox *mailbox)
 	if (question.process >= session->processes.count)
 		question.process = 0;
 	if (question.question == TRACE_ASK_PROCESS)
-		question.answer[0] = tasks_add_process(session, &question);
+		question.answer[0] = lifetimes_add_process(session, &question);
 	else if (question.process && !session->processes.items[question.process].has_ended)
 		answer_about_process(session, &question);
 	memcpy(mailbox->answer, question.answer, sizeof(question.answer));

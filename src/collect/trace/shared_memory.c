@@ -13,7 +13,8 @@
 
 static void *map_part(const struct shared_memory *memory, uint64_t offset, size_t size)
 {
-	void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, (off_t)offset);
+	void *part =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, (off_t)offset);
 	return part == MAP_FAILED ? NULL : part;
 }
 

@@ -26,7 +26,8 @@ DEFINE_DROP(shared_memory)
 // An empty ring, or NULL if there is no room for it.
 char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot);
 // Gives the memory of a part of a ring back to the system. It then reads as zero.
-void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start, uint64_t size);
+void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start,
+			 uint64_t size);
 // Returns its offset, or 0 on failure.
 uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
 				size_t count);

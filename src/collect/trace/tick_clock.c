@@ -33,6 +33,7 @@ struct tick_clock tick_clock_start(void)
 	while (nanosleep(&pause, &pause) != 0)
 		continue;
 	struct reading second = read_both_clocks();
-	return (struct tick_clock){ second.ticks, ((unsigned __int128)(second.ns - first.ns) << 32) /
-							  MAX(second.ticks - first.ticks, 1) };
+	return (struct tick_clock){ second.ticks,
+				    ((unsigned __int128)(second.ns - first.ns) << 32) /
+					    MAX(second.ticks - first.ticks, 1) };
 }

@@ -13,7 +13,8 @@ static uint32_t add_function(struct traceable *traceable, uint64_t address)
 {
 	uint32_t *known = map_slot(&traceable->function_at, address);
 	if (!*known)
-		*known = array_push(&traceable->functions, (struct traceable_function){ address }) + 1;
+		*known = array_push(&traceable->functions, (struct traceable_function){ address }) +
+			 1;
 	return *known - 1;
 }
 
@@ -112,8 +113,8 @@ void traceable_judge(struct traceable *traceable, struct binary *binary,
 		     const struct function_filter *filter, bool adds_all)
 {
 	judge_symbols(traceable, binary, filter, adds_all);
-	judge_symbols(traceable, binary_debug_file(binary) ?: binary_mini_debug_info(binary), filter,
-		      adds_all);
+	judge_symbols(traceable, binary_debug_file(binary) ?: binary_mini_debug_info(binary),
+		      filter, adds_all);
 	array_for_each (function, &traceable->functions) {
 		if (function->symbol)
 			continue;

@@ -45,7 +45,7 @@ char *nameless_function(const struct binary *binary, uint64_t address);
 // Whether the binary's dynamic symbols import, or define, one of these names. They end with NULL.
 const char *binary_links(const struct binary *binary, const char *const *names, bool defines);
 
-#define INSTRUMENTING_FLAGS                                                                  \
-	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "      \
+#define INSTRUMENTING_FLAGS                                                               \
+	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "   \
 	"-finstrument-functions. For Rust, use sear cargo --trace, or RUSTC_BOOTSTRAP=1 " \
 	"RUSTFLAGS=-Zinstrument-xray=always cargo build."

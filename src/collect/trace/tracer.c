@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "collect/trace/events.h"
+#include "collect/trace/lifetimes.h"
 #include "collect/trace/questions.h"
-#include "collect/trace/tasks.h"
 #include "process/installed.h"
 #include "symbols/naming.h"
 #include "symbols/source_files.h"
@@ -70,8 +70,9 @@ static void describe_method(struct session *session)
 	recording_set_number(rec, "min_duration_ns", options->min_duration_ns);
 #if defined(__x86_64__)
 	AUTO_BUFFER struct buffer sources = { 0 };
-	if (!buffer_read_file(&sources,
-			      "/sys/devices/system/clocksource/clocksource0/available_clocksource") &&
+	if (!buffer_read_file(
+		    &sources,
+		    "/sys/devices/system/clocksource/clocksource0/available_clocksource") &&
 	    !strstr(buffer_text(&sources), "tsc"))
 		recording_add_note(
 			rec, "The kernel does not trust this CPU's clock, so times may be wrong.");
@@ -86,7 +87,8 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	struct tick_clock clock = session->clock;
 	uint64_t cost_ns = tick_clock_span_ns(clock, control->sled_cost ?: control->hook_cost);
 	recording_set_number(rec, "wall_ns", now_ns);
-	recording_set_number(rec, "call_cost_ns", (cost_ns + TRACE_COST_CALLS / 2) / TRACE_COST_CALLS);
+	recording_set_number(rec, "call_cost_ns",
+			     (cost_ns + TRACE_COST_CALLS / 2) / TRACE_COST_CALLS);
 	recording_set_number(rec, "waited_ns", tick_clock_span_ns(clock, control->waited_ticks));
 	recording_set_number(rec, "lost",
 			     control->dropped_events + control->homeless_events +
@@ -112,13 +114,16 @@ static void note_failures(struct session *session)
 	else if (!session->code.instrumented_functions && !session->options->traces_heap)
 		recording_add_note(rec, "The run met no instrumented code. " INSTRUMENTING_FLAGS);
 	if (control->unpatched_sleds)
-		recording_add_note(rec, "%lu sleds could not be patched, so calls are missing: %s.",
-				   control->unpatched_sleds,
-				   control->protect_error ? "this system forbids changing code; use -finstrument-functions"
-							  : "they have an unknown form, or memory ran out");
+		recording_add_note(
+			rec, "%lu sleds could not be patched, so calls are missing: %s.",
+			control->unpatched_sleds,
+			control->protect_error
+				? "this system forbids changing code; use -finstrument-functions"
+				: "they have an unknown form, or memory ran out");
 #if !defined(__riscv) // it has no sleds, and hooks find their library by themselves
 	if (control->misses_libraries)
-		recording_add_note(rec, "Sleds in libraries that were loaded later were not patched.");
+		recording_add_note(rec,
+				   "Sleds in libraries that were loaded later were not patched.");
 #endif
 }
 
@@ -141,7 +146,7 @@ static void describe_end(struct session *session, const struct child *child, siz
 
 static struct error *flush(struct session *session, uint64_t now_ns)
 {
-	tasks_read_names(session, 0);
+	lifetimes_read_names(session, 0);
 	array_for_each (thread, &session->threads)
 		if (*thread)
 			call_log_flush(&(*thread)->nesting.log);
@@ -160,7 +165,7 @@ static struct error *follow(struct session *session, struct child *child)
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
 		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
 			tended_ns = now_ns;
-			tasks_tend(session);
+			lifetimes_tend(session);
 			questions_tend(session);
 		}
 		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
@@ -175,7 +180,8 @@ static struct error *follow(struct session *session, struct child *child)
 
 static struct error *run(struct session *session, struct child *child, struct output *published)
 {
-	// Each file that the program loads stays open. The child keeps the limit that it was born with.
+	// Each file that the program loads stays open. The child keeps the limit that it was born
+	// with.
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
@@ -193,7 +199,7 @@ static struct error *run(struct session *session, struct child *child, struct ou
 		err = follow(session, child);
 	shared_memory_close(session->memory);
 	uint64_t end_ns = tick_clock_now_ns(session->clock);
-	size_t survivors = tasks_end_all(session, child->pid, end_ns);
+	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
 	describe_progress(session, end_ns);
 	describe_end(session, child, survivors);
 	return err ? err : writer_flush(session->writer);
@@ -212,7 +218,10 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	memory->control->main_thread_only = options->main_thread_only && !options->traces_heap;
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
 	struct session session = {
-		options, rec, writer, memory,
+		options,
+		rec,
+		writer,
+		memory,
 		.code = { rec, memory, &options->filter, options->traces_heap },
 		.calls = { &session.code, writer },
 		.heap = { writer, { rec } },
@@ -227,7 +236,7 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	if (!err)
 		err = run(&session, *child, publish ? out : NULL);
 
-	tasks_release(&session);
+	lifetimes_release(&session);
 	heap_log_release(&session.heap);
 	call_tree_release(&session.calls);
 	AUTO_FREE struct binary **binaries = code_finish(&session.code);

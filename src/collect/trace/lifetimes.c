@@ -1,4 +1,4 @@
-#include "collect/trace/tasks.h"
+#include "collect/trace/lifetimes.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -50,7 +50,7 @@ static void end_process(struct session *session, uint32_t row)
 	writer_row_changed(session->writer, TABLE_PROCESSES, row);
 }
 
-uint32_t tasks_add_process(struct session *session, const struct trace_mailbox *question)
+uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *question)
 {
 	struct recording *rec = session->rec;
 	uint64_t now_ns = tick_clock_now_ns(session->clock);
@@ -61,8 +61,8 @@ uint32_t tasks_add_process(struct session *session, const struct trace_mailbox *
 	uint32_t parent = question->process
 				  ?: replaced ?: map_get(&session->process_by_pid, question->parent_pid);
 	text_id name = recording_intern(rec, question->text);
-	uint32_t row =
-		array_push(&rec->processes, (struct process){ question->pid, parent, name, now_ns });
+	uint32_t row = array_push(&rec->processes,
+				  (struct process){ question->pid, parent, name, now_ns });
 	array_extend(&session->processes, (size_t)row + 1);
 	struct traced_process *process = &session->processes.items[row];
 	process->seen_ns = now_ns;
@@ -82,12 +82,13 @@ static uint32_t free_slot(const struct session *session)
 	return slot;
 }
 
-uint32_t tasks_add_thread(struct session *session, const struct trace_mailbox *question,
-			  uint32_t tid)
+uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *question,
+			      uint32_t tid)
 {
 	struct recording *rec = session->rec;
 	uint32_t slot = free_slot(session);
-	char *ring = slot < TRACE_MAX_THREADS ? shared_memory_open_ring(session->memory, slot) : NULL;
+	char *ring =
+		slot < TRACE_MAX_THREADS ? shared_memory_open_ring(session->memory, slot) : NULL;
 	if (!ring)
 		return 0;
 	bool is_main = tid == (uint32_t)question->pid;
@@ -98,7 +99,12 @@ uint32_t tasks_add_thread(struct session *session, const struct trace_mailbox *q
 							     tick_clock_now_ns(session->clock) });
 	struct traced_thread *thread = NEW(struct traced_thread);
 	*thread = (struct traced_thread){
-		row, question->process, slot, ring, TRACE_RING_SIZE, TRACE_RING_SIZE,
+		row,
+		question->process,
+		slot,
+		ring,
+		TRACE_RING_SIZE,
+		TRACE_RING_SIZE,
 		.ignores_calls = session->options->main_thread_only && !is_main,
 		.nesting.min_duration_ns = session->options->min_duration_ns,
 	};
@@ -113,15 +119,16 @@ uint32_t tasks_add_thread(struct session *session, const struct trace_mailbox *q
 	return slot + 1;
 }
 
-void tasks_read_names(struct session *session, uint32_t process)
+void lifetimes_read_names(struct session *session, uint32_t process)
 {
 	struct recording *rec = session->rec;
 	array_for_each (entry, &session->threads) {
 		if (!*entry || (process && (*entry)->process != process))
 			continue;
 		struct thread *thread = &rec->threads.items[(*entry)->row];
-		AUTO_FREE char *path = string_format(
-			"/proc/%u/task/%u/comm", rec->processes.items[thread->process].pid, thread->tid);
+		AUTO_FREE char *path =
+			string_format("/proc/%u/task/%u/comm",
+				      rec->processes.items[thread->process].pid, thread->tid);
 		AUTO_BUFFER struct buffer name = { 0 };
 		if (buffer_read_file(&name, path) != 0 || !name.count)
 			continue;
@@ -133,7 +140,7 @@ void tasks_read_names(struct session *session, uint32_t process)
 	}
 }
 
-void tasks_tend(struct session *session)
+void lifetimes_tend(struct session *session)
 {
 	const struct recording *rec = session->rec;
 	uint64_t now_ns = tick_clock_now_ns(session->clock);
@@ -162,7 +169,7 @@ void tasks_tend(struct session *session)
 	}
 }
 
-size_t tasks_end_all(struct session *session, pid_t command_pid, uint64_t time_ns)
+size_t lifetimes_end_all(struct session *session, pid_t command_pid, uint64_t time_ns)
 {
 	size_t survivors = 0;
 	array_for_each (row, &session->live_processes) {
@@ -178,7 +185,7 @@ size_t tasks_end_all(struct session *session, pid_t command_pid, uint64_t time_n
 	return survivors;
 }
 
-void tasks_release(struct session *session)
+void lifetimes_release(struct session *session)
 {
 	array_for_each (process, &session->processes)
 		free(process->objects.items);

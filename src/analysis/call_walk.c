@@ -1,0 +1,17 @@
+#include "analysis/call_walk.h"
+
+struct error *call_walk_run(const struct recording_file *file, struct call_walk *walk,
+			    event_visitor *take_batch, call_visitor *visit, void *context)
+{
+	*walk = (struct call_walk){ 0 };
+	array_extend(walk, file->rec->threads.count);
+	struct error *err = recording_file_scan(file, STREAM_CALLS, take_batch, context);
+	array_for_each (thread, walk) {
+		while (!err && thread->open.count)
+			call_walk_step(thread, thread - walk->items, thread->time_ns,
+				       STEP_INFERRED_END, visit, context);
+		free(thread->open.items);
+	}
+	free(take(&walk->items));
+	return err;
+}
