@@ -55,7 +55,7 @@ add_library(sear_core STATIC ${core_sources})
 target_include_directories(sear_core PUBLIC src runtime)
 target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS})
 target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
-                      Threads::Threads ${CMAKE_DL_LIBS})
+                      Threads::Threads ${CMAKE_DL_LIBS} m)
 set_source_files_properties(src/export/svg.c PROPERTIES
   COMPILE_DEFINITIONS SEAR_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/web/flamegraph.js)

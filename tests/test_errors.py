@@ -42,7 +42,7 @@ def test_the_earlier_recording_is_kept_as_old(sear):
 
 
 @pytest.mark.parametrize("flags, cause", [
-    ("-o /no/such/folder/x", "No such file"), ("-o /usr/x.sear", "Permission denied"), ("-o .", "directory"),
+    ("-o /no/such/folder/x", "No such file"), ("-o /usr/x.sear", "Permission denied"), ("-o /usr", "Permission denied"),
     ("-o /dev/full", "No space left"), ("-o -", "standard output"), ("-r 0", "--rate"), ("-r fast", "--rate"),
     ("-r 50MHz", "kernel's limit"), ("-d soon", "--duration"), ("--stacks all", "auto, window or exact"),
     ("--rat 5", "--rate?"), ("--open -o /dev/null", "no regular file"),

@@ -1,12 +1,14 @@
 #include "arch/arch.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/memory.h"
 
 const struct arch *arch_for_elf(uint16_t elf_machine)
 {
-	static const struct arch *const described[] = { &arch_x86_64 };
+	static const struct arch *const described[] = { &arch_x86_64, &arch_aarch64,
+							&arch_riscv64 };
 	for (size_t i = 0; i < COUNT_OF(described); i++)
 		if (described[i]->elf_machine == elf_machine)
 			return described[i];
@@ -17,9 +19,31 @@ const struct arch *arch_host(void)
 {
 #ifdef __x86_64__
 	return &arch_x86_64;
+#elif defined(__aarch64__)
+	return &arch_aarch64;
+#elif defined(__riscv) && __riscv_xlen == 64
+	return &arch_riscv64;
 #else
 	return NULL;
 #endif
+}
+
+uint64_t arch_code_address_mask(const struct arch *arch)
+{
+	if (!arch->signs_return_addresses)
+		return UINT64_MAX;
+	// A signature takes the bits that the kernel's address space leaves over. Our own first
+	// stack lies at the top of that space.
+	uint64_t top = arch == arch_host() ? getauxval(AT_EXECFN) : 0;
+	return UINT64_MAX >> (top ? __builtin_clzll(top) : 16);
+}
+
+uint32_t arch_word_at(const uint8_t *code, size_t size, size_t offset)
+{
+	uint32_t word = 0;
+	if (offset + sizeof(word) <= size)
+		memcpy(&word, code + offset, sizeof(word));
+	return word;
 }
 
 uint64_t arch_perf_register_mask(const struct arch *arch)

@@ -96,6 +96,7 @@ const struct arch arch_x86_64 = {
 	},
 	.ptrace_words = 27,
 	.syscall = {
+		.tracer_can_restart = true,
 		.entered_word = 15,
 		.number_word = 10,
 		.result_word = 10,
@@ -104,7 +105,7 @@ const struct arch arch_x86_64 = {
 		.instruction = 0x0b0f050f, // syscall; ud2
 	},
 	.is_context_base = is_context_base,
-.plt_stub_size = plt_stub_size,
+	.plt_stub_size = plt_stub_size,
 	.plt_slot = plt_slot,
 	.plt_frame_size = plt_frame_size,
 };

@@ -71,7 +71,8 @@ struct error *arguments_parse(const struct command *command, char **words, struc
 		count++;
 	*out = (struct arguments){ .command = command,
 				   .flags = must_zalloc(count, sizeof(*out->flags)),
-				   .operands = must_zalloc(count + 1, sizeof(char *)) };
+				   .operands = must_zalloc(count + 1, sizeof(char *)),
+				   .joined = NEW(struct string_list) };
 	for (bool flags_ended = false; *words; words++) {
 		if (!flags_ended && text_equal(*words, "--")) {
 			flags_ended = true;
@@ -95,6 +96,9 @@ void arguments_release(struct arguments *arguments)
 {
 	free(arguments->flags);
 	free(arguments->operands);
+	if (arguments->joined)
+		string_list_release(arguments->joined);
+	free(arguments->joined);
 }
 
 static const char *variable_of(const struct arguments *arguments, const char *name)
@@ -132,6 +136,18 @@ struct error *refuse_flags(const struct arguments *arguments, const struct flag 
 			return error_advise(error_new("--%s %s", flag->name, reason),
 					    "see: sear %s --help", arguments->command->name);
 	return NULL;
+}
+
+const char *flag_list(const struct arguments *arguments, const char *name)
+{
+	struct buffer list = { 0 };
+	for (size_t i = 0; i < arguments->flag_count; i++)
+		if (text_equal(arguments->flags[i].flag->name, name))
+			buffer_format(&list, "%s%s", list.count ? "," : "",
+				      arguments->flags[i].value);
+	if (list.items)
+		array_push(arguments->joined, buffer_text(&list));
+	return list.items;
 }
 
 struct error *flag_refusal(const struct arguments *arguments, const char *name, const char *wanted)

@@ -14,6 +14,9 @@ void arguments_release(struct arguments *arguments);
 // The last value given, "" for a flag that takes none, or NULL if it is absent.
 const char *flag_text(const struct arguments *arguments, const char *name);
 
+// All values given, joined by commas, or NULL. It lasts as long as the arguments.
+const char *flag_list(const struct arguments *arguments, const char *name);
+
 // Whether it is on the command line, whatever the environment says.
 bool flag_is_given(const struct arguments *arguments, const char *name);
 // Fails if any flag of this group is on the command line. The reason follows the flag's name.

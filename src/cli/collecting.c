@@ -1,5 +1,8 @@
 #include "cli/collecting.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "cli/reading.h"
 #include "view/report_formats.h"
@@ -14,7 +17,7 @@ const struct flag collecting_flags[] = {
 };
 
 // A key that is given again takes its last value.
-static struct error *read_labels(const struct arguments *arguments, struct record_job *job)
+struct error *read_labels(const struct arguments *arguments, struct record_job *job)
 {
 	for (const struct given_flag *given = arguments->flags;
 	     given < arguments->flags + arguments->flag_count; given++) {
@@ -53,6 +56,12 @@ static struct error *read_common(const struct arguments *arguments, const char *
 struct error *read_collection(const struct arguments *arguments, struct collection *out)
 {
 	const char *path = flag_text(arguments, "output") ?: "profile.sear";
+	if (text_ends_with(path, "/") && mkdir(path, 0777) != 0 && errno != EEXIST)
+		return error_os(errno, "cannot make the folder %s", path);
+	struct stat info;
+	if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+		path = out->made_path = string_format("%s%sprofile.sear", path,
+						      text_ends_with(path, "/") ? "" : "/");
 	struct error *err = read_common(arguments, path, out);
 	out->job.recording_path = out->job.exporter ? NULL : path;
 	out->serve = flag_text(arguments, "open") && !flag_text(arguments, "save-only");

@@ -19,6 +19,8 @@ struct collection {
 	struct serving_options serving;
 };
 
+struct error *read_labels(const struct arguments *arguments, struct record_job *job);
+
 // Release *out either way. The first reads -o, --open and the flags above, the second those of a
 // command that builds, and checks at once that its output can be written.
 struct error *read_collection(const struct arguments *arguments, struct collection *out);

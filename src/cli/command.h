@@ -26,6 +26,7 @@ struct arguments {
 	size_t flag_count;
 	char **operands; // ends with NULL
 	size_t operand_count;
+	struct string_list *joined; // by flag_list()
 };
 
 struct command {

@@ -8,7 +8,7 @@
 static const struct {
 	const char *name;
 	list_function *write;
-} subjects[] = { { "tags", list_tags } };
+} subjects[] = { { "events", list_events }, { "tags", list_tags } };
 
 static const struct flag flags[] = {
 	{ "format", 'f', "FORMAT", "text (default) or json" },
@@ -38,11 +38,13 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 const struct command list_command = {
 	.name = "list",
-	.usage = "[tags] [FLAGS]",
-	.summary = "list this folder's tagged runs",
-	.details = "`tags` are the runs that `sear count` has kept in .sear/, oldest first.\n"
+	.usage = "[events|tags] [FLAGS]",
+	.summary = "list the events that can be counted here, or this folder's tagged runs",
+	.details = "`events`, the default, are the names for `stat -e` and `record -e`.\n"
+		   "`tags` are the runs that `sear count` has kept in .sear/, oldest first.\n"
 		   "\n"
-		   "Example:\n"
+		   "Examples:\n"
+		   "  sear list | grep -i tlb\n"
 		   "  sear list tags\n",
 	.flag_groups = { flags },
 	.max_operands = 1,

@@ -6,4 +6,4 @@
 // Appends to `out`, which the caller finishes.
 typedef struct error *list_function(bool as_json, struct output *out);
 
-list_function list_tags;
+list_function list_events, list_tags;

@@ -2,7 +2,7 @@
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
-	  "where to write (default profile.sear); an ending such as .svg chooses that export format" },
+	  "where to write (default profile.sear, also inside a folder); an ending such as .svg chooses that export format" },
 	{ "open", 0, NULL, "then show the profile in the Firefox Profiler" },
 	{ 0 },
 };
@@ -28,8 +28,9 @@ const struct command record_command = {
 		   "root, frame pointers or rebuild. sear exits with the program's status, and\n"
 		   "keeps an earlier recording as FILE.old.\n"
 		   "\n"
-		   "Example:\n"
-		   "  sear record -r 4k -- ./server --port 8080\n",
+		   "Examples:\n"
+		   "  sear record -r 4k -- ./server --port 8080\n"
+		   "  sear record -s snapshot -- ./solver       # IPC and miss rates by function\n",
 	.flag_groups = { flags, sampling_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,

@@ -8,6 +8,11 @@ const struct flag sampling_flags[] = {
 	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
 	{ "stacks", 0, "MODE",
 	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does" },
+	{ "scenario", 's', "NAME",
+	  "time (default), or snapshot: cycles, instructions, cache and branch misses with each sample" },
+	{ "events", 'e', "EVENTS",
+	  "sample on this event, such as page_faults, and read any further ones with it; see `sear list`" },
+	{ "period", 0, "N", "with -e, take a sample for each N events" },
 	{ 0 },
 };
 
@@ -16,6 +21,26 @@ static struct error *sample(const void *options, struct collector_run *run)
 	struct error *err = child_prepare(run->launch, &run->child);
 	return err ? err
 		   : sample_program(options, run->child, run->rec, run->out, run->may_publish);
+}
+
+static struct error *read_events(const struct arguments *arguments, struct sampler_options *options)
+{
+	static const char *const scenarios[] = { "time", "snapshot" };
+	struct error *err = NULL;
+	unsigned scenario = 0;
+	flag_choice(arguments, "scenario", scenarios, COUNT_OF(scenarios), &scenario, &err);
+	flag_count(arguments, "period", &options->period, &err);
+	options->snapshot = scenario;
+	options->events = flag_list(arguments, "events");
+	if (err || !flag_text(arguments, "period"))
+		return err;
+	if (!options->period || options->period > UINT32_MAX)
+		return flag_refusal(arguments, "period",
+				    "a number of events from 1 to four billion");
+	if (!options->events || flag_is_given(arguments, "rate"))
+		return error_advise(error_new("--period goes with -e, and in place of --rate"),
+				    "write for example: -e page_faults --period 1");
+	return NULL;
 }
 
 struct error *use_sampler(const struct arguments *arguments, struct sampler_options *options,
@@ -28,6 +53,8 @@ struct error *use_sampler(const struct arguments *arguments, struct sampler_opti
 	flag_duration(arguments, "duration", &options->duration_ns, &err);
 	flag_choice(arguments, "stacks", stack_mode_names, STACK_MODE_COUNT, &stacks, &err);
 	options->stacks = stacks;
+	if (!err)
+		err = read_events(arguments, options);
 	collection->job.collector = sample;
 	collection->job.options = options;
 	if (!err && flag_text(arguments, "duration") && !options->duration_ns)

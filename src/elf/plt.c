@@ -17,10 +17,16 @@ bool plt_stub_at(const struct binary *binary, const struct plt_sections *section
 		uint64_t offset = address - section->header.sh_addr;
 		if (offset >= section->header.sh_size)
 			continue;
-		size_t size = binary->arch->plt_stub_size(section->bytes, section->header.sh_size);
-		offset -= offset % size;
+		const struct arch *arch = binary->arch;
+		size_t whole = section->header.sh_size;
+		size_t header =
+			arch->plt_header_size ? arch->plt_header_size(section->bytes, whole) : 0;
+		size_t size = offset < header ? header
+					      : arch->plt_stub_size(section->bytes + header,
+								    whole - header);
+		offset = offset < header ? 0 : offset - (offset - header) % size;
 		*out = (struct plt_stub){ section->header.sh_addr + offset, section->bytes + offset,
-					  MIN(size, section->header.sh_size - offset) };
+					  MIN(size, whole - offset) };
 		return true;
 	}
 	return false;

@@ -13,7 +13,10 @@
 #include "base/text.h"
 
 static const int passed_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
-static volatile sig_atomic_t signal_target, asked_to_end;
+static volatile sig_atomic_t signal_target, asked_to_end, interrupted;
+// As they were before the first child, for the later ones.
+static struct sigaction first_actions[SIGSYS + 1];
+static bool took_over;
 
 static void pass_signal(int number, siginfo_t *info, void *context)
 {
@@ -25,6 +28,7 @@ static void pass_signal(int number, siginfo_t *info, void *context)
 	if (signal_target && !has_it && info->si_pid != signal_target)
 		kill(signal_target, number);
 	asked_to_end |= number == SIGTERM || number == SIGHUP;
+	interrupted |= number == SIGINT || number == SIGQUIT;
 	errno = saved_errno;
 }
 
@@ -33,8 +37,16 @@ bool child_saw_request_to_end(void)
 	return asked_to_end;
 }
 
+bool child_saw_interrupt(void)
+{
+	return interrupted;
+}
+
 static void take_over_signals(pid_t child)
 {
+	for (int number = 1; !took_over && number <= SIGSYS; number++)
+		sigaction(number, NULL, &first_actions[number]);
+	took_over = true;
 	signal_target = child;
 	struct sigaction pass = { .sa_sigaction = pass_signal,
 				  .sa_flags = SA_SIGINFO | SA_RESTART };
@@ -106,6 +118,8 @@ static _Noreturn void run_child(const struct launch *launch, int gate, const sig
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_OWN_FAILURE);
+	for (int number = 1; took_over && number <= SIGSYS; number++)
+		sigaction(number, &first_actions[number], NULL);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	launch_apply(launch);
 	int os_code = execute(launch->command);

@@ -43,6 +43,8 @@ bool child_poll(struct child *child);
 void child_wait(struct child *child);
 // Whether someone has asked us to end, other than by Ctrl+C, since the first child.
 bool child_saw_request_to_end(void);
+// Whether Ctrl+C or Ctrl+\ has come since then.
+bool child_saw_interrupt(void);
 // A child that was never started ends without running anything; a running one runs on.
 void child_free(struct child *child);
 DEFINE_DROP(child)

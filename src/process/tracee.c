@@ -83,7 +83,7 @@ static void undo_interruption(const struct tracee *tracee)
 {
 	const struct syscall_convention *call = &tracee->arch->syscall;
 	uint64_t words[ARCH_MAX_PTRACE_WORDS];
-	if (transfer_words(tracee, PTRACE_GETREGSET, words) &&
+	if (call->tracer_can_restart && transfer_words(tracee, PTRACE_GETREGSET, words) &&
 	    (int64_t)words[call->entered_word] >= 0 &&
 	    (int64_t)words[call->result_word] == -EINTR) {
 		words[call->result_word] = -ERESTARTNOHAND;

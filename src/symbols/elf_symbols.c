@@ -72,11 +72,19 @@ static bool is_code(const GElf_Sym *symbol)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
+// AArch64 and RISC-V mark where code and data begin, and RISC-V keeps the assembler's own labels.
+static bool is_marker(const struct symbol_walk *walk)
+{
+	const char *name = symbol_walk_name(walk);
+	return GELF_ST_TYPE(walk->symbol.st_info) == STT_NOTYPE &&
+	       (name[0] == '$' || text_starts_with(name, ".L"));
+}
+
 static void match_symbols(struct search *search, const struct binary *holder)
 {
 	for (struct symbol_walk walk = { .binary = holder }; symbol_walk_next(&walk);) {
 		const GElf_Sym *symbol = &walk.symbol;
-		if (!is_code(symbol))
+		if (!is_code(symbol) || (!symbol->st_size && is_marker(&walk)))
 			continue;
 		if (symbol->st_size)
 			offer(search,

@@ -74,7 +74,8 @@ static bool flatten(const struct arch *arch, Dwarf_Frame *frame, struct rule *ru
 			continue;
 		int16_t offset;
 		enum saving saving = how_saved(frame, number, &offset);
-		if (saving == SAVED_OTHERWISE || rule->saved_count == RULE_MAX_SAVED)
+		if (saving == SAVED_OTHERWISE ||
+		    (saving == SAVED_AT_OFFSET && rule->saved_count == RULE_MAX_SAVED))
 			return false;
 		if (saving == SAVED_AT_OFFSET) {
 			rule->saved_registers[rule->saved_count] = number;
@@ -101,9 +102,15 @@ static struct rule rule_from_frame(const struct arch *arch, Dwarf_Frame *frame)
 	struct rule rule = { .kind = RULE_GENERAL };
 	int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);
 	enum saving saving = how_saved(frame, return_register, &rule.return_offset);
+	// RISC-V's shared prologues return by another register, of which libdw presumes nothing.
+	if (saving == SAVED_NOWHERE && arch->dwarf_link && return_register != arch->dwarf_link)
+		saving = SAVED_IN_PLACE;
+	if (saving == SAVED_IN_PLACE && arch->dwarf_link && return_register < arch->register_count)
+		rule.return_register = return_register;
 	if (saving == SAVED_NOWHERE)
 		rule.kind = RULE_ROOT;
-	else if (saving == SAVED_AT_OFFSET && sp_is_cfa(arch, frame) && flatten(arch, frame, &rule))
+	else if ((saving == SAVED_AT_OFFSET || rule.return_register) && sp_is_cfa(arch, frame) &&
+		 flatten(arch, frame, &rule))
 		rule.kind = RULE_FLAT;
 	if (rule.kind == RULE_GENERAL)
 		rule.frame = frame;
@@ -120,6 +127,22 @@ static bool is_bare_entry_code(struct rule_table *table, uint64_t address)
 	return !at_entry;
 }
 
+static bool is_signal_return(const struct binary *binary, uint64_t address)
+{
+	struct cursor code = binary_code_at(binary, address);
+	return cursor_u64(&code) == binary->arch->signal_return_code;
+}
+
+// The address is that of a handler's caller, or of one of the two instructions.
+static bool is_at_signal_return(const struct binary *binary, uint64_t address)
+{
+	if (!binary->arch->signal_return_code)
+		return false;
+	return address % 2
+		       ? is_signal_return(binary, address + 1)
+		       : is_signal_return(binary, address) || is_signal_return(binary, address - 4);
+}
+
 static struct rule make_rule(struct rule_table *table, uint64_t address)
 {
 	const struct arch *arch = table->binary->arch;
@@ -130,14 +153,17 @@ static struct rule make_rule(struct rule_table *table, uint64_t address)
 			.cfa_register = arch->dwarf_sp,
 			.cfa_offset = (int32_t)arch->plt_frame_size(stub.code, stub.size,
 								    address - stub.address),
+			.return_register = arch->dwarf_link,
 			.return_offset = -(int16_t)sizeof(uint64_t),
 		};
+	if (is_at_signal_return(table->binary, address))
+		return (struct rule){ .kind = RULE_SIGNAL_RETURN, .is_signal_frame = true };
 	Dwarf_Frame *frame = find_frame(table, address);
 	if (frame)
 		return rule_from_frame(arch, frame);
 	// Like a signal trampoline, a coroutine's base is returned to though it made no call.
 	struct cursor after = binary_code_at(table->binary, address + 1);
-	if (arch->is_context_base(after.at, cursor_left(&after)))
+	if (arch->is_context_base && arch->is_context_base(after.at, cursor_left(&after)))
 		return (struct rule){ .kind = RULE_ROOT, .is_signal_frame = true };
 	return (struct rule){ .kind = is_bare_entry_code(table, address) ? RULE_ROOT : RULE_NONE };
 }

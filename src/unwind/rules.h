@@ -11,9 +11,10 @@ enum rule_kind {
 	RULE_ROOT,
 	RULE_FLAT,
 	RULE_GENERAL,
+	RULE_SIGNAL_RETURN, // the kernel has put all registers on the stack
 };
 
-enum { RULE_MAX_SAVED = 8 };
+enum { RULE_MAX_SAVED = 12 };
 
 struct rule {
 	uint8_t kind;
@@ -21,6 +22,7 @@ struct rule {
 	// RULE_FLAT: the frame address (CFA) is a register plus an offset, and the return address
 	// and other saved registers lie at offsets from it.
 	uint8_t cfa_register, saved_count;
+	uint8_t return_register; // that still holds the return address, or 0
 	int32_t cfa_offset;
 	union {
 		struct {

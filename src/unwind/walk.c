@@ -8,6 +8,8 @@ struct walker {
 	const struct arch *arch;
 	struct stack_memory *memory;
 	struct unwind_state state;
+	uint64_t address_mask;
+	bool sp_is_lower_bound; // after a step through a frame record that floats
 };
 
 static uint64_t bit(unsigned number)
@@ -17,9 +19,10 @@ static uint64_t bit(unsigned number)
 
 static void enter_caller(struct walker *w, uint64_t pc, uint64_t sp)
 {
-	w->state.registers.value[w->arch->dwarf_pc] = pc;
+	w->state.registers.value[w->arch->dwarf_pc] = pc & w->address_mask;
 	w->state.registers.value[w->arch->dwarf_sp] = sp;
 	w->state.known |= bit(w->arch->dwarf_pc) | bit(w->arch->dwarf_sp);
+	w->sp_is_lower_bound = false;
 }
 
 // In an epilogue the rules still name the slots of registers that were popped already. Those lie
@@ -31,14 +34,38 @@ static bool is_popped(const struct walker *w, uint64_t slot)
 	return slot < sp && sp - slot <= RED_ZONE;
 }
 
+static bool find_flat_cfa(const struct walker *w, const struct rule *rule, uint64_t *cfa)
+{
+	const uint64_t *registers = w->state.registers.value;
+	if (!w->sp_is_lower_bound || rule->cfa_register != w->arch->dwarf_sp) {
+		*cfa = registers[rule->cfa_register] + rule->cfa_offset;
+		return w->state.known & bit(rule->cfa_register);
+	}
+	// The frame pointer leads to the slot where this frame saved the one before.
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		if (rule->saved_registers[i] == w->arch->dwarf_fp) {
+			*cfa = registers[w->arch->dwarf_fp] - rule->saved_offsets[i];
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_return_address(struct walker *w, const struct rule *rule, uint64_t cfa,
+				uint64_t *address)
+{
+	if (!rule->return_register)
+		return stack_memory_read(w->memory, cfa + rule->return_offset, address);
+	*address = w->state.registers.value[rule->return_register];
+	return w->state.known & bit(rule->return_register);
+}
+
 static bool step_flat(struct walker *w, const struct rule *rule)
 {
 	struct unwind_state *state = &w->state;
-	if (!(state->known & bit(rule->cfa_register)))
-		return false;
-	uint64_t cfa = state->registers.value[rule->cfa_register] + rule->cfa_offset;
+	uint64_t cfa;
 	uint64_t return_address;
-	if (!stack_memory_read(w->memory, cfa + rule->return_offset, &return_address))
+	if (!find_flat_cfa(w, rule, &cfa) || !find_return_address(w, rule, cfa, &return_address))
 		return false;
 	state->known &= w->arch->callee_saved;
 	for (size_t i = 0; i < rule->saved_count; i++) {
@@ -67,7 +94,9 @@ static bool recover_register(struct walker *w, Dwarf_Frame *frame, int number, u
 	bool preserved = w->arch->callee_saved & bit(number);
 	if (!count || (preserved && result.is_address && is_popped(w, result.value))) {
 		*value = w->state.registers.value[number];
-		return preserved && (w->state.known & bit(number));
+		bool holds_return =
+			w->arch->dwarf_link && number == dwarf_frame_info(frame, NULL, NULL, NULL);
+		return (preserved || holds_return) && (w->state.known & bit(number));
 	}
 	*value = result.value;
 	return !result.is_address || stack_memory_read(w->memory, result.value, value);
@@ -79,7 +108,8 @@ static bool step_general(struct walker *w, Dwarf_Frame *frame)
 	size_t count;
 	struct expression_result cfa;
 	int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
-	if (return_register < 0 || return_register >= w->arch->register_count ||
+	if (w->sp_is_lower_bound || return_register < 0 ||
+	    return_register >= w->arch->register_count ||
 	    dwarf_frame_cfa(frame, &ops, &count) != 0 ||
 	    !expression_evaluate(ops, count, &w->state, 0, w->memory, &cfa))
 		return false;
@@ -94,23 +124,55 @@ static bool step_general(struct walker *w, Dwarf_Frame *frame)
 		     caller.known & bit(w->arch->dwarf_sp)
 			     ? caller.registers.value[w->arch->dwarf_sp]
 			     : cfa.value);
+	// The call has overwritten the caller's own.
+	if (w->arch->dwarf_link)
+		w->state.known &= ~bit(return_register);
 	return true;
+}
+
+static bool step_signal_return(struct walker *w)
+{
+	const struct arch *arch = w->arch;
+	uint64_t saved = w->state.registers.value[arch->dwarf_sp] + arch->signal_registers_offset;
+	if (w->sp_is_lower_bound)
+		return false;
+	for (size_t i = 0; i < arch->register_count; i++)
+		if (!stack_memory_read(w->memory,
+				       saved + arch->registers[i].ptrace_word * sizeof(uint64_t),
+				       &w->state.registers.value[i]))
+			return false;
+	w->state.known = bit(arch->register_count) - 1;
+	return true;
+}
+
+// On RISC-V, GCC lets a leaf save its frame pointer alone, where the return address would be.
+static bool is_record_of_leaf(const struct walker *w, uint64_t last_word)
+{
+	return w->arch->frame_record_offset && (w->state.known & bit(w->arch->dwarf_link)) &&
+	       last_word - w->state.registers.value[w->arch->dwarf_fp] <=
+		       MAX_FRAME_POINTER_DISTANCE;
 }
 
 // A guess: if the code keeps no frame pointer, the register is its caller's and frames are skipped.
 static bool step_frame_pointer(struct walker *w)
 {
 	uint64_t *fp = &w->state.registers.value[w->arch->dwarf_fp];
-	uint64_t record = *fp;
-	uint64_t distance = record - w->state.registers.value[w->arch->dwarf_sp];
+	uint64_t record = *fp + w->arch->frame_record_offset;
+	uint64_t distance = *fp - w->state.registers.value[w->arch->dwarf_sp];
 	uint64_t return_address;
 	if (!(w->state.known & bit(w->arch->dwarf_fp)) || record % sizeof(uint64_t) ||
 	    distance > MAX_FRAME_POINTER_DISTANCE ||
-	    !stack_memory_read(w->memory, record + sizeof(uint64_t), &return_address) ||
-	    !stack_memory_read(w->memory, record, fp))
+	    !stack_memory_read(w->memory, record + sizeof(uint64_t), &return_address))
 		return false;
+	if (is_record_of_leaf(w, return_address)) {
+		*fp = return_address;
+		return_address = w->state.registers.value[w->arch->dwarf_link];
+	} else if (!stack_memory_read(w->memory, record, fp)) {
+		return false;
+	}
 	w->state.known = bit(w->arch->dwarf_fp);
 	enter_caller(w, return_address, record + 2 * sizeof(uint64_t));
+	w->sp_is_lower_bound = w->arch->frame_record_floats;
 	return true;
 }
 
@@ -119,6 +181,8 @@ static bool step(struct walker *w, const struct rule *rule)
 	w->memory->missing = 0;
 	if (rule->kind == RULE_FLAT)
 		return step_flat(w, rule);
+	if (rule->kind == RULE_SIGNAL_RETURN)
+		return step_signal_return(w);
 	return rule->kind == RULE_GENERAL ? step_general(w, rule->frame) : step_frame_pointer(w);
 }
 
@@ -151,9 +215,17 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 				       ? STACK_CUT_WINDOW
 				       : STACK_CUT_NO_UNWIND_DATA;
 		guessed |= rule->kind == RULE_NONE;
+		// RISC-V's C library ends a coroutine's stack with a return address of 0.
+		if (w->arch->dwarf_link && rule->kind == RULE_GENERAL &&
+		    !w->state.registers.value[w->arch->dwarf_pc])
+			return guessed ? STACK_INFERRED : STACK_COMPLETE;
+		// A function that has a link register to return by may have no frame at all.
+		uint64_t least_sp = out->last_sp + !(interrupted && w->arch->dwarf_link);
 		interrupted = rule->is_signal_frame;
-		if (w->state.registers.value[w->arch->dwarf_sp] <= out->last_sp) {
-			if (rule->kind != RULE_GENERAL || ++stack_changes > MAX_STACK_CHANGES)
+		if (w->state.registers.value[w->arch->dwarf_sp] < least_sp) {
+			bool may_change =
+				rule->kind == RULE_GENERAL || rule->kind == RULE_SIGNAL_RETURN;
+			if (!may_change || ++stack_changes > MAX_STACK_CHANGES)
 				return STACK_CUT_NO_UNWIND_DATA;
 			out->changed_stacks = true;
 		}
@@ -165,7 +237,10 @@ void walk_stack(const struct arch *arch, const struct registers *registers,
 		struct stack_memory *memory, code_finder *find_code, void *context,
 		struct walk *out)
 {
-	struct walker walker = { arch, memory, { *registers, bit(arch->register_count) - 1 } };
+	struct walker walker = { arch,
+				 memory,
+				 { *registers, bit(arch->register_count) - 1 },
+				 arch_code_address_mask(arch) };
 	out->frames.count = 0;
 	out->changed_stacks = false;
 	out->last_sp = registers->value[arch->dwarf_sp];

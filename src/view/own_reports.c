@@ -1,10 +1,11 @@
 #include "base/text.h"
-#include "view/report_formats.h"
+#include "view/stat_report.h"
 
 static const struct {
 	const char *kind;
 	own_report *write;
 } own_reports[] = {
+	{ "stat", stat_report_write },
 	{ 0 },
 };
 

@@ -17,6 +17,7 @@ enum {
 	// A ring must hold this many samples, and those of this long, for the reader to keep up.
 	RING_SAMPLES = 15,
 	RING_MILLISECONDS = 12,
+	BURST_RATE = 8000, // to be ready for, from an event that does not keep pace with time
 	FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, of Linux 6.0
 };
 
@@ -35,6 +36,11 @@ static struct perf_event_attr sample_attributes(const struct events *events, siz
 	attributes.sample_type =
 		MESSAGE_SAMPLE_FIELDS | (events->with_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
 	attributes.exclude_kernel = !events->with_kernel;
+	if (events->value_count) {
+		attributes.sample_type |= PERF_SAMPLE_READ;
+		attributes.read_format |= PERF_FORMAT_GROUP;
+		attributes.inherit = !events->group_per_thread;
+	}
 	attributes.exclude_callchain_user = 1;
 	attributes.sample_regs_user = arch_perf_register_mask(events->arch);
 	attributes.sample_stack_user = events->window;
@@ -55,6 +61,9 @@ static struct perf_event_attr task_attributes(const struct events *events)
 
 static void close_rings(struct events *events)
 {
+	array_for_each (event, &events->group_events)
+		close(event->fd);
+	events->group_events.count = 0;
 	array_for_each (ring, &events->sample_rings)
 		ring_close(ring);
 	array_for_each (ring, &events->task_rings)
@@ -62,12 +71,40 @@ static void close_rings(struct events *events)
 	events->sample_rings.count = events->task_rings.count = 0;
 }
 
-// Returns 0 or an errno, and says whether it was the mapping that failed.
-static int open_rings(struct ring_list *rings, struct perf_event_attr attributes, pid_t pid,
-		      const struct cpu_list *cpus, size_t size, bool *mapping_failed)
+// Opens the group on one CPU, with a leader like `sampling`. Returns the leader's descriptor, which is
+// the caller's, or -1 and sets errno.
+static int open_group(struct events *events, const struct perf_event_attr *sampling, pid_t tid, int cpu)
 {
-	array_for_each (cpu, cpus) {
-		struct ring ring = { .fd = perf_event_open(&attributes, pid, *cpu) };
+	const struct sampling_group *group = events->group;
+	size_t pmu = machine_pmu_of_cpu(events->machine, cpu);
+	struct perf_event_attr member = { .inherit = sampling->inherit, .use_clockid = 1, .clockid = sampling->clockid };
+	int leader = -1;
+	array_for_each (event, &group->events) {
+		struct perf_event_attr attributes = leader < 0 ? *sampling : member;
+		attributes.sample_period = leader < 0 ? group->period : 0;
+		set_event(&attributes, event_code_on(event, pmu), group->modes);
+		int fd = perf_event_open_in_group(&attributes, tid, cpu, leader);
+		if (fd < 0) {
+			int os_code = errno;
+			fd_close(&leader);
+			errno = os_code;
+			return -1;
+		}
+		if (leader < 0)
+			leader = fd;
+		else
+			array_push(&events->group_events, (struct group_event){ tid, fd });
+	}
+	return leader;
+}
+
+// Returns 0 or an errno, and says whether it was the mapping that failed.
+static int open_rings(struct events *events, struct ring_list *rings, struct perf_event_attr attributes, pid_t pid,
+		      size_t size, bool *mapping_failed)
+{
+	bool is_group = events->group && rings == &events->sample_rings;
+	array_for_each (cpu, &events->cpus) {
+		struct ring ring = { .fd = is_group ? open_group(events, &attributes, pid, *cpu) : perf_event_open(&attributes, pid, *cpu) };
 		if (ring.fd < 0)
 			return errno;
 		int os_code = ring_map(&ring, size);
@@ -81,11 +118,16 @@ static int open_rings(struct ring_list *rings, struct perf_event_attr attributes
 }
 
 // A sample takes its full window in the ring, however little of it was copied.
-static uint32_t window_for(size_t ring_size, uint64_t rate)
+static uint32_t window_for(const struct events *events, size_t ring_size, uint64_t rate)
 {
+	// The header, ids, time, and four words that count or describe what follows.
+	size_t other_words = 8 + events->arch->register_count + 2 * events->value_count;
+	uint64_t largest = MIN(UINT16_MAX / sizeof(uint64_t) - other_words, MAX_WINDOW / sizeof(uint64_t)) * sizeof(uint64_t);
+	if (events->group && !events->group->follows_time)
+		rate = MAX(rate, (uint64_t)BURST_RATE);
 	uint64_t samples = MAX(rate * RING_MILLISECONDS / 1000, (uint64_t)RING_SAMPLES);
 	uint64_t window = ring_size / samples / sizeof(uint64_t) * sizeof(uint64_t);
-	return window > MAX_WINDOW ? MAX_WINDOW : MAX(window, (uint64_t)MIN_WINDOW);
+	return window > largest ? largest : MAX(window, (uint64_t)MIN_WINDOW);
 }
 
 static struct error *explain_refusal(int os_code, bool mapping_failed)
@@ -107,7 +149,29 @@ static struct error *explain_refusal(int os_code, bool mapping_failed)
 			    "in the seccomp profile");
 }
 
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, struct events **out)
+// What is allowed depends on more than the sysctls, so ask for the best and step down.
+static bool ask_for_less(struct events *events, int os_code)
+{
+	if (os_code == EINVAL && events->value_count && !events->group_per_thread)
+		events->group_per_thread = true;
+	else if (os_code == EINVAL && events->counts_loss)
+		events->counts_loss = false;
+	else if (events->with_kernel && !events->group)
+		events->with_kernel = false;
+	else
+		return false;
+	return true;
+}
+
+static int open_clock(pid_t pid)
+{
+	struct perf_event_attr attributes = cpu_clock_attributes(0);
+	attributes.inherit = attributes.enable_on_exec = 1;
+	return perf_event_open(&attributes, pid, -1);
+}
+
+struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, const struct machine *machine,
+			  const struct sampling_group *group, struct events **out)
 {
 	long limit = perf_event_setting("max_sample_rate", 100000);
 	if (rate > (uint64_t)limit)
@@ -115,72 +179,122 @@ struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, str
 			error_new("a rate of %" PRIu64 " Hz is above the kernel's limit of %ld Hz",
 				  rate, limit),
 			"choose a lower --rate, or raise kernel.perf_event_max_sample_rate");
-	AUTO_ARRAY struct cpu_list cpus = { 0 };
-	online_cpus(&cpus);
 	AUTO(events_drop) struct events *events = NEW(struct events);
-	// A little off the round number, so as not to keep step with the program's own timers.
 	*events = (struct events){ .arch = arch,
-				   .period_ns = (NS_PER_SECOND + 1300 * NS_PER_US) / rate,
-				   .with_kernel = true,
+				   .machine = machine,
+				   .group = group,
+				   .clock_fd = group ? open_clock(pid) : -1,
+				   .value_count = group && group->events.count > 1 ? group->events.count : 0,
+				   .period_ns = sampling_period_ns(rate),
+				   .with_kernel = !group || group->modes != MODES_USER,
 				   .counts_loss = true };
+	online_cpus(&events->cpus);
 	size_t ring_size = MAX_RING_SIZE;
-	while (ring_size > 1 << 20 && ring_size * cpus.count > ALL_RINGS_SIZE)
+	while (ring_size > 1 << 20 && ring_size * events->cpus.count > ALL_RINGS_SIZE)
 		ring_size /= 2;
 
-	// What is allowed depends on more than the sysctls, so ask for the best and step down.
 	for (;; close_rings(events)) {
-		events->window = window_for(ring_size, rate);
+		events->window = window_for(events, ring_size, rate);
 		size_t task_ring_size = MAX(ring_size / 16, (size_t)MIN_RING_SIZE);
 		bool mapping_failed = false;
 		int os_code =
-			open_rings(&events->sample_rings, sample_attributes(events, ring_size), pid,
-				   &cpus, ring_size, &mapping_failed);
+			open_rings(events, &events->sample_rings, sample_attributes(events, ring_size), pid, ring_size, &mapping_failed);
 		if (!os_code)
-			os_code = open_rings(&events->task_rings, task_attributes(events), pid,
-					     &cpus, task_ring_size, &mapping_failed);
+			os_code = open_rings(events, &events->task_rings, task_attributes(events), pid, task_ring_size, &mapping_failed);
 		if (!os_code)
 			break;
 		if (mapping_failed && ring_size > MIN_RING_SIZE)
 			ring_size /= 2;
-		else if (!mapping_failed && os_code == EINVAL && events->counts_loss)
-			events->counts_loss = false;
-		else if (!mapping_failed && events->with_kernel)
-			events->with_kernel = false;
-		else
+		else if (mapping_failed || !ask_for_less(events, os_code))
 			return explain_refusal(os_code, mapping_failed);
 	}
 	*out = take(&events);
 	return NULL;
 }
 
-void events_disable(const struct events *events)
-{
-	array_for_each (ring, &events->sample_rings)
-		ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-struct reading {
+struct tally {
 	uint64_t value, lost;
 };
 
-static struct reading read_all(const struct ring_list *rings)
+static void add_tally(const struct events *events, int fd, bool is_group, struct tally *sum)
 {
-	struct reading sum = { 0 };
-	array_for_each (ring, rings) {
-		struct reading one = { 0 };
-		if (read(ring->fd, &one, sizeof(one)) > 0) {
-			sum.value += one.value;
-			sum.lost += one.lost;
+	// A group's answer starts with its size, and then comes the leader.
+	uint64_t words[1 + 2 * MAX_GROUP_EVENTS] = { 0 };
+	if (read(fd, words, sizeof(words)) > 0) {
+		sum->value += words[is_group];
+		sum->lost += events->counts_loss ? words[is_group + 1] : 0;
+	}
+}
+
+void events_thread_began(struct events *events, pid_t tid)
+{
+	if (!events->group_per_thread)
+		return;
+	events->threads_followed++;
+	if (events->is_disabled) {
+		events->threads_missed++;
+		return;
+	}
+	struct perf_event_attr attributes = sample_attributes(events, 0);
+	attributes.enable_on_exec = 0;
+	for (size_t i = 0; i < events->cpus.count; i++) {
+		int leader = open_group(events, &attributes, tid, events->cpus.items[i]);
+		if (leader >= 0)
+			array_push(&events->group_events, (struct group_event){ tid, leader, true });
+		if (leader < 0 || ioctl(leader, PERF_EVENT_IOC_SET_OUTPUT, events->sample_rings.items[i].fd) != 0 ||
+		    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) != 0) {
+			events->threads_missed++;
+			return;
 		}
 	}
-	return sum;
+}
+
+void events_thread_ended(struct events *events, pid_t tid)
+{
+	if (!events->group_per_thread)
+		return;
+	struct tally tally = { 0 };
+	size_t kept = 0;
+	array_for_each (event, &events->group_events) {
+		if (event->tid != tid) {
+			events->group_events.items[kept++] = *event;
+			continue;
+		}
+		if (event->leads)
+			add_tally(events, event->fd, true, &tally);
+		close(event->fd);
+	}
+	events->group_events.count = kept;
+	events->lost_in_ended_threads += tally.lost;
+}
+
+void events_disable(struct events *events)
+{
+	array_for_each (ring, &events->sample_rings)
+		ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
+	array_for_each (event, &events->group_events)
+		if (event->leads)
+			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+	if (events->group)
+		ioctl(events->clock_fd, PERF_EVENT_IOC_DISABLE, 0);
+	events->is_disabled = true;
 }
 
 struct event_totals events_totals(const struct events *events)
 {
-	struct reading samples = read_all(&events->sample_rings);
-	return (struct event_totals){ samples.value, samples.lost,
-				      read_all(&events->task_rings).lost };
+	struct tally samples = { .lost = events->lost_in_ended_threads };
+	struct tally tasks = { 0 };
+	struct tally clock = { 0 };
+	array_for_each (ring, &events->sample_rings)
+		add_tally(events, ring->fd, events->value_count, &samples);
+	array_for_each (event, &events->group_events)
+		if (event->leads)
+			add_tally(events, event->fd, true, &samples);
+	array_for_each (ring, &events->task_rings)
+		add_tally(events, ring->fd, false, &tasks);
+	if (events->group)
+		add_tally(events, events->clock_fd, false, &clock);
+	return (struct event_totals){ events->group ? clock.value : samples.value, samples.lost, tasks.lost };
 }
 
 void events_free(struct events *events)
@@ -190,5 +304,8 @@ void events_free(struct events *events)
 	close_rings(events);
 	free(events->sample_rings.items);
 	free(events->task_rings.items);
+	free(events->group_events.items);
+	free(events->cpus.items);
+	fd_close(&events->clock_fd);
 	free(events);
 }

@@ -5,24 +5,46 @@
 #include "arch/arch.h"
 #include "base/error.h"
 #include "pmu/ring.h"
+#include "pmu/sampling_group.h"
 
 struct ring_list {
 	struct ring *items;
 	size_t count, capacity;
 };
 
+// A descriptor of a sampling group, other than those that own a ring.
+struct group_event {
+	pid_t tid;
+	int fd;
+	bool leads;
+};
+
 struct events {
 	const struct arch *arch;
-	struct ring_list sample_rings, task_rings;
+	const struct machine *machine;
+	const struct sampling_group *group; // or NULL for the timer alone
+	struct cpu_list cpus;
+	struct ring_list sample_rings, task_rings; // one for each of `cpus`
+	ARRAY(struct group_event) group_events;
+	int clock_fd;	    // counts CPU time beside a group, or -1
+	size_t value_count; // totals that come with each sample
+	// Before Linux 6.12 such a group is not inherited, and each thread needs its own.
+	bool group_per_thread;
+	uint64_t threads_followed, threads_missed, lost_in_ended_threads;
 	uint64_t period_ns;
 	uint32_t window; // bytes of stack that the kernel copies
 	bool with_kernel;
 	bool counts_loss;
+	bool is_disabled;
 };
 
-// They start at the next exec of `pid`.
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, struct events **out);
-void events_disable(const struct events *events);
+// They start at the next exec of `pid`. `machine` and `group` are borrowed, or both NULL.
+struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, const struct machine *machine,
+			  const struct sampling_group *group, struct events **out);
+// Call these for every thread and process but the first.
+void events_thread_began(struct events *events, pid_t tid);
+void events_thread_ended(struct events *events, pid_t tid);
+void events_disable(struct events *events);
 void events_free(struct events *events);
 DEFINE_DROP(events)
 

@@ -22,6 +22,13 @@ static struct message *read_sample(const struct record_layout *layout, uint16_t 
 				   struct cursor *c)
 {
 	uint64_t time_ns = cursor_u64(c);
+	struct counter_values totals = { 0 };
+	if (layout->value_count && cursor_u64(c) != layout->value_count)
+		return NULL;
+	for (size_t i = 0; i < layout->value_count; i++) {
+		totals.of[i] = cursor_u64(c);
+		cursor_bytes(c, layout->values_have_loss * sizeof(uint64_t));
+	}
 	uint64_t depth = layout->has_kernel_stack ? cursor_u64(c) : 0;
 	if (depth > cursor_left(c) / sizeof(uint64_t))
 		return NULL;
@@ -40,6 +47,8 @@ static struct message *read_sample(const struct record_layout *layout, uint16_t 
 	memcpy(message->bytes, kernel_stack, kernel_size);
 	memcpy(message->bytes + kernel_size, stack, copied);
 	message->sample.kernel_depth = depth;
+	message->sample.ring = layout->ring;
+	message->sample.totals = totals;
 	message->sample.in_kernel =
 		(misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 

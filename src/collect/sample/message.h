@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "base/cursor.h"
 #include "unwind/tasks.h"
+#include "collect/sample/counter_deltas.h"
 
 enum message_kind {
 	MESSAGE_SAMPLE,	 // bytes: kernel addresses, then the stack
@@ -34,7 +35,8 @@ struct message {
 			bool has_registers, in_kernel;
 			bool thread_is_stopped; // and waits for stopper_learn()
 			uint32_t kernel_depth;
-
+			uint32_t ring;
+			struct counter_values totals;
 		} sample;
 		struct {
 			uint64_t start, end, file_offset;
@@ -65,6 +67,9 @@ struct record_layout {
 	const struct arch *arch;
 	bool has_kernel_stack; // samples have PERF_SAMPLE_CALLCHAIN too
 	bool is_task_ring;
+	size_t value_count;   // of PERF_SAMPLE_READ, which is absent if that is 0
+	bool values_have_loss; // each is followed by PERF_FORMAT_LOST
+	uint32_t ring;
 };
 
 // NULL for a record of no interest. A mapped file is opened at once, before it can disappear.

@@ -67,6 +67,15 @@ static void dispatch(struct sampler *sampler, struct message *message)
 		tasks_apply(&sampler->tasks, message);
 		depth_mappings_changed(&sampler->depth, tasks_thread(&sampler->tasks, message));
 		break;
+	case MESSAGE_FORK:
+		events_thread_began(sampler->events, message->tid);
+		counter_deltas_restart(&sampler->samples.deltas, message->tid, sampler->events->cpus.count);
+		tasks_apply(&sampler->tasks, message);
+		break;
+	case MESSAGE_EXIT:
+		events_thread_ended(sampler->events, message->tid);
+		tasks_apply(&sampler->tasks, message);
+		break;
 	default:
 		tasks_apply(&sampler->tasks, message);
 	}
@@ -80,15 +89,36 @@ static bool take_messages(struct sampler *sampler, uint64_t timeout_ns)
 	return open;
 }
 
+static void describe_group(struct recording *rec, const struct sampling_group *group)
+{
+	recording_add_fact(rec, "event", group->events.items[0].name);
+	recording_set_number(rec, "period", group->period);
+	if (group->modes == MODES_KERNEL)
+		recording_add_note(rec, "Only kernel mode is sampled.");
+	array_for_each (event, &group->events) {
+		AUTO_FREE char *key = string_format("description.%s", event->name);
+		recording_add_fact(rec, "metric", event->name);
+		recording_add_fact(rec, key, event->description);
+	}
+	array_for_each (note, &group->notes)
+		recording_add_note(rec, "%s", *note);
+}
+
 static void describe_method(struct sampler *sampler, const struct sampler_options *options)
 {
 	struct recording *rec = sampler->rec;
 	recording_add_fact(rec, "kind", "sample");
 	recording_add_fact(rec, "metric", "samples");
-	recording_add_fact(rec, "event", "cpu-clock");
+	const struct sampling_group *group = sampler->events->group;
+	if (group)
+		describe_group(rec, group);
+	else
+		recording_add_fact(rec, "event", "cpu-clock");
 	recording_add_fact(rec, "stack_mode", stack_mode_names[options->stacks]);
-	recording_set_number(rec, "rate_hz", options->rate);
-	recording_set_number(rec, "period_ns", sampler->events->period_ns);
+	if (!group || group->follows_time) {
+		recording_set_number(rec, "rate_hz", options->rate);
+		recording_set_number(rec, "period_ns", sampler->events->period_ns);
+	}
 	recording_set_number(rec, "window_bytes", sampler->events->window);
 	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
 }
@@ -98,7 +128,7 @@ static void describe_progress(struct sampler *sampler, uint64_t now_ns)
 {
 	struct recording *rec = sampler->rec;
 	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
-	recording_set_number(rec, "lost", sampler->lost_samples);
+	recording_set_number(rec, "lost", sampler->lost_samples + sampler->samples.never_claimed);
 	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
 	recording_set_number(rec, "throttles", sampler->throttles);
 	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
@@ -106,6 +136,19 @@ static void describe_progress(struct sampler *sampler, uint64_t now_ns)
 	recording_set_number(rec, "stopped_samples", sampler->samples.by_stops);
 	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
 	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
+}
+
+static void describe_group_end(struct sampler *sampler, const struct child *child, uint64_t cpu_ns)
+{
+	const struct events *events = sampler->events;
+	if (events->threads_followed)
+		recording_add_note(sampler->rec, "This kernel cannot hand counters on to new threads and processes, as Linux 6.12 can. sear followed each of %" PRIu64 " from a moment after its start, and missed %" PRIu64 " of them.", events->threads_followed, events->threads_missed);
+	// How long a period of cycles takes was only an estimate so far.
+	enum { ENOUGH_SAMPLES = 200 };
+	uint64_t periods = sampler->samples.written + recording_number(sampler->rec, "lost");
+	uint64_t sampled_ns = events->with_kernel ? cpu_ns : child->user_ns;
+	if (events->group->follows_time && events->group->events.items[0].is_of_cores && periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed && !sampler->throttles)
+		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
 }
 
 static void describe_end(struct sampler *sampler, const struct child *child, uint64_t end_ns)
@@ -116,6 +159,8 @@ static void describe_end(struct sampler *sampler, const struct child *child, uin
 	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
 	describe_progress(sampler, end_ns);
 	recording_set_number(rec, "cpu_ns", totals.cpu_ns);
+	if (sampler->events->group)
+		describe_group_end(sampler, child, totals.cpu_ns);
 	if (!child->ended)
 		return;
 	size_t survivors = 0;
@@ -210,15 +255,12 @@ static struct error *run(struct sampler *sampler, const struct sampler_options *
 	return err ? err : writer_flush(sampler->writer);
 }
 
-struct error *sample_program(const struct sampler_options *options, struct child *child,
+static struct error *sample_with(const struct sampler_options *options, const struct machine *machine, const struct sampling_group *group, struct child *child,
 			     struct recording *rec, struct output *out, bool publish)
 {
-	if (!arch_host())
-		return error_new("recording works on x86-64 only");
-	make_room();
 	struct sampler sampler = { .rec = rec, .files.rec = rec };
 	sampler.samples = (struct samples){ &sampler.tasks, &sampler.depth, { rec } };
-	struct error *err = events_open(arch_host(), child->pid, options->rate, &sampler.events);
+	struct error *err = events_open(arch_host(), child->pid, options->rate, machine, group, &sampler.events);
 	if (err)
 		return err;
 	AUTO(writer_drop) struct writer *writer = sampler.writer = writer_new(rec, out);
@@ -237,4 +279,29 @@ struct error *sample_program(const struct sampler_options *options, struct child
 	for (size_t i = 0; i < rec->modules.count; i++)
 		binary_free(binaries[i]);
 	return err ? err : writer_finish(writer);
+}
+
+struct error *sample_program(const struct sampler_options *options, struct child *child,
+			     struct recording *rec, struct output *out, bool publish)
+{
+	if (!arch_host())
+		return error_new("recording works on x86-64, AArch64 and RISC-V 64 only");
+	make_room();
+	if (!options->snapshot && !options->events)
+		return sample_with(options, NULL, NULL, child, rec, out, publish);
+
+	AUTO(machine_release) struct machine machine = { 0 };
+	AUTO(sampling_group_release) struct sampling_group group = { 0 };
+	machine_read("", &machine);
+	struct sampling_request request = { options->snapshot, options->events, options->rate, options->period };
+	struct error *err = sampling_group_choose(&machine, &request, trial_run, &group);
+	if (err)
+		return err;
+	// A stop comes by a timer, and so knows nothing of where other events happen.
+	if (!group.follows_time && options->stacks == STACKS_EXACT)
+		return error_advise(error_new("--stacks exact cannot go with samples of %s", group.events.items[0].name), "leave it out");
+	struct sampler_options fitted = *options;
+	fitted.stacks = group.follows_time ? options->stacks : STACKS_WINDOW;
+	fitted.rate = group.rate;
+	return sample_with(&fitted, &machine, &group, child, rec, out, publish);
 }

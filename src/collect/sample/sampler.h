@@ -13,6 +13,10 @@ struct sampler_options {
 	uint64_t rate;	      // samples for each second of CPU time
 	uint64_t duration_ns; // or 0
 	enum stack_mode stacks;
+	// The events, if they are not the timer alone.
+	bool snapshot;
+	const char *events; // a list with commas, or NULL
+	uint64_t period;    // events between samples, or 0 to follow from the rate
 };
 
 // Starts the prepared child and writes `rec` to `out` as it grows. With `publish`, the file takes

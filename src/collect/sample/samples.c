@@ -62,12 +62,14 @@ static void walk_user_stack(struct samples *samples, struct live_process *proces
 
 static void write_sample(struct samples *samples, const struct pending_sample *sample)
 {
-	uint64_t values[] = {
+	uint64_t values[SAMPLE_FIRST_METRIC + 1 + MAX_GROUP_EVENTS] = {
 		[SAMPLE_TIME] = sample->time_ns,
 		[SAMPLE_THREAD] = sample->thread,
 		[SAMPLE_STACK] = sample->stack,
 		[SAMPLE_FIRST_METRIC] = sample->weight,
 	};
+	memcpy(values + SAMPLE_FIRST_METRIC + 1, &sample->counted, sizeof(sample->counted));
+	samples->written += sample->weight;
 	writer_add_event(samples->tasks->writer, STREAM_SAMPLES, values);
 	samples->thinned += sample->weight > 1 ? sample->weight : 0;
 	samples->largest_weight = MAX(samples->largest_weight, sample->weight);
@@ -81,12 +83,46 @@ static void replace_last_stop(struct samples *samples, uint32_t thread, uint32_t
 {
 	array_extend(&samples->last_stops, (size_t)thread + 1);
 	struct pending_sample *last = &samples->last_stops.items[thread];
-	if (last->thread) {
+	if (last->thread && last->weight + periods_after) {
 		last->weight += periods_after;
 		samples->by_stops += last->weight;
 		write_sample(samples, last);
 	}
 	*last = next;
+}
+
+// Stops read no counters, and a timer of their own is no measure of cycles. So with a group, a stop
+// only lends its whole stack to the windows that did not count since the last one.
+static void move_unclaimed(struct samples *samples, uint32_t thread, struct pending_sample *to)
+{
+	array_extend(&samples->unclaimed, (size_t)thread + 1);
+	struct pending_sample *from = &samples->unclaimed.items[thread];
+	to->weight += from->weight;
+	for (size_t i = 0; i < MAX_GROUP_EVENTS; i++)
+		to->counted.of[i] += from->counted.of[i];
+	*from = (struct pending_sample){ 0 };
+}
+
+static void add_group_sample(struct samples *samples, uint32_t thread, const struct message *message, struct pending_sample sample)
+{
+	const struct events *events = samples->depth->events;
+	if (message->stopper) {
+		if (!sample.thread)
+			return;
+		sample.weight = 0;
+		move_unclaimed(samples, thread, &sample);
+		replace_last_stop(samples, thread, 0, sample);
+		return;
+	}
+	sample.weight = 1;
+	sample.counted = events->value_count ? counter_deltas_next(&samples->deltas, message->tid, message->sample.ring, &message->sample.totals)
+					     : (struct counter_values){ { events->group->period } };
+	if (sample.thread) {
+		write_sample(samples, &sample);
+		return;
+	}
+	move_unclaimed(samples, thread, &sample);
+	samples->unclaimed.items[thread] = sample;
 }
 
 void samples_add(struct samples *samples, const struct message *message)
@@ -106,7 +142,9 @@ void samples_add(struct samples *samples, const struct message *message)
 						 add_kernel_frames(samples, stack, message), 1 };
 		samples->in_kernel += message->sample.in_kernel;
 	}
-	if (message->stopper) {
+	if (samples->depth->events->group) {
+		add_group_sample(samples, thread, message, sample);
+	} else if (message->stopper) {
 		sample.weight = message->periods - message->periods / 2;
 		replace_last_stop(samples, thread, message->periods / 2, sample);
 	} else if (sample.thread) {
@@ -116,8 +154,16 @@ void samples_add(struct samples *samples, const struct message *message)
 
 void samples_end_stops(struct samples *samples, const struct message *stopper_ended)
 {
-	replace_last_stop(samples, depth_thread_of(samples->depth, stopper_ended->stopper),
-			  stopper_ended->periods, (struct pending_sample){ 0 });
+	uint32_t thread = depth_thread_of(samples->depth, stopper_ended->stopper);
+	uint32_t periods = stopper_ended->periods;
+	if (samples->depth->events->group) {
+		array_extend(&samples->last_stops, (size_t)thread + 1);
+		struct pending_sample *last = &samples->last_stops.items[thread];
+		move_unclaimed(samples, thread, last);
+		samples->never_claimed += last->thread ? 0 : last->weight;
+		periods = 0;
+	}
+	replace_last_stop(samples, thread, periods, (struct pending_sample){ 0 });
 }
 
 void samples_release(struct samples *samples)
@@ -125,5 +171,7 @@ void samples_release(struct samples *samples)
 	stack_builder_release(&samples->stacks);
 	free(samples->walk.frames.items);
 	free(samples->last_stops.items);
+	free(samples->unclaimed.items);
+	counter_deltas_release(&samples->deltas);
 	free(samples->stopped_stack.items);
 }

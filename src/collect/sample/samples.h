@@ -1,6 +1,7 @@
 // Unwinds each sample and adds it to the recording.
 #pragma once
 
+#include "collect/sample/counter_deltas.h"
 #include "collect/sample/depth.h"
 #include "recording/stack_builder.h"
 
@@ -8,6 +9,7 @@ struct pending_sample {
 	uint64_t time_ns;
 	uint32_t thread, stack; // thread 0 if it does not count
 	uint32_t weight;
+	struct counter_values counted;
 };
 
 // Start with all zero but the first three.
@@ -18,6 +20,10 @@ struct samples {
 	struct walk walk;
 	struct buffer stopped_stack;
 	ARRAY(struct pending_sample) last_stops; // by thread
+	// With a group: what the windows that did not count had brought, by thread.
+	ARRAY(struct pending_sample) unclaimed;
+	struct counter_deltas deltas;
+	uint64_t written, never_claimed;
 	uint32_t kernel_module;
 	// In sampling periods. `thinned` are those of stops that stood for more than one.
 	uint64_t in_kernel, by_stops, thinned;

@@ -1,0 +1,171 @@
+#include "collect/stat/totals.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/stat/slots.h"
+#include "collect/stat/usage.h"
+#include "recording/writer.h"
+
+struct opened {
+	struct counter counter;
+	const char *obstacle;
+};
+
+struct run {
+	const struct totals_request *request;
+	struct recording *rec;
+	struct counter_totals *totals;
+	uint32_t number;
+	ARRAY(struct opened) opened; // one for each event
+	struct slot_counters slots;
+	struct rusage usage;
+	uint64_t wall_ns;
+};
+
+static void run_release(struct run *run)
+{
+	array_for_each (opened, &run->opened)
+		counter_close(&opened->counter);
+	free(run->opened.items);
+	slot_counters_close(&run->slots);
+}
+
+void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text)
+{
+	AUTO_FREE char *key = string_format("%s.%s", kind, name);
+	if (!text_equal(recording_fact(rec, key) ?: "", text))
+		recording_add_fact(rec, key, text);
+}
+
+static void add_total(struct run *run, const char *name, const char *source,
+		      const char *description, struct reading reading)
+{
+	totals_set_fact(run->rec, "description", name, description);
+	array_push(run->totals, (struct counter_total){ recording_intern(run->rec, name),
+							recording_intern(run->rec, source),
+							run->number, reading });
+}
+
+static struct reading for_whole_run(const struct run *run, uint64_t value)
+{
+	return (struct reading){ value, run->wall_ns, run->wall_ns };
+}
+
+static void add_event(struct run *run, const struct event_choice *event,
+		      const struct opened *opened)
+{
+	uint64_t count;
+	if (opened->obstacle && usage_count(&run->usage, event, &count)) {
+		add_total(run, event->name, "rusage", event->description,
+			  for_whole_run(run, count));
+		return;
+	}
+	struct reading reading = counter_read(&opened->counter);
+	add_total(run, event->name, event->is_of_cores ? "pmu" : "kernel", event->description,
+		  reading);
+	if (!reading.running_ns) {
+		totals_set_fact(
+			run->rec, "obstacle", event->name,
+			opened->obstacle
+				?: "it never got a counter; the run was too short for its turn, or the CPU lacks it");
+		return;
+	}
+	if (!opened->counter.covers_all_cores)
+		recording_add_note(run->rec, "%s was counted only on the kind of core that has it.",
+				   event->name);
+	if (event->modes == MODES_ALL && opened->counter.modes == MODES_USER)
+		recording_set_number(run->rec, "user_mode_only", true);
+}
+
+static void add_slots(struct run *run)
+{
+	static const struct {
+		const char *name, *description;
+	} uses[SLOT_USE_COUNT] = {
+		[SLOTS_RETIRING] = { "slots_retiring", "Issue slots that did useful work" },
+		[SLOTS_BAD_SPECULATION] = { "slots_bad_speculation",
+					    "Slots wasted on a wrong guess" },
+		[SLOTS_FRONTEND] = { "slots_frontend", "Slots that waited for instructions" },
+		[SLOTS_BACKEND] = { "slots_backend", "Slots that waited for data or a unit" },
+		[SLOTS_SIBLING] = { "slots_sibling", "Slots left to the core's other thread" },
+	};
+	struct reading readings[SLOT_USE_COUNT];
+	slot_counters_read(&run->slots, readings);
+	for (size_t use = 0; use < (run->slots.has_sibling ? SLOT_USE_COUNT : SLOTS_SIBLING);
+	     use++) {
+		add_total(run, uses[use].name, "pmu", uses[use].description, readings[use]);
+		if (!readings[use].running_ns)
+			totals_set_fact(run->rec, "obstacle", uses[use].name,
+					"its group never got enough counters at once");
+	}
+	if (!run->slots.covers_all_cores)
+		recording_add_note(run->rec,
+				   "Slots were counted only on the kinds of core that can.");
+}
+
+static void add_resources(struct run *run, const struct child *child)
+{
+	add_total(run, "wall_time", "clock", "From start to end", for_whole_run(run, run->wall_ns));
+	add_total(run, "user_time", "rusage", "CPU in user mode",
+		  for_whole_run(run, child->user_ns));
+	add_total(run, "system_time", "rusage", "CPU in the kernel",
+		  for_whole_run(run, child->kernel_ns));
+	add_total(run, "peak_memory", "rusage", "Largest process",
+		  for_whole_run(run, (uint64_t)run->usage.ru_maxrss * 1024));
+	recording_set_number(run->rec, "runs", run->number + 1);
+	recording_set_number(run->rec, "wall_ns", run->wall_ns);
+	recording_set_number(run->rec, "user_ns", child->user_ns);
+	recording_set_number(run->rec, "kernel_ns", child->kernel_ns);
+	recording_set_number(run->rec, "exit_status", child->status);
+	recording_set_number(run->rec, "exit_signal", child->signal);
+}
+
+struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
+			    uint32_t run_number, struct recording *rec, struct counter_totals *out,
+			    int *status)
+{
+	*status = STATUS_OWN_FAILURE;
+	AUTO(child_drop) struct child *child = NULL;
+	AUTO(run_release) struct run run = { request, rec, out, run_number };
+	struct error *err = child_prepare(launch, &child);
+	if (!err && request->topdown)
+		err = slot_counters_open(request->machine, child->pid, &run.slots);
+	if (err)
+		return err;
+	array_for_each (event, request->events) {
+		struct opened opened;
+		opened.obstacle =
+			counter_open(request->machine, event, child->pid, &opened.counter);
+		array_push(&run.opened, opened);
+	}
+
+	uint64_t start_ns = clock_now_ns();
+	err = child_start(child);
+	if (!err)
+		usage_wait(child, &run.usage);
+	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
+	*status = child->status;
+	if (err)
+		return err;
+
+	if (request->topdown)
+		add_slots(&run);
+	array_for_each (opened, &run.opened)
+		add_event(&run, &request->events->items[opened - run.opened.items], opened);
+	add_resources(&run, child);
+	return NULL;
+}
+
+struct error *totals_write(struct recording *rec, const struct counter_totals *totals,
+			   struct output *out)
+{
+	recording_add_fact(rec, "kind", "stat");
+	recording_add_fact(rec, "metric", "");
+	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
+	array_for_each (total, totals)
+		writer_add_event(writer, STREAM_COUNTERS,
+				 (uint64_t[]){ total->name, total->source, total->run,
+					       total->reading.value, total->reading.enabled_ns,
+					       total->reading.running_ns });
+	return writer_finish(writer);
+}

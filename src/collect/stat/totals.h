@@ -1,0 +1,35 @@
+// Runs a program and reads the totals of its counters. docs/counters.md describes the method.
+#pragma once
+
+#include "base/output.h"
+#include "pmu/counter.h"
+#include "process/child.h"
+#include "recording/recording.h"
+
+struct counter_total {
+	text_id name, source;
+	uint32_t run;
+	struct reading reading; // not counted if it never ran
+};
+
+struct counter_totals {
+	struct counter_total *items;
+	size_t count, capacity;
+};
+
+struct totals_request {
+	const struct machine *machine;
+	const struct event_choices *events;
+	bool topdown;
+};
+
+// One run, whose totals are appended and whose facts replace those of earlier runs. Sets *status
+// to what sear should exit with.
+struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
+			    uint32_t run_number, struct recording *rec, struct counter_totals *out, int *status);
+
+// Sets the fact KIND.NAME, such as the description of a counter.
+void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text);
+
+// Writes a whole recording of the kind `stat`.
+struct error *totals_write(struct recording *rec, const struct counter_totals *totals, struct output *out);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// How the kernel is asked for an event: the fields type, config, config1 and config2.
+struct event_code {
+	uint32_t type;
+	uint64_t config[3];
+};
+
+enum cpu_modes { MODES_ALL, MODES_USER, MODES_KERNEL };
+
+typedef void event_name_visitor(void *context, const char *name, const char *description);

@@ -1,0 +1,191 @@
+#include "view/stat_report.h"
+
+#include "analysis/counter_table.h"
+#include "base/text.h"
+
+enum stat_column { COUNTER, VALUE, SPREAD, INFO, SCALING, DESCRIPTION, COLUMN_COUNT };
+enum { GAP = 2, MIN_DESCRIPTION_WIDTH = 16 };
+
+static const char *const unit_names[] = {
+	[UNIT_EVENTS] = "events", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"
+};
+
+static void add_cell(const struct counter_row *row, enum stat_column column, struct buffer *out)
+{
+	bool is_exact = text_equal(row->source, "translator");
+	if (column == COUNTER || column == DESCRIPTION) {
+		text_add_printable(out, column == COUNTER ? row->name : row->description);
+	} else if (!row->runs) {
+		buffer_add_text(out, column == VALUE ? "not counted" : "");
+	} else if (column == VALUE) {
+		buffer_add_text(out, counter_is_scaled(row) ? "~" : "");
+		counter_add_value(out, row->unit, row->value);
+	} else if (column == SPREAD && row->runs > 1) {
+		buffer_format(out, "±%.1f%%", row->value > 0 ? 100 * row->spread / row->value : 0);
+	} else if (column == INFO && row->info_unit) {
+		bool is_share = row->info_unit[0] == '%';
+		buffer_format(out, "%.*f%s%s", is_share || row->info >= 100 ? 1 : 2, row->info,
+			      is_share ? "" : " ", row->info_unit);
+	} else if (column == SCALING && is_exact) {
+		buffer_add_text(out, "translator");
+	} else if (column == SCALING && !text_equal(row->source, "rusage") &&
+		   !text_equal(row->source, "clock")) {
+		buffer_format(out, "%.2f", row->scaling);
+	}
+}
+
+static void make_cells(const struct counter_table *table, struct string_list *cells,
+		       size_t widths[COLUMN_COUNT])
+{
+	static const char *const titles[COLUMN_COUNT] = { "Counter", "Value",	"Spread",
+							  "Info",    "Scaling", "Description" };
+	for (size_t column = 0; column < COLUMN_COUNT; column++)
+		array_push(cells, string_copy(titles[column]));
+	array_for_each (row, table) {
+		for (size_t column = 0; column < COLUMN_COUNT; column++) {
+			struct buffer text = { 0 };
+			add_cell(row, column, &text);
+			widths[column] = MAX(widths[column], text_width(buffer_text(&text)));
+			array_push(cells, buffer_take_text(&text));
+		}
+	}
+	for (size_t column = 0; column < COLUMN_COUNT; column++)
+		if (widths[column] || column != SPREAD)
+			widths[column] = MAX(widths[column], strlen(titles[column]));
+}
+
+// A description can say that an event is not what its name suggests, so it wraps and is never cut.
+static void add_line(const struct terminal *terminal, char *const *cells, const size_t *widths,
+		     const char *style, struct buffer *out)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+	for (size_t column = 0; column < DESCRIPTION; column++) {
+		if (!widths[column])
+			continue;
+		size_t padding = widths[column] - text_width(cells[column]);
+		bool is_number = column != COUNTER && column != INFO;
+		buffer_repeat(&line, ' ', is_number ? padding : 0);
+		buffer_add_text(&line, cells[column]);
+		buffer_repeat(&line, ' ', (is_number ? 0 : padding) + GAP);
+	}
+	size_t indent = text_width(buffer_text(&line));
+	buffer_format(out, "%s%s", style, buffer_text(&line));
+	if (terminal->width && indent + MIN_DESCRIPTION_WIDTH > terminal->width) {
+		indent = GAP;
+		while (out->items[out->count - 1] == ' ')
+			out->count--;
+		buffer_format(out, "\n%*s", (int)indent, "");
+	}
+	AUTO_BUFFER struct buffer paragraph = { 0 };
+	struct terminal rest = { terminal->width ? terminal->width - indent : 0, "", "", "", "" };
+	terminal_add_paragraph(&rest, &paragraph, "", "", 0, cells[DESCRIPTION]);
+	buffer_add_text(out, *style ? "" : terminal->dim);
+	for (size_t i = 0; i + 1 < paragraph.count; i++) {
+		buffer_add_char(out, paragraph.items[i]);
+		buffer_repeat(out, ' ', paragraph.items[i] == '\n' ? indent : 0);
+	}
+	buffer_format(out, "%s\n", terminal->plain);
+}
+
+static void write_text(const struct report *report, const struct counter_table *table,
+		       struct output *out)
+{
+	struct terminal terminal = terminal_of(out->fd);
+	AUTO(string_list_release) struct string_list cells = { 0 };
+	size_t widths[COLUMN_COUNT] = { 0 };
+	make_cells(table, &cells, widths);
+	report_write_head(report->profile, &terminal, out);
+	buffer_add_char(&out->pending, '\n');
+	for (size_t i = 0; i < cells.count; i += COLUMN_COUNT)
+		add_line(&terminal, cells.items + i, widths, i ? "" : terminal.bold, &out->pending);
+}
+
+struct datum {
+	const char *key;
+	const char *text; // or NULL for a number
+	bool is_known;
+	double number;
+	int decimals;
+};
+
+enum { FIELD_COUNT = 11 };
+
+struct fields {
+	struct datum of[FIELD_COUNT];
+};
+
+// JSON's members and CSV's columns. They may be added to, never changed.
+static struct fields fields_of(const struct counter_row *row)
+{
+	return (struct fields){ {
+		{ "name", row->name, true },
+		{ "value", NULL, row->runs, row->value, row->runs > 1 ? 2 : 0 },
+		{ "scaling", NULL, row->runs, row->scaling, 4 },
+		{ "source", row->source, true },
+		{ "unit", unit_names[row->unit], true },
+		{ "runs", NULL, true, row->runs },
+		{ "spread", NULL, row->runs > 1, row->spread, 2 },
+		{ "info", NULL, row->info_unit, row->info, 4 },
+		{ "info_unit", row->info_unit, row->info_unit },
+		{ "description", row->description, true },
+		{ "obstacle", row->obstacle, row->obstacle },
+	} };
+}
+
+static void add_field(struct buffer *out, const struct datum *field, bool as_json)
+{
+	if (!field->is_known)
+		buffer_add_text(out, as_json ? "null" : "");
+	else if (field->text)
+		(as_json ? text_add_json : text_add_csv)(out, field->text);
+	else
+		buffer_format(out, "%.*f", field->decimals, field->number);
+}
+
+static void write_json(const struct report *report, const struct counter_table *table,
+		       struct buffer *out)
+{
+	report_add_json_head(report, report->profile->file->damage, out);
+	buffer_format(out, ",\n \"user_mode_only\": %s,\n \"rows\": [",
+		      recording_number(report->profile->rec, "user_mode_only") ? "true" : "false");
+	array_for_each (row, table) {
+		struct fields fields = fields_of(row);
+		buffer_add_text(out, row == table->items ? "\n  {" : ",\n  {");
+		for (size_t i = 0; i < FIELD_COUNT; i++) {
+			buffer_format(out, "%s\"%s\": ", i ? ", " : "", fields.of[i].key);
+			add_field(out, &fields.of[i], true);
+		}
+		buffer_add_char(out, '}');
+	}
+	buffer_add_text(out, "\n ]}\n");
+}
+
+static void write_csv(const struct counter_table *table, struct buffer *out)
+{
+	struct fields fields = fields_of(&(struct counter_row){ 0 });
+	for (size_t i = 0; i < FIELD_COUNT; i++)
+		buffer_format(out, "%s%c", fields.of[i].key, i + 1 < FIELD_COUNT ? ',' : '\n');
+	array_for_each (row, table) {
+		fields = fields_of(row);
+		for (size_t i = 0; i < FIELD_COUNT; i++) {
+			add_field(out, &fields.of[i], false);
+			buffer_add_char(out, i + 1 < FIELD_COUNT ? ',' : '\n');
+		}
+	}
+}
+
+struct error *stat_report_write(const struct report *report, enum report_format format,
+				struct output *out)
+{
+	AUTO_ARRAY struct counter_table table = { 0 };
+	struct error *err = counter_table_load(report->profile->file, &table);
+	if (err)
+		return err;
+	if (format == FORMAT_JSON)
+		write_json(report, &table, &out->pending);
+	else if (format == FORMAT_CSV)
+		write_csv(&table, &out->pending);
+	else
+		write_text(report, &table, out);
+	return NULL;
+}
