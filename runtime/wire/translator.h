@@ -1,1 +1,215 @@
+// The System V memory segment that sear shares with the translator in every counted process.
+//
+// It is huge and sparse: a header, a slot for each thread and one for each program image. The
+// translator takes slots and fills them; sear reads them, also after a crash, and gives them back.
+// The counted program can scribble on all of it, so sear checks every index that it reads here.
 #pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// "SEGMENT,PREDECESSOR,DESCRIPTOR": the slot of the thread that ran exec and the opened program,
+// each plus one, or 0 for the first program.
+#define WIRE_SETTINGS_VARIABLE "SEAR_TRANSLATOR"
+#define WIRE_PROGRAM_VARIABLE "SEAR_PROGRAM"
+
+#define WIRE_MEGABYTE (UINT64_C(1) << 20)
+
+enum {
+	WIRE_VERSION = 1,
+	WIRE_MAX_THREADS = 16384,
+	WIRE_MAX_IMAGES = 4096,
+	WIRE_MAX_MODULES = 65536,
+	WIRE_MAX_MESSAGES = 32,
+	WIRE_MAX_BLOCKS = 1 << 23,
+	WIRE_MAX_BLOCK_LENGTH = 31,
+	WIRE_IMAGE_BYTES = 64 << 20,
+	WIRE_PATH_SIZE = 4096,
+	WIRE_TEXT_SIZE = 512,
+	WIRE_NAME_SIZE = 16,
+	WIRE_CLOCKS = 4,
+	WIRE_SEGMENT_EVENTS = 4096,
+	WIRE_RING_EVENTS = 16 * WIRE_SEGMENT_EVENTS,
+};
+
+enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_V2, WIRE_CPU_V3, WIRE_CPU_V4 };
+
+// Most blocks add to their own counter and to a clock of instructions. The others, and every
+// change of function, are events.
+enum wire_event_kind {
+	WIRE_RETURN,  // stack: where the return address was
+	WIRE_CALL,    // stack: where the return address is; subject: the block entered
+	WIRE_JUMP,    // into another function. From block 0, it is a return to a function's start
+	WIRE_UNWIND,  // a jump that loaded the stack pointer
+	WIRE_BLOCK,   // it has no clock
+	WIRE_REPEAT,  // a `rep` instruction, with its iterations in place of the clock
+	WIRE_SIGNAL,  // like a call, of the code that the handler returns to
+	WIRE_NOTICE,  // subject: an enum wire_notice
+};
+
+enum wire_notice {
+	WIRE_UNDO, // the block did not run after all; `stack` is its length
+	WIRE_SIGNAL_RETURN,
+	WIRE_MARK_BEGIN, // the block's bytes have the region's name after the length
+	WIRE_MARK_END,
+	WIRE_MODULE,	 // stack: its index
+	WIRE_NEW_THREAD, // stack: its slot
+	WIRE_NEW_PROCESS,
+};
+
+struct wire_event {
+	uint64_t clock_and_subject;
+	// The block that it happened in, and its kind. With a length, the event counts that block.
+	uint32_t site;
+	uint32_t stack; // the low half of the stack pointer
+};
+
+#define WIRE_CLOCK_BITS 40
+#define WIRE_CLOCK_MASK ((UINT64_C(1) << WIRE_CLOCK_BITS) - 1)
+
+static inline uint32_t wire_site(enum wire_event_kind kind, uint32_t block, uint32_t length)
+{
+	return block << 8 | length << 3 | kind;
+}
+
+static inline enum wire_event_kind wire_site_kind(uint32_t site)
+{
+	return site & 7;
+}
+
+static inline uint32_t wire_site_length(uint32_t site)
+{
+	return site >> 3 & WIRE_MAX_BLOCK_LENGTH;
+}
+
+static inline uint32_t wire_site_block(uint32_t site)
+{
+	return site >> 8 & (WIRE_MAX_BLOCKS - 1);
+}
+
+static inline uint32_t wire_event_subject(const struct wire_event *event)
+{
+	return event->clock_and_subject >> WIRE_CLOCK_BITS & (WIRE_MAX_BLOCKS - 1);
+}
+
+struct wire_thread {
+	uint64_t cursor; // the address of the next event; the ring is aligned to its size
+	// The clock is their sum. One word would make every block wait for the one before.
+	uint64_t clocks[WIRE_CLOCKS];
+
+	_Alignas(64) _Atomic uint64_t published; // events so far
+	_Atomic uint32_t doorbell;		 // a futex, which sear waits on
+	_Atomic uint32_t consumed;		 // a futex, which the thread waits on
+	_Atomic uint32_t ended;			 // it will not touch this slot again
+	uint32_t successor;			 // after an exec, the new slot plus one
+	uint32_t image;
+	_Atomic int32_t pid;
+	int32_t tid;
+	bool has_foreign_pid; // of another namespace than sear's
+	char name[WIRE_NAME_SIZE];
+	// Set during an exec: what to tell the user if the new program turns out not to be counted.
+	char exec_failure[WIRE_TEXT_SIZE];
+};
+
+// A run of instructions that is entered at its first and left after its last. Blocks may overlap.
+struct wire_block {
+	uint64_t address;	// in a module, the offset in its file
+	uint32_t module;	// 0 for code without a file
+	uint32_t into_function; // bytes since the start of its function, if that is known
+	uint32_t sizes;		// of its instructions, as an index into the image's bytes
+	uint8_t length;
+	bool is_stub; // it only forwards a call, as the linker's stubs do
+};
+
+// The code of one address space. Block 0 is empty.
+struct wire_image {
+	uint32_t first_block; // earlier ones are in the image that this one was forked from
+	_Atomic uint32_t block_count;
+	struct wire_block blocks[WIRE_MAX_BLOCKS];
+	uint8_t bytes[WIRE_IMAGE_BYTES];
+};
+
+struct wire_module {
+	uint64_t device, inode, size, mtime_ns;
+	_Atomic bool is_ready;
+};
+
+struct wire_message {
+	bool is_failure; // part of the run is not counted
+	char text[WIRE_TEXT_SIZE];
+};
+
+struct wire_header {
+	uint32_t version;
+	int32_t recorder_pid;
+	uint8_t cpu;
+	bool hermetic;
+	bool logs_every_block;
+	_Atomic bool abandoned; // nobody reads events any more
+
+	// Why the first program did not start: an errno, or -1 with the first message.
+	int32_t start_error;
+	_Atomic uint64_t hermetic_ns, random_words;
+	_Atomic uint32_t message_count, module_count;
+	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
+	struct wire_message messages[WIRE_MAX_MESSAGES];
+	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
+	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
+};
+
+#define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE)
+#define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
+#define WIRE_IMAGE_SIZE (320 * WIRE_MEGABYTE)
+#define WIRE_SIZE \
+	(WIRE_HEADER_SIZE + WIRE_MAX_THREADS * WIRE_THREAD_SIZE + WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE)
+
+// Within a thread's slot. The translator keeps its own state before the ring.
+#define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE)
+#define WIRE_RING_SIZE (WIRE_RING_EVENTS * sizeof(struct wire_event))
+#define WIRE_COUNTERS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
+
+_Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header must fit");
+_Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
+_Static_assert(WIRE_COUNTERS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t) <= WIRE_THREAD_SIZE,
+	       "the counters must fit");
+
+static inline struct wire_thread *wire_thread_at(struct wire_header *header, uint32_t slot)
+{
+	return (struct wire_thread *)((char *)header + WIRE_HEADER_SIZE +
+				      slot % WIRE_MAX_THREADS * WIRE_THREAD_SIZE);
+}
+
+static inline struct wire_image *wire_image_at(struct wire_header *header, uint32_t slot)
+{
+	return (struct wire_image *)((char *)header + WIRE_HEADER_SIZE +
+				     WIRE_MAX_THREADS * WIRE_THREAD_SIZE +
+				     slot % WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE);
+}
+
+static inline struct wire_event *wire_ring(struct wire_thread *thread)
+{
+	return (struct wire_event *)((char *)thread + WIRE_RING_OFFSET);
+}
+
+// By block.
+static inline uint64_t *wire_counters(struct wire_thread *thread)
+{
+	return (uint64_t *)((char *)thread + WIRE_COUNTERS_OFFSET);
+}
+
+// All events so far, published or not.
+static inline uint64_t wire_events_written(struct wire_thread *thread)
+{
+	uint64_t published = thread->published;
+	uint64_t index = *(volatile uint64_t *)&thread->cursor / sizeof(struct wire_event);
+	return published + (index - published) % WIRE_RING_EVENTS;
+}
+
+static inline uint64_t wire_clock(const struct wire_thread *thread)
+{
+	uint64_t sum = 0;
+	for (int i = 0; i < WIRE_CLOCKS; i++)
+		sum += thread->clocks[i];
+	return sum;
+}

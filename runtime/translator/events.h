@@ -1,0 +1,20 @@
+// The thread's ring of events. The code in the cache writes most of them itself, and comes to the
+// translator at the end of each segment.
+#pragma once
+
+#include "translator/thread.h"
+
+void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t subject, uint32_t stack);
+// The same with the clock and the stack pointer as they are now.
+void event_add_now(struct thread *thread, uint32_t site, uint32_t subject);
+void event_notice(struct thread *thread, enum wire_notice notice, uint32_t block, uint32_t detail);
+
+// For a cursor at the end of a segment. It waits until there is room for the next.
+void events_turn_segment(struct thread *thread);
+// Has sear read everything so far, without waiting for it.
+void events_announce(struct thread *thread);
+// Gives the slot to sear for good.
+void events_end(struct wire_thread *wire);
+
+// All that the thread has completed. Only with the hermetic clock.
+uint64_t events_instruction_count(struct thread *thread);

@@ -1,0 +1,95 @@
+#include "translator/thread.h"
+
+#include <asm/prctl.h>
+#include <linux/prctl.h>
+
+#include "translator/events.h"
+#include "translator/switch.h"
+
+#define AT(field, offset) _Static_assert(offsetof(struct thread, field) == (offset), "see layout.h")
+AT(registers, THREAD_REGISTERS);
+AT(flags, THREAD_FLAGS);
+AT(self, THREAD_SELF);
+AT(own_stack, THREAD_OWN_STACK);
+AT(resume_at, THREAD_RESUME_AT);
+AT(exit, THREAD_EXIT);
+AT(pending, THREAD_PENDING);
+_Static_assert(sizeof(struct thread) <= WIRE_RING_OFFSET, "the state lies before the ring");
+
+// The lower part of each stack is for the signal handler.
+enum { STACK_SIZE = 192 << 10, SIGNAL_STACK_SIZE = 64 << 10 };
+
+static char *stacks;
+static _Atomic bool stack_used[WIRE_MAX_THREADS];
+
+struct thread *thread_new(const struct thread *parent, uint32_t image)
+{
+	uint32_t slot = shared_take_slot(shared->thread_used, WIRE_MAX_THREADS);
+	struct thread *thread = (struct thread *)wire_thread_at(shared, slot);
+	memset(&thread->wire, 0, sizeof(thread->wire));
+	if (parent) {
+		memcpy(thread->registers, parent->registers,
+		       offsetof(struct thread, environment) - THREAD_REGISTERS);
+		thread->wire.has_foreign_pid = parent->children_have_foreign_pids;
+		thread->events_summed = thread->counted_by_events = thread->told_to_clock = 0;
+	}
+	thread->wire.cursor = (uint64_t)wire_ring(&thread->wire);
+	thread->wire.image = image;
+	thread->self = thread;
+	thread->slot = slot;
+	thread->exit = 0;
+	thread->leave_cache = leave_cache;
+	return thread;
+}
+
+void thread_give_stack(struct thread *thread)
+{
+	if (!stacks)
+		stacks = own_memory((size_t)WIRE_MAX_THREADS * STACK_SIZE);
+	thread->stack_index = shared_take_slot(stack_used, WIRE_MAX_THREADS);
+	thread->own_stack = (uint64_t)stacks + (thread->stack_index + 1UL) * STACK_SIZE;
+}
+
+void thread_free_stack(uint32_t stack_index)
+{
+	stack_used[stack_index] = false;
+}
+
+void thread_free_other_stacks(const struct thread *thread)
+{
+	for (uint32_t index = 0; index < WIRE_MAX_THREADS; index++)
+		if (index != thread->stack_index && stack_used[index])
+			thread_free_stack(index);
+}
+
+void thread_update_name(struct thread *thread)
+{
+	system_call(SYS_prctl, PR_GET_NAME, thread->wire.name);
+}
+
+void thread_adopt(struct thread *thread)
+{
+	stack_t stack = { .ss_sp = (void *)(thread->own_stack - STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE };
+	if (failed(system_call(SYS_arch_prctl, ARCH_SET_GS, thread)) ||
+	    failed(system_call(SYS_sigaltstack, &stack)))
+		refuse("the system does not let the translator set up a thread");
+	thread->wire.tid = system_call(SYS_gettid);
+	thread->wire.pid = system_call(SYS_getpid);
+	thread_update_name(thread);
+}
+
+void thread_exit(struct thread *thread, long call, long status)
+{
+	static _Atomic bool unused;
+	// The parent of a vfork frees its child's stack, and must be the only one to.
+	_Atomic bool *used = thread->actions == thread->own_actions ? &unused : &stack_used[thread->stack_index];
+	thread_update_name(thread);
+	events_end(&thread->wire);
+	free_stack_and_exit(used, call, status);
+}
+
+bool thread_hold_signals(const struct thread *thread, uint64_t *mask)
+{
+	*mask = set_signal_mask(~0UL);
+	return !thread->pending;
+}
