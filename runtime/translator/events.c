@@ -69,7 +69,7 @@ void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t su
 	};
 	atomic_signal_fence(memory_order_release);
 	thread->wire.cursor += sizeof(struct wire_event);
-	if (thread->wire.cursor % (WIRE_SEGMENT_EVENTS * sizeof(struct wire_event)) == 0)
+	if (events_are_at_segment_end(thread))
 		events_turn_segment(thread);
 }
 

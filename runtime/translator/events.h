@@ -9,6 +9,11 @@ void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t su
 void event_add_now(struct thread *thread, uint32_t site, uint32_t subject);
 void event_notice(struct thread *thread, enum wire_notice notice, uint32_t block, uint32_t detail);
 
+static inline bool events_are_at_segment_end(const struct thread *thread)
+{
+	return thread->wire.cursor % (WIRE_SEGMENT_EVENTS * sizeof(struct wire_event)) == 0;
+}
+
 // For a cursor at the end of a segment. It waits until there is room for the next.
 void events_turn_segment(struct thread *thread);
 // Has sear read everything so far, without waiting for it.

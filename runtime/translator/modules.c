@@ -8,6 +8,8 @@
 // Sorting a big symbol table would cost more than it adds to the unwind table.
 enum { MAX_MODULES = WIRE_MAX_MODULES, MAX_SYMBOLS_BESIDE_UNWIND_TABLE = 4096 };
 
+enum { MAX_STUB_SECTIONS = 4 };
+
 struct symbol {
 	uint64_t start, size;
 };
@@ -29,6 +31,8 @@ struct module {
 	size_t unwind_count;
 	struct symbol *symbols; // sorted
 	size_t symbol_count;
+	struct symbol stubs[MAX_STUB_SECTIONS];
+	size_t stub_count;
 };
 
 static struct module *modules;
@@ -94,6 +98,18 @@ static void read_symbols(struct module *module, const Elf64_Ehdr *header)
 	}
 }
 
+static void find_stubs(struct module *module, const Elf64_Ehdr *header)
+{
+	const Elf64_Shdr *sections = file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
+	if (!sections || header->e_shstrndx >= header->e_shnum)
+		return;
+	for (size_t i = 0; i < header->e_shnum && module->stub_count < MAX_STUB_SECTIONS; i++) {
+		const char *name = file_part(module, sections[header->e_shstrndx].sh_offset + sections[i].sh_name, sizeof(".iplt"), 1);
+		if (name && (sections[i].sh_flags & SHF_EXECINSTR) && (text_after(name, ".plt") || text_after(name, ".iplt")))
+			module->stubs[module->stub_count++] = (struct symbol){ sections[i].sh_addr, sections[i].sh_size };
+	}
+}
+
 struct module *module_of_file(struct thread *thread, int fd)
 {
 	struct stat identity = { 0 };
@@ -124,6 +140,7 @@ struct module *module_of_file(struct thread *thread, int fd)
 	module->segment_count = module->segments ? header.e_phnum : 0;
 	find_unwind_table(module);
 	read_symbols(module, &header);
+	find_stubs(module, &header);
 	return module;
 }
 
@@ -184,6 +201,13 @@ static void narrow_by_unwind_table(const struct module *module, uint64_t address
 	narrow_by(range, address, function);
 }
 
+static void narrow_by_stubs(const struct module *module, uint64_t address, struct code_range *range)
+{
+	for (const struct symbol *stubs = module->stubs; stubs < module->stubs + module->stub_count; stubs++)
+		if (address - stubs->start < stubs->size)
+			*range = (struct code_range){ stubs->start, stubs->start + stubs->size, .is_stubs = true };
+}
+
 struct code_range code_range_at(const struct region *region, uint64_t address)
 {
 	const struct module *module = region->module;
@@ -197,9 +221,10 @@ struct code_range code_range_at(const struct region *region, uint64_t address)
 		narrow_by_symbols(module, own_address, &range);
 		if (!range.is_function)
 			narrow_by_unwind_table(module, own_address, &range);
+		narrow_by_stubs(module, own_address, &range);
 		range.start += address - own_address;
 		range.end += address - own_address;
 		return range;
 	}
-	return (struct code_range){ 0, UINT64_MAX };
+	return (struct code_range){ region->start, region->end };
 }

@@ -13,7 +13,7 @@ uint32_t module_index(const struct module *module);
 // A function, or the gap between two.
 struct code_range {
 	uint64_t start, end;
-	bool is_function;
+	bool is_function, is_stubs;
 };
 
 struct code_range code_range_at(const struct region *region, uint64_t address);

@@ -21,6 +21,9 @@ long clone_thread(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t 
 _Noreturn void free_stack_and_exit(_Atomic bool *stack_used, long call, long status);
 void return_from_signal(void);
 
+// Writes an event whose subject is the block at this address.
+void dispatch_log_entry(struct thread *thread, uint32_t site, uint64_t address);
+
 // What switch.S calls. The second returns where to go on in the cache.
 _Noreturn void start(uint64_t *kernel_stack);
 uint64_t dispatch(struct thread *thread);

@@ -85,6 +85,12 @@ void *own_memory(size_t size)
 	return (void *)start;
 }
 
+void own_memory_prepare(void *start, size_t size)
+{
+	enum { POPULATE_FOR_WRITING = 23 };
+	system_call(SYS_madvise, start, size, POPULATE_FOR_WRITING);
+}
+
 enum { UNLOCKED, LOCKED, AWAITED };
 static _Atomic uint32_t lock_state;
 

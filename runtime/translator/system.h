@@ -66,6 +66,8 @@ void descriptor_path(int fd, char *out, size_t size);
 // Address space of the translator's own. The second maps it, zeroed and committed when touched.
 void *own_address_range(size_t size);
 void *own_memory(size_t size);
+// Commits it in one go, which is cheaper than a fault for each page.
+void own_memory_prepare(void *start, size_t size);
 
 // One lock guards the code cache, the block tables and the map of the address space.
 void translator_lock(void);

@@ -30,14 +30,13 @@ struct thread *thread_new(const struct thread *parent, uint32_t image)
 	if (parent) {
 		memcpy(thread->registers, parent->registers,
 		       offsetof(struct thread, environment) - THREAD_REGISTERS);
-		thread->wire.has_foreign_pid = parent->children_have_foreign_pids;
 		thread->events_summed = thread->counted_by_events = thread->told_to_clock = 0;
 	}
 	thread->wire.cursor = (uint64_t)wire_ring(&thread->wire);
 	thread->wire.image = image;
 	thread->self = thread;
 	thread->slot = slot;
-	thread->exit = 0;
+	thread->exit = thread->pending = 0;
 	thread->leave_cache = leave_cache;
 	return thread;
 }
@@ -81,11 +80,17 @@ void thread_adopt(struct thread *thread)
 void thread_exit(struct thread *thread, long call, long status)
 {
 	static _Atomic bool unused;
-	// The parent of a vfork frees its child's stack, and must be the only one to.
-	_Atomic bool *used = thread->actions == thread->own_actions ? &unused : &stack_used[thread->stack_index];
+	_Atomic bool *used = thread->parent_frees_stack ? &unused : &stack_used[thread->stack_index];
 	thread_update_name(thread);
 	events_end(&thread->wire);
 	free_stack_and_exit(used, call, status);
+}
+
+void thread_return_from_call(struct thread *thread, long result)
+{
+	thread->registers[RAX] = result;
+	thread->registers[RCX] = thread->rip;
+	thread->registers[R11] = thread->flags;
 }
 
 bool thread_hold_signals(const struct thread *thread, uint64_t *mask)

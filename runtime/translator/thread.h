@@ -47,14 +47,14 @@ struct thread {
 	struct host_position {
 		uint32_t block;
 		uint8_t completed; // instructions
-		bool is_counted;
+		bool is_counted, has_begun;
 	} interrupted;
 	// The mask that a call such as ppoll had in force when a signal ended it.
 	bool has_waiting_mask;
 	uint64_t waiting_mask;
 	stack_t signal_stack;
-	uint64_t first_mask;
-	bool children_have_foreign_pids;
+	uint64_t postponed_signals, first_mask;
+	bool starts_without_calls, parent_frees_stack, children_have_foreign_pids;
 	// For the hermetic clock.
 	uint64_t events_summed, counted_by_events, told_to_clock;
 	struct signal_action *actions; // by signal number
@@ -83,6 +83,9 @@ void thread_adopt(struct thread *thread);
 void thread_update_name(struct thread *thread);
 // Ends the calling thread with SYS_exit or SYS_exit_group. Signals must be blocked.
 _Noreturn void thread_exit(struct thread *thread, long call, long status);
+
+// Sets the registers as a system call leaves them.
+void thread_return_from_call(struct thread *thread, long result);
 
 // Blocks all signals and gives the program's mask. Fails if a signal must be delivered first.
 bool thread_hold_signals(const struct thread *thread, uint64_t *mask);

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// These two come first in the translator's environment.
 // "SEGMENT,PREDECESSOR,DESCRIPTOR": the slot of the thread that ran exec and the opened program,
 // each plus one, or 0 for the first program.
 #define WIRE_SETTINGS_VARIABLE "SEAR_TRANSLATOR"
@@ -28,6 +29,8 @@ enum {
 	WIRE_PATH_SIZE = 4096,
 	WIRE_TEXT_SIZE = 512,
 	WIRE_NAME_SIZE = 16,
+	WIRE_CPUID_LEAVES = 48,
+	WIRE_CPUID_SUBLEAVES = 20,
 	WIRE_CLOCKS = 4,
 	WIRE_SEGMENT_EVENTS = 4096,
 	WIRE_RING_EVENTS = 16 * WIRE_SEGMENT_EVENTS,
@@ -112,14 +115,19 @@ struct wire_thread {
 	char exec_failure[WIRE_TEXT_SIZE];
 };
 
+// The linker's stubs only forward a call.
+enum wire_place { WIRE_ELSEWHERE, WIRE_IN_FUNCTION, WIRE_IN_STUB };
+
 // A run of instructions that is entered at its first and left after its last. Blocks may overlap.
 struct wire_block {
 	uint64_t address;	// in a module, the offset in its file
 	uint32_t module;	// 0 for code without a file
 	uint32_t into_function; // bytes since the start of its function, if that is known
 	uint32_t sizes;		// of its instructions, as an index into the image's bytes
+	uint32_t prefix_of;	// if not 0, only `length` is its own, and the rest is that block's
 	uint8_t length;
-	bool is_stub; // it only forwards a call, as the linker's stubs do
+	uint8_t place;
+	bool ends_in_branch;
 };
 
 // The code of one address space. Block 0 is empty.
@@ -140,6 +148,15 @@ struct wire_message {
 	char text[WIRE_TEXT_SIZE];
 };
 
+struct wire_cpuid {
+	uint32_t eax, ebx, ecx, edx;
+};
+
+struct wire_known_cpuid {
+	struct wire_cpuid answer;
+	_Atomic bool is_known;
+};
+
 struct wire_header {
 	uint32_t version;
 	int32_t recorder_pid;
@@ -151,6 +168,7 @@ struct wire_header {
 	// Why the first program did not start: an errno, or -1 with the first message.
 	int32_t start_error;
 	_Atomic uint64_t hermetic_ns, random_words;
+	struct wire_known_cpuid cpuid[2][WIRE_CPUID_LEAVES][WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
 	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
 	struct wire_message messages[WIRE_MAX_MESSAGES];
@@ -160,7 +178,7 @@ struct wire_header {
 
 #define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE)
 #define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
-#define WIRE_IMAGE_SIZE (320 * WIRE_MEGABYTE)
+#define WIRE_IMAGE_SIZE (384 * WIRE_MEGABYTE)
 #define WIRE_SIZE \
 	(WIRE_HEADER_SIZE + WIRE_MAX_THREADS * WIRE_THREAD_SIZE + WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE)
 

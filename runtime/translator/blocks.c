@@ -1,0 +1,162 @@
+#include "translator/blocks.h"
+
+#include "translator/cache.h"
+#include "translator/links.h"
+#include "translator/regions.h"
+#include "translator/table.h"
+
+struct block *blocks;
+static uint32_t block_count = 1;
+static struct mark *marks;
+static uint32_t mark_count;
+static struct table by_address, first_on_page, prefixes;
+
+static struct wire_image *image;
+static uint32_t image_byte_count;
+
+void blocks_use_image(uint32_t slot)
+{
+	if (!blocks) {
+		blocks = own_memory(WIRE_MAX_BLOCKS * sizeof(*blocks));
+		marks = own_memory(WIRE_IMAGE_BYTES * sizeof(*marks));
+	}
+	image = wire_image_at(shared, slot);
+	image->first_block = image->block_count = block_count;
+}
+
+uint32_t block_at(uint64_t address)
+{
+	uint32_t id = address ? table_get(&by_address, address) : 0;
+	return blocks[id].is_valid ? id : 0;
+}
+
+struct mark *block_marks(uint32_t id)
+{
+	return &marks[blocks[id].first_mark];
+}
+
+static void check_room(void)
+{
+	if (block_count == WIRE_MAX_BLOCKS || image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_TEXT_SIZE)
+		refuse("it ran more than %lu different blocks of code", (uint64_t)block_count);
+}
+
+static uint32_t publish(struct block block, struct wire_block description, const char *name)
+{
+	description.sizes = image_byte_count;
+	for (int i = 0; i < description.length; i++)
+		image->bytes[image_byte_count++] = marks[block.first_mark + i].size;
+	if (name) {
+		char *text = (char *)&image->bytes[image_byte_count];
+		text_format(text, WIRE_TEXT_SIZE, "%s", name);
+		image_byte_count += strlen(text) + 1;
+	}
+	blocks[block_count] = block;
+	image->blocks[block_count] = description;
+	atomic_store_explicit(&image->block_count, block_count + 1, memory_order_release);
+	return block_count++;
+}
+
+uint32_t block_add(const struct instruction *instructions, struct wire_block description, const char *name)
+{
+	check_room();
+	const struct instruction *last = &instructions[description.length - 1];
+	struct block block = {
+		.address = instructions->address,
+		.body = code_offset(&hot),
+		.first_mark = mark_count,
+		.size = instruction_end(last) - instructions->address,
+		.length = description.length,
+		.last_size = last->shape.size,
+		.last_kind = last->shape.kind,
+		.is_valid = true,
+	};
+	for (int i = 0; i < block.length; i++)
+		marks[mark_count++] = (struct mark){ .size = instructions[i].shape.size, .lent = LENDS_NOTHING };
+	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
+	table_set(&by_address, block.address, block_count);
+	return publish(block, description, name);
+}
+
+uint32_t block_prefix(uint32_t id, uint8_t length)
+{
+	uint64_t key = (uint64_t)id << 8 | length;
+	uint32_t prefix = table_get(&prefixes, key);
+	if (prefix)
+		return prefix;
+	check_room();
+	// The whole block may lie in the image of a process that has ended, so sear looks it up.
+	prefix = publish((struct block){ .body = code_offset(&hot), .first_mark = blocks[id].first_mark },
+			 (struct wire_block){ .prefix_of = id, .length = length }, NULL);
+	table_set(&prefixes, key, prefix);
+	return prefix;
+}
+
+bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *position, uint8_t *lent)
+{
+	uint32_t offset = address - (uint64_t)cache;
+	uint32_t id = 0;
+	for (uint32_t end = block_count; end - id > 1;) {
+		uint32_t middle = (id + end) / 2;
+		if (blocks[middle].body <= offset)
+			id = middle;
+		else
+			end = middle;
+	}
+	const struct block *block = &blocks[id];
+	offset -= block->body;
+	*position = (struct host_position){ id };
+	*lent = LENDS_NOTHING;
+	if (offset >= block->translated_size)
+		return false;
+	for (int i = block->length; i--;) {
+		struct mark mark = marks[block->first_mark + i];
+		if (mark.offset > offset)
+			continue;
+		*position = (struct host_position){ id, i, i >= block->counted_before, .has_begun = true };
+		if (mark.offset < offset)
+			*lent = mark.lent;
+		return mark.offset == offset || has_faulted;
+	}
+	return offset == 0;
+}
+
+// Its code stays, as other threads may be running it. They leave it at its end.
+void block_invalidate(uint32_t id)
+{
+	for (; blocks[id].is_valid; id--) {
+		blocks[id].is_valid = false;
+		links_disconnect(id);
+		if (!blocks[id].follows_previous)
+			break;
+	}
+}
+
+static void invalidate_page(uint64_t page, uint64_t start, uint64_t end)
+{
+	uint32_t first = page ? table_get(&first_on_page, page) : 0;
+	if (!first)
+		return;
+	for (uint32_t *link = &first; *link;) {
+		struct block *block = &blocks[*link];
+		if (block->address < end && block->address + block->size > start)
+			block_invalidate(*link);
+		if (block->is_valid)
+			link = &block->next_on_page;
+		else
+			*link = block->next_on_page;
+	}
+	table_set(&first_on_page, page, first);
+}
+
+void blocks_invalidate(uint64_t start, uint64_t end)
+{
+	for (struct region *region = region_from(start); region && region->start < end; region = region_next(region)) {
+		if (!region->has_blocks)
+			continue;
+		// A block may start on the page before.
+		uint64_t page = MAX(MAX(start, region->start) / PAGE_SIZE, 1) - 1;
+		for (; page * PAGE_SIZE < MIN(end, region->end); page++)
+			invalidate_page(page, start, end);
+	}
+}

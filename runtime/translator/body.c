@@ -1,0 +1,264 @@
+#include "translator/body.h"
+
+#include "translator/counting.h"
+#include "translator/links.h"
+
+enum { MODRM_REGISTER = 0x38, MODRM_BASE_AND_DISPLACEMENT = 0x80 };
+
+// The bytes beyond its size are overwritten by what follows.
+static uint8_t *emit_copy(const struct instruction *instruction)
+{
+	uint8_t *copy = hot.at;
+	memcpy(copy, instruction->bytes, sizeof(instruction->bytes));
+	hot.at += instruction->shape.size;
+	return copy;
+}
+
+static bool is_within_reach(const struct instruction *instruction)
+{
+	enum { SLACK = 64 };
+	int64_t distance = instruction_operand_address(instruction) - (uint64_t)hot.at;
+	return !instruction->shape.has_narrow_addresses && fits_32_bits(distance - SLACK) && fits_32_bits(distance);
+}
+
+static void emit_plain(const struct instruction *instruction, struct mark *mark)
+{
+	const struct shape *shape = &instruction->shape;
+	if (!shape->relative_at) {
+		emit_copy(instruction);
+	} else if (is_within_reach(instruction)) {
+		uint8_t *copy = emit_copy(instruction);
+		int32_t displacement = instruction_operand_address(instruction) - (uint64_t)hot.at;
+		memcpy(copy + shape->relative_at, &displacement, sizeof(displacement));
+	} else {
+		enum reg base = mark->lent = shape->spare_register;
+		emit_thread_access(&hot, OP_STORE, base, IN_THREAD(spilled_other));
+		emit_set_register(&hot, base, instruction_end(instruction));
+		uint8_t *modrm = emit_copy(instruction) + shape->modrm_at;
+		*modrm = MODRM_BASE_AND_DISPLACEMENT | (*modrm & MODRM_REGISTER) | (base & 7);
+		emit_thread_access(&hot, OP_LOAD, base, IN_THREAD(spilled_other));
+	}
+}
+
+// Spills, and loads the target of an indirect branch into rdx.
+static void emit_target(const struct instruction *instruction, struct mark *mark)
+{
+	const struct shape *shape = &instruction->shape;
+	mark->lent = LENDS_RCX_AND_RDX;
+	emit_spill(&hot);
+	bool is_far = shape->relative_at && !is_within_reach(instruction);
+	if (is_far)
+		emit_set_register(&hot, RDX, instruction_operand_address(instruction));
+	if (shape->uses_fs)
+		EMIT(&hot, 0x64);
+	if (shape->has_narrow_addresses)
+		EMIT(&hot, 0x67);
+	if (is_far) {
+		EMIT(&hot, 0x48, OP_LOAD, 0x12); // mov rdx, [rdx]
+		return;
+	}
+	EMIT(&hot, 0x48 | shape->rex, OP_LOAD, (instruction->bytes[shape->modrm_at] & ~MODRM_REGISTER) | RDX << 3);
+	if (shape->relative_at)
+		emit32(&hot, instruction_operand_address(instruction) - (uint64_t)(hot.at + sizeof(uint32_t)));
+	else
+		for (int i = shape->modrm_at + 1; i < shape->size; i++)
+			EMIT(&hot, instruction->bytes[i]);
+}
+
+static void emit_push(uint64_t value)
+{
+	if (fits_32_bits(value)) {
+		EMIT(&hot, 0x68);
+		emit32(&hot, value);
+		return;
+	}
+	EMIT(&hot, 0xff, 0x35); // push [rip + constant]
+	emit32(&hot, cold.at - (hot.at + sizeof(uint32_t)));
+	emit64(&cold, value);
+}
+
+static void emit_logged_link(struct code *code, uint64_t target, uint32_t site)
+{
+	emit_thread_store32(code, IN_THREAD(site), site);
+	emit_link(code, ALWAYS, target, site);
+}
+
+static void emit_branch(uint32_t block, const struct source *source, enum condition condition, uint64_t target)
+{
+	if (source_range_holds(source, target)) {
+		emit_link(&hot, condition, target, 0);
+		return;
+	}
+	if (condition != ALWAYS)
+		emit_jump(&hot, condition, code_offset(&cold));
+	emit_logged_link(condition == ALWAYS ? &hot : &cold, target, wire_site(WIRE_JUMP, block, 0));
+}
+
+static uint64_t branch_target(const struct instruction *instruction)
+{
+	return instruction_end(instruction) + instruction_immediate(instruction);
+}
+
+static uint8_t branch_opcode(const struct instruction *instruction)
+{
+	return instruction->bytes[instruction->shape.size - instruction->shape.immediate_size - 1];
+}
+
+static void emit_counted_jump(uint32_t block, const struct source *source)
+{
+	const struct instruction *instruction = source_last(source);
+	if (instruction->shape.has_narrow_addresses)
+		EMIT(&hot, 0x67);
+	EMIT(&hot, branch_opcode(instruction), 2, 0xeb, 0); // when taken, over a short jmp
+	uint8_t *after = hot.at;
+	emit_branch(block, source, ALWAYS, branch_target(instruction));
+	after[-1] = hot.at - after;
+}
+
+// A call of the next instruction only asks where it is.
+static bool is_real_call(const struct source *source)
+{
+	const struct instruction *last = source_last(source);
+	return last->shape.kind == CALL && (instruction_immediate(last) || !source_range_holds(source, instruction_end(last)));
+}
+
+static enum sequel emit_last(uint32_t block, const struct source *source, struct mark *mark)
+{
+	const struct instruction *last = source_last(source);
+	uint32_t call_site = wire_site(WIRE_CALL, block, source->length);
+	switch (last->shape.kind) {
+	case PLAIN:
+	case INVALID_OPCODE:
+		emit_plain(last, mark);
+		return RUNS_ON;
+	case REPEATED:
+		emit_copy(last);
+		emit_spill(&hot);
+		emit_repeat_event(block, last->shape.has_narrow_addresses);
+		emit_unspill(&hot);
+		return RUNS_ON;
+	case TRANSACTION: // it aborts at once, as any may
+		emit_set_register(&hot, RAX, 0);
+		__attribute__((fallthrough));
+	case JUMP:
+		emit_branch(block, source, ALWAYS, branch_target(last));
+		return NO_SEQUEL;
+	case CONDITIONAL_JUMP:
+		emit_branch(block, source, branch_opcode(last) & 15, branch_target(last));
+		return RUNS_ON;
+	case COUNTED_JUMP:
+		emit_counted_jump(block, source);
+		return RUNS_ON;
+	case CALL:
+		emit_push(instruction_end(last));
+		if (!is_real_call(source))
+			return RUNS_ON;
+		emit_logged_link(&hot, branch_target(last), call_site);
+		return RETURNS_HERE;
+	case INDIRECT_CALL:
+		emit_target(last, mark);
+		emit_push(instruction_end(last));
+		emit_thread_store32(&hot, IN_THREAD(site), call_site);
+		emit_table_jump(&hot, FROM_CALL);
+		return RETURNS_HERE;
+	case INDIRECT_JUMP:
+		emit_target(last, mark);
+		emit_thread_store32(&hot, IN_THREAD(site), wire_site(WIRE_JUMP, block, 0));
+		emit_table_jump(&hot, FROM_JUMP);
+		return NO_SEQUEL;
+	case RETURN:
+		mark->lent = LENDS_RCX_AND_RDX;
+		emit_spill(&hot);
+		emit_return(block, instruction_immediate(last));
+		return NO_SEQUEL;
+	case UNWINDING_JUMP:
+		emit_target(last, mark);
+		emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(target));
+		emit_spilled_exit(&hot, EXIT_SPECIAL, block);
+		return NO_SEQUEL;
+	default:
+		emit_exit(&hot, EXIT_SPECIAL, block);
+		return NO_SEQUEL;
+	}
+}
+
+static void emit_flags_restore(struct code *code)
+{
+	EMIT(code, 0x04, 0x7f, 0x9e); // add al, 127; sahf
+	emit_thread_access(code, OP_LOAD, RAX, IN_THREAD(spilled_other));
+}
+
+// Leaves the cache unless the program's bytes are still the ones that were translated.
+static void emit_source_check(uint32_t block, const struct source *source)
+{
+	uint8_t bytes[(WIRE_MAX_BLOCK_LENGTH + 1) * MAX_INSTRUCTION_SIZE + 1];
+	uint64_t start = blocks[block].address;
+	uint32_t size = blocks[block].size;
+	for (const struct instruction *from = source->instructions; from <= source_last(source); from++)
+		memcpy(bytes + (from->address - start), from->bytes, sizeof(from->bytes));
+	uint32_t changed = code_offset(&cold);
+	emit_flags_restore(&cold);
+	emit_thread_access(&cold, OP_LOAD, RDX, IN_THREAD(spilled_rdx));
+	emit_exit(&cold, EXIT_CHANGED, block);
+
+	emit_thread_access(&hot, OP_STORE, RAX, IN_THREAD(spilled_other));
+	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(spilled_rdx));
+	EMIT(&hot, 0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
+	emit_set_register(&hot, RDX, start);
+	uint32_t step = size >= sizeof(uint32_t) ? sizeof(uint32_t) : 1;
+	for (uint32_t done = 0; done < size; done += step) {
+		uint32_t at = MIN(done, size - step);
+		EMIT(&hot, step == 1 ? 0x80 : 0x81, 0xba); // cmp [rdx + at], number
+		emit32(&hot, at);
+		memcpy(hot.at, bytes + at, sizeof(uint32_t));
+		hot.at += step;
+		emit_jump(&hot, IF_NOT_EQUAL, changed);
+	}
+	emit_flags_restore(&hot);
+	emit_thread_access(&hot, OP_LOAD, RDX, IN_THREAD(spilled_rdx));
+}
+
+// The instruction before which counting is cheapest.
+static uint8_t place_counter(const struct source *source)
+{
+	enum instruction_kind last = source_last(source)->shape.kind;
+	if (last == REPEATED || last >= INDIRECT_CALL || is_real_call(source))
+		return NOT_COUNTED_INSIDE;
+	uint8_t place = 0;
+	for (int i = 0; i < source->length && !shared->logs_every_block; i++) {
+		if (source->instructions[i].shape.kills_flags)
+			return i;
+		if (source->instructions[i].shape.dead_register != NO_REGISTER)
+			place = i;
+	}
+	return place;
+}
+
+enum sequel emit_body(uint32_t block, const struct source *source)
+{
+	uint32_t body = blocks[block].body = code_offset(&hot);
+	struct mark *marks = block_marks(block);
+	blocks[block].counted_before = place_counter(source);
+	if (source->is_volatile)
+		emit_source_check(block, source);
+	for (int i = 0; i < source->length; i++) {
+		const struct shape *shape = &source->instructions[i].shape;
+		if (i == blocks[block].counted_before && shared->logs_every_block)
+			emit_block_event(block);
+		else if (i == blocks[block].counted_before)
+			emit_counter(block, shape->kills_flags, shape->dead_register);
+		if (shape->kind == REPEATED)
+			emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(rcx_before_repeat));
+		marks[i].offset = code_offset(&hot) - body;
+		if (i + 1 < source->length)
+			emit_plain(&source->instructions[i], &marks[i]);
+	}
+	enum sequel sequel = emit_last(block, source, &marks[source->length - 1]);
+	blocks[block].translated_size = code_offset(&hot) - body;
+	uint64_t next = instruction_end(source_last(source));
+	if (source_range_holds(source, next))
+		return sequel;
+	if (sequel == RUNS_ON)
+		emit_branch(block, source, ALWAYS, next);
+	return NO_SEQUEL;
+}

@@ -1,0 +1,79 @@
+#include "translator/clone.h"
+
+#include <linux/sched.h>
+
+#include "translator/blocks.h"
+#include "translator/events.h"
+#include "translator/signals.h"
+#include "translator/switch.h"
+
+enum { FLAGS, STACK, PARENT_TID, CHILD_TID, TLS };
+
+void begin_clone(struct thread *thread)
+{
+	thread_adopt(thread);
+	if (thread->starts_without_calls)
+		dispatch_log_entry(thread, wire_site(WIRE_CALL, 0, 0), thread->rip);
+	set_signal_mask(thread->first_mask);
+	run_thread();
+}
+
+static long share_memory(struct thread *child, const uint64_t arguments[6])
+{
+	uint64_t flags = arguments[FLAGS];
+	translator_lock();
+	thread_give_stack(child);
+	translator_unlock();
+	uint32_t stack_index = child->stack_index;
+	child->parent_frees_stack = flags & CLONE_VFORK;
+	if (!(flags & CLONE_VFORK))
+		child->signal_stack = (stack_t){ 0 };
+	if (!(flags & CLONE_SIGHAND))
+		child->actions = child->own_actions;
+	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID], arguments[CHILD_TID], arguments[TLS], child);
+	if (failed(result) || (flags & CLONE_VFORK))
+		thread_free_stack(stack_index);
+	return result;
+}
+
+// The child has copies of the cache and of this stack, but the parent's slot is not its to touch.
+static long copy_memory(struct thread *child, const uint64_t arguments[6])
+{
+	translator_lock();
+	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID], arguments[CHILD_TID], arguments[TLS]);
+	if (result == 0)
+		blocks_use_image(child->wire.image);
+	translator_unlock();
+	if (result != 0)
+		return result;
+	thread_free_other_stacks(child);
+	signals_keep_after_fork(child);
+	begin_clone(child);
+}
+
+long clone_for_program(struct thread *thread, const uint64_t arguments[6])
+{
+	uint64_t flags = arguments[FLAGS];
+	uint64_t mask;
+	if (!thread_hold_signals(thread, &mask))
+		return RESULT_RESTART;
+	uint32_t image = flags & CLONE_VM ? thread->wire.image : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	struct thread *child = thread_new(thread, image);
+	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
+	child->first_mask = mask;
+	child->starts_without_calls = flags & CLONE_THREAD;
+	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
+	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid : child->children_have_foreign_pids;
+	if (arguments[STACK])
+		child->registers[RSP] = arguments[STACK];
+	thread_return_from_call(child, 0);
+
+	// A vfork does not return before the child is done, so sear must hear of it first.
+	event_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0, child->slot);
+	events_announce(thread);
+	long result = flags & CLONE_VM ? share_memory(child, arguments) : copy_memory(child, arguments);
+	if (failed(result))
+		events_end(&child->wire);
+	set_signal_mask(mask);
+	return result;
+}

@@ -1,0 +1,167 @@
+#include "translator/links.h"
+
+#include <sys/mman.h>
+
+#include "translator/blocks.h"
+#include "translator/regions.h"
+#include "translator/table.h"
+
+// A block has two links at most, and an entrance for each table.
+enum { BUCKETS = 1 << 16, MAX_LINKS = 2 * WIRE_MAX_BLOCKS, MAX_CHECKS = TABLE_COUNT * WIRE_MAX_BLOCKS };
+_Static_assert(TABLES_START + sizeof(uint64_t[TABLE_COUNT][BUCKETS]) == TABLES_END, "see layout.h");
+
+#define destinations ((volatile uint64_t(*)[BUCKETS])TABLES_START)
+
+struct check {
+	uint32_t block, code;
+	uint32_t mismatch_field, next;
+};
+
+struct link *links;
+static uint32_t link_count = 1;
+static struct check *checks;
+static uint32_t check_count = 1;
+static struct table first_checks;
+static uint32_t misses[TABLE_COUNT];
+
+void links_create_tables(void)
+{
+	links = own_memory(MAX_LINKS * sizeof(*links));
+	checks = own_memory(MAX_CHECKS * sizeof(*checks));
+	if (system_call(SYS_mmap, TABLES_START, TABLES_END - TABLES_START, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1) != TABLES_START)
+		refuse("the system forbids memory at 0x%lx (vm.mmap_min_addr)", TABLES_START);
+	regions_add((struct region){ TABLES_START, TABLES_END, .is_reserved = true });
+	for (enum entrance table = 0; table < TABLE_COUNT; table++) {
+		misses[table] = code_offset(&cold);
+		emit_thread_access(&cold, OP_STORE, RDX, IN_THREAD(target));
+		emit_spilled_exit(&cold, EXIT_MISS, table);
+		volatile uint64_t *at = destinations[table];
+		size_t count = BUCKETS;
+		__asm__ volatile("rep stosq" : "+D"(at), "+c"(count) : "a"(cache + misses[table]) : "memory");
+	}
+}
+
+static uint32_t link_exit(uint32_t id)
+{
+	if (!links[id].exit)
+		links[id].exit = emit_exit(&cold, EXIT_LINK, id);
+	return links[id].exit;
+}
+
+void link_connect(uint32_t link, uint32_t block)
+{
+	enum { IS_CONNECTED = 1U << 31 };
+	if (links[link].next & IS_CONNECTED)
+		return;
+	links[link].next = blocks[block].first_link | IS_CONNECTED;
+	blocks[block].first_link = link;
+	cache_redirect(links[link].field, links[link].site ? blocks[block].logged_entrance : blocks[block].body);
+}
+
+void emit_link(struct code *code, enum condition condition, uint64_t target, uint32_t site)
+{
+	uint32_t id = link_count++;
+	links[id] = (struct link){ target, site, emit_jump(code, condition, 0) };
+	uint32_t block = block_at(target);
+	if (block && (!site || blocks[block].logged_entrance))
+		link_connect(id, block);
+	else
+		cache_redirect(links[id].field, link_exit(id));
+}
+
+void emit_table_jump(struct code *code, enum entrance table)
+{
+	EMIT(code, 0x0f, 0xb7, 0xca); // movzx ecx, dx
+	EMIT(code, 0xff, 0x24, 0xcd); // jmp [rcx * 8 + table]
+	emit32(code, (uint64_t)destinations[table]);
+}
+
+uint32_t table_miss(enum entrance table)
+{
+	return misses[table];
+}
+
+static uint64_t bucket_key(enum entrance table, uint32_t block)
+{
+	return (table + 1UL) * BUCKETS + blocks[block].address % BUCKETS;
+}
+
+static uint32_t check_code(enum entrance table, uint32_t check)
+{
+	return check ? checks[check].code : misses[table];
+}
+
+static void set_first_check(enum entrance table, uint32_t block, uint32_t check)
+{
+	table_set(&first_checks, bucket_key(table, block), check);
+	destinations[table][blocks[block].address % BUCKETS] = (uint64_t)cache + check_code(table, check);
+}
+
+bool table_leads_to(enum entrance table, uint32_t block)
+{
+	uint32_t check = table_get(&first_checks, bucket_key(table, block));
+	while (check && checks[check].block != block)
+		check = checks[check].next;
+	return check;
+}
+
+uint32_t emit_table_check(enum entrance table, uint32_t block)
+{
+	uint64_t address = blocks[block].address;
+	struct check *check = &checks[check_count];
+	*check = (struct check){ block, code_offset(&hot) };
+	if (blocks[block].ignores_flags && fits_32_bits(address)) {
+		EMIT(&hot, 0x48, 0x81, 0xfa); // cmp rdx, address
+		emit32(&hot, address);
+		check->mismatch_field = emit_jump(&hot, IF_NOT_EQUAL, misses[table]);
+		return check_count++;
+	}
+	if (fits_32_bits(address)) {
+		EMIT(&hot, 0x48, 0x8d, 0x8a); // lea rcx, [rdx - address]
+		emit32(&hot, -address);
+	} else {
+		emit_set_register(&hot, RCX, -address);
+		EMIT(&hot, 0x48, 0x8d, 0x0c, 0x11); // lea rcx, [rcx + rdx]
+	}
+	EMIT(&hot, 0xe3, 0); // jrcxz
+	uint8_t *after = hot.at;
+	check->mismatch_field = emit_jump(&hot, ALWAYS, misses[table]);
+	after[-1] = hot.at - after;
+	return check_count++;
+}
+
+void table_open(enum entrance table, uint32_t check)
+{
+	uint32_t block = checks[check].block;
+	checks[check].next = table_get(&first_checks, bucket_key(table, block));
+	cache_redirect(checks[check].mismatch_field, check_code(table, checks[check].next));
+	set_first_check(table, block, check);
+}
+
+static void table_close(enum entrance table, uint32_t block)
+{
+	uint32_t before = 0;
+	uint32_t check = table_get(&first_checks, bucket_key(table, block));
+	for (; check && checks[check].block != block; check = checks[check].next)
+		before = check;
+	if (check && before) {
+		checks[before].next = checks[check].next;
+		cache_redirect(checks[before].mismatch_field, check_code(table, checks[check].next));
+	} else if (check) {
+		set_first_check(table, block, checks[check].next);
+	}
+}
+
+void links_disconnect(uint32_t block)
+{
+	for (enum entrance table = 0; table < TABLE_COUNT; table++)
+		table_close(table, block);
+	for (uint32_t link = blocks[block].first_link, next; link; link = next) {
+		cache_check_room();
+		next = links[link].next % MAX_LINKS;
+		links[link].next = 0;
+		cache_redirect(links[link].field, link_exit(link));
+	}
+	blocks[block].first_link = 0;
+}

@@ -1,0 +1,219 @@
+#include "translator/signals.h"
+
+#include "translator/blocks.h"
+#include "translator/cache.h"
+#include "translator/events.h"
+#include "translator/regions.h"
+#include "translator/signal_frame.h"
+#include "translator/switch.h"
+
+#define BIT(number) (1UL << ((number)-1))
+// These are always caught, so that the count of a program that crashes is exact.
+#define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP))
+
+enum { DEFAULT_ACTION, IGNORE, HAS_RESTORER = 0x04000000 };
+
+static struct signal_action process_actions[SIGNAL_COUNT + 1];
+
+static bool lies_in(uint64_t address, const char *start, const char *end)
+{
+	return address >= (uint64_t)start && address < (uint64_t)end;
+}
+
+static void take_back_registers(const struct thread *thread, struct kernel_context *context, uint8_t lent)
+{
+	if (lent == LENDS_RCX_AND_RDX) {
+		*context_register(context, RCX) = thread->spilled_rcx;
+		*context_register(context, RDX) = thread->spilled_rdx;
+	} else if (lent != LENDS_NOTHING) {
+		*context_register(context, lent) = thread->spilled_other;
+	}
+}
+
+// Sends the thread to dispatch(). Amid the translator's additions, it takes one step and comes back.
+static void bring_to_boundary(struct thread *thread, struct kernel_context *context, bool has_faulted)
+{
+	uint64_t *rip = &context->registers[REG_RIP];
+	thread->is_stepping = false;
+	if (cache_holds(*rip)) {
+		uint8_t lent;
+		translator_lock();
+		thread->is_stepping = !blocks_locate(*rip, has_faulted, &thread->interrupted, &lent);
+		translator_unlock();
+		if (thread->is_stepping && has_faulted)
+			refuse("its code was unmapped while it ran");
+		if (!thread->is_stepping) {
+			take_back_registers(thread, context, lent);
+			thread->exit = EXIT_INTERRUPTED;
+			*rip = (uint64_t)leave_cache;
+		}
+	} else if (lies_in(*rip, resume_start, resume_end)) {
+		*rip = (uint64_t)resume_start;
+	} else if (lies_in(*rip, program_call_start, program_call_instruction + 1)) {
+		*rip = (uint64_t)program_call_restart;
+	}
+	context->registers[REG_EFL] &= ~TRAP_FLAG;
+	context->registers[REG_EFL] |= thread->is_stepping ? TRAP_FLAG : 0;
+}
+
+static void on_signal(int number, siginfo_t *info, struct kernel_context *context)
+{
+	struct thread *thread = current_thread();
+	bool is_from_cpu = (BIT(number) & FAULTS) && info->si_code > 0;
+	bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
+	bool has_faulted = is_from_cpu && number != SIGTRAP;
+	if (is_step && !thread->is_stepping)
+		refuse("it single-steps itself");
+	if (has_faulted && !cache_holds(context->registers[REG_RIP]))
+		refuse("the translator got signal %lu at 0x%lx, for address 0x%lx", (uint64_t)number,
+		       context->registers[REG_RIP], (uint64_t)info->si_addr);
+	if (!thread->pending) {
+		thread->caught = (struct caught_signal){ *info, context->mask, context->registers[REG_ERR],
+							 context->registers[REG_TRAPNO], context->registers[REG_CR2], is_from_cpu };
+		thread->pending = true;
+		context->mask = ~FAULTS;
+	} else if (!is_from_cpu) {
+		// A fault needs no such care, as its instruction will run again.
+		thread->postponed_signals |= BIT(number);
+	}
+	bring_to_boundary(thread, context, has_faulted);
+}
+
+static long install(int number, struct signal_action action)
+{
+	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
+	if (action.handler > IGNORE || (BIT(number) & FAULTS))
+		action = (struct signal_action){ (uint64_t)on_signal, (action.flags & KEPT_FLAGS) | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+						 (uint64_t)return_from_signal, ~0UL };
+	return system_call(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
+}
+
+void signals_start(struct thread *thread)
+{
+	thread->actions = process_actions;
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		system_call(SYS_rt_sigaction, number, NULL, &process_actions[number], sizeof(uint64_t));
+		if (BIT(number) & FAULTS)
+			install(number, process_actions[number]);
+	}
+}
+
+void signals_keep_after_fork(struct thread *thread)
+{
+	if (thread->actions != process_actions)
+		memcpy(process_actions, thread->own_actions, sizeof(process_actions));
+	thread->actions = process_actions;
+}
+
+long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action, uint64_t mask_size)
+{
+	struct signal_action wanted;
+	number = (uint32_t)number;
+	if (number < 1 || number > SIGNAL_COUNT || mask_size != sizeof(wanted.mask))
+		return -EINVAL;
+	if (action && !program_read(&wanted, action, sizeof(wanted)))
+		return -EFAULT;
+	translator_lock();
+	struct signal_action old = thread->actions[number];
+	long result = action ? install(number, wanted) : 0;
+	if (action && !failed(result)) {
+		wanted.mask &= ~(BIT(SIGKILL) | BIT(SIGSTOP));
+		thread->actions[number] = wanted;
+	}
+	translator_unlock();
+	return !failed(result) && old_action && !program_write(old_action, &old, sizeof(old)) ? -EFAULT : result;
+}
+
+void signal_raise_fault(struct thread *thread, int number, int code, uint64_t address)
+{
+	enum { INVALID_OPCODE_TRAP = 6, PAGE_FAULT_TRAP = 14, FETCH_BY_USER = 0x14 };
+	uint64_t mask;
+	if (!thread_hold_signals(thread, &mask))
+		return;
+	bool is_page_fault = number == SIGSEGV;
+	thread->caught = (struct caught_signal){ .mask = mask,
+						 .error = is_page_fault ? FETCH_BY_USER | (code == SEGV_ACCERR) : 0,
+						 .trap = is_page_fault ? PAGE_FAULT_TRAP : INVALID_OPCODE_TRAP,
+						 .fault_address = is_page_fault ? address : 0,
+						 .is_fault = true };
+	thread->caught.info.si_signo = number;
+	thread->caught.info.si_code = code;
+	thread->caught.info.si_addr = (void *)address;
+	thread->pending = true;
+}
+
+static void raise_again(const struct thread *thread, int number)
+{
+	system_call(SYS_tgkill, thread->wire.pid, thread->wire.tid, number);
+}
+
+static _Noreturn void die_of(struct thread *thread, int number)
+{
+	system_call(SYS_rt_sigaction, number, &(struct signal_action){ DEFAULT_ACTION }, NULL, sizeof(uint64_t));
+	raise_again(thread, number);
+	set_signal_mask(~BIT(number));
+	thread_exit(thread, SYS_exit_group, 128 + number);
+}
+
+static struct signal_action take_action(struct thread *thread, int number)
+{
+	translator_lock();
+	struct signal_action action = thread->actions[number];
+	if (action.handler > IGNORE && (action.flags & SA_RESETHAND)) {
+		thread->actions[number].handler = DEFAULT_ACTION;
+		install(number, thread->actions[number]);
+	}
+	translator_unlock();
+	return action;
+}
+
+// Returns the mask that the handler runs with.
+static uint64_t enter_handler(struct thread *thread, int number, const struct signal_action *action)
+{
+	uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->caught.mask;
+	if (!(action->flags & HAS_RESTORER) || !signal_frame_push(thread, action)) {
+		if (number == SIGSEGV)
+			die_of(thread, number);
+		raise_again(thread, SIGSEGV);
+		return thread->caught.mask;
+	}
+	dispatch_log_entry(thread, wire_site(WIRE_SIGNAL, 0, 0), action->restorer);
+	dispatch_log_entry(thread, wire_site(WIRE_CALL, 0, 0), action->handler);
+	return mask | action->mask | (action->flags & SA_NODEFER ? 0 : BIT(number));
+}
+
+void signal_deliver(struct thread *thread)
+{
+	// With SIGSEGV blocked, a frame that does not fit ends the program as it would natively.
+	set_signal_mask(~0UL);
+	struct caught_signal *caught = &thread->caught;
+	int number = caught->info.si_signo;
+	uint64_t mask = caught->mask;
+	struct signal_action action = take_action(thread, number);
+	if (caught->is_fault && cache_holds((uint64_t)caught->info.si_addr) && number != SIGSEGV)
+		caught->info.si_addr = (void *)thread->rip;
+	if ((caught->is_fault && (action.handler <= IGNORE || (mask & BIT(number)))) ||
+	    (action.handler == DEFAULT_ACTION && (BIT(number) & FAULTS)))
+		die_of(thread, number);
+	if (action.handler > IGNORE)
+		mask = enter_handler(thread, number, &action);
+	else if (action.handler == DEFAULT_ACTION)
+		raise_again(thread, number);
+	for (; thread->postponed_signals; thread->postponed_signals &= thread->postponed_signals - 1)
+		raise_again(thread, __builtin_ctzl(thread->postponed_signals) + 1);
+	thread->has_waiting_mask = false;
+	thread->pending = false;
+	set_signal_mask(mask);
+}
+
+long signal_return(struct thread *thread)
+{
+	uint64_t mask;
+	if (!thread_hold_signals(thread, &mask))
+		return RESULT_RESTART;
+	event_notice(thread, WIRE_SIGNAL_RETURN, 0, thread->registers[RSP]);
+	if (!signal_frame_pop(thread, &mask))
+		die_of(thread, SIGSEGV);
+	set_signal_mask(mask);
+	return 0;
+}

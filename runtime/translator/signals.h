@@ -1,0 +1,19 @@
+// The program's signal handlers. The kernel calls the translator's, which brings the thread to
+// a boundary between two of the program's instructions; the program's then runs translated.
+#pragma once
+
+#include "translator/thread.h"
+
+// Takes over the actions that the process started with.
+void signals_start(struct thread *thread);
+// For the child of a fork, whose parent may have kept its actions in its slot.
+void signals_keep_after_fork(struct thread *thread);
+
+// These take and return what the kernel's calls do.
+long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action, uint64_t mask_size);
+long signal_return(struct thread *thread);
+
+// Makes a fault pending, unless another signal is.
+void signal_raise_fault(struct thread *thread, int number, int code, uint64_t address);
+// Enters the handler of the pending signal, or does what it does by default.
+void signal_deliver(struct thread *thread);

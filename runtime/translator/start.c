@@ -1,0 +1,138 @@
+// Where the kernel starts the translator: it loads the program that its variables name, and runs it.
+#include <asm/hwcap2.h>
+#include <fcntl.h>
+#include <linux/prctl.h>
+
+#include "translator/blocks.h"
+#include "translator/cpu.h"
+#include "translator/events.h"
+#include "translator/exec.h"
+#include "translator/first_stack.h"
+#include "translator/links.h"
+#include "translator/regions.h"
+#include "translator/signals.h"
+#include "translator/switch.h"
+#include "translator/vectors.h"
+#include "translator/zydis.h"
+
+struct settings {
+	uint64_t segment;
+	uint32_t predecessor; // a slot plus one
+	int fd;
+};
+
+static struct launch read_launch(uint64_t *kernel_stack, struct settings *settings)
+{
+	struct launch launch = { .words = (char **)kernel_stack + 1 };
+	char **variables = launch.words + kernel_stack[0] + 1;
+	const char *numbers = variables[0] ? text_after(variables[0], WIRE_SETTINGS_VARIABLE "=") : NULL;
+	launch.path = numbers && variables[1] ? text_after(variables[1], WIRE_PROGRAM_VARIABLE "=") : NULL;
+	if (!launch.path)
+		refuse("the translator is started by `sear count`");
+	launch.variables = variables + 2;
+	while (*variables)
+		variables++;
+	launch.auxiliary = (const Elf64_auxv_t *)(variables + 1);
+	settings->segment = text_take_number(&numbers);
+	numbers += *numbers == ',';
+	settings->predecessor = text_take_number(&numbers);
+	numbers += *numbers == ',';
+	settings->fd = (int)text_take_number(&numbers) - 1;
+	return launch;
+}
+
+// sear hears of it from the thread that ran the exec.
+static _Noreturn void run_uncounted(const struct launch *launch, int fd)
+{
+	system_call(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
+	system_call(SYS_execve, launch->path, launch->words, launch->variables);
+	system_call(SYS_execveat, fd, "", launch->words, launch->variables, AT_EMPTY_PATH);
+	refuse("the translator cannot reach sear");
+}
+
+static void resolve(struct executable *executable, const struct launch *launch, const struct settings *settings)
+{
+	int fd = settings->fd >= 0 ? settings->fd : executable_open(executable, AT_FDCWD, launch->path, 0);
+	if (executable_resolve(executable, fd))
+		return;
+	if (!settings->predecessor)
+		shared->start_error = executable->error ? executable->error : -1;
+	refuse("%s", executable->obstacle ? executable->obstacle : "it changed as it started");
+}
+
+static uint64_t load(struct thread *thread, const struct elf_file *file)
+{
+	uint64_t bias = 0;
+	if (file->header.e_type == ET_DYN) {
+		uint64_t room = regions_find_room(file->end - file->start + file->alignment - PAGE_SIZE, true);
+		bias = ((room + file->alignment - 1) & -file->alignment) - file->start;
+	}
+	if (failed(elf_file_map(file, bias, thread)))
+		refuse("its segments cannot be mapped");
+	return bias;
+}
+
+static void take_name(struct thread *thread, const char *path)
+{
+	const char *name = path;
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	system_call(SYS_prctl, PR_SET_NAME, name);
+	thread_update_name(thread);
+}
+
+static struct thread *join_run(uint32_t predecessor)
+{
+	uint32_t image = shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	struct thread *thread = thread_new(NULL, image);
+	blocks_use_image(image);
+	thread_give_stack(thread);
+	thread_adopt(thread);
+	if (predecessor) {
+		struct wire_thread *before = wire_thread_at(shared, predecessor - 1);
+		thread->wire.has_foreign_pid = thread->children_have_foreign_pids = before->has_foreign_pid;
+		before->successor = thread->slot + 1;
+		events_end(before);
+	}
+	return thread;
+}
+
+void start(uint64_t *kernel_stack)
+{
+	enum { INITIAL_FLAGS = 0x202 };
+	static struct executable executable;
+	struct settings settings;
+	struct launch launch = read_launch(kernel_stack, &settings);
+	if (!shared_attach(settings.segment))
+		run_uncounted(&launch, settings.fd);
+	text_format(program_path, sizeof(program_path), "%s", launch.path);
+	struct thread *thread = join_run(settings.predecessor);
+	take_name(thread, launch.path);
+	resolve(&executable, &launch, &settings);
+	cpu_start();
+	system_call(SYS_readlink, "/proc/self/exe", translator_path, sizeof(translator_path) - 1);
+	zydis_load(auxiliary_value(launch.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE);
+
+	const struct elf_file *program = &executable.program;
+	regions_add((struct region){ OWN_START, OWN_END, .is_reserved = true });
+	cache_create(program->header.e_type == ET_EXEC && program->end > NEAR_CACHE_START);
+	links_create_tables();
+	launch.program_bias = load(thread, program);
+	thread->rip = launch.program_bias + program->header.e_entry;
+	if (executable.loader.fd >= 0) {
+		launch.loader_bias = load(thread, &executable.loader);
+		thread->rip = launch.loader_bias + executable.loader.header.e_entry;
+	}
+	descriptor_path(program->fd, program_path, sizeof(program_path));
+	if (!*program_path)
+		text_format(program_path, sizeof(program_path), "%s", launch.path);
+	executable_close(&executable);
+
+	thread->registers[RSP] = first_stack_build(&launch, &executable);
+	thread->flags = INITIAL_FLAGS;
+	dispatch_log_entry(thread, wire_site(WIRE_CALL, 0, 0), thread->rip);
+	vectors_reset();
+	signals_start(thread);
+	run_thread();
+}

@@ -1,0 +1,79 @@
+#include "translator/translate.h"
+
+#include "translator/body.h"
+#include "translator/counting.h"
+
+// What follows a branch or a call is translated along with it. It lies in line then, and most of
+// it would have to be fetched from the translator a moment later.
+enum { MAX_BLOCKS_IN_LINE = 12 };
+
+// Writes what leads up to the body. Returns the check to open, if it is for a table.
+static uint32_t emit_entrance(uint32_t block, enum entrance entrance)
+{
+	if (entrance == DIRECT)
+		return 0;
+	uint32_t check = 0;
+	if (entrance == DIRECT_LOGGED) {
+		blocks[block].logged_entrance = code_offset(&hot);
+		emit_spill(&hot);
+	} else {
+		check = emit_table_check(entrance, block);
+	}
+	if (entrance_is_logged(entrance, block)) {
+		if (entrance == FROM_RETURN)
+			emit_thread_store32(&hot, IN_THREAD(site), RETURN_TO_FUNCTION_SITE);
+		emit_entry_event(block);
+	}
+	emit_unspill(&hot);
+	return check;
+}
+
+static void add_entrance(uint32_t block, enum entrance entrance)
+{
+	if (entrance == DIRECT || (entrance == DIRECT_LOGGED ? blocks[block].logged_entrance : table_leads_to(entrance, block)))
+		return;
+	cache_check_room();
+	uint32_t check = emit_entrance(block, entrance);
+	emit_jump(&hot, ALWAYS, blocks[block].body);
+	if (check)
+		table_open(entrance, check);
+}
+
+uint32_t translate(uint64_t address, enum entrance entrance)
+{
+	static struct source source;
+	uint32_t first = block_at(address);
+	if (first) {
+		add_entrance(first, entrance);
+		return first;
+	}
+	source.range = (struct code_range){ 0 };
+	if (source_read(address, &source) != DECODED)
+		return 0;
+
+	// Other threads must not get in before all of it is written.
+	uint32_t checks[MAX_BLOCKS_IN_LINE];
+	enum entrance entrances[MAX_BLOCKS_IN_LINE];
+	int count = 0;
+	cache_check_room();
+	for (enum sequel sequel = NO_SEQUEL;; entrance = sequel == RUNS_ON ? DIRECT : FROM_RETURN) {
+		uint32_t block = source_register(&source);
+		first = first ? first : block;
+		blocks[block].follows_previous = sequel == RUNS_ON;
+		entrances[count] = entrance;
+		checks[count++] = emit_entrance(block, entrance);
+		sequel = emit_body(block, &source);
+		address = instruction_end(source_last(&source));
+		if (sequel != NO_SEQUEL && count < MAX_BLOCKS_IN_LINE && !source.is_volatile &&
+		    source_last(&source)->shape.kind != INVALID_OPCODE && !block_at(address) &&
+		    source_read(address, &source) == DECODED)
+			continue;
+		if (sequel == RUNS_ON)
+			emit_link(&hot, ALWAYS, address, 0);
+		break;
+	}
+	for (int i = 0; i < count; i++)
+		if (checks[i])
+			table_open(entrances[i], checks[i]);
+	return first;
+}
