@@ -68,7 +68,7 @@ static struct wire_cpuid native_answer(uint32_t leaf, uint32_t subleaf)
 	struct wire_cpuid answer = ask_cpu(leaf, subleaf);
 	if (leaf == FEATURES) {
 		answer.ebx &= 0x00ffffff;
-		answer.ecx &= shared->hermetic ? ~bit_RDRND : ~0U;
+		answer.ecx &= shared->hermetic ? ~bit_RDRND : ~0;
 	} else if (leaf == MORE_FEATURES && subleaf == 0) {
 		answer.ebx &= ~(bit_RTM | bit_HLE | (shared->hermetic ? bit_RDSEED : 0));
 		answer.ecx &= ~SHADOW_STACK;

@@ -44,12 +44,6 @@ static long exec_translator(struct thread *thread, const uint64_t arguments[6], 
 	return result == -ENOENT || result == -EACCES ? program_call(SYS_execve, call) : result;
 }
 
-// The text is shown only if the exec succeeds and no translator takes over.
-static void expect_failure(struct thread *thread, const char *path, const char *reason)
-{
-	text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran, but was not counted: %s", path, reason);
-}
-
 long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 {
 	const char *path = program_text(arguments[PATH]);
@@ -64,15 +58,15 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 	thread_update_name(thread);
 
 	long result = -ENOENT;
-	if (is_runnable && !shared->abandoned) {
-		expect_failure(thread, path, "it was ended as it started, or it runs as another user or in another IPC namespace");
+	if (is_runnable && !shared_can_attach_again())
+		executable.obstacle = "it runs as another user or in another IPC namespace";
+	else if (is_runnable && !shared->abandoned)
 		result = exec_translator(thread, arguments, path, fd);
-	}
 	if (fd >= 0)
 		system_call(SYS_close, fd);
 	// The kernel knows best why a file cannot run, and may be able to run it after all.
 	if (result == -ENOENT || result == -EACCES) {
-		expect_failure(thread, path, executable.obstacle ? executable.obstacle : "the translator cannot be started there");
+		text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran uncounted, as %s", path, executable.obstacle ? executable.obstacle : "the translator cannot be started there");
 		result = program_call(SYS_execveat, (uint64_t[6]){ arguments[FOLDER], (uint64_t)path, arguments[WORDS],
 								   arguments[VARIABLES], arguments[FLAGS] });
 	}

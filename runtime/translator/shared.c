@@ -2,24 +2,31 @@
 
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <time.h>
 
 char program_path[WIRE_PATH_SIZE];
 uint64_t shared_segment_id;
 static bool is_attached;
 
-bool shared_attach(uint64_t segment_id)
+void shared_attach(uint64_t segment_id)
 {
 	shared_segment_id = segment_id;
 	is_attached = !failed(system_call(SYS_shmat, segment_id, SHARED_START, 0));
 	if (!is_attached)
-		return false;
+		refuse("the translator cannot reach the memory that it shares with sear");
 	system_call(SYS_madvise, SHARED_START, WIRE_SIZE, MADV_DONTDUMP);
 	if (shared->version != WIRE_VERSION) {
 		is_attached = false;
 		refuse("the translator belongs to another version of sear");
 	}
-	return true;
+}
+
+bool shared_can_attach_again(void)
+{
+	struct shmid_ds status = { 0 };
+	return !failed(system_call(SYS_shmctl, shared_segment_id, IPC_STAT, &status)) && status.shm_segsz == WIRE_SIZE &&
+	       status.shm_perm.uid == system_call(SYS_geteuid);
 }
 
 uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)

@@ -14,7 +14,9 @@ enum { STATUS_OWN_FAILURE = 125 };
 extern char program_path[WIRE_PATH_SIZE];
 extern uint64_t shared_segment_id;
 
-bool shared_attach(uint64_t segment_id);
+void shared_attach(uint64_t segment_id);
+// Whether a program that this process starts now could.
+bool shared_can_attach_again(void);
 
 // Takes a free slot from `used`, and returns its index. It waits a while if there is none.
 uint32_t shared_take_slot(_Atomic bool *used, uint32_t count);

@@ -41,15 +41,6 @@ static struct launch read_launch(uint64_t *kernel_stack, struct settings *settin
 	return launch;
 }
 
-// sear hears of it from the thread that ran the exec.
-static _Noreturn void run_uncounted(const struct launch *launch, int fd)
-{
-	system_call(SYS_fcntl, fd, F_SETFD, FD_CLOEXEC);
-	system_call(SYS_execve, launch->path, launch->words, launch->variables);
-	system_call(SYS_execveat, fd, "", launch->words, launch->variables, AT_EMPTY_PATH);
-	refuse("the translator cannot reach sear");
-}
-
 static void resolve(struct executable *executable, const struct launch *launch, const struct settings *settings)
 {
 	int fd = settings->fd >= 0 ? settings->fd : executable_open(executable, AT_FDCWD, launch->path, 0);
@@ -104,8 +95,7 @@ void start(uint64_t *kernel_stack)
 	static struct executable executable;
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
-	if (!shared_attach(settings.segment))
-		run_uncounted(&launch, settings.fd);
+	shared_attach(settings.segment);
 	text_format(program_path, sizeof(program_path), "%s", launch.path);
 	struct thread *thread = join_run(settings.predecessor);
 	take_name(thread, launch.path);

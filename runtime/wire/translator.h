@@ -111,7 +111,7 @@ struct wire_thread {
 	int32_t tid;
 	bool has_foreign_pid; // of another namespace than sear's
 	char name[WIRE_NAME_SIZE];
-	// Set during an exec: what to tell the user if the new program turns out not to be counted.
+	// Set during an exec of a program that cannot be counted, as the text to tell the user.
 	char exec_failure[WIRE_TEXT_SIZE];
 };
 
@@ -163,6 +163,7 @@ struct wire_header {
 	uint8_t cpu;
 	bool hermetic;
 	bool logs_every_block;
+	_Atomic bool is_ending; // the command is over, and slots are no longer given back
 	_Atomic bool abandoned; // nobody reads events any more
 
 	// Why the first program did not start: an errno, or -1 with the first message.

@@ -1,13 +1,146 @@
 #include "collect/count/counter.h"
 
-const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
-							   "x86-64-v4" };
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "collect/count/followers.h"
+#include "collect/count/translator_launch.h"
+#include "process/installed.h"
+
+const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3", "x86-64-v4" };
 const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction" };
+
+_Static_assert((int)CPU_V2 == WIRE_CPU_V2 && (int)CPU_V4 == WIRE_CPU_V4, "both are in one order");
+
+static void describe_method(struct run *run)
+{
+	const struct counter_options *options = run->options;
+	struct recording *rec = run->rec;
+	recording_add_fact(rec, "kind", "count");
+	recording_add_fact(rec, "metric", "instructions");
+	recording_add_fact(rec, "metric", "iterations");
+	recording_add_fact(rec, "engine", "translator");
+	recording_add_fact(rec, "cpu_profile", cpu_profile_names[options->cpu]);
+	recording_set_number(rec, "hermetic", options->hermetic);
+	recording_add_fact(rec, "contexts", options->contexts == CONTEXTS_INSTRUCTION ? "instruction" : "function");
+	if (options->region)
+		recording_add_fact(rec, "region", options->region);
+	run->header->cpu = options->cpu;
+	run->header->hermetic = options->hermetic;
+	run->header->logs_every_block = options->region || options->contexts == CONTEXTS_INSTRUCTION;
+}
+
+static void pass_on_messages(struct run *run)
+{
+	uint32_t count = run->header->message_count;
+	for (uint32_t i = 0; i < MIN(count, WIRE_MAX_MESSAGES); i++) {
+		const struct wire_message *message = &run->header->messages[i];
+		if (message->is_failure)
+			run_report_gap(run, "%.*s", WIRE_TEXT_SIZE, message->text);
+		else if (message->text[0])
+			recording_add_note(run->rec, "%.*s", WIRE_TEXT_SIZE, message->text);
+	}
+}
+
+static void describe_limits(struct run *run)
+{
+	struct recording *rec = run->rec;
+	if (run->options->region && !run->entered_region)
+		run_report_gap(run, "no function or marked region named '%s' was entered. A function that is inlined or has no symbol cannot be a region",
+			       run->options->region);
+	if (run->survivors)
+		recording_add_note(rec, "The count ended with the command, while %" PRIu32 " of its processes ran on.", run->survivors);
+	if (run->unmatched_returns)
+		recording_add_note(rec, "%" PRIu64 " returns matched no call, so some callers may be wrong. Self costs are exact.", run->unmatched_returns);
+	if (run->cut_instructions && run->options->contexts == CONTEXTS_AUTO)
+		recording_add_note(rec, "There were too many calling contexts to keep cheaply, so trees and flame graphs lack some. Tables are exact. Keep all with --contexts function.");
+}
+
+static void describe_end(struct run *run, const struct child *child)
+{
+	struct recording *rec = run->rec;
+	pass_on_messages(run);
+	describe_limits(run);
+	for (size_t name = 1; name < run->marked_instructions.count; name++) {
+		AUTO_FREE char *text = string_format("%" PRIu64 " %s", run->marked_instructions.items[name], intern_get(&run->mark_names, name).bytes);
+		recording_add_fact(rec, "marked_region", text);
+	}
+	if (run->is_incomplete)
+		recording_set_number(rec, "incomplete", true);
+	recording_set_number(rec, "branches", run->branches);
+	recording_set_number(rec, "exit_status", child->status);
+	recording_set_number(rec, "exit_signal", child->signal);
+	recording_set_number(rec, "user_ns", child->user_ns);
+	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+}
+
+static struct error *explain_refusal(const struct wire_header *header, struct child *child)
+{
+	if (header->start_error > 0)
+		return child_fail(child, header->start_error);
+	child->status = STATUS_OWN_FAILURE;
+	return error_advise(error_new("%.*s", WIRE_TEXT_SIZE, header->messages[0].text),
+			    header->cpu ? "choose another --cpu, or another program" : "try --engine callgrind, or sample it with `sear record`");
+}
+
+static struct error *run_to_end(struct run *run, struct child *child)
+{
+	// Each module keeps a descriptor. The child has the limit that it was born with.
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	describe_method(run);
+	recording_set_number(run->rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+	run->start_ns = clock_now_ns();
+	// A full disk shows now, before the program has done anything.
+	struct error *err = writer_flush(run->writer);
+	if (!err)
+		err = followers_start(run);
+	if (err)
+		return err;
+	err = child_start(child);
+	child_wait(child);
+	uint64_t wall_ns = clock_now_ns() - run->start_ns;
+	followers_stop(run);
+	recording_set_number(run->rec, "wall_ns", wall_ns);
+	if (!err && run->header->start_error)
+		err = explain_refusal(run->header, child);
+	if (!err)
+		describe_end(run, child);
+	return err;
+}
 
 struct error *count_program(const struct counter_options *options, const struct launch *launch,
 			    struct recording *rec, struct output *out, int *status)
 {
-	(void)options, (void)launch, (void)rec, (void)out;
 	*status = STATUS_OWN_FAILURE;
-	return error_new("this build has no translator");
+#ifndef __x86_64__
+	return error_advise(error_new("the translator runs on x86-64 only"), "choose another --engine");
+#endif
+	AUTO_FREE char *translator = NULL;
+	struct translator_launch how = { .hermetic = options->hermetic, .variables = launch->variables };
+	struct run run = { options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec, .stacks.rec = rec, .files.rec = rec };
+	struct error *err = installed_file_find("sear-translator", &translator);
+	if (!err)
+		err = segment_create(&how.segment, &run.header);
+	if (err)
+		return err;
+	how.translator = translator;
+	struct launch translated = *launch;
+	translated.run_instead = translator_exec;
+	translated.context = &how;
+
+	AUTO(child_drop) struct child *child = NULL;
+	AUTO(writer_drop) struct writer *writer = run.writer = writer_new(rec, out);
+	err = child_prepare(&translated, &child);
+	if (!err)
+		err = run_to_end(&run, child);
+	segment_detach(run.header);
+	run_finish(&run);
+	if (!err)
+		err = writer_finish(writer);
+	if (child && (child->exec_failed || (!err && !run.is_incomplete)))
+		*status = child->status;
+	return err;
 }

@@ -16,7 +16,7 @@ struct counter_options {
 	const char *region; // a function or a region marked with sear.h; NULL counts everything
 	enum cpu_profile cpu;
 	enum context_mode contexts;
-	bool hermetic; // seeded randomness and a counted clock; the environment is the caller's job
+	bool hermetic; // a minimal environment, seeded randomness and a counted clock
 };
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets

@@ -1,0 +1,167 @@
+#include "collect/count/odd_flow.h"
+
+enum { ADDRESS_SIZE = 8, MAX_ARGUMENT_BYTES = 4096 };
+
+void odd_flow_release(struct odd_flow *flow)
+{
+	array_for_each (stack, &flow->parked)
+		free(stack->items);
+	free(flow->parked.items);
+	map_release(&flow->parked_ids);
+}
+
+static void park(struct odd_flow *flow, const struct graph_frame *first, const struct graph_frame *last)
+{
+	array_extend(&flow->parked, 1);
+	uint32_t *id = map_slot(&flow->parked_ids, last->stack);
+	if (!*id)
+		*id = array_push(&flow->parked, (struct parked_stack){ 0 });
+	struct parked_stack *parked = &flow->parked.items[*id];
+	for (parked->count = 0; first <= last; first++)
+		array_push(parked, *first);
+}
+
+// A coroutine's calls nest inside those of whoever resumed it.
+static bool resume(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
+{
+	uint32_t id = map_get(&flow->parked_ids, stack);
+	if (!id || !flow->parked.items[id].count)
+		return false;
+	array_for_each (frame, &flow->parked.items[id])
+		call_graph_open(graph, frame->edge, frame->stack, frame->flags & ~FRAME_IS_CALL);
+	flow->parked.items[id].count = 0;
+	return true;
+}
+
+static void close_above(struct odd_flow *flow, struct call_graph *graph, const struct graph_frame *kept)
+{
+	for (const struct graph_frame *last = graph->top; graph->top > kept; call_graph_close(graph)) {
+		if (graph->top->flags & FRAME_STARTS_STACK) {
+			park(flow, graph->top, last);
+			last = graph->top - 1;
+		}
+	}
+}
+
+static bool return_through(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
+{
+	const struct graph_frame *frame = graph->top;
+	while (frame > graph->frames && frame->stack != stack)
+		frame--;
+	if (frame > graph->frames)
+		close_above(flow, graph, frame);
+	else if (!resume(flow, graph, stack))
+		return false;
+	close_with_tail_callers(graph);
+	return true;
+}
+
+void odd_flow_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
+{
+	flow->last_return_was_unmatched = !return_through(flow, graph, stack);
+	flow->unmatched_returns += flow->last_return_was_unmatched;
+}
+
+// A function that is already in the chain of tail calls takes over again, so that functions that
+// jump to each other do not pile up.
+static void tail_call(struct call_graph *graph, struct graph_target target, uint32_t flags)
+{
+	struct graph_edge *edge = &graph->edges.items[target.edge];
+	const struct graph_frame *frame = graph->top;
+	while (call_graph_function_of(graph, frame) != edge->function && (frame->flags & FRAME_IS_TAIL))
+		frame--;
+	if (call_graph_function_of(graph, frame) != edge->function) {
+		call_graph_open(graph, target.edge, graph->top->stack, flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0));
+		return;
+	}
+	while (graph->top > frame)
+		call_graph_close(graph);
+	if (target.is_entry && edge->site && call_graph_is_counting(graph)) {
+		edge->calls++;
+		graph->contexts.items[frame->context].calls++;
+	}
+}
+
+// The subject takes the place of a stub, or of the loader's resolver that the stub led to.
+static void look_through(struct call_graph *graph, uint32_t subject, uint32_t flags)
+{
+	struct graph_frame stub = *graph->top;
+	struct graph_target target = call_graph_forward(graph, stub.edge, subject);
+	call_graph_close(graph);
+	if (stub.flags & FRAME_IS_TAIL)
+		tail_call(graph, target, flags);
+	else
+		call_graph_open(graph, target.edge, stub.stack, flags | FRAME_IS_CALL | (stub.flags & FRAME_STARTS_STACK));
+}
+
+void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack)
+{
+	if (graph->top->flags & FRAME_IS_STUB) {
+		look_through(graph, subject, FRAME_CAME_BY_STUB);
+		return;
+	}
+	struct graph_target target = call_graph_target(graph, site_block ? site_block : flow->last_return_block, subject);
+	if (!site_block && flow->last_return_was_unmatched) {
+		flow->unmatched_returns--;
+		flow->last_return_was_unmatched = false;
+		call_graph_open(graph, target.edge, stack, FRAME_IS_CALL | FRAME_STARTS_STACK);
+	} else if (target.is_in_function && graph->top > graph->frames &&
+		   (site_block || graph->edges.items[target.edge].function != call_graph_function_of(graph, graph->top))) {
+		tail_call(graph, target, 0);
+	}
+}
+
+// The innermost frame whose part of the stack holds this address and that has a callee, or NULL.
+static const struct graph_frame *frame_around(const struct call_graph *graph, uint32_t stack, uint32_t max_distance)
+{
+	for (const struct graph_frame *callee = graph->top; callee > graph->frames + 1; callee--) {
+		const struct graph_frame *frame = callee - 1;
+		if (callee->stack != NEVER_RETURNS && stack - callee->stack - 1 < max_distance &&
+		    (frame->stack == NEVER_RETURNS || (int32_t)(frame->stack - stack) >= 0))
+			return frame;
+	}
+	return NULL;
+}
+
+void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack)
+{
+	struct graph_target target = call_graph_target(graph, site_block, subject);
+	if (graph->top->stack == stack) {
+		if (graph->top->flags & FRAME_CAME_BY_STUB)
+			look_through(graph, subject, 0);
+		else if (target.is_in_function)
+			tail_call(graph, target, 0);
+		return;
+	}
+	if (target.is_entry && graph->top == graph->frames + 1) {
+		// The loader hands over to the program.
+		call_graph_close(graph);
+		call_graph_open(graph, call_graph_target(graph, 0, subject).edge, NEVER_RETURNS, FRAME_IS_CALL);
+		return;
+	}
+	bool starts_function = target.is_entry && target.is_in_function;
+	if (!return_through(flow, graph, stack - ADDRESS_SIZE)) {
+		// A landing pad can start the cold part of a function, and a coroutine's stack can be
+		// a local array.
+		const struct graph_frame *frame = frame_around(graph, stack, starts_function ? MAX_ARGUMENT_BYTES : INT32_MAX);
+		if (!frame) {
+			call_graph_open(graph, target.edge, stack, FRAME_STARTS_STACK | (starts_function ? FRAME_IS_CALL : 0));
+			return;
+		}
+		close_above(flow, graph, frame);
+	}
+	if (target.is_in_function && graph->top > graph->frames)
+		tail_call(graph, target, 0);
+}
+
+void odd_flow_signal(struct call_graph *graph, uint32_t restorer, uint32_t stack)
+{
+	// Its unwind data starts a byte early, outside of its symbol.
+	code_place entry = code_image_block(graph->image, restorer).start;
+	call_graph_open(graph, call_graph_edge(graph, 0, entry, false), stack + ADDRESS_SIZE, FRAME_IS_CALL);
+}
+
+void odd_flow_signal_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
+{
+	flow->unmatched_returns += !return_through(flow, graph, stack);
+}

@@ -1,0 +1,115 @@
+#include "collect/count/run.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "demangle/demangle.h"
+#include "elf/debug_file.h"
+#include "elf/symtab.h"
+#include "symbols/naming.h"
+#include "symbols/source_files.h"
+
+static struct code_file *open_file(struct run *run, uint32_t module)
+{
+	if (!module)
+		return code_files_add(&run->files, "[anonymous]", -1, &(struct stat){ 0 });
+	const struct wire_module *seen = &run->header->modules[module];
+	AUTO_FREE char *path = string_copy_n(run->header->module_paths[module], strnlen(run->header->module_paths[module], WIRE_PATH_SIZE));
+	struct stat identity = { 0 };
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0 && (fstat(fd, &identity) != 0 || identity.st_ino != seen->inode || (uint64_t)identity.st_size != seen->size ||
+			timespec_to_ns(identity.st_mtim) != seen->mtime_ns))
+		fd_close(&fd);
+	return code_files_add(&run->files, *path ? path : "[unknown file]", fd_take(&fd), &identity);
+}
+
+static struct run_module *module_at(struct run *run, uint32_t index)
+{
+	array_extend(&run->modules, (size_t)index + 1);
+	struct run_module *module = &run->modules.items[index];
+	if (!module->file) {
+		module->file = open_file(run, index);
+		code_file_load(&run->files, module->file);
+	}
+	return module;
+}
+
+void run_open_module(struct run *run, uint32_t module)
+{
+	pthread_mutex_lock(&run->lock);
+	module_at(run, module % WIRE_MAX_MODULES);
+	pthread_mutex_unlock(&run->lock);
+}
+
+struct location run_location(struct run *run, code_place place)
+{
+	const struct code_file *file = module_at(run, place_module(place))->file;
+	uint64_t difference = 0;
+	if (file->binary)
+		binary_offset_to_address(file->binary, place_offset(place), 1, &difference);
+	return (struct location){ file->module, place_offset(place) + difference };
+}
+
+// By its symbol, its name, the name in the source, or the last part of that.
+static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	AUTO_BUFFER struct buffer folded = { 0 };
+	if (!demangle(&name, symbol, allow_lean))
+		buffer_format(&name, "%s", symbol);
+	fold_name(&folded, symbol, buffer_text(&name));
+	const char *source_name = buffer_text(&folded);
+	return text_equal(symbol, wanted) || text_equal(buffer_text(&name), wanted) || text_equal(source_name, wanted) ||
+	       (text_ends_with(source_name, wanted) && strchr(":.", source_name[folded.count - strlen(wanted) - 1]));
+}
+
+static void find_region_entries(const struct binary *binary, const char *wanted, struct map *entries)
+{
+	for (struct symbol_walk walk = { binary }; binary && symbol_walk_next(&walk);) {
+		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC || walk.symbol.st_shndx == SHN_UNDEF)
+			continue;
+		const char *symbol = symbol_walk_name(&walk);
+		if (is_called(symbol, wanted, false) || is_called(symbol, wanted, true))
+			*map_slot(entries, walk.symbol.st_value) = true;
+	}
+}
+
+bool run_region_starts_at(struct run *run, code_place entry)
+{
+	pthread_mutex_lock(&run->lock);
+	struct run_module *module = module_at(run, place_module(entry));
+	if (!module->knows_region && module->file->binary) {
+		find_region_entries(module->file->binary, run->options->region, &module->region_entries);
+		find_region_entries(binary_debug_file(module->file->binary), run->options->region, &module->region_entries);
+	}
+	module->knows_region = true;
+	bool starts = map_get(&module->region_entries, run_location(run, entry).address);
+	pthread_mutex_unlock(&run->lock);
+	return starts;
+}
+
+void run_report_gap(struct run *run, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = string_vformat(format, arguments);
+	va_end(arguments);
+	recording_add_note(run->rec, "The count is incomplete: %s.", text);
+	run->is_incomplete = true;
+}
+
+void run_finish(struct run *run)
+{
+	stack_builder_release(&run->stacks);
+	array_for_each (module, &run->modules)
+		map_release(&module->region_entries);
+	free(run->modules.items);
+	free(run->marked_instructions.items);
+	intern_release(&run->mark_names);
+	AUTO_FREE struct binary **binaries = code_files_finish(&run->files);
+	name_locations(run->rec, binaries);
+	source_files_record(run->rec);
+	for (size_t i = 0; i < run->rec->modules.count; i++)
+		binary_free(binaries[i]);
+}

@@ -1,0 +1,46 @@
+// What the threads that follow one counted run share. `lock` guards the recording and all below it.
+#pragma once
+
+#include <pthread.h>
+
+#include "collect/count/counter.h"
+#include "collect/count/segment.h"
+#include "recording/stack_builder.h"
+#include "recording/writer.h"
+#include "unwind/code_files.h"
+
+struct run_module {
+	struct code_file *file;
+	bool knows_region;
+	struct map region_entries; // by address
+};
+
+struct run {
+	const struct counter_options *options;
+	struct wire_header *header;
+	uint64_t start_ns;
+
+	pthread_mutex_t lock;
+	struct recording *rec;
+	struct writer *writer;
+	struct stack_builder stacks;
+	struct code_files files;
+	ARRAY(struct run_module) modules; // as the shared memory numbers them
+	struct intern_table mark_names;
+	ARRAY(uint64_t) marked_instructions; // by name
+	uint64_t branches, unmatched_returns, cut_instructions;
+	bool entered_region, is_incomplete;
+	uint32_t survivors;
+};
+
+// These take the lock.
+void run_open_module(struct run *run, uint32_t module);
+// Whether this is the entry of a function that --region names.
+bool run_region_starts_at(struct run *run, code_place entry);
+
+// These need it.
+struct location run_location(struct run *run, code_place place);
+PRINTF_LIKE(2) void run_report_gap(struct run *run, const char *format, ...);
+
+// Names the locations, and lets go of the files.
+void run_finish(struct run *run);

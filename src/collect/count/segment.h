@@ -1,0 +1,47 @@
+// sear's side of the memory that it shares with the translators: see wire/translator.h.
+#pragma once
+
+#include "base/error.h"
+#include "wire/translator.h"
+
+// It goes away with the last process that has it attached.
+struct error *segment_create(int *id, struct wire_header **header);
+void segment_detach(struct wire_header *header);
+// Frees a slot's memory, and lets another thread or process take it.
+void segment_release_thread(struct wire_header *header, uint32_t slot);
+
+// The blocks of one address space, which shares its first ones with the one it was forked from.
+struct code_image;
+
+struct code_image *code_image_new(struct wire_header *header, uint32_t slot, struct code_image *parent);
+struct code_image *code_image_share(struct code_image *image);
+void code_image_drop(struct code_image *image);
+uint32_t code_image_slot(const struct code_image *image);
+uint32_t code_image_block_count(const struct code_image *image);
+
+// An instruction: a module of the shared memory, and an offset in its file.
+typedef uint64_t code_place;
+enum { PLACE_OFFSET_BITS = 48 };
+
+static inline uint32_t place_module(code_place place)
+{
+	return place >> PLACE_OFFSET_BITS;
+}
+
+static inline uint64_t place_offset(code_place place)
+{
+	return place & ((UINT64_C(1) << PLACE_OFFSET_BITS) - 1);
+}
+
+struct code_block {
+	code_place start;
+	uint32_t into_function;
+	enum wire_place surroundings;
+	bool ends_in_branch;
+	uint8_t length;
+	const uint8_t *sizes; // for a mark, WIRE_TEXT_SIZE more bytes hold its name
+};
+
+// An id that stands for nothing gives a block of no length.
+struct code_block code_image_block(const struct code_image *image, uint32_t id);
+code_place code_block_last(const struct code_block *block);

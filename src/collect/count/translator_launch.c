@@ -1,0 +1,40 @@
+#include "collect/count/translator_launch.h"
+
+#include <errno.h>
+#include <libgen.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "wire/translator.h"
+
+#define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
+
+// A program may look for itself, as Python does, so its own folder stays on the path.
+static void use_minimal_environment(const char *path, bool was_searched, char *const *variables)
+{
+	AUTO_FREE char *copy = string_copy(path);
+	const char *folder = dirname(copy);
+	AUTO_FREE char *entry = string_format(":%s:", folder);
+	AUTO_FREE char *folders = was_searched && !strstr(":" USUAL_PATH ":", entry) ? string_format("%s:" USUAL_PATH, folder) : string_copy(USUAL_PATH);
+	clearenv();
+	setenv("PATH", folders, true);
+	setenv("HOME", "/nonexistent", true);
+	setenv("LANG", "C.UTF-8", true);
+	setenv("TZ", "UTC", true);
+	launch_apply(&(struct launch){ .variables = variables });
+}
+
+int translator_exec(const void *context, const char *path, char *const *command)
+{
+	const struct translator_launch *launch = context;
+	if (launch->hermetic)
+		use_minimal_environment(path, !strchr(command[0], '/'), launch->variables);
+	AUTO(string_list_release) struct string_list variables = { 0 };
+	array_push(&variables, string_format(WIRE_SETTINGS_VARIABLE "=%d,0,0", launch->segment));
+	array_push(&variables, string_format(WIRE_PROGRAM_VARIABLE "=%s", path));
+	for (char **variable = environ; variable && *variable; variable++)
+		array_push(&variables, string_copy(*variable));
+	array_push(&variables, NULL);
+	execve(launch->translator, command, variables.items);
+	return errno;
+}
