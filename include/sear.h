@@ -13,12 +13,13 @@
 
 #if defined(__x86_64__) && defined(__ELF__)
 /* A long no-op with two idle prefixes, whose operand is the name. */
-#define SEAR_MARK_(prefixes, name)                                      \
-	__asm__ __volatile__(".pushsection .rodata\n"                   \
-			     "771: .asciz \"" name "\"\n"               \
-			     ".popsection\n"                            \
-			     ".byte " prefixes ", 0x0f, 0x1f, 0x05\n"   \
-			     ".long 771b - . - 4" ::: "memory")
+#define SEAR_MARK_(prefixes, name)                                    \
+	__asm__ __volatile__(".pushsection .rodata\n"                 \
+			     "771: .asciz \"" name "\"\n"             \
+			     ".popsection\n"                          \
+			     ".byte " prefixes ", 0x0f, 0x1f, 0x05\n" \
+			     ".long 771b - . - 4" ::                  \
+				     : "memory")
 #else
 #define SEAR_MARK_(prefixes, name) ((void)0)
 #endif

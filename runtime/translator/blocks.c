@@ -37,7 +37,8 @@ struct mark *block_marks(uint32_t id)
 
 static void check_room(void)
 {
-	if (block_count == WIRE_MAX_BLOCKS || image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_TEXT_SIZE)
+	if (block_count == WIRE_MAX_BLOCKS ||
+	    image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_TEXT_SIZE)
 		refuse("it ran more than %lu different blocks of code", (uint64_t)block_count);
 }
 
@@ -57,7 +58,8 @@ static uint32_t publish(struct block block, struct wire_block description, const
 	return block_count++;
 }
 
-uint32_t block_add(const struct instruction *instructions, struct wire_block description, const char *name)
+uint32_t block_add(const struct instruction *instructions, struct wire_block description,
+		   const char *name)
 {
 	check_room();
 	const struct instruction *last = &instructions[description.length - 1];
@@ -72,7 +74,8 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 		.is_valid = true,
 	};
 	for (int i = 0; i < block.length; i++)
-		marks[mark_count++] = (struct mark){ .size = instructions[i].shape.size, .lent = LENDS_NOTHING };
+		marks[mark_count++] =
+			(struct mark){ .size = instructions[i].shape.size, .lent = LENDS_NOTHING };
 	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
 	table_set(&by_address, block.address, block_count);
 	return publish(block, description, name);
@@ -86,13 +89,15 @@ uint32_t block_prefix(uint32_t id, uint8_t length)
 		return prefix;
 	check_room();
 	// The whole block may lie in the image of a process that has ended, so sear looks it up.
-	prefix = publish((struct block){ .body = code_offset(&hot), .first_mark = blocks[id].first_mark },
-			 (struct wire_block){ .prefix_of = id, .length = length }, NULL);
+	prefix = publish(
+		(struct block){ .body = code_offset(&hot), .first_mark = blocks[id].first_mark },
+		(struct wire_block){ .prefix_of = id, .length = length }, NULL);
 	table_set(&prefixes, key, prefix);
 	return prefix;
 }
 
-bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *position, uint8_t *lent)
+bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *position,
+		   uint8_t *lent)
 {
 	uint32_t offset = address - (uint64_t)cache;
 	uint32_t id = 0;
@@ -113,7 +118,8 @@ bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *pos
 		struct mark mark = marks[block->first_mark + i];
 		if (mark.offset > offset)
 			continue;
-		*position = (struct host_position){ id, i, i >= block->counted_before, .has_begun = true };
+		*position = (struct host_position){ id, i, i >= block->counted_before,
+						    .has_begun = true };
 		if (mark.offset < offset)
 			*lent = mark.lent;
 		return mark.offset == offset || has_faulted;
@@ -151,7 +157,8 @@ static void invalidate_page(uint64_t page, uint64_t start, uint64_t end)
 
 void blocks_invalidate(uint64_t start, uint64_t end)
 {
-	for (struct region *region = region_from(start); region && region->start < end; region = region_next(region)) {
+	for (struct region *region = region_from(start); region && region->start < end;
+	     region = region_next(region)) {
 		if (!region->has_blocks)
 			continue;
 		// A block may start on the page before.

@@ -37,13 +37,15 @@ void blocks_use_image(uint32_t slot);
 // 0 if there is none.
 uint32_t block_at(uint64_t address);
 // Gives it an id, and tells sear. The caller translates it, and fills its marks.
-uint32_t block_add(const struct instruction *instructions, struct wire_block description, const char *name);
+uint32_t block_add(const struct instruction *instructions, struct wire_block description,
+		   const char *name);
 struct mark *block_marks(uint32_t id);
 // The block that consists of the first instructions of another. It is only ever counted.
 uint32_t block_prefix(uint32_t id, uint8_t length);
 
 // What an address in the cache stands for. Fails between instructions, unless `has_faulted`.
-bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *position, uint8_t *lent);
+bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *position,
+		   uint8_t *lent);
 
 void block_invalidate(uint32_t id);
 void blocks_invalidate(uint64_t start, uint64_t end);

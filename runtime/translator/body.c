@@ -18,7 +18,8 @@ static bool is_within_reach(const struct instruction *instruction)
 {
 	enum { SLACK = 64 };
 	int64_t distance = instruction_operand_address(instruction) - (uint64_t)hot.at;
-	return !instruction->shape.has_narrow_addresses && fits_32_bits(distance - SLACK) && fits_32_bits(distance);
+	return !instruction->shape.has_narrow_addresses && fits_32_bits(distance - SLACK) &&
+	       fits_32_bits(distance);
 }
 
 static void emit_plain(const struct instruction *instruction, struct mark *mark)
@@ -57,9 +58,11 @@ static void emit_target(const struct instruction *instruction, struct mark *mark
 		EMIT(&hot, 0x48, OP_LOAD, 0x12); // mov rdx, [rdx]
 		return;
 	}
-	EMIT(&hot, 0x48 | shape->rex, OP_LOAD, (instruction->bytes[shape->modrm_at] & ~MODRM_REGISTER) | RDX << 3);
+	EMIT(&hot, 0x48 | shape->rex, OP_LOAD,
+	     (instruction->bytes[shape->modrm_at] & ~MODRM_REGISTER) | RDX << 3);
 	if (shape->relative_at)
-		emit32(&hot, instruction_operand_address(instruction) - (uint64_t)(hot.at + sizeof(uint32_t)));
+		emit32(&hot, instruction_operand_address(instruction) -
+				     (uint64_t)(hot.at + sizeof(uint32_t)));
 	else
 		for (int i = shape->modrm_at + 1; i < shape->size; i++)
 			EMIT(&hot, instruction->bytes[i]);
@@ -83,7 +86,8 @@ static void emit_logged_link(struct code *code, uint64_t target, uint32_t site)
 	emit_link(code, ALWAYS, target, site);
 }
 
-static void emit_branch(uint32_t block, const struct source *source, enum condition condition, uint64_t target)
+static void emit_branch(uint32_t block, const struct source *source, enum condition condition,
+			uint64_t target)
 {
 	if (source_range_holds(source, target)) {
 		emit_link(&hot, condition, target, 0);
@@ -91,7 +95,8 @@ static void emit_branch(uint32_t block, const struct source *source, enum condit
 	}
 	if (condition != ALWAYS)
 		emit_jump(&hot, condition, code_offset(&cold));
-	emit_logged_link(condition == ALWAYS ? &hot : &cold, target, wire_site(WIRE_JUMP, block, 0));
+	emit_logged_link(condition == ALWAYS ? &hot : &cold, target,
+			 wire_site(WIRE_JUMP, block, 0));
 }
 
 static uint64_t branch_target(const struct instruction *instruction)
@@ -119,7 +124,8 @@ static void emit_counted_jump(uint32_t block, const struct source *source)
 static bool is_real_call(const struct source *source)
 {
 	const struct instruction *last = source_last(source);
-	return last->shape.kind == CALL && (instruction_immediate(last) || !source_range_holds(source, instruction_end(last)));
+	return last->shape.kind == CALL &&
+	       (instruction_immediate(last) || !source_range_holds(source, instruction_end(last)));
 }
 
 static enum sequel emit_last(uint32_t block, const struct source *source, struct mark *mark)
@@ -194,7 +200,8 @@ static void emit_source_check(uint32_t block, const struct source *source)
 	uint8_t bytes[(WIRE_MAX_BLOCK_LENGTH + 1) * MAX_INSTRUCTION_SIZE + 1];
 	uint64_t start = blocks[block].address;
 	uint32_t size = blocks[block].size;
-	for (const struct instruction *from = source->instructions; from <= source_last(source); from++)
+	for (const struct instruction *from = source->instructions; from <= source_last(source);
+	     from++)
 		memcpy(bytes + (from->address - start), from->bytes, sizeof(from->bytes));
 	uint32_t changed = code_offset(&cold);
 	emit_flags_restore(&cold);

@@ -51,7 +51,10 @@ void emit_unspill(struct code *code)
 
 void cache_redirect(uint32_t field, uint32_t destination)
 {
-	__asm__ volatile("movl %1, %0" : "=m"(*(uint8_t(*)[4])(cache + field)) : "r"(destination - (field + 4)) : "memory");
+	__asm__ volatile("movl %1, %0"
+			 : "=m"(*(uint8_t(*)[4])(cache + field))
+			 : "r"(destination - (field + 4))
+			 : "memory");
 }
 
 uint32_t emit_jump(struct code *code, enum condition condition, uint32_t destination)
@@ -59,7 +62,8 @@ uint32_t emit_jump(struct code *code, enum condition condition, uint32_t destina
 	// An idle prefix moves the displacement into one fetch window. A no-op would keep the jump
 	// from fusing with its comparison.
 	enum { WINDOW = 16, IDLE_PREFIX = 0x2e };
-	while ((code_offset(code) + (condition == ALWAYS ? 1 : 2)) % WINDOW > WINDOW - sizeof(uint32_t))
+	while ((code_offset(code) + (condition == ALWAYS ? 1 : 2)) % WINDOW >
+	       WINDOW - sizeof(uint32_t))
 		EMIT(code, IDLE_PREFIX);
 	if (condition == ALWAYS)
 		EMIT(code, 0xe9);

@@ -33,7 +33,8 @@ static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
 	code->at += size;
 }
 
-#define EMIT(code, ...) emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+#define EMIT(code, ...) \
+	emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
 static inline void emit32(struct code *code, uint32_t value)
 {
@@ -53,16 +54,25 @@ static inline bool fits_32_bits(int64_t value)
 #define IN_THREAD(field) offsetof(struct thread, field)
 
 // An opcode and, where it has no register operand, the digit that completes it.
-enum { OP_ADD = 0x03, OP_ADD_SMALL = 0x83, OP_STORE = 0x89, OP_LOAD = 0x8b, OP_STORE_NUMBER = 0xc7, OP_INCREMENT = 0xff };
+enum {
+	OP_ADD = 0x03,
+	OP_ADD_SMALL = 0x83,
+	OP_STORE = 0x89,
+	OP_LOAD = 0x8b,
+	OP_STORE_NUMBER = 0xc7,
+	OP_INCREMENT = 0xff
+};
 
 // An operation on 64 or 32 bits of the thread's slot.
-static inline void emit_thread_access(struct code *code, uint8_t opcode, enum reg reg, uint32_t offset)
+static inline void emit_thread_access(struct code *code, uint8_t opcode, enum reg reg,
+				      uint32_t offset)
 {
 	EMIT(code, 0x65, 0x48 | reg >> 3 << 2, opcode, (reg & 7) << 3 | 4, 0x25);
 	emit32(code, offset);
 }
 
-static inline void emit_thread_access32(struct code *code, uint8_t opcode, enum reg reg, uint32_t offset)
+static inline void emit_thread_access32(struct code *code, uint8_t opcode, enum reg reg,
+					uint32_t offset)
 {
 	EMIT(code, 0x65, opcode, reg << 3 | 4, 0x25);
 	emit32(code, offset);

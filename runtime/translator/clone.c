@@ -30,7 +30,8 @@ static long share_memory(struct thread *child, const uint64_t arguments[6])
 		child->signal_stack = (stack_t){ 0 };
 	if (!(flags & CLONE_SIGHAND))
 		child->actions = child->own_actions;
-	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID], arguments[CHILD_TID], arguments[TLS], child);
+	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID],
+				   arguments[CHILD_TID], arguments[TLS], child);
 	if (failed(result) || (flags & CLONE_VFORK))
 		thread_free_stack(stack_index);
 	return result;
@@ -40,7 +41,8 @@ static long share_memory(struct thread *child, const uint64_t arguments[6])
 static long copy_memory(struct thread *child, const uint64_t arguments[6])
 {
 	translator_lock();
-	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID], arguments[CHILD_TID], arguments[TLS]);
+	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID],
+				  arguments[CHILD_TID], arguments[TLS]);
 	if (result == 0)
 		blocks_use_image(child->wire.image);
 	translator_unlock();
@@ -57,21 +59,25 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	uint64_t mask;
 	if (!thread_hold_signals(thread, &mask))
 		return RESULT_RESTART;
-	uint32_t image = flags & CLONE_VM ? thread->wire.image : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	uint32_t image = flags & CLONE_VM ? thread->wire.image
+					  : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
 	struct thread *child = thread_new(thread, image);
 	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
 	child->first_mask = mask;
 	child->starts_without_calls = flags & CLONE_THREAD;
 	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
-	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid : child->children_have_foreign_pids;
+	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid
+							   : child->children_have_foreign_pids;
 	if (arguments[STACK])
 		child->registers[RSP] = arguments[STACK];
 	thread_return_from_call(child, 0);
 
 	// A vfork does not return before the child is done, so sear must hear of it first.
-	event_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0, child->slot);
+	event_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0,
+		     child->slot);
 	events_announce(thread);
-	long result = flags & CLONE_VM ? share_memory(child, arguments) : copy_memory(child, arguments);
+	long result =
+		flags & CLONE_VM ? share_memory(child, arguments) : copy_memory(child, arguments);
 	if (failed(result))
 		events_end(&child->wire);
 	set_signal_mask(mask);

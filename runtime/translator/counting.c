@@ -12,7 +12,8 @@ static uint32_t clock_offset(uint32_t index)
 static void emit_addition_through(enum reg reg, uint32_t offset, uint8_t amount)
 {
 	emit_thread_access(&hot, OP_LOAD, reg, offset);
-	EMIT(&hot, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7), amount); // lea
+	EMIT(&hot, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7),
+	     amount); // lea
 	emit_thread_access(&hot, OP_STORE, reg, offset);
 }
 
@@ -91,8 +92,10 @@ void emit_block_event(uint32_t block)
 	emit_spill(&hot);
 	emit_thread_access(&hot, OP_LOAD, RCX, IN_THREAD(wire.cursor));
 	emit_site(WIRE_BLOCK, block);
-	EMIT(&hot, 0x48, 0x8d, 0x51, sizeof(struct wire_event), 0x89, 0xd1); // lea rdx, [rcx + size]; mov ecx, edx
-	emit_segment_check(blocks[block].ignores_flags, emit_spilled_exit(&cold, EXIT_NO_ROOM, block));
+	EMIT(&hot, 0x48, 0x8d, 0x51, sizeof(struct wire_event), 0x89,
+	     0xd1); // lea rdx, [rcx + size]; mov ecx, edx
+	emit_segment_check(blocks[block].ignores_flags,
+			   emit_spilled_exit(&cold, EXIT_NO_ROOM, block));
 	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(wire.cursor));
 	emit_unspill(&hot);
 }
@@ -108,7 +111,8 @@ void emit_entry_event(uint32_t block)
 	EMIT(&hot, 0x89, 0x51, offsetof(struct wire_event, site)); // mov [rcx + site], edx
 	emit_stack();
 	emit_event_end();
-	emit_segment_check(blocks[block].ignores_flags, emit_spilled_exit(&cold, EXIT_ENTERED, block));
+	emit_segment_check(blocks[block].ignores_flags,
+			   emit_spilled_exit(&cold, EXIT_ENTERED, block));
 }
 
 void emit_return(uint32_t block, uint16_t extra)
@@ -133,8 +137,9 @@ void emit_return(uint32_t block, uint16_t extra)
 void emit_repeat_event(uint32_t block, bool has_narrow_count)
 {
 	emit_thread_access(&hot, OP_LOAD, RDX, IN_THREAD(rcx_before_repeat));
-	EMIT(&hot, 0x48, 0xf7, 0xd1);					    // not rcx
-	EMIT(&hot, has_narrow_count ? 0x40 : 0x48, 0x8d, 0x54, 0x0a, 0x01); // lea rdx, [rdx + rcx + 1]
+	EMIT(&hot, 0x48, 0xf7, 0xd1); // not rcx
+	EMIT(&hot, has_narrow_count ? 0x40 : 0x48, 0x8d, 0x54, 0x0a,
+	     0x01); // lea rdx, [rdx + rcx + 1]
 	emit_event_start();
 	emit_site(WIRE_REPEAT, block);
 	emit_event_end();

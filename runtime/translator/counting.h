@@ -1,4 +1,5 @@
-// The code that counts blocks and writes events. None of it changes a flag, unless told that it may.
+// The code that counts blocks and writes events. None of it changes a flag, unless told that it
+// may.
 #pragma once
 
 #include "translator/blocks.h"

@@ -6,7 +6,14 @@
 
 #define EXTENDED 0x80000000U
 
-enum { FEATURES = 1, CACHES = 4, MORE_FEATURES = 7, TOPOLOGY = 0xb, SAVED_STATE = 0xd, NEW_TOPOLOGY = 0x1f };
+enum {
+	FEATURES = 1,
+	CACHES = 4,
+	MORE_FEATURES = 7,
+	TOPOLOGY = 0xb,
+	SAVED_STATE = 0xd,
+	NEW_TOPOLOGY = 0x1f
+};
 enum { AMD_CACHES = 0x1d, AMD_TOPOLOGY = 0x1e };
 
 // The levels of the x86-64 psABI, and nothing beyond them.
@@ -17,7 +24,9 @@ enum {
 	MORE_V3 = bit_BMI | bit_AVX2 | bit_BMI2,
 	LONG_MODE = 0x28100800,
 };
-#define MORE_V4 (MORE_V3 | bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | (uint32_t)bit_AVX512VL)
+#define MORE_V4                                                               \
+	(MORE_V3 | bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | \
+	 (uint32_t)bit_AVX512VL)
 
 static const struct profile {
 	const char *name;
@@ -33,7 +42,8 @@ static const struct profile {
 static struct wire_cpuid ask_cpu(uint32_t leaf, uint32_t subleaf)
 {
 	uint32_t number = leaf & ~EXTENDED;
-	bool has_subleaves = leaf & EXTENDED ? number >= AMD_CACHES : leaf == CACHES || leaf >= MORE_FEATURES;
+	bool has_subleaves =
+		leaf & EXTENDED ? number >= AMD_CACHES : leaf == CACHES || leaf >= MORE_FEATURES;
 	subleaf = has_subleaves ? subleaf : 0;
 	struct wire_cpuid answer;
 	if (number >= WIRE_CPUID_LEAVES || subleaf >= WIRE_CPUID_SUBLEAVES) {
@@ -55,7 +65,8 @@ void cpu_start(void)
 	if (!(ask_cpu(FEATURES, 0).ecx & bit_OSXSAVE))
 		refuse("the translator needs a CPU with XSAVE");
 	if (profile->name && ((profile->features & ~ask_cpu(FEATURES, 0).ecx) ||
-			      (profile->more_features & ~ask_cpu(MORE_FEATURES, 0).ebx) || (profile->saved_state & ~enabled_features()))) {
+			      (profile->more_features & ~ask_cpu(MORE_FEATURES, 0).ebx) ||
+			      (profile->saved_state & ~enabled_features()))) {
 		shared->start_error = -1;
 		refuse("this CPU lacks features of %s", profile->name);
 	}
@@ -85,29 +96,39 @@ static struct wire_cpuid native_answer(uint32_t leaf, uint32_t subleaf)
 // 32 KB each for data and code, 256 KB and 8 MB.
 static struct wire_cpuid named_cache(uint32_t index)
 {
-	static const struct wire_cpuid caches[] = { { 0x121, 0x01c0003f, 63 }, { 0x122, 0x01c0003f, 63 },
-						    { 0x143, 0x01c0003f, 511 }, { 0x163, 0x03c0003f, 8191, 6 } };
+	static const struct wire_cpuid caches[] = { { 0x121, 0x01c0003f, 63 },
+						    { 0x122, 0x01c0003f, 63 },
+						    { 0x143, 0x01c0003f, 511 },
+						    { 0x163, 0x03c0003f, 8191, 6 } };
 	return index < COUNT_OF(caches) ? caches[index] : (struct wire_cpuid){ 0 };
 }
 
 // The size is that with AVX-512 for all, since XSAVE writes what the real CPU has.
 static struct wire_cpuid named_saved_state(const struct profile *profile, uint32_t index)
 {
-	static const struct wire_cpuid parts[] = { [2] = { 256, 576 }, [5] = { 64, 1088 }, [6] = { 512, 1152 }, [7] = { 1024, 1664 } };
+	static const struct wire_cpuid parts[] = {
+		[2] = { 256, 576 }, [5] = { 64, 1088 }, [6] = { 512, 1152 }, [7] = { 1024, 1664 }
+	};
 	if (index == 0)
-		return (struct wire_cpuid){ profile->saved_state, VECTOR_STATE_SIZE, VECTOR_STATE_SIZE };
-	return index < COUNT_OF(parts) && (profile->saved_state >> index & 1) ? parts[index] : (struct wire_cpuid){ 0 };
+		return (struct wire_cpuid){ profile->saved_state, VECTOR_STATE_SIZE,
+					    VECTOR_STATE_SIZE };
+	return index < COUNT_OF(parts) && (profile->saved_state >> index & 1)
+		       ? parts[index]
+		       : (struct wire_cpuid){ 0 };
 }
 
-static struct wire_cpuid named_answer(const struct profile *profile, uint32_t leaf, uint32_t subleaf)
+static struct wire_cpuid named_answer(const struct profile *profile, uint32_t leaf,
+				      uint32_t subleaf)
 {
 	enum { SEE_CACHES_LEAF = 0xff01, ONE_CORE_WITH_64_BYTE_LINES = 0x10800 };
 	struct wire_cpuid brand[3] = { 0 };
 	switch (leaf) {
 	case 0:
-		return (struct wire_cpuid){ SAVED_STATE, signature_INTEL_ebx, signature_INTEL_ecx, signature_INTEL_edx };
+		return (struct wire_cpuid){ SAVED_STATE, signature_INTEL_ebx, signature_INTEL_ecx,
+					    signature_INTEL_edx };
 	case FEATURES:
-		return (struct wire_cpuid){ profile->model, ONE_CORE_WITH_64_BYTE_LINES, profile->features, BASELINE };
+		return (struct wire_cpuid){ profile->model, ONE_CORE_WITH_64_BYTE_LINES,
+					    profile->features, BASELINE };
 	case 2:
 		return (struct wire_cpuid){ SEE_CACHES_LEAF };
 	case CACHES:
@@ -115,7 +136,8 @@ static struct wire_cpuid named_answer(const struct profile *profile, uint32_t le
 	case MORE_FEATURES:
 		return (struct wire_cpuid){ .ebx = subleaf ? 0 : profile->more_features };
 	case TOPOLOGY:
-		return subleaf < 2 ? (struct wire_cpuid){ 0, 1, (subleaf + 1) << 8 | subleaf } : (struct wire_cpuid){ .ecx = subleaf };
+		return subleaf < 2 ? (struct wire_cpuid){ 0, 1, (subleaf + 1) << 8 | subleaf }
+				   : (struct wire_cpuid){ .ecx = subleaf };
 	case SAVED_STATE:
 		return named_saved_state(profile, subleaf);
 	case EXTENDED:

@@ -20,8 +20,10 @@ struct decoded {
 static uint8_t general_register(ZydisRegister name)
 {
 	if (name >= ZYDIS_REGISTER_AL && name <= ZYDIS_REGISTER_R15B)
-		return name < ZYDIS_REGISTER_AH ? name - ZYDIS_REGISTER_AL : name - ZYDIS_REGISTER_AH;
-	static const ZydisRegister firsts[] = { ZYDIS_REGISTER_AX, ZYDIS_REGISTER_EAX, ZYDIS_REGISTER_RAX };
+		return name < ZYDIS_REGISTER_AH ? name - ZYDIS_REGISTER_AL
+						: name - ZYDIS_REGISTER_AH;
+	static const ZydisRegister firsts[] = { ZYDIS_REGISTER_AX, ZYDIS_REGISTER_EAX,
+						ZYDIS_REGISTER_RAX };
 	for (size_t i = 0; i < COUNT_OF(firsts); i++)
 		if (name >= firsts[i] && name < firsts[i] + REGISTER_COUNT)
 			return name - firsts[i];
@@ -37,7 +39,8 @@ static uint32_t used_registers(const struct decoded *decoded, int first)
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
 			used |= 1U << general_register(operand->reg.value);
 		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-			used |= 1U << general_register(operand->mem.base) | 1U << general_register(operand->mem.index);
+			used |= 1U << general_register(operand->mem.base) |
+				1U << general_register(operand->mem.index);
 	}
 	return used;
 }
@@ -46,10 +49,12 @@ static uint8_t spare_register(const struct decoded *decoded)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
 	// The prefix stays as it is, and says which half of the registers the base is from.
-	bool is_upper = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX    ? !instruction->raw.vex.B
-			: instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? !instruction->raw.evex.B
-			: instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP  ? !instruction->raw.xop.B
-										   : instruction->raw.rex.B;
+	bool is_upper =
+		instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ? !instruction->raw.vex.B
+		: instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX
+			? !instruction->raw.evex.B
+		: instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP ? !instruction->raw.xop.B
+									  : instruction->raw.rex.B;
 	uint32_t used = used_registers(decoded, 0) | 1U << RSP | 1U << R12;
 	return __builtin_ctz(~used & (is_upper ? 0xff00 : 0xff));
 }
@@ -64,7 +69,8 @@ static uint8_t dead_register(const struct decoded *decoded)
 			    (is_move && (operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
 					 (operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 					  general_register(operands[1].reg.value) != NO_REGISTER)));
-	if (!cannot_fault || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER || operands[0].size < 32)
+	if (!cannot_fault || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    operands[0].size < 32)
 		return NO_REGISTER;
 	uint8_t written = general_register(operands[0].reg.value);
 	return (used_registers(decoded, 1) | 1U << RSP) & 1U << written ? NO_REGISTER : written;
@@ -73,13 +79,17 @@ static uint8_t dead_register(const struct decoded *decoded)
 static bool uses_gs(const struct decoded *decoded)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-	if (instruction->mnemonic == ZYDIS_MNEMONIC_RDGSBASE || instruction->mnemonic == ZYDIS_MNEMONIC_WRGSBASE)
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_RDGSBASE ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_WRGSBASE)
 		return true;
-	for (int i = 0; i < instruction->operand_count && instruction->mnemonic != ZYDIS_MNEMONIC_NOP; i++) {
+	for (int i = 0;
+	     i < instruction->operand_count && instruction->mnemonic != ZYDIS_MNEMONIC_NOP; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY
-			    ? operand->mem.segment == ZYDIS_REGISTER_GS && operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN
-			    : operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == ZYDIS_REGISTER_GS &&
+			    ? operand->mem.segment == ZYDIS_REGISTER_GS &&
+				      operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN
+			    : operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+				      operand->reg.value == ZYDIS_REGISTER_GS &&
 				      (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			return true;
 	}
@@ -137,7 +147,9 @@ static enum instruction_kind kind_of(const struct decoded *decoded, const uint8_
 	default:
 		if (is_direct)
 			return CONDITIONAL_JUMP;
-		bool repeats = instruction->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+		bool repeats =
+			instruction->attributes &
+			(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
 		return repeats ? REPEATED : PLAIN;
 	}
 }
@@ -145,32 +157,40 @@ static enum instruction_kind kind_of(const struct decoded *decoded, const uint8_
 static void describe_flags(const ZydisDecodedInstruction *instruction, struct shape *shape)
 {
 	enum {
-		ARITHMETIC = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF
+		ARITHMETIC = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF |
+			     ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF
 	};
 	const ZydisAccessedFlags *flags = instruction->cpu_flags;
 	ZydisInstructionCategory category = instruction->meta.category;
 	// A trap shows the flags to its handler.
-	shape->reads_flags = (flags && (flags->tested & ARITHMETIC)) || category == ZYDIS_CATEGORY_INTERRUPT;
+	shape->reads_flags =
+		(flags && (flags->tested & ARITHMETIC)) || category == ZYDIS_CATEGORY_INTERRUPT;
 	// An undefined flag may keep its value, except AF after a logical operation. A shift by 0
 	// leaves all of them alone.
 	shape->kills_flags = flags && shape->kind == PLAIN && !shape->reads_flags &&
-			     category != ZYDIS_CATEGORY_SHIFT && category != ZYDIS_CATEGORY_ROTATE && category != ZYDIS_CATEGORY_POP &&
+			     category != ZYDIS_CATEGORY_SHIFT &&
+			     category != ZYDIS_CATEGORY_ROTATE && category != ZYDIS_CATEGORY_POP &&
 			     ((flags->modified | flags->set_0 | flags->set_1 |
-			       (category == ZYDIS_CATEGORY_LOGICAL ? ZYDIS_CPUFLAG_AF : 0)) & ARITHMETIC) == ARITHMETIC;
+			       (category == ZYDIS_CATEGORY_LOGICAL ? ZYDIS_CPUFLAG_AF : 0)) &
+			      ARITHMETIC) == ARITHMETIC;
 }
 
 static void describe_operands(const struct decoded *decoded, struct shape *shape)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
 	ZydisMnemonic mnemonic = instruction->mnemonic;
-	bool is_move = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_XCHG || mnemonic == ZYDIS_MNEMONIC_POP;
+	bool is_move = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_XCHG ||
+		       mnemonic == ZYDIS_MNEMONIC_POP;
 	for (int i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 		bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-			shape->may_change_code |= is_written && operand->mem.base != ZYDIS_REGISTER_RSP;
-		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && i < instruction->operand_count_visible)
-			shape->loads_stack_pointer |= is_move && is_written && operand->reg.value == ZYDIS_REGISTER_RSP;
+			shape->may_change_code |=
+				is_written && operand->mem.base != ZYDIS_REGISTER_RSP;
+		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			 i < instruction->operand_count_visible)
+			shape->loads_stack_pointer |=
+				is_move && is_written && operand->reg.value == ZYDIS_REGISTER_RSP;
 	}
 	if ((instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM) && instruction->raw.modrm.mod == 0 &&
 	    instruction->raw.modrm.rm == RBP && instruction->raw.disp.size) {
@@ -227,14 +247,18 @@ static void remember(const uint8_t *bytes, size_t key_size, struct shape shape)
 static enum decode_result ask_zydis(struct instruction *out, size_t available)
 {
 	struct decoded decoded;
-	ZyanStatus status = zydis_decode(out->bytes, MIN(available, MAX_INSTRUCTION_SIZE), &decoded.instruction, decoded.operands);
+	ZyanStatus status = zydis_decode(out->bytes, MIN(available, MAX_INSTRUCTION_SIZE),
+					 &decoded.instruction, decoded.operands);
 	if (!ZYAN_SUCCESS(status))
 		return status == ZYDIS_STATUS_NO_MORE_DATA ? CUT_SHORT : UNKNOWN_BYTES;
 	const ZydisDecodedInstructionRaw *raw = &decoded.instruction.raw;
 	out->shape = shape_of(&decoded, out->bytes);
 	// The opcode of 3DNow! comes last.
 	if (decoded.instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		remember(out->bytes, raw->disp.size ? raw->disp.offset : raw->imm[0].size ? raw->imm[0].offset : out->shape.size,
+		remember(out->bytes,
+			 raw->disp.size	    ? raw->disp.offset
+			 : raw->imm[0].size ? raw->imm[0].offset
+					    : out->shape.size,
 			 out->shape);
 	return DECODED;
 }
@@ -257,7 +281,8 @@ enum decode_result decode(uint64_t address, size_t available, struct instruction
 		instruction->shape = shapes[node & ~IS_SHAPE];
 	if (result != DECODED)
 		return result;
-	if (instruction->shape.is_interrupt && instruction_immediate(instruction) == LEGACY_SYSTEM_CALL)
+	if (instruction->shape.is_interrupt &&
+	    instruction_immediate(instruction) == LEGACY_SYSTEM_CALL)
 		instruction->shape.kind = SYSTEM_CALL_32;
 	return instruction->shape.size <= available ? DECODED : CUT_SHORT;
 }

@@ -72,7 +72,8 @@ static inline int32_t instruction_field(const struct instruction *instruction, s
 // What its displacement from rip leads to.
 static inline uint64_t instruction_operand_address(const struct instruction *instruction)
 {
-	return instruction_end(instruction) + instruction_field(instruction, instruction->shape.relative_at);
+	return instruction_end(instruction) +
+	       instruction_field(instruction, instruction->shape.relative_at);
 }
 
 static inline int64_t instruction_immediate(const struct instruction *instruction)

@@ -41,7 +41,8 @@ static void follow_miss(struct thread *thread, enum entrance table)
 	thread->rip = thread->target;
 	uint32_t block = find_block(thread->target, table);
 	if (entrance_is_logged(table, block))
-		event_add_now(thread, table == FROM_RETURN ? RETURN_TO_FUNCTION_SITE : thread->site, block);
+		event_add_now(thread, table == FROM_RETURN ? RETURN_TO_FUNCTION_SITE : thread->site,
+			      block);
 }
 
 // Counts the instructions of a block that were completed, in place of all or none.
@@ -59,8 +60,10 @@ static void stop_inside(struct thread *thread, struct host_position position)
 		translator_unlock();
 		event_add_now(thread, wire_site(WIRE_BLOCK, prefix, position.completed), 0);
 	}
-	if (block->last_kind == REPEATED && position.has_begun && position.completed == block->length - 1)
-		event_add(thread, wire_site(WIRE_REPEAT, position.block, 0), thread->rcx_before_repeat - thread->registers[RCX], 0, 0);
+	if (block->last_kind == REPEATED && position.has_begun &&
+	    position.completed == block->length - 1)
+		event_add(thread, wire_site(WIRE_REPEAT, position.block, 0),
+			  thread->rcx_before_repeat - thread->registers[RCX], 0, 0);
 }
 
 static void carry_out_last(struct thread *thread, uint32_t id)
@@ -69,7 +72,8 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 	enum instruction_kind kind = block->last_kind;
 	if (kind == UNWINDING_JUMP) {
 		thread->rip = thread->target;
-		dispatch_log_entry(thread, wire_site(WIRE_UNWIND, id, block->length), thread->target);
+		dispatch_log_entry(thread, wire_site(WIRE_UNWIND, id, block->length),
+				   thread->target);
 		return;
 	}
 	thread->rip = block->address + block->size;
@@ -80,7 +84,8 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 	switch (kind) {
 	case SYSTEM_CALL:
 		if (!syscall_for_program(thread))
-			stop_inside(thread, (struct host_position){ id, block->length - 1, .is_counted = true });
+			stop_inside(thread, (struct host_position){ id, block->length - 1,
+								    .is_counted = true });
 		break;
 	case CPUID:
 		cpu_identify(thread->registers);
@@ -148,7 +153,8 @@ static void fail_to_fetch(struct thread *thread)
 	struct source source = { 0 };
 	translator_lock();
 	enum decode_result result = source_read(thread->rip, &source);
-	uint64_t address = thread->rip + regions_accessible_size(thread->rip, MAX_INSTRUCTION_SIZE, PROT_EXEC);
+	uint64_t address =
+		thread->rip + regions_accessible_size(thread->rip, MAX_INSTRUCTION_SIZE, PROT_EXEC);
 	bool is_mapped = region_at(address);
 	translator_unlock();
 	if (result == CUT_SHORT) {

@@ -9,14 +9,16 @@ bool elf_file_read(int fd, struct elf_file *file)
 	*file = (struct elf_file){ .fd = fd, .start = UINT64_MAX, .alignment = PAGE_SIZE };
 	const Elf64_Ehdr *header = &file->header;
 	if (system_call(SYS_pread64, fd, header, sizeof(*header), 0) != sizeof(*header) ||
-	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header->e_machine != EM_X86_64 || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64 ||
+	    (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
 	    header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum > MAX_ELF_SEGMENTS)
 		return false;
 	long size = header->e_phnum * sizeof(Elf64_Phdr);
 	if (system_call(SYS_pread64, fd, file->segments, size, header->e_phoff) != size)
 		return false;
-	for (const Elf64_Phdr *segment = file->segments; segment < file->segments + header->e_phnum; segment++) {
+	for (const Elf64_Phdr *segment = file->segments; segment < file->segments + header->e_phnum;
+	     segment++) {
 		if (segment->p_type != PT_LOAD)
 			continue;
 		file->start = MIN(file->start, page_down(segment->p_vaddr));
@@ -35,7 +37,8 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 	return NULL;
 }
 
-static long map(struct thread *thread, uint64_t start, uint64_t end, int protection, int fd, uint64_t offset)
+static long map(struct thread *thread, uint64_t start, uint64_t end, int protection, int fd,
+		uint64_t offset)
 {
 	int flags = MAP_PRIVATE | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : MAP_DENYWRITE);
 	if (start >= end)
@@ -46,11 +49,13 @@ static long map(struct thread *thread, uint64_t start, uint64_t end, int protect
 
 static long map_segment(const Elf64_Phdr *segment, int fd, uint64_t bias, struct thread *thread)
 {
-	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
+			 (segment->p_flags & PF_W ? PROT_WRITE : 0) |
 			 (segment->p_flags & PF_X ? PROT_EXEC : 0);
 	uint64_t start = segment->p_vaddr + bias;
 	uint64_t file_end = segment->p_filesz ? start + segment->p_filesz : page_down(start);
-	long result = map(thread, page_down(start), page_up(file_end), protection, fd, page_down(segment->p_offset));
+	long result = map(thread, page_down(start), page_up(file_end), protection, fd,
+			  page_down(segment->p_offset));
 	if (failed(result) || segment->p_memsz <= segment->p_filesz)
 		return result;
 	if (protection & PROT_WRITE)
@@ -61,7 +66,9 @@ static long map_segment(const Elf64_Phdr *segment, int fd, uint64_t bias, struct
 long elf_file_map(const struct elf_file *file, uint64_t bias, struct thread *thread)
 {
 	for (size_t i = 0; i < file->header.e_phnum; i++) {
-		long result = file->segments[i].p_type == PT_LOAD ? map_segment(&file->segments[i], file->fd, bias, thread) : 0;
+		long result = file->segments[i].p_type == PT_LOAD
+				      ? map_segment(&file->segments[i], file->fd, bias, thread)
+				      : 0;
 		if (failed(result))
 			return result;
 	}

@@ -15,7 +15,8 @@ uint64_t events_instruction_count(struct thread *thread)
 	for (uint64_t end = wire_events_written(&thread->wire); thread->events_summed < end;) {
 		const struct wire_event *event = &ring[thread->events_summed++ % WIRE_RING_EVENTS];
 		thread->counted_by_events += wire_site_length(event->site);
-		if (wire_site_kind(event->site) == WIRE_NOTICE && wire_event_subject(event) == WIRE_UNDO)
+		if (wire_site_kind(event->site) == WIRE_NOTICE &&
+		    wire_event_subject(event) == WIRE_UNDO)
 			thread->counted_by_events -= event->stack;
 	}
 	return thread->counted_by_events + wire_clock(&thread->wire);
@@ -30,8 +31,10 @@ static void wait_for_room(struct wire_thread *wire)
 			return;
 		struct timespec patience = { 1, 0 };
 		ring_doorbell(wire);
-		if (system_call(SYS_futex, &wire->consumed, FUTEX_WAIT, consumed, &patience) == -ETIMEDOUT &&
-		    !wire->has_foreign_pid && system_call(SYS_kill, shared->recorder_pid, 0) == -ESRCH)
+		if (system_call(SYS_futex, &wire->consumed, FUTEX_WAIT, consumed, &patience) ==
+			    -ETIMEDOUT &&
+		    !wire->has_foreign_pid &&
+		    system_call(SYS_kill, shared->recorder_pid, 0) == -ESRCH)
 			shared->abandoned = true;
 	}
 }
@@ -56,13 +59,15 @@ void events_announce(struct thread *thread)
 
 void events_end(struct wire_thread *wire)
 {
-	// From `ended` on, the slot may be another thread's, which a needless wake-up does not harm.
+	// From `ended` on, the slot may be another thread's, which a needless wake-up does not
+	// harm.
 	wire->ended = true;
 	system_call(SYS_futex, &wire->doorbell, FUTEX_WAKE_OP, 1, 0, &wire->doorbell,
 		    FUTEX_OP(FUTEX_OP_ADD, 1, FUTEX_OP_CMP_EQ, 0));
 }
 
-void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t subject, uint32_t stack)
+void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t subject,
+	       uint32_t stack)
 {
 	*(struct wire_event *)thread->wire.cursor = (struct wire_event){
 		(value & WIRE_CLOCK_MASK) | (uint64_t)subject << WIRE_CLOCK_BITS, site, stack
@@ -80,5 +85,6 @@ void event_add_now(struct thread *thread, uint32_t site, uint32_t subject)
 
 void event_notice(struct thread *thread, enum wire_notice notice, uint32_t block, uint32_t detail)
 {
-	event_add(thread, wire_site(WIRE_NOTICE, block, 0), wire_clock(&thread->wire), notice, detail);
+	event_add(thread, wire_site(WIRE_NOTICE, block, 0), wire_clock(&thread->wire), notice,
+		  detail);
 }

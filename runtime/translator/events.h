@@ -4,7 +4,8 @@
 
 #include "translator/thread.h"
 
-void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t subject, uint32_t stack);
+void event_add(struct thread *thread, uint32_t site, uint64_t value, uint32_t subject,
+	       uint32_t stack);
 // The same with the clock and the stack pointer as they are now.
 void event_add_now(struct thread *thread, uint32_t site, uint32_t subject);
 void event_notice(struct thread *thread, enum wire_notice notice, uint32_t block, uint32_t detail);

@@ -24,21 +24,25 @@ static long copy_variables(struct thread *thread, uint64_t variables)
 	return -E2BIG;
 }
 
-static long exec_translator(struct thread *thread, const uint64_t arguments[6], const char *path, int fd)
+static long exec_translator(struct thread *thread, const uint64_t arguments[6], const char *path,
+			    int fd)
 {
 	char settings[96];
 	char program[WIRE_PATH_SIZE + 64];
 	long result = copy_variables(thread, arguments[VARIABLES]);
 	if (failed(result))
 		return result;
-	text_format(settings, sizeof(settings), WIRE_SETTINGS_VARIABLE "=%lu,%lu,%lu", shared_segment_id, thread->slot + 1UL, fd + 1UL);
+	text_format(settings, sizeof(settings), WIRE_SETTINGS_VARIABLE "=%lu,%lu,%lu",
+		    shared_segment_id, thread->slot + 1UL, fd + 1UL);
 	if (*path == '/' || (int)arguments[FOLDER] == AT_FDCWD)
 		text_format(program, sizeof(program), WIRE_PROGRAM_VARIABLE "=%s", path);
 	else
-		text_format(program, sizeof(program), WIRE_PROGRAM_VARIABLE "=/dev/fd/%lu%s%s", (uint64_t)(int)arguments[FOLDER], *path ? "/" : "", path);
+		text_format(program, sizeof(program), WIRE_PROGRAM_VARIABLE "=/dev/fd/%lu%s%s",
+			    (uint64_t)(int)arguments[FOLDER], *path ? "/" : "", path);
 	thread->environment[0] = settings;
 	thread->environment[1] = program;
-	uint64_t call[6] = { (uint64_t) "/proc/self/exe", arguments[WORDS], (uint64_t)thread->environment };
+	uint64_t call[6] = { (uint64_t) "/proc/self/exe", arguments[WORDS],
+			     (uint64_t)thread->environment };
 	result = program_call(SYS_execve, call);
 	call[0] = (uint64_t)translator_path;
 	return result == -ENOENT || result == -EACCES ? program_call(SYS_execve, call) : result;
@@ -66,9 +70,14 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 		system_call(SYS_close, fd);
 	// The kernel knows best why a file cannot run, and may be able to run it after all.
 	if (result == -ENOENT || result == -EACCES) {
-		text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran uncounted, as %s", path, executable.obstacle ? executable.obstacle : "the translator cannot be started there");
-		result = program_call(SYS_execveat, (uint64_t[6]){ arguments[FOLDER], (uint64_t)path, arguments[WORDS],
-								   arguments[VARIABLES], arguments[FLAGS] });
+		text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran uncounted, as %s",
+			    path,
+			    executable.obstacle ? executable.obstacle
+						: "the translator cannot be started there");
+		result = program_call(SYS_execveat,
+				      (uint64_t[6]){ arguments[FOLDER], (uint64_t)path,
+						     arguments[WORDS], arguments[VARIABLES],
+						     arguments[FLAGS] });
 	}
 	thread->wire.exec_failure[0] = '\0';
 	return result;

@@ -18,7 +18,9 @@ static long check_permission(int folder, const char *path, int flags)
 	if (failed(result) || !S_ISREG(status.st_mode))
 		return failed(result) ? result : -EACCES;
 	result = system_call(SYS_faccessat2, folder, path, X_OK, AT_EACCESS | flags);
-	return result == -ENOSYS || result == -EPERM ? system_call(SYS_faccessat, folder, path, X_OK) : result;
+	return result == -ENOSYS || result == -EPERM
+		       ? system_call(SYS_faccessat, folder, path, X_OK)
+		       : result;
 }
 
 int executable_open(struct executable *executable, int folder, const char *path, int flags)
@@ -44,7 +46,8 @@ static bool gains_privileges(int fd)
 	system_call(SYS_fstat, fd, &status);
 	uid_t user = system_call(SYS_geteuid);
 	return (((status.st_mode & S_ISUID) && status.st_uid != user) ||
-		((status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP) && status.st_gid != system_call(SYS_getegid)) ||
+		((status.st_mode & S_ISGID) && (status.st_mode & S_IXGRP) &&
+		 status.st_gid != system_call(SYS_getegid)) ||
 		(user && system_call(SYS_fgetxattr, fd, "security.capability", NULL, 0) > 0)) &&
 	       system_call(SYS_prctl, PR_GET_NO_NEW_PRIVS) != 1;
 }
@@ -55,7 +58,8 @@ static bool resolve_elf(struct executable *executable, int fd)
 	if (!elf_file_read(fd, program)) {
 		const Elf64_Ehdr *header = &program->header;
 		if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-			return fail(executable, ENOEXEC, "it is neither an ELF program nor a script");
+			return fail(executable, ENOEXEC,
+				    "it is neither an ELF program nor a script");
 		if (header->e_ident[EI_CLASS] == ELFCLASS32)
 			return fail(executable, 0, "it is a 32-bit program");
 		if (header->e_machine != EM_X86_64)
@@ -64,15 +68,18 @@ static bool resolve_elf(struct executable *executable, int fd)
 	}
 	if (gains_privileges(fd))
 		return fail(executable, 0, "it is set-uid, set-gid or has file capabilities");
-	if (program->header.e_type == ET_EXEC && (program->start < TABLES_END || program->end > BREAK_START))
+	if (program->header.e_type == ET_EXEC &&
+	    (program->start < TABLES_END || program->end > BREAK_START))
 		return fail(executable, 0, "it is linked to lie where the translator does");
 	const Elf64_Phdr *segment = elf_file_segment(program, PT_INTERP);
 	if (!segment)
 		return true;
 	char path[WIRE_PATH_SIZE] = "";
-	system_call(SYS_pread64, fd, path, MIN(segment->p_filesz, sizeof(path) - 1), segment->p_offset);
+	system_call(SYS_pread64, fd, path, MIN(segment->p_filesz, sizeof(path) - 1),
+		    segment->p_offset);
 	int loader = executable_open(executable, AT_FDCWD, path, 0);
-	return loader >= 0 && (elf_file_read(loader, &executable->loader) || fail(executable, ELIBBAD, "its loader is unusual"));
+	return loader >= 0 && (elf_file_read(loader, &executable->loader) ||
+			       fail(executable, ELIBBAD, "its loader is unusual"));
 }
 
 static bool is_blank(char letter)
@@ -113,14 +120,16 @@ bool executable_resolve(struct executable *executable, int fd)
 			return resolve_elf(executable, fd);
 		long size = 0;
 		if (depth < MAX_SCRIPT_DEPTH)
-			size = system_call(SYS_pread64, fd, executable->lines[depth], SCRIPT_LINE_SIZE - sizeof(start) - 1, sizeof(start));
+			size = system_call(SYS_pread64, fd, executable->lines[depth],
+					   SCRIPT_LINE_SIZE - sizeof(start) - 1, sizeof(start));
 		system_call(SYS_close, fd);
 		if (depth == MAX_SCRIPT_DEPTH)
 			return fail(executable, ELOOP, NULL);
 		executable->lines[depth][MAX(size, 0)] = '\0';
 		if (!add_words(executable, executable->lines[depth]))
 			return false;
-		fd = executable_open(executable, AT_FDCWD, executable->words[executable->word_count - 1], 0);
+		fd = executable_open(executable, AT_FDCWD,
+				     executable->words[executable->word_count - 1], 0);
 	}
 	return false;
 }

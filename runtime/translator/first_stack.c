@@ -32,7 +32,8 @@ static void add_word(struct builder *builder, uint64_t word)
 	builder->word_at += sizeof(word);
 }
 
-static uint64_t add_bytes(struct builder *builder, const void *bytes, size_t size, uint64_t alignment)
+static uint64_t add_bytes(struct builder *builder, const void *bytes, size_t size,
+			  uint64_t alignment)
 {
 	uint64_t at = (builder->string_at + alignment - 1) & -alignment;
 	if (builder->writes)
@@ -47,7 +48,8 @@ static uint64_t add_text(struct builder *builder, const char *text, uint64_t ali
 }
 
 // Programs that change their title expect these to lie end to end.
-static void add_arguments(struct builder *builder, const struct launch *launch, const struct executable *executable)
+static void add_arguments(struct builder *builder, const struct launch *launch,
+			  const struct executable *executable)
 {
 	char **words = launch->words + (executable->word_count && *launch->words);
 	size_t count = 0;
@@ -65,17 +67,21 @@ static void add_arguments(struct builder *builder, const struct launch *launch, 
 
 static uint64_t header_address(const struct elf_file *program)
 {
-	for (const Elf64_Phdr *segment = program->segments; segment < program->segments + program->header.e_phnum; segment++)
-		if (segment->p_type == PT_LOAD && program->header.e_phoff - segment->p_offset < segment->p_filesz)
+	for (const Elf64_Phdr *segment = program->segments;
+	     segment < program->segments + program->header.e_phnum; segment++)
+		if (segment->p_type == PT_LOAD &&
+		    program->header.e_phoff - segment->p_offset < segment->p_filesz)
 			return program->header.e_phoff - segment->p_offset + segment->p_vaddr;
 	return 0;
 }
 
 // There is no vdso, whose loops and version would change the count.
-static void add_auxiliary(struct builder *builder, const struct launch *launch, const struct elf_file *program)
+static void add_auxiliary(struct builder *builder, const struct launch *launch,
+			  const struct elf_file *program)
 {
 	enum { MINIMAL_SIGNAL_STACK = 51, SEED = 1 };
-	static const uint64_t kept[] = { AT_PAGESZ, AT_CLKTCK, AT_FLAGS, AT_UID, AT_EUID, AT_GID, AT_EGID, AT_SECURE };
+	static const uint64_t kept[] = { AT_PAGESZ, AT_CLKTCK, AT_FLAGS, AT_UID,
+					 AT_EUID,   AT_GID,    AT_EGID,	 AT_SECURE };
 	uint64_t random[] = { scramble(SEED), scramble(SEED + 1) };
 	uint64_t random_at = add_bytes(builder, random, RANDOM_SIZE, STRING_ALIGNMENT);
 	uint64_t platform_at = add_text(builder, "x86_64", STRING_ALIGNMENT);
@@ -83,7 +89,9 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch, 
 	const uint64_t pairs[][2] = {
 		{ MINIMAL_SIGNAL_STACK, SIGNAL_FRAME_ROOM },
 		{ AT_HWCAP, cpu_capabilities() },
-		{ AT_HWCAP2, shared->cpu == WIRE_CPU_NATIVE ? auxiliary_value(launch->auxiliary, AT_HWCAP2) : 0 },
+		{ AT_HWCAP2, shared->cpu == WIRE_CPU_NATIVE
+				     ? auxiliary_value(launch->auxiliary, AT_HWCAP2)
+				     : 0 },
 		{ AT_PHDR, launch->program_bias + header_address(program) },
 		{ AT_PHENT, sizeof(Elf64_Phdr) },
 		{ AT_PHNUM, program->header.e_phnum },
@@ -106,7 +114,8 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch, 
 	add_word(builder, 0);
 }
 
-static struct builder lay_out(const struct launch *launch, const struct executable *executable, bool writes, uint64_t strings)
+static struct builder lay_out(const struct launch *launch, const struct executable *executable,
+			      bool writes, uint64_t strings)
 {
 	struct builder builder = { writes, FIRST_STACK_POINTER, strings };
 	add_arguments(&builder, launch, executable);
@@ -126,7 +135,8 @@ uint64_t first_stack_build(const struct launch *launch, const struct executable 
 	uint64_t end = page_up(strings + measured.string_at + STRING_ALIGNMENT);
 	const Elf64_Phdr *wish = elf_file_segment(&executable->program, PT_GNU_STACK);
 	int protection = PROT_READ | PROT_WRITE | (wish && (wish->p_flags & PF_X) ? PROT_EXEC : 0);
-	if (failed(system_call(SYS_mmap, start, end - start, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_GROWSDOWN, -1)))
+	if (failed(system_call(SYS_mmap, start, end - start, protection,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_GROWSDOWN, -1)))
 		refuse("there is no memory for its stack");
 	regions_add((struct region){ STACK_START, end, .protection = protection });
 	lay_out(launch, executable, true, strings);

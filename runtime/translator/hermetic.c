@@ -26,7 +26,8 @@ static int64_t clock_ns(struct thread *thread, int clock)
 {
 	if (clock < 0 || clock == CLOCK_THREAD_CPUTIME_ID || clock == CLOCK_PROCESS_CPUTIME_ID)
 		return events_instruction_count(thread);
-	bool is_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
+	bool is_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+		       clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
 	return elapsed_ns(thread) + (is_date ? FIRST_UNIX_SECOND : 1000) * NS_PER_SECOND;
 }
 
@@ -50,7 +51,8 @@ static void write_time(uint64_t address, int64_t ns, int64_t unit)
 static int64_t read_time(uint64_t address, int64_t unit)
 {
 	uint64_t parts[2];
-	if (!program_read(parts, address, sizeof(parts)) || parts[0] > UINT32_MAX || parts[1] >= (uint64_t)(NS_PER_SECOND / unit))
+	if (!program_read(parts, address, sizeof(parts)) || parts[0] > UINT32_MAX ||
+	    parts[1] >= (uint64_t)(NS_PER_SECOND / unit))
 		return -1;
 	return parts[0] * NS_PER_SECOND + parts[1] * unit;
 }
@@ -61,7 +63,8 @@ static void fill_randomly(uint64_t address, uint64_t size)
 	uint64_t words = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 	uint64_t next = SEED + atomic_fetch_add(&shared->random_words, words);
 	for (uint64_t done = 0; done < size; done += sizeof(uint64_t))
-		memcpy((void *)(address + done), &(uint64_t){ scramble(next++) }, MIN(size - done, sizeof(uint64_t)));
+		memcpy((void *)(address + done), &(uint64_t){ scramble(next++) },
+		       MIN(size - done, sizeof(uint64_t)));
 }
 
 static bool is_random_device(int fd)
@@ -73,7 +76,8 @@ static bool is_random_device(int fd)
 }
 
 // Replaces what a call that succeeded has told the program.
-static long replace_answer(struct thread *thread, long number, const uint64_t arguments[6], long result)
+static long replace_answer(struct thread *thread, long number, const uint64_t arguments[6],
+			   long result)
 {
 	switch (number) {
 	case SYS_getrandom:
@@ -96,10 +100,15 @@ static long replace_answer(struct thread *thread, long number, const uint64_t ar
 		break;
 	case SYS_getrusage:
 		program_write(arguments[1], &(struct rusage){ 0 }, sizeof(struct rusage));
-		write_time(arguments[1], (int)arguments[0] == RUSAGE_CHILDREN ? 0 : events_instruction_count(thread), NS_PER_US);
+		write_time(arguments[1],
+			   (int)arguments[0] == RUSAGE_CHILDREN ? 0
+								: events_instruction_count(thread),
+			   NS_PER_US);
 		break;
 	case SYS_times:
-		program_write(arguments[0], &(struct tms){ events_instruction_count(thread) / NS_PER_TICK }, sizeof(struct tms));
+		program_write(arguments[0],
+			      &(struct tms){ events_instruction_count(thread) / NS_PER_TICK },
+			      sizeof(struct tms));
 		return clock_ns(thread, CLOCK_MONOTONIC) / NS_PER_TICK;
 	default:
 		break;
@@ -108,7 +117,8 @@ static long replace_answer(struct thread *thread, long number, const uint64_t ar
 }
 
 // Turns a deadline on the program's clock into one on the real clock. Returns how far off it is.
-static int64_t move_deadline(struct thread *thread, int clock, uint64_t *argument, struct timespec *real)
+static int64_t move_deadline(struct thread *thread, int clock, uint64_t *argument,
+			     struct timespec *real)
 {
 	int64_t deadline = read_time(*argument, 1);
 	if (deadline < 0 || failed(system_call(SYS_clock_gettime, clock, real)))
@@ -121,17 +131,25 @@ static int64_t move_deadline(struct thread *thread, int clock, uint64_t *argumen
 }
 
 // How long the call may wait, or a negative number.
-static int64_t prepare_wait(struct thread *thread, long number, uint64_t arguments[6], struct timespec *real)
+static int64_t prepare_wait(struct thread *thread, long number, uint64_t arguments[6],
+			    struct timespec *real)
 {
 	switch (number) {
 	case SYS_nanosleep:
 		return read_time(arguments[0], 1);
 	case SYS_clock_nanosleep:
-		return arguments[1] & TIMER_ABSTIME ? move_deadline(thread, arguments[0], &arguments[2], real) : read_time(arguments[2], 1);
+		return arguments[1] & TIMER_ABSTIME
+			       ? move_deadline(thread, arguments[0], &arguments[2], real)
+			       : read_time(arguments[2], 1);
 	case SYS_futex:
 		if (((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET)
-			return move_deadline(thread, arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC, &arguments[3], real);
-		return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT ? read_time(arguments[3], 1) : -1;
+			return move_deadline(thread,
+					     arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME
+										 : CLOCK_MONOTONIC,
+					     &arguments[3], real);
+		return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT
+			       ? read_time(arguments[3], 1)
+			       : -1;
 	case SYS_poll:
 		return (int64_t)(int)arguments[2] * NS_PER_MS;
 	case SYS_epoll_wait:
@@ -147,7 +165,8 @@ static int64_t prepare_wait(struct thread *thread, long number, uint64_t argumen
 	case SYS_timerfd_settime:
 	case SYS_timer_settime:
 		if (arguments[1] & TIMER_ABSTIME)
-			remark("%s set a timer for a moment of the real clock, which --hermetic hides from it.", program_path);
+			remark("%s set a timer for a moment of the real clock, which --hermetic hides from it.",
+			       program_path);
 		return -1;
 	default:
 		return -1;

@@ -7,7 +7,11 @@
 #include "translator/table.h"
 
 // A block has two links at most, and an entrance for each table.
-enum { BUCKETS = 1 << 16, MAX_LINKS = 2 * WIRE_MAX_BLOCKS, MAX_CHECKS = TABLE_COUNT * WIRE_MAX_BLOCKS };
+enum {
+	BUCKETS = 1 << 16,
+	MAX_LINKS = 2 * WIRE_MAX_BLOCKS,
+	MAX_CHECKS = TABLE_COUNT * WIRE_MAX_BLOCKS
+};
 _Static_assert(TABLES_START + sizeof(uint64_t[TABLE_COUNT][BUCKETS]) == TABLES_END, "see layout.h");
 
 #define destinations ((volatile uint64_t(*)[BUCKETS])TABLES_START)
@@ -38,7 +42,10 @@ void links_create_tables(void)
 		emit_spilled_exit(&cold, EXIT_MISS, table);
 		volatile uint64_t *at = destinations[table];
 		size_t count = BUCKETS;
-		__asm__ volatile("rep stosq" : "+D"(at), "+c"(count) : "a"(cache + misses[table]) : "memory");
+		__asm__ volatile("rep stosq"
+				 : "+D"(at), "+c"(count)
+				 : "a"(cache + misses[table])
+				 : "memory");
 	}
 }
 
@@ -56,7 +63,8 @@ void link_connect(uint32_t link, uint32_t block)
 		return;
 	links[link].next = blocks[block].first_link | IS_CONNECTED;
 	blocks[block].first_link = link;
-	cache_redirect(links[link].field, links[link].site ? blocks[block].logged_entrance : blocks[block].body);
+	cache_redirect(links[link].field,
+		       links[link].site ? blocks[block].logged_entrance : blocks[block].body);
 }
 
 void emit_link(struct code *code, enum condition condition, uint64_t target, uint32_t site)
@@ -95,7 +103,8 @@ static uint32_t check_code(enum entrance table, uint32_t check)
 static void set_first_check(enum entrance table, uint32_t block, uint32_t check)
 {
 	table_set(&first_checks, bucket_key(table, block), check);
-	destinations[table][blocks[block].address % BUCKETS] = (uint64_t)cache + check_code(table, check);
+	destinations[table][blocks[block].address % BUCKETS] =
+		(uint64_t)cache + check_code(table, check);
 }
 
 bool table_leads_to(enum entrance table, uint32_t block)
@@ -147,7 +156,8 @@ static void table_close(enum entrance table, uint32_t block)
 		before = check;
 	if (check && before) {
 		checks[before].next = checks[check].next;
-		cache_redirect(checks[before].mismatch_field, check_code(table, checks[check].next));
+		cache_redirect(checks[before].mismatch_field,
+			       check_code(table, checks[check].next));
 	} else if (check) {
 		set_first_check(table, block, checks[check].next);
 	}

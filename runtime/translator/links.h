@@ -7,7 +7,14 @@
 
 #include "translator/cache.h"
 
-enum entrance { FROM_RETURN, FROM_CALL, FROM_JUMP, TABLE_COUNT, DIRECT = TABLE_COUNT, DIRECT_LOGGED };
+enum entrance {
+	FROM_RETURN,
+	FROM_CALL,
+	FROM_JUMP,
+	TABLE_COUNT,
+	DIRECT = TABLE_COUNT,
+	DIRECT_LOGGED
+};
 
 struct link {
 	uint64_t target;

@@ -26,18 +26,21 @@ static void remember(struct region region)
 	regions_add(region);
 }
 
-long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
+long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection,
+		    int flags, int fd, uint64_t offset)
 {
 	uint64_t length = page_up(size);
 	// The dynamic loader says MAP_DENYWRITE, which nothing else has reason to.
-	bool is_library = !(flags & MAP_ANONYMOUS) && ((flags & MAP_DENYWRITE) || (protection & PROT_EXEC));
+	bool is_library =
+		!(flags & MAP_ANONYMOUS) && ((flags & MAP_DENYWRITE) || (protection & PROT_EXEC));
 	translator_lock();
 	if ((flags & MAP_FIXED) && regions_touch_reserved(address, address + length))
 		refuse("it maps memory at 0x%lx, where the translator lies", address);
 	if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) &&
 	    (!address || !regions_are_free(page_down(address), page_down(address) + length)))
 		address = regions_find_room(length, is_library || (flags & MAP_32BIT));
-	long start = system_call(SYS_mmap, address, size, readable_if_code(protection), flags, fd, offset);
+	long start = system_call(SYS_mmap, address, size, readable_if_code(protection), flags, fd,
+				 offset);
 	if (!failed(start))
 		remember((struct region){ start, start + length, offset - start,
 					  is_library ? module_of_file(thread, fd) : NULL,
@@ -65,8 +68,8 @@ long mapping_protect(uint64_t address, uint64_t size, int protection, int key)
 	translator_lock();
 	long result = regions_touch_reserved(address, end)
 			      ? -ENOMEM
-			      : system_call(key < 0 ? SYS_mprotect : SYS_pkey_mprotect, address, size,
-					    readable_if_code(protection), key);
+			      : system_call(key < 0 ? SYS_mprotect : SYS_pkey_mprotect, address,
+					    size, readable_if_code(protection), key);
 	if (!failed(result) && size) {
 		const struct region *first = region_at(address);
 		if ((protection & PROT_GROWSDOWN) && first)
@@ -92,13 +95,17 @@ long mapping_move(const uint64_t arguments[6])
 		if (regions_touch_reserved(destination, destination + size))
 			refuse("it maps memory at 0x%lx, where the translator lies", destination);
 	} else if ((flags & MREMAP_MAYMOVE) &&
-		   ((flags & MREMAP_DONTUNMAP) || (size > old_size && !regions_are_free(old + old_size, old + size)))) {
+		   ((flags & MREMAP_DONTUNMAP) ||
+		    (size > old_size && !regions_are_free(old + old_size, old + size)))) {
 		destination = regions_find_room(size, false);
 		flags |= destination ? MREMAP_FIXED : 0;
 	}
 	const struct region *source = region_at(old);
-	struct region moved = source ? *source : (struct region){ .protection = PROT_READ | PROT_WRITE };
-	long start = moved.is_reserved ? -EFAULT : system_call(SYS_mremap, old, arguments[1], arguments[2], flags, destination);
+	struct region moved =
+		source ? *source : (struct region){ .protection = PROT_READ | PROT_WRITE };
+	long start = moved.is_reserved ? -EFAULT
+				       : system_call(SYS_mremap, old, arguments[1], arguments[2],
+						     flags, destination);
 	if (!failed(start)) {
 		if (flags & MREMAP_DONTUNMAP)
 			blocks_invalidate(old, old + old_size);
@@ -153,7 +160,8 @@ long mapping_attach_segment(int id, uint64_t address, int flags)
 	if (failed(start))
 		return start;
 	uint64_t size = page_up(status.shm_segsz);
-	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
+			 (flags & SHM_EXEC ? PROT_EXEC : 0);
 	translator_lock();
 	size_t index = 0;
 	while (index < MAX_SEGMENTS && segments[index].end)
@@ -161,11 +169,13 @@ long mapping_attach_segment(int id, uint64_t address, int flags)
 	if (index == MAX_SEGMENTS || (address && regions_touch_reserved(address, address + size)))
 		start = -ENOMEM;
 	else
-		start = system_call(SYS_shmat, id, address ? address : regions_find_room(size, false), flags);
+		start = system_call(SYS_shmat, id,
+				    address ? address : regions_find_room(size, false), flags);
 	if (!failed(start)) {
 		segments[index].start = start;
 		segments[index].end = start + size;
-		remember((struct region){ start, start + size, .protection = protection, .is_shared = true });
+		remember((struct region){ start, start + size, .protection = protection,
+					  .is_shared = true });
 	}
 	translator_unlock();
 	return start;

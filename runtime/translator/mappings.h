@@ -4,7 +4,8 @@
 
 #include "translator/thread.h"
 
-long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset);
+long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection,
+		    int flags, int fd, uint64_t offset);
 long mapping_remove(uint64_t address, uint64_t size);
 // `key` is that of pkey_mprotect, or -1.
 long mapping_protect(uint64_t address, uint64_t size, int protection, int key);

@@ -38,9 +38,12 @@ struct module {
 static struct module *modules;
 static size_t module_count;
 
-static const void *file_part(const struct module *module, uint64_t offset, uint64_t count, size_t size)
+static const void *file_part(const struct module *module, uint64_t offset, uint64_t count,
+			     size_t size)
 {
-	return offset <= module->size && count <= (module->size - offset) / size ? module->file + offset : NULL;
+	return offset <= module->size && count <= (module->size - offset) / size
+		       ? module->file + offset
+		       : NULL;
 }
 
 static void find_unwind_table(struct module *module)
@@ -50,12 +53,13 @@ static void find_unwind_table(struct module *module)
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const Elf64_Phdr *segment = &module->segments[i];
 		const uint32_t *head = file_part(module, segment->p_offset, 3, sizeof(*head));
-		if (segment->p_type != PT_GNU_EH_FRAME || !head || memcmp(head, usual, sizeof(usual)) != 0)
+		if (segment->p_type != PT_GNU_EH_FRAME || !head ||
+		    memcmp(head, usual, sizeof(usual)) != 0)
 			continue;
 		module->unwind_address = segment->p_vaddr;
 		module->unwind_offset = segment->p_offset;
-		module->unwind_entries = file_part(module, segment->p_offset + 3 * sizeof(*head), head[2],
-						   sizeof(struct unwind_entry));
+		module->unwind_entries = file_part(module, segment->p_offset + 3 * sizeof(*head),
+						   head[2], sizeof(struct unwind_entry));
 		module->unwind_count = module->unwind_entries ? head[2] : 0;
 	}
 }
@@ -80,10 +84,12 @@ static void shell_sort(struct symbol *symbols, size_t count)
 
 static void read_symbols(struct module *module, const Elf64_Ehdr *header)
 {
-	const Elf64_Shdr *sections = file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
+	const Elf64_Shdr *sections =
+		file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
 	for (size_t i = 0; sections && i < header->e_shnum && !module->symbols; i++) {
 		size_t count = sections[i].sh_size / sizeof(Elf64_Sym);
-		const Elf64_Sym *table = file_part(module, sections[i].sh_offset, count, sizeof(*table));
+		const Elf64_Sym *table =
+			file_part(module, sections[i].sh_offset, count, sizeof(*table));
 		if (sections[i].sh_type != SHT_SYMTAB || !table || !count ||
 		    (module->unwind_count && count > MAX_SYMBOLS_BESIDE_UNWIND_TABLE))
 			continue;
@@ -100,13 +106,18 @@ static void read_symbols(struct module *module, const Elf64_Ehdr *header)
 
 static void find_stubs(struct module *module, const Elf64_Ehdr *header)
 {
-	const Elf64_Shdr *sections = file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
+	const Elf64_Shdr *sections =
+		file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
 	if (!sections || header->e_shstrndx >= header->e_shnum)
 		return;
 	for (size_t i = 0; i < header->e_shnum && module->stub_count < MAX_STUB_SECTIONS; i++) {
-		const char *name = file_part(module, sections[header->e_shstrndx].sh_offset + sections[i].sh_name, sizeof(".iplt"), 1);
-		if (name && (sections[i].sh_flags & SHF_EXECINSTR) && (text_after(name, ".plt") || text_after(name, ".iplt")))
-			module->stubs[module->stub_count++] = (struct symbol){ sections[i].sh_addr, sections[i].sh_size };
+		const char *name = file_part(
+			module, sections[header->e_shstrndx].sh_offset + sections[i].sh_name,
+			sizeof(".iplt"), 1);
+		if (name && (sections[i].sh_flags & SHF_EXECINSTR) &&
+		    (text_after(name, ".plt") || text_after(name, ".iplt")))
+			module->stubs[module->stub_count++] =
+				(struct symbol){ sections[i].sh_addr, sections[i].sh_size };
 	}
 }
 
@@ -128,8 +139,8 @@ struct module *module_of_file(struct thread *thread, int fd)
 		event_notice(thread, WIRE_MODULE, 0, index);
 		events_announce(thread);
 	}
-	long file = system_call(SYS_mmap, own_address_range(identity.st_size), identity.st_size, PROT_READ,
-				MAP_PRIVATE | MAP_FIXED, fd, 0);
+	long file = system_call(SYS_mmap, own_address_range(identity.st_size), identity.st_size,
+				PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
 	if (!index || failed(file))
 		return NULL;
 	if (!modules)
@@ -159,7 +170,8 @@ static void narrow_by(struct code_range *range, uint64_t address, struct symbol 
 		range->end = MIN(range->end, end);
 }
 
-static void narrow_by_symbols(const struct module *module, uint64_t address, struct code_range *range)
+static void narrow_by_symbols(const struct module *module, uint64_t address,
+			      struct code_range *range)
 {
 	size_t low = 0;
 	for (size_t high = module->symbol_count; low < high;) {
@@ -175,7 +187,8 @@ static void narrow_by_symbols(const struct module *module, uint64_t address, str
 		narrow_by(range, address, module->symbols[low - 1]);
 }
 
-static void narrow_by_unwind_table(const struct module *module, uint64_t address, struct code_range *range)
+static void narrow_by_unwind_table(const struct module *module, uint64_t address,
+				   struct code_range *range)
 {
 	const struct unwind_entry *entries = module->unwind_entries;
 	size_t low = 0;
@@ -193,7 +206,8 @@ static void narrow_by_unwind_table(const struct module *module, uint64_t address
 	const struct unwind_entry *entry = &entries[low - 1];
 	struct {
 		int32_t length, common_part, start, size;
-	} const *description = file_part(module, module->unwind_offset + entry->description, 1, sizeof(*description));
+	} const *description = file_part(module, module->unwind_offset + entry->description, 1,
+					 sizeof(*description));
 	struct symbol function = { module->unwind_address + entry->start };
 	// In another encoding than the usual, it is taken to reach the next function.
 	bool is_usual = description && entry->description + 8L + description->start == entry->start;
@@ -203,9 +217,11 @@ static void narrow_by_unwind_table(const struct module *module, uint64_t address
 
 static void narrow_by_stubs(const struct module *module, uint64_t address, struct code_range *range)
 {
-	for (const struct symbol *stubs = module->stubs; stubs < module->stubs + module->stub_count; stubs++)
+	for (const struct symbol *stubs = module->stubs; stubs < module->stubs + module->stub_count;
+	     stubs++)
 		if (address - stubs->start < stubs->size)
-			*range = (struct code_range){ stubs->start, stubs->start + stubs->size, .is_stubs = true };
+			*range = (struct code_range){ stubs->start, stubs->start + stubs->size,
+						      .is_stubs = true };
 }
 
 struct code_range code_range_at(const struct region *region, uint64_t address)
@@ -217,7 +233,8 @@ struct code_range code_range_at(const struct region *region, uint64_t address)
 		if (segment->p_type != PT_LOAD || offset - segment->p_offset >= segment->p_filesz)
 			continue;
 		uint64_t own_address = offset - segment->p_offset + segment->p_vaddr;
-		struct code_range range = { segment->p_vaddr, segment->p_vaddr + segment->p_filesz };
+		struct code_range range = { segment->p_vaddr,
+					    segment->p_vaddr + segment->p_filesz };
 		narrow_by_symbols(module, own_address, &range);
 		if (!range.is_function)
 			narrow_by_unwind_table(module, own_address, &range);

@@ -12,7 +12,8 @@ bool names_own_file(const struct thread *thread, uint64_t path)
 		return false;
 	if (text_equal(process, "self/exe") || text_equal(process, "thread-self/exe"))
 		return true;
-	return text_take_number(&process) == (uint64_t)thread->wire.pid && text_equal(process, "/exe");
+	return text_take_number(&process) == (uint64_t)thread->wire.pid &&
+	       text_equal(process, "/exe");
 }
 
 static long read_link(uint64_t buffer, int size)
@@ -45,9 +46,12 @@ static uint64_t *followed_path(long number, uint64_t arguments[6])
 	}
 }
 
-bool own_file_redirect(const struct thread *thread, long number, uint64_t arguments[6], long *result)
+bool own_file_redirect(const struct thread *thread, long number, uint64_t arguments[6],
+		       long *result)
 {
-	const uint64_t *link = number == SYS_readlink ? &arguments[0] : number == SYS_readlinkat ? &arguments[1] : NULL;
+	const uint64_t *link = number == SYS_readlink	  ? &arguments[0]
+			       : number == SYS_readlinkat ? &arguments[1]
+							  : NULL;
 	if (link && names_own_file(thread, link[0])) {
 		*result = read_link(link[1], link[2]);
 		return true;

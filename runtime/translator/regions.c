@@ -150,7 +150,8 @@ size_t regions_accessible_size(uint64_t address, size_t wanted, int protection)
 	int sufficient = protection == PROT_READ ? PROT_READ | PROT_WRITE | PROT_EXEC : protection;
 	uint64_t end = address;
 	for (struct region *region = region_from(address);
-	     region && end - address < wanted && region->start <= end && (region->protection & sufficient);
+	     region && end - address < wanted && region->start <= end &&
+	     (region->protection & sufficient);
 	     region = region_next(region))
 		end = region->end;
 	return MIN(end - address, wanted);
@@ -171,7 +172,8 @@ bool program_read(void *out, uint64_t address, size_t size)
 
 bool program_write(uint64_t address, const void *bytes, size_t size)
 {
-	return program_may_access(address, size, PROT_WRITE) && memcpy((void *)address, bytes, size);
+	return program_may_access(address, size, PROT_WRITE) &&
+	       memcpy((void *)address, bytes, size);
 }
 
 const char *program_text(uint64_t address)

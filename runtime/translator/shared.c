@@ -25,8 +25,8 @@ void shared_attach(uint64_t segment_id)
 bool shared_can_attach_again(void)
 {
 	struct shmid_ds status = { 0 };
-	return !failed(system_call(SYS_shmctl, shared_segment_id, IPC_STAT, &status)) && status.shm_segsz == WIRE_SIZE &&
-	       status.shm_perm.uid == system_call(SYS_geteuid);
+	return !failed(system_call(SYS_shmctl, shared_segment_id, IPC_STAT, &status)) &&
+	       status.shm_segsz == WIRE_SIZE && status.shm_perm.uid == system_call(SYS_geteuid);
 }
 
 uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
@@ -46,11 +46,13 @@ uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new)
 {
 	struct wire_module wanted = { identity->st_dev, identity->st_ino, identity->st_size,
-				      identity->st_mtim.tv_sec * NS_PER_SECOND + identity->st_mtim.tv_nsec };
+				      identity->st_mtim.tv_sec * NS_PER_SECOND +
+					      identity->st_mtim.tv_nsec };
 	*is_new = false;
 	for (uint32_t id = 1; id <= shared->module_count && id < WIRE_MAX_MODULES; id++)
 		if (shared->modules[id].is_ready &&
-		    memcmp(&shared->modules[id], &wanted, offsetof(struct wire_module, is_ready)) == 0)
+		    memcmp(&shared->modules[id], &wanted, offsetof(struct wire_module, is_ready)) ==
+			    0)
 			return id;
 	uint32_t id = ++shared->module_count;
 	if (id >= WIRE_MAX_MODULES) {

@@ -25,21 +25,26 @@ struct vector_description {
 
 uint64_t *context_register(struct kernel_context *context, enum reg reg)
 {
-	static const uint8_t places[REGISTER_COUNT] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-							REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15 };
+	static const uint8_t places[REGISTER_COUNT] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX,
+							REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+							REG_R8,	 REG_R9,  REG_R10, REG_R11,
+							REG_R12, REG_R13, REG_R14, REG_R15 };
 	return &context->registers[places[reg]];
 }
 
 static bool is_on_signal_stack(const struct thread *thread, uint64_t pointer)
 {
 	const stack_t *stack = &thread->signal_stack;
-	return !(stack->ss_flags & DISARMS_ITSELF) && pointer - (uint64_t)stack->ss_sp - 1 < stack->ss_size;
+	return !(stack->ss_flags & DISARMS_ITSELF) &&
+	       pointer - (uint64_t)stack->ss_sp - 1 < stack->ss_size;
 }
 
 static stack_t describe_stack(const struct thread *thread)
 {
 	stack_t stack = thread->signal_stack;
-	stack.ss_flags |= !stack.ss_size ? SS_DISABLE : is_on_signal_stack(thread, thread->registers[RSP]) ? SS_ONSTACK : 0;
+	stack.ss_flags |= !stack.ss_size				       ? SS_DISABLE
+			  : is_on_signal_stack(thread, thread->registers[RSP]) ? SS_ONSTACK
+									       : 0;
 	return stack;
 }
 
@@ -61,15 +66,20 @@ long signal_set_stack(struct thread *thread, uint64_t stack, uint64_t old_stack)
 {
 	stack_t old = describe_stack(thread);
 	stack_t wanted;
-	long result = !stack ? 0 : program_read(&wanted, stack, sizeof(wanted)) ? change_stack(thread, wanted) : -EFAULT;
-	return !result && old_stack && !program_write(old_stack, &old, sizeof(old)) ? -EFAULT : result;
+	long result = !stack					     ? 0
+		      : program_read(&wanted, stack, sizeof(wanted)) ? change_stack(thread, wanted)
+								     : -EFAULT;
+	return !result && old_stack && !program_write(old_stack, &old, sizeof(old)) ? -EFAULT
+										    : result;
 }
 
 static void save_vectors(struct vector_state *state)
 {
 	uint32_t second_magic = SECOND_MAGIC;
-	struct vector_description description = { FIRST_MAGIC, VECTOR_STATE_SIZE + sizeof(second_magic),
-						  enabled_features() & VECTOR_FEATURES, VECTOR_STATE_SIZE };
+	struct vector_description description = { FIRST_MAGIC,
+						  VECTOR_STATE_SIZE + sizeof(second_magic),
+						  enabled_features() & VECTOR_FEATURES,
+						  VECTOR_STATE_SIZE };
 	memset(state->bytes + VECTOR_HEADER_AT, 0, VECTOR_HEADER_SIZE);
 	vectors_save(state);
 	memcpy(state->bytes + DESCRIPTION_AT, &description, sizeof(description));
@@ -86,9 +96,11 @@ bool signal_frame_push(struct thread *thread, const struct signal_action *action
 	const struct caught_signal *caught = &thread->caught;
 	uint64_t *registers = thread->registers;
 	stack_t stack = describe_stack(thread);
-	bool switches = (action->flags & SA_ONSTACK) && !(stack.ss_flags & (SS_DISABLE | SS_ONSTACK));
+	bool switches =
+		(action->flags & SA_ONSTACK) && !(stack.ss_flags & (SS_DISABLE | SS_ONSTACK));
 	uint64_t top = switches ? (uint64_t)stack.ss_sp + stack.ss_size : registers[RSP] - RED_ZONE;
-	uint64_t vectors = (top - VECTOR_STATE_SIZE - sizeof(uint32_t)) & -_Alignof(struct vector_state);
+	uint64_t vectors =
+		(top - VECTOR_STATE_SIZE - sizeof(uint32_t)) & -_Alignof(struct vector_state);
 	uint64_t address = ((vectors - sizeof(struct frame)) & -16UL) - sizeof(uint64_t);
 	if (((switches || (stack.ss_flags & SS_ONSTACK)) && address <= (uint64_t)stack.ss_sp) ||
 	    !program_may_access(address, top - address, PROT_WRITE))
@@ -98,8 +110,12 @@ bool signal_frame_push(struct thread *thread, const struct signal_action *action
 	*frame = (struct frame){ action->restorer,
 				 { .flags = CONTEXT_FLAGS,
 				   .stack = stack,
-				   .registers = { [REG_RIP] = thread->rip, [REG_EFL] = thread->flags, [REG_CSGSFS] = user_segments,
-						  [REG_ERR] = caught->error, [REG_TRAPNO] = caught->trap, [REG_OLDMASK] = caught->mask,
+				   .registers = { [REG_RIP] = thread->rip,
+						  [REG_EFL] = thread->flags,
+						  [REG_CSGSFS] = user_segments,
+						  [REG_ERR] = caught->error,
+						  [REG_TRAPNO] = caught->trap,
+						  [REG_OLDMASK] = caught->mask,
 						  [REG_CR2] = caught->fault_address },
 				   .vectors = vectors,
 				   .mask = caught->mask },
@@ -131,7 +147,8 @@ bool signal_frame_pop(struct thread *thread, uint64_t *mask)
 	for (enum reg reg = 0; reg < REGISTER_COUNT; reg++)
 		thread->registers[reg] = *context_register(&context, reg);
 	thread->rip = context.registers[REG_RIP];
-	thread->flags = (thread->flags & ~PROGRAM_FLAGS) | (context.registers[REG_EFL] & PROGRAM_FLAGS);
+	thread->flags =
+		(thread->flags & ~PROGRAM_FLAGS) | (context.registers[REG_EFL] & PROGRAM_FLAGS);
 	if (context.vectors)
 		vectors_restore((const struct vector_state *)context.vectors);
 	else

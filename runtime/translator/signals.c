@@ -20,7 +20,8 @@ static bool lies_in(uint64_t address, const char *start, const char *end)
 	return address >= (uint64_t)start && address < (uint64_t)end;
 }
 
-static void take_back_registers(const struct thread *thread, struct kernel_context *context, uint8_t lent)
+static void take_back_registers(const struct thread *thread, struct kernel_context *context,
+				uint8_t lent)
 {
 	if (lent == LENDS_RCX_AND_RDX) {
 		*context_register(context, RCX) = thread->spilled_rcx;
@@ -30,15 +31,18 @@ static void take_back_registers(const struct thread *thread, struct kernel_conte
 	}
 }
 
-// Sends the thread to dispatch(). Amid the translator's additions, it takes one step and comes back.
-static void bring_to_boundary(struct thread *thread, struct kernel_context *context, bool has_faulted)
+// Sends the thread to dispatch(). Amid the translator's additions, it takes one step and comes
+// back.
+static void bring_to_boundary(struct thread *thread, struct kernel_context *context,
+			      bool has_faulted)
 {
 	uint64_t *rip = &context->registers[REG_RIP];
 	thread->is_stepping = false;
 	if (cache_holds(*rip)) {
 		uint8_t lent;
 		translator_lock();
-		thread->is_stepping = !blocks_locate(*rip, has_faulted, &thread->interrupted, &lent);
+		thread->is_stepping =
+			!blocks_locate(*rip, has_faulted, &thread->interrupted, &lent);
 		translator_unlock();
 		if (thread->is_stepping && has_faulted)
 			refuse("its code was unmapped while it ran");
@@ -65,11 +69,15 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 	if (is_step && !thread->is_stepping)
 		refuse("it single-steps itself");
 	if (has_faulted && !cache_holds(context->registers[REG_RIP]))
-		refuse("the translator got signal %lu at 0x%lx, for address 0x%lx", (uint64_t)number,
-		       context->registers[REG_RIP], (uint64_t)info->si_addr);
+		refuse("the translator got signal %lu at 0x%lx, for address 0x%lx",
+		       (uint64_t)number, context->registers[REG_RIP], (uint64_t)info->si_addr);
 	if (!thread->pending) {
-		thread->caught = (struct caught_signal){ *info, context->mask, context->registers[REG_ERR],
-							 context->registers[REG_TRAPNO], context->registers[REG_CR2], is_from_cpu };
+		thread->caught = (struct caught_signal){ *info,
+							 context->mask,
+							 context->registers[REG_ERR],
+							 context->registers[REG_TRAPNO],
+							 context->registers[REG_CR2],
+							 is_from_cpu };
 		thread->pending = true;
 		context->mask = ~FAULTS;
 	} else if (!is_from_cpu) {
@@ -83,7 +91,9 @@ static long install(int number, struct signal_action action)
 {
 	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
 	if (action.handler > IGNORE || (BIT(number) & FAULTS))
-		action = (struct signal_action){ (uint64_t)on_signal, (action.flags & KEPT_FLAGS) | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+		action = (struct signal_action){ (uint64_t)on_signal,
+						 (action.flags & KEPT_FLAGS) | SA_SIGINFO |
+							 SA_ONSTACK | HAS_RESTORER,
 						 (uint64_t)return_from_signal, ~0UL };
 	return system_call(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
 }
@@ -92,7 +102,8 @@ void signals_start(struct thread *thread)
 {
 	thread->actions = process_actions;
 	for (int number = 1; number <= SIGNAL_COUNT; number++) {
-		system_call(SYS_rt_sigaction, number, NULL, &process_actions[number], sizeof(uint64_t));
+		system_call(SYS_rt_sigaction, number, NULL, &process_actions[number],
+			    sizeof(uint64_t));
 		if (BIT(number) & FAULTS)
 			install(number, process_actions[number]);
 	}
@@ -105,7 +116,8 @@ void signals_keep_after_fork(struct thread *thread)
 	thread->actions = process_actions;
 }
 
-long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action, uint64_t mask_size)
+long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action,
+		       uint64_t mask_size)
 {
 	struct signal_action wanted;
 	number = (uint32_t)number;
@@ -121,7 +133,9 @@ long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, 
 		thread->actions[number] = wanted;
 	}
 	translator_unlock();
-	return !failed(result) && old_action && !program_write(old_action, &old, sizeof(old)) ? -EFAULT : result;
+	return !failed(result) && old_action && !program_write(old_action, &old, sizeof(old))
+		       ? -EFAULT
+		       : result;
 }
 
 void signal_raise_fault(struct thread *thread, int number, int code, uint64_t address)
@@ -131,11 +145,13 @@ void signal_raise_fault(struct thread *thread, int number, int code, uint64_t ad
 	if (!thread_hold_signals(thread, &mask))
 		return;
 	bool is_page_fault = number == SIGSEGV;
-	thread->caught = (struct caught_signal){ .mask = mask,
-						 .error = is_page_fault ? FETCH_BY_USER | (code == SEGV_ACCERR) : 0,
-						 .trap = is_page_fault ? PAGE_FAULT_TRAP : INVALID_OPCODE_TRAP,
-						 .fault_address = is_page_fault ? address : 0,
-						 .is_fault = true };
+	thread->caught = (struct caught_signal){
+		.mask = mask,
+		.error = is_page_fault ? FETCH_BY_USER | (code == SEGV_ACCERR) : 0,
+		.trap = is_page_fault ? PAGE_FAULT_TRAP : INVALID_OPCODE_TRAP,
+		.fault_address = is_page_fault ? address : 0,
+		.is_fault = true
+	};
 	thread->caught.info.si_signo = number;
 	thread->caught.info.si_code = code;
 	thread->caught.info.si_addr = (void *)address;
@@ -149,7 +165,8 @@ static void raise_again(const struct thread *thread, int number)
 
 static _Noreturn void die_of(struct thread *thread, int number)
 {
-	system_call(SYS_rt_sigaction, number, &(struct signal_action){ DEFAULT_ACTION }, NULL, sizeof(uint64_t));
+	system_call(SYS_rt_sigaction, number, &(struct signal_action){ DEFAULT_ACTION }, NULL,
+		    sizeof(uint64_t));
 	raise_again(thread, number);
 	set_signal_mask(~BIT(number));
 	thread_exit(thread, SYS_exit_group, 128 + number);
@@ -199,7 +216,8 @@ void signal_deliver(struct thread *thread)
 		mask = enter_handler(thread, number, &action);
 	else if (action.handler == DEFAULT_ACTION)
 		raise_again(thread, number);
-	for (; thread->postponed_signals; thread->postponed_signals &= thread->postponed_signals - 1)
+	for (; thread->postponed_signals;
+	     thread->postponed_signals &= thread->postponed_signals - 1)
 		raise_again(thread, __builtin_ctzl(thread->postponed_signals) + 1);
 	thread->has_waiting_mask = false;
 	thread->pending = false;

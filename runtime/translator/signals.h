@@ -10,7 +10,8 @@ void signals_start(struct thread *thread);
 void signals_keep_after_fork(struct thread *thread);
 
 // These take and return what the kernel's calls do.
-long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action, uint64_t mask_size);
+long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action,
+		       uint64_t mask_size);
 long signal_return(struct thread *thread);
 
 // Makes a fault pending, unless another signal is.

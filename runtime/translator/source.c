@@ -18,9 +18,13 @@ enum decode_result source_read(uint64_t address, struct source *source)
 	if (!source_range_holds(source, address))
 		source->range = code_range_at(region, address);
 	source->is_volatile = is_volatile(region);
-	uint64_t limit = address + regions_accessible_size(address, (WIRE_MAX_BLOCK_LENGTH + 1) * MAX_INSTRUCTION_SIZE + 1, PROT_EXEC);
+	uint64_t limit =
+		address +
+		regions_accessible_size(
+			address, (WIRE_MAX_BLOCK_LENGTH + 1) * MAX_INSTRUCTION_SIZE + 1, PROT_EXEC);
 	bool loads_stack_pointer = false;
-	while (source->length < WIRE_MAX_BLOCK_LENGTH && address < MIN(source->range.end, region->end)) {
+	while (source->length < WIRE_MAX_BLOCK_LENGTH &&
+	       address < MIN(source->range.end, region->end)) {
 		struct instruction *instruction = &source->instructions[source->length];
 		struct shape *shape = &instruction->shape;
 		enum decode_result result = decode(address, limit - address, instruction);
@@ -49,7 +53,8 @@ enum decode_result source_read(uint64_t address, struct source *source)
 static bool ignores_flags(const struct source *source)
 {
 	for (int i = 0; i < source->length && !source->is_volatile; i++)
-		if (source->instructions[i].shape.kills_flags || source->instructions[i].shape.reads_flags)
+		if (source->instructions[i].shape.kills_flags ||
+		    source->instructions[i].shape.reads_flags)
 			return source->instructions[i].shape.kills_flags;
 	return false;
 }
@@ -78,7 +83,9 @@ uint32_t source_register(const struct source *source)
 		.module = module_index(region->module),
 		.into_function = is_in_function ? address - range->start : 0,
 		.length = source->length,
-		.place = range->is_stubs ? WIRE_IN_STUB : is_in_function ? WIRE_IN_FUNCTION : WIRE_ELSEWHERE,
+		.place = range->is_stubs  ? WIRE_IN_STUB
+			 : is_in_function ? WIRE_IN_FUNCTION
+					  : WIRE_ELSEWHERE,
 		.ends_in_branch = last >= JUMP && last <= UNWINDING_JUMP && last != TRANSACTION,
 	};
 	uint32_t id = block_add(source->instructions, description, mark_name(source_last(source)));

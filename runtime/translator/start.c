@@ -1,4 +1,5 @@
-// Where the kernel starts the translator: it loads the program that its variables name, and runs it.
+// Where the kernel starts the translator: it loads the program that its variables name, and runs
+// it.
 #include <asm/hwcap2.h>
 #include <fcntl.h>
 #include <linux/prctl.h>
@@ -25,8 +26,10 @@ static struct launch read_launch(uint64_t *kernel_stack, struct settings *settin
 {
 	struct launch launch = { .words = (char **)kernel_stack + 1 };
 	char **variables = launch.words + kernel_stack[0] + 1;
-	const char *numbers = variables[0] ? text_after(variables[0], WIRE_SETTINGS_VARIABLE "=") : NULL;
-	launch.path = numbers && variables[1] ? text_after(variables[1], WIRE_PROGRAM_VARIABLE "=") : NULL;
+	const char *numbers =
+		variables[0] ? text_after(variables[0], WIRE_SETTINGS_VARIABLE "=") : NULL;
+	launch.path = numbers && variables[1] ? text_after(variables[1], WIRE_PROGRAM_VARIABLE "=")
+					      : NULL;
 	if (!launch.path)
 		refuse("the translator is started by `sear count`");
 	launch.variables = variables + 2;
@@ -41,9 +44,11 @@ static struct launch read_launch(uint64_t *kernel_stack, struct settings *settin
 	return launch;
 }
 
-static void resolve(struct executable *executable, const struct launch *launch, const struct settings *settings)
+static void resolve(struct executable *executable, const struct launch *launch,
+		    const struct settings *settings)
 {
-	int fd = settings->fd >= 0 ? settings->fd : executable_open(executable, AT_FDCWD, launch->path, 0);
+	int fd = settings->fd >= 0 ? settings->fd
+				   : executable_open(executable, AT_FDCWD, launch->path, 0);
 	if (executable_resolve(executable, fd))
 		return;
 	if (!settings->predecessor)
@@ -55,7 +60,8 @@ static uint64_t load(struct thread *thread, const struct elf_file *file)
 {
 	uint64_t bias = 0;
 	if (file->header.e_type == ET_DYN) {
-		uint64_t room = regions_find_room(file->end - file->start + file->alignment - PAGE_SIZE, true);
+		uint64_t room = regions_find_room(
+			file->end - file->start + file->alignment - PAGE_SIZE, true);
 		bias = ((room + file->alignment - 1) & -file->alignment) - file->start;
 	}
 	if (failed(elf_file_map(file, bias, thread)))
@@ -82,7 +88,8 @@ static struct thread *join_run(uint32_t predecessor)
 	thread_adopt(thread);
 	if (predecessor) {
 		struct wire_thread *before = wire_thread_at(shared, predecessor - 1);
-		thread->wire.has_foreign_pid = thread->children_have_foreign_pids = before->has_foreign_pid;
+		thread->wire.has_foreign_pid = thread->children_have_foreign_pids =
+			before->has_foreign_pid;
 		before->successor = thread->slot + 1;
 		events_end(before);
 	}

@@ -31,8 +31,10 @@ static long control_architecture(const uint64_t arguments[6])
 	if (request == ARCH_SET_GS)
 		refuse("it uses the GS register, which the translator needs");
 	if (request == ARCH_GET_GS)
-		return program_write(arguments[1], &(uint64_t){ 0 }, sizeof(uint64_t)) ? 0 : -EFAULT;
-	if (request == ARCH_SET_CPUID || (request >= FIRST_SHADOW_STACK_REQUEST && request <= LAST_SHADOW_STACK_REQUEST))
+		return program_write(arguments[1], &(uint64_t){ 0 }, sizeof(uint64_t)) ? 0
+										       : -EFAULT;
+	if (request == ARCH_SET_CPUID ||
+	    (request >= FIRST_SHADOW_STACK_REQUEST && request <= LAST_SHADOW_STACK_REQUEST))
 		return -EINVAL;
 	return program_call(SYS_arch_prctl, arguments);
 }
@@ -85,7 +87,8 @@ static long pass_on(struct thread *thread, long number, uint64_t arguments[6])
 	long result;
 	if (own_file_redirect(thread, number, arguments, &result))
 		return result;
-	result = shared->hermetic ? hermetic_call(thread, number, arguments) : program_call(number, arguments);
+	result = shared->hermetic ? hermetic_call(thread, number, arguments)
+				  : program_call(number, arguments);
 	if (result == -EINTR && thread->pending)
 		note_waiting_mask(thread, number, arguments);
 	return result;
@@ -130,7 +133,9 @@ static long carry_out(struct thread *thread, long number, uint64_t arguments[6])
 		return clone_for_program(thread, a);
 	case SYS_unshare:
 	case SYS_setns:
-		thread->children_have_foreign_pids |= number == SYS_unshare ? a[0] & CLONE_NEWPID : !a[1] || (a[1] & CLONE_NEWPID);
+		thread->children_have_foreign_pids |= number == SYS_unshare
+							      ? a[0] & CLONE_NEWPID
+							      : !a[1] || (a[1] & CLONE_NEWPID);
 		return program_call(number, a);
 	case SYS_execve:
 		return exec_for_program(thread, (uint64_t[6]){ AT_FDCWD, a[0], a[1], a[2] });
@@ -158,7 +163,8 @@ bool syscall_for_program(struct thread *thread)
 	long number = (int)registers[RAX];
 	if (number == SYS_rt_sigreturn)
 		return signal_return(thread) != RESULT_RESTART;
-	uint64_t arguments[6] = { registers[RDI], registers[RSI], registers[RDX], registers[R10], registers[R8], registers[R9] };
+	uint64_t arguments[6] = { registers[RDI], registers[RSI], registers[RDX],
+				  registers[R10], registers[R8],  registers[R9] };
 	long result = carry_out(thread, number, arguments);
 	if (result == RESULT_RESTART)
 		return false;

@@ -41,7 +41,8 @@ void text_vformat(char *out, size_t size, const char *format, va_list arguments)
 		if (*format == '%' && *++format == 's')
 			piece = va_arg(arguments, const char *);
 		else if (digits[0] == '%')
-			piece = digits_before(&digits[sizeof(digits) - 1], va_arg(arguments, uint64_t),
+			piece = digits_before(&digits[sizeof(digits) - 1],
+					      va_arg(arguments, uint64_t),
 					      *++format == 'x' ? 16 : 10);
 		while (*piece && out < end)
 			*out++ = *piece++;

@@ -59,7 +59,8 @@ const char *text_after(const char *text, const char *prefix);
 uint64_t text_take_number(const char **text);
 // Knows %s, %lu and %lx. What does not fit is dropped.
 void text_vformat(char *out, size_t size, const char *format, __builtin_va_list arguments);
-__attribute__((format(printf, 3, 4))) void text_format(char *out, size_t size, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void text_format(char *out, size_t size, const char *format,
+						       ...);
 // The path of an open file, or "".
 void descriptor_path(int fd, char *out, size_t size);
 

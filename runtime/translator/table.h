@@ -7,7 +7,7 @@ struct table {
 	struct table_entry {
 		uint64_t key;
 		uint32_t value;
-	} __attribute__((packed, aligned(4))) *entries;
+	} __attribute__((packed, aligned(4))) * entries;
 	uint32_t count, mask;
 };
 

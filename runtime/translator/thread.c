@@ -68,7 +68,8 @@ void thread_update_name(struct thread *thread)
 
 void thread_adopt(struct thread *thread)
 {
-	stack_t stack = { .ss_sp = (void *)(thread->own_stack - STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE };
+	stack_t stack = { .ss_sp = (void *)(thread->own_stack - STACK_SIZE),
+			  .ss_size = SIGNAL_STACK_SIZE };
 	if (failed(system_call(SYS_arch_prctl, ARCH_SET_GS, thread)) ||
 	    failed(system_call(SYS_sigaltstack, &stack)))
 		refuse("the system does not let the translator set up a thread");
@@ -80,7 +81,8 @@ void thread_adopt(struct thread *thread)
 void thread_exit(struct thread *thread, long call, long status)
 {
 	static _Atomic bool unused;
-	_Atomic bool *used = thread->parent_frees_stack ? &unused : &stack_used[thread->stack_index];
+	_Atomic bool *used =
+		thread->parent_frees_stack ? &unused : &stack_used[thread->stack_index];
 	thread_update_name(thread);
 	events_end(&thread->wire);
 	free_stack_and_exit(used, call, status);

@@ -30,7 +30,8 @@ static uint32_t emit_entrance(uint32_t block, enum entrance entrance)
 
 static void add_entrance(uint32_t block, enum entrance entrance)
 {
-	if (entrance == DIRECT || (entrance == DIRECT_LOGGED ? blocks[block].logged_entrance : table_leads_to(entrance, block)))
+	if (entrance == DIRECT || (entrance == DIRECT_LOGGED ? blocks[block].logged_entrance
+							     : table_leads_to(entrance, block)))
 		return;
 	cache_check_room();
 	uint32_t check = emit_entrance(block, entrance);

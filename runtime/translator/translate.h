@@ -10,7 +10,8 @@ uint32_t translate(uint64_t address, enum entrance entrance);
 // Whether coming in this way is an event.
 static inline bool entrance_is_logged(enum entrance entrance, uint32_t block)
 {
-	return entrance == FROM_CALL || entrance == DIRECT_LOGGED || (entrance != DIRECT && blocks[block].starts_function);
+	return entrance == FROM_CALL || entrance == DIRECT_LOGGED ||
+	       (entrance != DIRECT && blocks[block].starts_function);
 }
 
 // A return to the start of a function enters it as a jump does.

@@ -1,10 +1,16 @@
-// The floating-point and vector registers, which hold the program's values while the translator runs.
+// The floating-point and vector registers, which hold the program's values while the translator
+// runs.
 #pragma once
 
 #include "translator/system.h"
 
 // x87 up to AVX-512, in the standard layout of XSAVE.
-enum { VECTOR_FEATURES = 0xff, VECTOR_STATE_SIZE = 2688, VECTOR_HEADER_AT = 512, VECTOR_HEADER_SIZE = 64 };
+enum {
+	VECTOR_FEATURES = 0xff,
+	VECTOR_STATE_SIZE = 2688,
+	VECTOR_HEADER_AT = 512,
+	VECTOR_HEADER_SIZE = 64
+};
 
 struct vector_state {
 	_Alignas(64) uint8_t bytes[VECTOR_STATE_SIZE];

@@ -28,7 +28,10 @@ static uint64_t resolve(const struct library *library, const Elf64_Sym *symbol)
 	static const struct {
 		const char *name;
 		void *function;
-	} imports[] = { { "memcpy", memcpy }, { "memmove", memmove }, { "memset", memset }, { "strlen", strlen } };
+	} imports[] = { { "memcpy", memcpy },
+			{ "memmove", memmove },
+			{ "memset", memset },
+			{ "strlen", strlen } };
 	if (symbol->st_shndx != SHN_UNDEF)
 		return library->base + symbol->st_value;
 	for (size_t i = 0; i < COUNT_OF(imports); i++)
@@ -41,13 +44,16 @@ static uint64_t resolve(const struct library *library, const Elf64_Sym *symbol)
 static void relocate(const struct library *library, uint64_t address, uint64_t size)
 {
 	const Elf64_Rela *entries = (const Elf64_Rela *)(library->base + address);
-	for (const Elf64_Rela *entry = entries; entry < entries + size / sizeof(*entries); entry++) {
+	for (const Elf64_Rela *entry = entries; entry < entries + size / sizeof(*entries);
+	     entry++) {
 		uint64_t *place = (uint64_t *)(library->base + entry->r_offset);
 		uint32_t type = ELF64_R_TYPE(entry->r_info);
 		if (type == R_X86_64_RELATIVE)
 			*place = library->base + entry->r_addend;
-		else if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT)
-			*place = resolve(library, &library->symbols[ELF64_R_SYM(entry->r_info)]) + entry->r_addend;
+		else if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT ||
+			 type == R_X86_64_JUMP_SLOT)
+			*place = resolve(library, &library->symbols[ELF64_R_SYM(entry->r_info)]) +
+				 entry->r_addend;
 		else if (type != R_X86_64_NONE)
 			refuse("%s has a relocation of type %lu", ZYDIS_PATH, (uint64_t)type);
 	}
@@ -125,7 +131,8 @@ void zydis_load(bool can_set_fs_directly)
 {
 	struct elf_file file;
 	int fd = system_call(SYS_open, ZYDIS_PATH, O_RDONLY | O_CLOEXEC);
-	const Elf64_Phdr *dynamic = fd >= 0 && elf_file_read(fd, &file) ? elf_file_segment(&file, PT_DYNAMIC) : NULL;
+	const Elf64_Phdr *dynamic =
+		fd >= 0 && elf_file_read(fd, &file) ? elf_file_segment(&file, PT_DYNAMIC) : NULL;
 	uint64_t base = dynamic ? (uint64_t)own_address_range(file.end) : 0;
 	if (!dynamic || failed(elf_file_map(&file, base, NULL)))
 		refuse("%s, which decodes instructions, cannot be loaded", ZYDIS_PATH);

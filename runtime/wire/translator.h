@@ -41,14 +41,14 @@ enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_V2, WIRE_CPU_V3, WIRE_CPU_V4 };
 // Most blocks add to their own counter and to a clock of instructions. The others, and every
 // change of function, are events.
 enum wire_event_kind {
-	WIRE_RETURN,  // stack: where the return address was
-	WIRE_CALL,    // stack: where the return address is; subject: the block entered
-	WIRE_JUMP,    // into another function. From block 0, it is a return to a function's start
-	WIRE_UNWIND,  // a jump that loaded the stack pointer
-	WIRE_BLOCK,   // it has no clock
-	WIRE_REPEAT,  // a `rep` instruction, with its iterations in place of the clock
-	WIRE_SIGNAL,  // like a call, of the code that the handler returns to
-	WIRE_NOTICE,  // subject: an enum wire_notice
+	WIRE_RETURN, // stack: where the return address was
+	WIRE_CALL,   // stack: where the return address is; subject: the block entered
+	WIRE_JUMP,   // into another function. From block 0, it is a return to a function's start
+	WIRE_UNWIND, // a jump that loaded the stack pointer
+	WIRE_BLOCK,  // it has no clock
+	WIRE_REPEAT, // a `rep` instruction, with its iterations in place of the clock
+	WIRE_SIGNAL, // like a call, of the code that the handler returns to
+	WIRE_NOTICE, // subject: an enum wire_notice
 };
 
 enum wire_notice {
@@ -169,7 +169,8 @@ struct wire_header {
 	// Why the first program did not start: an errno, or -1 with the first message.
 	int32_t start_error;
 	_Atomic uint64_t hermetic_ns, random_words;
-	struct wire_known_cpuid cpuid[2][WIRE_CPUID_LEAVES][WIRE_CPUID_SUBLEAVES]; // basic and extended
+	struct wire_known_cpuid cpuid[2][WIRE_CPUID_LEAVES]
+				     [WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
 	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
 	struct wire_message messages[WIRE_MAX_MESSAGES];

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -91,12 +92,29 @@ static bool read_script_start(const char *path, char *start, size_t size)
 	return got >= 0 && strlen(start) == (size_t)got && start[0] != '\x7f';
 }
 
-// Unlike execvp(), this does not hand a damaged binary to the shell as a script.
-static int execute(char *const *command)
+static int execute_instead(const struct launch *launch, char *path)
 {
+	char start[128];
+	if (access(path, X_OK) != 0 || !read_script_start(path, start, sizeof(start)) ||
+	    text_starts_with(start, "#!"))
+		return launch->run_instead(launch->context, path, launch->command);
+	AUTO_ARRAY ARRAY(char *) words = { 0 };
+	array_push(&words, "/bin/sh");
+	array_push(&words, path);
+	for (char *const *word = launch->command; *word;)
+		array_push(&words, *++word);
+	return launch->run_instead(launch->context, words.items[0], words.items);
+}
+
+// Unlike execvp(), this does not hand a damaged binary to the shell as a script.
+static int execute(const struct launch *launch)
+{
+	char *const *command = launch->command;
 	AUTO_FREE char *path = find_program(command[0]);
 	if (!path)
 		return ENOENT;
+	if (launch->run_instead)
+		return execute_instead(launch, path);
 	execv(path, command);
 	int os_code = errno;
 	char start[128];
@@ -122,7 +140,7 @@ static _Noreturn void run_child(const struct launch *launch, int gate, const sig
 		sigaction(number, &first_actions[number], NULL);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	launch_apply(launch);
-	int os_code = execute(launch->command);
+	int os_code = execute(launch);
 	send(gate, &os_code, sizeof(os_code), MSG_NOSIGNAL);
 	_exit(STATUS_CANNOT_EXECUTE);
 }
@@ -196,6 +214,14 @@ static struct error *explain_failure(const char *name, int os_code)
 	return error_os(is_folder ? EISDIR : os_code, "cannot run %s", name);
 }
 
+struct error *child_fail(struct child *child, int os_code)
+{
+	child_wait(child);
+	child->exec_failed = true;
+	child->status = os_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+	return explain_failure(child->command[0], os_code);
+}
+
 struct error *child_start(struct child *child)
 {
 	child->started = true;
@@ -205,12 +231,7 @@ struct error *child_start(struct child *child)
 	    TEMP_FAILURE_RETRY(read(child->gate, &os_code, sizeof(os_code))) != sizeof(os_code))
 		os_code = 0;
 	fd_close(&child->gate);
-	if (!os_code)
-		return NULL;
-	child_wait(child);
-	child->exec_failed = true;
-	child->status = os_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
-	return explain_failure(child->command[0], os_code);
+	return os_code ? child_fail(child, os_code) : NULL;
 }
 
 static uint64_t timeval_to_ns(struct timeval time)

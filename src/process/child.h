@@ -15,6 +15,9 @@ struct launch {
 	char *const *command;
 	char *const *variables; // NAME=VALUE to set, or NAME to unset; ends with NULL
 	const char *folder;
+	// Takes the place of execv(), and returns an errno.
+	int (*run_instead)(const void *context, const char *path, char *const *command);
+	const void *context;
 };
 
 // For a forked child: takes on the environment and the folder.
@@ -37,6 +40,8 @@ struct child {
 struct error *child_prepare(const struct launch *launch, struct child **out);
 // Lets it exec, and reports if that fails.
 struct error *child_start(struct child *child);
+// For a child that has ended because its `run_instead` found that it cannot run the program.
+struct error *child_fail(struct child *child, int os_code);
 // Collects its status if it has ended.
 bool child_poll(struct child *child);
 // No thread of ours may be tracing it.

@@ -1,6 +1,6 @@
 #include "recording/stack_builder.h"
 
-static uint32_t add_location(struct stack_builder *builder, struct location location)
+uint32_t stack_builder_location(struct stack_builder *builder, struct location location)
 {
 	array_extend(&builder->locations, (size_t)location.module + 1);
 	uint32_t *id = map_slot(&builder->locations.items[location.module], location.address);
@@ -25,7 +25,7 @@ uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,
 				continue;
 			}
 		}
-		struct stack_node node = { parent, add_location(builder, frames[count]) };
+		struct stack_node node = { parent, stack_builder_location(builder, frames[count]) };
 		if (parent + 1 == rec->stacks.count) {
 			parent = array_push(&rec->stacks, node);
 			continue;

@@ -10,6 +10,7 @@ struct stack_builder {
 	struct map children;	     // by parent and location
 };
 
+uint32_t stack_builder_location(struct stack_builder *builder, struct location location);
 // The stack that continues `parent`, a stack or an enum stack_end, with these innermost-first
 // frames.
 uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,

@@ -34,8 +34,8 @@ struct graph_context {
 };
 
 enum frame_flag {
-	FRAME_IS_CALL = 1,	 // it counts as one
-	FRAME_IS_TAIL = 2,	 // it returns along with the frame below
+	FRAME_IS_CALL = 1, // it counts as one
+	FRAME_IS_TAIL = 2, // it returns along with the frame below
 	FRAME_IS_STUB = 4,
 	FRAME_CAME_BY_STUB = 8,
 	FRAME_STARTS_STACK = 16, // a coroutine's
@@ -79,8 +79,10 @@ void call_graph_release(struct call_graph *graph);
 void call_graph_inherit(struct call_graph *graph, const struct call_graph *parent);
 
 // The edge from the end of a block, or from the system if that is 0.
-uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_place entry, bool is_stub);
-struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block, uint32_t subject);
+uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_place entry,
+			 bool is_stub);
+struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
+					   uint32_t subject);
 void call_graph_find_context(struct call_graph *graph, uint32_t edge);
 void call_graph_grow_stack(struct call_graph *graph);
 
@@ -89,7 +91,8 @@ static inline bool call_graph_is_counting(const struct call_graph *graph)
 	return graph->counts_all || graph->open_regions;
 }
 
-static inline struct graph_target call_graph_target(struct call_graph *graph, uint32_t site_block, uint32_t subject)
+static inline struct graph_target call_graph_target(struct call_graph *graph, uint32_t site_block,
+						    uint32_t subject)
 {
 	struct graph_target *last = &graph->blocks[site_block].last_target;
 	if (__builtin_expect(last->subject != subject || !last->edge, false))
@@ -98,22 +101,26 @@ static inline struct graph_target call_graph_target(struct call_graph *graph, ui
 }
 
 // The same for the site of an edge that leads to a stub, and a subject that the stub jumps to.
-static inline struct graph_target call_graph_forward(struct call_graph *graph, uint32_t edge, uint32_t subject)
+static inline struct graph_target call_graph_forward(struct call_graph *graph, uint32_t edge,
+						     uint32_t subject)
 {
 	struct graph_target target = graph->edges.items[edge].forwarded;
 	if (target.subject != subject || !target.edge) {
-		target = call_graph_find_target(graph, graph->edges.items[edge].site_block, subject);
+		target =
+			call_graph_find_target(graph, graph->edges.items[edge].site_block, subject);
 		graph->edges.items[edge].forwarded = target;
 	}
 	return target;
 }
 
-static inline uint32_t call_graph_function_of(const struct call_graph *graph, const struct graph_frame *frame)
+static inline uint32_t call_graph_function_of(const struct call_graph *graph,
+					      const struct graph_frame *frame)
 {
 	return graph->edges.items[frame->edge].function;
 }
 
-__attribute__((always_inline)) static inline void call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
+__attribute__((always_inline)) static inline void
+call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
 {
 	struct graph_edge *edge = &graph->edges.items[edge_id];
 	struct graph_function *function = &graph->functions.items[edge->function];
@@ -127,9 +134,11 @@ __attribute__((always_inline)) static inline void call_graph_open(struct call_gr
 	if (__builtin_expect(!graph->counts_all, false)) {
 		graph->open_regions += function->is_region;
 		graph->entered_region |= function->is_region;
-		flags = (graph->open_regions ? flags : flags & ~FRAME_IS_CALL) | (function->is_region ? FRAME_IS_REGION : 0);
+		flags = (graph->open_regions ? flags : flags & ~FRAME_IS_CALL) |
+			(function->is_region ? FRAME_IS_REGION : 0);
 	}
-	*++graph->top = (struct graph_frame){ stack, edge_id, edge->last_context, flags, graph->now };
+	*++graph->top =
+		(struct graph_frame){ stack, edge_id, edge->last_context, flags, graph->now };
 }
 
 __attribute__((always_inline)) static inline void call_graph_close(struct call_graph *graph)

@@ -8,7 +8,8 @@
 #include "collect/count/translator_launch.h"
 #include "process/installed.h"
 
-const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3", "x86-64-v4" };
+const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
+							   "x86-64-v4" };
 const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction" };
 
 _Static_assert((int)CPU_V2 == WIRE_CPU_V2 && (int)CPU_V4 == WIRE_CPU_V4, "both are in one order");
@@ -23,12 +24,14 @@ static void describe_method(struct run *run)
 	recording_add_fact(rec, "engine", "translator");
 	recording_add_fact(rec, "cpu_profile", cpu_profile_names[options->cpu]);
 	recording_set_number(rec, "hermetic", options->hermetic);
-	recording_add_fact(rec, "contexts", options->contexts == CONTEXTS_INSTRUCTION ? "instruction" : "function");
+	recording_add_fact(rec, "contexts",
+			   options->contexts == CONTEXTS_INSTRUCTION ? "instruction" : "function");
 	if (options->region)
 		recording_add_fact(rec, "region", options->region);
 	run->header->cpu = options->cpu;
 	run->header->hermetic = options->hermetic;
-	run->header->logs_every_block = options->region || options->contexts == CONTEXTS_INSTRUCTION;
+	run->header->logs_every_block =
+		options->region || options->contexts == CONTEXTS_INSTRUCTION;
 }
 
 static void pass_on_messages(struct run *run)
@@ -47,14 +50,25 @@ static void describe_limits(struct run *run)
 {
 	struct recording *rec = run->rec;
 	if (run->options->region && !run->entered_region)
-		run_report_gap(run, "no function or marked region named '%s' was entered. A function that is inlined or has no symbol cannot be a region",
-			       run->options->region);
+		run_report_gap(
+			run,
+			"no function or marked region named '%s' was entered. A function that is inlined or has no symbol cannot be a region",
+			run->options->region);
 	if (run->survivors)
-		recording_add_note(rec, "The count ended with the command, while %" PRIu32 " of its processes ran on.", run->survivors);
+		recording_add_note(rec,
+				   "The count ended with the command, while %" PRIu32
+				   " of its processes ran on.",
+				   run->survivors);
 	if (run->unmatched_returns)
-		recording_add_note(rec, "%" PRIu64 " returns matched no call, so some callers may be wrong. Self costs are exact.", run->unmatched_returns);
+		recording_add_note(
+			rec,
+			"%" PRIu64
+			" returns matched no call, so some callers may be wrong. Self costs are exact.",
+			run->unmatched_returns);
 	if (run->cut_instructions && run->options->contexts == CONTEXTS_AUTO)
-		recording_add_note(rec, "There were too many calling contexts to keep cheaply, so trees and flame graphs lack some. Tables are exact. Keep all with --contexts function.");
+		recording_add_note(
+			rec,
+			"There were too many calling contexts to keep cheaply, so trees and flame graphs lack some. Tables are exact. Keep all with --contexts function.");
 }
 
 static void describe_end(struct run *run, const struct child *child)
@@ -63,7 +77,9 @@ static void describe_end(struct run *run, const struct child *child)
 	pass_on_messages(run);
 	describe_limits(run);
 	for (size_t name = 1; name < run->marked_instructions.count; name++) {
-		AUTO_FREE char *text = string_format("%" PRIu64 " %s", run->marked_instructions.items[name], intern_get(&run->mark_names, name).bytes);
+		AUTO_FREE char *text =
+			string_format("%" PRIu64 " %s", run->marked_instructions.items[name],
+				      intern_get(&run->mark_names, name).bytes);
 		recording_add_fact(rec, "marked_region", text);
 	}
 	if (run->is_incomplete)
@@ -81,7 +97,9 @@ static struct error *explain_refusal(const struct wire_header *header, struct ch
 		return child_fail(child, header->start_error);
 	child->status = STATUS_OWN_FAILURE;
 	return error_advise(error_new("%.*s", WIRE_TEXT_SIZE, header->messages[0].text),
-			    header->cpu ? "choose another --cpu, or another program" : "try --engine callgrind, or sample it with `sear record`");
+			    header->cpu
+				    ? "choose another --cpu, or another program"
+				    : "try --engine callgrind, or sample it with `sear record`");
 }
 
 static struct error *run_to_end(struct run *run, struct child *child)
@@ -116,11 +134,14 @@ struct error *count_program(const struct counter_options *options, const struct 
 {
 	*status = STATUS_OWN_FAILURE;
 #ifndef __x86_64__
-	return error_advise(error_new("the translator runs on x86-64 only"), "choose another --engine");
+	return error_advise(error_new("the translator runs on x86-64 only"),
+			    "choose another --engine");
 #endif
 	AUTO_FREE char *translator = NULL;
-	struct translator_launch how = { .hermetic = options->hermetic, .variables = launch->variables };
-	struct run run = { options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec, .stacks.rec = rec, .files.rec = rec };
+	struct translator_launch how = { .hermetic = options->hermetic,
+					 .variables = launch->variables };
+	struct run run = { options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec,
+			   .stacks.rec = rec, .files.rec = rec };
 	struct error *err = installed_file_find("sear-translator", &translator);
 	if (!err)
 		err = segment_create(&how.segment, &run.header);

@@ -42,7 +42,8 @@ static void follow_child(struct replay *replay, uint32_t slot, bool is_process);
 
 static text_id name_of(struct run *run, const struct wire_thread *wire)
 {
-	return intern_bytes(&run->rec->strings, wire->name, strnlen(wire->name, sizeof(wire->name)));
+	return intern_bytes(&run->rec->strings, wire->name,
+			    strnlen(wire->name, sizeof(wire->name)));
 }
 
 // It gets its row when its pid is known. This needs the lock.
@@ -51,17 +52,24 @@ static uint32_t process_row(struct follower *follower)
 	struct run *run = follower->run;
 	struct followed_process *process = follower->process;
 	if (!process->row)
-		process->row = array_push(&run->rec->processes, (struct process){ follower->wire->pid, process->parent_row,
-										  name_of(run, follower->wire), follower->start_ns });
+		process->row = array_push(
+			&run->rec->processes,
+			(struct process){ follower->wire->pid, process->parent_row,
+					  name_of(run, follower->wire), follower->start_ns });
 	return process->row;
 }
 
 // It takes the image. `maker` is NULL for the first.
-static struct follower *follower_new(struct run *run, uint32_t slot, struct code_image *image, struct follower *maker, bool is_process)
+static struct follower *follower_new(struct run *run, uint32_t slot, struct code_image *image,
+				     struct follower *maker, bool is_process)
 {
 	struct follower *follower = NEW(struct follower);
-	*follower = (struct follower){ .run = run, .image = image, .slot = slot, .wire = wire_thread_at(run->header, slot),
-				       .process = is_process ? NEW(struct followed_process) : maker->process,
+	*follower = (struct follower){ .run = run,
+				       .image = image,
+				       .slot = slot,
+				       .wire = wire_thread_at(run->header, slot),
+				       .process = is_process ? NEW(struct followed_process)
+							     : maker->process,
 				       .start_ns = clock_now_ns() - run->start_ns };
 	replay_init(&follower->replay, run, image);
 	follower->replay.on_child = follow_child;
@@ -106,8 +114,9 @@ static void follow_child(struct replay *replay, uint32_t slot, bool is_process)
 	struct follower *parent = (struct follower *)replay;
 	struct run *run = parent->run;
 	uint32_t image_slot = wire_thread_at(run->header, slot)->image;
-	struct code_image *image = image_slot == code_image_slot(parent->image) ? code_image_share(parent->image)
-										  : code_image_new(run->header, image_slot, parent->image);
+	struct code_image *image = image_slot == code_image_slot(parent->image)
+					   ? code_image_share(parent->image)
+					   : code_image_new(run->header, image_slot, parent->image);
 	struct follower *child = follower_new(run, slot, image, parent, is_process);
 	if (is_process)
 		replay_inherit(&child->replay, replay);
@@ -144,8 +153,10 @@ static void read_events(struct follower *follower, uint64_t end)
 		follower->consumed = follower->is_damaged ? end : follower->consumed;
 	}
 	while (follower->consumed < end) {
-		size_t count = MIN(end - follower->consumed, WIRE_SEGMENT_EVENTS - follower->consumed % WIRE_SEGMENT_EVENTS);
-		replay_events(&follower->replay, wire_ring(wire) + follower->consumed % WIRE_RING_EVENTS, count);
+		size_t count = MIN(end - follower->consumed,
+				   WIRE_SEGMENT_EVENTS - follower->consumed % WIRE_SEGMENT_EVENTS);
+		replay_events(&follower->replay,
+			      wire_ring(wire) + follower->consumed % WIRE_RING_EVENTS, count);
 		follower->consumed += count;
 		atomic_store_explicit(&wire->consumed, follower->consumed, memory_order_release);
 	}
@@ -179,7 +190,9 @@ static bool read_until_gone(struct follower *follower)
 			look_at_quiet_thread(follower);
 		else
 			read_events(follower, wire->published);
-		is_quiet = syscall(SYS_futex, &wire->doorbell, FUTEX_WAIT, doorbell, &patience) != 0 && errno == ETIMEDOUT;
+		is_quiet =
+			syscall(SYS_futex, &wire->doorbell, FUTEX_WAIT, doorbell, &patience) != 0 &&
+			errno == ETIMEDOUT;
 	}
 }
 
@@ -190,7 +203,9 @@ static uint32_t add_thread_row(struct follower *follower, bool has_ended)
 	uint64_t end_ns = has_ended ? clock_now_ns() - run->start_ns : 0;
 	pthread_mutex_lock(&run->lock);
 	uint32_t process = process_row(follower);
-	uint32_t row = array_push(&run->rec->threads, (struct thread){ wire->tid, process, name_of(run, wire), follower->start_ns, end_ns });
+	uint32_t row = array_push(&run->rec->threads,
+				  (struct thread){ wire->tid, process, name_of(run, wire),
+						   follower->start_ns, end_ns });
 	run->rec->processes.items[process].end_ns = end_ns;
 	if (wire->tid == wire->pid)
 		run->rec->processes.items[process].name = name_of(run, wire);
@@ -217,7 +232,11 @@ static struct follower *follow_to_end(struct follower *follower)
 	if (successor--) {
 		follower->process->was_replaced = true;
 		successor %= WIRE_MAX_THREADS;
-		next = follower_new(run, successor, code_image_new(run->header, wire_thread_at(run->header, successor)->image, NULL), follower, true);
+		next = follower_new(run, successor,
+				    code_image_new(run->header,
+						   wire_thread_at(run->header, successor)->image,
+						   NULL),
+				    follower, true);
 		next->process->parent_row = follower->process->parent_row;
 	}
 	if (row)
@@ -238,7 +257,8 @@ static void *follow(void *argument)
 struct error *followers_start(struct run *run)
 {
 	// The first translator finds every slot free.
-	int os_code = launch_follower(follower_new(run, 0, code_image_new(run->header, 0, NULL), NULL, true));
+	int os_code = launch_follower(
+		follower_new(run, 0, code_image_new(run->header, 0, NULL), NULL, true));
 	return os_code ? error_os(os_code, "cannot start a thread") : NULL;
 }
 
@@ -247,7 +267,8 @@ void followers_stop(struct run *run)
 	run->header->is_ending = true;
 	pthread_mutex_lock(&run->lock);
 	struct follower *follower;
-	LIST_FOREACH(follower, &followers, link) {
+	LIST_FOREACH(follower, &followers, link)
+	{
 		follower->wire->doorbell++;
 		syscall(SYS_futex, &follower->wire->doorbell, FUTEX_WAKE, 1);
 	}

@@ -10,7 +10,8 @@ void odd_flow_release(struct odd_flow *flow)
 	map_release(&flow->parked_ids);
 }
 
-static void park(struct odd_flow *flow, const struct graph_frame *first, const struct graph_frame *last)
+static void park(struct odd_flow *flow, const struct graph_frame *first,
+		 const struct graph_frame *last)
 {
 	array_extend(&flow->parked, 1);
 	uint32_t *id = map_slot(&flow->parked_ids, last->stack);
@@ -33,9 +34,11 @@ static bool resume(struct odd_flow *flow, struct call_graph *graph, uint32_t sta
 	return true;
 }
 
-static void close_above(struct odd_flow *flow, struct call_graph *graph, const struct graph_frame *kept)
+static void close_above(struct odd_flow *flow, struct call_graph *graph,
+			const struct graph_frame *kept)
 {
-	for (const struct graph_frame *last = graph->top; graph->top > kept; call_graph_close(graph)) {
+	for (const struct graph_frame *last = graph->top; graph->top > kept;
+	     call_graph_close(graph)) {
 		if (graph->top->flags & FRAME_STARTS_STACK) {
 			park(flow, graph->top, last);
 			last = graph->top - 1;
@@ -68,10 +71,12 @@ static void tail_call(struct call_graph *graph, struct graph_target target, uint
 {
 	struct graph_edge *edge = &graph->edges.items[target.edge];
 	const struct graph_frame *frame = graph->top;
-	while (call_graph_function_of(graph, frame) != edge->function && (frame->flags & FRAME_IS_TAIL))
+	while (call_graph_function_of(graph, frame) != edge->function &&
+	       (frame->flags & FRAME_IS_TAIL))
 		frame--;
 	if (call_graph_function_of(graph, frame) != edge->function) {
-		call_graph_open(graph, target.edge, graph->top->stack, flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0));
+		call_graph_open(graph, target.edge, graph->top->stack,
+				flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0));
 		return;
 	}
 	while (graph->top > frame)
@@ -91,28 +96,33 @@ static void look_through(struct call_graph *graph, uint32_t subject, uint32_t fl
 	if (stub.flags & FRAME_IS_TAIL)
 		tail_call(graph, target, flags);
 	else
-		call_graph_open(graph, target.edge, stub.stack, flags | FRAME_IS_CALL | (stub.flags & FRAME_STARTS_STACK));
+		call_graph_open(graph, target.edge, stub.stack,
+				flags | FRAME_IS_CALL | (stub.flags & FRAME_STARTS_STACK));
 }
 
-void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack)
+void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
+		   uint32_t subject, uint32_t stack)
 {
 	if (graph->top->flags & FRAME_IS_STUB) {
 		look_through(graph, subject, FRAME_CAME_BY_STUB);
 		return;
 	}
-	struct graph_target target = call_graph_target(graph, site_block ? site_block : flow->last_return_block, subject);
+	struct graph_target target = call_graph_target(
+		graph, site_block ? site_block : flow->last_return_block, subject);
 	if (!site_block && flow->last_return_was_unmatched) {
 		flow->unmatched_returns--;
 		flow->last_return_was_unmatched = false;
 		call_graph_open(graph, target.edge, stack, FRAME_IS_CALL | FRAME_STARTS_STACK);
 	} else if (target.is_in_function && graph->top > graph->frames &&
-		   (site_block || graph->edges.items[target.edge].function != call_graph_function_of(graph, graph->top))) {
+		   (site_block || graph->edges.items[target.edge].function !=
+					  call_graph_function_of(graph, graph->top))) {
 		tail_call(graph, target, 0);
 	}
 }
 
 // The innermost frame whose part of the stack holds this address and that has a callee, or NULL.
-static const struct graph_frame *frame_around(const struct call_graph *graph, uint32_t stack, uint32_t max_distance)
+static const struct graph_frame *frame_around(const struct call_graph *graph, uint32_t stack,
+					      uint32_t max_distance)
 {
 	for (const struct graph_frame *callee = graph->top; callee > graph->frames + 1; callee--) {
 		const struct graph_frame *frame = callee - 1;
@@ -123,7 +133,8 @@ static const struct graph_frame *frame_around(const struct call_graph *graph, ui
 	return NULL;
 }
 
-void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack)
+void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
+		     uint32_t subject, uint32_t stack)
 {
 	struct graph_target target = call_graph_target(graph, site_block, subject);
 	if (graph->top->stack == stack) {
@@ -136,16 +147,19 @@ void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t s
 	if (target.is_entry && graph->top == graph->frames + 1) {
 		// The loader hands over to the program.
 		call_graph_close(graph);
-		call_graph_open(graph, call_graph_target(graph, 0, subject).edge, NEVER_RETURNS, FRAME_IS_CALL);
+		call_graph_open(graph, call_graph_target(graph, 0, subject).edge, NEVER_RETURNS,
+				FRAME_IS_CALL);
 		return;
 	}
 	bool starts_function = target.is_entry && target.is_in_function;
 	if (!return_through(flow, graph, stack - ADDRESS_SIZE)) {
-		// A landing pad can start the cold part of a function, and a coroutine's stack can be
-		// a local array.
-		const struct graph_frame *frame = frame_around(graph, stack, starts_function ? MAX_ARGUMENT_BYTES : INT32_MAX);
+		// A landing pad can start the cold part of a function, and a coroutine's stack can
+		// be a local array.
+		const struct graph_frame *frame = frame_around(
+			graph, stack, starts_function ? MAX_ARGUMENT_BYTES : INT32_MAX);
 		if (!frame) {
-			call_graph_open(graph, target.edge, stack, FRAME_STARTS_STACK | (starts_function ? FRAME_IS_CALL : 0));
+			call_graph_open(graph, target.edge, stack,
+					FRAME_STARTS_STACK | (starts_function ? FRAME_IS_CALL : 0));
 			return;
 		}
 		close_above(flow, graph, frame);
@@ -158,7 +172,8 @@ void odd_flow_signal(struct call_graph *graph, uint32_t restorer, uint32_t stack
 {
 	// Its unwind data starts a byte early, outside of its symbol.
 	code_place entry = code_image_block(graph->image, restorer).start;
-	call_graph_open(graph, call_graph_edge(graph, 0, entry, false), stack + ADDRESS_SIZE, FRAME_IS_CALL);
+	call_graph_open(graph, call_graph_edge(graph, 0, entry, false), stack + ADDRESS_SIZE,
+			FRAME_IS_CALL);
 }
 
 void odd_flow_signal_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)

@@ -23,8 +23,10 @@ void odd_flow_release(struct odd_flow *flow);
 
 // A return that does not belong to the innermost call.
 void odd_flow_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack);
-void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack);
-void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block, uint32_t subject, uint32_t stack);
+void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
+		   uint32_t subject, uint32_t stack);
+void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
+		     uint32_t subject, uint32_t stack);
 void odd_flow_signal(struct call_graph *graph, uint32_t restorer, uint32_t stack);
 void odd_flow_signal_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack);
 

@@ -67,7 +67,8 @@ static void count_with_care(struct replay *replay, uint32_t block, uint32_t leng
 		graph->blocks[block].count += times;
 }
 
-static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t block_id, uint32_t detail)
+static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t block_id,
+			uint32_t detail)
 {
 	struct call_graph *graph = &replay->graph;
 	switch (notice) {
@@ -103,7 +104,8 @@ void replay_catch_up(struct replay *replay, uint64_t clock)
 	replay->graph.now += elapsed;
 }
 
-__attribute__((noinline)) static void take_other_event(struct replay *replay, struct wire_event event)
+__attribute__((noinline)) static void take_other_event(struct replay *replay,
+						       struct wire_event event)
 {
 	struct call_graph *graph = &replay->graph;
 	uint32_t block = wire_site_block(event.site);
@@ -121,7 +123,8 @@ __attribute__((noinline)) static void take_other_event(struct replay *replay, st
 		take_notice(replay, subject, block, event.stack);
 }
 
-__attribute__((always_inline)) static inline void take_event(struct replay *replay, struct wire_event event, bool needs_care)
+__attribute__((always_inline)) static inline void
+take_event(struct replay *replay, struct wire_event event, bool needs_care)
 {
 	struct call_graph *graph = &replay->graph;
 	enum wire_event_kind kind = wire_site_kind(event.site);
@@ -138,16 +141,20 @@ __attribute__((always_inline)) static inline void take_event(struct replay *repl
 	if (kind == WIRE_RETURN) {
 		replay->flow.last_return_block = block;
 		replay->flow.last_return_was_unmatched = false;
-		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames, true))
+		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames,
+				     true))
 			close_with_tail_callers(graph);
 		else
 			odd_flow_return(&replay->flow, graph, event.stack);
 	} else if (kind == WIRE_CALL) {
 		// If this call overwrites the last one's return address, that one is over.
-		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames, false))
+		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames,
+				     false))
 			close_with_tail_callers(graph);
 		uint32_t stack = graph->top == graph->frames ? NEVER_RETURNS : event.stack;
-		call_graph_open(graph, call_graph_target(graph, block, wire_event_subject(&event)).edge, stack, FRAME_IS_CALL);
+		call_graph_open(graph,
+				call_graph_target(graph, block, wire_event_subject(&event)).edge,
+				stack, FRAME_IS_CALL);
 	} else if (kind != WIRE_BLOCK) {
 		take_other_event(replay, event);
 	}

@@ -30,16 +30,22 @@ static void add_block(struct results *results, struct executed_block executed)
 static int by_context_and_start(const void *left, const void *right)
 {
 	const struct executed_block *a = left, *b = right;
-	return a->context != b->context ? COMPARE(a->context, b->context) : COMPARE(a->start, b->start);
+	return a->context != b->context ? COMPARE(a->context, b->context)
+					: COMPARE(a->start, b->start);
 }
 
-static void gather_blocks(struct results *results, const struct replay *replay, const uint64_t *counters)
+static void gather_blocks(struct results *results, const struct replay *replay,
+			  const uint64_t *counters)
 {
 	uint32_t count = code_image_block_count(results->graph->image);
 	for (uint32_t id = 1; id < count; id++)
-		add_block(results, (struct executed_block){ .id = id, .count = counters[id] + results->graph->blocks[id].count });
+		add_block(results,
+			  (struct executed_block){ .id = id,
+						   .count = counters[id] +
+							    results->graph->blocks[id].count });
 	array_for_each (detail, &replay->details)
-		add_block(results, (struct executed_block){ detail->context, detail->block, 0, detail->count, detail->iterations });
+		add_block(results, (struct executed_block){ detail->context, detail->block, 0,
+							    detail->count, detail->iterations });
 	array_sort(&results->blocks, by_context_and_start);
 }
 
@@ -57,7 +63,9 @@ static uint32_t location_id(struct results *results, code_place place)
 static code_place entry_of(const struct results *results, uint32_t context)
 {
 	const struct call_graph *graph = results->graph;
-	return graph->functions.items[graph->edges.items[graph->contexts.items[context].edge].function].entry;
+	return graph->functions
+		.items[graph->edges.items[graph->contexts.items[context].edge].function]
+		.entry;
 }
 
 // Where sites are told apart, a context's stack leaves out its own function.
@@ -71,7 +79,8 @@ static uint32_t stack_of_context(struct results *results, uint32_t id)
 	if (context->parent < FIRST_CONTEXT)
 		return parent;
 	uint32_t site = graph->edges.items[context->edge].site;
-	return stack_on(results, parent, site ? graph->sites.items[site] : entry_of(results, context->parent));
+	return stack_on(results, parent,
+			site ? graph->sites.items[site] : entry_of(results, context->parent));
 }
 
 static void write_contexts(struct results *results)
@@ -93,10 +102,15 @@ static void write_contexts(struct results *results)
 			continue;
 		uint32_t stack = results->stacks[id] = stack_of_context(results, id);
 		if (!graph->tells_sites_apart && (context->calls || context->self))
-			writer_add_event(results->run->writer, STREAM_CONTEXTS, (uint64_t[]){ results->thread, stack, context->calls, context->self });
+			writer_add_event(results->run->writer, STREAM_CONTEXTS,
+					 (uint64_t[]){ results->thread, stack, context->calls,
+						       context->self });
 		else if (context->calls)
-			writer_add_event(results->run->writer, STREAM_INSTRUCTIONS,
-					 (uint64_t[]){ results->thread, stack_on(results, stack, entry_of(results, id)), context->calls, 0, 0 });
+			writer_add_event(
+				results->run->writer, STREAM_INSTRUCTIONS,
+				(uint64_t[]){ results->thread,
+					      stack_on(results, stack, entry_of(results, id)),
+					      context->calls, 0, 0 });
 	}
 }
 
@@ -115,13 +129,18 @@ struct window {
 
 static void write_window_up_to(struct results *results, struct window *window, code_place end)
 {
-	uint32_t parent = results->graph->tells_sites_apart ? results->stacks[window->context] : STACK_CUT_NO_CALLERS;
-	for (end = MIN(end, window->end); window->start < end; window->start++, window->location.address++) {
+	uint32_t parent = results->graph->tells_sites_apart ? results->stacks[window->context]
+							    : STACK_CUT_NO_CALLERS;
+	for (end = MIN(end, window->end); window->start < end;
+	     window->start++, window->location.address++) {
 		__auto_type sum = &window->sums[window->start % WINDOW_SIZE];
 		if (!sum->count && !sum->iterations)
 			continue;
-		uint32_t stack = stack_builder_add(&results->run->stacks, parent, &window->location, 1);
-		writer_add_event(results->run->writer, STREAM_INSTRUCTIONS, (uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });
+		uint32_t stack =
+			stack_builder_add(&results->run->stacks, parent, &window->location, 1);
+		writer_add_event(
+			results->run->writer, STREAM_INSTRUCTIONS,
+			(uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });
 		sum->count = sum->iterations = 0;
 	}
 }
@@ -130,7 +149,9 @@ static void write_instructions(struct results *results)
 {
 	struct window window = { 0 };
 	array_for_each (executed, &results->blocks) {
-		write_window_up_to(results, &window, executed->context == window.context ? executed->start : UINT64_MAX);
+		write_window_up_to(results, &window,
+				   executed->context == window.context ? executed->start
+								       : UINT64_MAX);
 		if (window.start == window.end) {
 			window.start = window.end = executed->start;
 			window.context = executed->context;
@@ -140,7 +161,8 @@ static void write_instructions(struct results *results)
 		code_place place = executed->start;
 		for (int i = 0; i < block.length; place += block.sizes[i++] % 16) {
 			window.sums[place % WINDOW_SIZE].count += executed->count;
-			window.sums[place % WINDOW_SIZE].iterations += i + 1 == block.length ? executed->iterations : 0;
+			window.sums[place % WINDOW_SIZE].iterations +=
+				i + 1 == block.length ? executed->iterations : 0;
 			window.end = MAX(window.end, place + 1);
 		}
 	}
@@ -152,10 +174,16 @@ static void write_edges(struct results *results)
 	const struct call_graph *graph = results->graph;
 	array_for_each (edge, &graph->edges)
 		if (edge->calls || edge->inclusive)
-			writer_add_event(results->run->writer, STREAM_EDGES,
-					 (uint64_t[]){ results->thread, edge->site ? location_id(results, graph->sites.items[edge->site]) : 0,
-						       location_id(results, graph->functions.items[edge->function].entry), edge->calls,
-						       edge->inclusive, edge->outermost });
+			writer_add_event(
+				results->run->writer, STREAM_EDGES,
+				(uint64_t[]){
+					results->thread,
+					edge->site ? location_id(results,
+								 graph->sites.items[edge->site])
+						   : 0,
+					location_id(results,
+						    graph->functions.items[edge->function].entry),
+					edge->calls, edge->inclusive, edge->outermost });
 }
 
 static void add_to_run(const struct results *results, const struct replay *replay)
@@ -165,7 +193,8 @@ static void add_to_run(const struct results *results, const struct replay *repla
 	run->unmatched_returns += replay->flow.unmatched_returns;
 	run->entered_region |= replay->graph.entered_region;
 	for (size_t id = 1; id < replay->marks.count; id++) {
-		uint32_t name = intern_text(&run->mark_names, intern_get(&replay->mark_names, id).bytes);
+		uint32_t name =
+			intern_text(&run->mark_names, intern_get(&replay->mark_names, id).bytes);
 		array_extend(&run->marked_instructions, (size_t)name + 1);
 		run->marked_instructions.items[name] += replay->marks.items[id].instructions;
 	}
@@ -182,7 +211,8 @@ void results_write(struct replay *replay, const uint64_t *counters, uint32_t thr
 	results.stacks = must_zalloc(replay->graph.contexts.count, sizeof(*results.stacks));
 
 	pthread_mutex_lock(&results.run->lock);
-	// Locations are smallest in the file, and quickest to name, in the order of their addresses.
+	// Locations are smallest in the file, and quickest to name, in the order of their
+	// addresses.
 	if (!replay->graph.tells_sites_apart)
 		write_instructions(&results);
 	write_contexts(&results);

@@ -15,13 +15,17 @@ static struct code_file *open_file(struct run *run, uint32_t module)
 	if (!module)
 		return code_files_add(&run->files, "[anonymous]", -1, &(struct stat){ 0 });
 	const struct wire_module *seen = &run->header->modules[module];
-	AUTO_FREE char *path = string_copy_n(run->header->module_paths[module], strnlen(run->header->module_paths[module], WIRE_PATH_SIZE));
+	AUTO_FREE char *path =
+		string_copy_n(run->header->module_paths[module],
+			      strnlen(run->header->module_paths[module], WIRE_PATH_SIZE));
 	struct stat identity = { 0 };
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd >= 0 && (fstat(fd, &identity) != 0 || identity.st_ino != seen->inode || (uint64_t)identity.st_size != seen->size ||
+	if (fd >= 0 && (fstat(fd, &identity) != 0 || identity.st_ino != seen->inode ||
+			(uint64_t)identity.st_size != seen->size ||
 			timespec_to_ns(identity.st_mtim) != seen->mtime_ns))
 		fd_close(&fd);
-	return code_files_add(&run->files, *path ? path : "[unknown file]", fd_take(&fd), &identity);
+	return code_files_add(&run->files, *path ? path : "[unknown file]", fd_take(&fd),
+			      &identity);
 }
 
 static struct run_module *module_at(struct run *run, uint32_t index)
@@ -60,14 +64,18 @@ static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
 		buffer_format(&name, "%s", symbol);
 	fold_name(&folded, symbol, buffer_text(&name));
 	const char *source_name = buffer_text(&folded);
-	return text_equal(symbol, wanted) || text_equal(buffer_text(&name), wanted) || text_equal(source_name, wanted) ||
-	       (text_ends_with(source_name, wanted) && strchr(":.", source_name[folded.count - strlen(wanted) - 1]));
+	return text_equal(symbol, wanted) || text_equal(buffer_text(&name), wanted) ||
+	       text_equal(source_name, wanted) ||
+	       (text_ends_with(source_name, wanted) &&
+		strchr(":.", source_name[folded.count - strlen(wanted) - 1]));
 }
 
-static void find_region_entries(const struct binary *binary, const char *wanted, struct map *entries)
+static void find_region_entries(const struct binary *binary, const char *wanted,
+				struct map *entries)
 {
 	for (struct symbol_walk walk = { binary }; binary && symbol_walk_next(&walk);) {
-		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC || walk.symbol.st_shndx == SHN_UNDEF)
+		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
+		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *symbol = symbol_walk_name(&walk);
 		if (is_called(symbol, wanted, false) || is_called(symbol, wanted, true))
@@ -80,8 +88,10 @@ bool run_region_starts_at(struct run *run, code_place entry)
 	pthread_mutex_lock(&run->lock);
 	struct run_module *module = module_at(run, place_module(entry));
 	if (!module->knows_region && module->file->binary) {
-		find_region_entries(module->file->binary, run->options->region, &module->region_entries);
-		find_region_entries(binary_debug_file(module->file->binary), run->options->region, &module->region_entries);
+		find_region_entries(module->file->binary, run->options->region,
+				    &module->region_entries);
+		find_region_entries(binary_debug_file(module->file->binary), run->options->region,
+				    &module->region_entries);
 	}
 	module->knows_region = true;
 	bool starts = map_get(&module->region_entries, run_location(run, entry).address);

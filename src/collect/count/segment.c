@@ -21,8 +21,9 @@ struct error *segment_create(int *id, struct wire_header **header)
 	if (*id >= 0)
 		shmctl(*id, IPC_RMID, NULL);
 	if (start == MAP_FAILED)
-		return error_advise(error_os(os_code, "cannot reserve address space for the counters"),
-				    "lift `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use --engine callgrind");
+		return error_advise(
+			error_os(os_code, "cannot reserve address space for the counters"),
+			"lift `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use --engine callgrind");
 	madvise(start, WIRE_SIZE, MADV_DONTDUMP);
 	*header = start;
 	(*header)->version = WIRE_VERSION;
@@ -44,10 +45,12 @@ static void release(void *slot, size_t size, _Atomic bool *used)
 
 void segment_release_thread(struct wire_header *header, uint32_t slot)
 {
-	release(wire_thread_at(header, slot), WIRE_THREAD_SIZE, &header->thread_used[slot % WIRE_MAX_THREADS]);
+	release(wire_thread_at(header, slot), WIRE_THREAD_SIZE,
+		&header->thread_used[slot % WIRE_MAX_THREADS]);
 }
 
-struct code_image *code_image_new(struct wire_header *header, uint32_t slot, struct code_image *parent)
+struct code_image *code_image_new(struct wire_header *header, uint32_t slot,
+				  struct code_image *parent)
 {
 	struct code_image *image = NEW(struct code_image);
 	*image = (struct code_image){ header, wire_image_at(header, slot), slot % WIRE_MAX_IMAGES,
@@ -67,7 +70,8 @@ void code_image_drop(struct code_image *image)
 		struct code_image *parent = image->parent;
 		// Once the run is over, processes that live on may still be using it.
 		if (!image->header->is_ending)
-			release(image->wire, WIRE_IMAGE_SIZE, &image->header->image_used[image->slot]);
+			release(image->wire, WIRE_IMAGE_SIZE,
+				&image->header->image_used[image->slot]);
 		free(image);
 		image = parent;
 	}
@@ -106,8 +110,11 @@ struct code_block code_image_block(const struct code_image *image, uint32_t id)
 	}
 	if (!wire || block.sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH - WIRE_TEXT_SIZE)
 		return (struct code_block){ 0 };
-	code_place start = (code_place)(block.module % WIRE_MAX_MODULES) << PLACE_OFFSET_BITS | place_offset(block.address);
-	return (struct code_block){ start, block.into_function, block.place, block.ends_in_branch, length, &wire->bytes[block.sizes] };
+	code_place start = (code_place)(block.module % WIRE_MAX_MODULES) << PLACE_OFFSET_BITS |
+			   place_offset(block.address);
+	return (struct code_block){ start,	 block.into_function,
+				    block.place, block.ends_in_branch,
+				    length,	 &wire->bytes[block.sizes] };
 }
 
 code_place code_block_last(const struct code_block *block)

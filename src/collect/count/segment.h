@@ -13,7 +13,8 @@ void segment_release_thread(struct wire_header *header, uint32_t slot);
 // The blocks of one address space, which shares its first ones with the one it was forked from.
 struct code_image;
 
-struct code_image *code_image_new(struct wire_header *header, uint32_t slot, struct code_image *parent);
+struct code_image *code_image_new(struct wire_header *header, uint32_t slot,
+				  struct code_image *parent);
 struct code_image *code_image_share(struct code_image *image);
 void code_image_drop(struct code_image *image);
 uint32_t code_image_slot(const struct code_image *image);

@@ -15,7 +15,9 @@ static void use_minimal_environment(const char *path, bool was_searched, char *c
 	AUTO_FREE char *copy = string_copy(path);
 	const char *folder = dirname(copy);
 	AUTO_FREE char *entry = string_format(":%s:", folder);
-	AUTO_FREE char *folders = was_searched && !strstr(":" USUAL_PATH ":", entry) ? string_format("%s:" USUAL_PATH, folder) : string_copy(USUAL_PATH);
+	AUTO_FREE char *folders = was_searched && !strstr(":" USUAL_PATH ":", entry)
+					  ? string_format("%s:" USUAL_PATH, folder)
+					  : string_copy(USUAL_PATH);
 	clearenv();
 	setenv("PATH", folders, true);
 	setenv("HOME", "/nonexistent", true);
