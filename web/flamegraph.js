@@ -80,7 +80,7 @@ function search(text) {
     }
   }
   graph.classList.toggle('searching', text !== '');
-  searchResult = text && `“${text}” matches boxes with ${((100 * matched) / boxes[0].end).toFixed(1)}% of the samples`;
+  searchResult = text && `“${text}” matches boxes with ${((100 * matched) / boxes[0].end).toFixed(1)}% of the width`;
   statusLine.textContent = searchResult || hint;
 }
 

@@ -12,7 +12,9 @@ struct holder {
 	uint32_t label;		 // 0 if no edge leads to it
 	uint32_t first_edge;	 // plus one
 	uint32_t holds, visited; // the label that was last searched for
-	bool is_recursive;
+	// No call leads to a higher rank, and functions that reach each other share theirs.
+	uint32_t rank;
+	uint32_t found_at, reaches_back_to, next_to_follow; // while ranks are given
 };
 
 struct piece {
@@ -49,9 +51,42 @@ static void sum_holders(struct summing *s)
 		callee->total += edge->outermost;
 		callee->entered_total +=
 			s->labels->of_frame[site] != callee->label ? edge->outermost : 0;
-		callee->is_recursive |= edge->inclusive != edge->outermost;
 		s->next_edge[i] = caller->first_edge;
 		caller->first_edge = i + 1;
+	}
+}
+
+// Tarjan's search for strongly connected components, without recursion.
+static void rank_from(struct summing *s, uint32_t start, uint32_t *clock)
+{
+	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
+	array_push(&path, start);
+	while (path.count) {
+		uint32_t function = path.items[path.count - 1];
+		struct holder *top = &s->holders[function];
+		if (!top->found_at) {
+			top->found_at = top->reaches_back_to = ++*clock;
+			top->next_to_follow = top->first_edge;
+			array_push(&s->pending, function);
+		}
+		if (top->next_to_follow) {
+			uint32_t next =
+				holder_of(s->profile->rec,
+					  s->profile->edges.items[top->next_to_follow - 1].callee);
+			if (!s->holders[next].found_at) {
+				array_push(&path, next);
+				continue;
+			}
+			if (!s->holders[next].rank)
+				top->reaches_back_to =
+					MIN(top->reaches_back_to, s->holders[next].reaches_back_to);
+			top->next_to_follow = s->next_edge[top->next_to_follow - 1];
+			continue;
+		}
+		path.count--;
+		++*clock;
+		while (top->reaches_back_to == top->found_at && !top->rank)
+			s->holders[s->pending.items[--s->pending.count]].rank = *clock;
 	}
 }
 
@@ -123,14 +158,15 @@ static bool push_callees(struct summing *s, uint32_t function, uint32_t skipped_
 // Whether calls can lead from one of a label's pieces to a function that holds one.
 static bool may_nest(struct summing *s, const struct piece *first, const struct piece *end)
 {
-	if (first->holder == end[-1].holder &&
-	    (first->is_whole || !s->holders[first->holder].is_recursive))
+	if (first + 1 == end && first->is_whole)
 		return false;
+	uint32_t lowest_rank = UINT32_MAX;
 	uint32_t label = first->label;
 	size_t steps = 0;
 	s->pending.count = 0;
 	for (const struct piece *piece = first; piece < end; piece++) {
 		s->holders[piece->holder].holds = label;
+		lowest_rank = MIN(lowest_rank, s->holders[piece->holder].rank);
 		if (piece->callee)
 			array_push(&s->pending, piece->callee);
 		if (piece->is_whole && !push_callees(s, piece->holder, label, &steps))
@@ -141,7 +177,8 @@ static bool may_nest(struct summing *s, const struct piece *first, const struct 
 		struct holder *reached = &s->holders[function];
 		if (reached->holds == label)
 			return true;
-		if (reached->visited != label && !push_callees(s, function, 0, &steps))
+		if (reached->rank >= lowest_rank && reached->visited != label &&
+		    !push_callees(s, function, 0, &steps))
 			return true;
 		reached->visited = label;
 	}
@@ -171,6 +208,9 @@ void edge_totals_add(const struct profile *profile, const struct labels *labels,
 			     must_zalloc(profile->rec->functions.count, sizeof(struct holder)),
 			     must_zalloc(profile->edges.count, sizeof(uint32_t)) };
 	sum_holders(&s);
+	for (uint32_t id = 0, clock = 0; id < profile->rec->functions.count; id++)
+		if (!s.holders[id].rank)
+			rank_from(&s, id, &clock);
 	collect_pieces(&s);
 	array_sort(&s.pieces, by_label_then_holder);
 	for (size_t start = 0, end = 0; start < s.pieces.count; start = end) {

@@ -1,6 +1,6 @@
 #include "analysis/tree.h"
 
-static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t label)
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
 	// Most nodes have one child, and for them `first_child` saves the hash.
 	uint32_t *child = &tree->nodes.items[parent].first_child;
@@ -21,8 +21,7 @@ static int by_falling_total(const void *left, const void *right, void *context)
 						: COMPARE(a, b);
 }
 
-// Sums the totals and links the nodes that have any cost.
-static void finish(struct tree *tree)
+void tree_finish(struct tree *tree)
 {
 	map_release(&tree->children);
 	struct tree_node *nodes = tree->nodes.items;
@@ -65,7 +64,7 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 	AUTO_FREE uint32_t *nodes = must_zalloc(rec->stacks.count, sizeof(uint32_t));
 	for (size_t end = STACK_INFERRED; end < STACK_END_COUNT; end++)
 		if (stack_end_has_label(end))
-			nodes[end] = child_of(out, 0, label_of_stack_end(end));
+			nodes[end] = tree_child(out, 0, label_of_stack_end(end));
 
 	AUTO_ARRAY ARRAY(uint32_t) chain = { 0 };
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
@@ -81,7 +80,7 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 			if (merge_recursion && node && out->nodes.items[node].label == label)
 				out->nodes.items[node].recursive = true;
 			else
-				node = child_of(out, node, label);
+				node = tree_child(out, node, label);
 			if (calls) {
 				array_extend(&out->calls, node + 1);
 				out->calls.items[node] += calls;
@@ -91,10 +90,10 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 	}
 	for (size_t id = 0; id < rec->stacks.count; id++) {
 		if (id < STACK_END_COUNT && profile->stack_costs[id])
-			nodes[id] = child_of(out, nodes[id], 0);
+			nodes[id] = tree_child(out, nodes[id], 0);
 		out->nodes.items[nodes[id]].self += profile->stack_costs[id];
 	}
-	finish(out);
+	tree_finish(out);
 	if (node_of_stack)
 		*node_of_stack = take(&nodes);
 }
@@ -115,13 +114,13 @@ void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_de
 			uint32_t inverted = 0;
 			for (size_t at = id, depth = 0; at && depth < max_depth;
 			     at = nodes[at].parent, depth++) {
-				inverted = child_of(out, inverted, nodes[at].label);
+				inverted = tree_child(out, inverted, nodes[at].label);
 				out->nodes.items[inverted].recursive |= nodes[at].recursive;
 			}
 			out->nodes.items[inverted].self += costs[id];
 		}
 	}
-	finish(out);
+	tree_finish(out);
 }
 
 void tree_release(struct tree *tree)

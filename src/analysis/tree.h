@@ -33,6 +33,11 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_depth,
 		  struct tree *out);
 
+// To build another tree: add node 0, then children and their own costs. The second then sums the
+// totals and links the nodes that have any cost.
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
+void tree_finish(struct tree *tree);
+
 void tree_release(struct tree *tree);
 
 // The next node in depth-first order, or 0. `depth` follows; it is 1 at a root.

@@ -1,9 +1,158 @@
-#include "cli/command.h"
+#include "base/text.h"
+#include "cli/reading.h"
+#include "export/export.h"
+#include "view/diff_formats.h"
+
+enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
+enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, DIFF_FORMATS };
+
+static const char *const formats[DIFF_FORMATS] = { "text", "json", "markdown", "svg" };
+static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg" };
+
+static const struct flag flags[] = {
+	{ "fail-above", 0, "PERCENT", "exit with 1 if the total rose by more than this" },
+	{ "sort", 0, "COST", "compare each function's self (default) or total cost" },
+	{ "top", 'n', "N", "list at most N functions; 0 lists all (default 30, and all in JSON)" },
+	{ "format", 'f', "FORMAT",
+	  "text, json, markdown or svg (default: by the ending of the output)" },
+	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	{ 0 },
+};
+
+struct request {
+	unsigned format, by_total;
+	struct diff_view view;
+	struct filter filter;
+};
+
+// Unlike a share, a rise may be more than 100%.
+static void read_limit(const struct arguments *arguments, double *percent, struct error **err)
+{
+	const char *text = flag_text(arguments, "fail-above") ?: "";
+	size_t length = strspn(text, "0123456789.");
+	char *end;
+	*percent = strtod(text, &end);
+	if (*percent <= 100 || *percent > 1e9 || end != text + length ||
+	    (*end && !text_equal(end, "%")))
+		flag_percent(arguments, "fail-above", percent, err);
+}
+
+static struct error *read_request(const struct arguments *arguments, struct request *out)
+{
+	static const char *const orders[] = { "self", "total" };
+	if (arguments->operand_count != SIDES)
+		return error_advise(error_new("a diff needs two recordings or tags"),
+				    "write: sear diff OLD NEW");
+	for (unsigned format = 0; format < DIFF_FORMATS; format++)
+		if (text_ends_with_any_case(flag_text(arguments, "output") ?: "", endings[format]))
+			out->format = format;
+	struct error *err = NULL;
+	flag_choice(arguments, "format", formats, DIFF_FORMATS, &out->format, &err);
+	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &out->by_total, &err);
+	uint64_t top = out->format == AS_JSON ? 0 : DEFAULT_ROWS;
+	flag_count(arguments, "top", &top, &err);
+	out->view = (struct diff_view){ top, flag_text(arguments, "fail-above") };
+	read_limit(arguments, &out->view.limit_percent, &err);
+	read_filter_flags(arguments, &out->filter, &err);
+	return err;
+}
+
+// A total that is too low must not pass a limit.
+static struct error *check_whole(const struct profile *profile)
+{
+	if (!recording_number(profile->rec, "incomplete") && !profile->file->damage)
+		return NULL;
+	return error_advise(
+		error_new("%s is incomplete, so --fail-above cannot judge it", profile->file->path),
+		"see why with sear report, and make it again");
+}
+
+static struct error *compare(const struct arguments *arguments, const struct request *request,
+			     const struct profile *const profiles[SIDES], struct output *out,
+			     int *status)
+{
+	const struct profile *old = profiles[OLD];
+	if (!old->kind->scan)
+		return error_advise(error_new("%s has no functions to compare", old->file->path),
+				    "see what it holds with: sear report");
+	AUTO(diff_release) struct diff diff = { 0 };
+	diff_make(profiles, (const char *const *)arguments->operands, read_name_style(arguments),
+		  request->by_total, &diff);
+	if (request->format == AS_TEXT)
+		diff_write_text(&diff, &request->view, out);
+	else if (request->format == AS_JSON)
+		diff_write_json(&diff, &request->view, out);
+	else if (request->format == AS_MARKDOWN)
+		diff_write_markdown(&diff, &request->view, out);
+	else
+		svg_write_diff(&diff, out);
+	struct error *err = output_flush(out);
+	if (err)
+		return err;
+	bool is_seen = request->format == AS_TEXT && isatty(out->fd);
+	for (size_t i = 0; !is_seen && i < diff.warnings.count; i++)
+		print_message("warning: %s", diff.warnings.items[i]);
+	if (request->view.has_limit && diff_exceeds(&diff, request->view.limit_percent)) {
+		AUTO_BUFFER struct buffer rise = { 0 };
+		diff_add_percent(&diff.total, &rise);
+		print_message("the change in the total (%s) is above the limit of %g%%",
+			      buffer_text(&rise), request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return NULL;
+}
+
+struct input {
+	struct recording_file *file;
+	struct profile *profile;
+};
+
+static void input_release(struct input *input)
+{
+	profile_free(input->profile);
+	recording_file_free(input->file);
+}
+
+static struct error *load(const struct arguments *arguments, const struct request *request,
+			  enum side side, struct input *out)
+{
+	struct error *err = open_recording(arguments->operands[side], &out->file);
+	if (!err)
+		err = refuse_to_overwrite(out->file, flag_text(arguments, "output") ?: "-");
+	if (!err)
+		err = profile_load(out->file, &request->filter, &out->profile);
+	return err || !request->view.has_limit ? err : check_whole(out->profile);
+}
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)arguments, (void)status;
-	return error_new("this build has no such command");
+	struct request request = { 0 };
+	AUTO(input_release) struct input old = { 0 };
+	AUTO(input_release) struct input new = { 0 };
+	AUTO(output_drop) struct output *out = NULL;
+	struct error *err = read_request(arguments, &request) ?: load(arguments, &request, OLD, &old) ?: load(arguments, &request, NEW, &new);
+	if (err)
+		return err;
+	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
+	int verdict = 0;
+	err = diff_check_comparable(profiles) ?: open_output_flag(arguments, new.file, &out);
+	if (!err)
+		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);
+	*status = err ? 0 : verdict;
+	return err;
 }
 
-const struct command diff_command = { "diff", "", "", "", .run = run };
+const struct command diff_command = {
+	.name = "diff",
+	.usage = "OLD NEW [FLAGS]",
+	.summary = "show what changed between two recordings or tags",
+	.details = "Functions are matched across rebuilds. For samples, only changes beyond the\n"
+		   "sampling noise are listed, and only those can pass --fail-above.\n"
+		   "\n"
+		   "Examples:\n"
+		   "  sear diff base head --fail-above 0.5%\n"
+		   "  sear diff old.sear new.sear -o changes.svg\n",
+	.flag_groups = { flags, filter_flags },
+	.max_operands = SIDES,
+	.run = run,
+};

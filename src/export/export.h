@@ -1,8 +1,7 @@
 // The formats that a recording can be written in.
 #pragma once
 
-#include "analysis/labels.h"
-#include "analysis/profile.h"
+#include "analysis/diff.h"
 #include "base/output.h"
 
 struct export_options {
@@ -47,3 +46,5 @@ struct error *export_profile(const struct exporter *exporter, const struct profi
 
 export_function callgrind_write, firefox_write, folded_write, parquet_write, perfetto_write,
 	pprof_write, speedscope_write, svg_write;
+
+void svg_write_diff(const struct diff *diff, struct output *out);

@@ -33,7 +33,11 @@ struct box {
 };
 
 struct graph {
-	struct export_job *job;
+	const struct profile *profile;
+	const struct labels *labels;
+	const struct diff *diff; // or NULL
+	struct change *changes;	 // by node, for a diff
+	struct summary summary;
 	struct tree tree;
 	ARRAY(struct box) boxes;
 	uint32_t depth;
@@ -43,7 +47,7 @@ struct graph {
 
 static void choose_least_cost(struct graph *graph)
 {
-	for (graph->least_cost = graph->job->profile->total / FINEST_DIVISION + 1;;
+	for (graph->least_cost = graph->tree.nodes.items[0].total / FINEST_DIVISION + 1;;
 	     graph->least_cost *= 2) {
 		size_t count = 0;
 		array_for_each (node, &graph->tree.nodes)
@@ -55,7 +59,7 @@ static void choose_least_cost(struct graph *graph)
 
 static void lay_out(struct graph *graph)
 {
-	AUTO_FREE uint8_t *categories = categorize_functions(graph->job->rec);
+	AUTO_FREE uint8_t *categories = categorize_functions(graph->profile->rec);
 	AUTO_ARRAY ARRAY(struct box) open = {
 		0
 	}; // by depth; `start` is where the next callee goes
@@ -68,7 +72,7 @@ static void lay_out(struct graph *graph)
 		if (!is_shown)
 			continue;
 		struct box *caller = &open.items[depth - 1];
-		uint32_t function = graph->job->labels.list.items[node->label].function;
+		uint32_t function = graph->labels->list.items[node->label].function;
 		struct box box = { id, depth, caller->start,
 				   category_below(caller->category, categories[function]) };
 		caller->start += node->total;
@@ -116,6 +120,37 @@ static size_t head_height(const struct summary *summary)
 	return (MIN(summary->count, (size_t)MAX_HEAD_LINES) + 4) * LINE_HEIGHT;
 }
 
+// Stronger with the part of the box that changed.
+static void add_change_colour(const struct graph *graph, uint32_t node, struct buffer *out)
+{
+	const struct change *change = &graph->changes[node];
+	double part = (double)change_size(change) /
+		      (double)MAX(MAX(change->cost[OLD], change->cost[NEW]), 1);
+	if (change_is_real(change))
+		buffer_format(out, " style=\"fill:hsl(%d,85%%,%.0f%%)\"",
+			      change->cost[NEW] > change->cost[OLD] ? 6 : 214,
+			      93 - 27 * part * (2 - part));
+	else
+		buffer_add_text(out, " style=\"fill:#e4e4e7\"");
+}
+
+static void write_legend(const struct graph *graph, struct buffer *out)
+{
+	if (graph->diff) {
+		buffer_format(
+			out,
+			"<tspan fill=\"#f26d5f\" font-size=\"17\">■</tspan> More     <tspan fill=\"#5f9ff2\" font-size=\"17\">■</tspan> Less     "
+			"<tspan fill=\"#d4d4d8\" font-size=\"17\">■</tspan> %s     Each function's own width is the larger of old and new.",
+			graph->diff->has_noise ? "Within noise" : "The same");
+		return;
+	}
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		if (graph->uses_category[i])
+			buffer_format(out,
+				      "<tspan class=\"c%zu\" font-size=\"17\">■</tspan> %s     ", i,
+				      category_names[i]);
+}
+
 static void write_head(const struct graph *graph, const struct summary *summary, struct buffer *out)
 {
 	size_t y = LINE_HEIGHT + 6;
@@ -130,11 +165,7 @@ static void write_head(const struct graph *graph, const struct summary *summary,
 		buffer_add_text(out, "</text>\n");
 	}
 	buffer_format(out, "<text x=\"%d\" y=\"%zu\">", MARGIN, y += 6);
-	for (size_t i = 0; i < CATEGORY_COUNT; i++)
-		if (graph->uses_category[i])
-			buffer_format(out,
-				      "<tspan class=\"c%zu\" font-size=\"17\">■</tspan> %s     ", i,
-				      category_names[i]);
+	write_legend(graph, out);
 	buffer_format(
 		out,
 		"</text>\n<text x=\"%d\" y=\"%zu\"><tspan id=\"search\" class=\"button\">Search (/)</tspan>     "
@@ -143,10 +174,27 @@ static void write_head(const struct graph *graph, const struct summary *summary,
 		MARGIN, y + LINE_HEIGHT + 4);
 }
 
+static void describe_cost(const struct graph *graph, uint32_t node, struct buffer *out)
+{
+	const struct kind *kind = graph->profile->kind;
+	if (!graph->diff) {
+		uint64_t cost = graph->tree.nodes.items[node].total;
+		kind_add_amount(kind, out, cost);
+		buffer_format(out, ", %s", percent_of(cost, graph->profile->total).text);
+		return;
+	}
+	const struct change *change = &graph->changes[node];
+	kind_add_cost(kind, out, change->cost[OLD]);
+	buffer_add_text(out, " → ");
+	kind_add_amount(kind, out, change->cost[NEW]);
+	buffer_add_text(out, ", ");
+	diff_add_percent(change, out);
+}
+
 static void write_box(const struct graph *graph, const struct box *box, const char *name,
 		      uint64_t cost, struct buffer *out)
 {
-	uint64_t total = graph->job->profile->total;
+	uint64_t total = graph->tree.nodes.items[0].total;
 	double width = 100.0 * (double)cost / (double)total;
 	bool is_narrow = width < 1.5; // for a name, until the script zooms in
 	buffer_format(
@@ -160,48 +208,63 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 	buffer_add_text(out,
 			graph->tree.nodes.items[box->node].recursive ? " (recursive): " : ": ");
 	AUTO_BUFFER struct buffer amount = { 0 };
-	kind_add_amount(graph->job->profile->kind, &amount, cost);
+	describe_cost(graph, box->node, &amount);
 	text_add_xml(out, buffer_text(&amount));
-	buffer_add_text(out, ", ");
-	text_add_xml(out, percent_of(cost, total).text);
-	buffer_add_text(out,
-			"</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"13\">");
+	buffer_add_text(out, "</title><rect width=\"100%\" height=\"100%\"");
+	if (graph->diff)
+		add_change_colour(graph, box->node, out);
+	buffer_add_text(out, "/><text x=\"4\" y=\"13\">");
 	text_add_xml(out, is_narrow ? "" : name);
 	buffer_add_text(out, "</text></svg>\n");
 }
 
-struct error *svg_write(struct export_job *job)
+// Releases the graph.
+static void draw(struct graph *graph, struct output *output)
 {
-	struct graph graph = { job };
-	tree_top_down(job->profile, &job->labels, true, &graph.tree, NULL);
-	choose_least_cost(&graph);
-	lay_out(&graph);
-	AUTO(summary_release) struct summary summary = { 0 };
-	summary_make(job->profile, &summary);
-	summary_add_tree_caveat(job->profile, &summary);
-
-	struct buffer *out = &job->out->pending;
-	size_t top = head_height(&summary);
+	summary_add_tree_caveat(graph->profile, &graph->summary);
+	choose_least_cost(graph);
+	lay_out(graph);
+	struct buffer *out = &output->pending;
+	size_t top = head_height(&graph->summary);
 	buffer_format(
 		out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%zu\" style=\"background:#fff\">\n<title>",
-		top + (graph.depth + 1) * ROW_HEIGHT + MARGIN);
-	add_fitted_xml(out, summary.items[0].text);
+		top + (graph->depth + 1) * ROW_HEIGHT + MARGIN);
+	add_fitted_xml(out, graph->summary.items[0].text);
 	buffer_add_text(out, "</title>\n");
 	write_style(out);
-	write_head(&graph, &summary, out);
+	write_head(graph, &graph->summary, out);
 	buffer_format(out, "<svg id=\"graph\" x=\"0.8%%\" y=\"%zu\" width=\"98.4%%\">\n", top);
-	if (job->profile->total)
-		write_box(&graph, &(struct box){ 0 }, "all", job->profile->total, out);
-	array_for_each (box, &graph.boxes) {
-		const struct tree_node *node = &graph.tree.nodes.items[box->node];
-		write_box(&graph, box, job->labels.list.items[node->label].name, node->total, out);
-		output_spill(job->out);
+	if (graph->tree.nodes.items[0].total)
+		write_box(graph, &(struct box){ 0 }, "all", graph->tree.nodes.items[0].total, out);
+	array_for_each (box, &graph->boxes) {
+		const struct tree_node *node = &graph->tree.nodes.items[box->node];
+		write_box(graph, box, graph->labels->list.items[node->label].name, node->total,
+			  out);
+		output_spill(output);
 	}
 	buffer_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		      flamegraph_script);
-	tree_release(&graph.tree);
-	free(graph.boxes.items);
+	tree_release(&graph->tree);
+	free(graph->boxes.items);
+	free(graph->changes);
+	summary_release(&graph->summary);
+}
+
+struct error *svg_write(struct export_job *job)
+{
+	struct graph graph = { job->profile, &job->labels };
+	tree_top_down(job->profile, &job->labels, true, &graph.tree, NULL);
+	summary_make(job->profile, &graph.summary);
+	draw(&graph, job->out);
 	return NULL;
+}
+
+void svg_write_diff(const struct diff *diff, struct output *out)
+{
+	struct graph graph = { diff->profiles[NEW], &diff->matching.labels[NEW], diff };
+	graph.changes = diff_tree(diff, &graph.tree);
+	diff_summarize(diff, &graph.summary);
+	draw(&graph, out);
 }

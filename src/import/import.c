@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -55,6 +56,21 @@ static struct error *convert(const struct importer *importer, const struct impor
 	return err ?: recording_file_open_fd(scratch->fd, source->path, out);
 }
 
+static struct error *convert_mapped(const struct importer *importer, int fd,
+				    struct import_source *source, struct recording_file **out)
+{
+	// The file covers the start of a larger, zeroed mapping, which gives the NUL.
+	char *bytes = mmap(NULL, source->size + 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (bytes == MAP_FAILED)
+		return error_os(errno, "cannot read %s", source->path);
+	source->bytes = mmap(bytes, source->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
+	struct error *err = source->bytes == MAP_FAILED
+				    ? error_os(errno, "cannot read %s", source->path)
+				    : convert(importer, source, out);
+	munmap(bytes, source->size + 1);
+	return err;
+}
+
 struct error *import_file(int fd, const char *path, struct recording_file **out)
 {
 	struct stat info;
@@ -68,12 +84,17 @@ struct error *import_file(int fd, const char *path, struct recording_file **out)
 	while (!err && !importer->recognizes(&source))
 		if (++importer == importers + COUNT_OF(importers))
 			return NULL;
+	if (!err && gzdirect(stream) && S_ISREG(info.st_mode) && info.st_size > HEAD_SIZE) {
+		source.size = info.st_size;
+		return convert_mapped(importer, fd, &source, out);
+	}
 	uint64_t limit = (uint64_t)MAX_GIB << 30;
 	if (!err && (uint64_t)info.st_size < limit)
 		err = read_until(stream, limit, &bytes, &source);
 	if (!err && MAX((uint64_t)info.st_size, bytes.count) >= limit)
 		err = error_advise(error_new("%s is too large to import", path),
-				   "the limit is %d GiB", MAX_GIB);
+				   "save it as a file without gzip; the limit is %d GiB otherwise",
+				   MAX_GIB);
 	return err ?: convert(importer, &source, out);
 }
 

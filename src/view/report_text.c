@@ -164,33 +164,6 @@ static size_t add_tree_lines(struct buffer *out, const char *lines, size_t room)
 	return width;
 }
 
-// Writes <…> and (…) for groups that lie this deep. False if the brackets do not pair up.
-static bool elide_groups(const char *name, size_t least_depth, struct buffer *out)
-{
-	size_t depth = 0;
-	out->count = 0;
-	for (const char *at = name; *at; at++) {
-		// A group after a space is a remark, and a Rust name may start with one.
-		bool opens = (*at == '<' || *at == '(') && (depth || (at > name && at[-1] != ' '));
-		depth -= depth && (*at == '>' || *at == ')');
-		if (depth < least_depth)
-			buffer_add_char(out, *at);
-		if (opens && ++depth == least_depth && at[1] != ')')
-			buffer_add_text(out, "…");
-	}
-	return depth == 0;
-}
-
-// Template arguments and parameters go before any part of the name itself does.
-static size_t add_shortened(struct buffer *out, const char *text, size_t room)
-{
-	AUTO_BUFFER struct buffer shorter = { 0 };
-	const char *best = text;
-	for (size_t depth = 2; depth && text_width(best) > room; depth--)
-		best = elide_groups(text, depth, &shorter) ? buffer_text(&shorter) : text;
-	return text_add_fitted(out, best, room);
-}
-
 static void add_cells(const struct layout *layout, const struct cells *cells, struct buffer *out)
 {
 	const struct terminal *terminal = layout->terminal;
@@ -205,7 +178,7 @@ static void add_cells(const struct layout *layout, const struct cells *cells, st
 			if (i == NAME && cells->lines)
 				used = add_tree_lines(out, cells->lines, room / 2);
 			buffer_add_text(out, i == NAME ? "" : terminal->dim);
-			used += add_shortened(out, cells->text[i], room - used) + GAP;
+			used += text_add_shortened(out, cells->text[i], room - used) + GAP;
 		}
 		padding += with_gap(width) - MIN(used, with_gap(width));
 	}

@@ -24,6 +24,32 @@ struct terminal terminal_of(int fd)
 	return terminal;
 }
 
+// Writes <…> and (…) for groups that lie this deep. False if the brackets do not pair up.
+static bool elide_groups(const char *name, size_t least_depth, struct buffer *out)
+{
+	size_t depth = 0;
+	out->count = 0;
+	for (const char *at = name; *at; at++) {
+		// A group after a space is a remark, and a Rust name may start with one.
+		bool opens = (*at == '<' || *at == '(') && (depth || (at > name && at[-1] != ' '));
+		depth -= depth && (*at == '>' || *at == ')');
+		if (depth < least_depth)
+			buffer_add_char(out, *at);
+		if (opens && ++depth == least_depth && at[1] != ')')
+			buffer_add_text(out, "…");
+	}
+	return depth == 0;
+}
+
+size_t text_add_shortened(struct buffer *out, const char *text, size_t room)
+{
+	AUTO_BUFFER struct buffer shorter = { 0 };
+	const char *best = text;
+	for (size_t depth = 2; depth && text_width(best) > room; depth--)
+		best = elide_groups(text, depth, &shorter) ? buffer_text(&shorter) : text;
+	return text_add_fitted(out, best, room);
+}
+
 void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,
 			    const char *label, size_t label_width, const char *text)
 {

@@ -15,3 +15,6 @@ struct terminal terminal_of(int fd);
 // Appends one paragraph of any text, made printable and wrapped, beside a label.
 void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,
 			    const char *label, size_t label_width, const char *text);
+
+// As text_add_fitted(), but template arguments and parameters go before any part of a name does.
+size_t text_add_shortened(struct buffer *out, const char *text, size_t room);

@@ -1,0 +1,115 @@
+"""Differences between recordings whose every number is known."""
+
+import json
+import re
+import xml.dom.minidom
+
+import pytest
+from count_model import parser_run
+from format_writer import Recording
+from known import HOSTILE, save_known
+
+
+def diff(sear, *words, **options):
+    return json.loads(sear.run("diff", "-f", "json", *words, **options).stdout)
+
+
+def save_samples(sear, name, costs, **facts):
+    made = Recording(**{"rate_hz": 1000, "exit_status": 0, **facts})
+    modules = {}
+    for function, cost in costs.items():
+        module, function = function if isinstance(function, tuple) else ("app", function)
+        modules[module] = modules.get(module) or made.add("MODS", path=module)
+        made.sample([made.location((made.function(modules[module], function), 0))], cost)
+    made.save(sear, name)
+
+
+def test_counts_and_the_limit(sear):
+    (sear.folder / ".sear").mkdir()
+    parser_run("parse.isra.0").save(sear, ".sear/base.sear", module="/bin/old")
+    parser_run("parse.constprop.3", work=17).save(sear, ".sear/head.sear", module="/bin/new")
+    result = diff(sear, "base", "head")
+    assert [result[key] for key in ["old", "new", "change", "percent", "warnings"]] == [140, 161, 21, 15, []]
+    assert [(row["name"], row["change"], row["new_total"] - row["old_total"]) for row in result["rows"]] == [
+        ("parse", 21, 21), ("main", 0, 21)]
+    assert re.search(r"\+21 +\+60.00% +35 +56 +parse", sear.run("diff", "base", "head").stdout)
+    assert "| `parse` | `new` | +21 | +60.00% | 35 | 56 |" in sear.run("diff", "base", "head", "-f", "markdown").stdout
+    assert diff(sear, "base", "head", "--fail-above", "14.9%", status=1)["failed"]
+    for words in [("base", "head", "--fail-above", "15"), ("base", "head", "--fail-above", "250%"),
+                  ("head", "base", "--fail-above", "0"), ("head", "head", "--fail-above", "0")]:
+        assert not diff(sear, *words)["failed"]
+    assert "base" in sear.error("diff", "bass", "head").splitlines()[1]
+    assert "itself" in sear.error("diff", "base", "head", "-o", ".sear/base.sear")
+    assert "OLD NEW" in sear.error("diff", "base")
+
+
+@pytest.mark.parametrize("old, new", [
+    ("f(int) [clone .isra.0]", "f(int) [clone .constprop.1] [clone .cold]"), ("f.llvm.123", "f.llvm.98765"),
+    ("g::{closure#0}", "g::{closure#2}"), ("a::b::h0123456789abcdef", "a::b::hfedcba9876543210"),
+    ("main::$_0::operator()()", "main::$_12::operator()()"), ("List.map [arity↓] .part.0", "List.map [arity↓]"),
+    ("memcpy@@GLIBC_2.14", "memcpy")])
+def test_names_that_move_are_matched(sear, old, new):
+    save_samples(sear, "a.sear", {old: 100, "step1": 500})
+    save_samples(sear, "b.sear", {new: 100, "step2": 500})
+    assert sorted(row["name"] for row in diff(sear, "a.sear", "b.sear")["rows"]) == ["step1", "step2"]
+
+
+def test_one_name_in_two_modules_stays_apart(sear):
+    save_samples(sear, "a.sear", {("liba.so.1", "init"): 100, ("libb-0123456789abcdef.so", "init"): 900})
+    save_samples(sear, "b.sear", {("liba.so.2", "init"): 700, ("libb-fedcba9876543210.so", "init"): 900})
+    assert [(row["module"], row["change"]) for row in diff(sear, "a.sear", "b.sear")["rows"]] == [("liba.so.2", 600)]
+
+
+def test_samples_are_told_from_noise(sear):
+    save_samples(sear, "a.sear", {"big": 10000, "small": 100})
+    save_samples(sear, "b.sear", {"big": 10200, "small": 200})
+    result = diff(sear, "a.sear", "b.sear", "--fail-above", "1%")
+    assert (result["noise"], result["significant"]) == (int(3 * 20500 ** 0.5), False)
+    assert [(row["name"], row["significant"]) for row in result["rows"]] == [("small", True), ("big", False)]
+    assert "big" not in sear.run("diff", "a.sear", "b.sear").stdout
+    save_samples(sear, "c.sear", {"big": 12000})
+    sear.run("diff", "a.sear", "c.sear", "--fail-above", "1%", status=1)
+    save_samples(sear, "fast.sear", {"big": 40000, "small": 400}, rate_hz=4000)
+    result = diff(sear, "a.sear", "fast.sear")
+    assert result["change"] == 0 and "rates differ" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("setting, words", [
+    ({"engine": "callgrind"}, "engines differ"), ({"cpu_profile": "x86-64-v3"}, "--cpu"), ({"hermetic": 1}, "--hermetic"),
+    ({"region": "main"}, "--region"), ({"threads": 2}, "several threads"), ({"exit_status": 3}, "exit status 3"),
+    ({"incomplete": 1}, "incomplete")])
+def test_warnings(sear, setting, words):
+    parser_run().save(sear, "a.sear")
+    parser_run().save(sear, "b.sear", **setting)
+    done = sear.run("diff", "a.sear", "b.sear")
+    assert words in done.stdout and words in done.stderr
+
+
+def test_what_cannot_be_judged_is_refused(sear):
+    parser_run().save(sear, "a.sear")
+    parser_run().save(sear, "short.sear", incomplete=1)
+    save_known(sear)
+    assert "'sample'" in sear.error("diff", "a.sear", "made.sear")
+    assert "incomplete" in sear.error("diff", "a.sear", "short.sear", "--fail-above", "1")
+
+
+def test_flame_graph_shows_growth_and_what_is_gone(sear):
+    save_samples(sear, "a.sear", {"same": 1000, "grown": 1000, "gone": 500})
+    save_samples(sear, "b.sear", {"same": 1010, "grown": 2000})
+    sear.run("diff", "a.sear", "b.sear", "-o", "x.svg")
+    boxes = xml.dom.minidom.parse(str(sear.folder / "x.svg")).getElementsByTagName("rect")
+    assert {box.previousSibling.firstChild.data: box.getAttribute("style").split(",")[0] for box in boxes[1:]} == {
+        "grown: 1,000 → 2,000 samples, +100.00%": "fill:hsl(6", "same: 1,000 → 1,010 samples, +1.00%": "fill:#e4e4e7",
+        "gone: 500 → 0 samples, gone": "fill:hsl(214"}
+
+
+def test_names_stay_text(sear):
+    names = [*HOSTILE, "a|b`c\\|", "@team"]
+    save_samples(sear, "a.sear", dict.fromkeys(names, 100), argument="<img>")
+    save_samples(sear, "b.sear", dict.fromkeys(names, 900))
+    assert len(diff(sear, "a.sear", "b.sear")["rows"]) == len(names)
+    assert "\033" not in sear.run("diff", "a.sear", "b.sear").stdout
+    xml.dom.minidom.parseString(sear.run("diff", "a.sear", "b.sear", "-f", "svg").stdout)
+    text = sear.run("diff", "a.sear", "b.sear", "-f", "markdown").stdout
+    assert "<img>" not in text
+    assert len(re.findall(r"^\| `(?:[^`|]|\\\|)+` \| `app` \| \+800 ", text, re.MULTILINE)) == len(names)
