@@ -1,9 +1,70 @@
-#include "cli/command.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "view/terminal.h"
+#include "workflow/checkup.h"
+
+enum { LABEL_WIDTH = 24 };
+
+static const struct flag flags[] = {
+	{ "format", 'f', "FORMAT", "text (default) or json" },
+	{ 0 },
+};
+
+static void write_text(const struct findings *findings, struct output *out)
+{
+	struct terminal terminal = terminal_of(out->fd);
+	array_for_each (finding, findings) {
+		AUTO_FREE char *label = string_format("%-5s%s", finding->works ? "yes" : "NO", finding->title);
+		terminal_add_paragraph(&terminal, &out->pending, finding->works ? "" : terminal.warning, label, LABEL_WIDTH, finding->detail);
+		// Never wrapped, so that it can be copied.
+		if (finding->remedy)
+			buffer_format(&out->pending, "%*s%s$ %s%s\n", LABEL_WIDTH, "", terminal.bold, finding->remedy, terminal.plain);
+	}
+}
+
+static void write_json(const struct findings *findings, struct buffer *out)
+{
+	buffer_add_text(out, "{\"checks\": [");
+	array_for_each (finding, findings) {
+		buffer_format(out, "%s\n  {\"name\": \"%s\", \"works\": %s, \"detail\": ", finding == findings->items ? "" : ",", finding->key, finding->works ? "true" : "false");
+		text_add_json(out, finding->detail);
+		buffer_add_text(out, ", \"remedy\": ");
+		if (finding->remedy)
+			text_add_json(out, finding->remedy);
+		buffer_add_text(out, finding->remedy ? "}" : "null}");
+	}
+	buffer_add_text(out, "\n]}\n");
+}
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)arguments, (void)status;
-	return error_new("this build has no such command");
+	(void)status;
+	static const char *const formats[] = { "text", "json" };
+	struct error *err = NULL;
+	unsigned as_json = false;
+	flag_choice(arguments, "format", formats, COUNT_OF(formats), &as_json, &err);
+	if (err)
+		return err;
+	AUTO(findings_release) struct findings findings = { 0 };
+	AUTO(output_drop) struct output *out = output_to_fd(STDOUT_FILENO, "standard output");
+	checkup_run(&findings);
+	if (as_json)
+		write_json(&findings, &out->pending);
+	else
+		write_text(&findings, out);
+	return output_finish(out);
 }
 
-const struct command doctor_command = { "doctor", "", "", "", .run = run };
+const struct command doctor_command = {
+	.name = "doctor",
+	.usage = "[FLAGS]",
+	.summary = "tell what works on this machine, and how to get the rest",
+	.details = "It tries each feature as the current user, and changes nothing. Where one\n"
+		   "command would make a feature work, that command is shown.\n"
+		   "\n"
+		   "Example:\n"
+		   "  sear doctor\n",
+	.flag_groups = { flags },
+	.run = run,
+};
