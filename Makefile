@@ -17,12 +17,17 @@ cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
 	{ grep -qs "SEAR_SYSROOT.*=$$sysroot$$" $(1)/CMakeCache.txt || rm -rf $(1); } && \
 	$(call cmake_build,$(1),-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) \
 		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
-PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider
-# $(call run_tests,FOLDER)
-run_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error && \
-	SEAR=$(1)/sear $(PYTEST) tests/test_*.py
+PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider --strict-markers --durations=10
+TESTS = $(wildcard tests/test_*.py)
+IN_PARALLEL = -n $$(($(JOBS) + 1)) --dist loadfile
+PREPARED = test-packages downloads checked sanitized
+# $(call unit_tests,FOLDER)
+unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
+# $(call steps,TARGETS,TARGETS THAT ARE DONE)
+steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
-.PHONY: build install demo cross test test-native test-cross lint format bench clean test-packages checked
+.PHONY: build install demo cross test test-timing test-parallel test-cross lint format bench clean
+.PHONY: $(PREPARED)
 .NOTPARALLEL:
 
 build:
@@ -51,28 +56,45 @@ $(TARGETS:%=checked-%): checked-%:
 
 test-packages:
 	@scripts/install-packages test
-	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
 
-checked:
+downloads:
+	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
+	@for target in $(TARGETS); do for part in sysroot kernel; do \
+		scripts/fetch-target $$target $$part >/dev/null || exit; done; done
+	@sed -n "s/.*conda_tool([\"']\([^\"']*\).*/\1/p" tests/*.py | sort -u | \
+		xargs -n 1 scripts/install-conda-tool >/dev/null
+
+checked: test-packages
 	$(call cmake_build,build/checked,-DSEAR_TESTS=ON)
 
-# The native tests mostly wait, or keep one core busy. Whatever does not depend on timing runs
-# beside them, on CPU time that they leave over.
-test: test-packages checked
-	@scripts/run-beside "$(MAKE) -o test-packages -o checked test-native" \
-		"$(MAKE) -o test-packages -o checked lint test-cross"
+sanitized: test-packages
+	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON \
+		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O1 -g1")
 
-test-native: test-packages checked
-	$(call run_tests,build/checked)
-	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON)
-	$(call run_tests,build/sanitized)
+# Both cores stay busy throughout: first with builds beside the downloads, and then with everything
+# that does not depend on timing, on the CPU time that the timing tests leave over.
+test: test-packages
+	@scripts/run-beside "$(call steps,downloads)" "$(call steps,checked sanitized,test-packages)"
+	@scripts/run-beside "$(call steps,test-timing,$(PREPARED))" \
+		"$(call steps,lint test-cross test-parallel,$(PREPARED))"
+
+test-timing: $(PREPARED)
+	SEAR=build/checked/sear $(PYTEST) -m timing $(TESTS)
+	SEAR=build/sanitized/sear $(PYTEST) -m "timing and not once" $(TESTS)
+
+# One worker more than there are cores, since tests also wait.
+test-parallel: $(PREPARED)
+	$(call unit_tests,build/checked)
+	SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing" $(TESTS)
+	$(call unit_tests,build/sanitized)
+	SEAR=build/sanitized/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and not once" $(TESTS)
 
 # What is built for other architectures and runs under QEMU.
-test-cross: test-packages checked
-	SEAR=build/checked/sear $(PYTEST) tests/cross
+test-cross: test-packages checked $(TARGETS:%=checked-%)
+	SEAR=build/checked/sear $(PYTEST) -n $(JOBS) --dist loadgroup tests/cross
 
 # One file for each clang-tidy: given several, its analyzer can report faults that are not there.
-lint: test-packages checked
+lint: test-packages downloads checked
 	@echo "Checking format, imports and types"
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py

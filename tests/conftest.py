@@ -11,6 +11,11 @@ from harness import PROGRAMS, ROOT, Sear, tool  # noqa: E402
 from known import save_known  # noqa: E402
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "timing: needs a CPU when it wants one, and so runs alone")
+    config.addinivalue_line("markers", "once: spends little of its time in sear's own code, and skips the sanitized pass")
+
+
 @pytest.fixture(scope="session")
 def shared_folder():
     """Unlike pytest's own folders and the checkout, `nobody` can always enter this one."""

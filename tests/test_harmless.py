@@ -11,6 +11,7 @@ import time
 import pytest
 from harness import NOBODY, need_root, process_state, wait_until
 
+pytestmark = pytest.mark.timing
 MODES = pytest.mark.parametrize("mode", ["auto", "exact"])
 
 

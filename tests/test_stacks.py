@@ -5,6 +5,8 @@ import resource
 import pytest
 from harness import assert_share, need, need_root
 
+pytestmark = pytest.mark.timing
+
 
 def holds_in_order(stack, names):
     frames = iter(stack)
