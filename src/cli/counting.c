@@ -37,6 +37,13 @@ static struct error *read_settings(const struct arguments *arguments, struct cou
 						 .cpu = cpu,
 						 .contexts = contexts,
 						 .hermetic = flag_text(arguments, "hermetic") };
+	const char *refused = cpu != CPU_NATIVE		  ? "cpu"
+			      : contexts != CONTEXTS_AUTO ? "contexts"
+			      : out->counter.hermetic	  ? "hermetic"
+							  : NULL;
+	if (!err && engine == ENGINE_CALLGRIND && refused)
+		return error_advise(error_new("the callgrind engine has no --%s", refused),
+				    "leave it out, or use the translator on x86-64");
 	return err;
 }
 
@@ -65,31 +72,54 @@ struct error *read_counting(const struct arguments *arguments, struct counting *
 	return tag_check(out->tag) ?: tags_make_folder();
 }
 
+// Loads the profile once, for the summary and the files alike.
 static struct error *summarize(const struct collection *collection,
-			       const struct recording_file *file, uint64_t *total)
+			       const struct recording_file *file, struct profile **profile)
 {
-	AUTO(profile_drop) struct profile *profile = NULL;
 	AUTO(report_drop) struct report *report = NULL;
 	struct report_query query = hottest_query(collection->job.export.names);
-	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
+	struct error *err = profile_load(file, &(struct filter){ 0 }, profile)
+				    ?: report_make(*profile, &query, &report);
 	if (!err)
-		err = report_make(profile, &query, &report);
-	if (err)
-		return err;
-	print_hottest(report);
-	*total = profile->total;
-	return NULL;
+		print_hottest(report);
+	return err;
 }
 
 static struct error *summarize_file(const struct collection *collection,
 				    const struct recording_file *file)
 {
-	uint64_t total;
-	struct error *err = summarize(collection, file, &total);
+	AUTO(profile_drop) struct profile *profile = NULL;
+	struct error *err = summarize(collection, file, &profile);
 	if (err)
 		return err;
-	print_files(&collection->job, total);
-	print_plain("total Ir = %" PRIu64, total);
+	const struct record_job *job = &collection->job;
+	AUTO_FREE char *old = string_format("%s.old", job->export_path);
+	print_files(job, profile->total);
+	if (!count_ended_well(file->rec) && access(old, F_OK) == 0)
+		print_message("warning: this run failed; the file that it replaced is %s", old);
+	print_plain("total Ir = %" PRIu64, profile->total);
+	return NULL;
+}
+
+static struct error *finish_tag(const struct counting *counting, const struct recording_file *file,
+				const char *used)
+{
+	const struct collection *collection = &counting->collection;
+	AUTO(profile_drop) struct profile *profile = NULL;
+	struct error *err = summarize(collection, file, &profile);
+	if (!err)
+		err = count_write_companions(profile, used, &collection->job.export,
+					     counting->threshold);
+	if (err)
+		return err;
+	if (!text_equal(used, counting->tag))
+		print_message("warning: this run failed, so the tag %s keeps its earlier run",
+			      counting->tag);
+	AUTO_BUFFER struct buffer word = { 0 };
+	text_add_shell_word(&word, used);
+	print_message("wrote " TAG_FOLDER "/cg.%s.{out,annot.txt}; see more with: sear report %s",
+		      used, buffer_text(&word));
+	print_plain("TAG=%s total Ir = %" PRIu64, used, profile->total);
 	return NULL;
 }
 
@@ -100,16 +130,11 @@ static struct error *count_tagged(const struct counting *counting, const struct 
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	AUTO_FREE char *used = NULL;
 	struct error *err =
-		count_to_tag(&counting->collection.job, counting->tag, &run, &file, &used);
-	uint64_t total = 0;
-	if (!err)
-		err = summarize(&counting->collection, file, &total);
-	*status = !err || (!file && is_failure_to_start(run.status)) ? run.status
-								     : STATUS_OWN_FAILURE;
-	if (err)
-		return err;
-	print_plain("TAG=%s total Ir = %" PRIu64, used, total);
-	return NULL;
+		count_to_tag(&counting->collection.job, counting->tag, &run, &file, &used)
+			?: finish_tag(counting, file, used);
+	bool could_not_start = !file && is_failure_to_start(run.status);
+	*status = !err || could_not_start ? run.status : STATUS_OWN_FAILURE;
+	return err;
 }
 
 struct error *count_launch(const struct counting *counting, const struct launch *launch,

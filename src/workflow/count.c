@@ -1,5 +1,13 @@
 #include "workflow/count.h"
 
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/count/callgrind_engine.h"
+#include "import/import.h"
+#include "recording/copy.h"
+#include "symbols/renaming.h"
+#include "symbols/source_files.h"
+#include "view/annotation_text.h"
 #include "workflow/tags.h"
 
 const char *const engine_names[ENGINE_COUNT] = { "translator", "callgrind" };
@@ -13,9 +21,57 @@ enum engine default_engine(void)
 #endif
 }
 
+// Our own names have inline frames, and match those of the translator. A file that was written
+// during the run keeps valgrind's.
+static void name_from_binaries(struct recording *rec, const char *mirror, uint64_t start_ns)
+{
+	AUTO_FREE struct binary **binaries =
+		must_zalloc(rec->modules.count, sizeof(struct binary *));
+	for (uint32_t id = 1; id < rec->modules.count; id++) {
+		const char *path = recording_text(rec, rec->modules.items[id].path);
+		path += text_starts_with(path, mirror) ? strlen(mirror) : 0;
+		rec->modules.items[id].path = recording_intern(rec, path);
+		AUTO(binary_drop) struct binary *binary = NULL;
+		error_free(binary_open(path, &binary));
+		if (binary && timespec_to_ns(binary->opened_as.st_mtim) < start_ns) {
+			module_adopt_binary(rec, id, binary);
+			binaries[id] = take(&binary);
+		}
+	}
+	// Valgrind gives a function without a symbol its address as a name.
+	array_for_each (function, &rec->functions)
+		if (text_starts_with(recording_text(rec, function->symbol), "0x"))
+			function->symbol = 0;
+	rename_modules(rec, binaries);
+	source_files_record(rec);
+}
+
+static struct error *count_with_callgrind(const char *region, struct collector_run *run)
+{
+	AUTO(callgrind_run_release) struct callgrind_run result = { 0 };
+	uint64_t start_ns = clock_read_ns(CLOCK_REALTIME);
+	recording_set_number(run->rec, "start_unix_ns", start_ns);
+	if (region)
+		recording_add_fact(run->rec, "region", region);
+	struct error *err = callgrind_run(run->launch, region, run->rec, &result);
+	run->status = result.status;
+	AUTO(output_drop) struct output *scratch = NULL;
+	AUTO(recording_file_drop) struct recording_file *file = NULL;
+	if (!err)
+		err = output_to_memory("the counts", &scratch)
+			?: callgrind_import_files(result.files.items, result.files.count, run->rec, scratch)
+			?: recording_file_open_fd(scratch->fd, scratch->path, &file);
+	if (err)
+		return err;
+	name_from_binaries(file->rec, result.mirror, start_ns);
+	return recording_copy(file, run->out);
+}
+
 struct error *count_collector(const void *options, struct collector_run *run)
 {
 	const struct count_settings *settings = options;
+	if (settings->engine == ENGINE_CALLGRIND)
+		return count_with_callgrind(settings->counter.region, run);
 	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->status);
 }
 
@@ -29,9 +85,14 @@ static enum ending ending_of(const struct recording *rec)
 	return recording_number(rec, "exit_status") ? ENDED_WITH_STATUS : ENDED_WELL;
 }
 
+bool count_ended_well(const struct recording *rec)
+{
+	return ending_of(rec) == ENDED_WELL;
+}
+
 static bool may_replace(const char *path, const struct recording *rec)
 {
-	if (ending_of(rec) == ENDED_WELL)
+	if (count_ended_well(rec))
 		return true;
 	AUTO(recording_file_drop) struct recording_file *earlier = NULL;
 	AUTO(error_drop) struct error *err = recording_file_open(path, &earlier);
@@ -61,12 +122,19 @@ struct error *count_to_tag(const struct record_job *job, const char *tag, struct
 	return err ? err : output_finish(recording);
 }
 
-char *tag_callgrind_path(const char *tag)
+struct error *count_write_companions(const struct profile *profile, const char *tag,
+				     const struct export_options *options, double threshold)
 {
-	return string_format(TAG_FOLDER "/cg.%s.out", tag);
-}
-
-char *tag_table_path(const char *tag)
-{
-	return string_format(TAG_FOLDER "/cg.%s.annot.txt", tag);
+	AUTO_FREE char *graph_path = string_format(TAG_FOLDER "/cg.%s.out", tag);
+	AUTO_FREE char *table_path = string_format(TAG_FOLDER "/cg.%s.annot.txt", tag);
+	// Whatever happens next, the files of the run before must not pass for this one's.
+	unlink(graph_path);
+	unlink(table_path);
+	AUTO(output_drop) struct output *graph = NULL;
+	AUTO(output_drop) struct output *table = NULL;
+	struct error *err = output_open(graph_path, &graph) ?: output_open(table_path, &table);
+	if (!err)
+		err = export_profile(exporter_named("callgrind"), profile, options, graph)
+			      ?: output_finish(graph);
+	return err ?: annotation_write(profile, threshold, table) ?: output_finish(table);
 }

@@ -19,11 +19,14 @@ enum engine default_engine(void);
 // Its options are a struct count_settings.
 collector_function count_collector;
 
+// With status 0, and wholly counted.
+bool count_ended_well(const struct recording *rec);
+
 // Counts into a tag. A run that ended worse than the one which holds the tag goes to TAG.failed
 // instead. *used is the tag that was written, owned by the caller.
 struct error *count_to_tag(const struct record_job *job, const char *tag, struct collector_run *run,
 			   struct recording_file **out, char **used);
 
-// Where a tag keeps its callgrind file and its table of functions, owned by the caller.
-char *tag_callgrind_path(const char *tag);
-char *tag_table_path(const char *tag);
+// Writes cg.TAG.out, and cg.TAG.annot.txt with the functions that make up `threshold` percent.
+struct error *count_write_companions(const struct profile *profile, const char *tag,
+				     const struct export_options *options, double threshold);
