@@ -44,8 +44,16 @@ static char *describe_method(const struct profile *profile)
 		buffer_add_text(&out, " selected of ");
 	}
 	text_add_count(&out, profile->unfiltered_total);
-	if (!recording_fact(rec, "rate_hz") && recording_fact(rec, "imported"))
+	if (recording_fact(rec, "imported")) {
+		const char *event = recording_fact(rec, "event") ?: "";
+		const char *unit = recording_fact(rec, "unit") ?: "";
+		buffer_format(&out, "%s%s", *unit ? " " : "", unit);
+		if (*event && !text_equal(event, unit))
+			buffer_format(&out, " of %s", event);
+		if (recording_fact(rec, "rate_hz"))
+			buffer_format(&out, " at %" PRIu64 " Hz", recording_number(rec, "rate_hz"));
 		return buffer_take_text(&out);
+	}
 	buffer_format(&out, " at %" PRIu64 " Hz of CPU time, %s", recording_number(rec, "rate_hz"),
 		      recording_number(rec, "kernel_sampled") ? "kernel included"
 							      : "user mode only");
@@ -81,6 +89,9 @@ static char *describe_time(const struct profile *profile)
 
 static char *describe_stacks(const struct profile *profile)
 {
+	if (recording_fact(profile->rec, "imported") && !recording_fact(profile->rec, "lost") &&
+	    profile->end_costs[STACK_COMPLETE] == profile->total)
+		return string_copy("as imported; the file does not say whether they are whole");
 	struct buffer out = { 0 };
 	uint64_t lost = recording_number(profile->rec, "lost");
 	uint64_t inferred = profile->end_costs[STACK_INFERRED];
@@ -105,7 +116,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 				     ? "The program mostly waited, and only CPU time is sampled."
 				     : "Give the program more work, or raise the rate with --rate.";
 	if (recording_fact(rec, "imported"))
-		remedy = "";
+		remedy = "Profile a longer run.";
 	if (!total)
 		array_push(out, string_format("No samples: the run used too little CPU time. %s",
 					      remedy));
@@ -136,7 +147,10 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 	uint64_t lost_records = recording_number(rec, "lost_task_records");
 	uint64_t throttles = recording_number(rec, "throttles");
 	uint64_t thinned = recording_number(rec, "thinned_samples");
-	if (lost)
+	bool is_imported = recording_fact(rec, "imported");
+	if (lost && is_imported)
+		array_push(out, string_format("%" PRIu64 " samples were lost in recording.", lost));
+	else if (lost)
 		array_push(out,
 			   string_format("%" PRIu64
 					 " samples were lost because sear fell behind. A lower "
@@ -177,7 +191,15 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 		[STACK_CUT_WINDOW] = window_reason,
 		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
+		[STACK_CUT_NO_CALLERS] = "without callers, which were not recorded",
 	};
+	if (text_equal(recording_fact(profile->rec, "imported") ?: "", "perf.data")) {
+		reasons[STACK_INFERRED] = "inferred from frame pointers, and may lack callers";
+		reasons[STACK_CUT_WINDOW] = "cut where perf's copy of the stack ends";
+		reasons[STACK_CUT_NO_UNWIND_DATA] =
+			"cut at code without frame pointers or unwind data";
+		reasons[STACK_CUT_TOO_DEEP] = "cut at perf's limit on depth";
+	}
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		if (reasons[end] && profile->end_costs[end] > profile->total / 100)
 			array_push(out,

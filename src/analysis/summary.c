@@ -66,6 +66,8 @@ static char *describe_run(const struct recording *rec)
 			      strsignal((int)signal_number));
 	else if (recording_fact(rec, "exit_status"))
 		buffer_format(&out, "exit status %" PRIu64, recording_number(rec, "exit_status"));
+	else if (recording_fact(rec, "imported"))
+		buffer_format(&out, "imported from %s, ending", recording_fact(rec, "imported"));
 	else
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");

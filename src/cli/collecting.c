@@ -5,7 +5,10 @@
 
 #include "base/text.h"
 #include "cli/reading.h"
+#include "elf/search.h"
 #include "view/report_formats.h"
+
+#define DEBUG_DIR_HELP "look for debug files in and below this folder too; may be repeated"
 
 enum { SUMMARY_ROWS = 5 };
 
@@ -13,8 +16,20 @@ const struct flag collecting_flags[] = {
 	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
 	{ "raw", 0, NULL, "leave names mangled in what is exported and served" },
 	{ "save-only", 0, NULL, "write the files, but serve nothing" },
+	{ "debug-dir", 0, "DIR", DEBUG_DIR_HELP },
 	{ 0 },
 };
+
+const struct flag debug_flags[] = { { "debug-dir", 0, "DIR", DEBUG_DIR_HELP }, { 0 } };
+
+struct error *read_debug_folders(const struct arguments *arguments)
+{
+	struct error *err = NULL;
+	for (size_t i = 0; i < arguments->flag_count && !err; i++)
+		if (text_equal(arguments->flags[i].flag->name, "debug-dir"))
+			err = search_add_debug_folder(arguments->flags[i].value);
+	return err;
+}
 
 // A key that is given again takes its last value.
 struct error *read_labels(const struct arguments *arguments, struct record_job *job)
@@ -40,7 +55,7 @@ struct error *read_labels(const struct arguments *arguments, struct record_job *
 static struct error *read_common(const struct arguments *arguments, const char *path,
 				 struct collection *out)
 {
-	struct error *err = read_labels(arguments, &out->job);
+	struct error *err = read_labels(arguments, &out->job) ?: read_debug_folders(arguments);
 	read_serving_flags(arguments, &out->serving, &err);
 	out->job.export.names = read_name_style(arguments);
 	out->job.exporter = exporter_for_path(path);

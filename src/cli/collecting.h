@@ -5,7 +5,10 @@
 #include "cli/serving.h"
 #include "workflow/record.h"
 
-extern const struct flag collecting_flags[];
+// The first includes the second.
+extern const struct flag collecting_flags[], debug_flags[];
+
+struct error *read_debug_folders(const struct arguments *arguments);
 
 struct collection;
 typedef struct error *summary_function(const struct collection *collection,

@@ -103,7 +103,7 @@ const struct command count_command = {
 		"  sear count --tag base --build make -- ./compiler big.c\n"
 		"  sear count --build make -- ./compiler big.c       # after a change\n"
 		"  sear diff base head\n",
-	.flag_groups = { flags, counting_flags },
+	.flag_groups = { flags, counting_flags, debug_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,
 	.max_operands = SIZE_MAX,

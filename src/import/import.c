@@ -14,6 +14,9 @@ enum { HEAD_SIZE = 1 << 20, MAX_GIB = 4 };
 
 // The first that recognizes a file wins. Folded stacks have the loosest form, so they come last.
 static const struct importer importers[] = {
+	{ "perf.data", perf_recognizes, perf_read },
+	{ "Firefox Profiler JSON", firefox_recognizes, firefox_read },
+	{ "pprof", pprof_recognizes, pprof_read },
 	{ "callgrind", callgrind_recognizes, callgrind_read },
 	{ "folded stacks", folded_recognizes, folded_read },
 };

@@ -34,4 +34,7 @@ void import_name_functions(struct recording *rec);
 
 bool callgrind_recognizes(const struct import_source *source);
 bool folded_recognizes(const struct import_source *source);
-import_function callgrind_read, folded_read;
+bool perf_recognizes(const struct import_source *source);
+bool firefox_recognizes(const struct import_source *source);
+bool pprof_recognizes(const struct import_source *source);
+import_function callgrind_read, folded_read, perf_read, firefox_read, pprof_read;

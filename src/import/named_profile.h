@@ -1,0 +1,34 @@
+// Builds a recording of samples from a file that brings its own names. Each function returns the
+// row that it made, or the equal one that was there.
+#pragma once
+
+#include "base/output.h"
+#include "elf/binary.h"
+#include "recording/streams.h"
+
+// Start with all zero but `rec`, and set the recording's metrics before the first sample.
+struct named_profile {
+	struct recording *rec;
+	struct intern_table functions, frames, locations;
+	struct map children;
+	ARRAY(uint64_t) values; // of the samples, row by row
+	size_t column_count;
+	ARRAY(struct binary *) binaries; // by module
+};
+
+uint32_t named_function(struct named_profile *profile, uint32_t module, const char *symbol,
+			const char *file, uint32_t line);
+uint32_t named_frame(struct named_profile *profile, struct frame frame);
+uint32_t named_location(struct named_profile *profile, struct location location, uint32_t frame);
+// One that the file has no name for.
+uint32_t named_bare_location(struct named_profile *profile, struct location location);
+uint32_t named_stack(struct named_profile *profile, uint32_t parent, uint32_t location);
+// `values` has a number for each column of the stream. Times may count from any moment.
+void named_sample(struct named_profile *profile, const uint64_t *values);
+
+// The module's locations will be looked up in this binary, which the profile owns from now on.
+void named_profile_use_binary(struct named_profile *profile, uint32_t module,
+			      struct binary *binary);
+// Demangles, looks up, and writes everything up to writer_finish().
+struct error *named_profile_write(struct named_profile *profile, struct output *out);
+void named_profile_release(struct named_profile *profile);

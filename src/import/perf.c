@@ -1,0 +1,269 @@
+// Linux perf's perf.data.
+#include <elf.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "import/import.h"
+#include "import/metrics.h"
+#include "import/perf_file.h"
+#include "import/perf_stacks.h"
+
+enum { MAGIC_SIZE = 8 };
+
+struct tally {
+	text_id name;
+	uint32_t column; // of the stream, for its periods; 0 if it has none
+	uint64_t samples, periods;
+};
+
+struct conversion {
+	struct recording *rec;
+	struct perf_header header;
+	struct perf_code code;
+	struct tasks tasks;
+	struct perf_stacks stacks;
+	ARRAY(struct tally) tallies; // by source, from the first sample on
+	uint64_t last_ns, lost_records, lost_samples, damaged_samples, throttles;
+};
+
+bool perf_recognizes(const struct import_source *source)
+{
+	return source->size >= MAGIC_SIZE && (memcmp(source->bytes, "PERFILE2", MAGIC_SIZE) == 0 ||
+					      memcmp(source->bytes, "2ELIFREP", MAGIC_SIZE) == 0);
+}
+
+static bool is_software(const struct perf_event_attr *attr, uint64_t config)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+	       is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+// Names come last in a file, so one that is cut short has none.
+static char *name_of(const struct recording *rec, const struct perf_source *source)
+{
+	const struct perf_event_attr *attr = &source->attr;
+	if (source->name)
+		return string_copy(recording_text(rec, source->name));
+	if (is_clock(attr))
+		return string_copy(attr->config == PERF_COUNT_SW_CPU_CLOCK ? "cpu-clock"
+									   : "task-clock");
+	if (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES)
+		return string_copy("cycles");
+	return string_format("event %" PRIu32 ":0x%" PRIx64, attr->type, (uint64_t)attr->config);
+}
+
+static const struct arch *arch_of(const struct recording *rec)
+{
+	static const struct {
+		const char *name;
+		uint16_t machine;
+	} machines[] = { { "x86_64", EM_X86_64 },
+			 { "aarch64", EM_AARCH64 },
+			 { "riscv64", EM_RISCV } };
+	const char *name = recording_fact(rec, "architecture");
+	for (size_t i = 0; name && i < COUNT_OF(machines); i++)
+		if (text_equal(name, machines[i].name))
+			return arch_for_elf(machines[i].machine);
+	return name ? NULL : arch_host();
+}
+
+// The pipe form has told of its events and its machine by the first sample, and not sooner.
+static void meet_sources(struct conversion *c)
+{
+	bool is_first = !c->tallies.count;
+	c->stacks.arch = arch_of(c->rec);
+	// The periods of a clock alone say nothing that the samples do not.
+	size_t telling = 0;
+	array_for_each (source, &c->header.sources)
+		telling += is_software(&source->attr, PERF_COUNT_SW_DUMMY) ? 0
+			   : is_clock(&source->attr)			   ? 1
+									   : 2;
+	while (c->tallies.count < c->header.sources.count) {
+		const struct perf_source *source = &c->header.sources.items[c->tallies.count];
+		AUTO_FREE char *name = name_of(c->rec, source);
+		struct tally tally = { recording_intern(c->rec, name) };
+		if (is_first && telling > 1 && !is_software(&source->attr, PERF_COUNT_SW_DUMMY))
+			tally.column = metric_add(c->rec, name,
+						  is_clock(&source->attr) ? "nanoseconds" : "");
+		array_push(&c->tallies, tally);
+	}
+}
+
+static void add_sample(struct conversion *c, const struct perf_record *record)
+{
+	if (record->source >= c->tallies.count)
+		meet_sources(c);
+	struct perf_sample sample;
+	if (!perf_sample_read(&c->header.sources.items[record->source].attr, record->body,
+			      &sample)) {
+		c->damaged_samples++;
+		return;
+	}
+	struct tally *tally = &c->tallies.items[record->source];
+	tally->samples++;
+	tally->periods += sample.period;
+	uint64_t values[CHUNK_MAX_COLUMNS] = { 0 };
+	values[tally->column] = sample.period;
+	values[SAMPLE_TIME] = tasks_since_start(&c->tasks, record->time_ns);
+	values[SAMPLE_THREAD] = tasks_thread_at(
+		&c->tasks, (struct task_moment){ sample.pid, sample.tid, record->time_ns });
+	values[SAMPLE_STACK] =
+		perf_stacks_add(&c->stacks, record, &sample,
+				&tasks_process_of(&c->tasks, values[SAMPLE_THREAD])->space);
+	values[SAMPLE_FIRST_METRIC] = 1;
+	writer_add_event(c->tasks.writer, STREAM_SAMPLES, values);
+}
+
+static void change_name(struct conversion *c, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct task_moment at = { .pid = (pid_t)cursor_u32(&body), .time_ns = record->time_ns };
+	at.tid = (pid_t)cursor_u32(&body);
+	const char *name = cursor_text(&body);
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		tasks_exec(&c->tasks, at, name);
+		return;
+	}
+	tasks_rename(&c->tasks, at, name);
+	// perf tells of running processes this way, and so do old kernels of an exec.
+	bool may_be_program =
+		!record->time_ns || !c->header.sources.items[record->source].attr.comm_exec;
+	uint32_t thread = tasks_thread_at(&c->tasks, at);
+	uint32_t process = c->rec->threads.items[thread].process;
+	if (at.pid == at.tid && may_be_program) {
+		c->rec->processes.items[process].name = recording_intern(c->rec, name);
+		writer_row_changed(c->tasks.writer, TABLE_PROCESSES, process);
+	}
+}
+
+static void change_task(struct conversion *c, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct task_moment at = { .pid = (pid_t)cursor_u32(&body), .time_ns = record->time_ns };
+	pid_t parent_pid = (pid_t)cursor_u32(&body);
+	at.tid = (pid_t)cursor_u32(&body);
+	pid_t parent_tid = (pid_t)cursor_u32(&body);
+	if (record->type == PERF_RECORD_FORK)
+		tasks_fork(&c->tasks, at, parent_pid, parent_tid);
+	else
+		tasks_exit(&c->tasks, at);
+}
+
+static void visit(void *context, const struct perf_record *record)
+{
+	struct conversion *c = context;
+	c->tasks.start_ns = c->tasks.start_ns ?: record->time_ns;
+	c->last_ns = MAX(c->last_ns, record->time_ns);
+	struct cursor body = record->body;
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		add_sample(c, record);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		perf_code_map(&c->code, &c->tasks, record);
+		break;
+	case PERF_RECORD_COMM:
+		change_name(c, record);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		change_task(c, record);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_u64(&body); // the event
+		c->lost_records += cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		c->lost_samples += cursor_u64(&body);
+		break;
+	default:
+		c->throttles += record->type == PERF_RECORD_THROTTLE;
+	}
+}
+
+static void describe_events(struct conversion *c)
+{
+	struct recording *rec = c->rec;
+	AUTO_BUFFER struct buffer names = { 0 };
+	AUTO_BUFFER struct buffer shares = { 0 };
+	size_t used = 0;
+	size_t last = 0;
+	for (size_t i = 0; i < c->tallies.count; i++) {
+		const struct tally *tally = &c->tallies.items[i];
+		if (!tally->samples)
+			continue;
+		const char *name = recording_text(rec, tally->name);
+		buffer_format(&names, "%s%s", used ? ", " : "", name);
+		buffer_format(&shares, "%s%" PRIu64 " of %s", used ? ", " : "", tally->samples,
+			      name);
+		used++;
+		last = i;
+	}
+	recording_add_fact(rec, "event", buffer_text(&names));
+	if (used > 1)
+		recording_add_note(
+			rec,
+			"The samples of several events are added up: %s. `sear import --metric EVENT` keeps one.",
+			buffer_text(&shares));
+	const struct perf_event_attr *attr = &c->header.sources.items[last].attr;
+	if (used == 1 && is_clock(attr))
+		recording_set_number(rec, "period_ns",
+				     c->tallies.items[last].periods /
+					     c->tallies.items[last].samples);
+	if (used == 1 && attr->freq)
+		recording_set_number(rec, "rate_hz", attr->sample_freq);
+	if (used == 1 && attr->freq && !is_clock(attr))
+		recording_add_note(
+			rec,
+			"Each sample counts once. `sear import --metric %s` weighs them as perf does.",
+			buffer_text(&names));
+	recording_set_number(rec, "kernel_sampled", !attr->exclude_kernel);
+}
+
+static void describe_run(struct conversion *c, const char *path, const char *damage)
+{
+	struct recording *rec = c->rec;
+	describe_events(c);
+	recording_set_number(rec, "wall_ns", tasks_since_start(&c->tasks, c->last_ns));
+	// Newer versions of perf tell of the same loss in both ways.
+	recording_set_number(rec, "lost",
+			     MAX(c->lost_records, c->lost_samples) + c->damaged_samples);
+	recording_set_number(rec, "throttles", c->throttles);
+	if (damage)
+		recording_add_note(rec, "Only the first part of %s is used: %s.", path, damage);
+	if (c->damaged_samples)
+		recording_add_note(rec, "%" PRIu64 " samples of %s are damaged, and count as lost.",
+				   c->damaged_samples, path);
+}
+
+struct error *perf_read(const struct import_source *source, struct recording *rec,
+			struct output *out)
+{
+	recording_add_fact(rec, "kind", "sample");
+	recording_add_fact(rec, "metric", "samples");
+	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
+	struct conversion c = { rec,
+				{ rec },
+				{ &c.header, source->mtime_ns },
+				{ rec, writer, &c.code.files },
+				{ &c.code, { rec } } };
+	perf_code_begin(&c.code);
+	const char *damage = NULL;
+	struct error *err = perf_file_read(cursor_over(source->bytes, source->size), &c.header,
+					   visit, &c, &damage);
+	if (!err)
+		describe_run(&c, source->path, damage);
+	perf_stacks_release(&c.stacks);
+	tasks_release(&c.tasks);
+	perf_code_finish(&c.code);
+	perf_header_release(&c.header);
+	free(c.tallies.items);
+	return err ? error_wrap(err, "cannot import %s", source->path) : writer_finish(writer);
+}
