@@ -29,6 +29,9 @@ struct kind {
 	struct error *(*prepare)(const struct recording_file *file);
 	// NULL in a kind that has no stacks. It may run many times, and must add nothing.
 	struct error *(*scan)(const struct recording_file *file, cost_sink *sink, void *context);
+	// Optional. The same costs without their times, if those can be had faster.
+	struct error *(*scan_totals)(const struct recording_file *file, cost_sink *sink,
+				     void *context);
 	// Optional. Fills in what a profile holds besides the costs of its stacks.
 	struct error *(*complete)(struct profile *profile, const struct selection *selection);
 	// Adds the lines about the method, with summary_add().

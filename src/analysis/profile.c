@@ -7,15 +7,44 @@ struct scan {
 	struct profile *profile;
 	cost_visitor *visit;
 	void *context;
+	bool needs_time;
+	cost_sink *uncut_sink;
 };
+
+// A cost that is a time lasts that long, so a time range may cut it in pieces.
+static void cut_to_range(void *context, const struct cost_event *event)
+{
+	const struct scan *scan = context;
+	const uint64_t bounds[] = { scan->selection.from_ns, scan->selection.to_ns };
+	struct cost_event rest = *event;
+	for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+		if (bounds[i] <= rest.time_ns || bounds[i] - rest.time_ns >= rest.cost)
+			continue;
+		struct cost_event piece = rest;
+		piece.cost = bounds[i] - rest.time_ns;
+		scan->uncut_sink(context, &piece);
+		rest = (struct cost_event){ bounds[i], rest.thread, rest.stack,
+					    rest.cost - piece.cost };
+	}
+	scan->uncut_sink(context, &rest);
+}
+
+static bool has_time(const struct recording *rec)
+{
+	return kind_of(rec)->has_time && !recording_number(rec, "timeless");
+}
 
 static struct error *run_scan(const struct recording_file *file, const struct filter *filter,
 			      cost_sink *sink, struct scan *scan)
 {
 	const struct kind *kind = kind_of(file->rec);
 	struct error *err = selection_make(file->rec, filter, &scan->selection);
-	if (!err && kind->scan)
-		err = kind->scan(file, sink, scan);
+	bool has_range = filter->from_ns || filter->to_ns;
+	scan->uncut_sink = sink;
+	if (!err && kind->scan_totals && !has_range && !scan->needs_time)
+		err = kind->scan_totals(file, sink, scan);
+	else if (!err && kind->scan)
+		err = kind->scan(file, has_range && kind->cost_is_ns ? cut_to_range : sink, scan);
 	if (!err && scan->profile && kind->complete)
 		err = kind->complete(scan->profile, &scan->selection);
 	selection_release(&scan->selection);
@@ -35,6 +64,15 @@ struct error *profile_scan(const struct recording_file *file, const struct filte
 			   cost_visitor *visit, void *context)
 {
 	return run_scan(file, filter, visit_cost,
+			&(struct scan){ .visit = visit,
+					.context = context,
+					.needs_time = has_time(file->rec) });
+}
+
+struct error *profile_scan_totals(const struct recording_file *file, const struct filter *filter,
+				  cost_visitor *visit, void *context)
+{
+	return run_scan(file, filter, visit_cost,
 			&(struct scan){ .visit = visit, .context = context });
 }
 
@@ -51,11 +89,6 @@ static void add_cost(void *context, const struct cost_event *event)
 	profile->total += event->cost;
 	if (profile->stack_calls)
 		profile->stack_calls[event->stack] += event->calls;
-}
-
-static bool has_time(const struct recording *rec)
-{
-	return kind_of(rec)->has_time && !recording_number(rec, "timeless");
 }
 
 static struct error *prepare(const struct recording_file *file, const struct filter *filter)

@@ -62,3 +62,6 @@ typedef void cost_visitor(void *context, uint64_t time_ns, uint32_t thread, uint
 // Visits each event that passes the filter, in the order of the file. Load a profile first.
 struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
 			   cost_visitor *visit, void *context);
+// The same for a visitor that ignores the times.
+struct error *profile_scan_totals(const struct recording_file *file, const struct filter *filter,
+				  cost_visitor *visit, void *context);

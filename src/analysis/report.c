@@ -3,6 +3,7 @@
 #include "analysis/call_graph.h"
 #include "analysis/find_function.h"
 #include "analysis/metrics.h"
+#include "analysis/trace_kind.h"
 
 static void add_rows_of(struct report *report, const struct label_cost *costs)
 {
@@ -222,6 +223,9 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	struct error *err = check_query(profile, query) ?: add_rows(report);
 	if (!err && !query->as_tree)
 		err = order_and_trim(report);
+	if (!err && query->with_durations && profile->kind == &trace_kind &&
+	    query->grouping == BY_FUNCTION && !query->as_tree && !report->subject)
+		err = durations_load(profile, &report->labels, &report->durations);
 	if (!err)
 		*out = take(&report);
 	return err;
@@ -235,6 +239,7 @@ void report_free(struct report *report)
 	array_for_each (values, &report->metrics)
 		free(*values);
 	free(report->metrics.items);
+	free(report->durations);
 	free(report->rows.items);
 	free(report);
 }

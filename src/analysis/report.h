@@ -1,6 +1,7 @@
 // The rows that answer one question about a profile, ready for any format.
 #pragma once
 
+#include "analysis/durations.h"
 #include "analysis/label_costs.h"
 #include "analysis/tree.h"
 
@@ -15,6 +16,8 @@ struct report_query {
 	size_t top;		  // at most this many rows, or 0
 	double min_percent;	  // of the total, for a row to be listed
 	double threshold_percent; // a table ends once its self costs make up this much; or 0
+	bool with_durations; // if it is a table of a trace's functions; it takes a pass over all
+			     // calls
 };
 
 struct report_row {
@@ -37,6 +40,7 @@ struct report {
 	uint64_t subject_total;
 	// In a table of code: for each of the profile's metrics, the own cost of each label.
 	ARRAY(uint64_t *) metrics;
+	struct durations *durations; // by label, or NULL
 };
 
 struct error *report_make(const struct profile *profile, const struct report_query *query,
@@ -45,6 +49,12 @@ static inline uint64_t report_metric(const struct report *report, const struct r
 				     size_t metric)
 {
 	return report->metrics.items[metric][row->label - report->labels.list.items];
+}
+
+static inline const struct durations *report_durations(const struct report *report,
+						       const struct report_row *row)
+{
+	return &report->durations[row->label - report->labels.list.items];
 }
 
 void report_free(struct report *report);

@@ -25,7 +25,7 @@ struct error *thread_costs_load(const struct recording_file *file, const struct 
 				struct thread_costs *out)
 {
 	struct summing summing = { renumbered, by_thread, out };
-	struct error *err = profile_scan(file, filter, add_cost, &summing);
+	struct error *err = profile_scan_totals(file, filter, add_cost, &summing);
 	map_release(&summing.index_of);
 	return err;
 }

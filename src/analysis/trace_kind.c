@@ -72,8 +72,7 @@ static void forward_contexts(void *context, const struct event_batch *batch)
 					       column[CONTEXT_CALLS][i] });
 }
 
-__attribute__((unused)) static struct error *scan_totals(const struct recording_file *file,
-							 cost_sink *sink, void *context)
+static struct error *scan_totals(const struct recording_file *file, cost_sink *sink, void *context)
 {
 	// The totals of an unfinished recording lag behind its calls.
 	if (file->damage)
@@ -233,6 +232,7 @@ const struct kind trace_kind = {
 	.cost_is_ns = true,
 	.prepare = prepare,
 	.scan = scan,
+	.scan_totals = scan_totals,
 	.describe = describe,
 	.add_notes = add_notes,
 };

@@ -1,7 +1,7 @@
 #include "cli/reading.h"
-#include "view/report_formats.h"
+#include "view/call_list.h"
 
-enum { DEFAULT_TEXT_ROWS = 30 };
+enum { DEFAULT_TEXT_ROWS = 30, DEFAULT_TEXT_CALLS = 200 };
 #define DEFAULT_TREE_PERCENT 1.0
 
 static const struct flag flags[] = {
@@ -9,6 +9,7 @@ static const struct flag flags[] = {
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
 	{ "callees", 0, "FUNCTION", "show what this function calls" },
+	{ "calls", 0, NULL, "list a trace's single calls, nested (default the first 200 in text)" },
 	{ "sort", 0, "COST", "order a table by self (default) or total cost" },
 	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
@@ -28,12 +29,15 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 		.callers = flag_text(arguments, "callers"),
 		.callees = flag_text(arguments, "callees"),
 		.match = flag_text(arguments, "match"),
+		.with_durations = true,
 	};
 	struct error *err = NULL;
 	unsigned grouping = BY_FUNCTION;
 	unsigned by_total = false;
 	uint64_t top = format == FORMAT_TEXT && !query->as_tree ? DEFAULT_TEXT_ROWS : 0;
 	query->min_percent = format == FORMAT_TEXT && query->as_tree ? DEFAULT_TREE_PERCENT : 0;
+	if (top && flag_text(arguments, "calls"))
+		top = DEFAULT_TEXT_CALLS;
 	flag_choice(arguments, "by", grouping_names, GROUPING_COUNT, &grouping, &err);
 	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &by_total, &err);
 	flag_count(arguments, "top", &top, &err);
@@ -43,6 +47,11 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	query->top = top;
 	if (err)
 		return err;
+	if (flag_text(arguments, "calls") && (grouping != BY_FUNCTION || query->as_tree ||
+					      query->callers || query->callees || query->match))
+		return error_advise(
+			error_new("--calls cannot go with the flags for tables and trees"),
+			"narrow it with --thread, --from, --to, --focus or --ignore");
 	if (grouping >= BY_THREAD && (query->as_tree || query->callers))
 		return error_advise(
 			error_new("rows by %s have no callers and form no tree",
@@ -62,26 +71,13 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	return NULL;
 }
 
-static void write_text(const struct report *report, struct output *out)
-{
-	struct terminal terminal = terminal_of(out->fd);
-	report_write_head(report->profile, &terminal, out);
-	report_write_rows(report, &terminal, out);
-	if (!report->rows_left_out)
-		return;
-	const struct report_query *query = &report->query;
-	bool cut_by_top = query->top && report->rows.count == query->top;
-	buffer_format(&out->pending, "%s%zu more; %s lists them%s\n", terminal.dim,
-		      report->rows_left_out, cut_by_top ? "--top 0" : "--min-share 0",
-		      terminal.plain);
-}
-
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
 	static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
 	struct error *err = NULL;
 	unsigned format = FORMAT_TEXT;
+	bool lists_calls = flag_text(arguments, "calls");
 	struct filter filter;
 	struct report_query query;
 	flag_choice(arguments, "format", formats, FORMAT_COUNT, &format, &err);
@@ -97,21 +93,14 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_operand(arguments, &file);
 	if (!err)
 		err = profile_load(file, &filter, &profile);
-	if (!err)
+	if (!err && !lists_calls)
 		err = report_make(profile, &query, &report);
 	if (!err)
 		err = open_output_flag(arguments, file, &out);
 	if (err)
 		return err;
-	own_report *write_own = own_report_of(profile->kind);
-	if (write_own)
-		err = write_own(report, format, out);
-	else if (format == FORMAT_JSON)
-		report_write_json(report, file->damage, out);
-	else if (format == FORMAT_CSV)
-		report_write_csv(report, out);
-	else
-		write_text(report, out);
+	err = lists_calls ? call_list_write(profile, query.names, query.top, format, out)
+			  : report_write(report, format, out);
 	return err ? err : output_finish(out);
 }
 

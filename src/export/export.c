@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "export/calls.h"
 
 // The first row whose pattern fits a file name wins.
 const struct exporter exporters[] = {
@@ -45,6 +46,10 @@ static const struct {
 	const char *kind, *format;
 	export_function *write;
 } own_writers[] = {
+	{ "trace", "perfetto", perfetto_write_calls },
+	{ "trace", "parquet", parquet_write_calls },
+	{ "trace", "firefox", firefox_write_calls },
+	{ "trace", "speedscope", speedscope_write_calls },
 	{ 0 },
 };
 

@@ -7,10 +7,18 @@
 #include "export/thrift.h"
 
 enum { MAX_GROUP_ROWS = 128 * 1024, MAX_GROUP_VALUES = 4 << 20 };
-enum { TYPE_INT64 = 2, TYPE_BYTE_ARRAY = 6 };
-enum { AS_UTF8 = 0, AS_MAP = 1, AS_LIST = 3, AS_TIMESTAMP_MICROS = 10, AS_ITSELF = -1 };
+enum { TYPE_INT32 = 1, TYPE_INT64 = 2, TYPE_BYTE_ARRAY = 6 };
+enum {
+	AS_UTF8 = 0,
+	AS_MAP = 1,
+	AS_LIST = 3,
+	AS_TIMESTAMP_MICROS = 10,
+	AS_UINT32 = 13,
+	AS_UINT64 = 14,
+	AS_ITSELF = -1
+};
 enum { REQUIRED = 0, REPEATED = 2 };
-enum { PLAIN = 0, RLE = 3, RLE_DICTIONARY = 8 };
+enum { PLAIN = 0, RLE = 3, DELTA_BINARY_PACKED = 5, RLE_DICTIONARY = 8 };
 enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2, CODEC_ZSTD = 6 };
 
 struct pending_column {
@@ -33,6 +41,7 @@ struct parquet_file {
 	struct buffer page, compressed;
 	ARRAY(uint32_t) dictionary_index; // by string id, plus one
 	ZSTD_CCtx *compressor;
+	const char *arrow_schema;
 };
 
 static bool is_text(enum parquet_type type)
@@ -43,6 +52,18 @@ static bool is_text(enum parquet_type type)
 static bool is_nested(enum parquet_type type)
 {
 	return type > PARQUET_TEXT;
+}
+
+static int stored_type(enum parquet_type type)
+{
+	return is_text(type) ? TYPE_BYTE_ARRAY : type == PARQUET_UINT32 ? TYPE_INT32 : TYPE_INT64;
+}
+
+static int number_meaning(enum parquet_type type)
+{
+	if (type == PARQUET_UINT32 || type == PARQUET_UINT64)
+		return type == PARQUET_UINT32 ? AS_UINT32 : AS_UINT64;
+	return type == PARQUET_TIMESTAMP ? AS_TIMESTAMP_MICROS : AS_ITSELF;
 }
 
 struct parquet_file *parquet_begin(const struct parquet_column *columns, size_t count,
@@ -61,9 +82,16 @@ struct parquet_file *parquet_begin(const struct parquet_column *columns, size_t 
 	return file;
 }
 
+void parquet_set_arrow_schema(struct parquet_file *file, const char *schema)
+{
+	file->arrow_schema = schema;
+}
+
 void parquet_add_number(struct parquet_file *file, size_t column, int64_t value)
 {
 	buffer_add(&file->pending[column].numbers, &value, sizeof(value));
+	if (file->columns[column].type == PARQUET_UINT32)
+		file->pending[column].numbers.count -= sizeof(uint32_t);
 	file->pending[column].value_count++;
 }
 
@@ -168,6 +196,38 @@ static void add_indices(struct buffer *page, const struct pending_column *pendin
 	buffer_repeat(page, 0, (groups * 8 - pending->ids.count) * width);
 }
 
+static void add_zigzag(struct buffer *page, uint64_t value)
+{
+	buffer_add_varint(page, value << 1 ^ -(value >> 63));
+}
+
+// Blocks of differences above their least, in whole bytes for each, which zstd then shrinks best.
+static void add_differences(struct buffer *page, const struct pending_column *pending)
+{
+	enum { BLOCK = 1024 };
+	const uint64_t *values = (const uint64_t *)pending->numbers.items;
+	buffer_add_varint(page, BLOCK);
+	buffer_add_varint(page, 1); // miniblocks in a block
+	buffer_add_varint(page, pending->value_count);
+	add_zigzag(page, values[0]);
+	for (size_t start = 1; start < pending->value_count; start += BLOCK) {
+		size_t end = MIN(start + BLOCK, pending->value_count);
+		int64_t least = INT64_MAX, most = INT64_MIN;
+		for (size_t i = start; i < end; i++) {
+			least = MIN(least, (int64_t)(values[i] - values[i - 1]));
+			most = MAX(most, (int64_t)(values[i] - values[i - 1]));
+		}
+		size_t width = (71 - __builtin_clzll(((uint64_t)most - least) | 1)) / 8;
+		add_zigzag(page, least);
+		buffer_add_char(page, (char)(width * 8));
+		array_reserve(page, page->count + BLOCK * width + sizeof(uint64_t));
+		for (size_t i = start; i < start + BLOCK; i++, page->count += width) {
+			uint64_t above = i < end ? values[i] - values[i - 1] - least : 0;
+			memcpy(page->items + page->count, &above, sizeof(above));
+		}
+	}
+}
+
 static const char *group_name(enum parquet_type type)
 {
 	return type == PARQUET_TEXT_LIST ? "list" : "key_value";
@@ -188,9 +248,9 @@ static void describe_chunk(struct parquet_file *file, size_t index, struct chunk
 	struct thrift_struct chunk = { &file->groups };
 	thrift_i64(&chunk, 2, 0);
 	struct thrift_struct meta = thrift_nest(&chunk, 3);
-	thrift_i32(&meta, 1, is_text(column->type) ? TYPE_BYTE_ARRAY : TYPE_INT64);
+	thrift_i32(&meta, 1, stored_type(column->type));
 	thrift_list(&meta, 2, THRIFT_I32, 2 + is_text(column->type));
-	thrift_bare_number(meta.out, PLAIN);
+	thrift_bare_number(meta.out, column->rises ? DELTA_BINARY_PACKED : PLAIN);
 	thrift_bare_number(meta.out, RLE);
 	if (is_text(column->type))
 		thrift_bare_number(meta.out, RLE_DICTIONARY);
@@ -226,9 +286,15 @@ static uint64_t write_chunk(struct parquet_file *file, size_t index)
 	}
 	if (distinct)
 		add_indices(&file->page, pending, distinct);
-	buffer_add(&file->page, pending->numbers.items, pending->numbers.count);
+	bool rises = file->columns[index].rises;
+	if (rises)
+		add_differences(&file->page, pending);
+	else
+		buffer_add(&file->page, pending->numbers.items, pending->numbers.count);
 	layout.uncompressed += write_page(file, DATA_PAGE, pending->value_count,
-					  distinct ? RLE_DICTIONARY : PLAIN);
+					  distinct ? RLE_DICTIONARY
+					  : rises  ? DELTA_BINARY_PACKED
+						   : PLAIN);
 	describe_chunk(file, index, layout);
 	pending->numbers.count = pending->ids.count = pending->value_count = 0;
 	pending->repetitions.count = pending->definitions.count = 0;
@@ -291,8 +357,8 @@ static void add_column_elements(struct schema *schema, const struct parquet_colu
 			    is_nested(column->type) ? leaf_name(column->type) : column->name,
 			    REQUIRED, TYPE_BYTE_ARRAY, 0, AS_UTF8);
 	else
-		add_element(schema, column->name, REQUIRED, TYPE_INT64, 0,
-			    column->type == PARQUET_TIMESTAMP ? AS_TIMESTAMP_MICROS : AS_ITSELF);
+		add_element(schema, column->name, REQUIRED, stored_type(column->type), 0,
+			    number_meaning(column->type));
 }
 
 static void write_footer(struct parquet_file *file)
@@ -313,6 +379,13 @@ static void write_footer(struct parquet_file *file)
 	thrift_i64(&footer, 3, file->row_count);
 	thrift_list(&footer, 4, THRIFT_STRUCT, file->group_count);
 	buffer_add(footer.out, file->groups.items, file->groups.count);
+	if (file->arrow_schema) {
+		thrift_list(&footer, 5, THRIFT_STRUCT, 1);
+		struct thrift_struct pair = { footer.out };
+		thrift_text(&pair, 1, "ARROW:schema");
+		thrift_text(&pair, 2, file->arrow_schema);
+		thrift_end(&pair);
+	}
 	thrift_text(&footer, 6, "sear version " SEAR_VERSION);
 	thrift_end(&footer);
 	uint32_t size = position(file) - start;

@@ -6,6 +6,8 @@
 
 enum parquet_type {
 	PARQUET_INT64,
+	PARQUET_UINT64,
+	PARQUET_UINT32,
 	PARQUET_TIMESTAMP, // microseconds since 1970, UTC
 	PARQUET_TEXT,
 	PARQUET_TEXT_LIST,
@@ -17,6 +19,7 @@ enum parquet_type {
 struct parquet_column {
 	const char *name;
 	enum parquet_type type;
+	bool rises; // a 64-bit number that mostly differs little from the row before
 };
 
 struct parquet_file;
@@ -24,6 +27,9 @@ struct parquet_file;
 // Borrows all. Text values are ids in `strings`, which may still grow.
 struct parquet_file *parquet_begin(const struct parquet_column *columns, size_t count,
 				   const struct intern_table *strings, struct output *out);
+
+// For types that only Arrow has. Borrows the schema, which is serialized and in base64.
+void parquet_set_arrow_schema(struct parquet_file *file, const char *schema);
 
 // Give each column its value, then end the row.
 void parquet_add_number(struct parquet_file *file, size_t column, int64_t value);

@@ -16,3 +16,32 @@ own_report *own_report_of(const struct kind *kind)
 			return own_reports[i].write;
 	return NULL;
 }
+
+static void write_text(const struct report *report, struct output *out)
+{
+	struct terminal terminal = terminal_of(out->fd);
+	report_write_head(report->profile, &terminal, out);
+	report_write_rows(report, &terminal, out);
+	if (!report->rows_left_out)
+		return;
+	const struct report_query *query = &report->query;
+	bool cut_by_top = query->top && report->rows.count == query->top;
+	buffer_format(&out->pending, "%s%zu more; %s lists them%s\n", terminal.dim,
+		      report->rows_left_out, cut_by_top ? "--top 0" : "--min-share 0",
+		      terminal.plain);
+}
+
+struct error *report_write(const struct report *report, enum report_format format,
+			   struct output *out)
+{
+	own_report *write_own = own_report_of(report->profile->kind);
+	if (write_own)
+		return write_own(report, format, out);
+	if (format == FORMAT_JSON)
+		report_write_json(report, report->profile->file->damage, out);
+	else if (format == FORMAT_CSV)
+		report_write_csv(report, out);
+	else
+		write_text(report, out);
+	return NULL;
+}

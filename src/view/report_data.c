@@ -39,6 +39,7 @@ static void add_json_run(const struct recording *rec, struct buffer *out)
 		"exit_status",	  "wall_ns",	     "cpu_ns",		"user_ns",
 		"kernel_ns",	  "rate_hz",	     "period_ns",	"window_bytes",
 		"kernel_samples", "stopped_threads", "stopped_samples", "thinned_samples",
+		"call_cost_ns",	  "waited_ns",	     "inferred_ends",	"allocations",
 	};
 	buffer_add_text(out, ",\n \"run\": {\"command\": [");
 	size_t position = 0;
@@ -128,11 +129,13 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 	buffer_add_char(out, ']');
 }
 
+#define UNKNOWN UINT64_MAX
+
 // The columns that only some reports have.
 struct further_columns {
 	size_t count;
 	const char *names[CHUNK_MAX_COLUMNS + 2];
-	uint64_t values[CHUNK_MAX_COLUMNS + 2];
+	uint64_t values[CHUNK_MAX_COLUMNS + 2]; // or UNKNOWN
 };
 
 static void add_column(struct further_columns *columns, const char *name, uint64_t value)
@@ -160,6 +163,11 @@ static void find_further_columns(const struct report *report, const struct repor
 	for (size_t i = 0; i < report->metrics.count; i++)
 		add_column(out, report->profile->metrics.items[i].name,
 			   report_metric(report, row, i));
+	for (size_t i = 0; report->durations && i < DURATION_MEASURES; i++) {
+		const struct durations *durations = report_durations(report, row);
+		add_column(out, duration_names[i],
+			   durations->are_known ? durations->ns[i] : UNKNOWN);
+	}
 }
 
 void report_write_json(const struct report *report, const char *damage, struct output *out)
@@ -182,7 +190,10 @@ void report_write_json(const struct report *report, const char *damage, struct o
 		for (size_t i = 0; i < further.count; i++) {
 			buffer_add_text(text, ", ");
 			text_add_json(text, further.names[i]);
-			buffer_format(text, ": %" PRIu64, further.values[i]);
+			if (further.values[i] == UNKNOWN)
+				buffer_add_text(text, ": null");
+			else
+				buffer_format(text, ": %" PRIu64, further.values[i]);
 		}
 		if (report->query.as_tree)
 			buffer_format(text, ", \"recursive\": %s",
@@ -220,8 +231,11 @@ void report_write_csv(const struct report *report, struct output *out)
 		if (row->cost.has_calls)
 			buffer_add_decimal(text, row->cost.calls);
 		find_further_columns(report, row, &further);
-		for (size_t i = 0; i < further.count; i++)
-			buffer_format(text, ",%" PRIu64, further.values[i]);
+		for (size_t i = 0; i < further.count; i++) {
+			buffer_add_char(text, ',');
+			if (further.values[i] != UNKNOWN)
+				buffer_add_decimal(text, further.values[i]);
+		}
 		if (has_bounds)
 			buffer_format(text, ",%d", row->cost.is_bound);
 		buffer_add_char(text, '\n');

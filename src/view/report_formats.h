@@ -12,6 +12,8 @@ typedef struct error *own_report(const struct report *report, enum report_format
 				 struct output *out);
 // NULL if the kind has the usual report.
 own_report *own_report_of(const struct kind *kind);
+// Writes the whole report of any kind.
+own_report report_write;
 
 void report_write_head(const struct profile *profile, const struct terminal *terminal,
 		       struct output *out);
