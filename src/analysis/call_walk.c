@@ -1,7 +1,7 @@
 #include "analysis/call_walk.h"
 
 struct error *call_walk_run(const struct recording_file *file, struct call_walk *walk,
-			    event_visitor *take_batch, call_visitor *visit, void *context)
+			    event_visitor *take_batch, walk_visitor *visit, void *context)
 {
 	*walk = (struct call_walk){ 0 };
 	array_extend(walk, file->rec->threads.count);

@@ -27,9 +27,9 @@ static void pass_on(struct selected_calls *calls, struct call_event event)
 	calls->visit(calls->context, &event);
 }
 
-static void cross_boundary(struct selected_calls *calls, uint32_t row, bool enters)
+static void cross_boundary(struct selected_calls *calls, const struct walked_thread *thread,
+			   uint32_t row, bool enters)
 {
-	const struct walked_thread *thread = &calls->walk.items[row];
 	uint64_t time_ns = enters ? calls->selection.from_ns : calls->selection.to_ns;
 	for (size_t i = 0; i < thread->open.count; i++) {
 		const struct walked_call *call =
@@ -40,7 +40,8 @@ static void cross_boundary(struct selected_calls *calls, uint32_t row, bool ente
 	calls->threads[row].place = enters ? IN_RANGE : AFTER_RANGE;
 }
 
-static inline void select_event(void *context, const struct call_event *event)
+static inline void select_event(void *context, const struct walked_thread *walked,
+				const struct call_event *event)
 {
 	struct selected_calls *calls = context;
 	const struct selection *selection = &calls->selection;
@@ -49,9 +50,9 @@ static inline void select_event(void *context, const struct call_event *event)
 	    (selection->threads && !selection->threads[event->thread]))
 		return;
 	if (thread->place == BEFORE_RANGE)
-		cross_boundary(calls, event->thread, true);
+		cross_boundary(calls, walked, event->thread, true);
 	if (thread->place == IN_RANGE && event->time_ns >= selection->to_ns)
-		cross_boundary(calls, event->thread, false);
+		cross_boundary(calls, walked, event->thread, false);
 	if (thread->place == IN_RANGE)
 		pass_on(calls, *event);
 }

@@ -18,26 +18,40 @@ struct tally {
 	struct call_walk walk;
 	struct selection selection;
 	struct histogram **of_stack; // NULL if the filter drops the stack
+	bool is_filtered;	     // by thread or time
 };
 
-static inline void add_call(void *context, const struct call_event *event)
+// For the few calls that set a record, need a new octave or are not whole.
+static void note_unusual(struct histogram *histogram, uint64_t ns, unsigned octave,
+			 bool is_suspended)
 {
+	histogram->was_suspended |= is_suspended;
+	histogram->min_ns = MIN(histogram->min_ns, ns);
+	histogram->max_ns = MAX(histogram->max_ns, ns);
+	if (!histogram->octaves[octave])
+		histogram->octaves[octave] = must_zalloc(BUCKETS, sizeof(uint64_t));
+}
+
+CALL_WALK_INLINE void add_call(void *context, const struct walked_thread *thread,
+			       const struct call_event *event)
+{
+	(void)thread;
 	const struct tally *tally = context;
 	if (event->is_entry)
 		return;
 	struct histogram *histogram = tally->of_stack[event->stack];
 	if (!histogram || event->is_resumed ||
-	    !selection_keeps(&tally->selection, event->start_ns, event->thread, event->stack))
+	    (tally->is_filtered &&
+	     !selection_keeps(&tally->selection, event->start_ns, event->thread, event->stack)))
 		return;
 	uint64_t ns = event->time_ns - event->start_ns;
-	histogram->was_suspended |= event->end == STEP_SUSPEND;
+	unsigned octave = 64 - BUCKET_BITS - __builtin_clzll(ns | (BUCKETS - 1));
+	if (__builtin_expect(ns < histogram->min_ns || ns > histogram->max_ns ||
+				     !histogram->octaves[octave] || event->end == STEP_SUSPEND,
+			     false))
+		note_unusual(histogram, ns, octave, event->end == STEP_SUSPEND);
 	histogram->count++;
 	histogram->sum_ns += ns;
-	histogram->min_ns = MIN(histogram->min_ns, ns);
-	histogram->max_ns = MAX(histogram->max_ns, ns);
-	unsigned octave = 64 - BUCKET_BITS - __builtin_clzll(ns | (BUCKETS - 1));
-	if (!histogram->octaves[octave])
-		histogram->octaves[octave] = must_zalloc(BUCKETS, sizeof(uint64_t));
 	histogram->octaves[octave][(ns >> (octave - (octave > 0))) % BUCKETS]++;
 }
 
@@ -92,6 +106,8 @@ struct error *durations_load(const struct profile *profile, const struct labels 
 	}
 	struct tally tally = { .of_stack = of_stack };
 	struct error *err = selection_make(rec, &profile->filter, &tally.selection);
+	tally.is_filtered =
+		tally.selection.threads || profile->filter.from_ns || profile->filter.to_ns;
 	if (!err)
 		err = call_walk_run(profile->file, &tally.walk, take_batch, add_call, &tally);
 	selection_release(&tally.selection);

@@ -35,10 +35,10 @@ struct forwarding {
 	struct call_walk walk;
 };
 
-static inline void forward_step(void *context, const struct call_event *event)
+static inline void forward_step(void *context, const struct walked_thread *thread,
+				const struct call_event *event)
 {
 	const struct forwarding *to = context;
-	const struct walked_thread *thread = &to->walk.items[event->thread];
 	if (thread->open.count) {
 		const struct walked_call *call = &thread->open.items[thread->open.count - 1];
 		to->sink(to->context,

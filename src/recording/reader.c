@@ -26,10 +26,13 @@ static bool load_strings(struct recording *rec, struct cursor payload)
 
 static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
 {
+	// Limits are far below 2^63, so the top bit of one of these two shows a value that is too
+	// large.
+	uint64_t bits = 0;
+#pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
-		if (values[i] >= limit)
-			return false;
-	return true;
+		bits |= values[i] | (limit - 1 - values[i]);
+	return !(bits >> 63);
 }
 
 static bool field_is_valid(const struct recording *rec, const struct table *table,

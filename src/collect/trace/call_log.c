@@ -9,14 +9,14 @@ void call_log_start(struct call_log *log, struct call_tree *tree, uint32_t threa
 		array_push(&log->contexts, (struct call_context){ root });
 }
 
-uint32_t call_log_add_context(struct call_log *log, uint32_t parent, uint32_t function)
+static uint32_t add_context(struct call_log *log, uint32_t parent, uint32_t function)
 {
 	struct call_tree *tree = log->tree;
 	uint64_t key = map_pair(log->contexts.items[parent].stack, function);
 	if (tree->children.count >= MAX_CONTEXTS && parent != STACK_CUT_TOO_MANY &&
 	    !map_get(&tree->children, key))
 		return map_get(&log->children, map_pair(STACK_CUT_TOO_MANY, function))
-			       ?: call_log_add_context(log, STACK_CUT_TOO_MANY, function);
+			       ?: add_context(log, STACK_CUT_TOO_MANY, function);
 	uint32_t *stack = map_slot(&tree->children, key);
 	if (!*stack)
 		*stack = array_push(
@@ -53,7 +53,7 @@ static void write_steps(struct call_log *log)
 	log->rows = log->times.count = log->steps.count = log->encoded_ns = 0;
 }
 
-void call_log_make_room(struct call_log *log)
+static void make_room(struct call_log *log)
 {
 	if (log->room == CHUNK_MAX_ROWS) {
 		write_steps(log);
@@ -62,6 +62,30 @@ void call_log_make_room(struct call_log *log)
 	log->room = log->room ? log->room * 2 : FIRST_ROOM;
 	array_reserve(&log->times, log->room * MAX_VARINT);
 	array_reserve(&log->steps, log->room * MAX_VARINT / 2);
+}
+
+void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step, uint32_t next_context)
+{
+	if (log->rows == log->room)
+		make_room(log);
+	log->rows++;
+	log->contexts.items[log->context].self_ns += time_ns - log->time_ns;
+	log->context = next_context;
+	buffer_add_varint(&log->times, (time_ns - log->encoded_ns) << 1);
+	buffer_add_varint(&log->steps, step);
+	log->time_ns = log->encoded_ns = time_ns;
+}
+
+uint32_t call_log_enter(struct call_log *log, uint64_t time_ns, uint32_t parent, uint32_t function,
+			bool is_resumed)
+{
+	uint32_t context = map_get(&log->children, map_pair(parent, function))
+				   ?: add_context(log, parent, function);
+	if (is_resumed)
+		call_log_step(log, time_ns, STEP_RESUME, log->context);
+	log->contexts.items[context].calls += !is_resumed;
+	call_log_step(log, time_ns, log->contexts.items[context].stack, context);
+	return context;
 }
 
 void call_log_flush(struct call_log *log)

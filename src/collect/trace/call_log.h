@@ -16,7 +16,8 @@ struct call_tree {
 
 struct call_context {
 	uint32_t stack;
-	uint64_t calls, self_ns; // since they were last written
+	uint32_t last_function, last_child; // of the last call made from it
+	uint64_t calls, self_ns;	    // since they were last written
 };
 
 // The first contexts are the roots, as in the table of stacks.
@@ -39,42 +40,30 @@ void call_log_flush(struct call_log *log);
 void call_log_release(struct call_log *log);
 void call_tree_release(struct call_tree *tree);
 
-void call_log_make_room(struct call_log *log);
-uint32_t call_log_add_context(struct call_log *log, uint32_t parent, uint32_t function);
+// Times must not go back. The first returns the context of the call.
+uint32_t call_log_enter(struct call_log *log, uint64_t time_ns, uint32_t parent, uint32_t function,
+			bool is_resumed);
+void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step, uint32_t next_context);
 
-static inline void add_reserved_varint(struct buffer *buffer, uint64_t value)
+// 0 if the function was never called from there.
+static inline uint32_t call_log_find_context(const struct call_log *log,
+					     struct call_context *parent, uint32_t parent_id,
+					     uint32_t function)
 {
-	char *at = buffer->items + buffer->count;
+	if (parent->last_function == function)
+		return parent->last_child;
+	uint32_t child = map_get(&log->children, map_pair(parent_id, function));
+	if (child) {
+		parent->last_function = function;
+		parent->last_child = child;
+	}
+	return child;
+}
+
+static inline char *put_varint(char *at, uint64_t value)
+{
 	for (; value >= 0x80; value >>= 7)
 		*at++ = (char)(value | 0x80);
 	*at++ = (char)value;
-	buffer->count = at - buffer->items;
-}
-
-// Times must not go back.
-static inline void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step,
-				 uint32_t next_context)
-{
-	if (log->rows == log->room)
-		call_log_make_room(log);
-	log->rows++;
-	log->contexts.items[log->context].self_ns += time_ns - log->time_ns;
-	log->context = next_context;
-	uint64_t delay_ns = time_ns - log->encoded_ns;
-	log->time_ns = log->encoded_ns = time_ns;
-	add_reserved_varint(&log->times, delay_ns << 1);
-	add_reserved_varint(&log->steps, step);
-}
-
-// Returns the context of the call.
-static inline uint32_t call_log_enter(struct call_log *log, uint64_t time_ns, uint32_t parent,
-				      uint32_t function, bool is_resumed)
-{
-	uint32_t context = map_get(&log->children, map_pair(parent, function))
-				   ?: call_log_add_context(log, parent, function);
-	if (is_resumed)
-		call_log_step(log, time_ns, STEP_RESUME, log->context);
-	log->contexts.items[context].calls += !is_resumed;
-	call_log_step(log, time_ns, log->contexts.items[context].stack, context);
-	return context;
+	return at;
 }

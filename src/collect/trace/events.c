@@ -69,8 +69,8 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 		resume(thread, saved_calls(session, coroutine));
 		break;
 	case TRACE_SIGNAL_STACK:
-		nesting->signal_stack = data[0];
-		nesting->signal_stack_size = data[1];
+		nesting->bounds.signal_start = data[0];
+		nesting->bounds.signal_size = data[1];
 		break;
 	case TRACE_ALLOCATE:
 		change.size = data[1];
@@ -108,6 +108,11 @@ static bool read_until(struct session *session, struct traced_thread *thread, ui
 	size_t known_functions = thread->ignores_calls ? 0 : session->code.functions.count;
 	uint64_t position = thread->position;
 	while (position < end) {
+		size_t in_lap = TRACE_RING_SIZE - position % TRACE_RING_SIZE;
+		position += EVENT_SIZE *
+			    nesting_add_ordinary(&thread->nesting, trace_event_at(ring, position),
+						 MIN(end - position, in_lap) / EVENT_SIZE,
+						 trace_lap(position), clock);
 		const struct trace_event *event = trace_event_at(ring, position);
 		uint32_t code = SHARED_LOAD(&event->code);
 		if ((code & TRACE_LAP_MASK) != trace_lap(position) || code <= TRACE_LAP_MASK)

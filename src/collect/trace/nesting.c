@@ -1,5 +1,13 @@
 #include "collect/trace/nesting.h"
 
+static inline int64_t height_of(struct stack_bounds bounds, uint32_t sp)
+{
+	// Wherever a signal stack lies, its frames are inside all others.
+	if (__builtin_expect(sp - bounds.signal_start < bounds.signal_size, false))
+		return INT64_MIN + (sp - bounds.signal_start);
+	return (int32_t)(sp - bounds.base);
+}
+
 static uint32_t context_above(const struct nesting *nesting, size_t depth)
 {
 	return depth ? nesting->open.items[depth - 1].context : nesting->root;
@@ -18,10 +26,10 @@ static void log_open_calls(struct nesting *nesting)
 static void begin_call(struct nesting *nesting, uint32_t function, uint32_t sp, bool is_resumed)
 {
 	if (!nesting->open.count)
-		nesting->base_sp = sp;
+		nesting->bounds.base = sp;
 	array_push(&nesting->open,
-		   (struct open_call){ nesting_height(nesting, sp), nesting->time_ns, function, sp,
-				       0, is_resumed });
+		   (struct open_call){ height_of(nesting->bounds, sp), nesting->time_ns, function,
+				       sp, 0, is_resumed });
 	if (!nesting->min_duration_ns)
 		log_open_calls(nesting);
 }
@@ -29,7 +37,8 @@ static void begin_call(struct nesting *nesting, uint32_t function, uint32_t sp, 
 static void end_call(struct nesting *nesting, enum call_step step)
 {
 	size_t depth = nesting->open.count - 1;
-	if (nesting->time_ns - nesting->open.items[depth].start_ns >= nesting->min_duration_ns)
+	if (nesting->logged <= depth &&
+	    nesting->time_ns - nesting->open.items[depth].start_ns >= nesting->min_duration_ns)
 		log_open_calls(nesting);
 	nesting->open.count = depth;
 	if (nesting->logged <= depth)
@@ -78,9 +87,9 @@ static size_t find_exited(const struct nesting *nesting, enum trace_kind kind, u
 	return is_next ? above : SIZE_MAX;
 }
 
-void nesting_add_any(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
+void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
 {
-	int64_t height = nesting_height(nesting, sp);
+	int64_t height = height_of(nesting->bounds, sp);
 	if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
 		infer_ends(nesting, calls_from(nesting, height + (kind == TRACE_ENTRY)));
 		begin_call(nesting, function, sp, false);
@@ -94,6 +103,75 @@ void nesting_add_any(struct nesting *nesting, enum trace_kind kind, uint32_t fun
 	}
 	infer_ends(nesting, depth + 1);
 	end_call(nesting, kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN);
+}
+
+static inline bool is_plain_exit(const struct open_call *top, enum trace_kind kind, int64_t height)
+{
+	if (kind == TRACE_HOOK_TAIL_EXIT)
+		return top->height < height && top[-1].height >= height;
+	return kind < TRACE_HOOK_TAIL_EXIT && top->height == height;
+}
+
+// This loop is most of sear's work during a trace, so it keeps the log's state in registers.
+size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *events, size_t count,
+			    uint32_t lap, struct tick_clock clock)
+{
+	struct call_log *log = &nesting->log;
+	if (nesting->min_duration_ns || !nesting->open.count || !log->rows)
+		return 0;
+	const struct stack_bounds bounds = nesting->bounds;
+	struct open_call *const outermost = nesting->open.items;
+	struct open_call *const last = outermost + nesting->open.capacity - 1;
+	struct open_call *top = outermost + nesting->open.count - 1;
+	struct call_context *const contexts = log->contexts.items;
+	struct call_context *context = &contexts[log->context];
+	char *times = log->times.items + log->times.count;
+	char *steps = log->steps.items + log->steps.count;
+	uint64_t time_ns = log->time_ns;
+	const struct trace_event *event = events;
+	for (const struct trace_event *end = events + MIN(count, log->room - log->rows);
+	     event < end; event++) {
+		uint32_t code = SHARED_LOAD(&event->code);
+		if ((code & TRACE_LAP_MASK) != lap)
+			break;
+		enum trace_kind kind = trace_kind_of(code);
+		uint32_t function = code >> TRACE_NUMBER_SHIFT;
+		uint32_t sp = event->sp;
+		int64_t height = height_of(bounds, sp);
+		uint64_t now_ns = MAX(time_ns, tick_clock_ns(clock, event->ticks));
+		struct call_context *before = context;
+		if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
+			uint32_t child =
+				call_log_find_context(log, context, top->context, function);
+			if (!child || top == last || height + (kind == TRACE_ENTRY) > top->height)
+				break;
+			top++;
+			top->height = height;
+			top->function = function;
+			top->sp = sp;
+			top->context = child;
+			context = &contexts[child];
+			context->calls++;
+			steps = put_varint(steps, context->stack);
+		} else {
+			if (top == outermost || top->function != function ||
+			    !is_plain_exit(top, kind, height))
+				break;
+			context = &contexts[(--top)->context];
+			*steps++ = kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN;
+		}
+		before->self_ns += now_ns - time_ns;
+		times = put_varint(times, (now_ns - time_ns) << 1);
+		time_ns = now_ns;
+	}
+	log->rows += event - events;
+	log->times.count = times - log->times.items;
+	log->steps.count = steps - log->steps.items;
+	log->context = top->context;
+	log->time_ns = log->encoded_ns = time_ns;
+	nesting->logged = nesting->open.count = top - outermost + 1;
+	nesting_set_time(nesting, time_ns);
+	return event - events;
 }
 
 void nesting_end_all(struct nesting *nesting, enum call_step step)

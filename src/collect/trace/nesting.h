@@ -6,10 +6,11 @@
 #pragma once
 
 #include "collect/trace/call_log.h"
+#include "collect/trace/tick_clock.h"
 
 struct open_call {
-	int64_t height; // on the stack; a caller's is greater
-	uint64_t start_ns;
+	int64_t height;	   // on the stack; a caller's is greater
+	uint64_t start_ns; // this and `is_resumed` matter only until it is logged
 	uint32_t function, sp;
 	uint32_t context; // once it is logged
 	bool is_resumed;
@@ -20,6 +21,11 @@ struct open_calls {
 	size_t count, capacity;
 };
 
+// Stack pointers are known by their low 32 bits.
+struct stack_bounds {
+	uint32_t base, signal_start, signal_size;
+};
+
 struct nesting {
 	struct call_log log;
 	uint64_t min_duration_ns;
@@ -27,12 +33,16 @@ struct nesting {
 	size_t logged; // of the open calls; the others may yet turn out too short
 	uint32_t root;
 	uint64_t time_ns;
-	uint32_t base_sp, signal_stack, signal_stack_size;
+	struct stack_bounds bounds;
 	uint64_t stray_exits;
 };
 
 // Takes an event whose number is a function's.
-void nesting_add_any(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp);
+void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp);
+// The same for events of one lap of a ring, and much faster, but only as long as they are ordinary
+// calls and returns. Returns how many it took.
+size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *events, size_t count,
+			    uint32_t lap, struct tick_clock clock);
 void nesting_end_all(struct nesting *nesting, enum call_step step);
 // Both take the open calls to another thread, or to a later time.
 void nesting_save(const struct nesting *nesting, struct open_calls *out);
@@ -44,42 +54,4 @@ void nesting_release(struct nesting *nesting);
 static inline void nesting_set_time(struct nesting *nesting, uint64_t time_ns)
 {
 	nesting->time_ns = MAX(nesting->time_ns, time_ns);
-}
-
-static inline int64_t nesting_height(const struct nesting *nesting, uint32_t sp)
-{
-	// Wherever a signal stack lies, its frames are inside all others.
-	if (sp - nesting->signal_stack < nesting->signal_stack_size)
-		return INT64_MIN + (sp - nesting->signal_stack);
-	return (int32_t)(sp - nesting->base_sp);
-}
-
-// The same as nesting_add_any(), with the usual cases first.
-static inline void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t function,
-			       uint32_t sp)
-{
-	size_t depth = nesting->open.count;
-	if (depth > 1 && depth < nesting->open.capacity && !nesting->min_duration_ns) {
-		struct open_call *top = &nesting->open.items[depth - 1];
-		if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
-			int64_t height = nesting_height(nesting, sp);
-			if (height < top->height) {
-				top[1] = (struct open_call){
-					height, 0, function, sp,
-					call_log_enter(&nesting->log, nesting->time_ns,
-						       top->context, function, false)
-				};
-				nesting->logged = nesting->open.count = depth + 1;
-				return;
-			}
-		} else if (top->function == function && top->sp == sp &&
-			   kind != TRACE_HOOK_TAIL_EXIT) {
-			nesting->logged = nesting->open.count = depth - 1;
-			call_log_step(&nesting->log, nesting->time_ns,
-				      kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN,
-				      top[-1].context);
-			return;
-		}
-	}
-	nesting_add_any(nesting, kind, function, sp);
 }
