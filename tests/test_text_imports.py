@@ -82,7 +82,7 @@ def test_real_callgrind_output(sear):
     report = sear.report("out")
     total, inclusive = viewers.callgrind_costs(sear.folder / "out", "--inclusive=yes")
     assert report["total"] == total == max(row["total"] for row in report["rows"])
-    assert report.row("_dl_start")["total"] == inclusive["_dl_start"]
+    assert report.row("_dl_init")["total"] == inclusive["_dl_init"]
 
 
 FOLDED = "main;parse;_Z4peekv 30\nmain;operator new 5\n[cut stack];parse 2\nmain;parse;_Z4peekv 3\n"
