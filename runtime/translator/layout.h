@@ -38,5 +38,9 @@
 #define THREAD_EXIT 0x320
 #define THREAD_PENDING 0x324
 
+#define TRAP_FLAG 0x100
+#define DIRECTION_FLAG 0x400
+#define ALIGNMENT_FLAG 0x40000
+
 // No system call returns this. It says that a signal came first, and the call was not made.
 #define RESULT_RESTART (-4096)

@@ -120,12 +120,7 @@ uint32_t emit_table_check(enum entrance table, uint32_t block)
 	uint64_t address = blocks[block].address;
 	struct check *check = &checks[check_count];
 	*check = (struct check){ block, code_offset(&hot) };
-	if (blocks[block].ignores_flags && fits_32_bits(address)) {
-		EMIT(&hot, 0x48, 0x81, 0xfa); // cmp rdx, address
-		emit32(&hot, address);
-		check->mismatch_field = emit_jump(&hot, IF_NOT_EQUAL, misses[table]);
-		return check_count++;
-	}
+	// Even if this block ignores the flags, the next in the chain may not.
 	if (fits_32_bits(address)) {
 		EMIT(&hot, 0x48, 0x8d, 0x8a); // lea rcx, [rdx - address]
 		emit32(&hot, -address);

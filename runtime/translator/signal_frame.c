@@ -7,7 +7,7 @@
 
 #define DISARMS_ITSELF (1U << 31)
 
-enum { RED_ZONE = 128, SMALLEST_STACK = 2048, DIRECTION_FLAG = 0x400, PROGRAM_FLAGS = 0x40cd5 };
+enum { RED_ZONE = 128, SMALLEST_STACK = 2048, PROGRAM_FLAGS = 0x40cd5 };
 
 struct frame {
 	uint64_t return_address;

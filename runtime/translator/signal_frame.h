@@ -9,8 +9,6 @@
 // What the program is told that a frame needs.
 enum { SIGNAL_FRAME_ROOM = 3632 };
 
-#define TRAP_FLAG 0x100UL
-
 struct kernel_context {
 	uint64_t flags, link;
 	stack_t stack;

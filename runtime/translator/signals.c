@@ -53,6 +53,7 @@ static void bring_to_boundary(struct thread *thread, struct kernel_context *cont
 		}
 	} else if (lies_in(*rip, resume_start, resume_end)) {
 		*rip = (uint64_t)resume_start;
+		context->registers[REG_EFL] &= ~(DIRECTION_FLAG | ALIGNMENT_FLAG);
 	} else if (lies_in(*rip, program_call_start, program_call_instruction + 1)) {
 		*rip = (uint64_t)program_call_restart;
 	}
@@ -62,7 +63,15 @@ static void bring_to_boundary(struct thread *thread, struct kernel_context *cont
 
 static void on_signal(int number, siginfo_t *info, struct kernel_context *context)
 {
+	__builtin_ia32_writeeflags_u64(0);
 	struct thread *thread = current_thread();
+	// The translator's additions are not aligned. Programs that set this flag only probe for
+	// it.
+	if (number == SIGBUS && info->si_code == BUS_ADRALN &&
+	    (context->registers[REG_EFL] & ALIGNMENT_FLAG)) {
+		context->registers[REG_EFL] &= ~ALIGNMENT_FLAG;
+		return;
+	}
 	bool is_from_cpu = (BIT(number) & FAULTS) && info->si_code > 0;
 	bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
 	bool has_faulted = is_from_cpu && number != SIGTRAP;

@@ -33,8 +33,12 @@ leave_cache:
 	each_register save
 	mov rsp, gs:[THREAD_OWN_STACK]
 	pushfq
-	pop qword ptr gs:[THREAD_FLAGS]
-	cld
+	pop rax
+	mov gs:[THREAD_FLAGS], rax
+	test eax, ALIGNMENT_FLAG | DIRECTION_FLAG
+	jz run_thread
+	push 0
+	popfq
 run_thread:
 	mov rsp, gs:[THREAD_OWN_STACK]
 	mov rdi, gs:[THREAD_SELF]
@@ -42,7 +46,6 @@ run_thread:
 	mov gs:[THREAD_RESUME_AT], rax
 resume_start:
 	mov rsp, gs:[THREAD_OWN_STACK]
-	cld
 	cmp dword ptr gs:[THREAD_PENDING], 0
 	jne run_thread
 	push qword ptr gs:[THREAD_FLAGS]

@@ -2,12 +2,13 @@
 
 #include <sys/mman.h>
 
-// By default, contexts may take a small share of the run's time and memory.
+// By default, contexts may take a small share of the run's time and memory. These are places in
+// their table.
 enum {
-	FREE_CONTEXTS = 100 * 1000,
-	INSTRUCTIONS_PER_CONTEXT = 20 * 1000,
-	MAX_AUTOMATIC_CONTEXTS = 2 * 1000 * 1000,
-	MAX_CONTEXTS = 20 * 1000 * 1000,
+	FREE_CONTEXTS = 1 << 17,
+	INSTRUCTIONS_PER_CONTEXT = 40 * 1000,
+	MAX_AUTOMATIC_CONTEXTS = 1 << 20,
+	MAX_CONTEXTS = 1 << 25,
 	FIRST_DEPTH = 256,
 };
 
@@ -27,13 +28,13 @@ void call_graph_init(struct call_graph *graph, struct run *run, const struct cod
 	if (graph->blocks == MAP_FAILED)
 		abort();
 	graph->top = graph->frames;
-	graph->top->stack = NEVER_RETURNS;
+	*graph->top = (struct graph_frame){ NEVER_RETURNS, .context = ROOT_CONTEXT };
 	graph->frames_end = graph->frames + FIRST_DEPTH;
 	array_extend(&graph->functions, 1);
 	array_extend(&graph->edges, 1);
 	array_extend(&graph->sites, 1);
 	array_extend(&graph->targets, 1);
-	array_extend(&graph->contexts, FIRST_CONTEXT);
+	contexts_init(&graph->contexts);
 }
 
 void call_graph_release(struct call_graph *graph)
@@ -42,11 +43,11 @@ void call_graph_release(struct call_graph *graph)
 	free(graph->frames);
 	free(graph->functions.items);
 	free(graph->edges.items);
-	free(graph->contexts.items);
+	contexts_release(&graph->contexts);
 	free(graph->sites.items);
 	free(graph->targets.items);
 	struct map *maps[] = { &graph->function_ids, &graph->site_ids, &graph->edge_ids,
-			       &graph->context_ids, &graph->target_ids };
+			       &graph->target_ids };
 	for (size_t i = 0; i < COUNT_OF(maps); i++)
 		map_release(maps[i]);
 }
@@ -64,22 +65,23 @@ void call_graph_inherit(struct call_graph *graph, const struct call_graph *paren
 	for (const struct graph_frame *frame = parent->frames + 1; frame <= parent->top; frame++) {
 		const struct graph_edge *edge = &parent->edges.items[frame->edge];
 		const struct graph_function *function = &parent->functions.items[edge->function];
-		call_graph_open(graph,
-				call_graph_edge(graph, edge->site_block, function->entry,
-						function->is_stub),
-				frame->stack, frame->flags & ~FRAME_IS_CALL);
+		call_graph_reopen(graph,
+				  call_graph_edge(graph, edge->site_block, function->entry,
+						  function->flags & FRAME_IS_STUB),
+				  frame);
 	}
 }
 
 static uint32_t function_id(struct call_graph *graph, code_place entry, bool is_stub)
 {
 	uint32_t *id = map_slot(&graph->function_ids, entry);
-	if (!*id)
+	if (!*id) {
+		bool is_region = !graph->counts_all && run_region_starts_at(graph->run, entry);
 		*id = array_push(&graph->functions,
 				 (struct graph_function){
-					 entry, .is_stub = is_stub,
-					 .is_region = !graph->counts_all &&
-						      run_region_starts_at(graph->run, entry) });
+					 entry, .flags = (is_stub ? FRAME_IS_STUB : 0) |
+							 (is_region ? FRAME_IS_REGION : 0) });
+	}
 	return *id;
 }
 
@@ -99,10 +101,11 @@ static uint32_t site_id(struct call_graph *graph, uint32_t block_id)
 uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_place entry,
 			 bool is_stub)
 {
-	struct graph_edge edge = { .function = function_id(graph, entry, is_stub),
-				   .last_parent = UINT32_MAX,
-				   .site = site_id(graph, site_block),
-				   .site_block = site_block };
+	struct graph_edge edge = { function_id(graph, entry, is_stub),
+				   .site = site_id(graph, site_block), .site_block = site_block };
+	edge.context_key = (graph->tells_sites_apart ? graph->edges.count : edge.function) %
+			   (1U << CONTEXT_KEY_BITS);
+	edge.flags = graph->functions.items[edge.function].flags;
 	uint32_t *id = map_slot(&graph->edge_ids, map_pair(edge.site, edge.function));
 	if (!*id)
 		*id = array_push(&graph->edges, edge);
@@ -131,34 +134,34 @@ struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t si
 	return graph->targets.items[*id];
 }
 
-static bool has_room_for_context(const struct call_graph *graph)
+static void make_room_for_contexts(struct call_graph *graph, const struct graph_frame *last)
 {
+	struct context_table *contexts = &graph->contexts;
+	size_t limit =
+		MIN(FREE_CONTEXTS + graph->now / INSTRUCTIONS_PER_CONTEXT, MAX_AUTOMATIC_CONTEXTS);
 	if (graph->run->options->contexts != CONTEXTS_AUTO)
-		return graph->contexts.count < MAX_CONTEXTS;
-	return graph->contexts.count <
-	       MIN(FREE_CONTEXTS + graph->now / INSTRUCTIONS_PER_CONTEXT, MAX_AUTOMATIC_CONTEXTS);
+		limit = MAX_CONTEXTS;
+	if (2 * contexts->capacity > limit) {
+		for (const struct graph_frame *frame = graph->frames + 1;
+		     frame <= MAX(graph->top, last); frame++)
+			contexts_pin(contexts, frame->context);
+		contexts_thin(contexts);
+	}
+	if (contexts->count > contexts->capacity / 2)
+		contexts_grow(contexts);
 }
 
-void call_graph_find_context(struct call_graph *graph, uint32_t edge_id)
+struct context *call_graph_add_context(struct call_graph *graph, const struct graph_frame *frame)
 {
-	struct graph_edge *edge = &graph->edges.items[edge_id];
-	struct graph_function *function = &graph->functions.items[edge->function];
-	uint32_t parent = edge->last_parent = graph->top->context;
-	bool is_cut =
-		graph->functions.items[call_graph_function_of(graph, graph->top)].cut_context ==
-			parent &&
-		parent;
-	uint64_t key = map_pair(parent, graph->tells_sites_apart ? edge_id : edge->function);
-	edge->last_context = is_cut ? 0 : map_get(&graph->context_ids, key);
-	if (edge->last_context)
-		return;
-	if (!is_cut && has_room_for_context(graph)) {
-		edge->last_context = *map_slot(&graph->context_ids, key) =
-			array_push(&graph->contexts, (struct graph_context){ parent, edge_id });
-		return;
+	struct context *context = contexts_probe(&graph->contexts, frame->context);
+	if (context->hash)
+		return context;
+	if (contexts_are_full(&graph->contexts)) {
+		make_room_for_contexts(graph, frame);
+		context = contexts_probe(&graph->contexts, frame->context);
 	}
-	if (!function->cut_context)
-		function->cut_context =
-			array_push(&graph->contexts, (struct graph_context){ CUT_ROOT, edge_id });
-	edge->last_context = function->cut_context;
+	*context = (struct context){ frame->context,
+				     .calls_and_key = graph->edges.items[frame->edge].context_key };
+	graph->contexts.count++;
+	return context;
 }

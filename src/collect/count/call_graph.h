@@ -2,13 +2,13 @@
 // Row 0 of each table means "none", and time is counted in instructions.
 #pragma once
 
+#include "collect/count/contexts.h"
 #include "collect/count/run.h"
 
 struct graph_function {
 	code_place entry;
 	uint32_t open_calls;
-	uint32_t cut_context; // for its calls past the limit on contexts
-	bool is_stub, is_region;
+	uint32_t flags; // of its frames
 };
 
 // What an event's subject stands for, when reached from some block.
@@ -19,18 +19,11 @@ struct graph_target {
 
 struct graph_edge {
 	uint32_t function, open_calls;
-	// Most edges are taken from the same context as the time before.
-	uint32_t last_parent, last_context;
+	uint32_t context_key; // its function, or itself if sites are told apart
+	uint32_t flags;	      // the function's
 	uint64_t calls, inclusive, outermost;
 	uint32_t site, site_block;
 	struct graph_target forwarded; // where it last went on, if it leads to a stub
-};
-
-enum { WHOLE_ROOT, CUT_ROOT, FIRST_CONTEXT };
-
-struct graph_context {
-	uint32_t parent, edge; // unless sites are told apart, any edge to its function
-	uint64_t calls, self;
 };
 
 enum frame_flag {
@@ -40,6 +33,8 @@ enum frame_flag {
 	FRAME_CAME_BY_STUB = 8,
 	FRAME_STARTS_STACK = 16, // a coroutine's
 	FRAME_IS_REGION = 32,
+	FRAME_REPEATS_EDGE = 64,
+	FRAME_RECURSES = 128,
 };
 
 // Return addresses lie at even addresses.
@@ -47,7 +42,8 @@ enum { NEVER_RETURNS = 1 };
 
 struct graph_frame {
 	uint32_t stack; // the low half of where its return address is
-	uint32_t edge, context, flags;
+	uint32_t edge, function, flags;
+	context_hash context;
 	uint64_t entered, in_callees;
 };
 
@@ -65,10 +61,10 @@ struct call_graph {
 	struct block_tally *blocks; // by id; only the pages in use take memory
 	ARRAY(struct graph_function) functions;
 	ARRAY(struct graph_edge) edges;
-	ARRAY(struct graph_context) contexts;
+	struct context_table contexts;
 	ARRAY(code_place) sites;
 	ARRAY(struct graph_target) targets;
-	struct map function_ids, site_ids, edge_ids, context_ids, target_ids;
+	struct map function_ids, site_ids, edge_ids, target_ids;
 	struct run *run;
 	const struct code_image *image;
 };
@@ -83,7 +79,8 @@ uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_pla
 			 bool is_stub);
 struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
 					   uint32_t subject);
-void call_graph_find_context(struct call_graph *graph, uint32_t edge);
+// That of an open frame, or of the one that has just closed.
+struct context *call_graph_add_context(struct call_graph *graph, const struct graph_frame *frame);
 void call_graph_grow_stack(struct call_graph *graph);
 
 static inline bool call_graph_is_counting(const struct call_graph *graph)
@@ -113,46 +110,63 @@ static inline struct graph_target call_graph_forward(struct call_graph *graph, u
 	return target;
 }
 
-static inline uint32_t call_graph_function_of(const struct call_graph *graph,
-					      const struct graph_frame *frame)
+static inline struct context *call_graph_context(struct call_graph *graph,
+						 const struct graph_frame *frame)
 {
-	return graph->edges.items[frame->edge].function;
+	struct context *context = contexts_home(&graph->contexts, frame->context);
+	context += context->hash != frame->context;
+	return __builtin_expect(context->hash == frame->context, true)
+		       ? context
+		       : call_graph_add_context(graph, frame);
 }
 
 __attribute__((always_inline)) static inline void
 call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
 {
 	struct graph_edge *edge = &graph->edges.items[edge_id];
-	struct graph_function *function = &graph->functions.items[edge->function];
-	if (edge->last_parent != graph->top->context)
-		call_graph_find_context(graph, edge_id);
+	context_hash context = context_child(graph->top->context, edge->context_key);
+	__builtin_prefetch(contexts_home(&graph->contexts, context));
 	if (__builtin_expect(graph->top + 1 == graph->frames_end, false))
 		call_graph_grow_stack(graph);
-	edge->open_calls++;
-	function->open_calls++;
-	flags |= function->is_stub ? FRAME_IS_STUB : 0;
+	flags |= edge->flags;
+	flags |= edge->open_calls++ ? FRAME_REPEATS_EDGE : 0;
+	flags |= graph->functions.items[edge->function].open_calls++ ? FRAME_RECURSES : 0;
 	if (__builtin_expect(!graph->counts_all, false)) {
-		graph->open_regions += function->is_region;
-		graph->entered_region |= function->is_region;
-		flags = (graph->open_regions ? flags : flags & ~FRAME_IS_CALL) |
-			(function->is_region ? FRAME_IS_REGION : 0);
+		graph->open_regions += (flags & FRAME_IS_REGION) != 0;
+		graph->entered_region |= graph->open_regions;
+		flags &= graph->open_regions ? ~0U : ~(unsigned)FRAME_IS_CALL;
 	}
 	*++graph->top =
-		(struct graph_frame){ stack, edge_id, edge->last_context, flags, graph->now };
+		(struct graph_frame){ stack, edge_id, edge->function, flags, context, graph->now };
 }
 
 __attribute__((always_inline)) static inline void call_graph_close(struct call_graph *graph)
 {
 	const struct graph_frame *frame = graph->top--;
 	struct graph_edge *edge = &graph->edges.items[frame->edge];
-	struct graph_context *context = &graph->contexts.items[frame->context];
 	uint64_t cost = graph->now - frame->entered;
+	uint64_t calls = frame->flags & FRAME_IS_CALL;
 	graph->top->in_callees += cost;
+	graph->functions.items[frame->function].open_calls--;
+	edge->open_calls--;
+	edge->calls += calls;
+	edge->inclusive += cost & -(uint64_t) !(frame->flags & FRAME_REPEATS_EDGE);
+	edge->outermost += cost & -(uint64_t) !(frame->flags & FRAME_RECURSES);
+	if (__builtin_expect(!graph->counts_all, false)) {
+		graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
+		if (!cost && !calls)
+			return;
+	}
+	struct context *context = call_graph_context(graph, frame);
 	context->self += cost - frame->in_callees;
-	context->calls += frame->flags & FRAME_IS_CALL;
-	edge->calls += frame->flags & FRAME_IS_CALL;
-	edge->inclusive += --edge->open_calls ? 0 : cost;
-	edge->outermost += --graph->functions.items[edge->function].open_calls ? 0 : cost;
-	if (__builtin_expect(frame->flags & FRAME_IS_REGION, false))
-		graph->open_regions--;
+	context->total += cost;
+	context->calls_and_key += calls << CONTEXT_KEY_BITS;
+}
+
+// Opens a call again, in a forked process or a resumed coroutine.
+static inline void call_graph_reopen(struct call_graph *graph, uint32_t edge,
+				     const struct graph_frame *before)
+{
+	call_graph_open(graph, edge, before->stack,
+			before->flags & (FRAME_IS_TAIL | FRAME_CAME_BY_STUB | FRAME_STARTS_STACK));
 }

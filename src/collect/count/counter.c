@@ -65,10 +65,14 @@ static void describe_limits(struct run *run)
 			"%" PRIu64
 			" returns matched no call, so some callers may be wrong. Self costs are exact.",
 			run->unmatched_returns);
-	if (run->cut_instructions && run->options->contexts == CONTEXTS_AUTO)
-		recording_add_note(
-			rec,
-			"There were too many calling contexts to keep cheaply, so trees and flame graphs lack some. Tables are exact. Keep all with --contexts function.");
+	if (run->in_small_calls)
+		recording_add_note(rec,
+				   "In trees and flame graphs, " SMALL_CALLS_NAME
+				   " stands for contexts too small to keep (%.1f%% in all)%s.",
+				   100.0 * (double)run->in_small_calls / (double)run->total,
+				   run->options->contexts == CONTEXTS_AUTO
+					   ? "; --contexts function keeps them"
+					   : "");
 }
 
 static void describe_end(struct run *run, const struct child *child)

@@ -29,7 +29,7 @@ static bool resume(struct odd_flow *flow, struct call_graph *graph, uint32_t sta
 	if (!id || !flow->parked.items[id].count)
 		return false;
 	array_for_each (frame, &flow->parked.items[id])
-		call_graph_open(graph, frame->edge, frame->stack, frame->flags & ~FRAME_IS_CALL);
+		call_graph_reopen(graph, frame->edge, frame);
 	flow->parked.items[id].count = 0;
 	return true;
 }
@@ -71,10 +71,9 @@ static void tail_call(struct call_graph *graph, struct graph_target target, uint
 {
 	struct graph_edge *edge = &graph->edges.items[target.edge];
 	const struct graph_frame *frame = graph->top;
-	while (call_graph_function_of(graph, frame) != edge->function &&
-	       (frame->flags & FRAME_IS_TAIL))
+	while (frame->function != edge->function && (frame->flags & FRAME_IS_TAIL))
 		frame--;
-	if (call_graph_function_of(graph, frame) != edge->function) {
+	if (frame->function != edge->function) {
 		call_graph_open(graph, target.edge, graph->top->stack,
 				flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0));
 		return;
@@ -83,7 +82,7 @@ static void tail_call(struct call_graph *graph, struct graph_target target, uint
 		call_graph_close(graph);
 	if (target.is_entry && edge->site && call_graph_is_counting(graph)) {
 		edge->calls++;
-		graph->contexts.items[frame->context].calls++;
+		call_graph_context(graph, frame)->calls_and_key += 1U << CONTEXT_KEY_BITS;
 	}
 }
 
@@ -114,8 +113,8 @@ void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t sit
 		flow->last_return_was_unmatched = false;
 		call_graph_open(graph, target.edge, stack, FRAME_IS_CALL | FRAME_STARTS_STACK);
 	} else if (target.is_in_function && graph->top > graph->frames &&
-		   (site_block || graph->edges.items[target.edge].function !=
-					  call_graph_function_of(graph, graph->top))) {
+		   (site_block ||
+		    graph->edges.items[target.edge].function != graph->top->function)) {
 		tail_call(graph, target, 0);
 	}
 }

@@ -48,8 +48,8 @@ void replay_inherit(struct replay *replay, const struct replay *parent)
 
 static struct block_detail *detail_of(struct replay *replay, uint32_t block)
 {
-	uint32_t context = replay->graph.tells_sites_apart ? replay->graph.top->context : 0;
-	uint32_t *id = map_slot(&replay->detail_ids, map_pair(context, block));
+	context_hash context = replay->graph.tells_sites_apart ? replay->graph.top->context : 0;
+	uint32_t *id = map_slot(&replay->detail_ids, context_child(context, block));
 	if (!*id)
 		*id = array_push(&replay->details, (struct block_detail){ context, block });
 	return &replay->details.items[*id];

@@ -5,7 +5,8 @@
 
 // One block in one context. Unless contexts tell sites apart, only iterations are kept here.
 struct block_detail {
-	uint32_t context, block;
+	context_hash context;
+	uint32_t block;
 	uint64_t count, iterations;
 };
 

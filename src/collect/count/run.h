@@ -9,6 +9,8 @@
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
+#define SMALL_CALLS_NAME "[small calls]"
+
 struct run_module {
 	struct code_file *file;
 	bool knows_region;
@@ -28,7 +30,8 @@ struct run {
 	ARRAY(struct run_module) modules; // as the shared memory numbers them
 	struct intern_table mark_names;
 	ARRAY(uint64_t) marked_instructions; // by name
-	uint64_t branches, unmatched_returns, cut_instructions;
+	uint32_t small_calls_module;
+	uint64_t total, branches, unmatched_returns, in_small_calls;
 	bool entered_region, is_incomplete;
 	uint32_t survivors;
 };
@@ -40,6 +43,9 @@ bool run_region_starts_at(struct run *run, code_place entry);
 
 // These need it.
 struct location run_location(struct run *run, code_place place);
+uint32_t run_location_id(struct run *run, code_place place);
+// Where the cost of contexts that were too small to keep is shown.
+struct location run_small_calls(struct run *run);
 PRINTF_LIKE(2) void run_report_gap(struct run *run, const char *format, ...);
 
 // Names the locations, and lets go of the files.

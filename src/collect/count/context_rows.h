@@ -1,0 +1,19 @@
+// Turns a thread's contexts into stacks and rows of the recording. The run's lock must be held.
+#pragma once
+
+#include "collect/count/call_graph.h"
+
+struct context_rows {
+	struct call_graph *graph;
+	uint32_t thread;
+	// By place in the table.
+	uint32_t *stacks; // plus one
+	uint64_t *in_kept_callees;
+	ARRAY(const struct context *) unresolved;
+};
+
+void context_rows_init(struct context_rows *rows, struct call_graph *graph, uint32_t thread);
+void context_rows_release(struct context_rows *rows);
+// Where sites are told apart, a context's stack leaves out its own function.
+uint32_t context_rows_stack(struct context_rows *rows, context_hash hash);
+void context_rows_write(struct context_rows *rows);
