@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 # What the user's own environment must not carry into a test.
 SETTINGS = {"COLUMNS", "SAMPLY_RATE", "SERVE_PORT", "DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "SSH_CONNECTION",
-            "SSH_CLIENT", "SSH_TTY"}
+            "SSH_CLIENT", "SSH_TTY", "DEBUGINFOD_URLS", "SEAR_IMAGE", "SEAR_PLATFORM"}
 IS_ROOT = os.geteuid() == 0
 NOBODY = pwd.getpwnam("nobody")
 AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
