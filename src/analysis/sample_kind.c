@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/metrics.h"
+#include "analysis/ratios.h"
 #include "analysis/summary.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -54,7 +55,16 @@ static char *describe_method(const struct profile *profile)
 			buffer_format(&out, " at %" PRIu64 " Hz", recording_number(rec, "rate_hz"));
 		return buffer_take_text(&out);
 	}
-	buffer_format(&out, " at %" PRIu64 " Hz of CPU time, %s", recording_number(rec, "rate_hz"),
+	const char *leader = recording_fact(rec, "event") ?: "";
+	if (recording_fact(rec, "period") && !text_equal(leader, "cpu_clock")) {
+		buffer_add_text(&out, ", one for each ");
+		text_add_count(&out, recording_number(rec, "period"));
+		buffer_format(&out, " %s", leader);
+	} else {
+		buffer_format(&out, " at %" PRIu64 " Hz of CPU time",
+			      recording_number(rec, "rate_hz"));
+	}
+	buffer_format(&out, ", %s",
 		      recording_number(rec, "kernel_sampled") ? "kernel included"
 							      : "user mode only");
 	uint64_t stopped = recording_number(rec, "stopped_samples");
@@ -105,6 +115,33 @@ static char *describe_stacks(const struct profile *profile)
 	return buffer_take_text(&out);
 }
 
+static char *describe_ratios(const struct profile *profile)
+{
+	struct buffer out = { 0 };
+	struct ratios ratios = ratios_of(profile);
+	const struct metric *metrics = profile->metrics.items;
+	for (const struct ratio *ratio = ratios.items; ratio < ratios.items + ratios.count;
+	     ratio++) {
+		if (!metrics[ratio->whole].total)
+			continue;
+		buffer_add_text(&out, out.count ? "; " : "");
+		ratio_add_text(ratio, metrics[ratio->part].total, metrics[ratio->whole].total,
+			       &out);
+		buffer_format(&out, " %s", ratio->phrase);
+		// Which cache that is differs from CPU to CPU.
+		const char *cache = recording_fact(profile->rec, "description.llc_misses");
+		if (cache && text_equal(metrics[ratio->part].name, "llc_misses"))
+			buffer_format(&out, " (%s)", cache);
+	}
+	return out.count ? buffer_take_text(&out) : NULL;
+}
+
+// Such samples say nothing of time, and cannot be taken by stops.
+static bool is_of_other_event(const struct recording *rec)
+{
+	return recording_fact(rec, "period") && !recording_fact(rec, "period_ns");
+}
+
 static void note_sample_count(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
@@ -117,7 +154,12 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 				     : "Give the program more work, or raise the rate with --rate.";
 	if (recording_fact(rec, "imported"))
 		remedy = "Profile a longer run.";
-	if (!total)
+	if (is_of_other_event(rec))
+		remedy =
+			recording_number(rec, "period") > 1 ? "A smaller --period gives more." : "";
+	if (!total && is_of_other_event(rec))
+		array_push(out, string_format("No samples: the event was too rare. %s", remedy));
+	else if (!total)
 		array_push(out, string_format("No samples: the run used too little CPU time. %s",
 					      remedy));
 	else if (!profile->total)
@@ -131,7 +173,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 		expected_ns += recording_number(rec, "kernel_ns");
 	uint64_t sampled_ns =
 		(total + recording_number(rec, "lost")) * recording_number(rec, "period_ns");
-	if (total && expected_ns > sampled_ns + sampled_ns / 4 + 50 * NS_PER_MS)
+	if (total && sampled_ns && expected_ns > sampled_ns + sampled_ns / 4 + 50 * NS_PER_MS)
 		array_push(
 			out,
 			string_format(
@@ -180,7 +222,10 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 {
 	const char *mode = recording_fact(profile->rec, "stack_mode");
 	const char *window_reason = "cut where the kernel's copy ends";
-	if (mode && text_equal(mode, "window"))
+	if (is_of_other_event(profile->rec))
+		window_reason =
+			"cut where the kernel's copy ends, which no stop can mend for this event";
+	else if (mode && text_equal(mode, "window"))
 		window_reason = "cut where the kernel's copy ends; --stacks auto gets them whole";
 	else if (recording_number(profile->rec, "kernel_samples") &&
 		 recording_number(profile->rec, "stopped_threads"))
@@ -214,12 +259,18 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_sample_count(profile, out);
 	note_loss(profile, out);
 	note_stack_ends(profile, out);
+	if (ratios_of(profile).count)
+		array_push(
+			out,
+			string_copy(
+				"A sample gets all that was counted since the one before, so code that takes turns faster than that shares its ratios."));
 }
 
 static void describe(const struct profile *profile, struct summary *out)
 {
 	summary_add(out, "CPU", describe_time(profile));
 	summary_add(out, "Samples", describe_method(profile));
+	summary_add(out, "Counters", describe_ratios(profile));
 	summary_add(out, "Stacks", profile->total ? describe_stacks(profile) : NULL);
 }
 

@@ -72,6 +72,8 @@ static char *describe_run(const struct recording *rec)
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");
 	summary_add_time(&out, recording_number(rec, "wall_ns"));
+	if (rec->threads.count == 1)
+		return buffer_take_text(&out);
 
 	// An exec starts new rows, but no new thread or process.
 	uint64_t execs = 0;

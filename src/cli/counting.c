@@ -19,7 +19,7 @@ const struct flag counting_flags[] = {
 	{ "contexts", 0, "MODE",
 	  "keep the callers of each function or of each instruction (default auto)" },
 	{ "engine", 0, "NAME",
-	  "translator (default on x86-64) or callgrind, which runs valgrind (default elsewhere)" },
+	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)" },
 	{ 0 },
 };
 
@@ -41,9 +41,12 @@ static struct error *read_settings(const struct arguments *arguments, struct cou
 			      : contexts != CONTEXTS_AUTO ? "contexts"
 			      : out->counter.hermetic	  ? "hermetic"
 							  : NULL;
-	if (!err && engine == ENGINE_CALLGRIND && refused)
-		return error_advise(error_new("the callgrind engine has no --%s", refused),
-				    "leave it out, or use the translator on x86-64");
+	if (engine == ENGINE_PMU && out->counter.region)
+		refused = "region";
+	if (!err && engine != ENGINE_TRANSLATOR && refused)
+		return error_advise(
+			error_new("the %s engine has no --%s", engine_names[engine], refused),
+			"leave it out, or use the translator on x86-64");
 	return err;
 }
 

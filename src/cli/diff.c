@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/reading.h"
 #include "export/export.h"
-#include "view/diff_formats.h"
+#include "view/stat_diff.h"
 
 enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
 enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, DIFF_FORMATS };
@@ -67,14 +67,42 @@ static struct error *check_whole(const struct profile *profile)
 		"see why with sear report, and make it again");
 }
 
+static struct error *compare_counters(const struct request *request,
+				      const struct profile *const profiles[SIDES],
+				      struct output *out, int *status)
+{
+	AUTO(counter_diff_release) struct counter_diff diff;
+	struct error *err = counter_diff_make(profiles, &diff);
+	if (err)
+		return err;
+	if (request->format == AS_SVG)
+		return error_advise(error_new("totals of counters have no stacks to draw"),
+				    "choose text, json or markdown");
+	if (request->view.has_limit && !diff.judged)
+		return error_new("the two share no counter that --fail-above could judge");
+	if (request->format == AS_TEXT)
+		stat_diff_write_text(&diff, &request->view, out);
+	else if (request->format == AS_JSON)
+		stat_diff_write_json(&diff, &request->view, out);
+	else
+		stat_diff_write_markdown(&diff, &request->view, out);
+	err = output_flush(out);
+	if (!err && request->view.has_limit &&
+	    counter_diff_exceeds(&diff, request->view.limit_percent)) {
+		print_message("the rise in %s is above the limit of %g%%", diff.judged->name,
+			      request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return err;
+}
+
 static struct error *compare(const struct arguments *arguments, const struct request *request,
 			     const struct profile *const profiles[SIDES], struct output *out,
 			     int *status)
 {
 	const struct profile *old = profiles[OLD];
 	if (!old->kind->scan)
-		return error_advise(error_new("%s has no functions to compare", old->file->path),
-				    "see what it holds with: sear report");
+		return compare_counters(request, profiles, out, status);
 	AUTO(diff_release) struct diff diff = { 0 };
 	diff_make(profiles, (const char *const *)arguments->operands, read_name_style(arguments),
 		  request->by_total, &diff);

@@ -54,11 +54,11 @@ static bool has_fact(const struct recording *rec, const char *key, const char *v
 	return false;
 }
 
-static bool same_command(const struct recording *a, const struct recording *b)
+static bool same_list(const struct recording *a, const struct recording *b, const char *key)
 {
 	for (size_t in_a = 0, in_b = 0;;) {
-		const char *from_a = recording_next_fact(a, "argument", &in_a);
-		const char *from_b = recording_next_fact(b, "argument", &in_b);
+		const char *from_a = recording_next_fact(a, key, &in_a);
+		const char *from_b = recording_next_fact(b, key, &in_b);
 		if (!from_a || !from_b || !text_equal(from_a, from_b))
 			return !from_a && !from_b;
 	}
@@ -133,6 +133,9 @@ struct error *merge_facts(struct recording **sum, const struct recording *next)
 {
 	AUTO(recording_drop) struct recording *out = recording_new();
 	const struct recording *first = *sum ? *sum : next;
+	if (text_equal(recording_fact(next, "kind"), "stat"))
+		return error_advise(error_new("totals of counters are not added up"),
+				    "for a mean, use sear stat --repeat; to compare, sear diff");
 	for (size_t i = 1; i < first->facts.count; i++) {
 		const struct fact *fact = &first->facts.items[i];
 		struct error *err = *sum ? combine(*sum, fact, next, out) : NULL;
@@ -147,11 +150,17 @@ struct error *merge_facts(struct recording **sum, const struct recording *next)
 		recording_add_note(out, "%s", note);
 	if (*sum)
 		combine_counts(*sum, next, out);
-	if (!same_command(first, next))
+	if (!same_list(first, next, "argument"))
 		recording_add_note(out,
 				   "The merged runs had different commands; this is the first.");
 	if (recording_number(first, "kernel_sampled") != recording_number(next, "kernel_sampled"))
 		recording_add_note(out, "Only some of the merged runs sampled the kernel.");
+	if (!same_list(first, next, "metric") ||
+	    (!recording_fact(first, "rate_hz") &&
+	     recording_number(first, "period") != recording_number(next, "period")))
+		return error_advise(
+			error_new("it has other events than the others, or another period"),
+			"record all with the same -e, -s and --period");
 	recording_free(*sum);
 	*sum = take(&out);
 	return NULL;

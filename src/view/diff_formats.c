@@ -153,7 +153,7 @@ static void add_code(struct buffer *out, const char *text, size_t width)
 	buffer_repeat(out, '`', fitted.count > 0);
 }
 
-static void add_escaped(struct buffer *out, const char *text)
+void markdown_add_text(struct buffer *out, const char *text)
 {
 	AUTO_BUFFER struct buffer printable = { 0 };
 	text_add_printable(&printable, text);
@@ -171,7 +171,7 @@ void diff_write_markdown(const struct diff *diff, const struct diff_view *view, 
 	summary_add(&summary, "Limit", describe_limit(diff, view));
 	array_for_each (line, &summary) {
 		buffer_format(text, line == summary.items ? "### " : "- **%s:** ", line->label);
-		add_escaped(text, line->text);
+		markdown_add_text(text, line->text);
 		buffer_add_text(text, line == summary.items ? "\n\n" : "\n");
 	}
 	size_t listed = count_listed_rows(diff, view);

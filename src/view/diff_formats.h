@@ -10,6 +10,9 @@ struct diff_view {
 	double limit_percent;
 };
 
+// Text that cannot become markup.
+void markdown_add_text(struct buffer *out, const char *text);
+
 // Each appends to `out`, which the caller flushes.
 void diff_write_text(const struct diff *diff, const struct diff_view *view, struct output *out);
 void diff_write_markdown(const struct diff *diff, const struct diff_view *view, struct output *out);

@@ -1,6 +1,7 @@
 // JSON and CSV. Fields and columns may be added, never changed.
 #include <inttypes.h>
 
+#include "analysis/ratios.h"
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "view/report_formats.h"
@@ -36,10 +37,11 @@ static void add_json_run(const struct recording *rec, struct buffer *out)
 					     "stack_mode", "engine",   "cpu_profile",
 					     "region",	   "contexts", "imported" };
 	static const char *const numbers[] = {
-		"exit_status",	  "wall_ns",	     "cpu_ns",		"user_ns",
-		"kernel_ns",	  "rate_hz",	     "period_ns",	"window_bytes",
-		"kernel_samples", "stopped_threads", "stopped_samples", "thinned_samples",
-		"call_cost_ns",	  "waited_ns",	     "inferred_ends",	"allocations",
+		"exit_status",	   "wall_ns",	     "cpu_ns",		"user_ns",
+		"kernel_ns",	   "rate_hz",	     "period_ns",	"period",
+		"window_bytes",	   "kernel_samples", "stopped_threads", "stopped_samples",
+		"thinned_samples", "call_cost_ns",   "waited_ns",	"inferred_ends",
+		"allocations",
 	};
 	buffer_add_text(out, ",\n \"run\": {\"command\": [");
 	size_t position = 0;
@@ -170,6 +172,25 @@ static void find_further_columns(const struct report *report, const struct repor
 	}
 }
 
+// No row gives CSV's titles.
+static void add_ratios(const struct report *report, const struct report_row *row, bool as_json,
+		       struct buffer *out)
+{
+	struct ratios ratios = ratios_of(report->profile);
+	for (size_t i = 0; report->metrics.count && i < ratios.count; i++) {
+		const struct ratio *ratio = &ratios.items[i];
+		uint64_t whole = row ? report_metric(report, row, ratio->whole) : 0;
+		buffer_format(out, as_json ? ", \"%s\": " : ",%s",
+			      as_json || !row ? ratio->key : "");
+		if (whole)
+			buffer_format(out, "%.4f",
+				      (double)report_metric(report, row, ratio->part) /
+					      (double)whole);
+		else if (as_json)
+			buffer_add_text(out, "null");
+	}
+}
+
 void report_write_json(const struct report *report, const char *damage, struct output *out)
 {
 	struct further_columns further;
@@ -195,6 +216,7 @@ void report_write_json(const struct report *report, const char *damage, struct o
 			else
 				buffer_format(text, ": %" PRIu64, further.values[i]);
 		}
+		add_ratios(report, row, true, text);
 		if (report->query.as_tree)
 			buffer_format(text, ", \"recursive\": %s",
 				      row->recursive ? "true" : "false");
@@ -216,6 +238,7 @@ void report_write_csv(const struct report *report, struct output *out)
 		buffer_add_char(text, ',');
 		text_add_csv(text, further.names[i]);
 	}
+	add_ratios(report, NULL, false, text);
 	bool has_bounds = report->profile->totals_by_edges;
 	buffer_add_text(text, has_bounds ? ",total_is_bound\n" : "\n");
 	array_for_each (row, &report->rows) {
@@ -236,6 +259,7 @@ void report_write_csv(const struct report *report, struct output *out)
 			if (further.values[i] != UNKNOWN)
 				buffer_add_decimal(text, further.values[i]);
 		}
+		add_ratios(report, row, false, text);
 		if (has_bounds)
 			buffer_format(text, ",%d", row->cost.is_bound);
 		buffer_add_char(text, '\n');

@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "analysis/ratios.h"
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "view/report_formats.h"
@@ -12,6 +13,7 @@ enum {
 	GAP = 2,
 	MAX_ALIGNED_NAME = 80,
 	LEAST_TEXT_WIDTH = 50, // that a column for a further metric must leave
+	LEAST_TEXT_WIDTH_BESIDE_RATIO = 24,
 };
 
 void report_write_head(const struct profile *profile, const struct terminal *terminal,
@@ -36,7 +38,14 @@ void report_write_head(const struct profile *profile, const struct terminal *ter
 
 enum text_column { NAME, PLACE, MODULE, TEXT_COLUMNS };
 
-enum number_column { FIRST_SHARE, SECOND_SHARE, COST, CALLS, FIRST_METRIC };
+enum number_column {
+	FIRST_SHARE,
+	SECOND_SHARE,
+	COST,
+	CALLS,
+	FIRST_RATIO,
+	FIRST_METRIC = FIRST_RATIO + MAX_RATIOS
+};
 
 struct cells {
 	char *lines; // of the tree, before the name
@@ -222,11 +231,29 @@ static void add_number_title(const struct report *report, size_t column, struct 
 		out->items[0] = (char)toupper((uint8_t)out->items[0]);
 }
 
+static void add_ratio(const struct report *report, const struct report_row *row, size_t number,
+		      struct buffer *out)
+{
+	struct ratios ratios = ratios_of(report->profile);
+	if (number >= ratios.count || !report->metrics.count)
+		return;
+	const struct ratio *ratio = &ratios.items[number];
+	if (!row)
+		buffer_add_text(out, ratio->title);
+	else if (row->cost.self >= LEAST_SAMPLES_FOR_RATIO)
+		ratio_add_text(ratio, report_metric(report, row, ratio->part),
+			       report_metric(report, row, ratio->whole), out);
+}
+
 // The first share and the cost are what the rows are ordered by. No row gives the title.
 static const char *number_text(const struct report *report, const struct report_row *row,
 			       size_t column, struct buffer *out)
 {
 	out->count = 0;
+	if (column >= FIRST_RATIO && column < FIRST_METRIC) {
+		add_ratio(report, row, column - FIRST_RATIO, out);
+		return buffer_text(out);
+	}
 	if (!row) {
 		add_number_title(report, column, out);
 		return buffer_text(out);
@@ -271,8 +298,10 @@ static size_t measure_numbers(struct layout *layout)
 		size_t title_width =
 			column < COST ? 0 : text_width(number_text(report, NULL, column, &text));
 		width = MAX(width, title_width) + (column >= COST) + (column > 0);
-		if (column >= FIRST_METRIC && layout->terminal->width &&
-		    all + width + LEAST_TEXT_WIDTH > layout->terminal->width)
+		size_t least_text =
+			column < FIRST_METRIC ? LEAST_TEXT_WIDTH_BESIDE_RATIO : LEAST_TEXT_WIDTH;
+		if (column >= FIRST_RATIO && layout->terminal->width &&
+		    all + width + least_text > layout->terminal->width)
 			break;
 		all += layout->number_widths[column] = width;
 	}

@@ -54,37 +54,76 @@ static void make_cells(const struct counter_table *table, struct string_list *ce
 			widths[column] = MAX(widths[column], strlen(titles[column]));
 }
 
-// A description can say that an event is not what its name suggests, so it wraps and is never cut.
-static void add_line(const struct terminal *terminal, char *const *cells, const size_t *widths,
-		     const char *style, struct buffer *out)
+static void add_wrapped(const struct terminal *terminal, const char *text, size_t indent,
+			struct buffer *out)
 {
-	AUTO_BUFFER struct buffer line = { 0 };
-	for (size_t column = 0; column < DESCRIPTION; column++) {
-		if (!widths[column])
-			continue;
-		size_t padding = widths[column] - text_width(cells[column]);
-		bool is_number = column != COUNTER && column != INFO;
-		buffer_repeat(&line, ' ', is_number ? padding : 0);
-		buffer_add_text(&line, cells[column]);
-		buffer_repeat(&line, ' ', (is_number ? 0 : padding) + GAP);
-	}
-	size_t indent = text_width(buffer_text(&line));
-	buffer_format(out, "%s%s", style, buffer_text(&line));
-	if (terminal->width && indent + MIN_DESCRIPTION_WIDTH > terminal->width) {
-		indent = GAP;
-		while (out->items[out->count - 1] == ' ')
-			out->count--;
-		buffer_format(out, "\n%*s", (int)indent, "");
-	}
 	AUTO_BUFFER struct buffer paragraph = { 0 };
-	struct terminal rest = { terminal->width ? terminal->width - indent : 0, "", "", "", "" };
-	terminal_add_paragraph(&rest, &paragraph, "", "", 0, cells[DESCRIPTION]);
-	buffer_add_text(out, *style ? "" : terminal->dim);
+	struct terminal rest = { terminal->width > indent ? terminal->width - indent : 0, "", "",
+				 "", "" };
+	terminal_add_paragraph(&rest, &paragraph, "", "", 0, text);
 	for (size_t i = 0; i + 1 < paragraph.count; i++) {
 		buffer_add_char(out, paragraph.items[i]);
 		buffer_repeat(out, ' ', paragraph.items[i] == '\n' ? indent : 0);
 	}
+}
+
+// A column of width 0 is hidden.
+static void add_line(const struct terminal *terminal, char *const *cells, const size_t *widths,
+		     bool is_title, struct buffer *out)
+{
+	buffer_add_text(out, is_title ? terminal->bold : "");
+	size_t indent = 0;
+	size_t owed = 0; // spaces, which are left out at the end of a line
+	for (size_t column = 0; column < COLUMN_COUNT; column++) {
+		if (!widths[column])
+			continue;
+		size_t padding = widths[column] - text_width(cells[column]);
+		bool is_number = column == VALUE || column == SPREAD || column == SCALING;
+		owed += is_number ? padding : 0;
+		if (*cells[column]) {
+			buffer_repeat(out, ' ', owed);
+			owed = 0;
+		}
+		buffer_add_text(out, column == DESCRIPTION && !is_title ? terminal->dim : "");
+		if (column == DESCRIPTION)
+			add_wrapped(terminal, cells[column], indent, out);
+		else
+			buffer_add_text(out, cells[column]);
+		owed += (is_number ? 0 : padding) + GAP;
+		indent += widths[column] + GAP;
+	}
 	buffer_format(out, "%s\n", terminal->plain);
+}
+
+static bool has_room_for_descriptions(const struct terminal *terminal, const size_t *widths)
+{
+	size_t used = 0;
+	for (size_t column = 0; column < DESCRIPTION; column++)
+		used += widths[column] ? widths[column] + GAP : 0;
+	return !terminal->width || used + MIN_DESCRIPTION_WIDTH <= terminal->width;
+}
+
+// The description of a CPU's event can say that it is not what its name suggests, so on a narrow
+// terminal it follows the table.
+static void add_legend(const struct terminal *terminal, const struct counter_table *table,
+		       char *const *cells, const size_t *widths, struct buffer *out)
+{
+	size_t legend_widths[COLUMN_COUNT] = {
+		[COUNTER] = widths[COUNTER], [DESCRIPTION] = widths[DESCRIPTION]
+	};
+	bool has_title = false;
+	for (size_t i = 0; i < table->count; i++) {
+		const struct counter_row *row = &table->items[i];
+		if (!row->runs ||
+		    !(text_equal(row->source, "pmu") || text_equal(row->source, "translator")))
+			continue;
+		if (!has_title) {
+			buffer_add_char(out, '\n');
+			add_line(terminal, cells, legend_widths, true, out);
+		}
+		has_title = true;
+		add_line(terminal, cells + (i + 1) * COLUMN_COUNT, legend_widths, false, out);
+	}
 }
 
 static void write_text(const struct report *report, const struct counter_table *table,
@@ -94,10 +133,16 @@ static void write_text(const struct report *report, const struct counter_table *
 	AUTO(string_list_release) struct string_list cells = { 0 };
 	size_t widths[COLUMN_COUNT] = { 0 };
 	make_cells(table, &cells, widths);
+	size_t shown_widths[COLUMN_COUNT];
+	memcpy(shown_widths, widths, sizeof(widths));
+	if (!has_room_for_descriptions(&terminal, widths))
+		shown_widths[DESCRIPTION] = 0;
 	report_write_head(report->profile, &terminal, out);
 	buffer_add_char(&out->pending, '\n');
 	for (size_t i = 0; i < cells.count; i += COLUMN_COUNT)
-		add_line(&terminal, cells.items + i, widths, i ? "" : terminal.bold, &out->pending);
+		add_line(&terminal, cells.items + i, shown_widths, !i, &out->pending);
+	if (!shown_widths[DESCRIPTION])
+		add_legend(&terminal, table, cells.items, widths, &out->pending);
 }
 
 struct datum {

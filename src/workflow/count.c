@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/count/callgrind_engine.h"
+#include "collect/stat/pmu_engine.h"
 #include "import/import.h"
 #include "recording/copy.h"
 #include "symbols/renaming.h"
@@ -10,12 +11,14 @@
 #include "view/annotation_text.h"
 #include "workflow/tags.h"
 
-const char *const engine_names[ENGINE_COUNT] = { "translator", "callgrind" };
+const char *const engine_names[ENGINE_COUNT] = { "translator", "callgrind", "pmu" };
 
 enum engine default_engine(void)
 {
 #ifdef __x86_64__
 	return ENGINE_TRANSLATOR;
+#elif defined(__riscv)
+	return ENGINE_PMU;
 #else
 	return ENGINE_CALLGRIND;
 #endif
@@ -70,6 +73,8 @@ static struct error *count_with_callgrind(const char *region, struct collector_r
 struct error *count_collector(const void *options, struct collector_run *run)
 {
 	const struct count_settings *settings = options;
+	if (settings->engine == ENGINE_PMU)
+		return pmu_count_program(run->launch, run->rec, run->out, &run->status);
 	if (settings->engine == ENGINE_CALLGRIND)
 		return count_with_callgrind(settings->counter.region, run);
 	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->status);

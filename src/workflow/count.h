@@ -4,7 +4,7 @@
 #include "collect/count/counter.h"
 #include "workflow/record.h"
 
-enum engine { ENGINE_TRANSLATOR, ENGINE_CALLGRIND, ENGINE_COUNT };
+enum engine { ENGINE_TRANSLATOR, ENGINE_CALLGRIND, ENGINE_PMU, ENGINE_COUNT };
 
 extern const char *const engine_names[ENGINE_COUNT];
 
@@ -13,7 +13,7 @@ struct count_settings {
 	struct counter_options counter;
 };
 
-// The translator where there is one.
+// The translator where there is one, or else valgrind where there is that.
 enum engine default_engine(void);
 
 // Its options are a struct count_settings.
