@@ -20,8 +20,24 @@ struct error *read_built_run(const struct arguments *arguments, struct built_run
 	return err ? err : use_sampler(arguments, &out->sampler, &out->collection);
 }
 
+struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out)
+{
+	static const char reason[] = "cannot go with --trace";
+	if (!flag_is_given(arguments, "trace"))
+		return refuse_flags(arguments, tracing_flags, "needs --trace")
+			       ?: read_built_run(arguments, out);
+	if (flag_is_given(arguments, "count"))
+		return error_advise(error_new("--count %s", reason), "choose one");
+	struct error *err = refuse_flags(arguments, sampling_flags, reason)
+				    ?: refuse_flags(arguments, counting_flags, reason);
+	if (!err)
+		err = read_collection(arguments, &out->collection);
+	return err ?: use_tracer(arguments, &out->tracer, &out->collection);
+}
+
 void built_run_release(struct built_run *built)
 {
+	tracer_options_release(&built->tracer);
 	counting_release(&built->counting);
 	collection_release(&built->collection);
 }

@@ -1,8 +1,9 @@
-// What the commands that build their program first have in common: they sample it, or count it.
+// What the commands that build their program first have in common: they sample, count or trace it.
 #pragma once
 
 #include "cli/counting.h"
 #include "cli/sampling.h"
+#include "cli/tracing.h"
 #include "workflow/target.h"
 
 extern const struct flag building_flags[];
@@ -12,10 +13,13 @@ struct built_run {
 	struct counting counting;     // if it counts
 	struct collection collection; // if not
 	struct sampler_options sampler;
+	struct tracer_options tracer;
 };
 
 // Also checks that the results can be written. Release *out either way.
 struct error *read_built_run(const struct arguments *arguments, struct built_run *out);
+// The same for a command that has --trace and the flags for tracing.
+struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out);
 void built_run_release(struct built_run *built);
 
 // Fails, with the status that a shell would give, if the build tool is not installed.

@@ -11,6 +11,8 @@ static const struct flag flags[] = {
 	{ "test", 0, "NAME", "this integration test" },
 	{ "package", 'p', "NAME", "the package of the workspace that has it" },
 	{ "features", 0, "LIST", "the features to turn on" },
+	{ "trace", 0, NULL,
+	  "instrument it in target/sear-trace, and trace it as `sear trace` does, to profile.sear" },
 	{ "release", 0, NULL, "accepted, and always so" },
 	{ 0 },
 };
@@ -18,7 +20,8 @@ static const struct flag flags[] = {
 static struct error *read_request(const struct arguments *arguments, struct cargo_request *out)
 {
 	*out = (struct cargo_request){ .package = flag_text(arguments, "package"),
-				       .features = flag_text(arguments, "features") };
+				       .features = flag_text(arguments, "features"),
+				       .is_traced = flag_text(arguments, "trace") };
 	for (size_t i = 0; i < KIND_FLAGS; i++) {
 		const char *name = flag_text(arguments, flags[i].name);
 		if (name && out->kind)
@@ -39,7 +42,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct cargo_request request;
 	struct error *err = read_request(arguments, &request);
 	if (!err)
-		err = read_built_run(arguments, &built);
+		err = read_traceable_run(arguments, &built);
 	if (!err)
 		err = need_tool("cargo", "install Rust, or add Cargo's bin folder to the PATH",
 				status);
@@ -61,9 +64,10 @@ const struct command cargo_command = {
 		   "\n"
 		   "Examples:\n"
 		   "  sear cargo --bench parsing -- --profile-time 5\n"
-		   "  sear cargo --count --tag base -- input.txt\n",
+		   "  sear cargo --count --tag base -- input.txt\n"
+		   "  sear cargo --trace --test parsing --only '^parser::'\n",
 	.flag_groups = { flags, building_flags, sampling_flags, collecting_flags, serving_flags,
-			 counting_flags },
+			 counting_flags, tracing_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

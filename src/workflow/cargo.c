@@ -11,6 +11,37 @@ static bool is_kind(const struct cargo_request *request, const char *kind)
 	return text_equal(request->kind ? request->kind : "bin", kind);
 }
 
+// The first line that a command prints, or "" if it fails. The caller owns it.
+static char *ask(char *const *command)
+{
+	struct buffer output = { 0 };
+	int status = 1;
+	error_free(helper_run(&(struct launch){ command }, &output, NULL, &status));
+	output.count = status ? 0 : strcspn(buffer_text(&output), "\n");
+	return buffer_take_text(&output);
+}
+
+static json_t *load_metadata(void)
+{
+	AUTO_FREE char *text = ask(
+		(char *const[]){ "cargo", "metadata", "--no-deps", "--format-version=1", NULL });
+	return json_loads(text, 0, NULL);
+}
+
+// A profile's flags add to those from the environment and the configuration; RUSTFLAGS would
+// replace them.
+static void ask_for_sleds(struct target *build)
+{
+	json_t *metadata = load_metadata();
+	const char *folder = json_text_at(metadata, "target_directory");
+	array_push(&build->command,
+		   string_format("--target-dir=%s/sear-trace", *folder ? folder : "target"));
+	json_decref(metadata);
+	WORDS_ADD(&build->command, "-Zprofile-rustflags", "--config",
+		  "profile.release.rustflags=[\"-Zinstrument-xray=always\"]");
+	WORDS_ADD(&build->variables, "RUSTC_BOOTSTRAP=1");
+}
+
 static void describe_build(const struct cargo_request *request, struct target *build)
 {
 	if (is_kind(request, "bench"))
@@ -26,6 +57,8 @@ static void describe_build(const struct cargo_request *request, struct target *b
 		WORDS_ADD(&build->command, "--package", request->package);
 	if (request->features)
 		WORDS_ADD(&build->command, "--features", request->features);
+	if (request->is_traced)
+		ask_for_sleds(build);
 
 	// Level 1 is line tables with the full names of inlined functions.
 	static const char *const settings[][2] = { { "DEBUG", "1" }, { "STRIP", "false" } };
@@ -47,16 +80,6 @@ static bool is_wanted(const struct cargo_request *request, const json_t *message
 	       (!request->name || text_equal(json_text_at(target, "name"), request->name));
 }
 
-// The first line that a command prints, or "" if it fails. The caller owns it.
-static char *ask(char *const *command)
-{
-	struct buffer output = { 0 };
-	int status = 1;
-	error_free(helper_run(&(struct launch){ command }, &output, NULL, &status));
-	output.count = status ? 0 : strcspn(buffer_text(&output), "\n");
-	return buffer_take_text(&output);
-}
-
 // As Cargo does, for programs that link their dependencies or the standard library dynamically.
 static void add_library_path(const char *executable, struct target *out)
 {
@@ -73,9 +96,7 @@ static void add_library_path(const char *executable, struct target *out)
 // The binary that `cargo run` would choose among several, or NULL. The caller owns it.
 static char *default_binary(const char *package)
 {
-	AUTO_FREE char *text = ask(
-		(char *const[]){ "cargo", "metadata", "--no-deps", "--format-version=1", NULL });
-	json_t *metadata = json_loads(text, 0, NULL);
+	json_t *metadata = load_metadata();
 	const json_t *packages = json_object_get(metadata, "packages");
 	const char *name = NULL;
 	size_t found = 0;
@@ -141,7 +162,7 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 		target_release(out);
 		*out = (struct target){ 0 };
 		return cargo_build(&(struct cargo_request){ "bin", preferred, request->package,
-							    request->features },
+							    request->features, request->is_traced },
 				   out);
 	}
 	if (!found)
