@@ -1,4 +1,4 @@
-/* Marks regions of a program for `sear count`. There is nothing to link.
+/* Marks for `sear count` and `sear trace`. There is nothing to link.
  *
  *	SEAR_REGION_BEGIN("parse");
  *	parse(input);
@@ -26,5 +26,27 @@
 
 #define SEAR_REGION_BEGIN(name) SEAR_MARK_("0x2e, 0x3e", name)
 #define SEAR_REGION_END(name) SEAR_MARK_("0x3e, 0x2e", name)
+
+/* An allocator that does not call malloc() for each block reports its blocks to
+ * `sear trace --allocs` with these. Without sear, each costs one test. Compile position-independent
+ * code, as is the default: elsewhere the linker drops the calls.
+ */
+#if defined(__ELF__)
+#include <stddef.h>
+#ifdef __cplusplus
+extern "C" {
+#endif
+__attribute__((weak, visibility("default"))) void sear_heap_allocated(const void *, size_t);
+__attribute__((weak, visibility("default"))) void sear_heap_released(const void *);
+#ifdef __cplusplus
+}
+#endif
+#define SEAR_ALLOCATED(block, size) \
+	(sear_heap_allocated ? sear_heap_allocated(block, size) : (void)0)
+#define SEAR_RELEASED(block) (sear_heap_released ? sear_heap_released(block) : (void)0)
+#else
+#define SEAR_ALLOCATED(block, size) ((void)0)
+#define SEAR_RELEASED(block) ((void)0)
+#endif
 
 #endif
