@@ -28,6 +28,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = profile_load(file, &filter, &profile);
 	if (err)
 		return err;
+	if (!profile->kind->scan)
+		return error_advise(error_new("%s has many counters, and no one total", file->path),
+				    "see them with: sear report --format csv");
 	warn_of_bad_ending(file->rec);
 	AUTO(output_drop) struct output *out = output_to_fd(STDOUT_FILENO, "standard output");
 	buffer_format(&out->pending, "%" PRIu64 "\n", profile->total);
