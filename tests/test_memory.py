@@ -1,0 +1,87 @@
+"""Allocation totals equal the known answer."""
+
+import csv
+
+import pytest
+from traced import instrumented, memory
+
+
+@pytest.fixture
+def heap(build):
+    return build("traced/heap.c", "-g", "-fno-builtin")
+
+
+def totals(report):
+    return {measure: (report[f"{measure}_bytes"], report[f"{measure}_blocks"]) for measure in ["allocated", "peak", "leaked"]}
+
+
+def by_function(sear, measure, *words):
+    return {row["name"]: row["total"] for row in memory(sear, "--show", measure, "--by", "function", *words)["rows"]}
+
+
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
+def test_totals_and_stacks_without_sleds(sear, build, compiler, level):
+    sear.run("trace", "--allocs", build("traced/heap.c", "-g", "-fno-builtin", level, compiler=compiler))
+    report = memory(sear)
+    assert totals(report) == {"allocated": (1601995, 1011), "peak": (1500777, 3), "leaked": (777, 1)}
+    assert report["stacks"]["cut"] == 0 and max(report["timeline"]["bytes"]) == 1500777
+    stack = report["rows"][0]["stack"]
+    assert [frame["name"] for frame in stack[:3]] + [stack[-1]["name"]] == ["spike", "known", "main", "_start"]
+    assert "calloc(1000, 1000)" in open(stack[0]["file"]).readlines()[stack[0]["line"] - 1]
+    assert by_function(sear, "allocated").items() >= {"churn": 100000, "leak": 777, "spike": 1500000, "family": 1218}.items()
+
+
+def test_text_csv_and_flame_graphs(sear, heap):
+    assert "sear memory profile.sear" in sear.run("trace", "--allocs", heap).stderr
+    text = sear.run("memory").stdout
+    assert "1.43 MiB in 3 blocks" in text and "777 B in 1 block" in text and "█" in text
+    rows = list(csv.DictReader(sear.run("memory", "-f", "csv", "--show", "leaked").stdout.splitlines()))
+    assert rows[0]["leaked_bytes"] == "777" and rows[0]["stack"].endswith("main;known;leak")
+    sear.run("memory", "--show", "leaked", "--flamegraph", "leaks")
+    assert (sear.folder / "leaks").read_text().endswith("main;known;leak 777\n")
+    assert "spike: 1,500,000 bytes" in sear.run("memory", "-f", "svg").stdout
+    assert totals(memory(sear, "--ignore", "^spike$"))["peak"] == (777 + 400, 2)
+
+
+def test_blocks_that_pass_between_threads(sear, heap):
+    sear.run("trace", "--allocs", heap, "trades")
+    found = totals(memory(sear, "--focus", "^trade$"))
+    assert found["allocated"] == (80000 * 64, 160000) and found["leaked"] == (0, 0)
+    assert 64 * 40 <= found["peak"][0] <= 68 * 40
+
+
+def test_each_process_has_its_own_heap(sear, heap):
+    sear.run("trace", "--allocs", heap, "forks")
+    assert totals(memory(sear))["leaked"] == (1020, 2)
+    sear.run("trace", "--allocs", "sh", "-c", f"{heap}; {heap}")
+    assert totals(memory(sear, "--process", "heap")) == {"allocated": (2 * 1601995, 2022), "peak": (1500777, 3), "leaked": (1554, 2)}
+
+
+def test_milestones(sear, build):
+    sear.run("trace", "--allocs", instrumented(build, "heap.c", "clang", "-fno-builtin"), "requests")
+    stages = memory(sear, "--milestone", "request")["stages"]
+    assert [(stage["allocated_bytes"], stage["retained_bytes"], stage["leaked_bytes"], stage["end_bytes"]) for stage in stages] == [
+        (0, 0, 0, 0), (101050, 1050, 1000, 1050), (102050, 2050, 2000, 3050), (103050, 3050, 3050, 6050)]
+    retained = by_function(sear, "retained", "--milestone", "request", "--select", "2")
+    assert (retained["request"], retained["leak"]) == (2050, 2000)
+    assert "Retained" in sear.run("memory", "--milestone", "request").stdout
+    assert "no stage 4" in sear.error("memory", "--milestone", "request", "--select", "4")
+    assert "absent" in sear.error("memory", "--milestone", "absent")
+
+
+def test_custom_allocators(sear, build, heap):
+    sear.run("trace", "--allocs", heap, "pool")
+    assert totals(memory(sear)) == {"allocated": (320, 10), "peak": (320, 10), "leaked": (96, 3)}
+    assert not memory(sear).says("allocator of its own")
+    sear.run("trace", heap, "pool")
+    sear.run("trace", "--allocs", build("traced/heap.c", "-DOWN_ALLOCATOR"))
+    assert memory(sear).says("allocator of its own (mi_malloc)")
+
+
+def test_mistakes(sear, heap):
+    sear.run("trace", heap)
+    assert "--allocs" in sear.error("memory")
+    sear.run("trace", "--allocs", heap)
+    assert "no call of spike was traced" in sear.error("memory", "--milestone", "spike")
+    assert "--milestone" in sear.error("memory", "--select", "1")
+    assert "the recording itself" in sear.error("memory", "-o", "profile.sear")
