@@ -12,6 +12,7 @@ enum {
 	MAX_COMMAND_LINES = 2,
 	GAP = 2,
 	MAX_ALIGNED_NAME = 80,
+	LEAST_TEXT_WIDTH_BESIDE_DURATION = 22,
 	LEAST_TEXT_WIDTH = 50, // that a column for a further metric must leave
 	LEAST_TEXT_WIDTH_BESIDE_RATIO = 24,
 };
@@ -43,6 +44,9 @@ enum number_column {
 	SECOND_SHARE,
 	COST,
 	CALLS,
+	FIRST_DURATION,
+	OTHER_COST =
+		FIRST_DURATION + DURATION_MEASURES, // of a trace: total beside self, or the reverse
 	FIRST_RATIO,
 	FIRST_METRIC = FIRST_RATIO + MAX_RATIOS
 };
@@ -245,11 +249,41 @@ static void add_ratio(const struct report *report, const struct report_row *row,
 			       report_metric(report, row, ratio->whole), out);
 }
 
+static void add_duration_cell(const struct report *report, const struct report_row *row,
+			      size_t column, struct buffer *out)
+{
+	// A narrow terminal loses the last ones.
+	static const struct {
+		const char *title;
+		enum duration_measure measure;
+	} columns[] = { { "Mean", DURATION_MEAN },
+			{ "Max", DURATION_MAX },
+			{ "Median", DURATION_MEDIAN },
+			{ "p99", DURATION_P99 } };
+	if (!report->durations)
+		return;
+	if (column == OTHER_COST && !row)
+		buffer_add_text(out, is_total_first(report) ? "Self time" : "Total time");
+	else if (column == OTHER_COST)
+		kind_add_cost(report->profile->kind, out,
+			      is_total_first(report) ? row->cost.self : row->cost.total);
+	else if (!row)
+		buffer_add_text(out, columns[column - FIRST_DURATION].title);
+	else if (report_durations(report, row)->are_known)
+		kind_add_cost(report->profile->kind, out,
+			      report_durations(report, row)
+				      ->ns[columns[column - FIRST_DURATION].measure]);
+}
+
 // The first share and the cost are what the rows are ordered by. No row gives the title.
 static const char *number_text(const struct report *report, const struct report_row *row,
 			       size_t column, struct buffer *out)
 {
 	out->count = 0;
+	if (column >= FIRST_DURATION && column < FIRST_RATIO) {
+		add_duration_cell(report, row, column, out);
+		return buffer_text(out);
+	}
 	if (column >= FIRST_RATIO && column < FIRST_METRIC) {
 		add_ratio(report, row, column - FIRST_RATIO, out);
 		return buffer_text(out);
@@ -300,7 +334,9 @@ static size_t measure_numbers(struct layout *layout)
 		width = MAX(width, title_width) + (column >= COST) + (column > 0);
 		size_t least_text =
 			column < FIRST_METRIC ? LEAST_TEXT_WIDTH_BESIDE_RATIO : LEAST_TEXT_WIDTH;
-		if (column >= FIRST_RATIO && layout->terminal->width &&
+		if (column < FIRST_RATIO)
+			least_text = LEAST_TEXT_WIDTH_BESIDE_DURATION;
+		if (column >= FIRST_DURATION && layout->terminal->width &&
 		    all + width + least_text > layout->terminal->width)
 			break;
 		all += layout->number_widths[column] = width;
@@ -323,14 +359,22 @@ static void add_numbers(const struct layout *layout, const struct report_row *ro
 	}
 }
 
-static void write_caveats(const struct report *report, const struct terminal *terminal,
-			  struct buffer *out)
+static void write_caveats(const struct layout *layout, struct buffer *out)
 {
+	const struct report *report = layout->report;
+	const struct terminal *terminal = layout->terminal;
 	const char *caveat = report->query.as_tree ? summary_tree_caveat(report->profile) : NULL;
 	array_for_each (row, &report->rows)
 		if (row->cost.is_bound)
 			caveat =
 				"≤ marks an upper bound, for code that may have run inside itself.";
+	if (report->durations)
+		caveat =
+			layout->number_widths[OTHER_COST]
+				? "Mean, Max, Median and p99 are of single calls with their callees; the last two are right to within " DURATION_PRECISION
+				  "."
+				: "Mean and the columns after it are of single calls with their callees. A wider terminal or --format csv has all: Max, and Median and p99 to within " DURATION_PRECISION
+				  ".";
 	if (caveat)
 		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
 }
@@ -375,5 +419,5 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 			free(cells->text[column]);
 	}
 	free(layout.rows.items);
-	write_caveats(report, terminal, text);
+	write_caveats(&layout, text);
 }
