@@ -1,5 +1,7 @@
 // The Firefox Profiler's processed format, as samply, Lean and the viewer itself write it. Its
 // versions move tables between each thread and `shared`, so each is sought in both.
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "import/firefox_libraries.h"
@@ -17,6 +19,7 @@ struct conversion {
 	ARRAY(uint32_t) stacks;		 // by row of the stack table
 	const json_t *stack_table;	 // that those belong to
 	struct intern_table process_ids; // an id is a row
+	uint64_t negative_weight;	 // Lean writes some where two spans overlap
 	const char *weight_type, *damage;
 };
 
@@ -209,7 +212,7 @@ static void add_samples(struct conversion *c)
 		if (stack >= (int64_t)c->stacks.count)
 			c->damage = "a sample refers to a stack that it lacks";
 		else if (weight * scale <= -1)
-			c->damage = "it has negative weights, as a comparison of two profiles does";
+			c->negative_weight += whole_number(-weight * scale);
 		else if (stack >= 0 && whole_number(weight * scale))
 			named_sample(&c->profile, (uint64_t[]){ whole_number(time_ms * NS_PER_MS),
 								thread, c->stacks.items[stack],
@@ -223,6 +226,11 @@ static void describe(struct conversion *c, const json_t *meta)
 	recording_add_fact(rec, "kind", "sample");
 	if (*json_text_at(meta, "product"))
 		recording_add_fact(rec, "argument", json_text_at(meta, "product"));
+	if (c->negative_weight)
+		recording_add_note(rec,
+				   "Negative weights are left out, so the total is %" PRIu64
+				   " %s above the file's.",
+				   c->negative_weight, recording_fact(rec, "metric"));
 	if (text_equal(c->weight_type, "samples"))
 		recording_set_number(
 			rec, "period_ns",
