@@ -80,6 +80,8 @@ def test_negative_weights_are_left_out_and_told(sear):
     save(sear, profile)
     report = sear.report("saved")
     assert report["total"] == 1500000 and report.says("250000 nanoseconds above")
+    assert "1.50 ms" in sear.run("report", "saved").stdout
+    assert "as pprof" in sear.error("export", "saved", "-f", "perfetto", "-o", "out")
 
 
 def test_cut_and_unprocessed_files(known):

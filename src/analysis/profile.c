@@ -122,6 +122,7 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 		profile->renamed_kind = *profile->kind;
 		profile->renamed_kind.title = profile->renamed_kind.unit =
 			profile->renamed_kind.units = unit;
+		profile->renamed_kind.cost_is_ns = strcmp(unit, "nanoseconds") == 0;
 		profile->kind = &profile->renamed_kind;
 	}
 	if (profile->kind->has_calls)

@@ -116,7 +116,7 @@ static struct error *finish_tag(const struct counting *counting, const struct re
 	if (err)
 		return err;
 	if (!text_equal(used, counting->tag))
-		print_message("warning: this run failed, so the tag %s keeps its earlier run",
+		print_message("warning: this run failed, so it does not take the tag %s",
 			      counting->tag);
 	AUTO_BUFFER struct buffer word = { 0 };
 	text_add_shell_word(&word, used);

@@ -112,7 +112,8 @@ static void write_sample(void *context, uint64_t time_ns, uint32_t thread_id, ui
 
 struct error *perfetto_write(struct export_job *job)
 {
-	if (!job->profile->has_time || job->profile->kind->cost_is_ns)
+	if (!job->profile->has_time || job->profile->kind->cost_is_ns ||
+	    recording_fact(job->rec, "unit"))
 		return error_advise(
 			error_new("Perfetto shows a timeline of samples, and %s has none",
 				  job->file->path),

@@ -53,6 +53,8 @@ void firefox_library_find(struct named_profile *profile, uint32_t id, const json
 	struct recording *rec = profile->rec;
 	const struct module *module = &rec->modules.items[id];
 	const char *path = recording_text(rec, module->path);
+	if (*path == '[')
+		return;
 	AUTO(binary_drop) struct binary *binary = NULL;
 	AUTO(error_drop)
 	struct error *err = binary_find(path, recording_text(rec, module->build_id), &binary);

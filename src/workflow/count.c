@@ -99,6 +99,10 @@ static bool may_replace(const char *path, const struct recording *rec)
 {
 	if (count_ended_well(rec))
 		return true;
+	// The engine gave up, so the total means nothing.
+	if (recording_number(rec, "incomplete") &&
+	    recording_number(rec, "exit_status") == STATUS_OWN_FAILURE)
+		return false;
 	AUTO(recording_file_drop) struct recording_file *earlier = NULL;
 	AUTO(error_drop) struct error *err = recording_file_open(path, &earlier);
 	return err || ending_of(rec) <= ending_of(earlier->rec);
