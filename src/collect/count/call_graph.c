@@ -27,9 +27,9 @@ void call_graph_init(struct call_graph *graph, struct run *run, const struct cod
 	};
 	if (graph->blocks == MAP_FAILED)
 		abort();
-	graph->top = graph->frames;
-	*graph->top = (struct graph_frame){ NEVER_RETURNS, .context = ROOT_CONTEXT };
-	graph->frames_end = graph->frames + FIRST_DEPTH;
+	graph->pulse = (struct graph_pulse){ graph->frames, .next_cost = graph->costs };
+	*graph->pulse.top = (struct graph_frame){ NEVER_RETURNS, .context = ROOT_CONTEXT };
+	graph->last_frame = graph->frames + FIRST_DEPTH - 1;
 	array_extend(&graph->functions, 1);
 	array_extend(&graph->edges, 1);
 	array_extend(&graph->sites, 1);
@@ -52,17 +52,63 @@ void call_graph_release(struct call_graph *graph)
 		map_release(maps[i]);
 }
 
-void call_graph_grow_stack(struct call_graph *graph)
+static void grow_stack(struct call_graph *graph)
 {
-	size_t count = graph->frames_end - graph->frames;
+	size_t count = graph->last_frame + 1 - graph->frames;
 	graph->frames = must_realloc(graph->frames, 2 * count, sizeof(*graph->frames));
-	graph->top = graph->frames + count - 1;
-	graph->frames_end = graph->frames + 2 * count;
+	graph->pulse.top = graph->frames + count - 1;
+	graph->last_frame = graph->frames + 2 * count - 1;
+}
+
+void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags)
+{
+	if (graph->pulse.top == graph->last_frame)
+		grow_stack(graph);
+	if (graph->edges.items[edge].flags & FRAME_IS_REGION) {
+		graph->open_regions++;
+		graph->entered_region = true;
+	}
+	pulse_open(&graph->pulse, graph, edge, stack,
+		   call_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL);
+}
+
+void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before)
+{
+	call_graph_open(graph, edge, before->stack,
+			before->flags & (FRAME_IS_TAIL | FRAME_CAME_BY_STUB | FRAME_STARTS_STACK));
+}
+
+void call_graph_reenter(struct call_graph *graph, uint32_t edge)
+{
+	const struct graph_frame *frame = graph->pulse.top;
+	if (!pulse_has_room_for_cost(&graph->pulse, graph))
+		call_graph_settle(graph);
+	graph->edges.items[edge].calls++;
+	*graph->pulse.next_cost++ = (struct context){ frame->context, .calls_and_key = 1U << CONTEXT_KEY_BITS | graph->edges.items[frame->edge].context_key };
+}
+
+void call_graph_close(struct call_graph *graph)
+{
+	const struct graph_frame *frame = graph->pulse.top;
+	if (!pulse_has_room_for_cost(&graph->pulse, graph))
+		call_graph_settle(graph);
+	graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
+	pulse_close(&graph->pulse, graph);
+	// Outside of a region, a call leaves no trace.
+	if (graph->pulse.now == frame->entered && !(frame->flags & FRAME_IS_CALL))
+		graph->pulse.next_cost--;
+}
+
+void call_graph_return(struct call_graph *graph)
+{
+	for (bool is_tail = true; is_tail && call_graph_has_calls(graph); call_graph_close(graph))
+		is_tail = graph->pulse.top->flags & FRAME_IS_TAIL;
 }
 
 void call_graph_inherit(struct call_graph *graph, const struct call_graph *parent)
 {
-	for (const struct graph_frame *frame = parent->frames + 1; frame <= parent->top; frame++) {
+	for (const struct graph_frame *frame = parent->frames + 1; frame <= parent->pulse.top;
+	     frame++) {
 		const struct graph_edge *edge = &parent->edges.items[frame->edge];
 		const struct graph_function *function = &parent->functions.items[edge->function];
 		call_graph_reopen(graph,
@@ -101,8 +147,9 @@ static uint32_t site_id(struct call_graph *graph, uint32_t block_id)
 uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_place entry,
 			 bool is_stub)
 {
-	struct graph_edge edge = { function_id(graph, entry, is_stub),
-				   .site = site_id(graph, site_block), .site_block = site_block };
+	struct graph_edge edge = { .function = function_id(graph, entry, is_stub),
+				   .site = site_id(graph, site_block),
+				   .site_block = site_block };
 	edge.context_key = (graph->tells_sites_apart ? graph->edges.count : edge.function) %
 			   (1U << CONTEXT_KEY_BITS);
 	edge.flags = graph->functions.items[edge.function].flags;
@@ -134,34 +181,27 @@ struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t si
 	return graph->targets.items[*id];
 }
 
-static void make_room_for_contexts(struct call_graph *graph, const struct graph_frame *last)
+static void make_room_for_contexts(struct call_graph *graph)
 {
 	struct context_table *contexts = &graph->contexts;
-	size_t limit =
-		MIN(FREE_CONTEXTS + graph->now / INSTRUCTIONS_PER_CONTEXT, MAX_AUTOMATIC_CONTEXTS);
+	size_t limit = MIN(FREE_CONTEXTS + graph->pulse.now / INSTRUCTIONS_PER_CONTEXT,
+			   MAX_AUTOMATIC_CONTEXTS);
 	if (graph->run->options->contexts != CONTEXTS_AUTO)
 		limit = MAX_CONTEXTS;
 	if (2 * contexts->capacity > limit) {
-		for (const struct graph_frame *frame = graph->frames + 1;
-		     frame <= MAX(graph->top, last); frame++)
+		for (const struct graph_frame *frame = graph->frames + 1; frame <= graph->pulse.top;
+		     frame++)
 			contexts_pin(contexts, frame->context);
 		contexts_thin(contexts);
 	}
-	if (contexts->count > contexts->capacity / 2)
+	if (contexts->count > contexts->capacity / 3)
 		contexts_grow(contexts);
 }
 
-struct context *call_graph_add_context(struct call_graph *graph, const struct graph_frame *frame)
+void call_graph_settle(struct call_graph *graph)
 {
-	struct context *context = contexts_probe(&graph->contexts, frame->context);
-	if (context->hash)
-		return context;
-	if (contexts_are_full(&graph->contexts)) {
-		make_room_for_contexts(graph, frame);
-		context = contexts_probe(&graph->contexts, frame->context);
-	}
-	*context = (struct context){ frame->context,
-				     .calls_and_key = graph->edges.items[frame->edge].context_key };
-	graph->contexts.count++;
-	return context;
+	contexts_add(&graph->contexts, graph->costs, graph->pulse.next_cost - graph->costs);
+	graph->pulse.next_cost = graph->costs;
+	if (contexts_are_full(&graph->contexts))
+		make_room_for_contexts(graph);
 }

@@ -7,8 +7,8 @@
 
 struct graph_function {
 	code_place entry;
-	uint32_t open_calls;
-	uint32_t flags; // of its frames
+	int32_t is_open; // all ones or zero
+	uint32_t flags;	 // of its frames
 };
 
 // What an event's subject stands for, when reached from some block.
@@ -18,13 +18,13 @@ struct graph_target {
 };
 
 struct graph_edge {
-	uint32_t function, open_calls;
+	uint64_t calls, inclusive, outermost;
+	uint32_t function;
 	uint32_t context_key; // its function, or itself if sites are told apart
 	uint32_t flags;	      // the function's
-	uint64_t calls, inclusive, outermost;
 	uint32_t site, site_block;
 	struct graph_target forwarded; // where it last went on, if it leads to a stub
-};
+} __attribute__((aligned(16)));
 
 enum frame_flag {
 	FRAME_IS_CALL = 1, // it counts as one
@@ -33,8 +33,6 @@ enum frame_flag {
 	FRAME_CAME_BY_STUB = 8,
 	FRAME_STARTS_STACK = 16, // a coroutine's
 	FRAME_IS_REGION = 32,
-	FRAME_REPEATS_EDGE = 64,
-	FRAME_RECURSES = 128,
 };
 
 // Return addresses lie at even addresses.
@@ -42,9 +40,12 @@ enum { NEVER_RETURNS = 1 };
 
 struct graph_frame {
 	uint32_t stack; // the low half of where its return address is
-	uint32_t edge, function, flags;
+	uint32_t edge, flags;
+	int32_t function_was_open;
 	context_hash context;
-	uint64_t entered, in_callees;
+	uint64_t entered;
+	// As they were then. Going on from this, an edge forgets the calls made inside this one.
+	uint64_t edge_inclusive, caller_in_callees;
 };
 
 struct block_tally {
@@ -52,16 +53,26 @@ struct block_tally {
 	struct graph_target last_target;
 };
 
-struct call_graph {
-	// The first frame stands for the system, and is never closed.
-	struct graph_frame *top, *frames, *frames_end;
+// What changes with every event. The loop over events keeps a copy of it in registers.
+struct graph_pulse {
+	struct graph_frame *top;
 	uint64_t now;
+	uint64_t in_callees; // of the innermost call
+	struct context *next_cost;
+};
+
+struct call_graph {
+	struct graph_pulse pulse;
+	// The first frame stands for the system, and is never closed.
+	struct graph_frame *frames, *last_frame;
 	uint32_t open_regions;
 	bool counts_all, tells_sites_apart, entered_region;
 	struct block_tally *blocks; // by id; only the pages in use take memory
 	ARRAY(struct graph_function) functions;
 	ARRAY(struct graph_edge) edges;
 	struct context_table contexts;
+	// What calls cost waits here while its place in the table is fetched from memory.
+	struct context costs[MAX_CONTEXT_BATCH];
 	ARRAY(code_place) sites;
 	ARRAY(struct graph_target) targets;
 	struct map function_ids, site_ids, edge_ids, target_ids;
@@ -79,9 +90,8 @@ uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_pla
 			 bool is_stub);
 struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
 					   uint32_t subject);
-// That of an open frame, or of the one that has just closed.
-struct context *call_graph_add_context(struct call_graph *graph, const struct graph_frame *frame);
-void call_graph_grow_stack(struct call_graph *graph);
+// Adds the waiting costs to the contexts.
+void call_graph_settle(struct call_graph *graph);
 
 static inline bool call_graph_is_counting(const struct call_graph *graph)
 {
@@ -110,63 +120,59 @@ static inline struct graph_target call_graph_forward(struct call_graph *graph, u
 	return target;
 }
 
-static inline struct context *call_graph_context(struct call_graph *graph,
-						 const struct graph_frame *frame)
+static inline uint32_t call_graph_function_of(const struct call_graph *graph,
+					      const struct graph_frame *frame)
 {
-	struct context *context = contexts_home(&graph->contexts, frame->context);
-	context += context->hash != frame->context;
-	return __builtin_expect(context->hash == frame->context, true)
-		       ? context
-		       : call_graph_add_context(graph, frame);
+	return graph->edges.items[frame->edge].function;
+}
+
+static inline bool call_graph_has_calls(const struct call_graph *graph)
+{
+	return graph->pulse.top > graph->frames;
+}
+
+static inline bool pulse_has_room_for_cost(const struct graph_pulse *pulse, const struct call_graph *graph)
+{
+	return pulse->next_cost < graph->costs + MAX_CONTEXT_BATCH;
+}
+
+// These two need room: on the stack, and for a cost.
+__attribute__((always_inline)) static inline void pulse_open(struct graph_pulse *pulse,
+							     const struct call_graph *graph,
+							     uint32_t edge_id, uint32_t stack,
+							     uint32_t flags)
+{
+	struct graph_edge *edge = &graph->edges.items[edge_id];
+	struct graph_function *function = &graph->functions.items[edge->function];
+	context_hash context = context_child(pulse->top->context, edge->context_key);
+	*++pulse->top =
+		(struct graph_frame){ stack,   edge_id,	   flags | edge->flags, function->is_open,
+				      context, pulse->now, edge->inclusive,	pulse->in_callees };
+	function->is_open = -1;
+	edge->calls += flags & FRAME_IS_CALL;
+	pulse->in_callees = 0;
 }
 
 __attribute__((always_inline)) static inline void
-call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
+pulse_close(struct graph_pulse *pulse, const struct call_graph *graph)
 {
-	struct graph_edge *edge = &graph->edges.items[edge_id];
-	context_hash context = context_child(graph->top->context, edge->context_key);
-	__builtin_prefetch(contexts_home(&graph->contexts, context));
-	if (__builtin_expect(graph->top + 1 == graph->frames_end, false))
-		call_graph_grow_stack(graph);
-	flags |= edge->flags;
-	flags |= edge->open_calls++ ? FRAME_REPEATS_EDGE : 0;
-	flags |= graph->functions.items[edge->function].open_calls++ ? FRAME_RECURSES : 0;
-	if (__builtin_expect(!graph->counts_all, false)) {
-		graph->open_regions += (flags & FRAME_IS_REGION) != 0;
-		graph->entered_region |= graph->open_regions;
-		flags &= graph->open_regions ? ~0U : ~(unsigned)FRAME_IS_CALL;
-	}
-	*++graph->top =
-		(struct graph_frame){ stack, edge_id, edge->function, flags, context, graph->now };
-}
-
-__attribute__((always_inline)) static inline void call_graph_close(struct call_graph *graph)
-{
-	const struct graph_frame *frame = graph->top--;
+	const struct graph_frame *frame = pulse->top--;
 	struct graph_edge *edge = &graph->edges.items[frame->edge];
-	uint64_t cost = graph->now - frame->entered;
-	uint64_t calls = frame->flags & FRAME_IS_CALL;
-	graph->top->in_callees += cost;
-	graph->functions.items[frame->function].open_calls--;
-	edge->open_calls--;
-	edge->calls += calls;
-	edge->inclusive += cost & -(uint64_t) !(frame->flags & FRAME_REPEATS_EDGE);
-	edge->outermost += cost & -(uint64_t) !(frame->flags & FRAME_RECURSES);
-	if (__builtin_expect(!graph->counts_all, false)) {
-		graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
-		if (!cost && !calls)
-			return;
-	}
-	struct context *context = call_graph_context(graph, frame);
-	context->self += cost - frame->in_callees;
-	context->total += cost;
-	context->calls_and_key += calls << CONTEXT_KEY_BITS;
+	uint64_t cost = pulse->now - frame->entered;
+	__builtin_prefetch(contexts_home(&graph->contexts, frame->context));
+	*pulse->next_cost++ = (struct context){ frame->context, cost - pulse->in_callees, cost,
+						(frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS | edge->context_key };
+	pulse->in_callees = frame->caller_in_callees + cost;
+	edge->inclusive = frame->edge_inclusive + cost;
+	edge->outermost += cost & ~(int64_t)frame->function_was_open;
+	graph->functions.items[edge->function].is_open = frame->function_was_open;
 }
 
+void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags);
 // Opens a call again, in a forked process or a resumed coroutine.
-static inline void call_graph_reopen(struct call_graph *graph, uint32_t edge,
-				     const struct graph_frame *before)
-{
-	call_graph_open(graph, edge, before->stack,
-			before->flags & (FRAME_IS_TAIL | FRAME_CAME_BY_STUB | FRAME_STARTS_STACK));
-}
+void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before);
+// Counts a jump to the start of a function whose call is open.
+void call_graph_reenter(struct call_graph *graph, uint32_t edge);
+void call_graph_close(struct call_graph *graph);
+// Closes the innermost call, and those that ended in a jump to it.
+void call_graph_return(struct call_graph *graph);

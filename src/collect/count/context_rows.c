@@ -115,5 +115,5 @@ void context_rows_write(struct context_rows *rows)
 		write_small_calls(rows, rows->stacks[place_of(rows, context)] - 1,
 				  context->total - context->self -
 					  rows->in_kept_callees[place_of(rows, context)]);
-	write_small_calls(rows, STACK_COMPLETE, graph->now - in_roots);
+	write_small_calls(rows, STACK_COMPLETE, graph->pulse.now - in_roots);
 }

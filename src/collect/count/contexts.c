@@ -41,6 +41,25 @@ struct context *contexts_probe(const struct context_table *table, context_hash h
 	return &table->entries[at];
 }
 
+void contexts_add(struct context_table *table, const struct context *costs, size_t count)
+{
+	for (const struct context *cost = costs; cost < costs + count; cost++) {
+		struct context *context = contexts_home(table, cost->hash);
+		context += context->hash != cost->hash;
+		if (context->hash != cost->hash) {
+			context = contexts_probe(table, cost->hash);
+			if (!context->hash) {
+				*context = *cost;
+				table->count++;
+				continue;
+			}
+		}
+		context->self += cost->self;
+		context->total += cost->total;
+		context->calls_and_key += cost->calls_and_key - context_key(cost);
+	}
+}
+
 void contexts_grow(struct context_table *table)
 {
 	struct context_table old = *table;

@@ -12,7 +12,7 @@
 typedef uint64_t context_hash;
 
 #define ROOT_CONTEXT ((context_hash)1)
-enum { CONTEXT_KEY_BITS = 24 };
+enum { CONTEXT_KEY_BITS = 24, MAX_CONTEXT_BATCH = 128 };
 
 struct context {
 	context_hash hash; // 0 if the place is free
@@ -63,9 +63,12 @@ void contexts_release(struct context_table *table);
 // Its place, or the free one where it belongs.
 struct context *contexts_probe(const struct context_table *table, context_hash hash);
 
+// Adds each to the context with its hash. The table must not be full.
+void contexts_add(struct context_table *table, const struct context *costs, size_t count);
+
 static inline bool contexts_are_full(const struct context_table *table)
 {
-	return table->count >= table->capacity / 8 * 5;
+	return table->count >= table->capacity / 2;
 }
 
 void contexts_grow(struct context_table *table);

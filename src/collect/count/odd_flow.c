@@ -37,32 +37,33 @@ static bool resume(struct odd_flow *flow, struct call_graph *graph, uint32_t sta
 static void close_above(struct odd_flow *flow, struct call_graph *graph,
 			const struct graph_frame *kept)
 {
-	for (const struct graph_frame *last = graph->top; graph->top > kept;
+	for (const struct graph_frame *last = graph->pulse.top; graph->pulse.top > kept;
 	     call_graph_close(graph)) {
-		if (graph->top->flags & FRAME_STARTS_STACK) {
-			park(flow, graph->top, last);
-			last = graph->top - 1;
+		if (graph->pulse.top->flags & FRAME_STARTS_STACK) {
+			park(flow, graph->pulse.top, last);
+			last = graph->pulse.top - 1;
 		}
 	}
 }
 
 static bool return_through(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
 {
-	const struct graph_frame *frame = graph->top;
+	const struct graph_frame *frame = graph->pulse.top;
 	while (frame > graph->frames && frame->stack != stack)
 		frame--;
 	if (frame > graph->frames)
 		close_above(flow, graph, frame);
 	else if (!resume(flow, graph, stack))
 		return false;
-	close_with_tail_callers(graph);
+	call_graph_return(graph);
 	return true;
 }
 
 void odd_flow_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack)
 {
-	flow->last_return_was_unmatched = !return_through(flow, graph, stack);
-	flow->unmatched_returns += flow->last_return_was_unmatched;
+	bool is_matched = return_through(flow, graph, stack);
+	flow->unmatched_returns += !is_matched;
+	flow->unmatched_stack = is_matched ? NEVER_RETURNS : stack;
 }
 
 // A function that is already in the chain of tail calls takes over again, so that functions that
@@ -70,26 +71,25 @@ void odd_flow_return(struct odd_flow *flow, struct call_graph *graph, uint32_t s
 static void tail_call(struct call_graph *graph, struct graph_target target, uint32_t flags)
 {
 	struct graph_edge *edge = &graph->edges.items[target.edge];
-	const struct graph_frame *frame = graph->top;
-	while (frame->function != edge->function && (frame->flags & FRAME_IS_TAIL))
+	const struct graph_frame *frame = graph->pulse.top;
+	while (call_graph_function_of(graph, frame) != edge->function &&
+	       (frame->flags & FRAME_IS_TAIL))
 		frame--;
-	if (frame->function != edge->function) {
-		call_graph_open(graph, target.edge, graph->top->stack,
+	if (call_graph_function_of(graph, frame) != edge->function) {
+		call_graph_open(graph, target.edge, graph->pulse.top->stack,
 				flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0));
 		return;
 	}
-	while (graph->top > frame)
+	while (graph->pulse.top > frame)
 		call_graph_close(graph);
-	if (target.is_entry && edge->site && call_graph_is_counting(graph)) {
-		edge->calls++;
-		call_graph_context(graph, frame)->calls_and_key += 1U << CONTEXT_KEY_BITS;
-	}
+	if (target.is_entry && edge->site && call_graph_is_counting(graph))
+		call_graph_reenter(graph, target.edge);
 }
 
 // The subject takes the place of a stub, or of the loader's resolver that the stub led to.
 static void look_through(struct call_graph *graph, uint32_t subject, uint32_t flags)
 {
-	struct graph_frame stub = *graph->top;
+	struct graph_frame stub = *graph->pulse.top;
 	struct graph_target target = call_graph_forward(graph, stub.edge, subject);
 	call_graph_close(graph);
 	if (stub.flags & FRAME_IS_TAIL)
@@ -102,19 +102,19 @@ static void look_through(struct call_graph *graph, uint32_t subject, uint32_t fl
 void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
 		   uint32_t subject, uint32_t stack)
 {
-	if (graph->top->flags & FRAME_IS_STUB) {
+	if (graph->pulse.top->flags & FRAME_IS_STUB) {
 		look_through(graph, subject, FRAME_CAME_BY_STUB);
 		return;
 	}
 	struct graph_target target = call_graph_target(
-		graph, site_block ? site_block : flow->last_return_block, subject);
-	if (!site_block && flow->last_return_was_unmatched) {
+		graph, site_block ? site_block : wire_site_block(flow->last_return.site), subject);
+	if (!site_block && flow->last_return.stack == flow->unmatched_stack) {
 		flow->unmatched_returns--;
-		flow->last_return_was_unmatched = false;
+		flow->unmatched_stack = NEVER_RETURNS;
 		call_graph_open(graph, target.edge, stack, FRAME_IS_CALL | FRAME_STARTS_STACK);
-	} else if (target.is_in_function && graph->top > graph->frames &&
-		   (site_block ||
-		    graph->edges.items[target.edge].function != graph->top->function)) {
+	} else if (target.is_in_function && call_graph_has_calls(graph) &&
+		   (site_block || graph->edges.items[target.edge].function !=
+					  call_graph_function_of(graph, graph->pulse.top))) {
 		tail_call(graph, target, 0);
 	}
 }
@@ -123,7 +123,8 @@ void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t sit
 static const struct graph_frame *frame_around(const struct call_graph *graph, uint32_t stack,
 					      uint32_t max_distance)
 {
-	for (const struct graph_frame *callee = graph->top; callee > graph->frames + 1; callee--) {
+	for (const struct graph_frame *callee = graph->pulse.top; callee > graph->frames + 1;
+	     callee--) {
 		const struct graph_frame *frame = callee - 1;
 		if (callee->stack != NEVER_RETURNS && stack - callee->stack - 1 < max_distance &&
 		    (frame->stack == NEVER_RETURNS || (int32_t)(frame->stack - stack) >= 0))
@@ -136,14 +137,14 @@ void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t s
 		     uint32_t subject, uint32_t stack)
 {
 	struct graph_target target = call_graph_target(graph, site_block, subject);
-	if (graph->top->stack == stack) {
-		if (graph->top->flags & FRAME_CAME_BY_STUB)
+	if (graph->pulse.top->stack == stack) {
+		if (graph->pulse.top->flags & FRAME_CAME_BY_STUB)
 			look_through(graph, subject, 0);
 		else if (target.is_in_function)
 			tail_call(graph, target, 0);
 		return;
 	}
-	if (target.is_entry && graph->top == graph->frames + 1) {
+	if (target.is_entry && graph->pulse.top == graph->frames + 1) {
 		// The loader hands over to the program.
 		call_graph_close(graph);
 		call_graph_open(graph, call_graph_target(graph, 0, subject).edge, NEVER_RETURNS,
@@ -163,7 +164,7 @@ void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t s
 		}
 		close_above(flow, graph, frame);
 	}
-	if (target.is_in_function && graph->top > graph->frames)
+	if (target.is_in_function && call_graph_has_calls(graph))
 		tail_call(graph, target, 0);
 }
 

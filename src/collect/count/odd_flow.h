@@ -15,13 +15,12 @@ struct odd_flow {
 	ARRAY(struct parked_stack) parked;
 	struct map parked_ids;
 	uint64_t unmatched_returns;
-	uint32_t last_return_block;
-	bool last_return_was_unmatched;
+	uint32_t unmatched_stack;      // of the latest of those
+	struct wire_event last_return; // the one before a jump without a site
 };
 
 void odd_flow_release(struct odd_flow *flow);
 
-// A return that does not belong to the innermost call.
 void odd_flow_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack);
 void odd_flow_jump(struct odd_flow *flow, struct call_graph *graph, uint32_t site_block,
 		   uint32_t subject, uint32_t stack);
@@ -29,13 +28,3 @@ void odd_flow_unwind(struct odd_flow *flow, struct call_graph *graph, uint32_t s
 		     uint32_t subject, uint32_t stack);
 void odd_flow_signal(struct call_graph *graph, uint32_t restorer, uint32_t stack);
 void odd_flow_signal_return(struct odd_flow *flow, struct call_graph *graph, uint32_t stack);
-
-// Closes the innermost call, and those that ended in a jump to it.
-__attribute__((always_inline)) static inline void close_with_tail_callers(struct call_graph *graph)
-{
-	bool is_tail;
-	do {
-		is_tail = graph->top->flags & FRAME_IS_TAIL;
-		call_graph_close(graph);
-	} while (is_tail && graph->top > graph->frames);
-}

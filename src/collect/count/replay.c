@@ -29,9 +29,9 @@ static void pass_mark(struct replay *replay, const char *name, bool begins)
 	if (!is_outermost)
 		return;
 	if (begins)
-		mark->began = graph->now;
+		mark->began = graph->pulse.now;
 	else
-		mark->instructions += graph->now - mark->began;
+		mark->instructions += graph->pulse.now - mark->began;
 	if (!graph->counts_all && text_equal(name, graph->run->options->region)) {
 		graph->open_regions += begins ? 1 : -1;
 		graph->entered_region = true;
@@ -48,19 +48,20 @@ void replay_inherit(struct replay *replay, const struct replay *parent)
 
 static struct block_detail *detail_of(struct replay *replay, uint32_t block)
 {
-	context_hash context = replay->graph.tells_sites_apart ? replay->graph.top->context : 0;
+	context_hash context =
+		replay->graph.tells_sites_apart ? replay->graph.pulse.top->context : 0;
 	uint32_t *id = map_slot(&replay->detail_ids, context_child(context, block));
 	if (!*id)
 		*id = array_push(&replay->details, (struct block_detail){ context, block });
 	return &replay->details.items[*id];
 }
 
-static void count_with_care(struct replay *replay, uint32_t block, uint32_t length, int64_t times)
+static void count_block(struct replay *replay, uint32_t block, uint32_t length, int64_t times)
 {
 	struct call_graph *graph = &replay->graph;
 	if (!call_graph_is_counting(graph))
 		return;
-	graph->now += length * times;
+	graph->pulse.now += length * times;
 	if (graph->tells_sites_apart)
 		detail_of(replay, block)->count += times;
 	else
@@ -73,7 +74,7 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 	struct call_graph *graph = &replay->graph;
 	switch (notice) {
 	case WIRE_UNDO:
-		count_with_care(replay, block_id, detail, -1);
+		count_block(replay, block_id, detail, -1);
 		break;
 	case WIRE_SIGNAL_RETURN:
 		odd_flow_signal_return(&replay->flow, graph, detail);
@@ -99,88 +100,119 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 
 void replay_catch_up(struct replay *replay, uint64_t clock)
 {
-	uint64_t elapsed = (clock - replay->clock) & WIRE_CLOCK_MASK;
-	replay->clock += elapsed;
-	replay->graph.now += elapsed;
+	replay->graph.pulse.now += (clock - replay->clock) & WIRE_CLOCK_MASK;
+	replay->clock = clock;
 }
 
-__attribute__((noinline)) static void take_other_event(struct replay *replay,
-						       struct wire_event event)
+static void take_call(struct call_graph *graph, uint32_t block, uint32_t subject, uint32_t stack)
+{
+	// If this call overwrites the last one's return address, that one is over.
+	if (graph->pulse.top->stack == stack)
+		call_graph_return(graph);
+	call_graph_open(graph, call_graph_target(graph, block, subject).edge,
+			call_graph_has_calls(graph) ? stack : NEVER_RETURNS, FRAME_IS_CALL);
+}
+
+static void take_event(struct replay *replay, struct wire_event event)
 {
 	struct call_graph *graph = &replay->graph;
 	uint32_t block = wire_site_block(event.site);
 	uint32_t subject = wire_event_subject(&event);
 	enum wire_event_kind kind = wire_site_kind(event.site);
-	if (kind == WIRE_JUMP)
-		odd_flow_jump(&replay->flow, graph, block, subject, event.stack);
-	else if (kind == WIRE_UNWIND)
-		odd_flow_unwind(&replay->flow, graph, block, subject, event.stack);
-	else if (kind == WIRE_REPEAT && call_graph_is_counting(graph))
-		detail_of(replay, block)->iterations += event.clock_and_subject & WIRE_CLOCK_MASK;
-	else if (kind == WIRE_SIGNAL)
-		odd_flow_signal(graph, subject, event.stack);
-	else if (kind == WIRE_NOTICE)
-		take_notice(replay, subject, block, event.stack);
-}
-
-__attribute__((always_inline)) static inline void
-take_event(struct replay *replay, struct wire_event event, bool needs_care)
-{
-	struct call_graph *graph = &replay->graph;
-	enum wire_event_kind kind = wire_site_kind(event.site);
-	uint32_t block = wire_site_block(event.site);
-	uint32_t length = wire_site_length(event.site);
-	if (needs_care && length) {
-		count_with_care(replay, block, length, 1);
-	} else {
-		graph->blocks[block].count += length != 0;
-		graph->now += length;
-	}
+	if (wire_site_length(event.site))
+		count_block(replay, block, wire_site_length(event.site), 1);
 	if (kind != WIRE_BLOCK && kind != WIRE_REPEAT)
 		replay_catch_up(replay, event.clock_and_subject);
-	if (kind == WIRE_RETURN) {
-		replay->flow.last_return_block = block;
-		replay->flow.last_return_was_unmatched = false;
-		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames,
-				     true))
-			close_with_tail_callers(graph);
-		else
-			odd_flow_return(&replay->flow, graph, event.stack);
-	} else if (kind == WIRE_CALL) {
-		// If this call overwrites the last one's return address, that one is over.
-		if (__builtin_expect(graph->top->stack == event.stack && graph->top > graph->frames,
-				     false))
-			close_with_tail_callers(graph);
-		uint32_t stack = graph->top == graph->frames ? NEVER_RETURNS : event.stack;
-		call_graph_open(graph,
-				call_graph_target(graph, block, wire_event_subject(&event)).edge,
-				stack, FRAME_IS_CALL);
-	} else if (kind != WIRE_BLOCK) {
-		take_other_event(replay, event);
+	switch (kind) {
+	case WIRE_RETURN:
+		odd_flow_return(&replay->flow, graph, event.stack);
+		break;
+	case WIRE_CALL:
+		take_call(graph, block, subject, event.stack);
+		break;
+	case WIRE_JUMP:
+		odd_flow_jump(&replay->flow, graph, block, subject, event.stack);
+		break;
+	case WIRE_UNWIND:
+		odd_flow_unwind(&replay->flow, graph, block, subject, event.stack);
+		break;
+	case WIRE_BLOCK:
+		break;
+	case WIRE_REPEAT:
+		if (call_graph_is_counting(graph))
+			detail_of(replay, block)->iterations +=
+				event.clock_and_subject & WIRE_CLOCK_MASK;
+		break;
+	case WIRE_SIGNAL:
+		odd_flow_signal(graph, subject, event.stack);
+		break;
+	case WIRE_NOTICE:
+		take_notice(replay, subject, block, event.stack);
+		break;
 	}
+}
+
+// Nearly all events are calls that went there last time, and their returns. This takes those as
+// take_event() would, and returns the first of any other kind.
+static const struct wire_event *take_usual_events(struct replay *replay,
+						  const struct wire_event *event,
+						  const struct wire_event *end)
+{
+	enum { LOOKAHEAD = 32 };
+	struct call_graph *graph = &replay->graph;
+	struct graph_pulse pulse = graph->pulse;
+	uint64_t clock = replay->clock;
+	for (; event < end; event++) {
+		__builtin_prefetch(event + LOOKAHEAD);
+		const struct wire_event seen = *event;
+		struct block_tally *tally = &graph->blocks[wire_site_block(seen.site)];
+		uint64_t elapsed = (seen.clock_and_subject - clock) & WIRE_CLOCK_MASK;
+		if (wire_site_kind(seen.site) == WIRE_CALL) {
+			if (tally->last_target.subject != wire_event_subject(&seen) ||
+			    !tally->last_target.edge || !wire_site_length(seen.site) ||
+			    pulse.top->stack == seen.stack || pulse.top == graph->last_frame)
+				break;
+			pulse.now += elapsed + wire_site_length(seen.site);
+			pulse_open(&pulse, graph, tally->last_target.edge, seen.stack,
+				   FRAME_IS_CALL);
+		} else {
+			if (wire_site_kind(seen.site) != WIRE_RETURN || pulse.top->stack != seen.stack || (seen.stack & NEVER_RETURNS) ||
+			    (pulse.top->flags & FRAME_IS_TAIL) || !pulse_has_room_for_cost(&pulse, graph))
+				break;
+			pulse.now += elapsed + wire_site_length(seen.site);
+			pulse_close(&pulse, graph);
+		}
+		tally->count++;
+		clock = seen.clock_and_subject;
+	}
+	graph->pulse = pulse;
+	replay->clock = clock;
+	return event;
 }
 
 void replay_events(struct replay *replay, const struct wire_event *events, size_t count)
 {
-	enum { LOOKAHEAD = 32 };
-	if (!replay->graph.counts_all || replay->graph.tells_sites_apart) {
-		for (size_t i = 0; i < count; i++)
-			take_event(replay, events[i], true);
-		return;
+	const struct wire_event *end = events + count;
+	bool is_plain = replay->graph.counts_all && !replay->graph.tells_sites_apart;
+	for (const struct wire_event *event = events; event < end; event++) {
+		if (is_plain && (event = take_usual_events(replay, event, end)) == end)
+			break;
+		// A return to the start of a function is followed by a jump that has no site.
+		if (event->site == wire_site(WIRE_JUMP, 0, 0))
+			replay->flow.last_return = event > events ? event[-1] : replay->last_event;
+		take_event(replay, *event);
 	}
-	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(&events[i + LOOKAHEAD]);
-		take_event(replay, events[i], false);
-	}
+	replay->last_event = end[-1];
 }
 
 void replay_finish(struct replay *replay, uint64_t total)
 {
 	struct call_graph *graph = &replay->graph;
-	graph->now = MAX(graph->now, total);
-	while (graph->top > graph->frames)
+	graph->pulse.now = MAX(graph->pulse.now, total);
+	while (call_graph_has_calls(graph))
 		call_graph_close(graph);
+	call_graph_settle(graph);
 	array_for_each (mark, &replay->marks)
 		if (mark->depth)
-			mark->instructions += graph->now - mark->began;
+			mark->instructions += graph->pulse.now - mark->began;
 }

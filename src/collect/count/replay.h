@@ -18,7 +18,8 @@ struct marked_region {
 struct replay {
 	struct call_graph graph;
 	struct odd_flow flow;
-	uint64_t clock; // the translator's, at the last event that had it
+	uint64_t clock; // the translator's, at the last event that had it; only its low bits count
+	struct wire_event last_event;
 	ARRAY(struct block_detail) details;
 	struct map detail_ids;
 	struct intern_table mark_names;

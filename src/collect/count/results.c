@@ -142,7 +142,7 @@ static void add_to_run(const struct results *results, const struct replay *repla
 		run->marked_instructions.items[name] += replay->marks.items[id].instructions;
 	}
 	// Its events and its counters are independent witnesses.
-	if (replay->graph.now != results->total)
+	if (replay->graph.pulse.now != results->total)
 		run_report_gap(run, "the program overwrote its counters");
 }
 
