@@ -41,6 +41,8 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzm
 # Only their headers: each is loaded by the commands that need it.
 find_path(HTTP_HEADERS microhttpd.h REQUIRED)
 find_path(PFM_HEADERS perfmon/pfmlib.h REQUIRED)
+find_path(SQL_HEADERS sqlite3.h REQUIRED)
+find_path(CURSES_HEADERS curses.h PATH_SUFFIXES ncursesw REQUIRED)
 find_library(IBERTY iberty REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
@@ -53,12 +55,14 @@ list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(sear_core STATIC ${core_sources})
 target_include_directories(sear_core PUBLIC src runtime)
-target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS})
+target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS}
+                           ${SQL_HEADERS} ${CURSES_HEADERS})
 target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
                       Threads::Threads ${CMAKE_DL_LIBS} m)
-set_source_files_properties(src/export/svg.c PROPERTIES
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS web/*.js web/*.css)
+set_source_files_properties(src/export/svg.c src/export/html_assets.c PROPERTIES
   COMPILE_DEFINITIONS SEAR_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
-  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/web/flamegraph.js)
+  OBJECT_DEPENDS "${web_files}")
 
 add_executable(sear ${cli_sources})
 target_link_libraries(sear PRIVATE sear_core)

@@ -34,6 +34,12 @@ const struct exporter exporters[] = {
 	  { "*.parquet" },
 	  parquet_write,
 	  .is_binary = true },
+	{ "sqlite",
+	  "the tables of sear query",
+	  { "*.sqlite", "*.sqlite3", "*.db" },
+	  sqlite_write,
+	  .is_binary = true,
+	  .needs_no_stacks = true },
 	{ "callgrind",
 	  "for KCachegrind and callgrind_annotate",
 	  { "*.callgrind", "callgrind.out*", "cg.*.out" },
@@ -59,7 +65,7 @@ static export_function *writer_for(const struct exporter *exporter, const struct
 		if (text_equal(own_writers[i].kind, kind->name) &&
 		    text_equal(own_writers[i].format, exporter->name))
 			return own_writers[i].write;
-	return kind->scan ? exporter->write : NULL;
+	return kind->scan || exporter->needs_no_stacks ? exporter->write : NULL;
 }
 
 const struct exporter *exporter_named(const char *name)

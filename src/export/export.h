@@ -27,6 +27,7 @@ struct exporter {
 	const char *patterns[4]; // of the file names that mean this format
 	export_function *write;
 	bool is_binary;
+	bool needs_no_stacks;
 	bool always_gzipped; // the others are if the name of the output ends in .gz
 };
 
@@ -45,6 +46,6 @@ struct error *export_profile(const struct exporter *exporter, const struct profi
 			     const struct export_options *options, struct output *out);
 
 export_function callgrind_write, firefox_write, folded_write, parquet_write, perfetto_write,
-	pprof_write, speedscope_write, svg_write;
+	pprof_write, speedscope_write, sqlite_write, svg_write;
 
 void svg_write_diff(const struct diff *diff, struct output *out);

@@ -1,5 +1,7 @@
 #include "symbols/disassembly.h"
 
+#include "symbols/objdump.h"
+
 #ifdef __x86_64__
 #include <Zydis/Zydis.h>
 
@@ -7,7 +9,7 @@ struct error *disassemble(const struct binary *binary, uint64_t address, uint64_
 			  instruction_visitor *visit, void *context)
 {
 	if (binary->arch != &arch_x86_64)
-		return error_new("only x86-64 code can be disassembled");
+		return disassemble_with_objdump(binary, address, size, visit, context);
 	struct cursor code = binary_code_at(binary, address);
 	if (!cursor_left(&code))
 		return error_new("%s has no code at that address", binary->path);
@@ -40,7 +42,6 @@ struct error *disassemble(const struct binary *binary, uint64_t address, uint64_
 struct error *disassemble(const struct binary *binary, uint64_t address, uint64_t size,
 			  instruction_visitor *visit, void *context)
 {
-	(void)binary, (void)address, (void)size, (void)visit, (void)context;
-	return error_new("only sear for x86-64 can disassemble");
+	return disassemble_with_objdump(binary, address, size, visit, context);
 }
 #endif

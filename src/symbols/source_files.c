@@ -22,7 +22,7 @@ static bool is_source_name(const char *path)
 	return strstr(path, "/include/c++/") && !strchr(path_base_name(path), '.');
 }
 
-static bool read_source(const char *path, struct buffer *out)
+bool source_file_read_unchecked(const char *path, struct buffer *out)
 {
 	// The name that counts is the one behind all links.
 	AUTO_FREE char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
@@ -36,7 +36,7 @@ static void record_one(struct recording *rec, text_id path, struct map *seen,
 {
 	contents->count = 0;
 	if (path && (*map_slot(seen, path))++ == 0 &&
-	    read_source(recording_text(rec, path), contents))
+	    source_file_read_unchecked(recording_text(rec, path), contents))
 		array_push(&rec->source_files,
 			   (struct source_file){ path,
 						 XXH3_64bits(contents->items, contents->count) });
@@ -60,7 +60,7 @@ struct error *source_file_read(const struct recording *rec, const char *path, st
 		const struct source_file *source = &rec->source_files.items[i];
 		if (!text_equal(recording_text(rec, source->path), path))
 			continue;
-		if (!was_read && !read_source(path, out))
+		if (!was_read && !source_file_read_unchecked(path, out))
 			break;
 		was_read = true;
 		if (XXH3_64bits(out->items, out->count) == source->digest)

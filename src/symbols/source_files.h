@@ -10,3 +10,6 @@
 void source_files_record(struct recording *rec);
 
 struct error *source_file_read(const struct recording *rec, const char *path, struct buffer *out);
+
+// Without the digest, for text that only the user sees. `path` must be absolute.
+bool source_file_read_unchecked(const char *path, struct buffer *out);

@@ -54,6 +54,13 @@ struct error *input_find_newest(char **path)
 	return find_newest_in("", path);
 }
 
+bool input_exists(const char *name)
+{
+	AUTO_FREE char *path = NULL;
+	AUTO(error_drop) struct error *err = tag_or_file_path(name, &path);
+	return text_equal(name, "-") || (!err && access(path, F_OK) == 0);
+}
+
 static struct error *find_path(const char *name, char **path)
 {
 	AUTO_FREE char *found = NULL;

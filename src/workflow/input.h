@@ -6,6 +6,9 @@
 // The newest recording in the current folder or among its tags, owned by the caller.
 struct error *input_find_newest(char **path);
 
+// Whether this names a tag, a file, a folder or standard input.
+bool input_exists(const char *name);
+
 // `name` is a recording, a tag, a folder that holds recordings, a file that an importer knows, or
 // "-" for such a file on standard input. A recording that was cut off before it got its names gets
 // them now, if its binaries remain.
