@@ -32,7 +32,8 @@ static void add_json(struct listing *listing, const char *name, const char *desc
 {
 	buffer_format(listing->out, "%s\n  {\"name\": ", listing->listed ? "," : "");
 	text_add_json(listing->out, name);
-	buffer_format(listing->out, ", \"origin\": \"%s\", \"description\": ", origins[listing->origin].key);
+	buffer_format(listing->out,
+		      ", \"origin\": \"%s\", \"description\": ", origins[listing->origin].key);
 	text_add_json(listing->out, description);
 	buffer_add_char(listing->out, '}');
 }
@@ -41,13 +42,16 @@ static void add_text(struct listing *listing, const char *name, const char *desc
 {
 	const struct terminal *terminal = &listing->terminal;
 	if (listing->listed == listing->listed_before_origin)
-		buffer_format(listing->out, "%s%s%s%s\n", listing->listed ? "\n" : "", terminal->bold, origins[listing->origin].title, terminal->plain);
+		buffer_format(listing->out, "%s%s%s%s\n", listing->listed ? "\n" : "",
+			      terminal->bold, origins[listing->origin].title, terminal->plain);
 	AUTO_FREE char *label = string_format("  %s ", name);
 	// In a pipe each event keeps to one line, for grep.
 	bool needs_own_line = terminal->width && strlen(label) > NAME_WIDTH;
 	if (needs_own_line)
 		buffer_format(listing->out, "  %s\n", name);
-	terminal_add_paragraph(terminal, listing->out, "", needs_own_line ? "" : label, needs_own_line ? NAME_WIDTH : MAX(strlen(label), (size_t)NAME_WIDTH), description);
+	terminal_add_paragraph(terminal, listing->out, "", needs_own_line ? "" : label,
+			       needs_own_line ? NAME_WIDTH : MAX(strlen(label), (size_t)NAME_WIDTH),
+			       description);
 }
 
 static void add_if_it_opens(void *context, const char *name, const char *description)
@@ -55,34 +59,43 @@ static void add_if_it_opens(void *context, const char *name, const char *descrip
 	struct listing *listing = context;
 	AUTO(event_choice_release) struct event_choice event = { 0 };
 	size_t seen_before = intern_count(&listing->seen);
-	if (!event_choose(&listing->machine, name, &event) || intern_text(&listing->seen, event.name) < seen_before)
+	if (!event_choose(&listing->machine, name, &event) ||
+	    intern_text(&listing->seen, event.name) < seen_before)
 		return;
 	AUTO(counter_close) struct counter counter;
 	uint64_t ignored;
 	const char *obstacle = counter_open(&listing->machine, &event, 0, &counter);
-	if (obstacle && !usage_count(&(struct rusage){ 0 }, &event, &ignored)) {
+	bool has_stand_in = usage_count(&(struct rusage){ 0 }, &event, &ignored) ||
+			    event_is(&event, "cpu_migrations");
+	if (obstacle && !has_stand_in) {
 		if (!listing->listed && event_is(&event, "cycles"))
 			listing->first_obstacle = obstacle;
 		return;
 	}
-	(listing->as_json ? add_json : add_text)(listing, event.name, description ?: event.description);
+	(listing->as_json ? add_json : add_text)(listing, event.name,
+						 description ?: event.description);
 	listing->listed++;
 }
 
 struct error *list_events(bool as_json, struct output *out)
 {
-	struct listing listing = { .terminal = terminal_of(out->fd), .out = &out->pending, .as_json = as_json };
+	struct listing listing = { .terminal = terminal_of(out->fd),
+				   .out = &out->pending,
+				   .as_json = as_json };
 	machine_read("", &listing.machine);
 	buffer_add_text(listing.out, as_json ? "{\"events\": [" : "");
 	for (listing.origin = 0; listing.origin < EVENT_ORIGIN_COUNT; listing.origin++) {
 		listing.listed_before_origin = listing.listed;
 		if (listing.origin != FROM_PFM || listing.machine.pmu_count)
-			event_names_visit(&listing.machine, listing.origin, add_if_it_opens, &listing);
+			event_names_visit(&listing.machine, listing.origin, add_if_it_opens,
+					  &listing);
 	}
 	if (as_json)
 		buffer_add_text(listing.out, "\n]}\n");
 	else if (!listing.first_obstacle)
-		buffer_add_text(listing.out, "\nRaw codes work too: r01c2, or with fields as in SOURCE/event=0xc2,umask=1/.\n");
+		buffer_add_text(
+			listing.out,
+			"\nRaw codes work too: r01c2, or with fields as in SOURCE/event=0xc2,umask=1/.\n");
 	if (listing.first_obstacle)
 		print_message("hardware events are left out: %s", listing.first_obstacle);
 	intern_release(&listing.seen);

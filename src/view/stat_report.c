@@ -28,8 +28,8 @@ static void add_cell(const struct counter_row *row, enum stat_column column, str
 			      is_share ? "" : " ", row->info_unit);
 	} else if (column == SCALING && is_exact) {
 		buffer_add_text(out, "translator");
-	} else if (column == SCALING && !text_equal(row->source, "rusage") &&
-		   !text_equal(row->source, "clock")) {
+	} else if (column == SCALING &&
+		   (text_equal(row->source, "pmu") || text_equal(row->source, "kernel"))) {
 		buffer_format(out, "%.2f", row->scaling);
 	}
 }

@@ -33,7 +33,8 @@ static struct finding fails_by(const char *obstacle)
 	const char *remedy = strstr(obstacle, joint);
 	if (!remedy)
 		return fails(obstacle, NULL);
-	return (struct finding){ .detail = string_copy_n(obstacle, remedy - obstacle), .remedy = remedy + strlen(joint) };
+	return (struct finding){ .detail = string_copy_n(obstacle, remedy - obstacle),
+				 .remedy = remedy + strlen(joint) };
 }
 
 // NULL if it can be counted.
@@ -48,19 +49,26 @@ static const char *obstacle_to(const struct machine *machine, const char *name)
 static struct finding check_sampling(const struct machine *machine)
 {
 	const char *obstacle = obstacle_to(machine, "cpu_clock");
-	return obstacle ? fails_by(obstacle) : works(string_copy("record, lake and cargo sample by a timer"));
+	return obstacle ? fails_by(obstacle)
+			: works(string_copy("record, lake and cargo sample by a timer"));
 }
 
 static struct finding check_kernel(const struct machine *machine)
 {
 	if (obstacle_to(machine, "cpu_clock:k"))
-		return fails("time in the kernel shows as one figure, and CPU migrations are not counted", perf_event_setting("paranoid", 0) > 1 && geteuid() ? SET_PARANOID(1) : NULL);
+		return fails(
+			"time in the kernel shows as one figure, and its events are not counted",
+			perf_event_setting("paranoid", 0) > 1 && geteuid() ? SET_PARANOID(1)
+									   : NULL);
 	AUTO(file_close) FILE *symbols = fopen("/proc/kallsyms", "re");
 	bool has_addresses = false;
 	char line[512];
-	for (int i = 0; i < 1000 && !has_addresses && symbols && fgets(line, sizeof(line), symbols); i++)
+	for (int i = 0; i < 1000 && !has_addresses && symbols && fgets(line, sizeof(line), symbols);
+	     i++)
 		has_addresses = strtoull(line, NULL, 16);
-	return has_addresses ? works(string_copy("stacks go on into the kernel")) : fails("the kernel is sampled, but hides the names of its functions", "sudo sysctl kernel.kptr_restrict=0");
+	return has_addresses ? works(string_copy("stacks go on into the kernel"))
+			     : fails("the kernel is sampled, but hides the names of its functions",
+				     "sudo sysctl kernel.kptr_restrict=0");
 }
 
 static void *seize(void *tracee)
@@ -73,7 +81,9 @@ static struct finding check_stops(const struct machine *machine)
 	(void)machine;
 	// The child never runs anything, and the thread lets go of it by ending.
 	AUTO(child_drop) struct child *child = NULL;
-	AUTO(error_drop) struct error *err = child_prepare(&(struct launch){ (char *[]){ "a child", NULL } }, &child);
+	AUTO(error_drop)
+	struct error *err =
+		child_prepare(&(struct launch){ (char *[]){ "a child", NULL } }, &child);
 	pthread_t thread;
 	void *refusal = NULL;
 	struct tracee tracee = { .tid = child ? child->pid : 0 };
@@ -81,10 +91,13 @@ static struct finding check_stops(const struct machine *machine)
 		return fails("sear cannot start a process or a thread", NULL);
 	pthread_join(thread, &refusal);
 	if (!refusal)
-		return works(string_copy("threads can be stopped, so stacks of any depth stay whole"));
+		return works(
+			string_copy("threads can be stopped, so stacks of any depth stay whole"));
 	AUTO_BUFFER struct buffer scope = { 0 };
 	buffer_read_file(&scope, "/proc/sys/kernel/yama/ptrace_scope");
-	return fails("ptrace is forbidden, so stacks of more than 64 KB are cut", buffer_text(&scope)[0] == '2' ? "sudo sysctl kernel.yama.ptrace_scope=1" : NULL);
+	return fails("ptrace is forbidden, so stacks of more than 64 KB are cut",
+		     buffer_text(&scope)[0] == '2' ? "sudo sysctl kernel.yama.ptrace_scope=1"
+						   : NULL);
 }
 
 static struct finding check_buffers(const struct machine *machine)
@@ -93,10 +106,13 @@ static struct finding check_buffers(const struct machine *machine)
 	enum { WANTED_KB_PER_CPU = 1100 };
 	struct rlimit limit = { 0 };
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	uint64_t kb_per_cpu = limit.rlim_max / 1024 / sysconf(_SC_NPROCESSORS_ONLN) + perf_event_setting("mlock_kb", 0);
+	uint64_t kb_per_cpu = limit.rlim_max / 1024 / sysconf(_SC_NPROCESSORS_ONLN) +
+			      perf_event_setting("mlock_kb", 0);
 	if (kb_per_cpu >= WANTED_KB_PER_CPU || geteuid() == 0)
-		return works(string_copy("there is enough locked memory for full windows of stack"));
-	return fails("locked memory is short, so more threads are stopped and samples can be lost", "sudo sysctl kernel.perf_event_mlock_kb=4096");
+		return works(
+			string_copy("there is enough locked memory for full windows of stack"));
+	return fails("locked memory is short, so more threads are stopped and samples can be lost",
+		     "sudo sysctl kernel.perf_event_mlock_kb=4096");
 }
 
 static struct finding check_counters(const struct machine *machine)
@@ -106,7 +122,9 @@ static struct finding check_counters(const struct machine *machine)
 		return fails_by(obstacle);
 	struct buffer text = { 0 };
 	for (size_t i = 0; i < machine->pmu_count; i++)
-		buffer_format(&text, "%s%s (%s)", i ? " and " : "stat counts on ", machine->pmus[i].name, machine->pmus[i].core->name ?: "no known quirks");
+		buffer_format(&text, "%s%s (%s)", i ? " and " : "stat counts on ",
+			      machine->pmus[i].name,
+			      machine->pmus[i].core->name ?: "no known quirks");
 	return works(buffer_take_text(&text));
 }
 
@@ -116,7 +134,11 @@ static struct finding check_snapshots(const struct machine *machine)
 	if (obstacle)
 		return fails("per-function IPC and miss rates need hardware counters", NULL);
 	AUTO(sampling_group_release) struct sampling_group group;
-	AUTO(error_drop) struct error *err = sampling_group_choose(machine, &(struct sampling_request){ .snapshot = true, .rate = 1000 }, trial_run, &group);
+	AUTO(error_drop)
+	struct error *err =
+		sampling_group_choose(machine,
+				      &(struct sampling_request){ .snapshot = true, .rate = 1000 },
+				      trial_run, &group);
 	if (err)
 		return fails(err->message, NULL);
 	struct buffer text = { 0 };
@@ -132,7 +154,8 @@ static struct finding check_topdown(const struct machine *machine)
 		return fails("stat --topdown needs hardware counters", NULL);
 	AUTO(slot_counters_close) struct slot_counters counters;
 	AUTO(error_drop) struct error *err = slot_counters_open(machine, 0, &counters);
-	return err ? fails(err->message, NULL) : works(string_copy("stat --topdown counts issue slots"));
+	return err ? fails(err->message, NULL)
+		   : works(string_copy("stat --topdown counts issue slots"));
 }
 
 static struct finding check_library(const char *name, const char *use, const char *remedy)
@@ -140,7 +163,9 @@ static struct finding check_library(const char *name, const char *use, const cha
 	void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
 	if (library)
 		return works(string_format("%s is there, for %s", name, use));
-	return (struct finding){ .detail = string_format("%s is missing, and with it %s", name, use), .remedy = remedy };
+	return (struct finding){ .detail =
+					 string_format("%s is missing, and with it %s", name, use),
+				 .remedy = remedy };
 }
 
 static struct finding check_event_names(const struct machine *machine)
@@ -167,7 +192,9 @@ static struct finding check_program(const char *name, const char *use, const cha
 	AUTO_FREE char *path = find_program(name);
 	if (path)
 		return works(string_format("%s is there, for %s", path, use));
-	return (struct finding){ .detail = string_format("%s is not on the PATH, and %s needs it", name, use), .remedy = remedy };
+	return (struct finding){ .detail = string_format("%s is not on the PATH, and %s needs it",
+							 name, use),
+				 .remedy = remedy };
 }
 
 static struct finding check_counts(const struct machine *machine)
@@ -177,7 +204,9 @@ static struct finding check_counts(const struct machine *machine)
 		return check_runtime("sear-translator", "count runs programs under the translator");
 	if (default_engine() == ENGINE_CALLGRIND)
 		return check_program("valgrind", "count", INSTALL("valgrind"));
-	return fails("neither the translator nor valgrind runs on this architecture; count reads the instructions counter", NULL);
+	return fails(
+		"neither the translator nor valgrind runs on this architecture; count reads the instructions counter",
+		NULL);
 }
 
 static struct finding check_tracer(const struct machine *machine)
@@ -192,7 +221,8 @@ static struct finding check_containers(const struct machine *machine)
 	(void)machine;
 	AUTO_FREE char *docker = find_program("docker");
 	AUTO_FREE char *podman = find_program("podman");
-	return check_program(docker && !podman ? "docker" : "podman", "count --container", INSTALL("podman"));
+	return check_program(docker && !podman ? "docker" : "podman", "count --container",
+			     INSTALL("podman"));
 }
 
 static int find_c_library(struct dl_phdr_info *object, size_t size, void *path)

@@ -23,7 +23,8 @@ def cross_build(target):
     """The build folder, which holds sear and its runtimes."""
     need(f"{target}-linux-gnu-gcc")
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
-    done = subprocess.run(["make", "-C", ROOT, f"checked-{target}"], env=environment, capture_output=True, text=True)
+    done = subprocess.run(["flock", sysroot(target), "make", "-C", ROOT, f"checked-{target}"], env=environment,
+                          capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return ROOT / "build" / f"checked-{target}"
 

@@ -1,5 +1,6 @@
 // Work whose counts follow from the source: counted NAME AMOUNT.
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,6 +114,20 @@ KEEP static void sleeps(void)
 		usleep(500);
 }
 
+// AMOUNT moves from CPU to CPU, after one to the first.
+KEEP static void migrations(void)
+{
+	cpu_set_t allowed;
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (long cpu = 0, moves = 0; moves <= amount; cpu = (cpu + 1) % CPU_SETSIZE) {
+		cpu_set_t one_cpu;
+		CPU_ZERO(&one_cpu);
+		CPU_SET(cpu, &one_cpu);
+		if (CPU_ISSET(cpu, &allowed))
+			moves += sched_setaffinity(0, sizeof(one_cpu), &one_cpu) == 0;
+	}
+}
+
 KEEP static void crash(void)
 {
 	loop();
@@ -124,8 +139,13 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} works[] = { { "loop", loop },	    { "split", split },	  { "deep_split", deep_split },
-		      { "family", family }, { "faults", faults }, { "sleeps", sleeps },
+	} works[] = { { "loop", loop },
+		      { "split", split },
+		      { "deep_split", deep_split },
+		      { "family", family },
+		      { "faults", faults },
+		      { "sleeps", sleeps },
+		      { "migrations", migrations },
 		      { "crash", crash } };
 	for (size_t i = 0; count == 3 && i < sizeof(works) / sizeof(*works); i++) {
 		if (strcmp(words[1], works[i].name) == 0) {

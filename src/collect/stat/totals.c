@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/stat/migrations.h"
 #include "collect/stat/slots.h"
 #include "collect/stat/usage.h"
 #include "recording/writer.h"
@@ -18,8 +19,10 @@ struct run {
 	uint32_t number;
 	ARRAY(struct opened) opened; // one for each event
 	struct slot_counters slots;
+	struct migrations migrations;
 	struct rusage usage;
 	uint64_t wall_ns;
+	bool missed_programs;
 };
 
 static void run_release(struct run *run)
@@ -28,6 +31,7 @@ static void run_release(struct run *run)
 		counter_close(&opened->counter);
 	free(run->opened.items);
 	slot_counters_close(&run->slots);
+	migrations_close(&run->migrations);
 }
 
 void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text)
@@ -51,6 +55,11 @@ static struct reading for_whole_run(const struct run *run, uint64_t value)
 	return (struct reading){ value, run->wall_ns, run->wall_ns };
 }
 
+static bool wants_migrations(const struct event_choice *event, const struct opened *opened)
+{
+	return opened->obstacle && event->modes == MODES_ALL && event_is(event, "cpu_migrations");
+}
+
 static void add_event(struct run *run, const struct event_choice *event,
 		      const struct opened *opened)
 {
@@ -60,6 +69,12 @@ static void add_event(struct run *run, const struct event_choice *event,
 			  for_whole_run(run, count));
 		return;
 	}
+	if (wants_migrations(event, opened) && run->migrations.rings.count &&
+	    !run->migrations.lost_any && !run->missed_programs) {
+		add_total(run, event->name, "switches", event->description,
+			  for_whole_run(run, run->migrations.count));
+		return;
+	}
 	struct reading reading = counter_read(&opened->counter);
 	add_total(run, event->name, event->is_of_cores ? "pmu" : "kernel", event->description,
 		  reading);
@@ -67,7 +82,7 @@ static void add_event(struct run *run, const struct event_choice *event,
 		totals_set_fact(
 			run->rec, "obstacle", event->name,
 			opened->obstacle
-				?: "it never got a counter; the run was too short for its turn, or the CPU lacks it");
+				?: "it never got a counter; the run was too short for its turn, the CPU lacks it, or the program is set-uid");
 		return;
 	}
 	if (!opened->counter.covers_all_cores)
@@ -101,6 +116,27 @@ static void add_slots(struct run *run)
 	if (!run->slots.covers_all_cores)
 		recording_add_note(run->rec,
 				   "Slots were counted only on the kinds of core that can.");
+}
+
+// The kernel takes all events off a process that execs a set-uid program.
+static void check_coverage(struct run *run, const struct child *child)
+{
+	bool any_opened = false;
+	uint64_t followed_ns = 0;
+	array_for_each (opened, &run->opened) {
+		if (opened->obstacle || !opened->counter.covers_all_cores)
+			continue;
+		any_opened = true;
+		uint64_t enabled_ns = counter_read(&opened->counter).enabled_ns;
+		followed_ns = MAX(followed_ns, enabled_ns);
+	}
+	uint64_t used_ns = child->user_ns + child->kernel_ns;
+	run->missed_programs =
+		any_opened && used_ns > followed_ns + followed_ns / 4 + 50 * NS_PER_MS;
+	if (run->missed_programs)
+		recording_add_note(
+			run->rec,
+			"The events missed much of the CPU time. The kernel lets nobody count a set-uid program.");
 }
 
 static void add_resources(struct run *run, const struct child *child)
@@ -137,17 +173,22 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 		opened.obstacle =
 			counter_open(request->machine, event, child->pid, &opened.counter);
 		array_push(&run.opened, opened);
+		if (wants_migrations(event, &opened) && !run.migrations.rings.count)
+			migrations_open(&run.migrations, child);
 	}
 
 	uint64_t start_ns = clock_now_ns();
 	err = child_start(child);
-	if (!err)
+	if (!err) {
+		migrations_follow(&run.migrations, child);
 		usage_wait(child, &run.usage);
+	}
 	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
 	*status = child->status;
 	if (err)
 		return err;
 
+	check_coverage(&run, child);
 	if (request->topdown)
 		add_slots(&run);
 	array_for_each (opened, &run.opened)

@@ -1,0 +1,22 @@
+// CPU migrations for an ordinary user, to whom the kernel's own counter always reads 0. The kernel
+// does tell that user of each context switch, and on which CPU it was.
+#pragma once
+
+#include "base/map.h"
+#include "pmu/ring.h"
+#include "process/child.h"
+
+// Start with all zero.
+struct migrations {
+	ARRAY(struct ring) rings; // one for each CPU; none if they are not followed
+	ARRAY(struct sighting) sightings;
+	struct map ring_by_thread; // where each was last seen, plus one
+	uint64_t count;
+	bool lost_any;
+};
+
+// They are followed from the child's exec on, if that is possible and cheap.
+void migrations_open(struct migrations *migrations, const struct child *child);
+// Returns when the child has ended, without collecting it.
+void migrations_follow(struct migrations *migrations, const struct child *child);
+void migrations_close(struct migrations *migrations);
