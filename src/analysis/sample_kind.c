@@ -259,11 +259,11 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_sample_count(profile, out);
 	note_loss(profile, out);
 	note_stack_ends(profile, out);
-	if (ratios_of(profile).count)
+	if (recording_fact(profile->rec, "period") && profile->metrics.count > 1)
 		array_push(
 			out,
 			string_copy(
-				"A sample gets all that was counted since the one before, so code that takes turns faster than that shares its ratios."));
+				"A sample gets all that was counted since the one before, so functions that take turns faster than that share their counts."));
 }
 
 static void describe(const struct profile *profile, struct summary *out)
