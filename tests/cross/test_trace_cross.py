@@ -1,0 +1,73 @@
+"""The tracer on AArch64 and RISC-V. Both sear and its program run under QEMU."""
+
+import subprocess
+
+import pytest
+from harness import PROGRAMS, tool
+from targets import cross_build, cross_compile, emulator
+from traced import KNOWN_CALLS, XRAY, calls_of, memory, paths_of
+
+BUILDS = [("aarch64", "clang"), ("aarch64", "gcc"), ("riscv64", "gcc")]
+
+
+def compile_for(sear, target, compiler, source, name, *flags, link=()):
+    path, program = PROGRAMS / "traced" / source, sear.folder / name
+    if compiler == "gcc":
+        return cross_compile(target, path, program, "-g", "-finstrument-functions", *flags, *link)
+    tool("clang", f"--target={target}-linux-gnu", "-g", "-O2", "-D_GNU_SOURCE", "-fPIC", *XRAY[:2], *flags, "-c", path, "-o", f"{program}.o")
+    return cross_compile(target, f"{program}.o", program, *link)
+
+
+def trace(sear, target, *words, flags=()):
+    """The inner QEMU is a program of this machine, which skips the runtime and passes it on."""
+    done = subprocess.run([*emulator(target), cross_build(target) / "sear", "trace", *flags, *emulator(target), *words],
+                          cwd=sear.folder, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+@pytest.mark.parametrize("target, compiler", BUILDS)
+def test_counts_are_exact(sear, target, compiler, level):
+    assert trace(sear, target, compile_for(sear, target, compiler, "calls.c", "calls", level)) == "55\n"
+    report = sear.report()
+    assert calls_of(report) == KNOWN_CALLS and report["run"]["inferred_ends"] == 0
+    assert paths_of(sear)["worker leaves leaf"] == 3000
+
+
+@pytest.mark.parametrize("target, compiler", BUILDS)
+def test_forks_jumps_coroutines_and_signals(sear, target, compiler):
+    program = compile_for(sear, target, compiler, "calls.c", "calls")
+    for mode, path, count in [("forks", "main forks leaves leaf", 1110), ("jumps", "main jumps leaf", 10),
+                              ("switches", "coroutine leaves leaf", 200)]:
+        trace(sear, target, program, mode)
+        assert paths_of(sear)[path] == count
+    handled = int(trace(sear, target, program, "signals", "1"))
+    counts = calls_of(sear.report())
+    assert (counts["leaf"], counts["in_handler"]) == (1000000, handled)
+
+
+@pytest.mark.parametrize("flags", [[], ["-Os", "-mbranch-protection=standard"]])
+def test_registers_are_unchanged_on_aarch64(sear, flags):
+    program = compile_for(sear, "aarch64", "clang", "registers.c", "registers", "-DROUNDS=60000", *flags)
+    assert trace(sear, "aarch64", program) == tool(*emulator("aarch64"), program)
+    assert calls_of(sear.report())["sum_of"] == 60000
+
+
+@pytest.mark.parametrize("target, compiler", BUILDS)
+def test_libraries_that_are_loaded_later(sear, target, compiler):
+    libraries = [compile_for(sear, target, compiler, "plugin.c", f"{name}.so", f"-DNAME={name}", "-fPIC", link=["-shared"])
+                 for name in ["first", "second"]]
+    trace(sear, target, cross_compile(target, PROGRAMS / "traced" / "host.c", sear.folder / "host"), *libraries)
+    counts = calls_of(sear.report())
+    assert (counts["first"], counts["second"]) == (11, 11)
+
+
+@pytest.mark.parametrize("target", ["aarch64", "riscv64"])
+def test_allocations(sear, target):
+    program = cross_compile(target, PROGRAMS / "traced" / "heap.c", sear.folder / "heap", "-g", "-fno-builtin",
+                            "-fasynchronous-unwind-tables")
+    trace(sear, target, program, flags=["--allocs"])
+    report = memory(sear)
+    assert (report["allocated_bytes"], report["peak_bytes"], report["leaked_bytes"]) == (1601995, 1500777, 777)
+    assert [frame["name"] for frame in report["rows"][0]["stack"][:3]] == ["spike", "known", "main"]
