@@ -131,7 +131,7 @@ def test_firefox_speedscope_and_flame_graphs_agree(sear, calls, words):
     shown = {name.strip() for _, _, name in json.loads(viewer_checks.node("speedscope.mjs", sear.folder / "out.speedscope.json"))}
     assert "leaf" in shown and shown <= expected.keys()
     profiles = json.loads((sear.folder / "out.speedscope.json").read_text())["profiles"]
-    assert sum(sum(profile["weights"]) for profile in profiles) == sum(expected.values())
+    assert max(sum(profile["weights"]) for profile in profiles) == sum(expected.values())
 
 
 def test_a_recording_of_version_1_still_opens(sear):

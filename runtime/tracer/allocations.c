@@ -8,8 +8,6 @@
 #include "next.h"
 #include "ring.h"
 
-#define CALLER ((uintptr_t)__builtin_return_address(0))
-
 EXPORTED void sear_heap_allocated(const void *block, size_t size);
 EXPORTED void sear_heap_released(const void *block);
 
@@ -17,7 +15,7 @@ EXPORTED void sear_heap_released(const void *block);
 static __thread bool is_inside;
 static __thread bool is_seeking_calloc;
 
-static void note_allocation(uint64_t address, size_t size, uintptr_t caller)
+static void note_allocation(uint64_t address, size_t size, struct caller caller)
 {
 	if (!ring_cursor())
 		return;
@@ -44,7 +42,7 @@ static bool enter(void)
 	return is_outermost;
 }
 
-static void *leave(bool is_outermost, void *block, size_t size, uintptr_t caller)
+static void *leave(bool is_outermost, void *block, size_t size, struct caller caller)
 {
 	if (is_outermost && block)
 		note_allocation((uintptr_t)block, size, caller);
@@ -87,7 +85,7 @@ EXPORTED void free(void *block)
 	if (is_outermost && block)
 		note_release((uintptr_t)block, trace_ordered_ticks());
 	NEXT(free)(block);
-	leave(is_outermost, NULL, 0, 0);
+	is_inside = !is_outermost;
 }
 
 EXPORTED void *memalign(size_t alignment, size_t size)

@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <unwind.h>
 
+#include "objects.h"
+#include "ring.h"
+
 struct walk {
 	uintptr_t first;
 	uint64_t *frames;
@@ -28,10 +31,57 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 	return _URC_NO_REASON;
 }
 
-enum trace_stack_end backtrace_from(uintptr_t first, uint64_t *frames, size_t *count)
+#if defined(__x86_64__)
+static union trace_rule find_rule(struct object **object, uintptr_t address)
 {
-	struct walk walk = { first, frames, 0, TRACE_STACK_BROKEN };
-	_Unwind_Backtrace(add_frame, &walk);
+	*object = objects_find(address);
+	uint32_t *rule = *object ? object_entry(*object, CALLER_RULES, address) : NULL;
+	if (rule && !*rule)
+		*rule = ring_ask(TRACE_ASK_CALLER, address);
+	return (union trace_rule){ .bits = rule ? *rule : 0 };
+}
+
+// By the rules that sear has read, at a small part of the general unwinder's cost. False if some
+// frame needs that one.
+static bool walk_simple_frames(struct caller caller, struct walk *walk)
+{
+	const uintptr_t *sp = caller.frame + 2;
+	uintptr_t fp = caller.fp;
+	struct object *object = NULL;
+	for (uintptr_t address = caller.return_address; walk->count < TRACE_MAX_FRAMES;
+	     address = sp[-1]) {
+		walk->frames[walk->count++] = address;
+		union trace_rule rule = { .bits = object_known_entry(object, CALLER_RULES,
+								     address - 1) };
+		if (!rule.bits)
+			rule = find_rule(&object, address - 1);
+		if (rule.kind < TRACE_RULE_FROM_SP) {
+			walk->end = TRACE_STACK_WHOLE;
+			return rule.kind == TRACE_RULE_ROOT;
+		}
+		sp = (rule.kind == TRACE_RULE_FROM_SP ? sp : (const uintptr_t *)fp) +
+		     rule.cfa_words;
+		if (rule.fp_words)
+			fp = *(sp - rule.fp_words);
+	}
+	walk->end = TRACE_STACK_TOO_DEEP;
+	return true;
+}
+#else
+static bool walk_simple_frames(struct caller caller, struct walk *walk)
+{
+	(void)caller, (void)walk;
+	return false;
+}
+#endif
+
+enum trace_stack_end backtrace_from(struct caller caller, uint64_t *frames, size_t *count)
+{
+	struct walk walk = { .frames = frames };
+	if (!walk_simple_frames(caller, &walk)) {
+		walk = (struct walk){ caller.return_address, frames, 0, TRACE_STACK_BROKEN };
+		_Unwind_Backtrace(add_frame, &walk);
+	}
 	*count = walk.count;
 	return walk.end;
 }

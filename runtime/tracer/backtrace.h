@@ -4,5 +4,16 @@
 
 #include "wire/tracer.h"
 
-// Fills `frames` with up to TRACE_MAX_FRAMES return addresses, from `first` outwards.
-enum trace_stack_end backtrace_from(uintptr_t first, uint64_t *frames, size_t *count);
+// The caller of a function of ours, which has a frame pointer since it asks for it.
+struct caller {
+	uintptr_t return_address;
+	const uintptr_t *frame;
+	uintptr_t fp; // read at once: a tail call gives up the frame
+};
+
+#define CALLER                                                                                \
+	((struct caller){ (uintptr_t)__builtin_return_address(0), __builtin_frame_address(0), \
+			  *(uintptr_t *)__builtin_frame_address(0) })
+
+// Fills `frames` with up to TRACE_MAX_FRAMES return addresses, from the caller's outwards.
+enum trace_stack_end backtrace_from(struct caller caller, uint64_t *frames, size_t *count);

@@ -12,13 +12,12 @@ static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
 	if (!objects_find(address))
 		objects_update();
 	struct object *object = objects_find(address);
-	uint32_t *functions = object ? object_functions(object) : NULL;
-	if (!functions) {
+	uint32_t *number = object ? object_entry(object, FUNCTION_NUMBERS, address) : NULL;
+	if (!number) {
 		ADD(&control->homeless_events, 1);
 		return TRACE_SKIPPED;
 	}
 	last_object = object;
-	uint32_t *number = &functions[(address - object->start) / OBJECT_BYTES_PER_FUNCTION];
 	if (!*number)
 		*number = ring_ask(TRACE_ASK_FUNCTION, address) ?: TRACE_SKIPPED;
 	return *number;
@@ -26,11 +25,7 @@ static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
 
 static inline void add_event(enum trace_kind kind, void *function, void *sp)
 {
-	const struct object *object = last_object;
-	uintptr_t offset = object ? (uintptr_t)function - object->start : 0;
-	uint32_t number = object && offset < object->size && object->functions
-				  ? object->functions[offset / OBJECT_BYTES_PER_FUNCTION]
-				  : 0;
+	uint32_t number = object_known_entry(last_object, FUNCTION_NUMBERS, (uintptr_t)function);
 	if (!number)
 		number = look_up_function((uintptr_t)function);
 	if (number != TRACE_SKIPPED)
@@ -65,7 +60,7 @@ void hooks_measure(void)
 	if (control->hook_cost)
 		return;
 	uint32_t number = 1;
-	struct object example = { .size = 1, .functions = &number };
+	struct object example = { .size = 1, .tables[FUNCTION_NUMBERS] = &number };
 	last_object = &example;
 	control->hook_cost = ring_measure(example_call, NULL);
 	last_object = NULL;

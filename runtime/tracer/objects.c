@@ -13,7 +13,6 @@ enum { MAX_OBJECTS = 8192, PROTECT_BRANCH_TARGETS = 0x10 };
 static struct object objects[MAX_OBJECTS];
 static size_t object_count;
 static uint32_t update_count;
-uint32_t objects_generation;
 
 struct object *objects_find(uintptr_t address)
 {
@@ -23,20 +22,22 @@ struct object *objects_find(uintptr_t address)
 	return NULL;
 }
 
-static size_t functions_size(const struct object *object)
+// Only the pages that are used take memory.
+static size_t table_size(const struct object *object)
 {
-	return (object->size / OBJECT_BYTES_PER_FUNCTION + 1) * sizeof(uint32_t);
+	return (object->size / BYTES_PER_ENTRY + 1) * sizeof(uint32_t);
 }
 
-uint32_t *object_functions(struct object *object)
+uint32_t *object_entry(struct object *object, enum object_table table, uintptr_t address)
 {
-	uint32_t *known = LOAD(&object->functions);
-	uint32_t *made = known ? NULL : system_allocate(functions_size(object));
-	if (!made || __atomic_compare_exchange_n(&object->functions, &known, made, false,
-						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		return made ? made : known;
-	system_call(SYS_munmap, made, functions_size(object));
-	return known;
+	uint32_t *known = LOAD(&object->tables[table]);
+	uint32_t *made = known ? NULL : system_allocate(table_size(object));
+	if (made && __atomic_compare_exchange_n(&object->tables[table], &known, made, false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		known = made;
+	else if (made)
+		system_call(SYS_munmap, made, table_size(object));
+	return known ? &known[(address - object->start) / BYTES_PER_ENTRY] : NULL;
 }
 
 static bool is_code(const Elf64_Phdr *header)
@@ -101,12 +102,13 @@ static void patch_sleds(const struct dl_phdr_info *info, const struct object *ob
 static void number_functions(const struct dl_phdr_info *info, struct object *object,
 			     const struct trace_step *steps, size_t count)
 {
-	uint32_t *functions = object_functions(object);
-	for (const struct trace_step *step = steps; functions && step < steps + count; step++) {
-		uintptr_t offset = info->dlpi_addr + step->address - object->start;
-		if (offset < object->size)
-			functions[offset / OBJECT_BYTES_PER_FUNCTION] =
-				step->code >> TRACE_NUMBER_SHIFT;
+	for (const struct trace_step *step = steps; step < steps + count; step++) {
+		uintptr_t address = info->dlpi_addr + step->address;
+		uint32_t *number = address - object->start < object->size
+					   ? object_entry(object, FUNCTION_NUMBERS, address)
+					   : NULL;
+		if (number)
+			*number = step->code >> TRACE_NUMBER_SHIFT;
 	}
 }
 
@@ -213,12 +215,13 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *adds_new)
 
 static void forget(struct object *object)
 {
-	size_t size = functions_size(object);
+	size_t size = table_size(object);
 	STORE(&object->size, 0);
-	ADD(&objects_generation, 1);
-	if (object->functions)
-		system_call(SYS_munmap, object->functions, size);
-	object->functions = NULL;
+	for (size_t i = 0; i < OBJECT_TABLES; i++) {
+		if (object->tables[i])
+			system_call(SYS_munmap, object->tables[i], size);
+		object->tables[i] = NULL;
+	}
 	ring_ask(TRACE_ASK_UNLOAD, object->start);
 }
 

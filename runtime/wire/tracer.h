@@ -89,9 +89,22 @@ enum trace_question {
 	TRACE_ASK_LOAD,	    // answers the offset of a plan and the number of its steps
 	TRACE_ASK_UNLOAD,   // `address` is the start
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
+	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
 	TRACE_ASK_NAMES,    // a thread has a new name
 	TRACE_ASK_EXIT,	    // `address` is the time
 };
+
+// How to find the caller from an address of x86-64 code, if that is simple.
+union trace_rule {
+	struct {
+		uint32_t kind : 3;
+		uint32_t fp_words : 7;	 // how far below the frame address rbp is saved, or 0
+		uint32_t cfa_words : 22; // how far the frame address lies above that register
+	};
+	uint32_t bits;
+};
+
+enum { TRACE_RULE_OTHER = 1, TRACE_RULE_ROOT, TRACE_RULE_FROM_SP, TRACE_RULE_FROM_FP };
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };
 

@@ -90,7 +90,8 @@ static void write_summary(const struct export_job *job, struct buffer *out)
 			&summary, "Note",
 			string_format(
 				"The recording has no times: the timeline means nothing, and weights are %s.",
-				job->profile->kind->units));
+				job->profile->kind->cost_is_ns ? "times"
+							       : job->profile->kind->units));
 	buffer_add_text(out, ",\"extra\":[{\"label\":\"Recorded by sear\",\"entries\":[");
 	array_for_each (line, &summary) {
 		add_text(out, line == summary.items ? "{\"label\":" : ",{\"label\":", line->label);
@@ -173,6 +174,32 @@ static int64_t cpu_us_before(const struct timeline_sample *samples, size_t i, ui
 	return (int64_t)(MIN(samples[i].weight * period_ns, passed_ns) / NS_PER_US);
 }
 
+static void add_exact_time(struct buffer *out, bool is_first, uint64_t ns)
+{
+	buffer_repeat(out, ',', !is_first);
+	buffer_add_decimal(out, ns);
+	buffer_add_text(out, "e-6");
+}
+
+// Each weighs as much as it lasted, in milliseconds.
+static void write_timed_samples(struct output *out, const struct timeline_thread *thread)
+{
+	const struct timeline_sample *samples = thread->items;
+	buffer_add_text(&out->pending, "\"weight\":[");
+	for (size_t i = 0; i < thread->count; i++) {
+		add_exact_time(&out->pending, !i, samples[i].weight);
+		output_spill(out);
+	}
+	buffer_add_text(&out->pending, "],\"timeDeltas\":[");
+	for (size_t i = 0; i < thread->count; i++) {
+		add_exact_time(&out->pending, !i,
+			       samples[i].time_ns - (i ? samples[i - 1].time_ns : 0));
+		output_spill(out);
+	}
+	buffer_format(&out->pending, "],\"weightType\":\"tracing-ms\",\"length\":%zu",
+		      thread->count);
+}
+
 static void write_samples(const struct export_job *job, const struct timeline_thread *thread,
 			  const uint32_t *rows)
 {
@@ -180,6 +207,10 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 	const struct timeline_sample *samples = thread->items;
 	uint64_t period_ns = recording_number(job->rec, "period_ns");
 	JSON_COLUMN(out, "stack", thread->count, rows[samples[i].stack]);
+	if (job->profile->kind->cost_is_ns) {
+		write_timed_samples(out, thread);
+		return;
+	}
 	JSON_COLUMN(out, "weight", thread->count, (int64_t)samples[i].weight);
 	if (period_ns)
 		JSON_COLUMN(out, "threadCPUDelta", thread->count,
@@ -192,7 +223,9 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 			 (samples[i].time_ns / NS_PER_US - before_us) * NS_PER_US);
 		output_spill(out);
 	}
-	buffer_format(&out->pending, "],\"weightType\":\"samples\",\"length\":%zu", thread->count);
+	buffer_format(&out->pending, "],\"weightType\":\"%s\",\"length\":%zu",
+		      text_equal(job->profile->kind->units, "bytes") ? "bytes" : "samples",
+		      thread->count);
 }
 
 // An exec, a merge or a long run can give several tasks one id. The later ones get a suffix.

@@ -171,6 +171,38 @@ uint32_t code_number_function(struct traced_code *code, const struct loaded_obje
 	return number_function(code, file, address, verdict);
 }
 
+static union trace_rule simplify(const struct arch *arch, const struct rule *rule)
+{
+	enum { WORD = sizeof(uint64_t) };
+	const union trace_rule other = { .kind = TRACE_RULE_OTHER };
+	if (rule->kind == RULE_ROOT)
+		return (union trace_rule){ .kind = TRACE_RULE_ROOT };
+	bool from_sp = rule->cfa_register == arch->dwarf_sp;
+	if (rule->kind != RULE_FLAT || rule->is_signal_frame || rule->return_offset != -WORD ||
+	    (!from_sp && rule->cfa_register != arch->dwarf_fp))
+		return other;
+	int fp_offset = 0;
+	for (size_t i = 0; i < rule->saved_count; i++)
+		if (rule->saved_registers[i] == arch->dwarf_fp)
+			fp_offset = rule->saved_offsets[i];
+	union trace_rule simple = { { from_sp ? TRACE_RULE_FROM_SP : TRACE_RULE_FROM_FP,
+				      -fp_offset / WORD, rule->cfa_offset / WORD } };
+	return simple.fp_words * WORD == -fp_offset && simple.cfa_words * WORD == rule->cfa_offset
+		       ? simple
+		       : other;
+}
+
+union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address)
+{
+	const struct loaded_object *object = object_at(objects, address);
+	struct traced_file *file = object ? object->file : NULL;
+	if (file && file->binary && !file->rules)
+		file->rules = rule_table_new(file->binary);
+	if (!file || !file->rules)
+		return (union trace_rule){ .kind = TRACE_RULE_OTHER };
+	return simplify(file->binary->arch, rule_table_find(file->rules, address - object->bias));
+}
+
 uint32_t code_function_location(struct traced_code *code, uint32_t number)
 {
 	struct numbered_function *function = &code->functions.items[number];
@@ -197,6 +229,7 @@ struct binary **code_finish(struct traced_code *code)
 		struct traced_file *file = *entry;
 		if (!file)
 			continue;
+		rule_table_free(file->rules);
 		if (file->module)
 			binaries[file->module] = file->binary;
 		else

@@ -4,11 +4,13 @@
 #include "collect/trace/shared_memory.h"
 #include "collect/trace/traceable.h"
 #include "recording/recording.h"
+#include "unwind/rules.h"
 
 struct traced_file {
 	char *path;
-	struct binary *binary; // NULL if it cannot be read
-	uint32_t module;       // 0 until something refers to it
+	struct binary *binary;	  // NULL if it cannot be read
+	uint32_t module;	  // 0 until something refers to it
+	struct rule_table *rules; // once a stack leads into it
 	struct traceable traceable;
 	bool knows_all_functions;
 	struct map number_at; // by address
@@ -48,6 +50,7 @@ struct traced_file *code_load(struct traced_code *code, const struct trace_mailb
 // TRACE_SKIPPED if it is left out.
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
 			      uint64_t address);
+union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address);
 uint32_t code_function_location(struct traced_code *code, uint32_t number);
 struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,
 			    uint64_t address);

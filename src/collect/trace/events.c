@@ -78,7 +78,7 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 		heap_log_add(&session->heap, change);
 		break;
 	case TRACE_RELEASE:
-		change.is_release = true;
+		change.event = HEAP_RELEASED;
 		heap_log_add(&session->heap, change);
 		break;
 	default:
@@ -187,11 +187,4 @@ void events_read_process(struct session *session, uint32_t process)
 	array_for_each (thread, &session->threads)
 		if (*thread && (!process || (*thread)->process == process))
 			events_read(session, *thread, false);
-}
-
-void events_read_all(struct session *session)
-{
-	uint64_t start_ns = tick_clock_now_ns(session->clock);
-	events_read_process(session, 0);
-	heap_log_write_until(&session->heap, start_ns);
 }

@@ -1,6 +1,5 @@
 #include "collect/trace/heap_log.h"
 
-#include "recording/calls.h"
 #include "wire/tracer.h"
 
 void heap_log_add(struct heap_log *log, struct heap_change change)
@@ -20,21 +19,40 @@ static void write_row(struct heap_log *log, const struct heap_block *block, enum
 							 log->time_ns - block->time_ns });
 }
 
+static void release_heap(struct process_heap *heap)
+{
+	free(heap->blocks.items);
+	map_release(&heap->block_at);
+	*heap = (struct process_heap){ 0 };
+}
+
+static void end_heap(struct heap_log *log, struct process_heap *heap, uint64_t time_ns)
+{
+	array_for_each (block, &heap->blocks)
+		if (block->is_live)
+			write_row(log, block, HEAP_LEFT, time_ns);
+	release_heap(heap);
+}
+
 static void apply(struct heap_log *log, const struct heap_change *change)
 {
 	uint32_t process = log->stacks.rec->threads.items[change->thread].process;
 	array_extend(&log->heaps, (size_t)process + 1);
 	struct process_heap *heap = &log->heaps.items[process];
+	if (change->event == HEAP_LEFT) {
+		end_heap(log, heap, change->time_ns);
+		return;
+	}
 	uint32_t known = map_get(&heap->block_at, change->address);
 	struct heap_block *block = known ? &heap->blocks.items[known - 1] : NULL;
 	// A release may be written only after another thread has got the same address. Then that
 	// allocation has ended the old block already, and the release is older than the new one.
 	if (block && block->is_live &&
-	    (!change->is_release || change->time_ns >= block->stamped_ns)) {
+	    (change->event == HEAP_ALLOCATED || change->time_ns >= block->stamped_ns)) {
 		write_row(log, block, HEAP_RELEASED, change->time_ns);
 		block->is_live = false;
 	}
-	if (change->is_release)
+	if (change->event == HEAP_RELEASED)
 		return;
 	if (!block) {
 		known = *map_slot(&heap->block_at, change->address) =
@@ -73,23 +91,6 @@ void heap_log_write_until(struct heap_log *log, uint64_t time_ns)
 	log->waiting.count = 0;
 	for (; done < count; done++)
 		heap_log_add(log, changes[done]);
-}
-
-static void release_heap(struct process_heap *heap)
-{
-	free(heap->blocks.items);
-	map_release(&heap->block_at);
-	*heap = (struct process_heap){ 0 };
-}
-
-void heap_log_end_process(struct heap_log *log, uint32_t process, uint64_t time_ns)
-{
-	if (process >= log->heaps.count)
-		return;
-	array_for_each (block, &log->heaps.items[process].blocks)
-		if (block->is_live)
-			write_row(log, block, HEAP_LEFT, time_ns);
-	release_heap(&log->heaps.items[process]);
 }
 
 void heap_log_release(struct heap_log *log)

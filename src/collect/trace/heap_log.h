@@ -1,14 +1,15 @@
 // Puts the allocations of all threads in the order of time, and pairs each release with its block.
 #pragma once
 
+#include "recording/calls.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
 
 struct heap_change {
 	uint64_t time_ns, address, size;
 	uint32_t thread, stack;
-	uint32_t order; // of arrival, which decides between equal times
-	bool is_release;
+	uint32_t order;	       // of arrival, which decides between equal times
+	enum heap_event event; // HEAP_LEFT ends the thread's process, after all its other changes
 };
 
 struct heap_block {
@@ -37,6 +38,4 @@ void heap_log_add(struct heap_log *log, struct heap_change change);
 // Call it when every ring has been read since this time: no earlier block can still arrive after
 // its release.
 void heap_log_write_until(struct heap_log *log, uint64_t time_ns);
-// Call it after the process's last change was written.
-void heap_log_end_process(struct heap_log *log, uint32_t process, uint64_t time_ns);
 void heap_log_release(struct heap_log *log);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "collect/trace/events.h"
+#include "process/proc.h"
 
 static bool is_alive(pid_t pid, pid_t tid)
 {
@@ -19,6 +20,8 @@ static void end_thread(struct session *session, struct traced_thread *thread, ui
 	nesting_set_time(nesting, alive_ns);
 	nesting_end_all(nesting, STEP_INFERRED_END);
 	call_log_flush(&nesting->log);
+	struct traced_process *process = &session->processes.items[thread->process];
+	process->last_event_ns = MAX(process->last_event_ns, nesting->time_ns);
 	session->stray_exits += nesting->stray_exits;
 	session->rec->threads.items[thread->row].end_ns = nesting->time_ns;
 	writer_row_changed(session->writer, TABLE_THREADS, thread->row);
@@ -33,19 +36,17 @@ static void end_process(struct session *session, uint32_t row)
 	if (!row || process->has_ended)
 		return;
 	process->has_ended = true;
-	uint64_t end_ns = process->exit_ns ?: process->seen_ns;
+	uint64_t alive_ns = process->exit_ns ?: process->seen_ns;
 	for (size_t slot = 0; slot < session->threads.count; slot++) {
 		struct traced_thread *thread = session->threads.items[slot];
-		if (!thread || thread->process != row)
-			continue;
-		const struct thread *ended = &session->rec->threads.items[thread->row];
-		end_thread(session, thread, process->exit_ns ?: MAX(thread->seen_ns, end_ns));
-		end_ns = MAX(end_ns, ended->end_ns);
+		if (thread && thread->process == row)
+			end_thread(session, thread, process->exit_ns ?: thread->seen_ns);
 	}
-	if (session->options->traces_heap) {
-		events_read_all(session);
-		heap_log_end_process(&session->heap, row, end_ns);
-	}
+	uint64_t end_ns = MAX(alive_ns, process->last_event_ns);
+	if (session->options->traces_heap)
+		heap_log_add(&session->heap,
+			     (struct heap_change){ end_ns, .thread = process->main_thread,
+						   .event = HEAP_LEFT });
 	session->rec->processes.items[row].end_ns = end_ns;
 	writer_row_changed(session->writer, TABLE_PROCESSES, row);
 }
@@ -140,7 +141,16 @@ void lifetimes_read_names(struct session *session, uint32_t process)
 	}
 }
 
-void lifetimes_tend(struct session *session)
+// One that has ended keeps its id until its parent collects it.
+static bool process_is_alive(const struct traced_process *process, pid_t pid)
+{
+	struct thread_status status;
+	if (process->has_ended || !is_alive(pid, pid))
+		return false;
+	return !process->exit_ns || !thread_status_read(pid, &status) || status.state != 'Z';
+}
+
+void lifetimes_tend_processes(struct session *session)
 {
 	const struct recording *rec = session->rec;
 	uint64_t now_ns = tick_clock_now_ns(session->clock);
@@ -148,7 +158,7 @@ void lifetimes_tend(struct session *session)
 	array_for_each (row, &session->live_processes) {
 		struct traced_process *process = &session->processes.items[*row];
 		pid_t pid = (pid_t)rec->processes.items[*row].pid;
-		if (!process->has_ended && is_alive(pid, pid)) {
+		if (process_is_alive(process, pid)) {
 			process->seen_ns = now_ns;
 			session->live_processes.items[kept++] = *row;
 		} else {
@@ -156,6 +166,12 @@ void lifetimes_tend(struct session *session)
 		}
 	}
 	session->live_processes.count = kept;
+}
+
+void lifetimes_tend_threads(struct session *session)
+{
+	const struct recording *rec = session->rec;
+	uint64_t now_ns = tick_clock_now_ns(session->clock);
 	array_for_each (entry, &session->threads) {
 		struct traced_thread *thread = *entry;
 		if (!thread)

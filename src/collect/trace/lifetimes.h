@@ -10,8 +10,9 @@ uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbo
 
 // Reads the names of a process's threads again, or with 0 of all threads.
 void lifetimes_read_names(struct session *session, uint32_t process);
-// Ends those that are gone.
-void lifetimes_tend(struct session *session);
+// Both end those that are gone.
+void lifetimes_tend_processes(struct session *session);
+void lifetimes_tend_threads(struct session *session);
 // Returns how many processes run on.
 size_t lifetimes_end_all(struct session *session, pid_t command_pid, uint64_t time_ns);
 void lifetimes_release(struct session *session);

@@ -39,6 +39,9 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 		question->answer[0] =
 			code_number_function(&session->code, &process->objects, question->address);
 		break;
+	case TRACE_ASK_CALLER:
+		question->answer[0] = code_caller_rule(&process->objects, question->address).bits;
+		break;
 	case TRACE_ASK_EXIT:
 		process->exit_ns = tick_clock_ns(session->clock, question->address);
 		lifetimes_read_names(session, question->process);

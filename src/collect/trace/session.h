@@ -10,6 +10,7 @@ struct traced_process {
 	struct loaded_objects objects; // kept after its end, for children that report late
 	uint32_t main_thread;
 	uint64_t seen_ns, exit_ns; // when it last was alive, and when it called exit()
+	uint64_t last_event_ns;	   // of the threads that have ended
 	bool has_ended;
 };
 

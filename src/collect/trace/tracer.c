@@ -161,11 +161,16 @@ static struct error *follow(struct session *session, struct child *child)
 	while (!child_poll(child)) {
 		shared_memory_wait(session->memory, NAP_NS);
 		questions_answer(session);
-		events_read_all(session);
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
+		events_read_process(session, 0);
+		// The blocks of a process must leave the heap before later ones of another come.
+		if (session->heap.waiting.count && session->live_processes.count > 1)
+			lifetimes_tend_processes(session);
+		heap_log_write_until(&session->heap, now_ns);
 		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
 			tended_ns = now_ns;
-			lifetimes_tend(session);
+			lifetimes_tend_processes(session);
+			lifetimes_tend_threads(session);
 			questions_tend(session);
 		}
 		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
@@ -200,6 +205,7 @@ static struct error *run(struct session *session, struct child *child, struct ou
 	shared_memory_close(session->memory);
 	uint64_t end_ns = tick_clock_now_ns(session->clock);
 	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
+	heap_log_write_until(&session->heap, UINT64_MAX);
 	describe_progress(session, end_ns);
 	describe_end(session, child, survivors);
 	return err ? err : writer_flush(session->writer);
