@@ -10,20 +10,14 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+import trace
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
+from table import row, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
 MEGABYTE = 1e6
 REPORTS = 5  # perf can take ten seconds for one, so only the first rounds are timed up to the report
-
-
-def row(workload: str, figure: str, ours: str, theirs: str, target: str, verdict: str) -> None:
-    print(f"| {workload:12} | {figure:24} | {ours:20} | {theirs:14} | {target:18} | {verdict:8} |", flush=True)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
 
 
 def median(runs: list[Run], figure: Callable[[Run], float]) -> float:
@@ -102,7 +96,7 @@ def repeated(workload: list[str], times: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--only", choices=["clang", "lean", "stack", "export"])
+    parser.add_argument("--only", choices=["clang", "lean", "stack", "export", "trace"])
     options = parser.parse_args()
     os.umask(0o022)
     cache = ROOT / "build"
@@ -134,6 +128,8 @@ def main() -> None:
             growth(bench, "400 KB stack", ["./stack", "400", "800"], ["./stack", "400", "8000"])
         if options.only in (None, "export"):
             exports(bench)
+        if options.only in (None, "trace"):
+            trace.run(bench, options.rounds)
 
 
 if __name__ == "__main__":
