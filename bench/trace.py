@@ -30,7 +30,8 @@ def build(bench: Bench, tracer: str) -> None:
     sqlite = ROOT / "build" / f"sqlite3-{tracer}.o"
     if not sqlite.exists():
         subprocess.run([*clang, "-c", sqlite_source(ROOT / "build"), "-o", sqlite], check=True)
-    for name, more in [("recursion", []), ("database", [str(sqlite), "-lm"])]:
+    libraries: dict[str, list[str]] = {"recursion": [], "database": [str(sqlite), "-lm"]}
+    for name, more in libraries.items():
         subprocess.run([*clang, ROOT / "bench" / f"{name}.c", *more, "-o", bench.folder / f"{name}-{tracer}"], check=True)
 
 
