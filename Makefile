@@ -7,6 +7,9 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 C_FILES = $(shell find $(wildcard src runtime include tests/unit tests/programs tests/cross bench examples) \
 	-name '*.[ch]' -o -name '*.cpp')
 TARGETS = aarch64 riscv64
+# How far clang-tidy's analyzer follows the paths of one function. Its own default of 225000 takes
+# five times as long.
+ANALYZER_NODES ?= 30000
 MAKEFLAGS += --no-print-directory
 
 # $(call cmake_build,FOLDER,OPTIONS)
@@ -103,7 +106,8 @@ lint: test-packages downloads checked
 	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
 	@echo "Running clang-tidy"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \
-		-p build/checked --extra-arg=-fno-caret-diagnostics
+		-p build/checked $(addprefix --extra-arg=,-fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
 	@clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
 format:

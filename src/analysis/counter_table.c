@@ -48,7 +48,10 @@ static enum counter_unit unit_of(const char *name)
 
 static void add_row(struct loader *loader, const char *name, const char *source)
 {
-	array_push(loader->table, (struct counter_row){ name, source, fact_about(loader->rec, "description", name) ?: "", fact_about(loader->rec, "obstacle", name), unit_of(name) });
+	array_push(loader->table,
+		   (struct counter_row){
+			   name, source, fact_about(loader->rec, "description", name) ?: "",
+			   fact_about(loader->rec, "obstacle", name), unit_of(name) });
 	array_push(&loader->sums, (struct sums){ 0 });
 }
 
@@ -62,7 +65,8 @@ static void add_totals(void *context, const struct event_batch *batch)
 		loader->run = columns[RUN][i];
 		loader->position = at + 1;
 		if (at == loader->table->count && at < MAX_ROWS)
-			add_row(loader, recording_text(loader->rec, columns[NAME][i]), recording_text(loader->rec, columns[SOURCE][i]));
+			add_row(loader, recording_text(loader->rec, columns[NAME][i]),
+				recording_text(loader->rec, columns[SOURCE][i]));
 		double running_ns = (double)columns[RUNNING][i];
 		double enabled_ns = MAX((double)columns[ENABLED][i], running_ns);
 		if (at >= loader->table->count || !columns[RUNNING][i])
@@ -72,16 +76,21 @@ static void add_totals(void *context, const struct event_batch *batch)
 		double value = (double)columns[VALUE][i] * (enabled_ns / running_ns);
 		double distance = value - row->value;
 		row->value += distance / ++row->runs;
-		*sums = (struct sums){ sums->squares + distance * (value - row->value), sums->enabled_ns + enabled_ns, sums->running_ns + running_ns };
+		*sums = (struct sums){ sums->squares + distance * (value - row->value),
+				       sums->enabled_ns + enabled_ns,
+				       sums->running_ns + running_ns };
 	}
 }
 
 // Its counterpart must have been counted in the same modes, and in the same way.
-static double value_beside(const struct counter_table *table, const struct counter_row *row, const char *bare)
+static double value_beside(const struct counter_table *table, const struct counter_row *row,
+			   const char *bare)
 {
 	const char *modes = row->name + bare_length(row->name);
 	array_for_each (other, table)
-		if (other->runs && is_named(other->name, bare) && (other->unit != UNIT_EVENTS || (text_equal(other->name + strlen(bare), modes) && text_equal(other->source, row->source))))
+		if (other->runs && is_named(other->name, bare) &&
+		    (other->unit != UNIT_EVENTS || (text_equal(other->name + strlen(bare), modes) &&
+						    text_equal(other->source, row->source))))
 			return other->value;
 	return 0;
 }
@@ -116,7 +125,8 @@ static void add_info(const struct counter_table *table, struct counter_row *row)
 	};
 	for (size_t i = 0; i < COUNT_OF(ratios); i++)
 		if (is_named(row->name, ratios[i].name))
-			set_info(row, ratios[i].factor, value_beside(table, row, ratios[i].whole), ratios[i].unit);
+			set_info(row, ratios[i].factor, value_beside(table, row, ratios[i].whole),
+				 ratios[i].unit);
 	if (!text_starts_with(row->name, "slots_"))
 		return;
 	double slots = 0;
@@ -155,5 +165,6 @@ void counter_add_value(struct buffer *out, enum counter_unit unit, double value)
 	if (unit == UNIT_BYTES)
 		buffer_format(out, "%.1f MiB", value / (1 << 20));
 	else
-		kind_add_cost(&(struct kind){ .cost_is_ns = unit == UNIT_NANOSECONDS }, out, rounded);
+		kind_add_cost(&(struct kind){ .cost_is_ns = unit == UNIT_NANOSECONDS }, out,
+			      rounded);
 }

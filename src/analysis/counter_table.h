@@ -10,9 +10,9 @@ struct counter_row {
 	const char *name, *source, *description;
 	const char *obstacle; // why it was not counted, if that is known
 	enum counter_unit unit;
-	uint32_t runs; // in which it was counted; with 0, the numbers mean nothing
-	double value;  // the mean of those runs
-	double spread; // their standard deviation
+	uint32_t runs;	// in which it was counted; with 0, the numbers mean nothing
+	double value;	// the mean of those runs
+	double spread;	// their standard deviation
 	double scaling; // time enabled over time running: above 1, the value is an estimate
 	// A ratio to another counter, such as 1.5 "per cycle". NULL if there is none.
 	const char *info_unit;

@@ -9,8 +9,12 @@ struct ratios ratios_of(const struct profile *profile)
 		struct ratio ratio;
 	} known[MAX_RATIOS] = {
 		{ "instructions", "cycles", { "ipc", "IPC", "instructions per cycle", false } },
-		{ "llc_misses", "llc_references", { "cache_miss_rate", "Cache miss", "of cache requests miss", true } },
-		{ "branch_misses", "branches", { "branch_miss_rate", "Branch miss", "of branches are mispredicted", true } },
+		{ "llc_misses",
+		  "llc_references",
+		  { "cache_miss_rate", "Cache miss", "of cache requests miss", true } },
+		{ "branch_misses",
+		  "branches",
+		  { "branch_miss_rate", "Branch miss", "of branches are mispredicted", true } },
 	};
 	struct ratios ratios = { 0 };
 	for (size_t i = 0; i < MAX_RATIOS; i++) {

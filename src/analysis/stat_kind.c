@@ -25,7 +25,8 @@ static bool share_obstacle(const struct counter_row *a, const struct counter_row
 }
 
 // One note for each obstacle, at the first counter that it stopped.
-static void note_obstacle(const struct profile *profile, const struct counter_table *table, const struct counter_row *first, struct string_list *out)
+static void note_obstacle(const struct profile *profile, const struct counter_table *table,
+			  const struct counter_row *first, struct string_list *out)
 {
 	enum { MOST_NAMES = 3 };
 	AUTO_BUFFER struct buffer names = { 0 };
@@ -41,8 +42,13 @@ static void note_obstacle(const struct profile *profile, const struct counter_ta
 		names.count = 0;
 		buffer_format(&names, "%zu events", count);
 	}
-	bool suggests_exact = recording_number(profile->rec, "exact_would_help") && text_equal(first->source, "pmu");
-	array_push(out, string_format("Not counted (%s): %s.%s", buffer_text(&names), first->obstacle, suggests_exact ? " --exact counts instructions and branches without them." : ""));
+	bool suggests_exact = recording_number(profile->rec, "exact_would_help") &&
+			      text_equal(first->source, "pmu");
+	array_push(out,
+		   string_format("Not counted (%s): %s.%s", buffer_text(&names), first->obstacle,
+				 suggests_exact
+					 ? " --exact counts instructions and branches without them."
+					 : ""));
 }
 
 static void add_notes(const struct profile *profile, struct string_list *out)
@@ -56,7 +62,10 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		any_scaled |= counter_is_scaled(row);
 	}
 	if (any_scaled)
-		array_push(out, string_copy("Values marked ~ are estimates: those events took turns on the CPU's counters, and are scaled up to the whole run. Fewer events (-e) avoid that."));
+		array_push(
+			out,
+			string_copy(
+				"Values marked ~ are estimates: those events took turns on the CPU's counters, and are scaled up to the whole run. Fewer events (-e) avoid that."));
 }
 
 const struct kind stat_kind = {

@@ -15,11 +15,15 @@ static void write_text(const struct findings *findings, struct output *out)
 {
 	struct terminal terminal = terminal_of(out->fd);
 	array_for_each (finding, findings) {
-		AUTO_FREE char *label = string_format("%-5s%s", finding->works ? "yes" : "NO", finding->title);
-		terminal_add_paragraph(&terminal, &out->pending, finding->works ? "" : terminal.warning, label, LABEL_WIDTH, finding->detail);
+		AUTO_FREE char *label =
+			string_format("%-5s%s", finding->works ? "yes" : "NO", finding->title);
+		terminal_add_paragraph(&terminal, &out->pending,
+				       finding->works ? "" : terminal.warning, label, LABEL_WIDTH,
+				       finding->detail);
 		// Never wrapped, so that it can be copied.
 		if (finding->remedy)
-			buffer_format(&out->pending, "%*s%s$ %s%s\n", LABEL_WIDTH, "", terminal.bold, finding->remedy, terminal.plain);
+			buffer_format(&out->pending, "%*s%s$ %s%s\n", LABEL_WIDTH, "",
+				      terminal.bold, finding->remedy, terminal.plain);
 	}
 }
 
@@ -27,7 +31,9 @@ static void write_json(const struct findings *findings, struct buffer *out)
 {
 	buffer_add_text(out, "{\"checks\": [");
 	array_for_each (finding, findings) {
-		buffer_format(out, "%s\n  {\"name\": \"%s\", \"works\": %s, \"detail\": ", finding == findings->items ? "" : ",", finding->key, finding->works ? "true" : "false");
+		buffer_format(out, "%s\n  {\"name\": \"%s\", \"works\": %s, \"detail\": ",
+			      finding == findings->items ? "" : ",", finding->key,
+			      finding->works ? "true" : "false");
 		text_add_json(out, finding->detail);
 		buffer_add_text(out, ", \"remedy\": ");
 		if (finding->remedy)

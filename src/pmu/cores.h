@@ -33,7 +33,7 @@ enum topdown_flavour {
 struct core {
 	const char *name;
 	enum isa isa;
-	uint64_t vendor;
+	uint32_t vendor;
 	uint64_t first_family, last_family, first_model, last_model;
 	uint64_t revisions_below;	 // or 0 for all
 	const struct core_event *events; // ends with a zeroed one; may be NULL

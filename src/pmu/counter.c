@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-const char no_pmu_obstacle[] = "this machine has no hardware counters, as is usual in a virtual one";
+const char no_pmu_obstacle[] =
+	"this machine has no hardware counters, as is usual in a virtual one";
 
 static bool is_forbidden(int os_code)
 {
@@ -26,7 +27,8 @@ int counter_open_code(const struct event_code *code, enum cpu_modes *modes, pid_
 const char *counter_obstacle(const struct machine *machine, const struct event_choice *choice,
 			     enum cpu_modes modes, int os_code)
 {
-	static const char needs_kernel[] = "only root may count that, until: sudo sysctl kernel.perf_event_paranoid=1";
+	static const char needs_kernel[] =
+		"only root may count that, until: sudo sysctl kernel.perf_event_paranoid=1";
 	if (choice->is_of_cores && !machine->pmu_count)
 		return no_pmu_obstacle;
 	if (os_code == EACCES && perf_event_setting("paranoid", 0) > 2)
@@ -39,7 +41,8 @@ const char *counter_obstacle(const struct machine *machine, const struct event_c
 		return "too many files are open; raise ulimit -n";
 	// Some counters cannot leave the kernel out.
 	if (os_code == EINVAL && modes == MODES_USER)
-		return choice->modes == MODES_USER ? "it cannot be limited to user mode here" : needs_kernel;
+		return choice->modes == MODES_USER ? "it cannot be limited to user mode here"
+						   : needs_kernel;
 	return "this CPU has no such event";
 }
 
@@ -63,13 +66,15 @@ const char *counter_open(const struct machine *machine, const struct event_choic
 	if (out->modes != MODES_USER || !choice->standard || !choice->standard->needs_kernel_mode)
 		return NULL;
 	counter_close(out);
-	return choice->modes == MODES_USER ? "it happens in the kernel, never in user mode" : counter_obstacle(machine, choice, MODES_ALL, EACCES);
+	return choice->modes == MODES_USER ? "it happens in the kernel, never in user mode"
+					   : counter_obstacle(machine, choice, MODES_ALL, EACCES);
 }
 
 struct reading reading_from(int fd)
 {
 	struct reading reading;
-	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? reading : (struct reading){ 0 };
+	return read(fd, &reading, sizeof(reading)) == sizeof(reading) ? reading
+								      : (struct reading){ 0 };
 }
 
 // Each kind of core sees the whole time, and runs for its own part of it. So time on another kind

@@ -26,7 +26,8 @@ void online_cpus(struct cpu_list *out)
 		array_push(out, cpu);
 }
 
-void set_event(struct perf_event_attr *attributes, const struct event_code *code, enum cpu_modes modes)
+void set_event(struct perf_event_attr *attributes, const struct event_code *code,
+	       enum cpu_modes modes)
 {
 	attributes->size = sizeof(*attributes);
 	attributes->type = code->type;
@@ -60,7 +61,8 @@ int perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu)
 
 int perf_event_open_in_group(struct perf_event_attr *attributes, pid_t tid, int cpu, int leader)
 {
-	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, leader,
+			    PERF_FLAG_FD_CLOEXEC);
 }
 
 long perf_event_setting(const char *name, long fallback)

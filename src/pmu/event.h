@@ -17,7 +17,8 @@ void cpu_list_parse(const char *text, struct cpu_list *out);
 void online_cpus(struct cpu_list *out);
 
 // Fills in what is counted, and leaves the rest.
-void set_event(struct perf_event_attr *attributes, const struct event_code *code, enum cpu_modes modes);
+void set_event(struct perf_event_attr *attributes, const struct event_code *code,
+	       enum cpu_modes modes);
 // A timer of CPU time that starts disabled, sees user mode only, and stamps with clock_now_ns().
 struct perf_event_attr cpu_clock_attributes(uint64_t period_ns);
 

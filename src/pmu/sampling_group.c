@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "pmu/counter.h"
 
-#define SNAPSHOT_EVENTS "cycles,instructions,llc_misses,llc_references,branch_misses,branches,page_faults"
+#define SNAPSHOT_EVENTS \
+	"cycles,instructions,llc_misses,llc_references,branch_misses,branches,page_faults"
 
 enum { DEFAULT_RATE = 1000, UNKNOWN_EVENT_PERIOD = 100003, TRIAL_PERIOD = 50021 };
 
@@ -31,12 +32,15 @@ static struct trial_result try_with(const struct planner *planner, const struct 
 		return (struct trial_result){ ENOENT };
 	struct trial_result all = { .ran = true, .interrupted = true };
 	for (size_t i = 0; i < MAX(machine->pmu_count, 1) && !all.os_code; i++) {
-		struct trial trial = { machine->pmu_count ? &machine->pmus[i] : NULL, .modes = planner->group->modes, .period = period };
+		struct trial trial = { machine->pmu_count ? &machine->pmus[i] : NULL,
+				       .modes = planner->group->modes, .period = period };
 		array_for_each (event, &planner->group->events)
 			trial.codes[trial.count++] = *event_code_on(event, i);
 		trial.codes[trial.count++] = *event_code_on(added, i);
 		struct trial_result one = planner->try(&trial);
-		all = (struct trial_result){ one.os_code, all.ran && one.ran, all.interrupted && one.interrupted, MAX(all.per_second, one.per_second) };
+		all = (struct trial_result){ one.os_code, all.ran && one.ran,
+					     all.interrupted && one.interrupted,
+					     MAX(all.per_second, one.per_second) };
 	}
 	return all;
 }
@@ -68,11 +72,13 @@ static const char *obstacle_to(const struct planner *planner, const struct event
 	struct trial_result result = try_with(planner, choice, 0);
 	if (!result.os_code && result.ran)
 		return NULL;
-	struct planner alone = { planner->machine, planner->try, &(struct sampling_group){ .modes = group->modes } };
+	struct planner alone = { planner->machine, planner->try,
+				 &(struct sampling_group){ .modes = group->modes } };
 	result = try_with(&alone, choice, 0);
 	if (result.os_code)
 		return counter_obstacle(planner->machine, choice, group->modes, result.os_code);
-	return result.ran ? "the CPU has no counter left for it" : "the kernel accepts it, but never runs it";
+	return result.ran ? "the CPU has no counter left for it"
+			  : "the kernel accepts it, but never runs it";
 }
 
 static const struct core *core_without_interrupts(const struct machine *machine)
@@ -84,11 +90,13 @@ static const struct core *core_without_interrupts(const struct machine *machine)
 }
 
 // Opening proves little, so an event that a busy loop causes must really interrupt it.
-static bool try_as_leader(struct planner *planner, const struct event_choice *choice, uint64_t period_at_default_rate, uint64_t rate)
+static bool try_as_leader(struct planner *planner, const struct event_choice *choice,
+			  uint64_t period_at_default_rate, uint64_t rate)
 {
 	struct sampling_group *group = planner->group;
 	bool follows_time = !period_at_default_rate;
-	bool is_certain = choice->is_of_cores && group->modes != MODES_KERNEL && (follows_time || event_is(choice, "instructions"));
+	bool is_certain = choice->is_of_cores && group->modes != MODES_KERNEL &&
+			  (follows_time || event_is(choice, "instructions"));
 	struct trial_result result = try_with(planner, choice, TRIAL_PERIOD);
 	if (result.os_code || !result.ran || (is_certain && !result.interrupted))
 		return false;
@@ -127,16 +135,23 @@ static bool try_core_leader(struct planner *planner, const struct core *core, ui
 		group->modes = modes;
 		return false;
 	}
-	array_push(&group->notes, string_format("The %s's cycle and instruction counters cannot interrupt, so %s takes the samples. Only user mode is sampled.", core->name, core->user_mode_leader));
+	array_push(
+		&group->notes,
+		string_format(
+			"The %s's cycle and instruction counters cannot interrupt, so %s takes the samples. Only user mode is sampled.",
+			core->name, core->user_mode_leader));
 	return true;
 }
 
-static struct error *choose_leader(struct planner *planner, const struct event_choice *wanted, bool is_required, uint64_t rate)
+static struct error *choose_leader(struct planner *planner, const struct event_choice *wanted,
+				   bool is_required, uint64_t rate)
 {
 	const char *obstacle = obstacle_to(planner, wanted);
 	if (obstacle && is_required)
-		return error_advise(error_new("cannot sample %s: %s", wanted->name, obstacle), "for the events that work here, see: sear list");
-	const struct core *quirky = wanted->is_of_cores ? core_without_interrupts(planner->machine) : NULL;
+		return error_advise(error_new("cannot sample %s: %s", wanted->name, obstacle),
+				    "for the events that work here, see: sear list");
+	const struct core *quirky =
+		wanted->is_of_cores ? core_without_interrupts(planner->machine) : NULL;
 	uint64_t period = wanted->standard ? wanted->standard->period : UNKNOWN_EVENT_PERIOD;
 	if (!obstacle && !quirky && try_as_leader(planner, wanted, period, rate))
 		return NULL;
@@ -145,7 +160,11 @@ static struct error *choose_leader(struct planner *planner, const struct event_c
 	if (!try_named_leader(planner, "cpu_clock", rate))
 		return error_new("the kernel refuses to sample, even by a timer");
 	if (!obstacle)
-		array_push(&planner->group->notes, string_format("The counter of %s cannot interrupt here, so a timer takes the samples, and the counters are read with each.", wanted->name));
+		array_push(
+			&planner->group->notes,
+			string_format(
+				"The counter of %s cannot interrupt here, so a timer takes the samples, and the counters are read with each.",
+				wanted->name));
 	return NULL;
 }
 
@@ -154,31 +173,41 @@ static struct error *choose_modes(struct planner *planner, const struct event_ch
 {
 	struct sampling_group *group = planner->group;
 	array_for_each (event, wanted) {
-		if (event->modes != MODES_ALL && group->modes != MODES_ALL && event->modes != group->modes)
-			return error_advise(error_new("one recording cannot sample both :u and :k events"), "leave out the endings, or record twice");
+		if (event->modes != MODES_ALL && group->modes != MODES_ALL &&
+		    event->modes != group->modes)
+			return error_advise(
+				error_new("one recording cannot sample both :u and :k events"),
+				"leave out the endings, or record twice");
 		if (event->modes != MODES_ALL) {
 			group->modes = event->modes;
 			*strrchr(event->name, ':') = '\0';
 		}
 	}
-	struct trial timer = { .codes = { { PERF_TYPE_SOFTWARE, { PERF_COUNT_SW_CPU_CLOCK } } }, .count = 1, .modes = group->modes };
+	struct trial timer = { .codes = { { PERF_TYPE_SOFTWARE, { PERF_COUNT_SW_CPU_CLOCK } } },
+			       .count = 1,
+			       .modes = group->modes };
 	int os_code = planner->try(&timer).os_code;
 	if (os_code && group->modes == MODES_ALL) {
 		timer.modes = group->modes = MODES_USER;
 		os_code = planner->try(&timer).os_code;
 	}
-	return os_code ? error_new("cannot sample: %s", counter_obstacle(planner->machine, &(struct event_choice){ 0 }, group->modes, os_code)) : NULL;
+	return os_code ? error_new("cannot sample: %s",
+				   counter_obstacle(planner->machine, &(struct event_choice){ 0 },
+						    group->modes, os_code))
+		       : NULL;
 }
 
 // One note for each run of events that share an obstacle.
 static void note_left_out(struct sampling_group *group, struct buffer *names, const char *obstacle)
 {
 	if (names->count)
-		array_push(&group->notes, string_format("Not counted (%s): %s.", buffer_text(names), obstacle));
+		array_push(&group->notes,
+			   string_format("Not counted (%s): %s.", buffer_text(names), obstacle));
 	names->count = 0;
 }
 
-static struct error *add_members(struct planner *planner, const struct event_choices *wanted, size_t required_count)
+static struct error *add_members(struct planner *planner, const struct event_choices *wanted,
+				 size_t required_count)
 {
 	AUTO_BUFFER struct buffer left_out = { 0 };
 	const char *shared_obstacle = NULL;
@@ -192,7 +221,9 @@ static struct error *add_members(struct planner *planner, const struct event_cho
 			continue;
 		}
 		if (i < required_count)
-			return error_advise(error_new("cannot sample %s: %s", event->name, obstacle), "for the events that work here, see: sear list");
+			return error_advise(
+				error_new("cannot sample %s: %s", event->name, obstacle),
+				"for the events that work here, see: sear list");
 		if (obstacle != shared_obstacle)
 			note_left_out(planner->group, &left_out, shared_obstacle);
 		shared_obstacle = obstacle;
@@ -209,7 +240,9 @@ struct error *sampling_group_choose(const struct machine *machine,
 	*out = (struct sampling_group){ 0 };
 	struct planner planner = { machine, try, out };
 	AUTO(event_choices_release) struct event_choices wanted = { 0 };
-	struct error *err = request->events ? events_choose(machine, request->events, &wanted) : NULL;
+	struct error *err = request->events || !request->snapshot
+				    ? events_choose(machine, request->events ?: "", &wanted)
+				    : NULL;
 	size_t required_count = wanted.count;
 	if (!err && request->snapshot)
 		err = events_choose(machine, SNAPSHOT_EVENTS, &wanted);
@@ -223,7 +256,10 @@ struct error *sampling_group_choose(const struct machine *machine,
 	if (err)
 		return err;
 	if (request->period && !text_equal(out->events.items[0].name, leader->name))
-		return error_advise(error_new("--period cannot be kept, since %s cannot take the samples here", leader->name), "use --rate");
+		return error_advise(
+			error_new("--period cannot be kept, since %s cannot take the samples here",
+				  leader->name),
+			"use --rate");
 	out->rate = request->rate;
 	if (request->period && out->follows_time)
 		out->rate = MAX(request->rate * out->period / request->period, 1);

@@ -37,7 +37,7 @@ struct sampling_group {
 	enum cpu_modes modes;
 	uint64_t period;
 	bool follows_time; // the leader is a clock, or counts cycles
-	uint64_t rate; // that the period then gives, roughly
+	uint64_t rate;	   // that the period then gives, roughly
 	struct string_list notes;
 };
 

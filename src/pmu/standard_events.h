@@ -13,10 +13,9 @@ struct arm_event {
 struct standard_event {
 	const char *name;
 	const char *alias; // another of perf's names for it, or NULL
-	uint32_t type;
-	uint64_t config;
+	uint32_t type, config;
 	const char *description;
-	uint64_t period; // between samples at the default rate; 0 if it keeps pace with time
+	uint64_t period;	// between samples at the default rate; 0 if it keeps pace with time
 	bool needs_kernel_mode; // it happens in the kernel, and reads 0 without that
 	struct arm_event on_arm[4]; // the best first
 };

@@ -18,7 +18,8 @@ static bool place_bits(const char *format, uint64_t value, struct event_code *co
 	array_for_each (bit, &bits) {
 		if (*bit > 63)
 			return false;
-		code->config[word] = (code->config[word] & ~(UINT64_C(1) << *bit)) | (value & 1) << *bit;
+		code->config[word] =
+			(code->config[word] & ~(UINT64_C(1) << *bit)) | (value & 1) << *bit;
 		value >>= 1;
 	}
 	return !value;
@@ -31,9 +32,10 @@ static bool apply_field(const struct machine *machine, const char *source, const
 	uint64_t value = value_text ? strtoull(value_text, &end, 0) : 1;
 	if (*end || end == value_text)
 		return false;
-	AUTO_FREE char *format = text_starts_with(field, "config")
-					 ? string_format("%s:0-63", field)
-					 : machine_source_file(machine, "%s/format/%s", source, field);
+	AUTO_FREE char *format =
+		text_starts_with(field, "config")
+			? string_format("%s:0-63", field)
+			: machine_source_file(machine, "%s/format/%s", source, field);
 	return format && place_bits(format, value, code);
 }
 
@@ -77,9 +79,11 @@ bool sysfs_event_encode(const struct machine *machine, const char *source, const
 	return apply_terms(machine, source, terms, true, out);
 }
 
-bool sysfs_event_is_listed(const struct machine *machine, const char *source, const char *name, struct event_code *out)
+bool sysfs_event_is_listed(const struct machine *machine, const char *source, const char *name,
+			   struct event_code *out)
 {
-	AUTO_FREE char *definition = strpbrk(name, "/.") ? NULL : definition_of(machine, source, name);
+	AUTO_FREE char *definition =
+		strpbrk(name, "/.") ? NULL : definition_of(machine, source, name);
 	return definition && sysfs_event_encode(machine, source, definition, out);
 }
 
@@ -113,7 +117,8 @@ void sysfs_events_visit(const struct machine *machine, event_name_visitor *visit
 				continue;
 			AUTO_FREE char *qualified = string_format("%s/%s/", *source, *name);
 			AUTO_FREE char *description = string_format("%s/%s/", *source, definition);
-			visit(context, is_core_source(machine, *source) ? *name : qualified, description);
+			visit(context, is_core_source(machine, *source) ? *name : qualified,
+			      description);
 		}
 	}
 }

@@ -9,7 +9,8 @@
 bool sysfs_event_encode(const struct machine *machine, const char *source, const char *terms,
 			struct event_code *out);
 // The same for a name alone.
-bool sysfs_event_is_listed(const struct machine *machine, const char *source, const char *name, struct event_code *out);
+bool sysfs_event_is_listed(const struct machine *machine, const char *source, const char *name,
+			   struct event_code *out);
 // What the kernel says to multiply that event's count by.
 double sysfs_event_scale(const struct machine *machine, const char *source, const char *name);
 // Visits the events of cores under their own names, and all others as SOURCE/NAME/.

@@ -21,7 +21,8 @@ static void divide_skylake(const struct topdown_plan *plan, const double *counts
 	slots[SLOTS_RETIRING] = counts[RETIRED];
 	slots[SLOTS_BAD_SPECULATION] = counts[ISSUED] - counts[RETIRED] + counts[RECOVERY_BUBBLES];
 	slots[SLOTS_FRONTEND] = counts[FETCH_BUBBLES];
-	slots[SLOTS_BACKEND] = counts[TOTAL] - counts[ISSUED] - counts[RECOVERY_BUBBLES] - counts[FETCH_BUBBLES];
+	slots[SLOTS_BACKEND] =
+		counts[TOTAL] - counts[ISSUED] - counts[RECOVERY_BUBBLES] - counts[FETCH_BUBBLES];
 }
 
 // The sibling's slots are the rest. Counting them would take the counter that the kernel's
@@ -33,7 +34,8 @@ static void divide_zen(const struct topdown_plan *plan, const double *counts, do
 	slots[SLOTS_BAD_SPECULATION] = counts[DISPATCHED] - counts[RETIRED];
 	slots[SLOTS_FRONTEND] = counts[FRONTEND];
 	slots[SLOTS_BACKEND] = counts[BACKEND];
-	slots[SLOTS_SIBLING] = plan->slots * counts[CYCLES] - counts[DISPATCHED] - counts[FRONTEND] - counts[BACKEND];
+	slots[SLOTS_SIBLING] = plan->slots * counts[CYCLES] - counts[DISPATCHED] -
+			       counts[FRONTEND] - counts[BACKEND];
 }
 
 static void divide_arm(const struct topdown_plan *plan, const double *counts, double *slots)
@@ -56,19 +58,27 @@ static const struct topdown_method listed_methods[] = {
 	// Intel's big cores since Ice Lake, whose small cores have no `slots`, and those before.
 	{ { "slots", FOUR_USES }, false, divide_directly },
 	{ { FOUR_USES }, false, divide_directly },
-	{ { "topdown-total-slots", "topdown-slots-issued", "topdown-slots-retired", "topdown-fetch-bubbles", "topdown-recovery-bubbles" }, false, divide_skylake },
-	{ { "cpu_cycles", "op_spec", "op_retired", "stall_slot", "stall_slot_frontend", "stall_slot_backend", "br_mis_pred" }, true, divide_arm },
+	{ { "topdown-total-slots", "topdown-slots-issued", "topdown-slots-retired",
+	    "topdown-fetch-bubbles", "topdown-recovery-bubbles" },
+	  false,
+	  divide_skylake },
+	{ { "cpu_cycles", "op_spec", "op_retired", "stall_slot", "stall_slot_frontend",
+	    "stall_slot_backend", "br_mis_pred" },
+	  true,
+	  divide_arm },
 };
 
-static const struct topdown_method zen_method = {
-	{ "config=0x76", "config=0x7aa", "config=0xc1", "config=0x1000001a0", "config=0x100001ea0" }, true, divide_zen
-};
+static const struct topdown_method zen_method = { { "config=0x76", "config=0x7aa", "config=0xc1",
+						    "config=0x1000001a0", "config=0x100001ea0" },
+						  true,
+						  divide_zen };
 
 static bool try_method(const struct machine *machine, const struct core_pmu *pmu,
 		       const struct topdown_method *method, struct topdown_plan *plan)
 {
 	plan->method = method;
-	for (plan->count = 0; plan->count < TOPDOWN_MAX_EVENTS && method->events[plan->count]; plan->count++) {
+	for (plan->count = 0; plan->count < TOPDOWN_MAX_EVENTS && method->events[plan->count];
+	     plan->count++) {
 		const char *name = method->events[plan->count];
 		if (!sysfs_event_encode(machine, pmu->name, name, &plan->codes[plan->count]))
 			return false;
@@ -81,7 +91,8 @@ bool topdown_choose(const struct machine *machine, const struct core_pmu *pmu,
 		    struct topdown_plan *out)
 {
 	AUTO_FREE char *listed = machine_source_file(machine, "%s/caps/slots", pmu->name);
-	*out = (struct topdown_plan){ .core = pmu->core, .slots = pmu->core->slots ?: strtoul(listed ?: "", NULL, 0) };
+	*out = (struct topdown_plan){ .core = pmu->core,
+				      .slots = pmu->core->slots ?: strtoul(listed ?: "", NULL, 0) };
 	if (pmu->core->topdown == TOPDOWN_ZEN)
 		return try_method(machine, pmu, &zen_method, out);
 	for (size_t i = 0; i < COUNT_OF(listed_methods); i++)

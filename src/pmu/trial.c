@@ -49,9 +49,11 @@ static struct trial_result exercise(const struct trial *trial, struct ring *lead
 	keep_busy();
 	struct reading later = reading_from(leader->fd);
 	if (later.running_ns > reading.running_ns)
-		reading = (struct reading){ later.value - reading.value, 0, later.running_ns - reading.running_ns };
+		reading = (struct reading){ later.value - reading.value, 0,
+					    later.running_ns - reading.running_ns };
 	if (result.ran)
-		result.per_second = (uint64_t)(1e9 * (double)reading.value / (double)reading.running_ns);
+		result.per_second =
+			(uint64_t)(1e9 * (double)reading.value / (double)reading.running_ns);
 	return result;
 }
 
@@ -62,8 +64,9 @@ struct trial_result trial_run(const struct trial *trial)
 	size_t opened = 0;
 	for (; opened < trial->count; opened++) {
 		struct perf_event_attr attributes = { 0 };
-	set_event(&attributes, &trial->codes[opened], trial->modes);
-		attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		set_event(&attributes, &trial->codes[opened], trial->modes);
+		attributes.read_format =
+			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attributes.disabled = !opened;
 		attributes.sample_period = opened ? 0 : trial->period;
 		fds[opened] = perf_event_open_in_group(&attributes, 0, -1, fds[0]);
@@ -74,7 +77,8 @@ struct trial_result trial_run(const struct trial *trial)
 	}
 	struct ring leader = { .fd = fds[0] };
 	cpu_set_t allowed;
-	bool must_move = trial->pmu && trial->pmu->cpus.count && sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+	bool must_move = trial->pmu && trial->pmu->cpus.count &&
+			 sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
 	if (!result.os_code && must_move && !move_to(trial->pmu, &allowed))
 		result.ran = result.interrupted = true;
 	else if (!result.os_code && opened)

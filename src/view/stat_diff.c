@@ -15,7 +15,7 @@ static bool is_real(const struct counter_change *change)
 
 static bool has_percent(const struct counter_change *change)
 {
-	return change->is_comparable && change->rows[OLD]->value > 0;
+	return change->is_comparable && change->rows[OLD] && change->rows[OLD]->value > 0;
 }
 
 static double percent_of_old(const struct counter_change *change, double amount)

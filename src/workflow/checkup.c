@@ -135,10 +135,9 @@ static struct finding check_snapshots(const struct machine *machine)
 		return fails("per-function IPC and miss rates need hardware counters", NULL);
 	AUTO(sampling_group_release) struct sampling_group group;
 	AUTO(error_drop)
-	struct error *err =
-		sampling_group_choose(machine,
-				      &(struct sampling_request){ .snapshot = true, .rate = 1000 },
-				      trial_run, &group);
+	struct error *err = sampling_group_choose(
+		machine, &(struct sampling_request){ .snapshot = true, .rate = 1000 }, trial_run,
+		&group);
 	if (err)
 		return fails(err->message, NULL);
 	struct buffer text = { 0 };

@@ -9,7 +9,9 @@
 #include "workflow/count.h"
 
 #define SOFTWARE_EVENTS "cpu_clock,cpu_migrations,page_faults,context_switches"
-#define USUAL_EVENTS "cycles,instructions,llc_references,llc_misses,branches,branch_misses," "stalled_cycles_backend,stalled_cycles_frontend," SOFTWARE_EVENTS
+#define USUAL_EVENTS                                                            \
+	"cycles,instructions,llc_references,llc_misses,branches,branch_misses," \
+	"stalled_cycles_backend,stalled_cycles_frontend," SOFTWARE_EVENTS
 // Fewer, so that they take less time from the slots.
 #define TOPDOWN_EVENTS "cycles,instructions," SOFTWARE_EVENTS
 
@@ -22,22 +24,28 @@ static void rewind_input(struct recording *rec, off_t start)
 	if (start >= 0)
 		lseek(STDIN_FILENO, start, SEEK_SET);
 	else if (fstat(STDIN_FILENO, &info) == 0 && S_ISFIFO(info.st_mode))
-		recording_add_note(rec, "Standard input is a pipe, so later runs did not get what the first one read from it.");
+		recording_add_note(
+			rec,
+			"Standard input is a pipe, so later runs did not get what the first one read from it.");
 }
 
 static bool must_end(const struct recording *rec)
 {
-	return child_saw_request_to_end() || child_saw_interrupt() || recording_number(rec, "exit_signal");
+	return child_saw_request_to_end() || child_saw_interrupt() ||
+	       recording_number(rec, "exit_signal");
 }
 
-static struct error *repeat(const struct stat_settings *settings, const struct totals_request *request, off_t input_start, struct collector_run *run, struct counter_totals *totals)
+static struct error *repeat(const struct stat_settings *settings,
+			    const struct totals_request *request, off_t input_start,
+			    struct collector_run *run, struct counter_totals *totals)
 {
 	int first_status = 0;
 	for (uint32_t number = 0; number < settings->runs; number++) {
 		if (number)
 			rewind_input(run->rec, input_start);
 		size_t count_before = totals->count;
-		struct error *err = totals_of_run(request, run->launch, number, run->rec, totals, &run->status);
+		struct error *err =
+			totals_of_run(request, run->launch, number, run->rec, totals, &run->status);
 		if (err)
 			return err;
 		first_status = number ? first_status : run->status;
@@ -48,20 +56,25 @@ static struct error *repeat(const struct stat_settings *settings, const struct t
 			totals->count = count_before;
 			recording_set_number(run->rec, "runs", number);
 		}
-		recording_add_note(run->rec, "Repeating ended at run %u of %" PRIu64 ", which had status %d%s.", number + 1, settings->runs, run->status, number ? " and is left out" : "");
+		recording_add_note(
+			run->rec,
+			"Repeating ended at run %u of %" PRIu64 ", which had status %d%s.",
+			number + 1, settings->runs, run->status, number ? " and is left out" : "");
 		break;
 	}
 	return NULL;
 }
 
-static void replace_totals(struct recording *rec, struct counter_totals *totals, const char *name, uint64_t count)
+static void replace_totals(struct recording *rec, struct counter_totals *totals, const char *name,
+			   uint64_t count)
 {
 	array_for_each (total, totals) {
 		if (!text_equal(recording_text(rec, total->name), name))
 			continue;
 		total->source = recording_intern(rec, "translator");
 		// It was one run, and has no spread.
-		total->reading = (struct reading){ total->run ? 0 : count, !total->run, !total->run };
+		total->reading =
+			(struct reading){ total->run ? 0 : count, !total->run, !total->run };
 	}
 	AUTO_FREE char *description = string_format("Exact count of %s in user mode", name);
 	totals_set_fact(rec, "description", name, description);
@@ -85,13 +98,19 @@ static struct error *count_exactly(struct collector_run *run, struct counter_tot
 		return error_new("it ended with status %d, not %d", exact.status, run->status);
 	replace_totals(run->rec, totals, "instructions", profile->total);
 	if (recording_fact(file->rec, "branches"))
-		replace_totals(run->rec, totals, "branches", recording_number(file->rec, "branches"));
+		replace_totals(run->rec, totals, "branches",
+			       recording_number(file->rec, "branches"));
 	return NULL;
 }
 
-static struct error *choose_events(const struct stat_settings *settings, const struct machine *machine, struct event_choices *out)
+static struct error *choose_events(const struct stat_settings *settings,
+				   const struct machine *machine, struct event_choices *out)
 {
-	struct error *err = events_choose(machine, settings->events ?: settings->topdown ? TOPDOWN_EVENTS : USUAL_EVENTS, out);
+	struct error *err = events_choose(machine,
+					  settings->events
+						  ?: settings->topdown ? TOPDOWN_EVENTS
+								       : USUAL_EVENTS,
+					  out);
 	for (size_t i = 0; !err && settings->exact && i < COUNT_OF(exact_names); i++) {
 		bool is_there = false;
 		array_for_each (event, out)
@@ -106,7 +125,9 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 {
 	const struct stat_settings *settings = options;
 	if (settings->exact && default_engine() != ENGINE_TRANSLATOR)
-		return error_advise(error_new("--exact needs the translator, which runs on x86-64 only"), "use: sear count");
+		return error_advise(
+			error_new("--exact needs the translator, which runs on x86-64 only"),
+			"use: sear count");
 	AUTO(machine_release) struct machine machine;
 	AUTO(event_choices_release) struct event_choices events = { 0 };
 	AUTO_ARRAY struct counter_totals totals = { 0 };
@@ -122,7 +143,9 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 		rewind_input(run->rec, input_start);
 		AUTO(error_drop) struct error *failure = count_exactly(run, &totals);
 		if (failure)
-			recording_add_note(run->rec, "The run under the translator is not used: %s.", failure->message);
+			recording_add_note(run->rec,
+					   "The run under the translator is not used: %s.",
+					   failure->message);
 	} else if (!machine.pmu_count && default_engine() == ENGINE_TRANSLATOR) {
 		recording_set_number(run->rec, "exact_would_help", true);
 	}

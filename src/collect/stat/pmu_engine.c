@@ -20,27 +20,35 @@ static struct error *open_instructions(pid_t pid, struct counter *out)
 		if (!obstacle)
 			return NULL;
 	}
-	return error_advise(error_new("--engine pmu cannot count: %s", obstacle), "for what works here, see: sear doctor");
+	return error_advise(error_new("--engine pmu cannot count: %s", obstacle),
+			    "for what works here, see: sear doctor");
 }
 
 // The counter does not say where instructions ran, so one made-up function holds them all.
-static struct error *write_total(struct recording *rec, const struct child *child, uint64_t total, struct output *out)
+static struct error *write_total(struct recording *rec, const struct child *child, uint64_t total,
+				 struct output *out)
 {
 	text_id name = recording_intern(rec, path_base_name(child->command[0]));
 	text_id everything = recording_intern(rec, "[all code]");
-	uint32_t process = array_push(&rec->processes, (struct process){ child->pid, .name = name });
+	uint32_t process =
+		array_push(&rec->processes, (struct process){ child->pid, .name = name });
 	uint32_t thread = array_push(&rec->threads, (struct thread){ child->pid, process, name });
 	uint32_t function = array_push(&rec->functions, (struct function){ .name = everything });
 	uint32_t location = array_push(&rec->locations, (struct location){ 0 });
 	array_extend(&rec->location_frames, (size_t)location + 1);
 	rec->location_frames.items[location] = array_push(&rec->frames, (struct frame){ function });
-	uint32_t stack = array_push(&rec->stacks, (struct stack_node){ STACK_CUT_NO_CALLERS, location });
+	uint32_t stack =
+		array_push(&rec->stacks, (struct stack_node){ STACK_CUT_NO_CALLERS, location });
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
-	writer_add_event(writer, STREAM_INSTRUCTIONS, (uint64_t[]){ [INSN_THREAD] = thread, [INSN_STACK] = stack, [INSN_FIRST_METRIC] = total });
+	writer_add_event(writer, STREAM_INSTRUCTIONS,
+			 (uint64_t[]){ [INSN_THREAD] = thread,
+				       [INSN_STACK] = stack,
+				       [INSN_FIRST_METRIC] = total });
 	return writer_finish(writer);
 }
 
-struct error *pmu_count_program(const struct launch *launch, struct recording *rec, struct output *out, int *status)
+struct error *pmu_count_program(const struct launch *launch, struct recording *rec,
+				struct output *out, int *status)
 {
 	*status = STATUS_OWN_FAILURE;
 	AUTO(child_drop) struct child *child = NULL;
@@ -55,7 +63,8 @@ struct error *pmu_count_program(const struct launch *launch, struct recording *r
 	child_wait(child);
 	struct reading reading = counter_read(&counter);
 	if (!err && !reading.running_ns)
-		return error_advise(error_new("the instructions counter never ran"), "end other programs that use the counters");
+		return error_advise(error_new("the instructions counter never ran"),
+				    "end other programs that use the counters");
 	*status = child->status;
 	if (err)
 		return err;
@@ -67,10 +76,14 @@ struct error *pmu_count_program(const struct launch *launch, struct recording *r
 	recording_set_number(rec, "wall_ns", clock_now_ns() - start_ns);
 	recording_set_number(rec, "exit_status", child->status);
 	recording_set_number(rec, "exit_signal", child->signal);
-	recording_add_note(rec, "This count is not exact: it is the CPU's own counter%s, which varies from run to run and knows no functions. For those, use sear record -s snapshot.",
-			   counter.modes == MODES_ALL ? " with the kernel's instructions included" : "");
+	recording_add_note(
+		rec,
+		"This count is not exact: it is the CPU's own counter%s, which varies from run to run and knows no functions. For those, use sear record -s snapshot.",
+		counter.modes == MODES_ALL ? " with the kernel's instructions included" : "");
 	double scaling = (double)reading.enabled_ns / (double)reading.running_ns;
 	if (reading.running_ns < reading.enabled_ns)
-		recording_add_note(rec, "The counter was shared with others, and its count is scaled by %.2f.", scaling);
+		recording_add_note(
+			rec, "The counter was shared with others, and its count is scaled by %.2f.",
+			scaling);
 	return write_total(rec, child, (uint64_t)((double)reading.value * scaling), out);
 }

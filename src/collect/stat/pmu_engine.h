@@ -6,4 +6,5 @@
 #include "recording/recording.h"
 
 // Writes a recording of the kind `count`, and sets *status to what sear should exit with.
-struct error *pmu_count_program(const struct launch *launch, struct recording *rec, struct output *out, int *status);
+struct error *pmu_count_program(const struct launch *launch, struct recording *rec,
+				struct output *out, int *status);

@@ -8,11 +8,13 @@ static struct error *refusal(const char *reason)
 			    "leave it out; stalled cycles and miss rates tell part of the story");
 }
 
-struct error *slot_counters_open(const struct machine *machine, pid_t pid, struct slot_counters *out)
+struct error *slot_counters_open(const struct machine *machine, pid_t pid,
+				 struct slot_counters *out)
 {
 	*out = (struct slot_counters){ 0 };
 	if (!machine->pmu_count)
-		return error_advise(error_new("--topdown cannot work: %s", no_pmu_obstacle), "leave it out");
+		return error_advise(error_new("--topdown cannot work: %s", no_pmu_obstacle),
+				    "leave it out");
 	size_t covered = 0;
 	for (size_t i = 0; i < machine->pmu_count; i++) {
 		struct topdown_plan *plan = &out->plans[i];
@@ -20,16 +22,20 @@ struct error *slot_counters_open(const struct machine *machine, pid_t pid, struc
 			continue;
 		enum cpu_modes modes = MODES_ALL;
 		for (size_t event = 0; event < plan->count; event++) {
-			int fd = counter_open_code(&plan->codes[event], &modes, pid, event ? out->fds[i][0] : -1);
+			int fd = counter_open_code(&plan->codes[event], &modes, pid,
+						   event ? out->fds[i][0] : -1);
 			if (fd < 0)
-				return refusal(counter_obstacle(machine, &(struct event_choice){ 0 }, errno == EACCES ? MODES_ALL : modes, errno));
+				return refusal(counter_obstacle(
+					machine, &(struct event_choice){ 0 },
+					errno == EACCES ? MODES_ALL : modes, errno));
 			out->fds[i][out->open_counts[i]++] = fd;
 		}
 		out->has_sibling |= plan->core->topdown == TOPDOWN_ZEN;
 		covered++;
 	}
 	out->covers_all_cores = covered == machine->pmu_count;
-	return covered ? NULL : refusal("this CPU does not count its issue slots, as Intel's cores, AMD's since Zen 4 and Arm's since Neoverse V1 do");
+	return covered ? NULL
+		       : refusal("this CPU does not count its issue slots, as Intel's cores, AMD's since Zen 4 and Arm's since Neoverse V1 do");
 }
 
 void slot_counters_read(const struct slot_counters *counters, struct reading out[SLOT_USE_COUNT])

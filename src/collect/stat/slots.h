@@ -12,6 +12,7 @@ struct slot_counters {
 };
 
 // They count from the next exec of `pid`. Close them either way.
-struct error *slot_counters_open(const struct machine *machine, pid_t pid, struct slot_counters *out);
+struct error *slot_counters_open(const struct machine *machine, pid_t pid,
+				 struct slot_counters *out);
 void slot_counters_read(const struct slot_counters *counters, struct reading out[SLOT_USE_COUNT]);
 void slot_counters_close(struct slot_counters *counters);

@@ -26,10 +26,12 @@ struct totals_request {
 // One run, whose totals are appended and whose facts replace those of earlier runs. Sets *status
 // to what sear should exit with.
 struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
-			    uint32_t run_number, struct recording *rec, struct counter_totals *out, int *status);
+			    uint32_t run_number, struct recording *rec, struct counter_totals *out,
+			    int *status);
 
 // Sets the fact KIND.NAME, such as the description of a counter.
 void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text);
 
 // Writes a whole recording of the kind `stat`.
-struct error *totals_write(struct recording *rec, const struct counter_totals *totals, struct output *out);
+struct error *totals_write(struct recording *rec, const struct counter_totals *totals,
+			   struct output *out);
