@@ -17,7 +17,7 @@ enum {
 	// A ring must hold this many samples, and those of this long, for the reader to keep up.
 	RING_SAMPLES = 15,
 	RING_MILLISECONDS = 12,
-	BURST_RATE = 8000, // to be ready for, from an event that does not keep pace with time
+	BURST_RATE = 8000,    // to be ready for, from an event that does not keep pace with time
 	FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, of Linux 6.0
 };
 
@@ -71,13 +71,16 @@ static void close_rings(struct events *events)
 	events->sample_rings.count = events->task_rings.count = 0;
 }
 
-// Opens the group on one CPU, with a leader like `sampling`. Returns the leader's descriptor, which is
-// the caller's, or -1 and sets errno.
-static int open_group(struct events *events, const struct perf_event_attr *sampling, pid_t tid, int cpu)
+// Opens the group on one CPU, with a leader like `sampling`. Returns the leader's descriptor, which
+// is the caller's, or -1 and sets errno.
+static int open_group(struct events *events, const struct perf_event_attr *sampling, pid_t tid,
+		      int cpu)
 {
 	const struct sampling_group *group = events->group;
 	size_t pmu = machine_pmu_of_cpu(events->machine, cpu);
-	struct perf_event_attr member = { .inherit = sampling->inherit, .use_clockid = 1, .clockid = sampling->clockid };
+	struct perf_event_attr member = { .inherit = sampling->inherit,
+					  .use_clockid = 1,
+					  .clockid = sampling->clockid };
 	int leader = -1;
 	array_for_each (event, &group->events) {
 		struct perf_event_attr attributes = leader < 0 ? *sampling : member;
@@ -99,12 +102,14 @@ static int open_group(struct events *events, const struct perf_event_attr *sampl
 }
 
 // Returns 0 or an errno, and says whether it was the mapping that failed.
-static int open_rings(struct events *events, struct ring_list *rings, struct perf_event_attr attributes, pid_t pid,
-		      size_t size, bool *mapping_failed)
+static int open_rings(struct events *events, struct ring_list *rings,
+		      struct perf_event_attr attributes, pid_t pid, size_t size,
+		      bool *mapping_failed)
 {
 	bool is_group = events->group && rings == &events->sample_rings;
 	array_for_each (cpu, &events->cpus) {
-		struct ring ring = { .fd = is_group ? open_group(events, &attributes, pid, *cpu) : perf_event_open(&attributes, pid, *cpu) };
+		struct ring ring = { .fd = is_group ? open_group(events, &attributes, pid, *cpu)
+						    : perf_event_open(&attributes, pid, *cpu) };
 		if (ring.fd < 0)
 			return errno;
 		int os_code = ring_map(&ring, size);
@@ -122,7 +127,9 @@ static uint32_t window_for(const struct events *events, size_t ring_size, uint64
 {
 	// The header, ids, time, and four words that count or describe what follows.
 	size_t other_words = 8 + events->arch->register_count + 2 * events->value_count;
-	uint64_t largest = MIN(UINT16_MAX / sizeof(uint64_t) - other_words, MAX_WINDOW / sizeof(uint64_t)) * sizeof(uint64_t);
+	uint64_t largest =
+		MIN(UINT16_MAX / sizeof(uint64_t) - other_words, MAX_WINDOW / sizeof(uint64_t)) *
+		sizeof(uint64_t);
 	if (events->group && !events->group->follows_time)
 		rate = MAX(rate, (uint64_t)BURST_RATE);
 	uint64_t samples = MAX(rate * RING_MILLISECONDS / 1000, (uint64_t)RING_SAMPLES);
@@ -170,8 +177,9 @@ static int open_clock(pid_t pid)
 	return perf_event_open(&attributes, pid, -1);
 }
 
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, const struct machine *machine,
-			  const struct sampling_group *group, struct events **out)
+struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate,
+			  const struct machine *machine, const struct sampling_group *group,
+			  struct events **out)
 {
 	long limit = perf_event_setting("max_sample_rate", 100000);
 	if (rate > (uint64_t)limit)
@@ -180,14 +188,16 @@ struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, con
 				  rate, limit),
 			"choose a lower --rate, or raise kernel.perf_event_max_sample_rate");
 	AUTO(events_drop) struct events *events = NEW(struct events);
-	*events = (struct events){ .arch = arch,
-				   .machine = machine,
-				   .group = group,
-				   .clock_fd = group ? open_clock(pid) : -1,
-				   .value_count = group && group->events.count > 1 ? group->events.count : 0,
-				   .period_ns = sampling_period_ns(rate),
-				   .with_kernel = !group || group->modes != MODES_USER,
-				   .counts_loss = true };
+	*events =
+		(struct events){ .arch = arch,
+				 .machine = machine,
+				 .group = group,
+				 .clock_fd = group ? open_clock(pid) : -1,
+				 .value_count =
+					 group && group->events.count > 1 ? group->events.count : 0,
+				 .period_ns = sampling_period_ns(rate),
+				 .with_kernel = !group || group->modes != MODES_USER,
+				 .counts_loss = true };
 	online_cpus(&events->cpus);
 	size_t ring_size = MAX_RING_SIZE;
 	while (ring_size > 1 << 20 && ring_size * events->cpus.count > ALL_RINGS_SIZE)
@@ -197,10 +207,12 @@ struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, con
 		events->window = window_for(events, ring_size, rate);
 		size_t task_ring_size = MAX(ring_size / 16, (size_t)MIN_RING_SIZE);
 		bool mapping_failed = false;
-		int os_code =
-			open_rings(events, &events->sample_rings, sample_attributes(events, ring_size), pid, ring_size, &mapping_failed);
+		int os_code = open_rings(events, &events->sample_rings,
+					 sample_attributes(events, ring_size), pid, ring_size,
+					 &mapping_failed);
 		if (!os_code)
-			os_code = open_rings(events, &events->task_rings, task_attributes(events), pid, task_ring_size, &mapping_failed);
+			os_code = open_rings(events, &events->task_rings, task_attributes(events),
+					     pid, task_ring_size, &mapping_failed);
 		if (!os_code)
 			break;
 		if (mapping_failed && ring_size > MIN_RING_SIZE)
@@ -240,8 +252,11 @@ void events_thread_began(struct events *events, pid_t tid)
 	for (size_t i = 0; i < events->cpus.count; i++) {
 		int leader = open_group(events, &attributes, tid, events->cpus.items[i]);
 		if (leader >= 0)
-			array_push(&events->group_events, (struct group_event){ tid, leader, true });
-		if (leader < 0 || ioctl(leader, PERF_EVENT_IOC_SET_OUTPUT, events->sample_rings.items[i].fd) != 0 ||
+			array_push(&events->group_events,
+				   (struct group_event){ tid, leader, true });
+		if (leader < 0 ||
+		    ioctl(leader, PERF_EVENT_IOC_SET_OUTPUT, events->sample_rings.items[i].fd) !=
+			    0 ||
 		    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) != 0) {
 			events->threads_missed++;
 			return;
@@ -294,7 +309,8 @@ struct event_totals events_totals(const struct events *events)
 		add_tally(events, ring->fd, false, &tasks);
 	if (events->group)
 		add_tally(events, events->clock_fd, false, &clock);
-	return (struct event_totals){ events->group ? clock.value : samples.value, samples.lost, tasks.lost };
+	return (struct event_totals){ events->group ? clock.value : samples.value, samples.lost,
+				      tasks.lost };
 }
 
 void events_free(struct events *events)

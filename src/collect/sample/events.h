@@ -39,8 +39,9 @@ struct events {
 };
 
 // They start at the next exec of `pid`. `machine` and `group` are borrowed, or both NULL.
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate, const struct machine *machine,
-			  const struct sampling_group *group, struct events **out);
+struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate,
+			  const struct machine *machine, const struct sampling_group *group,
+			  struct events **out);
 // Call these for every thread and process but the first.
 void events_thread_began(struct events *events, pid_t tid);
 void events_thread_ended(struct events *events, pid_t tid);

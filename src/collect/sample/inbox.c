@@ -47,7 +47,8 @@ static size_t read_rings(struct inbox *inbox, const struct ring_list *rings)
 {
 	struct events *events = inbox->events;
 	struct record_layout layout = { events->arch, events->with_kernel,
-					rings == &events->task_rings, events->value_count, events->counts_loss };
+					rings == &events->task_rings, events->value_count,
+					events->counts_loss };
 	size_t bytes = 0;
 	array_for_each (ring, rings) {
 		struct perf_event_header header;
