@@ -1,0 +1,302 @@
+// Calls spin() in the way that its argument names. spin(N) runs 2N + 1 instructions.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "../../../include/sear.h"
+
+#define KEPT __attribute__((noinline, used, visibility("default")))
+#define FUNCTION(name, code) \
+	__asm__(".text\n.globl " name "\n.type " name ", @function\n" name ":\n" code "\n.size " name ", . - " name)
+
+void spin(long rounds);
+void ping(long turns);
+FUNCTION("spin", "1: dec %rdi; jnz 1b; ret");
+FUNCTION("ping", "dec %rdi; jnz pong; ret");
+FUNCTION("pong", "lea ping(%rip), %rax; jmp *%rax");
+// Ten instructions for each call with N of 2 or more, and three for the others.
+long tree(long n);
+FUNCTION("tree", "cmp $2, %rdi; jb 1f; push %rdi; dec %rdi; call tree; pop %rdi; sub $2, %rdi; call tree; nop; 1: ret");
+
+static char **arguments;
+static volatile int signals_seen, sink;
+
+static void *spin_in_thread(void *rounds)
+{
+	spin((long)rounds);
+	return NULL;
+}
+
+static void threads(void)
+{
+	for (int round = 0; round < 10; round++) {
+		pthread_t ids[8];
+		for (int i = 0; i < 8; i++)
+			pthread_create(&ids[i], NULL, spin_in_thread, (void *)100000);
+		for (int i = 0; i < 8; i++)
+			pthread_join(ids[i], NULL);
+	}
+}
+
+static void once(void)
+{
+	spin(1000);
+}
+
+KEPT static void forks(void)
+{
+	spin(1000);
+	for (int i = 0; i < 3; i++)
+		if (fork() > 0)
+			wait(NULL);
+	spin(1000);
+}
+
+static void spawns(void)
+{
+	char *words[] = { "/proc/self/exe", "once", NULL };
+	pid_t pid;
+	if (posix_spawn(&pid, "/no/such/program", NULL, NULL, words, NULL) == 0 || posix_spawn(&pid, words[0], NULL, NULL, words, NULL) != 0)
+		abort();
+	wait(NULL);
+	if (vfork() == 0) { // NOLINT(clang-analyzer-security.*): it is under test
+		execv(words[0], words);
+		_exit(1);
+	}
+	wait(NULL);
+	spin(1000);
+}
+
+static void *exec_in_thread(void *unused)
+{
+	spin(1000);
+	execl(arguments[0], arguments[0], "once", NULL);
+	return unused;
+}
+
+static void execs(void)
+{
+	pthread_t id;
+	spin(1000);
+	pthread_create(&id, NULL, exec_in_thread, NULL);
+	pause();
+}
+
+KEPT static void on_signal(int number)
+{
+	signals_seen += number == SIGALRM;
+	spin(10);
+	__asm__ volatile("xorps %%xmm0, %%xmm0" ::: "xmm0");
+}
+
+static void storm(void)
+{
+	static char stack[1 << 16];
+	sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 300 }, { 0, 300 } }, NULL);
+	static char bytes[1 << 16];
+	int rounds = 0;
+	for (; signals_seen < 500; rounds++) {
+		volatile double sum = 0;
+		for (int i = 0; i < 1000; i++)
+			sum += 0.5;
+		char *at = bytes;
+		size_t size = sizeof(bytes);
+		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+		tree(15);
+		ping(100);
+		if (sum != 500)
+			abort();
+	}
+	signal(SIGALRM, SIG_IGN);
+	printf("%d %d\n", rounds, signals_seen);
+}
+
+// A read that is interrupted once and started again, then a wait with another mask.
+static int pipe_ends[2];
+
+static void fill_pipe(int number)
+{
+	sink = (int)write(pipe_ends[1], &number, 1);
+	spin(1000);
+}
+
+static void interrupted(void)
+{
+	sigset_t alarm_only;
+	sigset_t none;
+	char byte;
+	sigemptyset(&none);
+	sigemptyset(&alarm_only);
+	sigaddset(&alarm_only, SIGALRM);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fill_pipe, .sa_flags = SA_RESTART }, NULL);
+	if (pipe(pipe_ends) != 0 || ualarm(20000, 0) != 0 || read(pipe_ends[0], &byte, 1) != 1)
+		abort();
+	sigprocmask(SIG_BLOCK, &alarm_only, NULL);
+	raise(SIGALRM);
+	sigsuspend(&none);
+	sigprocmask(SIG_BLOCK, NULL, &none);
+	if (!sigismember(&none, SIGALRM))
+		abort();
+}
+
+static void killed(void)
+{
+	spin(1000);
+	raise(SIGKILL);
+}
+
+static sigjmp_buf escape;
+
+KEPT static void descend(int depth)
+{
+	if (depth)
+		descend(depth - 1);
+	else
+		siglongjmp(escape, 1);
+	sink++;
+}
+
+KEPT static void jumps(void)
+{
+	if (!sigsetjmp(escape, 1))
+		descend(5);
+	spin(1000);
+}
+
+static void leave_handler(int number)
+{
+	siglongjmp(escape, number);
+}
+
+KEPT static void overflow(int depth)
+{
+	if (depth >= 0)
+		overflow(depth + 1);
+	sink++;
+}
+
+KEPT static void overflows(void)
+{
+	static char stack[1 << 16];
+	sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = leave_handler, .sa_flags = SA_ONSTACK }, NULL);
+	if (!sigsetjmp(escape, 1))
+		overflow(0);
+	spin(1000);
+}
+
+static ucontext_t resumer, coroutine;
+
+KEPT static void in_coroutine(void)
+{
+	for (int i = 0; i < 3; i++) {
+		spin(100);
+		swapcontext(&coroutine, &resumer);
+	}
+}
+
+KEPT static void switches(void)
+{
+	char stack[1 << 16];
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
+	coroutine.uc_link = &resumer;
+	makecontext(&coroutine, in_coroutine, 0);
+	for (int i = 0; i < 4; i++) {
+		swapcontext(&resumer, &coroutine);
+		spin(1000);
+	}
+}
+
+KEPT static void recursion(void)
+{
+	tree(20);
+	ping(1000);
+}
+
+// Each library takes the place of the one before.
+static void libraries(void)
+{
+	for (char **path = arguments + 2; *path; path++) {
+		void *library = dlopen(*path, RTLD_NOW);
+		int (*answer)(void) = (int (*)(void))dlsym(library, "answer");
+		printf("%d %p\n", answer(), (void *)answer);
+		dlclose(library);
+	}
+}
+
+KEPT static void inner(void)
+{
+	spin(100);
+}
+
+KEPT static void regions(void)
+{
+	spin(5);
+	for (int i = 0; i < 2; i++)
+		inner();
+	SEAR_REGION_BEGIN("outer part");
+	__asm__ volatile("nop");
+	SEAR_REGION_BEGIN("loop");
+	__asm__ volatile("mov $7, %%edi; call spin" ::: "rdi", "cc");
+	SEAR_REGION_END("loop");
+	SEAR_REGION_END("outer part");
+}
+
+// Every path through these is a context of its own: 2^18 of them.
+static void left(int depth);
+KEPT static void right(int depth)
+{
+	if (depth) {
+		left(depth - 1);
+		right(depth - 1);
+	}
+	sink++;
+}
+
+KEPT static void left(int depth)
+{
+	if (depth) {
+		left(depth - 1);
+		right(depth - 1);
+	}
+	sink--;
+}
+
+KEPT static void contexts(void)
+{
+	left(17);
+	spin(1000000);
+}
+
+static void lingers(void)
+{
+	if (fork() == 0)
+		sleep(2);
+}
+
+int main(int count, char **words)
+{
+#define WAY(name) { #name, name }
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} ways[] = { WAY(once), WAY(threads), WAY(forks), WAY(spawns), WAY(execs), WAY(storm), WAY(interrupted), WAY(killed), WAY(jumps),
+		     WAY(overflows), WAY(switches), WAY(recursion), WAY(libraries), WAY(regions), WAY(contexts), WAY(lingers) };
+	arguments = words;
+	for (size_t i = 0; count > 1 && i < sizeof(ways) / sizeof(ways[0]); i++)
+		if (strcmp(words[1], ways[i].name) == 0)
+			ways[i].run();
+	return 0;
+}

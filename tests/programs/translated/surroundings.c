@@ -1,0 +1,63 @@
+// Prints what a program can see of the machine, or does what the translator refuses.
+#include <cpuid.h>
+#include <immintrin.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+static void print_surroundings(void)
+{
+	unsigned long random = 0;
+	unsigned long device = 0;
+	struct timespec before;
+	struct timespec after;
+	FILE *file = fopen("/dev/urandom", "r");
+	if (getrandom(&random, sizeof(random), 0) < 0 || !file || !fread(&device, sizeof(device), 1, file))
+		return;
+	clock_gettime(CLOCK_MONOTONIC, &before);
+	after = before;
+	after.tv_sec += (after.tv_nsec + 50000000) / 1000000000;
+	after.tv_nsec = (after.tv_nsec + 50000000) % 1000000000;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &after, NULL);
+	clock_gettime(CLOCK_MONOTONIC, &after);
+	printf("stack %p\ncode %p\nseed %lx\n", (void *)&random, (void *)printf, *(unsigned long *)getauxval(AT_RANDOM));
+	printf("getrandom %lx\nurandom %lx\ntime %ld.%ld\nstamp %llu\n", random, device, time(NULL), before.tv_nsec, __rdtsc());
+	printf("slept_ms %ld\n", ((after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec) / 1000000);
+	printf("sse4.2 %d\navx2 %d\navx512 %d\n", !!__builtin_cpu_supports("sse4.2"), !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("avx512f"));
+}
+
+static void spoil_vectors(int number)
+{
+	__asm__ volatile("vzeroall" ::"r"(number));
+}
+
+// The value must outlast a translation, a system call and a signal. Its address is relative to rip.
+static const long lanes[8] = { 1, 2, 3, 4, 5, 6, 7, 8 };
+#define KEEP_VECTOR(move, name)                                                                      \
+	__asm__ volatile(move " %1, %%" name "; syscall; " move " %%" name ", %0"                    \
+			 : "=m"(kept)                                                                \
+			 : "m"(lanes), "a"(62), "D"(pid), "S"(SIGUSR1) \
+			 : "rcx", "r11")
+
+int main(int count, char **words)
+{
+	const char *way = count > 1 ? words[1] : "";
+	long kept[8] = { 0 };
+	int pid = getpid();
+	signal(SIGUSR1, spoil_vectors);
+	if (strcmp(way, "avx2") == 0)
+		KEEP_VECTOR("vmovdqu", "ymm9");
+	else if (strcmp(way, "avx512f") == 0)
+		KEEP_VECTOR("vmovdqu64", "zmm9");
+	else if (strcmp(way, "gs") == 0)
+		__asm__ volatile("mov %%gs:0, %%rax" ::: "rax");
+	else if (strcmp(way, "int80") == 0)
+		__asm__ volatile("mov $20, %%eax; int $0x80" ::: "rax");
+	else
+		print_surroundings();
+	return (int)(kept[3] + kept[7]);
+}
