@@ -135,7 +135,7 @@ def test_a_region_that_is_never_entered(sear, spread):
 def test_small_contexts_stay_under_their_callers(sear, spread):
     report = count(sear, spread, "contexts")
     stacks = sear.stacks("count.sear")
-    assert report.says("[small calls]") and spinning_stacks(sear) == {("contexts", "spin"): spin(1000000)}
+    assert report.says("[other calls]") and spinning_stacks(sear) == {("contexts", "spin"): spin(1000000)}
     assert sum(cost for stack, cost in stacks.items() if "contexts" in stack) == report.row("contexts")["total"]
     assert report.row("left")["calls"] + report.row("right")["calls"] == 2 ** 18 - 1
 

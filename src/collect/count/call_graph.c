@@ -84,7 +84,10 @@ void call_graph_reenter(struct call_graph *graph, uint32_t edge)
 	if (!pulse_has_room_for_cost(&graph->pulse, graph))
 		call_graph_settle(graph);
 	graph->edges.items[edge].calls++;
-	*graph->pulse.next_cost++ = (struct context){ frame->context, .calls_and_key = 1U << CONTEXT_KEY_BITS | graph->edges.items[frame->edge].context_key };
+	*graph->pulse.next_cost++ =
+		(struct context){ frame->context,
+				  .calls_and_key = 1U << CONTEXT_KEY_BITS |
+						   graph->edges.items[frame->edge].context_key };
 }
 
 void call_graph_close(struct call_graph *graph)

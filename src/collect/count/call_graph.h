@@ -131,7 +131,8 @@ static inline bool call_graph_has_calls(const struct call_graph *graph)
 	return graph->pulse.top > graph->frames;
 }
 
-static inline bool pulse_has_room_for_cost(const struct graph_pulse *pulse, const struct call_graph *graph)
+static inline bool pulse_has_room_for_cost(const struct graph_pulse *pulse,
+					   const struct call_graph *graph)
 {
 	return pulse->next_cost < graph->costs + MAX_CONTEXT_BATCH;
 }
@@ -153,15 +154,16 @@ __attribute__((always_inline)) static inline void pulse_open(struct graph_pulse 
 	pulse->in_callees = 0;
 }
 
-__attribute__((always_inline)) static inline void
-pulse_close(struct graph_pulse *pulse, const struct call_graph *graph)
+__attribute__((always_inline)) static inline void pulse_close(struct graph_pulse *pulse,
+							      const struct call_graph *graph)
 {
 	const struct graph_frame *frame = pulse->top--;
 	struct graph_edge *edge = &graph->edges.items[frame->edge];
 	uint64_t cost = pulse->now - frame->entered;
 	__builtin_prefetch(contexts_home(&graph->contexts, frame->context));
 	*pulse->next_cost++ = (struct context){ frame->context, cost - pulse->in_callees, cost,
-						(frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS | edge->context_key };
+						(frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS |
+							edge->context_key };
 	pulse->in_callees = frame->caller_in_callees + cost;
 	edge->inclusive = frame->edge_inclusive + cost;
 	edge->outermost += cost & ~(int64_t)frame->function_was_open;

@@ -1,23 +1,24 @@
 #include "collect/count/context_rows.h"
 
+// The size of a flame graph or of folded stacks grows with the square of this.
+enum { MAX_DEPTH = 2048 };
+
 void context_rows_init(struct context_rows *rows, struct call_graph *graph, uint32_t thread)
 {
 	*rows = (struct context_rows){
-		graph, thread, must_zalloc(graph->contexts.capacity, sizeof(*rows->stacks)),
-		must_zalloc(graph->contexts.capacity, sizeof(*rows->in_kept_callees))
+		graph, thread, must_zalloc(graph->contexts.capacity, sizeof(*rows->by_place))
 	};
 }
 
 void context_rows_release(struct context_rows *rows)
 {
-	free(rows->stacks);
-	free(rows->in_kept_callees);
+	free(rows->by_place);
 	free(rows->unresolved.items);
 }
 
-static size_t place_of(const struct context_rows *rows, const struct context *context)
+static struct context_row *row_of(const struct context_rows *rows, const struct context *context)
 {
-	return context - rows->graph->contexts.entries;
+	return &rows->by_place[context - rows->graph->contexts.entries];
 }
 
 static code_place entry_of(const struct call_graph *graph, const struct context *context)
@@ -55,37 +56,39 @@ uint32_t context_rows_stack(struct context_rows *rows, context_hash hash)
 		const struct context *context = contexts_probe(table, hash);
 		if (!context->hash)
 			break;
-		if (rows->stacks[place_of(rows, context)])
+		if (row_of(rows, context)->depth)
 			known = context;
 		else
 			array_push(&rows->unresolved, context);
 		hash = context_parent(context);
 	}
-	uint32_t stack = known			? rows->stacks[place_of(rows, known)] - 1
-			 : hash == ROOT_CONTEXT ? STACK_COMPLETE
-						: STACK_CUT_TOO_MANY;
+	struct context_row root = { hash == ROOT_CONTEXT ? STACK_COMPLETE : STACK_CUT_TOO_MANY };
+	struct context_row *row = known ? row_of(rows, known) : &root;
 	while (rows->unresolved.count) {
 		const struct context *context = rows->unresolved.items[--rows->unresolved.count];
-		if (known)
-			rows->in_kept_callees[place_of(rows, known)] += context->total;
-		stack = continue_stack(rows, stack, known, context);
-		rows->stacks[place_of(rows, context)] = stack + 1;
+		struct context_row child = { STACK_CUT_TOO_DEEP, row->depth + 1 };
+		if (child.depth <= MAX_DEPTH) {
+			row->in_kept_callees += context->total;
+			child.stack = continue_stack(rows, row->stack, known, context);
+		}
+		row = row_of(rows, context);
+		*row = child;
 		known = context;
 	}
-	return stack;
+	return row->stack;
 }
 
-static void write_small_calls(const struct context_rows *rows, uint32_t parent, uint64_t cost)
+static void write_other_calls(const struct context_rows *rows, uint32_t parent, uint64_t cost)
 {
 	struct run *run = rows->graph->run;
 	if (!cost)
 		return;
-	struct location location = run_small_calls(run);
+	struct location location = run_other_calls(run);
 	writer_add_event(run->writer, STREAM_CONTEXTS,
 			 (uint64_t[]){ rows->thread,
 				       stack_builder_add(&run->stacks, parent, &location, 1), 0,
 				       cost });
-	run->in_small_calls += cost;
+	run->in_other_calls += cost;
 }
 
 void context_rows_write(struct context_rows *rows)
@@ -99,10 +102,11 @@ void context_rows_write(struct context_rows *rows)
 		uint32_t stack = context_rows_stack(rows, context->hash);
 		uint64_t calls = context_calls(context);
 		in_roots += context_parent(context) == ROOT_CONTEXT ? context->total : 0;
-		if (!graph->tells_sites_apart && (calls || context->self))
+		if (!graph->tells_sites_apart && stack != STACK_CUT_TOO_DEEP &&
+		    (calls || context->self))
 			writer_add_event(graph->run->writer, STREAM_CONTEXTS,
 					 (uint64_t[]){ rows->thread, stack, calls, context->self });
-		else if (calls)
+		else if (graph->tells_sites_apart && calls)
 			writer_add_event(
 				graph->run->writer, STREAM_INSTRUCTIONS,
 				(uint64_t[]){ rows->thread,
@@ -111,9 +115,11 @@ void context_rows_write(struct context_rows *rows)
 	}
 	if (graph->tells_sites_apart)
 		return;
-	for (const struct context *context = graph->contexts.entries; context < end; context++)
-		write_small_calls(rows, rows->stacks[place_of(rows, context)] - 1,
-				  context->total - context->self -
-					  rows->in_kept_callees[place_of(rows, context)]);
-	write_small_calls(rows, STACK_COMPLETE, graph->pulse.now - in_roots);
+	for (const struct context *context = graph->contexts.entries; context < end; context++) {
+		const struct context_row *row = row_of(rows, context);
+		if (row->depth <= MAX_DEPTH)
+			write_other_calls(rows, row->stack,
+					  context->total - context->self - row->in_kept_callees);
+	}
+	write_other_calls(rows, STACK_COMPLETE, graph->pulse.now - in_roots);
 }

@@ -6,9 +6,10 @@
 struct context_rows {
 	struct call_graph *graph;
 	uint32_t thread;
-	// By place in the table.
-	uint32_t *stacks; // plus one
-	uint64_t *in_kept_callees;
+	struct context_row {
+		uint32_t stack, depth; // the depth is 0 until it has a stack
+		uint64_t in_kept_callees;
+	} * by_place;
 	ARRAY(const struct context *) unresolved;
 };
 

@@ -176,8 +176,10 @@ static const struct wire_event *take_usual_events(struct replay *replay,
 			pulse_open(&pulse, graph, tally->last_target.edge, seen.stack,
 				   FRAME_IS_CALL);
 		} else {
-			if (wire_site_kind(seen.site) != WIRE_RETURN || pulse.top->stack != seen.stack || (seen.stack & NEVER_RETURNS) ||
-			    (pulse.top->flags & FRAME_IS_TAIL) || !pulse_has_room_for_cost(&pulse, graph))
+			if (wire_site_kind(seen.site) != WIRE_RETURN ||
+			    pulse.top->stack != seen.stack || (seen.stack & NEVER_RETURNS) ||
+			    (pulse.top->flags & FRAME_IS_TAIL) ||
+			    !pulse_has_room_for_cost(&pulse, graph))
 				break;
 			pulse.now += elapsed + wire_site_length(seen.site);
 			pulse_close(&pulse, graph);

@@ -60,14 +60,14 @@ uint32_t run_location_id(struct run *run, code_place place)
 	return stack_builder_location(&run->stacks, run_location(run, place));
 }
 
-struct location run_small_calls(struct run *run)
+struct location run_other_calls(struct run *run)
 {
-	if (!run->small_calls_module)
-		run->small_calls_module =
+	if (!run->other_calls_module)
+		run->other_calls_module =
 			array_push(&run->rec->modules,
 				   (struct module){ MODULE_MEMORY,
-						    recording_intern(run->rec, SMALL_CALLS_NAME) });
-	return (struct location){ run->small_calls_module };
+						    recording_intern(run->rec, OTHER_CALLS_NAME) });
+	return (struct location){ run->other_calls_module };
 }
 
 // By its symbol, its name, the name in the source, or the last part of that.
@@ -135,9 +135,9 @@ void run_finish(struct run *run)
 	AUTO_FREE struct binary **binaries = code_files_finish(&run->files);
 	name_locations(run->rec, binaries);
 	array_for_each (function, &run->rec->functions)
-		if (function->module && function->module == run->small_calls_module)
+		if (function->module && function->module == run->other_calls_module)
 			function->symbol = function->name =
-				recording_intern(run->rec, SMALL_CALLS_NAME);
+				recording_intern(run->rec, OTHER_CALLS_NAME);
 	source_files_record(run->rec);
 	for (size_t i = 0; i < run->rec->modules.count; i++)
 		binary_free(binaries[i]);

@@ -9,7 +9,7 @@
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
-#define SMALL_CALLS_NAME "[small calls]"
+#define OTHER_CALLS_NAME "[other calls]"
 
 struct run_module {
 	struct code_file *file;
@@ -30,8 +30,8 @@ struct run {
 	ARRAY(struct run_module) modules; // as the shared memory numbers them
 	struct intern_table mark_names;
 	ARRAY(uint64_t) marked_instructions; // by name
-	uint32_t small_calls_module;
-	uint64_t total, branches, unmatched_returns, in_small_calls;
+	uint32_t other_calls_module;
+	uint64_t total, branches, unmatched_returns, in_other_calls;
 	bool entered_region, is_incomplete;
 	uint32_t survivors;
 };
@@ -44,8 +44,8 @@ bool run_region_starts_at(struct run *run, code_place entry);
 // These need it.
 struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);
-// Where the cost of contexts that were too small to keep is shown.
-struct location run_small_calls(struct run *run);
+// Where the cost of contexts that were too small or too deep to keep is shown.
+struct location run_other_calls(struct run *run);
 PRINTF_LIKE(2) void run_report_gap(struct run *run, const char *format, ...);
 
 // Names the locations, and lets go of the files.

@@ -15,8 +15,9 @@
 #include "../../../include/sear.h"
 
 #define KEPT __attribute__((noinline, used, visibility("default")))
-#define FUNCTION(name, code) \
-	__asm__(".text\n.globl " name "\n.type " name ", @function\n" name ":\n" code "\n.size " name ", . - " name)
+#define FUNCTION(name, code)                                                          \
+	__asm__(".text\n.globl " name "\n.type " name ", @function\n" name ":\n" code \
+		"\n.size " name ", . - " name)
 
 void spin(long rounds);
 void ping(long turns);
@@ -25,7 +26,9 @@ FUNCTION("ping", "dec %rdi; jnz pong; ret");
 FUNCTION("pong", "lea ping(%rip), %rax; jmp *%rax");
 // Ten instructions for each call with N of 2 or more, and three for the others.
 long tree(long n);
-FUNCTION("tree", "cmp $2, %rdi; jb 1f; push %rdi; dec %rdi; call tree; pop %rdi; sub $2, %rdi; call tree; nop; 1: ret");
+FUNCTION(
+	"tree",
+	"cmp $2, %rdi; jb 1f; push %rdi; dec %rdi; call tree; pop %rdi; sub $2, %rdi; call tree; nop; 1: ret");
 
 static char **arguments;
 static volatile int signals_seen, sink;
@@ -65,7 +68,8 @@ static void spawns(void)
 {
 	char *words[] = { "/proc/self/exe", "once", NULL };
 	pid_t pid;
-	if (posix_spawn(&pid, "/no/such/program", NULL, NULL, words, NULL) == 0 || posix_spawn(&pid, words[0], NULL, NULL, words, NULL) != 0)
+	if (posix_spawn(&pid, "/no/such/program", NULL, NULL, words, NULL) == 0 ||
+	    posix_spawn(&pid, words[0], NULL, NULL, words, NULL) != 0)
 		abort();
 	wait(NULL);
 	if (vfork() == 0) { // NOLINT(clang-analyzer-security.*): it is under test
@@ -102,7 +106,8 @@ static void storm(void)
 {
 	static char stack[1 << 16];
 	sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL);
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
+		  NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 300 }, { 0, 300 } }, NULL);
 	static char bytes[1 << 16];
 	int rounds = 0;
@@ -139,7 +144,8 @@ static void interrupted(void)
 	sigemptyset(&none);
 	sigemptyset(&alarm_only);
 	sigaddset(&alarm_only, SIGALRM);
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fill_pipe, .sa_flags = SA_RESTART }, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fill_pipe, .sa_flags = SA_RESTART },
+		  NULL);
 	if (pipe(pipe_ends) != 0 || ualarm(20000, 0) != 0 || read(pipe_ends[0], &byte, 1) != 1)
 		abort();
 	sigprocmask(SIG_BLOCK, &alarm_only, NULL);
@@ -190,7 +196,8 @@ KEPT static void overflows(void)
 {
 	static char stack[1 << 16];
 	sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL);
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = leave_handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGSEGV,
+		  &(struct sigaction){ .sa_handler = leave_handler, .sa_flags = SA_ONSTACK }, NULL);
 	if (!sigsetjmp(escape, 1))
 		overflow(0);
 	spin(1000);
@@ -288,12 +295,17 @@ static void lingers(void)
 
 int main(int count, char **words)
 {
-#define WAY(name) { #name, name }
+#define WAY(name)           \
+	{                   \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { WAY(once), WAY(threads), WAY(forks), WAY(spawns), WAY(execs), WAY(storm), WAY(interrupted), WAY(killed), WAY(jumps),
-		     WAY(overflows), WAY(switches), WAY(recursion), WAY(libraries), WAY(regions), WAY(contexts), WAY(lingers) };
+	} ways[] = { WAY(once),	     WAY(threads),   WAY(forks),       WAY(spawns),
+		     WAY(execs),     WAY(storm),     WAY(interrupted), WAY(killed),
+		     WAY(jumps),     WAY(overflows), WAY(switches),    WAY(recursion),
+		     WAY(libraries), WAY(regions),   WAY(contexts),    WAY(lingers) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(ways) / sizeof(ways[0]); i++)
 		if (strcmp(words[1], ways[i].name) == 0)

@@ -13,9 +13,11 @@ static bool repeats(pid_t pid, unsigned long long address)
 {
 	long word = ptrace(PTRACE_PEEKTEXT, pid, address, NULL);
 	bool has_prefix = false;
-	for (; word & 0xff && strchr("\xf2\xf3\x66\x67\x48", (char)word); word = (long)((unsigned long)word >> 8))
+	for (; word & 0xff && strchr("\xf2\xf3\x66\x67\x48", (char)word);
+	     word = (long)((unsigned long)word >> 8))
 		has_prefix |= (word & 0xfe) == 0xf2;
-	return has_prefix && word & 0xff && strchr("\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf", (char)word);
+	return has_prefix && word & 0xff &&
+	       strchr("\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf", (char)word);
 }
 
 int main(int count, char **words)
@@ -49,7 +51,8 @@ int main(int count, char **words)
 		bool is_trap = info.si_signo == SIGTRAP;
 		signal_to_pass = !is_trap || info.si_code == SI_KERNEL ? info.si_signo : 0;
 		if (has_run)
-			fprintf(steps, "%llu %d %u\n", before.rip, is_trap && !(is_repeated && after.rip == before.rip),
+			fprintf(steps, "%llu %d %u\n", before.rip,
+				is_trap && !(is_repeated && after.rip == before.rip),
 				is_repeated ? (unsigned)(before.rcx - after.rcx) : 0);
 	}
 	fclose(steps);

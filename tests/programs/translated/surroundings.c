@@ -16,7 +16,8 @@ static void print_surroundings(void)
 	struct timespec before;
 	struct timespec after;
 	FILE *file = fopen("/dev/urandom", "r");
-	if (getrandom(&random, sizeof(random), 0) < 0 || !file || !fread(&device, sizeof(device), 1, file))
+	if (getrandom(&random, sizeof(random), 0) < 0 || !file ||
+	    !fread(&device, sizeof(device), 1, file))
 		return;
 	clock_gettime(CLOCK_MONOTONIC, &before);
 	after = before;
@@ -24,10 +25,15 @@ static void print_surroundings(void)
 	after.tv_nsec = (after.tv_nsec + 50000000) % 1000000000;
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &after, NULL);
 	clock_gettime(CLOCK_MONOTONIC, &after);
-	printf("stack %p\ncode %p\nseed %lx\n", (void *)&random, (void *)printf, *(unsigned long *)getauxval(AT_RANDOM));
-	printf("getrandom %lx\nurandom %lx\ntime %ld.%ld\nstamp %llu\n", random, device, time(NULL), before.tv_nsec, __rdtsc());
-	printf("slept_ms %ld\n", ((after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec) / 1000000);
-	printf("sse4.2 %d\navx2 %d\navx512 %d\n", !!__builtin_cpu_supports("sse4.2"), !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("avx512f"));
+	printf("stack %p\ncode %p\nseed %lx\n", (void *)&random, (void *)printf,
+	       *(unsigned long *)getauxval(AT_RANDOM));
+	printf("getrandom %lx\nurandom %lx\ntime %ld.%ld\nstamp %llu\n", random, device, time(NULL),
+	       before.tv_nsec, __rdtsc());
+	printf("slept_ms %ld\n",
+	       ((after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec) /
+		       1000000);
+	printf("sse4.2 %d\navx2 %d\navx512 %d\n", !!__builtin_cpu_supports("sse4.2"),
+	       !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("avx512f"));
 }
 
 static void spoil_vectors(int number)
@@ -37,10 +43,10 @@ static void spoil_vectors(int number)
 
 // The value must outlast a translation, a system call and a signal. Its address is relative to rip.
 static const long lanes[8] = { 1, 2, 3, 4, 5, 6, 7, 8 };
-#define KEEP_VECTOR(move, name)                                                                      \
-	__asm__ volatile(move " %1, %%" name "; syscall; " move " %%" name ", %0"                    \
-			 : "=m"(kept)                                                                \
-			 : "m"(lanes), "a"(62), "D"(pid), "S"(SIGUSR1) \
+#define KEEP_VECTOR(move, name)                                                   \
+	__asm__ volatile(move " %1, %%" name "; syscall; " move " %%" name ", %0" \
+			 : "=m"(kept)                                             \
+			 : "m"(lanes), "a"(62), "D"(pid), "S"(SIGUSR1)            \
 			 : "rcx", "r11")
 
 int main(int count, char **words)
