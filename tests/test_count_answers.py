@@ -115,7 +115,7 @@ def test_a_library_in_the_place_of_another(sear, build, spread):
 
 def test_marked_regions(sear, spread):
     report = count(sear, spread, "regions")
-    assert {region["name"]: region["instructions"] for region in report["regions"]} == {"loop": 2 + spin(7), "outer part": 5 + spin(7)}
+    assert {region["name"]: region["total"] for region in report["regions"]} == {"loop": 2 + spin(7), "outer part": 5 + spin(7)}
     assert count(sear, spread, "regions", flags=["--region", "loop"])["total"] == 2 + spin(7)
 
 

@@ -32,7 +32,8 @@ def assert_same_as_stepped(sear, build, *words, status):
         report = count(sear, *words, flags=flags, report=["--by", "instruction"], status=status)
         assert report.done.stdout == stepped.stdout != ""
         assert {row["address"]: row["self"] for row in report["rows"] if row["self"]} == +completed
-        assert {row["address"]: row["iterations"] for row in report["rows"] if row["iterations"]} == +iterations
+        assert all(row["iterations"] == iterations[row["address"]] for row in report["rows"] if row["self"])
+        assert report["metrics"]["iterations"] == sum(iterations.values())
         assert report["total"] == sum(completed.values()) == sum(sear.stacks("count.sear").values())
 
 

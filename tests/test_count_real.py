@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import PROGRAMS, ROOT, conda_tool, need
+from harness import PROGRAMS, ROOT, conda_tool, need, tool
 from translated import count, natively, needs_translator
 
 pytestmark = [needs_translator, pytest.mark.once]
@@ -27,7 +27,7 @@ COMMANDS = {
     "node": "node -e 'let s = 0; for (let i = 0; i < 2e7; i++) s += [i, 1].length; setTimeout(() => console.log(s, /a+b/.exec(\"caab\")[0]), 1)'",
     "java": "java Sum.java",
     "xz": "seq 300000 | xz -1 -T2 --block-size=300000 | cksum",
-    "make": "make -j2 -B",
+    "make": "rm -f ?.o; make -r -j2",
     "lean": "lean Sum.lean",
 }
 
@@ -36,13 +36,15 @@ COMMANDS = {
 def test_same_output_and_status(sear, name):
     if name != "lean":
         need(name)
-    path = {"PATH": f"{conda_tool('lean4=4.33')}/bin:/usr/bin:/bin"} if name == "lean" else {}
+    folder = conda_tool("lean4=4.33") if name == "lean" else tool("rustc", "--print", "sysroot").strip() if name == "rustc" else "/usr"
+    # A toolchain may lie in root's home folder.
+    options = {"env": {"PATH": f"{folder}/bin:/usr/bin:/bin"}, "as_root": name == "rustc"}
     shutil.copy(ROOT / "examples/demo.c", sear.folder)
     shutil.copy(PROGRAMS / "generic.rs", sear.folder)
     for file, text in FILES.items():
         (sear.folder / file).write_text(text)
-    native = natively(sear, "sh", "-c", COMMANDS[name], env=path)
+    native = natively(sear, "sh", "-c", COMMANDS[name], **options)
     assert native.stdout, native.stderr
-    report = count(sear, "sh", "-c", COMMANDS[name], status=native.returncode, env=path)
+    report = count(sear, "sh", "-c", COMMANDS[name], status=native.returncode, **options)
     assert report.done.stdout == native.stdout
     assert not report["incomplete"] and report["total"] > 10 ** 6

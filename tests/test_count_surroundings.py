@@ -122,6 +122,6 @@ def test_totals_repeat(sear):
     (sear.folder / "many.c").write_text("".join(f"int f{n}(int x) {{ return x * {n}; }}\n" for n in range(2000)))
     natively(sear, "tcc", "-c", "many.c")
     assert len({count(sear, "tcc", "-c", "many.c")["total"] for _ in range(5)}) == 1
-    python = ["python3", "-c", "import random, time; print({str(n) for n in range(9)}, random.random(), time.time())"]
+    python = ["python3", "-P", "-c", "import random, time; print({str(n) for n in range(9)}, random.random(), time.time())"]
     runs = [count(sear, *python, flags=["--hermetic"], env=env) for env in [{}, {"PYTHONHASHSEED": "5", "LANG": "C"}]]
     assert len({(run["total"], run.done.stdout) for run in runs}) == 1

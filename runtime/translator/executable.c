@@ -62,7 +62,7 @@ static bool resolve_elf(struct executable *executable, int fd)
 				    "it is neither an ELF program nor a script");
 		if (header->e_ident[EI_CLASS] == ELFCLASS32)
 			return fail(executable, 0, "it is a 32-bit program");
-		if (header->e_machine != EM_X86_64)
+		if (header->e_machine && header->e_machine != EM_X86_64)
 			return fail(executable, 0, "it is not a program for x86-64");
 		return fail(executable, ENOEXEC, "its ELF headers are unusual");
 	}

@@ -55,7 +55,8 @@ static void relocate(const struct library *library, uint64_t address, uint64_t s
 			*place = resolve(library, &library->symbols[ELF64_R_SYM(entry->r_info)]) +
 				 entry->r_addend;
 		else if (type != R_X86_64_NONE)
-			refuse("%s has a relocation of type %lu", ZYDIS_PATH, (uint64_t)type);
+			refuse("%s has a relocation of type %lu", shared->zydis_path,
+			       (uint64_t)type);
 	}
 }
 
@@ -88,7 +89,7 @@ static void *find(const struct library *library, const char *name)
 		if (buckets[bucket_count + index - first_symbol] & 1)
 			break;
 	}
-	refuse("%s lacks %s", ZYDIS_PATH, name);
+	refuse("%s lacks %s", shared->zydis_path, name);
 }
 
 static struct library link_library(uint64_t base, const Elf64_Dyn *dynamic)
@@ -103,7 +104,7 @@ static struct library link_library(uint64_t base, const Elf64_Dyn *dynamic)
 			values[dynamic->d_tag] = dynamic->d_un.d_val;
 	}
 	if (!library.hashes)
-		refuse("%s has no GNU hash table", ZYDIS_PATH);
+		refuse("%s has no GNU hash table", shared->zydis_path);
 	library.symbols = (const Elf64_Sym *)(base + values[DT_SYMTAB]);
 	library.names = (const char *)(base + values[DT_STRTAB]);
 	relocate(&library, values[DT_RELA], values[DT_RELASZ]);
@@ -130,12 +131,12 @@ static const uint64_t own_thread_block[8];
 void zydis_load(bool can_set_fs_directly)
 {
 	struct elf_file file;
-	int fd = system_call(SYS_open, ZYDIS_PATH, O_RDONLY | O_CLOEXEC);
+	int fd = system_call(SYS_open, shared->zydis_path, O_RDONLY | O_CLOEXEC);
 	const Elf64_Phdr *dynamic =
 		fd >= 0 && elf_file_read(fd, &file) ? elf_file_segment(&file, PT_DYNAMIC) : NULL;
 	uint64_t base = dynamic ? (uint64_t)own_address_range(file.end) : 0;
 	if (!dynamic || failed(elf_file_map(&file, base, NULL)))
-		refuse("%s, which decodes instructions, cannot be loaded", ZYDIS_PATH);
+		refuse("%s, which decodes instructions, cannot be loaded", shared->zydis_path);
 	system_call(SYS_close, fd);
 	struct library library = link_library(base, (const Elf64_Dyn *)(base + dynamic->p_vaddr));
 	decode_full = find(&library, "ZydisDecoderDecodeFull");

@@ -163,6 +163,7 @@ struct wire_header {
 	uint8_t cpu;
 	bool hermetic;
 	bool logs_every_block;
+	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
 	_Atomic bool abandoned; // nobody reads events any more
 

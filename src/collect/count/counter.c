@@ -137,20 +137,20 @@ struct error *count_program(const struct counter_options *options, const struct 
 			    struct recording *rec, struct output *out, int *status)
 {
 	*status = STATUS_OWN_FAILURE;
-#ifndef __x86_64__
-	return error_advise(error_new("the translator runs on x86-64 only"),
-			    "choose another --engine");
-#endif
+	char zydis_path[PATH_MAX];
 	AUTO_FREE char *translator = NULL;
 	struct translator_launch how = { .hermetic = options->hermetic,
 					 .variables = launch->variables };
 	struct run run = { options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec,
 			   .stacks.rec = rec, .files.rec = rec };
-	struct error *err = installed_file_find("sear-translator", &translator);
+	struct error *err = translator_find_zydis(zydis_path);
+	if (!err)
+		err = installed_file_find("sear-translator", &translator);
 	if (!err)
 		err = segment_create(&how.segment, &run.header);
 	if (err)
 		return err;
+	memcpy(run.header->zydis_path, zydis_path, MIN(strlen(zydis_path), WIRE_PATH_SIZE - 1));
 	how.translator = translator;
 	struct launch translated = *launch;
 	translated.run_instead = translator_exec;

@@ -1,5 +1,6 @@
 #include "collect/count/translator_launch.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
 
@@ -7,7 +8,25 @@
 #include "base/text.h"
 #include "wire/translator.h"
 
+#ifdef __x86_64__
+#include <Zydis/Zydis.h>
+#endif
+
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
+
+struct error *translator_find_zydis(char out[PATH_MAX])
+{
+#ifdef __x86_64__
+	Dl_info library;
+	if (dladdr(ZydisDecoderInit, &library) && realpath(library.dli_fname, out))
+		return NULL;
+	return error_advise(error_new("cannot find the file of libZydis"), "install it again");
+#else
+	(void)out;
+	return error_advise(error_new("the translator runs on x86-64 only"),
+			    "choose another --engine");
+#endif
+}
 
 // A program may look for itself, as Python does, so its own folder stays on the path.
 static void use_minimal_environment(const char *path, bool was_searched, char *const *variables)
