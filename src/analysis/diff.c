@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 
@@ -29,36 +30,18 @@ struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
 	return NULL;
 }
 
-static uint64_t scaled(const struct diff *diff, uint64_t new_cost)
+uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost)
 {
 	return diff->scale == 1 ? new_cost
 				: (uint64_t)MIN((double)new_cost * diff->scale + 0.5, 0x1p63);
 }
 
-// Rounded down.
-static uint64_t square_root(double value)
-{
-	uint64_t root = 0;
-	for (uint64_t bit = UINT64_C(1) << 52; bit; bit >>= 1)
-		if ((double)(root | bit) * (double)(root | bit) <= value)
-			root |= bit;
-	return root;
-}
-
 static struct change change_of(const struct diff *diff, uint64_t old, uint64_t new)
 {
-	struct change change = { { old, scaled(diff, new) } };
-	if (!diff->has_noise)
-		return change;
-	double variance = 0;
-	for (enum side side = OLD; side < SIDES; side++) {
-		uint64_t weight =
-			recording_number(diff->profiles[side]->rec, "largest_weight") ?: 1;
-		variance += (double)change.cost[side] * (double)weight *
-			    (side == NEW ? diff->scale : 1);
-	}
-	change.noise = square_root(variance * NOISE_DEVIATIONS * NOISE_DEVIATIONS);
-	return change;
+	new = diff_scaled(diff, new);
+	double square =
+		(double)old * diff->noise_per_cost[OLD] + (double)new * diff->noise_per_cost[NEW];
+	return (struct change){ { old, new }, (uint64_t)MIN(sqrt(square), 0x1p63) };
 }
 
 static int by_change(const void *left, const void *right, void *context)
@@ -175,6 +158,10 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 	uint64_t new_rate = recording_number(recs[NEW], "rate_hz");
 	if (old_rate && new_rate)
 		out->scale = (double)old_rate / (double)new_rate;
+	for (enum side side = OLD; out->has_noise && side < SIDES; side++)
+		out->noise_per_cost[side] =
+			NOISE_DEVIATIONS * NOISE_DEVIATIONS * (side == NEW ? out->scale : 1) *
+			(double)(recording_number(recs[side], "largest_weight") ?: 1);
 	out->total = change_of(out, profiles[OLD]->total, profiles[NEW]->total);
 	matching_make(recs, names, &out->matching);
 	add_rows(out);
@@ -271,7 +258,7 @@ struct change *diff_tree(const struct diff *diff, struct tree *out)
 				continue;
 			merged[id] = tree_child(out, merged[node->parent], node->label);
 			struct tree_node *both = &out->nodes.items[merged[id]];
-			uint64_t self = side == NEW ? scaled(diff, node->self) : node->self;
+			uint64_t self = side == NEW ? diff_scaled(diff, node->self) : node->self;
 			both->self = MAX(both->self, self);
 			both->recursive |= node->recursive;
 			array_extend(&costs, out->nodes.count);

@@ -35,6 +35,7 @@ struct diff {
 	const char *titles[SIDES];
 	struct matching matching;
 	double scale;
+	double noise_per_cost[SIDES]; // what each unit of cost adds to the square of the noise
 	bool has_noise, by_total;
 	struct change total;
 	// The functions whose own cost, total or calls differ. Real changes come first, largest
@@ -49,6 +50,8 @@ struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
 void diff_make(const struct profile *const profiles[SIDES], const char *const titles[SIDES],
 	       enum name_style names, bool by_total, struct diff *out);
 void diff_release(struct diff *diff);
+
+uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost);
 
 // Whether the total rose by more than this share, and by more than noise.
 bool diff_exceeds(const struct diff *diff, double limit_percent);

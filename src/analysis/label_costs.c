@@ -3,6 +3,7 @@
 #include "analysis/edge_totals.h"
 #include "analysis/metrics.h"
 #include "analysis/tree.h"
+#include "base/text.h"
 
 // A label counts towards its total only at its outermost node on each path.
 static void add_tree_totals(const struct profile *profile, const struct labels *labels,
@@ -43,13 +44,24 @@ static void count_calls(const struct profile *profile, const struct labels *labe
 				  profile->stack_calls[id], costs);
 }
 
+// Inlining crosses no module. But contexts that were lumped together may hold any module.
+static bool contexts_give_totals(const struct profile *profile, const struct labels *labels)
+{
+	if (labels->grouping != BY_MODULE || profile->lacks_callers ||
+	    profile->end_costs[STACK_CUT_TOO_MANY])
+		return false;
+	array_for_each (function, &profile->rec->functions)
+		if (text_equal(recording_text(profile->rec, function->name), "[small calls]"))
+			return false;
+	return true;
+}
+
 struct label_cost *label_costs_make(const struct profile *profile, const struct labels *labels)
 {
 	struct label_cost *costs = must_zalloc(labels->list.count, sizeof(*costs));
 	AUTO_FREE uint64_t *own = profile_location_costs(profile);
 	AUTO_FREE uint64_t *self = sum_by_label(profile->rec, labels, own);
-	// Inlining crosses no module, so there the contexts are enough.
-	if (profile->totals_by_edges && (labels->grouping != BY_MODULE || profile->lacks_callers))
+	if (profile->totals_by_edges && !contexts_give_totals(profile, labels))
 		edge_totals_add(profile, labels, costs);
 	else
 		add_tree_totals(profile, labels, costs);

@@ -4,17 +4,17 @@
 #include "view/stat_diff.h"
 
 enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
-enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, DIFF_FORMATS };
+enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, AS_HTML, DIFF_FORMATS };
 
-static const char *const formats[DIFF_FORMATS] = { "text", "json", "markdown", "svg" };
-static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg" };
+static const char *const formats[DIFF_FORMATS] = { "text", "json", "markdown", "svg", "html" };
+static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg", ".html" };
 
 static const struct flag flags[] = {
 	{ "fail-above", 0, "PERCENT", "exit with 1 if the total rose by more than this" },
 	{ "sort", 0, "COST", "compare each function's self (default) or total cost" },
 	{ "top", 'n', "N", "list at most N functions; 0 lists all (default 30, and all in JSON)" },
 	{ "format", 'f', "FORMAT",
-	  "text, json, markdown or svg (default: by the ending of the output)" },
+	  "text, json, markdown, svg or html (default: by the ending of -o)" },
 	{ "output", 'o', "FILE", "where to write (default standard output)" },
 	{ 0 },
 };
@@ -75,7 +75,7 @@ static struct error *compare_counters(const struct request *request,
 	struct error *err = counter_diff_make(profiles, &diff);
 	if (err)
 		return err;
-	if (request->format == AS_SVG)
+	if (request->format >= AS_SVG)
 		return error_advise(error_new("totals of counters have no stacks to draw"),
 				    "choose text, json or markdown");
 	if (request->view.has_limit && !diff.judged)
@@ -112,9 +112,10 @@ static struct error *compare(const struct arguments *arguments, const struct req
 		diff_write_json(&diff, &request->view, out);
 	else if (request->format == AS_MARKDOWN)
 		diff_write_markdown(&diff, &request->view, out);
-	else
+	else if (request->format == AS_SVG)
 		svg_write_diff(&diff, out);
-	struct error *err = output_flush(out);
+	struct error *err = request->format == AS_HTML ? html_write_diff(&diff, out) : NULL;
+	err = err ?: output_flush(out);
 	if (err)
 		return err;
 	bool is_seen = request->format == AS_TEXT && isatty(out->fd);

@@ -1,11 +1,13 @@
 #include "export/export.h"
 
 #include "cli/reading.h"
+#include "cli/source_flags.h"
 
 static const struct flag flags[] = {
 	{ "format", 'f', "FORMAT", "the format to write (default: by the ending of the output)" },
 	{ "output", 'o', "FILE", "where to write (default standard output)" },
 	{ "threads", 0, NULL, "start each folded stack with its thread" },
+	{ "source", 0, NULL, "put the text of the hottest lines into an HTML report" },
 	{ 0 },
 };
 
@@ -34,6 +36,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 	const struct exporter *exporter;
 	struct error *err = choose_exporter(arguments, &exporter);
 	read_filter_flags(arguments, &options.filter, &err);
+	AUTO(source_search_release) struct source_search search = { 0 };
+	read_source_flags(arguments, &search, &err);
+	options.sources = flag_text(arguments, "source") ? &search : NULL;
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	AUTO(output_drop) struct output *out = NULL;
 	if (!err)
@@ -51,12 +56,12 @@ static struct error *run(const struct arguments *arguments, int *status)
 const struct command export_command = {
 	.name = "export",
 	.usage = "[FILE] [-f FORMAT] [-o OUT] [FLAGS]",
-	.summary = "write a recording in another tool's format",
+	.summary = "write a recording as a web page, or in another tool's format",
 	.details = "Without FILE, it reads the newest recording in this folder.\n"
 		   "\n"
 		   "Example:\n"
 		   "  sear export -o flames.svg\n",
-	.flag_groups = { flags, filter_flags },
+	.flag_groups = { flags, source_flags, filter_flags },
 	.max_operands = 1,
 	.run = run,
 };

@@ -18,7 +18,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 const struct command open_command = {
 	.name = "open",
 	.usage = "[FILE] [FLAGS]",
-	.summary = "show a recording in the Firefox Profiler",
+	.summary = "show a recording in a browser",
 	.details =
 		"It serves the profile, its sources and its assembly on 127.0.0.1 until Ctrl+C,\n"
 		"and starts the browser if there is a display. Without FILE, it reads the newest\n"

@@ -15,16 +15,19 @@ const struct flag serving_flags[] = {
 	{ "port", 'P', "PORT", "serve here, or at the next free port (default $SERVE_PORT or 3757)",
 	  "SERVE_PORT" },
 	{ "no-open", 0, NULL, "print the link, but start no browser" },
-	{ "viewer", 0, "NAME", "firefox (default): the Firefox Profiler" },
+	{ "viewer", 0, "NAME",
+	  "firefox (default), or html for sear's own page, which needs no internet" },
 	{ 0 },
 };
 
 void read_serving_flags(const struct arguments *arguments, struct serving_options *out,
 			struct error **err)
 {
-	static const char *const viewers[] = { "firefox" };
-	flag_choice(arguments, "viewer", viewers, COUNT_OF(viewers), &(unsigned){ 0 }, err);
-	*out = (struct serving_options){ DEFAULT_PORT, !flag_text(arguments, "no-open") };
+	static const char *const viewers[] = { "firefox", "html" };
+	unsigned prefers_page = false;
+	flag_choice(arguments, "viewer", viewers, COUNT_OF(viewers), &prefers_page, err);
+	*out = (struct serving_options){ DEFAULT_PORT, !flag_text(arguments, "no-open"),
+					 prefers_page };
 	const char *text = flag_text(arguments, "port");
 	if (*err || !text)
 		return;
@@ -73,13 +76,15 @@ struct error *serve_recording(const struct recording_file *file,
 			      const struct export_options *export,
 			      const struct serving_options *options)
 {
-
+	const struct kind *kind = kind_of(file->rec);
+	bool has_stacks = !kind || kind->scan;
 	AUTO(output_drop) struct output *profile = NULL;
 	struct error *err = output_to_memory("the profile", &profile);
 	if (err)
 		return err;
 	output_compress(profile);
-	err = export_recording(exporter_named("firefox"), file, export, profile);
+	err = has_stacks ? export_recording(exporter_named("firefox"), file, export, profile)
+			 : NULL;
 	if (err)
 		return err;
 
@@ -93,22 +98,28 @@ struct error *serve_recording(const struct recording_file *file,
 	if (child_saw_request_to_end())
 		return NULL;
 	AUTO(server_drop) struct server *server = NULL;
-	err = server_start(file->rec, profile->fd, options->port, &server);
+	err = server_start(file, export, has_stacks ? profile->fd : -1, options->port, &server);
 	if (err)
 		return err;
 
 	AUTO_FREE char *address = server_profile_address(server);
 	AUTO_FREE char *link = server_viewer_link(server);
+	AUTO_FREE char *page = server_page_address(server);
 	if (options->port && server_port(server) != options->port)
 		print_message("port %u is busy, so this is port %u", options->port,
 			      server_port(server));
-	print_message("serving %s", address);
+	print_message("serving %s", has_stacks ? address : page);
 	print_tunnel_command(server_port(server));
-	print_message("open it in the Firefox Profiler; the profile stays on this machine:");
-	print_plain("  %s", link);
+	if (has_stacks) {
+		print_message(
+			"open it in the Firefox Profiler; the profile stays on this machine:");
+		print_plain("  %s", link);
+		print_message("or in sear's own page, which needs no internet:");
+		print_plain("  %s", page);
+	}
 	print_plain("Press Ctrl+C to stop");
 	if (options->start_browser)
-		start_browser(link);
+		start_browser(has_stacks && !options->prefers_page ? link : page);
 	int received;
 	sigwait(&ending, &received);
 	return NULL;

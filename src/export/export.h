@@ -3,11 +3,13 @@
 
 #include "analysis/diff.h"
 #include "base/output.h"
+#include "symbols/source_search.h"
 
 struct export_options {
 	struct filter filter;
 	enum name_style names;
 	bool with_threads; // for formats that do not keep threads apart by themselves
+	const struct source_search *sources; // if source text is to go into a page
 };
 
 // What every format starts from. The labels are by function.
@@ -45,7 +47,8 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 struct error *export_profile(const struct exporter *exporter, const struct profile *profile,
 			     const struct export_options *options, struct output *out);
 
-export_function callgrind_write, firefox_write, folded_write, parquet_write, perfetto_write,
-	pprof_write, speedscope_write, sqlite_write, svg_write;
+export_function callgrind_write, firefox_write, folded_write, html_write, parquet_write,
+	perfetto_write, pprof_write, speedscope_write, sqlite_write, svg_write;
 
 void svg_write_diff(const struct diff *diff, struct output *out);
+struct error *html_write_diff(const struct diff *diff, struct output *out);

@@ -22,7 +22,8 @@ enum {
 struct server {
 	struct http_library http;
 	struct MHD_Daemon *daemon;
-	const struct recording *rec;
+	const struct recording_file *file;
+	struct export_options options;
 	int profile_fd;
 	uint16_t port;
 	char token[2 * TOKEN_BYTES + 1];
@@ -92,6 +93,26 @@ static struct MHD_Response *profile_response(const struct server *server)
 	return response;
 }
 
+// Made only when it is asked for.
+static struct MHD_Response *page_response(const struct server *server, unsigned *status)
+{
+	AUTO(output_drop) struct output *page = NULL;
+	AUTO(error_drop) struct error *err = output_to_memory("the page", &page);
+	if (!err)
+		err = export_recording(exporter_named("html"), server->file, &server->options,
+				       page);
+	if (err) {
+		*status = MHD_HTTP_INTERNAL_SERVER_ERROR;
+		return text_response(server, "text/plain", err->message);
+	}
+	struct MHD_Response *response = server->http.create_response_from_fd64(
+		page->spilled, fcntl(page->fd, F_DUPFD_CLOEXEC, 0));
+	if (response)
+		server->http.add_response_header(response, "Content-Type",
+						 "text/html; charset=utf-8");
+	return response;
+}
+
 static struct MHD_Response *preflight_response(const struct server *server,
 					       struct MHD_Connection *connection)
 {
@@ -117,16 +138,18 @@ static struct MHD_Response *route(const struct server *server, struct MHD_Connec
 		*status = MHD_HTTP_NO_CONTENT;
 		return preflight_response(server, connection);
 	}
-	if ((text_equal(method, "GET") || text_equal(method, "HEAD")) &&
-	    text_equal(path, "/profile.json"))
+	bool is_read = text_equal(method, "GET") || text_equal(method, "HEAD");
+	if (is_read && text_equal(path, "/profile.json") && server->profile_fd >= 0)
 		return profile_response(server);
+	if (is_read && text_equal(path, "/report.html"))
+		return page_response(server, status);
 	AUTO_BUFFER struct buffer answer = { 0 };
 	if (request->is_too_large)
 		*status = MHD_HTTP_CONTENT_TOO_LARGE;
 	else if (text_equal(method, "POST") && text_equal(path, "/source/v1"))
-		answer_source_request(server->rec, &request->body, &answer);
+		answer_source_request(server->file->rec, &request->body, &answer);
 	else if (text_equal(method, "POST") && text_equal(path, "/asm/v1"))
-		answer_assembly_request(server->rec, &request->body, &answer);
+		answer_assembly_request(server->file->rec, &request->body, &answer);
 	else
 		*status = MHD_HTTP_NOT_FOUND;
 	return text_response(server, "application/json",
@@ -218,11 +241,14 @@ static struct error *listen_from(uint16_t first, int *out, uint16_t *port)
 	}
 }
 
-struct error *server_start(const struct recording *rec, int profile_fd, uint16_t port,
-			   struct server **out)
+struct error *server_start(const struct recording_file *file, const struct export_options *options,
+			   int profile_fd, uint16_t port, struct server **out)
 {
 	AUTO(server_drop) struct server *server = NEW(struct server);
-	server->rec = rec;
+	static const struct source_search recorded_paths = { 0 };
+	server->file = file;
+	server->options = *options;
+	server->options.sources = &recorded_paths;
 	server->profile_fd = profile_fd;
 	uint8_t secret[TOKEN_BYTES];
 	if (getrandom(secret, sizeof(secret), 0) != sizeof(secret))
@@ -268,6 +294,12 @@ char *server_profile_address(const struct server *server)
 {
 	AUTO_FREE char *base = base_address(server);
 	return string_format("%s/profile.json", base);
+}
+
+char *server_page_address(const struct server *server)
+{
+	AUTO_FREE char *base = base_address(server);
+	return string_format("%s/report.html", base);
 }
 
 char *server_viewer_link(const struct server *server)
