@@ -13,6 +13,7 @@
 
 struct binary {
 	char *path;
+	const char *root; // what leads to the / that `path` starts from, or NULL for ours
 	Elf *elf;
 	const uint8_t *image;
 	size_t size;

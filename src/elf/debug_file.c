@@ -34,24 +34,23 @@ static void try_debug_file(struct binary *binary, const char *path, uint32_t lin
 	}
 }
 
-static void add_paths_by_build_id(const char *id, struct string_list *paths)
+static void add_paths_by_build_id(const char *root, const char *id, struct string_list *paths)
 {
-	const char *roots[] = { search_sysroot(), "" };
+	const char *roots[] = { root, "" };
 	for (size_t i = !*roots[0]; i < COUNT_OF(roots); i++)
 		array_push(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
 						roots[i], id, id + 2));
 	search_by_build_id(id, paths);
 }
 
-static void add_paths_by_link(const char *path, const char *link, struct string_list *paths)
+// `path` is the binary's, under that root.
+static void add_paths_by_link(const char *root, const char *path, const char *link,
+			      struct string_list *paths)
 {
-	int folder_length = (int)(path_base_name(path) - path);
-	array_push(paths, string_format("%.*s%s", folder_length, path, link));
-	array_push(paths, string_format("%.*s.debug/%s", folder_length, path, link));
-	const char *root = text_starts_with(path, search_sysroot()) ? search_sysroot() : "";
-	array_push(paths,
-		   string_format("%s" SYSTEM_DEBUG_FOLDER "%.*s%s", root,
-				 folder_length - (int)strlen(root), path + strlen(root), link));
+	AUTO_FREE char *own = string_copy_n(path, path_base_name(path) - path);
+	array_push(paths, string_format("%s%s%s", root, own, link));
+	array_push(paths, string_format("%s%s.debug/%s", root, own, link));
+	array_push(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "%s%s", root, own, link));
 	array_for_each (folder, search_debug_folders())
 		array_push(paths, string_format("%s/%s", *folder, link));
 }
@@ -63,11 +62,15 @@ struct binary *binary_debug_file(struct binary *binary)
 	binary->sought_debug_file = true;
 	AUTO(string_list_release) struct string_list paths = { 0 };
 	if (*binary->build_id)
-		add_paths_by_build_id(binary->build_id, &paths);
+		add_paths_by_build_id(binary->root ?: search_sysroot(), binary->build_id, &paths);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+	const char *sysroot =
+		text_starts_with(binary->path, search_sysroot()) ? search_sysroot() : "";
+	if (link && binary->root)
+		add_paths_by_link(binary->root, binary->path, link, &paths);
 	if (link)
-		add_paths_by_link(binary->path, link, &paths);
+		add_paths_by_link(sysroot, binary->path + strlen(sysroot), link, &paths);
 	for (size_t i = 0; i < paths.count && !has_dwarf(binary->debug_file); i++)
 		try_debug_file(binary, paths.items[i], checksum);
 	return binary->debug_file;

@@ -1,17 +1,27 @@
 #include "process/proc.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
+#include "process/roots.h"
 
 size_t process_read(pid_t tid, uint64_t address, void *out, size_t size)
 {
 	struct iovec local = { out, size };
 	struct iovec remote = { (void *)(uintptr_t)address, size };
 	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+	// Some containers block that call, and still allow this.
+	if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+		AUTO_FREE char *path = string_format("/proc/%d/mem", tid);
+		AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+		got = pread(fd, out, size, (off_t)address);
+	}
 	return got < 0 ? 0 : got;
 }
 
@@ -33,6 +43,109 @@ bool thread_status_read(pid_t tid, struct thread_status *out)
 	return true;
 }
 
+// The last number on its line, or with `first` the first.
+static long status_number(const char *status, const char *label, bool first)
+{
+	char *at = (char *)status_field(status, label);
+	long number = strtol(at, &at, 10);
+	while (!first && *at == '\t')
+		number = strtol(at + 1, &at, 10);
+	return number;
+}
+
+bool process_status_read(pid_t tid, struct process_status *out)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/status", tid);
+	AUTO_BUFFER struct buffer contents = { 0 };
+	if (buffer_read_file(&contents, path) != 0 || !contents.count)
+		return false;
+	const char *status = buffer_text(&contents);
+	out->pid = (pid_t)status_number(status, "\nTgid:\t", true);
+	out->parent = (pid_t)status_number(status, "\nPPid:\t", true);
+	out->tracer = (pid_t)status_number(status, "\nTracerPid:\t", true);
+	out->own_pid = (pid_t)status_number(status, "\nNStgid:\t", false) ?: out->pid;
+	out->owner = status_number(status, "\nUid:\t", true);
+	return true;
+}
+
+// Owns `path`.
+static bool read_stat(char *path, struct thread_stat *out)
+{
+	// As proc(5) numbers them.
+	enum { STATE = 3, USER = 14, KERNEL, START = 22, MAPPED, CODE = 26, STACK = 28 };
+	AUTO_FREE char *owned = path;
+	AUTO(fd_close) int fd = open(owned, O_RDONLY | O_CLOEXEC);
+	char text[1024] = { 0 };
+	char *name = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '(') : NULL;
+	char *at = name ? strrchr(name, ')') : NULL;
+	if (!at || strlen(at) < strlen(") R"))
+		return false;
+	snprintf(out->name, sizeof(out->name), "%.*s", (int)(at - name - 1), name + 1);
+	out->state = at[strlen(") ")];
+	at += strlen(") R");
+	uint64_t fields[STACK + 1];
+	for (size_t i = STATE + 1; i <= STACK; i++)
+		fields[i] = strtoull(at, &at, 10);
+	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+	out->user_ns = fields[USER] * tick_ns;
+	out->kernel_ns = fields[KERNEL] * tick_ns;
+	out->start_since_boot_ns = fields[START] * tick_ns;
+	out->mapped_bytes = fields[MAPPED];
+	out->code_start = fields[CODE];
+	out->stack_start = fields[STACK];
+	return true;
+}
+
+bool thread_stat_read(pid_t tid, struct thread_stat *out)
+{
+	return read_stat(string_format("/proc/%d/task/%d/stat", tid, tid), out);
+}
+
+bool process_stat_read(pid_t pid, struct thread_stat *out)
+{
+	return read_stat(string_format("/proc/%d/stat", pid), out);
+}
+
+static int by_pid(const void *left, const void *right)
+{
+	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+void pid_list_sort(struct pid_list *list)
+{
+	array_sort(list, by_pid);
+}
+
+bool pid_list_has(const struct pid_list *sorted, pid_t pid)
+{
+	return sorted->count && bsearch(&pid, sorted->items, sorted->count, sizeof(pid), by_pid);
+}
+
+static void list_numbers(const char *path, struct pid_list *out)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		if (pid > 0)
+			array_push(out, pid);
+	}
+	closedir(folder);
+	pid_list_sort(out);
+}
+
+void list_processes(struct pid_list *out)
+{
+	list_numbers("/proc", out);
+}
+
+void list_threads(pid_t pid, struct pid_list *out)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+	list_numbers(path, out);
+}
+
 // Owns `path`. Devices are not compared: overlay and btrfs report different ones to stat and perf.
 static int open_if_inode(char *path, uint64_t inode)
 {
@@ -46,11 +159,17 @@ static int open_if_inode(char *path, uint64_t inode)
 }
 
 int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64_t end,
-			     uint64_t inode)
+			     uint64_t inode, const char **root)
 {
-	int fd = open_if_inode(string_copy(path), inode);
-	if (fd < 0)
-		fd = open_if_inode(string_format("/proc/%d/root%s", pid, path), inode);
+	*root = process_root(pid);
+	int fd = open_if_inode(string_format("%s%s", *root, path), inode);
+	if (fd < 0 && **root) // after a chroot, /proc gives paths as we see them
+		fd = open_if_inode(string_copy(path), inode);
+	// A process that has ended already may have lived where an earlier one did.
+	for (size_t i = 1; fd < 0 && inode && process_root_at(i); i++)
+		if ((fd = open_if_inode(string_format("%s%s", process_root_at(i), path), inode)) >=
+		    0)
+			*root = process_root_at(i);
 	if (fd < 0)
 		fd = open_if_inode(string_format("/proc/%d/exe", pid), inode);
 	if (fd < 0) // only for privileged users

@@ -17,7 +17,39 @@ struct thread_status {
 // False if the thread is gone.
 bool thread_status_read(pid_t tid, struct thread_status *out);
 
+struct process_status {
+	pid_t pid, parent, tracer;
+	pid_t own_pid; // in its own namespace
+	uid_t owner;
+};
+
+// Of the process that has this thread. False, with *out as it was, if it is gone.
+bool process_status_read(pid_t tid, struct process_status *out);
+
+struct thread_stat {
+	char name[64];
+	char state;
+	uint64_t user_ns, kernel_ns; // in ticks of 10 ms
+	uint64_t start_since_boot_ns;
+	uint64_t mapped_bytes, code_start, stack_start; // of its process
+};
+
+bool thread_stat_read(pid_t tid, struct thread_stat *out);
+// The same, with the times of all its threads.
+bool process_stat_read(pid_t pid, struct thread_stat *out);
+
+struct pid_list {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+// Both append, in rising order.
+void list_processes(struct pid_list *out);
+void list_threads(pid_t pid, struct pid_list *out);
+bool pid_list_has(const struct pid_list *sorted, pid_t pid);
+void pid_list_sort(struct pid_list *list);
+
 // Opens the file behind a mapping of a process, even if it has lost its name or lies in another
-// root. Returns -1 if no way leads to that inode.
+// root. Returns -1 if no way leads to that inode. *root is as from process_root().
 int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64_t end,
-			     uint64_t inode);
+			     uint64_t inode, const char **root);

@@ -19,7 +19,8 @@ enum { MAX_HELPERS = 3 };
 struct naming {
 	struct recording *rec;
 	struct binary **binaries;
-	struct lookups *lookups; // by module
+	const struct jit_symbols *jit; // by module, or NULL
+	struct lookups *lookups;       // by module
 	uint32_t next_module;
 	pthread_mutex_t lock;
 };
@@ -116,6 +117,8 @@ static void *name_modules(void *context)
 			search_binary(binary, lookups);
 		else if (is_kernel)
 			find_kernel_symbols(lookups);
+		else if (naming->jit)
+			find_jit_symbols(&naming->jit[id], lookups);
 
 		pthread_mutex_lock(&naming->lock);
 		add_frames(rec, id, binary, lookups);
@@ -139,6 +142,12 @@ static size_t spare_cpus(void)
 
 void name_locations(struct recording *rec, struct binary **binaries)
 {
+	name_locations_with_jit(rec, binaries, NULL);
+}
+
+void name_locations_with_jit(struct recording *rec, struct binary **binaries,
+			     const struct jit_symbols *jit)
+{
 	if (rec->location_frames.count >= rec->locations.count)
 		return;
 	AUTO_FREE struct lookups *lookups = must_zalloc(rec->modules.count, sizeof(*lookups));
@@ -149,7 +158,7 @@ void name_locations(struct recording *rec, struct binary **binaries)
 	}
 	array_extend(&rec->location_frames, rec->locations.count);
 
-	struct naming naming = { rec, binaries, lookups, 0, PTHREAD_MUTEX_INITIALIZER };
+	struct naming naming = { rec, binaries, jit, lookups, 0, PTHREAD_MUTEX_INITIALIZER };
 	pthread_t helpers[MAX_HELPERS];
 	size_t wanted = spare_cpus();
 	size_t started = 0;

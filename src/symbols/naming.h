@@ -2,6 +2,7 @@
 
 #include "elf/binary.h"
 #include "recording/recording.h"
+#include "symbols/jit_symbols.h"
 
 // Gives function, inline chain and line to every location that has none yet. What cannot be named
 // keeps its address, with a note in the recording.
@@ -9,6 +10,9 @@
 // `binaries` has an entry for each module, and this takes and frees those that it uses. If it is
 // NULL, files are opened by their recorded paths, and used only if they are still the same.
 void name_locations(struct recording *rec, struct binary **binaries);
+// The same, with an entry for each module that names its code if that has no file.
+void name_locations_with_jit(struct recording *rec, struct binary **binaries,
+			     const struct jit_symbols *jit);
 
 // Opens a module's binary by its recorded path, unless that is another build by now.
 struct error *module_reopen(const struct recording *rec, const struct module *module,

@@ -40,6 +40,11 @@ struct code_file *code_files_add_recorded(struct code_files *files, const char *
 	return files->files.items[id];
 }
 
+struct code_file *code_files_add_memory(struct code_files *files, const char *label, uint32_t owner)
+{
+	return code_files_add_recorded(files, label, 0, owner);
+}
+
 // Package managers replace a file by renaming, and our descriptor keeps the old one.
 static bool is_packaged(const char *path)
 {
@@ -109,6 +114,7 @@ void code_file_load(struct code_files *files, struct code_file *file)
 					   file->path, err->message);
 	} else if (file->binary) {
 		module.kind = MODULE_ELF;
+		file->binary->root = file->root && *file->root ? file->root : NULL;
 		module.build_id = recording_intern(rec, file->binary->build_id);
 		module.size = file->binary->size;
 		module.mtime_ns = timespec_to_ns(file->identity.st_mtim);

@@ -9,7 +9,8 @@ struct code_file {
 	char *path;
 	int fd; // until it is loaded
 	struct stat identity;
-	uint32_t module; // 0 until it is loaded
+	const char *root; // as from process_root(), or NULL
+	uint32_t module;  // 0 until it is loaded
 	struct binary *binary;
 	struct rule_table *rules;
 	uint64_t recorded_inode; // of a file that another tool saw, or 0
@@ -32,6 +33,9 @@ struct code_files {
 // Owns `fd`, which is -1 if there is no file or it could not be opened. The result is borrowed.
 struct code_file *code_files_add(struct code_files *files, const char *path, int fd,
 				 const struct stat *identity);
+// Code without a file, which differs from one owner to the next.
+struct code_file *code_files_add_memory(struct code_files *files, const char *label,
+					uint32_t owner);
 // A file that ran at some other time or place, and that `open_recorded` is to find.
 struct code_file *code_files_add_recorded(struct code_files *files, const char *path,
 					  text_id build_id, uint64_t inode);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "process/proc.h"
+#include "symbols/jit_symbols.h"
 
 struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size)
 {
@@ -11,7 +12,7 @@ struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t siz
 	return message;
 }
 
-static struct message *with_text(enum message_kind kind, uint64_t time_ns, const char *text)
+struct message *message_with_text(enum message_kind kind, uint64_t time_ns, const char *text)
 {
 	struct message *message = message_new(kind, time_ns, strlen(text) + 1);
 	memcpy(message->bytes, text, message->size);
@@ -66,34 +67,48 @@ static bool written_since(const struct stat *identity, uint64_t mapped_ns)
 	return written <= now && now - written + NS_PER_MS < clock_now_ns() - mapped_ns;
 }
 
-static struct message *read_mapping(pid_t pid, uint16_t misc, uint64_t time_ns, struct cursor *c)
+struct message *message_of_mapping(struct task_moment at, struct mapped_range range)
 {
-	uint64_t start = cursor_u64(c);
-	uint64_t end = start + cursor_u64(c);
-	uint64_t file_offset = cursor_u64(c);
-	cursor_u64(c); // the device
-	uint64_t inode = cursor_u64(c);
-	cursor_bytes(c, 2 * sizeof(uint64_t)); // the inode's generation, protection and flags
-	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		inode = 0;
-	const char *path = cursor_text(c);
-	bool is_32_bit_vdso = text_equal(path, "[vdso]") && start <= UINT32_MAX;
-	if (is_32_bit_vdso || text_starts_with(path, "//") || text_starts_with(path, "/dev/zero"))
+	const char *path = range.path;
+	bool is_32_bit_vdso = text_equal(path, "[vdso]") && range.start <= UINT32_MAX;
+	if (!*path || is_32_bit_vdso || text_starts_with(path, "//") ||
+	    text_starts_with(path, "/dev/zero"))
 		path = "[anonymous]";
 
-	struct message *message = with_text(MESSAGE_MAPPING, time_ns, path);
+	struct message *message = message_with_text(MESSAGE_MAPPING, at.time_ns, path);
 	if (text_ends_with(path, " (deleted)"))
 		message->bytes[strlen(path) - strlen(" (deleted)")] = '\0';
-	message->mapping.start = start;
-	message->mapping.end = end;
-	message->mapping.file_offset = file_offset;
-	int fd = path[0] == '/' ? process_open_mapped_file(pid, message->bytes, start, end, inode)
-				: -1;
+	message->pid = at.pid;
+	message->tid = at.tid;
+	message->mapping.start = range.start;
+	message->mapping.end = range.end;
+	message->mapping.file_offset = range.file_offset;
+	message->mapping.root = NULL;
+	int fd = path[0] == '/'
+			 ? process_open_mapped_file(at.tid, message->bytes, range.start, range.end,
+						    range.inode, &message->mapping.root)
+			 : -1;
 	struct stat *identity = memset(&message->mapping.identity, 0, sizeof(*identity));
-	if (fd >= 0 && (fstat(fd, identity) != 0 || written_since(identity, time_ns)))
+	// A jitdump is mapped only to make it known, and grows.
+	if (fd >= 0 && (fstat(fd, identity) != 0 ||
+			(written_since(identity, at.time_ns) && !path_is_jitdump(path))))
 		fd_close(&fd);
 	message->mapping.fd = fd;
 	return message;
+}
+
+static struct message *read_mapping(struct task_moment at, uint16_t misc, struct cursor *c)
+{
+	struct mapped_range range = { .start = cursor_u64(c) };
+	range.end = range.start + cursor_u64(c);
+	range.file_offset = cursor_u64(c);
+	cursor_u64(c); // the device
+	range.inode = cursor_u64(c);
+	cursor_bytes(c, 2 * sizeof(uint64_t)); // the inode's generation, protection and flags
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		range.inode = 0;
+	range.path = cursor_text(c);
+	return message_of_mapping(at, range);
 }
 
 static struct message *read_task_change(enum message_kind kind, uint64_t time_ns, struct cursor *c)
@@ -127,12 +142,13 @@ struct message *message_from_record(const struct record_layout *layout,
 		message = read_sample(layout, header->misc, &body);
 		break;
 	case PERF_RECORD_MMAP2:
-		message = read_mapping(pid, header->misc, time_ns, &body);
+		message = read_mapping((struct task_moment){ pid, tid, time_ns }, header->misc,
+				       &body);
 		break;
 	case PERF_RECORD_COMM:
-		message = with_text(header->misc & PERF_RECORD_MISC_COMM_EXEC ? MESSAGE_EXEC
-									      : MESSAGE_NAME,
-				    time_ns, cursor_text(&body));
+		message = message_with_text(
+			header->misc & PERF_RECORD_MISC_COMM_EXEC ? MESSAGE_EXEC : MESSAGE_NAME,
+			time_ns, cursor_text(&body));
 		break;
 	case PERF_RECORD_LOST:
 		message = message_new(layout->is_task_ring ? MESSAGE_LOST_TASK_RECORDS
@@ -167,6 +183,7 @@ static void apply_mapping(struct tasks *tasks, struct message *message)
 	struct code_file *file =
 		code_files_add(tasks->files, message->bytes, fd_take(&message->mapping.fd),
 			       &message->mapping.identity);
+	file->root = file->root ?: message->mapping.root;
 	address_space_map(&tasks_process_of(tasks, tasks_thread(tasks, message))->space,
 			  message->mapping.start, message->mapping.end,
 			  message->mapping.file_offset, file);

@@ -7,8 +7,8 @@
 
 #include "arch/arch.h"
 #include "base/cursor.h"
-#include "unwind/tasks.h"
 #include "collect/sample/counter_deltas.h"
+#include "unwind/tasks.h"
 
 enum message_kind {
 	MESSAGE_SAMPLE,	 // bytes: kernel addresses, then the stack
@@ -42,6 +42,7 @@ struct message {
 			uint64_t start, end, file_offset;
 			int fd; // owned by the message, or -1
 			struct stat identity;
+			const char *root;
 		} mapping;
 		struct {
 			pid_t pid, tid;
@@ -55,6 +56,16 @@ struct message {
 // All zero but these and the bytes. Release it with free().
 struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size);
 
+struct message *message_with_text(enum message_kind kind, uint64_t time_ns, const char *text);
+
+struct mapped_range {
+	uint64_t start, end, file_offset, inode;
+	const char *path;
+};
+
+// The mapped file is opened at once, before it can disappear.
+struct message *message_of_mapping(struct task_moment at, struct mapped_range range);
+
 // Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
 void tasks_apply(struct tasks *tasks, struct message *message);
 // The row of the message's thread.
@@ -67,11 +78,11 @@ struct record_layout {
 	const struct arch *arch;
 	bool has_kernel_stack; // samples have PERF_SAMPLE_CALLCHAIN too
 	bool is_task_ring;
-	size_t value_count;   // of PERF_SAMPLE_READ, which is absent if that is 0
+	size_t value_count;    // of PERF_SAMPLE_READ, which is absent if that is 0
 	bool values_have_loss; // each is followed by PERF_FORMAT_LOST
 	uint32_t ring;
 };
 
-// NULL for a record of no interest. A mapped file is opened at once, before it can disappear.
+// NULL for a record of no interest.
 struct message *message_from_record(const struct record_layout *layout,
 				    const struct perf_event_header *header, struct cursor body);

@@ -64,20 +64,21 @@ static void dispatch(struct sampler *sampler, struct message *message)
 		depth_stopper_ended(&sampler->depth, message->stopper);
 		break;
 	case MESSAGE_MAPPING:
-		tasks_apply(&sampler->tasks, message);
+		samples_apply(&sampler->samples, message);
 		depth_mappings_changed(&sampler->depth, tasks_thread(&sampler->tasks, message));
 		break;
 	case MESSAGE_FORK:
 		events_thread_began(sampler->events, message->tid);
-		counter_deltas_restart(&sampler->samples.deltas, message->tid, sampler->events->cpus.count);
-		tasks_apply(&sampler->tasks, message);
+		counter_deltas_restart(&sampler->samples.deltas, message->tid,
+				       sampler->events->cpus.count);
+		samples_apply(&sampler->samples, message);
 		break;
 	case MESSAGE_EXIT:
 		events_thread_ended(sampler->events, message->tid);
-		tasks_apply(&sampler->tasks, message);
+		samples_apply(&sampler->samples, message);
 		break;
 	default:
-		tasks_apply(&sampler->tasks, message);
+		samples_apply(&sampler->samples, message);
 	}
 }
 
@@ -142,12 +143,18 @@ static void describe_group_end(struct sampler *sampler, const struct child *chil
 {
 	const struct events *events = sampler->events;
 	if (events->threads_followed)
-		recording_add_note(sampler->rec, "This kernel cannot hand counters on to new threads and processes, as Linux 6.12 can. sear followed each of %" PRIu64 " from a moment after its start, and missed %" PRIu64 " of them.", events->threads_followed, events->threads_missed);
+		recording_add_note(
+			sampler->rec,
+			"This kernel cannot hand counters on to new threads and processes, as Linux 6.12 can. sear followed each of %" PRIu64
+			" from a moment after its start, and missed %" PRIu64 " of them.",
+			events->threads_followed, events->threads_missed);
 	// How long a period of cycles takes was only an estimate so far.
 	enum { ENOUGH_SAMPLES = 200 };
 	uint64_t periods = sampler->samples.written + recording_number(sampler->rec, "lost");
 	uint64_t sampled_ns = events->with_kernel ? cpu_ns : child->user_ns;
-	if (events->group->follows_time && events->group->events.items[0].is_of_cores && periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed && !sampler->throttles)
+	if (events->group->follows_time && events->group->events.items[0].is_of_cores &&
+	    periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed &&
+	    !sampler->throttles)
 		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
 }
 
@@ -255,12 +262,15 @@ static struct error *run(struct sampler *sampler, const struct sampler_options *
 	return err ? err : writer_flush(sampler->writer);
 }
 
-static struct error *sample_with(const struct sampler_options *options, const struct machine *machine, const struct sampling_group *group, struct child *child,
-			     struct recording *rec, struct output *out, bool publish)
+static struct error *sample_with(const struct sampler_options *options,
+				 const struct machine *machine, const struct sampling_group *group,
+				 struct child *child, struct recording *rec, struct output *out,
+				 bool publish)
 {
 	struct sampler sampler = { .rec = rec, .files.rec = rec };
 	sampler.samples = (struct samples){ &sampler.tasks, &sampler.depth, { rec } };
-	struct error *err = events_open(arch_host(), child->pid, options->rate, machine, group, &sampler.events);
+	struct error *err = events_open(arch_host(), child->pid, options->rate, machine, group,
+					&sampler.events);
 	if (err)
 		return err;
 	AUTO(writer_drop) struct writer *writer = sampler.writer = writer_new(rec, out);
@@ -268,16 +278,20 @@ static struct error *sample_with(const struct sampler_options *options, const st
 
 	events_free(sampler.events);
 	free(sampler.batch.items);
+	AUTO_FREE struct jit_symbols *jit = must_zalloc(rec->modules.count, sizeof(*jit));
+	jit_finish(&sampler.samples.jit, &sampler.tasks, jit);
 	samples_release(&sampler.samples);
 	depth_release(&sampler.depth);
 	tasks_release(&sampler.tasks);
 	AUTO_FREE struct binary **binaries = code_files_finish(&sampler.files);
 	if (!err) {
-		name_locations(rec, binaries);
+		name_locations_with_jit(rec, binaries, jit);
 		source_files_record(rec);
 	}
-	for (size_t i = 0; i < rec->modules.count; i++)
+	for (size_t i = 0; i < rec->modules.count; i++) {
 		binary_free(binaries[i]);
+		jit_symbols_release(&jit[i]);
+	}
 	return err ? err : writer_finish(writer);
 }
 
@@ -293,13 +307,16 @@ struct error *sample_program(const struct sampler_options *options, struct child
 	AUTO(machine_release) struct machine machine = { 0 };
 	AUTO(sampling_group_release) struct sampling_group group = { 0 };
 	machine_read("", &machine);
-	struct sampling_request request = { options->snapshot, options->events, options->rate, options->period };
+	struct sampling_request request = { options->snapshot, options->events, options->rate,
+					    options->period };
 	struct error *err = sampling_group_choose(&machine, &request, trial_run, &group);
 	if (err)
 		return err;
 	// A stop comes by a timer, and so knows nothing of where other events happen.
 	if (!group.follows_time && options->stacks == STACKS_EXACT)
-		return error_advise(error_new("--stacks exact cannot go with samples of %s", group.events.items[0].name), "leave it out");
+		return error_advise(error_new("--stacks exact cannot go with samples of %s",
+					      group.events.items[0].name),
+				    "leave it out");
 	struct sampler_options fitted = *options;
 	fitted.stacks = group.follows_time ? options->stacks : STACKS_WINDOW;
 	fitted.rate = group.rate;

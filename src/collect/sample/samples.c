@@ -103,7 +103,8 @@ static void move_unclaimed(struct samples *samples, uint32_t thread, struct pend
 	*from = (struct pending_sample){ 0 };
 }
 
-static void add_group_sample(struct samples *samples, uint32_t thread, const struct message *message, struct pending_sample sample)
+static void add_group_sample(struct samples *samples, uint32_t thread,
+			     const struct message *message, struct pending_sample sample)
 {
 	const struct events *events = samples->depth->events;
 	if (message->stopper) {
@@ -115,7 +116,9 @@ static void add_group_sample(struct samples *samples, uint32_t thread, const str
 		return;
 	}
 	sample.weight = 1;
-	sample.counted = events->value_count ? counter_deltas_next(&samples->deltas, message->tid, message->sample.ring, &message->sample.totals)
+	sample.counted = events->value_count ? counter_deltas_next(&samples->deltas, message->tid,
+								   message->sample.ring,
+								   &message->sample.totals)
 					     : (struct counter_values){ { events->group->period } };
 	if (sample.thread) {
 		write_sample(samples, &sample);
@@ -123,6 +126,13 @@ static void add_group_sample(struct samples *samples, uint32_t thread, const str
 	}
 	move_unclaimed(samples, thread, &sample);
 	samples->unclaimed.items[thread] = sample;
+}
+
+void samples_apply(struct samples *samples, struct message *message)
+{
+	if (message->kind != MESSAGE_MAPPING ||
+	    !jit_take_mapping(&samples->jit, samples->tasks, message))
+		tasks_apply(samples->tasks, message);
 }
 
 void samples_add(struct samples *samples, const struct message *message)

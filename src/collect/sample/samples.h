@@ -3,6 +3,7 @@
 
 #include "collect/sample/counter_deltas.h"
 #include "collect/sample/depth.h"
+#include "collect/sample/jit.h"
 #include "recording/stack_builder.h"
 
 struct pending_sample {
@@ -17,6 +18,7 @@ struct samples {
 	struct tasks *tasks;
 	struct depth_policy *depth;
 	struct stack_builder stacks;
+	struct jit jit;
 	struct walk walk;
 	struct buffer stopped_stack;
 	ARRAY(struct pending_sample) last_stops; // by thread
@@ -30,6 +32,8 @@ struct samples {
 	uint32_t largest_weight;
 };
 
+// Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
+void samples_apply(struct samples *samples, struct message *message);
 void samples_add(struct samples *samples, const struct message *message);
 void samples_end_stops(struct samples *samples, const struct message *stopper_ended);
 void samples_release(struct samples *samples);
