@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -26,6 +27,15 @@ class Run:
     whole_share: float = 0
 
 
+def proportional_bytes(pid: int) -> int:
+    try:
+        own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:  # it has just ended
+        return 0
+    return (int(own[1]) * 1024 if own else 0) + sum(proportional_bytes(int(child)) for child in children)
+
+
 class Bench:
     """`folder` holds sear and timed, and is writable for everyone."""
 
@@ -46,6 +56,15 @@ class Bench:
         if process.returncode:
             raise SystemExit(f"failed: {' '.join(words)}")
         return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+    def peak_memory(self, words: list[str]) -> int:
+        """Bytes of the command and its children together, with a page that they share counted once."""
+        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self.options)
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, proportional_bytes(process.pid))
+            time.sleep(0.002)
+        return peak
 
     def run(self, recorder: list[str], workload: list[str], reporter: list[str]) -> Run:
         _, peak_bytes = self.cost([*recorder, "./timed", "times", *workload])

@@ -1,4 +1,4 @@
-"""Measures sear beside perf, and prints each figure with its target. See docs/benchmarks.md."""
+"""Measures sear beside its peers, and prints each figure with its target. See docs/benchmarks.md."""
 
 import argparse
 import math
@@ -10,12 +10,17 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+import count
 import trace
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
 from table import row, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
+SUITES: dict[str, Callable[[Bench, int], None]] = {
+    "count": count.run,
+    "trace": trace.run,
+}
 MEGABYTE = 1e6
 REPORTS = 5  # perf can take ten seconds for one, so only the first rounds are timed up to the report
 
@@ -96,7 +101,7 @@ def repeated(workload: list[str], times: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--only", choices=["clang", "lean", "stack", "export", "trace"])
+    parser.add_argument("--only", choices=["clang", "lean", "stack", "export", *SUITES])
     options = parser.parse_args()
     os.umask(0o022)
     cache = ROOT / "build"
@@ -109,7 +114,7 @@ def main() -> None:
         for program in ["timed", "stack"]:
             subprocess.run(["gcc", "-O2", ROOT / "bench" / f"{program}.c", "-o", folder / program], check=True)
         bench = Bench(folder)
-        row("Workload", "Figure", "sear", "perf", "Target", "Result")
+        row("Workload", "Figure", "sear", "Peer", "Target", "Result")
         row(*["---"] * 6)
         if options.only in (None, "clang"):
             shutil.copy(sqlite_source(cache), folder)
@@ -128,8 +133,9 @@ def main() -> None:
             growth(bench, "400 KB stack", ["./stack", "400", "800"], ["./stack", "400", "8000"])
         if options.only in (None, "export"):
             exports(bench)
-        if options.only in (None, "trace"):
-            trace.run(bench, options.rounds)
+        for suite, run in SUITES.items():
+            if options.only in (None, suite):
+                run(bench, options.rounds)
 
 
 if __name__ == "__main__":
