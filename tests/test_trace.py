@@ -94,6 +94,14 @@ def test_a_traced_signal_handler_every_50_microseconds(sear, calls, on_own_stack
     assert (report["lost"], report["run"]["inferred_ends"]) == (0, 0)
 
 
+def test_a_handler_that_fills_the_buffer_loses_at_most_the_event_that_it_interrupted(sear, calls):
+    leaves = int(sear.run("trace", calls, "long_signals").stdout)
+    report = sear.report()
+    missing = leaves + 20 * 200000 - calls_of(report)["leaf"] - calls_of(report)["in_handler"]
+    # Written late, that event may take the place of one more.
+    assert 0 <= missing <= report["lost"] <= 2 * 20
+
+
 def test_a_forked_child_goes_on_in_the_open_calls(sear, calls):
     report = trace(sear, calls, "forks")
     assert paths_of(sear) == {"main": 1, "main forks": 1, "main forks leaves": 3, "main forks leaves leaf": 1110}

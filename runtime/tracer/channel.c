@@ -8,6 +8,7 @@ enum { PATIENCE_NS = 100 * 1000 * 1000, MAILBOX_RETRY_NS = 200 * 1000 };
 struct trace_control *control;
 // Programs close descriptors that they do not know, so the file is opened each time.
 static char memory_path[64];
+static bool has_lost_recorder;
 
 void *channel_map(uint64_t offset, size_t size)
 {
@@ -45,6 +46,11 @@ bool channel_open(const char *path)
 	return control;
 }
 
+bool channel_is_open(void)
+{
+	return control && !LOAD(&control->closed) && !has_lost_recorder;
+}
+
 void channel_ring_doorbell(void)
 {
 	if (!__atomic_exchange_n(&control->doorbell, 1, __ATOMIC_SEQ_CST))
@@ -63,11 +69,10 @@ static bool recorder_is_gone(void)
 static bool wait_for(uint32_t *futex, uint32_t value, long ns)
 {
 	struct timespec timeout = { 0, ns };
-	if (!LOAD(&control->closed) &&
-	    system_call(SYS_futex, futex, FUTEX_WAIT, value, &timeout) < 0 &&
+	if (channel_is_open() && system_call(SYS_futex, futex, FUTEX_WAIT, value, &timeout) < 0 &&
 	    LOAD(futex) == value && recorder_is_gone())
-		STORE(&control->closed, 1);
-	return !LOAD(&control->closed);
+		has_lost_recorder = true;
+	return channel_is_open();
 }
 
 bool channel_wait(uint32_t *futex, uint32_t value)
@@ -78,7 +83,7 @@ bool channel_wait(uint32_t *futex, uint32_t value)
 struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process)
 {
 	uint32_t tid = system_call(SYS_gettid);
-	for (bool open = !LOAD(&control->closed); open;
+	for (bool open = channel_is_open(); open;
 	     open = wait_for(&control->closed, 0, MAILBOX_RETRY_NS))
 		for (size_t i = 0; i < TRACE_MAILBOXES; i++) {
 			struct trace_mailbox *mailbox = &control->mailboxes[i];

@@ -8,6 +8,7 @@
 extern struct trace_control *control;
 
 bool channel_open(const char *path);
+bool channel_is_open(void);
 // A part of the shared file, or NULL.
 void *channel_map(uint64_t offset, size_t size);
 void channel_ring_doorbell(void);

@@ -7,7 +7,7 @@ static __thread struct object *last_object;
 
 static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
 {
-	if (!control || LOAD(&control->closed))
+	if (!channel_is_open())
 		return TRACE_SKIPPED;
 	if (!objects_find(address))
 		objects_update();

@@ -240,7 +240,7 @@ static int update_under_lock(struct dl_phdr_info *info, size_t size, void *conte
 
 void objects_update(void)
 {
-	if (!control || LOAD(&control->closed))
+	if (!channel_is_open())
 		return;
 	uint64_t mask = signals_block();
 	dl_iterate_phdr(update_under_lock, NULL);

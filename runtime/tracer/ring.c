@@ -82,6 +82,7 @@ static void find_ring(void)
 	cursor->head = cursor->limit = TRACE_RING_SIZE;
 	cursor->ring = rings[slot];
 	cursor->slot = &control->slots[slot];
+	cursor->thread = cursor->slot->thread;
 	cursor->has_dropped = false;
 	if (signal_stack[1])
 		ring_add_with_data(TRACE_SIGNAL_STACK, 0, trace_ticks(), signal_stack, 2);
@@ -90,6 +91,12 @@ static void find_ring(void)
 static bool has_ring(void)
 {
 	return thread_cursor && thread_cursor->ring;
+}
+
+// In another namespace, a thread has an id by which sear cannot find it.
+static bool was_given_up(const struct cursor *cursor)
+{
+	return LOAD(&cursor->slot->thread) != cursor->thread;
 }
 
 static uint64_t end_of_room(const struct cursor *cursor)
@@ -106,7 +113,7 @@ static bool wait_for_room(struct cursor *cursor)
 		if (cursor->head < end_of_room(cursor))
 			break;
 		channel_ring_doorbell();
-		open = channel_wait(&cursor->slot->waiting, 1);
+		open = channel_wait(&cursor->slot->waiting, 1) && !was_given_up(cursor);
 	}
 	ADD(&control->waited_ticks, trace_ticks() - start);
 	return open;
@@ -114,7 +121,7 @@ static bool wait_for_room(struct cursor *cursor)
 
 bool ring_make_room(void)
 {
-	if (!control || thread_state == THREAD_LEFT_OUT || LOAD(&control->closed))
+	if (thread_state == THREAD_LEFT_OUT || !channel_is_open())
 		return false;
 	if (!has_ring() && thread_state == THREAD_USUAL) {
 		uint64_t mask = signals_block();
@@ -122,7 +129,7 @@ bool ring_make_room(void)
 			find_ring();
 		signals_set_mask(mask);
 	}
-	if (!has_ring()) {
+	if (!has_ring() || was_given_up(thread_cursor)) {
 		if (thread_state != THREAD_LEFT_OUT)
 			ADD(&control->homeless_events, 1);
 		return false;

@@ -17,6 +17,7 @@ struct cursor {
 	uint64_t head, limit;
 	char *ring;
 	struct trace_slot *slot;
+	uint32_t thread; // the slot's, when it was given
 	bool has_dropped;
 } __attribute__((aligned(64)));
 
@@ -63,8 +64,10 @@ static inline void ring_fill(char *ring, uint64_t position, uint32_t code, uint3
 static inline void ring_add(uint32_t code, uintptr_t sp)
 {
 	struct cursor *cursor = ring_cursor();
-	if (cursor)
-		ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp, trace_ticks());
+	if (!cursor)
+		return;
+	uint64_t ticks = trace_ticks();
+	ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp, ticks);
 }
 
 // The same, for sleds that are written in assembly.

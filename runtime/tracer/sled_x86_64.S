@@ -18,6 +18,7 @@
 	mov CURSOR_HEAD(%rcx), %rax
 	cmp CURSOR_LIMIT(%rcx), %rax
 	jae 2f
+	rdtsc
 	mov $16, %esi
 	xadd %rsi, CURSOR_HEAD(%rcx)
 	mov %esi, %ecx
@@ -25,13 +26,12 @@
 	add %rcx, %rdi
 	shr $TRACE_RING_SHIFT, %esi
 	and $TRACE_LAP_MASK, %esi
-	mov 40 + \above(%rsp), %rax
-	or 2(%rax), %esi
-	lea 48 + \above(%rsp), %ecx
-	rdtsc
 	mov %eax, (%rdi)
 	mov %edx, 4(%rdi)
+	lea 48 + \above(%rsp), %ecx
 	mov %ecx, 8(%rdi)
+	mov 40 + \above(%rsp), %rax
+	or 2(%rax), %esi
 	mov %esi, 12(%rdi)
 1:	.cfi_remember_state
 	RESTORE(%rdi); RESTORE(%rsi); RESTORE(%rdx); RESTORE(%rcx); RESTORE(%rax)

@@ -81,6 +81,7 @@ struct trace_slot {
 	uint64_t tail;	  // sear has read all before this
 	uint64_t head;	  // the thread has claimed at least all before this
 	uint32_t waiting; // a futex: the thread waits for room
+	uint32_t thread;  // sear's number for its owner; 0 once sear takes that for ended
 };
 
 enum trace_question {

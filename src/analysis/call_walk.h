@@ -20,6 +20,8 @@ struct walked_thread {
 struct call_walk {
 	struct walked_thread *items;
 	size_t count, capacity;
+	bool is_parallel; // set by the caller, if its visitor suits
+			  // recording_file_scan_in_parallel()
 };
 
 // It sees the thread as it was before the step.

@@ -104,7 +104,7 @@ struct error *durations_load(const struct profile *profile, const struct labels 
 		}
 		of_stack[stack] = *histogram;
 	}
-	struct tally tally = { .of_stack = of_stack };
+	struct tally tally = { .walk.is_parallel = true, .of_stack = of_stack };
 	struct error *err = selection_make(rec, &profile->filter, &tally.selection);
 	tally.is_filtered =
 		tally.selection.threads || profile->filter.from_ns || profile->filter.to_ns;

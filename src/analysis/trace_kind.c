@@ -145,7 +145,8 @@ static char *describe_heap(const struct recording *rec)
 static void describe(const struct profile *profile, struct summary *out)
 {
 	uint64_t calls = trace_call_count(profile);
-	summary_add(out, "Calls", describe_calls(profile, calls));
+	if (profile->unfiltered_total || recording_number(profile->rec, "instrumented_functions"))
+		summary_add(out, "Calls", describe_calls(profile, calls));
 	summary_add(out, "Tracer", describe_cost(profile, calls));
 	summary_add(out, "Heap", describe_heap(profile->rec));
 }

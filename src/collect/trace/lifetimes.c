@@ -25,6 +25,7 @@ static void end_thread(struct session *session, struct traced_thread *thread, ui
 	session->stray_exits += nesting->stray_exits;
 	session->rec->threads.items[thread->row].end_ns = nesting->time_ns;
 	writer_row_changed(session->writer, TABLE_THREADS, thread->row);
+	SHARED_STORE(&session->memory->control->slots[thread->slot].thread, 0);
 	session->threads.items[thread->slot] = NULL;
 	nesting_release(nesting);
 	free(thread);
@@ -58,6 +59,11 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 	uint32_t replaced = map_get(&session->process_by_pid, question->pid);
 	if (replaced && session->processes.items[replaced].has_ended)
 		replaced = 0;
+	// Several threads of a forked child may ask at once.
+	if (replaced && question->process &&
+	    (question->process == replaced ||
+	     question->process == rec->processes.items[replaced].parent))
+		return replaced;
 	end_process(session, replaced);
 	uint32_t parent = question->process
 				  ?: replaced ?: map_get(&session->process_by_pid, question->parent_pid);
@@ -117,6 +123,7 @@ uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbo
 	}
 	array_extend(&session->threads, (size_t)slot + 1);
 	session->threads.items[slot] = thread;
+	session->memory->control->slots[slot].thread = row;
 	return slot + 1;
 }
 

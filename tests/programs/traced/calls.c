@@ -242,6 +242,28 @@ CALLED void signals(long on_own_stack)
 	STAY();
 }
 
+CALLED void long_handler(int number)
+{
+	(void)number;
+	for (int i = 0; i < 200000; i++)
+		in_handler(); // NOLINT: it is safe
+}
+
+// 20 handlers, each of which fills more than a buffer, interrupt leaves. Prints how many leaves
+// ran.
+CALLED void long_signals(long unused)
+{
+	(void)unused;
+	signal(SIGALRM, long_handler);
+	long count = 0;
+	for (long round = 1; round <= 20; round++) {
+		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { 0, 100 } }, NULL);
+		for (; handled < round * 200000; count++)
+			leaf();
+	}
+	printf("%ld\n", count);
+}
+
 // A worker with 1000 leaves starts when no file can be opened, so it gets no buffer: 2004 events.
 CALLED void starves(long unused)
 {
@@ -295,7 +317,7 @@ int main(int count, char **words)
 		{ "forks", forks },	{ "lingers", lingers }, { "dies", dies },
 		{ "execs", execs },	{ "jumps", jumps },	{ "switches", switches },
 		{ "signals", signals }, { "starves", starves }, { "waits", waits },
-		{ "crowd", crowd },	{ "left", left },
+		{ "crowd", crowd },	{ "left", left },	{ "long_signals", long_signals },
 	};
 	for (size_t i = 0; i < sizeof(modes) / sizeof(modes[0]); i++)
 		if (strcmp(count > 1 ? words[1] : "known", modes[i].name) == 0)
