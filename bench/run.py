@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Callable
 
 import count
+import counters
 import trace
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
@@ -20,6 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SUITES: dict[str, Callable[[Bench, int], None]] = {
     "count": count.run,
     "trace": trace.run,
+    "stat": counters.run,
 }
 MEGABYTE = 1e6
 REPORTS = 5  # perf can take ten seconds for one, so only the first rounds are timed up to the report
