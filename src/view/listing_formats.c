@@ -56,30 +56,6 @@ static void add_cost(const struct listing *listing, const struct listing_layout 
 	add_right_aligned(out, buffer_text(&text), layout->cost);
 }
 
-// Code reads from its start, so it loses its end.
-static size_t add_clipped(struct buffer *out, const char *text, size_t width)
-{
-	size_t start = out->count;
-	text_add_printable(out, text);
-	size_t used = text_width(buffer_text(out) + start);
-	if (used <= width || !width) {
-		out->count = width ? out->count : start;
-		return width ? used : 0;
-	}
-	used = 0;
-	for (out->count = start;;) {
-		char character[8] = "";
-		size_t length = utf8_decode(out->items + out->count, &(uint32_t){ 0 });
-		memcpy(character, out->items + out->count, length);
-		if (!length || used + text_width(character) >= width)
-			break;
-		used += text_width(character);
-		out->count += length;
-	}
-	buffer_add_text(out, "…");
-	return used + 1;
-}
-
 void listing_add_source_side(const struct listing *listing, const struct listing_layout *layout,
 			     const struct listing_row *row, struct buffer *out)
 {
@@ -100,7 +76,7 @@ void listing_add_source_side(const struct listing *listing, const struct listing
 	add_right_aligned(out, number, layout->number);
 	buffer_add_char(out, ' ');
 	const char *text = row && row->line && !line->number ? "(no line)" : line->text;
-	buffer_repeat(out, ' ', layout->source - add_clipped(out, text, layout->source));
+	buffer_repeat(out, ' ', layout->source - text_add_clipped(out, text, layout->source));
 }
 
 void listing_add_code_side(const struct listing *listing, const struct listing_layout *layout,
@@ -120,7 +96,7 @@ void listing_add_code_side(const struct listing *listing, const struct listing_l
 	add_cost(listing, layout, instruction->cost, out);
 	buffer_format(out, "%*" PRIx64 " ", (int)layout->address, instruction->address);
 	size_t room =
-		layout->assembly - add_clipped(out, instruction->text ?: "", layout->assembly);
+		layout->assembly - text_add_clipped(out, instruction->text ?: "", layout->assembly);
 	if (instruction->remark && room > GAPS) {
 		buffer_add_text(out, "  ; ");
 		text_add_shortened(out, instruction->remark,

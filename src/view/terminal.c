@@ -41,13 +41,51 @@ static bool elide_groups(const char *name, size_t least_depth, struct buffer *ou
 	return depth == 0;
 }
 
-size_t text_add_shortened(struct buffer *out, const char *text, size_t room)
+static const char *elided(const char *text, size_t room, struct buffer *scratch)
 {
-	AUTO_BUFFER struct buffer shorter = { 0 };
 	const char *best = text;
 	for (size_t depth = 2; depth && text_width(best) > room; depth--)
-		best = elide_groups(text, depth, &shorter) ? buffer_text(&shorter) : text;
-	return text_add_fitted(out, best, room);
+		best = elide_groups(text, depth, scratch) ? buffer_text(scratch) : text;
+	return best;
+}
+
+size_t text_add_shortened(struct buffer *out, const char *text, size_t room)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	return text_add_fitted(out, elided(text, room, &scratch), room);
+}
+
+size_t text_add_clipped(struct buffer *out, const char *text, size_t width)
+{
+	size_t start = out->count;
+	text_add_printable(out, text);
+	size_t used = text_width(buffer_text(out) + start);
+	if (used <= width || !width) {
+		out->count = width ? out->count : start;
+		return width ? used : 0;
+	}
+	used = 0;
+	for (out->count = start;;) {
+		char character[8] = "";
+		size_t length = utf8_decode(out->items + out->count, &(uint32_t){ 0 });
+		memcpy(character, out->items + out->count, length);
+		if (!length || used + text_width(character) >= width)
+			break;
+		used += text_width(character);
+		out->count += length;
+	}
+	buffer_add_text(out, "…");
+	return used + 1;
+}
+
+size_t text_add_last_part(struct buffer *out, const char *name, size_t room)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	const char *text = elided(name, room, &scratch);
+	for (const char *scope;
+	     text_width(text) > room && (scope = strstr(text, "::")) && scope[2];)
+		text = scope + 2;
+	return text_add_clipped(out, text, room);
 }
 
 void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,

@@ -18,3 +18,7 @@ void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out,
 
 // As text_add_fitted(), but template arguments and parameters go before any part of a name does.
 size_t text_add_shortened(struct buffer *out, const char *text, size_t room);
+// For code, which reads from its start and so loses its end.
+size_t text_add_clipped(struct buffer *out, const char *text, size_t width);
+// For very little room: a name loses its outer scopes too, and then its end.
+size_t text_add_last_part(struct buffer *out, const char *name, size_t room);
