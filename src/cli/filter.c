@@ -50,14 +50,14 @@ static void write_list(const struct binary *binary, const struct traceable *trac
 	}
 }
 
-static struct error *open_output(const char *path, const struct binary *binary, struct output **out)
+static struct error *refuse_binary(const char *path, const struct binary *binary)
 {
 	struct stat info;
 	if (stat(path, &info) == 0 && info.st_dev == binary->opened_as.st_dev &&
 	    info.st_ino == binary->opened_as.st_ino)
 		return error_advise(error_new("%s is the binary itself", path),
 				    "give another name to -o");
-	return output_open(path, out);
+	return NULL;
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
@@ -85,7 +85,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 					      traceable.functions.count, path),
 				    "list them all with: sear filter -p %s", path);
 	AUTO(output_drop) struct output *out = NULL;
-	if ((err = open_output(flag_text(arguments, "output") ?: "-", binary, &out)))
+	const char *out_path = flag_text(arguments, "output") ?: "-";
+	if ((err = refuse_binary(out_path, binary)) || (err = output_open(out_path, &out)))
 		return err;
 	write_list(binary, &traceable, &filter, out);
 	err = output_finish(out);

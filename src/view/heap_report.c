@@ -28,6 +28,7 @@ static int by_order(const void *left, const void *right)
 static void list_stacks(const struct heap_view *view, bool keeps_empty, struct stack_rows *rows)
 {
 	AUTO(map_release) struct map index_of = { 0 };
+	array_reserve(rows, view->heap->sites.count);
 	array_for_each (site, &view->heap->sites) {
 		if (!keeps_empty && !site->amounts[view->measure].blocks)
 			continue;

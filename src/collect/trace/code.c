@@ -196,10 +196,9 @@ union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t
 {
 	const struct loaded_object *object = object_at(objects, address);
 	struct traced_file *file = object ? object->file : NULL;
-	if (file && file->binary && !file->rules)
-		file->rules = rule_table_new(file->binary);
-	if (!file || !file->rules)
+	if (!file || !file->binary || !file->binary->arch)
 		return (union trace_rule){ .kind = TRACE_RULE_OTHER };
+	file->rules = file->rules ?: rule_table_new(file->binary);
 	return simplify(file->binary->arch, rule_table_find(file->rules, address - object->bias));
 }
 

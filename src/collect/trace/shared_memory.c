@@ -34,11 +34,11 @@ struct error *shared_memory_new(struct shared_memory **out)
 	memory->end = trace_ring_offset(TRACE_MAX_THREADS);
 	memory->fd = memfd_create("sear-trace", MFD_CLOEXEC);
 	int os_code = memory->fd < 0 ? errno : resize(memory->fd, memory->end);
-	if (!os_code && !(memory->control = map_part(memory, 0, sizeof(*memory->control))))
-		os_code = errno;
-	if (os_code)
-		return error_advise(error_os(os_code, "cannot make the memory for the trace"),
-				    "lift the limits that ulimit -f and ulimit -v show");
+	memory->control = os_code ? NULL : map_part(memory, 0, sizeof(*memory->control));
+	if (!memory->control)
+		return error_advise(
+			error_os(os_code ?: errno, "cannot make the memory for the trace"),
+			"lift the limits that ulimit -f and ulimit -v show");
 	memory->control->version = TRACE_WIRE_VERSION;
 	memory->control->recorder_pid = getpid();
 	*out = take(&memory);
