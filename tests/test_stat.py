@@ -229,6 +229,12 @@ def test_diff_tells_a_change_from_noise(sear):
         sear.run("diff", "old.sear", "new.sear", "--fail-above", "11%", "-f", "markdown").stdout
 
 
+def test_a_limit_that_only_noise_lets_pass_says_so(sear):
+    save_totals(sear, "old.sear", {"cycles": 900}, {"cycles": 1100})
+    save_totals(sear, "new.sear", {"cycles": 1100}, {"cycles": 1300})
+    assert "within its noise of 140.0%" in sear.run("diff", "old.sear", "new.sear", "--fail-above", "5").stdout
+
+
 def test_diff_does_not_compare_different_modes(sear):
     save_totals(sear, "old.sear", {"instructions": 10}, user_mode_only=1)
     save_totals(sear, "new.sear", {"instructions": 20})

@@ -4,11 +4,18 @@
 
 #include "base/text.h"
 
-// Student's t for 99%, by the number of runs. Few runs say little about their own spread.
-static double deviations_for(uint32_t runs)
+// Welch's test at 99%. Few runs say little about their own spread, and so get a wide margin.
+static double noise_between(const struct counter_row *old, const struct counter_row *new)
 {
-	static const double by_runs[] = { 0, 0, 63.7, 9.9, 5.8, 4.6, 4.0, 3.7, 3.5, 3.4, 3.3 };
-	return runs < COUNT_OF(by_runs) ? by_runs[runs] : 3;
+	static const double t_by_degrees[] = { 63.7, 63.7, 9.9, 5.8, 4.6, 4.0,
+					       3.7,  3.5,  3.4, 3.3, 3.2, 3.1 };
+	double a = old->spread * old->spread / old->runs;
+	double b = new->spread *new->spread / new->runs;
+	if (old->runs < 2 || new->runs < 2 || a + b <= 0)
+		return 0;
+	double degrees = (a + b) * (a + b) / (a * a / (old->runs - 1) + b * b / (new->runs - 1));
+	size_t known = COUNT_OF(t_by_degrees);
+	return (degrees < (double)known ? t_by_degrees[(size_t)degrees] : 3) * sqrt(a + b);
 }
 
 static bool differ_in_modes(const struct counter_diff *diff, const struct counter_row *row)
@@ -45,8 +52,7 @@ static void add_change(struct counter_diff *diff, const struct counter_row *old,
 		uint32_t runs = MIN(old->runs, new->runs);
 		change.change = new->value - old->value;
 		change.knows_noise = runs > 1 || text_equal(old->source, "translator");
-		change.noise = deviations_for(runs) * sqrt(old->spread * old->spread / old->runs +
-							   new->spread *new->spread / new->runs);
+		change.noise = noise_between(old, new);
 	}
 	array_push(&diff->changes, change);
 }

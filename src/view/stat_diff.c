@@ -49,6 +49,22 @@ static const char *cell_text(const struct counter_change *change, enum change_co
 	return buffer_text(out);
 }
 
+static char *describe_limit(const struct counter_diff *diff, const struct diff_view *view)
+{
+	const struct counter_change *judged = diff->judged;
+	if (!view->has_limit || !judged)
+		return NULL;
+	if (counter_diff_exceeds(diff, view->limit_percent))
+		return string_format("failed: %s rose by more than %g%%", judged->name,
+				     view->limit_percent);
+	if (has_percent(judged) && percent_of_old(judged, judged->change) > view->limit_percent)
+		return string_format(
+			"passed, but only because the rise in %s is within its noise of %.1f%%; more runs would tell",
+			judged->name, percent_of_old(judged, judged->noise));
+	return string_format("passed: %s did not rise by more than %g%%", judged->name,
+			     view->limit_percent);
+}
+
 static void summarize(const struct counter_diff *diff, const struct diff_view *view,
 		      struct summary *out)
 {
@@ -61,12 +77,7 @@ static void summarize(const struct counter_diff *diff, const struct diff_view *v
 		buffer_format(&line, " of %s", command);
 		summary_add(out, side == OLD ? "Old" : "New", buffer_take_text(&line));
 	}
-	if (view->has_limit && diff->judged)
-		summary_add(out, "Limit",
-			    string_format(counter_diff_exceeds(diff, view->limit_percent)
-						  ? "failed: %s rose by more than %g%%"
-						  : "passed: %s shows no rise of more than %g%%",
-					  diff->judged->name, view->limit_percent));
+	summary_add(out, "Limit", describe_limit(diff, view));
 	array_for_each (warning, &diff->warnings)
 		summary_add(out, "Note", string_copy(*warning));
 }
