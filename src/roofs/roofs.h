@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/array.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 enum roof_kind { ROOF_DOUBLE, ROOF_SINGLE, ROOF_BANDWIDTH };
@@ -37,3 +37,6 @@ enum roofs_source {
 bool roofs_need_measuring(void);
 // Call it while nothing else of sear's runs. A cache that cannot be read or written is no error.
 struct error *roofs_get(enum roofs_source source, struct roofs *roofs);
+
+// The roofs as a JSON object, which is also the form of the cache.
+void roofs_add_json(struct buffer *out, const struct roofs *roofs);

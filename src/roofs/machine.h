@@ -1,0 +1,24 @@
+// What the kernel tells of the CPUs and the memory that the roofs are measured on.
+#pragma once
+
+#include <sched.h>
+#include <stdint.h>
+
+enum { MAX_CACHE_LEVELS = 4 };
+
+struct machine {
+	cpu_set_t cpus; // those that sear may use
+	uint32_t cpu_count;
+	// The data caches of the first of those CPUs. A size of 0 is absent or unknown.
+	struct {
+		uint64_t size;
+		uint32_t sharers; // among `cpus`
+	} caches[MAX_CACHE_LEVELS];
+	uint64_t spare_memory;
+};
+
+void machine_describe(struct machine *machine);
+// Text that changes when the roofs may. The caller frees it.
+char *machine_identity(const struct machine *machine);
+// The CPU time that other processes and other guests have taken, from an arbitrary start.
+double machine_foreign_seconds(void);

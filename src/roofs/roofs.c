@@ -1,0 +1,140 @@
+// Remembers the roofs in a file for each machine. They expire, because a guest cannot see all that
+// slowed it down, and those that were seen to be disturbed expire soon.
+#include "roofs/roofs.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <xxhash.h>
+
+#include "base/json.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "roofs/measure.h"
+
+enum { LIFE_SECONDS = 24 * 60 * 60, DISTURBED_LIFE_SECONDS = 10 * 60 };
+
+static const char *const kind_names[] = { "double", "single", "bandwidth" };
+
+void roofs_add_json(struct buffer *out, const struct roofs *roofs)
+{
+	buffer_add_text(out, "{\"roofs\": [");
+	array_for_each (roof, roofs) {
+		buffer_format(out, "%s\n  {\"kind\": \"%s\", \"name\": ",
+			      roof == roofs->items ? "" : ",", kind_names[roof->kind]);
+		text_add_json(out, roof->name);
+		buffer_format(out,
+			      ", \"vector_bits\": %u, \"threads\": %u, \"capacity\": %" PRIu64
+			      ", \"rate\": %.0f, \"disturbed\": %s}",
+			      roof->vector_bits, roof->threads, roof->capacity, roof->rate,
+			      roof->disturbed ? "true" : "false");
+	}
+	buffer_add_text(out, "\n]}\n");
+}
+
+static bool parse_roof(json_t *object, struct roof *roof)
+{
+	const char *kind, *name;
+	int bits, threads, disturbed;
+	json_int_t capacity;
+	double rate;
+	if (json_unpack(object, "{s:s, s:s, s:i, s:i, s:I, s:F, s:b}", "kind", &kind, "name", &name,
+			"vector_bits", &bits, "threads", &threads, "capacity", &capacity, "rate",
+			&rate, "disturbed", &disturbed))
+		return false;
+	*roof = (struct roof){ ROOF_DOUBLE, "", bits, threads, capacity, rate, disturbed };
+	snprintf(roof->name, sizeof(roof->name), "%s", name);
+	while (roof->kind < ROOF_BANDWIDTH && !text_equal(kind, kind_names[roof->kind]))
+		roof->kind++;
+	return text_equal(kind, kind_names[roof->kind]) && bits >= 0 && threads > 0 &&
+	       capacity >= 0 && rate > 0;
+}
+
+// NULL if the user has no place for caches.
+static char *cache_path(const struct machine *machine)
+{
+	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	bool has_own = cache && *cache == '/';
+	if (!has_own && (!home || *home != '/'))
+		return NULL;
+	AUTO_FREE char *identity = machine_identity(machine);
+	AUTO_FREE char *versioned = string_format("%s %s", SEAR_VERSION, identity);
+	return string_format("%s%s/sear/roofs-%016" PRIx64 ".json", has_own ? cache : home,
+			     has_own ? "" : "/.cache",
+			     (uint64_t)XXH3_64bits(versioned, strlen(versioned)));
+}
+
+// Leaves `roofs` empty unless the file is whole. Returns whether they are still good.
+static bool cache_read(const char *path, struct roofs *roofs)
+{
+	struct stat file;
+	if (!path || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+		return false;
+	json_auto_t *root = json_load_file(path, 0, NULL);
+	const json_t *list = json_object_get(root, "roofs");
+	time_t life = LIFE_SECONDS, age = time(NULL) - file.st_mtime;
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		struct roof roof;
+		if (!parse_roof(json_array_get(list, i), &roof)) {
+			roofs->count = 0;
+			break;
+		}
+		array_push(roofs, roof);
+		life = roof.disturbed ? DISTURBED_LIFE_SECONDS : life;
+	}
+	// A file server's clock may be a little ahead.
+	return roofs->count && labs(age) < life;
+}
+
+static void cache_write(char *path, const struct roofs *roofs)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = 0;
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+	AUTO(output_drop) struct output *out = NULL;
+	AUTO(error_drop) struct error *err = output_open(path, &out);
+	if (err)
+		return;
+	roofs_add_json(&out->pending, roofs);
+	error_free(output_finish(out));
+}
+
+// A measurement on a busy machine does not replace a better one.
+static void keep_better(struct roofs *roofs, const struct roofs *earlier)
+{
+	array_for_each (roof, roofs)
+		array_for_each (old, earlier)
+			if (roof->disturbed && old->rate > roof->rate && old->kind == roof->kind &&
+			    old->threads == roof->threads && text_equal(old->name, roof->name))
+				*roof = *old;
+}
+
+bool roofs_need_measuring(void)
+{
+	struct machine machine;
+	machine_describe(&machine);
+	AUTO_FREE char *path = cache_path(&machine);
+	AUTO_ARRAY struct roofs cached = { 0 };
+	return !cache_read(path, &cached);
+}
+
+struct error *roofs_get(enum roofs_source source, struct roofs *roofs)
+{
+	struct machine machine;
+	machine_describe(&machine);
+	AUTO_FREE char *path = cache_path(&machine);
+	*roofs = (struct roofs){ 0 };
+	if (source == ROOFS_CACHED_OR_MEASURED && cache_read(path, roofs))
+		return NULL;
+	AUTO_ARRAY struct roofs earlier = *roofs;
+	*roofs = (struct roofs){ 0 };
+	struct error *err = roofs_measure(&machine, roofs);
+	if (err)
+		return err;
+	keep_better(roofs, &earlier);
+	if (path)
+		cache_write(path, roofs);
+	return NULL;
+}
