@@ -44,7 +44,7 @@ extern const struct command record_command, lake_command, cargo_command, report_
 	open_command, export_command, merge_command, demangle_command, count_command, show_command,
 	annotate_command, query_command, diff_command, total_command, list_command, image_command,
 	trace_command, filter_command, convert_command, memory_command, import_command,
-	stat_command, doctor_command;
+	stat_command, doctor_command, roofs_command;
 
 // These print one line to standard error, with and without "sear: " before it.
 PRINTF_LIKE(1) void print_plain(const char *format, ...);
