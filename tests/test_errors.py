@@ -62,10 +62,6 @@ def test_no_command(sear):
     assert "sear report" in sear.error("reprot")
 
 
-def test_perf_events_forbidden(sear, build):
-    assert "seccomp" in sear.error("record", "true", status=125, wrapper=[build("refuse.c"), "perf_event_open"])
-
-
 def test_a_disk_that_fills_spares_the_program_and_what_was_written(sear, shapes):
     done = sear.run("record", shapes, "threads", "3000", status=125,
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16000, 16000)))

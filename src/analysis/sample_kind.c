@@ -61,12 +61,22 @@ static char *describe_method(const struct profile *profile)
 		text_add_count(&out, recording_number(rec, "period"));
 		buffer_format(&out, " %s", leader);
 	} else {
-		buffer_format(&out, " at %" PRIu64 " Hz of CPU time",
-			      recording_number(rec, "rate_hz"));
+		buffer_format(&out, " at %" PRIu64 " Hz of %s time",
+			      recording_number(rec, "rate_hz"),
+			      recording_number(rec, "off_cpu") ? "each thread's wall" : "CPU");
 	}
-	buffer_format(&out, ", %s",
-		      recording_number(rec, "kernel_sampled") ? "kernel included"
-							      : "user mode only");
+	if (recording_number(rec, "off_cpu"))
+		buffer_format(&out, " (%s blocked, %s waiting for a CPU)",
+			      percent_of(recording_number(rec, "blocked_samples"),
+					 profile->unfiltered_total)
+				      .text,
+			      percent_of(recording_number(rec, "runnable_samples"),
+					 profile->unfiltered_total)
+				      .text);
+	else
+		buffer_format(&out, ", %s",
+			      recording_number(rec, "kernel_sampled") ? "kernel included"
+								      : "user mode only");
 	uint64_t stopped = recording_number(rec, "stopped_samples");
 	if (stopped) {
 		buffer_format(&out, "; %s taken by stopping ",
@@ -150,7 +160,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 	bool mostly_waited =
 		cpu_ns && recording_number(rec, "wall_ns") > 10 * cpu_ns + 50 * NS_PER_MS;
 	const char *remedy = mostly_waited
-				     ? "The program mostly waited, and only CPU time is sampled."
+				     ? "The program mostly waited, which --off-cpu would show."
 				     : "Give the program more work, or raise the rate with --rate.";
 	if (recording_fact(rec, "imported"))
 		remedy = "Profile a longer run.";
@@ -209,13 +219,17 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					      "Choose a lower --rate.",
 					      throttles));
 	if (thinned)
-		array_push(out,
-			   string_format(
-				   "To limit the slow-down, deep stacks were sampled less often: "
-				   "%s of the total is from samples that count up to %" PRIu64
-				   " times.",
-				   percent_of(thinned, profile->unfiltered_total).text,
-				   recording_number(rec, "largest_weight")));
+		array_push(
+			out,
+			string_format(
+				"%s: "
+				"%s of the total is from samples that count up to %" PRIu64
+				" times.",
+				text_equal(recording_fact(rec, "stack_mode") ?: "", "ptrace")
+					? "Stops came less often than the rate"
+					: "To limit the slow-down, deep stacks were sampled less often",
+				percent_of(thinned, profile->unfiltered_total).text,
+				recording_number(rec, "largest_weight")));
 }
 
 static void note_stack_ends(const struct profile *profile, struct string_list *out)
@@ -236,7 +250,10 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 		[STACK_CUT_WINDOW] = window_reason,
 		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
-		[STACK_CUT_NO_CALLERS] = "without callers, which were not recorded",
+		[STACK_CUT_NO_CALLERS] =
+			recording_number(profile->rec, "off_cpu")
+				? "unknown: those of time in the kernel, and of waits that ended before sear could look"
+				: "without callers, which were not recorded",
 	};
 	if (text_equal(recording_fact(profile->rec, "imported") ?: "", "perf.data")) {
 		reasons[STACK_INFERRED] = "inferred from frame pointers, and may lack callers";

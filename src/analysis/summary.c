@@ -68,6 +68,11 @@ static char *describe_run(const struct recording *rec)
 		buffer_format(&out, "exit status %" PRIu64, recording_number(rec, "exit_status"));
 	else if (recording_fact(rec, "imported"))
 		buffer_format(&out, "imported from %s, ending", recording_fact(rec, "imported"));
+	else if (recording_fact(rec, "attached"))
+		buffer_format(&out, "attached%s, ending",
+			      text_equal(recording_fact(rec, "attached"), "machine")
+				      ? " to the whole machine"
+				      : "");
 	else
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");

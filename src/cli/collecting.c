@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/reading.h"
 #include "elf/search.h"
@@ -98,6 +99,19 @@ struct error *read_built_collection(const struct arguments *arguments, struct co
 	return err ? err : output_open(path, &trial);
 }
 
+struct error *read_attachment(const struct arguments *arguments, struct attachment *out)
+{
+	if (arguments->operand_count)
+		return error_advise(
+			error_new("there is both a command, '%s', and something to attach to",
+				  arguments->operands[0]),
+			"leave one out; -d limits the time");
+	struct error *err = attachment_open(flag_list(arguments, "pid"), out);
+	if (!err && !flag_is_given(arguments, "duration") && isatty(STDERR_FILENO))
+		print_message("attaching; Ctrl+C ends that, and leaves the program running");
+	return err;
+}
+
 void collection_release(struct collection *collection)
 {
 	free(collection->job.labels.items);
@@ -144,6 +158,14 @@ struct report_query hottest_query(enum name_style names)
 	return (struct report_query){ .names = names, .top = SUMMARY_ROWS, .min_percent = 0.1 };
 }
 
+static bool mostly_waited(const struct recording *rec)
+{
+	return text_equal(recording_fact(rec, "kind"), "sample") && recording_fact(rec, "cpu_ns") &&
+	       !recording_fact(rec, "off_cpu") &&
+	       recording_number(rec, "wall_ns") >
+		       2 * recording_number(rec, "cpu_ns") + 100 * NS_PER_MS;
+}
+
 struct error *print_summary(const struct collection *collection, const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
@@ -157,13 +179,15 @@ struct error *print_summary(const struct collection *collection, const struct re
 	print_hottest(report);
 	if (collection->announce_steps)
 		print_name_count(file->rec, query.names);
+	if (mostly_waited(file->rec))
+		print_message("the program mostly waited; to see where, record with --off-cpu");
 	print_files(&collection->job, profile->total);
 	return NULL;
 }
 
 struct error *collect(const struct collection *collection, const struct launch *launch, int *status)
 {
-	struct collector_run run = { .launch = launch };
+	struct collector_run run = { launch, collection->attachment };
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	struct error *err = record_program(&collection->job, &run, &file);
 	AUTO(child_drop) struct child *child = run.child;

@@ -18,6 +18,7 @@ struct collection {
 	struct record_job job;	     // each command sets its `collector` and `options`
 	summary_function *summarize; // or NULL for print_summary()
 	char *made_path;
+	const struct attachment *attachment; // or NULL
 	bool serve, announce_steps;
 	struct serving_options serving;
 };
@@ -28,6 +29,8 @@ struct error *read_labels(const struct arguments *arguments, struct record_job *
 // command that builds, and checks at once that its output can be written.
 struct error *read_collection(const struct arguments *arguments, struct collection *out);
 struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
+// Reads --pid, or without it takes the whole machine. Release *out either way.
+struct error *read_attachment(const struct arguments *arguments, struct attachment *out);
 void collection_release(struct collection *collection);
 
 static inline bool is_failure_to_start(int status)

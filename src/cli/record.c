@@ -3,34 +3,65 @@
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
 	  "where to write (default profile.sear, also inside a folder); an ending such as .svg chooses that export format" },
+	{ "pid", 'p', "PID[,PID]",
+	  "attach to these running processes, until Ctrl+C or --duration" },
+	{ "all", 'a', NULL, "sample the whole machine, until Ctrl+C or --duration" },
 	{ "open", 0, NULL, "then show the profile in the Firefox Profiler" },
 	{ 0 },
 };
 
+static struct error *fit_to_machine(const struct arguments *arguments,
+				    struct sampler_options *sampler)
+{
+	const char *refused = flag_is_given(arguments, "pid")	? "--pid"
+			      : sampler->off_cpu		? "--off-cpu"
+			      : sampler->stacks == STACKS_EXACT ? "--stacks exact"
+								: NULL;
+	// Stopping threads would reach sear's own, and the system's.
+	sampler->stacks = STACKS_WINDOW;
+	return refused ? error_advise(error_new("--all cannot go with %s", refused),
+				      "leave one out")
+		       : NULL;
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	if (!arguments->operand_count)
+	bool is_machine = flag_is_given(arguments, "all");
+	bool attaches = is_machine || flag_is_given(arguments, "pid");
+	if (!arguments->operand_count && !attaches)
 		return error_advise(error_new("there is no command to record"),
 				    "write: sear record -- COMMAND [ARGUMENT...]");
 	AUTO(collection_release) struct collection collection = { 0 };
+	AUTO(attachment_release) struct attachment attachment = { 0 };
 	struct sampler_options sampler;
-	struct error *err = read_collection(arguments, &collection);
-	if (!err)
-		err = use_sampler(arguments, &sampler, &collection);
-	return err ? err : collect(&collection, &(struct launch){ arguments->operands }, status);
+	struct error *err = read_collection(arguments, &collection)
+				    ?: use_sampler(arguments, &sampler, &collection);
+	if (!err && is_machine)
+		err = fit_to_machine(arguments, &sampler);
+	if (!err && attaches)
+		err = read_attachment(arguments, &attachment);
+	if (err)
+		return err;
+	collection.attachment = attaches ? &attachment : NULL;
+	return collect(
+		&collection,
+		&(struct launch){ attaches ? attachment.command.items : arguments->operands },
+		status);
 }
 
 const struct command record_command = {
 	.name = "record",
-	.usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
+	.usage = "[FLAGS] (-p PID | -a | [--] COMMAND [ARGUMENT...])",
 	.summary = "run a program and sample where its CPU time goes",
-	.details = "All threads and child processes are sampled, with whole stacks. It needs no\n"
-		   "root, frame pointers or rebuild. sear exits with the program's status, and\n"
-		   "keeps an earlier recording as FILE.old.\n"
-		   "\n"
-		   "Examples:\n"
-		   "  sear record -r 4k -- ./server --port 8080\n"
-		   "  sear record -s snapshot -- ./solver       # IPC and miss rates by function\n",
+	.details =
+		"All threads and child processes are sampled, with whole stacks. It needs no\n"
+		"root, frame pointers or rebuild. sear exits with the program's status, and\n"
+		"keeps an earlier recording as FILE.old.\n"
+		"\n"
+		"Examples:\n"
+		"  sear record -r 4k -- ./server --port 8080\n"
+		"  sear record -p 4321 -d 10 --off-cpu       # a running process, waits included\n"
+		"  sear record -s snapshot -- ./solver       # IPC and miss rates by function\n",
 	.flag_groups = { flags, sampling_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,

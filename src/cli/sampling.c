@@ -8,6 +8,8 @@ const struct flag sampling_flags[] = {
 	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
 	{ "stacks", 0, "MODE",
 	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does" },
+	{ "off-cpu", 0, NULL,
+	  "count time spent blocked or waiting for a CPU too, so that the total is wall time" },
 	{ "scenario", 's', "NAME",
 	  "time (default), or snapshot: cycles, instructions, cache and branch misses with each sample" },
 	{ "events", 'e', "EVENTS",
@@ -18,9 +20,19 @@ const struct flag sampling_flags[] = {
 
 static struct error *sample(const void *options, struct collector_run *run)
 {
+	if (run->attachment) {
+		run->status = 0;
+		attachment_catch_signals();
+		struct error *err =
+			sample_program(options, (struct subject){ NULL, run->attachment }, run->rec,
+				       run->out, run->may_publish);
+		attachment_restore_signals();
+		return err;
+	}
 	struct error *err = child_prepare(run->launch, &run->child);
 	return err ? err
-		   : sample_program(options, run->child, run->rec, run->out, run->may_publish);
+		   : sample_program(options, (struct subject){ run->child }, run->rec, run->out,
+				    run->may_publish);
 }
 
 static struct error *read_events(const struct arguments *arguments, struct sampler_options *options)
@@ -55,6 +67,10 @@ struct error *use_sampler(const struct arguments *arguments, struct sampler_opti
 	options->stacks = stacks;
 	if (!err)
 		err = read_events(arguments, options);
+	options->off_cpu = flag_is_given(arguments, "off-cpu");
+	if (!err && options->off_cpu && (options->snapshot || options->events))
+		err = error_advise(error_new("--off-cpu cannot go with other events than time"),
+				   "leave out -e and -s");
 	collection->job.collector = sample;
 	collection->job.options = options;
 	if (!err && flag_text(arguments, "duration") && !options->duration_ns)

@@ -10,6 +10,9 @@ static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
 
 static const struct flag flags[] = {
 	{ "events", 'e', "EVENTS", "count these instead, separated by commas; see `sear list`" },
+	{ "pid", 'p', "PID[,PID]",
+	  "attach to these running processes, until Ctrl+C or --duration" },
+	{ "duration", 'd', "TIME", "with -p, stop counting after this long" },
 	{ "repeat", 0, "N", "run N times, and give the mean and the spread" },
 	{ "topdown", 0, NULL, "show what became of the core's issue slots" },
 	{ "exact", 0, NULL,
@@ -28,6 +31,14 @@ static struct error *read_settings(const struct arguments *arguments, struct sta
 				       flag_text(arguments, "topdown"),
 				       flag_text(arguments, "exact") };
 	flag_count(arguments, "repeat", &out->runs, &err);
+	flag_duration(arguments, "duration", &out->duration_ns, &err);
+	bool attaches = flag_is_given(arguments, "pid");
+	if (!err && flag_is_given(arguments, "duration") && (!attaches || !out->duration_ns))
+		return error_advise(error_new("--duration goes with -p, and cannot be 0"),
+				    "to limit a command, count: timeout 2 COMMAND");
+	if (!err && attaches && (out->runs != 1 || out->topdown || out->exact))
+		return error_advise(error_new("-p cannot go with --repeat, --topdown or --exact"),
+				    "let sear start the program");
 	if (!err && (!out->runs || out->runs > MAX_RUNS))
 		return flag_refusal(arguments, "repeat", "a number of runs from 1 to 100000");
 	return err;
@@ -83,7 +94,8 @@ static struct error *show(const struct recording_file *file, enum report_format 
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	if (!arguments->operand_count)
+	bool attaches = flag_is_given(arguments, "pid");
+	if (!arguments->operand_count && !attaches)
 		return error_advise(error_new("there is no command to count"),
 				    "write: sear stat -- COMMAND [ARGUMENT...]");
 	const char *path = flag_text(arguments, "output");
@@ -97,6 +109,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err)
 		err = path && !is_table ? read_recording_path(arguments, &collection)
 					: read_labels(arguments, &collection.job);
+	AUTO(attachment_release) struct attachment attachment = { 0 };
+	if (!err && attaches)
+		err = read_attachment(arguments, &attachment);
 	if (!err && is_table)
 		err = output_open(path, &table);
 	if (err)
@@ -104,7 +119,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 	collection.job.collector = stat_collector;
 	collection.job.options = &settings;
-	struct collector_run counting = { .launch = &(struct launch){ arguments->operands } };
+	struct launch launch = { attaches ? attachment.command.items : arguments->operands };
+	struct collector_run counting = { &launch, attaches ? &attachment : NULL };
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	err = record_program(&collection.job, &counting, &file);
 	if (!err)
@@ -120,7 +136,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 const struct command stat_command = {
 	.name = "stat",
-	.usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
+	.usage = "[FLAGS] (-p PID | [--] COMMAND [ARGUMENT...])",
 	.summary = "run a program and total the CPU's counters: cycles, cache misses, stalls",
 	.details =
 		"The totals cover all threads and child processes, and go to standard error.\n"

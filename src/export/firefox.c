@@ -167,6 +167,12 @@ static void write_libraries(const struct recording *rec, struct buffer *out)
 	}
 }
 
+static bool is_waiting(const struct recording *rec, uint32_t stack)
+{
+	uint32_t module = rec->locations.items[rec->stacks.items[stack].location].module;
+	return text_equal(recording_text(rec, rec->modules.items[module].path), OFF_CPU_MODULE);
+}
+
 // A sample stands for that much CPU time, but a thread cannot have used more than has passed.
 static int64_t cpu_us_before(const struct timeline_sample *samples, size_t i, uint64_t period_ns)
 {
@@ -214,7 +220,9 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 	JSON_COLUMN(out, "weight", thread->count, (int64_t)samples[i].weight);
 	if (period_ns)
 		JSON_COLUMN(out, "threadCPUDelta", thread->count,
-			    cpu_us_before(samples, i, period_ns));
+			    is_waiting(job->rec, samples[i].stack)
+				    ? 0
+				    : cpu_us_before(samples, i, period_ns));
 	buffer_add_text(&out->pending, "\"timeDeltas\":[");
 	for (size_t i = 0; i < thread->count; i++) {
 		// Rounding the times, not their differences, keeps errors from adding up.

@@ -68,13 +68,12 @@ bool process_status_read(pid_t tid, struct process_status *out)
 	return true;
 }
 
-// Owns `path`.
-static bool read_stat(char *path, struct thread_stat *out)
+bool thread_stat_read(pid_t tid, struct thread_stat *out)
 {
 	// As proc(5) numbers them.
 	enum { STATE = 3, USER = 14, KERNEL, START = 22, MAPPED, CODE = 26, STACK = 28 };
-	AUTO_FREE char *owned = path;
-	AUTO(fd_close) int fd = open(owned, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *path = string_format("/proc/%d/task/%d/stat", tid, tid);
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char text[1024] = { 0 };
 	char *name = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '(') : NULL;
 	char *at = name ? strrchr(name, ')') : NULL;
@@ -94,16 +93,6 @@ static bool read_stat(char *path, struct thread_stat *out)
 	out->code_start = fields[CODE];
 	out->stack_start = fields[STACK];
 	return true;
-}
-
-bool thread_stat_read(pid_t tid, struct thread_stat *out)
-{
-	return read_stat(string_format("/proc/%d/task/%d/stat", tid, tid), out);
-}
-
-bool process_stat_read(pid_t pid, struct thread_stat *out)
-{
-	return read_stat(string_format("/proc/%d/stat", pid), out);
 }
 
 static int by_pid(const void *left, const void *right)

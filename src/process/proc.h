@@ -35,8 +35,6 @@ struct thread_stat {
 };
 
 bool thread_stat_read(pid_t tid, struct thread_stat *out);
-// The same, with the times of all its threads.
-bool process_stat_read(pid_t pid, struct thread_stat *out);
 
 struct pid_list {
 	pid_t *items;

@@ -62,6 +62,16 @@ static bool transfer_words(const struct tracee *tracee, enum __ptrace_request di
 	       vector.iov_len == size;
 }
 
+bool tracee_read_words(const struct tracee *tracee, uint64_t *words)
+{
+	return transfer_words(tracee, PTRACE_GETREGSET, words);
+}
+
+bool tracee_write_words(const struct tracee *tracee, uint64_t *words)
+{
+	return transfer_words(tracee, PTRACE_SETREGSET, words);
+}
+
 bool tracee_registers(const struct tracee *tracee, struct registers *out)
 {
 	uint64_t words[ARCH_MAX_PTRACE_WORDS];
@@ -91,13 +101,24 @@ static void undo_interruption(const struct tracee *tracee)
 	}
 }
 
-void tracee_pass(const struct tracee *tracee, enum tracee_event event)
+static void go_on(const struct tracee *tracee, enum tracee_event event, enum __ptrace_request how)
 {
 	int number = event == TRACEE_SIGNAL ? tracee->signal.si_signo : 0;
 	// Job control interrupts those calls in an untraced thread too.
-	if (number != SIGSTOP && number != SIGTSTP && number != SIGTTIN && number != SIGTTOU)
+	if (event != TRACEE_JOB_STOP && number != SIGSTOP && number != SIGTSTP &&
+	    number != SIGTTIN && number != SIGTTOU)
 		undo_interruption(tracee);
-	request(tracee, PTRACE_CONT, 0, number);
+	request(tracee, how, 0, number);
+}
+
+void tracee_pass(const struct tracee *tracee, enum tracee_event event)
+{
+	go_on(tracee, event, PTRACE_CONT);
+}
+
+void tracee_detach(const struct tracee *tracee, enum tracee_event event)
+{
+	go_on(tracee, event, PTRACE_DETACH);
 }
 
 static uint64_t auxiliary_value(pid_t pid, uint64_t type)

@@ -47,6 +47,9 @@ enum module_kind {
 	MODULE_KERNEL,
 };
 
+// The path of the module whose frames end the stacks of time that was not sampled on a CPU.
+#define OFF_CPU_MODULE "[off-cpu]"
+
 struct module {
 	uint32_t kind;
 	text_id path;

@@ -47,6 +47,9 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 	run->status = STATUS_OWN_FAILURE;
 	run->rec = recording_new();
 	describe_run(run->rec, run->launch);
+	if (run->attachment)
+		recording_add_fact(run->rec, "attached",
+				   run->attachment->pids.count ? "processes" : "machine");
 	array_for_each (label, &job->labels)
 		recording_add_fact(run->rec, "label", *label);
 	struct error *err = job->collector(job->options, run);

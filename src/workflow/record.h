@@ -2,10 +2,13 @@
 #pragma once
 
 #include "export/export.h"
+#include "process/attachment.h"
 #include "process/child.h"
 
 struct collector_run {
 	const struct launch *launch;
+	const struct attachment
+		*attachment;   // if set, nothing is launched, and that only describes it
 	struct recording *rec; // has the facts about the command and the machine, and the labels
 	struct output *out;
 	// A collector that writes as it goes calls output_publish(out, true) once the program runs,
@@ -32,8 +35,8 @@ struct record_job {
 	struct export_options export;
 };
 
-// Of `run`, the caller sets only `launch`. *out is the recording as read back, or NULL if it went
-// to a pipe or a device.
+// Of `run`, the caller sets only `launch` and `attachment`. *out is the recording as read back, or
+// NULL if it went to a pipe or a device.
 struct error *record_program(const struct record_job *job, struct collector_run *run,
 			     struct recording_file **out);
 

@@ -135,6 +135,14 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 	struct totals_request request = { &machine, &events, settings->topdown };
 	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct error *err = choose_events(settings, &machine, &events);
+	if (!err && run->attachment) {
+		run->status = 0;
+		attachment_catch_signals();
+		err = totals_of_attachment(&request, run->attachment, settings->duration_ns,
+					   run->rec, &totals);
+		attachment_restore_signals();
+		return err ?: totals_write(run->rec, &totals, run->out);
+	}
 	if (!err)
 		err = repeat(settings, &request, input_start, run, &totals);
 	if (err)

@@ -7,6 +7,7 @@ struct stat_settings {
 	const char *events; // a list with commas, or NULL for the usual ones
 	uint64_t runs;
 	bool topdown, exact;
+	uint64_t duration_ns; // of an attachment, or 0
 };
 
 // Its options are a struct stat_settings.

@@ -42,6 +42,7 @@ static struct perf_event_attr sample_attributes(const struct events *events, siz
 		attributes.inherit = !events->group_per_thread;
 	}
 	attributes.exclude_callchain_user = 1;
+	attributes.context_switch = events->with_switches;
 	attributes.sample_regs_user = arch_perf_register_mask(events->arch);
 	attributes.sample_stack_user = events->window;
 	attributes.wakeup_watermark = ring_size / 8;
@@ -59,11 +60,18 @@ static struct perf_event_attr task_attributes(const struct events *events)
 	return attributes;
 }
 
-static void close_rings(struct events *events)
+void events_detach_all(struct events *events)
 {
 	array_for_each (event, &events->group_events)
 		close(event->fd);
-	events->group_events.count = 0;
+	array_for_each (event, &events->attached_task_events)
+		close(event->fd);
+	events->group_events.count = events->attached_task_events.count = 0;
+}
+
+static void close_rings(struct events *events)
+{
+	events_detach_all(events);
 	array_for_each (ring, &events->sample_rings)
 		ring_close(ring);
 	array_for_each (ring, &events->task_rings)
@@ -177,10 +185,10 @@ static int open_clock(pid_t pid)
 	return perf_event_open(&attributes, pid, -1);
 }
 
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate,
-			  const struct machine *machine, const struct sampling_group *group,
-			  struct events **out)
+struct error *events_open(const struct events_request *request, pid_t pid, struct events **out)
 {
+	const struct sampling_group *group = request->group;
+	uint64_t rate = request->rate;
 	long limit = perf_event_setting("max_sample_rate", 100000);
 	if (rate > (uint64_t)limit)
 		return error_advise(
@@ -189,8 +197,9 @@ struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate,
 			"choose a lower --rate, or raise kernel.perf_event_max_sample_rate");
 	AUTO(events_drop) struct events *events = NEW(struct events);
 	*events =
-		(struct events){ .arch = arch,
-				 .machine = machine,
+		(struct events){ .arch = arch_host(),
+				 .machine = request->machine,
+				 .with_switches = request->with_switches,
 				 .group = group,
 				 .clock_fd = group ? open_clock(pid) : -1,
 				 .value_count =
@@ -238,30 +247,61 @@ static void add_tally(const struct events *events, int fd, bool is_group, struct
 	}
 }
 
+// Returns 0 or an errno.
+static int join_rings(struct events *events, const struct ring_list *rings,
+		      struct perf_event_attr attributes, pid_t tid)
+{
+	bool samples = rings == &events->sample_rings;
+	attributes.enable_on_exec = 0;
+	attributes.inherit &= tid != -1;
+	attributes.exclude_idle = tid == -1 && !events->group;
+	for (size_t i = 0; i < events->cpus.count; i++) {
+		int cpu = events->cpus.items[i];
+		int fd = samples && events->group ? open_group(events, &attributes, tid, cpu)
+						  : perf_event_open(&attributes, tid, cpu);
+		if (fd < 0)
+			return errno;
+		if (samples)
+			array_push(&events->group_events, (struct group_event){ tid, fd, true });
+		else
+			array_push(&events->attached_task_events, (struct group_event){ tid, fd });
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->items[i].fd) != 0)
+			return errno;
+	}
+	return 0;
+}
+
+static void enable_from(const struct events *events, size_t first)
+{
+	for (size_t i = first; i < events->group_events.count; i++)
+		if (events->group_events.items[i].leads)
+			ioctl(events->group_events.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+int events_attach(struct events *events, pid_t tid)
+{
+	return join_rings(events, &events->task_rings, task_attributes(events), tid)
+		       ?: join_rings(events, &events->sample_rings, sample_attributes(events, 0),
+				     tid);
+}
+
+void events_enable_attached(struct events *events)
+{
+	array_for_each (event, &events->attached_task_events)
+		ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+	enable_from(events, 0);
+}
+
 void events_thread_began(struct events *events, pid_t tid)
 {
 	if (!events->group_per_thread)
 		return;
 	events->threads_followed++;
-	if (events->is_disabled) {
+	size_t first = events->group_events.count;
+	if (events->is_disabled ||
+	    join_rings(events, &events->sample_rings, sample_attributes(events, 0), tid))
 		events->threads_missed++;
-		return;
-	}
-	struct perf_event_attr attributes = sample_attributes(events, 0);
-	attributes.enable_on_exec = 0;
-	for (size_t i = 0; i < events->cpus.count; i++) {
-		int leader = open_group(events, &attributes, tid, events->cpus.items[i]);
-		if (leader >= 0)
-			array_push(&events->group_events,
-				   (struct group_event){ tid, leader, true });
-		if (leader < 0 ||
-		    ioctl(leader, PERF_EVENT_IOC_SET_OUTPUT, events->sample_rings.items[i].fd) !=
-			    0 ||
-		    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) != 0) {
-			events->threads_missed++;
-			return;
-		}
-	}
+	enable_from(events, first);
 }
 
 void events_thread_ended(struct events *events, pid_t tid)
@@ -304,7 +344,9 @@ struct event_totals events_totals(const struct events *events)
 		add_tally(events, ring->fd, events->value_count, &samples);
 	array_for_each (event, &events->group_events)
 		if (event->leads)
-			add_tally(events, event->fd, true, &samples);
+			add_tally(events, event->fd, events->value_count, &samples);
+	array_for_each (event, &events->attached_task_events)
+		add_tally(events, event->fd, false, &tasks);
 	array_for_each (ring, &events->task_rings)
 		add_tally(events, ring->fd, false, &tasks);
 	if (events->group)
@@ -321,6 +363,7 @@ void events_free(struct events *events)
 	free(events->sample_rings.items);
 	free(events->task_rings.items);
 	free(events->group_events.items);
+	free(events->attached_task_events.items);
 	free(events->cpus.items);
 	fd_close(&events->clock_fd);
 	free(events);

@@ -12,7 +12,7 @@ struct ring_list {
 	size_t count, capacity;
 };
 
-// A descriptor of a sampling group, other than those that own a ring.
+// A descriptor other than those that own a ring. One that `leads` takes samples.
 struct group_event {
 	pid_t tid;
 	int fd;
@@ -33,15 +33,26 @@ struct events {
 	uint64_t threads_followed, threads_missed, lost_in_ended_threads;
 	uint64_t period_ns;
 	uint32_t window; // bytes of stack that the kernel copies
-	bool with_kernel;
+	bool with_kernel, with_switches;
+	ARRAY(struct group_event) attached_task_events;
 	bool counts_loss;
 	bool is_disabled;
 };
 
-// They start at the next exec of `pid`. `machine` and `group` are borrowed, or both NULL.
-struct error *events_open(const struct arch *arch, pid_t pid, uint64_t rate,
-			  const struct machine *machine, const struct sampling_group *group,
-			  struct events **out);
+struct events_request {
+	uint64_t rate;
+	const struct machine *machine; // both are borrowed, or NULL
+	const struct sampling_group *group;
+	bool with_switches;
+};
+
+// They start at the next exec of `pid`. An error with an `os_code` is a refusal by the kernel.
+struct error *events_open(const struct events_request *request, pid_t pid, struct events **out);
+// Prepares to follow a running thread, or with -1 all, through rings that were opened for some
+// other process. Returns 0 or an errno.
+int events_attach(struct events *events, pid_t tid);
+void events_enable_attached(struct events *events);
+void events_detach_all(struct events *events);
 // Call these for every thread and process but the first.
 void events_thread_began(struct events *events, pid_t tid);
 void events_thread_ended(struct events *events, pid_t tid);

@@ -134,7 +134,10 @@ static void *drain(void *context)
 		array_for_each (entry, &watched)
 			if (entry->revents & (POLLHUP | POLLERR))
 				entry->fd = -1;
-		wait_ms = run_round(inbox, alarmed) ? BUSY_WAIT_MS : MIN(wait_ms + 1, IDLE_WAIT_MS);
+		// A wait is seen only if we come before it is over.
+		wait_ms = run_round(inbox, alarmed) || inbox->events->with_switches
+				  ? BUSY_WAIT_MS
+				  : MIN(wait_ms + 1, IDLE_WAIT_MS);
 	}
 	return NULL;
 }

@@ -121,6 +121,13 @@ static struct message *read_task_change(enum message_kind kind, uint64_t time_ns
 	return message;
 }
 
+static enum message_kind kind_of_switch(uint16_t misc)
+{
+	if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return MESSAGE_SWITCH_IN;
+	return misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? MESSAGE_PREEMPTED : MESSAGE_BLOCKED;
+}
+
 struct message *message_from_record(const struct record_layout *layout,
 				    const struct perf_event_header *header, struct cursor body)
 {
@@ -149,6 +156,9 @@ struct message *message_from_record(const struct record_layout *layout,
 		message = message_with_text(
 			header->misc & PERF_RECORD_MISC_COMM_EXEC ? MESSAGE_EXEC : MESSAGE_NAME,
 			time_ns, cursor_text(&body));
+		break;
+	case PERF_RECORD_SWITCH:
+		message = message_new(kind_of_switch(header->misc), time_ns, 0);
 		break;
 	case PERF_RECORD_LOST:
 		message = message_new(layout->is_task_ring ? MESSAGE_LOST_TASK_RECORDS

@@ -17,6 +17,9 @@ enum message_kind {
 	MESSAGE_EXEC,	 // bytes: the program's name
 	MESSAGE_FORK,	 // of a process or a thread
 	MESSAGE_EXIT,
+	MESSAGE_BLOCKED, // these three come only if waits are followed
+	MESSAGE_PREEMPTED,
+	MESSAGE_SWITCH_IN,
 	MESSAGE_LOST_SAMPLES,
 	MESSAGE_LOST_TASK_RECORDS,
 	MESSAGE_THROTTLED,

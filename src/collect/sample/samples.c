@@ -32,7 +32,7 @@ static uint32_t add_kernel_frames(struct samples *samples, uint32_t stack,
 static void walk_user_stack(struct samples *samples, struct live_process *process,
 			    const struct message *message, struct stack_memory *memory)
 {
-	const struct arch *arch = samples->depth->events->arch;
+	const struct arch *arch = arch_host();
 	struct walk *walk = &samples->walk;
 	const struct registers *registers = &message->sample.registers;
 	size_t kernel_size = message->sample.kernel_depth * sizeof(uint64_t);
@@ -60,6 +60,16 @@ static void walk_user_stack(struct samples *samples, struct live_process *proces
 	}
 }
 
+static uint32_t user_part(const struct samples *samples, uint32_t stack)
+{
+	const struct recording *rec = samples->tasks->rec;
+	while (stack >= STACK_END_COUNT && samples->kernel_module &&
+	       rec->locations.items[rec->stacks.items[stack].location].module ==
+		       samples->kernel_module)
+		stack = rec->stacks.items[stack].parent;
+	return stack;
+}
+
 static void write_sample(struct samples *samples, const struct pending_sample *sample)
 {
 	uint64_t values[SAMPLE_FIRST_METRIC + 1 + MAX_GROUP_EVENTS] = {
@@ -70,6 +80,9 @@ static void write_sample(struct samples *samples, const struct pending_sample *s
 	};
 	memcpy(values + SAMPLE_FIRST_METRIC + 1, &sample->counted, sizeof(sample->counted));
 	samples->written += sample->weight;
+	if (samples->waits.period_ns)
+		waits_count_sample(&samples->waits, sample->thread,
+				   user_part(samples, sample->stack), sample->weight);
 	writer_add_event(samples->tasks->writer, STREAM_SAMPLES, values);
 	samples->thinned += sample->weight > 1 ? sample->weight : 0;
 	samples->largest_weight = MAX(samples->largest_weight, sample->weight);
@@ -160,6 +173,22 @@ void samples_add(struct samples *samples, const struct message *message)
 	} else if (sample.thread) {
 		write_sample(samples, &sample);
 	}
+}
+
+void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
+			 const struct registers *registers, uint32_t weight)
+{
+	struct message message = { MESSAGE_SAMPLE, at.pid, at.tid, at.time_ns,
+				   .sample = { *registers, .has_registers = true,
+					       .thread_is_stopped = true } };
+	struct stack_memory memory;
+	struct walk *walk = &samples->walk;
+	walk_user_stack(samples, tasks_process_of(samples->tasks, thread), &message, &memory);
+	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
+					   walk->frames.count);
+	write_sample(samples,
+		     &(struct pending_sample){ tasks_since_start(samples->tasks, at.time_ns),
+					       thread, stack, weight });
 }
 
 void samples_end_stops(struct samples *samples, const struct message *stopper_ended)

@@ -4,6 +4,7 @@
 #include "collect/sample/counter_deltas.h"
 #include "collect/sample/depth.h"
 #include "collect/sample/jit.h"
+#include "collect/sample/waits.h"
 #include "recording/stack_builder.h"
 
 struct pending_sample {
@@ -18,6 +19,7 @@ struct samples {
 	struct tasks *tasks;
 	struct depth_policy *depth;
 	struct stack_builder stacks;
+	struct waits waits; // unused if it has no period
 	struct jit jit;
 	struct walk walk;
 	struct buffer stopped_stack;
@@ -35,5 +37,8 @@ struct samples {
 // Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
 void samples_apply(struct samples *samples, struct message *message);
 void samples_add(struct samples *samples, const struct message *message);
+// Of a thread that the caller keeps stopped.
+void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
+			 const struct registers *registers, uint32_t weight);
 void samples_end_stops(struct samples *samples, const struct message *stopper_ended);
 void samples_release(struct samples *samples);

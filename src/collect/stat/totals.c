@@ -1,10 +1,14 @@
 #include "collect/stat/totals.h"
 
+#include <errno.h>
+#include <sys/ioctl.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/stat/migrations.h"
 #include "collect/stat/slots.h"
 #include "collect/stat/usage.h"
+#include "pmu/event.h"
 #include "recording/writer.h"
 
 struct opened {
@@ -17,7 +21,9 @@ struct run {
 	struct recording *rec;
 	struct counter_totals *totals;
 	uint32_t number;
-	ARRAY(struct opened) opened; // one for each event
+	ARRAY(struct opened)
+	opened; // one for each event; when attached, that for each thread in turn
+	bool is_attached;
 	struct slot_counters slots;
 	struct migrations migrations;
 	struct rusage usage;
@@ -25,10 +31,17 @@ struct run {
 	bool missed_programs;
 };
 
-static void run_release(struct run *run)
+static void close_counters(void *context)
 {
+	struct run *run = context;
 	array_for_each (opened, &run->opened)
 		counter_close(&opened->counter);
+	run->opened.count = 0;
+}
+
+static void run_release(struct run *run)
+{
+	close_counters(run);
 	free(run->opened.items);
 	slot_counters_close(&run->slots);
 	migrations_close(&run->migrations);
@@ -60,11 +73,25 @@ static bool wants_migrations(const struct event_choice *event, const struct open
 	return opened->obstacle && event->modes == MODES_ALL && event_is(event, "cpu_migrations");
 }
 
+static struct reading read_all_threads(const struct run *run, const struct opened *first)
+{
+	struct reading sum = { 0 };
+	for (size_t i = first - run->opened.items; i < run->opened.count;
+	     i += run->request->events->count) {
+		struct reading part = counter_read(&run->opened.items[i].counter);
+		sum = (struct reading){ sum.value + part.value, sum.enabled_ns + part.enabled_ns,
+					sum.running_ns + part.running_ns };
+	}
+	// Threads that never ran have counted, and found nothing.
+	return run->is_attached && !first->obstacle && !sum.enabled_ns ? for_whole_run(run, 0)
+								       : sum;
+}
+
 static void add_event(struct run *run, const struct event_choice *event,
 		      const struct opened *opened)
 {
 	uint64_t count;
-	if (opened->obstacle && usage_count(&run->usage, event, &count)) {
+	if (opened->obstacle && !run->is_attached && usage_count(&run->usage, event, &count)) {
 		add_total(run, event->name, "rusage", event->description,
 			  for_whole_run(run, count));
 		return;
@@ -75,7 +102,7 @@ static void add_event(struct run *run, const struct event_choice *event,
 			  for_whole_run(run, run->migrations.count));
 		return;
 	}
-	struct reading reading = counter_read(&opened->counter);
+	struct reading reading = read_all_threads(run, opened);
 	add_total(run, event->name, event->is_of_cores ? "pmu" : "kernel", event->description,
 		  reading);
 	if (!reading.running_ns) {
@@ -194,6 +221,72 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 	array_for_each (opened, &run.opened)
 		add_event(&run, &request->events->items[opened - run.opened.items], opened);
 	add_resources(&run, child);
+	return NULL;
+}
+
+// Returns 0 or an errno.
+static int try_counting(pid_t tid)
+{
+	struct perf_event_attr attributes = cpu_clock_attributes(0);
+	AUTO(fd_close) int fd = perf_event_open(&attributes, tid, -1);
+	return fd < 0 ? errno : 0;
+}
+
+static int open_thread(void *context, pid_t tid)
+{
+	struct run *run = context;
+	size_t first = run->opened.count;
+	array_for_each (event, run->request->events) {
+		struct opened opened;
+		opened.obstacle = counter_open(run->request->machine, event, tid, &opened.counter);
+		array_push(&run->opened, opened);
+	}
+	// An obstacle must be the event's own, and not this thread's.
+	int os_code = try_counting(tid);
+	while (os_code && run->opened.count > first)
+		counter_close(&run->opened.items[--run->opened.count].counter);
+	return os_code;
+}
+
+static void control_counters(const struct run *run, unsigned long request)
+{
+	array_for_each (opened, &run->opened)
+		for (size_t i = 0; i < opened->counter.fd_count; i++)
+			ioctl(opened->counter.fds[i], request, 0);
+}
+
+struct error *totals_of_attachment(const struct totals_request *request,
+				   const struct attachment *attachment, uint64_t duration_ns,
+				   struct recording *rec, struct counter_totals *out)
+{
+	int os_code = try_counting(0);
+	if (os_code)
+		return error_advise(error_os(os_code, "cannot attach"), "%s",
+				    counter_obstacle(request->machine, &(struct event_choice){ 0 },
+						     MODES_USER, os_code));
+	AUTO(run_release) struct run run = { request, rec, out, .is_attached = true };
+	bool may_lack_some;
+	struct error *err = attachment_cover(
+		attachment, (struct thread_opener){ open_thread, close_counters, &run },
+		&may_lack_some);
+	if (err)
+		return err;
+	if (may_lack_some)
+		recording_add_note(rec, MAY_LACK_THREADS_NOTE);
+	uint64_t start_ns = clock_now_ns();
+	uint64_t end_ns = duration_ns ? start_ns + duration_ns : UINT64_MAX;
+	control_counters(&run, PERF_EVENT_IOC_ENABLE);
+	for (uint64_t now_ns;
+	     (now_ns = clock_now_ns()) < end_ns && !attachment_is_over(attachment);)
+		usleep(MIN(end_ns - now_ns, 10 * NS_PER_MS) / NS_PER_US);
+	control_counters(&run, PERF_EVENT_IOC_DISABLE);
+	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
+	for (size_t i = 0; i < request->events->count; i++)
+		add_event(&run, &request->events->items[i], &run.opened.items[i]);
+	add_total(&run, "wall_time", "clock", "From start to end",
+		  for_whole_run(&run, run.wall_ns));
+	recording_set_number(rec, "runs", 1);
+	recording_set_number(rec, "wall_ns", run.wall_ns);
 	return NULL;
 }
 

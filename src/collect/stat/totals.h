@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "pmu/counter.h"
+#include "process/attachment.h"
 #include "process/child.h"
 #include "recording/recording.h"
 
@@ -28,6 +29,11 @@ struct totals_request {
 struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
 			    uint32_t run_number, struct recording *rec, struct counter_totals *out,
 			    int *status);
+
+// The same for running processes, until they or the duration are over. That may be 0.
+struct error *totals_of_attachment(const struct totals_request *request,
+				   const struct attachment *attachment, uint64_t duration_ns,
+				   struct recording *rec, struct counter_totals *out);
 
 // Sets the fact KIND.NAME, such as the description of a counter.
 void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text);

@@ -1,0 +1,342 @@
+#include "collect/sample/poller.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "collect/sample/snapshot.h"
+#include "process/family.h"
+#include "process/job_stop.h"
+#include "process/visit.h"
+
+#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+#define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
+#define LAST_VISITS_NS NS_PER_SECOND
+
+// A thread runs this many times as long as it was stopped, on average, before its next stop.
+enum { RUN_PER_STOP = 5, COST_SMOOTHING = 16 };
+
+struct polled_process {
+	uint64_t code_start, stack_start; // which change with an exec
+	uint64_t mapped_bytes, digest, read_ns;
+	bool has_leak_checker;
+};
+
+struct thread_times {
+	uint64_t cpu_ns, queued_ns;
+};
+
+struct polled_thread {
+	struct task_moment at;
+	struct thread_times seen;
+	uint64_t counted_ns; // the CPU time that its samples stand for
+	uint64_t asked_ns;
+	uint64_t mean_cost_ns, rest_until_ns;
+	bool was_running, is_visited, is_present;
+	struct visit visit;
+};
+
+struct poller {
+	const struct polling *polling;
+	struct family family;
+	ARRAY(struct polled_thread) threads;
+	ARRAY(struct polled_process) processes; // by row
+	uint64_t cpu_ns;
+	struct error *err;
+};
+
+static void members_of(struct subject subject, struct pid_list *out)
+{
+	if (subject.child)
+		array_push(out, subject.child->pid);
+	else
+		array_for_each (pid, &subject.attachment->pids)
+			array_push(out, *pid);
+}
+
+// The thread's end lets the process go, which never stopped.
+static void *try_tracing(void *pid)
+{
+	return (void *)(intptr_t)tracee_seize(&(struct tracee){ arch_host(), *(pid_t *)pid });
+}
+
+struct error *poller_check(struct subject subject)
+{
+	AUTO_ARRAY struct pid_list pids = { 0 };
+	members_of(subject, &pids);
+	array_for_each (pid, &pids) {
+		struct process_status status;
+		if (process_status_read(*pid, &status) && status.tracer)
+			return error_new("process %d is traced by process %d already", *pid,
+					 status.tracer);
+		pthread_t thread;
+		void *result = (void *)(intptr_t)thread_start(&thread, try_tracing, pid);
+		if (!result)
+			pthread_join(thread, &result);
+		if (result)
+			return error_os((int)(intptr_t)result, "cannot trace process %d", *pid);
+	}
+	return NULL;
+}
+
+// While a thread runs, the kernel's figures lag by up to a tick; at a stop they are exact.
+static struct thread_times times_of(pid_t tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task/%d/schedstat", tid, tid);
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct thread_stat stat;
+	if (buffer_read_file(&text, path) != 0)
+		return (struct thread_times){ thread_stat_read(tid, &stat)
+						      ? stat.user_ns + stat.kernel_ns
+						      : 0 };
+	char *rest;
+	uint64_t cpu_ns = strtoull(buffer_text(&text), &rest, 10);
+	return (struct thread_times){ cpu_ns, strtoull(rest, NULL, 10) };
+}
+
+static void renew_threads(struct poller *poller, bool is_first)
+{
+	AUTO(map_release) struct map index_by_tid = { 0 };
+	for (size_t i = 0; i < poller->threads.count; i++) {
+		*map_slot(&index_by_tid, poller->threads.items[i].at.tid) = i + 1;
+		poller->threads.items[i].is_present = false;
+	}
+	array_for_each (found, &poller->family.threads) {
+		uint32_t index = map_get(&index_by_tid, found->tid);
+		if (index) {
+			poller->threads.items[index - 1].is_present = true;
+			continue;
+		}
+		uint64_t before_ns = is_first && !poller->polling->subject.child
+					     ? times_of(found->tid).cpu_ns
+					     : 0;
+		array_push(&poller->threads, (struct polled_thread){ { found->pid, found->tid },
+								     { before_ns },
+								     before_ns,
+								     .was_running = true,
+								     .is_present = true });
+	}
+	size_t kept = 0;
+	array_for_each (thread, &poller->threads) {
+		if (thread->is_present || thread->is_visited)
+			poller->threads.items[kept++] = *thread;
+		else if (thread->at.time_ns)
+			tasks_exit(poller->polling->samples->tasks, thread->at);
+	}
+	poller->threads.count = kept;
+}
+
+static struct polled_process *process_of(struct poller *poller, pid_t pid)
+{
+	uint32_t row = map_get(&poller->polling->samples->tasks->process_by_pid, pid);
+	array_extend(&poller->processes, (size_t)row + 1);
+	return &poller->processes.items[row];
+}
+
+// LeakSanitizer's last check starts a child that traces all threads, and fails if we hold one.
+static bool may_be_checking_leaks(struct poller *poller, pid_t pid)
+{
+	if (!process_of(poller, pid)->has_leak_checker)
+		return false;
+	AUTO_BUFFER struct buffer children = { 0 };
+	array_for_each (thread, &poller->threads) {
+		AUTO_FREE char *path =
+			string_format("/proc/%d/task/%d/children", pid, thread->at.tid);
+		if (thread->at.pid == pid)
+			buffer_read_file(&children, path);
+	}
+	return children.count;
+}
+
+static void ask(struct poller *poller, struct polled_thread *thread, uint64_t now_ns)
+{
+	if (thread->is_visited || now_ns < thread->rest_until_ns)
+		return;
+	struct thread_times times = times_of(thread->at.tid);
+	struct thread_stat stat;
+	thread->was_running = (thread->was_running || times.cpu_ns != thread->seen.cpu_ns) &&
+			      thread_stat_read(thread->at.tid, &stat) && stat.state == 'R';
+	thread->seen = times;
+	thread->asked_ns = now_ns;
+	if (!thread->was_running || may_be_checking_leaks(poller, thread->at.pid))
+		return;
+	thread->is_visited = visit_begin(&thread->visit, thread->at.tid) == 0;
+}
+
+// Nothing tells of new code, but nearly all of it changes the size of the address space.
+static uint32_t catch_up(struct poller *poller, struct task_moment at,
+			 const struct thread_stat *stat)
+{
+	struct samples *samples = poller->polling->samples;
+	struct recording *rec = samples->tasks->rec;
+	struct polled_process *process = process_of(poller, at.pid);
+	if (process->code_start != stat->code_start || process->stack_start != stat->stack_start ||
+	    rec->processes.items[process - poller->processes.items].end_ns) {
+		snapshot_process(samples, at);
+		process = process_of(poller, at.pid);
+		*process = (struct polled_process){ stat->code_start, stat->stack_start };
+	}
+	if (process->mapped_bytes != stat->mapped_bytes ||
+	    at.time_ns - process->read_ns > REREAD_MAPPINGS_NS) {
+		snapshot_mappings(samples, at, &process->digest);
+		process->mapped_bytes = stat->mapped_bytes;
+		process->read_ns = at.time_ns;
+		process->has_leak_checker = address_space_has_leak_checker(
+			&tasks_process_of(samples->tasks, tasks_thread_at(samples->tasks, at))
+				 ->space);
+	}
+	uint32_t row = tasks_thread_at(samples->tasks, at);
+	if (rec->threads.items[row].name != recording_intern(rec, stat->name))
+		tasks_rename(samples->tasks, at, stat->name);
+	return row;
+}
+
+static void take_sample(struct poller *poller, struct polled_thread *thread)
+{
+	const struct polling *polling = poller->polling;
+	uint64_t start_ns = clock_now_ns();
+	struct thread_times times = times_of(thread->at.tid);
+	thread->was_running =
+		times.queued_ns - thread->seen.queued_ns <= start_ns - thread->asked_ns;
+	thread->seen = times;
+	thread->counted_ns = MIN(thread->counted_ns, times.cpu_ns);
+	uint64_t weight = (times.cpu_ns - thread->counted_ns) / polling->period_ns;
+	// A thread that had lost its CPU before we asked is a fair sample if the timer took that
+	// away. But the scheduler also steps in at the end of system calls, however short.
+	enum visit_finding finding = visit_look(&thread->visit);
+	bool is_fair =
+		finding == FOUND_AT_WORK || (finding == FOUND_IN_CALL && thread->was_running);
+	struct thread_stat stat;
+	if (!weight || !is_fair || !thread_stat_read(thread->at.tid, &stat))
+		return;
+	thread->at.time_ns = start_ns;
+	uint32_t row = catch_up(poller, thread->at, &stat);
+	struct registers registers = { 0 };
+	tracee_registers(&thread->visit.tracee, &registers);
+	samples_add_stopped(polling->samples, row, thread->at, &registers, weight);
+	thread->counted_ns += weight * polling->period_ns;
+	poller->cpu_ns += weight * polling->period_ns;
+	// One slow stop alone has loaded a file, or was preempted.
+	uint64_t cost_ns = MIN(clock_now_ns() - start_ns,
+			       2 * thread->mean_cost_ns + polling->period_ns / RUN_PER_STOP);
+	thread->mean_cost_ns =
+		(thread->mean_cost_ns * (COST_SMOOTHING - 1) + cost_ns) / COST_SMOOTHING;
+	thread->rest_until_ns = clock_now_ns() + thread->mean_cost_ns * RUN_PER_STOP;
+}
+
+static struct polled_thread *visited_thread(struct poller *poller, pid_t tid,
+					    enum tracee_event event)
+{
+	struct polled_thread *found = NULL;
+	array_for_each (thread, &poller->threads) {
+		if (!thread->is_visited)
+			continue;
+		if (thread->at.tid == tid)
+			return thread;
+		if (event == TRACEE_EXEC && thread->at.pid == tid)
+			found = thread;
+	}
+	return found;
+}
+
+static void take_stops(struct poller *poller)
+{
+	const struct child *child = poller->polling->subject.child;
+	enum tracee_event event;
+	siginfo_t signal;
+	for (pid_t tid; (tid = visit_next(child ? child->pid : 0, &event, &signal));) {
+		struct polled_thread stray = { .visit.tracee.arch = arch_host() };
+		struct polled_thread *thread = visited_thread(poller, tid, event) ?: &stray;
+		thread->visit.tracee.tid = tid;
+		thread->visit.tracee.signal = signal;
+		if (thread->is_visited && !thread->visit.is_writing && event == TRACEE_CONTINUED)
+			take_sample(poller, thread);
+		if (visit_end(&thread->visit, event) && thread->is_visited) {
+			thread->is_visited = false;
+		}
+	}
+}
+
+static void take_stops_until(struct poller *poller, uint64_t end_ns)
+{
+	sigset_t stops;
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGCHLD);
+	take_stops(poller);
+	for (uint64_t now_ns; (now_ns = clock_now_ns()) < end_ns; take_stops(poller)) {
+		struct timespec wait = timespec_from_ns(end_ns - now_ns);
+		sigtimedwait(&stops, NULL, &wait);
+	}
+}
+
+static void finish_visits(struct poller *poller)
+{
+	const struct child *child = poller->polling->subject.child;
+	for (uint64_t end_ns = clock_now_ns() + LAST_VISITS_NS; clock_now_ns() < end_ns;) {
+		size_t left = 0;
+		array_for_each (thread, &poller->threads) {
+			if (!thread->is_visited ||
+			    (child && child->ended && thread->at.pid == child->pid))
+				continue;
+			visit_hurry(&thread->visit);
+			left++;
+		}
+		if (!left)
+			return;
+		take_stops_until(poller, clock_now_ns() + NS_PER_MS);
+	}
+}
+
+static void *poll_threads(void *context)
+{
+	struct poller *poller = context;
+	const struct polling *polling = poller->polling;
+	thread_prefer_low_latency();
+	uint64_t start_ns = polling->samples->tasks->start_ns;
+	uint64_t deadline_ns = polling->duration_ns ? start_ns + polling->duration_ns : UINT64_MAX;
+	uint64_t flushed_ns = start_ns;
+	unsigned seed = 1;
+	for (uint64_t now_ns; !poller->err && (now_ns = clock_now_ns()) < deadline_ns &&
+			      !subject_is_over(polling->subject);) {
+		bool is_first = !poller->family.looked_ns;
+		if (family_look(&poller->family))
+			renew_threads(poller, is_first);
+		array_for_each (thread, &poller->threads)
+			ask(poller, thread, now_ns);
+		// Each gap varies by chance, so that stops cannot keep step with a loop of the
+		// program.
+		uint64_t gap_ns = polling->period_ns / 2 +
+				  (uint64_t)((double)polling->period_ns * rand_r(&seed) / RAND_MAX);
+		take_stops_until(poller, MIN(now_ns + gap_ns, deadline_ns));
+		if (job_stop_is_pending()) {
+			finish_visits(poller);
+			job_stop_obey();
+		}
+		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS)
+			poller->err = polling->flush(polling->context, flushed_ns = now_ns);
+	}
+	finish_visits(poller);
+	return NULL;
+}
+
+struct error *poller_run(const struct polling *polling)
+{
+	struct poller poller = { polling };
+	members_of(polling->subject, &poller.family.members);
+	sigset_t stops;
+	sigset_t mask;
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &stops, &mask);
+	signal(SIGCHLD, SIG_DFL);
+	pthread_t thread;
+	int os_code = thread_start(&thread, poll_threads, &poller);
+	if (!os_code)
+		pthread_join(thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	recording_set_number(polling->samples->tasks->rec, "cpu_ns", poller.cpu_ns);
+	family_release(&poller.family);
+	free(poller.threads.items);
+	free(poller.processes.items);
+	return os_code ? error_os(os_code, "cannot start the thread that samples") : poller.err;
+}

@@ -1,0 +1,23 @@
+// Finds the threads of some processes and of their descendants by looking at /proc, for where no
+// event tells of them. What lives only between two looks is missed.
+#pragma once
+
+#include "base/array.h"
+#include "process/proc.h"
+
+struct family_thread {
+	pid_t pid, tid;
+};
+
+// Start with all zero but `members`, which it owns.
+struct family {
+	struct pid_list members;
+	struct pid_list strangers;
+	ARRAY(struct family_thread) threads;
+	long last_pid;
+	uint64_t looked_ns;
+};
+
+// Cheap while no new task starts. Returns whether it has renewed `threads`.
+bool family_look(struct family *family);
+void family_release(struct family *family);

@@ -1,0 +1,207 @@
+"""Attaching to running processes, waiting time, and sampling without perf events."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from harness import Report, assert_share, need_root, process_state, wait_until
+
+timing = pytest.mark.timing
+# A sanitized sear checks itself for leaks with ptrace.
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
+
+
+@pytest.fixture
+def live(build):
+    return build("live.c", "-g")
+
+
+@pytest.fixture
+def no_perf(build):
+    return [build("refuse.c"), "perf_event_open"]
+
+
+@contextmanager
+def running(sear, *words, **options):
+    """A process that has printed its first line."""
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **sear.options(**options)) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def finishes(process):
+    return process.communicate(timeout=20)[0] == "finished\n" and process.returncode == 0
+
+
+def is_traced(pid):
+    return "TracerPid:\t0\n" not in Path(f"/proc/{pid}/status").read_text()
+
+
+@timing
+@pytest.mark.parametrize("has_perf", [True, False])
+def test_attach_to_fifty_threads(sear, live, no_perf, has_perf):
+    with running(sear, live, "crowd") as crowd:
+        sear.run("record", "-p", str(crowd.pid), "-d", "0.2", "-r", "10k", wrapper=[] if has_perf else no_perf)
+        assert finishes(crowd)
+    report = sear.report()
+    seconds = report["run"]["wall_ns"] / 1e9
+    assert 0.2 <= seconds < 2 and report["run"]["command"] == [str(live), "crowd"]
+    assert report.whole_share() > 0.95 and report.row("started_later")["total"] > 0
+    threads = len(sear.report("--by", "thread", "--thread", "early")["rows"])
+    if has_perf:
+        assert threads == 50
+        # No thread is sampled twice.
+        assert report["total"] * report["run"]["period_ns"] < 1.1 * report["run"]["cpu_ns"]
+        assert report.row("started_later")["total"] <= (seconds / 0.05 + 1) * 65
+    else:
+        assert threads >= 10
+
+
+@timing
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL, None])
+def test_a_deep_process_runs_on_however_sear_ends(sear, harm, ending):
+    with running(sear, harm, "until_told", "enough") as program:
+        recorder = sear.start("record", "-p", f"{program.pid},{program.pid}")
+        wait_until(lambda: is_traced(program.pid))
+        if ending:
+            recorder.send_signal(ending)
+            recorder.wait(20)
+            wait_until(lambda: not is_traced(program.pid) and process_state(program.pid) == "R")
+        (sear.folder / "enough").touch()
+        assert finishes(program)
+        recorder.communicate(timeout=20)
+    if ending != signal.SIGKILL:
+        assert recorder.returncode == 0 and sear.report().share("until_told") > 0.3
+
+
+@timing
+def test_stat_attaches_too(sear, live):
+    def cpu_ns(pid):
+        fields = Path(f"/proc/{pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+    with running(sear, live, "crowd") as crowd:
+        before = cpu_ns(crowd.pid)
+        done = sear.run("stat", "-p", str(crowd.pid), "-d", "500ms", "-f", "json", "-o", "-")
+        used = cpu_ns(crowd.pid) - before
+        assert finishes(crowd)
+    report = Report(json.loads(done.stdout))
+    # Each thread burns about 0.1 ms every 10 ms.
+    assert 50 * 0.5e9 / 400 < report.row("cpu_clock")["value"] < 1.2 * used
+    assert 0.5e9 <= report.row("wall_time")["value"] < 1e9
+
+
+@pytest.mark.parametrize("command", ["record", "stat"])
+def test_what_cannot_be_attached_to(sear, live, command):
+    with running(sear, live, "crowd") as crowd:
+        assert "both a command" in sear.error(command, "-p", str(crowd.pid), "true", status=125)
+        crowd.kill()
+        wait_until(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) == 1 and process_state(crowd.pid) == "Z")
+        assert "no running process" in sear.error(command, "-p", str(crowd.pid), status=125)
+    for text in ["nginx", "0", "-5", ","]:
+        assert "is no process id" in sear.error(command, f"--pid={text}", status=125)
+    need_root("start a process as another user")
+    with running(sear, live, "crowd", as_root=True) as crowd:
+        assert "belongs to user 0" in sear.error(command, "-p", str(crowd.pid), "-d", "1", status=125)
+    assert os.listdir(sear.folder) == []
+
+
+@timing
+def test_a_process_that_is_traced_already(sear, harm, no_perf):
+    with running(sear, harm, "until_told", "enough") as program:
+        first = sear.start("record", "-o", "first.sear", "-p", str(program.pid))
+        wait_until(lambda: is_traced(program.pid))
+        sear.run("record", "-p", str(program.pid), "-d", "50ms")
+        assert sear.report().says("is traced by") and sear.report()["total"] > 0
+        assert "already" in sear.error("record", "-p", str(program.pid), status=125, wrapper=no_perf)
+    first.communicate(timeout=20)
+
+
+@timing
+@pytest.mark.parametrize("naps, flags", [("long", "-O2"), ("long", "-fno-omit-frame-pointer"), ("short", "-O2")])
+def test_waiting_shows_where_it_happens(sear, build, naps, flags):
+    done = sear.run("record", "--off-cpu", build("live.c", "-g", flags), naps)
+    report = sear.report()
+    wall_ns = report["run"]["wall_ns"]
+    slept = int(done.stdout.split()[0]) * 1000 / wall_ns
+    assert report["total"] * report["run"]["period_ns"] == pytest.approx(wall_ns, rel=0.03)
+    assert report.share("sleeper") == pytest.approx(slept, abs=0.05)
+    assert naps == "short" or report.share("sleeper") == pytest.approx(0.8, abs=0.05)
+    stacks = sear.stacks()
+    longest = max(stacks, key=stacks.get)
+    assert longest[longest.index("main"):][:3] == ("main", "naps", "sleeper") and longest[-1] == "[blocked]"
+    assert "blocked" in done.stderr and "record with --off-cpu" not in done.stderr
+
+
+@timing
+def test_waiting_for_a_cpu(sear, shapes):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    sear.run("record", "--off-cpu", "sh", "-c", f"{shapes} flat 200 & exec {shapes} flat 200",
+             preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    report = sear.report("--focus", "^flat$")
+    assert report.share("[waiting for a CPU]") > 0.4
+    assert report["total"] - report.row("[waiting for a CPU]")["total"] == pytest.approx(400, rel=0.15)
+
+
+@timing
+def test_threads_that_slept_before_the_attachment(sear):
+    with running(sear, "sh", "-c", "echo; read line") as idle:
+        sear.run("record", "--off-cpu", "-p", str(idle.pid), "-d", "0.2")
+    report = sear.report()
+    assert report["total"] == pytest.approx(report["run"]["wall_ns"] / 1e6, abs=3)
+    assert report.share("[blocked]") > 0.95 and report.share("read") > 0.95
+    sear.run("export", "-o", "idle.json")
+    [thread] = json.loads((sear.folder / "idle.json").read_text())["threads"]
+    assert sum(thread["samples"]["threadCPUDelta"]) < 5000
+
+
+def test_a_run_that_mostly_waited_suggests_the_flag(sear):
+    assert "record with --off-cpu" in sear.run("record", "sleep", "0.3").stderr
+    assert "cannot go with" in sear.error("record", "--off-cpu", "-e", "page_faults", "true", status=125)
+    assert "cannot go with" in sear.error("record", "--all", "-p", "nginx", status=125)
+
+
+@timing
+def test_without_perf_events_deep_stacks_still_split_three_to_one(sear, shapes, no_perf):
+    assert sear.run("record", shapes, "split", "1500", wrapper=no_perf).stdout == "finished\n"
+    report = sear.report()
+    assert report.whole_share() == 1 and report.says("ptrace")
+    assert report["total"] == pytest.approx(1500, rel=0.05)
+    assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=3)
+
+
+@timing
+def test_without_perf_events_children_and_execs_are_followed(sear, shapes, no_perf):
+    sear.run("record", "sh", "-c", f"{shapes} spawned; exit 3", wrapper=no_perf, status=3)
+    report = sear.report()
+    for name in ["deep", "spawned", "big_frame"]:
+        assert report.row(name)["total"] == pytest.approx(300, rel=0.15)
+    assert report.whole_share() > 0.99
+
+
+@timing
+@pytest.mark.parametrize("case, output", [("waits", "interrupted 0\n"), ("pipes", "short writes 0\n"),
+                                          ("signals", "handled 601, wait gave -1\n")])
+def test_without_perf_events_no_call_is_disturbed(sear, harm, no_perf, case, output):
+    assert sear.run("record", "-r", "4k", harm, case, wrapper=no_perf).stdout == output
+    assert sear.report()["total"] > 400
+
+
+def test_neither_perf_events_nor_ptrace(sear, no_perf):
+    text = sear.error("record", "touch", "ran", status=125, wrapper=[*no_perf, no_perf[0], "ptrace"], env=NO_LEAK_CHECK)
+    assert "perf_event_open" in text and "SYS_PTRACE" in text and os.listdir(sear.folder) == []
+    assert "seccomp" in sear.error("record", "--stacks", "window", "true", status=125, wrapper=no_perf)
+
+
+@timing
+def test_little_locked_memory(sear, shapes):
+    sear.run("record", shapes, "flat", "200", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
+    assert sear.report().share("flat") > 0.95
