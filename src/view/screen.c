@@ -15,13 +15,14 @@
 
 enum { ESCAPE_DELAY_MS = 30, SIGNAL_CHECK_MS = 200, MANY_COLOURS = 256, DELETE = 127 };
 
-#define CURSES_FUNCTIONS(X)                                                                       \
-	X(newterm)                                                                                \
-	X(endwin)                                                                                 \
-	X(cbreak)                                                                                 \
-	X(noecho) X(keypad) X(curs_set) X(set_escdelay) X(wtimeout) X(mousemask) X(mouseinterval) \
-		X(getmouse) X(has_colors) X(start_color) X(use_default_colors) X(init_pair)       \
-			X(getmaxx) X(getmaxy) X(werase) X(wmove) X(wattrset) X(waddstr)           \
+#define CURSES_FUNCTIONS(X)                                                                 \
+	X(newterm)                                                                          \
+	X(endwin)                                                                           \
+	X(cbreak)                                                                           \
+	X(noecho)                                                                           \
+	X(keypad) X(curs_set) X(set_escdelay) X(wtimeout) X(mousemask) X(mouseinterval)     \
+		X(getmouse) X(has_colors) X(start_color) X(use_default_colors) X(init_pair) \
+			X(getmaxx) X(getmaxy) X(werase) X(wmove) X(wattrset) X(waddstr)     \
 				X(wrefresh) X(wget_wch)
 
 // Loaded on first use, so that other commands start sooner.
@@ -140,8 +141,7 @@ struct error *screen_open(void)
 	curses.keypad(*curses.window, true);
 	curses.wtimeout(*curses.window, SIGNAL_CHECK_MS);
 	curses.mouseinterval(0);
-	curses.mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED,
-			 NULL);
+	curses.mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 	choose_styles();
 	return NULL;
 }
