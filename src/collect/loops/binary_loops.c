@@ -1,0 +1,203 @@
+// An outermost loop is a strongly connected component of the control flow that has a link in it.
+#include "collect/loops/binary_loops.h"
+
+#include "base/map.h"
+#include "collect/loops/callee_work.h"
+#include "collect/loops/control_flow.h"
+#include "collect/loops/remainders.h"
+
+// A doubt gets a note if it concerns this much of a loop, and that loop this much of all work.
+#define NOTABLE_SHARE 0.01
+
+struct shape {
+	uint32_t header; // where it was entered most often
+	uint64_t header_entries, closing_rank, most_flops;
+	bool entries_are_a_bound;
+};
+
+struct finder {
+	struct executed_code *code;
+	struct counted_loops *counted;
+	struct control_flow flow;
+	uint32_t *loop_of; // by node of the control flow
+	struct shape *shapes;
+	struct map loops_and_threads;
+};
+
+static struct counted_loop *loop_numbered(const struct finder *finder, uint32_t number)
+{
+	return &finder->counted->loops.items[number - 1];
+}
+
+static void number_loops(struct finder *finder)
+{
+	const struct recording *rec = finder->code->rec;
+	struct executed *items = finder->code->instructions.items;
+	uint32_t *component = components_find(finder->flow.node_count, &finder->flow.links);
+	AUTO_FREE uint32_t *numbers = must_zalloc(finder->flow.node_count + 1, sizeof(*numbers));
+	array_for_each (link, &finder->flow.links) {
+		uint32_t *number = &numbers[component[link->from]];
+		if (*number || component[link->from] != component[link->to])
+			continue;
+		const struct module *module =
+			&rec->modules.items[items[MIN(link->from, link->to)].module];
+		struct counted_loop loop = { .module = string_copy(
+						     recording_text(rec, module->path)) };
+		if (module->build_id)
+			loop.build_id = string_copy(recording_text(rec, module->build_id));
+		*number = array_push(&finder->counted->loops, loop) + 1;
+	}
+	finder->loop_of = component;
+	for (uint32_t node = 0; node < finder->flow.node_count; node++)
+		finder->loop_of[node] = numbers[component[node]];
+	for (uint32_t id = 1; id < finder->code->instructions.count; id++)
+		items[id].loop = finder->loop_of[id];
+}
+
+static void find_entries(struct finder *finder)
+{
+	AUTO_FREE uint64_t *entries = must_zalloc(finder->flow.node_count, sizeof(*entries));
+	for (size_t id = 0; id < finder->flow.links.count; id++) {
+		const struct link *link = &finder->flow.links.items[id];
+		uint32_t number = finder->loop_of[link->to];
+		if (!number || finder->loop_of[link->from] == number)
+			continue;
+		entries[link->to] += link->runs;
+		loop_numbered(finder, number)->counts[LOOP_ENTRIES] += link->runs;
+		finder->shapes[number].entries_are_a_bound |=
+			id >= finder->flow.exact_links && link->runs > 1;
+	}
+	for (uint32_t id = 1; id < finder->code->instructions.count; id++) {
+		const struct executed *at = &finder->code->instructions.items[id];
+		if (!at->loop)
+			continue;
+		struct counted_loop *loop = loop_numbered(finder, at->loop);
+		struct shape *shape = &finder->shapes[at->loop];
+		loop->counts[LOOP_ENTRIES] += at->calls;
+		if (shape->header && entries[id] + at->calls <= shape->header_entries)
+			continue;
+		shape->header = id;
+		shape->header_entries = entries[id] + at->calls;
+		loop->counts[LOOP_TRIPS] = at->runs;
+		loop->closing = at->address;
+	}
+}
+
+// The line of a loop's statement is that of its test: a branch back to the header, or else the one
+// that left the loop most often. Other ways back may be any instruction that was moved there.
+static void find_closings(struct finder *finder)
+{
+	array_for_each (link, &finder->flow.links) {
+		uint32_t number = finder->loop_of[link->from];
+		if (!number || link->from >= finder->code->instructions.count)
+			continue;
+		const struct executed *at = &finder->code->instructions.items[link->from];
+		struct shape *shape = &finder->shapes[number];
+		uint64_t rank = finder->loop_of[link->to] != number ? 2 + link->runs
+								    : link->to == shape->header;
+		if (at->work.flow == FLOW_BRANCH && rank >= 2 &&
+		    at->work.target == finder->code->instructions.items[shape->header].address)
+			rank = UINT64_MAX;
+		if (rank > shape->closing_rank) {
+			shape->closing_rank = rank;
+			loop_numbered(finder, number)->closing = at->address;
+		}
+	}
+}
+
+static void add_instruction(struct finder *finder, const struct executed *at)
+{
+	struct counted_loop *loop = loop_numbered(finder, at->loop);
+	struct shape *shape = &finder->shapes[at->loop];
+	instruction_work_add(&at->work, at->runs, at->iterations, loop->counts);
+	uint64_t flops = at->runs * instruction_flops(&at->work);
+	if (!loop->code.count || flops > shape->most_flops) {
+		shape->most_flops = flops;
+		loop->busiest = at->address;
+	}
+	if (!loop->code.count || loop->code.items[loop->code.count - 1].end < at->address)
+		array_push(&loop->code, (struct code_range){ at->address });
+	struct code_range *last = &loop->code.items[loop->code.count - 1];
+	last->end = MAX(last->end, at->address + at->work.size);
+}
+
+static void add_threads(void *context, const struct event_batch *batch)
+{
+	struct finder *finder = context;
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t id = executed_code_at_stack(finder->code, batch->columns[INSN_STACK][i]);
+		uint32_t number = finder->code->instructions.items[id].loop;
+		if (!number)
+			continue;
+		uint32_t *seen = map_slot(&finder->loops_and_threads,
+					  map_pair(number, batch->columns[INSN_THREAD][i]));
+		loop_numbered(finder, number)->threads += !*seen;
+		*seen = true;
+	}
+}
+
+static bool is_notable(double part, uint64_t whole)
+{
+	return part > NOTABLE_SHARE * (double)whole;
+}
+
+static void note_doubts(const struct finder *finder, const struct estimated_work *estimated)
+{
+	const struct recording *rec = finder->code->rec;
+	struct counted_loops *counted = finder->counted;
+	uint64_t all_flops = 0, all_bytes = 0;
+	array_for_each (loop, &counted->loops) {
+		all_flops += flops_among(loop->counts);
+		all_bytes += bytes_among(loop->counts);
+	}
+	for (size_t i = 0; i < counted->loops.count; i++) {
+		uint64_t flops = flops_among(counted->loops.items[i].counts);
+		uint64_t bytes = bytes_among(counted->loops.items[i].counts);
+		if (!is_notable((double)flops, all_flops) &&
+		    !is_notable((double)bytes / 10, all_bytes))
+			continue;
+		const struct shape *shape = &finder->shapes[i + 1];
+		uint32_t function = finder->code->instructions.items[shape->header].function;
+		const char *name = recording_text(rec, rec->functions.items[function].name);
+		if (is_notable(estimated[i].flops, flops) || is_notable(estimated[i].bytes, bytes))
+			array_push(
+				&counted->notes,
+				string_format(
+					"Of a loop in %s, %.0f%% of the flops and %.0f%% of the bytes are an estimate: its share of functions that others call too.",
+					name, 100 * estimated[i].flops / (double)MAX(flops, 1),
+					100 * estimated[i].bytes / (double)MAX(bytes, 1)));
+		if (shape->entries_are_a_bound)
+			array_push(&counted->notes,
+				   string_format("The entries of a loop in %s are an upper bound.",
+						 name));
+	}
+}
+
+struct error *binary_loops_find(const struct recording_file *file, struct counted_loops *counted)
+{
+	AUTO(executed_code_release) struct executed_code code = { 0 };
+	struct error *err = executed_code_load(file, &code, &counted->notes);
+	if (err)
+		return err;
+	struct finder finder = { &code, counted };
+	control_flow_find(&code, &finder.flow);
+	number_loops(&finder);
+	AUTO_FREE struct shape *shapes = must_zalloc(counted->loops.count + 1, sizeof(*shapes));
+	finder.shapes = shapes;
+	find_entries(&finder);
+	find_closings(&finder);
+	free(finder.flow.links.items);
+	free(finder.loop_of);
+
+	remainders_join_loops(&code);
+	array_for_each (at, &code.instructions)
+		if (at->loop)
+			add_instruction(&finder, at);
+	AUTO_FREE struct estimated_work *estimated =
+		must_zalloc(counted->loops.count, sizeof(*estimated));
+	callee_work_add(&code, counted, estimated);
+	note_doubts(&finder, estimated);
+	err = recording_file_scan(file, STREAM_INSTRUCTIONS, add_threads, &finder);
+	map_release(&finder.loops_and_threads);
+	return err;
+}

@@ -1,0 +1,43 @@
+// The instructions and calls of a count, decoded again from their files.
+#pragma once
+
+#include "collect/loops/components.h"
+#include "collect/loops/counted.h"
+#include "collect/loops/instruction_work.h"
+#include "recording/reader.h"
+
+struct executed {
+	uint64_t address, runs, iterations;
+	uint64_t calls; // that entered a function here
+	uint32_t module, location;
+	uint32_t function; // the recording's, but one for all parts of a function that was split
+	uint32_t loop;	   // its place among the counted loops, plus one; 0 outside them
+	struct instruction_work work;
+};
+
+// `site` and `callee` are instructions: 0 for the system, and for code that is left out.
+struct executed_call {
+	uint32_t site, callee;
+	uint64_t calls, inclusive;
+};
+
+struct executed_code {
+	const struct recording *rec;
+	ARRAY(struct executed) instructions; // from 1, by module and address
+	uint32_t *by_location;
+	ARRAY(struct executed_call) calls;
+	struct links table_links; // where indirect jumps can lead, if a table tells
+};
+
+// Code that cannot be read is left out, with a note.
+struct error *executed_code_load(const struct recording_file *file, struct executed_code *code,
+				 struct string_list *notes);
+void executed_code_release(struct executed_code *code);
+
+// The instruction at that address in the module of `near`, or 0 if none ran there.
+uint32_t executed_code_find(const struct executed_code *code, uint32_t near, uint64_t address);
+
+static inline uint32_t executed_code_at_stack(const struct executed_code *code, uint64_t stack)
+{
+	return code->by_location[code->rec->stacks.items[stack].location];
+}

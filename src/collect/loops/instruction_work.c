@@ -1,0 +1,286 @@
+#include "collect/loops/instruction_work.h"
+
+#include "base/text.h"
+
+void instruction_work_add(const struct instruction_work *work, uint64_t runs, uint64_t iterations,
+			  uint64_t counts[LOOP_COUNT_KINDS])
+{
+	uint64_t accesses = work->repeats ? iterations : runs;
+	uint64_t bytes = accesses * (work->loaded + work->stored);
+	uint64_t flops = runs * instruction_flops(work);
+	counts[LOOP_BYTES_LOADED] += accesses * work->loaded;
+	counts[LOOP_BYTES_STORED] += accesses * work->stored;
+	counts[work->counted_as] += runs * work->operations;
+	counts[LOOP_VECTOR_BITS] += flops * work->vector_bits;
+	counts[LOOP_FUSED_FLOPS] += work->is_fused ? flops : 0;
+	counts[LOOP_REDUCED_FLOPS] += work->is_reduced ? flops : 0;
+	counts[LOOP_MASKED_FLOPS] += work->is_masked ? flops : 0;
+	counts[LOOP_MASKED_BYTES] += work->is_masked && !work->is_gathered ? bytes : 0;
+	counts[LOOP_GATHERED_BYTES] += work->is_gathered ? bytes : 0;
+	counts[LOOP_UNREAD_MASKS] += work->is_masked && (flops || bytes) ? runs : 0;
+	counts[LOOP_UNSEEN_CALLS] += work->is_system_call ? runs : 0;
+	counts[LOOP_UNSEEN_OPERATIONS] += work->is_unseen ? runs : 0;
+}
+
+#ifdef __x86_64__
+#include <Zydis/Zydis.h>
+
+struct decoded {
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	const char *name; // without the v of AVX
+};
+
+// The starts of the names of vector instructions, which end in the type of their lanes. The first
+// that matches counts.
+struct operation {
+	const char *stem;
+	uint8_t for_each_lane;
+	bool is_fused, is_reduced;
+};
+
+static const struct operation float_operations[] = {
+	{ "add", 1 },
+	{ "sub", 1 },
+	{ "mul", 1 },
+	{ "div", 1 },
+	{ "sqrt", 1 },
+	{ "min", 1 },
+	{ "max", 1 },
+	{ "range", 1 },
+	{ "rcp", 1 },
+	{ "rsqrt", 1 },
+	{ "hadd", 1, false, true },
+	{ "hsub", 1, false, true },
+	{ "fmaddc", 4, true },
+	{ "fcmaddc", 4, true },
+	{ "fmulc", 3 },
+	{ "fcmulc", 3 },
+	{ "fmadd", 2, true },
+	{ "fmsub", 2, true },
+	{ "fnmadd", 2, true },
+	{ "fnmsub", 2, true },
+	{ "dpbf16", 4, true },
+	{ 0 },
+};
+
+static const struct operation integer_operations[] = {
+	{ "padd", 1 },	  { "psub", 1 },    { "pmul", 1 },  { "pmin", 1 },
+	{ "pmax", 1 },	  { "phadd", 1 },   { "phsub", 1 }, { "pmadd", 3 },
+	{ "pdpbusd", 8 }, { "pdpwssd", 4 }, { 0 },
+};
+
+static const struct operation x87_operations[] = {
+	{ "fadd", 1 },	{ "fsub", 1 },	{ "fmul", 1 },	{ "fdiv", 1 },	{ "fsqrt", 1 },
+	{ "fiadd", 1 }, { "fisub", 1 }, { "fimul", 1 }, { "fidiv", 1 }, { 0 },
+};
+
+static const struct operation *find_operation(const struct operation *list, const char *name)
+{
+	for (; list->stem; list++)
+		if (list->stem[0] == name[0] && text_starts_with(name, list->stem))
+			return list;
+	return NULL;
+}
+
+static unsigned register_bits(ZydisRegister value)
+{
+	return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, value);
+}
+
+static unsigned widest_register(const struct decoded *decoded)
+{
+	unsigned bits = 0;
+	for (int i = 0; i < decoded->instruction.operand_count_visible; i++)
+		if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER)
+			bits = MAX(bits, register_bits(decoded->operands[i].reg.value));
+	return bits;
+}
+
+static void find_float_operations(const struct decoded *decoded, struct instruction_work *work)
+{
+	const char *type = decoded->name + strlen(decoded->name) - 2;
+	unsigned lane_bits = type[1] == 'd' ? 64 : type[1] == 's' ? 32 : type[1] == 'h' ? 16 : 0;
+	if (!lane_bits || (type[0] != 's' && type[0] != 'p'))
+		return;
+	bool is_vector = type[0] == 'p';
+	unsigned bits = is_vector ? widest_register(decoded) : 0;
+	const struct operation *operation = find_operation(float_operations, decoded->name);
+	if (operation) {
+		// A complex number takes two lanes.
+		unsigned lanes = is_vector ? bits / lane_bits : type[-1] == 'c' ? 2 : 1;
+		work->operations = lanes * operation->for_each_lane;
+		work->is_fused = operation->is_fused;
+		work->is_reduced = operation->is_reduced;
+	} else if (text_starts_with(decoded->name, "dpp")) {
+		// A dot product, for each 128 bits, of the lanes that its last operand picks.
+		unsigned lanes =
+			decoded->instruction.raw.imm[0].value.u >> 4 & (lane_bits == 64 ? 3 : 15);
+		work->operations = lanes ? bits / 128 * (2 * __builtin_popcount(lanes) - 1) : 0;
+		work->is_reduced = true;
+	} else {
+		return;
+	}
+	work->vector_bits = bits;
+	work->counted_as = (lane_bits == 64 ? LOOP_SCALAR_DOUBLE : LOOP_SCALAR_SINGLE) + is_vector;
+}
+
+static void find_operations(const struct decoded *decoded, struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	const struct operation *operation;
+	if (instruction->meta.category == ZYDIS_CATEGORY_X87_ALU) {
+		work->counted_as = LOOP_SCALAR_DOUBLE;
+		work->operations = find_operation(x87_operations, decoded->name) != NULL;
+	} else if (instruction->meta.category == ZYDIS_CATEGORY_BINARY) {
+		work->counted_as = LOOP_SCALAR_INTEGER;
+		work->operations = instruction->mnemonic != ZYDIS_MNEMONIC_CMP;
+	} else if ((operation = find_operation(integer_operations, decoded->name))) {
+		work->counted_as = LOOP_VECTOR_INTEGER;
+		work->operations = decoded->operands[0].element_count * operation->for_each_lane;
+	} else {
+		find_float_operations(decoded, work);
+	}
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_FSIN:
+	case ZYDIS_MNEMONIC_FCOS:
+	case ZYDIS_MNEMONIC_FSINCOS:
+	case ZYDIS_MNEMONIC_FPTAN:
+	case ZYDIS_MNEMONIC_FPATAN:
+	case ZYDIS_MNEMONIC_F2XM1:
+	case ZYDIS_MNEMONIC_FYL2X:
+	case ZYDIS_MNEMONIC_FYL2XP1:
+	case ZYDIS_MNEMONIC_FPREM:
+	case ZYDIS_MNEMONIC_FPREM1:
+		work->is_unseen = true;
+		break;
+	default:
+		// The shapes of matrix tiles are set at run time.
+		work->is_unseen = instruction->meta.category == ZYDIS_CATEGORY_AMX_TILE;
+	}
+}
+
+// The name gives the size of an index. The narrower of the two registers limits the lanes.
+static unsigned gathered_bytes(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+{
+	const char *name = decoded->name + (decoded->name[0] == 'p');
+	char index_type =
+		name[text_starts_with(name, "gather") ? strlen("gather") : strlen("scatter")];
+	unsigned indices = register_bits(operand->mem.index) / (index_type == 'q' ? 64 : 32);
+	return MIN(indices * operand->size, widest_register(decoded)) / 8;
+}
+
+static bool names_memory_without_access(const ZydisDecodedInstruction *instruction)
+{
+	switch (instruction->meta.category) {
+	case ZYDIS_CATEGORY_NOP:
+	case ZYDIS_CATEGORY_WIDENOP:
+	case ZYDIS_CATEGORY_PREFETCH:
+	case ZYDIS_CATEGORY_PREFETCHWT1:
+	case ZYDIS_CATEGORY_CLDEMOTE:
+	case ZYDIS_CATEGORY_CLFLUSHOPT:
+	case ZYDIS_CATEGORY_CLWB:
+	case ZYDIS_CATEGORY_AMX_TILE:
+		return true;
+	default:
+		return instruction->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+	}
+}
+
+static void find_accesses(const struct decoded *decoded, struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	if (names_memory_without_access(instruction))
+		return;
+	for (int i = 0; i < instruction->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		work->is_gathered = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB;
+		if (!work->is_gathered && operand->mem.type != ZYDIS_MEMOP_TYPE_MEM)
+			continue;
+		unsigned bytes =
+			work->is_gathered ? gathered_bytes(decoded, operand) : operand->size / 8;
+		work->loaded += operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? bytes : 0;
+		work->stored += operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? bytes : 0;
+		work->touches_data |= operand->mem.base != ZYDIS_REGISTER_RSP &&
+				      operand->mem.base != ZYDIS_REGISTER_RIP;
+	}
+	work->repeats = instruction->attributes &
+			(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+}
+
+static void find_flow(const struct decoded *decoded, uint64_t address,
+		      struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	bool is_direct = instruction->raw.imm[0].is_relative;
+	ZydisInstructionCategory category = instruction->meta.category;
+	work->target = address + instruction->length + instruction->raw.imm[0].value.s;
+	work->is_system_call = category == ZYDIS_CATEGORY_SYSCALL;
+	if (category == ZYDIS_CATEGORY_CALL || work->is_system_call)
+		work->flow = FLOW_CALL;
+	else if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP)
+		work->flow = is_direct ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+	else if (is_direct)
+		work->flow = FLOW_BRANCH;
+	else if (category == ZYDIS_CATEGORY_RET || instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+		 instruction->mnemonic == ZYDIS_MNEMONIC_HLT)
+		work->flow = FLOW_END;
+}
+
+static void find_table_use(const struct decoded *decoded, uint64_t address,
+			   struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	if (!instruction->operand_count_visible)
+		return;
+	const ZydisDecodedOperand *source =
+		&decoded->operands[instruction->operand_count_visible - 1];
+	if (source->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.base == ZYDIS_REGISTER_RIP) {
+		work->table_use = TABLE_START;
+		work->table_register = decoded->operands[0].reg.value;
+		work->target = address + instruction->length + source->mem.disp.value;
+	} else if (instruction->mnemonic == ZYDIS_MNEMONIC_MOVSXD && source->mem.scale == 4) {
+		work->table_use = TABLE_OF_OFFSETS;
+		work->table_register = source->mem.base;
+	} else if (work->loaded == 8 && source->mem.scale == 8 && !source->mem.base) {
+		work->table_use = TABLE_OF_ADDRESSES;
+		work->target = source->mem.disp.value;
+	} else if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && work->loaded == 4 &&
+		   source->mem.scale == 1) {
+		// As gcc has it without optimisation.
+		work->table_use = TABLE_OF_OFFSETS;
+		work->table_register = source->mem.index;
+	}
+}
+
+struct instruction_work instruction_work_of(struct cursor code, uint64_t address)
+{
+	ZydisDecoder decoder;
+	struct decoded decoded;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, cursor_left(&code),
+						 &decoded.instruction, decoded.operands)))
+		return (struct instruction_work){ .size = 1, .flow = FLOW_END, .is_unseen = true };
+	decoded.name = ZydisMnemonicGetString(decoded.instruction.mnemonic);
+	decoded.name += decoded.name[0] == 'v';
+	struct instruction_work work = { .size = decoded.instruction.length };
+	find_operations(&decoded, &work);
+	find_accesses(&decoded, &work);
+	find_flow(&decoded, address, &work);
+	find_table_use(&decoded, address, &work);
+	work.is_masked = work.is_gathered || decoded.instruction.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+			 strstr(decoded.name, "maskmov");
+	return work;
+}
+#else
+struct instruction_work instruction_work_of(struct cursor code, uint64_t address)
+{
+	(void)code;
+	(void)address;
+	return (struct instruction_work){ .size = 1, .flow = FLOW_END, .is_unseen = true };
+}
+#endif

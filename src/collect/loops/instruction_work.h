@@ -1,0 +1,41 @@
+// What one run of an x86-64 instruction computes and moves, and where it can lead.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+#include "wire/loop_counts.h"
+
+enum flow { FLOW_NEXT, FLOW_CALL, FLOW_BRANCH, FLOW_JUMP, FLOW_INDIRECT_JUMP, FLOW_END };
+
+// The part that it may play in a jump through a table.
+enum table_use {
+	TABLE_UNUSED,
+	TABLE_START,	    // puts `target` into `table_register`
+	TABLE_OF_OFFSETS,   // loads from the table in `table_register`
+	TABLE_OF_ADDRESSES, // loads from the table at `target`
+};
+
+struct instruction_work {
+	uint64_t target; // of a branch or a jump
+	uint16_t loaded, stored, operations, vector_bits;
+	uint16_t table_register;
+	uint8_t size, flow, table_use;
+	uint8_t counted_as; // the `enum loop_count` of its operations
+	bool is_fused, is_reduced, is_masked, is_gathered;
+	bool repeats;	   // its bytes are those of one iteration
+	bool touches_data; // other than the stack and constants
+	bool is_system_call, is_unseen;
+};
+
+// Decodes the first instruction of `code`. One that cannot be decoded is unseen, and leads nowhere.
+struct instruction_work instruction_work_of(struct cursor code, uint64_t address);
+
+static inline uint32_t instruction_flops(const struct instruction_work *work)
+{
+	return work->counted_as >= LOOP_SCALAR_SINGLE ? work->operations : 0;
+}
+
+void instruction_work_add(const struct instruction_work *work, uint64_t runs, uint64_t iterations,
+			  uint64_t counts[LOOP_COUNT_KINDS]);
