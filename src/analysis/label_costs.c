@@ -2,26 +2,62 @@
 
 #include "analysis/edge_totals.h"
 #include "analysis/metrics.h"
-#include "analysis/tree.h"
 #include "base/text.h"
 
-// A label counts towards its total only at its outermost node on each path.
-static void add_tree_totals(const struct profile *profile, const struct labels *labels,
-			    struct label_cost *costs)
+// A stack at its place in depth-first order. Those that continue it follow, up to `end`.
+struct ordered_stack {
+	uint64_t total;
+	uint32_t frame, end;
+};
+
+// Each pass reads the table in order, which is several times faster than walking the tree.
+static struct ordered_stack *order_stacks(const struct profile *profile)
 {
-	AUTO(tree_release) struct tree tree = { 0 };
-	tree_top_down(profile, labels, true, &tree, NULL);
-	AUTO_FREE uint32_t *on_path = must_zalloc(labels->list.count, sizeof(*on_path));
-	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
-	size_t depth = 0;
-	for (uint32_t id = 0; (id = tree_next(&tree, id, true, &depth));) {
-		const struct tree_node *node = &tree.nodes.items[id];
-		while (path.count && path.count >= depth)
-			on_path[path.items[--path.count]]--;
-		array_push(&path, node->label);
-		if (on_path[node->label]++ == 0)
-			costs[node->label].total += node->total;
+	struct subtree {
+		uint64_t total;
+		uint32_t size, next_place;
+	};
+	const struct recording *rec = profile->rec;
+	const struct stack_node *stacks = rec->stacks.items;
+	AUTO_FREE struct subtree *below = must_zalloc(rec->stacks.count, sizeof(*below));
+	for (size_t id = rec->stacks.count; id-- > STACK_END_COUNT;) {
+		below[stacks[id].parent].total += below[id].total += profile->stack_costs[id];
+		below[stacks[id].parent].size += ++below[id].size;
 	}
+	for (size_t id = 1; id < STACK_END_COUNT; id++)
+		below[id].next_place = below[id - 1].next_place + below[id - 1].size;
+	struct ordered_stack *ordered = must_zalloc(rec->stacks.count, sizeof(*ordered));
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		uint32_t place = below[stacks[id].parent].next_place;
+		below[stacks[id].parent].next_place += below[id].size;
+		below[id].next_place = place + 1;
+		ordered[place] =
+			(struct ordered_stack){ below[id].total,
+						rec->location_frames.items[stacks[id].location],
+						place + below[id].size };
+	}
+	return ordered;
+}
+
+// A label counts towards its total only at its outermost frame in each stack.
+static void add_stack_totals(const struct profile *profile, const struct labels *labels,
+			     struct label_cost *costs)
+{
+	const struct recording *rec = profile->rec;
+	AUTO_FREE struct ordered_stack *ordered = order_stacks(profile);
+	AUTO_FREE uint32_t *open_until = must_zalloc(labels->list.count, sizeof(*open_until));
+	for (size_t place = 0; place < rec->stacks.count - STACK_END_COUNT; place++) {
+		uint32_t frame = ordered[place].frame;
+		do {
+			uint32_t label = labels->of_frame[frame];
+			if (place >= open_until[label]) {
+				costs[label].total += ordered[place].total;
+				open_until[label] = ordered[place].end;
+			}
+		} while ((frame = rec->frames.items[frame].inlined_into));
+	}
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		costs[0].total += profile->stack_costs[end];
 }
 
 static void add_calls(const struct recording *rec, const struct labels *labels, uint32_t location,
@@ -51,7 +87,7 @@ static bool contexts_give_totals(const struct profile *profile, const struct lab
 	    profile->end_costs[STACK_CUT_TOO_MANY])
 		return false;
 	array_for_each (function, &profile->rec->functions)
-		if (text_equal(recording_text(profile->rec, function->name), "[small calls]"))
+		if (text_equal(recording_text(profile->rec, function->name), "[other calls]"))
 			return false;
 	return true;
 }
@@ -64,13 +100,12 @@ struct label_cost *label_costs_make(const struct profile *profile, const struct 
 	if (profile->totals_by_edges && !contexts_give_totals(profile, labels))
 		edge_totals_add(profile, labels, costs);
 	else
-		add_tree_totals(profile, labels, costs);
+		add_stack_totals(profile, labels, costs);
 	for (size_t label = 0; label < labels->list.count; label++) {
 		costs[label].self = self[label];
 		costs[label].is_bound &= costs[label].total > self[label];
 		costs[label].total = MAX(costs[label].total, self[label]);
 	}
-	costs[LABEL_INFERRED].total = costs[LABEL_CUT].total = 0;
 	if (profile->kind->has_calls && labels->grouping == BY_FUNCTION)
 		count_calls(profile, labels, costs);
 	return costs;

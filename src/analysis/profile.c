@@ -85,7 +85,6 @@ static void add_cost(void *context, const struct cost_event *event)
 		return;
 	profile->stack_costs[event->stack] += event->cost;
 	profile->thread_costs[event->thread] += event->cost;
-	profile->end_costs[profile->stack_ends[event->stack]] += event->cost;
 	profile->total += event->cost;
 	if (profile->stack_calls)
 		profile->stack_calls[event->stack] += event->calls;
@@ -136,6 +135,8 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	err = run_scan(file, filter, add_cost, &(struct scan){ .profile = profile });
 	if (err)
 		return err;
+	for (size_t i = 0; i < rec->stacks.count; i++)
+		profile->end_costs[profile->stack_ends[i]] += profile->stack_costs[i];
 	*out = take(&profile);
 	return NULL;
 }

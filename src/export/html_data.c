@@ -237,7 +237,7 @@ static struct error *add_numbers(const struct page *page, struct page_events *ev
 		place_of[order.items[i]] = i;
 	for (size_t stack = 0; stack < page->profile->rec->stacks.count; stack++)
 		node_of_stack[stack] = place_of[node_of_stack[stack]];
-	struct error *err = page_events_load(page->profile, node_of_stack, events);
+	struct error *err = page_events_load(page->profile, node_of_stack, order.count, events);
 	const struct page_event *list = events->list.items;
 	ADD_COLUMN(out, events->list.count, list[i].node - (i ? list[i - 1].node : 0));
 	ADD_COLUMN(out, events->list.count, list[i].lane);

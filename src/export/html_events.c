@@ -8,8 +8,8 @@ struct loading {
 	const struct profile *profile;
 	const uint32_t *node_of_stack;
 	struct page_events *out;
-	uint16_t *lane_of;   // by thread
-	struct map index_of; // plus one
+	uint16_t *lane_of; // by thread
+	uint32_t *latest;  // by node: the index of its last event, plus one
 	uint64_t first_ns, last_ns;
 };
 
@@ -67,6 +67,11 @@ static void choose_lanes(struct loading *loading)
 	}
 }
 
+static bool share_a_cell(const struct page_event *a, const struct page_event *b)
+{
+	return a->node == b->node && a->lane == b->lane && a->step == b->step;
+}
+
 static void add_event(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
 		      uint64_t cost)
 {
@@ -80,10 +85,8 @@ static void add_event(void *context, uint64_t time_ns, uint32_t thread, uint32_t
 					 : cost;
 		struct page_event event = { loading->node_of_stack[stack], loading->lane_of[thread],
 					    step };
-		uint32_t *index = map_slot(
-			&loading->index_of,
-			map_pair(event.node, (uint32_t)event.lane * MAX_STEPS + event.step));
-		if (!*index)
+		uint32_t *index = &loading->latest[event.node];
+		if (!*index || !share_a_cell(&out->list.items[*index - 1], &event))
 			*index = array_push(&out->list, event) + 1;
 		out->list.items[*index - 1].cost += piece;
 		cost -= piece;
@@ -91,18 +94,46 @@ static void add_event(void *context, uint64_t time_ns, uint32_t thread, uint32_t
 	}
 }
 
-static int by_node(const void *left, const void *right)
+// A stable counting sort, whose keys are below `limit`.
+static void sort_by(struct page_events *events, size_t limit, bool by_node)
 {
-	const struct page_event *a = left;
-	const struct page_event *b = right;
-	return COMPARE(a->node, b->node) ?: COMPARE(a->lane, b->lane) ?: COMPARE(a->step, b->step);
+	AUTO_FREE uint32_t *starts = must_zalloc(limit + 1, sizeof(*starts));
+	struct page_event *sorted = must_zalloc(events->list.count, sizeof(*sorted));
+	array_for_each (event, &events->list)
+		starts[1 +
+		       (by_node ? event->node : (uint32_t)event->lane * MAX_STEPS + event->step)]++;
+	for (size_t key = 1; key < limit; key++)
+		starts[key] += starts[key - 1];
+	array_for_each (event, &events->list)
+		sorted[starts[by_node ? event->node
+				      : (uint32_t)event->lane * MAX_STEPS + event->step]++] =
+			*event;
+	free(events->list.items);
+	events->list.items = sorted;
+	events->list.capacity = events->list.count;
+}
+
+static void sort_and_merge(struct page_events *events, size_t node_count)
+{
+	sort_by(events, (size_t)(MAX_LANES + 1) * MAX_STEPS, false);
+	sort_by(events, node_count, true);
+	size_t kept = 0;
+	array_for_each (event, &events->list) {
+		if (kept && share_a_cell(&events->list.items[kept - 1], event))
+			events->list.items[kept - 1].cost += event->cost;
+		else
+			events->list.items[kept++] = *event;
+	}
+	events->list.count = kept;
 }
 
 struct error *page_events_load(const struct profile *profile, const uint32_t *node_of_stack,
-			       struct page_events *out)
+			       size_t node_count, struct page_events *out)
 {
 	AUTO_FREE uint16_t *lane_of = must_zalloc(profile->rec->threads.count, sizeof(*lane_of));
-	struct loading loading = { profile, node_of_stack, out, lane_of, .first_ns = UINT64_MAX };
+	AUTO_FREE uint32_t *latest = must_zalloc(node_count, sizeof(*latest));
+	struct loading loading = { profile, node_of_stack, out,
+				   lane_of, latest,	   .first_ns = UINT64_MAX };
 	struct error *err = profile_scan(profile->file, &profile->filter, widen_span, &loading);
 	if (err)
 		return err;
@@ -110,8 +141,7 @@ struct error *page_events_load(const struct profile *profile, const uint32_t *no
 	choose_steps(&loading);
 	choose_lanes(&loading);
 	err = profile_scan(profile->file, &profile->filter, add_event, &loading);
-	map_release(&loading.index_of);
-	array_sort(&out->list, by_node);
+	sort_and_merge(out, node_count);
 	return err;
 }
 

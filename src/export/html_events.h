@@ -18,5 +18,5 @@ struct page_events {
 
 // Stacks count under their entry in `node_of_stack`. Release *out either way.
 struct error *page_events_load(const struct profile *profile, const uint32_t *node_of_stack,
-			       struct page_events *out);
+			       size_t node_count, struct page_events *out);
 void page_events_release(struct page_events *events);

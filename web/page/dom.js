@@ -20,6 +20,21 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** A chart that stretches to its box, with a path for each class.
+ * @param {number} width @param {number} height @param {Map<string, string>} outlines @returns {SVGElement} */
+export function chart(width, height, outlines) {
+  const namespace = 'http://www.w3.org/2000/svg';
+  const made = document.createElementNS(namespace, 'svg');
+  made.setAttribute('viewBox', `0 0 ${width} ${height}`);
+  made.setAttribute('preserveAspectRatio', 'none');
+  for (const [className, outline] of outlines) {
+    const path = made.appendChild(document.createElementNS(namespace, 'path'));
+    path.setAttribute('class', className);
+    path.setAttribute('d', outline);
+  }
+  return made;
+}
+
 /** @param {string} className @param {string} text @param {() => void} act @returns {HTMLElement} */
 export function button(className, text, act) {
   const made = element('button', className, text);

@@ -1,12 +1,12 @@
 // The flame graph: zoom, inversion, matches and keys.
 import { Branch } from './branches.js';
-import { byId, element, growthText, percentText, shortName } from './dom.js';
+import { byId, chart, element, growthText, percentText, shortName } from './dom.js';
 import { Profile } from './profile.js';
 
 /** @typedef {{branch: Branch, row: number, left: number, width: number}} Placed  In parts of the full width. */
 
 const ROW_PIXELS = 20;
-const MAX_BOXES = 1500;
+const MAX_BOXES = 2000;
 const MAX_ROWS = 400;
 const MAX_CALLER_ROWS = 6;
 const TRUNK_SHARE = 0.9;
@@ -22,10 +22,12 @@ export class Flames {
     this.focus = this.cursor = Branch.root(profile, false);
     /** @type {boolean[] | null} */
     this.matches = null;
+    /** @type {Placed[]} */
+    this.placed = [];
     /** @type {Map<EventTarget | null, Branch>} */
-    this.drawn = new Map();
-    this.graph.addEventListener('click', (event) => this.zoom(this.drawn.get(event.target)));
-    this.graph.addEventListener('mousemove', (event) => this.describe(this.drawn.get(event.target) ?? this.cursor));
+    this.branchOf = new Map();
+    this.graph.addEventListener('click', (event) => this.zoom(this.branchOf.get(event.target) ?? this.branchAt(event)));
+    this.graph.addEventListener('mousemove', (event) => this.describe(this.branchAt(event) ?? this.cursor));
     this.graph.addEventListener('mouseleave', () => this.describe(this.cursor));
     this.graph.addEventListener('keydown', (event) => this.press(event));
     window.addEventListener('resize', () => this.draw());
@@ -43,6 +45,13 @@ export class Flames {
     this.cursor = this.focus;
     this.draw();
     this.scrollPastTrunk();
+  }
+
+  /** @param {MouseEvent} event @returns {Branch | undefined} */
+  branchAt({ clientX, clientY }) {
+    const sheet = this.graph.children[0].getBoundingClientRect();
+    const [x, y] = [(clientX - sheet.left) / sheet.width, Math.floor((clientY - sheet.top) / ROW_PIXELS)];
+    return this.placed.find(({ row, left, width }) => row === y && x >= left && x < left + width)?.branch;
   }
 
   /** @param {Branch | undefined} branch */
@@ -83,31 +92,48 @@ export class Flames {
     return branch.parent ? this.profile.facts.names[branch.label] : 'all';
   }
 
-  /** @param {Placed} placed @param {number} pixels @returns {HTMLElement} */
-  makeBox({ branch, row, left, width }, pixels) {
-    const box = element('div', `box c${branch.category}`, width * pixels < LEAST_NAMED_PIXELS ? '' : shortName(this.nameOf(branch)));
+  /** @param {Branch} branch @returns {string} */
+  classesOf(branch) {
+    const [, before, after] = branch.costs;
+    let colour = `c${branch.category}`;
+    if (this.profile.facts.old) colour = !this.profile.isRealChange(before, after) ? 'same' : after > before ? 'more' : 'less';
+    return this.matches ? `${colour} ${branch.parent && this.matches[branch.label] ? 'match' : 'faded'}` : colour;
+  }
+
+  /** @param {Placed} placed @returns {HTMLElement} */
+  makeBox({ branch, row, left, width }) {
+    const box = element('div', `box ${this.classesOf(branch)}${branch === this.cursor ? ' cursor' : ''}`, shortName(this.nameOf(branch)));
     box.style.cssText = `top:${row * ROW_PIXELS}px;left:${100 * left}%;width:${100 * width}%`;
     if (this.profile.facts.old) {
       const [, before, after] = branch.costs;
-      box.className = `box ${!this.profile.isRealChange(before, after) ? 'same' : after > before ? 'more' : 'less'}`;
       box.style.setProperty('--strength', `${25 + 75 * Math.sqrt(Math.abs(after - before) / Math.max(before, after, 1))}%`);
     }
-    if (this.matches) box.classList.add(branch.parent && this.matches[branch.label] ? 'match' : 'faded');
-    if (branch === this.cursor) box.classList.add('cursor');
-    this.drawn.set(box, branch);
+    this.branchOf.set(box, branch);
     return box;
   }
 
+  /** Only a box with room for its name is an element. The many others share a few paths. */
   draw() {
     const pixels = this.graph.clientWidth || 1000;
     let placed = null;
-    for (let least = LEAST_PIXELS; !placed; least *= 2) placed = this.place(least / pixels);
-    this.drawn.clear();
-    const boxes = placed.map((one) => this.makeBox(one, pixels));
-    const callerRows = placed.findIndex(({ branch }) => branch === this.focus);
-    boxes.slice(0, callerRows).forEach((box) => box.classList.add('above'));
-    const sheet = element('div', 'sheet', ...boxes);
+    for (let least = LEAST_PIXELS; !placed; least *= 1.5) placed = this.place(least / pixels);
+    this.placed = placed;
+    this.branchOf.clear();
+    const boxes = [];
+    /** @type {Map<string, string>} */
+    const outlines = new Map();
+    for (const one of placed) {
+      const { branch, row, left, width } = one;
+      if (width * pixels >= LEAST_NAMED_PIXELS || branch === this.cursor) {
+        boxes.push(this.makeBox(one));
+        continue;
+      }
+      const [classes, start, end] = [this.classesOf(branch), Math.round(left * pixels), Math.round((left + width) * pixels) - 1];
+      outlines.set(classes, `${outlines.get(classes) ?? ''}M${start} ${row * ROW_PIXELS}H${end}v${ROW_PIXELS - 1}H${start}z`);
+    }
+    boxes.slice(0, placed.findIndex(({ branch }) => branch === this.focus)).forEach((box) => box.classList.add('above'));
     const rows = placed[placed.length - 1].row + 1;
+    const sheet = element('div', 'sheet', chart(pixels, rows * ROW_PIXELS, outlines), ...boxes);
     sheet.style.height = `${rows * ROW_PIXELS}px`;
     this.graph.replaceChildren(sheet, rows > MAX_ROWS ? 'Zoom into a box at the bottom to go deeper.' : '');
     this.describe(this.cursor);
@@ -139,7 +165,7 @@ export class Flames {
     event.preventDefault();
     const next = moves[event.key];
     if (!next) return;
-    if (event.key === 'Enter' || !next.path.includes(this.focus) || ![...this.drawn.values()].includes(next)) {
+    if (event.key === 'Enter' || !next.path.includes(this.focus) || !this.placed.some(({ branch }) => branch === next)) {
       this.zoom(next);
       return;
     }

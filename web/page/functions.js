@@ -6,7 +6,7 @@ import { Profile } from './profile.js';
  *   bar?: (label: number) => number}} Column */
 
 const ROWS_AT_ONCE = 100;
-const MAX_NEIGHBOURS = 50;
+const MAX_NEIGHBOURS = 25;
 
 /** @param {Profile} profile @returns {Column[]} */
 function costColumns(profile) {

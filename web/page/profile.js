@@ -27,20 +27,20 @@ async function unpack(id) {
 
 /** Each column is its length and then its values, all as varints. @param {Uint8Array} bytes @returns {Float64Array[]} */
 function readColumns(bytes) {
-  let at = 0;
-  const next = () => {
-    let value = 0;
-    for (let scale = 1; ; scale *= 128) {
-      const byte = bytes[at++];
-      value += (byte & 127) * scale;
-      if (byte < 128) return value;
-    }
-  };
   const columns = [];
-  while (at < bytes.length) {
-    const column = new Float64Array(next());
-    for (let i = 0; i < column.length; i++) column[i] = next();
-    columns.push(column);
+  let column = new Float64Array(0);
+  for (let at = 0, filled = 0; at < bytes.length; ) {
+    let value = 0;
+    for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
+      byte = bytes[at++];
+      value += (byte & 127) * scale;
+    }
+    if (filled < column.length) {
+      column[filled++] = value;
+    } else {
+      columns.push((column = new Float64Array(value)));
+      filled = 0;
+    }
   }
   return columns;
 }
@@ -56,7 +56,7 @@ export class Profile {
   /** @param {Facts} facts @param {Float64Array[]} columns */
   constructor(facts, [labels, rises, ...rest]) {
     this.facts = facts;
-    this.labels = labels;
+    this.labels = new Int32Array(labels);
     this.parents = new Int32Array(labels.length);
     this.ends = new Int32Array(labels.length).fill(labels.length);
     for (let node = 1; node < labels.length; node++) {
@@ -152,17 +152,20 @@ export class Profile {
     const add = (node, cost) => node && costs.set(labels[node], (costs.get(labels[node]) ?? 0) + cost);
     /** @type {number[]} */
     const open = [];
+    const callees = [];
+    for (let node = labels.indexOf(label, 1); node > 0; node = labels.indexOf(label, node + 1)) {
+      for (let child = node + 1; !upwards && child < ends[node]; child = ends[child]) callees.push(child);
+      if (!upwards) continue;
+      while (open.length && ends[open[open.length - 1]] <= node) open.pop();
+      if (open.length) add(parents[open[open.length - 1]], -this.sums[side][node]);
+      add(parents[node], this.sums[side][node]);
+      open.push(node);
+    }
     const openUntil = new Int32Array(this.facts.names.length);
-    for (let node = 1; node < labels.length; node++) {
-      if (upwards && labels[node] === label) {
-        while (open.length && ends[open[open.length - 1]] <= node) open.pop();
-        if (open.length) add(parents[open[open.length - 1]], -this.sums[side][node]);
-        add(parents[node], this.sums[side][node]);
-        open.push(node);
-      } else if (!upwards && parents[node] && labels[parents[node]] === label && node >= openUntil[labels[node]]) {
-        add(node, this.sums[side][node]);
-        openUntil[labels[node]] = ends[node];
-      }
+    for (const node of new Int32Array(callees).sort()) {
+      if (node < openUntil[labels[node]]) continue;
+      add(node, this.sums[side][node]);
+      openUntil[labels[node]] = ends[node];
     }
     return costs;
   }

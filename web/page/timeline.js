@@ -1,5 +1,5 @@
 // A lane for each thread. Dragging, or the two fields, choose a range of time.
-import { button, byId, element, inputById, timeText } from './dom.js';
+import { button, byId, chart, element, inputById, timeText } from './dom.js';
 import { Profile } from './profile.js';
 
 const LANE_UNITS = 100;
@@ -7,13 +7,8 @@ const TICKS = 5;
 
 /** @param {Float64Array} costs @param {number} tallest @returns {SVGElement} */
 function drawLane(costs, tallest) {
-  const [chart, area] = ['svg', 'path'].map((tag) => document.createElementNS('http://www.w3.org/2000/svg', tag));
-  chart.setAttribute('viewBox', `0 0 ${costs.length} ${LANE_UNITS}`);
-  chart.setAttribute('preserveAspectRatio', 'none');
   const steps = [...costs].map((cost) => `V${cost ? Math.min(LANE_UNITS * (1 - cost / tallest), LANE_UNITS - 6).toFixed(0) : LANE_UNITS}h1`);
-  area.setAttribute('d', `M0 ${LANE_UNITS}${steps.join('')}V${LANE_UNITS}Z`);
-  chart.append(area);
-  return chart;
+  return chart(costs.length, LANE_UNITS, new Map([['', `M0 ${LANE_UNITS}${steps.join('')}V${LANE_UNITS}Z`]]));
 }
 
 /** @param {number} ns @returns {string} */
