@@ -15,13 +15,18 @@ struct peak_kernel {
 	void (*run)(uint64_t rounds);
 };
 
+static inline uint32_t peak_kernel_flops(const struct peak_kernel *peak)
+{
+	return peak->operations * (peak->vector_bits / (peak->kind == ROOF_DOUBLE ? 64 : 32) ?: 1);
+}
+
 struct streams {
 	const char *first, *second;
 	char *target; // may be `second`
 	size_t size;  // of each
 };
 
-// Each passes `rounds` times over both sources. `move` also writes the target.
+// Each passes `rounds` times over both sources. `move` also copies the first to the target.
 struct stream_kernel {
 	void (*load)(struct streams streams, uint64_t rounds);
 	void (*move)(struct streams streams, uint64_t rounds);

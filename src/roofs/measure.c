@@ -52,16 +52,16 @@ static void plan_level(struct plan *plan, const char *name, uint64_t capacity, s
 }
 
 // Returns the bytes of cache that each thread has in its last level.
-static uint64_t plan_caches(struct plan *plan, const struct machine *machine)
+static uint64_t plan_caches(struct plan *plan, const struct host *host)
 {
 	uint64_t nearer = 0;
-	if (!machine->caches[0].size)
+	if (!host->caches[0].size)
 		plan_level(plan, "L1", 0, SURELY_IN_L1);
 	for (int level = 0; level < MAX_CACHE_LEVELS; level++) {
-		if (!machine->caches[level].size)
+		if (!host->caches[level].size)
 			continue;
-		uint64_t share = machine->caches[level].size /
-				 MIN(machine->caches[level].sharers, plan->threads);
+		uint64_t share =
+			host->caches[level].size / MIN(host->caches[level].sharers, plan->threads);
 		uint64_t working_set = nearer ? MIN(share / 2, OUTGROWN * nearer) : share / 2;
 		// A cache that is hardly larger than the one before holds what that one evicts.
 		if (working_set < 2 * nearer)
@@ -73,23 +73,22 @@ static uint64_t plan_caches(struct plan *plan, const struct machine *machine)
 	return nearer;
 }
 
-static struct error *measure_with(const struct machine *machine, struct plan plan)
+static struct error *measure_with(const struct host *host, struct plan plan)
 {
 	plan_peaks(&plan, ROOF_DOUBLE);
 	plan_peaks(&plan, ROOF_SINGLE);
-	uint64_t cached = plan_caches(&plan, machine) * plan.threads;
-	uint64_t memory = MIN(MAX(OUTGROWN * cached, MIN_MEMORY), machine->spare_memory / 2);
+	uint64_t cached = plan_caches(&plan, host) * plan.threads;
+	uint64_t memory = MIN(MAX(OUTGROWN * cached, MIN_MEMORY), host->spare_memory / 2);
 	// With less, it would measure the last cache again.
 	if (memory >= OUTGROWN / 2 * cached)
 		plan_level(&plan, "memory", 0, 0);
 
-	double foreign_seconds = machine_foreign_seconds();
+	double foreign_seconds = host_foreign_seconds();
 	uint64_t start_ns = clock_now_ns();
-	struct error *err = trials_run(&plan.trials, machine, plan.threads, memory / plan.threads);
+	struct error *err = trials_run(&plan.trials, host, plan.threads, memory / plan.threads);
 	double cpu_seconds = (double)(clock_now_ns() - start_ns) / NS_PER_SECOND *
 			     (double)sysconf(_SC_NPROCESSORS_ONLN);
-	bool was_busy =
-		machine_foreign_seconds() - foreign_seconds > MAX_FOREIGN_SHARE * cpu_seconds;
+	bool was_busy = host_foreign_seconds() - foreign_seconds > MAX_FOREIGN_SHARE * cpu_seconds;
 	array_for_each (trial, &plan.trials) {
 		struct roof *roof = &plan.roofs->items[trial->roof];
 		if (trial->rate > roof->rate) {
@@ -101,12 +100,12 @@ static struct error *measure_with(const struct machine *machine, struct plan pla
 	return err;
 }
 
-struct error *roofs_measure(const struct machine *machine, struct roofs *roofs)
+struct error *roofs_measure(const struct host *host, struct roofs *roofs)
 {
 	AUTO(kernels_release) struct kernels kernels = { 0 };
 	kernels_find(&kernels);
-	struct error *err = measure_with(machine, (struct plan){ &kernels, 1, roofs });
-	if (!err && machine->cpu_count > 1)
-		err = measure_with(machine, (struct plan){ &kernels, machine->cpu_count, roofs });
+	struct error *err = measure_with(host, (struct plan){ &kernels, 1, roofs });
+	if (!err && host->cpu_count > 1)
+		err = measure_with(host, (struct plan){ &kernels, host->cpu_count, roofs });
 	return err ? error_wrap(err, "measuring the roofs") : NULL;
 }

@@ -51,13 +51,13 @@ static bool parse_roof(json_t *object, struct roof *roof)
 }
 
 // NULL if the user has no place for caches.
-static char *cache_path(const struct machine *machine)
+static char *cache_path(const struct host *host)
 {
 	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 	bool has_own = cache && *cache == '/';
 	if (!has_own && (!home || *home != '/'))
 		return NULL;
-	AUTO_FREE char *identity = machine_identity(machine);
+	AUTO_FREE char *identity = host_identity(host);
 	AUTO_FREE char *versioned = string_format("%s %s", SEAR_VERSION, identity);
 	return string_format("%s%s/sear/roofs-%016" PRIx64 ".json", has_own ? cache : home,
 			     has_own ? "" : "/.cache",
@@ -113,24 +113,24 @@ static void keep_better(struct roofs *roofs, const struct roofs *earlier)
 
 bool roofs_need_measuring(void)
 {
-	struct machine machine;
-	machine_describe(&machine);
-	AUTO_FREE char *path = cache_path(&machine);
+	struct host host;
+	host_describe(&host);
+	AUTO_FREE char *path = cache_path(&host);
 	AUTO_ARRAY struct roofs cached = { 0 };
 	return !cache_read(path, &cached);
 }
 
 struct error *roofs_get(enum roofs_source source, struct roofs *roofs)
 {
-	struct machine machine;
-	machine_describe(&machine);
-	AUTO_FREE char *path = cache_path(&machine);
+	struct host host;
+	host_describe(&host);
+	AUTO_FREE char *path = cache_path(&host);
 	*roofs = (struct roofs){ 0 };
 	if (source == ROOFS_CACHED_OR_MEASURED && cache_read(path, roofs))
 		return NULL;
 	AUTO_ARRAY struct roofs earlier = *roofs;
 	*roofs = (struct roofs){ 0 };
-	struct error *err = roofs_measure(&machine, roofs);
+	struct error *err = roofs_measure(&host, roofs);
 	if (err)
 		return err;
 	keep_better(roofs, &earlier);

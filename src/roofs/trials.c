@@ -60,9 +60,8 @@ static double take_step(struct worker *worker, const struct trial *trial)
 {
 	const struct peak_kernel *peak = trial->peak;
 	if (peak) {
-		uint32_t lanes = peak->vector_bits / (peak->kind == ROOF_DOUBLE ? 64 : 32);
 		peak->run(STEP_ROUNDS);
-		return (double)STEP_ROUNDS * peak->operations * MAX(lanes, 1);
+		return (double)STEP_ROUNDS * peak_kernel_flops(peak);
 	}
 	struct streams streams;
 	uint64_t rounds = 1;
@@ -160,13 +159,13 @@ static void *work(void *argument)
 	}
 }
 
-static struct error *run_team(struct team *team, const struct machine *machine, char *memory)
+static struct error *run_team(struct team *team, const struct host *host, char *memory)
 {
 	int code = 0, cpu = -1;
 	uint32_t started = 0;
 	pthread_mutex_lock(&team->gate);
 	while (started < team->count && !code) {
-		while (team->count > 1 && (cpu++, !CPU_ISSET(cpu, &machine->cpus)))
+		while (team->count > 1 && (cpu++, !CPU_ISSET(cpu, &host->cpus)))
 			;
 		struct worker *worker = &team->workers[started];
 		*worker = (struct worker){ team, .cpu = cpu };
@@ -181,7 +180,7 @@ static struct error *run_team(struct team *team, const struct machine *machine, 
 	return code ? error_os(code, "starting %u threads", team->count) : NULL;
 }
 
-struct error *trials_run(struct trials *trials, const struct machine *machine, uint32_t threads,
+struct error *trials_run(struct trials *trials, const struct host *host, uint32_t threads,
 			 size_t memory)
 {
 	AUTO_FREE struct worker *workers = must_zalloc(threads, sizeof(*workers));
@@ -195,7 +194,7 @@ struct error *trials_run(struct trials *trials, const struct machine *machine, u
 		return error_os(errno, "reserving %zu MiB", size >> 20);
 	madvise(all, size, MADV_HUGEPAGE);
 	pthread_barrier_init(&team.barrier, NULL, threads);
-	struct error *err = run_team(&team, machine, all);
+	struct error *err = run_team(&team, host, all);
 	pthread_barrier_destroy(&team.barrier);
 	munmap(all, size);
 	return err;

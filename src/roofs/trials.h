@@ -5,8 +5,8 @@
 // threads share each slice, so what they compete for is never counted twice.
 #pragma once
 
+#include "roofs/host.h"
 #include "roofs/kernels.h"
-#include "roofs/machine.h"
 
 struct trial {
 	size_t roof; // for the caller
@@ -26,5 +26,5 @@ struct trials {
 };
 
 // `threads` is 1, or all of the machine's CPUs. Each gets `memory` bytes.
-struct error *trials_run(struct trials *trials, const struct machine *machine, uint32_t threads,
+struct error *trials_run(struct trials *trials, const struct host *host, uint32_t threads,
 			 size_t memory);

@@ -125,6 +125,15 @@ static void find_float_operations(const struct decoded *decoded, struct instruct
 	work->counted_as = (lane_bits == 64 ? LOOP_SCALAR_DOUBLE : LOOP_SCALAR_SINGLE) + is_vector;
 }
 
+static unsigned integer_lanes(const struct decoded *decoded)
+{
+	char type = decoded->name[strlen(decoded->name) - 1];
+	return widest_register(decoded) / (type == 'b'	 ? 8
+					   : type == 'w' ? 16
+					   : type == 'q' ? 64
+							 : 32);
+}
+
 static void find_operations(const struct decoded *decoded, struct instruction_work *work)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
@@ -137,7 +146,7 @@ static void find_operations(const struct decoded *decoded, struct instruction_wo
 		work->operations = instruction->mnemonic != ZYDIS_MNEMONIC_CMP;
 	} else if ((operation = find_operation(integer_operations, decoded->name))) {
 		work->counted_as = LOOP_VECTOR_INTEGER;
-		work->operations = decoded->operands[0].element_count * operation->for_each_lane;
+		work->operations = integer_lanes(decoded) * operation->for_each_lane;
 	} else {
 		find_float_operations(decoded, work);
 	}

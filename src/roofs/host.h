@@ -6,7 +6,7 @@
 
 enum { MAX_CACHE_LEVELS = 4 };
 
-struct machine {
+struct host {
 	cpu_set_t cpus; // those that sear may use
 	uint32_t cpu_count;
 	// The data caches of the first of those CPUs. A size of 0 is absent or unknown.
@@ -17,8 +17,8 @@ struct machine {
 	uint64_t spare_memory;
 };
 
-void machine_describe(struct machine *machine);
+void host_describe(struct host *host);
 // Text that changes when the roofs may. The caller frees it.
-char *machine_identity(const struct machine *machine);
+char *host_identity(const struct host *host);
 // The CPU time that other processes and other guests have taken, from an arbitrary start.
-double machine_foreign_seconds(void);
+double host_foreign_seconds(void);

@@ -1,4 +1,4 @@
-#include "roofs/machine.h"
+#include "roofs/host.h"
 
 #include <sys/utsname.h>
 
@@ -28,7 +28,7 @@ static uint32_t count_among(const char *list, const cpu_set_t *cpus)
 	return count;
 }
 
-static void find_caches(struct machine *machine, int cpu)
+static void find_caches(struct host *host, int cpu)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	for (int index = 0;; index++) {
@@ -40,10 +40,10 @@ static void find_caches(struct machine *machine, int cpu)
 		if (level > MAX_CACHE_LEVELS ||
 		    text_starts_with(text_of(&text, folder, "type"), "Instruction"))
 			continue;
-		machine->caches[level - 1].size = strtoull(text_of(&text, folder, "size"), NULL, 10)
-						  << 10;
-		machine->caches[level - 1].sharers =
-			count_among(text_of(&text, folder, "shared_cpu_list"), &machine->cpus) ?: 1;
+		host->caches[level - 1].size = strtoull(text_of(&text, folder, "size"), NULL, 10)
+					       << 10;
+		host->caches[level - 1].sharers =
+			count_among(text_of(&text, folder, "shared_cpu_list"), &host->cpus) ?: 1;
 	}
 }
 
@@ -57,19 +57,19 @@ static uint64_t spare_memory(void)
 	return limit ? MIN(limit, spare) : spare;
 }
 
-void machine_describe(struct machine *machine)
+void host_describe(struct host *host)
 {
-	*machine = (struct machine){ .spare_memory = spare_memory() };
-	if (sched_getaffinity(0, sizeof(machine->cpus), &machine->cpus) < 0)
-		CPU_SET(0, &machine->cpus);
-	machine->cpu_count = CPU_COUNT(&machine->cpus);
+	*host = (struct host){ .spare_memory = spare_memory() };
+	if (sched_getaffinity(0, sizeof(host->cpus), &host->cpus) < 0)
+		CPU_SET(0, &host->cpus);
+	host->cpu_count = CPU_COUNT(&host->cpus);
 	int first = 0;
-	while (!CPU_ISSET(first, &machine->cpus))
+	while (!CPU_ISSET(first, &host->cpus))
 		first++;
-	find_caches(machine, first);
+	find_caches(host, first);
 }
 
-char *machine_identity(const struct machine *machine)
+char *host_identity(const struct host *host)
 {
 	// These lines tell one CPU from another, and do not change while it runs.
 	static const char *const keys[] = { "model", "cpu family", "stepping", "flags",
@@ -80,7 +80,7 @@ char *machine_identity(const struct machine *machine)
 	buffer_format(&identity, "%s %s %ld\n", system.nodename, system.machine,
 		      sysconf(_SC_PHYS_PAGES) >> 18);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &machine->cpus))
+		if (CPU_ISSET(cpu, &host->cpus))
 			buffer_format(&identity, "%d,", cpu);
 	text_of(&text, "/proc", "cpuinfo");
 	for (char *rest = text.items, *line; (line = strsep(&rest, "\n")) && *line;)
@@ -90,7 +90,7 @@ char *machine_identity(const struct machine *machine)
 	return buffer_take_text(&identity);
 }
 
-double machine_foreign_seconds(void)
+double host_foreign_seconds(void)
 {
 	enum { IDLE = 3, WAITING_FOR_DISK = 4, STOLEN = 7 };
 	AUTO_BUFFER struct buffer text = { 0 };
