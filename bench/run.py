@@ -12,6 +12,7 @@ from typing import Callable
 
 import count
 import counters
+import roofs
 import trace
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
@@ -21,6 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SUITES: dict[str, Callable[[Bench, int], None]] = {
     "count": count.run,
     "trace": trace.run,
+    "roofs": roofs.run,
     "stat": counters.run,
 }
 MEGABYTE = 1e6
