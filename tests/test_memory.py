@@ -1,6 +1,7 @@
 """Allocation totals equal the known answer."""
 
 import csv
+import signal
 
 import pytest
 from traced import instrumented, memory
@@ -41,6 +42,19 @@ def test_text_csv_and_flame_graphs(sear, heap):
     assert (sear.folder / "leaks").read_text().endswith("main;known;leak 777\n")
     assert "spike: 1,500,000 bytes" in sear.run("memory", "-f", "svg").stdout
     assert totals(memory(sear, "--ignore", "^spike$"))["peak"] == (777 + 400, 2)
+
+
+def test_stacks_through_signals_and_beyond_the_limit(sear, heap):
+    def stacks():
+        return {row["leaked_bytes"]: [frame["name"] for frame in row["stack"]] for row in memory(sear)["rows"]}
+
+    sear.run("trace", "--allocs", heap, "descend")
+    assert stacks()[1005][:8] == ["leak"] + ["descend"] * 6 + ["main"]
+    handler = stacks()[signal.SIGUSR1]
+    assert handler[:2] == ["leak", "on_signal"] and handler.count("descend") == 11 and handler[-1] == "_start"
+    sear.run("trace", "--allocs", heap, "descend", "deep")
+    assert stacks()[1005] == ["leak"] + ["descend"] * 255 + ["[cut stack]"] and stacks()[1105][-1] == "_start"
+    assert memory(sear).says("limit of 256 frames")
 
 
 def test_blocks_that_pass_between_threads(sear, heap):

@@ -1,6 +1,7 @@
 """Calls are counted exactly, and tracing changes no result."""
 
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -215,9 +216,10 @@ def test_the_program_waits_when_sear_falls_behind(sear, sleds):
     process, program = start_waiting(sear, sleds)
     process.send_signal(signal.SIGSTOP)
     process.stdin.close()
-    wait_until(lambda: "futex" in Path(f"/proc/{program}/wchan").read_text() and process_state(program) == "S")
+    wait_until(lambda: process_state(program) == "S")
+    has_finished = select.select([process.stdout], [], [], 0.3)[0]
     process.send_signal(signal.SIGCONT)
-    assert process.wait() == 0
+    assert process.wait() == 0 and not has_finished
     report = sear.report()
     assert (calls_of(report)["leaf"], report["lost"]) == (1000000, 0) and report["run"]["waited_ns"] > 0
 

@@ -71,6 +71,7 @@ def test_a_list_of_readable_names_with_comments_reads_back(sear, build):
     assert calls_of(trace(sear, "-f", "list", program)) == {"deep::dive(int)": 40, "after()": 10}
 
 
+@pytest.mark.once
 @pytest.mark.timing
 def test_tiny_hot_functions_are_named(sear, sleds):
     assert "--skip '^(leaf)$'" in sear.run("trace", sleds, "leaves", "500000").stderr

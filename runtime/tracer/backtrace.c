@@ -35,7 +35,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 static union trace_rule find_rule(struct object **object, uintptr_t address)
 {
 	*object = objects_find(address);
-	uint32_t *rule = *object ? object_entry(*object, CALLER_RULES, address) : NULL;
+	if (!*object)
+		return (union trace_rule){ .kind = TRACE_RULE_NONE };
+	uint32_t *rule = object_entry(*object, CALLER_RULES, address);
 	if (rule && !*rule)
 		*rule = ring_ask(TRACE_ASK_CALLER, address);
 	return (union trace_rule){ .bits = rule ? *rule : 0 };
@@ -56,8 +58,9 @@ static bool walk_simple_frames(struct caller caller, struct walk *walk)
 		if (!rule.bits)
 			rule = find_rule(&object, address - 1);
 		if (rule.kind < TRACE_RULE_FROM_SP) {
-			walk->end = TRACE_STACK_WHOLE;
-			return rule.kind == TRACE_RULE_ROOT;
+			walk->end = rule.kind == TRACE_RULE_ROOT ? TRACE_STACK_WHOLE
+								 : TRACE_STACK_BROKEN;
+			return rule.kind > TRACE_RULE_OTHER;
 		}
 		sp = (rule.kind == TRACE_RULE_FROM_SP ? sp : (const uintptr_t *)fp) +
 		     rule.cfa_words;

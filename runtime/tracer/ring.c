@@ -7,6 +7,7 @@ enum {
 	MARGIN = 64 << 10,
 	DOORBELL_INTERVAL = TRACE_RING_SIZE / 8,
 	MEASURE_ROUNDS = 8,
+	POPULATE_FOR_WRITING = 23, // advice that older headers lack
 };
 
 _Static_assert(offsetof(struct cursor, head) == CURSOR_HEAD &&
@@ -67,7 +68,8 @@ static void find_ring(void)
 	// After vfork, all that this thread stores belongs to its parent.
 	if (!ring_process() || pid != process->pid)
 		return;
-	if (control->main_thread_only && system_call(SYS_gettid) != pid) {
+	bool is_main = system_call(SYS_gettid) == pid;
+	if (control->main_thread_only && !is_main) {
 		thread_state = THREAD_LEFT_OUT;
 		return;
 	}
@@ -78,6 +80,10 @@ static void find_ring(void)
 		thread_state = THREAD_HOMELESS;
 		return;
 	}
+	// Page faults would add to the times of the first calls. Other threads may be many and
+	// brief.
+	if (is_main && !fork_token && (control->sled_cost || control->hook_cost))
+		system_call(SYS_madvise, rings[slot], TRACE_RING_SIZE, POPULATE_FOR_WRITING);
 	struct cursor *cursor = thread_cursor = &process->cursors[slot];
 	cursor->head = cursor->limit = TRACE_RING_SIZE;
 	cursor->ring = rings[slot];

@@ -105,7 +105,13 @@ union trace_rule {
 	uint32_t bits;
 };
 
-enum { TRACE_RULE_OTHER = 1, TRACE_RULE_ROOT, TRACE_RULE_FROM_SP, TRACE_RULE_FROM_FP };
+enum {
+	TRACE_RULE_OTHER = 1,
+	TRACE_RULE_NONE,
+	TRACE_RULE_ROOT,
+	TRACE_RULE_FROM_SP,
+	TRACE_RULE_FROM_FP
+};
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };
 

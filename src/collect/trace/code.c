@@ -175,8 +175,9 @@ static union trace_rule simplify(const struct arch *arch, const struct rule *rul
 {
 	enum { WORD = sizeof(uint64_t) };
 	const union trace_rule other = { .kind = TRACE_RULE_OTHER };
-	if (rule->kind == RULE_ROOT)
-		return (union trace_rule){ .kind = TRACE_RULE_ROOT };
+	if (rule->kind == RULE_ROOT || rule->kind == RULE_NONE)
+		return (union trace_rule){ .kind = rule->kind == RULE_ROOT ? TRACE_RULE_ROOT
+									   : TRACE_RULE_NONE };
 	bool from_sp = rule->cfa_register == arch->dwarf_sp;
 	if (rule->kind != RULE_FLAT || rule->is_signal_frame || rule->return_offset != -WORD ||
 	    (!from_sp && rule->cfa_register != arch->dwarf_fp))

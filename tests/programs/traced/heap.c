@@ -1,6 +1,7 @@
 // heap [MODE]: each mode allocates what its comment lists. It uses no stdio, which would allocate.
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,6 +120,26 @@ CALLED void forks(void)
 	STAY();
 }
 
+CALLED void on_signal(int number)
+{
+	leak(number);
+	STAY();
+}
+
+// A frame of unknown size needs its frame pointer. At depth 0, a signal handler leaks SIGUSR1
+// bytes.
+CALLED void descend(int depth)
+{
+	keep(alloca(depth + 1));
+	if (depth)
+		descend(depth - 1);
+	else
+		raise(SIGUSR1);
+	if (depth % 100 == 5)
+		leak(1000 + depth);
+	STAY();
+}
+
 #ifdef OWN_ALLOCATOR
 CALLED void *mi_malloc(size_t size)
 {
@@ -139,5 +160,8 @@ int main(int count, char **words)
 		pool();
 	if (strcmp(mode, "forks") == 0)
 		forks();
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	if (strcmp(mode, "descend") == 0)
+		descend(count > 2 ? 305 : 10);
 	return 0;
 }
