@@ -13,6 +13,7 @@ from typing import Callable
 import count
 import counters
 import roofs
+import imports
 import trace
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
@@ -24,6 +25,7 @@ SUITES: dict[str, Callable[[Bench, int], None]] = {
     "trace": trace.run,
     "roofs": roofs.run,
     "stat": counters.run,
+    "import": imports.run,
 }
 MEGABYTE = 1e6
 REPORTS = 5  # perf can take ten seconds for one, so only the first rounds are timed up to the report

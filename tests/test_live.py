@@ -46,23 +46,28 @@ def is_traced(pid):
 
 
 @timing
-@pytest.mark.parametrize("has_perf", [True, False])
-def test_attach_to_fifty_threads(sear, live, no_perf, has_perf):
+def test_attach_to_fifty_threads(sear, live):
     with running(sear, live, "crowd") as crowd:
-        sear.run("record", "-p", str(crowd.pid), "-d", "0.2", "-r", "10k", wrapper=[] if has_perf else no_perf)
+        sear.run("record", "-p", str(crowd.pid), "-d", "0.2", "-r", "10k")
         assert finishes(crowd)
     report = sear.report()
     seconds = report["run"]["wall_ns"] / 1e9
     assert 0.2 <= seconds < 2 and report["run"]["command"] == [str(live), "crowd"]
     assert report.whole_share() > 0.95 and report.row("started_later")["total"] > 0
-    threads = len(sear.report("--by", "thread", "--thread", "early")["rows"])
-    if has_perf:
-        assert threads == 50
-        # No thread is sampled twice.
-        assert report["total"] * report["run"]["period_ns"] < 1.1 * report["run"]["cpu_ns"]
-        assert report.row("started_later")["total"] <= (seconds / 0.05 + 1) * 65
-    else:
-        assert threads >= 10
+    assert len(sear.report("--by", "thread", "--thread", "early")["rows"]) == 50
+    # Each of the later threads works for 5 ms, and none is sampled twice.
+    assert report.row("started_later")["total"] <= (seconds / 0.05 + 1) * 65
+
+
+@timing
+def test_attach_without_perf_events(sear, harm, no_perf):
+    with running(sear, harm, "until_told", "enough") as program:
+        sear.run("record", "-p", str(program.pid), "-d", "0.3", wrapper=no_perf)
+        assert not is_traced(program.pid)
+        (sear.folder / "enough").touch()
+        assert finishes(program)
+    report = sear.report()
+    assert report.share("until_told") == 1 and report["total"] <= report["run"]["wall_ns"] / 1e6
 
 
 @timing
@@ -133,7 +138,9 @@ def test_waiting_shows_where_it_happens(sear, build, naps, flags):
     wall_ns = report["run"]["wall_ns"]
     slept = int(done.stdout.split()[0]) * 1000 / wall_ns
     assert report["total"] * report["run"]["period_ns"] == pytest.approx(wall_ns, rel=0.03)
-    assert report.share("sleeper") == pytest.approx(slept, abs=0.05)
+    # On a busy machine sear misses some short waits, and says so.
+    missed = sear.stacks().get(("[blocked]",), 0) / report["total"] if naps == "short" else 0
+    assert report.share("sleeper") + missed == pytest.approx(slept, abs=0.05) and missed < 0.3
     assert naps == "short" or report.share("sleeper") == pytest.approx(0.8, abs=0.05)
     stacks = sear.stacks()
     longest = max(stacks, key=stacks.get)

@@ -1,6 +1,6 @@
 #include "collect/sample/poller.h"
 
-#include <errno.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -11,6 +11,9 @@
 
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 #define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
+// A thread that has slept this long is looked at less often.
+#define IDLE_NS NS_PER_SECOND
+#define IDLE_LOOK_NS (20 * NS_PER_MS)
 #define LAST_VISITS_NS NS_PER_SECOND
 
 // A thread runs this many times as long as it was stopped, on average, before its next stop.
@@ -26,13 +29,17 @@ struct thread_times {
 	uint64_t cpu_ns, queued_ns;
 };
 
+struct cpu_split {
+	uint64_t user_ns, kernel_ns;
+};
+
 struct polled_thread {
 	struct task_moment at;
 	struct thread_times seen;
-	uint64_t counted_ns; // the CPU time that its samples stand for
-	uint64_t asked_ns;
+	struct cpu_split counted; // what its samples stand for, and what came before the recording
+	uint64_t asked_ns, active_ns;
 	uint64_t mean_cost_ns, rest_until_ns;
-	bool was_running, is_visited, is_present;
+	bool is_queued, is_visited, is_present;
 	struct visit visit;
 };
 
@@ -94,6 +101,14 @@ static struct thread_times times_of(pid_t tid)
 	return (struct thread_times){ cpu_ns, strtoull(rest, NULL, 10) };
 }
 
+// The kernel knows the sum exactly, and the parts in coarse ticks.
+static struct cpu_split split_time(uint64_t cpu_ns, const struct thread_stat *stat)
+{
+	uint64_t kernel_ns =
+		arch_host()->syscall.tracer_can_restart ? MIN(stat->kernel_ns, cpu_ns) : 0;
+	return (struct cpu_split){ cpu_ns - kernel_ns, kernel_ns };
+}
+
 static void renew_threads(struct poller *poller, bool is_first)
 {
 	AUTO(map_release) struct map index_by_tid = { 0 };
@@ -107,14 +122,16 @@ static void renew_threads(struct poller *poller, bool is_first)
 			poller->threads.items[index - 1].is_present = true;
 			continue;
 		}
-		uint64_t before_ns = is_first && !poller->polling->subject.child
-					     ? times_of(found->tid).cpu_ns
-					     : 0;
-		array_push(&poller->threads, (struct polled_thread){ { found->pid, found->tid },
-								     { before_ns },
-								     before_ns,
-								     .was_running = true,
-								     .is_present = true });
+		struct polled_thread thread = { { found->pid, found->tid },
+						.active_ns = clock_now_ns(),
+						.is_present = true };
+		struct thread_stat stat;
+		if (is_first && !poller->polling->subject.child &&
+		    thread_stat_read(found->tid, &stat)) {
+			thread.seen = times_of(found->tid);
+			thread.counted = split_time(thread.seen.cpu_ns, &stat);
+		}
+		array_push(&poller->threads, thread);
 	}
 	size_t kept = 0;
 	array_for_each (thread, &poller->threads) {
@@ -148,18 +165,30 @@ static bool may_be_checking_leaks(struct poller *poller, pid_t pid)
 	return children.count;
 }
 
+static void see(struct poller *poller, struct polled_thread *thread, struct thread_times times)
+{
+	if (times.cpu_ns < thread->seen.cpu_ns) // it has ended
+		return;
+	poller->cpu_ns += times.cpu_ns - thread->seen.cpu_ns;
+	thread->seen = times;
+}
+
 static void ask(struct poller *poller, struct polled_thread *thread, uint64_t now_ns)
 {
 	if (thread->is_visited || now_ns < thread->rest_until_ns)
 		return;
 	struct thread_times times = times_of(thread->at.tid);
+	bool has_run = times.cpu_ns != thread->seen.cpu_ns;
+	see(poller, thread, times);
+	thread->active_ns = has_run ? now_ns : thread->active_ns;
+	thread->is_queued &= !has_run;
+	if (now_ns - thread->active_ns > IDLE_NS)
+		thread->rest_until_ns = now_ns + IDLE_LOOK_NS;
 	struct thread_stat stat;
-	thread->was_running = (thread->was_running || times.cpu_ns != thread->seen.cpu_ns) &&
-			      thread_stat_read(thread->at.tid, &stat) && stat.state == 'R';
-	thread->seen = times;
-	thread->asked_ns = now_ns;
-	if (!thread->was_running || may_be_checking_leaks(poller, thread->at.pid))
+	if (thread->is_queued || !thread_stat_read(thread->at.tid, &stat) || stat.state != 'R' ||
+	    may_be_checking_leaks(poller, thread->at.pid))
 		return;
+	thread->asked_ns = now_ns;
 	thread->is_visited = visit_begin(&thread->visit, thread->at.tid) == 0;
 }
 
@@ -191,31 +220,44 @@ static uint32_t catch_up(struct poller *poller, struct task_moment at,
 	return row;
 }
 
+// Threads queue for a CPU at the end of system calls, however short, so stops find them there far
+// too often. Such a stop therefore gets only time in the kernel, and any other only time in user
+// mode.
+static uint64_t take_periods(struct polled_thread *thread, struct cpu_split used, bool in_call,
+			     uint64_t period_ns)
+{
+	struct cpu_split *counted = &thread->counted;
+	uint64_t *part_ns = in_call ? &counted->kernel_ns : &counted->user_ns;
+	int64_t owed_ns = (int64_t)((in_call ? used.kernel_ns : used.user_ns) - *part_ns);
+	int64_t all_owed_ns =
+		(int64_t)(used.user_ns + used.kernel_ns - counted->user_ns - counted->kernel_ns);
+	uint64_t periods = MAX(MIN(owed_ns, all_owed_ns), 0) / period_ns;
+	*part_ns += periods * period_ns;
+	return periods;
+}
+
 static void take_sample(struct poller *poller, struct polled_thread *thread)
 {
 	const struct polling *polling = poller->polling;
 	uint64_t start_ns = clock_now_ns();
 	struct thread_times times = times_of(thread->at.tid);
-	thread->was_running =
-		times.queued_ns - thread->seen.queued_ns <= start_ns - thread->asked_ns;
-	thread->seen = times;
-	thread->counted_ns = MIN(thread->counted_ns, times.cpu_ns);
-	uint64_t weight = (times.cpu_ns - thread->counted_ns) / polling->period_ns;
-	// A thread that had lost its CPU before we asked is a fair sample if the timer took that
-	// away. But the scheduler also steps in at the end of system calls, however short.
+	// One that had long been queued is not asked again until it has run.
+	thread->is_queued = times.queued_ns - thread->seen.queued_ns > start_ns - thread->asked_ns;
+	see(poller, thread, times);
 	enum visit_finding finding = visit_look(&thread->visit);
-	bool is_fair =
-		finding == FOUND_AT_WORK || (finding == FOUND_IN_CALL && thread->was_running);
 	struct thread_stat stat;
-	if (!weight || !is_fair || !thread_stat_read(thread->at.tid, &stat))
+	struct registers registers;
+	if (finding == FOUND_FALLING_ASLEEP ||
+	    !tracee_registers(&thread->visit.tracee, &registers) ||
+	    !thread_stat_read(thread->at.tid, &stat))
+		return;
+	uint64_t weight = take_periods(thread, split_time(times.cpu_ns, &stat),
+				       finding == FOUND_IN_CALL, polling->period_ns);
+	if (!weight)
 		return;
 	thread->at.time_ns = start_ns;
 	uint32_t row = catch_up(poller, thread->at, &stat);
-	struct registers registers = { 0 };
-	tracee_registers(&thread->visit.tracee, &registers);
 	samples_add_stopped(polling->samples, row, thread->at, &registers, weight);
-	thread->counted_ns += weight * polling->period_ns;
-	poller->cpu_ns += weight * polling->period_ns;
 	// One slow stop alone has loaded a file, or was preempted.
 	uint64_t cost_ns = MIN(clock_now_ns() - start_ns,
 			       2 * thread->mean_cost_ns + polling->period_ns / RUN_PER_STOP);
@@ -301,8 +343,10 @@ static void *poll_threads(void *context)
 		bool is_first = !poller->family.looked_ns;
 		if (family_look(&poller->family))
 			renew_threads(poller, is_first);
-		array_for_each (thread, &poller->threads)
+		array_for_each (thread, &poller->threads) {
 			ask(poller, thread, now_ns);
+			take_stops(poller);
+		}
 		// Each gap varies by chance, so that stops cannot keep step with a loop of the
 		// program.
 		uint64_t gap_ns = polling->period_ns / 2 +
@@ -334,7 +378,15 @@ struct error *poller_run(const struct polling *polling)
 	if (!os_code)
 		pthread_join(thread, NULL);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	recording_set_number(polling->samples->tasks->rec, "cpu_ns", poller.cpu_ns);
+	struct recording *rec = polling->samples->tasks->rec;
+	recording_set_number(rec, "cpu_ns", poller.cpu_ns);
+	uint64_t sampled_ns = polling->samples->written * polling->period_ns;
+	if (poller.cpu_ns > sampled_ns + sampled_ns / 4 + 20 * polling->period_ns)
+		recording_add_note(
+			rec,
+			"Stops caught only %" PRIu64
+			"%% of the CPU time. They miss short bursts of work, and 32-bit code.",
+			100 * sampled_ns / poller.cpu_ns);
 	family_release(&poller.family);
 	free(poller.threads.items);
 	free(poller.processes.items);

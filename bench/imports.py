@@ -1,0 +1,32 @@
+"""A perf.data with DWARF stacks in sear and in `perf report`, and the samples that 64 busy threads lose."""
+
+import json
+import statistics
+import subprocess
+from pathlib import Path
+
+from measure import PERF_RECORD, Bench
+from table import row, verdict
+
+ROOT = Path(__file__).resolve().parent.parent
+RUNS = 3
+
+
+def run(bench: Bench, rounds: int) -> None:
+    runs = range(min(rounds, RUNS))
+    # sear itself is the workload: it is optimized and has DWARF, so there are inline frames to find.
+    subprocess.run([str(ROOT / "build" / "generate"), "1000000", bench.folder / "whole.sear"], check=True)
+    bench.cost([*PERF_RECORD, "./sear", "export", "whole.sear", "-o", "out.json.gz"])
+    ours = statistics.median(bench.cost(["./sear", "import", "perf.data"])[0] + bench.cost(["./sear", "report"])[0]
+                             for _ in runs)
+    theirs = statistics.median(bench.cost("perf report -i perf.data --stdio --inline".split())[0] for _ in runs)
+    row("perf.data", "import and report", f"{ours:.2f} s ({theirs / ours:.1f}x)", f"{theirs:.2f} s", "5x faster",
+        verdict(theirs >= 5 * ours))
+
+    subprocess.run(["gcc", "-O2", "-pthread", ROOT / "bench" / "threads.c", "-o", bench.folder / "threads"], check=True)
+    lost = total = 0
+    for _ in runs:
+        bench.cost(["./sear", "record", "./threads"])
+        report = json.loads(bench.output(["./sear", "report", "--format", "json", "--top", "1"]))
+        lost, total = lost + report["lost"], total + report["total"]
+    row("64 threads", "samples lost at 1 kHz", f"{lost} of {lost + total}", "", "none", verdict(not lost))
