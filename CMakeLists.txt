@@ -65,7 +65,7 @@ set_source_files_properties(src/export/svg.c src/export/html_assets.c PROPERTIES
   OBJECT_DEPENDS "${web_files}")
 
 # Pairs of additions made into vector operations stall this loop, which sees every call.
-set_source_files_properties(src/collect/count/replay.c src/collect/count/call_graph.c PROPERTIES
+set_source_files_properties(src/collect/count/usual_events.c src/collect/count/call_graph.c PROPERTIES
   COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 add_executable(sear ${cli_sources})

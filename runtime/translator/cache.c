@@ -10,17 +10,16 @@ static uint32_t leaving, leaving_spilled;
 
 void cache_create(bool is_far)
 {
-	enum { SMALL_PAGES = 2 << 20 };
 	uint64_t start = is_far ? FAR_CACHE_START : NEAR_CACHE_START;
 	if (system_call(SYS_mmap, start, CACHE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1) != (long)start)
 		refuse("the system forbids memory that is both written and run");
 	if (!is_far)
 		regions_add((struct region){ start, start + CACHE_SIZE, .is_reserved = true });
-	// Small programs would only pay for clearing a huge page.
-	system_call(SYS_madvise, start + SMALL_PAGES, HOT_CACHE_SIZE - SMALL_PAGES, MADV_HUGEPAGE);
+	system_call(SYS_madvise, start, HOT_CACHE_SIZE, MADV_HUGEPAGE);
 	cache = (uint8_t *)start;
-	hot.at = cache + SMALL_PAGES - (512 << 10);
+	// An offset of 0 stands for none.
+	hot.at = cache + 1;
 	cold.at = cache + HOT_CACHE_SIZE;
 
 	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };

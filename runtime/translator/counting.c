@@ -4,6 +4,8 @@
 
 _Static_assert(WIRE_SEGMENT_EVENTS * sizeof(struct wire_event) == 1 << 16, "the end shows in cx");
 
+enum { PREFETCH_DISTANCE = 512 };
+
 static uint32_t clock_offset(uint32_t index)
 {
 	return IN_THREAD(wire.clocks) + index % WIRE_CLOCKS * sizeof(uint64_t);
@@ -104,6 +106,9 @@ void emit_entry_event(uint32_t block)
 {
 	emit_clock_sum(blocks[block].ignores_flags);
 	emit_event_start();
+	// sear's core read the ring last, and has to give it up.
+	EMIT(&hot, 0x0f, 0x0d, 0x89); // prefetchw [rcx + distance]
+	emit32(&hot, PREFETCH_DISTANCE);
 	// The subject covers the clock's top, and the site then covers the subject's.
 	EMIT(&hot, 0xc7, 0x41, WIRE_CLOCK_BITS / 8);
 	emit32(&hot, block);

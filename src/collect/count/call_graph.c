@@ -9,7 +9,7 @@ enum {
 	INSTRUCTIONS_PER_CONTEXT = 40 * 1000,
 	MAX_AUTOMATIC_CONTEXTS = 1 << 20,
 	MAX_CONTEXTS = 1 << 25,
-	FIRST_DEPTH = 256,
+	FIRST_DEPTH = 1024,
 };
 
 #define TALLIES_SIZE (WIRE_MAX_BLOCKS * sizeof(struct block_tally))

@@ -170,6 +170,19 @@ __attribute__((always_inline)) static inline void pulse_close(struct graph_pulse
 	graph->functions.items[edge->function].is_open = frame->function_was_open;
 }
 
+// The same as opening a call, and closing it after that cost.
+__attribute__((always_inline)) static inline void pulse_add_leaf(struct graph_pulse *pulse, const struct call_graph *graph, uint32_t edge_id, uint64_t cost)
+{
+	struct graph_edge *edge = &graph->edges.items[edge_id];
+	context_hash context = context_child(pulse->top->context, edge->context_key);
+	__builtin_prefetch(contexts_home(&graph->contexts, context));
+	*pulse->next_cost++ = (struct context){ context, cost, cost, 1U << CONTEXT_KEY_BITS | edge->context_key };
+	pulse->in_callees += cost;
+	edge->calls++;
+	edge->inclusive += cost;
+	edge->outermost += cost & ~(int64_t)graph->functions.items[edge->function].is_open;
+}
+
 void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags);
 // Opens a call again, in a forked process or a resumed coroutine.
 void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before);

@@ -12,7 +12,7 @@
 typedef uint64_t context_hash;
 
 #define ROOT_CONTEXT ((context_hash)1)
-enum { CONTEXT_KEY_BITS = 24, MAX_CONTEXT_BATCH = 128 };
+enum { CONTEXT_KEY_BITS = 24, MAX_CONTEXT_BATCH = 768 };
 
 struct context {
 	context_hash hash; // 0 if the place is free

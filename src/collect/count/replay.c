@@ -1,6 +1,7 @@
 #include "collect/count/replay.h"
 
 #include "base/text.h"
+#include "collect/count/usual_events.h"
 
 void replay_init(struct replay *replay, struct run *run, const struct code_image *image)
 {
@@ -152,52 +153,14 @@ static void take_event(struct replay *replay, struct wire_event event)
 	}
 }
 
-// Nearly all events are calls that went there last time, and their returns. This takes those as
-// take_event() would, and returns the first of any other kind.
-static const struct wire_event *take_usual_events(struct replay *replay,
-						  const struct wire_event *event,
-						  const struct wire_event *end)
-{
-	enum { LOOKAHEAD = 32 };
-	struct call_graph *graph = &replay->graph;
-	struct graph_pulse pulse = graph->pulse;
-	uint64_t clock = replay->clock;
-	for (; event < end; event++) {
-		__builtin_prefetch(event + LOOKAHEAD);
-		const struct wire_event seen = *event;
-		struct block_tally *tally = &graph->blocks[wire_site_block(seen.site)];
-		uint64_t elapsed = (seen.clock_and_subject - clock) & WIRE_CLOCK_MASK;
-		if (wire_site_kind(seen.site) == WIRE_CALL) {
-			if (tally->last_target.subject != wire_event_subject(&seen) ||
-			    !tally->last_target.edge || !wire_site_length(seen.site) ||
-			    pulse.top->stack == seen.stack || pulse.top == graph->last_frame)
-				break;
-			pulse.now += elapsed + wire_site_length(seen.site);
-			pulse_open(&pulse, graph, tally->last_target.edge, seen.stack,
-				   FRAME_IS_CALL);
-		} else {
-			if (wire_site_kind(seen.site) != WIRE_RETURN ||
-			    pulse.top->stack != seen.stack || (seen.stack & NEVER_RETURNS) ||
-			    (pulse.top->flags & FRAME_IS_TAIL) ||
-			    !pulse_has_room_for_cost(&pulse, graph))
-				break;
-			pulse.now += elapsed + wire_site_length(seen.site);
-			pulse_close(&pulse, graph);
-		}
-		tally->count++;
-		clock = seen.clock_and_subject;
-	}
-	graph->pulse = pulse;
-	replay->clock = clock;
-	return event;
-}
-
 void replay_events(struct replay *replay, const struct wire_event *events, size_t count)
 {
 	const struct wire_event *end = events + count;
 	bool is_plain = replay->graph.counts_all && !replay->graph.tells_sites_apart;
 	for (const struct wire_event *event = events; event < end; event++) {
-		if (is_plain && (event = take_usual_events(replay, event, end)) == end)
+		if (replay->graph.pulse.next_cost > replay->graph.costs + MAX_CONTEXT_BATCH / 2)
+			call_graph_settle(&replay->graph);
+		if (is_plain && (event = take_usual_events(&replay->graph, &replay->clock, event, end)) == end)
 			break;
 		// A return to the start of a function is followed by a jump that has no site.
 		if (event->site == wire_site(WIRE_JUMP, 0, 0))
