@@ -36,6 +36,9 @@ def jobs_for(machine):
         return jobs | {"refused": Job("sear stat -o stat.sear counted loop 1000"),
                        "never": Job("sear stat -o stat.sear -e l2_miss counted loop 1000", paranoid=1)}
     if machine == "aarch64":
+        jobs["machine"] = Job("beside sear record --all -d 0.1", user=0)
+        jobs["machine_refused"] = Job("sear record --all -d 0.1")
+        jobs["no_perf"] = Job("sear record shapes deep 40", paranoid=3)
         jobs["spellings"] = Job(f"sear stat -o stat.sear -e r08,INST_RETIRED,armv8_pmuv3/event=0x8/ counted loop {SPLIT}")
     return jobs | {name: Job(f"sear record -r 4000 shapes {name} 40") for name in SHAPES} | {
         "family": Job(f"sear stat -o stat.sear counted family {SPLIT}"),
@@ -53,7 +56,7 @@ def outcomes(shared_folder):
 
     def of(machine):
         if machine not in known:
-            programs = {"counted": ("counted.c", "-g", *FLAGS[machine]), "shapes": ("shapes.c", *FLAGS[machine]),
+            programs = {"beside": ("beside.c",), "counted": ("counted.c", "-g", *FLAGS[machine]), "shapes": ("shapes.c", *FLAGS[machine]),
                         "bare": ("shapes.c", "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")}
             known[machine] = run_jobs(machine, shared_folder, programs, jobs_for(machine))
         return known[machine]
@@ -235,3 +238,16 @@ def test_counters_that_cannot_leave_out_the_kernel_name_the_remedy(guest):
     assert guest.report("refused").row("cycles")["obstacle"].endswith("perf_event_paranoid=1")
     checks = {check["name"]: check for check in guest.printed("doctor")["checks"]}
     assert checks["counters"]["remedy"] == "sudo sysctl kernel.perf_event_paranoid=1"
+
+
+@on("aarch64")
+def test_the_whole_machine_includes_what_ran_before(guest):
+    assert guest.share_with("machine", ["_start", "main", "in_the_background", "burn"]) > 0.5
+    assert "sear" in " ".join(guest.report("machine", "--by", "thread").names())
+    refused = guest.outcomes["machine_refused"]
+    assert refused.status == 125 and "perf_event_paranoid=0" in refused.text("stderr")
+
+
+@on("aarch64")
+def test_ptrace_stands_in_where_the_kernel_forbids_perf_events(guest):
+    assert guest.share_with("no_perf", SHAPES["deep"]) > 0.9 and guest.report("no_perf").says("ptrace")
