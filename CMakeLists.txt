@@ -28,6 +28,9 @@ foreach(runtime ${runtimes})
   get_filename_component(folder ${runtime} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(plugin)
+endif()
 
 if(SEAR_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -79,7 +82,7 @@ install(DIRECTORY packaging/ DESTINATION share/sear USE_SOURCE_PERMISSIONS OPTIO
         FILES_MATCHING PATTERN Containerfile PATTERN sear-container)
 configure_file(packaging/sear-container sear-container COPYONLY)
 # `sear image` builds from this, for any platform.
-install(DIRECTORY bench cmake examples packaging runtime scripts src web DESTINATION share/sear/source
+install(DIRECTORY bench cmake examples packaging plugin runtime scripts src web DESTINATION share/sear/source
         USE_SOURCE_PERMISSIONS)
 install(DIRECTORY include DESTINATION share/sear/source OPTIONAL)
 install(FILES CMakeLists.txt Makefile DESTINATION share/sear/source)

@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find $(wildcard src runtime include tests/unit tests/programs tests/cross bench examples) \
+C_FILES = $(shell find $(wildcard src runtime plugin include tests/unit tests/programs tests/cross bench examples) \
 	-name '*.[ch]' -o -name '*.cpp')
 TARGETS = aarch64 riscv64
 # How far clang-tidy's analyzer follows the paths of one function. Its own default of 225000 takes
@@ -29,7 +29,7 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 # $(call steps,TARGETS,TARGETS THAT ARE DONE)
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
-.PHONY: build install demo cross test test-timing test-parallel test-cross lint format bench clean
+.PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
 .PHONY: $(PREPARED)
 .NOTPARALLEL:
 
@@ -37,6 +37,11 @@ build:
 	@scripts/install-packages build
 	@echo "Building build/sear"
 	@$(call cmake_build,build)
+
+# The Clang plugin for rooflines, which needs LLVM's headers.
+plugin:
+	@scripts/install-packages plugin
+	@$(MAKE) build
 
 install: build
 	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
@@ -108,7 +113,7 @@ lint: test-packages downloads checked
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \
 		-p build/checked $(addprefix --extra-arg=,-fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
-	@clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -- -fno-caret-diagnostics
+	@clang-tidy --quiet $(filter tests/%.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
 format:
 	@clang-format -i $(C_FILES)

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 
-extern const struct kind trace_kind, heap_kind, sample_kind, count_kind, stat_kind;
+extern const struct kind trace_kind, heap_kind, sample_kind, count_kind, stat_kind, roofline_kind;
 
 static const struct kind *const kinds[] = {
-	&sample_kind, &count_kind, &trace_kind, &heap_kind, &stat_kind,
+	&sample_kind, &count_kind, &trace_kind, &heap_kind, &stat_kind, &roofline_kind,
 };
 
 const struct kind *kind_of(const struct recording *rec)

@@ -73,7 +73,8 @@ struct error *arguments_parse(const struct command *command, char **words, struc
 				   .flags = must_zalloc(count, sizeof(*out->flags)),
 				   .operands = must_zalloc(count + 1, sizeof(char *)),
 				   .joined = NEW(struct string_list) };
-	for (bool flags_ended = false; *words; words++) {
+	bool are_foreign = command->takes_foreign_flags && count && !text_equal(*words, "--help");
+	for (bool flags_ended = are_foreign; *words; words++) {
 		if (!flags_ended && text_equal(*words, "--")) {
 			flags_ended = true;
 		} else if (!flags_ended && (*words)[0] == '-' && (*words)[1]) {

@@ -35,6 +35,7 @@ struct command {
 	const struct flag *flag_groups[MAX_FLAG_GROUPS]; // each ends with a zeroed flag
 	bool runs_program;	     // and so fails with a status that few programs use
 	bool operands_are_a_command; // so flags end at the first
+	bool takes_foreign_flags;    // so all but a first --help are operands
 	size_t max_operands;
 	// May set *status, with or without an error. It starts as 0.
 	struct error *(*run)(const struct arguments *arguments, int *status);
@@ -44,7 +45,7 @@ extern const struct command record_command, lake_command, cargo_command, report_
 	open_command, export_command, merge_command, demangle_command, count_command, show_command,
 	annotate_command, query_command, diff_command, total_command, list_command, image_command,
 	trace_command, filter_command, convert_command, memory_command, import_command,
-	stat_command, doctor_command, roofs_command;
+	stat_command, doctor_command, roofs_command, roofline_command, cc_command;
 
 // These print one line to standard error, with and without "sear: " before it.
 PRINTF_LIKE(1) void print_plain(const char *format, ...);

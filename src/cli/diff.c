@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "cli/reading.h"
 #include "export/export.h"
+#include "export/roofline_chart.h"
+#include "view/roofline_diff_formats.h"
 #include "view/stat_diff.h"
 
 enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
@@ -96,11 +98,42 @@ static struct error *compare_counters(const struct request *request,
 	return err;
 }
 
+static struct error *compare_rooflines(const struct request *request,
+				       const struct profile *const profiles[SIDES],
+				       struct output *out, int *status)
+{
+	AUTO(roofline_diff_release) struct roofline_diff diff;
+	struct error *err = roofline_diff_make(profiles, &diff);
+	if (err)
+		return err;
+	if (request->format == AS_HTML)
+		buffer_add_text(
+			&out->pending,
+			"<!doctype html>\n<meta charset=\"utf-8\">\n<title>Roofline</title>\n");
+	if (request->format >= AS_SVG)
+		roofline_add_diff_chart(&diff, &out->pending);
+	else if (request->format == AS_JSON)
+		roofline_diff_write_json(&diff, &request->view, out);
+	else
+		roofline_diff_write_text(&diff, &request->view, request->format == AS_MARKDOWN,
+					 out);
+	err = output_flush(out);
+	if (!err && request->view.has_limit &&
+	    roofline_diff_exceeds(&diff, request->view.limit_percent)) {
+		print_message("the rise in the time of loops is above the limit of %g%%",
+			      request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return err;
+}
+
 static struct error *compare(const struct arguments *arguments, const struct request *request,
 			     const struct profile *const profiles[SIDES], struct output *out,
 			     int *status)
 {
 	const struct profile *old = profiles[OLD];
+	if (is_roofline(old->rec))
+		return compare_rooflines(request, profiles, out, status);
 	if (!old->kind->scan)
 		return compare_counters(request, profiles, out, status);
 	AUTO(diff_release) struct diff diff = { 0 };

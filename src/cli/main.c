@@ -7,11 +7,15 @@
 #include "recording/chunk.h"
 
 static const struct command *const commands[] = {
-	&record_command, &count_command,    &trace_command,  &stat_command,	&lake_command,
-	&cargo_command,	 &report_command,   &show_command,   &annotate_command, &query_command,
-	&diff_command,	 &total_command,    &memory_command, &open_command,	&export_command,
-	&import_command, &convert_command,  &merge_command,  &list_command,	&filter_command,
-	&image_command,	 &demangle_command, &roofs_command,  &doctor_command,	NULL,
+	&record_command,   &count_command,    &trace_command,
+	&stat_command,	   &roofline_command, &lake_command,
+	&cargo_command,	   &report_command,   &show_command,
+	&annotate_command, &query_command,    &diff_command,
+	&total_command,	   &memory_command,   &open_command,
+	&export_command,   &import_command,   &convert_command,
+	&merge_command,	   &list_command,     &filter_command,
+	&image_command,	   &demangle_command, &cc_command,
+	&roofs_command,	   &doctor_command,   NULL,
 };
 
 static void print_line(const char *prefix, const char *text)

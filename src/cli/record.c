@@ -1,3 +1,4 @@
+#include "cli/roofline.h"
 #include "cli/sampling.h"
 
 static const struct flag flags[] = {
@@ -36,6 +37,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct sampler_options sampler;
 	struct error *err = read_collection(arguments, &collection)
 				    ?: use_sampler(arguments, &sampler, &collection);
+	if (!err && wants_roofline(arguments))
+		return record_roofline(arguments, &sampler, &collection, status);
+	err = err ?: refuse_flags(arguments, roofline_flags, "goes with -s roofline");
 	if (!err && is_machine)
 		err = fit_to_machine(arguments, &sampler);
 	if (!err && attaches)
@@ -62,7 +66,7 @@ const struct command record_command = {
 		"  sear record -r 4k -- ./server --port 8080\n"
 		"  sear record -p 4321 -d 10 --off-cpu       # a running process, waits included\n"
 		"  sear record -s snapshot -- ./solver       # IPC and miss rates by function\n",
-	.flag_groups = { flags, sampling_flags, collecting_flags, serving_flags },
+	.flag_groups = { flags, sampling_flags, roofline_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,
 	.max_operands = SIZE_MAX,

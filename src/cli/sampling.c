@@ -1,5 +1,8 @@
 #include "cli/sampling.h"
 
+#include "base/text.h"
+#include "cli/roofline.h"
+
 enum { DEFAULT_RATE = 1000 };
 
 const struct flag sampling_flags[] = {
@@ -11,7 +14,7 @@ const struct flag sampling_flags[] = {
 	{ "off-cpu", 0, NULL,
 	  "count time spent blocked or waiting for a CPU too, so that the total is wall time" },
 	{ "scenario", 's', "NAME",
-	  "time (default), or snapshot: cycles, instructions, cache and branch misses with each sample" },
+	  "time (default); snapshot: cycles, instructions, cache and branch misses with each sample; or roofline" },
 	{ "events", 'e', "EVENTS",
 	  "sample on this event, such as page_faults, and read any further ones with it; see `sear list`" },
 	{ "period", 0, "N", "with -e, take a sample for each N events" },
@@ -37,12 +40,12 @@ static struct error *sample(const void *options, struct collector_run *run)
 
 static struct error *read_events(const struct arguments *arguments, struct sampler_options *options)
 {
-	static const char *const scenarios[] = { "time", "snapshot" };
+	static const char *const scenarios[] = { "time", "snapshot", "roofline" };
 	struct error *err = NULL;
 	unsigned scenario = 0;
 	flag_choice(arguments, "scenario", scenarios, COUNT_OF(scenarios), &scenario, &err);
 	flag_count(arguments, "period", &options->period, &err);
-	options->snapshot = scenario;
+	options->snapshot = scenario == 1;
 	options->events = flag_list(arguments, "events");
 	if (err || !flag_text(arguments, "period"))
 		return err;
@@ -71,6 +74,9 @@ struct error *use_sampler(const struct arguments *arguments, struct sampler_opti
 	if (!err && options->off_cpu && (options->snapshot || options->events))
 		err = error_advise(error_new("--off-cpu cannot go with other events than time"),
 				   "leave out -e and -s");
+	if (!err && wants_roofline(arguments) && !text_equal(arguments->command->name, "record"))
+		err = error_advise(error_new("%s makes no rooflines", arguments->command->name),
+				   "build the program, and then run: sear roofline -- PROGRAM");
 	collection->job.collector = sample;
 	collection->job.options = options;
 	if (!err && flag_text(arguments, "duration") && !options->duration_ns)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "export/calls.h"
+#include "export/roofline_chart.h"
 
 // The first row whose pattern fits a file name wins.
 const struct exporter exporters[] = {
@@ -33,7 +34,10 @@ const struct exporter exporters[] = {
 	  { "*.html", "*.htm" },
 	  html_write,
 	  .needs_no_stacks = true },
-	{ "svg", "a flame graph that zooms and searches in a browser", { "*.svg" }, svg_write },
+	{ "svg",
+	  "a flame graph that zooms in a browser, or a roofline's chart",
+	  { "*.svg" },
+	  svg_write },
 	{ "parquet",
 	  "one row for each sample, for DuckDB, Spark or polars",
 	  { "*.parquet" },
@@ -57,6 +61,7 @@ static const struct {
 	const char *kind, *format;
 	export_function *write;
 } own_writers[] = {
+	{ "roofline", "svg", roofline_chart_write },
 	{ "trace", "perfetto", perfetto_write_calls },
 	{ "trace", "parquet", parquet_write_calls },
 	{ "trace", "firefox", firefox_write_calls },

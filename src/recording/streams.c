@@ -35,6 +35,10 @@ const struct stream streams[STREAM_COUNT] = {
 			     COLUMN("callee", PLAIN, LOCATIONS), NUMBER("calls"),
 			     NUMBER("inclusive"), NUMBER("outermost") } },
 	[STREAM_CONTEXTS] = { "CTXT", false, { THREAD, STACK, NUMBER("calls"), NUMBER("self") } },
+	[STREAM_WORK] = { "WORK",
+			  false,
+			  { COLUMN("location", DELTA, LOCATIONS), COLUMN("name", PLAIN, STRINGS),
+			    NUMBER("value") } },
 };
 
 size_t stream_columns(const struct recording *rec, enum stream_id id,

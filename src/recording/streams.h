@@ -13,6 +13,7 @@ enum stream_id {
 	STREAM_LOOPS,
 	STREAM_EDGES,
 	STREAM_CONTEXTS,
+	STREAM_WORK,
 	STREAM_COUNT,
 };
 
@@ -27,6 +28,14 @@ enum edge_column {
 	EDGE_OUTERMOST
 };
 enum context_column { CONTEXT_THREAD, CONTEXT_STACK, CONTEXT_CALLS, CONTEXT_SELF };
+enum loop_column {
+	LOOP_THREAD,
+	LOOP_LOCATION,
+	LOOP_ENTRY_COUNT,
+	LOOP_TRIP_COUNT,
+	LOOP_FIRST_METRIC
+};
+enum work_column { WORK_LOCATION, WORK_NAME, WORK_VALUE };
 
 struct stream_column {
 	const char *name;

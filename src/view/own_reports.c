@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "view/roofline_report.h"
 #include "view/stat_report.h"
 
 static const struct {
@@ -6,6 +7,7 @@ static const struct {
 	own_report *write;
 } own_reports[] = {
 	{ "stat", stat_report_write },
+	{ "roofline", roofline_report_write },
 	{ 0 },
 };
 
@@ -35,7 +37,10 @@ struct error *report_write(const struct report *report, enum report_format forma
 			   struct output *out)
 {
 	own_report *write_own = own_report_of(report->profile->kind);
-	if (write_own)
+	const struct report_query *query = &report->query;
+	bool wants_stacks = query->as_tree || query->callers || query->callees ||
+			    query->grouping != BY_FUNCTION;
+	if (write_own && !(wants_stacks && report->profile->kind->scan))
 		return write_own(report, format, out);
 	if (format == FORMAT_JSON)
 		report_write_json(report, report->profile->file->damage, out);

@@ -1,0 +1,232 @@
+// Runs last in the optimiser. Each function gets a twin with counters, to which it jumps in the
+// counting pass. Otherwise its code stays as it was, with marks that tell sear which blocks
+// belong to which loop.
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/Target.h>
+#include <stdio.h>
+
+#include "counters.h"
+#include "shim.h"
+#include "wire/loops.h"
+#include "work.h"
+
+__asm__(".pushsection .rodata\n.balign 8\nruntime_start: .incbin \"" RUNTIME_BITCODE "\"\n"
+	"runtime_end:\n.popsection");
+extern const char runtime_start[], runtime_end[];
+
+// LLVM before 16 lacks it.
+#pragma weak LLVMGetVersion
+
+void require_own_llvm(void)
+{
+	unsigned major = 0;
+	if (&LLVMGetVersion)
+		LLVMGetVersion(&major, NULL, NULL);
+	if (major == OWN_LLVM)
+		return;
+	fprintf(stderr,
+		"sear: this plugin was built for Clang %d, and the compiler is another version\n"
+		"sear: use clang-%d, or let `sear cc` choose\n",
+		OWN_LLVM, OWN_LLVM);
+	exit(1);
+}
+
+static void share_between_modules(LLVMModuleRef module, LLVMValueRef global)
+{
+	if (LLVMIsDeclaration(global) || LLVMGetLinkage(global) != LLVMExternalLinkage ||
+	    strncmp(name_of(global), "sear_loops_", strlen("sear_loops_")) != 0)
+		return;
+	LLVMSetLinkage(global, LLVMWeakODRLinkage);
+	LLVMSetComdat(global, LLVMGetOrInsertComdat(module, name_of(global)));
+}
+
+static void link_runtime(LLVMModuleRef module)
+{
+	LLVMMemoryBufferRef bytes = LLVMCreateMemoryBufferWithMemoryRange(
+		runtime_start, (uintptr_t)runtime_end - (uintptr_t)runtime_start, "sear", false);
+	LLVMModuleRef runtime;
+	bool failed = LLVMParseBitcodeInContext2(LLVMGetModuleContext(module), bytes, &runtime);
+	LLVMDisposeMemoryBuffer(bytes);
+	if (!failed) {
+		LLVMSetTarget(runtime, LLVMGetTarget(module));
+		LLVMSetDataLayout(runtime, LLVMGetDataLayoutStr(module));
+		failed = LLVMLinkModules2(module, runtime);
+	}
+	if (failed) {
+		fputs("sear: cannot add the plugin's runtime to this file\n", stderr);
+		exit(1);
+	}
+	LLVMSetLinkage(LLVMGetNamedGlobal(module, "sear_loops_on"), LLVMInternalLinkage);
+	for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+		share_between_modules(module, at);
+	for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+		share_between_modules(module, at);
+}
+
+// A block outside the loops may hold nothing but their first or last iterations.
+static uint64_t key_of_block(const struct flow *flow, const struct block *block)
+{
+	uint32_t found = block->loop;
+	for_each_instruction (instruction, block->handle) {
+		uint32_t loop = flow_loop_of(flow, block, instruction);
+		if (!loop && is_real_call(instruction))
+			return 0;
+		found = found ?: loop;
+	}
+	return flow->loops.items[found].key;
+}
+
+// The marks, or NULL if it has no loops.
+static LLVMValueRef mark_blocks(LLVMValueRef function)
+{
+	AUTO(flow_release) struct flow flow = { 0 };
+	flow_find(function, &flow);
+	if (flow.loops.count == 1)
+		return NULL;
+	LLVMContextRef context = context_of(function);
+	AUTO_ARRAY ARRAY(LLVMValueRef) marks = { 0 };
+	// The first block is in no loop, and can have no label.
+	for (size_t id = 2; id < flow.blocks.count; id++) {
+		const struct block *block = &flow.blocks.items[id];
+		if (!block->component)
+			continue;
+		array_push(&marks, LLVMBlockAddress(function, block->handle));
+		array_push(&marks, LLVMConstInt(LLVMInt64TypeInContext(context),
+						key_of_block(&flow, block), false));
+	}
+	LLVMValueRef list = LLVMConstStructInContext(context, marks.items, marks.count, false);
+	LLVMValueRef global =
+		LLVMAddGlobal(LLVMGetGlobalParent(function), LLVMTypeOf(list), "sear.marks");
+	LLVMSetInitializer(global, list);
+	LLVMSetLinkage(global, LLVMPrivateLinkage);
+	LLVMSetSection(global, LOOPS_MARKS_SECTION);
+	LLVMSetAlignment(global, sizeof(uint64_t));
+	// The linker keeps or drops it with its function.
+	LLVMSetComdat(global, LLVMGetComdat(function));
+	LLVMMetadataRef owner = LLVMValueAsMetadata(function);
+	LLVMGlobalSetMetadata(global, metadata_kind(function, "associated"),
+			      LLVMMDNodeInContext2(context, &owner, 1));
+	return global;
+}
+
+// Variable arguments cannot be passed on, and a table of labels leads into one copy only.
+static bool can_have_twin(LLVMValueRef function)
+{
+	for_each_block (block, function) {
+		LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+		if (LLVMIsAIndirectBrInst(last) || LLVMIsACallBrInst(last))
+			return false;
+	}
+	return !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
+}
+
+static LLVMTailCallKind kind_of_jump(LLVMValueRef function)
+{
+	for_each_block (block, function)
+		for_each_instruction (instruction, block)
+			if (is_forced_tail_call(instruction))
+				return LLVMTailCallKindMustTail;
+	for (unsigned i = 1; i <= LLVMCountParams(function); i++)
+		if (LLVMGetEnumAttributeAtIndex(function, i, attribute_kind("byval")))
+			return LLVMTailCallKindNone;
+	return LLVMTailCallKindTail;
+}
+
+static void build_jump(LLVMBuilderRef builder, LLVMValueRef function, LLVMValueRef twin)
+{
+	unsigned count = LLVMCountParams(function);
+	AUTO_FREE LLVMValueRef *arguments = must_zalloc(count + 1, sizeof(LLVMValueRef));
+	LLVMGetParams(function, arguments);
+	LLVMValueRef call =
+		LLVMBuildCall2(builder, LLVMGlobalGetValueType(twin), twin, arguments, count, "");
+	LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(twin));
+	LLVMSetTailCallKind(call, kind_of_jump(twin));
+	// Those of the result, and then those of each argument.
+	for (unsigned index = 0; index <= count; index++) {
+		unsigned length = LLVMGetAttributeCountAtIndex(twin, index);
+		AUTO_FREE LLVMAttributeRef *list =
+			must_zalloc(length + 1, sizeof(LLVMAttributeRef));
+		LLVMGetAttributesAtIndex(twin, index, list);
+		for (unsigned i = 0; i < length; i++)
+			LLVMAddCallSiteAttribute(call, index, list[i]);
+	}
+	if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
+		LLVMBuildRetVoid(builder);
+	else
+		LLVMBuildRet(builder, call);
+}
+
+static void add_switch(LLVMValueRef function, LLVMValueRef twin)
+{
+	LLVMContextRef context = context_of(function);
+	LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+	LLVMBasicBlockRef plain = LLVMGetEntryBasicBlock(function);
+	LLVMBasicBlockRef jump = LLVMAppendBasicBlockInContext(context, function, "");
+	LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlockInContext(context, plain, ""));
+	// Only what the first block allocates has a fixed place in the frame.
+	for (LLVMValueRef at = LLVMGetFirstInstruction(plain), next; at; at = next) {
+		next = LLVMGetNextInstruction(at);
+		if (LLVMIsAAllocaInst(at) && LLVMIsConstant(LLVMGetOperand(at, 0))) {
+			LLVMInstructionRemoveFromParent(at);
+			LLVMInsertIntoBuilder(builder, at);
+		}
+	}
+	LLVMValueRef on =
+		LLVMBuildLoad2(builder, LLVMInt8TypeInContext(context),
+			       LLVMGetNamedGlobal(LLVMGetGlobalParent(twin), "sear_loops_on"), "");
+	LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, on, ""), plain, jump);
+	LLVMPositionBuilderAtEnd(builder, jump);
+	LLVMMetadataRef scope = LLVMGetSubprogram(function);
+	if (scope)
+		LLVMSetCurrentDebugLocation2(
+			builder, LLVMDIBuilderCreateDebugLocation(
+					 context, LLVMDISubprogramGetLine(scope), 0, scope, NULL));
+	build_jump(builder, function, twin);
+	LLVMDisposeBuilder(builder);
+}
+
+static LLVMValueRef add_twin(LLVMValueRef function)
+{
+	LLVMValueRef twin = copy_function(function);
+	AUTO_FREE char *name = string_format("%s.sear_counted", name_of(function));
+	LLVMSetValueName2(twin, name, strlen(name));
+	LLVMSetVisibility(twin, LLVMDefaultVisibility);
+	LLVMSetLinkage(twin, LLVMInternalLinkage);
+	LLVMSetComdat(twin, LLVMGetComdat(function));
+	add_switch(function, twin);
+	return twin;
+}
+
+static void instrument_function(LLVMValueRef function)
+{
+	static const char *const now_false[] = { "memory", "speculatable", "nosync" };
+	for (size_t i = 0; i < COUNT_OF(now_false); i++)
+		LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+					       attribute_kind(now_false[i]));
+	LLVMValueRef counted = can_have_twin(function) ? add_twin(function) : function;
+	AUTO(flow_release) struct flow flow = { 0 };
+	flow_find(counted, &flow);
+	add_counters(counted, function, &flow, mark_blocks(function));
+}
+
+void instrument_module(LLVMModuleRef module)
+{
+	AUTO_ARRAY ARRAY(LLVMValueRef) functions = { 0 };
+	for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+		if (is_instrumentable(at))
+			array_push(&functions, at);
+	if (!functions.count || LLVMGetNamedGlobal(module, "sear_loops_thread"))
+		return;
+	LLVMTargetDataRef layout = LLVMGetModuleDataLayout(module);
+	if (!strstr(LLVMGetTarget(module), "linux") || LLVMPointerSize(layout) != 8 ||
+	    LLVMByteOrder(layout) != LLVMLittleEndian) {
+		fprintf(stderr, "sear: warning: code for %s gets no counters\n",
+			LLVMGetTarget(module));
+		return;
+	}
+	link_runtime(module);
+	array_for_each (function, &functions)
+		instrument_function(*function);
+}

@@ -1,0 +1,29 @@
+// What one instruction adds to the counts of a loop.
+#pragma once
+
+#include <llvm-c/Target.h>
+
+#include "base/map.h"
+#include "ir.h"
+#include "wire/loop_counts.h"
+
+// The lanes that do work. With neither mask nor length, these are all.
+struct lanes {
+	unsigned count; // to be multiplied by vscale, if scalable
+	bool is_scalable, is_inverted;
+	LLVMValueRef mask;
+	LLVMValueRef length; // only this many of the first; or the bytes of a copy
+};
+
+struct work {
+	struct lanes lanes;
+	uint32_t per_lane[LOOP_COUNT_KINDS];
+};
+
+// Whether it runs a function of the program or a library, as opposed to an intrinsic.
+bool is_real_call(LLVMValueRef instruction);
+
+// `stretches` gives the same number to the instructions between two real calls of a block. The
+// mask and the length are known by the end of the instruction's stretch.
+struct work work_of(LLVMValueRef instruction, LLVMTargetDataRef layout,
+		    const struct map *stretches);

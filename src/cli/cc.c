@@ -1,0 +1,60 @@
+#include <errno.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "workflow/clang.h"
+
+static const struct flag flags[] = {
+	{ "print-flags", 0, NULL, "print the flag that loads the plugin, and compile nothing" },
+	{ 0 },
+};
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	AUTO(clang_release) struct clang clang = { 0 };
+	struct error *err = clang_find(&clang);
+	if (err)
+		return err;
+	AUTO_FREE char *plugin_flag = string_format("-fpass-plugin=%s", clang.plugin);
+	if (arguments->operand_count && text_equal(arguments->operands[0], "--print-flags")) {
+		if (puts(plugin_flag) < 0 || fflush(stdout) != 0)
+			return error_os(errno, "writing to standard output");
+		if (isatty(STDOUT_FILENO))
+			print_message("this is for %s; add -g to get lines", clang.path);
+		return NULL;
+	}
+	AUTO_ARRAY ARRAY(char *) words = { 0 };
+	// The user's own choice of debug information comes later, and so wins.
+	char *first[] = { clang.path, "--start-no-unused-arguments", plugin_flag,
+			  "-gline-tables-only", "--end-no-unused-arguments" };
+	for (size_t i = 0; i < COUNT_OF(first); i++)
+		array_push(&words, first[i]);
+	for (char **word = arguments->operands; *word; word++) {
+		if (text_equal(*word, "-flto") || text_starts_with(*word, "-flto="))
+			print_message("leaving out %s, which vectorises after loops are counted",
+				      *word);
+		else
+			array_push(&words, *word);
+	}
+	array_push(&words, NULL);
+	execv(clang.path, words.items);
+	*status = STATUS_CANNOT_EXECUTE;
+	return error_os(errno, "cannot run %s", clang.path);
+}
+
+const struct command cc_command = {
+	.name = "cc",
+	.usage = "[--print-flags] CLANG-ARGUMENT...",
+	.summary = "compile with Clang and the plugin that counts each loop's work",
+	.details = "This is the newest Clang for which sear has a plugin, or $SEAR_CLANG. The\n"
+		   "program behaves as usual, and counts only under `sear roofline`.\n"
+		   "\n"
+		   "Examples:\n"
+		   "  sear cc -O3 -march=native solver.c -o solver\n"
+		   "  make CC='sear cc' CXX='sear cc --driver-mode=g++'\n",
+	.flag_groups = { flags },
+	.runs_program = true,
+	.takes_foreign_flags = true,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,101 @@
+#include "cli/roofline.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "cli/sampling.h"
+#include "view/report_formats.h"
+
+const struct flag roofline_flags[] = {
+	{ "engine", 0, "NAME",
+	  "what counts for a roofline: plugin, the default if `sear cc` built the program, or translator" },
+	{ 0 },
+};
+
+static const struct flag flags[] = {
+	{ "output", 'o', "FILE",
+	  "where to write (default profile.sear, also inside a folder); the ending .svg gives the chart" },
+	{ "rate", 'r', "HZ", "samples for each second of CPU time (default 1000)" },
+	{ 0 },
+};
+
+bool wants_roofline(const struct arguments *arguments)
+{
+	return strcasecmp(flag_text(arguments, "scenario") ?: "", "roofline") == 0;
+}
+
+static void announce(const char *step)
+{
+	print_message("%s", step);
+}
+
+static struct error *summarize(const struct collection *collection,
+			       const struct recording_file *file)
+{
+	AUTO(profile_drop) struct profile *profile = NULL;
+	AUTO(report_drop) struct report *report = NULL;
+	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
+	struct report_query query = { .top = 10, .min_percent = 0.5 };
+	buffer_add_char(&out->pending, '\n');
+	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile) ?: report_make(profile, &query, &report) ?: report_write(report, FORMAT_TEXT, out);
+	if (err)
+		return err;
+	buffer_add_char(&out->pending, '\n');
+	error_free(output_flush(out));
+	print_files(&collection->job, true);
+	if (collection->job.recording_path) {
+		AUTO_BUFFER struct buffer word = { 0 };
+		text_add_shell_word(&word, collection->job.recording_path);
+		print_message("draw the chart with: sear export %s -o roofline.svg",
+			      buffer_text(&word));
+	}
+	return NULL;
+}
+
+struct error *record_roofline(const struct arguments *arguments,
+			      const struct sampler_options *sampler,
+			      const struct collection *collection, int *status)
+{
+	if (sampler->duration_ns || sampler->events || sampler->off_cpu ||
+	    flag_is_given(arguments, "pid") || flag_is_given(arguments, "all"))
+		return error_advise(error_new("a roofline needs two whole runs of a command"),
+				    "leave out --pid, --all, --duration, --events and --off-cpu");
+	struct error *err = NULL;
+	unsigned engine = LOOPS_BY_EITHER;
+	flag_choice(arguments, "engine", loop_engine_names, LOOPS_BY_EITHER, &engine, &err);
+	struct roofline_options options = { *sampler, engine, announce };
+	struct collection own = *collection;
+	own.job.collector = collect_roofline;
+	own.job.options = &options;
+	own.summarize = summarize;
+	return err ?: collect(&own, &(struct launch){ arguments->operands }, status);
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	if (!arguments->operand_count)
+		return error_advise(error_new("there is no command to measure"),
+				    "write: sear roofline -- COMMAND [ARGUMENT...]");
+	AUTO(collection_release) struct collection collection = { 0 };
+	struct sampler_options sampler;
+	return read_collection(arguments, &collection) ?: use_sampler(arguments, &sampler, &collection) ?: record_roofline(arguments, &sampler, &collection, status);
+}
+
+const struct command roofline_command = {
+	.name = "roofline",
+	.usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
+	.summary = "show how far each loop is from this machine's limits",
+	.details =
+		"The program runs twice with the same input: once for time, and once to count\n"
+		"each loop's flops and bytes. On x86-64 it needs no rebuild; elsewhere, build it\n"
+		"with `sear cc`.\n"
+		"\n"
+		"Examples:\n"
+		"  sear roofline -- ./solver 1000\n"
+		"  sear roofline -o chart.svg -- ./solver 1000\n",
+	.flag_groups = { flags, roofline_flags, collecting_flags },
+	.runs_program = true,
+	.operands_are_a_command = true,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,11 @@
+// A roofline as a log-log chart. Each function appends one <svg> element, which needs no script.
+#pragma once
+
+#include "analysis/roofline_diff.h"
+#include "export/export.h"
+
+void roofline_add_chart(const struct roofline *roofline, struct buffer *out);
+// The new roofs and loops, with a line from where each loop was.
+void roofline_add_diff_chart(const struct roofline_diff *diff, struct buffer *out);
+
+export_function roofline_chart_write;

@@ -1,0 +1,25 @@
+#include "recording/loop_values.h"
+
+const char *const loop_value_names[LOOP_VALUE_KINDS] = {
+	[LOOP_ENTRIES] = "entries",
+	[LOOP_TRIPS] = "trips",
+	[LOOP_BYTES_LOADED] = "bytes_loaded",
+	[LOOP_BYTES_STORED] = "bytes_stored",
+	[LOOP_SCALAR_INTEGER] = "scalar_integer",
+	[LOOP_VECTOR_INTEGER] = "vector_integer",
+	[LOOP_SCALAR_SINGLE] = "scalar_single",
+	[LOOP_VECTOR_SINGLE] = "vector_single",
+	[LOOP_SCALAR_DOUBLE] = "scalar_double",
+	[LOOP_VECTOR_DOUBLE] = "vector_double",
+	[LOOP_VECTOR_BITS] = "vector_bits",
+	[LOOP_FUSED_FLOPS] = "fused_flops",
+	[LOOP_MASKED_FLOPS] = "masked_flops",
+	[LOOP_REDUCED_FLOPS] = "reduced_flops",
+	[LOOP_MASKED_BYTES] = "masked_bytes",
+	[LOOP_GATHERED_BYTES] = "gathered_bytes",
+	[LOOP_UNSEEN_CALLS] = "unseen_calls",
+	[LOOP_UNSEEN_OPERATIONS] = "unseen_operations",
+	[LOOP_UNREAD_MASKS] = "unread_masks",
+	[LOOP_CPU_NS] = "cpu_ns",
+	[LOOP_ELAPSED_NS] = "elapsed_ns",
+};

@@ -1,0 +1,256 @@
+#include "view/roofline_report.h"
+
+#include <inttypes.h>
+#include <regex.h>
+
+#include "analysis/summary.h"
+#include "base/text.h"
+#include "view/grid.h"
+
+enum { HOT_PERCENT = 5 };
+
+#define LARGE_ERROR 0.05
+
+struct chosen {
+	const struct loop_row **items;
+	size_t count, capacity;
+};
+
+void loop_add_time(const struct loop_row *loop, struct buffer *out)
+{
+	if (!loop->threads) {
+		buffer_add_char(out, '-');
+		return;
+	}
+	summary_add_time(out, loop->values[LOOP_ELAPSED_NS]);
+	if (loop->error >= LARGE_ERROR)
+		buffer_format(out, " ±%.0f%%", 100 * loop->error);
+}
+
+void loop_add_title(const struct loop_row *loop, struct buffer *out)
+{
+	buffer_format(out, "%s%s", loop->name, loop->line || *loop->module ? "  " : "");
+	loop_add_place(loop, out);
+}
+
+static void add_rate(struct grid *grid, bool is_known, double value)
+{
+	AUTO_BUFFER struct buffer cell = { 0 };
+	if (is_known)
+		add_figure(&cell, value);
+	else
+		buffer_add_char(&cell, '-');
+	grid_add(grid, &cell);
+}
+
+static void add_cells(struct grid *grid, const struct loop_row *loop, size_t number)
+{
+	AUTO_BUFFER struct buffer cell = { 0 };
+	buffer_format(&cell, "%zu", number);
+	grid_add(grid, &cell);
+	loop_add_time(loop, &cell);
+	grid_add(grid, &cell);
+	add_rate(grid, loop->threads, loop->gflops);
+	add_rate(grid, loop->threads, loop->gbytes);
+	add_rate(grid, loop->bytes, loop_intensity(loop));
+	buffer_format(&cell, loop->flops ? "%.0f%%" : "-", 100 * loop->vector_share);
+	grid_add(grid, &cell);
+	if (loop->roof)
+		buffer_format(&cell, "%.0f%% of %s", 100 * loop->roof_share, loop->roof->name);
+	else
+		buffer_add_char(&cell, '-');
+	grid_add(grid, &cell);
+	loop_add_title(loop, &cell);
+	grid_add(grid, &cell);
+}
+
+static void write_text(const struct roofline *roofline, const struct chosen *chosen,
+		       struct output *out)
+{
+	static const char *const titles[] = { "#",	"Time",	  "GFLOP/s", "GB/s",
+					      "FLOP/B", "Vector", "Roof",    "Loop" };
+	struct terminal terminal = terminal_of(out->fd);
+	struct buffer *text = &out->pending;
+	report_write_head(roofline->profile, &terminal, out);
+	AUTO(grid_release) struct grid grid = { "rrrrrrll" };
+	grid_add_titles(&grid, titles);
+	for (size_t i = 0; i < chosen->count; i++)
+		add_cells(&grid, chosen->items[i], chosen->items[i] - roofline->loops.items + 1);
+	if (chosen->count) {
+		buffer_add_char(text, '\n');
+		grid_write_text(&grid, &terminal, text);
+	}
+	if (chosen->count < roofline->loops.count)
+		buffer_format(text, "%s%zu more; report --top 0 --min-share 0 lists them%s\n",
+			      terminal.dim, roofline->loops.count - chosen->count, terminal.plain);
+	bool is_first = true;
+	array_for_each (loop, chosen) {
+		if (!loop_reaches(roofline, *loop, HOT_PERCENT))
+			continue;
+		AUTO_BUFFER struct buffer sentence = { 0 };
+		AUTO_FREE char *verdict = loop_verdict(roofline, *loop);
+		AUTO_FREE char *number = string_format("%td", *loop - roofline->loops.items + 1);
+		text_add_shortened(&sentence, (*loop)->name, 60);
+		buffer_format(&sentence, ": %s.", verdict);
+		buffer_add_text(text, is_first ? "\n" : "");
+		terminal_add_paragraph(&terminal, text, terminal.dim, number, strlen(number) + 2,
+				       buffer_text(&sentence));
+		is_first = false;
+	}
+}
+
+enum part { JSON_MEMBERS, CSV_TITLES, CSV_CELLS };
+
+struct fields {
+	struct buffer *out;
+	enum part part;
+	size_t count;
+};
+
+// Says whether the value is to follow.
+static bool begin_field(struct fields *fields, const char *key, bool is_known)
+{
+	if (fields->count++)
+		buffer_add_text(fields->out, fields->part == JSON_MEMBERS ? ", " : ",");
+	if (fields->part == CSV_TITLES) {
+		text_add_csv(fields->out, key);
+	} else if (fields->part == JSON_MEMBERS) {
+		text_add_json(fields->out, key);
+		buffer_add_text(fields->out, is_known ? ": " : ": null");
+	}
+	return is_known && fields->part != CSV_TITLES;
+}
+
+static void add_text(struct fields *fields, const char *key, const char *text)
+{
+	if (begin_field(fields, key, *text))
+		(fields->part == JSON_MEMBERS ? text_add_json : text_add_csv)(fields->out, text);
+}
+
+static void add_count(struct fields *fields, const char *key, bool is_known, uint64_t count)
+{
+	if (begin_field(fields, key, is_known))
+		buffer_add_decimal(fields->out, count);
+}
+
+static void add_real(struct fields *fields, const char *key, bool is_known, double value)
+{
+	if (begin_field(fields, key, is_known))
+		buffer_format(fields->out, "%.6g", value);
+}
+
+// JSON's members and CSV's columns. They may be added to, never changed.
+static void add_fields(const struct roofline *roofline, const struct loop_row *loop,
+		       struct fields *fields)
+{
+	AUTO_FREE char *verdict = loop_verdict(roofline, loop);
+	add_text(fields, "name", loop->name);
+	add_text(fields, "module", loop->module);
+	add_text(fields, "file", loop->file);
+	add_count(fields, "line", loop->line, loop->line);
+	add_count(fields, "address", *loop->module, loop->address);
+	add_count(fields, "flops", true, loop->flops);
+	add_count(fields, "bytes", true, loop->bytes);
+	add_real(fields, "seconds", true, loop->seconds);
+	add_real(fields, "seconds_error", loop->threads, loop->seconds * loop->error);
+	add_count(fields, "threads", loop->threads, loop->threads);
+	add_real(fields, "gflops", loop->threads, loop->gflops);
+	add_real(fields, "gbytes", loop->threads, loop->gbytes);
+	add_real(fields, "intensity", loop->bytes, loop_intensity(loop));
+	add_real(fields, "vector_share", loop->flops, loop->vector_share);
+	add_text(fields, "roof", loop->roof ? loop->roof->name : "");
+	add_real(fields, "roof_share", loop->roof, loop->roof_share);
+	add_text(fields, "verdict", verdict);
+	for (size_t kind = 0; kind < LOOP_ELAPSED_NS; kind++)
+		add_count(fields, loop_value_names[kind], true, loop->values[kind]);
+	struct stream_column columns[CHUNK_MAX_COLUMNS];
+	size_t count = stream_columns(roofline->profile->rec, STREAM_LOOPS, columns);
+	for (size_t i = LOOP_FIRST_METRIC; i < count; i++)
+		add_count(fields, columns[i].name, true, loop->metrics[i - LOOP_FIRST_METRIC]);
+}
+
+void loop_add_json(const struct roofline *roofline, const struct loop_row *loop, struct buffer *out)
+{
+	buffer_add_char(out, '{');
+	add_fields(roofline, loop, &(struct fields){ out, JSON_MEMBERS });
+	buffer_add_char(out, '}');
+}
+
+static void add_json_roof(const struct ceiling *roof, struct buffer *out)
+{
+	struct fields fields = { out, JSON_MEMBERS };
+	add_text(&fields, "name", roof->name);
+	add_text(&fields, "kind", roof->is_memory ? "memory" : "compute");
+	add_real(&fields, "value", true, roof->rate);
+	add_count(&fields, "threads", true, roof->threads);
+	if (roof->is_memory)
+		return;
+	add_text(&fields, "precision", roof->is_single ? "single" : "double");
+	add_count(&fields, "width", true, roof->vector_bits ?: roof->is_single ? 32 : 64);
+}
+
+static void write_json(const struct report *report, const struct roofline *roofline,
+		       const struct chosen *chosen, struct buffer *out)
+{
+	report_add_json_head(report, report->profile->file->damage, out);
+	buffer_add_text(out, ",\n \"roofs\": [");
+	array_for_each (roof, &roofline->roofs) {
+		buffer_add_text(out, roof == roofline->roofs.items ? "\n  {" : ",\n  {");
+		add_json_roof(roof, out);
+		buffer_add_char(out, '}');
+	}
+	buffer_add_text(out, "\n ],\n \"rows\": [");
+	array_for_each (loop, chosen) {
+		buffer_add_text(out, loop == chosen->items ? "\n  " : ",\n  ");
+		loop_add_json(roofline, *loop, out);
+	}
+	buffer_add_text(out, "\n ]}\n");
+}
+
+static void write_csv(const struct roofline *roofline, const struct chosen *chosen,
+		      struct buffer *out)
+{
+	add_fields(roofline, &(struct loop_row){ "", "", "" }, &(struct fields){ out, CSV_TITLES });
+	buffer_add_char(out, '\n');
+	array_for_each (loop, chosen) {
+		add_fields(roofline, *loop, &(struct fields){ out, CSV_CELLS });
+		buffer_add_char(out, '\n');
+	}
+}
+
+// Making the report has shown that the pattern is sound.
+static void choose(const struct roofline *roofline, const struct report_query *query,
+		   struct chosen *out)
+{
+	regex_t pattern;
+	bool matches =
+		query->match && regcomp(&pattern, query->match, REG_EXTENDED | REG_NOSUB) == 0;
+	array_for_each (loop, &roofline->loops)
+		if ((!query->top || out->count < query->top) &&
+		    loop_reaches(roofline, loop, query->min_percent) &&
+		    (!matches || regexec(&pattern, loop->name, 0, NULL, 0) == 0))
+			array_push(out, loop);
+	if (matches)
+		regfree(&pattern);
+}
+
+struct error *roofline_report_write(const struct report *report, enum report_format format,
+				    struct output *out)
+{
+	if (report->profile->total != report->profile->unfiltered_total)
+		return error_advise(error_new("the counts of loops cannot be filtered"),
+				    "add --tree or --by line to see the chosen samples");
+	AUTO(roofline_release) struct roofline roofline;
+	struct error *err = roofline_load(report->profile, &roofline);
+	if (err)
+		return err;
+	AUTO_ARRAY struct chosen chosen = { 0 };
+	choose(&roofline, &report->query, &chosen);
+	if (format == FORMAT_JSON)
+		write_json(report, &roofline, &chosen, &out->pending);
+	else if (format == FORMAT_CSV)
+		write_csv(&roofline, &chosen, &out->pending);
+	else
+		write_text(&roofline, &chosen, out);
+	return NULL;
+}

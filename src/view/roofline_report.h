@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/roofline.h"
+#include "view/report_formats.h"
+
+own_report roofline_report_write;
+
+// One row of the JSON report, as an object.
+void loop_add_json(const struct roofline *roofline, const struct loop_row *loop,
+		   struct buffer *out);
+// Its time, with the error if that is large; or "-".
+void loop_add_time(const struct loop_row *loop, struct buffer *out);
+// Its function and place.
+void loop_add_title(const struct loop_row *loop, struct buffer *out);

@@ -1,0 +1,245 @@
+#include "workflow/roofline.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "collect/loops/joining.h"
+#include "collect/loops/plugin_file.h"
+#include "pmu/machine.h"
+#include "process/rerun.h"
+#include "roofs/roofs.h"
+#include "workflow/translated_loops.h"
+
+const char *const loop_engine_names[LOOPS_BY_EITHER] = { "plugin", "translator" };
+
+struct pass {
+	int status;
+	uint64_t cpu_ns;
+};
+
+struct passes {
+	const struct roofline_options *options;
+	struct launch launch;
+	struct plugin_file *shared;
+	struct rerun streams;
+	struct recording_file *timed;
+	struct pass timing, counting;
+	struct counted_loops counted;
+};
+
+static void passes_release(struct passes *passes)
+{
+	plugin_file_free(passes->shared);
+	rerun_release(&passes->streams);
+	recording_file_free(passes->timed);
+	counted_loops_release(&passes->counted);
+}
+
+static struct rusage usage_of_children(void)
+{
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return usage;
+}
+
+static uint64_t user_ns_of_children(void)
+{
+	struct timeval time = usage_of_children().ru_utime;
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+static bool has_pmu(void)
+{
+	AUTO(machine_release) struct machine machine = { 0 };
+	machine_read("", &machine);
+	return machine.pmu_count;
+}
+
+static bool was_interrupted(void)
+{
+	return child_saw_interrupt() || child_saw_request_to_end();
+}
+
+static struct error *measure_time(struct passes *passes, struct recording *rec)
+{
+	struct sampler_options sampler = passes->options->sampler;
+	sampler.snapshot = has_pmu();
+	AUTO(output_drop) struct output *samples = NULL;
+	AUTO(child_drop) struct child *child = NULL;
+	uint64_t before_ns = user_ns_of_children();
+	struct error *err = output_to_memory("the timing pass", &samples) ?: rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
+	if (!err)
+		err = sample_program(&sampler, (struct subject){ child }, rec, samples, false);
+	if (child && child->started && !child->ended)
+		child_wait(child);
+	rerun_end(&passes->streams);
+	if (child && (!err || child->exec_failed))
+		passes->timing = (struct pass){ child->status, user_ns_of_children() - before_ns };
+	if (!err)
+		err = output_flush(samples)
+			      ?: recording_file_open_fd(samples->fd, samples->path, &passes->timed);
+	if (!err)
+		recording_set_number(passes->timed->rec, "peak_memory",
+				     usage_of_children().ru_maxrss * 1024);
+	return err;
+}
+
+static struct error *count_with_plugin(struct passes *passes)
+{
+	AUTO(child_drop) struct child *child = NULL;
+	struct error *err = plugin_file_start_counting(passes->shared) ?: child_prepare(&passes->launch, &child) ?: child_start(child);
+	if (err)
+		return err;
+	child_wait(child);
+	passes->counting.status = child->status;
+	plugin_file_read(passes->shared, &passes->counted);
+	return NULL;
+}
+
+static struct error *choose_engine(const struct passes *passes, enum loop_engine *engine)
+{
+	struct loops_header header = plugin_file_header(passes->shared);
+	if (header.saw_other_version)
+		recording_add_note(passes->timed->rec,
+				   "Part of the program was built with the plugin of another sear, "
+				   "whose counters this one cannot use. Build it again.");
+	*engine = passes->options->engine;
+	if (*engine == LOOPS_BY_EITHER)
+		*engine = header.saw_plugin || !can_count_loops_by_translator()
+				  ? LOOPS_BY_PLUGIN
+				  : LOOPS_BY_TRANSLATOR;
+	if (*engine == LOOPS_BY_TRANSLATOR || header.saw_plugin)
+		return NULL;
+	return error_advise(error_new("the program has no counters from the plugin"),
+			    "build it with `sear cc`%s",
+			    can_count_loops_by_translator() ? ", or leave out --engine plugin"
+							    : "");
+}
+
+static void note_status(struct recording *rec, const struct passes *passes)
+{
+	AUTO_FREE char *words = rerun_last_words(&passes->streams);
+	if (passes->counting.status != passes->timing.status)
+		recording_add_note(
+			rec,
+			"The two passes did different work: the timing pass ended with "
+			"status %d, and the counting pass with %d%s%s%s. Rates may be wrong.",
+			passes->timing.status, passes->counting.status,
+			*words ? " after saying \"" : "", words, *words ? "\"" : "");
+	else if (passes->timing.status)
+		recording_add_note(rec,
+				   "The program ended with status %d in both passes. Times and "
+				   "counts reach up to there.",
+				   passes->timing.status);
+}
+
+// Counting never makes a program much faster, and makes it slower only within bounds.
+static void note_effort(struct recording *rec, const struct passes *passes, enum loop_engine engine)
+{
+	uint64_t timing_ms = passes->timing.cpu_ns / NS_PER_MS;
+	uint64_t counting_ms = passes->counting.cpu_ns / NS_PER_MS;
+	uint64_t most_ms = engine == LOOPS_BY_PLUGIN ? 3 * timing_ms + 100 : 10 * timing_ms + 1000;
+	if (counting_ms + 30 < timing_ms * 6 / 10 || counting_ms > most_ms)
+		recording_add_note(
+			rec,
+			"The two passes may have done different work: timing took %" PRIu64
+			" ms of CPU time, and counting %" PRIu64
+			" ms. Rates hold only if the program does the same in each run.",
+			timing_ms, counting_ms);
+	if (passes->streams.lost_input)
+		recording_add_note(rec,
+				   "There was no room to keep all of the standard input, so the "
+				   "counting pass got less. Give it as a file, with < FILE.");
+}
+
+static struct error *count_work(struct passes *passes)
+{
+	struct recording *rec = passes->timed->rec;
+	enum loop_engine engine;
+	struct error *err = choose_engine(passes, &engine);
+	if (err)
+		return err;
+	recording_add_fact(rec, "engine", loop_engine_names[engine]);
+	passes->options->announce(
+		engine == LOOPS_BY_PLUGIN
+			? "pass 2 of 2: counting with the plugin; the output is not shown again"
+			: "pass 2 of 2: counting with the translator; the output is not shown again");
+	uint64_t before_ns = user_ns_of_children();
+	err = rerun_begin_second(&passes->streams);
+	if (!err && engine == LOOPS_BY_PLUGIN)
+		err = count_with_plugin(passes);
+	else if (!err)
+		err = count_loops_by_translator(&passes->launch, &passes->counted,
+						&passes->counting.status);
+	rerun_end(&passes->streams);
+	if (err)
+		return err;
+	passes->counting.cpu_ns = user_ns_of_children() - before_ns;
+	recording_set_number(rec, "counting_user_ns", passes->counting.cpu_ns);
+	recording_set_number(rec, "counting_status", passes->counting.status);
+	note_status(rec, passes);
+	note_effort(rec, passes, engine);
+	return NULL;
+}
+
+static void add_roofs(const struct roofline_options *options, struct recording *rec)
+{
+	static const char *const kinds[] = {
+		[ROOF_DOUBLE] = "double", [ROOF_SINGLE] = "single", [ROOF_BANDWIDTH] = "bandwidth"
+	};
+	if (roofs_need_measuring() && was_interrupted())
+		return;
+	if (roofs_need_measuring())
+		options->announce("measuring the roofs of this machine, once");
+	AUTO_ARRAY struct roofs roofs = { 0 };
+	AUTO(error_drop) struct error *err = roofs_get(ROOFS_CACHED_OR_MEASURED, &roofs);
+	if (err)
+		recording_add_note(rec, "There are no roofs: %s.", err->message);
+	array_for_each (roof, &roofs) {
+		AUTO_FREE char *text =
+			string_format("%s %s %u %u %" PRIu64 " %.0f", kinds[roof->kind], roof->name,
+				      roof->vector_bits, roof->threads, roof->capacity, roof->rate);
+		recording_add_fact(rec, "roof", text);
+		if (roof->disturbed)
+			recording_add_note(rec,
+					   "Other work ran while the roofs were measured, so some "
+					   "may be too low. `sear roofs --measure` measures "
+					   "them again.");
+	}
+}
+
+struct error *collect_roofline(const void *context, struct collector_run *run)
+{
+	const struct roofline_options *options = context;
+	if (options->engine == LOOPS_BY_TRANSLATOR && !can_count_loops_by_translator())
+		return error_advise(error_new("the translator works on x86-64 only"),
+				    "build the program with `sear cc`");
+	AUTO(passes_release)
+	struct passes passes = { options, *run->launch, .timing.status = STATUS_OWN_FAILURE };
+	struct error *err = plugin_file_new(&passes.shared);
+	if (err)
+		return err;
+	passes.launch.variables = (char *[]){ passes.shared->variable, NULL };
+	options->announce("pass 1 of 2: timing; the program runs twice");
+	err = measure_time(&passes, run->rec);
+	run->status = passes.timing.status;
+	if (err)
+		return err;
+
+	struct recording *rec = passes.timed->rec;
+	recording_add_fact(rec, "kind", "roofline");
+	AUTO(error_drop) struct error *failure = was_interrupted() ? NULL : count_work(&passes);
+	if (failure)
+		recording_add_note(rec, "Nothing was counted: %s%s%s.", failure->message,
+				   failure->advice ? "; " : "", failure->advice ?: "");
+	else if (was_interrupted())
+		recording_add_note(
+			rec, "The run was interrupted, so its counts are missing or too low.");
+	if (failure || was_interrupted() || passes.counting.status != passes.timing.status)
+		recording_set_number(rec, "incomplete", 1);
+	if (!run->status)
+		run->status = failure ? STATUS_OWN_FAILURE : passes.counting.status;
+	add_roofs(options, rec);
+	return write_roofline(passes.timed, &passes.counted, run->out);
+}
