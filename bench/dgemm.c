@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-void dgemm_(const char *transpose_a, const char *transpose_b, const int *m, const int *n, const int *k,
-	    const double *alpha, const double *a, const int *a_stride, const double *b, const int *b_stride,
-	    const double *beta, double *c, const int *c_stride);
+void dgemm_(const char *transpose_a, const char *transpose_b, const int *m, const int *n,
+	    const int *k, const double *alpha, const double *a, const int *a_stride,
+	    const double *b, const int *b_stride, const double *beta, double *c,
+	    const int *c_stride);
 
 static double seconds(void)
 {

@@ -1,14 +1,18 @@
-"""Measures the roofs beside likwid-bench."""
+"""Measures the roofs beside likwid-bench, and what the translator's counting pass costs."""
 
 import json
 import platform
 import re
+import shutil
 import statistics
+import subprocess
+from pathlib import Path
 from typing import Any
 
 from measure import Bench
 from table import row, verdict
 
+ROOT = Path(__file__).resolve().parent.parent
 Roof = dict[str, Any]
 MAX_ROUNDS = 3
 SECONDS = 0.25  # for each run of likwid-bench
@@ -37,14 +41,11 @@ def likwid_runs(roof: Roof, team: list[Roof]) -> list[tuple[str, int]]:
     return [(kernel, size) for kernel in [f"load{widest.removesuffix('_fma')}", f"stream{widest}", f"daxpy{widest}"]]
 
 
-def run(bench: Bench, rounds: int) -> None:
-    if platform.machine() != "x86_64":
-        row("roofs", "needs x86-64", "", "", "", "NOT RUN")
-        return
+def compare_roofs(bench: Bench, rounds: int) -> None:
     ours: dict[int, list[float]] = {}
     theirs: dict[int, list[float]] = {}
     roofs: list[Roof] = []
-    for _ in range(min(rounds, MAX_ROUNDS)):
+    for _ in range(rounds):
         roofs = json.loads(bench.output(["./sear", "roofs", "--measure", "--format", "json"]))["roofs"]
         for place, roof in enumerate(roofs):
             team = [other for other in roofs if other["threads"] == roof["threads"]]
@@ -55,3 +56,28 @@ def run(bench: Bench, rounds: int) -> None:
         figure = f"{roof['name']}, GB/s" if roof["kind"] == "bandwidth" else f"{roof['name']} {roof['kind']}, GFLOP/s"
         row(f"roofs, {roof['threads']} CPU", figure, f"{our_rate / 1e9:.1f} ({our_rate / their_rate:.0%})",
             f"likwid {their_rate / 1e9:.1f}", "95% of likwid", verdict(our_rate >= 0.95 * their_rate))
+
+
+def counting_cost(bench: Bench, title: str, command: list[str], rounds: int) -> None:
+    """All CPU time of `sear roofline` but for one run of the program is held against the counting pass."""
+    ratios = []
+    for _ in range(rounds):
+        bench.cost(["./sear", "roofs"])
+        native, whole = bench.cost(command)[0], bench.cost(["./sear", "roofline", "--", *command])[0]
+        ratios.append((whole - native) / native)
+    ratio = statistics.median(ratios)
+    row(title, "Translator's counting", f"{ratio:.2f}x native", "", "under 2x", verdict(ratio < 2))
+
+
+def run(bench: Bench, rounds: int) -> None:
+    if platform.machine() != "x86_64":
+        row("roofs", "needs x86-64", "", "", "", "NOT RUN")
+        return
+    rounds = min(rounds, MAX_ROUNDS)
+    shutil.copy(ROOT / "build" / "sear-translator", bench.folder)
+    for name, more in {"dgemm": ["-l:libopenblas.so.0"], "plain_loops": ["-march=native", "-lm"]}.items():
+        subprocess.run(["gcc", "-O3", "-g", ROOT / "bench" / f"{name}.c", *more, "-o", bench.folder / name], check=True)
+    counting_cost(bench, "OpenBLAS", ["env", "OPENBLAS_NUM_THREADS=1", "./dgemm", "2000", "5"], rounds)
+    for kernel in ["triad", "matmul", "calls"]:
+        counting_cost(bench, kernel, ["./plain_loops", kernel], rounds)
+    compare_roofs(bench, rounds)

@@ -56,7 +56,7 @@ FUSED(avx512_single, "ps", "zmm")
 					 : "+&r"(at.first), "+&r"(at.second), "+&r"(at.target) \
 					 : "r"(s.first + s.size) : VECTORS, "cc", "memory"); \
 		}                                                                       \
-		__asm__ volatile(end : : : VECTORS);                                    \
+		__asm__ volatile("" end : : : VECTORS);                                 \
 	}
 #define LOADS(move, r, width) \
 	move " \\i*" width "(%0), %%" r "0\n" move " \\i*" width "(%1), %%" r "1\n"

@@ -2,6 +2,7 @@
 // Each kernel runs CALLS times over N elements.
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef __clang__
 #define KERNEL __attribute__((noinline))
@@ -178,8 +179,44 @@ KERNEL static void *in_thread(void *result)
 	return NULL;
 }
 
-int main(void)
+// 4 flops, or none
+KERNEL static void uneven(long is_long, double x)
 {
+	if (is_long)
+		sink = ((x * x + x) * x) + x;
+}
+
+KERNEL static void always_long(long count, double s)
+{
+	for (long i = 0; i < count; i++)
+		uneven(1, s);
+}
+
+KERNEL static void sometimes_long(long count, double s)
+{
+	for (long i = 0; i < count; i++)
+		uneven(i % 2, s);
+}
+
+// 1 flop
+KERNEL static void exits_halfway(long count, double s)
+{
+	for (long i = 0; i < n; i++) {
+		if (i == count / 2)
+			exit(3);
+		sink += s;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && strcmp(argv[1], "exit") == 0)
+		exits_halfway(n, scale);
+	if (argc > 1) {
+		always_long(n, scale);
+		sometimes_long(n, scale);
+		return 0;
+	}
 	a = calloc(n + SPARE, sizeof(*a));
 	b = calloc(n + SPARE, sizeof(*b));
 	c = calloc(n + SPARE, sizeof(*c));

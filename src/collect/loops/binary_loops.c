@@ -180,6 +180,7 @@ struct error *binary_loops_find(const struct recording_file *file, struct counte
 	if (err)
 		return err;
 	struct finder finder = { &code, counted };
+	array_reserve(&counted->loops, 1);
 	control_flow_find(&code, &finder.flow);
 	number_loops(&finder);
 	AUTO_FREE struct shape *shapes = must_zalloc(counted->loops.count + 1, sizeof(*shapes));

@@ -165,6 +165,7 @@ void control_flow_find(const struct executed_code *code, struct control_flow *fl
 	AUTO_FREE uint32_t *hubs = must_zalloc(code->rec->functions.count, sizeof(*hubs));
 	struct solver solver = { code, { 0 }, is_exact, sides, hubs };
 	*flow = (struct control_flow){ code->instructions.count };
+	array_reserve(&solver.links, code->instructions.count);
 	add_direct_links(&solver);
 	settle_all(&solver);
 	keep_links(&solver, true, &flow->links);
