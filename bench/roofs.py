@@ -42,6 +42,7 @@ def likwid_runs(roof: Roof, team: list[Roof]) -> list[tuple[str, int]]:
 
 
 def compare_roofs(bench: Bench, rounds: int) -> None:
+    """Other work slows likwid's long runs far more than sear's slices, so a busy machine gives no verdict."""
     ours: dict[int, list[float]] = {}
     theirs: dict[int, list[float]] = {}
     roofs: list[Roof] = []
@@ -55,7 +56,8 @@ def compare_roofs(bench: Bench, rounds: int) -> None:
         our_rate, their_rate = statistics.median(ours[place]), statistics.median(theirs[place])
         figure = f"{roof['name']}, GB/s" if roof["kind"] == "bandwidth" else f"{roof['name']} {roof['kind']}, GFLOP/s"
         row(f"roofs, {roof['threads']} CPU", figure, f"{our_rate / 1e9:.1f} ({our_rate / their_rate:.0%})",
-            f"likwid {their_rate / 1e9:.1f}", "95% of likwid", verdict(our_rate >= 0.95 * their_rate))
+            f"likwid {their_rate / 1e9:.1f}", "95% of likwid",
+            "BUSY" if roof["disturbed"] else verdict(our_rate >= 0.95 * their_rate))
 
 
 def counting_cost(bench: Bench, title: str, command: list[str], rounds: int) -> None:
