@@ -9,7 +9,8 @@ struct block *blocks;
 static uint32_t block_count = 1;
 static struct mark *marks;
 static uint32_t mark_count;
-static struct table by_address, first_on_page, prefixes;
+static struct table by_address = { .near_bits = 5 };
+static struct table first_on_page, prefixes;
 
 static struct wire_image *image;
 static uint32_t image_byte_count;

@@ -4,10 +4,11 @@
 #include "translator/zydis.h"
 
 // Programs use a few thousand shapes, so Zydis is asked once for each. They are kept in a trie of
-// bytes, whose edges lead to another node or to a shape.
-enum { MAX_SHAPES = 1 << 22, IS_SHAPE = 1 << 30 };
+// bytes, whose edges lead to another node or to a shape. The nodes that are made first, and so the
+// common ones, have an array of edges.
+enum { MAX_SHAPES = 1 << 22, IS_SHAPE = 1 << 30, DENSE_NODES = 512 };
 static struct table edges;
-static uint32_t first_edges[256];
+static uint32_t dense_edges[DENSE_NODES][256];
 static uint32_t node_count;
 static struct shape *shapes;
 static uint32_t shape_count;
@@ -220,7 +221,8 @@ static struct shape shape_of(const struct decoded *decoded, const uint8_t *bytes
 
 static uint32_t follow(uint32_t node, uint8_t byte)
 {
-	return node ? table_get(&edges, (uint64_t)node << 8 | byte) : first_edges[byte];
+	return node < DENSE_NODES ? dense_edges[node][byte]
+				  : table_get(&edges, (uint64_t)node << 8 | byte);
 }
 
 static void remember(const uint8_t *bytes, size_t key_size, struct shape shape)
@@ -235,10 +237,10 @@ static void remember(const uint8_t *bytes, size_t key_size, struct shape shape)
 		uint32_t next = follow(node, bytes[i]);
 		if (!next) {
 			next = i + 1 < key_size ? ++node_count : IS_SHAPE | shape_count++;
-			if (node)
-				table_set(&edges, (uint64_t)node << 8 | bytes[i], next);
+			if (node < DENSE_NODES)
+				dense_edges[node][bytes[i]] = next;
 			else
-				first_edges[bytes[i]] = next;
+				table_set(&edges, (uint64_t)node << 8 | bytes[i], next);
 		}
 		node = next;
 	}

@@ -4,6 +4,8 @@
 #include "translator/system.h"
 
 struct table {
+	// Keys that differ only in these low bits start at one place, and so in one cache line.
+	uint8_t near_bits;
 	struct table_entry {
 		uint64_t key;
 		uint32_t value;
@@ -13,7 +15,7 @@ struct table {
 
 static inline struct table_entry *table_probe(const struct table *table, uint64_t key)
 {
-	uint32_t index = key * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
+	uint32_t index = (key >> table->near_bits) * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
 	while (table->entries[index].key && table->entries[index].key != key)
 		index = (index + 1) & table->mask;
 	return &table->entries[index];

@@ -57,7 +57,7 @@ struct location run_location(struct run *run, code_place place)
 
 uint32_t run_location_id(struct run *run, code_place place)
 {
-	return stack_builder_location(&run->stacks, run_location(run, place));
+	return stack_index_location(&run->stacks, run_location(run, place));
 }
 
 struct location run_other_calls(struct run *run)
@@ -126,7 +126,7 @@ void run_report_gap(struct run *run, const char *format, ...)
 
 void run_finish(struct run *run)
 {
-	stack_builder_release(&run->stacks);
+	stack_index_release(&run->stacks);
 	array_for_each (module, &run->modules)
 		map_release(&module->region_entries);
 	free(run->modules.items);

@@ -5,7 +5,7 @@
 
 #include "collect/count/counter.h"
 #include "collect/count/segment.h"
-#include "recording/stack_builder.h"
+#include "collect/count/stack_index.h"
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
@@ -25,7 +25,7 @@ struct run {
 	pthread_mutex_t lock;
 	struct recording *rec;
 	struct writer *writer;
-	struct stack_builder stacks;
+	struct stack_index stacks;
 	struct code_files files;
 	ARRAY(struct run_module) modules; // as the shared memory numbers them
 	struct intern_table mark_names;
