@@ -22,7 +22,8 @@ void blocks_use_image(uint32_t slot)
 		marks = own_memory(WIRE_IMAGE_BYTES * sizeof(*marks));
 	}
 	image = wire_image_at(shared, slot);
-	image->first_block = image->block_count = block_count;
+	image->first_block = block_count;
+	image->block_count = block_count;
 }
 
 uint32_t block_at(uint64_t address)

@@ -19,7 +19,7 @@ static int64_t elapsed_ns(struct thread *thread)
 	uint64_t count = events_instruction_count(thread);
 	int64_t news = MAX((int64_t)(count - thread->told_to_clock), 0);
 	thread->told_to_clock += news;
-	return shared->hermetic_ns += news;
+	return atomic_fetch_add(&shared->hermetic_ns, news) + news;
 }
 
 static int64_t clock_ns(struct thread *thread, int clock)

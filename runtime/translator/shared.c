@@ -62,7 +62,8 @@ uint32_t shared_module(int fd, const struct stat *identity, bool *is_new)
 	}
 	memcpy(&shared->modules[id], &wanted, sizeof(wanted));
 	descriptor_path(fd, shared->module_paths[id], WIRE_PATH_SIZE);
-	*is_new = shared->modules[id].is_ready = true;
+	shared->modules[id].is_ready = true;
+	*is_new = true;
 	return id;
 }
 

@@ -40,6 +40,7 @@ struct caught_signal {
 	bool is_fault;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): sear reads the first cache lines
 struct thread {
 	struct wire_thread wire;
 	// While the translator runs, the program's registers are here.

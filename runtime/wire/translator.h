@@ -73,7 +73,7 @@ struct wire_event {
 
 static inline uint32_t wire_site(enum wire_event_kind kind, uint32_t block, uint32_t length)
 {
-	return block << 8 | length << 3 | kind;
+	return block * 256 + length * 8 + kind;
 }
 
 static inline enum wire_event_kind wire_site_kind(uint32_t site)
