@@ -6,7 +6,8 @@
 #include "collect/loops/control_flow.h"
 #include "collect/loops/remainders.h"
 
-// A doubt gets a note if it concerns this much of a loop, and that loop this much of all work.
+// A doubt gets a note if it concerns this much of a loop, and that loop has this much of all flops,
+// or ten times as much of all bytes.
 #define NOTABLE_SHARE 0.01
 
 struct shape {
@@ -150,9 +151,9 @@ static void note_doubts(const struct finder *finder, const struct estimated_work
 		all_flops += flops_among(loop->counts);
 		all_bytes += bytes_among(loop->counts);
 	}
-	for (size_t i = 0; i < counted->loops.count; i++) {
-		uint64_t flops = flops_among(counted->loops.items[i].counts);
-		uint64_t bytes = bytes_among(counted->loops.items[i].counts);
+	array_for_each (loop, &counted->loops) {
+		size_t i = loop - counted->loops.items;
+		uint64_t flops = flops_among(loop->counts), bytes = bytes_among(loop->counts);
 		if (!is_notable((double)flops, all_flops) &&
 		    !is_notable((double)bytes / 10, all_bytes))
 			continue;
@@ -180,7 +181,6 @@ struct error *binary_loops_find(const struct recording_file *file, struct counte
 	if (err)
 		return err;
 	struct finder finder = { &code, counted };
-	array_reserve(&counted->loops, 1);
 	control_flow_find(&code, &finder.flow);
 	number_loops(&finder);
 	AUTO_FREE struct shape *shapes = must_zalloc(counted->loops.count + 1, sizeof(*shapes));
