@@ -1,0 +1,118 @@
+"""The rows of a roofline for programs that were not built with the plugin."""
+
+import platform
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, ROOT, tool
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator runs x86-64 code only")
+
+CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
+CALLS, N, SIDE = 10, 10007, 64
+ELEMENTS = CALLS * N
+AVX2, AVX512 = ("-mavx2", "-mfma"), ("-march=skylake-avx512", "-mprefer-vector-width=512")
+
+
+@pytest.fixture
+def roofline(sear, shared_folder):
+    cache = shared_folder / "roofs"
+    cache.mkdir(exist_ok=True)
+    cache.chmod(0o777)
+
+    def run(*command, status=0):
+        sear.run("roofline", "--", *command, status=status, env={"XDG_CACHE_HOME": str(cache)})
+        return sear.report("--top", "0", "--min-share", "0")
+
+    return run
+
+
+def need_cpu(flags):
+    for flag, feature in [(AVX2[0], "avx2"), (AVX512[0], "avx512vl")]:
+        if flag in flags and feature not in CPU_FLAGS:
+            pytest.skip(f"this CPU has no {feature}")
+
+
+def line_of(function, statement):
+    lines = (PROGRAMS / "unbuilt_loops.c").read_text().splitlines()
+    start = next(place for place, line in enumerate(lines) if line.startswith("KERNEL") and f" {function}(" in line)
+    return next(place for place in range(start, len(lines)) if statement in lines[place]) + 1
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", ("-O1", "-fno-pie", "-no-pie")), ("gcc", ("-O2",)), ("gcc", ("-O3",)), ("gcc", ("-O3", *AVX2)),
+    ("gcc", ("-O3", *AVX512)), ("clang", ("-O1",)), ("clang", ("-O2", *AVX2)), ("clang", ("-O3", *AVX512)),
+], ids=lambda value: value if isinstance(value, str) else "".join(value))
+def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags):
+    need_cpu(flags)
+    report = roofline(build("unbuilt_loops.c", "-g", *flags, compiler=compiler))
+    for name, loaded, stored in [("triad", 16, 8), ("axpy", 16, 8), ("dot", 16, 0)]:
+        loop = report.row(name)
+        assert (loop["flops"], loop["bytes_loaded"], loop["bytes_stored"]) == (2 * ELEMENTS, loaded * ELEMENTS, stored * ELEMENTS)
+        assert loop["line"] == line_of(name, "for (")
+        assert loop["scalar_single"] == loop["vector_single"] == loop["unread_masks"] == 0
+    assert (report.row("triad")["vector_share"] > 0.99) == ("-O3" in flags or AVX2[0] in flags)
+    assert (report.row("triad")["fused_flops"] > 0) == (AVX2[0] in flags or AVX512[0] in flags)
+
+    # gcc does the last two elements in a vector of four.
+    stencil = report.row("stencil")
+    assert 0 <= stencil["scalar_single"] + stencil["vector_single"] - 3 * ELEMENTS <= 2 * 3 * CALLS
+    assert stencil["bytes_stored"] == 4 * ELEMENTS
+
+    masked, stored = report.row("masked"), 8 * (N // 2) * CALLS
+    if masked["unread_masks"]:
+        assert stored < masked["bytes_stored"] <= 8 * ELEMENTS and masked["masked_bytes"] > stored
+    else:
+        assert (masked["bytes_loaded"], masked["bytes_stored"]) == (8 * ELEMENTS, stored)
+
+    matmul = report.row("matmul")
+    assert (matmul["flops"], matmul["entries"], matmul["trips"]) == (2 * SIDE**3 * CALLS, CALLS, SIDE // 16 * CALLS)
+    assert matmul["line"] == line_of("matmul", "for (")
+
+    for name, flops in [("calls", 2), ("calls_deeper", 3), ("cold_path", 1), ("recursion", 15)]:
+        assert report.row(name)["flops"] == flops * ELEMENTS
+    assert report.row("calls")["trips"] == ELEMENTS
+    assert sorted(loop["flops"] for loop in report["rows"] if loop["name"] == "switches") == [ELEMENTS, 3 * ELEMENTS]
+    assert not {"choose_twice", "square", "tree"} & set(report.names())
+    assert report.row("in_thread")["flops"] == 3 * N
+    assert not report.says("estimate")
+
+
+def test_a_stripped_program_has_the_same_flops(sear, roofline, build):
+    program = build("unbuilt_loops.c", "-g", "-O1")
+    tool("strip", program, "-o", sear.folder / "stripped")
+    named, stripped = ([loop["flops"] for loop in roofline(path)["rows"] if loop["flops"]]
+                       for path in [program, sear.folder / "stripped"])
+    assert sorted(named) == sorted(stripped) and len(named) == 12
+
+
+def test_a_share_of_a_callee_that_varies_is_called_an_estimate(roofline, build):
+    report = roofline(build("unbuilt_loops.c", "-g"), "uneven")
+    assert report.row("always_long")["flops"] + report.row("sometimes_long")["flops"] == pytest.approx(4 * (N + N // 2), abs=1)
+    assert report.says("Of a loop in always_long, 100% of the flops")
+
+
+def test_a_program_that_exits_inside_a_loop_keeps_its_counts(roofline, build):
+    report = roofline(build("unbuilt_loops.c", "-g"), "exit", status=3)
+    assert report.row("exits_halfway")["flops"] == N // 2
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_openblas_multiplies_in_two_n_cubed_flops(sear, roofline, threads):
+    tool("gcc", "-O2", ROOT / "bench" / "dgemm.c", "-l:libopenblas.so.0", "-o", sear.folder / "dgemm")
+    report = roofline("env", f"OPENBLAS_NUM_THREADS={threads}", "./dgemm", "1000", "1")
+    kernels = [loop for loop in report["rows"] if "openblas" in loop["module"]]
+    assert sum(loop["scalar_double"] + loop["vector_double"] for loop in kernels) == pytest.approx(2 * 1000**3, rel=0.01)
+
+
+def test_the_kernels_of_the_roofs_do_what_they_claim(sear, roofline, build):
+    sources = [ROOT / "src" / name for name in ["roofs/kernels_x86_64.c", "base/array.c", "base/memory.c"]]
+    program = build("roof_kernels.c", f"-I{ROOT}/src", *sources)
+    *peaks, (_, count, size) = [line.split() for line in tool(program).splitlines()]
+    loops = roofline(program)["rows"]
+    for precision in ["double", "single"]:
+        counted = [loop[f"scalar_{precision}"] + loop[f"vector_{precision}"] for loop in loops if loop["name"].endswith(precision)]
+        assert sorted(counted) == sorted(int(flops) for _, kind, _, flops in peaks if kind == precision)
+    for suffix, stored in [("_load", 0), ("_move", int(size))]:
+        counted = [(loop["bytes_loaded"], loop["bytes_stored"]) for loop in loops if loop["name"].endswith(suffix)]
+        assert counted == [pytest.approx((2 * int(size), stored), rel=0.01)] * int(count)
