@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 
 from count_model import parser_run
@@ -67,3 +68,19 @@ def test_names_stay_text(sear):
     cells = [cell for row in csv.reader(io.StringIO(sear.run("query", "select * from functions", "-f", "csv").stdout))
              for cell in row]
     assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
+
+
+def test_counters(sear):
+    sear.run("stat", "-o", "a.sear", "true")
+    assert rows(sear, "select name, value from counters") == [(row["name"], row["value"]) for row in sear.report()["rows"]]
+    assert '<table id="counters">' in sear.run("export", "-f", "html").stdout
+
+
+def test_calls_and_allocations_of_a_trace(sear, build):
+    sear.run("trace", "--allocs", build("traced/heap.c", "-g", "-fno-builtin", "-finstrument-functions"))
+    assert sorted(rows(sear, "select name, count(*), sum(duration_ns) from calls group by 1")) == sorted(
+        (row["name"], row["calls"], row["total"]) for row in sear.report()["rows"])
+    assert rows(sear, "select s.name, size from allocations a join stacks s on s.id = a.stack where event = 'left'") == [
+        ("leak", 777)]
+    page = sear.run("export", "-f", "html").stdout
+    assert re.search(r'1.43 MiB</td><td class="number">0 B</td>.*?>spike<', page)

@@ -66,6 +66,9 @@ static struct error *complete(struct profile *profile, const struct selection *s
 {
 	bool is_whole = has_contexts(profile->rec, "instruction");
 	profile->lacks_callers = !is_whole && !has_contexts(profile->rec, "function");
+	array_for_each (function, &profile->rec->functions)
+		profile->lumps_contexts |=
+			text_equal(recording_text(profile->rec, function->name), "[other calls]");
 	if (selection->stacks && profile->lacks_callers)
 		return error_advise(
 			error_new("%s has no stacks for --focus or --ignore to choose from",
@@ -159,6 +162,11 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 			out,
 			string_copy(
 				"With --focus or --ignore, inlined code counts in the function that holds it."));
+	if (profile->lacks_lines && profile->lumps_contexts)
+		array_push(
+			out,
+			string_copy(
+				"These filters cannot see into [other calls], so they may miss part of a function's cost."));
 	if (cut)
 		array_push(
 			out,

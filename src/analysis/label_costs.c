@@ -2,7 +2,6 @@
 
 #include "analysis/edge_totals.h"
 #include "analysis/metrics.h"
-#include "base/text.h"
 
 // A stack at its place in depth-first order. Those that continue it follow, up to `end`.
 struct ordered_stack {
@@ -80,16 +79,10 @@ static void count_calls(const struct profile *profile, const struct labels *labe
 				  profile->stack_calls[id], costs);
 }
 
-// Inlining crosses no module. But contexts that were lumped together may hold any module.
+// Inlining crosses no module.
 static bool contexts_give_totals(const struct profile *profile, const struct labels *labels)
 {
-	if (labels->grouping != BY_MODULE || profile->lacks_callers ||
-	    profile->end_costs[STACK_CUT_TOO_MANY])
-		return false;
-	array_for_each (function, &profile->rec->functions)
-		if (text_equal(recording_text(profile->rec, function->name), "[other calls]"))
-			return false;
-	return true;
+	return labels->grouping == BY_MODULE && !profile->lacks_callers && !profile->lumps_contexts;
 }
 
 struct label_cost *label_costs_make(const struct profile *profile, const struct labels *labels)

@@ -45,6 +45,7 @@ struct profile {
 	ARRAY(struct edge) edges; // the same pair may come several times
 	bool totals_by_edges; // because the stacks hold no lines or inline frames, or no callers
 	bool lacks_callers;   // each stack is one instruction
+	bool lumps_contexts;  // some stacks end early, in a function that stands for any
 	bool lacks_lines;     // only whole functions have costs
 };
 

@@ -42,7 +42,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	if (statements)
-		err = profile_load(file, &filter, &profile) ?: database_make(profile, read_name_style(arguments), statements, &database)
+		err = profile_load(file, &filter, &profile) ?: database_make(profile, read_name_style(arguments), &database)
 			?: query_run(&database, statements, format, out);
 	else
 		query_write_help(out);

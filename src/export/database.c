@@ -1,5 +1,7 @@
 #include "export/database.h"
 
+#include <strings.h>
+
 #include "analysis/call_graph.h"
 #include "analysis/calls.h"
 #include "analysis/counter_table.h"
@@ -8,6 +10,9 @@
 #include "analysis/tree.h"
 #include "base/text.h"
 #include "export/export.h"
+
+// SQLite cannot hand out a larger database as one file.
+enum { PAGE_BYTES = 4096, MAX_PAGES = 500000, CALL_ROW_BYTES = 32 };
 
 struct filling {
 	const struct profile *profile;
@@ -20,6 +25,7 @@ struct filling {
 	struct tree tree;
 	uint32_t *node_of_stack;
 	struct selection selection;
+	uint32_t wanted, filled; // a bit for each table
 	sqlite3_stmt *insert;
 	int column;
 	int status; // of the first insertion that failed
@@ -73,7 +79,8 @@ static void put_function(struct filling *f, uint32_t label)
 
 static void end_row(struct filling *f)
 {
-	f->sql->step(f->insert);
+	if (!f->status)
+		f->sql->step(f->insert);
 	int status = f->sql->reset(f->insert);
 	f->status = f->status ?: status;
 	f->column = 0;
@@ -233,11 +240,25 @@ static void add_call(void *context, const struct call_event *event)
 	end_row(f);
 }
 
+static struct error *too_large(const char *table)
+{
+	return error_advise(
+		error_new("the table %s would pass the limit of 2 GB", table),
+		"choose a part with --from, --to, --thread or --focus, or export it as Parquet");
+}
+
 static struct error *fill_calls(struct filling *f)
 {
-	return f->profile->kind->cost_is_ns
-		       ? calls_scan(f->profile->file, &f->profile->filter, add_call, f)
-		       : NULL;
+	if (!f->profile->kind->cost_is_ns || !f->profile->stack_calls)
+		return NULL;
+	const struct label_cost *costs = costs_of(f);
+	double bytes = 0;
+	for (size_t id = 0; id < f->labels.list.count; id++)
+		bytes += (double)costs[id].calls *
+			 (double)(CALL_ROW_BYTES + strlen(f->names.items[id]));
+	if (bytes > (double)PAGE_BYTES * MAX_PAGES)
+		return too_large("calls");
+	return calls_scan(f->profile->file, &f->profile->filter, add_call, f);
 }
 
 static void add_allocations(void *context, const struct event_batch *batch)
@@ -397,65 +418,98 @@ static struct error *fill_table(struct database *database, struct filling *f,
 	if (f->sql->prepare_v2(database->handle, buffer_text(&statement), -1, &f->insert, NULL))
 		return sql_failure(database);
 	struct error *err = table->fill(f);
-	if (!err && f->status)
+	if (!err && f->status == SQLITE_FULL)
+		err = too_large(table->name);
+	else if (!err && f->status)
 		err = error_new("cannot fill the table %s: SQLite gives the error %d", table->name,
 				f->status);
 	f->sql->finalize(f->insert);
 	return err;
 }
 
-static struct error *fill_tables(struct database *database, struct filling *f,
-				 const char *statements)
+struct error *database_fill_wanted(struct database *database)
 {
-	array_for_each (label, &f->labels.list) {
-		struct buffer name = { 0 };
-		text_add_printable(&name, label->name);
-		array_push(&f->names, buffer_take_text(&name));
+	struct filling *f = database->filling;
+	uint32_t missing = f->wanted & ~f->filled;
+	f->filled |= missing;
+	if (missing && f->sql->exec(database->handle, "SAVEPOINT filling", NULL, NULL, NULL))
+		return sql_failure(database);
+	for (size_t i = 0; i < COUNT_OF(sql_tables); i++) {
+		struct error *err =
+			missing >> i & 1 ? fill_table(database, f, &sql_tables[i]) : NULL;
+		if (err)
+			return err;
 	}
-	struct error *err = selection_make(f->rec, &f->profile->filter, &f->selection);
-	for (size_t i = 0; !err && i < COUNT_OF(sql_tables); i++)
-		if (!statements || strcasestr(statements, sql_tables[i].name))
-			err = fill_table(database, f, &sql_tables[i]);
-	return err;
+	return missing && f->sql->exec(database->handle, "RELEASE filling", NULL, NULL, NULL)
+		       ? sql_failure(database)
+		       : NULL;
+}
+
+// SQLite calls this for each thing that a statement uses, while it prepares that.
+static int note_use(void *context, int action, const char *first, const char *second,
+		    const char *schema, const char *trigger)
+{
+	(void)second, (void)schema, (void)trigger;
+	struct filling *f = context;
+	bool uses_rows =
+		action == SQLITE_READ || action == SQLITE_DELETE || action == SQLITE_UPDATE;
+	for (size_t i = 0; uses_rows && first && i < COUNT_OF(sql_tables); i++)
+		f->wanted |= (uint32_t)(strcasecmp(first, sql_tables[i].name) == 0) << i;
+	return SQLITE_OK;
 }
 
 struct error *database_make(const struct profile *profile, enum name_style names,
-			    const char *statements, struct database *out)
+			    struct database *out)
 {
 	struct error *err = sql_library_load(&out->sql);
 	if (err)
 		return err;
 	AUTO_BUFFER struct buffer start = { 0 };
-	buffer_add_text(&start, "PRAGMA journal_mode = OFF; BEGIN;");
+	buffer_format(
+		&start,
+		"PRAGMA journal_mode = OFF; PRAGMA page_size = %d; PRAGMA max_page_count = %d;",
+		PAGE_BYTES, MAX_PAGES);
 	database_add_schema(&start);
 	if (out->sql.open(":memory:", &out->handle) ||
 	    out->sql.exec(out->handle, buffer_text(&start), NULL, NULL, NULL))
 		return sql_failure(out);
-	struct filling f = { profile, profile->rec, &out->sql, names };
-	labels_make(profile->rec, BY_FUNCTION, names, &f.labels);
-	err = fill_tables(out, &f, statements);
-	if (!err && out->sql.exec(out->handle, "COMMIT", NULL, NULL, NULL))
-		err = sql_failure(out);
-	labels_release(&f.labels);
-	string_list_release(&f.names);
-	selection_release(&f.selection);
-	tree_release(&f.tree);
-	free(f.costs);
-	free(f.node_of_stack);
-	return err;
+	struct filling *f = out->filling = NEW(struct filling);
+	*f = (struct filling){ profile, profile->rec, &out->sql, names };
+	labels_make(profile->rec, BY_FUNCTION, names, &f->labels);
+	array_for_each (label, &f->labels.list) {
+		struct buffer name = { 0 };
+		text_add_printable(&name, label->name);
+		array_push(&f->names, buffer_take_text(&name));
+	}
+	out->sql.set_authorizer(out->handle, note_use, f);
+	return selection_make(f->rec, &profile->filter, &f->selection);
 }
 
 void database_release(struct database *database)
 {
 	if (database->handle)
 		database->sql.close(database->handle);
+	struct filling *f = database->filling;
+	if (!f)
+		return;
+	labels_release(&f->labels);
+	string_list_release(&f->names);
+	selection_release(&f->selection);
+	tree_release(&f->tree);
+	free(f->costs);
+	free(f->node_of_stack);
+	free(f);
 }
 
 struct error *sqlite_write(struct export_job *job)
 {
 	enum { PIECE = 1 << 20 };
 	AUTO(database_release) struct database database = { 0 };
-	struct error *err = database_make(job->profile, job->options->names, NULL, &database);
+	struct error *err = database_make(job->profile, job->options->names, &database);
+	if (err)
+		return err;
+	database.filling->wanted = UINT32_MAX;
+	err = database_fill_wanted(&database);
 	if (err)
 		return err;
 	sqlite3_int64 size = 0;

@@ -8,12 +8,14 @@
 struct database {
 	struct sql_library sql;
 	sqlite3 *handle;
+	struct filling *filling;
 };
 
-// Every table exists, but with `statements` only those that they name are filled. Release *out
-// either way.
+// The tables start empty. It borrows the profile. Release *out either way.
 struct error *database_make(const struct profile *profile, enum name_style names,
-			    const char *statements, struct database *out);
+			    struct database *out);
+// Fills the tables that have been prepared for reading and are still empty.
+struct error *database_fill_wanted(struct database *database);
 void database_release(struct database *database);
 
 // Appends the definitions of the tables, with their comments.

@@ -1,6 +1,7 @@
 // The tables and charts of the page that need no script.
 #include <inttypes.h>
 
+#include "analysis/categories.h"
 #include "analysis/counter_table.h"
 #include "analysis/heap.h"
 #include "analysis/report.h"
@@ -248,15 +249,30 @@ static void write_heap_chart(const struct heap *heap, struct buffer *out)
 	buffer_add_text(out, "</div>\n");
 }
 
+// The innermost function of a stack that is no allocator and no part of a standard library.
+static uint32_t requester_of(const struct page *page, const uint8_t *categories, uint32_t stack)
+{
+	const struct recording *rec = page->profile->rec;
+	for (uint32_t at = stack; at >= STACK_END_COUNT; at = rec->stacks.items[at].parent) {
+		uint32_t frame = rec->location_frames.items[rec->stacks.items[at].location];
+		for (; frame; frame = rec->frames.items[frame].inlined_into) {
+			enum category category = categories[rec->frames.items[frame].function];
+			if (category != CATEGORY_MEMORY && category != CATEGORY_STANDARD_LIBRARY)
+				return page->labels->of_frame[frame];
+		}
+	}
+	return label_of_location(rec, page->labels, rec->stacks.items[stack].location);
+}
+
 static void write_heap_table(const struct page *page, const struct heap *heap)
 {
 	const struct recording *rec = page->profile->rec;
 	size_t count = page->labels->list.count;
 	AUTO_FREE struct heap_site *sums = must_zalloc(count, sizeof(*sums));
 	AUTO_FREE struct label_cost *rank = must_zalloc(count, sizeof(*rank));
+	AUTO_FREE uint8_t *categories = categorize_functions(rec);
 	array_for_each (site, &heap->sites) {
-		uint32_t label = label_of_location(rec, page->labels,
-						   rec->stacks.items[site->stack].location);
+		uint32_t label = requester_of(page, categories, site->stack);
 		for (size_t i = 0; i < MEASURE_COUNT; i++) {
 			sums[label].amounts[i].bytes += site->amounts[i].bytes;
 			sums[label].amounts[i].blocks += site->amounts[i].blocks;
@@ -268,7 +284,7 @@ static void write_heap_table(const struct page *page, const struct heap *heap)
 	struct buffer *out = &page->out->pending;
 	AUTO_BUFFER struct buffer text = { 0 };
 	begin_table(out, "id=\"heap\"", "Share,At the peak,Allocated,Never freed,Blocks",
-		    "Allocated by,Module");
+		    "Requested by,Module");
 	for (size_t i = 0; i < MIN(count, (size_t)HEAP_ROWS) && rank[order[i]].total; i++) {
 		const struct heap_amount *amounts = sums[order[i]].amounts;
 		buffer_add_text(out, "<tr>");

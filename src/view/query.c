@@ -161,14 +161,19 @@ static int run_statement(const struct sql_library *sql, sqlite3_stmt *statement,
 	return sql->finalize(statement);
 }
 
-struct error *query_run(const struct database *database, const char *statements,
+struct error *query_run(struct database *database, const char *statements,
 			enum report_format format, struct output *out)
 {
 	const struct sql_library *sql = &database->sql;
 	for (const char *rest = statements; *rest;) {
 		sqlite3_stmt *statement = NULL;
-		if (sql->prepare_v2(database->handle, rest, -1, &statement, &rest) ||
-		    (statement && run_statement(sql, statement, format, out)))
+		int status = sql->prepare_v2(database->handle, rest, -1, &statement, &rest);
+		struct error *err = status ? NULL : database_fill_wanted(database);
+		if (err) {
+			sql->finalize(statement);
+			return err;
+		}
+		if (status || (statement && run_statement(sql, statement, format, out)))
 			return error_advise(
 				error_new("the query failed: %s", sql->errmsg(database->handle)),
 				"sear query without SQL lists the tables and their columns");

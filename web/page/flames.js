@@ -8,6 +8,7 @@ import { Profile } from './profile.js';
 const ROW_PIXELS = 20;
 const MAX_BOXES = 2000;
 const MAX_ROWS = 400;
+const FINE_ROWS = 80;
 const MAX_CALLER_ROWS = 6;
 const TRUNK_SHARE = 0.9;
 const LEAST_PIXELS = 2;
@@ -70,13 +71,15 @@ export class Flames {
     this.graph.scrollTop = rows > 2 * MAX_CALLER_ROWS ? (rows - MAX_CALLER_ROWS / 2) * ROW_PIXELS : 0;
   }
 
-  /** Null if there would be too many boxes. @param {number} leastWidth @returns {Placed[] | null} */
-  place(leastWidth) {
+  /** Null if there would be too many boxes. Coarseness drops narrow ones, first from the deep rows.
+   * @param {number} pixels @param {number} coarseness @returns {Placed[] | null} */
+  place(pixels, coarseness) {
     const path = this.focus.path;
     const above = path.length > MAX_CALLER_ROWS ? [path[0], ...path.slice(1 - MAX_CALLER_ROWS)] : path;
     const placed = above.map((branch, row) => ({ branch, row, left: 0, width: 1 }));
     for (let i = placed.length - 1; i < placed.length && placed[i].row < MAX_ROWS; i++) {
       let { left } = placed[i];
+      const leastWidth = (LEAST_PIXELS + coarseness * Math.min((placed[i].row + 1) / FINE_ROWS, 1) ** 2) / pixels;
       for (const branch of placed[i].branch.children) {
         const width = branch.costs[0] / this.focus.costs[0];
         if (width < leastWidth) break;
@@ -116,7 +119,7 @@ export class Flames {
   draw() {
     const pixels = this.graph.clientWidth || 1000;
     let placed = null;
-    for (let least = LEAST_PIXELS; !placed; least *= 1.5) placed = this.place(least / pixels);
+    for (let coarseness = 0; !placed; coarseness = 2 * coarseness + 2) placed = this.place(pixels, coarseness);
     this.placed = placed;
     this.branchOf.clear();
     const boxes = [];
