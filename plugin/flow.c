@@ -121,14 +121,19 @@ static char *name_file(LLVMMetadataRef start)
 	return string_format("%.*s/%.*s", (int)folder_length, folder, (int)name_length, name);
 }
 
-// FNV-1a
+// FNV-1a, but never 0.
+static uint64_t hash_bytes(const void *bytes, size_t size)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+	return hash ?: 1;
+}
+
 static uint64_t key_of(const struct loop *loop)
 {
 	AUTO_FREE char *text = string_format("%s\n%s\n%u", loop->symbol, loop->file, loop->line);
-	uint64_t hash = 0xcbf29ce484222325;
-	for (const char *c = text; *c; c++)
-		hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
-	return hash | 1;
+	return hash_bytes(text, strlen(text));
 }
 
 static void loop_release(struct loop *loop)
@@ -162,7 +167,12 @@ static uint64_t origin_of(LLVMValueRef instruction)
 	LLVMMetadataRef location = if_has_line(LLVMInstructionGetDebugLoc(instruction));
 	if (!location)
 		return 0;
-	return (uint64_t)(uintptr_t)location << 8 | LLVMGetInstructionOpcode(instruction);
+	// Copies may have distinct locations that say the same.
+	uint64_t parts[] = { LLVMDILocationGetLine(location), LLVMDILocationGetColumn(location),
+			     (uintptr_t)LLVMDILocationGetScope(location),
+			     (uintptr_t)LLVMDILocationGetInlinedAt(location),
+			     LLVMGetInstructionOpcode(instruction) };
+	return hash_bytes(parts, sizeof(parts));
 }
 
 void flow_find(LLVMValueRef function, struct flow *flow)

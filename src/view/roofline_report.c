@@ -193,6 +193,10 @@ static void write_json(const struct report *report, const struct roofline *roofl
 		       const struct chosen *chosen, struct buffer *out)
 {
 	report_add_json_head(report, report->profile->file->damage, out);
+	const struct recording *rec = report->profile->rec;
+	add_real(&(struct fields){ out, JSON_MEMBERS, 1 }, "counting_seconds",
+		 recording_fact(rec, "counting_cpu_ns"),
+		 (double)recording_number(rec, "counting_cpu_ns") / 1e9);
 	buffer_add_text(out, ",\n \"roofs\": [");
 	array_for_each (roof, &roofline->roofs) {
 		buffer_add_text(out, roof == roofline->roofs.items ? "\n  {" : ",\n  {");

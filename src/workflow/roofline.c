@@ -43,10 +43,11 @@ static struct rusage usage_of_children(void)
 	return usage;
 }
 
-static uint64_t user_ns_of_children(void)
+static uint64_t cpu_ns_of_children(void)
 {
-	struct timeval time = usage_of_children().ru_utime;
-	return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+	struct rusage usage = usage_of_children();
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
 static bool has_pmu(void)
@@ -67,7 +68,7 @@ static struct error *measure_time(struct passes *passes, struct recording *rec)
 	sampler.snapshot = has_pmu();
 	AUTO(output_drop) struct output *samples = NULL;
 	AUTO(child_drop) struct child *child = NULL;
-	uint64_t before_ns = user_ns_of_children();
+	uint64_t before_ns = cpu_ns_of_children();
 	struct error *err = output_to_memory("the timing pass", &samples) ?: rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
 	if (!err)
 		err = sample_program(&sampler, (struct subject){ child }, rec, samples, false);
@@ -75,7 +76,7 @@ static struct error *measure_time(struct passes *passes, struct recording *rec)
 		child_wait(child);
 	rerun_end(&passes->streams);
 	if (child && (!err || child->exec_failed))
-		passes->timing = (struct pass){ child->status, user_ns_of_children() - before_ns };
+		passes->timing = (struct pass){ child->status, cpu_ns_of_children() - before_ns };
 	if (!err)
 		err = output_flush(samples)
 			      ?: recording_file_open_fd(samples->fd, samples->path, &passes->timed);
@@ -165,7 +166,8 @@ static struct error *count_work(struct passes *passes)
 		engine == LOOPS_BY_PLUGIN
 			? "pass 2 of 2: counting with the plugin; the output is not shown again"
 			: "pass 2 of 2: counting with the translator; the output is not shown again");
-	uint64_t before_ns = user_ns_of_children();
+	uint64_t before_ns = cpu_ns_of_children();
+	uint64_t own_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	err = rerun_begin_second(&passes->streams);
 	if (!err && engine == LOOPS_BY_PLUGIN)
 		err = count_with_plugin(passes);
@@ -175,8 +177,10 @@ static struct error *count_work(struct passes *passes)
 	rerun_end(&passes->streams);
 	if (err)
 		return err;
-	passes->counting.cpu_ns = user_ns_of_children() - before_ns;
-	recording_set_number(rec, "counting_user_ns", passes->counting.cpu_ns);
+	passes->counting.cpu_ns = cpu_ns_of_children() - before_ns;
+	recording_set_number(rec, "counting_cpu_ns",
+			     passes->counting.cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) -
+				     own_before_ns);
 	recording_set_number(rec, "counting_status", passes->counting.status);
 	note_status(rec, passes);
 	note_effort(rec, passes, engine);

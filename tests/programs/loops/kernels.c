@@ -2,7 +2,8 @@
 // Expect, for each element and round:
 //   triad, axpy  2 flops, 24 bytes     dot     2 flops, 16 bytes     stencil  3 flops, 32 bytes
 //   masked       8 bytes, and for one element in three 2 flops and 16 bytes more
-//   matmul       2 flops and 12 bytes for each of SIDE^3 products, and 4 bytes for each TILE of them
+//   matmul       2 flops and 12 bytes for each of SIDE^3 products, and 4 bytes for each TILE of
+//   them
 #include <stdio.h>
 #include <stdlib.h>
 
