@@ -24,9 +24,12 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return NULL;
 	}
 	AUTO_ARRAY ARRAY(char *) words = { 0 };
-	// The user's own choice of debug information comes later, and so wins.
-	char *first[] = { clang.path, "--start-no-unused-arguments", plugin_flag,
-			  "-gline-tables-only", "--end-no-unused-arguments" };
+	// The user's own choice of debug information comes later, and so wins. Version 5 has
+	// relocations that crash the RISC-V linker of Debian 12.
+	char *first[] = {
+		clang.path,	      "--start-no-unused-arguments", plugin_flag,
+		"-gline-tables-only", "-fdebug-default-version=4",   "--end-no-unused-arguments"
+	};
 	for (size_t i = 0; i < COUNT_OF(first); i++)
 		array_push(&words, first[i]);
 	for (char **word = arguments->operands; *word; word++) {
