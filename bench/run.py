@@ -12,6 +12,7 @@ from typing import Callable
 
 import count
 import counters
+import roofline
 import roofs
 import imports
 import trace
@@ -24,6 +25,7 @@ SUITES: dict[str, Callable[[Bench, int], None]] = {
     "count": count.run,
     "trace": trace.run,
     "roofs": roofs.run,
+    "roofline": roofline.run,
     "stat": counters.run,
     "import": imports.run,
 }

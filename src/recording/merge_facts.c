@@ -23,7 +23,7 @@ static enum rule rule_of(const char *key)
 		{ "argument", KEEP_FIRST },
 		{ "period_ns", KEEP_FIRST },
 		{ "note", KEEP_ALL },
-		{ "counting_user_ns", ADD },
+		{ "counting_cpu_ns", ADD },
 		{ "peak_memory", LARGEST },
 		{ "cpu_ns", ADD },
 		{ "user_ns", ADD },
