@@ -16,6 +16,7 @@ import roofline
 import roofs
 import imports
 import trace
+import views
 from inputs import lean_program, sqlite_source
 from measure import Bench, Run
 from table import row, verdict
@@ -24,6 +25,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SUITES: dict[str, Callable[[Bench, int], None]] = {
     "count": count.run,
     "trace": trace.run,
+    "views": views.run,
     "roofs": roofs.run,
     "roofline": roofline.run,
     "stat": counters.run,
