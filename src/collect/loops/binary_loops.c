@@ -6,9 +6,10 @@
 #include "collect/loops/control_flow.h"
 #include "collect/loops/remainders.h"
 
-// A doubt gets a note if it concerns this much of a loop, and that loop has this much of all flops,
-// or ten times as much of all bytes.
+// A doubt gets a note if it concerns this much of a loop, and that loop has this much of all flops
+// or a large share of all bytes.
 #define NOTABLE_SHARE 0.01
+#define LARGE_SHARE 0.1
 
 struct shape {
 	uint32_t header; // where it was entered most often
@@ -154,8 +155,9 @@ static void note_doubts(const struct finder *finder, const struct estimated_work
 	array_for_each (loop, &counted->loops) {
 		size_t i = loop - counted->loops.items;
 		uint64_t flops = flops_among(loop->counts), bytes = bytes_among(loop->counts);
-		if (!is_notable((double)flops, all_flops) &&
-		    !is_notable((double)bytes / 10, all_bytes))
+		bool is_numeric =
+			is_notable((double)flops, bytes) && is_notable((double)flops, all_flops);
+		if (!is_numeric && (double)bytes < LARGE_SHARE * (double)all_bytes)
 			continue;
 		const struct shape *shape = &finder->shapes[i + 1];
 		uint32_t function = finder->code->instructions.items[shape->header].function;
