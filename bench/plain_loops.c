@@ -1,4 +1,4 @@
-// Runs one kernel for a second or two: plain_loops triad|matmul|calls. Its data fits a cache, so
+// Runs one kernel for about a second: plain_loops triad|matmul|calls. Its data fits a cache, so
 // waiting for memory hides nothing of what counting costs.
 #include <math.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static const struct {
 	int times;
 } kernels[] = { { "triad", triad, 8000000 },
 		{ "matmul", matmul, 5000 },
-		{ "calls", calls, 300000 } };
+		{ "calls", calls, 100000 } };
 
 int main(int argc, char **argv)
 {
