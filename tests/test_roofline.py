@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import signal
 import xml.etree.ElementTree as ElementTree
@@ -10,6 +11,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from harness import ROOT, assert_share, wait_until
 from rooflines import compile_loops, measure, needs_translator, roofline
+from test_show import terminal  # noqa: F401
 
 ENGINES = ["plugin", pytest.param("translator", marks=needs_translator)]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -116,6 +118,16 @@ def test_the_released_recording_opens(released):
     assert released.report("old.sear", "--top", "2").names() == report.names()[:2]
     assert "main" in released.run("report", "old.sear", "--tree").stdout
     assert "cannot be filtered" in released.error("report", "old.sear", "--focus", "triad")
+
+
+def test_the_other_views_have_the_loops(released, terminal):  # noqa: F811
+    matmul = released.report("old.sear").row("matmul")
+    assert str(matmul["flops"]) in released.run("query", "old.sear", "select flops from loops where name = 'matmul'").stdout.replace(",", "")
+    assert matmul["verdict"] in released.run("export", "old.sear", "-f", "html", "-o", "-").stdout
+    screen = terminal.start("old.sear")
+    assert "matmul  kernels.c:58" in screen and matmul["verdict"] in screen
+    terminal.shows("^" + re.escape(released.report("old.sear")["rows"][1]["verdict"]), "Down")
+    terminal.shows("Self", "Tab")
 
 
 def test_rooflines_add_up(released):

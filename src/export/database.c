@@ -6,6 +6,7 @@
 #include "analysis/calls.h"
 #include "analysis/counter_table.h"
 #include "analysis/metrics.h"
+#include "analysis/roofline.h"
 #include "analysis/selection.h"
 #include "analysis/tree.h"
 #include "base/text.h"
@@ -305,27 +306,30 @@ static struct error *fill_counters(struct filling *f)
 	return err;
 }
 
-static void add_loops(void *context, const struct event_batch *batch)
-{
-	enum { THREAD, LOCATION, ENTRIES, TRIPS };
-	struct filling *f = context;
-	for (size_t i = 0; i < batch->count; i++) {
-		uint32_t frame = f->rec->location_frames.items[batch->columns[LOCATION][i]];
-		if (f->selection.threads && !f->selection.threads[batch->columns[THREAD][i]])
-			continue;
-		put_number(f, batch->columns[THREAD][i]);
-		put_function(f, f->labels.of_frame[frame]);
-		put_text(f, recording_text(f->rec, f->rec->frames.items[frame].file));
-		put_known(f, f->rec->frames.items[frame].line, f->rec->frames.items[frame].line);
-		put_number(f, batch->columns[ENTRIES][i]);
-		put_number(f, batch->columns[TRIPS][i]);
-		end_row(f);
-	}
-}
-
 static struct error *fill_loops(struct filling *f)
 {
-	return recording_file_scan(f->profile->file, STREAM_LOOPS, add_loops, f);
+	AUTO(roofline_release) struct roofline roofline;
+	struct error *err = roofline_load(f->profile, &roofline);
+	array_for_each (loop, &roofline.loops) {
+		put_text(f, loop->name);
+		put_text(f, loop->module);
+		put_text(f, loop->file);
+		put_known(f, loop->line, loop->line);
+		put_number(f, loop->values[LOOP_ENTRIES]);
+		put_number(f, loop->values[LOOP_TRIPS]);
+		put_number(f, loop->flops);
+		put_number(f, loop->bytes);
+		put_real(f, loop->seconds, true);
+		put_known(f, loop->threads, loop->threads);
+		put_real(f, loop->gflops, loop->threads);
+		put_real(f, loop->gbytes, loop->threads);
+		put_real(f, loop_intensity(loop), loop->bytes);
+		put_real(f, loop->vector_share, loop->flops);
+		put_text(f, loop->roof ? loop->roof->name : "");
+		put_real(f, loop->roof_share, loop->roof);
+		end_row(f);
+	}
+	return err;
 }
 
 static struct error *fill_threads(struct filling *f)
@@ -385,8 +389,8 @@ static const struct sql_table {
 	{ "counters", "the rows of sear stat; value is NULL if it was not counted",
 	  "name TEXT, value NUMERIC, spread REAL, scaling REAL, runs INT, source TEXT",
 	  fill_counters },
-	{ "loops", "the totals of each loop, if the recording has any",
-	  "thread INT, function INT, name TEXT, file TEXT, line INT,\n  entries INT, trips INT",
+	{ "loops", "the rows of a roofline, which no filter changes",
+	  "name TEXT, module TEXT, file TEXT, line INT, entries INT, trips INT,\n  flops INT, bytes INT, seconds REAL, threads INT, gflops REAL, gbytes REAL,\n  intensity REAL, vector_share REAL, roof TEXT, roof_share REAL",
 	  fill_loops },
 	{ "threads", "an exec starts a new row",
 	  "id INTEGER PRIMARY KEY, name TEXT, tid INT, process TEXT, pid INT,\n  start_ns INT, end_ns INT, total INT",

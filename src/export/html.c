@@ -1,6 +1,7 @@
 // One page that needs nothing else. Its policy forbids every request.
 #include "base/text.h"
 #include "export/html_page.h"
+#include "export/roofline_chart.h"
 
 enum { MAX_TITLE_WIDTH = 100 };
 
@@ -98,6 +99,20 @@ static void write_functions(const struct page *page, struct buffer *out)
 		"<aside id=\"detail\" class=\"needs-script\" tabindex=\"-1\"></aside></div></section>\n");
 }
 
+static struct error *write_roofline(const struct page *page)
+{
+	struct buffer *out = &page->out->pending;
+	AUTO(roofline_release) struct roofline roofline;
+	struct error *err = roofline_load(page->profile, &roofline);
+	page_begin_section(
+		out, "id=\"roofline\"", "Roofline",
+		"Each loop under this machine's limits. The rest of the page shows the samples.");
+	buffer_add_text(out, "</div><div style=\"overflow-x:auto\">");
+	roofline_add_chart(&roofline, out);
+	buffer_add_text(out, "</div></section>\n");
+	return err;
+}
+
 static struct error *write_page(struct page *page, const struct summary *summary)
 {
 	static struct error *(*const further_sections[])(const struct page *) = {
@@ -111,6 +126,7 @@ static struct error *write_page(struct page *page, const struct summary *summary
 		label_costs_make(page->profile, page->labels);
 	bool has_costs = page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 	write_head(page, summary, out);
+	struct error *err = is_roofline(page->profile->rec) ? write_roofline(page) : NULL;
 	if (has_costs && page->profile->has_time && !page->diff)
 		write_timeline(out);
 	if (has_costs) {
@@ -121,7 +137,6 @@ static struct error *write_page(struct page *page, const struct summary *summary
 			out,
 			"<section><h2>Nothing to show</h2><p>The recording is empty, or nothing in it passes the filters.</p></section>\n");
 	}
-	struct error *err = NULL;
 	for (size_t i = 0; !err && !page->diff && i < COUNT_OF(further_sections); i++)
 		err = further_sections[i](page);
 	buffer_add_text(out, "</main><footer>Made by sear " SEAR_VERSION

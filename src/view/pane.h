@@ -38,7 +38,7 @@ struct pane {
 };
 
 extern const struct pane functions_pane, calls_pane, top_down_pane, bottom_up_pane, flames_pane,
-	source_pane, threads_pane, help_pane;
+	source_pane, threads_pane, loops_pane, help_pane;
 
 // From the roots down. It is made on first use.
 const struct tree *show_tree(struct show *show);

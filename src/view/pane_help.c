@@ -2,7 +2,7 @@
 #include "view/pane.h"
 
 static const char *const keys[] = {
-	"1 to 7, Tab      Choose a view",
+	"1 to 7, Tab      Choose a view; a roofline has its loops under 8",
 	"Arrows, h j k l  Move. Also PgUp, PgDn, Ctrl+U, Ctrl+D, Home, End, g and G",
 	"Enter            Follow a call, open a branch, zoom in, choose a thread",
 	"c, a             The calls, or the source and assembly, of this function",

@@ -64,21 +64,35 @@ static void add_cells(struct grid *grid, const struct loop_row *loop, size_t num
 	grid_add(grid, &cell);
 }
 
-static void write_text(const struct roofline *roofline, const struct chosen *chosen,
-		       struct output *out)
+static void add_table(const struct roofline *roofline, const struct chosen *chosen,
+		      const struct terminal *terminal, struct buffer *out)
 {
 	static const char *const titles[] = { "#",	"Time",	  "GFLOP/s", "GB/s",
 					      "FLOP/B", "Vector", "Roof",    "Loop" };
-	struct terminal terminal = terminal_of(out->fd);
-	struct buffer *text = &out->pending;
-	report_write_head(roofline->profile, &terminal, out);
 	AUTO(grid_release) struct grid grid = { "rrrrrrll" };
 	grid_add_titles(&grid, titles);
 	for (size_t i = 0; i < chosen->count; i++)
 		add_cells(&grid, chosen->items[i], chosen->items[i] - roofline->loops.items + 1);
+	grid_write_text(&grid, terminal, out);
+}
+
+void roofline_add_table(const struct roofline *roofline, struct buffer *out)
+{
+	AUTO_ARRAY struct chosen all = { 0 };
+	array_for_each (loop, &roofline->loops)
+		array_push(&all, loop);
+	add_table(roofline, &all, &(struct terminal){ 0, "", "", "", "" }, out);
+}
+
+static void write_text(const struct roofline *roofline, const struct chosen *chosen,
+		       struct output *out)
+{
+	struct terminal terminal = terminal_of(out->fd);
+	struct buffer *text = &out->pending;
+	report_write_head(roofline->profile, &terminal, out);
 	if (chosen->count) {
 		buffer_add_char(text, '\n');
-		grid_write_text(&grid, &terminal, text);
+		add_table(roofline, chosen, &terminal, text);
 	}
 	if (chosen->count < roofline->loops.count)
 		buffer_format(text, "%s%zu more; report --top 0 --min-share 0 lists them%s\n",

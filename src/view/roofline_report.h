@@ -5,6 +5,8 @@
 
 own_report roofline_report_write;
 
+// The text table of all loops, with a line for each after the titles.
+void roofline_add_table(const struct roofline *roofline, struct buffer *out);
 // One row of the JSON report, as an object.
 void loop_add_json(const struct roofline *roofline, const struct loop_row *loop,
 		   struct buffer *out);

@@ -1,14 +1,15 @@
 #include "view/show.h"
 
+#include "analysis/roofline.h"
 #include "base/text.h"
 #include "view/pane.h"
 
 enum { LEAST_ROWS = 8, LEAST_COLUMNS = 40, FRAME_ROWS = 3, MAX_SEARCH_SIZE = 200 };
 
-// The last has no tab.
+// The last has no tab, and the one before it only in a roofline.
 static const struct pane *const panes[] = {
-	&functions_pane, &calls_pane,  &top_down_pane, &bottom_up_pane,
-	&flames_pane,	 &source_pane, &threads_pane,  &help_pane,
+	&functions_pane, &calls_pane,	&top_down_pane, &bottom_up_pane, &flames_pane,
+	&source_pane,	 &threads_pane, &loops_pane,	&help_pane,
 };
 enum { PANES = COUNT_OF(panes), TABS = PANES - 1 };
 
@@ -19,7 +20,7 @@ struct session {
 	struct profile *narrowed;
 	char *narrowed_to; // the id of its thread
 	uint32_t loaded_thread;
-	size_t tab_ends[TABS];
+	size_t tab_count, tab_ends[TABS];
 	bool is_typing, is_drawn;
 };
 
@@ -68,9 +69,9 @@ static struct error *load(struct session *s)
 static void draw_tabs(struct session *s)
 {
 	size_t full_width = 0;
-	for (size_t i = 0; i < TABS; i++)
+	for (size_t i = 0; i < s->tab_count; i++)
 		full_width += strlen(panes[i]->title) + strlen(" 1  ");
-	for (size_t i = 0, column = 0; i < TABS; i++) {
+	for (size_t i = 0, column = 0; i < s->tab_count; i++) {
 		bool is_current = panes[i] == s->show.pane;
 		AUTO_FREE char *title = string_format(
 			is_current || full_width <= screen_columns() ? " %zu %s " : " %zu ", i + 1,
@@ -172,15 +173,15 @@ static uint32_t without_vi_keys(uint32_t key)
 // NULL if it asks for no other view.
 static const struct pane *pane_for(const struct session *s, struct press press)
 {
-	size_t current = pane_index(s->show.pane);
+	size_t current = MIN(pane_index(s->show.pane), s->tab_count);
 	if (s->show.pane == &help_pane &&
 	    (press.key == '?' || press.key == 'q' || press.key == PRESS_ESCAPE))
 		return s->before_help;
-	if (press.key >= '1' && press.key < '1' + TABS)
+	if (press.key >= '1' && press.key < '1' + s->tab_count)
 		return panes[press.key - '1'];
 	if (press.key == '\t' || press.key == PRESS_BACK_TAB)
-		return panes[(current + (press.key == '\t' ? 1 : TABS - 1)) % TABS];
-	for (size_t i = 0; press.key == PRESS_CLICK && !press.row && i < TABS; i++)
+		return panes[(current + (press.key == '\t' ? 1 : s->tab_count - 1)) % s->tab_count];
+	for (size_t i = 0; press.key == PRESS_CLICK && !press.row && i < s->tab_count; i++)
 		if (press.column < s->tab_ends[i])
 			return panes[i];
 	return press.key == '?'	  ? &help_pane
@@ -214,7 +215,10 @@ static bool handle(struct session *s, struct press press)
 
 struct error *show_profile(const struct profile *profile, const struct show_options *options)
 {
-	struct session s = { { profile, profile, options, .pane = panes[0] } };
+	bool has_loops = is_roofline(profile->rec);
+	struct session s = { { profile, profile, options,
+			       .pane = has_loops ? &loops_pane : panes[0] },
+			     .tab_count = has_loops ? TABS : TABS - 1 };
 	labels_make(profile->rec, BY_FUNCTION, options->names, &s.show.labels);
 	struct error *err = load(&s) ?: screen_open();
 	bool is_open = !err;
