@@ -47,6 +47,19 @@ def test_hermetic_hides_all_that_varies(sear, surroundings):
         "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent", "LANG=C.UTF-8", "TZ=UTC"]
 
 
+def test_waits_move_the_hermetic_clock(sear, surroundings):
+    count(sear, surroundings, "timeouts", flags=["--hermetic"], status=4)
+    assert int(count(sear, surroundings, "ticks", flags=["--hermetic"]).done.stdout) < 50
+
+
+def test_proc_describes_the_program(sear, surroundings):
+    if not Path("/proc/sys/kernel/ns_last_pid").exists():
+        pytest.skip("this kernel lacks CONFIG_CHECKPOINT_RESTORE")
+    count(sear, surroundings, "auxv")
+    script(sear, "show", "#!/bin/sh\ncat /proc/$$/cmdline; env -i A=1 B=2 cat /proc/self/environ; env -i cat /proc/self/environ\n")
+    assert count(sear, "./show", "a b").done.stdout == "/bin/sh\0./show\0a b\0A=1\0B=2\0"
+
+
 @pytest.mark.parametrize("cpu, feature, features", [("x86-64-v2", "sse4_2", "100"), ("x86-64-v3", "avx2", "110"), ("x86-64-v4", "avx512f", "111")])
 def test_a_named_cpu(sear, surroundings, cpu, feature, features):
     need_cpu(feature)

@@ -1,5 +1,6 @@
 #include "translator/first_stack.h"
 
+#include <linux/prctl.h>
 #include <sys/mman.h>
 
 #include "translator/cpu.h"
@@ -23,6 +24,7 @@ uint64_t auxiliary_value(const Elf64_auxv_t *auxiliary, uint64_t type)
 struct builder {
 	bool writes;
 	uint64_t word_at, string_at;
+	uint64_t arguments_end, auxiliary_at;
 };
 
 static void add_word(struct builder *builder, uint64_t word)
@@ -119,11 +121,43 @@ static struct builder lay_out(const struct launch *launch, const struct executab
 {
 	struct builder builder = { writes, FIRST_STACK_POINTER, strings };
 	add_arguments(&builder, launch, executable);
+	builder.arguments_end = builder.string_at;
 	for (char **variable = launch->variables; *variable; variable++)
 		add_word(&builder, add_text(&builder, *variable, STRING_ALIGNMENT));
 	add_word(&builder, 0);
+	builder.auxiliary_at = builder.word_at;
 	add_auxiliary(&builder, launch, &executable->program);
 	return builder;
+}
+
+// Makes /proc describe the program's stack. Otherwise a program that reads its auxiliary vector
+// there finds the translator's, and calls a vdso that it does not have.
+static void tell_kernel(const struct launch *launch, const struct elf_file *program,
+			const struct builder *built, uint64_t strings)
+{
+	// The kernel's copies of the variables lie end to end, unlike ours.
+	uint64_t variables = *launch->variables ? (uint64_t)*launch->variables : strings;
+	uint64_t variables_end = variables;
+	for (char **variable = launch->variables; *variable; variable++)
+		variables_end += strlen(*variable) + 1;
+	uint64_t code_end = launch->program_bias + program->end;
+	struct prctl_mm_map map = {
+		.start_code = launch->program_bias + program->start,
+		.end_code = code_end,
+		.start_data = code_end,
+		.end_data = code_end,
+		.start_brk = BREAK_START,
+		.brk = BREAK_START,
+		.start_stack = FIRST_STACK_POINTER,
+		.arg_start = strings,
+		.arg_end = built->arguments_end,
+		.env_start = variables,
+		.env_end = variables_end,
+		.auxv = (__u64 *)built->auxiliary_at,
+		.auxv_size = built->word_at - built->auxiliary_at,
+		.exe_fd = -1,
+	};
+	system_call(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof(map));
 }
 
 uint64_t first_stack_build(const struct launch *launch, const struct executable *executable)
@@ -139,6 +173,7 @@ uint64_t first_stack_build(const struct launch *launch, const struct executable 
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_GROWSDOWN, -1)))
 		refuse("there is no memory for its stack");
 	regions_add((struct region){ STACK_START, end, .protection = protection });
-	lay_out(launch, executable, true, strings);
+	struct builder built = lay_out(launch, executable, true, strings);
+	tell_kernel(launch, &executable->program, &built, strings);
 	return FIRST_STACK_POINTER;
 }

@@ -156,8 +156,10 @@ static int64_t prepare_wait(struct thread *thread, long number, uint64_t argumen
 	case SYS_epoll_pwait:
 		return (int64_t)(int)arguments[3] * NS_PER_MS;
 	case SYS_epoll_pwait2:
+	case SYS_semtimedop:
 		return read_time(arguments[3], 1);
 	case SYS_ppoll:
+	case SYS_rt_sigtimedwait:
 		return read_time(arguments[2], 1);
 	case SYS_select:
 	case SYS_pselect6:
@@ -167,19 +169,40 @@ static int64_t prepare_wait(struct thread *thread, long number, uint64_t argumen
 		if (arguments[1] & TIMER_ABSTIME)
 			remark("%s set a timer for a moment of the real clock, which --hermetic hides from it.",
 			       program_path);
+		else if (number == SYS_timerfd_settime)
+			remark("%s set a timerfd, whose time does not pass on the clocks of --hermetic.",
+			       program_path);
 		return -1;
 	default:
 		return -1;
 	}
 }
 
+static long result_of_timeout(long number)
+{
+	if (number == SYS_rt_sigtimedwait || number == SYS_semtimedop)
+		return -EAGAIN;
+	return number == SYS_futex ? -ETIMEDOUT : 0;
+}
+
+static int64_t real_ns(void)
+{
+	struct timespec now = { 0 };
+	system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
 long hermetic_call(struct thread *thread, long number, uint64_t arguments[6])
 {
 	struct timespec real_deadline = { 0 };
 	int64_t wait = prepare_wait(thread, number, arguments, &real_deadline);
-	int64_t wait_end = wait > 0 ? elapsed_ns(thread) + wait : 0;
+	int64_t start = wait > 0 ? elapsed_ns(thread) : 0;
+	int64_t real_start = wait > 0 ? real_ns() : 0;
 	long result = program_call(number, arguments);
-	if (wait > 0 && result == (number == SYS_futex ? -ETIMEDOUT : 0))
-		shared->hermetic_ns += MAX(wait_end - elapsed_ns(thread), 0);
+	// If interrupted waits took no time, a deadline would never come while a timer ticks.
+	if (wait > 0 && (result == -EINTR || result == result_of_timeout(number))) {
+		int64_t waited = result == -EINTR ? real_ns() - real_start : wait;
+		shared->hermetic_ns += MAX(start + MIN(waited, wait) - elapsed_ns(thread), 0);
+	}
 	return failed(result) ? result : replace_answer(thread, number, arguments, result);
 }

@@ -1,11 +1,13 @@
 // Prints what a program can see of the machine, or does what the translator refuses.
 #include <cpuid.h>
+#include <fcntl.h>
 #include <immintrin.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -36,6 +38,44 @@ static void print_surroundings(void)
 	       !!__builtin_cpu_supports("avx2"), !!__builtin_cpu_supports("avx512f"));
 }
 
+static int count_false_entries_in_proc(void)
+{
+	Elf64_auxv_t entries[64] = { 0 };
+	if (read(open("/proc/self/auxv", O_RDONLY), entries, sizeof(entries)) <= 0)
+		return -1;
+	int wrong = 0;
+	// The C library has its own idea of AT_HWCAP.
+	for (const Elf64_auxv_t *entry = entries; entry->a_type; entry++)
+		wrong += entry->a_type != AT_HWCAP && entry->a_un.a_val != getauxval(entry->a_type);
+	return wrong;
+}
+
+static long now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void tick(int number)
+{
+	(void)number;
+}
+
+// Returns how many waits it takes for 100 ms to pass, and gives up at 50.
+static int count_waits(long wait_ms, long tick_ms)
+{
+	sigset_t none;
+	sigemptyset(&none);
+	signal(SIGALRM, tick);
+	struct timeval period = { 0, tick_ms * 1000 };
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+	int waits = 0;
+	for (long end = now_ms() + 100; now_ms() < end && waits < 50; waits++)
+		sigtimedwait(&none, NULL, &(struct timespec){ 0, wait_ms * 1000000 });
+	return waits;
+}
+
 static void spoil_vectors(int number)
 {
 	__asm__ volatile("vzeroall" ::"r"(number));
@@ -63,6 +103,12 @@ int main(int count, char **words)
 		__asm__ volatile("mov %%gs:0, %%rax" ::: "rax");
 	else if (strcmp(way, "int80") == 0)
 		__asm__ volatile("mov $20, %%eax; int $0x80" ::: "rax");
+	else if (strcmp(way, "auxv") == 0)
+		return count_false_entries_in_proc();
+	else if (strcmp(way, "timeouts") == 0)
+		return count_waits(25, 0);
+	else if (strcmp(way, "ticks") == 0)
+		printf("%d\n", count_waits(900, 20));
 	else
 		print_surroundings();
 	return (int)(kept[3] + kept[7]);
