@@ -93,6 +93,15 @@ def test_what_cannot_be_judged_is_refused(sear):
     assert "incomplete" in sear.error("diff", "a.sear", "short.sear", "--fail-above", "1")
 
 
+@pytest.mark.parametrize("ending", [{"exit_status": 1}, {"exit_signal": 11}])
+def test_a_run_that_began_to_fail_does_not_pass_the_gate(sear, ending):
+    parser_run().save(sear, "good.sear")
+    parser_run().save(sear, "bad.sear", **ending)
+    assert "failed" in sear.error("diff", "good.sear", "bad.sear", "--fail-above", "1")
+    sear.run("diff", "bad.sear", "bad.sear", "--fail-above", "1")
+    sear.run("diff", "bad.sear", "good.sear", "--fail-above", "1")
+
+
 def test_flame_graph_shows_growth_and_what_is_gone(sear):
     save_samples(sear, "a.sear", {"same": 1000, "grown": 1000, "gone": 500})
     save_samples(sear, "b.sear", {"same": 1010, "grown": 2000})

@@ -69,6 +69,22 @@ static struct error *check_whole(const struct profile *profile)
 		"see why with sear report, and make it again");
 }
 
+// Nor must the total of a program that has begun to crash or to give up early.
+static struct error *check_ending(const struct profile *const profiles[SIDES])
+{
+	static const char *const facts[] = { "exit_signal", "exit_status" };
+	for (size_t i = 0; i < COUNT_OF(facts); i++) {
+		uint64_t ending = recording_number(profiles[NEW]->rec, facts[i]);
+		if (ending && ending != recording_number(profiles[OLD]->rec, facts[i]))
+			return error_advise(
+				error_new(
+					"the run in %s failed as the old one did not, so --fail-above cannot judge it",
+					profiles[NEW]->file->path),
+				"mend the program, or leave out --fail-above");
+	}
+	return NULL;
+}
+
 static struct error *compare_counters(const struct request *request,
 				      const struct profile *const profiles[SIDES],
 				      struct output *out, int *status)
@@ -197,7 +213,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return err;
 	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
 	int verdict = 0;
-	err = diff_check_comparable(profiles) ?: open_output_flag(arguments, new.file, &out);
+	err = diff_check_comparable(profiles);
+	if (!err && request.view.has_limit)
+		err = check_ending(profiles);
+	err = err ?: open_output_flag(arguments, new.file, &out);
 	if (!err)
 		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);
 	*status = err ? 0 : verdict;
