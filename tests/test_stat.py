@@ -205,6 +205,7 @@ def test_scaling_means_and_ratios(sear):
                                       "stalled_cycles_backend": 1000, "slots_retiring": 30, "slots_backend": 10}
                                      for cycles in (900, 1000, 1100)])
     report = sear.report()
+    assert report["total"] is None and report["unfiltered_total"] is None
     assert [report.row("cycles")[key] for key in ("value", "scaling", "spread", "runs")] == [4000, 4, 400, 3]
     assert [report.row(name)["info"] for name in ("instructions", "llc_misses", "stalled_cycles_backend", "slots_retiring")] == \
         [2, 2, 25, 75]

@@ -107,12 +107,13 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 	const struct recording *rec = profile->rec;
 	add_text_field(out, "{", "kind", recording_fact(rec, "kind"));
 	add_text_field(out, ", ", "metric", recording_next_fact(rec, "metric", &(size_t){ 0 }));
-	add_number_field(out, ", ", "total", profile->total);
+	add_known_number(out, ", ", "total", profile->total, profile->kind->scan);
 	add_number_field(out, ", ", "lost", recording_number(rec, "lost"));
 	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
 	add_number_field(out, ", ", "inferred", profile->end_costs[STACK_INFERRED]);
 	add_number_field(out, ", ", "cut", profile_cut_cost(profile));
-	add_number_field(out, "},\n ", "unfiltered_total", profile->unfiltered_total);
+	add_known_number(out, "},\n ", "unfiltered_total", profile->unfiltered_total,
+			 profile->kind->scan);
 	add_text_field(out, ", ", "by", grouping_names[report->query.grouping]);
 	add_text_field(out, ", ", "callers_of", report->query.callers ? report->subject : NULL);
 	add_text_field(out, ", ", "callees_of", report->query.callees ? report->subject : NULL);
