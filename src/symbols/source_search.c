@@ -57,15 +57,14 @@ void source_text_load(const struct recording *rec, const struct source_search *s
 	if (*path)
 		list_candidates(rec, search, path, &candidates);
 	for (size_t i = 0; i < candidates.count && out->state < SOURCE_UNCHECKED; i++) {
-		AUTO(source_text_release)
 		struct source_text found = { .path = realpath(candidates.items[i], NULL) };
-		if (!found.path || !source_file_read_unchecked(found.path, &found.bytes))
-			continue;
-		found.state = state_of(rec, path, &found.bytes);
+		if (found.path && source_file_read_unchecked(found.path, &found.bytes))
+			found.state = state_of(rec, path, &found.bytes);
 		if (found.state > out->state) {
-			struct source_text worse = *out;
+			source_text_release(out);
 			*out = found;
-			found = worse;
+		} else {
+			source_text_release(&found);
 		}
 	}
 	split_lines(out);

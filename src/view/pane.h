@@ -80,7 +80,7 @@ void pen_function(struct pen *pen, const struct show *show, const struct label *
 size_t show_cost_width(const struct show *show);
 // 0 if the profile has no calls.
 size_t show_calls_width(const struct show *show);
-// Makes it the current function, and puts its name and place in the status line.
-void show_point_at(struct show *show, uint32_t label);
+// Makes this label the current function, and puts its name and place in the status line.
+void show_point_at(struct show *show, uint32_t id);
 // Appends the summary, wrapped to the screen.
 void show_wrap_summary(const struct show *show, struct string_list *out);

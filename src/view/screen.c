@@ -15,15 +15,16 @@
 
 enum { ESCAPE_DELAY_MS = 30, SIGNAL_CHECK_MS = 200, MANY_COLOURS = 256, DELETE = 127 };
 
-#define CURSES_FUNCTIONS(X)                                                                 \
-	X(newterm)                                                                          \
-	X(endwin)                                                                           \
-	X(cbreak)                                                                           \
-	X(noecho)                                                                           \
-	X(keypad) X(curs_set) X(set_escdelay) X(wtimeout) X(mousemask) X(mouseinterval)     \
-		X(getmouse) X(has_colors) X(start_color) X(use_default_colors) X(init_pair) \
-			X(getmaxx) X(getmaxy) X(werase) X(wmove) X(wattrset) X(waddstr)     \
-				X(wrefresh) X(wget_wch)
+#define CURSES_FUNCTIONS(X)                                                                       \
+	X(newterm)                                                                                \
+	X(endwin)                                                                                 \
+	X(cbreak)                                                                                 \
+	X(noecho)                                                                                 \
+	X(keypad)                                                                                 \
+	X(curs_set)                                                                               \
+	X(set_escdelay) X(wtimeout) X(mousemask) X(mouseinterval) X(getmouse) X(has_colors)       \
+		X(start_color) X(use_default_colors) X(init_pair) X(getmaxx) X(getmaxy) X(werase) \
+			X(wmove) X(wattrset) X(waddstr) X(wrefresh) X(wget_wch)
 
 // Loaded on first use, so that other commands start sooner.
 static struct {
@@ -105,7 +106,7 @@ static void choose_styles(void)
 	    curses.use_default_colors() == ERR)
 		return;
 	bool has_many = *curses.colour_count >= MANY_COLOURS;
-	for (short style = STYLE_ACCENT; style < STYLE_COUNT; style++) {
+	for (short style = STYLE_ACCENT; style < (short)STYLE_COUNT; style++) {
 		if (style < STYLE_MATCH)
 			curses.init_pair(style, has_many ? 166 : COLOR_RED, -1);
 		else if (style == STYLE_MATCH)

@@ -107,9 +107,12 @@ struct error *input_open(const char *name, struct recording_file **out)
 {
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	AUTO_FREE char *path = NULL;
-	struct error *err = text_equal(name, "-") ? open_stream(STDIN_FILENO, "standard input", &file)
-						  : find_path(name, &path) ?: open_path(path, &file);
-	if (err)
+	struct error *err = text_equal(name, "-")
+				    ? open_stream(STDIN_FILENO, "standard input", &file)
+				    : find_path(name, &path);
+	if (path)
+		err = open_path(path, &file);
+	if (err || !file)
 		return err;
 	if (file->damage)
 		recording_add_note(file->rec, "Only the first part of %s is used: %s.", file->path,
