@@ -61,3 +61,9 @@ def test_mistakes(sear, cargo):
     text = cargo("--bin", "generic", status=125).stderr
     assert "cannot find function `missing`" in text and "the build failed" in text
     assert "cargo is not on the PATH" in sear.error("cargo", status=127, env={"PATH": str(sear.folder)})
+
+
+def test_counting_a_target(sear, cargo):
+    assert "TAG=base total Ir = " in cargo("--count", "--tag", "base", "--example", "sample").stderr
+    assert sear.report("src/.sear/base.sear").share("sample::mix") > 0.9
+    assert not list((sear.folder / "src").glob("profile*"))

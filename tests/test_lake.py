@@ -107,3 +107,10 @@ def test_no_workspace_and_no_lake(sear, workspace):
 def test_help_explains_the_names(sear):
     text = sear.run("lake", "--help").stdout
     assert all(mark in text for mark in ["[arity↓]", "[boxed]", "[λ]", "[jp]", "[closed]", "[private]", "[impl]", "spec at"])
+
+
+def test_counting_a_target(sear, workspace):
+    done = workspace.run("mergesort", "--count", "--", "20000")
+    report = sear.report(workspace.folder / ".sear" / "head.sear")
+    assert done.stdout.startswith("sorted 20000 numbers") and any(SORT in name for name in report.names())
+    assert done.stderr.endswith(f"TAG=head total Ir = {report['total']}\n")

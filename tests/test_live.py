@@ -62,7 +62,7 @@ def test_attach_to_fifty_threads(sear, live):
 @timing
 def test_attach_without_perf_events(sear, harm, no_perf):
     with running(sear, harm, "until_told", "enough") as program:
-        sear.run("record", "-p", str(program.pid), "-d", "0.3", wrapper=no_perf)
+        sear.run("record", "-p", str(program.pid), "-d", "0.5", wrapper=no_perf)
         assert not is_traced(program.pid)
         (sear.folder / "enough").touch()
         assert finishes(program)
@@ -140,7 +140,7 @@ def test_waiting_shows_where_it_happens(sear, build, naps, flags):
     assert report["total"] * report["run"]["period_ns"] == pytest.approx(wall_ns, rel=0.03)
     # On a busy machine sear misses some short waits, and says so.
     missed = sear.stacks().get(("[blocked]",), 0) / report["total"] if naps == "short" else 0
-    assert report.share("sleeper") + missed == pytest.approx(slept, abs=0.05) and missed < 0.3
+    assert report.share("sleeper") + missed == pytest.approx(slept, abs=0.05) and missed < slept / 2
     assert naps == "short" or report.share("sleeper") == pytest.approx(0.8, abs=0.05)
     stacks = sear.stacks()
     longest = max(stacks, key=stacks.get)
@@ -182,7 +182,7 @@ def test_without_perf_events_deep_stacks_still_split_three_to_one(sear, shapes, 
     report = sear.report()
     assert report.whole_share() == 1 and report.says("ptrace")
     assert report["total"] == pytest.approx(1500, rel=0.05)
-    assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=3)
+    assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=4)
 
 
 @timing

@@ -6,7 +6,7 @@
 
 // Makes the module stand for this binary. One whose addresses were file offsets gets the file's own
 // addresses.
-void module_adopt_binary(struct recording *rec, uint32_t module, const struct binary *binary);
+void module_adopt_binary(struct recording *rec, uint32_t id, const struct binary *binary);
 
 // Looks up the locations of each module that has an entry in `binaries`, and frees those. A module
 // keeps its names if they say more than the new ones. Function and frame ids change, so no writer

@@ -14,6 +14,7 @@
 // A thread that has slept this long is looked at less often.
 #define IDLE_NS NS_PER_SECOND
 #define IDLE_LOOK_NS (20 * NS_PER_MS)
+#define MAX_REST_NS (20 * NS_PER_MS)
 #define LAST_VISITS_NS NS_PER_SECOND
 
 // A thread runs this many times as long as it was stopped, on average, before its next stop.
@@ -258,12 +259,18 @@ static void take_sample(struct poller *poller, struct polled_thread *thread)
 	thread->at.time_ns = start_ns;
 	uint32_t row = catch_up(poller, thread->at, &stat);
 	samples_add_stopped(polling->samples, row, thread->at, &registers, weight);
+}
+
+// On a busy machine most of a stop passes before we notice it.
+static void plan_rest(struct polled_thread *thread, uint64_t queued_ns, uint64_t period_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+	uint64_t held_ns = now_ns - MIN(thread->asked_ns + queued_ns, now_ns);
 	// One slow stop alone has loaded a file, or was preempted.
-	uint64_t cost_ns = MIN(clock_now_ns() - start_ns,
-			       2 * thread->mean_cost_ns + polling->period_ns / RUN_PER_STOP);
+	uint64_t cost_ns = MIN(held_ns, 4 * thread->mean_cost_ns + period_ns);
 	thread->mean_cost_ns =
 		(thread->mean_cost_ns * (COST_SMOOTHING - 1) + cost_ns) / COST_SMOOTHING;
-	thread->rest_until_ns = clock_now_ns() + thread->mean_cost_ns * RUN_PER_STOP;
+	thread->rest_until_ns = now_ns + MIN(thread->mean_cost_ns * RUN_PER_STOP, MAX_REST_NS);
 }
 
 static struct polled_thread *visited_thread(struct poller *poller, pid_t tid,
@@ -291,8 +298,12 @@ static void take_stops(struct poller *poller)
 		struct polled_thread *thread = visited_thread(poller, tid, event) ?: &stray;
 		thread->visit.tracee.tid = tid;
 		thread->visit.tracee.signal = signal;
-		if (thread->is_visited && !thread->visit.is_writing && event == TRACEE_CONTINUED)
+		if (thread->is_visited && !thread->visit.is_writing && event == TRACEE_CONTINUED) {
+			uint64_t queued_ns = thread->seen.queued_ns;
 			take_sample(poller, thread);
+			plan_rest(thread, thread->seen.queued_ns - queued_ns,
+				  poller->polling->period_ns);
+		}
 		if (visit_end(&thread->visit, event) && thread->is_visited) {
 			thread->is_visited = false;
 		}
