@@ -4,6 +4,7 @@ import csv
 import signal
 
 import pytest
+from harness import tool
 from traced import instrumented, memory
 
 
@@ -90,6 +91,27 @@ def test_custom_allocators(sear, build, heap):
     sear.run("trace", heap, "pool")
     sear.run("trace", "--allocs", build("traced/heap.c", "-DOWN_ALLOCATOR"))
     assert memory(sear).says("allocator of its own (mi_malloc)")
+
+
+def test_the_wait_for_unwind_rules_is_counted(sear, build):
+    sear.run("trace", "--allocs", instrumented(build, "heap.c", "clang", "-fno-builtin"))
+    assert sear.report()["run"]["waited_ns"] > 0
+
+
+@pytest.mark.once
+def test_a_stack_ends_where_go_calls_c(sear):
+    (sear.folder / "main.go").write_text("""package main
+// #include <stdlib.h>
+// void *keep(void) { void *volatile block = malloc(100); return block; }
+import "C"
+func main() { for i := 0; i < 50; i++ { C.keep() } }
+""")
+    tool("go", "build", "-o", sear.folder / "app", sear.folder / "main.go")
+    sear.run("trace", "--allocs", "./app")
+    stacks = [[frame["name"] for frame in row["stack"]] for row in memory(sear, "--show", "leaked")["rows"]]
+    [stack] = [names for names in stacks if names[0] == "keep"]
+    assert stack[-2].startswith("runtime.asmcgocall") and stack[-1] == "[cut stack]"
+    assert by_function(sear, "leaked")["keep"] == 5000
 
 
 def test_mistakes(sear, heap):

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, need, process_state, tool, wait_until
+from harness import NOBODY, PROGRAMS, need, need_root, process_state, tool, wait_until
 from traced import COMPILERS, KNOWN_CALLS, XRAY, calls_of, instrumented, memory, paths_of, single_calls, trace
 
 
@@ -116,6 +116,36 @@ def test_a_fork_behind_the_c_librarys_back(sear, calls):
 def test_exec_and_children_of_a_shell(sear, calls):
     report = trace(sear, "sh", "-c", f"{calls} execs & {calls}; wait")
     assert calls_of(report)["leaf"] == 7 + 2 * 3010 and calls_of(report)["main"] == 3
+
+
+def test_a_context_that_is_resumed_again(sear, build):
+    assert sear.run("trace", instrumented(build, "resumes.c")).stdout == "0\n1\n2\n"
+    assert calls_of(sear.report()) == {"main": 1, "go_back": 1}
+
+
+@pytest.mark.parametrize("way", ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "posix_spawn", "posix_spawnp"])
+def test_a_static_child_is_named(sear, build, way):
+    child = Path(build("traced/echoes.c", "-static"))
+    word = child.name if way.endswith(("p", "pe")) else child
+    done = sear.run("trace", instrumented(build, "launches.c"), way, word, env={"WORD": "c", "PATH": f"/absent:{child.parent}"})
+    assert done.stdout == "a b c\n"
+    assert sear.report().says(f"{child} is not traced: it is linked statically")
+
+
+def test_a_child_without_the_variables_is_named(sear, sleds):
+    assert not trace(sear, "env", sleds).says("not traced")
+    for words in [["-i"], ["-u", "LD_PRELOAD"], ["-u", "SEAR_TRACE_MEMORY"]]:
+        assert trace(sear, "env", *words, sleds).says(f"{sleds} is not traced: it was started without")
+
+
+def test_a_set_uid_child_is_named(sear, sleds):
+    need_root("give a file away")
+    copy = shutil.copy(sleds, sear.folder / "copy")
+    os.chown(copy, NOBODY.pw_uid - 1, -1)
+    os.chmod(copy, 0o4755)
+    report = trace(sear, "sh", "-c", "./copy; true")
+    # Some mounts and containers ignore the bit.
+    assert bool(report.says("./copy is not traced: it changes its user or group")) == (calls_of(report) != KNOWN_CALLS)
 
 
 def test_a_thread_that_is_alive_at_exit(sear, calls):

@@ -1,11 +1,11 @@
 enable_language(ASM)
 
-set(sources channel.c hooks.c objects.c ring.c start.c wrappers.c)
+set(sources channel.c context.c hooks.c launches.c objects.c ring.c start.c wrappers.c)
 # What a sled calls must leave the vector registers alone, and so must call no library function.
 set(options -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -fno-builtin
             -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -O2)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  list(APPEND sources near_page.c patch_x86_64.c sled_x86_64.S)
+  list(APPEND sources context_x86_64.S near_page.c patch_x86_64.c sled_x86_64.S)
   list(APPEND options -mgeneral-regs-only)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   list(APPEND sources near_page.c patch_aarch64.c sled_aarch64.S)

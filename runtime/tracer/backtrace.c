@@ -38,8 +38,11 @@ static union trace_rule find_rule(struct object **object, uintptr_t address)
 	if (!*object)
 		return (union trace_rule){ .kind = TRACE_RULE_NONE };
 	uint32_t *rule = object_entry(*object, CALLER_RULES, address);
-	if (rule && !*rule)
+	if (rule && !*rule) {
+		uint64_t start = trace_ticks();
 		*rule = ring_ask(TRACE_ASK_CALLER, address);
+		ADD(&control->waited_ticks, trace_ticks() - start);
+	}
 	return (union trace_rule){ .bits = rule ? *rule : 0 };
 }
 

@@ -1,22 +1,10 @@
 // The library functions whose effects sear must hear of.
 #include <errno.h>
 #include <pthread.h>
-#include <ucontext.h>
 
 #include "next.h"
 #include "objects.h"
 #include "ring.h"
-
-EXPORTED int swapcontext(ucontext_t *restrict from, const ucontext_t *restrict to)
-{
-	uint64_t token = (uintptr_t)__builtin_dwarf_cfa();
-	if (thread_cursor)
-		ring_add_with_data(TRACE_SUSPEND, 0, trace_ticks(), &token, 1);
-	// The coroutine may come back on another thread, whose variables only a new call finds.
-	int result = NEXT(swapcontext)(from, to);
-	ring_add_with_data(TRACE_RESUME, 0, trace_ticks(), &token, 1);
-	return result;
-}
 
 EXPORTED int sigaltstack(const stack_t *restrict stack, stack_t *restrict old)
 {

@@ -93,6 +93,7 @@ enum trace_question {
 	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
 	TRACE_ASK_NAMES,    // a thread has a new name
 	TRACE_ASK_EXIT,	    // `address` is the time
+	TRACE_ASK_LAUNCH,   // `text` is about to run; `address` is 0 if it will lack our variables
 };
 
 // How to find the caller from an address of x86-64 code, if that is simple.

@@ -171,7 +171,8 @@ void trace_note_loss(const struct recording *rec, struct string_list *out)
 		   " dropped because sear fell behind; later calls stand under [cut stack]. Trace "
 		   "fewer functions, or leave out --drop.");
 	note_count(out, homeless, "event was", "events were",
-		   " lost because a thread could get no buffer. Raise ulimit -v and ulimit -n.");
+		   " lost because a thread could get no buffer. Raise ulimit -v and ulimit -n. "
+		   "A change of user or namespace also causes this.");
 	note_count(out, lost - MIN(lost, dropped + homeless), "event was", "events were",
 		   " lost because a signal handler interrupted it for too long.");
 }
@@ -205,10 +206,14 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	uint64_t waited_ns = recording_number(rec, "waited_ns");
 	if (waited_ns > profile->unfiltered_total / 100 && profile->total) {
 		struct buffer note = { 0 };
-		buffer_add_text(&note, "The times include ");
-		add_duration(&note, waited_ns);
+		bool has_heap = recording_number(rec, "heap_traced");
+		// An allocation may also wait outside all traced calls.
 		buffer_add_text(&note,
-				" in which the program waited for sear. Trace fewer functions.");
+				has_heap ? "The times include up to " : "The times include ");
+		add_duration(&note, waited_ns);
+		buffer_format(&note, " in which the program waited for sear. %s",
+			      has_heap ? "For truer times, leave out --allocs."
+				       : "Trace fewer functions.");
 		array_push(out, buffer_take_text(&note));
 	}
 	if (recording_number(rec, "allocations") && profile->total)

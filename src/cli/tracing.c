@@ -69,8 +69,10 @@ static void suggest_skips(const struct profile *profile)
 	array_sort(&costs, by_calls);
 	uint64_t all_calls = trace_call_count(profile);
 	uint64_t tiny_ns = TINY_IN_COSTS * recording_number(rec, "call_cost_ns");
-	// Waiting for sear lengthens the frequent calls, each by about the same.
-	tiny_ns += recording_number(rec, "waited_ns") / MAX(all_calls, 1);
+	// Waiting for sear lengthens the frequent calls, each by about the same. With the heap, it
+	// is the allocating ones that wait.
+	if (!recording_number(rec, "heap_traced"))
+		tiny_ns += recording_number(rec, "waited_ns") / MAX(all_calls, 1);
 	AUTO_BUFFER struct buffer names = { 0 };
 	AUTO_BUFFER struct buffer pattern = { 0 };
 	uint64_t calls = 0;

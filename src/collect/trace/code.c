@@ -193,6 +193,18 @@ static union trace_rule simplify(const struct arch *arch, const struct rule *rul
 		       : other;
 }
 
+// Go calls C on another stack, which its .debug_frame does not tell. The runtime reads whatever a
+// rule points to, so it must not get that one.
+static bool is_go_code(const struct traced_file *file, uint64_t address)
+{
+	struct section section;
+	if (!binary_find_section(file->binary, ".go.buildinfo", &section))
+		return false;
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	return !file->rules->eh_frame ||
+	       dwarf_cfi_addrframe(file->rules->eh_frame, address, &frame) != 0;
+}
+
 union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address)
 {
 	const struct loaded_object *object = object_at(objects, address);
@@ -200,6 +212,8 @@ union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t
 	if (!file || !file->binary || !file->binary->arch)
 		return (union trace_rule){ .kind = TRACE_RULE_OTHER };
 	file->rules = file->rules ?: rule_table_new(file->binary);
+	if (is_go_code(file, address - object->bias))
+		return (union trace_rule){ .kind = TRACE_RULE_NONE };
 	return simplify(file->binary->arch, rule_table_find(file->rules, address - object->bias));
 }
 

@@ -220,4 +220,5 @@ void lifetimes_release(struct session *session)
 	free(session->saved_calls.items);
 	map_release(&session->process_by_pid);
 	map_release(&session->saved_by_token);
+	map_release(&session->untraced_programs);
 }

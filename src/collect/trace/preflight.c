@@ -1,5 +1,8 @@
 #include "collect/trace/preflight.h"
 
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+
 #include "base/text.h"
 #include "collect/trace/traceable.h"
 #include "elf/symtab.h"
@@ -53,16 +56,43 @@ static bool is_no_loader(const char *name)
 	return !text_starts_with(name, "ld-");
 }
 
+static bool is_static(const struct binary *binary)
+{
+	return !has_segment(binary, PT_INTERP) && !names_unusual(binary, DT_SONAME, is_no_loader);
+}
+
+static bool changes_owner(const char *path, const struct stat *info)
+{
+	struct statvfs mount;
+	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ||
+	    (statvfs(path, &mount) == 0 && mount.f_flag & ST_NOSUID))
+		return false;
+	return (info->st_mode & S_ISUID && info->st_uid != getuid()) ||
+	       (info->st_mode & S_ISGID && info->st_gid != getgid());
+}
+
+const char *find_obstacle(const char *path)
+{
+	struct stat info;
+	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+		return NULL;
+	AUTO(binary_drop) struct binary *binary = NULL;
+	error_free(binary_open(path, &binary));
+	if (binary && is_static(binary))
+		return "is linked statically";
+	// The kernel ignores these bits on a script.
+	bool is_script = !binary && access(path, R_OK) == 0;
+	return !is_script && changes_owner(path, &info) ? "changes its user or group" : NULL;
+}
+
 static struct error *check_entry(const struct binary *binary, const char *command)
 {
-	mode_t mode = binary->opened_as.st_mode;
-	if (!has_segment(binary, PT_INTERP) && !names_unusual(binary, DT_SONAME, is_no_loader))
+	if (is_static(binary))
 		return error_advise(
 			error_new("%s is linked statically, so the tracer cannot enter it",
 				  command),
 			"link it without -static; if it only starts the program to trace, put `env` before it");
-	if ((mode & S_ISUID && binary->opened_as.st_uid != getuid()) ||
-	    (mode & S_ISGID && binary->opened_as.st_gid != getgid()))
+	if (changes_owner(binary->path, &binary->opened_as))
 		return error_advise(
 			error_new("%s changes its user or group, so the tracer cannot enter it",
 				  command),

@@ -9,5 +9,8 @@
 struct error *trace_preflight(const char *command, const struct tracer_options *options,
 			      char **warning);
 
+// Why the runtime cannot enter this program, in words that follow "it", or NULL.
+const char *find_obstacle(const char *path);
+
 // A symbol that shows an allocator which the runtime's malloc does not stand in front of, or NULL.
 const char *find_hidden_allocator(const struct binary *binary);

@@ -5,6 +5,7 @@
 
 #include "collect/trace/events.h"
 #include "collect/trace/lifetimes.h"
+#include "collect/trace/preflight.h"
 
 static void unload(struct session *session, uint32_t process, uint64_t start)
 {
@@ -54,6 +55,26 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 	}
 }
 
+static void note_launch(struct session *session, const struct trace_mailbox *question)
+{
+	enum { MAX_NAMED = 5 };
+	const char *name = question->text;
+	if (!*name || session->untraced_programs.count > MAX_NAMED)
+		return;
+	AUTO_FREE char *path = *name == '/' ? string_copy(name)
+					    : string_format("/proc/%d/cwd/%s", question->pid, name);
+	const char *reason = question->address
+				     ? find_obstacle(path)
+				     : "was started without LD_PRELOAD or " TRACE_VARIABLE;
+	if (!reason)
+		return;
+	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
+	if (session->untraced_programs.count > MAX_NAMED)
+		recording_add_note(session->rec, "Further programs are not traced either.");
+	else
+		recording_add_note(session->rec, "%s is not traced: it %s.", name, reason);
+}
+
 static void answer(struct session *session, struct trace_mailbox *mailbox)
 {
 	struct trace_mailbox question = *mailbox;
@@ -64,6 +85,8 @@ static void answer(struct session *session, struct trace_mailbox *mailbox)
 		question.process = 0;
 	if (question.question == TRACE_ASK_PROCESS)
 		question.answer[0] = lifetimes_add_process(session, &question);
+	else if (question.question == TRACE_ASK_LAUNCH)
+		note_launch(session, &question);
 	else if (question.process && !session->processes.items[question.process].has_ended)
 		answer_about_process(session, &question);
 	memcpy(mailbox->answer, question.answer, sizeof(question.answer));

@@ -39,7 +39,8 @@ struct session {
 	ARRAY(struct traced_thread *) threads; // by slot; NULL if it is free
 	// The calls that were open at a fork or a change of coroutine.
 	ARRAY(struct open_calls) saved_calls;
-	struct map saved_by_token; // an index, plus one
+	struct map saved_by_token;    // an index, plus one
+	struct map untraced_programs; // by name
 
 	uint64_t unfilled_events, stray_exits;
 };

@@ -1,0 +1,48 @@
+// A change of coroutine. The caller's stack pointer is the token that joins its two halves.
+#include <gnu/libc-version.h>
+#include <ucontext.h>
+
+#include "next.h"
+#include "objects.h"
+#include "ring.h"
+
+int context_resume(int result, uint64_t token);
+int context_swap(ucontext_t *restrict from, const ucontext_t *restrict to);
+
+static void suspend(uint64_t token)
+{
+	if (thread_cursor)
+		ring_add_with_data(TRACE_SUSPEND, 0, trace_ticks(), &token, 1);
+}
+
+// The coroutine may come back on another thread, whose variables only a new call finds.
+int context_resume(int result, uint64_t token)
+{
+	ring_add_with_data(TRACE_RESUME, 0, trace_ticks(), &token, 1);
+	return result;
+}
+
+int context_swap(ucontext_t *restrict from, const ucontext_t *restrict to)
+{
+	uint64_t token = (uintptr_t)__builtin_dwarf_cfa();
+	suspend(token);
+	return context_resume(NEXT(swapcontext)(from, to), token);
+}
+
+#if defined(__x86_64__)
+void *context_suspend_for_libc(uint64_t token);
+
+// Returns the C library's swapcontext(). Does nothing if another wrapper comes first, as that need
+// not keep r8.
+void *context_suspend_for_libc(uint64_t token)
+{
+	void *next = NEXT(swapcontext);
+	struct object *holder = objects_find((uintptr_t)next);
+	if (!holder || holder != objects_find((uintptr_t)gnu_get_libc_version))
+		return NULL;
+	suspend(token);
+	return next;
+}
+#else
+EXPORTED __typeof__(context_swap) swapcontext __attribute__((alias("context_swap")));
+#endif
