@@ -20,6 +20,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
 	struct view view;
 	char *prefix;
+	int mounts_fd;
 } roots[MAX_ROOTS];
 static size_t root_count;
 
@@ -53,7 +54,7 @@ static const char *find_or_add(int process, const struct view *view)
 	int root = root_count < MAX_ROOTS ? openat(process, "root", O_PATH | O_CLOEXEC) : -1;
 	if (root < 0)
 		return "";
-	openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
+	roots[root_count].mounts_fd = openat(process, "ns/mnt", O_RDONLY | O_CLOEXEC);
 	roots[root_count].view = *view;
 	return roots[root_count++].prefix = string_format("/proc/self/fd/%d", root);
 }
