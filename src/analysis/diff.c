@@ -91,6 +91,9 @@ static void warn_of_settings(struct diff *diff)
 		{ "event", "The sampled events differ" },
 		{ "kernel_sampled", "Only one sampled the kernel" },
 		{ "rate_hz", "The rates differ, so new samples are scaled to the old rate" },
+		{ "heap_traced", "--allocs differs" },
+		{ "min_duration_ns", "--min-duration differs" },
+		{ "main_thread_only", "--main-thread-only differs" },
 		{ "cpu", "The CPUs differ" },
 	};
 	const char *profile = recording_fact(diff->profiles[NEW]->rec, "cpu_profile");
