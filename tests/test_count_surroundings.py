@@ -52,6 +52,11 @@ def test_waits_move_the_hermetic_clock(sear, surroundings):
     assert int(count(sear, surroundings, "ticks", flags=["--hermetic"]).done.stdout) < 50
 
 
+def test_sear_s_own_files_have_the_same_names_in_each_run(sear):
+    listings = [count(sear, "ls", "-A").done.stdout for _ in range(4)]
+    assert listings[2] == listings[3]
+
+
 def test_proc_describes_the_program(sear, surroundings):
     if not Path("/proc/sys/kernel/ns_last_pid").exists():
         pytest.skip("this kernel lacks CONFIG_CHECKPOINT_RESTORE")

@@ -29,12 +29,13 @@ struct output *output_to_fd(int fd, const char *name)
 	return out;
 }
 
+// The name is the same in each run, as a counted program may read the folder.
 static int open_temporary(struct output *out)
 {
 	int folder_length = (int)(path_base_name(out->path) - out->path);
 	for (unsigned attempt = 0;; attempt++) {
-		AUTO_FREE char *name = string_format("%.*s.sear-%d-%u.tmp", folder_length,
-						     out->path, getpid(), attempt);
+		AUTO_FREE char *name =
+			string_format("%.*s.sear-%u.tmp", folder_length, out->path, attempt);
 		int fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 		if (fd >= 0)
 			out->temporary = take(&name);
