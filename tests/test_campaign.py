@@ -72,9 +72,11 @@ def test_a_failure_leaves_a_good_baseline_alone(sear, tally):
         assert sear.report("base.failed").row("spin")["self"] == 42
     assert good.items() <= kept(sear).items()
     assert "signal 11" in sear.run("total", "base.failed").stderr
+    assert "base is an earlier run" in sear.run("diff", "base", "base").stderr
 
     sear.run("count", "--tag", "base", tally, "30")
     assert [sear.report(tag).row("spin")["self"] for tag in ["base", "base.old"]] == [62, 22]
+    assert "earlier run" not in sear.run("diff", "base.old", "base").stderr
 
 
 def test_a_program_that_always_fails_can_be_followed(sear, tally):

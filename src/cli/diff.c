@@ -4,6 +4,7 @@
 #include "export/roofline_chart.h"
 #include "view/roofline_diff_formats.h"
 #include "view/stat_diff.h"
+#include "workflow/tags.h"
 
 enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
 enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, AS_HTML, DIFF_FORMATS };
@@ -212,6 +213,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
+	if (tag_failed_since(arguments->operands[NEW]))
+		print_message(
+			"warning: %s is an earlier run; the last one failed, and is %s" FAILED_ENDING,
+			arguments->operands[NEW], arguments->operands[NEW]);
 	int verdict = 0;
 	err = diff_check_comparable(profiles);
 	if (!err && request.view.has_limit)

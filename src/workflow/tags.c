@@ -46,6 +46,16 @@ char *tag_path(const char *tag)
 			     (int)(strlen(tag) - strlen(OLD_ENDING)), tag);
 }
 
+bool tag_failed_since(const char *tag)
+{
+	AUTO_FREE char *kept = tag_path(tag);
+	AUTO_FREE char *failed =
+		string_format(TAG_FOLDER "/%s" FAILED_ENDING RECORDING_ENDING, tag);
+	struct stat before, after;
+	return is_one_word(tag) && stat(kept, &before) == 0 && stat(failed, &after) == 0 &&
+	       timespec_to_ns(after.st_mtim) > timespec_to_ns(before.st_mtim);
+}
+
 struct error *tags_make_folder(void)
 {
 	if (mkdir(TAG_FOLDER, 0777) == 0 ||

@@ -15,6 +15,8 @@
 struct error *tag_check(const char *tag);
 // Where its recording is or would be, owned by the caller.
 char *tag_path(const char *tag);
+// Whether the last run for this tag went to TAG.failed instead.
+bool tag_failed_since(const char *tag);
 struct error *tags_make_folder(void);
 
 // All tags, oldest first, without the .old ones.
