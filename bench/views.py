@@ -10,6 +10,7 @@ import subprocess
 import termios
 import time
 from pathlib import Path
+from typing import Any
 
 from measure import Bench
 from table import row, verdict
@@ -21,7 +22,7 @@ MAX_ROUNDS = 5
 def seconds_to_first_screen(bench: Bench) -> float:
     terminal, its_end = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
-    options = {**bench.options, "env": {"TERM": "xterm-256color"}}
+    options: dict[str, Any] = {**bench.options, "env": {"TERM": "xterm-256color"}}
     start = time.monotonic()
     with subprocess.Popen(["./sear", "show", "views.sear"], stdin=its_end, stdout=its_end, **options):
         os.close(its_end)
