@@ -1,6 +1,8 @@
 """A perf.data with DWARF stacks in sear and in `perf report`, and the samples that 64 busy threads lose."""
 
+import ctypes
 import json
+import os
 import statistics
 import subprocess
 from pathlib import Path
@@ -10,6 +12,21 @@ from table import row, verdict
 
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = 3
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def seconds_with_helpers(bench: Bench, command: str) -> float:
+    """perf never waits for its addr2line processes, so their CPU time is collected here."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    seconds = bench.cost(command.split())[0]
+    try:
+        while True:
+            usage = os.wait4(-1, 0)[2]
+            seconds += usage.ru_utime + usage.ru_stime
+    except ChildProcessError:
+        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+        return seconds
 
 
 def run(bench: Bench, rounds: int) -> None:
@@ -19,7 +36,7 @@ def run(bench: Bench, rounds: int) -> None:
     bench.cost([*PERF_RECORD, "./sear", "export", "whole.sear", "-o", "out.json.gz"])
     ours = statistics.median(bench.cost(["./sear", "import", "perf.data"])[0] + bench.cost(["./sear", "report"])[0]
                              for _ in runs)
-    theirs = statistics.median(bench.cost("perf report -i perf.data --stdio --inline".split())[0] for _ in runs)
+    theirs = statistics.median(seconds_with_helpers(bench, "perf report -i perf.data --stdio --inline") for _ in runs)
     row("perf.data", "import and report", f"{ours:.2f} s ({theirs / ours:.1f}x)", f"{theirs:.2f} s", "5x faster",
         verdict(theirs >= 5 * ours))
 
