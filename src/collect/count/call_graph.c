@@ -2,21 +2,16 @@
 
 #include <sys/mman.h>
 
-// By default, contexts may take a small share of the run's time and memory. These are places in
-// their table.
-enum {
-	FREE_CONTEXTS = 1 << 17,
-	INSTRUCTIONS_PER_CONTEXT = 40 * 1000,
-	MAX_AUTOMATIC_CONTEXTS = 1 << 20,
-	MAX_CONTEXTS = 1 << 25,
-	FIRST_DEPTH = 1024,
-};
+// Many contexts miss the CPU's caches, and then cost a third of the whole count. These are places
+// in their table, half of which stay free.
+enum { AUTOMATIC_CONTEXTS = 1 << 16, MAX_CONTEXTS = 1 << 22, FIRST_DEPTH = 1024 };
 
 #define TALLIES_SIZE (WIRE_MAX_BLOCKS * sizeof(struct block_tally))
 
 void call_graph_init(struct call_graph *graph, struct run *run, const struct code_image *image)
 {
 	*graph = (struct call_graph){
+		.keeps_contexts = !run->dropped_contexts,
 		.counts_all = !run->options->region,
 		.tells_sites_apart = run->options->contexts == CONTEXTS_INSTRUCTION,
 		.blocks = mmap(NULL, TALLIES_SIZE, PROT_READ | PROT_WRITE,
@@ -69,7 +64,8 @@ void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, ui
 		graph->entered_region = true;
 	}
 	pulse_open(&graph->pulse, graph, edge, stack,
-		   call_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL);
+		   call_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL,
+		   graph->keeps_contexts);
 }
 
 void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before)
@@ -96,9 +92,10 @@ void call_graph_close(struct call_graph *graph)
 	if (!pulse_has_room_for_cost(&graph->pulse, graph))
 		call_graph_settle(graph);
 	graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
-	pulse_close(&graph->pulse, graph);
+	pulse_close(&graph->pulse, graph, graph->keeps_contexts);
 	// Outside of a region, a call leaves no trace.
-	if (graph->pulse.now == frame->entered && !(frame->flags & FRAME_IS_CALL))
+	if (graph->keeps_contexts && graph->pulse.now == frame->entered &&
+	    !(frame->flags & FRAME_IS_CALL))
 		graph->pulse.next_cost--;
 }
 
@@ -187,11 +184,12 @@ struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t si
 static void make_room_for_contexts(struct call_graph *graph)
 {
 	struct context_table *contexts = &graph->contexts;
-	size_t limit = MIN(FREE_CONTEXTS + graph->pulse.now / INSTRUCTIONS_PER_CONTEXT,
-			   MAX_AUTOMATIC_CONTEXTS);
-	if (graph->run->options->contexts != CONTEXTS_AUTO)
-		limit = MAX_CONTEXTS;
-	if (2 * contexts->capacity > limit) {
+	if (graph->run->options->contexts == CONTEXTS_AUTO &&
+	    contexts->capacity >= AUTOMATIC_CONTEXTS) {
+		graph->run->dropped_contexts = true;
+		return;
+	}
+	if (contexts->capacity >= MAX_CONTEXTS) {
 		for (const struct graph_frame *frame = graph->frames + 1; frame <= graph->pulse.top;
 		     frame++)
 			contexts_pin(contexts, frame->context);
@@ -203,8 +201,10 @@ static void make_room_for_contexts(struct call_graph *graph)
 
 void call_graph_settle(struct call_graph *graph)
 {
-	contexts_add(&graph->contexts, graph->costs, graph->pulse.next_cost - graph->costs);
+	if (graph->keeps_contexts)
+		contexts_add(&graph->contexts, graph->costs, graph->pulse.next_cost - graph->costs);
 	graph->pulse.next_cost = graph->costs;
-	if (contexts_are_full(&graph->contexts))
+	if (graph->keeps_contexts && contexts_are_full(&graph->contexts))
 		make_room_for_contexts(graph);
+	graph->keeps_contexts = !graph->run->dropped_contexts;
 }

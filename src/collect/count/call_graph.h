@@ -66,7 +66,7 @@ struct call_graph {
 	// The first frame stands for the system, and is never closed.
 	struct graph_frame *frames, *last_frame;
 	uint32_t open_regions;
-	bool counts_all, tells_sites_apart, entered_region;
+	bool keeps_contexts, counts_all, tells_sites_apart, entered_region;
 	struct block_tally *blocks; // by id; only the pages in use take memory
 	ARRAY(struct graph_function) functions;
 	ARRAY(struct graph_edge) edges;
@@ -137,50 +137,69 @@ static inline bool pulse_has_room_for_cost(const struct graph_pulse *pulse,
 	return pulse->next_cost < graph->costs + MAX_CONTEXT_BATCH;
 }
 
-// These two need room: on the stack, and for a cost.
-__attribute__((always_inline)) static inline void pulse_open(struct graph_pulse *pulse,
-							     const struct call_graph *graph,
-							     uint32_t edge_id, uint32_t stack,
-							     uint32_t flags)
+#define PULSE_STEP __attribute__((always_inline)) static inline
+
+PULSE_STEP void pulse_add_cost(struct graph_pulse *pulse, const struct call_graph *graph,
+			       struct context cost)
+{
+	__builtin_prefetch(contexts_home(&graph->contexts, cost.hash));
+	*pulse->next_cost++ = cost;
+}
+
+// These three need room: on the stack, and for a cost.
+PULSE_STEP void pulse_open(struct graph_pulse *pulse, const struct call_graph *graph,
+			   uint32_t edge_id, uint32_t stack, uint32_t flags, bool with_contexts)
 {
 	struct graph_edge *edge = &graph->edges.items[edge_id];
 	struct graph_function *function = &graph->functions.items[edge->function];
-	context_hash context = context_child(pulse->top->context, edge->context_key);
-	*++pulse->top =
-		(struct graph_frame){ stack,   edge_id,	   flags | edge->flags, function->is_open,
-				      context, pulse->now, edge->inclusive,	pulse->in_callees };
+	struct graph_frame *frame = ++pulse->top;
+	frame->stack = stack;
+	frame->edge = edge_id;
+	frame->flags = flags | edge->flags;
+	frame->function_was_open = function->is_open;
+	frame->entered = pulse->now;
+	frame->edge_inclusive = edge->inclusive;
 	function->is_open = -1;
 	edge->calls += flags & FRAME_IS_CALL;
+	if (!with_contexts)
+		return;
+	frame->context = context_child(frame[-1].context, edge->context_key);
+	frame->caller_in_callees = pulse->in_callees;
 	pulse->in_callees = 0;
 }
 
-__attribute__((always_inline)) static inline void pulse_close(struct graph_pulse *pulse,
-							      const struct call_graph *graph)
+PULSE_STEP void pulse_close(struct graph_pulse *pulse, const struct call_graph *graph,
+			    bool with_contexts)
 {
 	const struct graph_frame *frame = pulse->top--;
 	struct graph_edge *edge = &graph->edges.items[frame->edge];
 	uint64_t cost = pulse->now - frame->entered;
-	__builtin_prefetch(contexts_home(&graph->contexts, frame->context));
-	*pulse->next_cost++ = (struct context){ frame->context, cost - pulse->in_callees, cost,
-						(frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS |
-							edge->context_key };
-	pulse->in_callees = frame->caller_in_callees + cost;
 	edge->inclusive = frame->edge_inclusive + cost;
 	edge->outermost += cost & ~(int64_t)frame->function_was_open;
 	graph->functions.items[edge->function].is_open = frame->function_was_open;
+	if (!with_contexts)
+		return;
+	pulse_add_cost(pulse, graph,
+		       (struct context){ frame->context, cost - pulse->in_callees, cost,
+					 (frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS |
+						 edge->context_key });
+	pulse->in_callees = frame->caller_in_callees + cost;
 }
 
 // The same as opening a call, and closing it after that cost.
-__attribute__((always_inline)) static inline void pulse_add_leaf(struct graph_pulse *pulse, const struct call_graph *graph, uint32_t edge_id, uint64_t cost)
+PULSE_STEP void pulse_add_leaf(struct graph_pulse *pulse, const struct call_graph *graph,
+			       uint32_t edge_id, uint64_t cost, bool with_contexts)
 {
 	struct graph_edge *edge = &graph->edges.items[edge_id];
-	context_hash context = context_child(pulse->top->context, edge->context_key);
-	__builtin_prefetch(contexts_home(&graph->contexts, context));
-	*pulse->next_cost++ = (struct context){ context, cost, cost, 1U << CONTEXT_KEY_BITS | edge->context_key };
-	pulse->in_callees += cost;
 	edge->calls++;
 	edge->inclusive += cost;
 	edge->outermost += cost & ~(int64_t)graph->functions.items[edge->function].is_open;
+	if (!with_contexts)
+		return;
+	pulse_add_cost(pulse, graph,
+		       (struct context){ context_child(pulse->top->context, edge->context_key),
+					 cost, cost, 1U << CONTEXT_KEY_BITS | edge->context_key });
+	pulse->in_callees += cost;
 }
 
 void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags);

@@ -7,7 +7,7 @@
 
 #define PINNED (UINT64_C(1) << 63)
 
-enum { FIRST_CAPACITY = 2048, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CAPACITY = 4096, HUGE_PAGE = 2 << 20 };
 
 static void allocate(struct context_table *table, size_t capacity)
 {
@@ -63,7 +63,7 @@ void contexts_add(struct context_table *table, const struct context *costs, size
 void contexts_grow(struct context_table *table)
 {
 	struct context_table old = *table;
-	allocate(table, old.capacity * (old.capacity * sizeof(struct context) < HUGE_PAGE ? 8 : 2));
+	allocate(table, old.capacity * (old.capacity * sizeof(struct context) < HUGE_PAGE ? 4 : 2));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.entries[i].hash)
 			*contexts_probe(table, old.entries[i].hash) = old.entries[i];

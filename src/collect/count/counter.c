@@ -65,14 +65,18 @@ static void describe_limits(struct run *run)
 			"%" PRIu64
 			" returns matched no call, so some callers may be wrong. Self costs are exact.",
 			run->unmatched_returns);
-	if (run->in_other_calls)
+	if (run->dropped_contexts) {
+		recording_add_fact(rec, "contexts", "none");
+		recording_add_note(
+			rec,
+			"This run has many calling contexts. For trees and flame graphs, count it with --contexts function.");
+	} else if (run->in_other_calls) {
 		recording_add_note(
 			rec,
 			"In trees and flame graphs, " OTHER_CALLS_NAME
-			" stands for contexts too small or too deep to keep (%.1f%% in all)%s.",
-			100.0 * (double)run->in_other_calls / (double)run->total,
-			run->options->contexts == CONTEXTS_AUTO ? "; --contexts function keeps more"
-								: "");
+			" stands for contexts too small or too deep to keep (%.1f%% in all).",
+			100.0 * (double)run->in_other_calls / (double)run->total);
+	}
 }
 
 static void describe_end(struct run *run, const struct child *child)

@@ -157,7 +157,8 @@ void results_write(struct replay *replay, const uint64_t *counters, uint32_t thr
 	// Locations are smallest in the file, and quickest to name, in the order of their
 	// addresses.
 	write_instructions(&results);
-	context_rows_write(&results.contexts);
+	if (replay->graph.keeps_contexts)
+		context_rows_write(&results.contexts);
 	write_edges(&results);
 	add_to_run(&results, replay);
 	pthread_mutex_unlock(&results.run->lock);

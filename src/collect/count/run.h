@@ -21,6 +21,7 @@ struct run {
 	const struct counter_options *options;
 	struct wire_header *header;
 	uint64_t start_ns;
+	_Atomic bool dropped_contexts; // as some thread had too many
 
 	pthread_mutex_t lock;
 	struct recording *rec;
