@@ -134,15 +134,19 @@ long mapping_advise(uint64_t address, uint64_t size, int advice)
 // The kernel's own break follows the translator's image.
 long mapping_set_break(struct thread *thread, uint64_t address)
 {
+	enum { SMALL_STEP = 512 << 10 };
 	static uint64_t current = BREAK_START;
 	if (address < BREAK_START || address > HIGH_AREA_START)
 		return current;
 	uint64_t old_end = page_up(current);
 	uint64_t end = page_up(address);
+	// The heap grows in small steps that are used at once.
+	int filling = end - old_end <= SMALL_STEP ? MAP_POPULATE : 0;
 	long result = 0;
 	if (end > old_end)
 		result = mapping_create(thread, old_end, end - old_end, PROT_READ | PROT_WRITE,
-					MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+					MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | filling,
+					-1, 0);
 	else if (end < old_end)
 		result = mapping_remove(end, old_end - end);
 	return failed(result) ? current : (current = address);

@@ -1,8 +1,10 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *pointer)
 {
@@ -51,4 +53,13 @@ char *string_format(const char *format, ...)
 	char *text = string_vformat(format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+void prefer_huge_pages(void *start, size_t size)
+{
+	enum { HUGE_PAGE = 2 << 20 };
+	size_t skipped = -(uintptr_t)start % HUGE_PAGE;
+	if (size >= skipped + HUGE_PAGE)
+		madvise((char *)start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE,
+			MADV_HUGEPAGE);
 }

@@ -107,6 +107,7 @@ static void build_image(struct binary *binary, const struct stored_section *sect
 		size < MAX_EXPANDED_SIZE && count < SHN_LORESERVE ? calloc(1, size) : NULL;
 	if (!image)
 		return;
+	prefer_huge_pages(image, size);
 	Elf64_Ehdr *file_header = memcpy(image, binary->image, sizeof(*file_header));
 	file_header->e_phoff = file_header->e_phnum = 0;
 	file_header->e_shoff = sizeof(*file_header);

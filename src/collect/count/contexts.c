@@ -1,7 +1,6 @@
 #include "collect/count/contexts.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "base/array.h"
 
@@ -15,8 +14,7 @@ static void allocate(struct context_table *table, size_t capacity)
 	table->entries = aligned_alloc(MIN(size, HUGE_PAGE), size);
 	if (!table->entries)
 		abort();
-	if (size >= HUGE_PAGE)
-		madvise(table->entries, size, MADV_HUGEPAGE);
+	prefer_huge_pages(table->entries, size);
 	memset(table->entries, 0, size);
 	table->capacity = capacity;
 	table->shift = __builtin_clzl(capacity / 2) + 1;

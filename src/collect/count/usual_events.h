@@ -4,7 +4,8 @@
 
 #include "collect/count/call_graph.h"
 
-// It looks a little past `end`. Returns the first event that it leaves alone. *clock is the translator's, at the last event.
+// It looks a little past `end`. Returns the first event that it leaves alone. *clock is the
+// translator's, at the last event.
 const struct wire_event *take_usual_events(struct call_graph *graph, uint64_t *clock,
 					   const struct wire_event *event,
 					   const struct wire_event *end);
