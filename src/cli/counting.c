@@ -17,7 +17,7 @@ const struct flag counting_flags[] = {
 	{ "hermetic", 0, NULL,
 	  "a minimal environment, a clock driven by the count, and seeded random numbers, which are not secret" },
 	{ "contexts", 0, "MODE",
-	  "keep the callers of each function or of each instruction (default auto)" },
+	  "the stacks to keep for trees and flame graphs: auto (default: by function, unless there are many), function, instruction or none" },
 	{ "engine", 0, "NAME",
 	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)" },
 	{ 0 },
@@ -61,6 +61,9 @@ struct error *read_counting(const struct arguments *arguments, struct counting *
 		err = read_settings(arguments, &out->settings);
 	if (err)
 		return err;
+	// Most export formats are made of stacks.
+	if (out->collection.job.exporter && !flag_is_given(arguments, "contexts"))
+		out->settings.counter.contexts = CONTEXTS_FUNCTION;
 	out->collection.job.collector = count_collector;
 	out->collection.job.options = &out->settings;
 	if (out->threshold <= 0 || out->threshold > 100)

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-// Many contexts miss the CPU's caches, and then cost a third of the whole count. These are places
+// Many contexts miss the CPU's caches, and then cost a sixth of the whole count. These are places
 // in their table, half of which stay free.
-enum { AUTOMATIC_CONTEXTS = 1 << 16, MAX_CONTEXTS = 1 << 22, FIRST_DEPTH = 1024 };
+enum { AUTOMATIC_CONTEXTS = 1 << 16, MAX_CONTEXTS = 1 << 20, FIRST_DEPTH = 1024 };
 
 #define TALLIES_SIZE (WIRE_MAX_BLOCKS * sizeof(struct block_tally))
 

@@ -10,7 +10,8 @@
 
 const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
 							   "x86-64-v4" };
-const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction" };
+const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction",
+							     "none" };
 
 _Static_assert((int)CPU_V2 == WIRE_CPU_V2 && (int)CPU_V4 == WIRE_CPU_V4, "both are in one order");
 
@@ -24,8 +25,11 @@ static void describe_method(struct run *run)
 	recording_add_fact(rec, "engine", "translator");
 	recording_add_fact(rec, "cpu_profile", cpu_profile_names[options->cpu]);
 	recording_set_number(rec, "hermetic", options->hermetic);
-	recording_add_fact(rec, "contexts",
-			   options->contexts == CONTEXTS_INSTRUCTION ? "instruction" : "function");
+	recording_add_fact(
+		rec, "contexts",
+		context_mode_names[options->contexts == CONTEXTS_AUTO ? CONTEXTS_FUNCTION
+								      : options->contexts]);
+	run->dropped_contexts = options->contexts == CONTEXTS_NONE;
 	if (options->region)
 		recording_add_fact(rec, "region", options->region);
 	run->header->cpu = options->cpu;
@@ -65,7 +69,7 @@ static void describe_limits(struct run *run)
 			"%" PRIu64
 			" returns matched no call, so some callers may be wrong. Self costs are exact.",
 			run->unmatched_returns);
-	if (run->dropped_contexts) {
+	if (run->dropped_contexts && run->options->contexts == CONTEXTS_AUTO) {
 		recording_add_fact(rec, "contexts", "none");
 		recording_add_note(
 			rec,

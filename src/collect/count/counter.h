@@ -7,7 +7,13 @@
 #include "recording/recording.h"
 
 enum cpu_profile { CPU_NATIVE, CPU_V2, CPU_V3, CPU_V4, CPU_PROFILE_COUNT };
-enum context_mode { CONTEXTS_AUTO, CONTEXTS_FUNCTION, CONTEXTS_INSTRUCTION, CONTEXT_MODE_COUNT };
+enum context_mode {
+	CONTEXTS_AUTO,
+	CONTEXTS_FUNCTION,
+	CONTEXTS_INSTRUCTION,
+	CONTEXTS_NONE,
+	CONTEXT_MODE_COUNT
+};
 
 extern const char *const cpu_profile_names[CPU_PROFILE_COUNT];
 extern const char *const context_mode_names[CONTEXT_MODE_COUNT];

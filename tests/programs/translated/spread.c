@@ -261,7 +261,7 @@ KEPT static void regions(void)
 	SEAR_REGION_END("outer part");
 }
 
-// Every path through these is a context of its own: 2^18 of them.
+// Every path through these is a context of its own.
 static void left(int depth);
 KEPT static void right(int depth)
 {
@@ -283,7 +283,7 @@ KEPT static void left(int depth)
 
 KEPT static void contexts(void)
 {
-	left(17);
+	left((int)strtol(arguments[2], NULL, 10));
 	spin(1000000);
 }
 
