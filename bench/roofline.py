@@ -32,8 +32,9 @@ def passes(bench: Bench, engine: str, command: list[str]) -> tuple[float, float]
 
 
 def run(bench: Bench, rounds: int) -> None:
-    for plugin in (ROOT / "build").glob("libsear-plugin-*.so"):
-        shutil.copy(plugin, bench.folder)
+    for pattern in ("libsear-plugin-*.so", "sear-translator"):
+        for file in (ROOT / "build").glob(pattern):
+            shutil.copy(file, bench.folder)
     sear = bench.folder / "sear"
     clang = subprocess.check_output([sear, "cc", "-print-prog-name=clang"], text=True).strip()
     for name, (source, flags, arguments) in WORKLOADS.items():

@@ -6,7 +6,7 @@
 #include "wire/loops.h"
 #include "work.h"
 
-enum thread_field { CALLER_COUNTS, CALLEE };
+enum thread_field { CALLER_COUNTS, CALLEE, COUNTS_OUTSIDE_LOOPS };
 
 // The work of a stretch's instructions that have the same loop and lanes.
 struct tally {
@@ -319,18 +319,36 @@ static LLVMValueRef add_description(const struct emitter *e)
 	return description;
 }
 
+static bool has_unknown_callers(LLVMValueRef function)
+{
+	for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+		LLVMValueRef user = LLVMGetUser(use);
+		if (!LLVMIsAInstruction(user) || !is_call(user) ||
+		    LLVMGetCalledValue(user) != function)
+			return true;
+	}
+	return LLVMGetLinkage(function) != LLVMInternalLinkage;
+}
+
+static void take_back_unseen_call(const struct emitter *e, LLVMValueRef original)
+{
+	LLVMBuilderRef b = e->builder;
+	LLVMValueRef callee = LLVMBuildLoad2(b, e->pointer, thread_field(e, CALLEE), "");
+	LLVMBuildStore(b, LLVMConstNull(e->pointer), thread_field(e, CALLEE));
+	add_to(e, word_at(e, e->outside, LOOP_UNSEEN_CALLS),
+	       LLVMBuildSExt(b, LLVMBuildICmp(b, LLVMIntEQ, callee, original, ""), e->word, ""));
+}
+
 static void add_prologue(struct emitter *e, LLVMValueRef original)
 {
 	LLVMBuilderRef b = e->builder;
 	LLVMValueRef none = LLVMConstNull(e->pointer);
-	LLVMValueRef scratch = LLVMBuildAlloca(b, LLVMArrayType2(e->word, LOOP_COUNT_KINDS), "");
+	LLVMValueRef scratch = thread_field(e, COUNTS_OUTSIDE_LOOPS);
 	e->caller_counts = LLVMBuildLoad2(b, e->pointer, thread_field(e, CALLER_COUNTS), "");
 	e->outside = LLVMBuildSelect(b, LLVMBuildIsNull(b, e->caller_counts, ""), scratch,
 				     e->caller_counts, "");
-	LLVMValueRef callee = LLVMBuildLoad2(b, e->pointer, thread_field(e, CALLEE), "");
-	LLVMBuildStore(b, none, thread_field(e, CALLEE));
-	add_to(e, word_at(e, e->outside, LOOP_UNSEEN_CALLS),
-	       LLVMBuildSExt(b, LLVMBuildICmp(b, LLVMIntEQ, callee, original, ""), e->word, ""));
+	if (has_unknown_callers(original))
+		take_back_unseen_call(e, original);
 	if (e->flow->loops.count == 1)
 		return;
 	LLVMValueRef known = add_global(e, none, "sear.counters");

@@ -121,19 +121,20 @@ static char *name_file(LLVMMetadataRef start)
 	return string_format("%.*s/%.*s", (int)folder_length, folder, (int)name_length, name);
 }
 
-// FNV-1a, but never 0.
-static uint64_t hash_bytes(const void *bytes, size_t size)
+// Never 0.
+static uint64_t mix(uint64_t hash, uint64_t word)
 {
-	uint64_t hash = 0xcbf29ce484222325;
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-	return hash ?: 1;
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+	return (hash ^ hash >> 32) ?: 1;
 }
 
 static uint64_t key_of(const struct loop *loop)
 {
 	AUTO_FREE char *text = string_format("%s\n%s\n%u", loop->symbol, loop->file, loop->line);
-	return hash_bytes(text, strlen(text));
+	uint64_t key = 1;
+	for (const char *c = text; *c; c++)
+		key = mix(key, (unsigned char)*c);
+	return key;
 }
 
 static void loop_release(struct loop *loop)
@@ -172,7 +173,10 @@ static uint64_t origin_of(LLVMValueRef instruction)
 			     (uintptr_t)LLVMDILocationGetScope(location),
 			     (uintptr_t)LLVMDILocationGetInlinedAt(location),
 			     LLVMGetInstructionOpcode(instruction) };
-	return hash_bytes(parts, sizeof(parts));
+	uint64_t origin = 1;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		origin = mix(origin, parts[i]);
+	return origin;
 }
 
 void flow_find(LLVMValueRef function, struct flow *flow)

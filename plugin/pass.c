@@ -158,6 +158,19 @@ static void build_jump(LLVMBuilderRef builder, LLVMValueRef function, LLVMValueR
 		LLVMBuildRet(builder, call);
 }
 
+static void favour_first_way(LLVMValueRef branch)
+{
+	LLVMContextRef context = context_of(branch);
+	LLVMTypeRef type = LLVMInt32TypeInContext(context);
+	LLVMMetadataRef parts[] = { LLVMMDStringInContext2(context, "branch_weights",
+							   strlen("branch_weights")),
+				    LLVMValueAsMetadata(LLVMConstInt(type, 2000, false)),
+				    LLVMValueAsMetadata(LLVMConstInt(type, 1, false)) };
+	LLVMSetMetadata(branch, metadata_kind(branch, "prof"),
+			LLVMMetadataAsValue(context,
+					    LLVMMDNodeInContext2(context, parts, COUNT_OF(parts))));
+}
+
 static void add_switch(LLVMValueRef function, LLVMValueRef twin)
 {
 	LLVMContextRef context = context_of(function);
@@ -176,7 +189,7 @@ static void add_switch(LLVMValueRef function, LLVMValueRef twin)
 	LLVMValueRef on =
 		LLVMBuildLoad2(builder, LLVMInt8TypeInContext(context),
 			       LLVMGetNamedGlobal(LLVMGetGlobalParent(twin), "sear_loops_on"), "");
-	LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, on, ""), plain, jump);
+	favour_first_way(LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, on, ""), plain, jump));
 	LLVMPositionBuilderAtEnd(builder, jump);
 	LLVMMetadataRef scope = LLVMGetSubprogram(function);
 	if (scope)
@@ -199,7 +212,8 @@ static LLVMValueRef add_twin(LLVMValueRef function)
 	return twin;
 }
 
-static void instrument_function(LLVMValueRef function)
+// Returns the function that counts.
+static LLVMValueRef instrument_function(LLVMValueRef function)
 {
 	static const char *const now_false[] = { "memory", "speculatable", "nosync" };
 	for (size_t i = 0; i < COUNT_OF(now_false); i++)
@@ -209,6 +223,22 @@ static void instrument_function(LLVMValueRef function)
 	AUTO(flow_release) struct flow flow = { 0 };
 	flow_find(counted, &flow);
 	add_counters(counted, function, &flow, mark_blocks(function));
+	return counted;
+}
+
+// One twin calls another without the detour, unless the linker may choose another definition.
+static void shorten_calls(LLVMValueRef twin, const struct map *ids, const LLVMValueRef *twins)
+{
+	for_each_block (block, twin)
+		for_each_instruction (instruction, block) {
+			LLVMValueRef callee =
+				is_call(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+			uint32_t id = map_get(ids, (uintptr_t)callee);
+			if (id && LLVMGetLinkage(callee) == LLVMInternalLinkage &&
+			    !LLVMGetComdat(callee))
+				LLVMSetOperand(instruction, LLVMGetNumOperands(instruction) - 1,
+					       twins[id - 1]);
+		}
 }
 
 void instrument_module(LLVMModuleRef module)
@@ -227,6 +257,13 @@ void instrument_module(LLVMModuleRef module)
 		return;
 	}
 	link_runtime(module);
-	array_for_each (function, &functions)
-		instrument_function(*function);
+	AUTO_ARRAY ARRAY(LLVMValueRef) twins = { 0 };
+	AUTO(map_release) struct map ids = { 0 };
+	array_for_each (function, &functions) {
+		LLVMValueRef counted = instrument_function(*function);
+		if (counted != *function)
+			*map_slot(&ids, (uintptr_t)*function) = 1 + array_push(&twins, counted);
+	}
+	array_for_each (twin, &twins)
+		shorten_calls(*twin, &ids, twins.items);
 }

@@ -21,10 +21,11 @@ struct {
 	char path[64];
 } sear_loops_process;
 
-// The plugin's code uses the first two.
+// The plugin's code uses the first three.
 _Thread_local struct {
 	uint64_t *caller_counts;
 	const void *callee;
+	uint64_t counts_outside_loops[LOOP_COUNT_KINDS];
 	struct loops_chunk *newest;
 } sear_loops_thread;
 

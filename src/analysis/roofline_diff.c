@@ -44,9 +44,7 @@ static int by_time(const void *left, const void *right)
 {
 	const struct loop_pair *a = left;
 	const struct loop_pair *b = right;
-	const struct loop_row *of_a = a->loops[NEW] ?: a->loops[OLD];
-	const struct loop_row *of_b = b->loops[NEW] ?: b->loops[OLD];
-	return COMPARE(longer_time(b), longer_time(a)) ?: by_place(&of_a, &of_b);
+	return COMPARE(longer_time(b), longer_time(a)) ?: COMPARE(a->order, b->order);
 }
 
 struct run {
@@ -62,14 +60,20 @@ static size_t count_named(const struct run *run, size_t first, const char *name)
 	return end - first;
 }
 
+static void add_pair(struct roofline_diff *diff, const struct loop_row *old,
+		     const struct loop_row *new)
+{
+	array_push(&diff->pairs, (struct loop_pair){ { old, new }, diff->pairs.count });
+}
+
 // Lines move as a file is edited, so a function that has kept its number of loops has them paired
 // in order. Otherwise only loops at the same place are paired.
 static void pair_loops(struct roofline_diff *diff, const struct run *old, const struct run *new)
 {
-	for (size_t i = 0, k = 0, in_order = 0; i < old->count || k < new->count;) {
-		int order = i == old->count   ? 1
-			    : k == new->count ? -1
-					      : by_place(&old->items[i], &new->items[k]);
+	size_t i = 0;
+	size_t k = 0;
+	for (size_t in_order = 0; i < old->count && k < new->count;) {
+		int order = by_place(&old->items[i], &new->items[k]);
 		const char *name = (order < 0 ? old->items[i] : new->items[k])->name;
 		if (!in_order && count_named(old, i, name) == count_named(new, k, name))
 			in_order = count_named(old, i, name);
@@ -77,10 +81,13 @@ static void pair_loops(struct roofline_diff *diff, const struct run *old, const 
 			in_order--;
 			order = 0;
 		}
-		struct loop_pair pair = { { order <= 0 ? old->items[i++] : NULL,
-					    order >= 0 ? new->items[k++] : NULL } };
-		array_push(&diff->pairs, pair);
+		add_pair(diff, order <= 0 ? old->items[i++] : NULL,
+			 order >= 0 ? new->items[k++] : NULL);
 	}
+	while (i < old->count)
+		add_pair(diff, old->items[i++], NULL);
+	while (k < new->count)
+		add_pair(diff, NULL, new->items[k++]);
 }
 
 static void add_warnings(const struct profile *const profiles[SIDES], struct string_list *out)

@@ -6,6 +6,7 @@
 
 struct loop_pair {
 	const struct loop_row *loops[SIDES]; // one may be NULL
+	size_t order;			     // by name and line
 };
 
 struct roofline_diff {
