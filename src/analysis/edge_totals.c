@@ -60,6 +60,7 @@ static void sum_holders(struct summing *s)
 static void rank_from(struct summing *s, uint32_t start, uint32_t *clock)
 {
 	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
+	array_reserve(&s->pending, 1);
 	array_push(&path, start);
 	while (path.count) {
 		uint32_t function = path.items[path.count - 1];

@@ -61,7 +61,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err)
 		err = open_beside_function(arguments, &name, &file)
 			      ?: profile_load(file, &filter, &profile);
-	if (err)
+	if (err || !file)
 		return err;
 	AUTO(labels_release) struct labels labels = { 0 };
 	labels_make(file->rec, BY_FUNCTION, read_name_style(arguments), &labels);
