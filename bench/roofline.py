@@ -16,7 +16,7 @@ LIMITS = {"plugin": 1.5, "translator": 2.0}
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize"]
 VECTOR = ["-O3", "-march=native", "-ffast-math"]
 # The source, its flags and its arguments.
-WORKLOADS = {
+WORKLOADS: dict[str, tuple[str, list[str], list[str]]] = {
     "vector loops": ("kernels.c", VECTOR, ["4000"]),
     "scalar loops": ("kernels.c", SCALAR, ["1500"]),
     "matmul": ("timed_matmul.c", VECTOR, []),
