@@ -160,7 +160,8 @@ void replay_events(struct replay *replay, const struct wire_event *events, size_
 	for (const struct wire_event *event = events; event < end; event++) {
 		if (replay->graph.pulse.next_cost > replay->graph.costs + MAX_CONTEXT_BATCH / 2)
 			call_graph_settle(&replay->graph);
-		if (is_plain && (event = take_usual_events(&replay->graph, &replay->clock, event, end)) == end)
+		if (is_plain &&
+		    (event = take_usual_events(&replay->graph, &replay->clock, event, end)) == end)
 			break;
 		// A return to the start of a function is followed by a jump that has no site.
 		if (event->site == wire_site(WIRE_JUMP, 0, 0))
