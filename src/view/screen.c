@@ -17,7 +17,7 @@ enum { ESCAPE_DELAY_MS = 30, SIGNAL_CHECK_MS = 200, MANY_COLOURS = 256, DELETE =
 
 // clang-format off
 #define CURSES_FUNCTIONS(X) \
-	X(endwin) X(cbreak) X(noecho) X(keypad) X(curs_set) X(set_escdelay) \
+	X(newterm) X(endwin) X(cbreak) X(noecho) X(keypad) X(curs_set) X(set_escdelay) \
 	X(wtimeout) X(mousemask) X(mouseinterval) X(getmouse) X(has_colors) X(start_color) \
 	X(use_default_colors) X(init_pair) X(getmaxx) X(getmaxy) X(werase) X(wmove) \
 	X(wattrset) X(waddstr) X(wrefresh) X(wget_wch)
