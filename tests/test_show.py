@@ -1,10 +1,13 @@
 """The terminal UI, driven in tmux and compared with the text report."""
 
+import json
+import math
 import os
 import re
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from count_model import parser_run
@@ -158,3 +161,23 @@ def test_a_signal_leaves_the_terminal_as_it_was(known, terminal, number):
 
 def test_without_a_terminal_it_is_the_report(known):
     assert known.run("show", "--thread", "first").stdout == known.run("report", "--thread", "first").stdout
+
+
+def test_the_roofline_plot_puts_each_loop_at_its_figures(sear, terminal):
+    path = str(Path(__file__).parent / "fixtures" / "roofline-v1.sear")
+    screen = terminal.start(path)
+    assert "1 Functions 2 Calls" in screen and "8 Loops" in screen
+    lines = screen.splitlines()
+    foot = next(i for i, line in enumerate(lines) if "└" in line)
+    tenth, one = lines[foot].index("┴0.1"), lines[foot].index("┴1")
+    rows = {line.split()[0]: i for i, line in enumerate(lines) if "┤" in line}
+    for number, loop in enumerate(sear.report(path)["rows"][:4], 1):
+        column = one + (one - tenth) * math.log10(loop["flops"] / loop["bytes"])
+        row = rows["1"] + (rows["10"] - rows["1"]) * math.log10(loop["gflops"])
+        (at,) = [(i, line.index(str(number), 8, 58)) for i, line in enumerate(lines[:foot]) if i and str(number) in line[8:58]]
+        assert at == (pytest.approx(row, abs=1), pytest.approx(column, abs=1))
+
+
+def test_doctor_knows_the_libraries_of_the_views(sear):
+    works = {check["name"]: check["works"] for check in json.loads(sear.run("doctor", "-f", "json").stdout)["checks"]}
+    assert works["terminal"] and works["sql"]

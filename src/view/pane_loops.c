@@ -1,7 +1,11 @@
-// The loops of a roofline, with the sentence for the one under the cursor.
+// The loops of a roofline, with their plot and the sentence for the one under the cursor.
 #include "base/text.h"
 #include "view/pane.h"
+#include "view/roofline_plot.h"
 #include "view/roofline_report.h"
+#include "view/terminal.h"
+
+enum { VERDICT_ROWS = 2, LEAST_ROWS = VERDICT_ROWS + 3 };
 
 struct loops {
 	struct roofline roofline;
@@ -14,10 +18,8 @@ static void prepare(struct loops *l, const struct show *show)
 	error_free(roofline_load(show->whole, &l->roofline));
 	AUTO_BUFFER struct buffer table = { 0 };
 	roofline_add_table(&l->roofline, &table);
-	// The rows need no numbers here.
-	size_t indent = strcspn(buffer_text(&table), "#") + strlen("#  ");
 	for (char *rest = buffer_text(&table), *line; (line = strsep(&rest, "\n")) && *line;)
-		array_push(&l->lines, string_copy(line + indent));
+		array_push(&l->lines, string_copy(line));
 }
 
 static void put_line(struct pen pen, enum style style, const char *line)
@@ -27,25 +29,46 @@ static void put_line(struct pen pen, enum style style, const char *line)
 	pen_text(&pen, screen_columns(), style, buffer_text(&clipped));
 }
 
+static void draw_verdict(const struct roofline *roofline, const struct loop_row *loop, size_t top)
+{
+	AUTO_FREE char *verdict = loop_verdict(roofline, loop);
+	AUTO_BUFFER struct buffer text = { 0 };
+	terminal_add_paragraph(&(struct terminal){ screen_columns(), "", "", "", "" }, &text, "",
+			       "", 0, verdict);
+	// The last row gets all that is left, and shortens it.
+	char *rest = buffer_text(&text);
+	screen_put(top, 0, screen_columns(), STYLE_ACCENT, strsep(&rest, "\n"));
+	for (char *end; rest && (end = strchr(rest, '\n'));)
+		*end = end[1] ? ' ' : '\0';
+	screen_put(top + 1, 0, screen_columns(), STYLE_ACCENT, rest ?: "");
+}
+
 static void draw(struct show *show, void *state, struct area area)
 {
 	struct loops *l = state;
 	if (!l->lines.count)
 		prepare(l, show);
-	put_line(pen_at(area.top + 1, false), STYLE_BOLD, l->lines.items[0]);
+	if (!l->roofline.loops.count || area.height < LEAST_ROWS) {
+		buffer_add_text(&show->status, l->roofline.loops.count ? "The window is too small."
+								       : "No loops were found.");
+		return;
+	}
+	const struct loop_row *loop =
+		&l->roofline.loops.items[MIN(l->scroller.at, l->roofline.loops.count - 1)];
+	size_t top = area.top + roofline_plot_draw(&l->roofline, loop,
+						   (struct area){ area.top, area.height * 3 / 5 });
+	size_t bottom = area.top + area.height - VERDICT_ROWS;
+	put_line(pen_at(top, false), STYLE_BOLD, l->lines.items[0]);
 	size_t end = scroller_fit(&l->scroller, l->roofline.loops.count,
-				  (struct area){ area.top + 2, area.height - 2 });
+				  (struct area){ top + 1, bottom - top - 1 });
 	for (size_t i = l->scroller.first; i < end; i++)
 		put_line(pen_in_list(&l->scroller, i), STYLE_PLAIN, l->lines.items[i + 1]);
-	if (!l->roofline.loops.count)
-		return;
-	const struct loop_row *loop = &l->roofline.loops.items[l->scroller.at];
 	for (uint32_t label = 0; label < show->labels.list.count; label++)
 		if (show->costs[label].total &&
 		    text_equal(show->labels.list.items[label].name, loop->name))
 			show->function = label;
-	AUTO_FREE char *verdict = loop_verdict(&l->roofline, loop);
-	buffer_add_text(&show->status, verdict);
+	draw_verdict(&l->roofline, loop, bottom);
+	loop_add_title(loop, &show->status);
 }
 
 static void press(struct show *show, void *state, struct press press)

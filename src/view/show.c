@@ -71,11 +71,14 @@ static void draw_tabs(struct session *s)
 	size_t full_width = 0;
 	for (size_t i = 0; i < s->tab_count; i++)
 		full_width += strlen(panes[i]->title) + strlen(" 1  ");
+	// Titles lose their padding first, and only then their words.
+	bool is_tight = full_width > screen_columns();
+	bool has_words = full_width - s->tab_count <= screen_columns();
 	for (size_t i = 0, column = 0; i < s->tab_count; i++) {
 		bool is_current = panes[i] == s->show.pane;
-		AUTO_FREE char *title = string_format(
-			is_current || full_width <= screen_columns() ? " %zu %s " : " %zu ", i + 1,
-			panes[i]->title);
+		AUTO_FREE char *title =
+			string_format(is_tight ? "%zu %s " : " %zu %s ", i + 1,
+				      is_current || has_words ? panes[i]->title : "");
 		s->tab_ends[i] = column += screen_put(
 			0, column, SIZE_MAX, is_current ? STYLE_CHOSEN : STYLE_PLAIN, title);
 	}
