@@ -179,6 +179,18 @@ static struct finding check_server(const struct machine *machine)
 	return check_library("libmicrohttpd.so.12", "sear open", INSTALL("libmicrohttpd12"));
 }
 
+static struct finding check_screen(const struct machine *machine)
+{
+	(void)machine;
+	return check_library("libncursesw.so.6", "sear show", INSTALL("libncursesw6"));
+}
+
+static struct finding check_sql(const struct machine *machine)
+{
+	(void)machine;
+	return check_library("libsqlite3.so.0", "sear query", INSTALL("libsqlite3-0"));
+}
+
 static struct finding check_runtime(const char *name, const char *use)
 {
 	AUTO_FREE char *path = NULL;
@@ -264,6 +276,8 @@ void checkup_run(struct findings *out)
 		{ "containers", "Containers", check_containers },
 		{ "tracing", "Tracing", check_tracer },
 		{ "server", "Browser view", check_server },
+		{ "terminal", "Terminal view", check_screen },
+		{ "sql", "SQL", check_sql },
 	};
 	AUTO(machine_release) struct machine machine;
 	machine_read("", &machine);
