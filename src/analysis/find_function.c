@@ -26,6 +26,10 @@ static enum closeness compare(const char *symbol, const char *name, const char *
 struct error *find_function(const struct recording *rec, const struct labels *labels,
 			    const char *text, bool *wanted, const char **name)
 {
+	if (rec->frames.count <= 1)
+		return error_advise(
+			error_new("the recording has no function named '%s', nor any other", text),
+			"see what it holds with: sear report");
 	AUTO_BUFFER struct buffer folded = { 0 };
 	AUTO_FREE uint8_t *closeness = must_zalloc(rec->functions.count, 1);
 	enum closeness best = PART_OF_NAME;
