@@ -5,14 +5,13 @@
 
 #include "base/error.h"
 
-#define SQL_FUNCTIONS(X)                                                                     \
-	X(open)                                                                              \
-	X(close)                                                                             \
-	X(exec)                                                                              \
-	X(errmsg)                                                                            \
-	X(prepare_v2) X(step) X(reset) X(finalize) X(bind_int64) X(bind_double) X(bind_text) \
-		X(bind_null) X(column_count) X(column_name) X(column_type) X(column_text)    \
-			X(serialize) X(set_authorizer) X(free)
+// clang-format off
+#define SQL_FUNCTIONS(X) \
+	X(open) X(close) X(exec) X(errmsg) X(prepare_v2) \
+	X(step) X(reset) X(finalize) X(bind_int64) X(bind_double) \
+	X(bind_text) X(bind_null) X(column_count) X(column_name) X(column_type) \
+	X(column_text) X(serialize) X(set_authorizer) X(free)
+// clang-format on
 
 struct sql_library {
 #define DECLARE(name) __typeof__(sqlite3_##name) *(name);
