@@ -212,6 +212,7 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 	struct output *out = job->out;
 	const struct timeline_sample *samples = thread->items;
 	uint64_t period_ns = recording_number(job->rec, "period_ns");
+	bool has_waits = recording_number(job->rec, "off_cpu");
 	JSON_COLUMN(out, "stack", thread->count, rows[samples[i].stack]);
 	if (job->profile->kind->cost_is_ns) {
 		write_timed_samples(out, thread);
@@ -220,7 +221,7 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 	JSON_COLUMN(out, "weight", thread->count, (int64_t)samples[i].weight);
 	if (period_ns)
 		JSON_COLUMN(out, "threadCPUDelta", thread->count,
-			    is_waiting(job->rec, samples[i].stack)
+			    has_waits && is_waiting(job->rec, samples[i].stack)
 				    ? 0
 				    : cpu_us_before(samples, i, period_ns));
 	buffer_add_text(&out->pending, "\"timeDeltas\":[");

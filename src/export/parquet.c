@@ -3,6 +3,7 @@
 #include "export/parquet_file.h"
 #include "export/paths.h"
 #include "export/pool.h"
+#include "export/waiting.h"
 
 enum {
 	HOST,
@@ -53,6 +54,7 @@ struct thread_columns {
 
 struct frame_columns {
 	uint32_t module, file;
+	bool is_wait;
 };
 
 // Samples are looked up in batches, so that their cache misses overlap.
@@ -133,7 +135,8 @@ static void add_row(struct rows *rows, size_t index)
 	parquet_add_texts(rows->file, STACK, rows->paths.labels.items, rows->paths.labels.count);
 	add_text(rows, STACK_END, rows->stack_ends[rows->batch.ends[index]]);
 	parquet_add_number(rows->file, SAMPLES, (int64_t)sample->weight);
-	parquet_add_number(rows->file, CPU_NS, (int64_t)(sample->weight * rows->period_ns));
+	uint64_t cpu_ns = rows->frames[frame].is_wait ? 0 : sample->weight * rows->period_ns;
+	parquet_add_number(rows->file, CPU_NS, (int64_t)cpu_ns);
 	parquet_end_row(rows->file);
 }
 
@@ -177,6 +180,7 @@ static void pool_names(struct rows *rows)
 			pool_add(&rows->pool, labels->list.items[labels->of_frame[id]].module);
 		rows->frames[id].file =
 			pool_add(&rows->pool, recording_text(rec, rec->frames.items[id].file));
+		rows->frames[id].is_wait = frame_is_wait(rec, id);
 	}
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		rows->stack_ends[end] = pool_add(&rows->pool, end == STACK_COMPLETE   ? "complete"

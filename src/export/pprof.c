@@ -4,6 +4,7 @@
 #include "export/export.h"
 #include "export/pool.h"
 #include "export/protobuf.h"
+#include "export/waiting.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -70,7 +71,12 @@ static void write_head(struct pprof *pprof)
 			 is_time ? "nanoseconds" : "count");
 	if (recording_number(rec, "period_ns")) {
 		write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-		write_value_type(pprof, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		// pprof shows the last type unless it is told otherwise.
+		bool has_waits = recording_number(rec, "off_cpu");
+		if (has_waits)
+			write_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
+		write_value_type(pprof, PROFILE_PERIOD_TYPE, has_waits ? "wall" : "cpu",
+				 "nanoseconds");
 		pb_number(profile, PROFILE_PERIOD, recording_number(rec, "period_ns"));
 	}
 	pb_number(profile, PROFILE_TIME, recording_number(rec, "start_unix_ns"));
@@ -217,6 +223,12 @@ static int by_stack(const void *left, const void *right)
 		       ((const struct thread_cost *)right)->stack);
 }
 
+static bool stack_is_wait(const struct recording *rec, uint32_t stack)
+{
+	return stack >= STACK_END_COUNT &&
+	       frame_is_wait(rec, rec->location_frames.items[rec->stacks.items[stack].location]);
+}
+
 static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 {
 	// The threads of a stack then share its encoding, and like stacks compress well together.
@@ -224,6 +236,7 @@ static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 	AUTO_BUFFER struct buffer locations = { 0 };
 	const struct recording *rec = pprof->job->rec;
 	uint64_t period_ns = recording_number(rec, "period_ns");
+	bool has_waits = period_ns && recording_number(rec, "off_cpu");
 	AUTO_FREE struct buffer *labels = must_zalloc(rec->threads.count, sizeof(*labels));
 	array_for_each (cost, costs) {
 		if (!labels[cost->thread].count)
@@ -232,8 +245,12 @@ static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 			encode_stack(rec, cost->stack, &locations);
 		pb_bytes(&pprof->message, SAMPLE_LOCATIONS, locations.items, locations.count);
 		buffer_add_varint(&pprof->inner, cost->cost);
+		uint64_t time_ns = cost->cost * period_ns;
+		if (has_waits)
+			buffer_add_varint(&pprof->inner,
+					  stack_is_wait(rec, cost->stack) ? 0 : time_ns);
 		if (period_ns)
-			buffer_add_varint(&pprof->inner, cost->cost * period_ns);
+			buffer_add_varint(&pprof->inner, time_ns);
 		pb_nest(&pprof->message, SAMPLE_VALUES, &pprof->inner);
 		buffer_add(&pprof->message, labels[cost->thread].items, labels[cost->thread].count);
 		end_message(pprof, PROFILE_SAMPLE);
