@@ -33,12 +33,16 @@ def run(bench: Bench, rounds: int) -> None:
     runs = range(min(rounds, RUNS))
     # sear itself is the workload: it is optimized and has DWARF, so there are inline frames to find.
     subprocess.run([str(ROOT / "build" / "generate"), "1000000", bench.folder / "whole.sear"], check=True)
-    bench.cost([*PERF_RECORD, "./sear", "export", "whole.sear", "-o", "out.json.gz"])
-    ours = statistics.median(bench.cost(["./sear", "import", "perf.data"])[0] + bench.cost(["./sear", "report"])[0]
-                             for _ in runs)
-    theirs = statistics.median(seconds_with_helpers(bench, "perf report -i perf.data --stdio --inline") for _ in runs)
-    row("perf.data", "import and report", f"{ours:.2f} s ({theirs / ours:.1f}x)", f"{theirs:.2f} s", "5x faster",
-        verdict(theirs >= 5 * ours))
+    # On a short run, most of sear's time goes into unpacking and reading DWARF, whatever the samples.
+    for name, repeats in [("short", 1), ("long", 10)]:
+        bench.cost([*PERF_RECORD, "sh", "-c", "./sear export whole.sear -o out.json.gz;" * repeats])
+        ours = statistics.median(bench.cost(["./sear", "import", "perf.data"])[0] + bench.cost(["./sear", "report"])[0]
+                                 for _ in runs)
+        theirs = statistics.median(seconds_with_helpers(bench, "perf report -i perf.data --stdio --inline")
+                                   for _ in runs)
+        samples = json.loads(bench.output(["./sear", "report", "--format", "json", "--top", "1"]))["total"]
+        row(f"{name} perf.data", f"import, report {samples} samples", f"{ours:.2f} s ({theirs / ours:.1f}x)",
+            f"{theirs:.2f} s", "5x faster", verdict(theirs >= 5 * ours))
 
     subprocess.run(["gcc", "-O2", "-pthread", ROOT / "bench" / "threads.c", "-o", bench.folder / "threads"], check=True)
     lost = total = 0
