@@ -81,6 +81,7 @@ def test_negative_weights_are_left_out_and_told(sear):
     report = sear.report("saved")
     assert report["total"] == 1500000 and report.says("250000 nanoseconds above")
     assert "1.50 ms" in sear.run("report", "saved").stdout
+    assert "Command" not in sear.run("report", "saved").stdout
     assert "as pprof" in sear.error("export", "saved", "-f", "perfetto", "-o", "out")
 
 

@@ -134,7 +134,8 @@ void summary_add(struct summary *summary, const char *label, char *text)
 
 void summary_make(const struct profile *profile, struct summary *out)
 {
-	summary_add(out, "Command", summary_command(profile->rec));
+	if (recording_fact(profile->rec, "argument"))
+		summary_add(out, "Command", summary_command(profile->rec));
 	summary_add(out, "Labels", describe_labels(profile->rec));
 	summary_add(out, "Run", describe_run(profile->rec));
 	profile->kind->describe(profile, out);
