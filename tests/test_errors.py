@@ -72,7 +72,7 @@ def test_a_disk_that_fills_spares_the_program_and_what_was_written(sear, shapes)
 def test_a_run_too_short_for_a_sample(sear):
     assert "--rate" in sear.run("record", "-r", "5", "true").stderr
     assert sear.report()["rows"] == [] and "No samples" in sear.run("report").stdout
-    assert "mostly waited" in sear.run("record", "-r", "5", "sleep", "0.5").stderr
+    assert "mostly off the CPU" in sear.run("record", "-r", "5", "sleep", "0.5").stderr
 
 
 def test_an_ending_chooses_the_format(sear, shapes):

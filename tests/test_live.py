@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import viewer_checks as viewers
 from harness import Report, assert_share, need_root, process_state, wait_until
 
 timing = pytest.mark.timing
@@ -145,7 +147,7 @@ def test_waiting_shows_where_it_happens(sear, build, naps, flags):
     stacks = sear.stacks()
     longest = max(stacks, key=stacks.get)
     assert longest[longest.index("main"):][:3] == ("main", "naps", "sleeper") and longest[-1] == "[blocked]"
-    assert "blocked" in done.stderr and "record with --off-cpu" not in done.stderr
+    assert "--callers '[blocked]'" in done.stderr and "record with --off-cpu" not in done.stderr
 
 
 @timing
@@ -170,7 +172,25 @@ def test_threads_that_slept_before_the_attachment(sear):
     assert sum(thread["samples"]["threadCPUDelta"]) < 5000
 
 
-def test_a_run_that_mostly_waited_suggests_the_flag(sear):
+def test_exports_do_not_call_waiting_cpu_time(sear, live):
+    sear.run("record", "--off-cpu", live, "long")
+    report = sear.report()
+    waits = sum(cost for stack, cost in sear.stacks().items() if stack[-1] in ("[blocked]", "[waiting for a CPU]"))
+    assert 0 < waits < report["total"]
+    sear.run("export", "-o", "out.parquet")
+    [row] = viewers.duckdb(
+        f"select sum(samples)::bigint as samples, sum(cpu_ns)::bigint as cpu_ns from '{sear.folder}/out.parquet'")
+    period_ns = report["run"]["period_ns"]
+    assert row == {"samples": report["total"], "cpu_ns": (report["total"] - waits) * period_ns}
+    sear.run("export", "-o", "out.pb.gz")
+    for kind, expected in [("cpu", row["cpu_ns"]), ("wall", report["total"] * period_ns)]:
+        text = viewers.pprof_text(sear.folder / "out.pb.gz", "-top", "-unit=ns", f"-sample_index={kind}")
+        assert int(re.search(r"of (\d+)ns total", text)[1]) == expected
+
+
+def test_a_run_that_mostly_waited_suggests_the_flag(sear, no_perf):
+    text = sear.run("record", "sleep", "0.3", wrapper=no_perf).stderr
+    assert "blocked, or the CPUs were busy" in text and "record with --off-cpu" not in text
     assert "record with --off-cpu" in sear.run("record", "sleep", "0.3").stderr
     assert "cannot go with" in sear.error("record", "--off-cpu", "-e", "page_faults", "true", status=125)
     assert "cannot go with" in sear.error("record", "--all", "-p", "nginx", status=125)

@@ -159,9 +159,9 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 	uint64_t cpu_ns = recording_number(rec, "cpu_ns");
 	bool mostly_waited =
 		cpu_ns && recording_number(rec, "wall_ns") > 10 * cpu_ns + 50 * NS_PER_MS;
-	const char *remedy = mostly_waited
-				     ? "The program mostly waited, which --off-cpu would show."
-				     : "Give the program more work, or raise the rate with --rate.";
+	const char *remedy =
+		mostly_waited ? "The program was mostly off the CPU, which --off-cpu would show."
+			      : "Give the program more work, or raise the rate with --rate.";
 	if (recording_fact(rec, "imported"))
 		remedy = "Profile a longer run.";
 	if (is_of_other_event(rec))

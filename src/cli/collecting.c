@@ -158,12 +158,19 @@ struct report_query hottest_query(enum name_style names)
 	return (struct report_query){ .names = names, .top = SUMMARY_ROWS, .min_percent = 0.1 };
 }
 
-static bool mostly_waited(const struct recording *rec)
+// These two times cannot tell a program that slept from one that others kept off the CPU.
+static void suggest_off_cpu(const struct recording *rec)
 {
-	return text_equal(recording_fact(rec, "kind"), "sample") && recording_fact(rec, "cpu_ns") &&
-	       !recording_fact(rec, "off_cpu") &&
-	       recording_number(rec, "wall_ns") >
-		       2 * recording_number(rec, "cpu_ns") + 100 * NS_PER_MS;
+	uint64_t cpu_ns = recording_number(rec, "cpu_ns");
+	uint64_t wall_ns = recording_number(rec, "wall_ns");
+	if (!text_equal(recording_fact(rec, "kind"), "sample") || !recording_fact(rec, "cpu_ns") ||
+	    recording_fact(rec, "off_cpu") || wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
+		return;
+	bool has_events = !text_equal(recording_fact(rec, "stack_mode") ?: "", "ptrace");
+	print_message("the program ran for only %.0f%% of the time: it was blocked, or the CPUs "
+		      "were busy%s",
+		      100.0 * (double)cpu_ns / (double)wall_ns,
+		      has_events ? "; to see which and where, record with --off-cpu" : "");
 }
 
 struct error *print_summary(const struct collection *collection, const struct recording_file *file)
@@ -179,8 +186,10 @@ struct error *print_summary(const struct collection *collection, const struct re
 	print_hottest(report);
 	if (collection->announce_steps)
 		print_name_count(file->rec, query.names);
-	if (mostly_waited(file->rec))
-		print_message("the program mostly waited; to see where, record with --off-cpu");
+	suggest_off_cpu(file->rec);
+	if (recording_number(file->rec, "blocked_samples"))
+		print_message(
+			"to see where it was blocked: sear report --callers '[blocked]' --tree");
 	print_files(&collection->job, profile->total);
 	return NULL;
 }
