@@ -64,7 +64,7 @@ def test_the_flag_wins_over_the_ending_and_gz_compresses(known):
     assert json.loads(export(known, "plain.json").read_text())["meta"]["symbolicated"]
     assert "firefox" in known.error("export", "-o", "out.unknown")
     assert "compressed already" in known.error("export", "-o", "out.parquet.gz")
-    assert "its recording is made.sear" in known.error("open", export(known, "made.json.gz").name)
+    assert "its recording is made.sear" in known.error("report", export(known, "made.svg").name)
 
 
 def test_firefox_has_threads_inline_frames_lines_and_cpu(known):
