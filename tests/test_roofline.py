@@ -71,6 +71,19 @@ def test_the_engine_is_chosen_by_the_program(sear, flows, build):
     assert roofline(sear, "--engine", "plugin", plain, "spin", status=125).says("build it with `sear cc`")
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_stray_flops_get_no_advice_and_no_point(sear, engine):
+    report = roofline(sear, "--engine", engine, compile_loops(sear, "stray_flops.c", "-O2", "-lm"))
+    assert report.row("hash")["flops"] == 200
+    assert report.row("hash")["verdict"].endswith("; hardly any floating-point work")
+    if engine == "plugin":
+        assert "no floating-point work was seen" in report.row("sines")["verdict"]
+    assert re.search(r"<0\.001 +[\d.]+ +<0\.001 +- .* hash ", sear.run("report").stdout)
+    chart = "".join(ElementTree.fromstring(sear.run("export", "-f", "svg", "-o", "-").stdout).itertext())
+    assert "hash" not in chart and "Not drawn" in chart
+    assert "another precision or number of threads" in chart
+
+
 def test_passes_that_differ_and_programs_that_fail(sear, flows):
     def twice(first, second, **options):
         (sear.folder / "ran").unlink(missing_ok=True)

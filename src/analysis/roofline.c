@@ -7,6 +7,8 @@
 
 // Roofs are measured too, so a loop that runs into one may seem to pass it.
 #define ROOF_SLACK 1.1
+// With fewer flops for each byte, arithmetic is too little of a loop for its width to matter.
+#define LEAST_INTENSITY_FOR_ADVICE 0.01
 
 enum { FEWEST_SAMPLES = 20 };
 
@@ -96,7 +98,8 @@ double ceiling_rate(const struct roofline *roofline, const struct ceiling *roof,
 		if (threads > 1 && all->threads > 1 && all->is_memory == roof->is_memory &&
 		    all->is_single == roof->is_single && text_equal(all->name, roof->name))
 			rate = threads >= all->threads ? all->rate : MIN(rate, all->rate);
-	return rate;
+	// A busy machine can make all threads seem slower than one.
+	return MAX(rate, roof->rate);
 }
 
 // The peaks for one thread in the loop's precision: that of its own vectors, and the highest.
@@ -215,10 +218,12 @@ bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, 
 		    percent * (double)roofline->profile->unfiltered_total &&
 	    (loop->metrics[0] || percent <= 0))
 		return true;
+	if (!loop_computes(loop))
+		return false;
 	double flops = 0;
-	for (size_t i = 0; loop->flops && i < roofline->loops.count; i++)
+	for (size_t i = 0; i < roofline->loops.count; i++)
 		flops += (double)roofline->loops.items[i].flops;
-	return loop->flops && 100 * (double)loop->flops >= percent * flops;
+	return 100 * (double)loop->flops >= percent * flops;
 }
 
 void loop_add_place(const struct loop_row *loop, struct buffer *out)
@@ -231,8 +236,12 @@ void loop_add_place(const struct loop_row *loop, struct buffer *out)
 
 void add_figure(struct buffer *out, double value)
 {
+	if (value > 0 && value < 0.001) {
+		buffer_add_text(out, "<0.001");
+		return;
+	}
 	int decimals = value > 0 ? 2 - (int)floor(log10(value * 1.0005)) : 0;
-	buffer_format(out, "%.*f", MAX(0, MIN(decimals, 6)), value);
+	buffer_format(out, "%.*f", MAX(0, decimals), value);
 }
 
 static void add_limit(const struct loop_row *loop, struct buffer *out)
@@ -240,9 +249,10 @@ static void add_limit(const struct loop_row *loop, struct buffer *out)
 	bool is_limit = loop->roof_share >= 0.7 && loop->roof_share <= ROOF_SLACK;
 	if (is_limit)
 		buffer_add_text(out, "limited by ");
+	else if (loop->roof_share < 0.01)
+		buffer_add_text(out, "under 1% of ");
 	else
-		buffer_format(out, "at %.*f%% of ", loop->roof_share < 0.01,
-			      100 * loop->roof_share);
+		buffer_format(out, "at %.0f%% of ", 100 * loop->roof_share);
 	ceiling_add_name(loop->roof, out);
 	if (is_limit)
 		buffer_format(out, ", at %.0f%% of it%s", 100 * loop->roof_share,
@@ -260,9 +270,13 @@ static void add_width(const struct roofline *roofline, const struct loop_row *lo
 	const struct ceiling *own;
 	const struct ceiling *best;
 	find_peaks(roofline, loop, &own, &best);
-	if (!loop->flops) {
-		buffer_add_text(out, "; no floating-point work");
-	} else if (own && best && best->rate >= 1.5 * own->rate) {
+	if (!loop_computes(loop)) {
+		bool saw_all =
+			!loop->values[LOOP_UNSEEN_CALLS] && !loop->values[LOOP_UNSEEN_OPERATIONS];
+		buffer_format(out, "; %s floating-point work%s", loop->flops ? "hardly any" : "no",
+			      saw_all ? "" : " was seen");
+	} else if (own && best && best->rate >= 1.5 * own->rate &&
+		   (!loop->bytes || loop_intensity(loop) >= LEAST_INTENSITY_FOR_ADVICE)) {
 		if (own->vector_bits)
 			buffer_format(out, "; %u-bit vectors", own->vector_bits);
 		else

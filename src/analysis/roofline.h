@@ -54,12 +54,18 @@ static inline double loop_intensity(const struct loop_row *loop)
 	return loop->bytes ? (double)loop->flops / (double)loop->bytes : 0;
 }
 
-// Whether it has this share of the samples, or of the flops.
+// Whether its flops are more than the stray ones of a loop that does something else.
+static inline bool loop_computes(const struct loop_row *loop)
+{
+	return loop->flops && loop->flops >= loop->bytes / 1000;
+}
+
+// Whether it has this share of the samples, or computes and has this share of the flops.
 bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, double percent);
 // "solver.c:12", or else "libblas.so+0x1a30", or else nothing.
 void loop_add_place(const struct loop_row *loop, struct buffer *out);
 // What holds it back, and what its counts leave out. The caller owns the sentence.
 char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop);
 
-// Three significant digits, without an exponent.
+// Three significant digits, without an exponent, or "<0.001".
 void add_figure(struct buffer *out, double value);

@@ -47,7 +47,7 @@ static double y_of(const struct chart *chart, double rate)
 
 static bool has_place(const struct loop_row *loop)
 {
-	return loop && loop->gflops > 0 && loop->bytes;
+	return loop && loop->gflops > 0 && loop->bytes && loop_computes(loop);
 }
 
 // 0 for a roof that is not drawn.
@@ -262,15 +262,43 @@ static void draw_entry(const struct chart *chart, const struct point *point, dou
 		  verdict);
 }
 
+// What the picture would hide: time that has no point, and points under the wrong roofs.
+static void note_gaps(const struct chart *chart, struct string_list *notes)
+{
+	double all = 0;
+	double missing = 0;
+	array_for_each (loop, &chart->roofline->loops) {
+		all += loop->seconds;
+		missing += has_place(loop) ? 0 : loop->seconds;
+	}
+	if (chart->points.count && missing > 0.05 * all)
+		array_push(notes,
+			   string_format("Not drawn: loops with few or no counted flops or "
+					 "bytes, which take %.0f%% of the time of all loops.",
+					 100 * missing / all));
+	AUTO_BUFFER struct buffer others = { 0 };
+	array_for_each (point, &chart->points)
+		if (point->loop->is_single != chart->is_single ||
+		    point->loop->threads != chart->threads)
+			buffer_format(&others, "%s%zu", *buffer_text(&others) ? ", " : "",
+				      point->number);
+	if (*buffer_text(&others))
+		array_push(notes, string_format("Other roofs than these hold for loops of another "
+						"precision or number of threads: %s.",
+						buffer_text(&others)));
+}
+
 static void draw(struct chart *chart, bool is_diff)
 {
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	if (is_diff)
 		array_push(&notes, string_copy("A hollow point shows where the loop was before."));
 	if (!chart->points.count)
-		array_push(&notes, string_copy("No loop has flops, bytes and time to be drawn."));
-	summary_notes(chart->roofline->profile, &notes);
+		array_push(&notes,
+			   string_copy("No loop has enough flops, bytes and time to be drawn."));
 	choose_scales(chart);
+	note_gaps(chart, &notes);
+	summary_notes(chart->roofline->profile, &notes);
 	size_t notes_y = LEGEND + ENTRY_HEIGHT * chart->points.count;
 	size_t height = notes_y + LINE_HEIGHT * (notes.count + 1);
 	buffer_format(

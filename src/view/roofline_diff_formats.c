@@ -49,7 +49,7 @@ static void add_side(const struct loop_row *loop, enum pair_column column, struc
 		add_figure(out, loop->gflops);
 	else if (loop && column == INTENSITY && loop->bytes)
 		add_figure(out, loop_intensity(loop));
-	else if (loop && column == VECTOR && loop->flops)
+	else if (loop && column == VECTOR && loop_computes(loop))
 		buffer_format(out, "%.0f%%", 100 * loop->vector_share);
 	else
 		buffer_add_char(out, '-');

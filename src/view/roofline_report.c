@@ -53,9 +53,11 @@ static void add_cells(struct grid *grid, const struct loop_row *loop, size_t num
 	add_rate(grid, loop->threads, loop->gflops);
 	add_rate(grid, loop->threads, loop->gbytes);
 	add_rate(grid, loop->bytes, loop_intensity(loop));
-	buffer_format(&cell, loop->flops ? "%.0f%%" : "-", 100 * loop->vector_share);
+	buffer_format(&cell, loop_computes(loop) ? "%.0f%%" : "-", 100 * loop->vector_share);
 	grid_add(grid, &cell);
-	if (loop->roof)
+	if (loop->roof && loop->roof_share < 0.01)
+		buffer_format(&cell, "<1%% of %s", loop->roof->name);
+	else if (loop->roof)
 		buffer_format(&cell, "%.0f%% of %s", 100 * loop->roof_share, loop->roof->name);
 	else
 		buffer_add_char(&cell, '-');
