@@ -84,6 +84,13 @@ def test_stray_flops_get_no_advice_and_no_point(sear, engine):
     assert "another precision or number of threads" in chart
 
 
+@needs_translator
+def test_time_in_the_kernel_is_noted(sear):
+    report = roofline(sear, "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=300")
+    is_sampled = "kernel included" in sear.run("report").stdout
+    assert report.says("Loops' times include it" if is_sampled else "Loops' times leave it out")
+
+
 def test_passes_that_differ_and_programs_that_fail(sear, flows):
     def twice(first, second, **options):
         (sear.folder / "ran").unlink(missing_ok=True)

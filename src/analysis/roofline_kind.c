@@ -1,6 +1,7 @@
 // Rooflines. Their stacks are the samples of the timing pass.
 #include "analysis/roofline.h"
 #include "analysis/summary.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 extern const struct kind sample_kind;
@@ -57,6 +58,23 @@ static bool outruns_machine(const struct roofline *roofline, const struct loop_r
 	       (loop->gflops > flops || loop->gbytes > bytes);
 }
 
+// Page faults and system calls take time and do no counted work.
+static void note_kernel_time(const struct recording *rec, struct string_list *out)
+{
+	uint64_t kernel_ns = recording_number(rec, "kernel_ns");
+	double share = (double)kernel_ns /
+		       MAX(1, (double)kernel_ns + (double)recording_number(rec, "user_ns"));
+	if (kernel_ns < 50 * NS_PER_MS || share < 0.1)
+		return;
+	array_push(out,
+		   string_format("The kernel took %.0f%% of the CPU time, as for page faults "
+				 "and system calls. %s",
+				 100 * share,
+				 recording_number(rec, "kernel_sampled")
+					 ? "Loops' times include it, which lowers their rates."
+					 : "Loops' times leave it out, which raises their rates."));
+}
+
 static void add_notes(const struct profile *profile, struct string_list *out)
 {
 	sample_kind.add_notes(profile, out);
@@ -65,6 +83,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	const char *engine = recording_fact(profile->rec, "engine");
 	if (!engine || !recording_fact(profile->rec, "counting_status"))
 		return;
+	note_kernel_time(profile->rec, out);
 	bool by_plugin = text_equal(engine, "plugin");
 	const struct loop_row *lacks_line = NULL;
 	const struct loop_row *too_fast = NULL;

@@ -22,7 +22,7 @@ struct plot {
 
 static bool has_place(const struct loop_row *loop)
 {
-	return loop->gflops > 0 && loop->bytes;
+	return loop->gflops > 0 && loop->bytes && loop_computes(loop);
 }
 
 // 0 for a roof that is not drawn.
