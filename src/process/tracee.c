@@ -81,11 +81,6 @@ bool tracee_registers(const struct tracee *tracee, struct registers *out)
 	return true;
 }
 
-void tracee_resume(const struct tracee *tracee)
-{
-	request(tracee, PTRACE_CONT, 0, 0);
-}
-
 // The kernel drops an ignored signal at once, unless the thread is traced: then it wakes the
 // thread, and calls such as epoll_wait fail with EINTR. This turns that into a restart. If the
 // signal has a handler after all, the kernel turns it back.
@@ -99,6 +94,13 @@ static void undo_interruption(const struct tracee *tracee)
 		words[call->result_word] = -ERESTARTNOHAND;
 		transfer_words(tracee, PTRACE_SETREGSET, words);
 	}
+}
+
+void tracee_resume(const struct tracee *tracee)
+{
+	// A signal of ours may arrive a moment late, when the thread has entered a call.
+	undo_interruption(tracee);
+	request(tracee, PTRACE_CONT, 0, 0);
 }
 
 static void go_on(const struct tracee *tracee, enum tracee_event event, enum __ptrace_request how)
