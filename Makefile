@@ -73,7 +73,8 @@ downloads:
 		xargs -n 1 scripts/install-conda-tool >/dev/null
 
 checked: test-packages
-	$(call cmake_build,build/checked,-DSEAR_TESTS=ON)
+	$(call cmake_build,build/checked,-DSEAR_TESTS=ON \
+		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O2 -g1")
 
 sanitized: test-packages
 	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON \
@@ -93,7 +94,7 @@ test-timing: $(PREPARED)
 # One worker more than there are cores, since tests also wait.
 test-parallel: $(PREPARED)
 	$(call unit_tests,build/checked)
-	SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing" $(TESTS)
+	SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and once" $(TESTS)
 	$(call unit_tests,build/sanitized)
 	SEAR=build/sanitized/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and not once" $(TESTS)
 

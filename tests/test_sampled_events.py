@@ -52,7 +52,7 @@ def test_a_snapshot_of_deep_stacks_counts_each_sample_once(sear, shapes):
 
 
 @pytest.mark.parametrize("words, text", [
-    ("-e page_fault", "did you mean page_faults"), ("-s snapshots", "time or snapshot"), ("--period 5", "goes with -e"),
+    ("-e page_fault", "did you mean page_faults"), ("-s snapshots", "time, snapshot or roofline"), ("--period 5", "goes with -e"),
     ("-e faults --period 0", "--period"), ("-e faults --stacks exact", "--stacks exact"), ("-e faults:u,cs:k", ":u and :k"),
     ("-e cs:u", "cannot sample context_switches"),
 ])
