@@ -22,7 +22,7 @@ cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
 		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
 PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider --strict-markers --durations=10
 TESTS = $(wildcard tests/test_*.py)
-IN_PARALLEL = -n $$(($(JOBS) + 1)) --dist loadfile
+IN_PARALLEL = -n $(JOBS) --dist loadfile
 PREPARED = test-packages downloads checked sanitized
 # $(call unit_tests,FOLDER)
 unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
@@ -91,12 +91,13 @@ test-timing: $(PREPARED)
 	SEAR=build/checked/sear $(PYTEST) -m timing $(TESTS)
 	SEAR=build/sanitized/sear $(PYTEST) -m "timing and not once" $(TESTS)
 
-# One worker more than there are cores, since tests also wait.
+# The two runs overlap, since the tests with containers mostly wait.
 test-parallel: $(PREPARED)
 	$(call unit_tests,build/checked)
-	SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and once" $(TESTS)
 	$(call unit_tests,build/sanitized)
-	SEAR=build/sanitized/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and not once" $(TESTS)
+	@scripts/run-beside \
+		'SEAR=build/sanitized/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and not once" $(TESTS)' \
+		'SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and once" $(TESTS)'
 
 # What is built for other architectures and runs under QEMU.
 test-cross: test-packages checked $(TARGETS:%=checked-%)

@@ -1,5 +1,6 @@
 """The terminal UI, driven in tmux and compared with the text report."""
 
+import contextlib
 import json
 import math
 import os
@@ -69,6 +70,11 @@ class Terminal:
 def terminal(sear):
     need("tmux")
     yield Terminal(sear)
+    # Nothing is to outlive its test. The folder tells our process from one that has its id by now.
+    with contextlib.suppress(OSError, ValueError):
+        pid = int((sear.folder / "pid").read_text())
+        if os.path.samefile(f"/proc/{pid}/cwd", sear.folder):
+            os.kill(pid, signal.SIGKILL)
     Terminal(sear).tmux("kill-server", check=False)
 
 
