@@ -3,15 +3,12 @@
 import shutil
 import statistics
 import subprocess
-from pathlib import Path
+from typing import Iterator
 
 from inputs import sqlite_source
-from measure import Bench
-from table import row, verdict
+from measure import ROOT, Bench
+from table import Row, rounds_text, verdict
 
-ROOT = Path(__file__).resolve().parent.parent
-MEGABYTE = 1e6
-MAX_ROUNDS = 5  # callgrind takes many seconds for each
 GOAL = 25
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=callgrind.out"]
 PYTHON = """
@@ -24,8 +21,9 @@ PERL = 'my %seen; for my $n (1 .. 1000000) { $seen{"k" . $n % 5003} += length sp
 
 def workloads(bench: Bench) -> list[tuple[str, list[str], int]]:
     """Each with its target."""
-    shutil.copy(sqlite_source(ROOT / "build"), bench.folder)
-    subprocess.run(["gcc", "-E", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", ROOT / "src/demangle/lean.c", "-o", bench.folder / "source.i"], check=True)
+    shutil.copy(sqlite_source(), bench.folder)
+    subprocess.run(["gcc", "-E", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", ROOT / "src/demangle/lean.c",
+                    "-o", bench.folder / "source.i"], check=True)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     return [("tcc", ["tcc", "-c", "sqlite3.c", "-o", "tcc.o"], 10),
             ("python", ["python3", "-c", PYTHON], 10),
@@ -34,17 +32,20 @@ def workloads(bench: Bench) -> list[tuple[str, list[str], int]]:
             ("gzip", ["gzip", "-6", "-c", "sqlite3.c"], 8)]
 
 
-def run(bench: Bench, rounds: int) -> None:
-    shutil.copy(ROOT / "build" / "sear-translator", bench.folder)
+def run(bench: Bench, rounds: int) -> Iterator[Row]:
     ratios = []
     for name, command, target in workloads(bench):
-        ways = [command, ["./sear", "count", "--", *command], [*CALLGRIND, *command]]
-        costs = [[bench.cost(way) for way in ways] for _ in range(min(rounds, MAX_ROUNDS))]
-        native, ours, theirs = (statistics.median(seconds for seconds, _ in way) for way in zip(*costs))
+        counted = ["./sear", "count", "--", *command]
+        alone, ours = (statistics.median(bench.cost(way).cpu_seconds for _ in range(rounds))
+                       for way in (command, counted))
+        memory = bench.cost(counted, watch_seconds=0.002).megabytes
+        # callgrind is slow and steady, so one run gives both figures. Looking seldom does not slow it.
+        theirs, _, their_memory = bench.cost([*CALLGRIND, *command], watch_seconds=0.1)
         ratios.append(theirs / ours)
-        row(name, f"CPU time ({native:.2f} s alone)", f"{ours:.2f} s ({theirs / ours:.1f}x)", f"{theirs:.1f} s",
-            f"{target}x faster", verdict(theirs >= target * ours))
-        memory, their_memory = (bench.peak_memory(way) / MEGABYTE for way in ways[1:])
-        row(name, "peak memory", f"{memory:.0f} MB", f"{their_memory:.0f} MB", "no more", verdict(memory <= their_memory))
+        yield Row("count", name, "CPU time", f"{ours:.2f} s ({alone:.2f} s alone)", f"callgrind {theirs:.1f} s",
+                  f"{theirs / ours:.1f}x faster", f"{target}x", verdict(theirs >= target * ours), rounds_text(rounds, 1))
+        yield Row("count", name, "peak memory", f"{memory:.0f} MB", f"callgrind {their_memory:.0f} MB",
+                  f"{memory / their_memory:.2f}x the size", "1x", verdict(memory <= their_memory), "1")
     mean = statistics.geometric_mean(ratios)
-    row("all five", "geometric mean", f"{mean:.1f}x", "", f"toward {GOAL}x", verdict(mean >= GOAL))
+    yield Row("count", "all five", "CPU time, geometric mean", "", "callgrind", f"{mean:.1f}x faster", f"toward {GOAL}x",
+              verdict(mean >= GOAL), rounds_text(rounds, 1))

@@ -1,20 +1,15 @@
 """The time that `sear stat` takes around a program that does nothing, beside `perf stat`."""
 
 import statistics
-import time
+from typing import Iterator
 
 from measure import Bench
-from table import row, verdict
+from table import Row, verdict
 
 
-def seconds(bench: Bench, counter: str) -> float:
-    start = time.monotonic()
-    bench.cost([counter, "stat", "--", "true"])
-    return time.monotonic() - start
-
-
-def run(bench: Bench, rounds: int) -> None:
-    pairs = [(seconds(bench, "./sear"), seconds(bench, "perf")) for _ in range(5 * rounds)]
-    ours, theirs = (statistics.median(times) for times in zip(*pairs))
-    row("stat true", "whole command", f"{ours * 1000:.1f} ms", f"{theirs * 1000:.1f} ms", "no slower",
-        verdict(ours <= theirs))
+def run(bench: Bench, rounds: int) -> Iterator[Row]:
+    pairs = [[bench.cost([counter, "stat", "--", "true"]).wall_seconds for counter in ("./sear", "perf")]
+             for _ in range(rounds)]
+    ours, theirs = (1000 * statistics.median(times) for times in zip(*pairs))
+    yield Row("stat", "true", "wall time", f"{ours:.1f} ms", f"perf {theirs:.1f} ms", f"{theirs / ours:.1f}x faster",
+              "1x", verdict(ours <= theirs), str(rounds))

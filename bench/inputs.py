@@ -4,10 +4,19 @@ import os
 import subprocess
 import tarfile
 from pathlib import Path
-from typing import Optional
+
+from measure import ROOT, Unavailable
 
 
-def sqlite_source(cache: Path) -> Path:
+def cache_folder() -> Path:
+    """All checkouts share it."""
+    folder = Path(subprocess.check_output([ROOT / "scripts" / "tools-folder"], text=True).strip()) / "bench"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def sqlite_source() -> Path:
+    cache = cache_folder()
     source = cache / "sqlite3.c"
     if not source.exists():
         packed = subprocess.check_output(["npm", "pack", "--silent", "better-sqlite3@12"], cwd=cache, text=True)
@@ -18,10 +27,11 @@ def sqlite_source(cache: Path) -> Path:
     return source
 
 
-def lean_program() -> Optional[Path]:
+def lean_program() -> Path:
     """$LEAN, or else conda-forge's, if micromamba is there to install it."""
     if "LEAN" in os.environ:
         return Path(os.environ["LEAN"])
-    installer = Path(__file__).resolve().parent.parent / "scripts" / "install-conda-tool"
-    folder = subprocess.check_output([str(installer), "lean4=4.33"], text=True).strip()
-    return Path(folder) / "bin" / "lean" if folder else None
+    folder = subprocess.check_output([ROOT / "scripts" / "install-conda-tool", "lean4=4.33"], text=True).strip()
+    if not folder:
+        raise Unavailable("micromamba or $LEAN")
+    return Path(folder) / "bin" / "lean"

@@ -1,17 +1,14 @@
 """Compares the CPU time of a roofline's two passes with that of the program built without sear."""
 
-import json
-import shutil
+import platform
 import statistics
 import subprocess
-from pathlib import Path
+from typing import Iterator
 
-from measure import Bench
-from table import row, verdict
+from measure import ROOT, Bench, Unavailable
+from table import Row, verdict
 
-ROOT = Path(__file__).resolve().parent.parent
 LOOPS = ROOT / "tests" / "programs" / "loops"
-MAX_ROUNDS = 5
 LIMITS = {"plugin": 1.5, "translator": 2.0}
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize"]
 VECTOR = ["-O3", "-march=native", "-ffast-math"]
@@ -27,28 +24,42 @@ WORKLOADS: dict[str, tuple[str, list[str], list[str]]] = {
 def passes(bench: Bench, engine: str, command: list[str]) -> tuple[float, float]:
     """The program's CPU seconds in the timing pass, and all that the counting pass took."""
     bench.cost(["./sear", "roofline", "--engine", engine, "--", *command])
-    report = json.loads(bench.output(["./sear", "report", "profile.sear", "--format", "json"]))
+    report = bench.report()
     return report["total"] / 1000, report["counting_seconds"]
 
 
-def run(bench: Bench, rounds: int) -> None:
-    for pattern in ("libsear-plugin-*.so", "sear-translator"):
-        for file in (ROOT / "build").glob(pattern):
-            shutil.copy(file, bench.folder)
+def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int) -> Iterator[Row]:
+    """`commands` has one for each engine. The translator's is the plain program."""
+    plain = []
+    runs: dict[str, list[tuple[float, float]]] = {engine: [] for engine in commands}
+    for _ in range(rounds):
+        plain.append(bench.cost(commands["translator"]).cpu_seconds)
+        for engine, command in commands.items():
+            runs[engine].append(passes(bench, engine, command))
+
+    def row(figure: str, seconds: tuple[float, ...], limit: float) -> Row:
+        ratio = statistics.median(ours / theirs for ours, theirs in zip(seconds, plain))
+        return Row("roofline", name, figure, f"{statistics.median(seconds):.2f} s",
+                   f"plain {statistics.median(plain):.2f} s", f"{ratio:.2f}x the time",
+                   f"{limit:g}x" if limit else "", verdict(ratio < limit) if limit else "", str(rounds))
+
+    for engine in commands:
+        timing, counting = zip(*runs[engine])
+        if engine == "plugin":
+            yield row("timing, plugin", timing, 0)
+        yield row(f"counting, {engine}", counting, LIMITS[engine])
+
+
+def run(bench: Bench, rounds: int) -> Iterator[Row]:
+    if platform.machine() != "x86_64":
+        raise Unavailable("x86-64")
     sear = bench.folder / "sear"
     clang = subprocess.check_output([sear, "cc", "-print-prog-name=clang"], text=True).strip()
     for name, (source, flags, arguments) in WORKLOADS.items():
         subprocess.run([clang, "-g", *flags, LOOPS / source, "-o", bench.folder / "translator"], check=True)
         subprocess.run([sear, "cc", "-g", *flags, LOOPS / source, "-o", bench.folder / "plugin"], check=True)
-        timing: dict[str, list[float]] = {engine: [] for engine in LIMITS}
-        counting: dict[str, list[float]] = {engine: [] for engine in LIMITS}
-        for _ in range(min(rounds, MAX_ROUNDS)):
-            native, _ = bench.cost(["./translator", *arguments])
-            for engine in LIMITS:
-                timed, counted = passes(bench, engine, [f"./{engine}", *arguments])
-                timing[engine].append(timed / native)
-                counting[engine].append(counted / native)
-        row(name, "timing pass, plugin", f"{statistics.median(timing['plugin']):.2f}x", "", "", "")
-        for engine, limit in LIMITS.items():
-            ratio = statistics.median(counting[engine])
-            row(name, f"counting, {engine}", f"{ratio:.2f}x", "", f"under {limit}x native", verdict(ratio < limit))
+        yield from compare(bench, name, {engine: [f"./{engine}", *arguments] for engine in LIMITS}, rounds)
+    bench.compile("dgemm", "-O3", "-g", "-l:libopenblas.so.0")
+    yield from compare(bench, "OpenBLAS", {"translator": ["env", "OPENBLAS_NUM_THREADS=1", "./dgemm", "2000", "5"]}, rounds)
+    bench.compile("triad", "-O3", "-g", "-march=native")
+    yield from compare(bench, "triad in L1", {"translator": ["./triad"]}, rounds)

@@ -1,18 +1,15 @@
 """Traces calls beside uftrace, and reads a trace of 100 million calls."""
 
-import json
 import shutil
 import statistics
 import subprocess
-import time
-from pathlib import Path
+from typing import Iterator
 
-from inputs import sqlite_source
-from measure import Bench
-from table import row, verdict
+from inputs import cache_folder, sqlite_source
+from measure import ROOT, Bench
+from table import Row, rounds_text, verdict
 
-ROOT = Path(__file__).resolve().parent.parent
-MAX_ROUNDS = 5  # uftrace takes seconds for each
+UFTRACE_ROUNDS = 3  # it takes seconds for each
 FLAGS = {"sear": ["-fxray-instrument", "-fxray-instruction-threshold=1", "-fnoxray-link-deps"], "uftrace": ["-pg"]}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
@@ -27,69 +24,65 @@ select count(*), avg(b.score) from t a join t b on a.name = b.name group by a.id
 
 def build(bench: Bench, tracer: str) -> None:
     clang = ["clang", "-O2", "-g", *FLAGS[tracer]]
-    sqlite = ROOT / "build" / f"sqlite3-{tracer}.o"
+    sqlite = cache_folder() / f"sqlite3{''.join(clang[1:])}.o"
     if not sqlite.exists():
-        subprocess.run([*clang, "-c", sqlite_source(ROOT / "build"), "-o", sqlite], check=True)
+        subprocess.run([*clang, "-c", sqlite_source(), "-o", sqlite], check=True)
     libraries: dict[str, list[str]] = {"recursion": [], "database": [str(sqlite), "-lm"]}
     for name, more in libraries.items():
         subprocess.run([*clang, ROOT / "bench" / f"{name}.c", *more, "-o", bench.folder / f"{name}-{tracer}"], check=True)
 
 
-def timed(bench: Bench, words: list[str]) -> tuple[float, int]:
-    """Wall seconds and peak bytes."""
-    start = time.monotonic()
-    _, peak_bytes = bench.cost(words)
-    return time.monotonic() - start, peak_bytes
-
-
 def traced_calls(bench: Bench) -> int:
-    report = json.loads(bench.output(["./sear", "report", "profile.sear", "--format", "json"]))
+    report = bench.report()
     assert report["lost"] == 0
     return sum(row["calls"] for row in report["rows"])
 
 
-def compare(bench: Bench, title: str, name: str, argument: str, rounds: int) -> None:
+def compare(bench: Bench, title: str, name: str, argument: str, rounds: int) -> Iterator[Row]:
     data = bench.folder / "uftrace.data"
     ours, theirs = [], []
-    for _ in range(rounds):
-        shutil.rmtree(data, ignore_errors=True)
+    for turn in range(rounds):
         (bench.folder / "profile.sear").unlink(missing_ok=True)
-        ours.append(timed(bench, ["./sear", "trace", f"./{name}-sear", argument])[0])
-        theirs.append(timed(bench, [*UFTRACE, f"./{name}-uftrace", argument])[0])
+        ours.append(bench.cost(["./sear", "trace", f"./{name}-sear", argument]).wall_seconds)
+        if turn < UFTRACE_ROUNDS:
+            theirs.append(bench.cost([*UFTRACE, f"./{name}-uftrace", argument]).wall_seconds)
+            their_size = sum(file.stat().st_size for file in data.glob("*.dat"))
+            shutil.rmtree(data)
     calls = traced_calls(bench)
     our_seconds, their_seconds = statistics.median(ours), statistics.median(theirs)
-    our_bytes = (bench.folder / "profile.sear").stat().st_size / calls
-    their_bytes = sum(file.stat().st_size for file in data.glob("*.dat")) / calls
-    shutil.rmtree(data)
-    row(title, f"Trace {calls / 1e6:.0f} million calls", f"{our_seconds:.2f} s ({their_seconds / our_seconds:.1f}x)",
-        f"uftrace {their_seconds:.2f} s", "4x faster", verdict(their_seconds >= 4 * our_seconds))
-    row(title, "Bytes for each call", f"{our_bytes:.2f}", f"uftrace {their_bytes:.0f}", "at most 4", verdict(our_bytes <= 4))
+    our_bytes, their_bytes = (bench.folder / "profile.sear").stat().st_size / calls, their_size / calls
+    yield Row("trace", title, "wall time", f"{our_seconds:.2f} s, {calls / 1e6:.0f} M calls",
+              f"uftrace {their_seconds:.2f} s", f"{their_seconds / our_seconds:.1f}x faster", "4x",
+              verdict(their_seconds >= 4 * our_seconds), rounds_text(rounds, len(theirs)))
+    yield Row("trace", title, "bytes for each call", f"{our_bytes:.2f}", f"uftrace {their_bytes:.0f}",
+              f"{their_bytes / our_bytes:.0f}x smaller", "4 bytes", verdict(our_bytes <= 4), "1")
 
 
-def read_large(bench: Bench, title: str, workload: list[str], rounds: int) -> None:
+def export(bench: Bench, title: str, export_format: str, calls: int) -> Row:
+    cost = bench.cost(["./sear", "export", "profile.sear", "-f", export_format, "-o", "out"])
+    (bench.folder / "out").unlink()
+    return Row("trace", title, f"{calls / 1e6:.0f} M calls to {export_format}",
+               f"{cost.wall_seconds:.1f} s, {cost.megabytes:.0f} MB", "", "", "under 500 MB",
+               verdict(cost.megabytes < 500), "1")
+
+
+def read_large(bench: Bench, title: str, workload: list[str], rounds: int, formats: list[str]) -> Iterator[Row]:
     bench.cost(["./sear", "trace", *workload])
     calls = traced_calls(bench)
-    runs = [timed(bench, ["./sear", "report", "profile.sear"]) for _ in range(rounds)]
-    rate = calls / statistics.median(seconds for seconds, _ in runs) / 1e6
-    peak = max(peak_bytes for _, peak_bytes in runs) / 1e6
-    row(title, f"Report {calls / 1e6:.0f} million calls", f"{rate:.0f} M/s, {peak:.0f} MB", "", "50 M/s, 500 MB",
-        verdict(rate >= 50 and peak < 500))
+    runs = [bench.cost(["./sear", "report", "profile.sear"]) for _ in range(rounds)]
+    rate = calls / statistics.median(cost.wall_seconds for cost in runs) / 1e6
+    peak = max(cost.megabytes for cost in runs)
+    yield Row("trace", title, f"report of {calls / 1e6:.0f} M calls", f"{rate:.0f} M/s, {peak:.0f} MB", "", "",
+              "50 M/s, 500 MB", verdict(rate >= 50 and peak < 500), str(rounds))
+    yield from (export(bench, title, name, calls) for name in formats)
 
 
-def export_large(bench: Bench, title: str) -> None:
-    for name in ["out.pftrace", "out.parquet", "out.json", "out.speedscope.json", "out.svg"]:
-        seconds, peak_bytes = timed(bench, ["./sear", "export", "profile.sear", "-o", name])
-        (bench.folder / name).unlink()
-        row(title, f"Export {name}", f"{seconds:.1f} s, {peak_bytes / 1e6:.0f} MB", "", "under 500 MB", verdict(peak_bytes < 500e6))
-
-
-def run(bench: Bench, rounds: int) -> None:
-    rounds = min(rounds, MAX_ROUNDS)
-    shutil.copy(ROOT / "build" / "libsear-tracer.so", bench.folder)
+def run(bench: Bench, rounds: int) -> Iterator[Row]:
     for tracer in FLAGS:
         build(bench, tracer)
-    compare(bench, "recursion", "recursion", "33", rounds)
-    compare(bench, "SQLite", "database", SQL, rounds)
-    read_large(bench, "recursion", ["./recursion-sear", "38"], rounds)
-    read_large(bench, "SQLite", ["./database-sear", (SQL + "drop table t;") * 7], rounds)
-    export_large(bench, "SQLite")
+    yield from compare(bench, "recursion", "recursion", "33", rounds)
+    yield from read_large(bench, "recursion", ["./recursion-sear", "38"], rounds, [])
+    yield from compare(bench, "SQLite", "database", SQL, rounds)
+    calls = traced_calls(bench)
+    yield from (export(bench, "SQLite", name, calls) for name in ["parquet", "firefox", "speedscope", "svg"])
+    yield from read_large(bench, "SQLite", ["./database-sear", (SQL + "drop table t;") * 7], rounds, ["perfetto"])

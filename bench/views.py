@@ -9,22 +9,18 @@ import struct
 import subprocess
 import termios
 import time
-from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
-from measure import Bench
-from table import row, verdict
-
-ROOT = Path(__file__).resolve().parent.parent
-MAX_ROUNDS = 5
+from measure import MEGABYTE, ROOT, Bench
+from table import Row, verdict
 
 
-def seconds_to_first_screen(bench: Bench) -> float:
+def seconds_to_first_screen(bench: Bench, recording: str) -> float:
     terminal, its_end = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
     options: dict[str, Any] = {**bench.options, "env": {"TERM": "xterm-256color"}}
     start = time.monotonic()
-    with subprocess.Popen(["./sear", "show", "views.sear"], stdin=its_end, stdout=its_end, **options):
+    with subprocess.Popen(["./sear", "show", recording], stdin=its_end, stdout=its_end, **options):
         os.close(its_end)
         drawn = b""
         while b"? help" not in drawn:
@@ -35,20 +31,21 @@ def seconds_to_first_screen(bench: Bench) -> float:
     return seconds
 
 
-def run(bench: Bench, rounds: int) -> None:
-    rounds = min(rounds, MAX_ROUNDS)
-    subprocess.run([str(ROOT / "build" / "generate"), "1000000", bench.folder / "views.sear"], check=True)
-    seconds = statistics.median(seconds_to_first_screen(bench) for _ in range(rounds))
-    row("show", "to the first screen", f"{seconds:.2f} s", "", "under 0.5 s", verdict(seconds < 0.5))
+def run(bench: Bench, rounds: int) -> Iterator[Row]:
+    recording = bench.generated(1_000_000)
+    seconds = statistics.median(seconds_to_first_screen(bench, recording) for _ in range(rounds))
+    yield Row("view", "show", "to the first screen", f"{seconds:.2f} s", "", "", "under 0.5 s", verdict(seconds < 0.5),
+              str(rounds))
 
-    bench.cost(["./sear", "export", "views.sear", "-o", "views.html"])
+    bench.cost(["./sear", "export", recording, "-o", "views.html"])
     page = bench.folder / "views.html"
-    megabytes = page.stat().st_size / 1e6
-    row("html", "size", f"{megabytes:.1f} MB", "", "under 10 MB", verdict(megabytes < 10))
+    megabytes = page.stat().st_size / MEGABYTE
+    yield Row("view", "HTML report", "size", f"{megabytes:.1f} MB", "", "", "under 10 MB", verdict(megabytes < 10), "1")
     viewers = ROOT / "tests" / "viewers"
     if not (viewers / "node_modules").exists():
         subprocess.run("npm install --silent --no-package-lock --no-audit --no-fund".split(), cwd=viewers, check=True)
     times = [json.loads(subprocess.check_output(["node", viewers / "page_speed.mjs", page])) for _ in range(rounds)]
     for key, figure, limit in [("load", "to the flame graph", 2000), ("zoom", "slowest of six zooms", 100)]:
         ms = statistics.median(one[key] for one in times)
-        row("html", figure, f"{ms:.0f} ms", "", f"under {limit} ms", verdict(ms < limit))
+        yield Row("view", "HTML report", figure, f"{ms:.0f} ms", "", "", f"under {limit} ms", verdict(ms < limit),
+                  str(rounds))
