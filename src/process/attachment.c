@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "base/buffer.h"
+#include "process/limits.h"
 
 enum { MAX_ATTEMPTS = 8 };
 
@@ -150,9 +150,7 @@ struct error *attachment_cover(const struct attachment *attachment, struct threa
 			       bool *may_lack_some)
 {
 	AUTO_ARRAY struct pid_list threads = { 0 };
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	limits_raise();
 	size_t covered = 0;
 	*may_lack_some = true;
 	for (size_t attempt = 0; *may_lack_some && attempt < MAX_ATTEMPTS; attempt++) {

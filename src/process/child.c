@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +12,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "process/limits.h"
 
 static const int passed_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
 static volatile sig_atomic_t signal_target, asked_to_end, interrupted;
@@ -125,6 +126,7 @@ static int execute(const struct launch *launch)
 
 void launch_apply(const struct launch *launch)
 {
+	limits_restore();
 	for (char *const *variable = launch->variables; variable && *variable; variable++)
 		putenv(*variable);
 	if (launch->folder && chdir(launch->folder) != 0)
@@ -149,6 +151,7 @@ struct error *child_prepare(const struct launch *launch, struct child **out)
 {
 	char *const *command = launch->command;
 	int gate[2];
+	limits_raise();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
 		return error_os(errno, "cannot start %s", command[0]);
 	sigset_t all;
@@ -239,6 +242,11 @@ static uint64_t timeval_to_ns(struct timeval time)
 	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
+uint64_t usage_cpu_ns(const struct rusage *usage)
+{
+	return timeval_to_ns(usage->ru_utime) + timeval_to_ns(usage->ru_stime);
+}
+
 void child_wait(struct child *child)
 {
 	siginfo_t info;
@@ -249,13 +257,12 @@ void child_wait(struct child *child)
 	signal_target = 0;
 	child->ended = true;
 	int status;
-	struct rusage usage;
-	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &usage)) < 0)
+	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &child->usage)) < 0)
 		return;
 	child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
-	child->user_ns = timeval_to_ns(usage.ru_utime);
-	child->kernel_ns = timeval_to_ns(usage.ru_stime);
+	child->user_ns = timeval_to_ns(child->usage.ru_utime);
+	child->kernel_ns = timeval_to_ns(child->usage.ru_stime);
 }
 
 bool child_poll(struct child *child)
@@ -265,6 +272,17 @@ bool child_poll(struct child *child)
 	if (!child->ended && (waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
 			      (info.si_pid && info.si_code != CLD_TRAPPED)))
 		child_wait(child);
+	return child->ended;
+}
+
+bool child_wait_for(struct child *child, uint64_t timeout_ns)
+{
+	uint64_t end_ns = clock_now_ns() + timeout_ns;
+	for (uint64_t now_ns; !child_poll(child) && (now_ns = clock_now_ns()) < end_ns;) {
+		struct timespec left =
+			timespec_from_ns(child->exit_fd < 0 ? NS_PER_MS : end_ns - now_ns);
+		ppoll(&(struct pollfd){ child->exit_fd, POLLIN }, 1, &left, NULL);
+	}
 	return child->ended;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -20,7 +21,7 @@ struct launch {
 	const void *context;
 };
 
-// For a forked child: takes on the environment and the folder.
+// For a forked child: takes on the limits, the environment and the folder.
 void launch_apply(const struct launch *launch);
 
 struct child {
@@ -31,12 +32,14 @@ struct child {
 	// What to exit with: the program's status, 128 + a signal, or why it could not start.
 	int status;
 	int signal; // that ended it, or 0
+	// These cover its threads, and the descendants that were waited for.
 	uint64_t user_ns, kernel_ns;
+	struct rusage usage;
 	int gate;
 };
 
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
-// signals that ask us to end are passed to the child instead.
+// signals that ask us to end are passed to the child instead, and our limits are raised.
 struct error *child_prepare(const struct launch *launch, struct child **out);
 // Lets it exec, and reports if that fails.
 struct error *child_start(struct child *child);
@@ -46,6 +49,8 @@ struct error *child_fail(struct child *child, int os_code);
 bool child_poll(struct child *child);
 // No thread of ours may be tracing it.
 void child_wait(struct child *child);
+// The same, but it returns false once the time is over.
+bool child_wait_for(struct child *child, uint64_t timeout_ns);
 // Whether someone has asked us to end, other than by Ctrl+C, since the first child.
 bool child_saw_request_to_end(void);
 // Whether Ctrl+C or Ctrl+\ has come since then.
@@ -53,6 +58,8 @@ bool child_saw_interrupt(void);
 // A child that was never started ends without running anything; a running one runs on.
 void child_free(struct child *child);
 DEFINE_DROP(child)
+
+uint64_t usage_cpu_ns(const struct rusage *usage);
 
 // Where a shell would find this command, owned by the caller, or NULL.
 char *find_program(const char *name);

@@ -12,6 +12,7 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/frames.h"
 #include "symbols/kernel_symbols.h"
+#include "symbols/source_files.h"
 
 enum { MAX_HELPERS = 3 };
 
@@ -140,13 +141,7 @@ static size_t spare_cpus(void)
 	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) - 1 : 0;
 }
 
-void name_locations(struct recording *rec, struct binary **binaries)
-{
-	name_locations_with_jit(rec, binaries, NULL);
-}
-
-void name_locations_with_jit(struct recording *rec, struct binary **binaries,
-			     const struct jit_symbols *jit)
+static void name_all(struct recording *rec, struct binary **binaries, const struct jit_symbols *jit)
 {
 	if (rec->location_frames.count >= rec->locations.count)
 		return;
@@ -170,4 +165,18 @@ void name_locations_with_jit(struct recording *rec, struct binary **binaries,
 		pthread_join(helpers[--started], NULL);
 	if (debuginfod_trouble())
 		recording_add_note(rec, "%s", debuginfod_trouble());
+}
+
+void name_locations(struct recording *rec, struct binary **binaries)
+{
+	name_all(rec, binaries, NULL);
+}
+
+void name_collected_code(struct recording *rec, struct binary **binaries,
+			 const struct jit_symbols *jit)
+{
+	name_all(rec, binaries, jit);
+	source_files_record(rec);
+	for (size_t i = 0; i < rec->modules.count; i++)
+		binary_free(binaries[i]);
 }

@@ -10,9 +10,10 @@
 // `binaries` has an entry for each module, and this takes and frees those that it uses. If it is
 // NULL, files are opened by their recorded paths, and used only if they are still the same.
 void name_locations(struct recording *rec, struct binary **binaries);
-// The same, with an entry for each module that names its code if that has no file.
-void name_locations_with_jit(struct recording *rec, struct binary **binaries,
-			     const struct jit_symbols *jit);
+// How a collector ends: the same, and the digests of the source files. It frees all `binaries`, but
+// not their array. `jit` is NULL, or has an entry for each module that names code without a file.
+void name_collected_code(struct recording *rec, struct binary **binaries,
+			 const struct jit_symbols *jit);
 
 // Opens a module's binary by its recorded path, unless that is another build by now.
 struct error *module_reopen(const struct recording *rec, const struct module *module,

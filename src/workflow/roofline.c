@@ -46,8 +46,7 @@ static struct rusage usage_of_children(void)
 static uint64_t cpu_ns_of_children(void)
 {
 	struct rusage usage = usage_of_children();
-	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
-	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+	return usage_cpu_ns(&usage);
 }
 
 static bool has_pmu(void)

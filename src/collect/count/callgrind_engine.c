@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "collect/common/run_facts.h"
 #include "collect/count/callgrind_engine_copies.h"
 
 #define COUNTS_PREFIX "counts."
@@ -92,12 +93,6 @@ static bool move_early_parts(int watch, struct callgrind_run *run)
 	return complete;
 }
 
-static void note_gap(struct recording *rec, const char *reason)
-{
-	recording_set_number(rec, "incomplete", 1);
-	recording_add_note(rec, "The count is incomplete: %s.", reason);
-}
-
 static void read_log(const char *path, struct recording *rec)
 {
 	AUTO_BUFFER struct buffer log = { 0 };
@@ -116,7 +111,7 @@ static void read_log(const char *path, struct recording *rec)
 			"valgrind stopped the program at an instruction that it does not "
 			"know, such as one of AVX-512; build for an older CPU");
 	if (reason)
-		note_gap(rec, reason);
+		describe_gap(rec, "%s", reason);
 }
 
 static void gather_last_parts(struct callgrind_run *run, struct recording *rec)
@@ -140,7 +135,7 @@ static void gather_last_parts(struct callgrind_run *run, struct recording *rec)
 	}
 	free(entries);
 	if (lacks_last_part && !recording_number(rec, "incomplete"))
-		note_gap(rec, "a process was killed, or ran on after the command had ended");
+		describe_gap(rec, "a process was killed, or ran on after the command had ended");
 }
 
 static struct error *follow(const struct launch *launch, struct recording *rec,
@@ -164,11 +159,11 @@ static struct error *follow(const struct launch *launch, struct recording *rec,
 		complete &= move_early_parts(watch, run);
 	}
 	if (!complete)
-		note_gap(rec, "callgrind overwrote its counts from before an exec; run it again");
+		describe_gap(rec,
+			     "callgrind overwrote its counts from before an exec; run it again");
 	run->status = child->status;
 	recording_set_number(rec, "wall_ns", clock_now_ns() - start_ns);
-	recording_set_number(rec, "exit_status", child->status);
-	recording_set_number(rec, "exit_signal", child->signal);
+	describe_exit(rec, child);
 	gather_last_parts(run, rec);
 	return NULL;
 }

@@ -1,9 +1,7 @@
 #include "collect/count/counter.h"
 
 #include <inttypes.h>
-#include <sys/resource.h>
 
-#include "base/clock.h"
 #include "collect/count/followers.h"
 #include "collect/count/translator_launch.h"
 #include "process/installed.h"
@@ -44,7 +42,7 @@ static void pass_on_messages(struct run *run)
 	for (uint32_t i = 0; i < MIN(count, WIRE_MAX_MESSAGES); i++) {
 		const struct wire_message *message = &run->header->messages[i];
 		if (message->is_failure)
-			run_report_gap(run, "%.*s", WIRE_TEXT_SIZE, message->text);
+			describe_gap(run->rec, "%.*s", WIRE_TEXT_SIZE, message->text);
 		else if (message->text[0])
 			recording_add_note(run->rec, "%.*s", WIRE_TEXT_SIZE, message->text);
 	}
@@ -54,15 +52,10 @@ static void describe_limits(struct run *run)
 {
 	struct recording *rec = run->rec;
 	if (run->options->region && !run->entered_region)
-		run_report_gap(
-			run,
+		describe_gap(
+			run->rec,
 			"no function or marked region named '%s' was entered. A function that is inlined or has no symbol cannot be a region",
 			run->options->region);
-	if (run->survivors)
-		recording_add_note(rec,
-				   "The count ended with the command, while %" PRIu32
-				   " of its processes ran on.",
-				   run->survivors);
 	if (run->unmatched_returns)
 		recording_add_note(
 			rec,
@@ -87,6 +80,7 @@ static void describe_end(struct run *run, const struct child *child)
 {
 	struct recording *rec = run->rec;
 	pass_on_messages(run);
+	describe_survivors(rec, child, run->survivors);
 	describe_limits(run);
 	for (size_t name = 1; name < run->marked_instructions.count; name++) {
 		AUTO_FREE char *text =
@@ -94,13 +88,8 @@ static void describe_end(struct run *run, const struct child *child)
 				      intern_get(&run->mark_names, name).bytes);
 		recording_add_fact(rec, "marked_region", text);
 	}
-	if (run->is_incomplete)
-		recording_set_number(rec, "incomplete", true);
 	recording_set_number(rec, "branches", run->branches);
-	recording_set_number(rec, "exit_status", child->status);
-	recording_set_number(rec, "exit_signal", child->signal);
-	recording_set_number(rec, "user_ns", child->user_ns);
-	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+	describe_exit(rec, child);
 }
 
 static struct error *explain_refusal(const struct wire_header *header, struct child *child)
@@ -116,12 +105,8 @@ static struct error *explain_refusal(const struct wire_header *header, struct ch
 
 static struct error *run_to_end(struct run *run, struct child *child)
 {
-	// Each module keeps a descriptor. The child has the limit that it was born with.
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	describe_method(run);
-	recording_set_number(run->rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+	describe_start(run->rec);
 	run->start_ns = clock_now_ns();
 	// A full disk shows now, before the program has done anything.
 	struct error *err = writer_flush(run->writer);
@@ -173,7 +158,7 @@ struct error *count_program(const struct counter_options *options, const struct 
 	run_finish(&run);
 	if (!err)
 		err = writer_finish(writer);
-	if (child && (child->exec_failed || (!err && !run.is_incomplete)))
+	if (child && (child->exec_failed || (!err && !recording_number(rec, "incomplete"))))
 		*status = child->status;
 	return err;
 }

@@ -124,7 +124,7 @@ static void follow_child(struct replay *replay, uint32_t slot, bool is_process)
 		return;
 	// The thread would wait for ever for its events to be read.
 	pthread_mutex_lock(&run->lock);
-	run_report_gap(run, "sear could not start a thread to follow one of the program's");
+	describe_gap(run->rec, "sear could not start a thread to follow one of the program's");
 	run->header->is_ending = run->header->abandoned = true;
 	pthread_mutex_unlock(&run->lock);
 }
@@ -213,9 +213,9 @@ static uint32_t add_thread_row(struct follower *follower, bool has_ended)
 	run->survivors += !has_ended && !follower->process->survives;
 	follower->process->survives |= !has_ended;
 	if (wire->exec_failure[0])
-		run_report_gap(run, "%.*s", WIRE_TEXT_SIZE, wire->exec_failure);
+		describe_gap(run->rec, "%.*s", WIRE_TEXT_SIZE, wire->exec_failure);
 	if (follower->is_damaged)
-		run_report_gap(run, "the program overwrote its counters");
+		describe_gap(run->rec, "the program overwrote its counters");
 	pthread_mutex_unlock(&run->lock);
 	return row;
 }

@@ -143,7 +143,7 @@ static void add_to_run(const struct results *results, const struct replay *repla
 	}
 	// Its events and its counters are independent witnesses.
 	if (replay->graph.pulse.now != results->total)
-		run_report_gap(run, "the program overwrote its counters");
+		describe_gap(run->rec, "the program overwrote its counters");
 }
 
 void results_write(struct replay *replay, const uint64_t *counters, uint32_t thread_row)

@@ -8,7 +8,6 @@
 #include "elf/debug_file.h"
 #include "elf/symtab.h"
 #include "symbols/naming.h"
-#include "symbols/source_files.h"
 
 static struct code_file *open_file(struct run *run, uint32_t module)
 {
@@ -114,16 +113,6 @@ bool run_region_starts_at(struct run *run, code_place entry)
 	return starts;
 }
 
-void run_report_gap(struct run *run, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *text = string_vformat(format, arguments);
-	va_end(arguments);
-	recording_add_note(run->rec, "The count is incomplete: %s.", text);
-	run->is_incomplete = true;
-}
-
 void run_finish(struct run *run)
 {
 	stack_index_release(&run->stacks);
@@ -133,12 +122,9 @@ void run_finish(struct run *run)
 	free(run->marked_instructions.items);
 	intern_release(&run->mark_names);
 	AUTO_FREE struct binary **binaries = code_files_finish(&run->files);
-	name_locations(run->rec, binaries);
+	name_collected_code(run->rec, binaries, NULL);
 	array_for_each (function, &run->rec->functions)
 		if (function->module && function->module == run->other_calls_module)
 			function->symbol = function->name =
 				recording_intern(run->rec, OTHER_CALLS_NAME);
-	source_files_record(run->rec);
-	for (size_t i = 0; i < run->rec->modules.count; i++)
-		binary_free(binaries[i]);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "collect/common/run_facts.h"
 #include "collect/count/counter.h"
 #include "collect/count/segment.h"
 #include "collect/count/stack_index.h"
@@ -33,7 +34,7 @@ struct run {
 	ARRAY(uint64_t) marked_instructions; // by name
 	uint32_t other_calls_module;
 	uint64_t total, branches, unmatched_returns, in_other_calls;
-	bool entered_region, is_incomplete;
+	bool entered_region;
 	uint32_t survivors;
 };
 
@@ -47,7 +48,6 @@ struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);
 // Where the cost of contexts that were too small or too deep to keep is shown.
 struct location run_other_calls(struct run *run);
-PRINTF_LIKE(2) void run_report_gap(struct run *run, const char *format, ...);
 
 // Names the locations, and lets go of the files.
 void run_finish(struct run *run);

@@ -4,12 +4,12 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "collect/common/run_facts.h"
 #include "collect/sample/snapshot.h"
 #include "process/family.h"
 #include "process/job_stop.h"
 #include "process/visit.h"
 
-#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 #define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
 // A thread that has slept this long is looked at less often.
 #define IDLE_NS NS_PER_SECOND
@@ -304,9 +304,8 @@ static void take_stops(struct poller *poller)
 			plan_rest(thread, thread->seen.queued_ns - queued_ns,
 				  poller->polling->period_ns);
 		}
-		if (visit_end(&thread->visit, event) && thread->is_visited) {
+		if (visit_end(&thread->visit, event))
 			thread->is_visited = false;
-		}
 	}
 }
 

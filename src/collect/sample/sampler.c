@@ -3,20 +3,19 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "collect/common/run_facts.h"
 #include "collect/sample/attach.h"
 #include "collect/sample/poller.h"
 #include "collect/sample/samples.h"
 #include "pmu/event.h"
 #include "process/job_stop.h"
+#include "process/limits.h"
 #include "symbols/naming.h"
-#include "symbols/source_files.h"
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
-#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 
 const char *const stack_mode_names[STACK_MODE_COUNT] = { "auto", "window", "exact" };
 
@@ -34,15 +33,9 @@ struct sampler {
 	uint64_t lost_samples, lost_task_records, throttles;
 };
 
-// The child exists already, and keeps the limits that it was born with.
 static void make_room(void)
 {
-	static const int resources[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };
-	for (size_t i = 0; i < COUNT_OF(resources); i++) {
-		struct rlimit limit;
-		if (getrlimit(resources[i], &limit) == 0)
-			setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	}
+	limits_raise();
 	// Fresh pages for each copy of a stack would cost more than the copy, with its thread
 	// stopped.
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
@@ -167,17 +160,6 @@ static void describe_group_end(struct sampler *sampler, const struct child *chil
 		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
 }
 
-static void describe_ending(struct sampler *sampler)
-{
-	const struct child *child = sampler->subject.child;
-	if (!child || !child->ended)
-		return;
-	recording_set_number(sampler->rec, "exit_status", child->status);
-	recording_set_number(sampler->rec, "exit_signal", child->signal);
-	recording_set_number(sampler->rec, "user_ns", child->user_ns);
-	recording_set_number(sampler->rec, "kernel_ns", child->kernel_ns);
-}
-
 static void describe_end(struct sampler *sampler, uint64_t end_ns)
 {
 	struct recording *rec = sampler->rec;
@@ -194,12 +176,9 @@ static void describe_end(struct sampler *sampler, uint64_t end_ns)
 	size_t survivors = 0;
 	for (size_t row = 1; row < rec->processes.count; row++)
 		survivors += !rec->processes.items[row].end_ns;
-	if (child && child->ended && survivors && !sampler->lost_task_records)
-		recording_add_note(
-			rec,
-			"The recording ended with the command, while %zu of its processes ran on.",
-			survivors);
-	describe_ending(sampler);
+	if (!sampler->lost_task_records)
+		describe_survivors(rec, child, survivors);
+	describe_exit(rec, child);
 }
 
 static void let_all_threads_go(struct sampler *sampler)
@@ -260,7 +239,7 @@ static void wind_down(struct sampler *sampler)
 static struct error *begin(struct sampler *sampler, struct output *published)
 {
 	sampler->tasks.start_ns = clock_now_ns();
-	recording_set_number(sampler->rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+	describe_start(sampler->rec);
 	struct error *err = sampler->subject.child ? child_start(sampler->subject.child) : NULL;
 	if (!err && published)
 		err = output_publish(published, true);
@@ -335,7 +314,7 @@ static struct error *run_with_poller(struct sampler *sampler, const struct sampl
 	struct error *err = writer_flush(sampler->writer) ?: begin(sampler, published) ?: poller_run(&polling);
 	job_stop_end_deferring();
 	describe_progress(sampler, clock_now_ns());
-	describe_ending(sampler);
+	describe_exit(rec, sampler->subject.child);
 	return err;
 }
 
@@ -353,14 +332,9 @@ static struct error *finish(struct sampler *sampler, struct error *err)
 	depth_release(&sampler->depth);
 	tasks_release(&sampler->tasks);
 	AUTO_FREE struct binary **binaries = code_files_finish(&sampler->files);
-	if (!err) {
-		name_locations_with_jit(rec, binaries, jit);
-		source_files_record(rec);
-	}
-	for (size_t i = 0; i < rec->modules.count; i++) {
-		binary_free(binaries[i]);
+	name_collected_code(rec, binaries, jit);
+	for (size_t i = 0; i < rec->modules.count; i++)
 		jit_symbols_release(&jit[i]);
-	}
 	return err ? err : writer_finish(sampler->writer);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/common/run_facts.h"
 #include "pmu/counter.h"
 #include "recording/writer.h"
 
@@ -74,8 +75,7 @@ struct error *pmu_count_program(const struct launch *launch, struct recording *r
 	recording_add_fact(rec, "engine", "pmu");
 	recording_add_fact(rec, "contexts", "none");
 	recording_set_number(rec, "wall_ns", clock_now_ns() - start_ns);
-	recording_set_number(rec, "exit_status", child->status);
-	recording_set_number(rec, "exit_signal", child->signal);
+	describe_exit(rec, child);
 	recording_add_note(
 		rec,
 		"This count is not exact: it is the CPU's own counter%s, which varies from run to run and knows no functions. For those, use sear record -s snapshot.",

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/common/run_facts.h"
 #include "collect/stat/migrations.h"
 #include "collect/stat/slots.h"
 #include "collect/stat/usage.h"
@@ -26,7 +27,7 @@ struct run {
 	bool is_attached;
 	struct slot_counters slots;
 	struct migrations migrations;
-	struct rusage usage;
+	const struct rusage *usage; // once a child has ended
 	uint64_t wall_ns;
 	bool missed_programs;
 };
@@ -91,7 +92,7 @@ static void add_event(struct run *run, const struct event_choice *event,
 		      const struct opened *opened)
 {
 	uint64_t count;
-	if (opened->obstacle && !run->is_attached && usage_count(&run->usage, event, &count)) {
+	if (opened->obstacle && run->usage && usage_count(run->usage, event, &count)) {
 		add_total(run, event->name, "rusage", event->description,
 			  for_whole_run(run, count));
 		return;
@@ -174,13 +175,10 @@ static void add_resources(struct run *run, const struct child *child)
 	add_total(run, "system_time", "rusage", "CPU in the kernel",
 		  for_whole_run(run, child->kernel_ns));
 	add_total(run, "peak_memory", "rusage", "Largest process",
-		  for_whole_run(run, (uint64_t)run->usage.ru_maxrss * 1024));
+		  for_whole_run(run, (uint64_t)child->usage.ru_maxrss * 1024));
 	recording_set_number(run->rec, "runs", run->number + 1);
 	recording_set_number(run->rec, "wall_ns", run->wall_ns);
-	recording_set_number(run->rec, "user_ns", child->user_ns);
-	recording_set_number(run->rec, "kernel_ns", child->kernel_ns);
-	recording_set_number(run->rec, "exit_status", child->status);
-	recording_set_number(run->rec, "exit_signal", child->signal);
+	describe_exit(run->rec, child);
 }
 
 struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
@@ -208,7 +206,8 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 	err = child_start(child);
 	if (!err) {
 		migrations_follow(&run.migrations, child);
-		usage_wait(child, &run.usage);
+		child_wait(child);
+		run.usage = &child->usage;
 	}
 	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
 	*status = child->status;

@@ -1,20 +1,18 @@
 #include "collect/trace/tracer.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "collect/common/run_facts.h"
 #include "collect/trace/events.h"
 #include "collect/trace/lifetimes.h"
 #include "collect/trace/questions.h"
 #include "process/installed.h"
 #include "symbols/naming.h"
-#include "symbols/source_files.h"
 
 #define NAP_NS (2 * NS_PER_MS)
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
-#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 
 static const char *value_for_program(const struct launch *launch, const char *name)
 {
@@ -127,23 +125,6 @@ static void note_failures(struct session *session)
 #endif
 }
 
-static void describe_end(struct session *session, const struct child *child, size_t survivors)
-{
-	struct recording *rec = session->rec;
-	note_failures(session);
-	if (!child->ended)
-		return;
-	if (survivors)
-		recording_add_note(
-			rec,
-			"The recording ended with the command, while %zu of its processes ran on.",
-			survivors);
-	recording_set_number(rec, "exit_status", child->status);
-	recording_set_number(rec, "exit_signal", child->signal);
-	recording_set_number(rec, "user_ns", child->user_ns);
-	recording_set_number(rec, "kernel_ns", child->kernel_ns);
-}
-
 static struct error *flush(struct session *session, uint64_t now_ns)
 {
 	lifetimes_read_names(session, 0);
@@ -185,18 +166,13 @@ static struct error *follow(struct session *session, struct child *child)
 
 static struct error *run(struct session *session, struct child *child, struct output *published)
 {
-	// Each file that the program loads stays open. The child keeps the limit that it was born
-	// with.
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	describe_method(session);
 	// A full disk shows now, before the program has done anything.
 	struct error *err = writer_flush(session->writer);
 	if (err)
 		return err;
 	session->clock = tick_clock_start();
-	recording_set_number(session->rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+	describe_start(session->rec);
 	err = child_start(child);
 	if (!err && published)
 		err = output_publish(published, true);
@@ -207,7 +183,9 @@ static struct error *run(struct session *session, struct child *child, struct ou
 	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
 	heap_log_write_until(&session->heap, UINT64_MAX);
 	describe_progress(session, end_ns);
-	describe_end(session, child, survivors);
+	note_failures(session);
+	describe_survivors(session->rec, child, survivors);
+	describe_exit(session->rec, child);
 	return err ? err : writer_flush(session->writer);
 }
 
@@ -246,11 +224,6 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	heap_log_release(&session.heap);
 	call_tree_release(&session.calls);
 	AUTO_FREE struct binary **binaries = code_finish(&session.code);
-	if (!err) {
-		name_locations(rec, binaries);
-		source_files_record(rec);
-	}
-	for (size_t i = 0; i < rec->modules.count; i++)
-		binary_free(binaries[i]);
+	name_collected_code(rec, binaries, NULL);
 	return err ? err : writer_finish(writer);
 }

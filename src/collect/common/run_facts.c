@@ -1,0 +1,35 @@
+#include "collect/common/run_facts.h"
+
+void describe_start(struct recording *rec)
+{
+	recording_set_number(rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+}
+
+void describe_exit(struct recording *rec, const struct child *child)
+{
+	if (!child || !child->ended)
+		return;
+	recording_set_number(rec, "exit_status", child->status);
+	recording_set_number(rec, "exit_signal", child->signal);
+	recording_set_number(rec, "user_ns", child->user_ns);
+	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+}
+
+void describe_survivors(struct recording *rec, const struct child *child, size_t count)
+{
+	if (child && child->ended && count)
+		recording_add_note(
+			rec,
+			"The recording ended with the command, while %zu of its processes ran on.",
+			count);
+}
+
+void describe_gap(struct recording *rec, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *reason = string_vformat(format, arguments);
+	va_end(arguments);
+	recording_add_note(rec, "The count is incomplete: %s.", reason);
+	recording_set_number(rec, "incomplete", true);
+}

@@ -1,0 +1,16 @@
+// What every collector says about a run, in the same words.
+#pragma once
+
+#include "base/clock.h"
+#include "process/child.h"
+#include "recording/recording.h"
+
+// How often a collector writes what it has, so that little is lost if sear is killed.
+#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+
+void describe_start(struct recording *rec);
+// These two add nothing unless there is a child and it has ended.
+void describe_exit(struct recording *rec, const struct child *child);
+void describe_survivors(struct recording *rec, const struct child *child, size_t count);
+// Marks a count as incomplete. The reason goes on after "The count is incomplete: ".
+PRINTF_LIKE(2) void describe_gap(struct recording *rec, const char *format, ...);

@@ -1,0 +1,30 @@
+#include "process/limits.h"
+
+#include <stdbool.h>
+#include <sys/resource.h>
+
+#include "base/array.h"
+
+static struct {
+	int resource;
+	bool is_raised;
+	struct rlimit first;
+} limits[] = { { RLIMIT_NOFILE }, { RLIMIT_MEMLOCK } };
+
+void limits_raise(void)
+{
+	for (size_t i = 0; i < COUNT_OF(limits); i++) {
+		struct rlimit *first = &limits[i].first;
+		if (!limits[i].is_raised && getrlimit(limits[i].resource, first) == 0)
+			limits[i].is_raised = setrlimit(limits[i].resource,
+							&(struct rlimit){ first->rlim_max,
+									  first->rlim_max }) == 0;
+	}
+}
+
+void limits_restore(void)
+{
+	for (size_t i = 0; i < COUNT_OF(limits); i++)
+		if (limits[i].is_raised)
+			setrlimit(limits[i].resource, &limits[i].first);
+}
