@@ -120,10 +120,10 @@ lint: test-packages downloads checked
 format:
 	@clang-format -i $(C_FILES)
 
-bench: build
-	@scripts/install-packages bench
-	@cmake --build build --target generate
-	$(PYTHON) -B bench/run.py $(BENCH)
+# The packages come first, so that the build finds LLVM. Standard output is the table alone.
+bench:
+	@{ scripts/install-packages bench && $(MAKE) build && cmake --build build --target generate; } >&2
+	@$(PYTHON) -B bench/run.py $(BENCH)
 
 clean:
 	rm -rf build
