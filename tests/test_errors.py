@@ -69,6 +69,7 @@ def test_a_disk_that_fills_spares_the_program_and_what_was_written(sear, shapes)
     assert sear.report().share("worker") > 0.9
 
 
+@pytest.mark.timing
 def test_a_run_too_short_for_a_sample(sear):
     assert "--rate" in sear.run("record", "-r", "5", "true").stderr
     assert sear.report()["rows"] == [] and "No samples" in sear.run("report").stdout
