@@ -59,8 +59,10 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	uint64_t mask;
 	if (!thread_hold_signals(thread, &mask))
 		return RESULT_RESTART;
-	uint32_t image = flags & CLONE_VM ? thread->wire.image
-					  : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	// Only sear reads an image, so without it one will do for all.
+	bool shares_image = (flags & CLONE_VM) || wire_is_abandoned(shared);
+	uint32_t image = shares_image ? thread->wire.image
+				      : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
 	struct thread *child = thread_new(thread, image);
 	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
 	child->first_mask = mask;

@@ -24,18 +24,19 @@ uint64_t events_instruction_count(struct thread *thread)
 
 static void wait_for_room(struct wire_thread *wire)
 {
-	for (uint32_t consumed; !shared->abandoned;) {
+	for (uint32_t consumed; !wire_is_abandoned(shared);) {
 		consumed = wire->consumed;
 		// A full ring would look like an empty one, so a segment stays free.
 		if ((uint32_t)wire->published - consumed < WIRE_RING_EVENTS - WIRE_SEGMENT_EVENTS)
 			return;
 		struct timespec patience = { 1, 0 };
 		ring_doorbell(wire);
+		// Emulators have no robust futexes.
 		if (system_call(SYS_futex, &wire->consumed, FUTEX_WAIT, consumed, &patience) ==
 			    -ETIMEDOUT &&
 		    !wire->has_foreign_pid &&
 		    system_call(SYS_kill, shared->recorder_pid, 0) == -ESRCH)
-			shared->abandoned = true;
+			shared->reader = 0;
 	}
 }
 

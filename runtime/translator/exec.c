@@ -64,7 +64,7 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 	long result = -ENOENT;
 	if (is_runnable && !shared_can_attach_again())
 		executable.obstacle = "it runs as another user or in another IPC namespace";
-	else if (is_runnable && !shared->abandoned)
+	else if (is_runnable && !wire_is_abandoned(shared))
 		result = exec_translator(thread, arguments, path, fd);
 	if (fd >= 0)
 		system_call(SYS_close, fd);

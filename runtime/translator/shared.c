@@ -100,7 +100,7 @@ void refuse(const char *format, ...)
 	va_start(arguments, format);
 	text_vformat(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
-	if (is_attached && !shared->abandoned) {
+	if (is_attached && !wire_is_abandoned(shared)) {
 		text_format(text, sizeof(text), "cannot count %s: %s", program_path, reason);
 		post(text, true);
 	} else {

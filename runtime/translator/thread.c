@@ -2,6 +2,7 @@
 
 #include <asm/prctl.h>
 #include <linux/prctl.h>
+#include <sys/mman.h>
 
 #include "translator/events.h"
 #include "translator/switch.h"
@@ -22,9 +23,35 @@ enum { STACK_SIZE = 192 << 10, SIGNAL_STACK_SIZE = 64 << 10 };
 static char *stacks;
 static _Atomic bool stack_used[WIRE_MAX_THREADS];
 
+static bool is_gone(const struct wire_thread *wire, const struct thread *asker)
+{
+	return wire->ended ||
+	       (wire->pid > 0 && !wire->has_foreign_pid && !asker->wire.has_foreign_pid &&
+		system_call(SYS_kill, wire->pid, 0) == -ESRCH);
+}
+
+// A program that outlives sear must find its own room for new threads and processes.
+static uint32_t take_slot(const struct thread *parent)
+{
+	for (uint32_t slot = 0; parent && wire_is_abandoned(shared) && slot < WIRE_MAX_THREADS &&
+				shared->thread_used[slot];
+	     slot++) {
+		if (atomic_exchange(&shared->thread_inspected[slot], true))
+			continue;
+		struct wire_thread *wire = wire_thread_at(shared, slot);
+		bool is_ours =
+			is_gone(wire, parent) &&
+			!failed(system_call(SYS_madvise, wire, WIRE_THREAD_SIZE, MADV_REMOVE));
+		shared->thread_inspected[slot] = false;
+		if (is_ours)
+			return slot;
+	}
+	return shared_take_slot(shared->thread_used, WIRE_MAX_THREADS);
+}
+
 struct thread *thread_new(const struct thread *parent, uint32_t image)
 {
-	uint32_t slot = shared_take_slot(shared->thread_used, WIRE_MAX_THREADS);
+	uint32_t slot = take_slot(parent);
 	struct thread *thread = (struct thread *)wire_thread_at(shared, slot);
 	memset(&thread->wire, 0, sizeof(thread->wire));
 	if (parent) {

@@ -5,6 +5,7 @@
 // The counted program can scribble on all of it, so sear checks every index that it reads here.
 #pragma once
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -165,7 +166,10 @@ struct wire_header {
 	bool logs_every_block;
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
-	_Atomic bool abandoned; // nobody reads events any more
+	// The id of a thread of sear's while events are read. It is a robust futex, so the kernel
+	// clears it when sear dies, which no test of a pid can tell of a zombie or across
+	// namespaces.
+	_Atomic uint32_t reader;
 
 	// Why the first program did not start: an errno, or -1 with the first message.
 	int32_t start_error;
@@ -174,6 +178,7 @@ struct wire_header {
 				     [WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
 	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
+	_Atomic bool thread_inspected[WIRE_MAX_THREADS]; // by one who would take it over
 	struct wire_message messages[WIRE_MAX_MESSAGES];
 	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
@@ -194,6 +199,12 @@ _Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header must 
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
 _Static_assert(WIRE_COUNTERS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t) <= WIRE_THREAD_SIZE,
 	       "the counters must fit");
+
+// Whether nobody reads events or gives slots back any more.
+static inline bool wire_is_abandoned(const struct wire_header *header)
+{
+	return !(header->reader & FUTEX_TID_MASK);
+}
 
 static inline struct wire_thread *wire_thread_at(struct wire_header *header, uint32_t slot)
 {

@@ -125,7 +125,8 @@ static void follow_child(struct replay *replay, uint32_t slot, bool is_process)
 	// The thread would wait for ever for its events to be read.
 	pthread_mutex_lock(&run->lock);
 	describe_gap(run->rec, "sear could not start a thread to follow one of the program's");
-	run->header->is_ending = run->header->abandoned = true;
+	run->header->is_ending = true;
+	run->header->reader = 0;
 	pthread_mutex_unlock(&run->lock);
 }
 
@@ -275,5 +276,5 @@ void followers_stop(struct run *run)
 	while (!LIST_EMPTY(&followers))
 		pthread_cond_wait(&all_ended, &run->lock);
 	pthread_mutex_unlock(&run->lock);
-	run->header->abandoned = true;
+	run->header->reader = 0;
 }

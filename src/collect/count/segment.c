@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 struct code_image {
 	struct wire_header *header;
@@ -12,6 +13,19 @@ struct code_image {
 	struct code_image *parent;
 	_Atomic uint32_t users;
 };
+
+// The list stays out of the program's reach. It replaces the C library's, as sear has no robust
+// mutex.
+static struct robust_list_head robust_list;
+
+static void become_reader(struct wire_header *header)
+{
+	static struct robust_list entry = { &robust_list.list };
+	header->reader = gettid();
+	robust_list.list.next = &entry;
+	robust_list.futex_offset = (long)((uintptr_t)&header->reader - (uintptr_t)&entry);
+	syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list));
+}
 
 struct error *segment_create(int *id, struct wire_header **header)
 {
@@ -28,11 +42,13 @@ struct error *segment_create(int *id, struct wire_header **header)
 	*header = start;
 	(*header)->version = WIRE_VERSION;
 	(*header)->recorder_pid = getpid();
+	become_reader(*header);
 	return NULL;
 }
 
 void segment_detach(struct wire_header *header)
 {
+	robust_list.list.next = &robust_list.list;
 	shmdt(header);
 }
 

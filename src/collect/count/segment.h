@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "wire/translator.h"
 
-// It goes away with the last process that has it attached.
+// It goes away with the last process that has it attached. One thread makes both calls.
 struct error *segment_create(int *id, struct wire_header **header);
 void segment_detach(struct wire_header *header);
 // Frees a slot's memory, and lets another thread or process take it.
