@@ -1,5 +1,6 @@
-// A sled's 11 bytes become a call, two bytes that return or jump on, and the event's code, which
-// the callee reads from behind its return address. So no register and no stack slot changes.
+// A sled's 11 bytes become a call, an opcode that returns or steps over the rest, and the event's
+// code, which the callee reads from behind its return address. So no register and no stack slot
+// changes. Each taken branch counts, as it pushes the program's own out of the predictor.
 #include <string.h>
 
 #include "near_page.h"
@@ -11,11 +12,15 @@
 enum { SLED_SIZE = 11, CALL_SIZE = 5, CONDITIONS = 16, MAX_NEAR_PAGES = 16 };
 enum {
 	CALL = 0xe8,
+	TEST_WITH_NUMBER = 0xa9,
 	JUMP = 0xe9,
 	SHORT_JUMP = 0xeb,
 	SHORT_BRANCH = 0x70,
 	RETURN = 0xc3,
-	NOP = 0x90
+	NOP = 0x90,
+	INDIRECT = 0xff,
+	CALL_THROUGH_RIP = 0x15,
+	JUMP_THROUGH_RIP = 0x25,
 };
 
 void sled_hook(void);
@@ -27,7 +32,7 @@ struct far_jump {
 } __attribute__((packed));
 
 struct near_code {
-	struct far_jump always;
+	void (*hook)(void);
 	struct {
 		uint8_t return_unless_taken[3];
 		struct far_jump jump;
@@ -36,7 +41,7 @@ struct near_code {
 
 static struct far_jump far_jump_to(void (*target)(void))
 {
-	return (struct far_jump){ { 0xff, 0x25 }, target };
+	return (struct far_jump){ { INDIRECT, JUMP_THROUGH_RIP }, target };
 }
 
 bool patcher_start(struct patcher *patcher, uintptr_t start, uintptr_t end)
@@ -47,7 +52,7 @@ bool patcher_start(struct patcher *patcher, uintptr_t start, uintptr_t end)
 	       !near_page_reaches(pages[index], start, end, REACH))
 		index++;
 	if (!near_page_reaches(pages[index], start, end, REACH)) {
-		struct near_code code = { far_jump_to(sled_hook) };
+		struct near_code code = { sled_hook };
 		for (int i = 0; i < CONDITIONS; i++) {
 			memcpy(code.conditional[i].return_unless_taken,
 			       (uint8_t[]){ SHORT_BRANCH + i, 1, RETURN }, 3);
@@ -82,10 +87,15 @@ bool patch_sled(const struct patcher *patcher, uint8_t *sled, uint32_t code)
 		return false;
 	const struct near_code *near = (const struct near_code *)patcher->near_page;
 	int condition = kind == TRACE_TAIL_EXIT ? branch_condition(sled + SLED_SIZE) : -1;
-	write_branch(sled, CALL, sled,
-		     condition < 0 ? (const void *)&near->always : &near->conditional[condition]);
-	sled[CALL_SIZE] = kind == TRACE_EXIT ? RETURN : SHORT_JUMP;
-	sled[CALL_SIZE + 1] = sizeof(code);
+	if (condition < 0) {
+		sled[0] = INDIRECT;
+		write_branch(sled + 1, CALL_THROUGH_RIP, sled + 1, &near->hook);
+		sled[CALL_SIZE + 1] = kind == TRACE_EXIT ? RETURN : TEST_WITH_NUMBER;
+	} else {
+		write_branch(sled, CALL, sled, &near->conditional[condition]);
+		sled[CALL_SIZE] = SHORT_JUMP;
+		sled[CALL_SIZE + 1] = sizeof(code);
+	}
 	memcpy(sled + CALL_SIZE + 2, &code, sizeof(code));
 	return true;
 }

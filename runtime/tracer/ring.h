@@ -8,6 +8,8 @@
 #define CURSOR_HEAD 0
 #define CURSOR_LIMIT 8
 #define CURSOR_RING 16
+// sear's core read the ring last, and is asked this many bytes ahead to give it up.
+#define PREFETCH_DISTANCE 1024
 
 #ifndef __ASSEMBLER__
 #include "channel.h"
@@ -56,6 +58,11 @@ static inline void ring_fill(char *ring, uint64_t position, uint32_t code, uint3
 			     uint64_t ticks)
 {
 	struct trace_event *event = trace_event_at(ring, position);
+#if defined(__x86_64__)
+	__asm__("prefetchw %c1(%0)" : : "r"(event), "i"(PREFETCH_DISTANCE));
+#else
+	__builtin_prefetch((char *)event + PREFETCH_DISTANCE, true);
+#endif
 	event->ticks = ticks;
 	event->sp = sp;
 	STORE(&event->code, code | trace_lap(position));

@@ -7,8 +7,9 @@
 #define FUNCTION(name) .p2align 5; .globl name; .hidden name; .type name, @function; name: .cfi_startproc
 #define END(name) .cfi_endproc; .size name, . - name
 
-// `above` is the room between the saved registers and the return address.
-.macro write_event above
+// `above` is the room between the saved registers and the return address, and the event's code lies
+// `code_at` bytes behind that address.
+.macro write_event above, code_at
 	SAVE(%rax); SAVE(%rcx); SAVE(%rdx); SAVE(%rsi); SAVE(%rdi)
 	mov thread_cursor@gottpoff(%rip), %rcx
 	mov %fs:(%rcx), %rcx
@@ -26,12 +27,13 @@
 	add %rcx, %rdi
 	shr $TRACE_RING_SHIFT, %esi
 	and $TRACE_LAP_MASK, %esi
+	prefetchw PREFETCH_DISTANCE(%rdi)
 	mov %eax, (%rdi)
 	mov %edx, 4(%rdi)
 	lea 48 + \above(%rsp), %ecx
 	mov %ecx, 8(%rdi)
 	mov 40 + \above(%rsp), %rax
-	or 2(%rax), %esi
+	or \code_at(%rax), %esi
 	mov %esi, 12(%rdi)
 1:	.cfi_remember_state
 	RESTORE(%rdi); RESTORE(%rsi); RESTORE(%rdx); RESTORE(%rcx); RESTORE(%rax)
@@ -42,7 +44,7 @@
 	ret
 2:	.cfi_restore_state
 	mov 40 + \above(%rsp), %rax
-	mov 2(%rax), %edi
+	mov \code_at(%rax), %edi
 	lea 48 + \above(%rsp), %rsi
 	call write_event_slowly
 	jmp 1b
@@ -51,14 +53,14 @@
 	.text
 FUNCTION(sled_hook)
 	endbr64
-	write_event 0
+	write_event 0, 1
 END(sled_hook)
 
 FUNCTION(sled_hook_keeping_flags)
 	endbr64
 	pushfq
 	.cfi_adjust_cfa_offset 8
-	write_event 8
+	write_event 8, 2
 END(sled_hook_keeping_flags)
 
 FUNCTION(write_event_slowly)
@@ -78,14 +80,11 @@ END(write_event_slowly)
 
 FUNCTION(patched_example)
 	endbr64
-	call 2f
-	jmp 1f
-	.long 0
-1:	call 2f
+	call *sled_hook_address(%rip)
+	test $0x100, %eax
+	call *sled_hook_address(%rip)
 	ret
-	nop
 	.long 0
-2:	jmp *sled_hook_address(%rip)
 END(patched_example)
 
 	.section .data.rel.ro, "aw"

@@ -1,6 +1,6 @@
 #include "collect/trace/call_log.h"
 
-enum { MAX_CONTEXTS = 1 << 20, FIRST_ROOM = 256, MAX_VARINT = 10 };
+enum { MAX_CONTEXTS = 1 << 20, FIRST_ROOM = 256, MAX_VARINT = 10, ROWS_FOR_EACH_RECENT = 8 };
 
 void call_log_start(struct call_log *log, struct call_tree *tree, uint32_t thread)
 {
@@ -62,6 +62,10 @@ static void make_room(struct call_log *log)
 	log->room = log->room ? log->room * 2 : FIRST_ROOM;
 	array_reserve(&log->times, log->room * MAX_VARINT);
 	array_reserve(&log->steps, log->room * MAX_VARINT / 2);
+	// It grows with the thread's calls, since threads may be many and brief.
+	free(log->recent);
+	log->recent = must_zalloc(log->room / ROWS_FOR_EACH_RECENT, sizeof(*log->recent));
+	log->recent_mask = log->room / ROWS_FOR_EACH_RECENT - 1;
 }
 
 void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step, uint32_t next_context)
@@ -109,6 +113,7 @@ void call_log_flush(struct call_log *log)
 void call_log_release(struct call_log *log)
 {
 	free(log->contexts.items);
+	free(log->recent);
 	free(log->times.items);
 	free(log->steps.items);
 	map_release(&log->children);

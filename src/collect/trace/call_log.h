@@ -16,8 +16,13 @@ struct call_tree {
 
 struct call_context {
 	uint32_t stack;
-	uint32_t last_function, last_child; // of the last call made from it
-	uint64_t calls, self_ns;	    // since they were last written
+	uint64_t calls, self_ns; // since they were last written
+};
+
+// Unlike a search of the map, a look at one of these takes no branch that is hard to predict.
+struct recent_child {
+	uint64_t parent_and_function;
+	uint32_t context, stack;
 };
 
 // The first contexts are the roots, as in the table of stacks.
@@ -26,8 +31,10 @@ struct call_log {
 	uint32_t thread;
 	ARRAY(struct call_context) contexts;
 	struct map children; // contexts, by parent and function
-	uint32_t context;    // that the thread is in
-	uint64_t time_ns;    // of the last step
+	struct recent_child *recent;
+	uint32_t recent_mask;
+	uint32_t context; // that the thread is in
+	uint64_t time_ns; // of the last step
 	// The columns of the next chunk, encoded as they come: this is most of the recorder's work.
 	struct buffer times, steps;
 	size_t rows, room;
@@ -45,25 +52,29 @@ uint32_t call_log_enter(struct call_log *log, uint64_t time_ns, uint32_t parent,
 			bool is_resumed);
 void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step, uint32_t next_context);
 
-// 0 if the function was never called from there.
-static inline uint32_t call_log_find_context(const struct call_log *log,
-					     struct call_context *parent, uint32_t parent_id,
-					     uint32_t function)
+// NULL if the function was never called from there. `parent` is no root.
+static inline const struct recent_child *call_log_find_child(const struct call_log *log,
+							     uint32_t parent, uint32_t function)
 {
-	if (parent->last_function == function)
-		return parent->last_child;
-	uint32_t child = map_get(&log->children, map_pair(parent_id, function));
-	if (child) {
-		parent->last_function = function;
-		parent->last_child = child;
-	}
-	return child;
+	enum { SPREAD = 9 };
+	uint64_t key = map_pair(parent, function);
+	struct recent_child *recent = &log->recent[(parent * SPREAD + function) & log->recent_mask];
+	if (__builtin_expect(recent->parent_and_function == key, true))
+		return recent;
+	uint32_t context = map_get(&log->children, key);
+	if (!context)
+		return NULL;
+	*recent = (struct recent_child){ key, context, log->contexts.items[context].stack };
+	return recent;
 }
 
+// Up to two bytes take no branch, and so one byte beyond the number may be overwritten.
 static inline char *put_varint(char *at, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; __builtin_expect(value >= 1 << 14, false); value >>= 7)
 		*at++ = (char)(value | 0x80);
-	*at++ = (char)value;
-	return at;
+	uint64_t goes_on = (value + (1 << 14) - 0x80) >> 14;
+	uint16_t bytes = value + (value & ~UINT64_C(0x7f)) + (goes_on << 7);
+	memcpy(at, &bytes, sizeof(bytes));
+	return at + 1 + goes_on;
 }

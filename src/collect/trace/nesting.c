@@ -105,21 +105,25 @@ void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t functio
 	end_call(nesting, kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN);
 }
 
-static inline bool is_plain_exit(const struct open_call *top, enum trace_kind kind, int64_t height)
+static inline bool is_plain_exit(const struct nesting *nesting, const struct open_call *top,
+				 enum trace_kind kind, uint32_t sp)
 {
-	if (kind == TRACE_HOOK_TAIL_EXIT)
-		return top->height < height && top[-1].height >= height;
-	return kind < TRACE_HOOK_TAIL_EXIT && top->height == height;
+	if (__builtin_expect(kind < TRACE_HOOK_TAIL_EXIT, true))
+		return top->sp == sp;
+	int64_t height = height_of(nesting->bounds, sp);
+	return kind == TRACE_HOOK_TAIL_EXIT && top->height < height && top[-1].height >= height;
 }
 
 // This loop is most of sear's work during a trace, so it keeps the log's state in registers.
 size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *events, size_t count,
 			    uint32_t lap, struct tick_clock clock)
 {
+	enum { LOOKAHEAD = 64 };
 	struct call_log *log = &nesting->log;
 	if (nesting->min_duration_ns || !nesting->open.count || !log->rows)
 		return 0;
-	const struct stack_bounds bounds = nesting->bounds;
+	// From an event that is not filled yet comes a clock that is right, but out of reach.
+	const struct near_clock near = near_clock_at(clock, events->ticks);
 	struct open_call *const outermost = nesting->open.items;
 	struct open_call *const last = outermost + nesting->open.capacity - 1;
 	struct open_call *top = outermost + nesting->open.count - 1;
@@ -127,50 +131,52 @@ size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *e
 	struct call_context *context = &contexts[log->context];
 	char *times = log->times.items + log->times.count;
 	char *steps = log->steps.items + log->steps.count;
-	uint64_t time_ns = log->time_ns;
+	int64_t time = (int64_t)(log->time_ns - near.base_ns);
 	const struct trace_event *event = events;
 	for (const struct trace_event *end = events + MIN(count, log->room - log->rows);
 	     event < end; event++) {
+		__builtin_prefetch(event + LOOKAHEAD);
 		uint32_t code = SHARED_LOAD(&event->code);
-		if ((code & TRACE_LAP_MASK) != lap)
+		uint64_t ticks = event->ticks - near.base_ticks;
+		if (__builtin_expect((code & TRACE_LAP_MASK) != lap || ticks >= near.reach, false))
 			break;
 		enum trace_kind kind = trace_kind_of(code);
 		uint32_t function = code >> TRACE_NUMBER_SHIFT;
 		uint32_t sp = event->sp;
-		int64_t height = height_of(bounds, sp);
-		uint64_t now_ns = MAX(time_ns, tick_clock_ns(clock, event->ticks));
 		struct call_context *before = context;
 		if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
-			uint32_t child =
-				call_log_find_context(log, context, top->context, function);
+			int64_t height = height_of(nesting->bounds, sp);
+			const struct recent_child *child =
+				call_log_find_child(log, top->context, function);
 			if (!child || top == last || height + (kind == TRACE_ENTRY) > top->height)
 				break;
 			top++;
 			top->height = height;
 			top->function = function;
 			top->sp = sp;
-			top->context = child;
-			context = &contexts[child];
+			top->context = child->context;
+			context = &contexts[child->context];
 			context->calls++;
-			steps = put_varint(steps, context->stack);
+			steps = put_varint(steps, child->stack);
 		} else {
 			if (top == outermost || top->function != function ||
-			    !is_plain_exit(top, kind, height))
+			    !is_plain_exit(nesting, top, kind, sp))
 				break;
 			context = &contexts[(--top)->context];
 			*steps++ = kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN;
 		}
-		before->self_ns += now_ns - time_ns;
-		times = put_varint(times, (now_ns - time_ns) << 1);
-		time_ns = now_ns;
+		int64_t now = MAX(time, near_clock_ns(near, ticks));
+		before->self_ns += now - time;
+		times = put_varint(times, (uint64_t)(now - time) << 1);
+		time = now;
 	}
 	log->rows += event - events;
 	log->times.count = times - log->times.items;
 	log->steps.count = steps - log->steps.items;
 	log->context = top->context;
-	log->time_ns = log->encoded_ns = time_ns;
+	log->time_ns = log->encoded_ns = near.base_ns + time;
 	nesting->logged = nesting->open.count = top - outermost + 1;
-	nesting_set_time(nesting, time_ns);
+	nesting_set_time(nesting, log->time_ns);
 	return event - events;
 }
 
