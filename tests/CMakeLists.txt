@@ -12,3 +12,5 @@ endforeach()
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ../bench/*.c)
 add_library(test_programs OBJECT ${program_sources})
 target_include_directories(test_programs PRIVATE ../src)
+
+add_subdirectory(fuzz)

@@ -122,8 +122,8 @@ static struct error *write_page(struct page *page, const struct summary *summary
 		page_write_threads,
 	};
 	struct buffer *out = &page->out->pending;
-	AUTO_FREE struct label_cost *costs = page->costs =
-		label_costs_make(page->profile, page->labels);
+	AUTO_FREE struct label_cost *costs = label_costs_make(page->profile, page->labels);
+	page->costs = costs;
 	bool has_costs = page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 	write_head(page, summary, out);
 	struct error *err = is_roofline(page->profile->rec) ? write_roofline(page) : NULL;

@@ -44,7 +44,7 @@ static enum stack_end read_chain(struct perf_stacks *stacks, const struct perf_e
 		is_caller = true;
 		depth++;
 	}
-	if (depth >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+	if (depth >= (size_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 		return STACK_CUT_TOO_DEEP;
 	if (attr->exclude_callchain_user)
 		return STACK_CUT_NO_UNWIND_DATA;

@@ -1,0 +1,116 @@
+"""What each fuzz target starts from. The same bytes come out every time."""
+
+import gzip
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+import zstandard
+
+TESTS = Path(__file__).resolve().parent.parent
+FIXTURES = TESTS / "fixtures"
+
+CALLGRIND = b"""# callgrind format
+pid: 7
+cmd: ./a b
+thread: 2
+positions: instr line
+events: Dr Ir
+summary: 9 35
+ob=(1) /a
+fl=(1) a.c
+fn=(1) main
+0x10 3 1 5
+cob=(2) /b
+cfi=(2) b.c
+cfn=(2) _Z1fv'2
+calls=2 0x40 +1
++4 * 8 30
+jfi=(2)
+jump=1 -2 *
+fi=(2)
+ob=(2)
+fn=(2)
+0x40 -1 . 30
+totals: 9 35
+"""
+FOLDED = b"\xef\xbb\xbf# a comment\r\nmain;l_f___boxed;lean_apply_1 3\r\n\n[cut stack];_Z1fv 12\n[inferred stack];a b;a b 1"
+FILTER = b"\xef\xbb\xbfmain # why\r\n\n0000000000001139 0000000000000010 T f@GLIBC_2.2\n         U g\tb.c:1"
+SYMBOLS = [b"l_Lean_Meta_foo___redArg___lam__0", b"lp_my__demo___private_Demo_Work_0__Demo_00_u03c3_x27_U0001d53d",
+           b"l_f___at___00g___lam__0___redArg_spec__2___boxed.cold.1", b"_init_lp_a_x2db_main___closed__2",
+           b"l_f_00___x40_M___hyg_1____at_g___spec__1", b"runtime_initialize_Foo_Bar in lean_apply_2@plt",
+           b"void a::b<c<int>, (d)1>::operator<<(int)::{lambda()#1}::operator()() const [clone .cold]"]
+EXPRESSIONS = [bytes.fromhex(text) for text in ["771000 800000 3f0000 1a0000 3b0000 2a0000 330000 240000 220000",
+                                                "9c0000 060000 120000 280b00 940200 9f0000"]]
+TRACED = "int f(int x) { return x + 1; } int g(int x) { return f(x) + f(2); }"
+
+
+def perf_files() -> list[bytes]:
+    """The file form, the pipe form, and the pipe form with compression."""
+    def record(kind: int, body: bytes, misc: int = 2) -> bytes:
+        return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+    def task(kind: int, body: bytes, misc: int = 2) -> bytes:
+        return record(kind, body + struct.pack("<IIQQ", 5, 5, 100, 1), misc)
+
+    def sample(tid: int, chain: list[int], stack: bytes) -> bytes:
+        body = struct.pack(f"<QQIIQQ{len(chain) + 1}Q", 1, 0x1010, 5, tid, 200 + tid, 7, len(chain), *chain)
+        body += struct.pack("<5Q", 2, 0x8010, 0x8000, 0x1010, len(stack))
+        return record(9, body + stack + struct.pack("<Q", len(stack)))
+
+    def text(value: bytes) -> bytes:
+        return struct.pack("<I16s", 16, value)
+
+    attr = struct.pack("<IIQQQQQ32xQI36x", 1, 128, 0, 1000, 0x13127, 0, 1 << 18 | 1 << 10, 0x1c0, 64)
+    kernel, user = 2**64 - 128, 2**64 - 512
+    events = b"".join([
+        task(3, struct.pack("<II8s", 5, 5, b"a"), 0x2000),
+        task(10, struct.pack("<IIQQQ32x8s", 5, 5, 0x1000, 0x1000, 0, b"/none")),
+        task(1, struct.pack("<IIQQQ24s", 0, 0, 2**63, 0x1000, 2**63, b"[kernel.kallsyms]_text"), 1),
+        task(7, struct.pack("<IIIIQ", 5, 5, 6, 5, 100)),
+        sample(5, [kernel, 2**63 + 8, user, 0x1010, 0x1020], b""),
+        record(68, b""),
+        sample(6, [], struct.pack("<4Q", 0, 0, 0x8020, 0x1030)),
+        task(2, struct.pack("<QQ", 1, 3)),
+        task(4, struct.pack("<IIIIQ", 5, 5, 6, 5, 300))])
+    features = {2: record(0, struct.pack("<I24s8s", 0, b"an id", b"/none")), 6: text(b"x86_64"),
+                11: struct.pack("<I", 3) + text(b"perf") + text(b"--") + text(b"a"),
+                12: struct.pack("<III", 1, 0, 0) + text(b"cpu-clock")}
+    pipe = b"PERFILE2" + struct.pack("<Q", 16) + record(64, attr + struct.pack("<Q", 1))
+    pipe += b"".join(record(80, struct.pack("<Q", number) + body) for number, body in features.items())
+    data_at = 112 + len(attr) + 16
+    whole = b"PERFILE2" + struct.pack("<6Q16xQ24xQ", 104, len(attr) + 16, 112, len(attr) + 16, data_at, len(events),
+                                      sum(1 << number for number in features), 1)
+    whole += attr + struct.pack("<QQ", 104, 8) + events
+    at = len(whole) + 16 * len(features)
+    for body in features.values():
+        whole += struct.pack("<QQ", at, len(body))
+        at += len(body)
+    return [whole + b"".join(features.values()), pipe + events, pipe + record(81, zstandard.compress(events, -5))]
+
+
+def instrumented_library(flag: str) -> bytes:
+    with tempfile.NamedTemporaryFile() as library:
+        subprocess.run(["clang", "-xc", "-", "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", flag,
+                        "-fxray-instruction-threshold=1", "-w", "-o", library.name], input=TRACED.encode(), check=True)
+        return Path(library.name).read_bytes()
+
+
+def seeds_of(target: str, sear: Path) -> list[bytes]:
+    def export(name: str) -> bytes:
+        return subprocess.check_output([sear, "export", FIXTURES / "sample-v1.sear", "-f", name, "--ignore", "descend"])
+
+    makers = {
+        "recording": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("*.sear"))],
+        "perf": perf_files,
+        "callgrind": lambda: [CALLGRIND, export("callgrind")],
+        "folded": lambda: [FOLDED],
+        "pprof": lambda: [gzip.decompress(export("pprof"))],
+        "firefox": lambda: [export("firefox")],
+        "expression": lambda: EXPRESSIONS,
+        "sleds": lambda: [instrumented_library(flag) for flag in ["-fxray-instrument", "-finstrument-functions"]],
+        "demangle": lambda: SYMBOLS,
+        "filter": lambda: [FILTER, FILTER.decode("utf-8-sig").encode("utf-16")],
+    }
+    return makers[target]()
