@@ -164,7 +164,8 @@ void counter_add_value(struct buffer *out, enum counter_unit unit, double value)
 	uint64_t rounded = value < 0x1p63 ? (uint64_t)(value + 0.5) : INT64_MAX;
 	if (unit == UNIT_BYTES)
 		buffer_format(out, "%.1f MiB", value / (1 << 20));
+	else if (unit == UNIT_NANOSECONDS)
+		text_add_duration(out, rounded);
 	else
-		kind_add_cost(&(struct kind){ .cost_is_ns = unit == UNIT_NANOSECONDS }, out,
-			      rounded);
+		text_add_count(out, rounded);
 }

@@ -112,6 +112,27 @@ static void warn_of_settings(struct diff *diff)
 	}
 }
 
+static uint64_t functions_left_out(const struct recording *rec)
+{
+	return recording_number(rec, "instrumented_functions") -
+	       recording_number(rec, "traced_functions");
+}
+
+static void warn_of_filters(struct diff *diff)
+{
+	const struct recording *old = diff->profiles[OLD]->rec;
+	const struct recording *new = diff->profiles[NEW]->rec;
+	const char *old_filter = recording_fact(old, "filter_digest");
+	const char *new_filter = recording_fact(new, "filter_digest");
+	if (old_filter && new_filter ? !text_equal(old_filter, new_filter)
+				     : functions_left_out(old) != functions_left_out(new))
+		array_push(&diff->warnings,
+			   string_format("The filters differ: they left out %" PRIu64
+					 " functions, then %" PRIu64
+					 ". The time of those counts as their callers' own.",
+					 functions_left_out(old), functions_left_out(new)));
+}
+
 static bool ran_several_threads(const struct recording *rec)
 {
 	AUTO_FREE bool *has_thread = must_zalloc(rec->processes.count, sizeof(bool));
@@ -169,6 +190,7 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 	matching_make(recs, names, &out->matching);
 	add_rows(out);
 	warn_of_settings(out);
+	warn_of_filters(out);
 	warn_of_run(out, OLD);
 	warn_of_run(out, NEW);
 }

@@ -57,6 +57,3 @@ void heap_release(struct heap *heap);
 // Turns the opened recording, in memory, into one of bytes by stack, which all views can show.
 void heap_become_recording(const struct heap *heap, enum heap_measure measure,
 			   struct recording_file *file);
-
-// 1536 as "1.50 KiB".
-void add_bytes(struct buffer *out, uint64_t bytes);

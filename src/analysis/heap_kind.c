@@ -1,35 +1,19 @@
 // One measure of a trace's heap, seen as a recording of its own. No file is of this kind.
-#include <inttypes.h>
-
 #include "analysis/heap.h"
 #include "analysis/summary.h"
 #include "analysis/trace_kind.h"
 #include "base/text.h"
 
-void add_bytes(struct buffer *out, uint64_t bytes)
-{
-	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-	if (bytes < 1024) {
-		buffer_format(out, "%" PRIu64 " B", bytes);
-		return;
-	}
-	size_t unit = 0;
-	double value = (double)bytes / 1024;
-	for (; value >= 1023.995 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1024;
-	buffer_format(out, "%.2f %s", value, units[unit]);
-}
-
 static void add_amount_fact(struct recording *rec, const struct heap *heap,
 			    enum heap_measure measure)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	add_bytes(&text, heap->totals[measure].bytes);
+	text_add_bytes(&text, heap->totals[measure].bytes);
 	buffer_add_text(&text, " in ");
 	summary_add_counted(&text, heap->totals[measure].blocks, "block", "blocks");
 	if (measure == MEASURE_PEAK) {
 		buffer_add_text(&text, ", in use after ");
-		add_duration(&text, heap->peak_ns);
+		text_add_duration(&text, heap->peak_ns);
 	}
 	buffer_add_text(&text, measure == MEASURE_ALLOCATED ? " were allocated"
 			       : measure == MEASURE_LEAKED  ? " were never released"

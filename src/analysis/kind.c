@@ -1,7 +1,5 @@
 #include "analysis/kind.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 
 extern const struct kind trace_kind, heap_kind, sample_kind, count_kind, stat_kind, roofline_kind;
@@ -20,20 +18,7 @@ const struct kind *kind_of(const struct recording *rec)
 
 void kind_add_cost(const struct kind *kind, struct buffer *out, uint64_t cost)
 {
-	static const char *const units[] = { "µs", "ms", "s" };
-	if (!kind->cost_is_ns) {
-		text_add_count(out, cost);
-		return;
-	}
-	if (cost < 1000) {
-		buffer_format(out, "%" PRIu64 " ns", cost);
-		return;
-	}
-	size_t unit = 0;
-	double value = (double)cost / 1000;
-	for (; value >= 999.995 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1000;
-	buffer_format(out, "%.2f %s", value, units[unit]);
+	(kind->cost_is_ns ? text_add_duration : text_add_count)(out, cost);
 }
 
 void kind_add_amount(const struct kind *kind, struct buffer *out, uint64_t cost)

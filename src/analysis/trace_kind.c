@@ -96,7 +96,7 @@ static char *describe_calls(const struct profile *profile, uint64_t calls)
 	text_add_count(&out, calls);
 	buffer_add_text(&out,
 			profile->total != profile->unfiltered_total ? " selected, in " : " in ");
-	add_duration(&out, profile->total);
+	text_add_duration(&out, profile->total);
 	buffer_add_text(&out, " of wall time");
 	if (recording_number(rec, "main_thread_only"))
 		buffer_add_text(&out, " on main threads");
@@ -112,7 +112,7 @@ static char *describe_calls(const struct profile *profile, uint64_t calls)
 	}
 	if (recording_number(rec, "min_duration_ns")) {
 		buffer_add_text(&out, "; calls under ");
-		add_duration(&out, recording_number(rec, "min_duration_ns"));
+		text_add_duration(&out, recording_number(rec, "min_duration_ns"));
 		buffer_add_text(&out, " count as their caller's own time");
 	}
 	return buffer_take_text(&out);
@@ -210,7 +210,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		// An allocation may also wait outside all traced calls.
 		buffer_add_text(&note,
 				has_heap ? "The times include up to " : "The times include ");
-		add_duration(&note, waited_ns);
+		text_add_duration(&note, waited_ns);
 		buffer_format(&note, " in which the program waited for sear. %s",
 			      has_heap ? "For truer times, leave out --allocs."
 				       : "Trace fewer functions.");

@@ -10,9 +10,3 @@ uint64_t trace_call_count(const struct profile *profile);
 
 // Adds the sentences on events that are missing.
 void trace_note_loss(const struct recording *rec, struct string_list *out);
-
-// A time as people read it: "1.23 ms".
-static inline void add_duration(struct buffer *out, uint64_t ns)
-{
-	kind_add_cost(&trace_kind, out, ns);
-}

@@ -29,19 +29,49 @@ struct output *output_to_fd(int fd, const char *name)
 	return out;
 }
 
-// The name is the same in each run, as a counted program may read the folder.
-static int open_temporary(struct output *out)
+static char *beside_path(const struct output *out, const char *name)
 {
-	int folder_length = (int)(path_base_name(out->path) - out->path);
+	return string_format("%.*s%s", (int)(path_base_name(out->path) - out->path), out->path,
+			     name);
+}
+
+static char *link_to(int fd)
+{
+	return string_format("/proc/self/fd/%d", fd);
+}
+
+// Makes a file with a free, hidden name, or gives such a name to the nameless one. The name is the
+// same in each run, as a counted program may read the folder.
+static bool take_temporary_name(struct output *out)
+{
+	AUTO_FREE char *nameless = link_to(out->fd);
 	for (unsigned attempt = 0;; attempt++) {
-		AUTO_FREE char *name =
-			string_format("%.*s.sear-%u.tmp", folder_length, out->path, attempt);
-		int fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		if (fd >= 0)
+		AUTO_FREE char *base = string_format(".sear-%u.tmp", attempt);
+		AUTO_FREE char *name = beside_path(out, base);
+		if (out->is_nameless
+			    ? linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+			    : (out->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >=
+				      0) {
 			out->temporary = take(&name);
-		if (fd >= 0 || errno != EEXIST)
-			return fd;
+			out->is_nameless = false;
+			return true;
+		}
+		if (errno != EEXIST)
+			return false;
 	}
+}
+
+// A file without a name vanishes however sear ends. Not every file system has such files.
+static void open_unpublished(struct output *out)
+{
+	AUTO_FREE char *folder = beside_path(out, ".");
+	out->fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+	AUTO_FREE char *link = link_to(out->fd);
+	out->is_nameless = access(link, F_OK) == 0;
+	if (out->is_nameless)
+		return;
+	fd_close(&out->fd);
+	take_temporary_name(out);
 }
 
 static bool is_program(const char *path)
@@ -76,7 +106,10 @@ struct error *output_open(const char *path, struct output **result)
 		out->path = realpath(path, NULL);
 	if (!out->path)
 		out->path = string_copy(path);
-	out->fd = out->is_regular ? open_temporary(out) : open(path, O_WRONLY | O_CLOEXEC);
+	if (out->is_regular)
+		open_unpublished(out);
+	else
+		out->fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (out->fd < 0)
 		return write_error(errno, path);
 	*result = take(&out);
@@ -156,6 +189,8 @@ struct error *output_flush(struct output *out)
 
 struct error *output_publish(struct output *out, bool keep_old)
 {
+	if (out->is_nameless && !take_temporary_name(out))
+		return write_error(errno, out->path);
 	if (!out->temporary)
 		return NULL;
 	AUTO_FREE char *old = string_format("%s.old", out->path);
@@ -181,7 +216,7 @@ struct error *output_finish(struct output *out)
 	struct error *err = output_end(out);
 	if (err)
 		return err;
-	if (close(fd_take(&out->fd)) != 0)
+	if ((out->is_nameless && !take_temporary_name(out)) || close(fd_take(&out->fd)) != 0)
 		return write_error(errno, out->path);
 	return output_publish(out, false);
 }

@@ -12,7 +12,9 @@ struct output {
 	int fd;
 	int os_code; // the first failed write; later writes are dropped
 	char *path;
-	char *temporary; // where the bytes are until they are published
+	// Until it is published, a regular file has no name or a temporary one.
+	bool is_nameless;
+	char *temporary;
 	bool is_regular;
 	struct z_stream_s *gzip;
 	uint64_t spilled; // bytes that have left `pending`

@@ -215,6 +215,30 @@ void text_add_count(struct buffer *out, uint64_t count)
 	}
 }
 
+// Each unit is `step` times the one before it. They end with NULL.
+static void add_scaled(struct buffer *out, uint64_t amount, unsigned step, const char *const *unit)
+{
+	if (amount < step) {
+		buffer_format(out, "%" PRIu64 " %s", amount, *unit);
+		return;
+	}
+	double value = (double)amount;
+	for (; value >= step - 0.005 && unit[1]; unit++)
+		value /= step;
+	buffer_format(out, "%.2f %s", value, *unit);
+}
+
+void text_add_duration(struct buffer *out, uint64_t ns)
+{
+	add_scaled(out, ns, 1000, (const char *const[]){ "ns", "µs", "ms", "s", NULL });
+}
+
+void text_add_bytes(struct buffer *out, uint64_t bytes)
+{
+	add_scaled(out, bytes, 1024,
+		   (const char *const[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
+}
+
 size_t text_edit_distance(const char *a, const char *b)
 {
 	size_t length = strlen(b);

@@ -17,6 +17,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline const char *text_after_bom(const char *text)
+{
+	return *text == *UTF8_BOM && text_starts_with(text, UTF8_BOM) ? text + strlen(UTF8_BOM)
+								      : text;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 bool text_ends_with_any_case(const char *text, const char *suffix);
 // What follows the last slash.
@@ -45,6 +51,9 @@ void text_add_csv(struct buffer *out, const char *text);
 void text_add_shell_word(struct buffer *out, const char *text);
 // 1234567 as "1,234,567", in every locale.
 void text_add_count(struct buffer *out, uint64_t count);
+// A value in the largest of some units that it reaches: "999 ns", "1.23 ms"; "1.50 KiB".
+void text_add_duration(struct buffer *out, uint64_t ns);
+void text_add_bytes(struct buffer *out, uint64_t bytes);
 
 // How many single-character edits turn one into the other, ignoring case.
 size_t text_edit_distance(const char *a, const char *b);

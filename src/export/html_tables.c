@@ -291,7 +291,7 @@ static void write_heap_table(const struct page *page, const struct heap *heap)
 		add_share(out, amounts[MEASURE_PEAK].bytes, heap->totals[MEASURE_PEAK].bytes,
 			  false);
 		for (size_t measure = MEASURE_PEAK; measure <= MEASURE_LEAKED; measure++) {
-			add_bytes(&text, amounts[measure].bytes);
+			text_add_bytes(&text, amounts[measure].bytes);
 			add_number(out, &text);
 		}
 		text_add_count(&text, amounts[MEASURE_ALLOCATED].blocks);
@@ -314,7 +314,7 @@ struct error *page_write_heap(const struct page *page)
 	AUTO_BUFFER struct buffer hint = { 0 };
 	buffer_add_text(&hint,
 			"Bytes in use over the whole run. The peak, at the top of the chart, is ");
-	add_bytes(&hint, heap.totals[MEASURE_PEAK].bytes);
+	text_add_bytes(&hint, heap.totals[MEASURE_PEAK].bytes);
 	buffer_add_text(&hint, " after ");
 	summary_add_time(&hint, heap.peak_ns);
 	buffer_add_char(&hint, '.');

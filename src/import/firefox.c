@@ -25,8 +25,7 @@ struct conversion {
 
 static const char *skip_to_json(const struct import_source *source)
 {
-	const char *text =
-		source->bytes + (text_starts_with(source->bytes, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+	const char *text = text_after_bom(source->bytes);
 	return text + strspn(text, " \t\r\n");
 }
 
@@ -270,10 +269,17 @@ struct error *firefox_read(const struct import_source *source, struct recording 
 	json_error_t problem;
 	json_t *root = json_loadb(text, source->size - (text - source->bytes),
 				  JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
+	if (!root && json_error_code(&problem) == json_error_stack_overflow)
+		return error_advise(
+			error_new(
+				"cannot import %s: its JSON is nested past the limit of %d levels",
+				source->path, JSON_PARSER_MAX_DEPTH),
+			"no profile is that deep; copy it again, or profile again");
 	if (!root)
 		return error_advise(
-			error_new("cannot import %s: its JSON is damaged at byte %d: %s",
-				  source->path, problem.position, problem.text),
+			error_new(
+				"cannot import %s: its JSON is damaged in line %d, at byte %d: %s",
+				source->path, problem.line, problem.position, problem.text),
 			"copy it again, or profile again");
 	struct conversion c = { rec, { rec }, root };
 	struct error *err = convert(&c, source);

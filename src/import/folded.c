@@ -28,12 +28,20 @@ static bool take_cost(struct lines *lines, uint64_t *cost)
 	       !memchr(lines->at, 0, lines->end - lines->at);
 }
 
+// Only the start of the file is at hand, and the cost of so deep a stack lies beyond that.
+static bool is_long_stack(const struct lines *lines)
+{
+	size_t size = lines->end - lines->at;
+	return size > IMPORT_HEAD_SIZE / 2 && lines->next > lines->file_end &&
+	       memchr(lines->at, ';', size) && !memchr(lines->at, 0, size);
+}
+
 bool folded_recognizes(const struct import_source *source)
 {
 	struct lines lines = lines_of(source);
 	while (lines_next(&lines))
 		if (*lines.at != '#')
-			return take_cost(&lines, &(uint64_t){ 0 });
+			return is_long_stack(&lines) || take_cost(&lines, &(uint64_t){ 0 });
 	return false;
 }
 

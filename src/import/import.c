@@ -7,10 +7,13 @@
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "recording/limits.h"
 
-enum { HEAD_SIZE = 1 << 20, MAX_GIB = 4 };
+enum { MAX_EXPANDED_GIB = 1, MAX_PIPED_GIB = 4 };
+#define PLAIN_FILE_ADVICE "save it as a file without gzip, which may have any size"
 
 // The first that recognizes a file wins. Folded stacks have the loosest form, so they come last.
 static const struct importer importers[] = {
@@ -28,23 +31,41 @@ static void stream_close(gzFile *stream)
 }
 
 // Stops at the end, or once there are `wanted` bytes.
-static struct error *read_until(gzFile stream, size_t wanted, struct buffer *bytes,
-				struct import_source *source)
+static struct error *read_until(gzFile stream, size_t wanted, const char *path,
+				struct buffer *bytes)
 {
 	for (int got = 1; got && bytes->count < wanted; bytes->count += got) {
-		array_reserve(bytes, bytes->count + HEAD_SIZE);
-		got = gzread(stream, bytes->items + bytes->count, HEAD_SIZE);
+		// Other arrays double, and end the program if they cannot.
+		if (bytes->count + IMPORT_HEAD_SIZE >= bytes->capacity) {
+			bytes->capacity = MIN(2 * bytes->count, wanted) + IMPORT_HEAD_SIZE + 1;
+			char *larger = realloc(bytes->items, bytes->capacity);
+			if (!larger)
+				return error_advise(error_os(errno, "cannot read %s", path),
+						    PLAIN_FILE_ADVICE);
+			bytes->items = larger;
+		}
+		got = gzread(stream, bytes->items + bytes->count, IMPORT_HEAD_SIZE);
 		int code;
 		gzerror(stream, &code);
 		if (code == Z_ERRNO)
-			return error_os(errno, "cannot read %s", source->path);
+			return error_os(errno, "cannot read %s", path);
 		if (code != Z_OK)
-			return error_advise(error_new("%s is a damaged gzip file", source->path),
+			return error_advise(error_new("%s is a damaged gzip file", path),
 					    "copy it again");
 	}
-	source->bytes = buffer_text(bytes);
-	source->size = bytes->count;
 	return NULL;
+}
+
+static struct error *read_rest(gzFile stream, const char *path, struct buffer *bytes)
+{
+	int limit_gib = gzdirect(stream) ? MAX_PIPED_GIB : MAX_EXPANDED_GIB;
+	size_t limit = (size_t)limit_gib << 30;
+	struct error *err = read_until(stream, limit + 1, path, bytes);
+	if (err || bytes->count <= limit)
+		return err;
+	return error_advise(error_new("%s %s past the limit of %d GiB", path,
+				      gzdirect(stream) ? "goes" : "expands", limit_gib),
+			    PLAIN_FILE_ADVICE);
 }
 
 static struct error *convert(const struct importer *importer, const struct import_source *source,
@@ -56,6 +77,8 @@ static struct error *convert(const struct importer *importer, const struct impor
 	struct error *err = output_to_memory(source->path, &scratch);
 	if (!err)
 		err = importer->read(source, rec, scratch);
+	if (!err && (err = limits_check_names(rec)))
+		return error_wrap(err, "%s", source->path);
 	return err ?: recording_file_open_fd(scratch->fd, source->path, out);
 }
 
@@ -74,6 +97,31 @@ static struct error *convert_mapped(const struct importer *importer, int fd,
 	return err;
 }
 
+static const struct importer *importer_of(const struct import_source *source)
+{
+	for (size_t i = 0; i < COUNT_OF(importers); i++)
+		if (importers[i].recognizes(source))
+			return &importers[i];
+	return NULL;
+}
+
+// Only UTF-16 has a NUL in every other byte of a line.
+static bool is_unmarked_wide_text(const struct buffer *bytes)
+{
+	enum { TELLING_SIZE = 12 };
+	for (size_t i = 0; i < TELLING_SIZE; i++)
+		if (i >= bytes->count || !bytes->items[i] != (i % 2 == !!bytes->items[0]))
+			return false;
+	return true;
+}
+
+static struct import_source source_of(struct buffer *bytes, const char *path,
+				      const struct stat *info)
+{
+	return (struct import_source){ path, buffer_text(bytes), bytes->count,
+				       timespec_to_ns(info->st_mtim) };
+}
+
 struct error *import_file(int fd, const char *path, struct recording_file **out)
 {
 	struct stat info;
@@ -81,24 +129,30 @@ struct error *import_file(int fd, const char *path, struct recording_file **out)
 	if (!stream || fstat(fd, &info) != 0)
 		return error_os(errno, "cannot read %s", path);
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	struct import_source source = { path, .mtime_ns = timespec_to_ns(info.st_mtim) };
-	struct error *err = read_until(stream, HEAD_SIZE, &bytes, &source);
-	const struct importer *importer = importers;
-	while (!err && !importer->recognizes(&source))
-		if (++importer == importers + COUNT_OF(importers))
-			return NULL;
-	if (!err && gzdirect(stream) && S_ISREG(info.st_mode) && info.st_size > HEAD_SIZE) {
+	struct error *err = read_until(stream, IMPORT_HEAD_SIZE, path, &bytes);
+	bool is_wide = is_wide_text(&bytes);
+	if (!err && is_wide)
+		err = read_rest(stream, path, &bytes) ?: narrow_text(&bytes, path);
+	if (err)
+		return err;
+	if (is_unmarked_wide_text(&bytes))
+		return error_advise(
+			error_new("%s looks like UTF-16 without a byte order mark", path),
+			"save it as UTF-8");
+	struct import_source source = source_of(&bytes, path, &info);
+	const struct importer *importer = importer_of(&source);
+	if (!importer)
+		return NULL;
+	if (!is_wide && gzdirect(stream) && S_ISREG(info.st_mode) &&
+	    info.st_size > IMPORT_HEAD_SIZE) {
 		source.size = info.st_size;
 		return convert_mapped(importer, fd, &source, out);
 	}
-	uint64_t limit = (uint64_t)MAX_GIB << 30;
-	if (!err && (uint64_t)info.st_size < limit)
-		err = read_until(stream, limit, &bytes, &source);
-	if (!err && MAX((uint64_t)info.st_size, bytes.count) >= limit)
-		err = error_advise(error_new("%s is too large to import", path),
-				   "save it as a file without gzip; the limit is %d GiB otherwise",
-				   MAX_GIB);
-	return err ?: convert(importer, &source, out);
+	err = read_rest(stream, path, &bytes);
+	if (err)
+		return err;
+	source = source_of(&bytes, path, &info);
+	return convert(importer, &source, out);
 }
 
 void import_name_functions(struct recording *rec)

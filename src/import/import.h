@@ -15,9 +15,11 @@ struct import_source {
 typedef struct error *import_function(const struct import_source *source, struct recording *rec,
 				      struct output *out);
 
+enum { IMPORT_HEAD_SIZE = 1 << 20 };
+
 struct importer {
 	const char *name;
-	// It may be given only the first MiB.
+	// It may be given only the first IMPORT_HEAD_SIZE bytes.
 	bool (*recognizes)(const struct import_source *source);
 	import_function *read;
 };

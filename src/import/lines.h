@@ -10,12 +10,14 @@ struct lines {
 	const char *next, *file_end;
 	const char *at, *end; // of the current line
 	size_t number;
+	char line_end; // a carriage return, in a file without any line feed
 };
 
 static inline struct lines lines_of(const struct import_source *source)
 {
-	size_t skipped = text_starts_with(source->bytes, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
-	return (struct lines){ source->bytes + skipped, source->bytes + source->size };
+	return (struct lines){ source->bytes, source->bytes + source->size,
+			       .line_end =
+				       memchr(source->bytes, '\n', source->size) ? '\n' : '\r' };
 }
 
 static inline void lines_skip_blanks(struct lines *lines)
@@ -27,9 +29,10 @@ static inline void lines_skip_blanks(struct lines *lines)
 static inline bool lines_next(struct lines *lines)
 {
 	while (lines->next < lines->file_end) {
-		lines->at = lines->next;
-		lines->end =
-			memchr(lines->at, '\n', lines->file_end - lines->at) ?: lines->file_end;
+		// Files that were joined have a BOM each.
+		lines->at = text_after_bom(lines->next);
+		lines->end = memchr(lines->at, lines->line_end, lines->file_end - lines->at)
+				     ?: lines->file_end;
 		lines->next = lines->end + 1;
 		lines->number++;
 		while (lines->end > lines->at && isspace((uint8_t)lines->end[-1]))

@@ -73,7 +73,7 @@ static enum chunk_status read_exactly(int fd, void *bytes, size_t size, uint64_t
 	return got < 0 ? CHUNK_DAMAGED : (size_t)got < size ? CHUNK_FILE_ENDS : CHUNK_OK;
 }
 
-enum chunk_status chunk_read(int fd, uint64_t offset, struct chunk *chunk)
+enum chunk_status chunk_peek(int fd, uint64_t offset, struct chunk *chunk)
 {
 	struct chunk_header header;
 	enum chunk_status status = read_exactly(fd, &header, sizeof(header), offset);
@@ -82,32 +82,39 @@ enum chunk_status chunk_read(int fd, uint64_t offset, struct chunk *chunk)
 	if (header.payload_size > CHUNK_MAX_SIZE ||
 	    header.stored_size > ZSTD_compressBound(header.payload_size))
 		return CHUNK_DAMAGED;
-	size_t size = sizeof(header) + header.stored_size;
-	array_reserve(&chunk->stored, size);
-	status = read_exactly(fd, chunk->stored.items, size, offset);
+	memcpy(chunk->tag, header.tag, TAG_SIZE);
+	chunk->payload_size = header.payload_size;
+	chunk->next_offset = offset + sizeof(header) + header.stored_size;
+	return CHUNK_OK;
+}
+
+enum chunk_status chunk_read(int fd, uint64_t offset, struct chunk *chunk)
+{
+	enum chunk_status status = chunk_peek(fd, offset, chunk);
 	if (status != CHUNK_OK)
 		return status;
-	if (checksum(chunk->stored.items, size, offset) != header.checksum)
-		return CHUNK_DAMAGED;
-	memcpy(chunk->tag, header.tag, TAG_SIZE);
-	chunk->stored.count = size;
-	chunk->next_offset = offset + size;
-	return CHUNK_OK;
+	struct buffer *stored = &chunk->stored;
+	stored->count = chunk->next_offset - offset;
+	array_reserve(stored, stored->count);
+	status = read_exactly(fd, stored->items, stored->count, offset);
+	if (status != CHUNK_OK)
+		return status;
+	uint64_t sum = checksum(stored->items, stored->count, offset);
+	return memcmp(stored->items, &sum, sizeof(sum)) == 0 ? CHUNK_OK : CHUNK_DAMAGED;
 }
 
 bool chunk_decompress(struct chunk *chunk)
 {
-	struct chunk_header header;
-	memcpy(&header, chunk->stored.items, sizeof(header));
 	if (!chunk->decompressor)
 		chunk->decompressor = ZSTD_createDCtx();
 	if (!chunk->decompressor)
 		return false;
-	chunk->payload.count = header.payload_size;
+	chunk->payload.count = chunk->payload_size;
 	array_reserve(&chunk->payload, chunk->payload.count);
-	return ZSTD_decompressDCtx(chunk->decompressor, chunk->payload.items, header.payload_size,
-				   chunk->stored.items + sizeof(header),
-				   header.stored_size) == header.payload_size;
+	return ZSTD_decompressDCtx(chunk->decompressor, chunk->payload.items, chunk->payload_size,
+				   chunk->stored.items + sizeof(struct chunk_header),
+				   chunk->stored.count - sizeof(struct chunk_header)) ==
+	       chunk->payload_size;
 }
 
 void chunk_release(struct chunk *chunk)

@@ -26,12 +26,15 @@ void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const
 struct chunk {
 	char tag[TAG_SIZE + 1];
 	uint64_t next_offset;
+	uint32_t payload_size;
 	struct buffer stored, payload;
 	ZSTD_DCtx *decompressor;
 };
 
 enum chunk_status { CHUNK_OK, CHUNK_FILE_ENDS, CHUNK_DAMAGED };
 
+// Reads only the tag and the sizes, and verifies nothing.
+enum chunk_status chunk_peek(int fd, uint64_t offset, struct chunk *chunk);
 // Reads and verifies the chunk at `offset`.
 enum chunk_status chunk_read(int fd, uint64_t offset, struct chunk *chunk);
 // Fills `payload` from what chunk_read() stored.

@@ -1,6 +1,7 @@
 #include "recording/merge.h"
 
 #include "base/text.h"
+#include "recording/limits.h"
 #include "recording/merge_facts.h"
 #include "recording/writer.h"
 
@@ -186,6 +187,9 @@ struct error *merger_add(struct merger *merger, const struct recording_file *fil
 
 	struct input input = { merger, file->rec };
 	add_tables(&input);
+	err = limits_check_rows(merger->rec);
+	if (err)
+		err = error_wrap(err, "cannot add %s to the sum", file->path);
 	for (input.stream = 0; !err && input.stream < STREAM_COUNT; input.stream++) {
 		input.column_count = stream_columns(file->rec, input.stream, input.columns);
 		err = recording_file_scan(file, input.stream, add_events, &input);

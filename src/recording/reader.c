@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "recording/chunk.h"
+#include "recording/limits.h"
 
 static struct cursor payload_of(const struct chunk *chunk)
 {
@@ -79,40 +80,63 @@ static bool load_rows(struct recording *rec, const struct table *table,
 	return true;
 }
 
+static const struct table *table_tagged(const char *tag)
+{
+	for (const struct table *table = tables; table < tables + TABLE_COUNT; table++)
+		if (text_equal(tag, table->tag))
+			return table;
+	return NULL;
+}
+
 static bool load_chunk(struct recording_file *file, struct chunk *chunk, uint64_t offset,
 		       struct decoded_columns *decoded)
 {
 	if (text_equal(chunk->tag, TAG_STRINGS))
 		return chunk_decompress(chunk) && load_strings(file->rec, payload_of(chunk));
-	for (size_t i = 0; i < TABLE_COUNT; i++)
-		if (text_equal(chunk->tag, tables[i].tag))
-			return chunk_decompress(chunk) &&
-			       columns_decode(payload_of(chunk), decoded) &&
-			       load_rows(file->rec, &tables[i], decoded);
+	const struct table *table = table_tagged(chunk->tag);
+	if (table)
+		return chunk_decompress(chunk) && columns_decode(payload_of(chunk), decoded) &&
+		       load_rows(file->rec, table, decoded);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		if (text_equal(chunk->tag, streams[i].tag))
 			array_push(&file->chunk_offsets[i], offset);
 	return true;
 }
 
-static void load_chunks(struct recording_file *file)
+// What the strings and tables claim to expand to. A file that is too large is refused by this,
+// before it takes any memory.
+static uint64_t claimed_table_size(int fd)
+{
+	uint64_t size = 0;
+	for (struct chunk chunk = { .next_offset = FILE_HEADER_SIZE };
+	     chunk_peek(fd, chunk.next_offset, &chunk) == CHUNK_OK &&
+	     !text_equal(chunk.tag, TAG_END);)
+		if (text_equal(chunk.tag, TAG_STRINGS) || table_tagged(chunk.tag))
+			size += chunk.payload_size;
+	return size;
+}
+
+static struct error *load_chunks(struct recording_file *file)
 {
 	AUTO(chunk_release) struct chunk chunk = { 0 };
 	AUTO(columns_release) struct decoded_columns decoded = { 0 };
-	for (uint64_t offset = FILE_HEADER_SIZE;; offset = chunk.next_offset) {
+	struct error *err = limits_check_table_size(claimed_table_size(file->fd));
+	for (uint64_t offset = FILE_HEADER_SIZE;
+	     !err && !file->damage && !text_equal(chunk.tag, TAG_END); offset = chunk.next_offset) {
 		enum chunk_status status = chunk_read(file->fd, offset, &chunk);
-		if (status == CHUNK_FILE_ENDS) {
+		if (status == CHUNK_FILE_ENDS)
 			file->damage = string_copy("the recording is unfinished or cut short");
-			return;
-		}
-		if (status == CHUNK_DAMAGED || !load_chunk(file, &chunk, offset, &decoded)) {
+		else if (status == CHUNK_DAMAGED || !load_chunk(file, &chunk, offset, &decoded))
 			file->damage =
 				string_format("the recording is damaged at byte %" PRIu64, offset);
-			return;
-		}
-		if (text_equal(chunk.tag, TAG_END))
-			return;
+		else if (text_equal(chunk.tag, TAG_END) &&
+			 pread(file->fd, &(char){ 0 }, 1, (off_t)chunk.next_offset) > 0)
+			file->damage = string_format(
+				"other data follows the end of the recording, at byte %" PRIu64,
+				chunk.next_offset);
+		err = limits_check_rows(file->rec);
 	}
+	return err ?: limits_check_depths(file->rec);
 }
 
 struct error *recording_file_open_fd(int fd, const char *path, struct recording_file **out)
@@ -126,7 +150,9 @@ struct error *recording_file_open_fd(int fd, const char *path, struct recording_
 		return error_os(errno, "cannot open %s", path);
 	file->path = string_copy(path);
 	file->rec = recording_new();
-	load_chunks(file);
+	err = load_chunks(file);
+	if (err)
+		return error_wrap(err, "%s", path);
 	if (!recording_fact(file->rec, "kind") || !recording_fact(file->rec, "metric"))
 		return error_advise(
 			error_new("%s: %s, and nothing in it can be used", path,

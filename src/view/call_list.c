@@ -68,7 +68,7 @@ static void add_text_line(const struct call_list *list, const struct listed_call
 		[STEP_SUSPEND] = " (goes on)",
 	};
 	AUTO_BUFFER struct buffer duration = { 0 };
-	add_duration(&duration, call->duration_ns);
+	text_add_duration(&duration, call->duration_ns);
 	AUTO_FREE char *remark = string_format("%s%s", call->is_resumed ? " (began earlier)" : "",
 					       remarks[call->end] ?: "");
 	size_t line_start = out->count;

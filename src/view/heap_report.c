@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/summary.h"
-#include "analysis/trace_kind.h"
 #include "base/text.h"
 
 enum { CHART_ROWS = 6, CHART_COLUMNS = 60, AXIS_WIDTH = 11, MAX_TEXT_STAGES = 40 };
@@ -91,7 +90,7 @@ static void add_chart(const struct heap *heap, const struct terminal *terminal, 
 	buffer_format(out, "\n%sHeap in use%s\n", terminal->bold, terminal->plain);
 	for (size_t row = CHART_ROWS; row--;) {
 		if (row == CHART_ROWS - 1)
-			add_right(out, AXIS_WIDTH, add_bytes, peak);
+			add_right(out, AXIS_WIDTH, text_add_bytes, peak);
 		else
 			buffer_repeat(out, ' ', AXIS_WIDTH);
 		buffer_add_text(out, row == CHART_ROWS - 1 ? " ┤" : " │");
@@ -105,7 +104,7 @@ static void add_chart(const struct heap *heap, const struct terminal *terminal, 
 		buffer_add_char(out, '\n');
 	}
 	buffer_format(out, "%*s0", AXIS_WIDTH + 2, "");
-	add_right(out, width - 1, add_duration, heap->point_ns * HEAP_TIMELINE_POINTS);
+	add_right(out, width - 1, text_add_duration, heap->point_ns * HEAP_TIMELINE_POINTS);
 	buffer_add_char(out, '\n');
 }
 
@@ -129,11 +128,11 @@ static void add_stages(const struct heap *heap, const struct terminal *terminal,
 		}
 		const struct heap_stage *stage = &heap->stages.items[i];
 		buffer_format(out, "%7zu", i);
-		add_right(out, 11, add_duration, stage->start_ns);
-		add_right(out, 13, add_bytes, stage->amounts[MEASURE_ALLOCATED].bytes);
-		add_right(out, 13, add_bytes, stage->amounts[MEASURE_RETAINED].bytes);
-		add_right(out, 13, add_bytes, stage->amounts[MEASURE_LEAKED].bytes);
-		add_right(out, 13, add_bytes, stage->end_bytes);
+		add_right(out, 11, text_add_duration, stage->start_ns);
+		add_right(out, 13, text_add_bytes, stage->amounts[MEASURE_ALLOCATED].bytes);
+		add_right(out, 13, text_add_bytes, stage->amounts[MEASURE_RETAINED].bytes);
+		add_right(out, 13, text_add_bytes, stage->amounts[MEASURE_LEAKED].bytes);
+		add_right(out, 13, text_add_bytes, stage->end_bytes);
 		buffer_add_char(out, '\n');
 	}
 }
@@ -185,7 +184,7 @@ static void add_stack_text(const struct heap_view *view, const struct stack_row 
 	struct heap_amount amount = row->amounts[view->measure];
 	buffer_format(out, "\n%s%7s  ", terminal->bold,
 		      percent_of(amount.bytes, view->heap->totals[view->measure].bytes).text);
-	add_bytes(out, amount.bytes);
+	text_add_bytes(out, amount.bytes);
 	buffer_add_text(out, " in ");
 	summary_add_counted(out, amount.blocks, "block", "blocks");
 	buffer_format(out, "%s\n", terminal->plain);

@@ -15,6 +15,8 @@ enum {
 	TOKEN_BYTES = 20,
 	PORTS_TO_TRY = 200,
 	MAX_REQUEST_SIZE = 64 * 1024,
+	// Up to this size a request is read to its end, so that its sender gets to see the refusal.
+	MAX_DRAINED_SIZE = 1 << 20,
 	MAX_CONNECTIONS = 64,
 	IDLE_SECONDS = 60
 };
@@ -31,7 +33,7 @@ struct server {
 
 struct request {
 	struct buffer body;
-	bool is_too_large;
+	uint64_t size; // with what was not kept
 };
 
 static const char *header(const struct server *server, struct MHD_Connection *connection,
@@ -144,7 +146,7 @@ static struct MHD_Response *route(const struct server *server, struct MHD_Connec
 	if (is_read && text_equal(path, "/report.html"))
 		return page_response(server, status);
 	AUTO_BUFFER struct buffer answer = { 0 };
-	if (request->is_too_large)
+	if (request->size > MAX_REQUEST_SIZE)
 		*status = MHD_HTTP_CONTENT_TOO_LARGE;
 	else if (text_equal(method, "POST") && text_equal(path, "/source/v1"))
 		answer_source_request(server->file->rec, &request->body, &answer);
@@ -186,15 +188,20 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 			text_response(server, "text/plain", "use the link that sear printed\n"));
 	struct request *request = *state;
 	if (!request) {
+		if (strtoull(header(server, connection, "Content-Length") ?: "", NULL, 10) >
+		    MAX_DRAINED_SIZE)
+			return send_response(
+				server, connection, MHD_HTTP_CONTENT_TOO_LARGE,
+				text_response(server, "text/plain", "the request is too large\n"));
 		*state = NEW(struct request);
 		return MHD_YES;
 	}
 	if (*piece_size) {
-		request->is_too_large |= request->body.count + *piece_size > MAX_REQUEST_SIZE;
-		if (!request->is_too_large)
+		request->size += *piece_size;
+		if (request->size <= MAX_REQUEST_SIZE)
 			buffer_add(&request->body, piece, *piece_size);
 		*piece_size = 0;
-		return MHD_YES;
+		return request->size > MAX_DRAINED_SIZE ? MHD_NO : MHD_YES;
 	}
 	unsigned status;
 	struct MHD_Response *response = route(server, connection, method, path, request, &status);

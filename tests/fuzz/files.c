@@ -5,6 +5,16 @@
 #include "import/import.h"
 #include "symbols/naming.h"
 
+// Reading this machine's binaries would take most of the time, and differ from one to the next.
+static void name_without_binaries(struct recording *rec)
+{
+	array_for_each (module, &rec->modules) {
+		module->build_id = recording_intern(rec, "00");
+		module->image = 0;
+	}
+	name_locations(rec, NULL);
+}
+
 void fuzz_recording(const uint8_t *data, size_t size)
 {
 	AUTO(fd_close) int fd = file_holding(data, size);
@@ -12,7 +22,7 @@ void fuzz_recording(const uint8_t *data, size_t size)
 	error_free(recording_file_open_fd(fd, "input", &file));
 	if (!file)
 		return;
-	name_locations(file->rec, NULL);
+	name_without_binaries(file->rec);
 	use_recording(file, XXH3_64bits(data, size));
 }
 
@@ -30,7 +40,7 @@ static void import(const struct importer *importer, const uint8_t *data, size_t 
 		return;
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	REQUIRE(!recording_file_open_fd(out->fd, "input", &file) && !file->damage);
-	name_locations(file->rec, NULL);
+	name_without_binaries(file->rec);
 	uint64_t choice = XXH3_64bits(data, size);
 	// Most of the time should go to the parser.
 	if (choose(&choice, 16) == 0)

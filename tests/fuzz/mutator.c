@@ -1,4 +1,5 @@
 // Random bytes would stop at a chunk's checksum, so a change is made inside the chunk instead.
+#include "base/text.h"
 #include "fuzz.h"
 #include "recording/chunk.h"
 
@@ -21,24 +22,42 @@ static uint64_t changed_value(const struct column *column, size_t row, size_t ro
 	return values[choose(choice, COUNT_OF(values))];
 }
 
+static bool decode_rows(const struct buffer *payload, struct decoded_columns *rows)
+{
+	return columns_decode(cursor_over(payload->items, payload->count), rows) &&
+	       rows->row_count && rows->column_count;
+}
+
+// The names of the columns lie in the old payload.
+static void encode_rows(struct buffer *payload, const struct decoded_columns *rows)
+{
+	struct buffer encoded = { 0 };
+	columns_encode(&encoded, rows->columns, rows->column_count, rows->row_count);
+	free(payload->items);
+	*payload = encoded;
+}
+
+static void shorten_stream(struct open_chunk *chunk)
+{
+	AUTO(columns_release) struct decoded_columns rows = { 0 };
+	if (text_equal(chunk->tag, TAG_STRINGS) || !decode_rows(&chunk->payload, &rows) ||
+	    columns_find(&rows, "id"))
+		return;
+	rows.row_count = MIN(rows.row_count, FEW_ROWS);
+	encode_rows(&chunk->payload, &rows);
+}
+
 static bool change_rows(struct buffer *payload, uint64_t *choice)
 {
 	AUTO(columns_release) struct decoded_columns rows = { 0 };
-	if (!columns_decode(cursor_over(payload->items, payload->count), &rows) ||
-	    !rows.row_count || !rows.column_count)
+	if (!decode_rows(payload, &rows))
 		return false;
-	// Short streams make for many more runs.
-	if (!columns_find(&rows, "id") && rows.row_count > FEW_ROWS && choose(choice, 2))
-		rows.row_count = 1 + choose(choice, rows.row_count / 2);
 	struct column *column = &rows.columns[choose(choice, rows.column_count)];
 	size_t row = choose(choice, rows.row_count);
 	uint64_t value = changed_value(column, row, rows.row_count, choice);
 	for (size_t end = choose(choice, 4) ? row + 1 : rows.row_count; row < end; row++)
 		column->values[row] = value;
-	struct buffer encoded = { 0 };
-	columns_encode(&encoded, rows.columns, rows.column_count, rows.row_count);
-	free(payload->items);
-	*payload = encoded;
+	encode_rows(payload, &rows);
 	return true;
 }
 
@@ -85,7 +104,7 @@ static bool change_string(struct buffer *payload, uint64_t *choice)
 
 static void change_chunk(struct open_chunk *chunk, uint64_t *choice)
 {
-	bool is_strings = strcmp(chunk->tag, TAG_STRINGS) == 0;
+	bool is_strings = text_equal(chunk->tag, TAG_STRINGS);
 	if (choose(choice, 8) == 0 ||
 	    !(is_strings ? change_string : change_rows)(&chunk->payload, choice))
 		change_bytes(&chunk->payload);
@@ -108,6 +127,10 @@ size_t mutate_recording(uint8_t *data, size_t size, size_t max_size, unsigned se
 	if (!chunks.count)
 		return LLVMFuzzerMutate(data, size, max_size);
 
+	// Short streams make for many more runs.
+	if (choose(&choice, 4) == 0)
+		array_for_each (opened, &chunks)
+			shorten_stream(opened);
 	struct open_chunk *victim = &chunks.items[choose(&choice, chunks.count)];
 	size_t copies = choose(&choice, 12) ? 1 : 2 * choose(&choice, 2);
 	if (copies == 1)

@@ -25,7 +25,8 @@ def fuzz(fuzzer: Path, sear: Path, target: str, seconds: int) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds_of(target, sear)):
         (corpus / f"seed-{number}").write_bytes(seed)
-    extent = [f"-max_total_time={seconds}", "-timeout=30"] if seconds else [f"-runs={RUNS[target]}", *REPEATABLE]
+    extent = [f"-max_total_time={seconds}", "-timeout=30", "-entropic_scale_per_exec_time=1"] if seconds else \
+        [f"-runs={RUNS[target]}", *REPEATABLE]
     done = subprocess.run([fuzzer, f"--target={target}", *extent, f"-artifact_prefix={corpus}-", corpus],
                           stderr=subprocess.PIPE, text=True, errors="replace")
     ending = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", done.stderr)
