@@ -4,24 +4,26 @@
 #include <xxhash.h>
 
 #include "analysis/selection.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
+
+static uint64_t hash_of(const char *name)
+{
+	return XXH3_64bits(name, strlen(name));
+}
 
 struct error *function_filter_add_pattern(struct function_filter *filter, const char *pattern,
 					  bool skips)
 {
 	regex_t compiled;
 	struct error *err = pattern_compile(pattern, &compiled);
+	filter->digest += hash_of(pattern) * (skips ? 3 : 5);
 	if (!err && skips)
 		array_push(&filter->skip, compiled);
 	else if (!err)
 		array_push(&filter->only, compiled);
 	return err;
-}
-
-static uint64_t hash_of(const char *name)
-{
-	return XXH3_64bits(name, strlen(name));
 }
 
 static char *skip_blanks(char *text)
@@ -41,7 +43,7 @@ static char *skip_nm_columns(char *line)
 
 static void add_line(struct function_filter *filter, char *line)
 {
-	line = skip_blanks(line);
+	line = skip_blanks(line + (text_after_bom(line) - line));
 	size_t length = 0;
 	while (line[length] && (line[length] != '#' || (length && !isblank(line[length - 1]))))
 		length++;
@@ -50,8 +52,10 @@ static void add_line(struct function_filter *filter, char *line)
 	line[length] = '\0';
 	line = skip_nm_columns(line);
 	line[strcspn(line, "@\t")] = '\0';
-	if (*line)
-		*map_slot(&filter->listed, hash_of(line)) = true;
+	if (!*line || map_get(&filter->listed, hash_of(line)))
+		return;
+	*map_slot(&filter->listed, hash_of(line)) = true;
+	filter->digest += hash_of(line);
 }
 
 struct error *function_filter_add_list(struct function_filter *filter, const char *path)
@@ -60,14 +64,16 @@ struct error *function_filter_add_list(struct function_filter *filter, const cha
 	int os_code = buffer_read_file(&contents, path);
 	if (os_code)
 		return error_os(os_code, "cannot read the list of functions %s", path);
+	struct error *err = narrow_text(&contents, path);
+	if (err)
+		return err;
 	char *rest = buffer_text(&contents);
 	const char *problem = NULL;
 	if (strlen(rest) != contents.count)
 		problem =
 			text_equal(rest, "sf") ? "is in sftrace's own format" : "is not UTF-8 text";
-	rest += text_starts_with(rest, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	size_t before = filter->listed.count;
-	for (char *line; !problem && (line = strsep(&rest, "\n"));)
+	for (char *line; !problem && (line = strsep(&rest, "\r\n"));)
 		add_line(filter, line);
 	if (!problem && !before && !filter->listed.count)
 		problem = "names no function";

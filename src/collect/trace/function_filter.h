@@ -13,6 +13,7 @@ struct function_filter {
 	ARRAY(regex_t) only, skip;
 	bool has_list;
 	struct map listed; // by the hash of a name
+	uint64_t digest;   // of all patterns and names, in any order
 };
 
 struct error *function_filter_add_pattern(struct function_filter *filter, const char *pattern,

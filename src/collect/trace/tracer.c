@@ -98,6 +98,7 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, "allocations", session->heap.allocations);
 	recording_set_number(rec, "instrumented_functions", session->code.instrumented_functions);
 	recording_set_number(rec, "traced_functions", session->code.kept_functions);
+	recording_set_number(rec, "filter_digest", session->code.filter->digest);
 }
 
 static void note_failures(struct session *session)
