@@ -1,12 +1,16 @@
 """What the tests of rooflines share."""
 
+import os
 import platform
+import shutil
 from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, need
 
-OLDEST, NEWEST = "clang-19", "clang-22"
+OLDEST = "clang-19"
+# A Debian without its security archive has no newer one. CI must have it.
+NEWEST = "clang-22" if shutil.which("clang-22") or os.environ.get("CI") else OLDEST
 IS_X86 = platform.machine() == "x86_64"
 needs_translator = pytest.mark.skipif(not IS_X86, reason="the translator is for x86-64")
 

@@ -134,6 +134,7 @@ def test_without_debug_information_a_function_is_one_row(sear):
     assert report.says("halves has no debug information")
 
 
+@pytest.mark.skipif(NEWEST == OLDEST, reason="needs two versions of Clang with a plugin")
 def test_compilers_that_do_not_fit(sear):
     compile_loops(sear, "kernels.c", "-c")
     assert "install clang-19" in sear.error("cc", "kernels.c", status=125, env={"PATH": str(sear.folder)})
