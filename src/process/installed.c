@@ -20,3 +20,16 @@ struct error *installed_file_find(const char *name, char **path)
 		error_new("%s is neither in %s nor in %s/%s", name, folder, folder, places[1]),
 		"install all of sear with: make install");
 }
+
+struct error *installed_include_folder(char **path)
+{
+	*path = NULL;
+	error_free(installed_file_find("include/sear.h", path));
+	if (!*path)
+		error_free(installed_file_find("../include/sear.h", path));
+	if (!*path)
+		return error_advise(error_new("sear.h is not where it was installed with sear"),
+				    "install all of sear with: make install");
+	*strrchr(*path, '/') = '\0';
+	return NULL;
+}
