@@ -1,0 +1,5 @@
+#pragma once
+
+#include "base/error.h"
+
+struct error *print_version(void);
