@@ -71,21 +71,18 @@ set_source_files_properties(src/export/svg.c src/export/html_assets.c PROPERTIES
 set_source_files_properties(src/collect/count/usual_events.c src/collect/count/call_graph.c PROPERTIES
   COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
-add_executable(sear ${cli_sources})
-target_link_libraries(sear PRIVATE sear_core)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+add_custom_target(commit VERBATIM BYPRODUCTS ${generated}/commit.h
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBINARY=${generated}
+          -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
 
-# sear looks for its runtimes in ../lib/sear, so the folders under the prefix are fixed.
-file(GLOB public_headers CONFIGURE_DEPENDS include/*.h)
-install(TARGETS sear RUNTIME DESTINATION bin)
-install(FILES ${public_headers} DESTINATION include)
-install(DIRECTORY packaging/ DESTINATION share/sear USE_SOURCE_PERMISSIONS OPTIONAL
-        FILES_MATCHING PATTERN Containerfile PATTERN sear-container)
+add_executable(sear ${cli_sources})
+add_dependencies(sear commit)
+target_include_directories(sear PRIVATE ${generated})
+target_link_libraries(sear PRIVATE sear_core)
 configure_file(packaging/sear-container sear-container COPYONLY)
-# `sear image` builds from this, for any platform.
-install(DIRECTORY bench cmake examples packaging plugin runtime scripts src web DESTINATION share/sear/source
-        USE_SOURCE_PERMISSIONS)
-install(DIRECTORY include DESTINATION share/sear/source OPTIONAL)
-install(FILES CMakeLists.txt Makefile DESTINATION share/sear/source)
+configure_file(include/sear.h include/sear.h COPYONLY)
+include(cmake/install.cmake)
 
 add_executable(demo examples/demo.c)
 target_compile_options(demo PRIVATE -O2 -g -fno-optimize-sibling-calls)

@@ -4,10 +4,13 @@
 #include "view/listing_formats.h"
 #include "workflow/input.h"
 
+static const char *const orders[] = { "line", "address" };
+
 static const struct flag flags[] = {
-	{ "sort", 0, "ORDER", "order the rows by source line (default) or by address" },
-	{ "format", 'f', "FORMAT", "text (default) or json" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	{ "sort", 0, "ORDER", "order the rows by source line (default) or by address",
+	  .choices = { NAMES_IN(orders) } },
+	TEXT_OR_JSON_FLAG,
+	OUTPUT_FLAG,
 	{ 0 },
 };
 
@@ -43,15 +46,12 @@ static struct label_cost cost_of_wanted(const struct profile *profile, struct la
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const orders[] = { "line", "address" };
-	static const char *const formats[] = { "text", "json" };
 	struct error *err = NULL;
 	unsigned by_address = false;
-	unsigned as_json = false;
+	bool as_json = read_table_format(arguments, &err) == FORMAT_JSON;
 	struct filter filter;
 	AUTO(source_search_release) struct source_search search = { 0 };
-	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &by_address, &err);
-	flag_choice(arguments, "format", formats, COUNT_OF(formats), &as_json, &err);
+	flag_choice(arguments, "sort", &by_address, &err);
 	read_filter_flags(arguments, &filter, &err);
 	read_source_flags(arguments, &search, &err);
 
@@ -89,6 +89,7 @@ const struct command annotate_command = {
 		"Example:\n"
 		"  sear annotate parse --source-dir ~/src/app\n",
 	.flag_groups = { flags, source_flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 2,
 	.run = run,
 };

@@ -5,39 +5,23 @@
 #include "base/environment.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "cli/mistakes.h"
 
-const struct flag common_flags[] = { { "help", 'h', NULL, "show this help" }, { 0 } };
-
-void consider_suggestion(const char *typed, const char *candidate, const char **best)
-{
-	size_t distance = text_edit_distance(typed, candidate);
-	bool is_close = distance <= 1 + (strlen(typed) > 3) ||
-			(*typed && text_starts_with(candidate, typed));
-	if (is_close && (!*best || distance < text_edit_distance(typed, *best)))
-		*best = candidate;
-}
-
-// Looks a flag up by its name, or else by its letter.
-static struct error *find_flag(const struct command *command, const char *name, char letter,
+static struct error *find_flag(const struct command *command, const char *word,
 			       const struct flag **out)
 {
-	const char *suggestion = NULL;
-	for (size_t i = 0; i <= MAX_FLAG_GROUPS; i++) {
-		const struct flag *flag =
-			i < MAX_FLAG_GROUPS ? command->flag_groups[i] : common_flags;
-		for (; flag && flag->name; flag++) {
-			if (name ? text_equal(flag->name, name) : flag->letter == letter) {
-				*out = flag;
-				return NULL;
-			}
-			if (name)
-				consider_suggestion(name, flag->name, &suggestion);
-		}
-	}
-	struct error *err = name ? error_new("%s has no flag --%s", command->name, name)
-				 : error_new("%s has no flag -%c", command->name, letter);
-	return suggestion ? error_advise(err, "did you mean --%s?", suggestion)
-			  : error_advise(err, "see: sear %s --help", command->name);
+	bool is_long = word[1] == '-';
+	AUTO_FREE char *name = string_copy_n(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
+	*out = command_flag_named(command, name);
+	if (is_long)
+		return *out ? NULL : no_such_long_flag(command, name);
+	// -open is not -o pen.
+	if (*out)
+		return no_such_short_flag(command, word);
+	for (size_t i = 0; (*out = command_flag(command, i)); i++)
+		if ((*out)->letter == word[1])
+			return NULL;
+	return no_such_short_flag(command, word);
 }
 
 // Takes the flag at **words and its value, and leaves *words at the last word that it used.
@@ -46,9 +30,8 @@ static struct error *parse_flag(char ***words, struct arguments *out)
 	const char *word = **words;
 	bool is_long = word[1] == '-';
 	const char *attached = is_long ? strchr(word, '=') : word[2] ? word + 2 : NULL;
-	AUTO_FREE char *name = is_long ? string_copy_n(word + 2, strcspn(word + 2, "=")) : NULL;
 	const struct flag *flag;
-	struct error *err = find_flag(out->command, name, word[1], &flag);
+	struct error *err = find_flag(out->command, word, &flag);
 	if (err)
 		return err;
 	if (attached && *attached == '=')
@@ -104,12 +87,8 @@ void arguments_release(struct arguments *arguments)
 
 static const char *variable_of(const struct arguments *arguments, const char *name)
 {
-	for (size_t i = 0; i < MAX_FLAG_GROUPS; i++)
-		for (const struct flag *flag = arguments->command->flag_groups[i];
-		     flag && flag->name; flag++)
-			if (text_equal(flag->name, name))
-				return flag->variable;
-	return NULL;
+	const struct flag *flag = command_flag_named(arguments->command, name);
+	return flag ? flag->variable : NULL;
 }
 
 const char *flag_text(const struct arguments *arguments, const char *name)
@@ -121,12 +100,19 @@ const char *flag_text(const struct arguments *arguments, const char *name)
 	return variable ? environment_value(variable) : NULL;
 }
 
+const char *flag_next(const struct arguments *arguments, const char *name, size_t *position)
+{
+	while (*position < arguments->flag_count) {
+		const struct given_flag *given = &arguments->flags[(*position)++];
+		if (text_equal(given->flag->name, name))
+			return given->value;
+	}
+	return NULL;
+}
+
 bool flag_is_given(const struct arguments *arguments, const char *name)
 {
-	for (size_t i = 0; i < arguments->flag_count; i++)
-		if (text_equal(arguments->flags[i].flag->name, name))
-			return true;
-	return false;
+	return flag_next(arguments, name, &(size_t){ 0 });
 }
 
 struct error *refuse_flags(const struct arguments *arguments, const struct flag *group,
@@ -142,10 +128,9 @@ struct error *refuse_flags(const struct arguments *arguments, const struct flag 
 const char *flag_list(const struct arguments *arguments, const char *name)
 {
 	struct buffer list = { 0 };
-	for (size_t i = 0; i < arguments->flag_count; i++)
-		if (text_equal(arguments->flags[i].flag->name, name))
-			buffer_format(&list, "%s%s", list.count ? "," : "",
-				      arguments->flags[i].value);
+	size_t position = 0;
+	for (const char *value; (value = flag_next(arguments, name, &position));)
+		buffer_format(&list, "%s%s", list.count ? "," : "", value);
 	if (list.items)
 		array_push(arguments->joined, buffer_text(&list));
 	return list.items;
@@ -193,19 +178,56 @@ void flag_percent(const struct arguments *arguments, const char *name, double *v
 		*err = flag_refusal(arguments, name, "a percentage, such as 0.5%");
 }
 
-void flag_choice(const struct arguments *arguments, const char *name, const char *const *choices,
-		 size_t count, unsigned *value, struct error **err)
+void flag_share(const struct arguments *arguments, const char *name, double *value,
+		struct error **err)
+{
+	flag_percent(arguments, name, value, err);
+	if (!*err && *value > 100)
+		*err = flag_refusal(arguments, name, "a percentage of at most 100");
+}
+
+// Failing that, it lists the choices.
+static bool find_choice(const struct choices *choices, const char *text, unsigned *value,
+			struct buffer *list)
+{
+	const char *choice;
+	for (unsigned i = 0; (choice = choice_at(choices, i)); i++) {
+		if (strcasecmp(text, choice) == 0) {
+			*value = i;
+			return true;
+		}
+		buffer_format(list, "%s%s",
+			      !i			  ? ""
+			      : choice_at(choices, i + 1) ? ", "
+							  : " or ",
+			      choice);
+	}
+	return false;
+}
+
+void flag_choice(const struct arguments *arguments, const char *name, unsigned *value,
+		 struct error **err)
 {
 	const char *text = flag_text(arguments, name);
-	if (*err || !text)
-		return;
 	AUTO_BUFFER struct buffer list = { 0 };
-	for (unsigned i = 0; i < count; i++) {
-		if (strcasecmp(text, choices[i]) == 0) {
-			*value = i;
-			return;
-		}
-		buffer_format(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
-	}
-	*err = flag_refusal(arguments, name, buffer_text(&list));
+	if (!*err && text &&
+	    !find_choice(&command_flag_named(arguments->command, name)->choices, text, value,
+			 &list))
+		*err = flag_refusal(arguments, name, buffer_text(&list));
+}
+
+void operand_choice(const struct arguments *arguments, unsigned *value, struct error **err)
+{
+	const struct command *command = arguments->command;
+	const char *text = arguments->operands[0];
+	AUTO_BUFFER struct buffer list = { 0 };
+	if (!*err && text && !find_choice(&command->operand_choices, text, value, &list))
+		*err = error_advise(error_new("%s did not expect '%s'", command->name, text),
+				    "give %s", buffer_text(&list));
+}
+
+struct error *no_command_to_run(const struct arguments *arguments)
+{
+	return error_advise(error_new("there is no command to run"),
+			    "write: sear %s -- COMMAND [ARGUMENT...]", arguments->command->name);
 }

@@ -3,9 +3,7 @@
 #include <stdint.h>
 
 #include "cli/command.h"
-
-// Every command takes these.
-extern const struct flag common_flags[];
+#include "cli/messages.h"
 
 // `words` are those after the command's name, and end with NULL. Release *out either way.
 struct error *arguments_parse(const struct command *command, char **words, struct arguments *out);
@@ -13,6 +11,9 @@ void arguments_release(struct arguments *arguments);
 
 // The last value given, "" for a flag that takes none, or NULL if it is absent.
 const char *flag_text(const struct arguments *arguments, const char *name);
+
+// Each value given in turn, and then NULL. *position starts as 0.
+const char *flag_next(const struct arguments *arguments, const char *name, size_t *position);
 
 // All values given, joined by commas, or NULL. It lasts as long as the arguments.
 const char *flag_list(const struct arguments *arguments, const char *name);
@@ -35,8 +36,12 @@ void flag_duration(const struct arguments *arguments, const char *name, uint64_t
 		   struct error **err);
 void flag_percent(const struct arguments *arguments, const char *name, double *value,
 		  struct error **err);
-void flag_choice(const struct arguments *arguments, const char *name, const char *const *choices,
-		 size_t count, unsigned *value, struct error **err);
+// The same, but at most 100%.
+void flag_share(const struct arguments *arguments, const char *name, double *value,
+		struct error **err);
+// These give an index into the choices of the flag's row, or those of the first operand.
+void flag_choice(const struct arguments *arguments, const char *name, unsigned *value,
+		 struct error **err);
+void operand_choice(const struct arguments *arguments, unsigned *value, struct error **err);
 
-// Keeps in *best the candidate that `typed` most likely is a slip for, if there is one.
-void consider_suggestion(const char *typed, const char *candidate, const char **best);
+struct error *no_command_to_run(const struct arguments *arguments);

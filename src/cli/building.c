@@ -3,7 +3,6 @@
 const struct flag building_flags[] = {
 	{ "output", 'o', "FILE",
 	  "the Firefox profile, unless its ending names another format (default profile-demangled.json.gz); the recording goes beside it" },
-	{ "no-serve", 0, NULL, "the same as --save-only" },
 	{ "count", 0, NULL, "count instructions as `sear count` does, and serve nothing" },
 	{ 0 },
 };

@@ -9,46 +9,40 @@
 #include "elf/search.h"
 #include "view/report_formats.h"
 
-#define DEBUG_DIR_HELP "look for debug files in and below this folder too; may be repeated"
-
 enum { SUMMARY_ROWS = 5 };
 
 const struct flag collecting_flags[] = {
-	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
-	{ "raw", 0, NULL, "leave names mangled in what is exported and served" },
-	{ "save-only", 0, NULL, "write the files, but serve nothing" },
-	{ "debug-dir", 0, "DIR", DEBUG_DIR_HELP },
+	LABEL_FLAG,
+	RAW_FLAG,
+	{ "save-only", 0, NULL, "write the files, but serve nothing", .alias = "no-serve" },
+	DEBUG_DIR_FLAG,
 	{ 0 },
 };
-
-const struct flag debug_flags[] = { { "debug-dir", 0, "DIR", DEBUG_DIR_HELP }, { 0 } };
 
 struct error *read_debug_folders(const struct arguments *arguments)
 {
 	struct error *err = NULL;
-	for (size_t i = 0; i < arguments->flag_count && !err; i++)
-		if (text_equal(arguments->flags[i].flag->name, "debug-dir"))
-			err = search_add_debug_folder(arguments->flags[i].value);
+	size_t position = 0;
+	for (const char *folder; !err && (folder = flag_next(arguments, "debug-dir", &position));)
+		err = search_add_debug_folder(folder);
 	return err;
 }
 
 // A key that is given again takes its last value.
 struct error *read_labels(const struct arguments *arguments, struct record_job *job)
 {
-	for (const struct given_flag *given = arguments->flags;
-	     given < arguments->flags + arguments->flag_count; given++) {
-		if (!text_equal(given->flag->name, "label"))
-			continue;
-		size_t key_length = strcspn(given->value, "=");
-		if (!key_length || !given->value[key_length] || strchr(given->value, '\n'))
-			return error_advise(error_new("--label cannot be '%s'", given->value),
+	size_t position = 0;
+	for (const char *label; (label = flag_next(arguments, "label", &position));) {
+		size_t key_length = strcspn(label, "=");
+		if (!key_length || !label[key_length] || strchr(label, '\n'))
+			return error_advise(error_new("--label cannot be '%s'", label),
 					    "give KEY=VALUE on one line, such as region=eu");
 		size_t at = 0;
 		while (at < job->labels.count &&
-		       strncmp(job->labels.items[at], given->value, key_length + 1) != 0)
+		       strncmp(job->labels.items[at], label, key_length + 1) != 0)
 			at++;
 		array_extend(&job->labels, at + 1);
-		job->labels.items[at] = given->value;
+		job->labels.items[at] = label;
 	}
 	return NULL;
 }
@@ -93,7 +87,7 @@ struct error *read_built_collection(const struct arguments *arguments, struct co
 		out->job.exporter = exporter_named("firefox");
 	out->made_path = out->job.exporter ? recording_path_beside(path) : string_copy(path);
 	out->job.recording_path = out->made_path;
-	out->serve = !flag_text(arguments, "no-serve") && !flag_text(arguments, "save-only");
+	out->serve = !flag_text(arguments, "save-only");
 	out->announce_steps = true;
 	AUTO(output_drop) struct output *trial = NULL;
 	return err ? err : output_open(path, &trial);
@@ -135,27 +129,31 @@ void print_files(const struct record_job *job, bool has_rows)
 		print_message("wrote %s", job->export_path);
 	if (!job->recording_path)
 		return;
-	AUTO_BUFFER struct buffer word = { 0 };
-	text_add_shell_word(&word, job->recording_path);
+	AUTO_FREE char *word = shell_word(job->recording_path);
 	print_message("wrote %s%s%s", job->recording_path,
-		      has_rows ? "; see more with: sear report " : "",
-		      has_rows ? buffer_text(&word) : "");
+		      has_rows ? "; see more with: sear report " : "", has_rows ? word : "");
 }
 
-void print_hottest(const struct report *report)
+struct error *print_hottest(const struct collection *collection, const struct recording_file *file,
+			    struct profile **profile)
 {
+	struct report_query query = { .names = collection->job.export.names,
+				      .top = SUMMARY_ROWS,
+				      .min_percent = 0.1 };
+	AUTO(report_drop) struct report *report = NULL;
+	struct error *err = profile_load(file, &(struct filter){ 0 }, profile);
+	if (!err)
+		err = report_make(*profile, &query, &report);
+	if (err)
+		return err;
 	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
 	struct terminal terminal = terminal_of(STDERR_FILENO);
 	buffer_add_char(&out->pending, '\n');
-	report_write_head(report->profile, &terminal, out);
+	report_write_head(*profile, &terminal, out);
 	report_write_rows(report, &terminal, out);
 	buffer_add_char(&out->pending, '\n');
 	error_free(output_flush(out));
-}
-
-struct report_query hottest_query(enum name_style names)
-{
-	return (struct report_query){ .names = names, .top = SUMMARY_ROWS, .min_percent = 0.1 };
+	return NULL;
 }
 
 // These two times cannot tell a program that slept from one that others kept off the CPU.
@@ -176,16 +174,11 @@ static void suggest_off_cpu(const struct recording *rec)
 struct error *print_summary(const struct collection *collection, const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	AUTO(report_drop) struct report *report = NULL;
-	struct report_query query = hottest_query(collection->job.export.names);
-	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
-	if (!err)
-		err = report_make(profile, &query, &report);
+	struct error *err = print_hottest(collection, file, &profile);
 	if (err)
 		return err;
-	print_hottest(report);
 	if (collection->announce_steps)
-		print_name_count(file->rec, query.names);
+		print_name_count(file->rec, collection->job.export.names);
 	suggest_off_cpu(file->rec);
 	if (recording_number(file->rec, "blocked_samples"))
 		print_message(

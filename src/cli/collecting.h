@@ -3,10 +3,10 @@
 
 #include "analysis/report.h"
 #include "cli/serving.h"
+#include "cli/shared_flags.h"
 #include "workflow/record.h"
 
-// The first includes the second.
-extern const struct flag collecting_flags[], debug_flags[];
+extern const struct flag collecting_flags[];
 
 struct error *read_debug_folders(const struct arguments *arguments);
 
@@ -41,8 +41,9 @@ static inline bool is_failure_to_start(int status)
 // The closing summary on standard error, and its parts: the head with the hottest rows, and what
 // was written.
 summary_function print_summary;
-struct report_query hottest_query(enum name_style names);
-void print_hottest(const struct report *report);
+// Also hands out the profile that it loaded, which is to be released either way.
+struct error *print_hottest(const struct collection *collection, const struct recording_file *file,
+			    struct profile **profile);
 void print_files(const struct record_job *job, bool has_rows);
 
 // Records, prints the summary, and serves if that was asked for. Sets the status to exit with.

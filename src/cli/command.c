@@ -2,10 +2,43 @@
 
 #include "base/text.h"
 
-extern const struct command record_command, count_command, trace_command, stat_command, roofline_command, lake_command, cargo_command, show_command, annotate_command, query_command, diff_command, total_command, memory_command, open_command, export_command, import_command, convert_command, merge_command, list_command, filter_command, image_command, demangle_command, cc_command, roofs_command, doctor_command, completions_command, manual_command;
+extern const struct command record_command, count_command, trace_command, stat_command,
+	roofline_command, lake_command, cargo_command, show_command, annotate_command,
+	query_command, diff_command, total_command, memory_command, open_command, export_command,
+	import_command, convert_command, merge_command, list_command, filter_command, image_command,
+	demangle_command, cc_command, roofs_command, doctor_command, completions_command,
+	manual_command;
 
 const struct command *const commands[] = {
-&record_command, &count_command, &trace_command, &stat_command, &roofline_command, &lake_command, &cargo_command, &report_command, &show_command, &annotate_command, &query_command, &diff_command, &total_command, &memory_command, &open_command, &export_command, &import_command, &convert_command, &merge_command, &list_command, &filter_command, &image_command, &demangle_command, &cc_command, &roofs_command, &doctor_command, &completions_command, &manual_command, NULL,
+	&record_command,
+	&count_command,
+	&trace_command,
+	&stat_command,
+	&roofline_command,
+	&lake_command,
+	&cargo_command,
+	&report_command,
+	&show_command,
+	&annotate_command,
+	&query_command,
+	&diff_command,
+	&total_command,
+	&memory_command,
+	&open_command,
+	&export_command,
+	&import_command,
+	&convert_command,
+	&merge_command,
+	&list_command,
+	&filter_command,
+	&image_command,
+	&demangle_command,
+	&cc_command,
+	&roofs_command,
+	&doctor_command,
+	&completions_command,
+	&manual_command,
+	NULL,
 };
 
 const struct command *command_named(const char *name)

@@ -5,7 +5,9 @@
 #include "cli/arguments.h"
 
 static const char *const shells[] = { "bash", "zsh", "fish" };
-static completion_writer *const writers[COUNT_OF(shells)] = { bash_write_completions, zsh_write_completions, fish_write_completions };
+static completion_writer *const writers[COUNT_OF(shells)] = { bash_write_completions,
+							      zsh_write_completions,
+							      fish_write_completions };
 
 enum offer offer_for_value(const struct flag *flag)
 {
@@ -40,7 +42,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
 	if (!arguments->operand_count)
-		return error_advise(error_new("there is no shell to complete for"), "write: sear completions %s", arguments->command->usage);
+		return error_advise(error_new("there is no shell to complete for"),
+				    "write: sear completions %s", arguments->command->usage);
 	struct error *err = NULL;
 	unsigned shell = 0;
 	operand_choice(arguments, &shell, &err);

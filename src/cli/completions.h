@@ -5,7 +5,16 @@
 #include "cli/command.h"
 
 // What can be offered for a flag's value or an operand.
-enum offer { OFFER_NOTHING, OFFER_CHOICES, OFFER_FILES, OFFER_FOLDERS, OFFER_PIDS, OFFER_RECORDINGS, OFFER_COMMAND, OFFER_COUNT };
+enum offer {
+	OFFER_NOTHING,
+	OFFER_CHOICES,
+	OFFER_FILES,
+	OFFER_FOLDERS,
+	OFFER_PIDS,
+	OFFER_RECORDINGS,
+	OFFER_COMMAND,
+	OFFER_COUNT
+};
 
 enum offer offer_for_value(const struct flag *flag);
 enum offer offer_for_operands(const struct command *command);

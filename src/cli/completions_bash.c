@@ -66,7 +66,9 @@ static const char functions[] =
 
 static void add_offer(struct buffer *out, enum offer offer, const struct choices *choices)
 {
-	static const char *const names[OFFER_COUNT] = { "nothing", "choices ", "files", "folders", "pids", "recordings", "command" };
+	static const char *const names[OFFER_COUNT] = { "nothing", "choices ", "files",
+							"folders", "pids",     "recordings",
+							"command" };
 	buffer_format(out, "'%s", names[offer]);
 	add_choices(out, choices);
 	buffer_add_text(out, "' ;;\n");

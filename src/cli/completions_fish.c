@@ -102,7 +102,8 @@ static void add_command(struct buffer *out, const struct command *command)
 	buffer_add_char(out, '\n');
 	const struct flag *flag;
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
-		buffer_format(out, "complete -c sear -n '%s' -l %s", buffer_text(&condition), flag->name);
+		buffer_format(out, "complete -c sear -n '%s' -l %s", buffer_text(&condition),
+			      flag->name);
 		if (flag->letter)
 			buffer_format(out, " -s %c", flag->letter);
 		if (flag->value) {

@@ -1,21 +1,20 @@
 #include "base/text.h"
 #include "cli/completions.h"
 
-static const char before_names[] =
-	"#compdef sear\n"
-	"# Made by: sear completions zsh\n"
-	"\n"
-	"_sear_recordings() {\n"
-	"\tlocal -a kept=(.sear/*.sear(N:t:r)) expl\n"
-	"\tlocal result=1\n"
-	"\t_wanted kept expl tag compadd -a kept && result=0\n"
-	"\t_files && result=0\n"
-	"\treturn result\n"
-	"}\n"
-	"\n"
-	"_sear() {\n"
-	"\tlocal curcontext=$curcontext\n"
-	"\tlocal -a names=(\n";
+static const char before_names[] = "#compdef sear\n"
+				   "# Made by: sear completions zsh\n"
+				   "\n"
+				   "_sear_recordings() {\n"
+				   "\tlocal -a kept=(.sear/*.sear(N:t:r)) expl\n"
+				   "\tlocal result=1\n"
+				   "\t_wanted kept expl tag compadd -a kept && result=0\n"
+				   "\t_files && result=0\n"
+				   "\treturn result\n"
+				   "}\n"
+				   "\n"
+				   "_sear() {\n"
+				   "\tlocal curcontext=$curcontext\n"
+				   "\tlocal -a names=(\n";
 
 static const char before_flags[] =
 	"\t)\n"
@@ -31,19 +30,20 @@ static const char before_flags[] =
 	"\tcurcontext=${curcontext%:*:*}:sear-$words[1]:\n"
 	"\tcase $words[1] in\n";
 
-static const char ending[] =
-	"\tesac\n"
-	"}\n"
-	"\n"
-	"if [[ $funcstack[1] == _sear ]]; then\n"
-	"\t_sear \"$@\"\n"
-	"else\n"
-	"\tcompdef _sear sear\n"
-	"fi\n";
+static const char ending[] = "\tesac\n"
+			     "}\n"
+			     "\n"
+			     "if [[ $funcstack[1] == _sear ]]; then\n"
+			     "\t_sear \"$@\"\n"
+			     "else\n"
+			     "\tcompdef _sear sear\n"
+			     "fi\n";
 
 static void add_action(struct buffer *out, enum offer offer, const struct choices *choices)
 {
-	static const char *const actions[OFFER_COUNT] = { " ", "(", "_files", "_files -/", "_pids", "_sear_recordings", "_normal" };
+	static const char *const actions[OFFER_COUNT] = { " ",	       "(",	"_files",
+							  "_files -/", "_pids", "_sear_recordings",
+							  "_normal" };
 	buffer_format(out, ":%s", actions[offer]);
 	add_choices(out, choices);
 	buffer_add_text(out, offer == OFFER_CHOICES ? ")" : "");
@@ -78,7 +78,8 @@ static void add_flag(struct buffer *out, const struct flag *flag, const char *sp
 static void add_command(struct buffer *out, const struct command *command)
 {
 	enum offer offer = offer_for_operands(command);
-	buffer_format(out, "\t%s)\n\t\t_arguments -S%s :", command->name, offer == OFFER_COMMAND ? " -A '-*'" : "");
+	buffer_format(out, "\t%s)\n\t\t_arguments -S%s :", command->name,
+		      offer == OFFER_COMMAND ? " -A '-*'" : "");
 	const struct flag *flag;
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
 		AUTO_FREE char *name = string_format("--%s", flag->name);
@@ -88,7 +89,9 @@ static void add_command(struct buffer *out, const struct command *command)
 	}
 	if (offer != OFFER_NOTHING) {
 		AUTO_BUFFER struct buffer argument = { 0 };
-		buffer_add_text(&argument, offer == OFFER_COMMAND ? "*:::command" : command->max_operands == 1 ? ":operand" : "*:operand");
+		buffer_add_text(&argument, offer == OFFER_COMMAND	? "*:::command"
+					   : command->max_operands == 1 ? ":operand"
+									: "*:operand");
 		add_action(&argument, offer, &command->operand_choices);
 		add_argument(out, &argument);
 	}
@@ -99,7 +102,8 @@ void zsh_write_completions(struct buffer *out)
 {
 	buffer_add_text(out, before_names);
 	for (size_t i = 0; commands[i]; i++) {
-		AUTO_FREE char *entry = string_format("%s:%s", commands[i]->name, commands[i]->summary);
+		AUTO_FREE char *entry =
+			string_format("%s:%s", commands[i]->name, commands[i]->summary);
 		buffer_add_text(out, "\t\t");
 		text_add_shell_word(out, entry);
 		buffer_add_char(out, '\n');

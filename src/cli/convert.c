@@ -2,10 +2,13 @@
 #include "cli/reading.h"
 #include "export/export.h"
 
+static const char *const types[] = { "chrome-trace", "pola" };
+
 static const struct flag flags[] = {
 	{ "type", 0, "TYPE",
-	  "chrome-trace (default): gzipped, for Perfetto; pola: Parquet, with OUT.symtab" },
-	{ "output", 'o', "OUT", "where to write" },
+	  "chrome-trace (default): gzipped, for Perfetto; pola: Parquet, with FILE.symtab beside it",
+	  .choices = { NAMES_IN(types) } },
+	{ "output", 'o', "FILE", "where to write" },
 	{ "symbol", 's', "FILE", "accepted and not needed: a recording holds its names" },
 	{ "config", 'c', "FILE", "accepted and not used" },
 	{ 0 },
@@ -14,11 +17,10 @@ static const struct flag flags[] = {
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const types[] = { "chrome-trace", "pola" };
 	unsigned is_parquet = false;
 	struct export_options options = { .names = read_name_style(arguments) };
 	struct error *err = NULL;
-	flag_choice(arguments, "type", types, COUNT_OF(types), &is_parquet, &err);
+	flag_choice(arguments, "type", &is_parquet, &err);
 	read_filter_flags(arguments, &options.filter, &err);
 	if (!err && !flag_text(arguments, "output"))
 		err = error_advise(error_new("there is no file to write"), "name one with -o");
@@ -32,7 +34,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return err;
 	struct exporter exporter = *exporter_named(is_parquet ? "parquet" : "perfetto");
 	exporter.always_gzipped = !is_parquet;
-	return export_recording(&exporter, file, &options, out) ?: output_finish(out);
+	err = refuse_terminal(&exporter, out) ?: export_recording(&exporter, file, &options, out);
+	return err ?: output_finish(out);
 }
 
 const struct command convert_command = {
@@ -44,6 +47,7 @@ const struct command convert_command = {
 		   "Example:\n"
 		   "  sear convert profile.sear --type pola -o calls.parquet\n",
 	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

@@ -17,8 +17,9 @@ static const struct flag flags[] = {
 	  "SEAR_IMAGE" },
 	{ "platform", 0, "PLATFORM", "that image's, such as linux/arm64 (default $SEAR_PLATFORM)",
 	  "SEAR_PLATFORM" },
-	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
-	{ "raw", 0, NULL, "leave names mangled in what is printed and exported" },
+	LABEL_FLAG,
+	RAW_FLAG,
+	DEBUG_DIR_FLAG,
 	{ 0 },
 };
 
@@ -73,8 +74,7 @@ static struct error *count_in_container(const struct arguments *arguments)
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	if (!arguments->operand_count)
-		return error_advise(error_new("there is no command to count"),
-				    "write: sear count -- COMMAND [ARGUMENT...]");
+		return no_command_to_run(arguments);
 	if (flag_text(arguments, "container"))
 		return count_in_container(arguments);
 	if (flag_is_given(arguments, "platform"))
@@ -103,7 +103,7 @@ const struct command count_command = {
 		"  sear count --tag base --build make -- ./compiler big.c\n"
 		"  sear count --build make -- ./compiler big.c       # after a change\n"
 		"  sear diff base head\n",
-	.flag_groups = { flags, counting_flags, debug_flags },
+	.flag_groups = { flags, counting_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,
 	.max_operands = SIZE_MAX,

@@ -13,13 +13,16 @@ const struct flag counting_flags[] = {
 	  "how much of the total the functions in cg.TAG.annot.txt make up (default 99.5)" },
 	{ "region", 0, "NAME", "count only inside this function, or this region of sear.h" },
 	{ "cpu", 0, "NAME",
-	  "the CPU that the program sees: native (default), x86-64-v2, x86-64-v3 or x86-64-v4" },
+	  "the CPU that the program sees: native (default), x86-64-v2, x86-64-v3 or x86-64-v4",
+	  .choices = { NAMES_IN(cpu_profile_names) } },
 	{ "hermetic", 0, NULL,
 	  "a minimal environment, a clock driven by the count, and seeded random numbers, which are not secret" },
 	{ "contexts", 0, "MODE",
-	  "the stacks to keep for trees and flame graphs: auto (default: by function, unless there are many), function, instruction or none" },
+	  "the stacks to keep for trees and flame graphs: auto (default: by function, unless there are many), function, instruction or none",
+	  .choices = { NAMES_IN(context_mode_names) } },
 	{ "engine", 0, "NAME",
-	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)" },
+	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)",
+	  .choices = { NAMES_IN(engine_names) } },
 	{ 0 },
 };
 
@@ -29,9 +32,9 @@ static struct error *read_settings(const struct arguments *arguments, struct cou
 	unsigned engine = default_engine();
 	unsigned cpu = CPU_NATIVE;
 	unsigned contexts = CONTEXTS_AUTO;
-	flag_choice(arguments, "engine", engine_names, ENGINE_COUNT, &engine, &err);
-	flag_choice(arguments, "cpu", cpu_profile_names, CPU_PROFILE_COUNT, &cpu, &err);
-	flag_choice(arguments, "contexts", context_mode_names, CONTEXT_MODE_COUNT, &contexts, &err);
+	flag_choice(arguments, "engine", &engine, &err);
+	flag_choice(arguments, "cpu", &cpu, &err);
+	flag_choice(arguments, "contexts", &contexts, &err);
 	out->engine = engine;
 	out->counter = (struct counter_options){ .region = flag_text(arguments, "region"),
 						 .cpu = cpu,
@@ -78,24 +81,11 @@ struct error *read_counting(const struct arguments *arguments, struct counting *
 	return tag_check(out->tag) ?: tags_make_folder();
 }
 
-// Loads the profile once, for the summary and the files alike.
-static struct error *summarize(const struct collection *collection,
-			       const struct recording_file *file, struct profile **profile)
-{
-	AUTO(report_drop) struct report *report = NULL;
-	struct report_query query = hottest_query(collection->job.export.names);
-	struct error *err = profile_load(file, &(struct filter){ 0 }, profile)
-				    ?: report_make(*profile, &query, &report);
-	if (!err)
-		print_hottest(report);
-	return err;
-}
-
 static struct error *summarize_file(const struct collection *collection,
 				    const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = summarize(collection, file, &profile);
+	struct error *err = print_hottest(collection, file, &profile);
 	if (err)
 		return err;
 	const struct record_job *job = &collection->job;
@@ -112,7 +102,7 @@ static struct error *finish_tag(const struct counting *counting, const struct re
 {
 	const struct collection *collection = &counting->collection;
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = summarize(collection, file, &profile);
+	struct error *err = print_hottest(collection, file, &profile);
 	if (!err)
 		err = count_write_companions(profile, used, &collection->job.export,
 					     counting->threshold);
@@ -121,10 +111,9 @@ static struct error *finish_tag(const struct counting *counting, const struct re
 	if (!text_equal(used, counting->tag))
 		print_message("warning: this run failed, so it does not take the tag %s",
 			      counting->tag);
-	AUTO_BUFFER struct buffer word = { 0 };
-	text_add_shell_word(&word, used);
+	AUTO_FREE char *word = shell_word(used);
 	print_message("wrote " TAG_FOLDER "/cg.%s.{out,annot.txt}; see more with: sear report %s",
-		      used, buffer_text(&word));
+		      used, word);
 	print_plain("TAG=%s total Ir = %" PRIu64, used, profile->total);
 	return NULL;
 }

@@ -14,11 +14,13 @@ static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg
 
 static const struct flag flags[] = {
 	{ "fail-above", 0, "PERCENT", "exit with 1 if the total rose by more than this" },
-	{ "sort", 0, "COST", "compare each function's self (default) or total cost" },
+	{ "sort", 0, "COST", "compare each function's self (default) or total cost",
+	  .choices = { NAMES_IN(cost_names) } },
 	{ "top", 'n', "N", "list at most N functions; 0 lists all (default 30, and all in JSON)" },
 	{ "format", 'f', "FORMAT",
-	  "text, json, markdown, svg or html (default: by the ending of -o)" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	  "text, json, markdown, svg or html (default: by the ending of -o)",
+	  .choices = { NAMES_IN(formats) } },
+	OUTPUT_FLAG,
 	{ 0 },
 };
 
@@ -28,21 +30,8 @@ struct request {
 	struct filter filter;
 };
 
-// Unlike a share, a rise may be more than 100%.
-static void read_limit(const struct arguments *arguments, double *percent, struct error **err)
-{
-	const char *text = flag_text(arguments, "fail-above") ?: "";
-	size_t length = strspn(text, "0123456789.");
-	char *end;
-	*percent = strtod(text, &end);
-	if (*percent <= 100 || *percent > 1e9 || end != text + length ||
-	    (*end && !text_equal(end, "%")))
-		flag_percent(arguments, "fail-above", percent, err);
-}
-
 static struct error *read_request(const struct arguments *arguments, struct request *out)
 {
-	static const char *const orders[] = { "self", "total" };
 	if (arguments->operand_count != SIDES)
 		return error_advise(error_new("a diff needs two recordings or tags"),
 				    "write: sear diff OLD NEW");
@@ -50,12 +39,12 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 		if (text_ends_with_any_case(flag_text(arguments, "output") ?: "", endings[format]))
 			out->format = format;
 	struct error *err = NULL;
-	flag_choice(arguments, "format", formats, DIFF_FORMATS, &out->format, &err);
-	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &out->by_total, &err);
+	flag_choice(arguments, "format", &out->format, &err);
+	flag_choice(arguments, "sort", &out->by_total, &err);
 	uint64_t top = out->format == AS_JSON ? 0 : DEFAULT_ROWS;
 	flag_count(arguments, "top", &top, &err);
 	out->view = (struct diff_view){ top, flag_text(arguments, "fail-above") };
-	read_limit(arguments, &out->view.limit_percent, &err);
+	flag_percent(arguments, "fail-above", &out->view.limit_percent, &err);
 	read_filter_flags(arguments, &out->filter, &err);
 	return err;
 }
@@ -197,7 +186,8 @@ static struct error *load(const struct arguments *arguments, const struct reques
 {
 	struct error *err = open_recording(arguments->operands[side], &out->file);
 	if (!err)
-		err = refuse_to_overwrite(out->file, flag_text(arguments, "output") ?: "-");
+		err = refuse_to_overwrite(out->file->path, "the recording",
+					  flag_text(arguments, "output") ?: "-");
 	if (!err)
 		err = profile_load(out->file, &request->filter, &out->profile);
 	return err || !request->view.has_limit ? err : check_whole(out->profile);
@@ -209,7 +199,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(input_release) struct input old = { 0 };
 	AUTO(input_release) struct input new = { 0 };
 	AUTO(output_drop) struct output *out = NULL;
-	struct error *err = read_request(arguments, &request) ?: load(arguments, &request, OLD, &old) ?: load(arguments, &request, NEW, &new);
+	struct error *err = read_request(arguments, &request);
+	if (!err)
+		err = load(arguments, &request, OLD, &old) ?: load(arguments, &request, NEW, &new);
 	if (err)
 		return err;
 	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
@@ -239,6 +231,7 @@ const struct command diff_command = {
 		   "  sear diff base head --fail-above 0.5%\n"
 		   "  sear diff old.sear new.sear -o changes.svg\n",
 	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = SIDES,
 	.run = run,
 };

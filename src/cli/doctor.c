@@ -1,13 +1,13 @@
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/shared_flags.h"
 #include "view/terminal.h"
 #include "workflow/checkup.h"
 
 enum { LABEL_WIDTH = 24 };
 
 static const struct flag flags[] = {
-	{ "format", 'f', "FORMAT", "text (default) or json" },
+	TEXT_OR_JSON_FLAG,
 	{ 0 },
 };
 
@@ -46,10 +46,8 @@ static void write_json(const struct findings *findings, struct buffer *out)
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const formats[] = { "text", "json" };
 	struct error *err = NULL;
-	unsigned as_json = false;
-	flag_choice(arguments, "format", formats, COUNT_OF(formats), &as_json, &err);
+	bool as_json = read_table_format(arguments, &err) == FORMAT_JSON;
 	if (err)
 		return err;
 	AUTO(findings_release) struct findings findings = { 0 };

@@ -4,8 +4,9 @@
 #include "cli/source_flags.h"
 
 static const struct flag flags[] = {
-	{ "format", 'f', "FORMAT", "the format to write (default: by the ending of the output)" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	{ "format", 'f', "FORMAT", "the format to write (default: by the ending of the output)",
+	  .choices = { .more = exporter_name_at } },
+	OUTPUT_FLAG,
 	{ "threads", 0, NULL, "start each folded stack with its thread" },
 	{ "source", 0, NULL, "put the text of the hottest lines into an HTML report" },
 	{ 0 },
@@ -13,19 +14,21 @@ static const struct flag flags[] = {
 
 static struct error *choose_exporter(const struct arguments *arguments, const struct exporter **out)
 {
-	const char *name = flag_text(arguments, "format");
-	*out = name ? exporter_named(name)
-		    : exporter_for_path(flag_text(arguments, "output") ?: "");
+	struct error *err = NULL;
+	unsigned index = 0;
+	flag_choice(arguments, "format", &index, &err);
+	*out = flag_text(arguments, "format")
+		       ? &exporters[index]
+		       : exporter_for_path(flag_text(arguments, "output") ?: "");
 	if (*out)
-		return NULL;
+		return err;
 	AUTO_BUFFER struct buffer names = { 0 };
 	for (const struct exporter *exporter = exporters; exporter->name; exporter++)
 		buffer_format(&names, "%s%s", names.count ? ", " : "", exporter->name);
-	struct error *err =
-		name ? error_new("there is no export format '%s'", name)
-		     : error_new(
-			       "the export format is neither given nor clear from the name of the output");
-	return error_advise(err, "choose one with -f: %s", buffer_text(&names));
+	return error_advise(
+		error_new(
+			"the export format is neither given nor clear from the name of the output"),
+		"choose one with -f: %s", buffer_text(&names));
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
@@ -45,9 +48,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_operand(arguments, &file);
 	if (!err)
 		err = open_output_flag(arguments, file, &out);
-	if (!err && exporter->is_binary && isatty(out->fd))
-		err = error_advise(error_new("%s is not for a terminal", exporter->name),
-				   "name a file with -o");
+	if (!err)
+		err = refuse_terminal(exporter, out);
 	if (!err)
 		err = export_recording(exporter, file, &options, out);
 	return err ? err : output_finish(out);
@@ -62,6 +64,8 @@ const struct command export_command = {
 		   "Example:\n"
 		   "  sear export -o flames.svg\n",
 	.flag_groups = { flags, source_flags, filter_flags },
+	.lists_export_formats = true,
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

@@ -1,33 +1,22 @@
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/reading.h"
+#include "cli/tracing.h"
 #include "collect/trace/traceable.h"
 #include "demangle/demangle.h"
 
 static const struct flag flags[] = {
-	{ "path", 'p', "BINARY", "the program or library" },
-	{ "regex", 'r', "REGEX",
-	  "list the functions whose raw or readable name matches; may be repeated" },
-	{ "list", 0, "FILE",
-	  "list the functions that this file names, alone or as nm prints them" },
-	{ "skip", 0, "REGEX", "leave out the functions that match; may be repeated" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	{ "path", 'p', "FILE", "the program or library" },
+	{ "only", 'r', "REGEX",
+	  "list only the functions whose raw or readable name matches; may be repeated",
+	  .alias = "regex" },
+	{ "filter", 'f', "FILE",
+	  "list only the functions that this file names, alone or as nm prints them",
+	  .alias = "list" },
+	SKIP_FLAG,
+	OUTPUT_FLAG,
 	{ 0 },
 };
-
-static struct error *read_filter(const struct arguments *arguments, struct function_filter *filter)
-{
-	struct error *err = NULL;
-	for (size_t i = 0; !err && i < arguments->flag_count; i++) {
-		const struct given_flag *given = &arguments->flags[i];
-		bool skips = text_equal(given->flag->name, "skip");
-		if (skips || text_equal(given->flag->name, "regex"))
-			err = function_filter_add_pattern(filter, given->value, skips);
-		else if (text_equal(given->flag->name, "list"))
-			err = function_filter_add_list(filter, given->value);
-	}
-	return err;
-}
 
 static void write_list(const struct binary *binary, const struct traceable *traceable,
 		       const struct function_filter *filter, struct output *out)
@@ -50,16 +39,6 @@ static void write_list(const struct binary *binary, const struct traceable *trac
 	}
 }
 
-static struct error *refuse_binary(const char *path, const struct binary *binary)
-{
-	struct stat info;
-	if (stat(path, &info) == 0 && info.st_dev == binary->opened_as.st_dev &&
-	    info.st_ino == binary->opened_as.st_ino)
-		return error_advise(error_new("%s is the binary itself", path),
-				    "give another name to -o");
-	return NULL;
-}
-
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
@@ -67,7 +46,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!path)
 		return error_advise(error_new("there is no binary to list"), "name one with -p");
 	AUTO(function_filter_release) struct function_filter filter = { 0 };
-	struct error *err = read_filter(arguments, &filter);
+	struct error *err = read_function_filter(arguments, &filter);
 	if (err)
 		return err;
 	AUTO(binary_drop) struct binary *binary = NULL;
@@ -86,7 +65,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 				    "list them all with: sear filter -p %s", path);
 	AUTO(output_drop) struct output *out = NULL;
 	const char *out_path = flag_text(arguments, "output") ?: "-";
-	if ((err = refuse_binary(out_path, binary)) || (err = output_open(out_path, &out)))
+	if ((err = refuse_to_overwrite(path, "the binary", out_path)) ||
+	    (err = output_open(out_path, &out)))
 		return err;
 	write_list(binary, &traceable, &filter, out);
 	err = output_finish(out);
@@ -97,11 +77,11 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 const struct command filter_command = {
 	.name = "filter",
-	.usage = "-p BINARY [-r REGEX] [--list FILE] [-o FILTER]",
+	.usage = "-p BINARY [-r REGEX] [-f FILE] [-o FILTER]",
 	.summary = "write a list of functions for sear trace -f",
 	.details =
 		"The list is plain text with one name for each line, which you can edit. It has\n"
-		"the functions that -r or --list choose, or with neither all.\n"
+		"the functions that -r or -f choose, or with neither all.\n"
 		"\n"
 		"Example:\n"
 		"  sear filter -p libaddon.so -r '^addon::' -o addon.filter\n",

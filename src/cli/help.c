@@ -1,11 +1,10 @@
 #include "cli/help.h"
 
 #include "base/output.h"
-#include "cli/arguments.h"
 #include "export/export.h"
 #include "view/terminal.h"
 
-enum { HELP_WIDTH = 80, NAME_WIDTH = 12, FLAG_WIDTH = 27 };
+enum { HELP_WIDTH = 80, NAME_WIDTH = 15, FLAG_WIDTH = 27 };
 
 static void add_entry(struct output *out, const char *label, size_t label_width, const char *text)
 {
@@ -16,27 +15,34 @@ static void add_entry(struct output *out, const char *label, size_t label_width,
 			       text);
 }
 
-struct error *print_overview(const struct command *const *commands, int fd)
+struct error *print_overview(int fd)
 {
 	AUTO(output_drop) struct output *out = output_to_fd(fd, "the help");
-	buffer_add_text(&out->pending, "sear shows where the time of a native program goes.\n\n"
+	buffer_add_text(&out->pending, "sear " SEAR_PURPOSE ".\n\n"
 				       "Usage: sear COMMAND [FLAGS]\n\nCommands:\n");
-	for (; *commands; commands++)
-		add_entry(out, (*commands)->name, NAME_WIDTH, (*commands)->summary);
-	buffer_add_text(&out->pending,
-			"\nStart with:\n  sear record -- ./program\n  sear report\n\n"
-			"`sear COMMAND --help` explains one command.\n");
+	for (size_t i = 0; commands[i]; i++)
+		add_entry(out, commands[i]->name, NAME_WIDTH, commands[i]->summary);
+	buffer_add_text(
+		&out->pending,
+		"\nStart with:\n  sear record -- ./program\n  sear report\n\n"
+		"`sear COMMAND --help` explains one command. `sear --version` names this build,\n"
+		"and `sear --include-dir` prints the folder of sear.h.\n");
 	return output_finish(out);
 }
 
-static void add_flags(struct output *out, const struct flag *flag)
+char *flag_description(const struct flag *flag)
 {
-	for (; flag && flag->name; flag++) {
-		char short_form[] = { '-', flag->letter, ',', '\0' };
-		AUTO_FREE char *label = string_format("%3s --%s %s", flag->letter ? short_form : "",
-						      flag->name, flag->value ?: "");
-		add_entry(out, label, FLAG_WIDTH, flag->help);
-	}
+	return flag->alias ? string_format("%s (also spelt --%s)", flag->help, flag->alias)
+			   : string_copy(flag->help);
+}
+
+static void add_flag(struct output *out, const struct flag *flag)
+{
+	char short_form[] = { '-', flag->letter, ',', '\0' };
+	AUTO_FREE char *label = string_format("%3s --%s %s", flag->letter ? short_form : "",
+					      flag->name, flag->value ?: "");
+	AUTO_FREE char *description = flag_description(flag);
+	add_entry(out, label, FLAG_WIDTH, description);
 }
 
 struct error *print_command_help(const struct command *command)
@@ -45,13 +51,13 @@ struct error *print_command_help(const struct command *command)
 	buffer_format(&out->pending, "sear %s: %s\n\nUsage: sear %s %s\n\n%s\nFlags:\n",
 		      command->name, command->summary, command->name, command->usage,
 		      command->details);
-	for (size_t i = 0; i < MAX_FLAG_GROUPS; i++)
-		add_flags(out, command->flag_groups[i]);
-	add_flags(out, common_flags);
-	if (command == &export_command) {
+	const struct flag *flag;
+	for (size_t i = 0; (flag = command_flag(command, i)); i++)
+		add_flag(out, flag);
+	if (command->lists_export_formats) {
 		buffer_add_text(&out->pending, "\nFormats:\n");
 		for (const struct exporter *exporter = exporters; exporter->name; exporter++)
-			add_entry(out, exporter->name, NAME_WIDTH + 2, exporter->summary);
+			add_entry(out, exporter->name, NAME_WIDTH, exporter->summary);
 	}
 	return output_finish(out);
 }

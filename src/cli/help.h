@@ -2,6 +2,10 @@
 
 #include "cli/command.h"
 
-// `commands` ends with NULL.
-struct error *print_overview(const struct command *const *commands, int fd);
+#define SEAR_PURPOSE "shows where the time of a native program goes"
+
+struct error *print_overview(int fd);
 struct error *print_command_help(const struct command *command);
+
+// A flag's help with its second name, owned by the caller.
+NEVER_NULL char *flag_description(const struct flag *flag);

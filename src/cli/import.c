@@ -12,19 +12,9 @@ static const struct flag flags[] = {
 	  "where to write (default profile.sear); an ending such as .svg chooses that export format" },
 	{ "sysroot", 0, "DIR", "the files of the machine that was profiled, with DIR as its /" },
 	{ "metric", 0, "NAME", "keep only this event or sample type, and weigh by it" },
+	DEBUG_DIR_FLAG,
 	{ 0 },
 };
-
-static struct error *refuse_to_replace(const char *input, const char *output)
-{
-	struct stat source;
-	struct stat target;
-	if (stat(input, &source) != 0 || stat(output, &target) != 0 ||
-	    source.st_dev != target.st_dev || source.st_ino != target.st_ino)
-		return NULL;
-	return error_advise(error_new("%s is the file to import", output),
-			    "give another name to -o");
-}
 
 // Another tool's file lies converted in memory, and has just been named.
 static bool is_converted(const struct recording_file *file)
@@ -64,16 +54,16 @@ static struct error *run(const struct arguments *arguments, int *status)
 	const char *sysroot = flag_text(arguments, "sysroot");
 	AUTO(output_drop) struct output *out = NULL;
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
-	struct error *err = refuse_to_replace(name, path) ?: read_debug_folders(arguments);
+	struct error *err = refuse_to_overwrite(name, "the file to import", path)
+				    ?: read_debug_folders(arguments);
 	if (!err && sysroot)
 		err = search_set_sysroot(sysroot);
 	if (!err)
-		err = output_open(path, &out) ?: open_recording(name, &file);
+		err = output_open(path, &out) ?: refuse_terminal(collection.job.exporter, out);
+	if (!err)
+		err = open_recording(name, &file);
 	if (err)
 		return err;
-	if (isatty(out->fd))
-		return error_advise(error_new("a recording is not for a terminal"),
-				    "give a file name to -o");
 	if (!is_converted(file)) {
 		size_t improved = import_rename(file->rec);
 		print_message("found more names or lines for %zu module%s", improved,
@@ -89,7 +79,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 const struct command import_command = {
 	.name = "import",
 	.usage = "FILE [-o OUTPUT] [FLAGS]",
-	.summary = "turn another tool's profile into a recording, or name one afterwards",
+	.summary = "make a recording of another tool's profile, or name one afterwards",
 	.details =
 		"It reads perf.data, Firefox Profiler JSON, pprof, callgrind files and folded\n"
 		"stacks, and knows them by their contents; - is standard input. Given a\n"
@@ -99,7 +89,8 @@ const struct command import_command = {
 		"Examples:\n"
 		"  sear import perf.data\n"
 		"  sear import board.sear -o named.sear --sysroot ./rootfs --debug-dir ./symbols\n",
-	.flag_groups = { flags, debug_flags },
+	.flag_groups = { flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

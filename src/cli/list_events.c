@@ -1,7 +1,7 @@
 #include "base/intern.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/list.h"
+#include "cli/messages.h"
 #include "collect/stat/usage.h"
 #include "pmu/counter.h"
 #include "view/terminal.h"

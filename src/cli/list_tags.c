@@ -2,8 +2,8 @@
 
 #include "analysis/profile.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/list.h"
+#include "cli/messages.h"
 #include "view/terminal.h"
 #include "workflow/input.h"
 #include "workflow/tags.h"

@@ -33,7 +33,8 @@ struct entry {
 };
 
 static const struct entry statuses[] = {
-	{ "0", "Success. A command that runs a program exits with that program's status instead, or with 128+N if signal N ended it." },
+	{ "0",
+	  "Success. A command that runs a program exits with that program's status instead, or with 128+N if signal N ended it." },
 	{ "1", "`sear diff --fail-above` found a greater rise." },
 	{ "2", "A command that runs no program failed." },
 	{ "125", "A command that runs a program failed itself." },
@@ -49,7 +50,8 @@ static const struct entry variables[] = {
 };
 
 static const struct entry files[] = {
-	{ "profile.sear", "The default recording. The one that it replaces becomes profile.sear.old." },
+	{ "profile.sear",
+	  "The default recording. The one that it replaces becomes profile.sear.old." },
 	{ ".sear/", "The tagged runs of `sear count`." },
 	{ "~/.cache/sear/", "The measured roofs of this machine." },
 	{ "PREFIX/share/doc/sear/", "The full manual, with one page for each job." },
@@ -58,7 +60,8 @@ static const struct entry files[] = {
 // Left alone, these would become typographic characters, which no shell understands.
 static const char *escape_of(char c)
 {
-	static const char *const escapes[] = { ['-'] = "\\-", ['\\'] = "\\e", ['\''] = "\\(aq", ['^'] = "\\(ha", ['~'] = "\\(ti", ['"'] = "\\(dq" };
+	static const char *const escapes[] = { ['-'] = "\\-",	['\\'] = "\\e",	 ['\''] = "\\(aq",
+					       ['^'] = "\\(ha", ['~'] = "\\(ti", ['"'] = "\\(dq" };
 	return (uint8_t)c < COUNT_OF(escapes) ? escapes[(uint8_t)c] : NULL;
 }
 
@@ -155,13 +158,16 @@ static void add_group(struct buffer *out, const struct command *command, const s
 static void add_command(struct buffer *out, const struct command *command)
 {
 	buffer_format(out, ".SS sear %s\n", command->name);
-	AUTO_FREE char *text = string_format("`sear %s` %s\n\n%c%s.\n%s", command->name, command->usage, toupper(command->summary[0]), command->summary + 1, command->details);
+	AUTO_FREE char *text =
+		string_format("`sear %s` %s\n\n%c%s.\n%s", command->name, command->usage,
+			      toupper(command->summary[0]), command->summary + 1, command->details);
 	add_paragraphs(out, text);
 	for (size_t i = 0; i < MAX_FLAG_GROUPS && command->flag_groups[i]; i++)
 		add_group(out, command, command->flag_groups[i]);
 }
 
-static void add_section(struct buffer *out, const char *title, int indent, const struct entry *entries, size_t count)
+static void add_section(struct buffer *out, const char *title, int indent,
+			const struct entry *entries, size_t count)
 {
 	buffer_format(out, ".SH %s\n", title);
 	for (size_t i = 0; i < count; i++)
@@ -177,7 +183,8 @@ static void add_flag_variables(struct buffer *out, int indent)
 			size_t seen_before = intern_count(&seen);
 			if (!flag->variable || intern_text(&seen, flag->variable) < seen_before)
 				continue;
-			AUTO_FREE char *text = string_format("The default of `sear %s --%s`.", commands[i]->name, flag->name);
+			AUTO_FREE char *text = string_format("The default of `sear %s --%s`.",
+							     commands[i]->name, flag->name);
 			add_named_entry(out, indent, flag->variable, text);
 		}
 	}

@@ -5,17 +5,25 @@
 enum { DEFAULT_STACKS = 8, DEFAULT_ROWS = 30, DEFAULT_DEPTH = 6, BY_STACK = GROUPING_COUNT };
 #define DEFAULT_TREE_PERCENT 1.0
 
+static const char *further_grouping(size_t index)
+{
+	return index ? NULL : "stack";
+}
+
 static const struct flag flags[] = {
 	{ "show", 0, "WHAT",
-	  "the bytes in use at the peak (default), or those allocated, leaked or retained" },
-	{ "by", 0, "WHAT", "stack (default), function, line, module or thread" },
+	  "the bytes in use at the peak (default), or those allocated, leaked or retained",
+	  .choices = { NAMES_IN(heap_measure_names) } },
+	{ "by", 0, "WHAT", "stack (default), function, line, module or thread",
+	  .choices = { NAMES_IN(grouping_names), .more = further_grouping } },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "milestone", 0, "FUNCTION",
 	  "start a stage at each call of this traced function, and show what each retains" },
 	{ "select", 0, "STAGE", "keep the blocks that this stage allocated" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all" },
 	{ "depth", 0, "N", "show N frames of each stack (default 6); 0 shows all" },
-	{ "format", 'f', "FORMAT", "text (default), json, csv, or an export format such as svg" },
+	{ "format", 'f', "FORMAT", "text (default), json, csv, or an export format such as svg",
+	  .choices = { NAMES_IN(report_format_names), .more = exporter_name_at } },
 	{ "output", 'o', "FILE",
 	  "where to write (default standard output); an ending such as .svg chooses that export format" },
 	{ "flamegraph", 0, "FILE",
@@ -36,7 +44,6 @@ struct request {
 static void read_format(const struct arguments *arguments, struct request *request,
 			struct error **err)
 {
-	static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
 	const char *name = flag_text(arguments, "format");
 	const char *flame_path = flag_text(arguments, "flamegraph");
 	request->path = flame_path ?: flag_text(arguments, "output") ?: "-";
@@ -44,13 +51,11 @@ static void read_format(const struct arguments *arguments, struct request *reque
 	if (flame_path && !request->exporter)
 		request->exporter = exporter_named("folded");
 	if (!request->exporter)
-		flag_choice(arguments, "format", formats, FORMAT_COUNT, &request->format, err);
+		request->format = read_table_format(arguments, err);
 }
 
 static struct error *read_request(const struct arguments *arguments, struct request *request)
 {
-	const char *groupings[GROUPING_COUNT + 1] = { [BY_STACK] = "stack" };
-	memcpy(groupings, grouping_names, sizeof(grouping_names));
 	*request = (struct request){
 		.heap = { .milestone = flag_text(arguments, "milestone"),
 			  .has_stage = flag_text(arguments, "select") },
@@ -63,8 +68,8 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	unsigned grouping = request->report.as_tree ? BY_FUNCTION : BY_STACK;
 	read_format(arguments, request, &err);
 	read_filter_flags(arguments, &request->heap.filter, &err);
-	flag_choice(arguments, "show", heap_measure_names, MEASURE_COUNT, &request->measure, &err);
-	flag_choice(arguments, "by", groupings, COUNT_OF(groupings), &grouping, &err);
+	flag_choice(arguments, "show", &request->measure, &err);
+	flag_choice(arguments, "by", &grouping, &err);
 	flag_count(arguments, "select", &request->heap.stage, &err);
 	flag_count(arguments, "depth", &request->depth, &err);
 	request->by_stack = grouping == BY_STACK;
@@ -83,8 +88,9 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 		return error_advise(error_new("there are no stages without a milestone"),
 				    "add --milestone FUNCTION");
 	if (request->report.as_tree && (request->by_stack || grouping == BY_THREAD))
-		return error_advise(error_new("--tree cannot go with --by %s", groupings[grouping]),
-				    "use --by function, line or module");
+		return error_advise(
+			error_new("--tree cannot go with --by %s", flag_text(arguments, "by")),
+			"use --by function, line or module");
 	return NULL;
 }
 
@@ -119,12 +125,12 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err)
 		err = heap_load(file, &request.heap, &heap);
 	if (!err)
-		err = refuse_to_overwrite(file, request.path) ?: output_open(request.path, &out);
+		err = refuse_to_overwrite(file->path, "the recording", request.path)
+			      ?: output_open(request.path, &out);
+	if (!err && request.exporter)
+		err = refuse_terminal(request.exporter, out);
 	if (err)
 		return err;
-	if (request.exporter && request.exporter->is_binary && isatty(out->fd))
-		return error_advise(error_new("%s is not for a terminal", request.exporter->name),
-				    "name a file with -o");
 	heap_become_recording(&heap, request.measure, file);
 	if (request.heap.has_stage)
 		recording_set_number(file->rec, "heap_stage", request.heap.stage);
@@ -146,6 +152,7 @@ const struct command memory_command = {
 		"  sear memory --show leaked -o leaks.svg\n"
 		"  sear memory --milestone handle_request --select 3\n",
 	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

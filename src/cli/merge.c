@@ -21,7 +21,7 @@ static struct error *merge_into(const struct arguments *arguments, const char *p
 		AUTO(recording_file_drop) struct recording_file *file = NULL;
 		struct error *err = open_recording(*input, &file);
 		if (!err)
-			err = refuse_to_overwrite(file, path);
+			err = refuse_to_overwrite(file->path, "the recording", path);
 		if (!err)
 			err = merger_add(merger, file);
 		if (err)
@@ -52,7 +52,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	const char *path = flag_text(arguments, "output") ?: DEFAULT_OUTPUT;
 	const struct exporter *exporter = exporter_for_path(path);
 	AUTO(output_drop) struct output *out = NULL;
-	struct error *err = output_open(path, &out);
+	struct error *err = output_open(path, &out) ?: refuse_terminal(exporter, out);
 	if (!err)
 		err = exporter ? merge_and_export(arguments, path, exporter, out)
 			       : merge_into(arguments, path, out);
@@ -76,6 +76,7 @@ const struct command merge_command = {
 		"Example:\n"
 		"  sear merge runs/*.sear -o all.sear\n",
 	.flag_groups = { flags },
+	.reads_recordings = true,
 	.max_operands = SIZE_MAX,
 	.run = run,
 };

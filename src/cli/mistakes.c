@@ -23,7 +23,9 @@ static void consider(struct suggestion *suggestion, const char *candidate)
 	const char *typed = suggestion->typed;
 	if (!candidate || !*typed)
 		return;
-	size_t distance = has_two_letters_swapped(typed, candidate) ? 1 : text_edit_distance(typed, candidate);
+	size_t distance = has_two_letters_swapped(typed, candidate)
+				  ? 1
+				  : text_edit_distance(typed, candidate);
 	bool is_close = distance <= 1 + (strlen(typed) > 4) || text_starts_with(candidate, typed);
 	if (is_close && (!suggestion->best || distance < suggestion->distance))
 		*suggestion = (struct suggestion){ typed, candidate, distance };
@@ -66,10 +68,12 @@ struct error *no_such_long_flag(const struct command *command, const char *name)
 	const struct command *const *other = commands;
 	while (*other && !command_flag_named(*other, name))
 		other++;
-	if (suggestion.best && (!*other || suggestion.distance == 1 || text_starts_with(suggestion.best, name)))
+	if (suggestion.best &&
+	    (!*other || suggestion.distance == 1 || text_starts_with(suggestion.best, name)))
 		return error_advise(err, "did you mean --%s?", suggestion.best);
 	if (*other)
-		return error_advise(err, "`sear %s` has it; see: sear %s --help", (*other)->name, command->name);
+		return error_advise(err, "`sear %s` has it; see: sear %s --help", (*other)->name,
+				    command->name);
 	return error_advise(err, "see: sear %s --help", command->name);
 }
 
@@ -81,7 +85,8 @@ struct error *no_such_short_flag(const struct command *command, const char *word
 	const struct flag *flag;
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
 		if (!word[2] && tolower((uint8_t)word[1]) == tolower((uint8_t)flag->letter))
-			return error_advise(err, "did you mean -%c, which is --%s?", flag->letter, flag->name);
+			return error_advise(err, "did you mean -%c, which is --%s?", flag->letter,
+					    flag->name);
 		if (word[2] || word[1] == flag->name[0])
 			consider(&suggestion, flag->name);
 		if (word[2])

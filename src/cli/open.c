@@ -27,6 +27,7 @@ const struct command open_command = {
 		"Example:\n"
 		"  sear open profile.sear --fold\n",
 	.flag_groups = { serving_flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

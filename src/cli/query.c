@@ -4,8 +4,8 @@
 #include "workflow/input.h"
 
 static const struct flag flags[] = {
-	{ "format", 'f', "FORMAT", "text (default), json or csv" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	TABLE_FORMAT_FLAG,
+	OUTPUT_FLAG,
 	{ 0 },
 };
 
@@ -21,11 +21,9 @@ static const char *take_statements(struct arguments *arguments)
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
 	struct error *err = NULL;
-	unsigned format = FORMAT_TEXT;
+	enum report_format format = read_table_format(arguments, &err);
 	struct filter filter;
-	flag_choice(arguments, "format", formats, FORMAT_COUNT, &format, &err);
 	read_filter_flags(arguments, &filter, &err);
 	struct arguments rest = *arguments;
 	const char *statements = take_statements(&rest);
@@ -41,11 +39,15 @@ static struct error *run(const struct arguments *arguments, int *status)
 			   : output_open(flag_text(arguments, "output") ?: "-", &out);
 	if (err)
 		return err;
-	if (statements)
-		err = profile_load(file, &filter, &profile) ?: database_make(profile, read_name_style(arguments), &database)
-			?: query_run(&database, statements, format, out);
-	else
+	if (!statements) {
 		query_write_help(out);
+		return output_finish(out);
+	}
+	err = profile_load(file, &filter, &profile);
+	if (!err)
+		err = database_make(profile, read_name_style(arguments), &database);
+	if (!err)
+		err = query_run(&database, statements, format, out);
 	return err ?: output_finish(out);
 }
 
@@ -59,6 +61,7 @@ const struct command query_command = {
 		"Example:\n"
 		"  sear query head 'SELECT name, calls FROM functions ORDER BY 2 DESC LIMIT 5'\n",
 	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 2,
 	.run = run,
 };

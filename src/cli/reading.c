@@ -13,15 +13,15 @@ const struct flag filter_flags[] = {
 	{ "ignore", 0, "REGEX", "drop the stacks that hold a matching function" },
 	{ "fold", 0, NULL,
 	  "merge the specializations, lambdas and template instances of each source function" },
-	{ "raw", 0, NULL, "leave names mangled" },
+	RAW_FLAG,
 	{ 0 },
 };
 
 void read_filter_flags(const struct arguments *arguments, struct filter *out, struct error **err)
 {
 	*out = (struct filter){
-		.threads = flag_text(arguments, "thread"),
-		.processes = flag_text(arguments, "process"),
+		.threads = flag_list(arguments, "thread"),
+		.processes = flag_list(arguments, "process"),
 		.focus = flag_text(arguments, "focus"),
 		.ignore = flag_text(arguments, "ignore"),
 	};
@@ -56,21 +56,30 @@ struct error *open_operand(const struct arguments *arguments, struct recording_f
 	return err ? err : open_recording(newest ? newest : arguments->operands[0], out);
 }
 
-struct error *refuse_to_overwrite(const struct recording_file *input, const char *path)
+struct error *refuse_to_overwrite(const char *input, const char *role, const char *output)
 {
 	struct stat source;
 	struct stat target;
-	if (stat(input->path, &source) == 0 && stat(path, &target) == 0 &&
+	if (stat(input, &source) == 0 && stat(output, &target) == 0 &&
 	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-		return error_advise(error_new("%s is the recording itself", path),
+		return error_advise(error_new("%s is %s itself", output, role),
 				    "give another name to -o");
 	return NULL;
+}
+
+struct error *refuse_terminal(const struct exporter *exporter, const struct output *out)
+{
+	if ((exporter && !exporter->is_binary) || !isatty(out->fd))
+		return NULL;
+	return error_advise(
+		error_new("%s is not for a terminal", exporter ? exporter->name : "a recording"),
+		"name a file with -o");
 }
 
 struct error *open_output_flag(const struct arguments *arguments,
 			       const struct recording_file *input, struct output **out)
 {
 	const char *path = flag_text(arguments, "output") ?: "-";
-	struct error *err = refuse_to_overwrite(input, path);
+	struct error *err = refuse_to_overwrite(input->path, "the recording", path);
 	return err ? err : output_open(path, out);
 }

@@ -4,7 +4,8 @@
 #include "analysis/labels.h"
 #include "analysis/profile.h"
 #include "base/output.h"
-#include "cli/arguments.h"
+#include "cli/shared_flags.h"
+#include "export/export.h"
 
 extern const struct flag filter_flags[];
 
@@ -17,7 +18,10 @@ struct error *open_recording(const char *path, struct recording_file **out);
 // The same for the first operand, or else for the newest recording here.
 struct error *open_operand(const struct arguments *arguments, struct recording_file **out);
 
-struct error *refuse_to_overwrite(const struct recording_file *input, const char *path);
+// `role` says what the input is, such as "the recording".
+struct error *refuse_to_overwrite(const char *input, const char *role, const char *output);
+// Keeps binary data off the screen. Without an exporter, the data is a recording.
+struct error *refuse_terminal(const struct exporter *exporter, const struct output *out);
 // Opens --output, or else standard output, unless that would overwrite the recording itself.
 struct error *open_output_flag(const struct arguments *arguments,
 			       const struct recording_file *input, struct output **out);

@@ -4,10 +4,9 @@
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
 	  "where to write (default profile.sear, also inside a folder); an ending such as .svg chooses that export format" },
-	{ "pid", 'p', "PID[,PID]",
-	  "attach to these running processes, until Ctrl+C or --duration" },
+	PID_FLAG,
 	{ "all", 'a', NULL, "sample the whole machine, until Ctrl+C or --duration" },
-	{ "open", 0, NULL, "then show the profile in the Firefox Profiler" },
+	OPEN_FLAG,
 	{ 0 },
 };
 
@@ -30,8 +29,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	bool is_machine = flag_is_given(arguments, "all");
 	bool attaches = is_machine || flag_is_given(arguments, "pid");
 	if (!arguments->operand_count && !attaches)
-		return error_advise(error_new("there is no command to record"),
-				    "write: sear record -- COMMAND [ARGUMENT...]");
+		return no_command_to_run(arguments);
 	AUTO(collection_release) struct collection collection = { 0 };
 	AUTO(attachment_release) struct attachment attachment = { 0 };
 	struct sampler_options sampler;

@@ -5,24 +5,25 @@ enum { DEFAULT_TEXT_ROWS = 30, DEFAULT_TEXT_CALLS = 200 };
 #define DEFAULT_TREE_PERCENT 1.0
 
 static const struct flag flags[] = {
-	{ "by", 0, "WHAT", "function (default), line, instruction, module, thread or process" },
+	{ "by", 0, "WHAT", "function (default), line, instruction, module, thread or process",
+	  .choices = { NAMES_IN(grouping_names) } },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
 	{ "callees", 0, "FUNCTION", "show what this function calls" },
 	{ "calls", 0, NULL, "list a trace's single calls, nested (default the first 200 in text)" },
-	{ "sort", 0, "COST", "order a table by self (default) or total cost" },
+	{ "sort", 0, "COST", "order a table by self (default) or total cost",
+	  .choices = { NAMES_IN(cost_names) } },
 	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
 	{ "min-share", 0, "PERCENT", "leave out smaller rows (default 1% for a text tree)" },
-	{ "format", 'f', "FORMAT", "text (default), json or csv" },
-	{ "output", 'o', "FILE", "where to write (default standard output)" },
+	TABLE_FORMAT_FLAG,
+	OUTPUT_FLAG,
 	{ 0 },
 };
 
 static struct error *read_query(const struct arguments *arguments, unsigned format,
 				struct report_query *query)
 {
-	static const char *const orders[] = { "self", "total" };
 	*query = (struct report_query){
 		.names = read_name_style(arguments),
 		.as_tree = flag_text(arguments, "tree"),
@@ -38,10 +39,10 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	query->min_percent = format == FORMAT_TEXT && query->as_tree ? DEFAULT_TREE_PERCENT : 0;
 	if (top && flag_text(arguments, "calls"))
 		top = DEFAULT_TEXT_CALLS;
-	flag_choice(arguments, "by", grouping_names, GROUPING_COUNT, &grouping, &err);
-	flag_choice(arguments, "sort", orders, COUNT_OF(orders), &by_total, &err);
+	flag_choice(arguments, "by", &grouping, &err);
+	flag_choice(arguments, "sort", &by_total, &err);
 	flag_count(arguments, "top", &top, &err);
-	flag_percent(arguments, "min-share", &query->min_percent, &err);
+	flag_share(arguments, "min-share", &query->min_percent, &err);
 	query->grouping = grouping;
 	query->by_total = by_total;
 	query->top = top;
@@ -74,13 +75,11 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
 	struct error *err = NULL;
-	unsigned format = FORMAT_TEXT;
+	enum report_format format = read_table_format(arguments, &err);
 	bool lists_calls = flag_text(arguments, "calls");
 	struct filter filter;
 	struct report_query query;
-	flag_choice(arguments, "format", formats, FORMAT_COUNT, &format, &err);
 	read_filter_flags(arguments, &filter, &err);
 
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
@@ -116,6 +115,7 @@ const struct command report_command = {
 		"  sear report --by line --top 10\n"
 		"  sear report --callers malloc --tree\n",
 	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

@@ -2,20 +2,20 @@
 
 #include <strings.h>
 
-#include "base/text.h"
 #include "cli/sampling.h"
 #include "view/report_formats.h"
 
 const struct flag roofline_flags[] = {
 	{ "engine", 0, "NAME",
-	  "what counts for a roofline: plugin, the default if `sear cc` built the program, or translator" },
+	  "what counts for a roofline: plugin, the default if `sear cc` built the program, or translator",
+	  .choices = { NAMES_IN(loop_engine_names) } },
 	{ 0 },
 };
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
 	  "where to write (default profile.sear, also inside a folder); the ending .svg gives the chart" },
-	{ "rate", 'r', "HZ", "samples for each second of CPU time (default 1000)" },
+	RATE_FLAG,
 	{ 0 },
 };
 
@@ -37,17 +37,18 @@ static struct error *summarize(const struct collection *collection,
 	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
 	struct report_query query = { .top = 10, .min_percent = 0.5 };
 	buffer_add_char(&out->pending, '\n');
-	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile) ?: report_make(profile, &query, &report) ?: report_write(report, FORMAT_TEXT, out);
+	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
+	if (!err)
+		err = report_make(profile, &query, &report)
+			      ?: report_write(report, FORMAT_TEXT, out);
 	if (err)
 		return err;
 	buffer_add_char(&out->pending, '\n');
 	error_free(output_flush(out));
 	print_files(&collection->job, true);
 	if (collection->job.recording_path) {
-		AUTO_BUFFER struct buffer word = { 0 };
-		text_add_shell_word(&word, collection->job.recording_path);
-		print_message("draw the chart with: sear export %s -o roofline.svg",
-			      buffer_text(&word));
+		AUTO_FREE char *word = shell_word(collection->job.recording_path);
+		print_message("draw the chart with: sear export %s -o roofline.svg", word);
 	}
 	return NULL;
 }
@@ -62,7 +63,7 @@ struct error *record_roofline(const struct arguments *arguments,
 				    "leave out --pid, --all, --duration, --events and --off-cpu");
 	struct error *err = NULL;
 	unsigned engine = LOOPS_BY_EITHER;
-	flag_choice(arguments, "engine", loop_engine_names, LOOPS_BY_EITHER, &engine, &err);
+	flag_choice(arguments, "engine", &engine, &err);
 	struct roofline_options options = { *sampler, engine, announce };
 	struct collection own = *collection;
 	own.job.collector = collect_roofline;
@@ -74,11 +75,12 @@ struct error *record_roofline(const struct arguments *arguments,
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	if (!arguments->operand_count)
-		return error_advise(error_new("there is no command to measure"),
-				    "write: sear roofline -- COMMAND [ARGUMENT...]");
+		return no_command_to_run(arguments);
 	AUTO(collection_release) struct collection collection = { 0 };
 	struct sampler_options sampler;
-	return read_collection(arguments, &collection) ?: use_sampler(arguments, &sampler, &collection) ?: record_roofline(arguments, &sampler, &collection, status);
+	struct error *err = read_collection(arguments, &collection)
+				    ?: use_sampler(arguments, &sampler, &collection);
+	return err ?: record_roofline(arguments, &sampler, &collection, status);
 }
 
 const struct command roofline_command = {

@@ -4,11 +4,11 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/shared_flags.h"
 
 static const struct flag flags[] = {
 	{ "measure", 0, NULL, "measure again, and forget what was measured before" },
-	{ "format", 'f', "FORMAT", "text (default) or json" },
+	TEXT_OR_JSON_FLAG,
 	{ 0 },
 };
 
@@ -53,10 +53,8 @@ static void write_text(const struct roofs *roofs, struct buffer *out)
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
-	static const char *const formats[] = { "text", "json" };
 	struct error *err = NULL;
-	unsigned as_json = false;
-	flag_choice(arguments, "format", formats, COUNT_OF(formats), &as_json, &err);
+	bool as_json = read_table_format(arguments, &err) == FORMAT_JSON;
 	if (err)
 		return err;
 	bool anew = flag_text(arguments, "measure");

@@ -5,16 +5,19 @@
 
 enum { DEFAULT_RATE = 1000 };
 
+static const char *const scenarios[] = { "time", "snapshot", "roofline" };
+
 const struct flag sampling_flags[] = {
-	{ "rate", 'r', "HZ", "samples for each second of CPU time (default $SAMPLY_RATE or 1000)",
-	  "SAMPLY_RATE" },
+	RATE_FLAG,
 	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
 	{ "stacks", 0, "MODE",
-	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does" },
+	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does",
+	  .choices = { NAMES_IN(stack_mode_names) } },
 	{ "off-cpu", 0, NULL,
 	  "count time spent blocked or waiting for a CPU too, so that the total is wall time" },
 	{ "scenario", 's', "NAME",
-	  "time (default); snapshot: cycles, instructions, cache and branch misses with each sample; or roofline" },
+	  "time (default); snapshot: cycles, instructions, cache and branch misses with each sample; or roofline",
+	  .choices = { NAMES_IN(scenarios) } },
 	{ "events", 'e', "EVENTS",
 	  "sample on this event, such as page_faults, and read any further ones with it; see `sear list`" },
 	{ "period", 0, "N", "with -e, take a sample for each N events" },
@@ -40,10 +43,9 @@ static struct error *sample(const void *options, struct collector_run *run)
 
 static struct error *read_events(const struct arguments *arguments, struct sampler_options *options)
 {
-	static const char *const scenarios[] = { "time", "snapshot", "roofline" };
 	struct error *err = NULL;
 	unsigned scenario = 0;
-	flag_choice(arguments, "scenario", scenarios, COUNT_OF(scenarios), &scenario, &err);
+	flag_choice(arguments, "scenario", &scenario, &err);
 	flag_count(arguments, "period", &options->period, &err);
 	options->snapshot = scenario == 1;
 	options->events = flag_list(arguments, "events");
@@ -66,7 +68,7 @@ struct error *use_sampler(const struct arguments *arguments, struct sampler_opti
 	*options = (struct sampler_options){ .rate = DEFAULT_RATE };
 	flag_rate(arguments, "rate", &options->rate, &err);
 	flag_duration(arguments, "duration", &options->duration_ns, &err);
-	flag_choice(arguments, "stacks", stack_mode_names, STACK_MODE_COUNT, &stacks, &err);
+	flag_choice(arguments, "stacks", &stacks, &err);
 	options->stacks = stacks;
 	if (!err)
 		err = read_events(arguments, options);

@@ -11,21 +11,23 @@
 
 enum { DEFAULT_PORT = 3757 };
 
+static const char *const viewers[] = { "firefox", "html" };
+
 const struct flag serving_flags[] = {
 	{ "port", 'P', "PORT", "serve here, or at the next free port (default $SERVE_PORT or 3757)",
 	  "SERVE_PORT" },
 	{ "no-open", 0, NULL, "print the link, but start no browser" },
 	{ "viewer", 0, "NAME",
-	  "firefox (default), or html for sear's own page, which needs no internet" },
+	  "firefox (default), or html for sear's own page, which needs no internet",
+	  .choices = { NAMES_IN(viewers) } },
 	{ 0 },
 };
 
 void read_serving_flags(const struct arguments *arguments, struct serving_options *out,
 			struct error **err)
 {
-	static const char *const viewers[] = { "firefox", "html" };
 	unsigned prefers_page = false;
-	flag_choice(arguments, "viewer", viewers, COUNT_OF(viewers), &prefers_page, err);
+	flag_choice(arguments, "viewer", &prefers_page, err);
 	*out = (struct serving_options){ DEFAULT_PORT, !flag_text(arguments, "no-open"),
 					 prefers_page };
 	const char *text = flag_text(arguments, "port");

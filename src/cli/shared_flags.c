@@ -28,7 +28,8 @@ enum report_format read_table_format(const struct arguments *arguments, struct e
 	const struct flag *flag = command_flag_named(arguments->command, "format");
 	unsigned format = FORMAT_TEXT;
 	if (flag)
-		table_format_of_path(flag_text(arguments, "output") ?: "", flag->choices.count, &format);
+		table_format_of_path(flag_text(arguments, "output") ?: "", flag->choices.count,
+				     &format);
 	flag_choice(arguments, "format", &format, err);
 	return format;
 }

@@ -41,6 +41,7 @@ const struct command show_command = {
 		"Example:\n"
 		"  sear show head\n",
 	.flag_groups = { source_flags, filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

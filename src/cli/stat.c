@@ -6,21 +6,18 @@
 
 enum { MAX_RUNS = 100000 };
 
-static const char *const formats[FORMAT_COUNT] = { "text", "json", "csv" };
-
 static const struct flag flags[] = {
 	{ "events", 'e', "EVENTS", "count these instead, separated by commas; see `sear list`" },
-	{ "pid", 'p', "PID[,PID]",
-	  "attach to these running processes, until Ctrl+C or --duration" },
+	PID_FLAG,
 	{ "duration", 'd', "TIME", "with -p, stop counting after this long" },
 	{ "repeat", 0, "N", "run N times, and give the mean and the spread" },
 	{ "topdown", 0, NULL, "show what became of the core's issue slots" },
 	{ "exact", 0, NULL,
 	  "run once more under the translator, for exact instructions and branches" },
-	{ "format", 'f', "FORMAT", "of the table: text (default), json or csv" },
+	TABLE_FORMAT_FLAG,
 	{ "output", 'o', "FILE",
 	  "keep a recording for `report` and `diff`; FILE.json, FILE.csv and - get the table instead" },
-	{ "label", 0, "KEY=VALUE", "keep this with the recording; may be repeated" },
+	LABEL_FLAG,
 	{ 0 },
 };
 
@@ -44,17 +41,11 @@ static struct error *read_settings(const struct arguments *arguments, struct sta
 	return err;
 }
 
-// Whether -o asks for the table itself, whose format its ending then gives.
-static bool names_a_table(const char *path, unsigned *format)
+// Whether -o asks for the table itself, and not for a recording.
+static bool names_a_table(const char *path)
 {
-	static const char *const endings[FORMAT_COUNT] = { ".txt", ".json", ".csv" };
-	for (unsigned i = 0; i < FORMAT_COUNT; i++) {
-		if (text_ends_with_any_case(path, endings[i])) {
-			*format = i;
-			return true;
-		}
-	}
-	return text_equal(path, "-") || text_equal(path, "/dev/stdout");
+	return table_format_of_path(path, FORMAT_COUNT, &(unsigned){ 0 }) ||
+	       text_equal(path, "-") || text_equal(path, "/dev/stdout");
 }
 
 static struct error *read_recording_path(const struct arguments *arguments, struct collection *out)
@@ -96,16 +87,14 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	bool attaches = flag_is_given(arguments, "pid");
 	if (!arguments->operand_count && !attaches)
-		return error_advise(error_new("there is no command to count"),
-				    "write: sear stat -- COMMAND [ARGUMENT...]");
+		return no_command_to_run(arguments);
 	const char *path = flag_text(arguments, "output");
-	unsigned format = FORMAT_TEXT;
-	bool is_table = path && names_a_table(path, &format);
+	bool is_table = path && names_a_table(path);
 	AUTO(collection_release) struct collection collection = { 0 };
 	AUTO(output_drop) struct output *table = NULL;
 	struct stat_settings settings;
 	struct error *err = read_settings(arguments, &settings);
-	flag_choice(arguments, "format", formats, FORMAT_COUNT, &format, &err);
+	enum report_format format = read_table_format(arguments, &err);
 	if (!err)
 		err = path && !is_table ? read_recording_path(arguments, &collection)
 					: read_labels(arguments, &collection.job);
@@ -137,7 +126,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 const struct command stat_command = {
 	.name = "stat",
 	.usage = "[FLAGS] (-p PID | [--] COMMAND [ARGUMENT...])",
-	.summary = "run a program and total the CPU's counters: cycles, cache misses, stalls",
+	.summary = "run a program and total the CPU's counters, such as cache misses",
 	.details =
 		"The totals cover all threads and child processes, and go to standard error.\n"
 		"What cannot be counted here is marked so, with the reason. sear exits with the\n"

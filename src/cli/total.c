@@ -46,6 +46,7 @@ const struct command total_command = {
 		   "Example:\n"
 		   "  echo $(( $(sear total head) - $(sear total base) ))\n",
 	.flag_groups = { filter_flags },
+	.reads_recordings = true,
 	.max_operands = 1,
 	.run = run,
 };

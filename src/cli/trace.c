@@ -4,15 +4,14 @@ static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
 	  "where to write (default $SFTRACE_OUTPUT_FILE or profile.sear); an ending such as .pftrace chooses that export format",
 	  "SFTRACE_OUTPUT_FILE" },
-	{ "open", 0, NULL, "then show the trace in the Firefox Profiler" },
+	OPEN_FLAG,
 	{ 0 },
 };
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	if (!arguments->operand_count)
-		return error_advise(error_new("there is no command to trace"),
-				    "write: sear trace -- COMMAND [ARGUMENT...]");
+		return no_command_to_run(arguments);
 	AUTO(collection_release) struct collection collection = { 0 };
 	AUTO(tracer_options_release) struct tracer_options tracer = { 0 };
 	struct error *err = read_collection(arguments, &collection);

@@ -12,7 +12,7 @@ enum { MAX_SUGGESTIONS = 3, MANY_CALLS = 100000, TINY_IN_COSTS = 3 };
 const struct flag tracing_flags[] = {
 	{ "only", 0, "REGEX",
 	  "trace only the functions whose raw or readable name matches; may be repeated" },
-	{ "skip", 0, "REGEX", "leave out the functions that match; may be repeated" },
+	SKIP_FLAG,
 	{ "filter", 'f', "FILE", "trace only the functions in this list (default $SFTRACE_FILTER)",
 	  "SFTRACE_FILTER" },
 	{ "main-thread-only", 0, NULL, "trace only the calls of each process's first thread" },
@@ -95,46 +95,42 @@ static void suggest_skips(const struct profile *profile)
 	if (!found)
 		return;
 	buffer_add_text(&pattern, ")$");
-	AUTO_BUFFER struct buffer word = { 0 };
-	text_add_shell_word(&word, buffer_text(&pattern));
+	AUTO_FREE char *word = shell_word(buffer_text(&pattern));
 	print_message(
 		"%s of the calls went to tiny functions, whose time is largely the tracer's: %s",
 		percent_of(calls, all_calls).text, buffer_text(&names));
-	print_message("leave them out with: --skip %s", buffer_text(&word));
+	print_message("leave them out with: --skip %s", word);
 }
 
 static struct error *summarize(const struct collection *collection,
 			       const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	AUTO(report_drop) struct report *report = NULL;
-	struct report_query query = hottest_query(collection->job.export.names);
-	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
-	if (!err)
-		err = report_make(profile, &query, &report);
+	struct error *err = print_hottest(collection, file, &profile);
 	if (err)
 		return err;
-	print_hottest(report);
 	suggest_skips(profile);
 	print_files(&collection->job, profile->total);
 	if (collection->job.recording_path && recording_number(file->rec, "allocations")) {
-		AUTO_BUFFER struct buffer word = { 0 };
-		text_add_shell_word(&word, collection->job.recording_path);
-		print_message("see the allocations with: sear memory %s", buffer_text(&word));
+		AUTO_FREE char *word = shell_word(collection->job.recording_path);
+		print_message("see the allocations with: sear memory %s", word);
 	}
 	return NULL;
 }
 
-static struct error *read_function_filter(const struct arguments *arguments,
-					  struct function_filter *filter)
+struct error *read_function_filter(const struct arguments *arguments,
+				   struct function_filter *filter)
 {
-	const char *list = flag_text(arguments, "filter");
-	struct error *err = list ? function_filter_add_list(filter, list) : NULL;
+	const char *default_list =
+		flag_is_given(arguments, "filter") ? NULL : flag_text(arguments, "filter");
+	struct error *err = default_list ? function_filter_add_list(filter, default_list) : NULL;
 	for (size_t i = 0; !err && i < arguments->flag_count; i++) {
 		const struct given_flag *given = &arguments->flags[i];
 		bool skips = text_equal(given->flag->name, "skip");
 		if (skips || text_equal(given->flag->name, "only"))
 			err = function_filter_add_pattern(filter, given->value, skips);
+		else if (text_equal(given->flag->name, "filter"))
+			err = function_filter_add_list(filter, given->value);
 	}
 	return err;
 }

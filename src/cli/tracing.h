@@ -6,6 +6,10 @@
 
 extern const struct flag tracing_flags[];
 
+// --only, --skip and --filter. Release *filter either way.
+struct error *read_function_filter(const struct arguments *arguments,
+				   struct function_filter *filter);
+
 // Reads those flags, and makes the collection a trace. Release *options either way.
 struct error *use_tracer(const struct arguments *arguments, struct tracer_options *options,
 			 struct collection *collection);

@@ -7,6 +7,7 @@
 
 struct error *print_version(void)
 {
-	AUTO_FREE char *line = string_format("sear %s (commit %s, recording format %d)", SEAR_VERSION, SEAR_COMMIT, FORMAT_VERSION);
+	AUTO_FREE char *line = string_format("sear %s (commit %s, recording format %d)",
+					     SEAR_VERSION, SEAR_COMMIT, FORMAT_VERSION);
 	return print_answer(line);
 }
