@@ -5,7 +5,6 @@
 #include <signal.h>
 
 #include "base/buffer.h"
-#include "process/limits.h"
 
 enum { MAX_ATTEMPTS = 8 };
 
@@ -150,7 +149,6 @@ struct error *attachment_cover(const struct attachment *attachment, struct threa
 			       bool *may_lack_some)
 {
 	AUTO_ARRAY struct pid_list threads = { 0 };
-	limits_raise();
 	size_t covered = 0;
 	*may_lack_some = true;
 	for (size_t attempt = 0; *may_lack_some && attempt < MAX_ATTEMPTS; attempt++) {

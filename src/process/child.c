@@ -44,11 +44,18 @@ bool child_saw_interrupt(void)
 	return interrupted;
 }
 
-static void take_over_signals(pid_t child)
+void survive_failed_writes(void)
 {
 	for (int number = 1; !took_over && number <= SIGSYS; number++)
 		sigaction(number, NULL, &first_actions[number]);
 	took_over = true;
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static void take_over_signals(pid_t child)
+{
+	survive_failed_writes();
 	signal_target = child;
 	struct sigaction pass = { .sa_sigaction = pass_signal,
 				  .sa_flags = SA_SIGINFO | SA_RESTART };
@@ -57,8 +64,6 @@ static void take_over_signals(pid_t child)
 	// If SIGCHLD were ignored, the status would be lost.
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
 		  NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 }
 
 static bool is_file(const char *path)
@@ -151,7 +156,6 @@ struct error *child_prepare(const struct launch *launch, struct child **out)
 {
 	char *const *command = launch->command;
 	int gate[2];
-	limits_raise();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
 		return error_os(errno, "cannot start %s", command[0]);
 	sigset_t all;

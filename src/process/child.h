@@ -38,8 +38,12 @@ struct child {
 	int gate;
 };
 
+// From now on a closed pipe or a file too large is an error, and not a signal. Children are spared
+// this.
+void survive_failed_writes(void);
+
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
-// signals that ask us to end are passed to the child instead, and our limits are raised.
+// signals that ask us to end are passed to the child instead.
 struct error *child_prepare(const struct launch *launch, struct child **out);
 // Lets it exec, and reports if that fails.
 struct error *child_start(struct child *child);

@@ -1,6 +1,6 @@
 #include "process/limits.h"
 
-#include <stdbool.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "base/array.h"
@@ -27,4 +27,16 @@ void limits_restore(void)
 	for (size_t i = 0; i < COUNT_OF(limits); i++)
 		if (limits[i].is_raised)
 			setrlimit(limits[i].resource, &limits[i].first);
+}
+
+bool limits_are_tight(void)
+{
+	enum { SPARE = 4 };
+	int fds[SPARE];
+	size_t count = 0;
+	while (count < SPARE && (fds[count] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) >= 0)
+		count++;
+	for (size_t i = 0; i < count; i++)
+		close(fds[i]);
+	return count < SPARE;
 }

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -16,14 +16,30 @@ static bool write_all(int fd, const char *bytes, ssize_t size)
 	return true;
 }
 
+// False once nobody is left to pass it to.
+static bool wait_for_input(int program)
+{
+	struct pollfd ends[] = { { STDIN_FILENO, POLLIN }, { program } };
+	return TEMP_FAILURE_RETRY(poll(ends, COUNT_OF(ends), -1)) > 0 && !ends[1].revents;
+}
+
+// Keeps none of sear's other descriptors, as it may outlive sear.
+static void keep_only(int *program, int *copy)
+{
+	*program = dup2(*program, STDOUT_FILENO);
+	*copy = dup2(*copy, STDERR_FILENO);
+	closefrom(STDERR_FILENO + 1);
+}
+
 // Whatever the program may have read is in the copy by then. If the copy fails, it loses its
-// permissions, which tells the parent.
+// permissions, which tells the parent. If sear is killed, the program still gets all its input.
 static _Noreturn void relay_input(int program, int copy)
 {
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	keep_only(&program, &copy);
 	signal(SIGXFSZ, SIG_IGN);
 	char bytes[1 << 16];
 	for (ssize_t size;
+	     wait_for_input(program) &&
 	     (size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, bytes, sizeof(bytes)))) > 0;) {
 		if (copy >= 0 && !write_all(copy, bytes, size)) {
 			fchmod(copy, 0);

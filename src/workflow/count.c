@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/common/run_facts.h"
 #include "collect/count/callgrind_engine.h"
 #include "collect/stat/pmu_engine.h"
 #include "import/import.h"
@@ -9,6 +10,7 @@
 #include "symbols/renaming.h"
 #include "symbols/source_files.h"
 #include "view/annotation_text.h"
+#include "workflow/claim.h"
 #include "workflow/tags.h"
 
 const char *const engine_names[ENGINE_COUNT] = { "translator", "callgrind", "pmu" };
@@ -53,7 +55,7 @@ static struct error *count_with_callgrind(const char *region, struct collector_r
 {
 	AUTO(callgrind_run_release) struct callgrind_run result = { 0 };
 	uint64_t start_ns = clock_read_ns(CLOCK_REALTIME);
-	recording_set_number(run->rec, "start_unix_ns", start_ns);
+	describe_start(run->rec);
 	if (region)
 		recording_add_fact(run->rec, "region", region);
 	struct error *err = callgrind_run(run->launch, region, run->rec, &result);
@@ -77,7 +79,9 @@ struct error *count_collector(const void *options, struct collector_run *run)
 		return pmu_count_program(run->launch, run->rec, run->out, &run->status);
 	if (settings->engine == ENGINE_CALLGRIND)
 		return count_with_callgrind(settings->counter.region, run);
-	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->status);
+	partial_file_open(&run->partial, run->out);
+	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->partial,
+			     &run->status);
 }
 
 // From best to worst. A program that always exits with 1 can still be followed from run to run.
@@ -113,22 +117,23 @@ struct error *count_to_tag(const struct record_job *job, const char *tag, struct
 {
 	AUTO_FREE char *path = tag_path(tag);
 	AUTO(output_drop) struct output *recording = NULL;
-	struct error *err = output_open(path, &recording);
+	AUTO(fd_close) int claim = -1;
+	struct error *err = output_open(path, &recording) ?: claim_output(recording, &claim);
 	if (err)
 		return err;
 	run->out = recording;
 	err = record_to_output(job, run, out);
 	run->out = NULL;
 	if (err)
-		return err;
+		return partial_file_close(&run->partial, err);
 	bool replaces = may_replace(path, (*out)->rec);
 	*used = string_format("%s%s", tag, replaces ? "" : FAILED_ENDING);
 	if (!replaces) {
 		free(recording->path);
 		recording->path = tag_path(*used);
 	}
-	err = output_publish(recording, replaces);
-	return err ? err : output_finish(recording);
+	return partial_file_close(&run->partial,
+				  output_publish(recording, replaces) ?: output_finish(recording));
 }
 
 struct error *count_write_companions(const struct profile *profile, const char *tag,

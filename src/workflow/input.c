@@ -21,9 +21,11 @@ static int look_for_newer(const char *prefix, char **newest, uint64_t *newest_ns
 		return errno;
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		struct stat info;
-		if (!text_ends_with(entry->d_name, ".sear") ||
+		bool is_partial = text_ends_with(entry->d_name, ".sear" PARTIAL_ENDING);
+		if ((!is_partial && !text_ends_with(entry->d_name, ".sear")) ||
 		    fstatat(dirfd(folder), entry->d_name, &info, 0) != 0 ||
-		    !S_ISREG(info.st_mode) || timespec_to_ns(info.st_mtim) < *newest_ns)
+		    !S_ISREG(info.st_mode) || (is_partial && !info.st_size) ||
+		    timespec_to_ns(info.st_mtim) < *newest_ns)
 			continue;
 		free(*newest);
 		*newest = string_format("%s%s", prefix, entry->d_name);
@@ -103,6 +105,21 @@ static struct error *open_path(const char *path, struct recording_file **out)
 	return err;
 }
 
+// What a later run for this file or tag has written without getting to its end, or NULL.
+static char *find_unfinished_run(const char *name, const struct recording_file *file)
+{
+	AUTO_FREE char *partial = string_format("%s" PARTIAL_ENDING, name);
+	AUTO_FREE char *path = NULL;
+	AUTO(error_drop) struct error *err = tag_or_file_path(partial, &path);
+	struct stat unfinished, finished = { 0 };
+	if (err || stat(path, &unfinished) != 0 || !unfinished.st_size ||
+	    (file && fstat(file->fd, &finished) != 0))
+		return NULL;
+	return timespec_to_ns(unfinished.st_mtim) > timespec_to_ns(finished.st_mtim)
+		       ? take(&partial)
+		       : NULL;
+}
+
 struct error *input_open(const char *name, struct recording_file **out)
 {
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
@@ -112,8 +129,16 @@ struct error *input_open(const char *name, struct recording_file **out)
 				    : find_path(name, &path);
 	if (path)
 		err = open_path(path, &file);
+	AUTO_FREE char *unfinished = find_unfinished_run(name, file);
+	if (err && unfinished)
+		return error_advise(err, "a run that did not finish has left %s", unfinished);
 	if (err || !file)
 		return err;
+	if (unfinished)
+		recording_add_note(
+			file->rec,
+			"This is an earlier run. The last one has not finished, and part of it is in %s.",
+			unfinished);
 	if (file->damage)
 		recording_add_note(file->rec, "Only the first part of %s is used: %s.", file->path,
 				   file->damage);

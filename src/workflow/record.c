@@ -1,9 +1,12 @@
 #include "workflow/record.h"
 
+#include <errno.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "base/text.h"
+#include "process/limits.h"
+#include "workflow/claim.h"
 
 static void describe_cpu(struct recording *rec)
 {
@@ -45,6 +48,8 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 			       struct recording_file **out)
 {
 	run->status = STATUS_OWN_FAILURE;
+	survive_failed_writes();
+	limits_raise();
 	run->rec = recording_new();
 	describe_run(run->rec, run->launch);
 	if (run->attachment)
@@ -56,9 +61,11 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 	recording_free(take(&run->rec));
 	if (!err)
 		err = output_flush(run->out);
-	if (err || (job->recording_path && !run->out->is_regular))
-		return err;
-	return recording_file_open_fd(run->out->fd, run->out->path, out);
+	if (!err && (!job->recording_path || run->out->is_regular))
+		err = recording_file_open_fd(run->out->fd, run->out->path, out);
+	return err && err->os_code == EMFILE
+		       ? error_advise(err, "allow more open files (ulimit -n)")
+		       : err;
 }
 
 struct error *record_program(const struct record_job *job, struct collector_run *run,
@@ -66,6 +73,7 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 {
 	AUTO(output_drop) struct output *export = NULL;
 	AUTO(output_drop) struct output *recording = NULL;
+	AUTO(fd_close) int claim = -1;
 	struct error *err = job->exporter ? output_open(job->export_path, &export) : NULL;
 	if (!err && job->recording_path)
 		err = output_open(job->recording_path, &recording);
@@ -76,6 +84,8 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 		err = error_advise(error_new("%s is no regular file, so it cannot be read back",
 					     job->recording_path),
 				   "give a file name to -o");
+	if (!err)
+		err = claim_output(job->recording_path ? recording : export, &claim);
 	if (err)
 		return err;
 	run->out = recording;
@@ -86,6 +96,7 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 		err = output_publish(recording, true);
 	if (!err)
 		err = output_finish(recording);
+	err = partial_file_close(&run->partial, err);
 	if (err || !export)
 		return err;
 	// An earlier export can be made again from its recording, but a file with an unknown ending

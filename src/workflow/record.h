@@ -1,6 +1,7 @@
 // One recording of one program by any collector, from its start to the finished files.
 #pragma once
 
+#include "collect/common/partial_file.h"
 #include "export/export.h"
 #include "process/attachment.h"
 #include "process/child.h"
@@ -14,6 +15,7 @@ struct collector_run {
 	// A collector that writes as it goes calls output_publish(out, true) once the program runs,
 	// if this is set. Otherwise the file takes its name when the collector has succeeded.
 	bool may_publish;
+	struct partial_file partial; // for any other collector to open
 	// A collector sets one of these two: what sear should exit with, or the program that it
 	// prepared, which may run on and which the caller then owns.
 	int status;
@@ -40,7 +42,8 @@ struct record_job {
 struct error *record_program(const struct record_job *job, struct collector_run *run,
 			     struct recording_file **out);
 
-// The first half of that: it neither publishes nor finishes `run->out`, which the caller opened.
+// The first half of that: it neither publishes nor finishes `run->out`, which the caller opened
+// and claimed, and leaves `run->partial` open.
 struct error *record_to_output(const struct record_job *job, struct collector_run *run,
 			       struct recording_file **out);
 

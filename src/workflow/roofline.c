@@ -61,19 +61,24 @@ static bool was_interrupted(void)
 	return child_saw_interrupt() || child_saw_request_to_end();
 }
 
-static struct error *measure_time(struct passes *passes, struct recording *rec)
+// Its samples are what the partial file holds.
+static struct error *measure_time(struct passes *passes, struct recording *rec,
+				  struct partial_file *partial)
 {
 	struct sampler_options sampler = passes->options->sampler;
 	sampler.snapshot = has_pmu();
-	AUTO(output_drop) struct output *samples = NULL;
+	AUTO(output_drop) struct output *samples = partial_file_rewrite(partial);
 	AUTO(child_drop) struct child *child = NULL;
 	uint64_t before_ns = cpu_ns_of_children();
-	struct error *err = output_to_memory("the timing pass", &samples) ?: rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
+	struct error *err = samples ? NULL : output_to_memory("the timing pass", &samples);
+	if (!err)
+		err = rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
 	if (!err)
 		err = sample_program(&sampler, (struct subject){ child }, rec, samples, false);
 	if (child && child->started && !child->ended)
 		child_wait(child);
 	rerun_end(&passes->streams);
+	partial->holds_results = child && child->started && !child->exec_failed;
 	if (child && (!err || child->exec_failed))
 		passes->timing = (struct pass){ child->status, cpu_ns_of_children() - before_ns };
 	if (!err)
@@ -225,7 +230,8 @@ struct error *collect_roofline(const void *context, struct collector_run *run)
 		return err;
 	passes.launch.variables = (char *[]){ passes.shared->variable, NULL };
 	options->announce("pass 1 of 2: timing; the program runs twice");
-	err = measure_time(&passes, run->rec);
+	partial_file_open(&run->partial, run->out);
+	err = measure_time(&passes, run->rec, &run->partial);
 	run->status = passes.timing.status;
 	if (err)
 		return err;

@@ -5,6 +5,7 @@
 
 #include "analysis/profile.h"
 #include "base/text.h"
+#include "collect/common/run_facts.h"
 #include "collect/stat/totals.h"
 #include "workflow/count.h"
 
@@ -40,7 +41,12 @@ static struct error *repeat(const struct stat_settings *settings,
 			    struct collector_run *run, struct counter_totals *totals)
 {
 	int first_status = 0;
+	uint64_t saved_ns = clock_now_ns();
 	for (uint32_t number = 0; number < settings->runs; number++) {
+		if (number && clock_now_ns() - saved_ns >= FLUSH_INTERVAL_NS) {
+			saved_ns = clock_now_ns();
+			totals_write_partial(request, run->rec, totals);
+		}
 		if (number)
 			rewind_input(run->rec, input_start);
 		size_t count_before = totals->count;
@@ -132,7 +138,8 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 	AUTO(event_choices_release) struct event_choices events = { 0 };
 	AUTO_ARRAY struct counter_totals totals = { 0 };
 	machine_read("", &machine);
-	struct totals_request request = { &machine, &events, settings->topdown };
+	struct totals_request request = { &machine, &events, settings->topdown, &run->partial };
+	partial_file_open(&run->partial, run->out);
 	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct error *err = choose_events(settings, &machine, &events);
 	if (!err && run->attachment) {
@@ -148,6 +155,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 	if (err)
 		return err;
 	if (settings->exact && !child_saw_request_to_end() && !child_saw_interrupt()) {
+		totals_write_partial(&request, run->rec, &totals);
 		rewind_input(run->rec, input_start);
 		AUTO(error_drop) struct error *failure = count_exactly(run, &totals);
 		if (failure)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/common/partial_file.h"
 
 #define OLD_ENDING ".old"
 #define RECORDING_ENDING ".sear"
@@ -30,7 +31,8 @@ struct error *tag_check(const char *tag)
 		return error_advise(
 			error_new("'%s' cannot be a tag", tag),
 			"give one word without a slash that starts with no dot or dash; -o takes a path");
-	static const char *const reserved[] = { OLD_ENDING, FAILED_ENDING, RECORDING_ENDING };
+	static const char *const reserved[] = { OLD_ENDING, FAILED_ENDING, PARTIAL_ENDING,
+						RECORDING_ENDING };
 	for (size_t i = 0; i < COUNT_OF(reserved); i++)
 		if (text_ends_with_any_case(tag, reserved[i]))
 			return error_advise(error_new("a tag cannot end in %s", reserved[i]),
@@ -38,12 +40,19 @@ struct error *tag_check(const char *tag)
 	return NULL;
 }
 
+// These come after a recording's own ending. It is "" for a name with neither.
+static const char *outer_ending(const char *name)
+{
+	if (text_ends_with(name, OLD_ENDING))
+		return OLD_ENDING;
+	return text_ends_with(name, PARTIAL_ENDING) ? PARTIAL_ENDING : "";
+}
+
 char *tag_path(const char *tag)
 {
-	if (!text_ends_with(tag, OLD_ENDING))
-		return string_format(TAG_FOLDER "/%s" RECORDING_ENDING, tag);
-	return string_format(TAG_FOLDER "/%.*s" RECORDING_ENDING OLD_ENDING,
-			     (int)(strlen(tag) - strlen(OLD_ENDING)), tag);
+	const char *ending = outer_ending(tag);
+	return string_format(TAG_FOLDER "/%.*s" RECORDING_ENDING "%s",
+			     (int)(strlen(tag) - strlen(ending)), tag, ending);
 }
 
 bool tag_failed_since(const char *tag)
@@ -118,7 +127,8 @@ static struct error *unknown_tag(const char *name)
 struct error *tag_or_file_path(const char *name, char **path)
 {
 	bool may_be_tag = is_one_word(name) && !text_ends_with_any_case(name, RECORDING_ENDING) &&
-			  !text_ends_with(name, RECORDING_ENDING OLD_ENDING);
+			  !text_ends_with(name, RECORDING_ENDING OLD_ENDING) &&
+			  !text_ends_with(name, RECORDING_ENDING PARTIAL_ENDING);
 	AUTO_FREE char *tagged = may_be_tag ? tag_path(name) : NULL;
 	struct stat info;
 	if (tagged && stat(tagged, &info) == 0)

@@ -1,5 +1,5 @@
 // Named recordings of the current folder. The tag T is the file .sear/T.sear; T.old is the one that
-// it replaced, and T.failed a run that was not allowed to replace it.
+// it replaced, T.failed a run that was not allowed to replace it, and T.partial an unfinished one.
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,7 @@ static struct error *count_into(struct output *counts, const struct launch *laun
 {
 	struct counter_options options = { .contexts = CONTEXTS_NONE };
 	AUTO(recording_drop) struct recording *rec = recording_new();
-	struct error *err = count_program(&options, launch, rec, counts, status);
+	struct error *err = count_program(&options, launch, rec, counts, NULL, status);
 	if (err)
 		return err;
 	*status = (int)recording_number(rec, "exit_status");

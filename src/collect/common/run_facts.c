@@ -1,12 +1,23 @@
 #include "collect/common/run_facts.h"
 
+#include "process/limits.h"
+
 void describe_start(struct recording *rec)
 {
 	recording_set_number(rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
 }
 
+void describe_shortage(struct recording *rec)
+{
+	if (limits_are_tight())
+		recording_add_note(
+			rec,
+			"sear was at its limit of open files, which may be why something is missing here. Raise it with ulimit -n.");
+}
+
 void describe_exit(struct recording *rec, const struct child *child)
 {
+	describe_shortage(rec);
 	if (!child || !child->ended)
 		return;
 	recording_set_number(rec, "exit_status", child->status);

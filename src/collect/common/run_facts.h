@@ -9,8 +9,11 @@
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
 
 void describe_start(struct recording *rec);
-// These two add nothing unless there is a child and it has ended.
+// Call these two while the files and counters of the run are still open. The second includes the
+// first, and takes a child that is NULL or runs on.
+void describe_shortage(struct recording *rec);
 void describe_exit(struct recording *rec, const struct child *child);
+// It adds nothing unless there is a child and it has ended.
 void describe_survivors(struct recording *rec, const struct child *child, size_t count);
 // Marks a count as incomplete. The reason goes on after "The count is incomplete: ".
 PRINTF_LIKE(2) void describe_gap(struct recording *rec, const char *format, ...);

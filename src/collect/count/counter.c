@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "collect/count/checkpoints.h"
 #include "collect/count/followers.h"
 #include "collect/count/translator_launch.h"
 #include "process/installed.h"
@@ -103,11 +104,12 @@ static struct error *explain_refusal(const struct wire_header *header, struct ch
 				    : "try --engine callgrind, or sample it with `sear record`");
 }
 
-static struct error *run_to_end(struct run *run, struct child *child)
+static struct error *run_to_end(struct run *run, struct child *child, struct partial_file *partial)
 {
 	describe_method(run);
 	describe_start(run->rec);
 	run->start_ns = clock_now_ns();
+	checkpoints_start(run, partial);
 	// A full disk shows now, before the program has done anything.
 	struct error *err = writer_flush(run->writer);
 	if (!err)
@@ -115,7 +117,8 @@ static struct error *run_to_end(struct run *run, struct child *child)
 	if (err)
 		return err;
 	err = child_start(child);
-	child_wait(child);
+	while (!child_wait_for(child, FLUSH_INTERVAL_NS / 2))
+		checkpoints_flush(run);
 	uint64_t wall_ns = clock_now_ns() - run->start_ns;
 	followers_stop(run);
 	recording_set_number(run->rec, "wall_ns", wall_ns);
@@ -127,7 +130,8 @@ static struct error *run_to_end(struct run *run, struct child *child)
 }
 
 struct error *count_program(const struct counter_options *options, const struct launch *launch,
-			    struct recording *rec, struct output *out, int *status)
+			    struct recording *rec, struct output *out, struct partial_file *partial,
+			    int *status)
 {
 	*status = STATUS_OWN_FAILURE;
 	char zydis_path[PATH_MAX];
@@ -153,8 +157,9 @@ struct error *count_program(const struct counter_options *options, const struct 
 	AUTO(writer_drop) struct writer *writer = run.writer = writer_new(rec, out);
 	err = child_prepare(&translated, &child);
 	if (!err)
-		err = run_to_end(&run, child);
+		err = run_to_end(&run, child, partial);
 	segment_detach(run.header);
+	checkpoints_free(run.checkpoints);
 	run_finish(&run);
 	if (!err)
 		err = writer_finish(writer);

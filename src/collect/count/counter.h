@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "collect/common/partial_file.h"
 #include "process/child.h"
 #include "recording/recording.h"
 
@@ -27,6 +28,7 @@ struct counter_options {
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets
 // *status to what sear should exit with. If part of the run could not be counted, the recording is
-// still written, with the fact `incomplete` and a note that says why.
+// still written, with the fact `incomplete` and a note that says why. `partial` may be NULL.
 struct error *count_program(const struct counter_options *options, const struct launch *launch,
-			    struct recording *rec, struct output *out, int *status);
+			    struct recording *rec, struct output *out, struct partial_file *partial,
+			    int *status);

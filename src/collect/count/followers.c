@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "collect/count/checkpoints.h"
 #include "collect/count/results.h"
 
 // How soon a thread that was killed is noticed, if the run goes on.
@@ -16,7 +17,7 @@ static const uint64_t PATIENCE_NS = 200 * NS_PER_MS;
 
 // Guarded by the run's lock.
 struct followed_process {
-	uint32_t row, parent_row, users;
+	uint32_t row, parent_row, checkpoint_row, users;
 	bool survives;
 	_Atomic bool was_replaced; // by an exec, which ends all of its threads
 };
@@ -30,6 +31,7 @@ struct follower {
 	struct wire_thread *wire;
 	uint64_t consumed, start_ns;
 	bool is_damaged;
+	struct checkpoint checkpoint;
 	LIST_ENTRY(follower) link;
 };
 
@@ -40,22 +42,17 @@ static pthread_cond_t all_ended = PTHREAD_COND_INITIALIZER;
 static void *follow(void *argument);
 static void follow_child(struct replay *replay, uint32_t slot, bool is_process);
 
-static text_id name_of(struct run *run, const struct wire_thread *wire)
-{
-	return intern_bytes(&run->rec->strings, wire->name,
-			    strnlen(wire->name, sizeof(wire->name)));
-}
-
 // It gets its row when its pid is known. This needs the lock.
 static uint32_t process_row(struct follower *follower)
 {
 	struct run *run = follower->run;
 	struct followed_process *process = follower->process;
 	if (!process->row)
-		process->row = array_push(
-			&run->rec->processes,
-			(struct process){ follower->wire->pid, process->parent_row,
-					  name_of(run, follower->wire), follower->start_ns });
+		process->row =
+			array_push(&run->rec->processes,
+				   (struct process){ follower->wire->pid, process->parent_row,
+						     wire_thread_name(run->rec, follower->wire),
+						     follower->start_ns });
 	return process->row;
 }
 
@@ -87,6 +84,7 @@ static void follower_free(struct follower *follower)
 {
 	struct run *run = follower->run;
 	replay_release(&follower->replay);
+	checkpoint_release(&follower->checkpoint);
 	code_image_drop(follower->image);
 	pthread_mutex_lock(&run->lock);
 	if (!--follower->process->users)
@@ -174,11 +172,18 @@ static void look_at_quiet_thread(struct follower *follower)
 		replay_catch_up(&follower->replay, clock);
 }
 
+static void take_checkpoint(struct follower *follower, bool has_ended)
+{
+	checkpoint_take(&follower->checkpoint, &follower->replay, follower->wire,
+			&follower->process->checkpoint_row, has_ended);
+}
+
 // Returns false if the run ended first.
 static bool read_until_gone(struct follower *follower)
 {
 	struct wire_thread *wire = follower->wire;
 	struct timespec patience = timespec_from_ns(PATIENCE_NS);
+	uint64_t checked_ns = clock_now_ns();
 	for (bool is_quiet = false;;) {
 		uint32_t doorbell = wire->doorbell;
 		bool is_ending = follower->run->header->is_ending;
@@ -187,10 +192,15 @@ static bool read_until_gone(struct follower *follower)
 			read_events(follower, wire_events_written(wire));
 			return has_ended;
 		}
-		if (is_quiet)
+		bool is_due = clock_now_ns() - checked_ns >= FLUSH_INTERVAL_NS;
+		if (is_quiet || is_due)
 			look_at_quiet_thread(follower);
 		else
 			read_events(follower, wire->published);
+		if (is_due) {
+			checked_ns = clock_now_ns();
+			take_checkpoint(follower, false);
+		}
 		is_quiet =
 			syscall(SYS_futex, &wire->doorbell, FUTEX_WAIT, doorbell, &patience) != 0 &&
 			errno == ETIMEDOUT;
@@ -204,12 +214,13 @@ static uint32_t add_thread_row(struct follower *follower, bool has_ended)
 	uint64_t end_ns = has_ended ? clock_now_ns() - run->start_ns : 0;
 	pthread_mutex_lock(&run->lock);
 	uint32_t process = process_row(follower);
-	uint32_t row = array_push(&run->rec->threads,
-				  (struct thread){ wire->tid, process, name_of(run, wire),
-						   follower->start_ns, end_ns });
+	uint32_t row =
+		array_push(&run->rec->threads,
+			   (struct thread){ wire->tid, process, wire_thread_name(run->rec, wire),
+					    follower->start_ns, end_ns });
 	run->rec->processes.items[process].end_ns = end_ns;
 	if (wire->tid == wire->pid)
-		run->rec->processes.items[process].name = name_of(run, wire);
+		run->rec->processes.items[process].name = wire_thread_name(run->rec, wire);
 	writer_row_changed(run->writer, TABLE_PROCESSES, process);
 	run->survivors += !has_ended && !follower->process->survives;
 	follower->process->survives |= !has_ended;
@@ -240,6 +251,8 @@ static struct follower *follow_to_end(struct follower *follower)
 				    follower, true);
 		next->process->parent_row = follower->process->parent_row;
 	}
+	if (row && !run->header->is_ending)
+		take_checkpoint(follower, true);
 	if (row)
 		results_write(&follower->replay, wire_counters(follower->wire), row);
 	if (has_ended && !run->header->is_ending)

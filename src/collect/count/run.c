@@ -45,6 +45,11 @@ void run_open_module(struct run *run, uint32_t module)
 	pthread_mutex_unlock(&run->lock);
 }
 
+text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire)
+{
+	return intern_bytes(&rec->strings, wire->name, strnlen(wire->name, sizeof(wire->name)));
+}
+
 struct location run_location(struct run *run, code_place place)
 {
 	const struct code_file *file = module_at(run, place_module(place))->file;

@@ -22,7 +22,8 @@ struct run {
 	const struct counter_options *options;
 	struct wire_header *header;
 	uint64_t start_ns;
-	_Atomic bool dropped_contexts; // as some thread had too many
+	struct checkpoints *checkpoints; // or NULL
+	_Atomic bool dropped_contexts;	 // as some thread had too many
 
 	pthread_mutex_t lock;
 	struct recording *rec;
@@ -44,6 +45,7 @@ void run_open_module(struct run *run, uint32_t module);
 bool run_region_starts_at(struct run *run, code_place entry);
 
 // These need it.
+text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire);
 struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);
 // Where the cost of contexts that were too small or too deep to keep is shown.

@@ -12,7 +12,6 @@
 #include "collect/sample/samples.h"
 #include "pmu/event.h"
 #include "process/job_stop.h"
-#include "process/limits.h"
 #include "symbols/naming.h"
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
@@ -33,11 +32,9 @@ struct sampler {
 	uint64_t lost_samples, lost_task_records, throttles;
 };
 
-static void make_room(void)
+// Fresh pages for each copy of a stack would cost more than the copy, with its thread stopped.
+static void keep_freed_memory(void)
 {
-	limits_raise();
-	// Fresh pages for each copy of a stack would cost more than the copy, with its thread
-	// stopped.
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
@@ -194,6 +191,7 @@ static struct error *flush(void *context, uint64_t now_ns)
 {
 	struct sampler *sampler = context;
 	describe_progress(sampler, now_ns);
+	describe_shortage(sampler->rec);
 	return writer_flush(sampler->writer);
 }
 
@@ -367,7 +365,7 @@ struct error *sample_program(const struct sampler_options *options, struct subje
 {
 	if (!arch_host())
 		return error_new("recording works on x86-64, AArch64 and RISC-V 64 only");
-	make_room();
+	keep_freed_memory();
 	if (!options->snapshot && !options->events)
 		return sample_with(options, NULL, NULL, subject, rec, out, publish);
 

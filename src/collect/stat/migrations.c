@@ -81,16 +81,19 @@ static void count_round(struct migrations *migrations, uint64_t until_ns)
 	migrations->sightings.count = held_back;
 }
 
-void migrations_follow(struct migrations *migrations, const struct child *child)
+bool migrations_follow(struct migrations *migrations, struct child *child, uint64_t timeout_ns)
 {
 	if (!migrations->rings.count)
-		return;
+		return child_wait_for(child, timeout_ns);
+	uint64_t end_ns = clock_now_ns() + timeout_ns;
 	AUTO_ARRAY ARRAY(struct pollfd) watched = { 0 };
 	array_push(&watched, (struct pollfd){ child->exit_fd, POLLIN });
 	array_for_each (ring, &migrations->rings)
 		array_push(&watched, (struct pollfd){ ring->fd, POLLIN });
-	for (bool ended = false; !ended;) {
-		if (poll(watched.items, watched.count, -1) < 0)
+	bool ended = false;
+	for (uint64_t now_ns; !ended && (now_ns = clock_now_ns()) < end_ns;) {
+		struct timespec left = timespec_from_ns(end_ns - now_ns);
+		if (ppoll(watched.items, watched.count, &left, NULL) < 0)
 			continue;
 		ended = watched.items[0].revents;
 		array_for_each (entry, &watched)
@@ -98,6 +101,9 @@ void migrations_follow(struct migrations *migrations, const struct child *child)
 				entry->fd = -1;
 		count_round(migrations, ended ? UINT64_MAX : clock_now_ns());
 	}
+	if (ended)
+		child_wait(child);
+	return ended;
 }
 
 void migrations_close(struct migrations *migrations)

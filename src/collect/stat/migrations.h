@@ -17,6 +17,6 @@ struct migrations {
 
 // They are followed from the child's exec on, if that is possible and cheap.
 void migrations_open(struct migrations *migrations, const struct child *child);
-// Returns when the child has ended, without collecting it.
-void migrations_follow(struct migrations *migrations, const struct child *child);
+// The same as child_wait_for(), and it counts meanwhile.
+bool migrations_follow(struct migrations *migrations, struct child *child, uint64_t timeout_ns);
 void migrations_close(struct migrations *migrations);

@@ -169,16 +169,39 @@ static void check_coverage(struct run *run, const struct child *child)
 
 static void add_resources(struct run *run, const struct child *child)
 {
-	add_total(run, "wall_time", "clock", "From start to end", for_whole_run(run, run->wall_ns));
 	add_total(run, "user_time", "rusage", "CPU in user mode",
 		  for_whole_run(run, child->user_ns));
 	add_total(run, "system_time", "rusage", "CPU in the kernel",
 		  for_whole_run(run, child->kernel_ns));
 	add_total(run, "peak_memory", "rusage", "Largest process",
 		  for_whole_run(run, (uint64_t)child->usage.ru_maxrss * 1024));
+	describe_exit(run->rec, child);
+}
+
+static void add_events(struct run *run)
+{
+	if (run->request->topdown)
+		add_slots(run);
+	for (size_t i = 0; i < run->request->events->count; i++)
+		add_event(run, &run->request->events->items[i], &run->opened.items[i]);
+	add_total(run, "wall_time", "clock", "From start to end", for_whole_run(run, run->wall_ns));
 	recording_set_number(run->rec, "runs", run->number + 1);
 	recording_set_number(run->rec, "wall_ns", run->wall_ns);
-	describe_exit(run->rec, child);
+}
+
+// Only for a first run: part of a later one would spoil the mean.
+static void save_progress(const struct run *run, uint64_t start_ns)
+{
+	if (!run->request->partial->path)
+		return;
+	AUTO(recording_drop) struct recording *rec = partial_recording_new(run->rec);
+	AUTO_ARRAY struct counter_totals totals = { 0 };
+	struct run so_far = *run;
+	so_far.rec = rec;
+	so_far.totals = &totals;
+	so_far.wall_ns = clock_now_ns() - start_ns;
+	add_events(&so_far);
+	totals_write_partial(run->request, rec, &totals);
 }
 
 struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
@@ -204,21 +227,20 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 
 	uint64_t start_ns = clock_now_ns();
 	err = child_start(child);
-	if (!err) {
-		migrations_follow(&run.migrations, child);
-		child_wait(child);
-		run.usage = &child->usage;
+	while (!err && !migrations_follow(&run.migrations, child, FLUSH_INTERVAL_NS)) {
+		if (run_number)
+			totals_write_partial(request, rec, out);
+		else
+			save_progress(&run, start_ns);
 	}
+	run.usage = &child->usage;
 	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
 	*status = child->status;
 	if (err)
 		return err;
 
 	check_coverage(&run, child);
-	if (request->topdown)
-		add_slots(&run);
-	array_for_each (opened, &run.opened)
-		add_event(&run, &request->events->items[opened - run.opened.items], opened);
+	add_events(&run);
 	add_resources(&run, child);
 	return NULL;
 }
@@ -275,17 +297,17 @@ struct error *totals_of_attachment(const struct totals_request *request,
 	uint64_t start_ns = clock_now_ns();
 	uint64_t end_ns = duration_ns ? start_ns + duration_ns : UINT64_MAX;
 	control_counters(&run, PERF_EVENT_IOC_ENABLE);
-	for (uint64_t now_ns;
-	     (now_ns = clock_now_ns()) < end_ns && !attachment_is_over(attachment);)
+	for (uint64_t now_ns, saved_ns = start_ns;
+	     (now_ns = clock_now_ns()) < end_ns && !attachment_is_over(attachment);) {
 		usleep(MIN(end_ns - now_ns, 10 * NS_PER_MS) / NS_PER_US);
+		if (now_ns - saved_ns >= FLUSH_INTERVAL_NS) {
+			saved_ns = now_ns;
+			save_progress(&run, start_ns);
+		}
+	}
 	control_counters(&run, PERF_EVENT_IOC_DISABLE);
 	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
-	for (size_t i = 0; i < request->events->count; i++)
-		add_event(&run, &request->events->items[i], &run.opened.items[i]);
-	add_total(&run, "wall_time", "clock", "From start to end",
-		  for_whole_run(&run, run.wall_ns));
-	recording_set_number(rec, "runs", 1);
-	recording_set_number(rec, "wall_ns", run.wall_ns);
+	add_events(&run);
 	return NULL;
 }
 
@@ -301,4 +323,16 @@ struct error *totals_write(struct recording *rec, const struct counter_totals *t
 					       total->reading.value, total->reading.enabled_ns,
 					       total->reading.running_ns });
 	return writer_finish(writer);
+}
+
+void totals_write_partial(const struct totals_request *request, const struct recording *rec,
+			  const struct counter_totals *totals)
+{
+	AUTO(output_drop) struct output *out = partial_file_rewrite(request->partial);
+	if (!out)
+		return;
+	AUTO(recording_drop) struct recording *copy = partial_recording_new(rec);
+	recording_add_note(copy, "sear did not get to the end. These are the totals until then.");
+	AUTO(error_drop) struct error *err = totals_write(copy, totals, out);
+	request->partial->holds_results = !err && ftruncate(out->fd, (off_t)out->spilled) == 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "collect/common/partial_file.h"
 #include "pmu/counter.h"
 #include "process/attachment.h"
 #include "process/child.h"
@@ -22,6 +23,7 @@ struct totals_request {
 	const struct machine *machine;
 	const struct event_choices *events;
 	bool topdown;
+	struct partial_file *partial;
 };
 
 // One run, whose totals are appended and whose facts replace those of earlier runs. Sets *status
@@ -41,3 +43,6 @@ void totals_set_fact(struct recording *rec, const char *kind, const char *name, 
 // Writes a whole recording of the kind `stat`.
 struct error *totals_write(struct recording *rec, const struct counter_totals *totals,
 			   struct output *out);
+// The same for the request's partial file.
+void totals_write_partial(const struct totals_request *request, const struct recording *rec,
+			  const struct counter_totals *totals);

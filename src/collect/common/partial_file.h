@@ -1,0 +1,27 @@
+// Counts, totals and rooflines exist only once the program has ended. Until then their collectors
+// keep what they know in a second recording, NAME.partial, which stays only if the run comes to no
+// result.
+#pragma once
+
+#include "base/output.h"
+#include "recording/recording.h"
+
+#define PARTIAL_ENDING ".partial"
+
+// All zero stands for none, as for a recording that goes to a pipe.
+struct partial_file {
+	char *path;
+	int fd;
+	bool is_rewritten;  // what an earlier run left there is gone
+	bool holds_results; // for the collector to set
+};
+
+// Call it before the program starts, which must always find the same names in its folder.
+void partial_file_open(struct partial_file *partial, const struct output *result);
+// An output that writes it from its start, owned by the caller, or NULL.
+struct output *partial_file_rewrite(struct partial_file *partial);
+// Takes the run's error, which may be NULL, and returns it with a word about a file that stays.
+struct error *partial_file_close(struct partial_file *partial, struct error *err);
+
+// A recording with the same strings and facts as `rec`, marked as incomplete.
+struct recording *partial_recording_new(const struct recording *rec);

@@ -1,0 +1,313 @@
+#include "collect/count/checkpoints.h"
+
+#include "recording/stack_builder.h"
+
+#define REST_NAME "[other code]"
+#define LONGEST_GAP_NS (10 * NS_PER_SECOND)
+
+// A checkpoint takes only this many blocks, and as many edges: those that have grown most. The
+// others wait for a later one, or are added up if the thread has ended.
+enum { MOST_WHILE_RUNNING = 4096, MOST_AT_END = 256 };
+// Looking at a block costs as much as running a few instructions.
+enum { INSTRUCTIONS_PER_LOOK = 16, FEW_BLOCKS = 8192 };
+
+// Guarded by the run's lock.
+struct checkpoints {
+	struct partial_file *file;
+	struct recording *rec;
+	struct output *out;
+	struct writer *writer; // from the first flush on
+	struct stack_builder stacks;
+	ARRAY(uint32_t) modules; // by the run's own
+	uint32_t rest_module;
+	bool has_news;
+};
+
+struct growth {
+	uint64_t size;	// what it is chosen by
+	uint64_t times; // of a block
+	uint32_t id;	// of a block or an edge
+	uint32_t detail;
+};
+
+struct growths {
+	struct growth *items;
+	size_t count, capacity;
+};
+
+void checkpoints_start(struct run *run, struct partial_file *partial)
+{
+	if (!partial || !partial->path)
+		return;
+	struct recording *rec = partial_recording_new(run->rec);
+	recording_add_fact(rec, "contexts", "none");
+	describe_gap(rec, "sear did not get to its end. It has no trees and no rep iterations, and "
+			  "its smaller figures may lag behind");
+	run->checkpoints = NEW(struct checkpoints);
+	*run->checkpoints = (struct checkpoints){ partial, rec, .stacks.rec = rec };
+}
+
+// What an earlier run left stays until there is something to put in its place.
+static bool open_writer(struct checkpoints *all)
+{
+	if (!all->out && (all->out = partial_file_rewrite(all->file)))
+		all->writer = writer_new(all->rec, all->out);
+	return all->writer && !all->out->os_code;
+}
+
+void checkpoints_flush(struct run *run)
+{
+	struct checkpoints *all = run->checkpoints;
+	pthread_mutex_lock(&run->lock);
+	if (all && all->has_news) {
+		all->has_news = false;
+		recording_set_number(all->rec, "wall_ns", clock_now_ns() - run->start_ns);
+		AUTO(error_drop) struct error *err = writer_flush(all->writer);
+		all->file->holds_results |= !err;
+	}
+	pthread_mutex_unlock(&run->lock);
+}
+
+void checkpoints_free(struct checkpoints *checkpoints)
+{
+	if (!checkpoints)
+		return;
+	writer_free(checkpoints->writer);
+	output_free(checkpoints->out);
+	stack_builder_release(&checkpoints->stacks);
+	recording_free(checkpoints->rec);
+	free(checkpoints->modules.items);
+	free(checkpoints);
+}
+
+void checkpoint_release(struct checkpoint *checkpoint)
+{
+	free(checkpoint->blocks.items);
+	free(checkpoint->details.items);
+	free(checkpoint->edges.items);
+}
+
+// Four for each power of two.
+enum { SIZE_CLASSES = 256 };
+
+static size_t size_class(uint64_t size)
+{
+	int magnitude = 63 - __builtin_clzl(size | 4);
+	return (size_t)magnitude * 4 + (size >> (magnitude - 2)) % 4 - (size < 4 ? 4 : 0);
+}
+
+// Returns the sum of those that it drops.
+static uint64_t keep_largest(struct growths *list, size_t most)
+{
+	size_t room[SIZE_CLASSES] = { 0 };
+	array_for_each (growth, list)
+		room[size_class(growth->size)]++;
+	for (size_t i = SIZE_CLASSES; i-- > 0; most -= room[i])
+		room[i] = MIN(room[i], most);
+	size_t kept = 0;
+	uint64_t dropped = 0;
+	array_for_each (growth, list) {
+		size_t *left = &room[size_class(growth->size)];
+		if (*left) {
+			--*left;
+			list->items[kept++] = *growth;
+		} else {
+			dropped += growth->size;
+		}
+	}
+	list->count = kept;
+	return dropped;
+}
+
+// A block that was undone can take a count below what is written, or below zero.
+static uint64_t excess(uint64_t now, uint64_t written)
+{
+	return (int64_t)(now - written) > 0 ? now - written : 0;
+}
+
+static void add_block(struct growths *list, const struct code_image *image, struct growth growth)
+{
+	growth.size = growth.times ? growth.times * code_image_block(image, growth.id).length : 0;
+	if (growth.size)
+		array_push(list, growth);
+}
+
+static void find_blocks(struct checkpoint *last, const struct replay *replay,
+			const volatile uint64_t *counters, struct growths *out)
+{
+	const struct call_graph *graph = &replay->graph;
+	uint32_t count = code_image_block_count(graph->image);
+	array_extend(&last->blocks, count);
+	array_extend(&last->details, replay->details.count);
+	for (uint32_t id = 1; id < count; id++) {
+		uint64_t times =
+			excess(counters[id] + graph->blocks[id].count, last->blocks.items[id]);
+		add_block(out, graph->image, (struct growth){ .times = times, .id = id });
+	}
+	for (uint32_t id = 1; id < replay->details.count; id++) {
+		const struct block_detail *detail = &replay->details.items[id];
+		add_block(out, graph->image,
+			  (struct growth){ 0, excess(detail->count, last->details.items[id]),
+					   detail->block, id });
+	}
+}
+
+// As they would be if the open calls ended now. The caller owns the result.
+static struct edge_totals *total_edges(const struct call_graph *graph, uint64_t now)
+{
+	struct edge_totals *totals = must_zalloc(graph->edges.count, sizeof(*totals));
+	for (size_t id = 1; id < graph->edges.count; id++) {
+		const struct graph_edge *edge = &graph->edges.items[id];
+		totals[id] = (struct edge_totals){ edge->calls, edge->inclusive, edge->outermost };
+	}
+	for (const struct graph_frame *frame = graph->pulse.top; frame > graph->frames; frame--) {
+		uint64_t cost = now - frame->entered;
+		totals[frame->edge].inclusive = frame->edge_inclusive + cost;
+		totals[frame->edge].outermost += frame->function_was_open ? 0 : cost;
+	}
+	return totals;
+}
+
+static struct edge_totals edge_excess(struct edge_totals now, struct edge_totals written)
+{
+	return (struct edge_totals){ excess(now.calls, written.calls),
+				     excess(now.inclusive, written.inclusive),
+				     excess(now.outermost, written.outermost) };
+}
+
+static text_id copy_text(struct recording *to, const struct recording *from, text_id id)
+{
+	struct interned text = intern_get(&from->strings, id);
+	return intern_bytes(&to->strings, text.bytes, text.size);
+}
+
+static struct location locate(struct run *run, code_place place)
+{
+	struct checkpoints *all = run->checkpoints;
+	struct location location = run_location(run, place);
+	array_extend(&all->modules, (size_t)location.module + 1);
+	uint32_t *own = &all->modules.items[location.module];
+	if (!*own) {
+		struct module module = run->rec->modules.items[location.module];
+		module.path = copy_text(all->rec, run->rec, module.path);
+		module.build_id = copy_text(all->rec, run->rec, module.build_id);
+		module.image = copy_text(all->rec, run->rec, module.image);
+		*own = array_push(&all->rec->modules, module);
+	}
+	return (struct location){ *own, location.address };
+}
+
+static void write_cost(struct checkpoints *all, uint32_t thread, struct location at, uint64_t cost)
+{
+	uint32_t stack = stack_builder_add(&all->stacks, STACK_CUT_NO_CALLERS, &at, 1);
+	writer_add_event(all->writer, STREAM_INSTRUCTIONS,
+			 (uint64_t[]){ thread, stack, 0, cost, 0 });
+}
+
+static void write_blocks(struct checkpoint *last, const struct call_graph *graph,
+			 const struct growths *blocks)
+{
+	array_for_each (growth, blocks) {
+		struct code_block block = code_image_block(graph->image, growth->id);
+		struct location at = locate(graph->run, block.start);
+		for (int i = 0; i < block.length; at.address += block.sizes[i++] % 16)
+			write_cost(graph->run->checkpoints, last->thread_row, at, growth->times);
+		if (growth->detail)
+			last->details.items[growth->detail] += growth->times;
+		else
+			last->blocks.items[growth->id] += growth->times;
+	}
+}
+
+static void write_rest(struct checkpoints *all, uint32_t thread, uint64_t cost)
+{
+	if (!all->rest_module)
+		all->rest_module = array_push(
+			&all->rec->modules,
+			(struct module){ MODULE_MEMORY, recording_intern(all->rec, REST_NAME) });
+	write_cost(all, thread, (struct location){ all->rest_module }, cost);
+}
+
+static void write_edges(struct checkpoint *last, const struct call_graph *graph,
+			const struct edge_totals *totals, const struct growths *edges)
+{
+	struct run *run = graph->run;
+	struct stack_builder *stacks = &run->checkpoints->stacks;
+	array_for_each (growth, edges) {
+		const struct graph_edge *edge = &graph->edges.items[growth->id];
+		struct edge_totals *written = &last->edges.items[growth->id];
+		struct edge_totals more = edge_excess(totals[growth->id], *written);
+		uint32_t site =
+			edge->site ? stack_builder_location(
+					     stacks, locate(run, graph->sites.items[edge->site]))
+				   : 0;
+		uint32_t callee = stack_builder_location(
+			stacks, locate(run, graph->functions.items[edge->function].entry));
+		writer_add_event(run->checkpoints->writer, STREAM_EDGES,
+				 (uint64_t[]){ last->thread_row, site, callee, more.calls,
+					       more.inclusive, more.outermost });
+		written->calls += more.calls;
+		written->inclusive += more.inclusive;
+		written->outermost += more.outermost;
+	}
+}
+
+static uint32_t add_thread(struct recording *rec, const struct wire_thread *wire,
+			   uint32_t *process_row)
+{
+	text_id name = wire_thread_name(rec, wire);
+	if (!*process_row)
+		*process_row = array_push(&rec->processes, (struct process){ wire->pid, 0, name });
+	return array_push(&rec->threads, (struct thread){ wire->tid, *process_row, name });
+}
+
+// A large program may have many threads that each do little.
+static bool is_worth_a_look(const struct checkpoint *last, const struct call_graph *graph)
+{
+	uint64_t progress = graph->pulse.now - last->clock;
+	uint32_t blocks = code_image_block_count(graph->image);
+	if (!progress)
+		return last->has_backlog;
+	return blocks <= FEW_BLOCKS || progress / INSTRUCTIONS_PER_LOOK >= blocks ||
+	       clock_now_ns() - MAX(last->taken_ns, graph->run->start_ns) >= LONGEST_GAP_NS;
+}
+
+void checkpoint_take(struct checkpoint *last, const struct replay *replay, struct wire_thread *wire,
+		     uint32_t *process_row, bool has_ended)
+{
+	const struct call_graph *graph = &replay->graph;
+	struct run *run = graph->run;
+	if (!run->checkpoints || (!has_ended && !is_worth_a_look(last, graph)))
+		return;
+	last->clock = graph->pulse.now;
+	last->taken_ns = clock_now_ns();
+	size_t most = has_ended ? MOST_AT_END : MOST_WHILE_RUNNING;
+	AUTO_ARRAY struct growths blocks = { 0 };
+	find_blocks(last, replay, wire_counters(wire), &blocks);
+	uint64_t rest = keep_largest(&blocks, most);
+
+	// The thread runs on, and its open calls must cover all that its counters have shown.
+	uint64_t ahead = (wire_clock(wire) - replay->clock) & WIRE_CLOCK_MASK;
+	AUTO_FREE struct edge_totals *totals = total_edges(graph, graph->pulse.now + ahead);
+	AUTO_ARRAY struct growths edges = { 0 };
+	array_extend(&last->edges, graph->edges.count);
+	for (uint32_t id = 1; id < graph->edges.count; id++) {
+		struct edge_totals more = edge_excess(totals[id], last->edges.items[id]);
+		if (more.calls || more.inclusive)
+			array_push(&edges,
+				   (struct growth){ more.calls + more.inclusive, .id = id });
+	}
+	last->has_backlog = keep_largest(&edges, most) || rest;
+
+	pthread_mutex_lock(&run->lock);
+	struct checkpoints *all = run->checkpoints;
+	if ((blocks.count || edges.count) && open_writer(all)) {
+		last->thread_row = last->thread_row ?: add_thread(all->rec, wire, process_row);
+		write_blocks(last, graph, &blocks);
+		write_edges(last, graph, totals, &edges);
+		if (has_ended && rest)
+			write_rest(all, last->thread_row, rest);
+		all->has_news = true;
+	}
+	pthread_mutex_unlock(&run->lock);
+}
