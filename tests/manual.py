@@ -25,6 +25,10 @@ def sear_lines(blocks):
     return [line.strip() for block in blocks for line in block.splitlines() if line.strip().startswith("sear ")]
 
 
+def shell_lines(text):
+    return [re.sub(r" +# .*", "", line).strip() for line in text.splitlines() if not line.strip().startswith("#")]
+
+
 def commands(page):
     """The lines of its indented blocks and CI jobs; or, on the page for other tools' users, sear's column."""
     text = prose(page)
@@ -32,8 +36,14 @@ def commands(page):
         cells = re.findall(r"^\|.*? \| (`sear .*)\|$", text, re.MULTILINE)
         return [span for cell in cells for span in spans(cell) if span.startswith("sear ")]
     blocks = re.findall(r"\n\n((?: {4}.*\n)+)", text)
-    return [re.sub(r" +# .*", "", line).strip() for line in "".join(blocks).splitlines()
-            if not line.strip().startswith("#")] + sear_lines(fenced(page, "yaml"))
+    return shell_lines("".join(blocks)) + sear_lines(fenced(page, "yaml"))
+
+
+def examples():
+    """The examples in the help of each command."""
+    found = re.findall(r"^Usage: sear (\w+).*?^Examples?:\n((?:  [^\n]*\n)+)", PAGES["commands.md"].read_text(),
+                       re.MULTILINE | re.DOTALL)
+    return {f"{name} --help": shell_lines(block) for name, block in found}
 
 
 def sear_calls(line):

@@ -8,19 +8,24 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 from harness import PROGRAMS, ROOT, conda_tool, need, tool
-from manual import PAGES, anchors, commands, fenced, links, prose, sear_calls, sear_lines, spans
+from manual import PAGES, anchors, commands, examples, fenced, links, prose, sear_calls, spans
 from traced import XRAY
 
 pytestmark = pytest.mark.once
 
+SESSIONS = {**{page: commands(page) for page in PAGES}, **examples()}
 CANNOT_RUN = {
     r"^(sudo )?make(?! CC=)|pytest": "it builds, installs or tests sear itself",
     r"^sudo sear": "it needs root, and samples processes that are not the test's",
     r"^sear image|--container|^sear-container": "it fetches an image; test_containers.py makes one of local files",
     r"--topdown": "it needs a CPU with slot events",
+    r"-p 4321": "that process is not the test's",
+    r"sear (lake|cargo).*(1000000|Slow|parsing|input\.txt)": "it takes a project of the reader's, or many seconds",
+    r"completions (zsh|fish)|\| man ": "it is for another shell, or for a pager",
 }
 if platform.machine() != "x86_64":
     CANNOT_RUN[r"sear (count|roofline)|sear \w+ .*(head|roofline|results)"] = "it needs the translator"
@@ -29,15 +34,27 @@ TOOLS = {"clang-19|sear cc": "clang-19", "^perf ": "perf", "callgrind": "valgrin
 
 TWO_RUNS = "sear record -o old.sear ./app && sear record -o new.sear ./app && cp new.sear profile.sear"
 PERF_DATA = "perf record -q -g -e cpu-clock:u --user-callchains ./app"
-# What a page expects its reader to have.
+TWO_TAGS = "sear count --tag base ./app && sear count ./app"
+BOARD = f"{PERF_DATA} && sear record -o board.sear ./app && sear export -o cpu.pprof && mkdir rootfs symbols"
+ADDON = f"echo 'namespace addon {{ void f() {{}} }}' | clang -xc++ -shared {' '.join(XRAY)} - -o libaddon.so"
+# What a page or an example expects its reader to have.
 BEFORE = {
-    "diff.md": f"{TWO_RUNS} && sear count --tag base ./app && sear count ./app",
+    **{f"{name} --help": "sear count ./app" for name in ["report", "show", "query", "list"]},
+    **{f"{name} --help": "sear trace --allocs ./app" for name in ["memory", "open", "export", "convert"]},
+    "annotate --help": "mkdir -p src/app && sear count ./app",
+    "demangle --help": "cp app program",
+    "diff --help": f"{TWO_RUNS} && {TWO_TAGS}",
+    "filter --help": ADDON,
+    "import --help": BOARD,
+    "merge --help": f"{TWO_RUNS} && mkdir runs && mv *.sear runs",
+    "total --help": TWO_TAGS,
+    "diff.md": f"{TWO_RUNS} && {TWO_TAGS}",
     "exports.md": "sear record ./app",
     "fleets.md": TWO_RUNS,
-    "importing.md": f"{PERF_DATA} && sear record -o board.sear ./app && sear export -o cpu.pprof && mkdir rootfs symbols",
+    "importing.md": BOARD,
     "reports.md": "sear record ./app",
     "switching.md": PERF_DATA,
-    "tracing.md": f"echo 'namespace addon {{ void f() {{}} }}' | clang -xc++ -shared {' '.join(XRAY)} - -o libaddon.so",
+    "tracing.md": ADDON,
     "views.md": TWO_RUNS,
 }
 FILES = {
@@ -64,11 +81,15 @@ def run_line(line, options):
     """A command that serves gets the Ctrl+C that it asks for. Returns the status and the messages."""
     with subprocess.Popen(["bash", "-o", "pipefail", "-c", line], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, start_new_session=True, **options) as shell:
+        watchdog = threading.Timer(600, os.killpg, [shell.pid, signal.SIGKILL])
+        watchdog.daemon = True
+        watchdog.start()
         messages = ""
         for message in shell.stderr:
             messages += message
             if "Press Ctrl+C to stop" in message:
                 os.killpg(shell.pid, signal.SIGINT)
+        watchdog.cancel()
     return shell.returncode, messages
 
 
@@ -96,9 +117,9 @@ def desk(sear, build, shared_folder):
             "npm_config_update_notifier": "false", "npm_config_offline": "true"})
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if not all(map(obstacle, commands(page)))])
+@pytest.mark.parametrize("page", [page for page, lines in SESSIONS.items() if not all(map(obstacle, lines))])
 def test_the_commands_of_a_page_run(sear, desk, page):
-    lines = [BEFORE.get(page, "true"), *(line for line in commands(page) if not obstacle(line))]
+    lines = [BEFORE.get(page, "true"), *(line for line in SESSIONS[page] if not obstacle(line))]
     for pattern, name in TOOLS.items():
         if any(re.search(pattern, line) for line in lines):
             need(name)
@@ -109,10 +130,11 @@ def test_the_commands_of_a_page_run(sear, desk, page):
                              env={"PATH": f"{sear.program.parent}:{os.environ['PATH']}", "SERVE_PORT": "0"})
     for line in lines:
         status, messages = run_line(line, for_cargo if line.startswith("sear cargo") else desk)
-        assert status == 0 or (status == 1 and "--fail-above" in line), f"{line}\n{messages}"
+        may_be_one = "--fail-above" in line or "| grep" in line
+        assert status == 0 or (status == 1 and may_be_one), f"{line}\n{messages}"
 
 
-@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in commands(page) if obstacle(line)}))
+@pytest.mark.parametrize("line", sorted({line for lines in SESSIONS.values() for line in lines if obstacle(line)}))
 def test_a_command_that_cannot_run_here_has_true_flags(sear, line):
     check_flags(sear, line.replace("sear-container ", "sear ").replace("sear run", "true"))
     words = shlex.split(line.removeprefix("sudo "))
@@ -137,8 +159,7 @@ def test_the_commands_and_flags_in_the_text_exist(sear, page):
     text = prose(page)
     if page == "switching.md":
         text = re.sub(r"^\|.*? \| ", "", text, flags=re.MULTILINE)
-    examples = sear_lines(fenced(page, "text"))
-    for line in {*examples, *(span for span in spans(text) if span.startswith("sear "))}:
+    for line in {span for span in spans(text) if span.startswith("sear ")}:
         check_flags(sear, line)
     known = set(re.findall(r"--[\w-]+", PAGES["commands.md"].read_text()))
     assert {re.split("[ =]", span)[0] for span in spans(text) if re.match(r"--\w", span)} <= known
@@ -161,11 +182,11 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("page", ["architecture.md", "benchmarks.md", "CONTRIBUTING.md"])
 def test_the_source_files_that_a_page_names_exist(page):
-    examples = {"src/cli/kind.c", "src/export/hot.c"}
+    made_up = {"src/cli/kind.c", "src/export/hot.c"}
     names = {span for span in spans(prose(page)) if re.fullmatch(r"[\w/*-]+(\.(c|h|S|cpp|py|cmake)|/)", span)}
     folders = ["src", "runtime", "plugin", "include", "tests"]
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.*") if "node_modules" not in path.parts]
-    assert [name for name in names - examples
+    assert [name for name in names - made_up
             if not any(ROOT.glob(name)) and not any(path.match(name) for path in files)] == []
 
 
