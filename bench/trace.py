@@ -13,6 +13,7 @@ UFTRACE_ROUNDS = 3  # it takes seconds for each
 FLAGS = {"sear": ["-fxray-instrument", "-fxray-instruction-threshold=1", "-fnoxray-link-deps"], "uftrace": ["-pg"]}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
+EXPORTS = ["perfetto", "parquet", "firefox", "speedscope", "svg"]
 SQL = """
 create table t(id integer primary key, name text, score real);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 100000)
@@ -83,6 +84,4 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
     yield from compare(bench, "recursion", "recursion", "33", rounds)
     yield from read_large(bench, "recursion", ["./recursion-sear", "38"], rounds, [])
     yield from compare(bench, "SQLite", "database", SQL, rounds)
-    calls = traced_calls(bench)
-    yield from (export(bench, "SQLite", name, calls) for name in ["parquet", "firefox", "speedscope", "svg"])
-    yield from read_large(bench, "SQLite", ["./database-sear", (SQL + "drop table t;") * 7], rounds, ["perfetto"])
+    yield from read_large(bench, "SQLite", ["./database-sear", (SQL + "drop table t;") * 7], rounds, EXPORTS)
