@@ -12,6 +12,8 @@ static bool has_lost_recorder;
 
 void *channel_map(uint64_t offset, size_t size)
 {
+	if (!channel_is_in_reach())
+		return NULL;
 	long fd = system_call(SYS_openat, AT_FDCWD, memory_path, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;
@@ -22,8 +24,8 @@ void *channel_map(uint64_t offset, size_t size)
 	return memory;
 }
 
-// After sear has ended, the path may lead to a file of another process.
-static bool is_our_memory(void)
+// After sear has ended, or in another /proc, the path may lead to a file of another process.
+bool channel_is_in_reach(void)
 {
 	static const char expected[] = "/memfd:sear-trace";
 	char target[sizeof(expected)];
@@ -40,7 +42,7 @@ bool channel_open(const char *path)
 {
 	for (size_t i = 0; path[i] && i < sizeof(memory_path) - 1; i++)
 		memory_path[i] = path[i];
-	struct trace_control *shared = is_our_memory() ? channel_map(0, sizeof(*shared)) : NULL;
+	struct trace_control *shared = channel_map(0, sizeof(*shared));
 	if (shared && shared->version == TRACE_WIRE_VERSION && !LOAD(&shared->closed))
 		control = shared;
 	return control;
@@ -57,11 +59,13 @@ void channel_ring_doorbell(void)
 		system_call(SYS_futex, &control->doorbell, FUTEX_WAKE, 1);
 }
 
-// A process that was killed has no descriptors, though its id may still be taken.
 static bool recorder_is_gone(void)
 {
+	if (LOAD(&control->lifeline))
+		return LOAD(&control->lifeline) & FUTEX_OWNER_DIED;
 	if (system_call(SYS_kill, control->recorder_pid, 0) == -ESRCH)
 		return true;
+	// A process that was killed has no descriptors, though its id may still be taken.
 	return system_call(SYS_faccessat, AT_FDCWD, "/proc/self", F_OK) == 0 &&
 	       system_call(SYS_faccessat, AT_FDCWD, memory_path, F_OK) == -ENOENT;
 }
@@ -80,20 +84,52 @@ bool channel_wait(uint32_t *futex, uint32_t value)
 	return wait_for(futex, value, PATIENCE_NS);
 }
 
+struct ids {
+	int32_t pid, tid;
+};
+
+static int32_t read_number(const char *text)
+{
+	int32_t number = 0;
+	for (; *text >= '0' && *text <= '9'; text++)
+		number = number * 10 + *text - '0';
+	return number;
+}
+
+// In a PID namespace of its own, a thread learns from sear's /proc how sear knows it.
+static struct ids ids_for_recorder(void)
+{
+	char link[sizeof("4294967295/task/4294967295")];
+	long length = channel_is_in_reach()
+			      ? system_call(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", link,
+					    sizeof(link) - 1)
+			      : 0;
+	if (length > 0) {
+		link[length] = '\0';
+		while (length && link[length - 1] != '/') // NOLINT: the kernel has filled it
+			length--;
+		return (struct ids){ read_number(link), read_number(link + length) };
+	}
+	if (system_call(SYS_kill, control->recorder_pid, 0) == -ESRCH)
+		return (struct ids){ TRACE_UNKNOWN_ID, TRACE_UNKNOWN_ID };
+	return (struct ids){ system_call(SYS_getpid), system_call(SYS_gettid) };
+}
+
 struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process)
 {
-	uint32_t tid = system_call(SYS_gettid);
-	for (bool open = channel_is_open(); open;
-	     open = wait_for(&control->closed, 0, MAILBOX_RETRY_NS))
+	if (!channel_is_open())
+		return NULL;
+	struct ids ids = ids_for_recorder();
+	for (bool open = true; open; open = wait_for(&control->closed, 0, MAILBOX_RETRY_NS))
 		for (size_t i = 0; i < TRACE_MAILBOXES; i++) {
 			struct trace_mailbox *mailbox = &control->mailboxes[i];
 			uint32_t nobody = 0;
-			if (!__atomic_compare_exchange_n(&mailbox->owner, &nobody, tid, false,
+			if (!__atomic_compare_exchange_n(&mailbox->owner, &nobody, ids.tid, false,
 							 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 				continue;
 			mailbox->question = question;
 			mailbox->process = process;
-			mailbox->pid = system_call(SYS_getpid);
+			mailbox->pid = ids.pid;
 			return mailbox;
 		}
 	return NULL;

@@ -9,6 +9,8 @@ extern struct trace_control *control;
 
 bool channel_open(const char *path);
 bool channel_is_open(void);
+// Whether this process could open it now. Another user, user namespace or /proc prevents that.
+bool channel_is_in_reach(void);
 // A part of the shared file, or NULL.
 void *channel_map(uint64_t offset, size_t size);
 void channel_ring_doorbell(void);

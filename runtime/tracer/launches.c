@@ -62,7 +62,9 @@ static void announce(const char *name, bool searches, char *const *variables)
 	if (mailbox) {
 		if (!find_program(mailbox, name, searches))
 			mailbox->text[0] = '\0';
-		mailbox->address = keeps_runtime(variables);
+		mailbox->address = !keeps_runtime(variables) ? TRACE_LAUNCH_WITHOUT_VARIABLES
+				   : channel_is_in_reach()   ? TRACE_LAUNCH_USUAL
+							     : TRACE_LAUNCH_OUT_OF_REACH;
 		uint64_t answer[2];
 		mailbox_ask(mailbox, answer);
 	}

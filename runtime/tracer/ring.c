@@ -39,11 +39,12 @@ uint32_t ring_process(void)
 	struct trace_mailbox *mailbox = mailbox_claim(TRACE_ASK_PROCESS, latest_number);
 	if (!mailbox)
 		return 0;
-	mailbox->parent_pid = system_call(SYS_getppid);
 	system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
-	process->pid = mailbox->pid;
+	process->pid = system_call(SYS_getpid);
 	uint64_t answer[2];
-	return mailbox_ask(mailbox, answer) ? process->number = latest_number = answer[0] : 0;
+	if (!mailbox_ask(mailbox, answer) || !answer[0])
+		return 0;
+	return process->number = latest_number = answer[0];
 }
 
 uint64_t ring_ask(enum trace_question question, uint64_t address)
@@ -65,8 +66,12 @@ uint64_t ring_ask(enum trace_question question, uint64_t address)
 static void find_ring(void)
 {
 	long pid = system_call(SYS_getpid);
+	if (!ring_process()) {
+		thread_state = THREAD_HOMELESS;
+		return;
+	}
 	// After vfork, all that this thread stores belongs to its parent.
-	if (!ring_process() || pid != process->pid)
+	if (pid != process->pid)
 		return;
 	bool is_main = system_call(SYS_gettid) == pid;
 	if (control->main_thread_only && !is_main) {
@@ -99,7 +104,7 @@ static bool has_ring(void)
 	return thread_cursor && thread_cursor->ring;
 }
 
-// In another namespace, a thread has an id by which sear cannot find it.
+// sear took the thread for ended.
 static bool was_given_up(const struct cursor *cursor)
 {
 	return LOAD(&cursor->slot->thread) != cursor->thread;

@@ -14,7 +14,7 @@
 #define TRACE_VARIABLE "SEAR_TRACE_MEMORY" // the path of the file
 
 enum {
-	TRACE_WIRE_VERSION = 1,
+	TRACE_WIRE_VERSION = 2,
 	TRACE_MAX_THREADS = 8192, // alive at once
 	TRACE_MAILBOXES = 32,
 	TRACE_MAX_FRAMES = 256, // of an allocation's stack
@@ -93,8 +93,10 @@ enum trace_question {
 	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
 	TRACE_ASK_NAMES,    // a thread has a new name
 	TRACE_ASK_EXIT,	    // `address` is the time
-	TRACE_ASK_LAUNCH,   // `text` is about to run; `address` is 0 if it will lack our variables
+	TRACE_ASK_LAUNCH,   // `text` is about to run; `address` is an enum trace_launch
 };
+
+enum trace_launch { TRACE_LAUNCH_USUAL, TRACE_LAUNCH_WITHOUT_VARIABLES, TRACE_LAUNCH_OUT_OF_REACH };
 
 // How to find the caller from an address of x86-64 code, if that is simple.
 union trace_rule {
@@ -116,11 +118,14 @@ enum {
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };
 
+// Ids are those of sear's PID namespace. This stands for one that its thread cannot learn.
+enum { TRACE_UNKNOWN_ID = -1 };
+
 struct trace_mailbox {
 	uint32_t owner; // a thread id, or 0
 	uint32_t state; // a futex
 	uint32_t question, process;
-	int32_t pid, parent_pid, fd;
+	int32_t pid, fd;
 	uint64_t address, end, bias, dynamic; // of a loaded object's code and its dynamic section
 	uint64_t answer[2];
 	char text[4096]; // a name or a path
@@ -135,6 +140,7 @@ struct trace_step {
 struct trace_control {
 	uint32_t version;
 	int32_t recorder_pid;
+	uint32_t lifeline; // a robust futex, which the kernel marks if sear dies; 0 in an emulator
 	uint32_t drops_events, main_thread_only;
 	uint32_t closed;
 	uint32_t doorbell; // a futex: 1 once there is work

@@ -54,6 +54,8 @@ static void end_process(struct session *session, uint32_t row)
 
 uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *question)
 {
+	if (question->pid <= 0)
+		return 0;
 	struct recording *rec = session->rec;
 	uint64_t now_ns = tick_clock_now_ns(session->clock);
 	uint32_t replaced = map_get(&session->process_by_pid, question->pid);
@@ -65,8 +67,10 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 	     question->process == rec->processes.items[replaced].parent))
 		return replaced;
 	end_process(session, replaced);
-	uint32_t parent = question->process
-				  ?: replaced ?: map_get(&session->process_by_pid, question->parent_pid);
+	uint32_t parent = question->process ?: replaced;
+	struct process_status status;
+	if (!parent && process_status_read(question->pid, &status))
+		parent = map_get(&session->process_by_pid, status.parent);
 	text_id name = recording_intern(rec, question->text);
 	uint32_t row = array_push(&rec->processes,
 				  (struct process){ question->pid, parent, name, now_ns });
@@ -92,6 +96,8 @@ static uint32_t free_slot(const struct session *session)
 uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *question,
 			      uint32_t tid)
 {
+	if (question->pid <= 0)
+		return 0;
 	struct recording *rec = session->rec;
 	uint32_t slot = free_slot(session);
 	char *ring =

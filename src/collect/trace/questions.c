@@ -63,9 +63,11 @@ static void note_launch(struct session *session, const struct trace_mailbox *que
 		return;
 	AUTO_FREE char *path = *name == '/' ? string_copy(name)
 					    : string_format("/proc/%d/cwd/%s", question->pid, name);
-	const char *reason = question->address
-				     ? find_obstacle(path)
-				     : "was started without LD_PRELOAD or " TRACE_VARIABLE;
+	const char *reason =
+		question->address == TRACE_LAUNCH_USUAL ? find_obstacle(path)
+		: question->address == TRACE_LAUNCH_OUT_OF_REACH
+			? "cannot reach sear, as another user, in another user namespace or with another /proc. Run sear there"
+			: "was started without LD_PRELOAD or " TRACE_VARIABLE;
 	if (!reason)
 		return;
 	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
