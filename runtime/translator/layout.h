@@ -1,5 +1,9 @@
 // Where everything lies. All addresses are fixed, so counts repeat even where the kernel insists on
 // randomizing. The program's code lies within 2 GB of the code cache, which keeps its copies short.
+//
+// AMD's first-level cache tells lines apart by a hash of bits 12 to 27 of their address, and two
+// lines with one hash keep evicting each other. Round addresses all have the same one, which can
+// double a program's time, so the busy end of each area has an odd address of its own.
 #pragma once
 
 #define PAGE_SIZE 4096UL
@@ -9,16 +13,16 @@
 #define TABLES_END 0x200000UL
 // Code, handed out from the top down.
 #define LOW_AREA_START TABLES_END
-#define LOW_AREA_END 0x40000000UL
-#define NEAR_CACHE_START LOW_AREA_END
+#define LOW_AREA_END 0x3ff28000UL
+#define NEAR_CACHE_START 0x40000000UL
 #define CACHE_SIZE 0x3fe00000UL
 #define HOT_CACHE_SIZE 0x2c000000UL
 
-#define BREAK_START 0x180000000000UL
+#define BREAK_START 0x180000046000UL
 // Other mappings, handed out from the top down.
 #define HIGH_AREA_START 0x200000000000UL
-#define HIGH_AREA_END 0x4ff000000000UL
-#define STACK_START HIGH_AREA_END
+#define HIGH_AREA_END 0x4feffff84000UL
+#define STACK_START 0x4ff000000000UL
 #define STACK_END 0x500000000000UL
 
 // The rest is the translator's, and lies above the stack because programs read /proc/self/maps up

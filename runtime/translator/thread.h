@@ -53,7 +53,8 @@ struct thread {
 	volatile uint32_t pending;
 
 	// For the code in the cache.
-	_Alignas(64) uint64_t spilled_rcx, spilled_rdx, spilled_other;
+	_Alignas(64) uint64_t spilled_rcx;
+	uint64_t spilled_rdx, spilled_other;
 	uint64_t target; // of an indirect branch that leaves the cache
 	uint64_t rcx_before_repeat;
 	uint32_t site; // of the call or jump under way

@@ -184,14 +184,16 @@ struct wire_header {
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
 };
 
-#define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE)
+// It keeps a thread's hottest words from colliding with the stack's: see translator/layout.h.
+#define WIRE_THREAD_SKEW 0xb5000
+#define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE + WIRE_THREAD_SKEW)
 #define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
 #define WIRE_IMAGE_SIZE (384 * WIRE_MEGABYTE)
 #define WIRE_SIZE \
 	(WIRE_HEADER_SIZE + WIRE_MAX_THREADS * WIRE_THREAD_SIZE + WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE)
 
 // Within a thread's slot. The translator keeps its own state before the ring.
-#define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE)
+#define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW)
 #define WIRE_RING_SIZE (WIRE_RING_EVENTS * sizeof(struct wire_event))
 #define WIRE_COUNTERS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
 
