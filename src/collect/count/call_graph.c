@@ -22,13 +22,13 @@ void call_graph_init(struct call_graph *graph, struct run *run, const struct cod
 	};
 	if (graph->blocks == MAP_FAILED)
 		abort();
-	graph->pulse = (struct graph_pulse){ graph->frames, .next_cost = graph->costs };
-	*graph->pulse.top = (struct graph_frame){ NEVER_RETURNS, .context = ROOT_CONTEXT };
+	graph->pulse = (struct graph_pulse){ graph->frames };
+	*graph->pulse.top = (struct graph_frame){ NEVER_RETURNS, .flags = FRAME_IS_OUTERMOST,
+						  .context = ROOT_CONTEXT };
 	graph->last_frame = graph->frames + FIRST_DEPTH - 1;
 	array_extend(&graph->functions, 1);
 	array_extend(&graph->edges, 1);
 	array_extend(&graph->sites, 1);
-	array_extend(&graph->targets, 1);
 	contexts_init(&graph->contexts);
 }
 
@@ -40,9 +40,8 @@ void call_graph_release(struct call_graph *graph)
 	free(graph->edges.items);
 	contexts_release(&graph->contexts);
 	free(graph->sites.items);
-	free(graph->targets.items);
 	struct map *maps[] = { &graph->function_ids, &graph->site_ids, &graph->edge_ids,
-			       &graph->target_ids };
+			       &graph->targets };
 	for (size_t i = 0; i < COUNT_OF(maps); i++)
 		map_release(maps[i]);
 }
@@ -55,15 +54,17 @@ static void grow_stack(struct call_graph *graph)
 	graph->last_frame = graph->frames + 2 * count - 1;
 }
 
-void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags)
+void call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
 {
 	if (graph->pulse.top == graph->last_frame)
 		grow_stack(graph);
-	if (graph->edges.items[edge].flags & FRAME_IS_REGION) {
+	struct graph_edge *edge = &graph->edges.items[edge_id];
+	flags |= edge->flags | (stack == NEVER_RETURNS ? FRAME_IS_OUTERMOST : 0);
+	if (flags & FRAME_IS_REGION) {
 		graph->open_regions++;
 		graph->entered_region = true;
 	}
-	pulse_open(&graph->pulse, graph, edge, stack,
+	pulse_open(&graph->pulse, graph, edge, edge_id, stack,
 		   call_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL,
 		   graph->keeps_contexts);
 }
@@ -77,26 +78,22 @@ void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct gra
 void call_graph_reenter(struct call_graph *graph, uint32_t edge)
 {
 	const struct graph_frame *frame = graph->pulse.top;
-	if (!pulse_has_room_for_cost(&graph->pulse, graph))
-		call_graph_settle(graph);
+	call_graph_make_room(graph);
 	graph->edges.items[edge].calls++;
-	*graph->pulse.next_cost++ =
-		(struct context){ frame->context,
-				  .calls_and_key = 1U << CONTEXT_KEY_BITS |
-						   graph->edges.items[frame->edge].context_key };
+	if (graph->keeps_contexts)
+		context_add(contexts_find(&graph->contexts, frame->context,
+					  graph->edges.items[frame->edge].context_key),
+			    1, 0, 0);
 }
 
 void call_graph_close(struct call_graph *graph)
 {
 	const struct graph_frame *frame = graph->pulse.top;
-	if (!pulse_has_room_for_cost(&graph->pulse, graph))
-		call_graph_settle(graph);
+	call_graph_make_room(graph);
 	graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
-	pulse_close(&graph->pulse, graph, graph->keeps_contexts);
 	// Outside of a region, a call leaves no trace.
-	if (graph->keeps_contexts && graph->pulse.now == frame->entered &&
-	    !(frame->flags & FRAME_IS_CALL))
-		graph->pulse.next_cost--;
+	bool is_empty = graph->pulse.now == frame->entered && !(frame->flags & FRAME_IS_CALL);
+	pulse_close(&graph->pulse, graph, graph->keeps_contexts && !is_empty);
 }
 
 void call_graph_return(struct call_graph *graph)
@@ -165,8 +162,10 @@ static struct graph_target describe_target(struct call_graph *graph, uint32_t si
 	struct code_block block = code_image_block(graph->image, subject);
 	uint32_t edge = call_graph_edge(graph, site_block, block.start - block.into_function,
 					block.surroundings == WIRE_IN_STUB);
-	return (struct graph_target){ subject, edge, !block.into_function,
-				      block.surroundings != WIRE_ELSEWHERE };
+	return (struct graph_target){ .is_entry = !block.into_function,
+				      .is_in_function = block.surroundings != WIRE_ELSEWHERE,
+				      .edge = edge,
+				      .subject = subject };
 }
 
 struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
@@ -175,10 +174,10 @@ struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t si
 	// Most sites have one target, and need no entry in the map.
 	if (!graph->blocks[site_block].last_target.edge)
 		return describe_target(graph, site_block, subject);
-	uint32_t *id = map_slot(&graph->target_ids, map_pair(site_block, subject));
-	if (!*id)
-		*id = array_push(&graph->targets, describe_target(graph, site_block, subject));
-	return graph->targets.items[*id];
+	uint32_t *packed = map_slot(&graph->targets, map_pair(site_block, subject));
+	if (!*packed)
+		*packed = describe_target(graph, site_block, subject).packed;
+	return (struct graph_target){ .packed = *packed, .subject = subject };
 }
 
 static void make_room_for_contexts(struct call_graph *graph)
@@ -199,12 +198,9 @@ static void make_room_for_contexts(struct call_graph *graph)
 		contexts_grow(contexts);
 }
 
-void call_graph_settle(struct call_graph *graph)
+void call_graph_make_room(struct call_graph *graph)
 {
-	if (graph->keeps_contexts)
-		contexts_add(&graph->contexts, graph->costs, graph->pulse.next_cost - graph->costs);
-	graph->pulse.next_cost = graph->costs;
-	if (graph->keeps_contexts && contexts_are_full(&graph->contexts))
+	if (graph->keeps_contexts && !contexts_room(&graph->contexts))
 		make_room_for_contexts(graph);
 	graph->keeps_contexts = !graph->run->dropped_contexts;
 }

@@ -13,8 +13,13 @@ struct graph_function {
 
 // What an event's subject stands for, when reached from some block.
 struct graph_target {
+	union {
+		struct {
+			uint32_t is_entry : 1, is_in_function : 1, edge : 30;
+		};
+		uint32_t packed; // 0 if it is not known
+	};
 	uint32_t subject;
-	uint32_t edge : 30, is_entry : 1, is_in_function : 1;
 };
 
 struct graph_edge {
@@ -33,6 +38,7 @@ enum frame_flag {
 	FRAME_CAME_BY_STUB = 8,
 	FRAME_STARTS_STACK = 16, // a coroutine's
 	FRAME_IS_REGION = 32,
+	FRAME_IS_OUTERMOST = 64, // nothing returns from it
 };
 
 // Return addresses lie at even addresses.
@@ -43,9 +49,9 @@ struct graph_frame {
 	uint32_t edge, flags;
 	int32_t function_was_open;
 	context_hash context;
-	uint64_t entered;
-	// As they were then. Going on from this, an edge forgets the calls made inside this one.
-	uint64_t edge_inclusive, caller_in_callees;
+	uint64_t entered, in_callees;
+	// As it was then. Going on from this, an edge forgets the calls made inside this one.
+	uint64_t edge_inclusive;
 };
 
 struct block_tally {
@@ -57,8 +63,6 @@ struct block_tally {
 struct graph_pulse {
 	struct graph_frame *top;
 	uint64_t now;
-	uint64_t in_callees; // of the innermost call
-	struct context *next_cost;
 };
 
 struct call_graph {
@@ -71,11 +75,9 @@ struct call_graph {
 	ARRAY(struct graph_function) functions;
 	ARRAY(struct graph_edge) edges;
 	struct context_table contexts;
-	// What calls cost waits here while its place in the table is fetched from memory.
-	struct context costs[MAX_CONTEXT_BATCH];
 	ARRAY(code_place) sites;
-	ARRAY(struct graph_target) targets;
-	struct map function_ids, site_ids, edge_ids, target_ids;
+	struct map function_ids, site_ids, edge_ids;
+	struct map targets; // packed, by block and subject, where a block has had several
 	struct run *run;
 	const struct code_image *image;
 };
@@ -90,8 +92,8 @@ uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_pla
 			 bool is_stub);
 struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
 					   uint32_t subject);
-// Adds the waiting costs to the contexts.
-void call_graph_settle(struct call_graph *graph);
+// Leaves room for more contexts, or stops keeping them.
+void call_graph_make_room(struct call_graph *graph);
 
 static inline bool call_graph_is_counting(const struct call_graph *graph)
 {
@@ -131,31 +133,18 @@ static inline bool call_graph_has_calls(const struct call_graph *graph)
 	return graph->pulse.top > graph->frames;
 }
 
-static inline bool pulse_has_room_for_cost(const struct graph_pulse *pulse,
-					   const struct call_graph *graph)
-{
-	return pulse->next_cost < graph->costs + MAX_CONTEXT_BATCH;
-}
-
 #define PULSE_STEP __attribute__((always_inline)) static inline
 
-PULSE_STEP void pulse_add_cost(struct graph_pulse *pulse, const struct call_graph *graph,
-			       struct context cost)
-{
-	__builtin_prefetch(contexts_home(&graph->contexts, cost.hash));
-	*pulse->next_cost++ = cost;
-}
-
-// These three need room: on the stack, and for a cost.
+// These three need room: on the stack, and for a context.
 PULSE_STEP void pulse_open(struct graph_pulse *pulse, const struct call_graph *graph,
-			   uint32_t edge_id, uint32_t stack, uint32_t flags, bool with_contexts)
+			   struct graph_edge *edge, uint32_t edge_id, uint32_t stack,
+			   uint32_t flags, bool with_contexts)
 {
-	struct graph_edge *edge = &graph->edges.items[edge_id];
 	struct graph_function *function = &graph->functions.items[edge->function];
 	struct graph_frame *frame = ++pulse->top;
 	frame->stack = stack;
 	frame->edge = edge_id;
-	frame->flags = flags | edge->flags;
+	frame->flags = flags;
 	frame->function_was_open = function->is_open;
 	frame->entered = pulse->now;
 	frame->edge_inclusive = edge->inclusive;
@@ -164,12 +153,10 @@ PULSE_STEP void pulse_open(struct graph_pulse *pulse, const struct call_graph *g
 	if (!with_contexts)
 		return;
 	frame->context = context_child(frame[-1].context, edge->context_key);
-	frame->caller_in_callees = pulse->in_callees;
-	pulse->in_callees = 0;
+	frame->in_callees = 0;
 }
 
-PULSE_STEP void pulse_close(struct graph_pulse *pulse, const struct call_graph *graph,
-			    bool with_contexts)
+PULSE_STEP void pulse_close(struct graph_pulse *pulse, struct call_graph *graph, bool with_contexts)
 {
 	const struct graph_frame *frame = pulse->top--;
 	struct graph_edge *edge = &graph->edges.items[frame->edge];
@@ -179,30 +166,26 @@ PULSE_STEP void pulse_close(struct graph_pulse *pulse, const struct call_graph *
 	graph->functions.items[edge->function].is_open = frame->function_was_open;
 	if (!with_contexts)
 		return;
-	pulse_add_cost(pulse, graph,
-		       (struct context){ frame->context, cost - pulse->in_callees, cost,
-					 (frame->flags & FRAME_IS_CALL) << CONTEXT_KEY_BITS |
-						 edge->context_key });
-	pulse->in_callees = frame->caller_in_callees + cost;
+	pulse->top->in_callees += cost;
+	context_add(contexts_find(&graph->contexts, frame->context, edge->context_key),
+		    frame->flags & FRAME_IS_CALL, cost - frame->in_callees, cost);
 }
 
 // The same as opening a call, and closing it after that cost.
-PULSE_STEP void pulse_add_leaf(struct graph_pulse *pulse, const struct call_graph *graph,
-			       uint32_t edge_id, uint64_t cost, bool with_contexts)
+PULSE_STEP void pulse_add_leaf(struct graph_pulse *pulse, struct call_graph *graph,
+			       struct graph_edge *edge, uint64_t cost, bool with_contexts)
 {
-	struct graph_edge *edge = &graph->edges.items[edge_id];
 	edge->calls++;
 	edge->inclusive += cost;
 	edge->outermost += cost & ~(int64_t)graph->functions.items[edge->function].is_open;
 	if (!with_contexts)
 		return;
-	pulse_add_cost(pulse, graph,
-		       (struct context){ context_child(pulse->top->context, edge->context_key),
-					 cost, cost, 1U << CONTEXT_KEY_BITS | edge->context_key });
-	pulse->in_callees += cost;
+	pulse->top->in_callees += cost;
+	context_hash context = context_child(pulse->top->context, edge->context_key);
+	context_add(contexts_find(&graph->contexts, context, edge->context_key), 1, cost, cost);
 }
 
-void call_graph_open(struct call_graph *graph, uint32_t edge, uint32_t stack, uint32_t flags);
+void call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags);
 // Opens a call again, in a forked process or a resumed coroutine.
 void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before);
 // Counts a jump to the start of a function whose call is open.

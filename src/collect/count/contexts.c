@@ -17,7 +17,7 @@ static void allocate(struct context_table *table, size_t capacity)
 	prefer_huge_pages(table->entries, size);
 	memset(table->entries, 0, size);
 	table->capacity = capacity;
-	table->shift = __builtin_clzl(capacity / 2) + 1;
+	table->shift = __builtin_clzl(capacity) + 1;
 }
 
 void contexts_init(struct context_table *table)
@@ -29,33 +29,6 @@ void contexts_init(struct context_table *table)
 void contexts_release(struct context_table *table)
 {
 	free(table->entries);
-}
-
-struct context *contexts_probe(const struct context_table *table, context_hash hash)
-{
-	size_t at = contexts_home(table, hash) - table->entries;
-	while (table->entries[at].hash && table->entries[at].hash != hash)
-		at = (at + 1) & (table->capacity - 1);
-	return &table->entries[at];
-}
-
-void contexts_add(struct context_table *table, const struct context *costs, size_t count)
-{
-	for (const struct context *cost = costs; cost < costs + count; cost++) {
-		struct context *context = contexts_home(table, cost->hash);
-		context += context->hash != cost->hash;
-		if (context->hash != cost->hash) {
-			context = contexts_probe(table, cost->hash);
-			if (!context->hash) {
-				*context = *cost;
-				table->count++;
-				continue;
-			}
-		}
-		context->self += cost->self;
-		context->total += cost->total;
-		context->calls_and_key += cost->calls_and_key - context_key(cost);
-	}
 }
 
 void contexts_grow(struct context_table *table)

@@ -12,7 +12,7 @@
 typedef uint64_t context_hash;
 
 #define ROOT_CONTEXT ((context_hash)1)
-enum { CONTEXT_KEY_BITS = 24, MAX_CONTEXT_BATCH = 768 };
+enum { CONTEXT_KEY_BITS = 24 };
 
 struct context {
 	context_hash hash; // 0 if the place is free
@@ -52,23 +52,43 @@ static inline context_hash context_parent(const struct context *context)
 	       ((uint64_t)context_key(context) << 8);
 }
 
-// The first of the two places that share a cache line.
-static inline struct context *contexts_home(const struct context_table *table, context_hash hash)
+static inline void context_add(struct context *context, uint64_t calls, uint64_t self,
+			       uint64_t total)
 {
-	return &table->entries[(hash >> table->shift) * 2];
+	context->self += self;
+	context->total += total;
+	context->calls_and_key += calls << CONTEXT_KEY_BITS;
 }
 
 void contexts_init(struct context_table *table);
 void contexts_release(struct context_table *table);
+
 // Its place, or the free one where it belongs.
-struct context *contexts_probe(const struct context_table *table, context_hash hash);
-
-// Adds each to the context with its hash. The table must not be full.
-void contexts_add(struct context_table *table, const struct context *costs, size_t count);
-
-static inline bool contexts_are_full(const struct context_table *table)
+static inline struct context *contexts_probe(const struct context_table *table, context_hash hash)
 {
-	return table->count >= table->capacity / 2;
+	size_t at = hash >> table->shift;
+	while (__builtin_expect(table->entries[at].hash != hash, false) && table->entries[at].hash)
+		at = (at + 1) & (table->capacity - 1);
+	return &table->entries[at];
+}
+
+// Adds it if it is new, for which there must be room.
+static inline struct context *contexts_find(struct context_table *table, context_hash hash,
+					    uint32_t key)
+{
+	struct context *context = contexts_probe(table, hash);
+	if (__builtin_expect(context->hash != hash, false)) {
+		context->hash = hash;
+		context->calls_and_key = key;
+		table->count++;
+	}
+	return context;
+}
+
+// How many more it should take.
+static inline size_t contexts_room(const struct context_table *table)
+{
+	return table->count < table->capacity / 2 ? table->capacity / 2 - table->count : 0;
 }
 
 void contexts_grow(struct context_table *table);

@@ -158,8 +158,7 @@ void replay_events(struct replay *replay, const struct wire_event *events, size_
 	const struct wire_event *end = events + count;
 	bool is_plain = replay->graph.counts_all && !replay->graph.tells_sites_apart;
 	for (const struct wire_event *event = events; event < end; event++) {
-		if (replay->graph.pulse.next_cost > replay->graph.costs + MAX_CONTEXT_BATCH / 2)
-			call_graph_settle(&replay->graph);
+		call_graph_make_room(&replay->graph);
 		if (is_plain &&
 		    (event = take_usual_events(&replay->graph, &replay->clock, event, end)) == end)
 			break;
@@ -177,7 +176,6 @@ void replay_finish(struct replay *replay, uint64_t total)
 	graph->pulse.now = MAX(graph->pulse.now, total);
 	while (call_graph_has_calls(graph))
 		call_graph_close(graph);
-	call_graph_settle(graph);
 	array_for_each (mark, &replay->marks)
 		if (mark->depth)
 			mark->instructions += graph->pulse.now - mark->began;

@@ -24,73 +24,93 @@ PULSE_STEP uint64_t pass_event(struct loop *loop, const struct call_graph *graph
 	return elapsed;
 }
 
-PULSE_STEP bool leads_to(struct graph_target target, const struct wire_event *event)
+// Its edge is 0 if the block has not led there before.
+PULSE_STEP struct graph_target known_target(const struct call_graph *graph,
+					    const struct wire_event *event)
 {
-	return target.subject == wire_event_subject(event) && target.edge;
+	uint32_t block = wire_site_block(event->site);
+	uint32_t subject = wire_event_subject(event);
+	struct graph_target *last = &graph->blocks[block].last_target;
+	if (last->subject == subject)
+		return *last;
+	return (struct graph_target){ .packed =
+					      map_get(&graph->targets, map_pair(block, subject)) };
 }
 
 // Half of all calls end with the next event, and need no frame.
-PULSE_STEP void enter(struct loop *loop, const struct call_graph *graph, uint32_t edge,
-		      uint32_t stack, const struct wire_event *end)
+PULSE_STEP void enter(struct loop *loop, struct call_graph *graph, uint32_t edge_id, uint32_t stack,
+		      uint32_t flags)
 {
-	uint32_t flags = FRAME_IS_CALL;
-	if ((graph->edges.items[edge].flags & FRAME_IS_STUB) && loop->event < end &&
-	    wire_site_kind(loop->event->site) == WIRE_JUMP &&
-	    leads_to(graph->edges.items[edge].forwarded, loop->event)) {
-		pulse_add_leaf(&loop->pulse, graph, edge, pass_event(loop, graph, false),
-			       loop->with_contexts);
-		edge = graph->edges.items[edge].forwarded.edge;
-		flags |= FRAME_CAME_BY_STUB;
-	}
-	if (loop->event < end && wire_site_kind(loop->event->site) == WIRE_RETURN &&
-	    loop->event->stack == stack)
+	struct graph_edge *edge = &graph->edges.items[edge_id];
+	if (wire_site_kind(loop->event->site) == WIRE_RETURN && loop->event->stack == stack)
 		pulse_add_leaf(&loop->pulse, graph, edge, pass_event(loop, graph, true),
 			       loop->with_contexts);
 	else
-		pulse_open(&loop->pulse, graph, edge, stack, flags, loop->with_contexts);
+		pulse_open(&loop->pulse, graph, edge, edge_id, stack, flags, loop->with_contexts);
 }
 
-PULSE_STEP bool take_call(struct loop *loop, const struct call_graph *graph,
-			  const struct wire_event *end)
+PULSE_STEP bool take_call_of_stub(struct loop *loop, struct call_graph *graph,
+				  struct graph_edge *stub)
 {
-	const struct wire_event *event = loop->event;
-	struct graph_target target = graph->blocks[wire_site_block(event->site)].last_target;
+	const struct wire_event *call = loop->event;
+	struct graph_target target = stub->forwarded;
+	if (UNLIKELY(wire_site_kind(call[1].site) != WIRE_JUMP || !target.edge ||
+		     target.subject != wire_event_subject(&call[1]) ||
+		     graph->edges.items[target.edge].flags))
+		return false;
+	pass_event(loop, graph, true);
+	pulse_add_leaf(&loop->pulse, graph, stub, pass_event(loop, graph, false),
+		       loop->with_contexts);
+	enter(loop, graph, target.edge, call->stack, FRAME_IS_CALL | FRAME_CAME_BY_STUB);
+	return true;
+}
+
+PULSE_STEP bool take_call(struct loop *loop, struct call_graph *graph)
+{
+	uint32_t stack = loop->event->stack;
+	uint32_t edge = known_target(graph, loop->event).edge;
 	// A call from the system has no length.
-	if (UNLIKELY(!leads_to(target, event) || !wire_site_length(event->site) ||
-		     loop->pulse.top->stack == event->stack))
+	if (UNLIKELY(!edge || !wire_site_length(loop->event->site) ||
+		     loop->pulse.top->stack == stack))
 		return false;
+	if (UNLIKELY(graph->edges.items[edge].flags))
+		return take_call_of_stub(loop, graph, &graph->edges.items[edge]);
 	pass_event(loop, graph, true);
-	enter(loop, graph, target.edge, event->stack, end);
+	enter(loop, graph, edge, stack, FRAME_IS_CALL);
 	return true;
 }
 
-PULSE_STEP bool take_return(struct loop *loop, const struct call_graph *graph)
+PULSE_STEP bool take_return(struct loop *loop, struct call_graph *graph)
 {
 	const struct graph_frame *top = loop->pulse.top;
-	bool is_tail = top->flags & FRAME_IS_TAIL;
-	if (UNLIKELY(top->stack != loop->event->stack || top->stack == NEVER_RETURNS ||
-		     (is_tail && (top[-1].flags & FRAME_IS_TAIL))))
+	if (UNLIKELY(top->stack != loop->event->stack))
 		return false;
-	pass_event(loop, graph, true);
-	pulse_close(&loop->pulse, graph, loop->with_contexts);
-	if (is_tail)
+	if (UNLIKELY(top->flags & (FRAME_IS_TAIL | FRAME_IS_OUTERMOST))) {
+		if ((top->flags & FRAME_IS_OUTERMOST) || (top[-1].flags & FRAME_IS_TAIL))
+			return false;
+		pass_event(loop, graph, true);
 		pulse_close(&loop->pulse, graph, loop->with_contexts);
+	} else {
+		pass_event(loop, graph, true);
+	}
+	pulse_close(&loop->pulse, graph, loop->with_contexts);
 	return true;
 }
 
-PULSE_STEP bool take_first_tail_call(struct loop *loop, const struct call_graph *graph)
+PULSE_STEP bool take_first_tail_call(struct loop *loop, struct call_graph *graph)
 {
 	const struct graph_frame *top = loop->pulse.top;
-	uint32_t block = wire_site_block(loop->event->site);
-	struct graph_target target = graph->blocks[block].last_target;
-	if (wire_site_kind(loop->event->site) != WIRE_JUMP || !block ||
-	    !leads_to(target, loop->event) || !target.is_in_function ||
-	    (top->flags & (FRAME_IS_TAIL | FRAME_IS_STUB)) || top == graph->frames ||
-	    graph->edges.items[target.edge].function == call_graph_function_of(graph, top))
+	if (wire_site_kind(loop->event->site) != WIRE_JUMP || !wire_site_block(loop->event->site) ||
+	    (top->flags & (FRAME_IS_TAIL | FRAME_IS_STUB | FRAME_IS_OUTERMOST)))
+		return false;
+	struct graph_target target = known_target(graph, loop->event);
+	struct graph_edge *edge = &graph->edges.items[target.edge];
+	if (!target.is_in_function || edge->function == call_graph_function_of(graph, top))
 		return false;
 	pass_event(loop, graph, false);
-	pulse_open(&loop->pulse, graph, target.edge, top->stack,
-		   FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0), loop->with_contexts);
+	pulse_open(&loop->pulse, graph, edge, target.edge, top->stack,
+		   edge->flags | FRAME_IS_TAIL | (target.is_entry ? FRAME_IS_CALL : 0),
+		   loop->with_contexts);
 	return true;
 }
 
@@ -98,23 +118,21 @@ PULSE_STEP const struct wire_event *take_events(struct call_graph *graph, uint64
 						const struct wire_event *event,
 						const struct wire_event *end, bool with_contexts)
 {
-	enum { LOOKAHEAD = 32, COSTS_PER_EVENT = 2 };
-	// Each event adds one frame at most, so that room is checked once for many.
-	size_t room = graph->last_frame - graph->pulse.top;
+	// A step takes up to three events, and adds one frame and two contexts at most, so that
+	// room is checked once for many.
+	enum { FURTHER_EVENTS = 2, CONTEXTS_PER_STEP = 2, LOOKAHEAD = 32 };
+	ptrdiff_t steps = MIN(end - event - FURTHER_EVENTS, graph->last_frame - graph->pulse.top);
 	if (with_contexts)
-		room = MIN(room,
-			   (size_t)(graph->costs + MAX_CONTEXT_BATCH - graph->pulse.next_cost) /
-				   COSTS_PER_EVENT);
-	end = MIN(end, event + room);
+		steps = MIN(steps, (ptrdiff_t)contexts_room(&graph->contexts) / CONTEXTS_PER_STEP);
+	end = event + MAX(steps, 0);
 	struct loop loop = { graph->pulse, *clock, event, with_contexts };
 	while (loop.event < end) {
 		// The ring is read once, and should not push the tables out of the cache.
 		__builtin_prefetch(loop.event + LOOKAHEAD, false, 0);
-		__builtin_prefetch(&graph->blocks[wire_site_block(loop.event[LOOKAHEAD / 4].site)]);
 		enum wire_event_kind kind = wire_site_kind(loop.event->site);
-		if (kind == WIRE_CALL	  ? !take_call(&loop, graph, end)
-		    : kind == WIRE_RETURN ? !take_return(&loop, graph)
-					  : !take_first_tail_call(&loop, graph))
+		if (kind == WIRE_RETURN ? !take_return(&loop, graph)
+		    : kind == WIRE_CALL ? !take_call(&loop, graph)
+					: !take_first_tail_call(&loop, graph))
 			break;
 	}
 	graph->pulse = loop.pulse;
