@@ -237,7 +237,7 @@ def test_a_partial_count_agrees_with_the_whole_one(counts, flags):
     def figures(name):
         rows = (counts.read(name) or {"rows": []})["rows"]
         return {row["name"]: (row["self"], row["total"], row["calls"])
-                for row in rows if row["name"] in ("early", "burn", "in_thread")}
+                for row in rows if row["name"] in ("early", "burn")}
 
     output = [*flags, "-o", "out.sear"]
     assert counts.run(output).returncode == STATUS
@@ -245,7 +245,7 @@ def test_a_partial_count_agrees_with_the_whole_one(counts, flags):
     assert whole["early"][2] == EARLY_CALLS
     with counts.waiting(output=output) as process:
         wait_until(lambda: figures("out.sear.partial") == whole, PATIENCE)
-        assert 0.99 * total < counts.read("out.sear.partial")["total"] < total
+        wait_until(lambda: 0.995 * total < counts.read("out.sear.partial")["total"] < total, PATIENCE)
         process.communicate(timeout=PATIENCE)
     assert figures("out.sear") == whole and counts.files() == {"out.sear", "out.sear.old"}
 

@@ -1,27 +1,9 @@
 #include "analysis/find_function.h"
 
 #include "base/text.h"
-#include "demangle/demangle.h"
+#include "demangle/likeness.h"
 
 enum { MAX_LISTED = 8 };
-
-enum closeness { SAME_NAME, SAME_SOURCE_FUNCTION, SAME_LAST_PART, PART_OF_NAME, UNLIKE };
-
-static enum closeness compare(const char *symbol, const char *name, const char *text,
-			      struct buffer *folded)
-{
-	if (text_equal(name, text) || text_equal(symbol, text))
-		return SAME_NAME;
-	folded->count = 0;
-	fold_name(folded, symbol, name);
-	const char *source_name = buffer_text(folded);
-	if (text_equal(source_name, text))
-		return SAME_SOURCE_FUNCTION;
-	if (text_ends_with(source_name, text) &&
-	    strchr(":.", source_name[folded->count - strlen(text) - 1]))
-		return SAME_LAST_PART;
-	return strcasestr(name, text) ? PART_OF_NAME : UNLIKE;
-}
 
 struct error *find_function(const struct recording *rec, const struct labels *labels,
 			    const char *text, bool *wanted, const char **name)
@@ -31,21 +13,21 @@ struct error *find_function(const struct recording *rec, const struct labels *la
 			error_new("the recording has no function named '%s', nor any other", text),
 			"see what it holds with: sear report");
 	AUTO_BUFFER struct buffer folded = { 0 };
-	AUTO_FREE uint8_t *closeness = must_zalloc(rec->functions.count, 1);
-	enum closeness best = PART_OF_NAME;
-	closeness[0] = UNLIKE;
+	AUTO_FREE uint8_t *likeness = must_zalloc(rec->functions.count, 1);
+	enum likeness best = PART_OF_NAME;
+	likeness[0] = UNLIKE;
 	for (size_t id = 1; id < rec->functions.count; id++) {
 		const struct function *function = &rec->functions.items[id];
-		closeness[id] = compare(recording_text(rec, function->symbol),
-					recording_text(rec, function->name), text, &folded);
-		best = MIN(best, closeness[id]);
+		likeness[id] = name_likeness(recording_text(rec, function->symbol),
+					     recording_text(rec, function->name), text, &folded);
+		best = MIN(best, likeness[id]);
 	}
 
 	AUTO(intern_release) struct intern_table names = { 0 };
 	AUTO_BUFFER struct buffer list = { 0 };
 	size_t name_count = 0;
 	for (size_t id = 1; id < rec->frames.count; id++) {
-		if (closeness[rec->frames.items[id].function] != best)
+		if (likeness[rec->frames.items[id].function] != best)
 			continue;
 		wanted[labels->of_frame[id]] = true;
 		*name = labels->list.items[labels->of_frame[id]].name;

@@ -3,14 +3,28 @@
 
 #include "recording/recording.h"
 
+// A count has a location for every instruction, and meets them in order, so neighbours are kept
+// together.
+enum { STRETCH_SIZE = 16 };
+
+struct stretch {
+	uint32_t locations[STRETCH_SIZE];
+};
+
 // Start with all zero but `rec`.
 struct stack_builder {
 	struct recording *rec;
-	ARRAY(struct map) locations; // by module, then address
-	struct map children;	     // by parent and location
+	ARRAY(struct map) stretch_ids; // by module, then address; from 1
+	ARRAY(struct stretch) stretches;
+	struct location last_start;
+	uint32_t last_stretch;
+	ARRAY(uint32_t) without_callers; // the stack, by location
+	struct map children;		 // by parent and location
 };
 
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location);
+// The same as the next, for one frame.
+uint32_t stack_builder_child(struct stack_builder *builder, uint32_t parent, struct location frame);
 // The stack that continues `parent`, a stack or an enum stack_end, with these innermost-first
 // frames.
 uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,

@@ -5,9 +5,9 @@
 #define REST_NAME "[other code]"
 #define LONGEST_GAP_NS (10 * NS_PER_SECOND)
 
-// A checkpoint takes only this many blocks, and as many edges: those that have grown most. The
-// others wait for a later one, or are added up if the thread has ended.
-enum { MOST_WHILE_RUNNING = 4096, MOST_AT_END = 256 };
+// A checkpoint takes only the blocks and edges that have grown most, and more of them the more the
+// thread has run. The others wait for a later one, or are added up if the thread has ended.
+enum { INSTRUCTIONS_PER_ROW = 1 << 17, FEWEST_ROWS = 48, MOST_ROWS = 2048 };
 // Looking at a block costs as much as running a few instructions.
 enum { INSTRUCTIONS_PER_LOOK = 16, FEW_BLOCKS = 8192 };
 
@@ -199,7 +199,7 @@ static struct location locate(struct run *run, code_place place)
 
 static void write_cost(struct checkpoints *all, uint32_t thread, struct location at, uint64_t cost)
 {
-	uint32_t stack = stack_builder_add(&all->stacks, STACK_CUT_NO_CALLERS, &at, 1);
+	uint32_t stack = stack_builder_child(&all->stacks, STACK_CUT_NO_CALLERS, at);
 	writer_add_event(all->writer, STREAM_INSTRUCTIONS,
 			 (uint64_t[]){ thread, stack, 0, cost, 0 });
 }
@@ -279,9 +279,12 @@ void checkpoint_take(struct checkpoint *last, const struct replay *replay, struc
 	struct run *run = graph->run;
 	if (!run->checkpoints || (!has_ended && !is_worth_a_look(last, graph)))
 		return;
+	uint64_t progress = graph->pulse.now - last->clock;
+	bool is_idle = !progress && !has_ended;
+	size_t most =
+		is_idle ? MOST_ROWS : MIN(FEWEST_ROWS + progress / INSTRUCTIONS_PER_ROW, MOST_ROWS);
 	last->clock = graph->pulse.now;
 	last->taken_ns = clock_now_ns();
-	size_t most = has_ended ? MOST_AT_END : MOST_WHILE_RUNNING;
 	AUTO_ARRAY struct growths blocks = { 0 };
 	find_blocks(last, replay, wire_counters(wire), &blocks);
 	uint64_t rest = keep_largest(&blocks, most);

@@ -32,7 +32,7 @@ static code_place entry_of(const struct call_graph *graph, const struct context 
 static uint32_t stack_on(const struct context_rows *rows, uint32_t parent, code_place place)
 {
 	struct location location = run_location(rows->graph->run, place);
-	return stack_index_child(&rows->graph->run->stacks, parent, location);
+	return stack_builder_child(&rows->graph->run->stacks, parent, location);
 }
 
 // `parent` is NULL for a root.
@@ -86,7 +86,7 @@ static void write_other_calls(const struct context_rows *rows, uint32_t parent, 
 	struct location location = run_other_calls(run);
 	writer_add_event(run->writer, STREAM_CONTEXTS,
 			 (uint64_t[]){ rows->thread,
-				       stack_index_child(&run->stacks, parent, location), 0,
+				       stack_builder_child(&run->stacks, parent, location), 0,
 				       cost });
 	run->in_other_calls += cost;
 }

@@ -73,8 +73,8 @@ static void write_window_up_to(struct results *results, struct window *window, c
 		__auto_type sum = &window->sums[window->start % WINDOW_SIZE];
 		if (!sum->count && !sum->iterations)
 			continue;
-		uint32_t stack =
-			stack_index_child(&results->run->stacks, window->parent, window->location);
+		uint32_t stack = stack_builder_child(&results->run->stacks, window->parent,
+						     window->location);
 		writer_add_event(
 			results->run->writer, STREAM_INSTRUCTIONS,
 			(uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "demangle/likeness.h"
 #include "elf/debug_file.h"
 #include "elf/symtab.h"
 #include "symbols/naming.h"
@@ -61,7 +62,7 @@ struct location run_location(struct run *run, code_place place)
 
 uint32_t run_location_id(struct run *run, code_place place)
 {
-	return stack_index_location(&run->stacks, run_location(run, place));
+	return stack_builder_location(&run->stacks, run_location(run, place));
 }
 
 struct location run_other_calls(struct run *run)
@@ -74,19 +75,13 @@ struct location run_other_calls(struct run *run)
 	return (struct location){ run->other_calls_module };
 }
 
-// By its symbol, its name, the name in the source, or the last part of that.
 static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 	AUTO_BUFFER struct buffer folded = { 0 };
 	if (!demangle(&name, symbol, allow_lean))
 		buffer_format(&name, "%s", symbol);
-	fold_name(&folded, symbol, buffer_text(&name));
-	const char *source_name = buffer_text(&folded);
-	return text_equal(symbol, wanted) || text_equal(buffer_text(&name), wanted) ||
-	       text_equal(source_name, wanted) ||
-	       (text_ends_with(source_name, wanted) &&
-		strchr(":.", source_name[folded.count - strlen(wanted) - 1]));
+	return name_likeness(symbol, buffer_text(&name), wanted, &folded) < PART_OF_NAME;
 }
 
 static void find_region_entries(const struct binary *binary, const char *wanted,
@@ -120,7 +115,7 @@ bool run_region_starts_at(struct run *run, code_place entry)
 
 void run_finish(struct run *run)
 {
-	stack_index_release(&run->stacks);
+	stack_builder_release(&run->stacks);
 	array_for_each (module, &run->modules)
 		map_release(&module->region_entries);
 	free(run->modules.items);

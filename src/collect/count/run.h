@@ -6,7 +6,7 @@
 #include "collect/common/run_facts.h"
 #include "collect/count/counter.h"
 #include "collect/count/segment.h"
-#include "collect/count/stack_index.h"
+#include "recording/stack_builder.h"
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
@@ -28,7 +28,7 @@ struct run {
 	pthread_mutex_t lock;
 	struct recording *rec;
 	struct writer *writer;
-	struct stack_index stacks;
+	struct stack_builder stacks;
 	struct code_files files;
 	ARRAY(struct run_module) modules; // as the shared memory numbers them
 	struct intern_table mark_names;
