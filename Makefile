@@ -12,6 +12,12 @@ TARGETS = aarch64 riscv64
 ANALYZER_NODES ?= 30000
 MAKEFLAGS += --no-print-directory
 
+INSTALLED = bin/sear include/sear.h lib/sear share/sear share/doc/sear share/man/man1/sear.1 \
+	share/bash-completion/completions/sear share/zsh/site-functions/_sear \
+	share/fish/vendor_completions.d/sear.fish
+
+# $(call path,PATH) is one word for the shell. Not all shells expand the ~ of PREFIX=~/.local.
+path = $(subst '~/,"$$HOME"'/,'$(subst ','\'',$(1))')
 # $(call cmake_build,FOLDER,OPTIONS)
 cmake_build = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF >/dev/null && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
@@ -30,7 +36,7 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
 .PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
-.PHONY: $(PREPARED)
+.PHONY: uninstall package check-package $(PREPARED)
 .NOTPARALLEL:
 
 build:
@@ -44,7 +50,21 @@ plugin:
 	@$(MAKE) build
 
 install: build
-	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+	@umask 022 && DESTDIR=$(call path,$(DESTDIR)) cmake --install build --prefix $(call path,$(PREFIX)) >/dev/null
+	@echo Installed $(call path,$(DESTDIR))$(call path,$(PREFIX))/bin/sear
+
+uninstall:
+	cd $(call path,$(DESTDIR))$(call path,$(PREFIX)) && rm -rf $(INSTALLED)
+
+# A .deb and a tarball, in build/package.
+package:
+	@scripts/install-packages package
+	@$(MAKE) build
+	@scripts/make-package build build/package
+
+# Installs and tests the last commit in a minimal Debian. It needs root, and takes half an hour.
+check-package:
+	@scripts/check-package $(CHECKS)
 
 demo: build
 	build/sear record -o build/demo.sear -- build/demo

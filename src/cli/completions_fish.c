@@ -33,7 +33,7 @@ static const char functions[] =
 	"\n"
 	"function __sear_complete_program\n"
 	"\tset -l words (__sear_program $argv) (commandline -ct)\n"
-	"\tcomplete -C \"$words\"\n"
+	"\tstring match -q -- '-*' \"$words\"; or complete -C \"$words\"\n"
 	"end\n"
 	"\n"
 	"function __sear_tags\n"

@@ -31,7 +31,7 @@ const struct command image_command = {
 		   "\n"
 		   "Example:\n"
 		   "  sear image --platform linux/arm64\n"
-		   "  sear count --container sear --platform linux/arm64 --build make -- ./app\n",
+		   "  sear count --container sear --platform linux/arm64 -- ./app\n",
 	.flag_groups = { flags },
 	.runs_program = true,
 	.run = run,

@@ -60,9 +60,9 @@ const struct command lake_command = {
 		   "  [private]  a private definition\n"
 		   "  [impl]     the implementation that runs in place of the definition\n"
 		   "  f spec at g spec at h\n"
-		   "             a copy of f that was specialized for its use in g, which in turn\n"
-		   "             was specialized for h. It runs the code of f, with any lambda\n"
-		   "             or loop body that the caller passed inlined into it.\n",
+		   "             a copy of f that was specialized for its use in g, which in\n"
+		   "             turn was specialized for h. It runs the code of f, with any\n"
+		   "             lambda or loop body that the caller passed inlined into it.\n",
 	.flag_groups = { building_flags, sampling_flags, collecting_flags, serving_flags,
 			 counting_flags },
 	.runs_program = true,

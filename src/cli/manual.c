@@ -9,7 +9,7 @@
 
 static const char head[] =
 	".TH SEAR 1 \"\" \"sear " SEAR_VERSION "\" \"User Commands\"\n"
-	".nh\n.ad l\n"
+	".nr HY 0\n.nh\n.ad l\n"
 	".SH NAME\n"
 	"sear \\- " SEAR_PURPOSE "\n"
 	".SH SYNOPSIS\n"

@@ -55,11 +55,10 @@ const struct command query_command = {
 	.name = "query",
 	.usage = "[FILE] [SQL] [FLAGS]",
 	.summary = "ask a recording questions in SQL",
-	.details =
-		"Without SQL, it prints the tables and some examples. The dialect is SQLite's.\n"
-		"\n"
-		"Example:\n"
-		"  sear query head 'SELECT name, calls FROM functions ORDER BY 2 DESC LIMIT 5'\n",
+	.details = "Without SQL, it prints the tables and some examples. The dialect is SQLite's.\n"
+		   "\n"
+		   "Example:\n"
+		   "  sear query head 'SELECT name FROM functions WHERE calls > 1000'\n",
 	.flag_groups = { flags, filter_flags },
 	.reads_recordings = true,
 	.max_operands = 2,

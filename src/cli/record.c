@@ -55,15 +55,14 @@ const struct command record_command = {
 	.name = "record",
 	.usage = "[FLAGS] (-p PID | -a | [--] COMMAND [ARGUMENT...])",
 	.summary = "run a program and sample where its CPU time goes",
-	.details =
-		"All threads and child processes are sampled, with whole stacks. It needs no\n"
-		"root, frame pointers or rebuild. sear exits with the program's status, and\n"
-		"keeps an earlier recording as FILE.old.\n"
-		"\n"
-		"Examples:\n"
-		"  sear record -r 4k -- ./server --port 8080\n"
-		"  sear record -p 4321 -d 10 --off-cpu       # a running process, waits included\n"
-		"  sear record -s snapshot -- ./solver       # IPC and miss rates by function\n",
+	.details = "All threads and child processes are sampled, with whole stacks. It needs no\n"
+		   "root, frame pointers or rebuild. sear exits with the program's status, and\n"
+		   "keeps an earlier recording as FILE.old.\n"
+		   "\n"
+		   "Examples:\n"
+		   "  sear record -r 4k -- ./server --port 8080\n"
+		   "  sear record -p 4321 -d 10 --off-cpu  # a running process, with waits\n"
+		   "  sear record -s snapshot -- ./solver  # IPC and misses by function\n",
 	.flag_groups = { flags, sampling_flags, roofline_flags, collecting_flags, serving_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,

@@ -1,8 +1,9 @@
 // The one file that is compiled again for each commit.
 #include "cli/version.h"
 
+#include <commit.h>
+
 #include "cli/messages.h"
-#include "commit.h"
 #include "recording/chunk.h"
 
 struct error *print_version(void)
