@@ -54,3 +54,13 @@ def test_two_recordings_in_one_file_are_told(with_input):
     (with_input.folder / "input").write_bytes((with_input.folder / "input").read_bytes() * 2)
     first = with_input.report("input")
     assert first["total"] == whole["total"] and first.says("other data follows")
+
+
+def test_a_count_that_is_cut_before_its_contexts_keeps_its_instructions(sear):
+    whole = (FIXTURES / "count-v1.sear").read_bytes()
+    (sear.folder / "cut").write_bytes(whole[:whole.index(b"CTXT")])
+    sear.run("merge", "cut", "cut", "-o", "sum")
+    for name, times in [("cut", 1), ("sum", 2)]:
+        report = sear.report(name)
+        assert (report["total"], report.row("tree")["self"]) == (156_315 * times, 142_288 * times)
+        assert report.says("cut short")

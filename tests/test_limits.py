@@ -94,3 +94,21 @@ def test_request_size(known):
             for _ in range(1000):
                 endless.sendall(b"100000\r\n" + bytes(MIB) + b"\r\n")
         assert server.request("GET", f"{server.base}/profile.json")[0] == 200
+
+
+def test_callers_that_are_too_far_away_are_marked(sear):
+    made = Recording()
+    module = made.add("MODS", path="/bin/app")
+    locations = [made.location((made.function(module, name), 1)) for name in ["ping", "pong"]]
+    for depth in range(50_000):
+        made.sample([locations[depth % 2]], end=depth and depth + 7)
+    made.save(sear)
+    rows = sear.report("--callers", "pong", "--tree")["rows"]
+    assert [(row["name"], row["total"]) for row in rows[::1000]] == [("pong", 49_999), ("[cut stack]", 48_999)]
+
+
+def test_a_sample_too_heavy_for_perfetto(sear):
+    made = Recording()
+    made.sample([], weight=100_001)
+    made.save(sear)
+    assert "100,000" in sear.error("export", "-f", "perfetto", "-o", "out")

@@ -12,13 +12,6 @@ static bool has_contexts(const struct recording *rec, const char *level)
 	return text_equal(recording_fact(rec, "contexts") ?: "instruction", level);
 }
 
-static struct error *prepare(const struct recording_file *file)
-{
-	if (has_contexts(file->rec, "function"))
-		stacks_drop_inline_frames(file->rec);
-	return NULL;
-}
-
 struct forwarding {
 	cost_sink *sink;
 	void *context;
@@ -36,6 +29,35 @@ static void forward_counts(void *context, const struct event_batch *batch)
 							    batch->columns[INSN_STACK][i],
 							    batch->columns[INSN_FIRST_METRIC][i],
 							    batch->columns[INSN_CALLS][i] });
+}
+
+static void add_to_sum(void *context, const struct cost_event *event)
+{
+	*(uint64_t *)context += event->cost;
+}
+
+// Contexts are written last, so a file that is cut short has instructions that they lack.
+static struct error *drop_partial_contexts(const struct recording_file *file)
+{
+	uint64_t of_instructions = 0;
+	uint64_t of_contexts = 0;
+	struct error *err =
+		recording_file_scan(file, STREAM_INSTRUCTIONS, forward_counts,
+				    &(struct forwarding){ add_to_sum, &of_instructions })
+			?: recording_file_scan(file, STREAM_CONTEXTS, forward_counts,
+					       &(struct forwarding){ add_to_sum, &of_contexts });
+	if (of_contexts != of_instructions)
+		recording_add_fact(file->rec, "contexts", "none");
+	return err;
+}
+
+static struct error *prepare(const struct recording_file *file)
+{
+	if (!has_contexts(file->rec, "function"))
+		return NULL;
+	stacks_drop_inline_frames(file->rec);
+	bool may_be_partial = file->damage || file->rec->origins.count > 1;
+	return may_be_partial ? drop_partial_contexts(file) : NULL;
 }
 
 static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)

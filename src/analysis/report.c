@@ -102,7 +102,7 @@ static void add_callers_from_tree(struct report *report, const bool *wanted)
 	AUTO(tree_release) struct tree top_down = { 0 };
 	AUTO(tree_release) struct tree callers = { 0 };
 	tree_top_down(report->profile, &report->labels, true, &top_down, NULL);
-	tree_callers(&top_down, wanted, report->query.as_tree ? SIZE_MAX : 2, &callers);
+	tree_callers(&top_down, wanted, !report->query.as_tree, &callers);
 	report->subject_total = callers.nodes.items[0].total;
 	if (report->query.as_tree) {
 		add_tree_rows(report, &callers);

@@ -98,7 +98,19 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 		*node_of_stack = take(&nodes);
 }
 
-void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_depth,
+// Each stack is walked by itself, so a deep recursion with a cost at every level would take
+// quadratic time. Only then are callers left out.
+static size_t affordable_depth(const struct tree *top_down, const bool *wanted,
+			       const uint64_t *costs)
+{
+	enum { LEAST_DEPTH = 1000, STEPS = 20000000 };
+	size_t walks = 1;
+	for (size_t id = 1; id < top_down->nodes.count; id++)
+		walks += wanted[top_down->nodes.items[id].label] && costs[id];
+	return MAX(STEPS / walks, (size_t)LEAST_DEPTH);
+}
+
+void tree_callers(const struct tree *top_down, const bool *wanted, bool direct_only,
 		  struct tree *out)
 {
 	const struct tree_node *nodes = top_down->nodes.items;
@@ -108,17 +120,21 @@ void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_de
 	AUTO_FREE uint64_t *costs = must_zalloc(top_down->nodes.count, sizeof(uint64_t));
 	for (uint32_t id = top_down->nodes.count; --id;) {
 		costs[id] += nodes[id].self;
-		if (!wanted[nodes[id].label]) {
-			costs[nodes[id].parent] += costs[id];
-		} else if (costs[id]) {
-			uint32_t inverted = 0;
-			for (size_t at = id, depth = 0; at && depth < max_depth;
-			     at = nodes[at].parent, depth++) {
-				inverted = tree_child(out, inverted, nodes[at].label);
-				out->nodes.items[inverted].recursive |= nodes[at].recursive;
-			}
-			out->nodes.items[inverted].self += costs[id];
+		costs[nodes[id].parent] += wanted[nodes[id].label] ? 0 : costs[id];
+	}
+	size_t max_depth = direct_only ? 2 : affordable_depth(top_down, wanted, costs);
+	for (uint32_t id = top_down->nodes.count; --id;) {
+		if (!wanted[nodes[id].label] || !costs[id])
+			continue;
+		uint32_t inverted = 0;
+		uint32_t at = id;
+		for (size_t depth = 0; at && depth < max_depth; at = nodes[at].parent, depth++) {
+			inverted = tree_child(out, inverted, nodes[at].label);
+			out->nodes.items[inverted].recursive |= nodes[at].recursive;
 		}
+		if (at && !direct_only)
+			inverted = tree_child(out, inverted, LABEL_CUT);
+		out->nodes.items[inverted].self += costs[id];
 	}
 	tree_finish(out);
 }

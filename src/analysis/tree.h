@@ -29,8 +29,8 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 		   struct tree *out, uint32_t **node_of_stack);
 
 // Turns a top-down tree round: the roots are the `wanted` labels, and children are callers. Each
-// stack counts once, at its innermost wanted frame.
-void tree_callers(const struct tree *top_down, const bool *wanted, size_t max_depth,
+// stack counts once, at its innermost wanted frame. Callers that are too far away become LABEL_CUT.
+void tree_callers(const struct tree *top_down, const bool *wanted, bool direct_only,
 		  struct tree *out);
 
 // To build another tree: add node 0, then children and their own costs. The second then sums the

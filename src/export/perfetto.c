@@ -26,10 +26,12 @@ enum { SAMPLE_PID = 2, SAMPLE_TID, SAMPLE_CALL_STACK, SAMPLE_MODE, MODE_KERNEL =
 
 // Samples have no weight there, so one is repeated. No real one comes near this.
 enum { MAX_REPEATS = 100000 };
+#define PPROF_ADVICE "export it as pprof, which ui.perfetto.dev opens too"
 
 struct perfetto {
 	struct perfetto_file file;
 	struct paths paths;
+	bool is_too_heavy;
 	bool *is_defined; // by node of the paths
 	uint64_t period_ns;
 };
@@ -95,7 +97,8 @@ static void write_sample(void *context, uint64_t time_ns, uint32_t thread_id, ui
 	const struct thread *thread = &rec->threads.items[thread_id];
 	uint32_t module = rec->locations.items[rec->stacks.items[stack].location].module;
 	uint32_t node = p->paths.node_of_stack[stack];
-	for (uint64_t i = 0; i < MIN(cost, (uint64_t)MAX_REPEATS); i++) {
+	p->is_too_heavy |= cost > MAX_REPEATS;
+	for (uint64_t i = 0; i < cost && !p->is_too_heavy; i++) {
 		if (!p->is_defined[node])
 			define_stack(p, node);
 		pb_number(&p->file.packet, PACKET_TIME, time_ns + i * p->period_ns / 2);
@@ -117,7 +120,7 @@ struct error *perfetto_write(struct export_job *job)
 		return error_advise(
 			error_new("Perfetto shows a timeline of samples, and %s has none",
 				  job->file->path),
-			"export it as pprof, which ui.perfetto.dev opens too");
+			PPROF_ADVICE);
 	struct perfetto p = { { job }, .period_ns = recording_number(job->rec, "period_ns") };
 	paths_make(job, &p.paths);
 	p.is_defined = must_zalloc(p.paths.tree.nodes.count, sizeof(bool));
@@ -128,5 +131,10 @@ struct error *perfetto_write(struct export_job *job)
 	paths_release(&p.paths);
 	free(p.is_defined);
 	perfetto_file_release(&p.file);
-	return err;
+	if (err || !p.is_too_heavy)
+		return err;
+	return error_advise(
+		error_new("Perfetto has no weights, and a sample of %s counts over 100,000 times",
+			  job->file->path),
+		PPROF_ADVICE);
 }
