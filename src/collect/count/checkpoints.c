@@ -7,7 +7,7 @@
 
 // A checkpoint takes only the blocks and edges that have grown most, and more of them the more the
 // thread has run. The others wait for a later one, or are added up if the thread has ended.
-enum { INSTRUCTIONS_PER_ROW = 1 << 17, FEWEST_ROWS = 48, MOST_ROWS = 2048 };
+enum { INSTRUCTIONS_PER_ROW = 1 << 16, FEWEST_ROWS = 48, MOST_ROWS = 4096 };
 // Looking at a block costs as much as running a few instructions.
 enum { INSTRUCTIONS_PER_LOOK = 16, FEW_BLOCKS = 8192 };
 
