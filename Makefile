@@ -26,7 +26,7 @@ cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
 	{ grep -qs "SEAR_SYSROOT.*=$$sysroot$$" $(1)/CMakeCache.txt || rm -rf $(1); } && \
 	$(call cmake_build,$(1),-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) \
 		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
-PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider --strict-markers --durations=10
+PYTEST = $(PYTHON) -B -m pytest -q -raR -p no:cacheprovider --strict-markers --durations=10
 TESTS = $(wildcard tests/test_*.py)
 IN_PARALLEL = -n $(JOBS) --dist loadfile
 PREPARED = test-packages downloads checked sanitized

@@ -16,6 +16,14 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "once: spends little of its time in sear's own code, and skips the sanitized pass")
 
 
+def pytest_collection_modifyitems(items):
+    """A host that takes the CPU away spoils any test of times or of shares of samples, so those get
+    three tries. The summary lists each further try."""
+    for item in items:
+        if item.get_closest_marker("timing") and not item.get_closest_marker("flaky"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.fixture(scope="session")
 def shared_folder():
     """Unlike pytest's own folders and the checkout, `nobody` can always enter this one."""

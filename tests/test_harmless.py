@@ -13,6 +13,8 @@ from harness import NOBODY, need_root, process_state, wait_until
 
 pytestmark = pytest.mark.timing
 MODES = pytest.mark.parametrize("mode", ["auto", "exact"])
+# These look for races, where one failure is a fault.
+ONE_TRY = pytest.mark.flaky(reruns=0)
 
 
 def stopped_output(sear, *words, **options):
@@ -22,14 +24,17 @@ def stopped_output(sear, *words, **options):
     return output
 
 
+@ONE_TRY
 def test_waits_are_not_interrupted(sear, harm):
     assert stopped_output(sear, harm, "waits") == "interrupted 0\n"
 
 
+@ONE_TRY
 def test_writes_are_not_shortened(sear, harm):
     assert stopped_output(sear, harm, "pipes") == "short writes 0\n"
 
 
+@ONE_TRY
 def test_signals_all_arrive_and_none_is_added(sear, harm):
     assert stopped_output(sear, harm, "signals") == "handled 601, wait gave -1\n"
 
@@ -88,6 +93,7 @@ def let_finish(sear, recorder):
     return errors
 
 
+@ONE_TRY
 def test_killing_sear_leaves_no_thread_stopped(sear, harm):
     chance = random.Random(1)
     for attempt in range(40):
