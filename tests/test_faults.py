@@ -7,6 +7,7 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from harness import Report, process_state, wait_until
@@ -256,6 +257,29 @@ def test_a_counted_program_makes_any_number_of_threads_and_processes_without_sea
     with counts.waiting("multiplies") as process:
         kill(process)
         assert process.communicate(timeout=PATIENCE) == (FINISHED, "")
+
+
+@pytest.mark.skipif(not IS_X86, reason="only there does a stop go on with a write that it has cut")
+def test_sear_is_killed_while_it_holds_the_end_of_a_write(sear, build):
+    """The kernel turns a stop at a system call that nobody has answered into SIGTRAP, unless told not to."""
+    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(Runs(sear, build, COLLECTORS["ptrace"]).command("writes"), **sear.options(**pipes)) as process:
+        pid = int(process.stderr.readline())
+
+        def is_held_in_write():
+            for _ in range(100):
+                os.read(process.stdout.fileno(), 1 << 16)
+            return process_state(pid) == "S" and "TracerPid:\t0\n" not in Path(f"/proc/{pid}/status").read_text()
+
+        try:
+            wait_until(is_held_in_write, PATIENCE)
+            process.send_signal(signal.SIGSTOP)
+            wait_until(lambda: process_state(process.pid) == "T", PATIENCE)
+            process.stdout.close()
+            wait_until(lambda: process_state(pid) in "tZ", PATIENCE)
+        finally:
+            process.kill()
+        assert process.stderr.read() == "finished\n"
 
 
 def test_killed_repeats_keep_the_runs_that_ended(sear):

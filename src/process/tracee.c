@@ -22,7 +22,14 @@ static long request(const struct tracee *tracee, enum __ptrace_request what, uin
 
 int tracee_seize(const struct tracee *tracee)
 {
-	return request(tracee, PTRACE_SEIZE, 0, PTRACE_O_TRACEEXEC) == 0 ? 0 : errno;
+	// Without the second, a stop at a system call would become a SIGTRAP if we died during it.
+	int options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+	return request(tracee, PTRACE_SEIZE, 0, options) == 0 ? 0 : errno;
+}
+
+bool tracee_is_at_call(const struct tracee *tracee)
+{
+	return tracee->signal.si_signo == SIGTRAP && tracee->signal.si_code == (SIGTRAP | 0x80);
 }
 
 enum tracee_event tracee_wait(struct tracee *tracee, bool block)

@@ -27,6 +27,8 @@ struct tracee {
 int tracee_seize(const struct tracee *tracee);
 // With `block`, returns TRACEE_RUNS only if a signal handler of ours ran.
 enum tracee_event tracee_wait(struct tracee *tracee, bool block);
+// Whether a TRACEE_SIGNAL is no signal, but a stop that PTRACE_SYSCALL has asked for.
+bool tracee_is_at_call(const struct tracee *tracee);
 bool tracee_registers(const struct tracee *tracee, struct registers *out);
 // All `ptrace_words` of the general register set. False also for a 32-bit thread.
 bool tracee_read_words(const struct tracee *tracee, uint64_t *words);

@@ -82,8 +82,7 @@ static bool write_the_rest(struct visit *visit)
 static bool follow_write(struct visit *visit, enum tracee_event event)
 {
 	const struct tracee *tracee = &visit->tracee;
-	bool is_at_call = event == TRACEE_SIGNAL && tracee->signal.si_signo == SIGTRAP &&
-			  tracee->signal.si_code == SIGTRAP;
+	bool is_at_call = event == TRACEE_SIGNAL && tracee_is_at_call(tracee);
 	if (is_at_call && !visit->is_in_call) {
 		visit->is_in_call = true;
 		ptrace(PTRACE_SYSCALL, tracee->tid, NULL, NULL);

@@ -1,9 +1,11 @@
 // Does some work, waits for a line so that a test can break sear meanwhile, and then ends as its
 // argument says. With "floods", that is enough calls and allocations to fill any ring.
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,11 +68,25 @@ UNTRACED static void multiply(void)
 		run_thread();
 }
 
+// One write that takes as long as its reader likes.
+UNTRACED static int write_much(void)
+{
+	enum { SIZE = 1 << 30 };
+	char *zeros = mmap(NULL, SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	fprintf(stderr, "%d\n", getpid());
+	while (write(STDOUT_FILENO, zeros, SIZE) > 0)
+		continue;
+	fputs("finished\n", stderr);
+	return 0;
+}
+
 int main(int count, char **words)
 {
 	const char *ending = count > 1 ? words[1] : "";
 	if (strcmp(ending, "limit") == 0)
 		return (int)sysconf(_SC_OPEN_MAX);
+	if (strcmp(ending, "writes") == 0 && signal(SIGPIPE, SIG_IGN) != SIG_ERR)
+		return write_much();
 	run_thread();
 	for (int i = 0; i < EARLY_CALLS; i++)
 		early();
