@@ -25,7 +25,7 @@ def test_every_command_has_an_example_whose_flags_exist(sear):
 
 
 def test_a_long_flag_has_one_form_everywhere(sear):
-    forms: dict[str, set] = {}
+    forms = {}
     for name, command in command_table(sear.program).items():
         spellings = [word for flag in command.flags for word in flag.spellings]
         assert len(spellings) == len(set(spellings)), name

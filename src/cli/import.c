@@ -87,7 +87,7 @@ const struct command import_command = {
 		   "\n"
 		   "Examples:\n"
 		   "  sear import perf.data\n"
-		   "  sear import board.sear -o named.sear --sysroot root --debug-dir sym\n",
+		   "  sear import board.sear --sysroot ./rootfs --debug-dir ./symbols\n",
 	.flag_groups = { flags },
 	.reads_recordings = true,
 	.max_operands = 1,

@@ -33,16 +33,26 @@ static struct error *ask_for_plugin(const char *path, int version)
 			    "install llvm-%d-dev and build sear again; " NO_CLANG_NEEDED, version);
 }
 
+static struct error *ask_for_clang(const char *name)
+{
+	struct error *err = error_new("found no Clang %d or later under the name %s", OLDEST, name);
+	for (int version = OLDEST; version <= NEWEST; version++) {
+		AUTO_FREE char *plugin = find_plugin(version);
+		if (plugin)
+			return error_advise(err, "install clang-%d; " NO_CLANG_NEEDED, version);
+	}
+	return error_advise(err,
+			    "install clang-%d and llvm-%d-dev, and build sear again, or run "
+			    "`make plugin`; " NO_CLANG_NEEDED,
+			    OLDEST, OLDEST);
+}
+
 static struct error *use_named(const char *name, struct clang *out)
 {
 	out->path = find_program(name);
 	int version = out->path ? version_of(out->path) : 0;
 	if (version < OLDEST)
-		return error_advise(
-			error_new("found no Clang %d or later under the name %s", OLDEST, name),
-			"install clang-%d and llvm-%d-dev, and build sear again, or run "
-			"`make plugin`; " NO_CLANG_NEEDED,
-			OLDEST, OLDEST);
+		return ask_for_clang(name);
 	out->plugin = find_plugin(version);
 	return out->plugin ? NULL : ask_for_plugin(out->path, version);
 }
