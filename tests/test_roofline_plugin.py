@@ -65,8 +65,8 @@ def test_the_engines_agree(sear, vectors):
     need_cpu(feature)
     program = compile_loops(sear, "kernels.c", "-O3", *flags)
     plugin, translator = (roofline(sear, "--engine", engine, program) for engine in ("plugin", "translator"))
-    # In machine code, the lanes that a vector computes in vain look like any others.
-    for name in KERNELS.keys() - ({"masked"} if feature else set()):
+    assert translator.row("masked")["masked_bytes"] == plugin.row("masked")["masked_bytes"]
+    for name in KERNELS:
         assert translator.row(name)["flops"] == pytest.approx(plugin.row(name)["flops"], rel=0.01), name
 
 

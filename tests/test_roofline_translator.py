@@ -59,11 +59,11 @@ def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags
     assert 0 <= stencil["scalar_single"] + stencil["vector_single"] - 3 * ELEMENTS <= 2 * 3 * CALLS
     assert stencil["bytes_stored"] == 4 * ELEMENTS
 
-    masked, stored = report.row("masked"), 8 * (N // 2) * CALLS
-    if masked["unread_masks"]:
-        assert stored < masked["bytes_stored"] <= 8 * ELEMENTS and masked["masked_bytes"] > stored
-    else:
-        assert (masked["bytes_loaded"], masked["bytes_stored"]) == (8 * ELEMENTS, stored)
+    masked = report.row("masked")
+    # gcc unrolls the remainder, of up to 7 elements. Without flops, nothing ties it to the loop.
+    left_out = (8 * ELEMENTS - masked["bytes_loaded"]) // (8 * CALLS)
+    assert left_out in ((0, 3, 7) if masked["masked_bytes"] and compiler == "gcc" else (0,))
+    assert (masked["bytes_stored"], masked["unread_masks"]) == (8 * ((N - left_out) // 2) * CALLS, 0)
 
     matmul = report.row("matmul")
     assert (matmul["flops"], matmul["entries"], matmul["trips"]) == (2 * SIDE**3 * CALLS, CALLS, SIDE // 16 * CALLS)
@@ -76,6 +76,23 @@ def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags
     assert not {"choose_twice", "square", "tree"} & set(report.names())
     assert report.row("in_thread")["flops"] == 3 * N
     assert not report.says("estimate")
+
+
+def test_only_the_lanes_that_are_kept_count(roofline, build):
+    need_cpu(AVX2)
+    report = roofline(build("loops/masks.c", "-O1", *AVX2))
+    each_round = {"chain": (2, 16), "singles": (2, 8), "narrow": (1, 8), "gathers": (0, 24), "blend": (7, 32),
+                  "also_stored_whole": (4, 40), "running_sum": (4, 8), "shuffled": (4, 8), "keeps_flags": (1, 8)}
+    assert {name: (report.row(name)["flops"] / 1000, report.row(name)["bytes"] / 1000) for name in each_round} == each_round
+
+
+@pytest.mark.parametrize("flags", [AVX2, AVX512], ids="".join)
+def test_a_masked_loop_of_gcc_counts_as_its_source_says(roofline, build, flags):
+    need_cpu(flags)
+    masked = roofline(build("loops/kernels.c", "-g", "-O3", "-ffast-math", *flags)).row("masked")
+    kept = len(range(0, N, 3))
+    assert masked["masked_flops"] > 0 and masked["flops"] == pytest.approx(3 * 2 * kept, rel=0.001)
+    assert masked["masked_bytes"] == pytest.approx(3 * 16 * kept, rel=0.001)
 
 
 def test_a_stripped_program_has_the_same_flops(sear, roofline, build):

@@ -1,6 +1,7 @@
 #include "translator/body.h"
 
 #include "translator/counting.h"
+#include "translator/idle_lanes.h"
 #include "translator/links.h"
 
 enum { MODRM_REGISTER = 0x38, MODRM_BASE_AND_DISPLACEMENT = 0x80 };
@@ -257,6 +258,8 @@ enum sequel emit_body(uint32_t block, const struct source *source)
 		if (shape->kind == REPEATED)
 			emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(rcx_before_repeat));
 		marks[i].offset = code_offset(&hot) - body;
+		if (shared->counts_idle_lanes)
+			emit_idle_lane_count(source, i);
 		if (i + 1 < source->length)
 			emit_plain(&source->instructions[i], &marks[i]);
 	}

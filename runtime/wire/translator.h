@@ -25,6 +25,7 @@ enum {
 	WIRE_MAX_MODULES = 65536,
 	WIRE_MAX_MESSAGES = 32,
 	WIRE_MAX_BLOCKS = 1 << 23,
+	WIRE_MAX_MASKED = 1 << 18,
 	WIRE_MAX_BLOCK_LENGTH = 31,
 	WIRE_IMAGE_BYTES = 64 << 20,
 	WIRE_PATH_SIZE = 4096,
@@ -144,6 +145,12 @@ struct wire_module {
 	_Atomic bool is_ready;
 };
 
+// An instruction whose idle lanes each thread adds up.
+struct wire_masked {
+	uint64_t offset;
+	uint32_t module;
+};
+
 struct wire_message {
 	bool is_failure; // part of the run is not counted
 	char text[WIRE_TEXT_SIZE];
@@ -164,6 +171,7 @@ struct wire_header {
 	uint8_t cpu;
 	bool hermetic;
 	bool logs_every_block;
+	bool counts_idle_lanes;
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
 	// The id of a thread of sear's while events are read. It is a robust futex, so the kernel
@@ -181,6 +189,8 @@ struct wire_header {
 	_Atomic bool thread_inspected[WIRE_MAX_THREADS]; // by one who would take it over
 	struct wire_message messages[WIRE_MAX_MESSAGES];
 	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
+	_Atomic uint32_t masked_count;
+	struct wire_masked masked[WIRE_MAX_MASKED];
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
 };
 
@@ -196,10 +206,11 @@ struct wire_header {
 #define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW)
 #define WIRE_RING_SIZE (WIRE_RING_EVENTS * sizeof(struct wire_event))
 #define WIRE_COUNTERS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
+#define WIRE_IDLE_LANES_OFFSET (WIRE_COUNTERS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t))
 
 _Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header must fit");
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
-_Static_assert(WIRE_COUNTERS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t) <= WIRE_THREAD_SIZE,
+_Static_assert(WIRE_IDLE_LANES_OFFSET + WIRE_MAX_MASKED * sizeof(uint64_t) <= WIRE_THREAD_SIZE,
 	       "the counters must fit");
 
 // Whether nobody reads events or gives slots back any more.

@@ -7,29 +7,36 @@
 #include "unit.h"
 
 #ifdef __x86_64__
-// Compares every count for one run of an instruction, in which a `rep` makes 7 iterations.
-#define EXPECT(text, ...)                                                            \
+#include "wire/masks.h"
+
+#define CODE(text)                                                                   \
 	({                                                                           \
 		const uint8_t *code;                                                 \
 		__asm__(".pushsection .rodata\n1: " text "\n.zero 15\n.popsection\n" \
 			"lea 1b(%%rip), %0"                                          \
 			: "=r"(code));                                               \
-		expect(text, code, (uint64_t[LOOP_COUNT_KINDS]){ __VA_ARGS__ });     \
+		code;                                                                \
 	})
+// Compares every count for one run of an instruction, in which this many lanes are off.
+#define EXPECT_WITHOUT(lanes, text, ...) \
+	expect(text, CODE(text), lanes, (uint64_t[LOOP_COUNT_KINDS]){ __VA_ARGS__ })
+// A `rep` makes 7 iterations.
+#define EXPECT(text, ...) EXPECT_WITHOUT(7, text, __VA_ARGS__)
 #define LOADS(bytes) [LOOP_BYTES_LOADED] = (bytes)
 #define STORES(bytes) [LOOP_BYTES_STORED] = (bytes)
 #define DOUBLES(flops, bits) \
 	[LOOP_VECTOR_DOUBLE] = (flops), [LOOP_VECTOR_BITS] = (uint64_t)(flops) * (bits)
 #define SINGLES(flops, bits) \
 	[LOOP_VECTOR_SINGLE] = (flops), [LOOP_VECTOR_BITS] = (uint64_t)(flops) * (bits)
-#define GATHERS(bytes) [LOOP_GATHERED_BYTES] = (bytes), [LOOP_UNREAD_MASKS] = 1
-#define MASKS(bytes) [LOOP_MASKED_BYTES] = (bytes), [LOOP_UNREAD_MASKS] = 1
+#define GATHERS(bytes) [LOOP_GATHERED_BYTES] = (bytes)
+#define MASKS(bytes) [LOOP_MASKED_BYTES] = (bytes)
 
-static void expect(const char *text, const uint8_t *code, const uint64_t each_run[LOOP_COUNT_KINDS])
+static void expect(const char *text, const uint8_t *code, uint64_t iterations,
+		   const uint64_t each_run[LOOP_COUNT_KINDS])
 {
 	uint64_t counts[LOOP_COUNT_KINDS] = { 0 };
 	struct instruction_work work = instruction_work_of(cursor_over(code, 15), 0);
-	instruction_work_add(&work, 10, 70, counts);
+	instruction_work_add(&work, 10, 10 * iterations, counts);
 	for (int kind = 0; kind < LOOP_COUNT_KINDS; kind++)
 		if (counts[kind] != 10 * each_run[kind])
 			fail_msg("%s: count %d is %lu in 10 runs", text, kind, counts[kind]);
@@ -89,17 +96,77 @@ TEST(bytes_are_real_accesses)
 	EXPECT("rep stosb", STORES(7));
 }
 
-TEST(masks_make_an_upper_bound)
+TEST(lanes_that_are_off_do_not_count)
 {
-	EXPECT("vmaskmovpd %%ymm0, %%ymm1, (%%rax)", STORES(32), MASKS(32));
-	EXPECT("vpmaskmovd (%%rax), %%xmm1, %%xmm0", LOADS(16), MASKS(16));
-	EXPECT("vmulpd (%%rax), %%zmm1, %%zmm0%{%%k1%}", DOUBLES(8, 512), [LOOP_MASKED_FLOPS] = 8,
-	       LOADS(64), MASKS(64));
-	EXPECT("vgatherdpd %%ymm2, (%%rax, %%xmm1, 8), %%ymm0", LOADS(32), GATHERS(32));
-	EXPECT("vgatherdpd %%xmm2, (%%rax, %%xmm1, 8), %%xmm0", LOADS(16), GATHERS(16));
-	EXPECT("vgatherqps %%xmm2, (%%rax, %%xmm1, 4), %%xmm0", LOADS(8), GATHERS(8));
-	EXPECT("vpgatherqd (%%rax, %%zmm1, 4), %%ymm0%{%%k1%}", LOADS(32), GATHERS(32));
-	EXPECT("vscatterdps %%zmm0, (%%rax, %%zmm1, 4)%{%%k1%}", STORES(64), GATHERS(64));
+	EXPECT_WITHOUT(1, "vmaskmovpd %%ymm0, %%ymm1, (%%rax)", STORES(24), MASKS(24));
+	EXPECT_WITHOUT(1, "vpmaskmovd (%%rax), %%xmm1, %%xmm0", LOADS(12), MASKS(12));
+	EXPECT_WITHOUT(1, "vblendvps %%ymm2, (%%rax), %%ymm1, %%ymm0", LOADS(32));
+	EXPECT_WITHOUT(3, "vmulpd (%%rax), %%zmm1, %%zmm0%{%%k1%}",
+		       DOUBLES(5, 512), [LOOP_MASKED_FLOPS] = 5, LOADS(40), MASKS(40));
+	EXPECT_WITHOUT(3, "vaddps (%%rax)%{1to16%}, %%zmm1, %%zmm0%{%%k1%}",
+		       SINGLES(13, 512), [LOOP_MASKED_FLOPS] = 13, LOADS(4));
+	EXPECT_WITHOUT(1, "vaddsd %%xmm2, %%xmm1, %%xmm0%{%%k1%}", 0);
+	EXPECT_WITHOUT(1, "vmovsd %%xmm0, (%%rax)%{%%k1%}", 0);
+	EXPECT_WITHOUT(1, "vmovupd %%zmm0, (%%rax)%{%%k1%}", STORES(56), MASKS(56));
+	EXPECT_WITHOUT(1, "vmovaps (%%rax), %%ymm0%{%%k1%}%{z%}", LOADS(28), MASKS(28));
+	EXPECT_WITHOUT(9, "vmovdqu8 (%%rax), %%zmm0%{%%k1%}%{z%}", LOADS(55), MASKS(55));
+	EXPECT_WITHOUT(1, "vmovdqu64 %%zmm0, (%%rax)%{%%k1%}", STORES(56), MASKS(56));
+	EXPECT_WITHOUT(1, "vcvtps2pd (%%rax), %%zmm0%{%%k1%}", LOADS(28), MASKS(28));
+	EXPECT_WITHOUT(1, "vcompresspd %%zmm0, (%%rax)%{%%k1%}", STORES(56), MASKS(56));
+	EXPECT_WITHOUT(1, "vpermpd (%%rax), %%zmm1, %%zmm0%{%%k1%}", LOADS(64));
+	EXPECT_WITHOUT(1, "vbroadcastsd (%%rax), %%zmm0%{%%k1%}", LOADS(8));
+	EXPECT_WITHOUT(1, "vgatherdpd %%ymm2, (%%rax, %%xmm1, 8), %%ymm0", LOADS(24), GATHERS(24));
+	EXPECT_WITHOUT(1, "vgatherdpd %%xmm2, (%%rax, %%xmm1, 8), %%xmm0", LOADS(8), GATHERS(8));
+	EXPECT_WITHOUT(1, "vgatherqps %%xmm2, (%%rax, %%xmm1, 4), %%xmm0", LOADS(4), GATHERS(4));
+	EXPECT_WITHOUT(1, "vpgatherqd (%%rax, %%zmm1, 4), %%ymm0%{%%k1%}", LOADS(28), GATHERS(28));
+	EXPECT_WITHOUT(1, "vscatterdps %%zmm0, (%%rax, %%zmm1, 4)%{%%k1%}", STORES(60),
+		       GATHERS(60));
+	EXPECT("maskmovdqu %%xmm1, %%xmm0", STORES(16), MASKS(16), [LOOP_UNREAD_MASKS] = 1);
+}
+
+static void expect_reader(const uint8_t *masked, int lanes, const uint8_t *reader)
+{
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderDecodeFull(&decoder, masked, 15, &instruction, operands);
+	struct mask mask = mask_of(&instruction, operands);
+	uint8_t written[MASK_READER_SIZE];
+	mask_write_reader(mask, written);
+	assert_int_equal(mask.lanes, lanes);
+	assert_memory_equal(written, reader, sizeof(written));
+}
+
+#define EXPECT_READER(masked, lanes, reader) \
+	expect_reader(CODE(masked), lanes, CODE("%{vex3%} " reader))
+
+TEST(the_translator_reads_the_right_mask)
+{
+	EXPECT_READER("vmaskmovpd %%ymm0, %%ymm9, (%%rax)", 4, "vmovmskpd %%ymm9, %%ecx");
+	EXPECT_READER("vblendvps %%xmm3, %%xmm2, %%xmm1, %%xmm0", 4, "vmovmskps %%xmm3, %%ecx");
+	EXPECT_READER("vmovupd %%zmm0, (%%rax)%{%%k7%}", 8, "kmovw %%k7, %%ecx");
+	EXPECT_READER("vcmpltps %%zmm1, %%zmm0, %%k1%{%%k2%}", 16, "kmovw %%k2, %%ecx");
+	EXPECT_READER("vmovdqu8 (%%rax), %%ymm16%{%%k3%}", 32, "kmovd %%k3, %%ecx");
+	EXPECT_READER("vpaddb %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 64, "kmovq %%k1, %%rcx");
+}
+
+#define EXPECT_USE(text, whole, if_on, if_off)                                       \
+	({                                                                           \
+		struct vector_use use =                                              \
+			instruction_work_of(cursor_over(CODE(text), 15), 0).vectors; \
+		assert_int_equal(use.read_whole, whole);                             \
+		assert_int_equal(use.read_if_on, if_on);                             \
+		assert_int_equal(use.read_if_off, if_off);                           \
+	})
+
+TEST(masks_tell_which_lanes_of_a_vector_are_used)
+{
+	EXPECT_USE("vmovupd %%zmm17, (%%rax)%{%%k1%}", 0, 1 << 17, 0);
+	EXPECT_USE("vaddpd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 1, 6, 0);
+	EXPECT_USE("vfmadd213pd %%zmm2, %%zmm1, %%zmm0%{%%k1%}%{z%}", 0, 7, 0);
+	EXPECT_USE("vblendmpd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 0, 4, 2);
+	EXPECT_USE("vscatterqpd %%zmm0, (%%rax, %%zmm1, 8)%{%%k1%}", 2, 1, 0);
 }
 
 TEST(what_cannot_be_counted_is_unseen)
@@ -117,7 +184,9 @@ int main(void)
 		cmocka_unit_test(moves_and_comparisons_are_no_flops),
 		cmocka_unit_test(integers_count_apart),
 		cmocka_unit_test(bytes_are_real_accesses),
-		cmocka_unit_test(masks_make_an_upper_bound),
+		cmocka_unit_test(lanes_that_are_off_do_not_count),
+		cmocka_unit_test(the_translator_reads_the_right_mask),
+		cmocka_unit_test(masks_tell_which_lanes_of_a_vector_are_used),
 		cmocka_unit_test(what_cannot_be_counted_is_unseen),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

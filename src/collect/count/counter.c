@@ -33,6 +33,7 @@ static void describe_method(struct run *run)
 		recording_add_fact(rec, "region", options->region);
 	run->header->cpu = options->cpu;
 	run->header->hermetic = options->hermetic;
+	run->header->counts_idle_lanes = options->counts_idle_lanes;
 	run->header->logs_every_block =
 		options->region || options->contexts == CONTEXTS_INSTRUCTION;
 }

@@ -23,7 +23,8 @@ struct counter_options {
 	const char *region; // a function or a region marked with sear.h; NULL counts everything
 	enum cpu_profile cpu;
 	enum context_mode contexts;
-	bool hermetic; // a minimal environment, seeded randomness and a counted clock
+	bool hermetic;		// a minimal environment, seeded randomness and a counted clock
+	bool counts_idle_lanes; // see idle_lanes.h
 };
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "collect/count/checkpoints.h"
+#include "collect/count/idle_lanes.h"
 #include "collect/count/results.h"
 
 // How soon a thread that was killed is noticed, if the run goes on.
@@ -253,8 +254,10 @@ static struct follower *follow_to_end(struct follower *follower)
 	}
 	if (row && !run->header->is_ending)
 		take_checkpoint(follower, true);
-	if (row)
+	if (row) {
 		results_write(&follower->replay, wire_counters(follower->wire), row);
+		idle_lanes_write(run, follower->wire, row);
+	}
 	if (has_ended && !run->header->is_ending)
 		segment_release_thread(run->header, follower->slot);
 	follower_free(follower);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "collect/loops/callee_work.h"
 #include "collect/loops/control_flow.h"
+#include "collect/loops/kept_lanes.h"
 #include "collect/loops/remainders.h"
 
 // A doubt gets a note if it concerns this much of a loop, and that loop has this much of all flops
@@ -182,6 +183,7 @@ struct error *binary_loops_find(const struct recording_file *file, struct counte
 	struct error *err = executed_code_load(file, &code, &counted->notes);
 	if (err)
 		return err;
+	kept_lanes_find(&code);
 	struct finder finder = { &code, counted };
 	control_flow_find(&code, &finder.flow);
 	number_loops(&finder);

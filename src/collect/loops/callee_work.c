@@ -66,7 +66,7 @@ static void add_own_work(const struct executed *at, struct callee *callee)
 	if (at->loop)
 		return;
 	instruction_work_add(&at->work, at->runs, at->iterations, callee->counts);
-	if (at->runs == callee->calls && !at->work.repeats)
+	if (at->runs == callee->calls && !at->work.repeats && !at->iterations)
 		return;
 	uint64_t counts[LOOP_COUNT_KINDS] = { 0 };
 	instruction_work_add(&at->work, at->runs, at->iterations, counts);

@@ -2,28 +2,39 @@
 
 #include "base/text.h"
 
+static uint64_t in_lanes_that_are_on(uint64_t each_run, uint64_t runs, uint8_t lanes, uint64_t off)
+{
+	return each_run * runs - (lanes ? each_run / lanes * MIN(off, runs * lanes) : 0);
+}
+
 void instruction_work_add(const struct instruction_work *work, uint64_t runs, uint64_t iterations,
 			  uint64_t counts[LOOP_COUNT_KINDS])
 {
 	uint64_t accesses = work->repeats ? iterations : runs;
-	uint64_t bytes = accesses * (work->loaded + work->stored);
-	uint64_t flops = runs * instruction_flops(work);
-	counts[LOOP_BYTES_LOADED] += accesses * work->loaded;
-	counts[LOOP_BYTES_STORED] += accesses * work->stored;
-	counts[work->counted_as] += runs * work->operations;
+	uint64_t loaded =
+		in_lanes_that_are_on(work->loaded, accesses, work->memory_lanes, iterations);
+	uint64_t stored =
+		in_lanes_that_are_on(work->stored, accesses, work->memory_lanes, iterations);
+	uint64_t operations =
+		in_lanes_that_are_on(work->operations, runs, work->operation_lanes, iterations);
+	uint64_t bytes = loaded + stored, flops = instruction_flops(work) ? operations : 0;
+	bool masks_bytes = (work->memory_lanes || work->has_unread_mask) && !work->is_gathered;
+	counts[LOOP_BYTES_LOADED] += loaded;
+	counts[LOOP_BYTES_STORED] += stored;
+	counts[work->counted_as] += operations;
 	counts[LOOP_VECTOR_BITS] += flops * work->vector_bits;
 	counts[LOOP_FUSED_FLOPS] += work->is_fused ? flops : 0;
 	counts[LOOP_REDUCED_FLOPS] += work->is_reduced ? flops : 0;
-	counts[LOOP_MASKED_FLOPS] += work->is_masked ? flops : 0;
-	counts[LOOP_MASKED_BYTES] += work->is_masked && !work->is_gathered ? bytes : 0;
+	counts[LOOP_MASKED_FLOPS] += work->operation_lanes || work->has_unread_mask ? flops : 0;
+	counts[LOOP_MASKED_BYTES] += masks_bytes ? bytes : 0;
 	counts[LOOP_GATHERED_BYTES] += work->is_gathered ? bytes : 0;
-	counts[LOOP_UNREAD_MASKS] += work->is_masked && (flops || bytes) ? runs : 0;
+	counts[LOOP_UNREAD_MASKS] += work->has_unread_mask && (flops || bytes) ? runs : 0;
 	counts[LOOP_UNSEEN_CALLS] += work->is_system_call ? runs : 0;
 	counts[LOOP_UNSEEN_OPERATIONS] += work->is_unseen ? runs : 0;
 }
 
 #ifdef __x86_64__
-#include <Zydis/Zydis.h>
+#include "wire/masks.h"
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
@@ -266,6 +277,89 @@ static void find_table_use(const struct decoded *decoded, uint64_t address,
 	}
 }
 
+static void find_mask(const struct decoded *decoded, struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	struct mask mask = mask_of(instruction, decoded->operands);
+	work->vectors.mask_lanes = work->operation_lanes = mask.lanes;
+	work->vectors.mask = mask.number + mask.lane_bits;
+	if (mask_spares_memory(instruction) && !instruction->avx.broadcast.mode)
+		work->memory_lanes = mask.lanes;
+	work->has_unread_mask =
+		!mask.lanes &&
+		(strstr(decoded->name, "maskmov") ||
+		 (instruction->avx.mask.reg > ZYDIS_REGISTER_K0 && work->operations));
+}
+
+static uint32_t vector_bit(ZydisRegister name)
+{
+	bool is_vector = name >= ZYDIS_REGISTER_XMM0 && name <= ZYDIS_REGISTER_ZMM31;
+	return is_vector ? 1U << ZydisRegisterGetId(name) : 0;
+}
+
+static uint8_t lanes_side_by_side(const struct decoded *decoded,
+				  const struct instruction_work *work)
+{
+	static const struct operation others[] = {
+		{ "movap" },	{ "movup" },	{ "andp" },   { "andnp" },
+		{ "orp" },	{ "xorp" },	{ "roundp" }, { "rndscalep" },
+		{ "cvtps2pd" }, { "cvtpd2ps" }, { 0 },
+	};
+	if (work->vectors.mask_lanes)
+		return work->vectors.mask_lanes;
+	bool computes = instruction_flops(work) && work->vector_bits && !work->is_reduced;
+	if (decoded->operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    decoded->instruction.avx.mask.reg > ZYDIS_REGISTER_K0 ||
+	    (!computes && !find_operation(others, decoded->name)))
+		return 0;
+	return widest_register(decoded) / (strstr(decoded->name, "pd")	 ? 64
+					   : strstr(decoded->name, "ps") ? 32
+									 : 16);
+}
+
+// The set that the register of a masked instruction's operand belongs to.
+static uint32_t *masked_use(const struct decoded *decoded, int index, struct vector_use *use)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	const ZydisDecodedOperand *operand = &decoded->operands[index];
+	bool is_variable_blend = text_starts_with(decoded->name, "blendv");
+	bool is_mask = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX &&
+		       index == (is_variable_blend ? 3 : 1);
+	bool is_merged = index == 0 && instruction->avx.mask.mode != ZYDIS_MASK_MODE_ZEROING;
+	if (is_mask || is_merged || operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    strstr(decoded->name, "expand"))
+		return &use->read_whole;
+	if (strstr(decoded->name, "blend") && index == (is_variable_blend ? 1 : 2))
+		return &use->read_if_off;
+	return &use->read_if_on;
+}
+
+static void find_vector_use(const struct decoded *decoded, struct instruction_work *work)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	struct vector_use *use = &work->vectors;
+	for (int i = 0; i < instruction->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
+		uint32_t bit = is_register ? vector_bit(operand->reg.value)
+			       : operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+				       ? vector_bit(operand->mem.index)
+				       : 0;
+		if (is_register && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			use->written |= bit;
+		if (is_register && operand->actions == ZYDIS_OPERAND_ACTION_WRITE)
+			continue;
+		use->read |= bit;
+		if (use->mask_lanes)
+			*masked_use(decoded, i, use) |= bit;
+	}
+	// A register's exclusive or with itself only clears it.
+	if (use->read == use->written && strstr(decoded->name, "xor") && !work->loaded)
+		use->read = 0;
+	use->lanes = use->read | use->written ? lanes_side_by_side(decoded, work) : 0;
+	use->halves_all = instruction->mnemonic == ZYDIS_MNEMONIC_VZEROUPPER;
+}
+
 struct instruction_work instruction_work_of(struct cursor code, uint64_t address)
 {
 	ZydisDecoder decoder;
@@ -281,8 +375,8 @@ struct instruction_work instruction_work_of(struct cursor code, uint64_t address
 	find_accesses(&decoded, &work);
 	find_flow(&decoded, address, &work);
 	find_table_use(&decoded, address, &work);
-	work.is_masked = work.is_gathered || decoded.instruction.avx.mask.reg > ZYDIS_REGISTER_K0 ||
-			 strstr(decoded.name, "maskmov");
+	find_mask(&decoded, &work);
+	find_vector_use(&decoded, &work);
 	return work;
 }
 #else

@@ -17,13 +17,26 @@ enum table_use {
 	TABLE_OF_ADDRESSES, // loads from the table at `target`
 };
 
+// Sets of vector registers, a bit for each.
+struct vector_use {
+	uint32_t read, written;
+	// Parts of `read`. A lane of the others goes only into the same lane of the result.
+	uint32_t read_whole, read_if_on, read_if_off;
+	uint8_t lanes;		  // 0 unless it works lane by lane
+	uint8_t mask_lanes, mask; // if its mask is read at run time
+	bool halves_all;
+};
+
 struct instruction_work {
 	uint64_t target; // of a branch or a jump
 	uint16_t loaded, stored, operations, vector_bits;
+	struct vector_use vectors;
+	// Not 0 if only the lanes that are on count.
+	uint8_t operation_lanes, memory_lanes;
 	uint16_t table_register;
 	uint8_t size, flow, table_use;
 	uint8_t counted_as; // the `enum loop_count` of its operations
-	bool is_fused, is_reduced, is_masked, is_gathered;
+	bool is_fused, is_reduced, is_gathered, has_unread_mask;
 	bool repeats;	   // its bytes are those of one iteration
 	bool touches_data; // other than the stack and constants
 	bool is_system_call, is_unseen;
@@ -37,5 +50,6 @@ static inline uint32_t instruction_flops(const struct instruction_work *work)
 	return work->counted_as >= LOOP_SCALAR_SINGLE ? work->operations : 0;
 }
 
+// `iterations` are those of a `rep`, or the lanes that were off.
 void instruction_work_add(const struct instruction_work *work, uint64_t runs, uint64_t iterations,
 			  uint64_t counts[LOOP_COUNT_KINDS]);

@@ -1,0 +1,7 @@
+// The lanes that masked instructions left out. They stand where a `rep` has its iterations.
+#pragma once
+
+#include "collect/count/run.h"
+
+// It takes the run's lock.
+void idle_lanes_write(struct run *run, struct wire_thread *thread, uint32_t thread_row);
