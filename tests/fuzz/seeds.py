@@ -99,7 +99,7 @@ def instrumented_library(flag: str) -> bytes:
 
 def seeds_of(target: str, sear: Path) -> list[bytes]:
     def export(name: str) -> bytes:
-        return subprocess.check_output([sear, "export", FIXTURES / "sample-v1.sear", "-f", name, "--ignore", "descend"])
+        return subprocess.check_output([sear, "export", FIXTURES / "roofline-v1.sear", "-f", name, "--to", "30ms"])
 
     makers = {
         "recording": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("*.sear"))],
