@@ -43,7 +43,7 @@ def test_a_long_flag_has_one_form_everywhere(sear):
     ("report --min_share 1", "--min-share?"), ("report -output x", "--output?"), ("report --n 3", "-n?"),
     ("report -N 3", "-n, which is --top?"), ("report --rate 5", "`sear record` has it"),
     ("report --xyzzy", "sear report --help"), ("filter --regx a", "--regex?"), ("list tag", "events or tags"),
-    ("completions csh", "bash, zsh or fish"),
+    ("report --json", "--format json?"), ("export --html", "--format html?"), ("completions csh", "bash, zsh or fish"),
 ])
 def test_a_mistake_suggests_the_right_word(sear, words, advice):
     assert advice in sear.error(*words.split()).splitlines()[1]
@@ -81,6 +81,7 @@ def test_an_ending_chooses_a_tables_format(two_threads):
     assert json.loads((folder / "a.JSON").read_text())["total"] == 18
     two_threads.run("query", "made.sear", "SELECT 1 AS a, 2 AS b", "-o", "b.csv")
     assert (folder / "b.csv").read_text().split() == ["a,b", "1,2"]
+    assert "use `sear export`" in two_threads.run("report", "-o", "flames.svg").stderr
     two_threads.run("report", "-f", "TEXT", "-o", "c.json")
     assert (folder / "c.json").read_text() == two_threads.run("report").stdout
 

@@ -1,6 +1,5 @@
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "cli/collecting.h"
 #include "cli/reading.h"
 #include "elf/search.h"

@@ -219,7 +219,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 const struct command manual_command = {
 	.name = "manual",
-	.usage = "",
+	.usage = "[FLAGS]",
 	.summary = "print the manual page, in roff",
 	.details = "An installed sear has it already, as `man sear`.\n"
 		   "\n"

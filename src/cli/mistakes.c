@@ -54,6 +54,15 @@ struct error *no_such_command(const char *name)
 	return error_advise(err, "see: sear --help");
 }
 
+static bool is_choice(const struct flag *flag, const char *name)
+{
+	const char *choice;
+	for (size_t i = 0; (choice = choice_at(&flag->choices, i)); i++)
+		if (text_equal(choice, name))
+			return true;
+	return false;
+}
+
 struct error *no_such_long_flag(const struct command *command, const char *name)
 {
 	struct error *err = error_new("%s has no flag --%s", command->name, name);
@@ -62,6 +71,8 @@ struct error *no_such_long_flag(const struct command *command, const char *name)
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
 		if (name[0] && name[0] == flag->letter && !name[1])
 			return error_advise(err, "did you mean -%c?", flag->letter);
+		if (is_choice(flag, name))
+			return error_advise(err, "did you mean --%s %s?", flag->name, name);
 		consider(&suggestion, flag->name);
 		consider(&suggestion, flag->alias);
 	}

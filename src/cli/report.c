@@ -72,6 +72,15 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	return NULL;
 }
 
+static void warn_of_export_ending(const struct arguments *arguments, enum report_format format)
+{
+	const char *path = flag_text(arguments, "output") ?: "";
+	const struct exporter *exporter = exporter_for_path(path);
+	if (exporter && format == FORMAT_TEXT && !flag_is_given(arguments, "format"))
+		print_message("warning: %s gets plain text; for %s, use `sear export`", path,
+			      exporter->name);
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
@@ -98,6 +107,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_output_flag(arguments, file, &out);
 	if (err)
 		return err;
+	warn_of_export_ending(arguments, format);
 	err = lists_calls ? call_list_write(profile, query.names, query.top, format, out)
 			  : report_write(report, format, out);
 	return err ? err : output_finish(out);
