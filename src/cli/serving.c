@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "process/helper.h"
+#include "process/signals.h"
 #include "view/server.h"
 
 enum { DEFAULT_PORT = 3757 };
@@ -97,7 +98,7 @@ struct error *serve_recording(const struct recording_file *file,
 	sigaddset(&ending, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &ending, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	if (child_saw_request_to_end())
+	if (signals_asked_to_end())
 		return NULL;
 	AUTO(server_drop) struct server *server = NULL;
 	err = server_start(file, export, has_stacks ? profile->fd : -1, options->port, &server);

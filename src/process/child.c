@@ -1,11 +1,9 @@
 #include "process/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -13,90 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "process/limits.h"
-
-static const int passed_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
-static volatile sig_atomic_t signal_target, asked_to_end, interrupted;
-// As they were before the first child, for the later ones.
-static struct sigaction first_actions[SIGSYS + 1];
-static bool took_over;
-
-static void pass_signal(int number, siginfo_t *info, void *context)
-{
-	(void)context;
-	int saved_errno = errno;
-	// The terminal signals the whole process group, so the child has it already. Only a hang-up
-	// goes to the leader of the session alone.
-	bool has_it = info->si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
-	if (signal_target && !has_it && info->si_pid != signal_target)
-		kill(signal_target, number);
-	asked_to_end |= number == SIGTERM || number == SIGHUP;
-	interrupted |= number == SIGINT || number == SIGQUIT;
-	errno = saved_errno;
-}
-
-bool child_saw_request_to_end(void)
-{
-	return asked_to_end;
-}
-
-bool child_saw_interrupt(void)
-{
-	return interrupted;
-}
-
-void survive_failed_writes(void)
-{
-	for (int number = 1; !took_over && number <= SIGSYS; number++)
-		sigaction(number, NULL, &first_actions[number]);
-	took_over = true;
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-}
-
-static void take_over_signals(pid_t child)
-{
-	survive_failed_writes();
-	signal_target = child;
-	struct sigaction pass = { .sa_sigaction = pass_signal,
-				  .sa_flags = SA_SIGINFO | SA_RESTART };
-	for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
-		sigaction(passed_signals[i], &pass, NULL);
-	// If SIGCHLD were ignored, the status would be lost.
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
-		  NULL);
-}
-
-static bool is_file(const char *path)
-{
-	struct stat info;
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode);
-}
-
-// The first executable file, or else the first file.
-char *find_program(const char *name)
-{
-	if (strchr(name, '/'))
-		return string_copy(name);
-	AUTO_FREE char *folders = string_copy(getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
-	AUTO_FREE char *first = NULL;
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", name);
-		if (is_file(path) && access(path, X_OK) == 0)
-			return take(&path);
-		if (is_file(path) && !first)
-			first = take(&path);
-	}
-	return take(&first);
-}
-
-// Reads the first bytes of a file as text, and says whether they could be a script's.
-static bool read_script_start(const char *path, char *start, size_t size)
-{
-	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t got = fd < 0 ? -1 : read(fd, start, size - 1);
-	start[MAX(got, 0)] = '\0';
-	return got >= 0 && strlen(start) == (size_t)got && start[0] != '\x7f';
-}
+#include "process/signals.h"
 
 static int execute_instead(const struct launch *launch, char *path)
 {
@@ -143,8 +58,7 @@ static _Noreturn void run_child(const struct launch *launch, int gate, const sig
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_OWN_FAILURE);
-	for (int number = 1; took_over && number <= SIGSYS; number++)
-		sigaction(number, &first_actions[number], NULL);
+	signals_restore();
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	launch_apply(launch);
 	int os_code = execute(launch);
@@ -169,7 +83,7 @@ struct error *child_prepare(const struct launch *launch, struct child **out)
 		run_child(launch, gate[1], &mask);
 	}
 	if (pid > 0)
-		take_over_signals(pid);
+		signals_pass_to(pid);
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 	close(gate[1]);
 	if (pid < 0) {
@@ -185,48 +99,12 @@ struct error *child_prepare(const struct launch *launch, struct child **out)
 	return NULL;
 }
 
-static struct error *explain_failure(const char *name, int os_code)
-{
-	AUTO_FREE char *path = find_program(name);
-	char start[128];
-	if (os_code == ENOENT && path && is_file(path)) {
-		if (!read_script_start(path, start, sizeof(start)) ||
-		    !text_starts_with(start, "#!"))
-			return error_advise(
-				error_new("cannot run %s: its dynamic loader is missing", name),
-				"check that it was built for this system");
-		start[strcspn(start, "\n")] = '\0';
-		return error_advise(
-			error_new("cannot run %s: the interpreter in '%s' is missing", name, start),
-			strchr(start, '\r') ? "save the script with Unix line ends"
-					    : "install it, or correct that line");
-	}
-	if (os_code == ENOENT && !path && is_file(name))
-		return error_advise(error_new("cannot run %s: command not found", name),
-				    "for the file in this folder, write ./%s", name);
-	if (os_code == ENOENT)
-		return error_advise(
-			error_new("cannot run %s: %s not found", name, path ? "file" : "command"),
-			"check the spelling, and that it is built or installed");
-	if (os_code == ENOEXEC)
-		return error_advise(
-			error_new("cannot run %s: it is damaged, or no program for this machine",
-				  name),
-			"rebuild it");
-	if (os_code == EACCES && path && is_file(path))
-		return error_advise(error_new("cannot run %s: it is not executable", name),
-				    "allow it with: chmod +x %s", path);
-	struct stat info;
-	bool is_folder = path && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-	return error_os(is_folder ? EISDIR : os_code, "cannot run %s", name);
-}
-
 struct error *child_fail(struct child *child, int os_code)
 {
 	child_wait(child);
 	child->exec_failed = true;
 	child->status = os_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
-	return explain_failure(child->command[0], os_code);
+	return explain_exec_failure(child->command[0], os_code);
 }
 
 struct error *child_start(struct child *child)
@@ -258,7 +136,7 @@ void child_wait(struct child *child)
 		return;
 	// Its pid stays reserved until we collect it, so no signal can be passed to a stranger.
 	TEMP_FAILURE_RETRY(waitid(P_PID, child->pid, &info, WEXITED | WNOWAIT));
-	signal_target = 0;
+	signals_forget_child();
 	child->ended = true;
 	int status;
 	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &child->usage)) < 0)

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "process/program_file.h"
 
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
@@ -38,10 +39,6 @@ struct child {
 	int gate;
 };
 
-// From now on a closed pipe or a file too large is an error, and not a signal. Children are spared
-// this.
-void survive_failed_writes(void);
-
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
 // signals that ask us to end are passed to the child instead.
 struct error *child_prepare(const struct launch *launch, struct child **out);
@@ -55,15 +52,8 @@ bool child_poll(struct child *child);
 void child_wait(struct child *child);
 // The same, but it returns false once the time is over.
 bool child_wait_for(struct child *child, uint64_t timeout_ns);
-// Whether someone has asked us to end, other than by Ctrl+C, since the first child.
-bool child_saw_request_to_end(void);
-// Whether Ctrl+C or Ctrl+\ has come since then.
-bool child_saw_interrupt(void);
 // A child that was never started ends without running anything; a running one runs on.
 void child_free(struct child *child);
 DEFINE_DROP(child)
 
 uint64_t usage_cpu_ns(const struct rusage *usage);
-
-// Where a shell would find this command, owned by the caller, or NULL.
-char *find_program(const char *name);

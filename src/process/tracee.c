@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 
 #include "base/buffer.h"
+#include "base/thread.h"
 #include "process/proc.h"
 
 // The kernel's own result for "restart the call, unless a handler runs".
@@ -25,6 +26,22 @@ int tracee_seize(const struct tracee *tracee)
 	// Without the second, a stop at a system call would become a SIGTRAP if we died during it.
 	int options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
 	return request(tracee, PTRACE_SEIZE, 0, options) == 0 ? 0 : errno;
+}
+
+// The thread's end lets the process go, which never stopped.
+static void *try_seizing(void *tracee)
+{
+	return (void *)(intptr_t)tracee_seize(tracee);
+}
+
+int tracee_try(pid_t tid)
+{
+	pthread_t thread;
+	struct tracee tracee = { .tid = tid };
+	void *result = (void *)(intptr_t)thread_start(&thread, try_seizing, &tracee);
+	if (!result)
+		pthread_join(thread, &result);
+	return (int)(intptr_t)result;
 }
 
 bool tracee_is_at_call(const struct tracee *tracee)

@@ -25,6 +25,8 @@ struct tracee {
 
 // Starts tracing without stopping the thread. Returns 0 or an errno.
 int tracee_seize(const struct tracee *tracee);
+// The same result, but it leaves the thread untraced.
+int tracee_try(pid_t tid);
 // With `block`, returns TRACEE_RUNS only if a signal handler of ours ran.
 enum tracee_event tracee_wait(struct tracee *tracee, bool block);
 // Whether a TRACEE_SIGNAL is no signal, but a stop that PTRACE_SYSCALL has asked for.

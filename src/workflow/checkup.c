@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include "base/text.h"
@@ -71,26 +70,17 @@ static struct finding check_kernel(const struct machine *machine)
 				     "sudo sysctl kernel.kptr_restrict=0");
 }
 
-static void *seize(void *tracee)
-{
-	return (void *)(intptr_t)tracee_seize(tracee);
-}
-
 static struct finding check_stops(const struct machine *machine)
 {
 	(void)machine;
-	// The child never runs anything, and the thread lets go of it by ending.
+	// The child never runs anything.
 	AUTO(child_drop) struct child *child = NULL;
 	AUTO(error_drop)
 	struct error *err =
 		child_prepare(&(struct launch){ (char *[]){ "a child", NULL } }, &child);
-	pthread_t thread;
-	void *refusal = NULL;
-	struct tracee tracee = { .tid = child ? child->pid : 0 };
-	if (err || pthread_create(&thread, NULL, seize, &tracee) != 0)
-		return fails("sear cannot start a process or a thread", NULL);
-	pthread_join(thread, &refusal);
-	if (!refusal)
+	if (err)
+		return fails("sear cannot start a process", NULL);
+	if (!tracee_try(child->pid))
 		return works(
 			string_copy("threads can be stopped, so stacks of any depth stay whole"));
 	AUTO_BUFFER struct buffer scope = { 0 };

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "process/limits.h"
+#include "process/signals.h"
 #include "workflow/claim.h"
 
 static void describe_cpu(struct recording *rec)
@@ -48,7 +49,7 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 			       struct recording_file **out)
 {
 	run->status = STATUS_OWN_FAILURE;
-	survive_failed_writes();
+	signals_survive_failed_writes();
 	limits_raise();
 	run->rec = recording_new();
 	describe_run(run->rec, run->launch);

@@ -8,6 +8,7 @@
 #include "collect/loops/plugin_file.h"
 #include "pmu/machine.h"
 #include "process/rerun.h"
+#include "process/signals.h"
 #include "roofs/roofs.h"
 #include "workflow/translated_loops.h"
 
@@ -54,11 +55,6 @@ static bool has_pmu(void)
 	AUTO(machine_release) struct machine machine = { 0 };
 	machine_read("", &machine);
 	return machine.pmu_count;
-}
-
-static bool was_interrupted(void)
-{
-	return child_saw_interrupt() || child_saw_request_to_end();
 }
 
 // Its samples are what the partial file holds.
@@ -196,7 +192,7 @@ static void add_roofs(const struct roofline_options *options, struct recording *
 	static const char *const kinds[] = {
 		[ROOF_DOUBLE] = "double", [ROOF_SINGLE] = "single", [ROOF_BANDWIDTH] = "bandwidth"
 	};
-	if (roofs_need_measuring() && was_interrupted())
+	if (roofs_need_measuring() && signals_interrupted())
 		return;
 	if (roofs_need_measuring())
 		options->announce("measuring the roofs of this machine, once");
@@ -238,14 +234,15 @@ struct error *collect_roofline(const void *context, struct collector_run *run)
 
 	struct recording *rec = passes.timed->rec;
 	recording_add_fact(rec, "kind", "roofline");
-	AUTO(error_drop) struct error *failure = was_interrupted() ? NULL : count_work(&passes);
+	AUTO(error_drop)
+	struct error *failure = signals_interrupted() ? NULL : count_work(&passes);
 	if (failure)
 		recording_add_note(rec, "Nothing was counted: %s%s%s.", failure->message,
 				   failure->advice ? "; " : "", failure->advice ?: "");
-	else if (was_interrupted())
+	else if (signals_interrupted())
 		recording_add_note(
 			rec, "The run was interrupted, so its counts are missing or too low.");
-	if (failure || was_interrupted() || passes.counting.status != passes.timing.status)
+	if (failure || signals_interrupted() || passes.counting.status != passes.timing.status)
 		recording_set_number(rec, "incomplete", 1);
 	if (!run->status)
 		run->status = failure ? STATUS_OWN_FAILURE : passes.counting.status;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/common/run_facts.h"
 #include "collect/stat/totals.h"
+#include "process/signals.h"
 #include "workflow/count.h"
 
 #define SOFTWARE_EVENTS "cpu_clock,cpu_migrations,page_faults,context_switches"
@@ -32,8 +33,7 @@ static void rewind_input(struct recording *rec, off_t start)
 
 static bool must_end(const struct recording *rec)
 {
-	return child_saw_request_to_end() || child_saw_interrupt() ||
-	       recording_number(rec, "exit_signal");
+	return signals_interrupted() || recording_number(rec, "exit_signal");
 }
 
 static struct error *repeat(const struct stat_settings *settings,
@@ -154,7 +154,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 		err = repeat(settings, &request, input_start, run, &totals);
 	if (err)
 		return err;
-	if (settings->exact && !child_saw_request_to_end() && !child_saw_interrupt()) {
+	if (settings->exact && !signals_interrupted()) {
 		totals_write_partial(&request, run->rec, &totals);
 		rewind_input(run->rec, input_start);
 		AUTO(error_drop) struct error *failure = count_exactly(run, &totals);

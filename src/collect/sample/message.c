@@ -12,7 +12,7 @@ struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t siz
 	return message;
 }
 
-struct message *message_with_text(enum message_kind kind, uint64_t time_ns, const char *text)
+static struct message *message_with_text(enum message_kind kind, uint64_t time_ns, const char *text)
 {
 	struct message *message = message_new(kind, time_ns, strlen(text) + 1);
 	memcpy(message->bytes, text, message->size);

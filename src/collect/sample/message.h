@@ -59,8 +59,6 @@ struct message {
 // All zero but these and the bytes. Release it with free().
 struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size);
 
-struct message *message_with_text(enum message_kind kind, uint64_t time_ns, const char *text);
-
 struct mapped_range {
 	uint64_t start, end, file_offset, inode;
 	const char *path;

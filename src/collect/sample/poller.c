@@ -62,12 +62,6 @@ static void members_of(struct subject subject, struct pid_list *out)
 			array_push(out, *pid);
 }
 
-// The thread's end lets the process go, which never stopped.
-static void *try_tracing(void *pid)
-{
-	return (void *)(intptr_t)tracee_seize(&(struct tracee){ arch_host(), *(pid_t *)pid });
-}
-
 struct error *poller_check(struct subject subject)
 {
 	AUTO_ARRAY struct pid_list pids = { 0 };
@@ -77,12 +71,9 @@ struct error *poller_check(struct subject subject)
 		if (process_status_read(*pid, &status) && status.tracer)
 			return error_new("process %d is traced by process %d already", *pid,
 					 status.tracer);
-		pthread_t thread;
-		void *result = (void *)(intptr_t)thread_start(&thread, try_tracing, pid);
-		if (!result)
-			pthread_join(thread, &result);
-		if (result)
-			return error_os((int)(intptr_t)result, "cannot trace process %d", *pid);
+		int os_code = tracee_try(*pid);
+		if (os_code)
+			return error_os(os_code, "cannot trace process %d", *pid);
 	}
 	return NULL;
 }

@@ -1,15 +1,14 @@
 #include "collect/sample/sampler.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <malloc.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "collect/common/run_facts.h"
 #include "collect/sample/attach.h"
+#include "collect/sample/description.h"
 #include "collect/sample/poller.h"
-#include "collect/sample/samples.h"
 #include "pmu/event.h"
 #include "process/job_stop.h"
 #include "symbols/naming.h"
@@ -17,20 +16,6 @@
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
 
 const char *const stack_mode_names[STACK_MODE_COUNT] = { "auto", "window", "exact" };
-
-struct sampler {
-	struct subject subject;
-	struct recording *rec;
-	struct writer *writer;
-	struct events *events; // or NULL where the poller stands in
-	struct inbox *inbox;
-	struct message_list batch;
-	struct code_files files;
-	struct tasks tasks;
-	struct depth_policy depth;
-	struct samples samples;
-	uint64_t lost_samples, lost_task_records, throttles;
-};
 
 // Fresh pages for each copy of a stack would cost more than the copy, with its thread stopped.
 static void keep_freed_memory(void)
@@ -89,95 +74,6 @@ static bool take_messages(struct sampler *sampler, uint64_t timeout_ns)
 	return open;
 }
 
-static void describe_group(struct recording *rec, const struct sampling_group *group)
-{
-	recording_add_fact(rec, "event", group->events.items[0].name);
-	recording_set_number(rec, "period", group->period);
-	if (group->modes == MODES_KERNEL)
-		recording_add_note(rec, "Only kernel mode is sampled.");
-	array_for_each (event, &group->events) {
-		AUTO_FREE char *key = string_format("description.%s", event->name);
-		recording_add_fact(rec, "metric", event->name);
-		recording_add_fact(rec, key, event->description);
-	}
-	array_for_each (note, &group->notes)
-		recording_add_note(rec, "%s", *note);
-}
-
-static void describe_method(struct sampler *sampler, const struct sampler_options *options)
-{
-	struct recording *rec = sampler->rec;
-	const struct sampling_group *group = sampler->events->group;
-	if (group)
-		describe_group(rec, group);
-	else
-		recording_add_fact(rec, "event", "cpu-clock");
-	recording_add_fact(rec, "stack_mode", stack_mode_names[options->stacks]);
-	if (!group || group->follows_time) {
-		recording_set_number(rec, "rate_hz", options->rate);
-		recording_set_number(rec, "period_ns", sampler->events->period_ns);
-	}
-	if (options->off_cpu)
-		recording_set_number(rec, "off_cpu", 1);
-	recording_set_number(rec, "window_bytes", sampler->events->window);
-	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
-}
-
-// These go out with every flush, so that an unfinished recording is as honest as a whole one.
-static void describe_progress(struct sampler *sampler, uint64_t now_ns)
-{
-	struct recording *rec = sampler->rec;
-	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
-	recording_set_number(rec, "lost", sampler->lost_samples + sampler->samples.never_claimed);
-	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
-	recording_set_number(rec, "throttles", sampler->throttles);
-	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
-	recording_set_number(rec, "stopped_threads", sampler->depth.threads_ever_stopped);
-	recording_set_number(rec, "stopped_samples", sampler->samples.by_stops);
-	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
-	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
-}
-
-static void describe_group_end(struct sampler *sampler, const struct child *child, uint64_t cpu_ns)
-{
-	const struct events *events = sampler->events;
-	if (events->threads_followed)
-		recording_add_note(
-			sampler->rec,
-			"This kernel cannot hand counters on to new threads and processes, as Linux 6.12 can. sear followed each of %" PRIu64
-			" from a moment after its start, and missed %" PRIu64 " of them.",
-			events->threads_followed, events->threads_missed);
-	// How long a period of cycles takes was only an estimate so far.
-	enum { ENOUGH_SAMPLES = 200 };
-	uint64_t periods = sampler->samples.written + recording_number(sampler->rec, "lost");
-	uint64_t sampled_ns = events->with_kernel ? cpu_ns : child ? child->user_ns : 0;
-	if (events->group->follows_time && events->group->events.items[0].is_of_cores &&
-	    periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed &&
-	    !sampler->throttles)
-		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
-}
-
-static void describe_end(struct sampler *sampler, uint64_t end_ns)
-{
-	struct recording *rec = sampler->rec;
-	const struct child *child = sampler->subject.child;
-	struct event_totals totals = events_totals(sampler->events);
-	sampler->lost_samples = MAX(sampler->lost_samples, totals.lost_samples);
-	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
-	describe_progress(sampler, end_ns);
-	// The clock of a whole CPU runs while it idles, and that of a group follows only a child.
-	if (child || !(sampler->events->group || subject_is_machine(sampler->subject)))
-		recording_set_number(rec, "cpu_ns", totals.cpu_ns);
-	if (sampler->events->group)
-		describe_group_end(sampler, child, totals.cpu_ns);
-	size_t survivors = 0;
-	for (size_t row = 1; row < rec->processes.count; row++)
-		survivors += !rec->processes.items[row].end_ns;
-	if (!sampler->lost_task_records)
-		describe_survivors(rec, child, survivors);
-	describe_exit(rec, child);
-}
-
 static void let_all_threads_go(struct sampler *sampler)
 {
 	depth_dismiss_all(&sampler->depth);
@@ -190,7 +86,7 @@ static void let_all_threads_go(struct sampler *sampler)
 static struct error *flush(void *context, uint64_t now_ns)
 {
 	struct sampler *sampler = context;
-	describe_progress(sampler, now_ns);
+	describe_sampled_so_far(sampler, now_ns);
 	describe_shortage(sampler->rec);
 	return writer_flush(sampler->writer);
 }
@@ -249,7 +145,7 @@ static struct error *run_with_events(struct sampler *sampler, const struct sampl
 				     struct output *published)
 {
 	const struct attachment *attachment = sampler->subject.attachment;
-	describe_method(sampler, options);
+	describe_sampling(sampler, options);
 	struct error *err =
 		attachment ? attach_events(attachment, sampler->events, sampler->rec) : NULL;
 	// A full disk shows now, before the program has done anything.
@@ -278,7 +174,7 @@ static struct error *run_with_events(struct sampler *sampler, const struct sampl
 	job_stop_end_deferring();
 	if (options->off_cpu)
 		waits_end(&sampler->samples.waits, end_ns);
-	describe_end(sampler, end_ns);
+	describe_sampling_end(sampler, end_ns);
 	return err;
 }
 
@@ -300,18 +196,10 @@ static struct error *run_with_poller(struct sampler *sampler, const struct sampl
 				   options->duration_ns,
 				   flush,
 				   sampler };
-	recording_add_fact(rec, "event", "cpu-clock");
-	recording_add_fact(rec, "stack_mode", "ptrace");
-	recording_set_number(rec, "rate_hz", options->rate);
-	recording_set_number(rec, "period_ns", polling.period_ns);
-	recording_set_number(rec, "kernel_sampled", true);
-	recording_add_note(
-		rec,
-		"Threads were sampled by stopping them with ptrace, because %s. Time in the kernel counts for the function that asked for it.",
-		refusal->message);
+	describe_polling(rec, options->rate, refusal->message);
 	struct error *err = writer_flush(sampler->writer) ?: begin(sampler, published) ?: poller_run(&polling);
 	job_stop_end_deferring();
-	describe_progress(sampler, clock_now_ns());
+	describe_sampled_so_far(sampler, clock_now_ns());
 	describe_exit(rec, sampler->subject.child);
 	return err;
 }

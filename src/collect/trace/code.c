@@ -6,20 +6,19 @@
 #include "base/text.h"
 #include "collect/trace/preflight.h"
 #include "elf/dwarf.h"
+#include "symbols/renaming.h"
 
 static uint32_t module_of(struct traced_code *code, struct traced_file *file)
 {
 	if (file->module)
 		return file->module;
 	struct module module = { MODULE_MEMORY, recording_intern(code->rec, file->path) };
+	file->module = array_push(&code->rec->modules, module);
 	if (file->binary) {
-		module.kind = MODULE_ELF;
-		module.build_id = recording_intern(code->rec, file->binary->build_id);
-		module.size = file->binary->size;
-		module.mtime_ns = timespec_to_ns(file->binary->opened_as.st_mtim);
+		module_adopt_binary(code->rec, file->module, file->binary);
 		binary_expand_dwarf_ahead(file->binary);
 	}
-	return file->module = array_push(&code->rec->modules, module);
+	return file->module;
 }
 
 static uint32_t number_function(struct traced_code *code, struct traced_file *file,

@@ -1,0 +1,107 @@
+#include "collect/sample/description.h"
+
+#include <inttypes.h>
+
+#include "collect/common/run_facts.h"
+#include "pmu/event.h"
+
+static void describe_group(struct recording *rec, const struct sampling_group *group)
+{
+	recording_add_fact(rec, "event", group->events.items[0].name);
+	recording_set_number(rec, "period", group->period);
+	if (group->modes == MODES_KERNEL)
+		recording_add_note(rec, "Only kernel mode is sampled.");
+	array_for_each (event, &group->events) {
+		AUTO_FREE char *key = string_format("description.%s", event->name);
+		recording_add_fact(rec, "metric", event->name);
+		recording_add_fact(rec, key, event->description);
+	}
+	array_for_each (note, &group->notes)
+		recording_add_note(rec, "%s", *note);
+}
+
+void describe_sampling(struct sampler *sampler, const struct sampler_options *options)
+{
+	struct recording *rec = sampler->rec;
+	const struct sampling_group *group = sampler->events->group;
+	if (group)
+		describe_group(rec, group);
+	else
+		recording_add_fact(rec, "event", "cpu-clock");
+	recording_add_fact(rec, "stack_mode", stack_mode_names[options->stacks]);
+	if (!group || group->follows_time) {
+		recording_set_number(rec, "rate_hz", options->rate);
+		recording_set_number(rec, "period_ns", sampler->events->period_ns);
+	}
+	if (options->off_cpu)
+		recording_set_number(rec, "off_cpu", 1);
+	recording_set_number(rec, "window_bytes", sampler->events->window);
+	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
+}
+
+void describe_polling(struct recording *rec, uint64_t rate, const char *reason)
+{
+	recording_add_fact(rec, "event", "cpu-clock");
+	recording_add_fact(rec, "stack_mode", "ptrace");
+	recording_set_number(rec, "rate_hz", rate);
+	recording_set_number(rec, "period_ns", sampling_period_ns(rate));
+	recording_set_number(rec, "kernel_sampled", true);
+	recording_add_note(
+		rec,
+		"Threads were sampled by stopping them with ptrace, because %s. Time in the kernel counts for the function that asked for it.",
+		reason);
+}
+
+void describe_sampled_so_far(struct sampler *sampler, uint64_t now_ns)
+{
+	struct recording *rec = sampler->rec;
+	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
+	recording_set_number(rec, "lost", sampler->lost_samples + sampler->samples.never_claimed);
+	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
+	recording_set_number(rec, "throttles", sampler->throttles);
+	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
+	recording_set_number(rec, "stopped_threads", sampler->depth.threads_ever_stopped);
+	recording_set_number(rec, "stopped_samples", sampler->samples.by_stops);
+	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
+	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
+}
+
+static void describe_group_end(struct sampler *sampler, const struct child *child, uint64_t cpu_ns)
+{
+	const struct events *events = sampler->events;
+	if (events->threads_followed)
+		recording_add_note(
+			sampler->rec,
+			"This kernel cannot hand counters on to new threads and processes, as Linux 6.12 can. sear followed each of %" PRIu64
+			" from a moment after its start, and missed %" PRIu64 " of them.",
+			events->threads_followed, events->threads_missed);
+	// How long a period of cycles takes was only an estimate so far.
+	enum { ENOUGH_SAMPLES = 200 };
+	uint64_t periods = sampler->samples.written + recording_number(sampler->rec, "lost");
+	uint64_t sampled_ns = events->with_kernel ? cpu_ns : child ? child->user_ns : 0;
+	if (events->group->follows_time && events->group->events.items[0].is_of_cores &&
+	    periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed &&
+	    !sampler->throttles)
+		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
+}
+
+void describe_sampling_end(struct sampler *sampler, uint64_t end_ns)
+{
+	struct recording *rec = sampler->rec;
+	const struct child *child = sampler->subject.child;
+	struct event_totals totals = events_totals(sampler->events);
+	sampler->lost_samples = MAX(sampler->lost_samples, totals.lost_samples);
+	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
+	describe_sampled_so_far(sampler, end_ns);
+	// The clock of a whole CPU runs while it idles, and that of a group follows only a child.
+	if (child || !(sampler->events->group || subject_is_machine(sampler->subject)))
+		recording_set_number(rec, "cpu_ns", totals.cpu_ns);
+	if (sampler->events->group)
+		describe_group_end(sampler, child, totals.cpu_ns);
+	size_t survivors = 0;
+	for (size_t row = 1; row < rec->processes.count; row++)
+		survivors += !rec->processes.items[row].end_ns;
+	if (!sampler->lost_task_records)
+		describe_survivors(rec, child, survivors);
+	describe_exit(rec, child);
+}
