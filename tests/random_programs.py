@@ -42,7 +42,7 @@ class Writer:
         pick = self.random.choice
         later = [f"f{function}_{index}" for index in range(block + 1, BLOCKS + 1)]
         callees = [f"f{index}" for index in range(function + 1, FUNCTIONS)] or ["leaf"]
-        way = self.random.randrange(9)
+        way = self.random.randrange(10)
         if way < 3:
             self.add(f"j{pick(CONDITIONS)} {pick(later + callees[-1:])}")
         elif way == 3:
@@ -55,6 +55,18 @@ class Writer:
             self.through_table("jmp", later + callees[-1:])
         elif way == 7:
             self.add("jrcxz 1f", f"jmp {pick(later)}", "1:")
+        elif way == 8:
+            self.short_loop()
+
+    def short_loop(self):
+        """The translator unrolls these, so it can end, or fault, in any of several copies."""
+        self.add(f"mov qword ptr [rip + turns], {self.random.randrange(1, 14)}", "2:")
+        for _ in range(self.random.randrange(3)):
+            self.operation()
+        if self.random.randrange(2):
+            # It faults in one round of five.
+            self.add("mov rax, [rip + turns]", "lea rbx, [rip + pointers]", "mov rax, [rbx + rax * 8]", "mov rax, [rax]")
+        self.add("dec qword ptr [rip + turns]", "jnz 2b")
 
     def function(self, function):
         # Targets whose addresses end alike share a place in the translator's tables.
@@ -75,6 +87,7 @@ def random_program(seed):
     # After a string instruction, rsi and rdi hold addresses of the data, which are the same in any run.
     return "\n".join([
         ".intel_syntax noprefix", ".data", f"data: .quad {numbers}", "target: .quad 0", "rounds: .quad 12",
+        "turns: .quad 0", "pointers: .quad " + ", ".join(["data", "data", "0", "data", "data"] * 3),
         "action: .quad skip_load, 0x04000004, restorer, 0", *writer.tables,
         ".text", ".globl _start", "_start:",
         "mov eax, 13", "mov edi, 11", "lea rsi, [rip + action]", "xor edx, edx", "mov r10d, 8", "syscall",

@@ -65,7 +65,7 @@ def test_signals_at_any_instruction(sear, spread, flags):
     calls, cost = tree(15)
     assert (report.row("tree")["calls"], report.row("tree")["self"]) == (calls * rounds, cost * rounds)
     assert (report.row("ping")["self"], report.row("pong")["self"]) == (201 * rounds, 198 * rounds)
-    assert (report.row("spin")["self"], report.row("on_signal")["calls"]) == (spin(10, signals), signals)
+    assert (report.row("spin")["self"], report.row("on_signal")["calls"]) == (spin(10, signals) + spin(10001, rounds), signals)
     filling = [row for row in sear.report("count.sear", "--by", "instruction")["rows"] if row["iterations"] >= 65536]
     assert [(row["self"], row["iterations"]) for row in filling] == [(rounds, 65536 * rounds)]
     assert not report.says("matched no call")

@@ -79,7 +79,9 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 		marks[mark_count++] =
 			(struct mark){ .size = instructions[i].shape.size, .lent = LENDS_NOTHING };
 	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
-	table_set(&by_address, block.address, block_count);
+	// A loop is entered at the first of its copies.
+	if (!block_at(block.address))
+		table_set(&by_address, block.address, block_count);
 	return publish(block, description, name);
 }
 

@@ -15,6 +15,7 @@ struct block {
 	uint16_t size, translated_size;
 	uint8_t length, last_size, last_kind;
 	uint8_t counted_before; // the instruction that follows its counter
+	uint8_t earlier_rounds; // of an unrolled loop, which have run and are counted with this one
 	bool is_valid : 1, starts_function : 1, ignores_flags : 1;
 	bool follows_previous : 1; // which runs into it without a jump
 };

@@ -242,11 +242,10 @@ static uint8_t place_counter(const struct source *source)
 	return place;
 }
 
-enum sequel emit_body(uint32_t block, const struct source *source)
+static void emit_all_but_last(uint32_t block, const struct source *source)
 {
 	uint32_t body = blocks[block].body = code_offset(&hot);
 	struct mark *marks = block_marks(block);
-	blocks[block].counted_before = place_counter(source);
 	if (source->is_volatile)
 		emit_source_check(block, source);
 	for (int i = 0; i < source->length; i++) {
@@ -254,7 +253,7 @@ enum sequel emit_body(uint32_t block, const struct source *source)
 		if (i == blocks[block].counted_before && shared->logs_every_block)
 			emit_block_event(block);
 		else if (i == blocks[block].counted_before)
-			emit_counter(block, shape->kills_flags, shape->dead_register);
+			emit_counter(&hot, block, shape->kills_flags, shape->dead_register);
 		if (shape->kind == REPEATED)
 			emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(rcx_before_repeat));
 		marks[i].offset = code_offset(&hot) - body;
@@ -263,8 +262,36 @@ enum sequel emit_body(uint32_t block, const struct source *source)
 		if (i + 1 < source->length)
 			emit_plain(&source->instructions[i], &marks[i]);
 	}
-	enum sequel sequel = emit_last(block, source, &marks[source->length - 1]);
-	blocks[block].translated_size = code_offset(&hot) - body;
+}
+
+bool is_short_loop(const struct source *source)
+{
+	enum { MAX_LENGTH = 20 };
+	const struct instruction *last = source_last(source);
+	return last->shape.kind == CONDITIONAL_JUMP && source->length <= MAX_LENGTH &&
+	       branch_target(last) == source->instructions[0].address &&
+	       source_range_holds(source, instruction_end(last)) && !source->is_volatile &&
+	       !shared->logs_every_block;
+}
+
+void emit_early_round(uint32_t block, const struct source *source)
+{
+	enum { OPPOSITE = 1 };
+	const struct instruction *last = source_last(source);
+	blocks[block].counted_before = NOT_COUNTED_INSIDE;
+	emit_all_but_last(block, source);
+	emit_jump(&hot, (branch_opcode(last) & 15) ^ OPPOSITE, code_offset(&cold));
+	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
+	emit_counter(&cold, block, false, NO_REGISTER);
+	emit_link(&cold, ALWAYS, instruction_end(last), 0);
+}
+
+enum sequel emit_body(uint32_t block, const struct source *source)
+{
+	blocks[block].counted_before = place_counter(source);
+	emit_all_but_last(block, source);
+	enum sequel sequel = emit_last(block, source, &block_marks(block)[source->length - 1]);
+	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
 	uint64_t next = instruction_end(source_last(source));
 	if (source_range_holds(source, next))
 		return sequel;

@@ -11,3 +11,8 @@ enum sequel {
 };
 
 enum sequel emit_body(uint32_t block, const struct source *source);
+
+// Whether it ends in a conditional jump to its own start, and is worth unrolling.
+bool is_short_loop(const struct source *source);
+// The body of such a block. It runs on where it would jump, and is counted only when it leaves.
+void emit_early_round(uint32_t block, const struct source *source);

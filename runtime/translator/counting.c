@@ -11,30 +11,37 @@ static uint32_t clock_offset(uint32_t index)
 	return IN_THREAD(wire.clocks) + index % WIRE_CLOCKS * sizeof(uint64_t);
 }
 
-static void emit_addition_through(enum reg reg, uint32_t offset, uint8_t amount)
+static void emit_addition(struct code *code, uint32_t offset, uint8_t amount)
 {
-	emit_thread_access(&hot, OP_LOAD, reg, offset);
-	EMIT(&hot, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7),
-	     amount); // lea
-	emit_thread_access(&hot, OP_STORE, reg, offset);
+	emit_thread_access(code, amount == 1 ? OP_INCREMENT : OP_ADD_SMALL, 0, offset);
+	if (amount != 1)
+		EMIT(code, amount);
 }
 
-void emit_counter(uint32_t block, bool may_change_flags, uint8_t free_register)
+static void emit_addition_through(struct code *code, enum reg reg, uint32_t offset, uint8_t amount)
+{
+	emit_thread_access(code, OP_LOAD, reg, offset);
+	EMIT(code, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7),
+	     amount); // lea
+	emit_thread_access(code, OP_STORE, reg, offset);
+}
+
+void emit_counter(struct code *code, uint32_t block, bool may_change_flags, uint8_t free_register)
 {
 	uint32_t counter = WIRE_COUNTERS_OFFSET + block * sizeof(uint64_t);
+	uint8_t runs = blocks[block].earlier_rounds + 1;
 	if (may_change_flags) {
-		emit_thread_access(&hot, OP_INCREMENT, 0, counter);
-		emit_thread_access(&hot, OP_ADD_SMALL, 0, clock_offset(block));
-		EMIT(&hot, blocks[block].length);
+		emit_addition(code, counter, runs);
+		emit_addition(code, clock_offset(block), runs * blocks[block].length);
 		return;
 	}
 	enum reg reg = free_register == NO_REGISTER ? RAX : free_register;
 	if (free_register == NO_REGISTER)
-		emit_thread_access(&hot, OP_STORE, reg, IN_THREAD(spilled_other));
-	emit_addition_through(reg, counter, 1);
-	emit_addition_through(reg, clock_offset(block), blocks[block].length);
+		emit_thread_access(code, OP_STORE, reg, IN_THREAD(spilled_other));
+	emit_addition_through(code, reg, counter, runs);
+	emit_addition_through(code, reg, clock_offset(block), runs * blocks[block].length);
 	if (free_register == NO_REGISTER)
-		emit_thread_access(&hot, OP_LOAD, reg, IN_THREAD(spilled_other));
+		emit_thread_access(code, OP_LOAD, reg, IN_THREAD(spilled_other));
 }
 
 // Leaves the clock in rdx.

@@ -6,7 +6,7 @@
 #include "translator/cache.h"
 
 // `free_register` may be NO_REGISTER.
-void emit_counter(uint32_t block, bool may_change_flags, uint8_t free_register);
+void emit_counter(struct code *code, uint32_t block, bool may_change_flags, uint8_t free_register);
 // In place of the counter, when sear wants the order of blocks.
 void emit_block_event(uint32_t block);
 

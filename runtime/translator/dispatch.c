@@ -54,6 +54,8 @@ static void stop_inside(struct thread *thread, struct host_position position)
 		thread->rip += block_marks(position.block)[i].size;
 	if (position.is_counted)
 		event_notice(thread, WIRE_UNDO, position.block, block->length);
+	for (int i = 0; i < block->earlier_rounds && !position.is_counted; i++)
+		event_add_now(thread, wire_site(WIRE_BLOCK, position.block, block->length), 0);
 	if (position.completed) {
 		translator_lock();
 		uint32_t prefix = block_prefix(position.block, position.completed);

@@ -40,6 +40,21 @@ static void add_entrance(uint32_t block, enum entrance entrance)
 		table_open(entrance, check);
 }
 
+// Counters would triple the stores of a short loop, so it is counted once for several rounds.
+// Returns the last of those, which is yet to be written.
+static uint32_t emit_early_rounds(uint32_t block, const struct source *source)
+{
+	enum { ROUNDS = 4 };
+	_Static_assert(ROUNDS * WIRE_MAX_BLOCK_LENGTH <= INT8_MAX, "one addition counts them");
+	for (int round = 1; round < ROUNDS; round++) {
+		emit_early_round(block, source);
+		block = source_register(source);
+		blocks[block].earlier_rounds = round;
+		blocks[block].follows_previous = true;
+	}
+	return block;
+}
+
 uint32_t translate(uint64_t address, enum entrance entrance)
 {
 	static struct source source;
@@ -63,6 +78,8 @@ uint32_t translate(uint64_t address, enum entrance entrance)
 		blocks[block].follows_previous = sequel == RUNS_ON;
 		entrances[count] = entrance;
 		checks[count++] = emit_entrance(block, entrance);
+		if (is_short_loop(&source))
+			block = emit_early_rounds(block, &source);
 		sequel = emit_body(block, &source);
 		address = instruction_end(source_last(&source));
 		if (sequel != NO_SEQUEL && count < MAX_BLOCKS_IN_LINE && !source.is_volatile &&

@@ -120,6 +120,7 @@ static void storm(void)
 		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
 		tree(15);
 		ping(100);
+		spin(10001);
 		if (sum != 500)
 			abort();
 	}
