@@ -44,10 +44,17 @@ def test_utf_16_that_is_large_or_piped(sear):
     (TEXTS["callgrind"].encode("utf-16-be"), "UTF-16 without a byte order mark"),
     (TEXTS["folded"].encode("utf-16")[:-1], "UTF-16 text, but is damaged at byte 46"),
     (FIREFOX.replace('"threads"', '// all of them\n"threads"').encode(), "in line 5"),
-], ids=range(4))
+    (("// saved by hand\n" + FIREFOX).encode(), "in line 1"),
+], ids=range(5))
 def test_what_cannot_be_read_is_named(sear, contents, cause):
     (sear.folder / "input").write_bytes(contents)
     assert cause in sear.error("report", "input")
+
+
+def test_folded_stacks_with_two_costs_are_told(sear):
+    for text, is_told in [("main;a 3 4\nmain 0 1\n", True), ("main;worker 3 4\nmain 1\n", False)]:
+        (sear.folder / "input").write_text(text)
+        assert sear.report("input").says("two numbers") == is_told
 
 
 def test_lists_of_functions(sear, build):

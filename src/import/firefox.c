@@ -38,6 +38,9 @@ bool firefox_recognizes(const struct import_source *source)
 					    "\"stringArray\"",
 					    "\"threads\":[{" };
 	const char *text = skip_to_json(source);
+	// A comment in front is no JSON, which the parser then says.
+	if (*text == '/' || *text == '#')
+		return strstr(text, keys[0]);
 	for (size_t i = 0; *text == '{' && i < COUNT_OF(keys); i++)
 		if (strstr(text, keys[i]))
 			return true;

@@ -14,6 +14,7 @@ struct folded {
 	struct map function_of; // by name
 	ARRAY(struct location) frames;
 	ARRAY(struct folded_line) lines;
+	bool some_have_one_cost;
 };
 
 // Leaves the frames as the current line.
@@ -89,6 +90,9 @@ static struct error *read_lines(struct folded *folded, const struct import_sourc
 					  lines.number),
 				"each line must be like 'main;parse 12', with whole counts that add up to less than 2^63");
 		total += cost;
+		struct lines frames = lines;
+		folded->some_have_one_cost =
+			folded->some_have_one_cost || !take_cost(&frames, &(uint64_t){ 0 });
 		array_push(&folded->lines,
 			   (struct folded_line){ add_stack(folded, lines.at, lines.end), cost });
 	}
@@ -102,6 +106,10 @@ static struct error *write_recording(struct folded *folded, const char *path, st
 	recording_add_fact(rec, "metric", "samples");
 	recording_add_fact(rec, "argument", path_base_name(path));
 	recording_set_number(rec, "timeless", 1);
+	if (!folded->some_have_one_cost)
+		recording_add_note(
+			rec, "Every line ends with two numbers, as in a diff of folded stacks. "
+			     "The last is taken as the cost, and the other as part of a name.");
 	text_id name = recording_intern(rec, "all");
 	uint32_t process = array_push(&rec->processes, (struct process){ .pid = 1, .name = name });
 	uint32_t thread = array_push(&rec->threads, (struct thread){ 1, process, name });

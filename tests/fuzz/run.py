@@ -4,6 +4,7 @@ Usage: run.py FUZZER SEAR [--seconds N] [TARGET...]
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -44,6 +45,9 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=0)
     parser.add_argument("targets", nargs="*", default=list(RUNS))
     arguments = parser.parse_intermixed_args()
+    if not arguments.seconds:
+        # With one CPU sear starts no threads, whose order would vary.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     results = [fuzz(arguments.fuzzer, arguments.sear, target, arguments.seconds) for target in arguments.targets]
     return not all(results)
 
