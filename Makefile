@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find $(wildcard src runtime plugin include tests/unit tests/programs tests/cross bench examples) \
+C_FILES = $(shell find $(wildcard src runtime plugin include tests/unit tests/fuzz tests/programs tests/cross bench examples) \
 	-name '*.[ch]' -o -name '*.cpp')
 TARGETS = aarch64 riscv64
 # How far clang-tidy's analyzer follows the paths of one function. Its own default of 225000 takes
@@ -36,7 +36,7 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
 .PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
-.PHONY: uninstall package check-package $(PREPARED)
+.PHONY: uninstall package check-package fuzz $(PREPARED)
 .NOTPARALLEL:
 
 build:
@@ -105,7 +105,7 @@ sanitized: test-packages
 test: test-packages
 	@scripts/run-beside "$(call steps,downloads)" "$(call steps,checked sanitized,test-packages)"
 	@scripts/run-beside "$(call steps,test-timing,$(PREPARED))" \
-		"$(call steps,lint test-cross test-parallel,$(PREPARED))"
+		"$(call steps,lint test-cross fuzz test-parallel,$(PREPARED))"
 
 test-timing: $(PREPARED)
 	SEAR=build/checked/sear $(PYTEST) -m timing $(TESTS)
@@ -119,6 +119,13 @@ test-parallel: $(PREPARED)
 		'SEAR=build/sanitized/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and not once" $(TESTS)' \
 		'SEAR=build/checked/sear $(PYTEST) $(IN_PARALLEL) -m "not timing and once" $(TESTS)'
 
+# A fixed number of runs from a fixed seed, or with FUZZ="--seconds N [TARGET...]" a search, which is
+# worth the time that optimizing takes.
+fuzz: test-packages checked
+	$(call cmake_build,build/fuzz,-DCMAKE_C_COMPILER=clang -DSEAR_TESTS=ON -DSEAR_SANITIZE=ON \
+		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=$(if $(FUZZ),-O1,-O0) -g1") --target fuzz
+	$(PYTHON) -B tests/fuzz/run.py build/fuzz/tests/fuzz/fuzz build/checked/sear $(FUZZ)
+
 # What is built for other architectures and runs under QEMU.
 test-cross: test-packages checked $(TARGETS:%=checked-%)
 	SEAR=build/checked/sear $(PYTEST) -n $(JOBS) --dist loadgroup tests/cross
@@ -129,7 +136,7 @@ lint: test-packages downloads checked
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
 	@$(PYTHON) -m mypy --cache-dir build/mypy --strict scripts bench
-	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py tests/cross/*.py
+	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py tests/cross/*.py tests/fuzz/*.py
 	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
 	@echo "Running clang-tidy"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \

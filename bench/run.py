@@ -13,6 +13,7 @@ from typing import Callable, Iterator, NamedTuple, Optional
 import count
 import counters
 import exports
+import growth
 import imports
 import record
 import roofline
@@ -46,6 +47,7 @@ PARTS = {
     "roofs": Part("roofs", roofs.run, 3),
     "import": Part("import", imports.run, 3),
     "export": Part("export", exports.run, 3),
+    "growth": Part("growth", growth.run, 1),
     "views": Part("view", views.run, 3),
 }
 
