@@ -45,7 +45,7 @@ foreach(config ${configs})
     DEPENDS shim.cpp shim.h)
 
   # It links no LLVM library: the compiler that loads it has the symbols.
-  add_library(${target} MODULE counters.c flow.c pass.c work.c ${base}/array.c ${base}/map.c
+  add_library(${target} MODULE counters.c flow.c leaves.c pass.c work.c ${base}/array.c ${base}/map.c
               ${base}/memory.c ${shim} ${bitcode})
   set_source_files_properties(pass.c PROPERTIES OBJECT_DEPENDS ${runtime}/loops/loops.c)
   target_compile_definitions(${target} PRIVATE OWN_LLVM=${major} RUNTIME_BITCODE="${bitcode}")

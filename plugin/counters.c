@@ -3,6 +3,7 @@
 #include "counters.h"
 
 #include "base/buffer.h"
+#include "leaves.h"
 #include "wire/loops.h"
 #include "work.h"
 
@@ -181,7 +182,7 @@ static bool same_lanes(const struct lanes *a, const struct lanes *b)
 
 static void add_work(struct emitter *e, uint32_t loop, struct work work)
 {
-	bool is_fixed = !work.lanes.is_scalable && !work.lanes.mask && !work.lanes.length;
+	bool is_fixed = lanes_are_fixed(&work.lanes);
 	uint32_t factor = is_fixed ? work.lanes.count : 1;
 	if (is_fixed)
 		work.lanes = (struct lanes){ 1 };
@@ -231,7 +232,9 @@ static void count_block(struct emitter *e, const struct block *block)
 		if (!map_get(&e->stretches, (uintptr_t)at))
 			continue;
 		uint32_t loop = flow_loop_of(e->flow, block, at);
-		if (is_real_call(at))
+		if (is_call(at) && is_leaf_copy(LLVMGetCalledValue(at)))
+			add_work(e, loop, leaf_work(LLVMGetCalledValue(at)));
+		else if (is_real_call(at))
 			count_call(e, block, at, loop);
 		else
 			add_work(e, loop,

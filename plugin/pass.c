@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "counters.h"
+#include "leaves.h"
 #include "shim.h"
 #include "wire/loops.h"
 #include "work.h"
@@ -200,45 +201,57 @@ static void add_switch(LLVMValueRef function, LLVMValueRef twin)
 	LLVMDisposeBuilder(builder);
 }
 
-static LLVMValueRef add_twin(LLVMValueRef function)
+struct substitutes {
+	struct map ids; // by the function that one stands for: its index, plus one
+	ARRAY(LLVMValueRef) functions;
+};
+
+static void substitutes_release(struct substitutes *substitutes)
 {
-	LLVMValueRef twin = copy_function(function);
-	AUTO_FREE char *name = string_format("%s.sear_counted", name_of(function));
-	LLVMSetValueName2(twin, name, strlen(name));
-	LLVMSetVisibility(twin, LLVMDefaultVisibility);
-	LLVMSetLinkage(twin, LLVMInternalLinkage);
-	LLVMSetComdat(twin, LLVMGetComdat(function));
-	add_switch(function, twin);
-	return twin;
+	map_release(&substitutes->ids);
+	free(substitutes->functions.items);
 }
 
-// Returns the function that counts.
-static LLVMValueRef instrument_function(LLVMValueRef function)
+static void add_substitute(struct substitutes *substitutes, LLVMValueRef original,
+			   LLVMValueRef copy)
 {
-	static const char *const now_false[] = { "memory", "speculatable", "nosync" };
-	for (size_t i = 0; i < COUNT_OF(now_false); i++)
-		LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-					       attribute_kind(now_false[i]));
-	LLVMValueRef counted = can_have_twin(function) ? add_twin(function) : function;
-	AUTO(flow_release) struct flow flow = { 0 };
-	flow_find(counted, &flow);
-	add_counters(counted, function, &flow, mark_blocks(function));
-	return counted;
+	*map_slot(&substitutes->ids, (uintptr_t)original) =
+		1 + array_push(&substitutes->functions, copy);
 }
 
-// One twin calls another without the detour, unless the linker may choose another definition.
-static void shorten_calls(LLVMValueRef twin, const struct map *ids, const LLVMValueRef *twins)
+static void redirect_calls(LLVMValueRef twin, const struct substitutes *substitutes)
 {
 	for_each_block (block, twin)
 		for_each_instruction (instruction, block) {
 			LLVMValueRef callee =
 				is_call(instruction) ? LLVMGetCalledValue(instruction) : NULL;
-			uint32_t id = map_get(ids, (uintptr_t)callee);
-			if (id && LLVMGetLinkage(callee) == LLVMInternalLinkage &&
-			    !LLVMGetComdat(callee))
+			uint32_t id = map_get(&substitutes->ids, (uintptr_t)callee);
+			if (id && is_bound_here(callee))
 				LLVMSetOperand(instruction, LLVMGetNumOperands(instruction) - 1,
-					       twins[id - 1]);
+					       substitutes->functions.items[id - 1]);
 		}
+}
+
+static LLVMValueRef add_twin(LLVMValueRef function, const struct substitutes *leaves)
+{
+	LLVMValueRef twin = copy_function(function, ".sear_counted");
+	redirect_calls(twin, leaves);
+	add_switch(function, twin);
+	return twin;
+}
+
+// Returns the function that counts.
+static LLVMValueRef instrument_function(LLVMValueRef function, const struct substitutes *leaves)
+{
+	static const char *const now_false[] = { "memory", "speculatable", "nosync" };
+	for (size_t i = 0; i < COUNT_OF(now_false); i++)
+		LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+					       attribute_kind(now_false[i]));
+	LLVMValueRef counted = can_have_twin(function) ? add_twin(function, leaves) : function;
+	AUTO(flow_release) struct flow flow = { 0 };
+	flow_find(counted, &flow);
+	add_counters(counted, function, &flow, mark_blocks(function));
+	return counted;
 }
 
 void instrument_module(LLVMModuleRef module)
@@ -257,13 +270,22 @@ void instrument_module(LLVMModuleRef module)
 		return;
 	}
 	link_runtime(module);
-	AUTO_ARRAY ARRAY(LLVMValueRef) twins = { 0 };
-	AUTO(map_release) struct map ids = { 0 };
+	AUTO(substitutes_release) struct substitutes leaves = { 0 };
+	AUTO(substitutes_release) struct substitutes twins = { 0 };
 	array_for_each (function, &functions) {
-		LLVMValueRef counted = instrument_function(*function);
-		if (counted != *function)
-			*map_slot(&ids, (uintptr_t)*function) = 1 + array_push(&twins, counted);
+		LLVMValueRef copy = leaf_copy(*function);
+		if (copy)
+			add_substitute(&leaves, *function, copy);
 	}
-	array_for_each (twin, &twins)
-		shorten_calls(*twin, &ids, twins.items);
+	array_for_each (function, &functions) {
+		LLVMValueRef counted = instrument_function(*function, &leaves);
+		if (counted != *function)
+			add_substitute(&twins, *function, counted);
+	}
+	// One twin calls another without the detour.
+	array_for_each (twin, &twins.functions)
+		redirect_calls(*twin, &twins);
+	array_for_each (copy, &leaves.functions)
+		if (!LLVMGetFirstUse(*copy))
+			LLVMDeleteFunction(*copy);
 }

@@ -1,4 +1,4 @@
-// The two things that LLVM's C interface cannot do: to join the optimiser, and to copy a function.
+// What LLVM's C interface cannot do: to join the optimiser, copy a function, and see how it binds.
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -28,10 +28,21 @@ struct CountLoops : llvm::PassInfoMixin<CountLoops> {
 };
 } // namespace
 
-LLVMValueRef copy_function(LLVMValueRef function)
+LLVMValueRef copy_function(LLVMValueRef function, const char *suffix)
 {
 	llvm::ValueToValueMapTy copies;
-	return llvm::wrap(llvm::CloneFunction(llvm::unwrap<llvm::Function>(function), copies));
+	auto *original = llvm::unwrap<llvm::Function>(function);
+	llvm::Function *copy = llvm::CloneFunction(original, copies);
+	copy->setName(original->getName() + suffix);
+	copy->setLinkage(llvm::Function::InternalLinkage);
+	copy->setComdat(original->getComdat());
+	return llvm::wrap(copy);
+}
+
+bool is_bound_here(LLVMValueRef function)
+{
+	const auto *known = llvm::unwrap<llvm::Function>(function);
+	return known->isDSOLocal() && known->isStrongDefinitionForLinker() && !known->hasComdat();
 }
 
 extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo

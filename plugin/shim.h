@@ -2,8 +2,12 @@
 #pragma once
 
 #include <llvm-c/Types.h>
+#include <stdbool.h>
 
 // Ends the compiler, with a message, if it has another LLVM than the plugin was built for.
 void require_own_llvm(void);
 void instrument_module(LLVMModuleRef module);
-LLVMValueRef copy_function(LLVMValueRef function);
+// The copy is internal, and has this suffix to its name.
+LLVMValueRef copy_function(LLVMValueRef function, const char *suffix);
+// Whether no linker or loader can choose another definition.
+bool is_bound_here(LLVMValueRef function);

@@ -15,6 +15,11 @@ struct lanes {
 	LLVMValueRef length; // only this many of the first; or the bytes of a copy
 };
 
+static inline bool lanes_are_fixed(const struct lanes *lanes)
+{
+	return !lanes->is_scalable && !lanes->mask && !lanes->length;
+}
+
 struct work {
 	struct lanes lanes;
 	uint32_t per_lane[LOOP_COUNT_KINDS];

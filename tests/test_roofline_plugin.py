@@ -76,6 +76,7 @@ def test_odd_flow_callees_threads_and_processes(sear, clang, flags):
     for case, status, name, flops in [
         ("threads", 0, "spin", 4000), ("forks", 0, "forks", 4_000_000), ("exit", 3, "leave", 500), ("kill", 137, "leave", 500),
         ("longjmp", 0, "leave", 500), ("jumps", 0, "jumps", 1000), ("variadic", 0, "variadic", 4),
+        ("small-calls", 0, "small_calls", 2000),
     ]:
         report = roofline(sear, program, case, status=status)
         assert sum(row["flops"] for row in report["rows"] if row["name"] == name) == flops, case

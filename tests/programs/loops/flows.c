@@ -48,6 +48,13 @@ APART static void small_calls(void)
 		sink = square_and_add(i);
 }
 
+// 2 * size
+APART static void pointer_calls(void)
+{
+	for (long i = 0; i < size; i++)
+		sink = indirect(i);
+}
+
 // None that can be seen.
 APART static void library(void)
 {
@@ -166,6 +173,8 @@ int main(int argc, char **argv)
 		callees();
 	if (!strcmp(name, "small-calls"))
 		small_calls();
+	if (!strcmp(name, "pointer-calls"))
+		pointer_calls();
 	if (!strcmp(name, "library"))
 		library();
 	if (!strcmp(name, "threads"))

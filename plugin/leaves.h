@@ -1,0 +1,11 @@
+// A small function that does the same in each call needs no counters: its caller adds that work to
+// its own, and calls a plain copy.
+#pragma once
+
+#include "work.h"
+
+// NULL if the function is not of that kind. Call this before it is changed.
+LLVMValueRef leaf_copy(LLVMValueRef function);
+bool is_leaf_copy(LLVMValueRef value);
+// The work of one call.
+struct work leaf_work(LLVMValueRef copy);
