@@ -71,6 +71,6 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
         ratios = {command: large[command] / max(small[command], LEAST_SECONDS) for command in small}
         worst = max(ratios, key=lambda command: ratios[command])
         name = " ".join(word for word in worst.split() if word not in ["in.sear", "input", "-o", "out", "out.sear"])
-        yield Row("growth", shape, f"CPU time of `{name}`, the worst of {len(ratios)} commands", f"{large[worst]:.2f} s",
+        yield Row("growth", shape, f"worst: {name}", f"{large[worst]:.2f} s",
                   "a tenth as large", f"{ratios[worst]:.1f}x the time", f"{LINEAR}x", verdict(ratios[worst] < LINEAR),
                   str(rounds))

@@ -77,7 +77,7 @@ def main() -> None:
                         "export own.sear -o page.html"]:
             subprocess.run(["./sear", *command.split()], cwd=folder, check=True)
         photograph(folder / "page.html", pictures / "page.png", 1280, 1000)
-        (folder / "terminal.html").write_text(screen_as_html(capture_terminal(folder, ["own.sear"], ["Down"])))
+        (folder / "terminal.html").write_text(screen_as_html(capture_terminal(folder, ["own.sear"], ["g"])))
         photograph(folder / "terminal.html", pictures / "terminal.png", 9 * COLUMNS + 28, 19 * ROWS + 28)
 
 
