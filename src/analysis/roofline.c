@@ -204,7 +204,8 @@ void roofline_release(struct roofline *roofline)
 	free(roofline->roofs.items);
 }
 
-void ceiling_add_name(const struct ceiling *roof, struct buffer *out)
+// "L2 bandwidth" or "AVX2 double arithmetic"
+static void ceiling_add_name(const struct ceiling *roof, struct buffer *out)
 {
 	buffer_format(out, "%s %s", roof->name,
 		      roof->is_memory	? "bandwidth"

@@ -46,8 +46,6 @@ void roofline_release(struct roofline *roofline);
 
 // What a roof for one thread becomes with this many.
 double ceiling_rate(const struct roofline *roofline, const struct ceiling *roof, uint32_t threads);
-// "L2 bandwidth" or "AVX2 double arithmetic"
-void ceiling_add_name(const struct ceiling *roof, struct buffer *out);
 
 static inline double loop_intensity(const struct loop_row *loop)
 {

@@ -1,6 +1,7 @@
 // pprof's profile.proto.
 #include <inttypes.h>
 
+#include "base/pprof_fields.h"
 #include "base/text.h"
 #include "elf/search.h"
 #include "import/import.h"
@@ -8,31 +9,7 @@
 #include "import/named_profile.h"
 #include "import/protobuf_reader.h"
 
-// Field numbers.
-enum {
-	PROFILE_TYPE = 1,
-	PROFILE_SAMPLE,
-	PROFILE_MAPPING,
-	PROFILE_LOCATION,
-	PROFILE_FUNCTION,
-	PROFILE_STRING,
-	PROFILE_TIME = 9,
-	PROFILE_DURATION,
-	PROFILE_PERIOD_TYPE,
-	PROFILE_PERIOD,
-	PROFILE_DEFAULT_TYPE = 14,
-	PROFILE_LAST = 31,
-};
-enum { ANY_ID = 1 };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_START = 2, MAPPING_OFFSET = 4, MAPPING_PATH, MAPPING_BUILD_ID };
-enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_NAME = 2, FUNCTION_SYMBOL, FUNCTION_FILE, FUNCTION_LINE };
-
-enum { CONVINCING_FIELD_COUNT = 100 };
+enum { CONVINCING_FIELD_COUNT = 100, LARGEST_LIKELY_FIELD = 31 };
 
 struct message_list {
 	struct cursor *items;
@@ -57,7 +34,7 @@ struct conversion {
 static bool is_value_type(struct cursor message)
 {
 	for (struct proto_field field; proto_next(&message, &field);)
-		if (field.wire != WIRE_VARINT || field.number > TYPE_UNIT)
+		if (field.wire != WIRE_VARINT || field.number > VALUE_UNIT)
 			return false;
 	return !message.overrun;
 }
@@ -69,11 +46,11 @@ bool pprof_recognizes(const struct import_source *source)
 	bool has_type = false;
 	for (struct proto_field field; count < CONVINCING_FIELD_COUNT && proto_next(&c, &field);
 	     count++) {
-		if (!field.number || field.number > PROFILE_LAST ||
+		if (!field.number || field.number > LARGEST_LIKELY_FIELD ||
 		    (field.number <= PROFILE_STRING && field.wire != WIRE_BYTES) ||
-		    (field.number == PROFILE_TYPE && !is_value_type(field.bytes)))
+		    (field.number == PROFILE_SAMPLE_TYPE && !is_value_type(field.bytes)))
 			return false;
-		has_type |= field.number == PROFILE_TYPE && cursor_left(&field.bytes);
+		has_type |= field.number == PROFILE_SAMPLE_TYPE && cursor_left(&field.bytes);
 	}
 	return has_type ||
 	       (count == CONVINCING_FIELD_COUNT && memchr(source->bytes, 0, source->size));
@@ -108,12 +85,13 @@ static void gather(struct conversion *c)
 			array_push(&c->strings, string_copy_n((const char *)field.bytes.at,
 							      cursor_left(&field.bytes)));
 		else if (field.number == PROFILE_MAPPING)
-			*map_slot(&c->mapping_by_id, proto_number(field.bytes, ANY_ID)) = index + 1;
+			*map_slot(&c->mapping_by_id, proto_number(field.bytes, MAPPING_ID)) =
+				index + 1;
 		else if (field.number == PROFILE_FUNCTION)
-			*map_slot(&c->function_by_id, proto_number(field.bytes, ANY_ID)) =
+			*map_slot(&c->function_by_id, proto_number(field.bytes, FUNCTION_ID)) =
 				index + 1;
 	}
-	if (rest.overrun || !c->strings.count || !c->messages[PROFILE_TYPE].count)
+	if (rest.overrun || !c->strings.count || !c->messages[PROFILE_SAMPLE_TYPE].count)
 		c->damage = "it is cut short";
 }
 
@@ -121,23 +99,23 @@ static void gather(struct conversion *c)
 // and else the last, as in pprof.
 static size_t first_type(struct conversion *c)
 {
-	const struct message_list *types = &c->messages[PROFILE_TYPE];
+	const struct message_list *types = &c->messages[PROFILE_SAMPLE_TYPE];
 	const char *wanted = text_of(c, c->file, PROFILE_DEFAULT_TYPE);
 	size_t i = 0;
 	while (i + 1 < types->count &&
-	       !text_equal(text_of(c, types->items[i], TYPE_NAME), *wanted ? wanted : "samples"))
+	       !text_equal(text_of(c, types->items[i], VALUE_TYPE), *wanted ? wanted : "samples"))
 		i++;
 	return i;
 }
 
 static void add_metrics(struct conversion *c)
 {
-	const struct message_list *types = &c->messages[PROFILE_TYPE];
+	const struct message_list *types = &c->messages[PROFILE_SAMPLE_TYPE];
 	array_extend(&c->columns, types->count);
 	for (size_t step = 0, first = first_type(c); step < types->count; step++) {
 		size_t i = (first + step) % types->count;
-		const char *name = text_of(c, types->items[i], TYPE_NAME);
-		const char *unit = text_of(c, types->items[i], TYPE_UNIT);
+		const char *name = text_of(c, types->items[i], VALUE_TYPE);
+		const char *unit = text_of(c, types->items[i], VALUE_UNIT);
 		bool says_enough = !*unit || text_equal(unit, "count") ||
 				   text_equal(unit, "bytes") || text_equal(unit, "nanoseconds");
 		AUTO_FREE char *with_unit = string_format("%s_%s", name, unit);
@@ -159,7 +137,7 @@ static void describe(struct conversion *c)
 	struct cursor rest = c->file;
 	for (struct proto_field field; !recording_fact(rec, "unit") && proto_next(&rest, &field);)
 		if (field.number == PROFILE_PERIOD_TYPE &&
-		    text_equal(text_of(c, field.bytes, TYPE_UNIT), "nanoseconds"))
+		    text_equal(text_of(c, field.bytes, VALUE_UNIT), "nanoseconds"))
 			recording_set_number(rec, "period_ns",
 					     proto_number(c->file, PROFILE_PERIOD));
 }
@@ -170,7 +148,7 @@ static struct location place_of(struct conversion *c, struct cursor message, boo
 	uint64_t id = proto_number(message, LOCATION_MAPPING);
 	struct cursor mapping = message_by_id(c, &c->mapping_by_id, PROFILE_MAPPING, id);
 	struct location location = { 0, proto_number(message, LOCATION_ADDRESS) };
-	const char *path = text_of(c, mapping, MAPPING_PATH);
+	const char *path = text_of(c, mapping, MAPPING_FILE);
 	if (!*path)
 		return location;
 	bool is_file = !has_names && *path != '[';
@@ -213,7 +191,7 @@ static void add_location(struct conversion *c, struct cursor message)
 	uint32_t frame = 0;
 	while (lines.count)
 		frame = add_line(c, location.module, lines.items[--lines.count], frame);
-	*map_slot(&c->location_by_id, proto_number(message, ANY_ID)) =
+	*map_slot(&c->location_by_id, proto_number(message, LOCATION_ID)) =
 		frame ? named_location(&c->profile, location, frame)
 		      : named_bare_location(&c->profile, location);
 }
@@ -290,7 +268,7 @@ static void convert(struct conversion *c)
 {
 	describe(c);
 	const struct message_list *mappings = &c->messages[PROFILE_MAPPING];
-	const char *program = mappings->count ? text_of(c, mappings->items[0], MAPPING_PATH) : "";
+	const char *program = mappings->count ? text_of(c, mappings->items[0], MAPPING_FILE) : "";
 	array_push(&c->rec->processes,
 		   (struct process){ .name = recording_intern(c->rec, path_base_name(program)) });
 	array_for_each (location, &c->messages[PROFILE_LOCATION])

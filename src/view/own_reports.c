@@ -11,7 +11,8 @@ static const struct {
 	{ 0 },
 };
 
-own_report *own_report_of(const struct kind *kind)
+// NULL if the kind has the usual report.
+static own_report *own_report_of(const struct kind *kind)
 {
 	for (size_t i = 0; own_reports[i].kind; i++)
 		if (text_equal(own_reports[i].kind, kind->name))

@@ -102,7 +102,7 @@ void pen_bar(struct pen *pen, size_t width, uint64_t part, uint64_t whole)
 	pen->column += width + (width > 0);
 }
 
-size_t show_cost_width(const struct show *show)
+static size_t show_cost_width(const struct show *show)
 {
 	const struct kind *kind = show->profile->kind;
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -77,7 +77,6 @@ void pen_name(struct pen *pen, size_t width, const struct show *show, const stru
 // The name, and the module if there is room, in the rest of the row. No label gives the titles.
 void pen_function(struct pen *pen, const struct show *show, const struct label *label);
 
-size_t show_cost_width(const struct show *show);
 // 0 if the profile has no calls.
 size_t show_calls_width(const struct show *show);
 // Makes this label the current function, and puts its name and place in the status line.

@@ -10,8 +10,6 @@ enum report_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_COUNT };
 // Writes the whole report of a kind whose rows are not functions.
 typedef struct error *own_report(const struct report *report, enum report_format format,
 				 struct output *out);
-// NULL if the kind has the usual report.
-own_report *own_report_of(const struct kind *kind);
 // Writes the whole report of any kind.
 own_report report_write;
 

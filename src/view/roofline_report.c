@@ -16,7 +16,8 @@ struct chosen {
 	size_t count, capacity;
 };
 
-void loop_add_time(const struct loop_row *loop, struct buffer *out)
+// Its time, with the error if that is large; or "-".
+static void loop_add_time(const struct loop_row *loop, struct buffer *out)
 {
 	if (!loop->threads) {
 		buffer_add_char(out, '-');

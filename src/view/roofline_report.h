@@ -10,7 +10,5 @@ void roofline_add_table(const struct roofline *roofline, struct buffer *out);
 // One row of the JSON report, as an object.
 void loop_add_json(const struct roofline *roofline, const struct loop_row *loop,
 		   struct buffer *out);
-// Its time, with the error if that is large; or "-".
-void loop_add_time(const struct loop_row *loop, struct buffer *out);
 // Its function and place.
 void loop_add_title(const struct loop_row *loop, struct buffer *out);
