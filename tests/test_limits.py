@@ -112,3 +112,11 @@ def test_a_sample_too_heavy_for_perfetto(sear):
     made.sample([], weight=100_001)
     made.save(sear)
     assert "100,000" in sear.error("export", "-f", "perfetto", "-o", "out")
+
+
+def test_costs_that_would_wrap_round(sear):
+    profile = b"""{"meta": {"preprocessedProfileVersion": 48}, "threads": [{"stringArray": ["f"],
+        "funcTable": {"name": [0]}, "frameTable": {"func": [0]}, "stackTable": {"frame": [0]},
+        "samples": {"stack": [0, 0], "weight": [9e18, %s]}}]}"""
+    assert str(9 * 10**18) in total(sear, profile % b"0")
+    assert "2^63" in refusal(sear, profile % b"9.5e18")

@@ -287,12 +287,11 @@ struct error *firefox_read(const struct import_source *source, struct recording 
 	struct conversion c = { rec, { rec }, root };
 	struct error *err = convert(&c, source);
 	json_decref(root);
-	err = err ? error_wrap(err, "cannot import %s", source->path)
-		  : named_profile_write(&c.profile, out);
+	err = err ?: named_profile_write(&c.profile, out);
 	named_profile_release(&c.profile);
 	free(c.modules.items);
 	free(c.stacks.items);
 	map_release(&c.lacks_names);
 	intern_release(&c.process_ids);
-	return err;
+	return err ? error_wrap(err, "cannot import %s", source->path) : NULL;
 }

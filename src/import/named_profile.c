@@ -66,6 +66,9 @@ void named_sample(struct named_profile *profile, const uint64_t *values)
 		profile->column_count = stream_columns(profile->rec, STREAM_SAMPLES, columns);
 	for (size_t i = 0; i < profile->column_count; i++)
 		array_push(&profile->values, values[i]);
+	for (size_t i = SAMPLE_FIRST_METRIC; i < profile->column_count; i++)
+		profile->overflows |=
+			__builtin_add_overflow(profile->totals[i], values[i], &profile->totals[i]);
 }
 
 void named_profile_use_binary(struct named_profile *profile, uint32_t module, struct binary *binary)
@@ -96,6 +99,9 @@ static void name_everything(struct named_profile *profile)
 
 struct error *named_profile_write(struct named_profile *profile, struct output *out)
 {
+	if (profile->overflows)
+		return error_advise(error_new("its costs add up to more than 2^63"),
+				    "it is damaged; copy it again, or profile again");
 	name_everything(profile);
 	uint64_t first_ns = UINT64_MAX;
 	uint64_t last_ns = 0;

@@ -13,6 +13,8 @@ struct named_profile {
 	struct map children;
 	ARRAY(uint64_t) values; // of the samples, row by row
 	size_t column_count;
+	int64_t totals[CHUNK_MAX_COLUMNS];
+	bool overflows;
 	ARRAY(struct binary *) binaries; // by module
 };
 

@@ -307,5 +307,6 @@ struct error *pprof_read(const struct import_source *source, struct recording *r
 				    c.negative_values ? "give both profiles to sear diff"
 						      : "copy it again, or profile again");
 	find_binaries(&c);
-	return named_profile_write(&c.profile, out);
+	struct error *err = named_profile_write(&c.profile, out);
+	return err ? error_wrap(err, "cannot import %s", source->path) : NULL;
 }
