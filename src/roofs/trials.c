@@ -15,7 +15,7 @@ enum {
 };
 
 #define TOTAL_NS (1300 * NS_PER_MS)
-#define WARM_UP_NS (NS_PER_MS / 2)
+#define WARM_UP_NS NS_PER_MS
 #define SLICE_NS NS_PER_MS
 // Long enough that the caches cannot hide many stores.
 #define MEMORY_WARM_UP_NS (4 * NS_PER_MS)
@@ -44,8 +44,14 @@ struct team {
 	// Changed by one thread, between two barriers.
 	size_t slices;
 	struct trial *trial; // NULL at the end
+	size_t offset;	     // of its working set
 	uint64_t first_ns, begin_ns, end_ns;
 };
+
+static size_t room_for(const struct trial *trial)
+{
+	return (trial->working_set / PAGE + 4) * PAGE;
+}
 
 // Streams lie whole pages apart, where no load is mistaken for one of the stores before it.
 static struct streams streams_of(const struct trial *trial, char *memory, size_t size)
@@ -68,7 +74,7 @@ static double take_step(struct worker *worker, const struct trial *trial)
 	if (trial->working_set) {
 		size_t size = trial->working_set / (trial->stores && !trial->in_place ? 3 : 2);
 		size = MAX(size / KERNEL_GRANULE, 1) * KERNEL_GRANULE;
-		streams = streams_of(trial, worker->memory, size);
+		streams = streams_of(trial, worker->memory + worker->team->offset, size);
 		rounds = MAX(STEP_BYTES / size, 1);
 	} else {
 		size_t size = worker->team->memory / 3 / PAGE * PAGE;
@@ -124,7 +130,11 @@ static void plan_slice(struct team *team)
 		team->trial = NULL;
 		return;
 	}
+	size_t turn = team->slices / count;
 	team->trial = &team->trials->items[team->slices++ % count];
+	// A cache's speed depends on which physical pages hold the data, so each turn takes others.
+	size_t room = room_for(team->trial);
+	team->offset = turn % (team->memory / room) * room;
 	bool in_memory = !team->trial->peak && !team->trial->working_set;
 	team->begin_ns = now + (in_memory ? MEMORY_WARM_UP_NS : WARM_UP_NS);
 	team->end_ns = team->begin_ns + (in_memory ? MEMORY_SLICE_NS : SLICE_NS);
@@ -185,7 +195,7 @@ struct error *trials_run(struct trials *trials, const struct host *host, uint32_
 {
 	AUTO_FREE struct worker *workers = must_zalloc(threads, sizeof(*workers));
 	array_for_each (trial, trials)
-		memory = MAX(memory, trial->working_set + (size_t)3 * PAGE);
+		memory = MAX(memory, room_for(trial));
 	struct team team = { trials, workers, threads, (memory + PAGE - 1) / PAGE * PAGE,
 			     PTHREAD_MUTEX_INITIALIZER };
 	size_t size = team.memory * threads;
