@@ -109,6 +109,16 @@ def test_a_share_of_a_callee_that_varies_is_called_an_estimate(roofline, build):
     assert report.says("Of a loop in always_long, 100% of the flops")
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_calls_of_small_functions_count_whole_though_signals_interrupt_them(roofline, build, compiler):
+    calls = 20_000_000
+    report = roofline(build("leaf_calls.c", "-g", compiler=compiler), str(calls), "1000", "signals")
+    assert (report.row("with_a_branch")["flops"], report.row("with_a_frame")["flops"]) == (calls * 3 // 2, 1000)
+    # Each call stores and loads its return address, and the loop stores the result.
+    assert report.row("with_a_branch")["bytes_stored"] == 16 * calls
+    assert not report.says("overwrote")
+
+
 def test_a_program_that_exits_inside_a_loop_keeps_its_counts(roofline, build):
     report = roofline(build("unbuilt_loops.c", "-g"), "exit", status=3)
     assert report.row("exits_halfway")["flops"] == N // 2

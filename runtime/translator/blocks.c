@@ -73,14 +73,15 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 		.length = description.length,
 		.last_size = last->shape.size,
 		.last_kind = last->shape.kind,
+		.after_call = description.after_call,
 		.is_valid = true,
 	};
 	for (int i = 0; i < block.length; i++)
 		marks[mark_count++] =
 			(struct mark){ .size = instructions[i].shape.size, .lent = LENDS_NOTHING };
 	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
-	// A loop is entered at the first of its copies.
-	if (!block_at(block.address))
+	// Nothing else leads to the further copies of a loop, or to those of a leaf.
+	if (!block_at(block.address) && !block.after_call)
 		table_set(&by_address, block.address, block_count);
 	return publish(block, description, name);
 }

@@ -16,6 +16,8 @@ struct block {
 	uint8_t length, last_size, last_kind;
 	uint8_t counted_before; // the instruction that follows its counter
 	uint8_t earlier_rounds; // of an unrolled loop, which have run and are counted with this one
+	uint8_t clock;
+	uint8_t after_call; // see struct wire_block
 	bool is_valid : 1, starts_function : 1, ignores_flags : 1;
 	bool follows_previous : 1; // which runs into it without a jump
 };
@@ -50,3 +52,11 @@ bool blocks_locate(uint64_t address, bool has_faulted, struct host_position *pos
 
 void block_invalidate(uint32_t id);
 void blocks_invalidate(uint64_t start, uint64_t end);
+
+// What one count of it stands for. The return from the copy of a leaf counts the call's block too.
+static inline uint8_t block_weight(uint32_t id)
+{
+	const struct block *block = &blocks[id];
+	bool counts_call = block->after_call && block->last_kind == RETURN;
+	return block->length + (counts_call ? block[-block->after_call].length : 0);
+}

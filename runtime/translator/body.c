@@ -100,16 +100,6 @@ static void emit_branch(uint32_t block, const struct source *source, enum condit
 			 wire_site(WIRE_JUMP, block, 0));
 }
 
-static uint64_t branch_target(const struct instruction *instruction)
-{
-	return instruction_end(instruction) + instruction_immediate(instruction);
-}
-
-static uint8_t branch_opcode(const struct instruction *instruction)
-{
-	return instruction->bytes[instruction->shape.size - instruction->shape.immediate_size - 1];
-}
-
 static void emit_counted_jump(uint32_t block, const struct source *source)
 {
 	const struct instruction *instruction = source_last(source);
@@ -229,9 +219,6 @@ static void emit_source_check(uint32_t block, const struct source *source)
 // The instruction before which counting is cheapest.
 static uint8_t place_counter(const struct source *source)
 {
-	enum instruction_kind last = source_last(source)->shape.kind;
-	if (last == REPEATED || last >= INDIRECT_CALL || is_real_call(source))
-		return NOT_COUNTED_INSIDE;
 	uint8_t place = 0;
 	for (int i = 0; i < source->length && !shared->logs_every_block; i++) {
 		if (source->instructions[i].shape.kills_flags)
@@ -286,9 +273,26 @@ void emit_early_round(uint32_t block, const struct source *source)
 	emit_link(&cold, ALWAYS, instruction_end(last), 0);
 }
 
+void emit_silent_body(uint32_t block, const struct source *source)
+{
+	const struct instruction *last = source_last(source);
+	blocks[block].counted_before =
+		last->shape.kind == CALL ? NOT_COUNTED_INSIDE : place_counter(source);
+	emit_all_but_last(block, source);
+	if (last->shape.kind == PLAIN)
+		emit_plain(last, &block_marks(block)[source->length - 1]);
+	else if (last->shape.kind == CALL)
+		emit_push(instruction_end(last));
+	else if (last->shape.kind == RETURN)
+		EMIT(&hot, 0x48, 0x8d, 0x64, 0x24, sizeof(uint64_t)); // lea rsp, [rsp + 8]
+	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
+}
+
 enum sequel emit_body(uint32_t block, const struct source *source)
 {
-	blocks[block].counted_before = place_counter(source);
+	enum instruction_kind last = source_last(source)->shape.kind;
+	bool ends_in_event = last == REPEATED || last >= INDIRECT_CALL || is_real_call(source);
+	blocks[block].counted_before = ends_in_event ? NOT_COUNTED_INSIDE : place_counter(source);
 	emit_all_but_last(block, source);
 	enum sequel sequel = emit_last(block, source, &block_marks(block)[source->length - 1]);
 	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;

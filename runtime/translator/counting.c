@@ -8,7 +8,7 @@ enum { PREFETCH_DISTANCE = 512 };
 
 static uint32_t clock_offset(uint32_t index)
 {
-	return IN_THREAD(wire.clocks) + index % WIRE_CLOCKS * sizeof(uint64_t);
+	return IN_THREAD(wire.clocks) + index * sizeof(uint64_t);
 }
 
 static void emit_addition(struct code *code, uint32_t offset, uint8_t amount)
@@ -32,14 +32,15 @@ void emit_counter(struct code *code, uint32_t block, bool may_change_flags, uint
 	uint8_t runs = blocks[block].earlier_rounds + 1;
 	if (may_change_flags) {
 		emit_addition(code, counter, runs);
-		emit_addition(code, clock_offset(block), runs * blocks[block].length);
+		emit_addition(code, clock_offset(blocks[block].clock), runs * block_weight(block));
 		return;
 	}
 	enum reg reg = free_register == NO_REGISTER ? RAX : free_register;
 	if (free_register == NO_REGISTER)
 		emit_thread_access(code, OP_STORE, reg, IN_THREAD(spilled_other));
 	emit_addition_through(code, reg, counter, runs);
-	emit_addition_through(code, reg, clock_offset(block), runs * blocks[block].length);
+	emit_addition_through(code, reg, clock_offset(blocks[block].clock),
+			      runs * block_weight(block));
 	if (free_register == NO_REGISTER)
 		emit_thread_access(code, OP_LOAD, reg, IN_THREAD(spilled_other));
 }

@@ -185,6 +185,10 @@ static void describe_operands(const struct decoded *decoded, struct shape *shape
 	for (int i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 		bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+		ZydisRegister name = operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+					     ? operand->mem.base
+					     : operand->reg.value;
+		shape->changes_stack |= is_written && general_register(name) == RSP;
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			shape->may_change_code |=
 				is_written && operand->mem.base != ZYDIS_REGISTER_RSP;

@@ -42,7 +42,7 @@ struct shape {
 	uint8_t dead_register;	// it is overwritten, not read, and nothing can fault
 	uint8_t spare_register; // it is not used, and can stand in for rip
 	bool kills_flags : 1, reads_flags : 1;
-	bool may_change_code : 1, loads_stack_pointer : 1;
+	bool may_change_code : 1, loads_stack_pointer : 1, changes_stack : 1;
 	bool has_narrow_addresses : 1, uses_fs : 1, is_interrupt : 1;
 };
 
@@ -89,4 +89,14 @@ static inline int64_t instruction_immediate(const struct instruction *instructio
 	default:
 		return instruction_field(instruction, instruction->shape.size - sizeof(int32_t));
 	}
+}
+
+static inline uint64_t branch_target(const struct instruction *instruction)
+{
+	return instruction_end(instruction) + instruction_immediate(instruction);
+}
+
+static inline uint8_t branch_opcode(const struct instruction *instruction)
+{
+	return instruction->bytes[instruction->shape.size - instruction->shape.immediate_size - 1];
 }

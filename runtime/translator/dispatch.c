@@ -53,9 +53,13 @@ static void stop_inside(struct thread *thread, struct host_position position)
 	for (int i = 0; i < position.completed; i++)
 		thread->rip += block_marks(position.block)[i].size;
 	if (position.is_counted)
-		event_notice(thread, WIRE_UNDO, position.block, block->length);
+		event_notice(thread, WIRE_UNDO, position.block, block_weight(position.block));
 	for (int i = 0; i < block->earlier_rounds && !position.is_counted; i++)
 		event_add_now(thread, wire_site(WIRE_BLOCK, position.block, block->length), 0);
+	// It goes on in the function itself, whose return is an event.
+	uint32_t call = position.block - block->after_call;
+	if (block->after_call)
+		event_add_now(thread, wire_site(WIRE_CALL, call, blocks[call].length), call + 1);
 	if (position.completed) {
 		translator_lock();
 		uint32_t prefix = block_prefix(position.block, position.completed);

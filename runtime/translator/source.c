@@ -71,7 +71,27 @@ static const char *mark_name(const struct instruction *instruction)
 	return readable == WIRE_TEXT_SIZE ? name : "";
 }
 
-uint32_t source_register(const struct source *source)
+// A block that may run next and is there already, or 0.
+static uint32_t known_successor(const struct source *source, const struct block *block)
+{
+	const struct instruction *last = source_last(source);
+	const struct block *call = block - block->after_call;
+	if (last->shape.kind == RETURN)
+		return block->after_call ? block_at(call->address + call->size) : 0;
+	bool jumps = last->shape.kind == JUMP || last->shape.kind == CONDITIONAL_JUMP;
+	uint32_t target = jumps ? block_at(branch_target(last)) : 0;
+	return target ? target : block_at(instruction_end(last));
+}
+
+// Neighbours that add to one clock would wait for each other.
+static uint8_t choose_clock(const struct source *source, const struct block *block)
+{
+	uint8_t clock = (block[-1].clock + 1) % WIRE_CLOCKS;
+	uint32_t successor = known_successor(source, block);
+	return successor && blocks[successor].clock == clock ? (clock + 1) % WIRE_CLOCKS : clock;
+}
+
+uint32_t source_register(const struct source *source, uint8_t after_call)
 {
 	uint64_t address = source->instructions[0].address;
 	const struct region *region = region_at(address);
@@ -87,9 +107,12 @@ uint32_t source_register(const struct source *source)
 			 : is_in_function ? WIRE_IN_FUNCTION
 					  : WIRE_ELSEWHERE,
 		.ends_in_branch = last >= JUMP && last <= UNWINDING_JUMP && last != TRANSACTION,
+		.after_call = after_call,
+		.returns = last == RETURN,
 	};
 	uint32_t id = block_add(source->instructions, description, mark_name(source_last(source)));
 	blocks[id].starts_function = is_in_function && address == range->start;
 	blocks[id].ignores_flags = ignores_flags(source);
+	blocks[id].clock = choose_clock(source, &blocks[id]);
 	return id;
 }

@@ -13,8 +13,8 @@ struct source {
 
 // `length` is 0 unless the result is DECODED. `range` is kept if it holds the address.
 enum decode_result source_read(uint64_t address, struct source *source);
-// Makes it a block, not yet translated.
-uint32_t source_register(const struct source *source);
+// Makes it a block, not yet translated. See struct wire_block for `after_call`.
+uint32_t source_register(const struct source *source, uint8_t after_call);
 
 static inline const struct instruction *source_last(const struct source *source)
 {

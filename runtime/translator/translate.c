@@ -2,6 +2,7 @@
 
 #include "translator/body.h"
 #include "translator/counting.h"
+#include "translator/leaves.h"
 
 // What follows a branch or a call is translated along with it. It lies in line then, and most of
 // it would have to be fetched from the translator a moment later.
@@ -48,7 +49,7 @@ static uint32_t emit_early_rounds(uint32_t block, const struct source *source)
 	_Static_assert(ROUNDS * WIRE_MAX_BLOCK_LENGTH <= INT8_MAX, "one addition counts them");
 	for (int round = 1; round < ROUNDS; round++) {
 		emit_early_round(block, source);
-		block = source_register(source);
+		block = source_register(source, 0);
 		blocks[block].earlier_rounds = round;
 		blocks[block].follows_previous = true;
 	}
@@ -71,16 +72,19 @@ uint32_t translate(uint64_t address, enum entrance entrance)
 	uint32_t checks[MAX_BLOCKS_IN_LINE];
 	enum entrance entrances[MAX_BLOCKS_IN_LINE];
 	int count = 0;
-	cache_check_room();
 	for (enum sequel sequel = NO_SEQUEL;; entrance = sequel == RUNS_ON ? DIRECT : FROM_RETURN) {
-		uint32_t block = source_register(&source);
+		cache_check_room();
+		uint32_t block = source_register(&source, 0);
 		first = first ? first : block;
 		blocks[block].follows_previous = sequel == RUNS_ON;
 		entrances[count] = entrance;
 		checks[count++] = emit_entrance(block, entrance);
 		if (is_short_loop(&source))
 			block = emit_early_rounds(block, &source);
-		sequel = emit_body(block, &source);
+		if (shared->copies_leaves && emit_call_of_leaf(block, &source))
+			sequel = RUNS_ON;
+		else
+			sequel = emit_body(block, &source);
 		address = instruction_end(source_last(&source));
 		if (sequel != NO_SEQUEL && count < MAX_BLOCKS_IN_LINE && !source.is_volatile &&
 		    source_last(&source)->shape.kind != INVALID_OPCODE && !block_at(address) &&

@@ -130,6 +130,10 @@ struct wire_block {
 	uint8_t length;
 	uint8_t place;
 	bool ends_in_branch;
+	// If not 0, it is part of a copy of a leaf function for the call that many blocks before
+	// it, which is no event. That block is counted with those of the copy that return.
+	uint8_t after_call;
+	bool returns;
 };
 
 // The code of one address space. Block 0 is empty.
@@ -171,7 +175,7 @@ struct wire_header {
 	uint8_t cpu;
 	bool hermetic;
 	bool logs_every_block;
-	bool counts_idle_lanes;
+	bool counts_idle_lanes, copies_leaves;
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
 	// The id of a thread of sear's while events are read. It is a robust futex, so the kernel

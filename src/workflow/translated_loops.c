@@ -11,7 +11,9 @@ bool can_count_loops_by_translator(void)
 
 static struct error *count_into(struct output *counts, const struct launch *launch, int *status)
 {
-	struct counter_options options = { .contexts = CONTEXTS_NONE, .counts_idle_lanes = true };
+	struct counter_options options = { .contexts = CONTEXTS_NONE,
+					   .counts_idle_lanes = true,
+					   .copies_leaves = true };
 	AUTO(recording_drop) struct recording *rec = recording_new();
 	struct error *err = count_program(&options, launch, rec, counts, NULL, status);
 	if (err)

@@ -25,6 +25,9 @@ struct counter_options {
 	enum context_mode contexts;
 	bool hermetic;		// a minimal environment, seeded randomness and a counted clock
 	bool counts_idle_lanes; // see idle_lanes.h
+	// Makes calls of small functions cheap. It needs CONTEXTS_NONE, and such a function's total
+	// can count a signal handler's calls of it twice.
+	bool copies_leaves;
 };
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets

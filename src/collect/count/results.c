@@ -13,7 +13,7 @@ struct results {
 	struct run *run;
 	struct call_graph *graph;
 	uint32_t thread;
-	ARRAY(struct executed_block) blocks;
+	ARRAY(struct executed_block) blocks, copies; // the latter are those in copies of leaves
 	uint64_t total, branches;
 	struct context_rows contexts;
 };
@@ -28,6 +28,8 @@ static void add_block(struct results *results, struct executed_block executed)
 	results->branches += block.ends_in_branch ? executed.count : 0;
 	if (block.length)
 		array_push(&results->blocks, executed);
+	if (block.after_call && block.after_call < executed.id)
+		array_push(&results->copies, executed);
 }
 
 static int by_context_and_start(const void *left, const void *right)
@@ -46,6 +48,14 @@ static void gather_blocks(struct results *results, const struct replay *replay,
 			  (struct executed_block){ .id = id,
 						   .count = counters[id] +
 							    results->graph->blocks[id].count });
+	for (size_t i = 0, end = results->copies.count; i < end; i++) {
+		struct executed_block copy = results->copies.items[i];
+		struct code_block block = code_image_block(results->graph->image, copy.id);
+		if (block.returns)
+			add_block(results,
+				  (struct executed_block){ .id = copy.id - block.after_call,
+							   .count = copy.count });
+	}
 	array_for_each (detail, &replay->details)
 		add_block(results, (struct executed_block){ detail->context, detail->block, 0,
 							    detail->count, detail->iterations });
@@ -110,6 +120,20 @@ static void write_instructions(struct results *results)
 	write_window_up_to(results, &window, UINT64_MAX);
 }
 
+static void add_calls_of_copies(const struct results *results)
+{
+	struct call_graph *graph = results->graph;
+	array_for_each (copy, &results->copies) {
+		struct code_block block = code_image_block(graph->image, copy->id);
+		uint32_t id = call_graph_edge(graph, copy->id - block.after_call,
+					      block.start - block.into_function, false);
+		struct graph_edge *edge = &graph->edges.items[id];
+		edge->calls += block.returns ? copy->count : 0;
+		edge->inclusive += copy->count * block.length;
+		edge->outermost += copy->count * block.length;
+	}
+}
+
 static void write_edges(struct results *results)
 {
 	const struct call_graph *graph = results->graph;
@@ -151,6 +175,7 @@ void results_write(struct replay *replay, const uint64_t *counters, uint32_t thr
 	struct results results = { replay->graph.run, &replay->graph, thread_row };
 	gather_blocks(&results, replay, counters);
 	replay_finish(replay, results.total);
+	add_calls_of_copies(&results);
 
 	pthread_mutex_lock(&results.run->lock);
 	context_rows_init(&results.contexts, &replay->graph, thread_row);
@@ -164,4 +189,5 @@ void results_write(struct replay *replay, const uint64_t *counters, uint32_t thr
 	pthread_mutex_unlock(&results.run->lock);
 	context_rows_release(&results.contexts);
 	free(results.blocks.items);
+	free(results.copies.items);
 }

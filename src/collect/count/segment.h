@@ -41,6 +41,8 @@ struct code_block {
 	bool ends_in_branch;
 	uint8_t length;
 	const uint8_t *sizes; // for a mark, WIRE_TEXT_SIZE more bytes hold its name
+	uint8_t after_call;   // see struct wire_block
+	bool returns;
 };
 
 // An id that stands for nothing gives a block of no length.

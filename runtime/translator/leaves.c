@@ -1,0 +1,117 @@
+#include "translator/leaves.h"
+
+#include "translator/blocks.h"
+#include "translator/body.h"
+#include "translator/links.h"
+
+enum { MAX_PARTS = 8 };
+
+// A block of the function.
+struct part {
+	uint64_t address;
+	struct source source;
+	uint32_t jump_field, next_field; // in the cache, or 0
+};
+
+static struct part parts[MAX_PARTS];
+static int part_count;
+
+static int find_part(uint64_t address)
+{
+	int index = 0;
+	while (index < part_count && parts[index].address != address)
+		index++;
+	return index;
+}
+
+// Reads all that can run from this address on. The stack must stay as the call left it, so that the
+// copy knows where it returns to, and can go on as an ordinary call once it is interrupted.
+static bool read_parts(uint64_t address, const struct code_range *function)
+{
+	if (find_part(address) < part_count)
+		return true;
+	if (part_count == MAX_PARTS)
+		return false;
+	struct source *source = &parts[part_count].source;
+	parts[part_count++].address = address;
+	source->range = *function;
+	if (!source_range_holds(source, address) || source_read(address, source) != DECODED ||
+	    source->is_volatile)
+		return false;
+	const struct instruction *last = source_last(source);
+	for (const struct instruction *at = source->instructions; at <= last; at++)
+		if ((at->shape.changes_stack || at->shape.may_change_code) &&
+		    at->shape.kind != RETURN)
+			return false;
+	switch (last->shape.kind) {
+	case RETURN:
+		return !instruction_immediate(last);
+	case PLAIN:
+		return read_parts(instruction_end(last), function);
+	case JUMP:
+		return read_parts(branch_target(last), function);
+	case CONDITIONAL_JUMP:
+		return read_parts(instruction_end(last), function) &&
+		       read_parts(branch_target(last), function);
+	default:
+		return false;
+	}
+}
+
+static bool read_leaf(uint64_t address)
+{
+	struct source *first = &parts[0].source;
+	first->range = (struct code_range){ 0 };
+	if (source_read(address, first) != DECODED)
+		return false;
+	struct code_range function = first->range;
+	part_count = 0;
+	if (!function.is_function || function.is_stubs || function.start != address ||
+	    !read_parts(address, &function))
+		return false;
+	// A loop is quicker unrolled.
+	for (int i = 0; i < part_count; i++)
+		if (is_short_loop(&parts[i].source))
+			return false;
+	return true;
+}
+
+static void emit_part(int index, uint64_t return_address)
+{
+	struct part *part = &parts[index];
+	const struct instruction *last = source_last(&part->source);
+	enum instruction_kind kind = last->shape.kind;
+	uint32_t block = source_register(&part->source, index + 1);
+	blocks[block].follows_previous = true;
+	emit_silent_body(block, &part->source);
+	part->jump_field = part->next_field = 0;
+	if (kind == JUMP || kind == CONDITIONAL_JUMP)
+		part->jump_field =
+			emit_jump(&hot, kind == JUMP ? ALWAYS : branch_opcode(last) & 15, 0);
+	if (kind == RETURN && index + 1 < part_count)
+		emit_link(&hot, ALWAYS, return_address, 0);
+	if (kind != JUMP && kind != RETURN && find_part(instruction_end(last)) != index + 1)
+		part->next_field = emit_jump(&hot, ALWAYS, 0);
+}
+
+bool emit_call_of_leaf(uint32_t block, const struct source *source)
+{
+	const struct instruction *call = source_last(source);
+	if (call->shape.kind != CALL || source->is_volatile ||
+	    !source_range_holds(source, instruction_end(call)) || !read_leaf(branch_target(call)))
+		return false;
+	emit_silent_body(block, source);
+	for (int i = 0; i < part_count; i++)
+		emit_part(i, instruction_end(call));
+	const struct block *copies = &blocks[block + 1];
+	for (const struct part *part = parts; part < parts + part_count; part++) {
+		const struct instruction *last = source_last(&part->source);
+		if (part->jump_field)
+			cache_redirect(part->jump_field,
+				       copies[find_part(branch_target(last))].body);
+		if (part->next_field)
+			cache_redirect(part->next_field,
+				       copies[find_part(instruction_end(last))].body);
+	}
+	return true;
+}
