@@ -13,7 +13,7 @@ UFTRACE_ROUNDS = 3  # it takes seconds for each
 FLAGS = {"sear": ["-fxray-instrument", "-fxray-instruction-threshold=1", "-fnoxray-link-deps"], "uftrace": ["-pg"]}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
-EXPORTS = "perfetto parquet firefox speedscope svg folded pprof callgrind html sqlite".split()
+EXPORTS = "perfetto parquet firefox speedscope svg folded pprof callgrind html".split()
 SQL = """
 create table t(id integer primary key, name text, score real);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 100000)
