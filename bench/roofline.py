@@ -18,6 +18,7 @@ WORKLOADS: dict[str, tuple[str, list[str], list[str]]] = {
     "scalar loops": ("kernels.c", SCALAR, ["1500"]),
     "matmul": ("timed_matmul.c", VECTOR, []),
     "small calls": ("flows.c", SCALAR, ["small-calls", "200000000"]),
+    "small calls by pointer": ("flows.c", SCALAR, ["pointer-calls", "200000000"]),
     "branchy calls": ("../leaf_calls.c", SCALAR, ["200000000", "0"]),
     "framed calls": ("../leaf_calls.c", SCALAR, ["0", "100000000"]),
 }
