@@ -10,6 +10,8 @@ static const struct target {
 	size_t (*mutate)(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 } targets[] = {
 	{ "--target=recording", fuzz_recording, mutate_recording },
+	// Traces are slower to run, and would get no turn among the other kinds.
+	{ "--target=trace", fuzz_recording, mutate_recording },
 	{ "--target=perf", fuzz_perf },
 	{ "--target=callgrind", fuzz_callgrind },
 	{ "--target=folded", fuzz_folded },

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from seeds import seeds_of
 
-RUNS = {"recording": 400, "perf": 1000, "callgrind": 1000, "folded": 1000, "pprof": 1000, "firefox": 500,
+RUNS = {"recording": 300, "trace": 150, "perf": 1000, "callgrind": 1000, "folded": 1000, "pprof": 1000, "firefox": 500,
         "expression": 10000, "sleds": 3000, "demangle": 5000, "filter": 5000}
 # What the program compares includes addresses, and so would make two runs differ.
 REPEATABLE = ["-seed=1", "-use_cmp=0", "-use_memmem=0", "-reload=0", "-timeout=0"]
@@ -28,7 +28,8 @@ def fuzz(fuzzer: Path, sear: Path, target: str, seconds: int) -> bool:
         (corpus / f"seed-{number}").write_bytes(seed)
     extent = [f"-max_total_time={seconds}", "-timeout=30", "-entropic_scale_per_exec_time=1"] if seconds else \
         [f"-runs={RUNS[target]}", *REPEATABLE]
-    done = subprocess.run([fuzzer, f"--target={target}", *extent, f"-artifact_prefix={corpus}-", corpus],
+    done = subprocess.run([fuzzer, f"--target={target}", *extent, "-max_len=32768" if target == "trace" else "-max_len=0",
+                           f"-artifact_prefix={corpus}-", corpus],
                           stderr=subprocess.PIPE, text=True, errors="replace")
     ending = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", done.stderr)
     if done.returncode or not ending:

@@ -102,7 +102,8 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
         return subprocess.check_output([sear, "export", FIXTURES / "roofline-v1.sear", "-f", name, "--to", "30ms"])
 
     makers = {
-        "recording": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("*.sear"))],
+        "recording": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("*.sear")) if "trace" not in path.name],
+        "trace": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("trace*.sear"))],
         "perf": perf_files,
         "callgrind": lambda: [CALLGRIND, export("callgrind")],
         "folded": lambda: [FOLDED],
