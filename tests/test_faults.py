@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,8 +77,10 @@ class Runs:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
 
-    def read(self, name, command="report"):
-        done = subprocess.run([self.sear.program, command, "--format", "json", name], capture_output=True,
+    def read(self, name):
+        """The report of a file that may not be there yet. The pause keeps loops of this from taking a CPU."""
+        time.sleep(0.05)
+        done = subprocess.run([self.sear.program, "report", "--format", "json", name], capture_output=True,
                               **self.sear.options())
         return Report(json.loads(done.stdout)) if done.returncode == 0 else None
 

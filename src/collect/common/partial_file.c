@@ -17,9 +17,7 @@ void partial_file_open(struct partial_file *partial, const struct output *result
 
 struct output *partial_file_rewrite(struct partial_file *partial)
 {
-	// Later versions go over the earlier ones, so that a kill never finds the file empty.
-	if (!partial || !partial->path || lseek(partial->fd, 0, SEEK_SET) != 0 ||
-	    (!partial->is_rewritten && ftruncate(partial->fd, 0) != 0))
+	if (!partial->path || ftruncate(partial->fd, 0) != 0)
 		return NULL;
 	partial->is_rewritten = true;
 	return output_to_fd(partial->fd, partial->path);

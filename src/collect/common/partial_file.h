@@ -18,7 +18,8 @@ struct partial_file {
 
 // Call it before the program starts, which must always find the same names in its folder.
 void partial_file_open(struct partial_file *partial, const struct output *result);
-// An output that writes it from its start, owned by the caller, or NULL.
+// Empties it, once, and returns an output that the caller owns, or NULL. A collector may instead
+// replace the file at `path` as often as it likes.
 struct output *partial_file_rewrite(struct partial_file *partial);
 // Takes the run's error, which may be NULL, and returns it with a word about a file that stays.
 struct error *partial_file_close(struct partial_file *partial, struct error *err);

@@ -52,7 +52,7 @@ static bool open_writer(struct checkpoints *all)
 {
 	if (!all->out && (all->out = partial_file_rewrite(all->file)))
 		all->writer = writer_new(all->rec, all->out);
-	return all->writer && !all->out->os_code;
+	return all->out && !all->out->os_code;
 }
 
 void checkpoints_flush(struct run *run)

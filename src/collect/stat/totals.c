@@ -328,11 +328,12 @@ struct error *totals_write(struct recording *rec, const struct counter_totals *t
 void totals_write_partial(const struct totals_request *request, const struct recording *rec,
 			  const struct counter_totals *totals)
 {
-	AUTO(output_drop) struct output *out = partial_file_rewrite(request->partial);
-	if (!out)
+	struct partial_file *partial = request->partial;
+	if (!partial->path)
 		return;
+	AUTO(output_drop) struct output *out = NULL;
 	AUTO(recording_drop) struct recording *copy = partial_recording_new(rec);
 	recording_add_note(copy, "sear did not get to the end. These are the totals until then.");
-	AUTO(error_drop) struct error *err = totals_write(copy, totals, out);
-	request->partial->holds_results = !err && ftruncate(out->fd, (off_t)out->spilled) == 0;
+	AUTO(error_drop) struct error *err = output_open(partial->path, &out) ?: totals_write(copy, totals, out) ?: output_finish(out);
+	partial->holds_results |= !err;
 }
