@@ -21,7 +21,7 @@ def with_input(sear):
 
 def test_the_list_of_formats_is_complete(with_input):
     advice = with_input.error("export", "input", "-f", "none")
-    assert set(re.findall(r"\w+", advice.splitlines()[-1].rpartition(":")[2])) - {"or"} == set(FORMATS)
+    assert set(re.findall(r"\w+(?=,| or |$)", advice.splitlines()[-1])) == set(FORMATS)
 
 
 @pytest.mark.parametrize("words", WRITERS)
