@@ -33,7 +33,9 @@ UNTRACED int main(int count, char **words)
 	int meeting[2];
 	char byte;
 	CHECK(pipe(meeting) == 0);
-	int is_parent = fork() && fork();
+	int is_parent = 1;
+	for (int i = 0; i < 2 && is_parent; i++)
+		is_parent = fork() != 0;
 	if (!is_parent)
 		CHECK(unshare(CLONE_NEWPID | CLONE_NEWNS) == 0);
 	if (is_parent || fork()) {
