@@ -67,7 +67,9 @@ def test_the_engines_agree(sear, vectors):
     plugin, translator = (roofline(sear, "--engine", engine, program) for engine in ("plugin", "translator"))
     assert translator.row("masked")["masked_bytes"] == plugin.row("masked")["masked_bytes"]
     for name in KERNELS:
-        assert translator.row(name)["flops"] == pytest.approx(plugin.row(name)["flops"], rel=0.01), name
+        # Some versions of Clang leave a second loop for the remainder.
+        found, wanted = (sum(row["flops"] for row in report["rows"] if row["name"] == name) for report in (translator, plugin))
+        assert wanted and found == pytest.approx(wanted, rel=0.01), name
 
 
 @pytest.mark.parametrize("clang, flags", [(OLDEST, ["-O2", "-static"]), (NEWEST, ["-O2"]), (NEWEST, ["-O0"])])
@@ -111,7 +113,7 @@ def test_exceptions(sear, clang):
 def test_a_library_built_with_the_plain_flag_under_a_program_without(sear):
     compile_loops(sear, "kernels.c", "-c")
     flag = sear.run("cc", "--print-flags").stdout.strip()
-    assert flag.endswith("libsear-plugin-22.so") and flag.startswith("-fpass-plugin=/")
+    assert flag.endswith(NEWEST.replace("clang", "libsear-plugin") + ".so") and flag.startswith("-fpass-plugin=/")
     for words in ([NEWEST, flag, "-g", "-O2", "-fPIC", "-shared", "-fuse-ld=lld", "-ffunction-sections", "-Wl,--gc-sections",
                    "kernels.c", "-o", "libkernels.so"], ["gcc", "./libkernels.so", "-o", "program"]):
         subprocess.run(words, check=True, **sear.options())
