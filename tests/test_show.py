@@ -6,6 +6,7 @@ import math
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -170,7 +171,7 @@ def test_without_a_terminal_it_is_the_report(known):
 
 
 def test_the_roofline_plot_puts_each_loop_at_its_figures(sear, terminal):
-    path = str(Path(__file__).parent / "fixtures" / "roofline-v1.sear")
+    path = shutil.copy(Path(__file__).parent / "fixtures" / "roofline-v1.sear", sear.folder)
     screen = terminal.start(path)
     assert "1 Functions 2 Calls" in screen and "8 Loops" in screen
     lines = screen.splitlines()
