@@ -17,7 +17,9 @@ from traced import XRAY
 
 pytestmark = pytest.mark.once
 
-SESSIONS = {**{page: commands(page) for page in PAGES}, **examples()}
+SESSIONS = {page: commands(page) for page in PAGES}
+ON_PAGES = {line for lines in SESSIONS.values() for line in lines}
+SESSIONS |= {name: lines for name, lines in examples().items() if not ON_PAGES.issuperset(lines)}
 CANNOT_RUN = {
     r"^(sudo )?make(?! CC=)|pytest": "it builds, installs or tests sear itself",
     r"^sudo sear": "it needs root, and samples processes that are not the test's",
