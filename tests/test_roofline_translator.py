@@ -119,6 +119,10 @@ def test_calls_of_small_functions_count_whole_though_signals_interrupt_them(roof
     assert not report.says("overwrote")
 
 
+def test_a_thread_that_spins_in_a_small_function_sees_it_rewritten(roofline, build):
+    assert not roofline(build("patched_spinner.c", "-g"), status=7).says("overwrote")
+
+
 def test_a_program_that_exits_inside_a_loop_keeps_its_counts(roofline, build):
     report = roofline(build("unbuilt_loops.c", "-g"), "exit", status=3)
     assert report.row("exits_halfway")["flops"] == N // 2

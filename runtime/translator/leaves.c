@@ -11,6 +11,7 @@ struct part {
 	uint64_t address;
 	struct source source;
 	uint32_t jump_field, next_field; // in the cache, or 0
+	bool is_on_path;		 // from the entry to the part that is being read
 };
 
 static struct part parts[MAX_PARTS];
@@ -24,16 +25,12 @@ static int find_part(uint64_t address)
 	return index;
 }
 
+static bool read_parts(uint64_t address, const struct code_range *function);
+
 // Reads all that can run from this address on. The stack must stay as the call left it, so that the
 // copy knows where it returns to, and can go on as an ordinary call once it is interrupted.
-static bool read_parts(uint64_t address, const struct code_range *function)
+static bool read_from(uint64_t address, const struct code_range *function, struct source *source)
 {
-	if (find_part(address) < part_count)
-		return true;
-	if (part_count == MAX_PARTS)
-		return false;
-	struct source *source = &parts[part_count].source;
-	parts[part_count++].address = address;
 	source->range = *function;
 	if (!source_range_holds(source, address) || source_read(address, source) != DECODED ||
 	    source->is_volatile)
@@ -58,6 +55,22 @@ static bool read_parts(uint64_t address, const struct code_range *function)
 	}
 }
 
+// It fails at a loop: a thread would never leave the copy of one, even once the code has changed.
+static bool read_parts(uint64_t address, const struct code_range *function)
+{
+	int index = find_part(address);
+	if (index < part_count)
+		return !parts[index].is_on_path;
+	if (part_count == MAX_PARTS)
+		return false;
+	struct part *part = &parts[part_count++];
+	part->address = address;
+	part->is_on_path = true;
+	bool can_be_copied = read_from(address, function, &part->source);
+	part->is_on_path = false;
+	return can_be_copied;
+}
+
 static bool read_leaf(uint64_t address)
 {
 	struct source *first = &parts[0].source;
@@ -66,14 +79,8 @@ static bool read_leaf(uint64_t address)
 		return false;
 	struct code_range function = first->range;
 	part_count = 0;
-	if (!function.is_function || function.is_stubs || function.start != address ||
-	    !read_parts(address, &function))
-		return false;
-	// A loop is quicker unrolled.
-	for (int i = 0; i < part_count; i++)
-		if (is_short_loop(&parts[i].source))
-			return false;
-	return true;
+	return function.is_function && !function.is_stubs && function.start == address &&
+	       read_parts(address, &function);
 }
 
 static void emit_part(int index, uint64_t return_address)

@@ -1,5 +1,5 @@
 // The two events of a call cost several times what a small function does. Where no calling contexts
-// are kept, a call of one that calls and stores nothing gets a copy of it instead, whose counters
+// are kept, a call of one without calls, stores and loops gets a copy of it instead, whose counters
 // tell the same.
 #pragma once
 
