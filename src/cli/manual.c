@@ -45,8 +45,13 @@ static const struct entry statuses[] = {
 static const struct entry variables[] = {
 	{ "SEAR_CLANG", "The compiler of `sear cc`." },
 	{ "DEBUGINFOD_URLS", "Servers to ask for debug files." },
+	{ "SEAR_DEBUGINFOD_TIME", "How long to wait for them." },
 	{ "BROWSER", "The browser to start." },
 	{ "NO_COLOR", "If set, nothing is coloured." },
+	{ "COLUMNS", "The width of text, also in a pipe." },
+	{ "XDG_CACHE_HOME", "Where the roofs are kept, instead of ~/.cache." },
+	{ "SEAR_CONTAINER_TOOL", "podman or docker, for counting in a container." },
+	{ "SFTRACE_SETUP_THREAD_ONLY", "If set, as `sear trace --main-thread-only`." },
 };
 
 static const struct entry files[] = {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/messages.h"
+#include "cli/other_tools.h"
 
 struct suggestion {
 	const char *typed, *best;
@@ -39,6 +40,9 @@ struct error *no_such_command(const char *name)
 		AUTO_FREE char *word = shell_word(name);
 		return error_advise(err, "to profile that program: sear record -- %s", word);
 	}
+	const char *advice = advice_for_other_tools_word("", name);
+	if (advice)
+		return error_advise(err, "%s", advice);
 	struct suggestion command = { name + strspn(name, "-") };
 	struct suggestion flag = command;
 	for (size_t i = 0; commands[i]; i++)
@@ -66,6 +70,9 @@ static bool is_choice(const struct flag *flag, const char *name)
 struct error *no_such_long_flag(const struct command *command, const char *name)
 {
 	struct error *err = error_new("%s has no flag --%s", command->name, name);
+	const char *advice = advice_for_other_tools_word(command->name, name);
+	if (advice)
+		return error_advise(err, "%s", advice);
 	struct suggestion suggestion = { name };
 	const struct flag *flag;
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
@@ -92,6 +99,9 @@ struct error *no_such_short_flag(const struct command *command, const char *word
 {
 	struct error *err = error_new("%s has no flag %s", command->name, word);
 	AUTO_FREE char *name = string_copy_n(word + 1, strcspn(word + 1, "="));
+	const char *advice = advice_for_other_tools_word(command->name, name);
+	if (advice)
+		return error_advise(err, "%s", advice);
 	struct suggestion suggestion = { name };
 	const struct flag *flag;
 	for (size_t i = 0; (flag = command_flag(command, i)); i++) {
