@@ -21,6 +21,15 @@ def by_function(sear, measure, *words):
     return {row["name"]: row["total"] for row in memory(sear, "--show", measure, "--by", "function", *words)["rows"]}
 
 
+def test_blocks_in_use_where_a_trace_breaks_off_are_not_said_to_leak(sear, heap):
+    sear.run("trace", "--allocs", heap)
+    assert "were never released" in sear.run("memory").stdout
+    path = sear.folder / "profile.sear"
+    path.write_bytes(path.read_bytes()[:-1])
+    text = sear.run("memory").stdout
+    assert "may be no leaks" in text and "never released" not in text
+
+
 @pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])
 def test_totals_and_stacks_without_sleds(sear, build, compiler, level):
     sear.run("trace", "--allocs", build("traced/heap.c", "-g", "-fno-builtin", level, compiler=compiler))

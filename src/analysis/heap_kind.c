@@ -4,7 +4,7 @@
 #include "analysis/trace_kind.h"
 #include "base/text.h"
 
-static void add_amount_fact(struct recording *rec, const struct heap *heap,
+static void add_amount_fact(struct recording_file *file, const struct heap *heap,
 			    enum heap_measure measure)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -15,10 +15,15 @@ static void add_amount_fact(struct recording *rec, const struct heap *heap,
 		buffer_add_text(&text, ", in use after ");
 		text_add_duration(&text, heap->peak_ns);
 	}
-	buffer_add_text(&text, measure == MEASURE_ALLOCATED ? " were allocated"
-			       : measure == MEASURE_LEAKED  ? " were never released"
-							    : "");
-	recording_add_fact(rec, heap_measure_names[measure], buffer_text(&text));
+	if (measure == MEASURE_ALLOCATED)
+		buffer_add_text(&text, " were allocated");
+	if (measure == MEASURE_LEAKED)
+		buffer_add_text(
+			&text,
+			file->damage
+				? " were in use where the recording breaks off, and may be no leaks"
+				: " were never released");
+	recording_add_fact(file->rec, heap_measure_names[measure], buffer_text(&text));
 }
 
 // The costs travel in the table of strings, as the vdso's image does.
@@ -38,7 +43,7 @@ void heap_become_recording(const struct heap *heap, enum heap_measure measure,
 	recording_add_fact(rec, "metric", "bytes");
 	recording_add_fact(rec, "heap_measure", heap_measure_names[measure]);
 	for (enum heap_measure each = 0; each < MEASURE_RETAINED; each++)
-		add_amount_fact(rec, heap, each);
+		add_amount_fact(file, heap, each);
 }
 
 static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
