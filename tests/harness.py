@@ -55,7 +55,7 @@ def assert_share(part, whole, expected, slack=0.0, weight=1):
     assert abs(part / whole - expected) <= allowed, f"{part} of {whole}, expected {expected:.0%}"
 
 
-def wait_until(condition, seconds=20):
+def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"

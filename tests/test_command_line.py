@@ -1,6 +1,5 @@
 """What all commands have in common: help, suggestions, and values as people type them."""
 
-import json
 import re
 import subprocess
 
@@ -71,14 +70,14 @@ def two_threads(sear):
     return sear
 
 
-def test_repeated_lists_add_up(two_threads):
-    assert two_threads.report("--thread", "left", "--thread", "right")["total"] == 11
+def test_the_last_of_a_repeated_flag_counts(two_threads):
+    assert two_threads.report("--thread", "left", "--thread", "right")["total"] == 6
 
 
-def test_an_ending_chooses_a_tables_format(two_threads):
+def test_an_ending_chooses_a_tables_format_except_for_a_report(two_threads):
     folder = two_threads.folder
-    two_threads.run("report", "-o", "a.JSON")
-    assert json.loads((folder / "a.JSON").read_text())["total"] == 18
+    assert "add --format json" in two_threads.run("report", "-o", "a.JSON").stderr
+    assert (folder / "a.JSON").read_text() == two_threads.run("report").stdout
     two_threads.run("query", "made.sear", "SELECT 1 AS a, 2 AS b", "-o", "b.csv")
     assert (folder / "b.csv").read_text().split() == ["a,b", "1,2"]
     assert "use `sear export`" in two_threads.run("report", "-o", "flames.svg").stderr

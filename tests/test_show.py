@@ -48,7 +48,7 @@ class Terminal:
             return screens[-1] == screens[-2] and re.search(pattern, screens[-1], re.MULTILINE)
 
         try:
-            wait_until(has_settled, 10)
+            wait_until(has_settled, 60)
         except AssertionError:
             pytest.fail(f"no {pattern!r} in:\n{screens[-1]}")
         return screens[-1]

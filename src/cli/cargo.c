@@ -20,7 +20,7 @@ static const struct flag flags[] = {
 static struct error *read_request(const struct arguments *arguments, struct cargo_request *out)
 {
 	*out = (struct cargo_request){ .package = flag_text(arguments, "package"),
-				       .features = flag_list(arguments, "features"),
+				       .features = flag_text(arguments, "features"),
 				       .is_traced = flag_text(arguments, "trace") };
 	for (size_t i = 0; i < KIND_FLAGS; i++) {
 		const char *name = flag_text(arguments, flags[i].name);

@@ -20,8 +20,8 @@ const struct flag filter_flags[] = {
 void read_filter_flags(const struct arguments *arguments, struct filter *out, struct error **err)
 {
 	*out = (struct filter){
-		.threads = flag_list(arguments, "thread"),
-		.processes = flag_list(arguments, "process"),
+		.threads = flag_text(arguments, "thread"),
+		.processes = flag_text(arguments, "process"),
 		.focus = flag_text(arguments, "focus"),
 		.ignore = flag_text(arguments, "ignore"),
 	};

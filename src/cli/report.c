@@ -16,7 +16,8 @@ static const struct flag flags[] = {
 	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
 	{ "min-share", 0, "PERCENT", "leave out smaller rows (default 1% for a text tree)" },
-	TABLE_FORMAT_FLAG,
+	{ "format", 'f', "FORMAT", "text (default), json or csv",
+	  .choices = { NAMES_IN(report_format_names) } },
 	OUTPUT_FLAG,
 	{ 0 },
 };
@@ -72,11 +73,18 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	return NULL;
 }
 
-static void warn_of_export_ending(const struct arguments *arguments, enum report_format format)
+// Scripts rely on text under any name.
+static void warn_of_ending(const struct arguments *arguments)
 {
 	const char *path = flag_text(arguments, "output") ?: "";
 	const struct exporter *exporter = exporter_for_path(path);
-	if (exporter && format == FORMAT_TEXT && !flag_is_given(arguments, "format"))
+	unsigned format = FORMAT_TEXT;
+	if (flag_is_given(arguments, "format"))
+		return;
+	if (table_format_of_path(path, FORMAT_COUNT, &format) && format != FORMAT_TEXT)
+		print_message("warning: %s gets plain text; add --format %s", path,
+			      report_format_names[format]);
+	else if (exporter)
 		print_message("warning: %s gets plain text; for %s, use `sear export`", path,
 			      exporter->name);
 }
@@ -85,7 +93,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
 	struct error *err = NULL;
-	enum report_format format = read_table_format(arguments, &err);
+	unsigned format = FORMAT_TEXT;
+	flag_choice(arguments, "format", &format, &err);
 	bool lists_calls = flag_text(arguments, "calls");
 	struct filter filter;
 	struct report_query query;
@@ -107,7 +116,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_output_flag(arguments, file, &out);
 	if (err)
 		return err;
-	warn_of_export_ending(arguments, format);
+	warn_of_ending(arguments);
 	err = lists_calls ? call_list_write(profile, query.names, query.top, format, out)
 			  : report_write(report, format, out);
 	return err ? err : output_finish(out);
