@@ -98,7 +98,7 @@ struct error *no_such_long_flag(const struct command *command, const char *name)
 struct error *no_such_short_flag(const struct command *command, const char *word)
 {
 	struct error *err = error_new("%s has no flag %s", command->name, word);
-	AUTO_FREE char *name = string_copy_n(word + 1, strcspn(word + 1, "="));
+	AUTO_FREE char *name = string_copy_n(word + 1, strcspn(word + 1, "=0123456789"));
 	const char *advice = advice_for_other_tools_word(command->name, name);
 	if (advice)
 		return error_advise(err, "%s", advice);

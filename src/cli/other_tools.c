@@ -20,6 +20,7 @@ static const struct {
 	{ "record", "F", "did you mean --rate?" },
 	{ "record", "freq", "did you mean --rate?" },
 	{ "record", "c", "did you mean --period?" },
+	{ "stat", "r", "did you mean --repeat?" },
 	{ "report", "i", bare_input },
 	{ "report", "input", bare_input },
 	{ "report", "stdio", "leave it out: a report is always text" },
