@@ -10,6 +10,8 @@ from rooflines import NEWEST, OLDEST, compile_loops, need_cpu, needs_translator,
 pytestmark = pytest.mark.once
 
 N, SIDE, TILE, ROUNDS = 10007, 96, 32, 3
+# With whichever version of the runtime is installed.
+OPENMP = ("-Xclang", "-fopenmp", "-l:libomp.so.5")
 KEPT = len(range(0, N, 3))
 KERNELS = {"triad": (2 * N, 24 * N), "axpy": (2 * N, 24 * N), "dot": (2 * N, 16 * N), "stencil": (3 * N, 32 * N),
            "masked": (2 * KEPT, 8 * N + 16 * KEPT), "matmul": (2 * SIDE**3, 12 * SIDE**3 + 4 * SIDE**3 // TILE)}
@@ -97,7 +99,7 @@ def test_trips_of_a_loop_that_was_not_unrolled(sear):
 
 def test_gathers_and_openmp(sear):
     need_cpu("avx2")
-    program = compile_loops(sear, "flows.c", "-O3", "-mavx2", "-mtune=skylake", "-fopenmp")
+    program = compile_loops(sear, "flows.c", "-O3", "-mavx2", "-mtune=skylake", *OPENMP)
     gather = roofline(sear, program, "gather").row("gather")
     assert (gather["flops"], gather["bytes"]) == (1000, 20000)
     assert 7000 < gather["gathered_bytes"] <= 8000
