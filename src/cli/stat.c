@@ -86,14 +86,15 @@ static struct error *show(const struct recording_file *file, enum report_format 
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	bool attaches = flag_is_given(arguments, "pid");
-	if (!arguments->operand_count && !attaches)
-		return no_command_to_run(arguments);
 	const char *path = flag_text(arguments, "output");
 	bool is_table = path && names_a_table(path);
 	AUTO(collection_release) struct collection collection = { 0 };
 	AUTO(output_drop) struct output *table = NULL;
 	struct stat_settings settings;
+	// First, since perf's `-d ./app` leaves no command.
 	struct error *err = read_settings(arguments, &settings);
+	if (!err && !arguments->operand_count && !attaches)
+		return no_command_to_run(arguments);
 	enum report_format format = read_table_format(arguments, &err);
 	if (!err)
 		err = path && !is_table ? read_recording_path(arguments, &collection)

@@ -9,13 +9,13 @@
 #ifdef __x86_64__
 #include "wire/masks.h"
 
-#define CODE(text)                                                                   \
-	({                                                                           \
-		const uint8_t *code;                                                 \
-		__asm__(".pushsection .rodata\n1: " text "\n.zero 15\n.popsection\n" \
-			"lea 1b(%%rip), %0"                                          \
-			: "=r"(code));                                               \
-		code;                                                                \
+#define CODE(text)                                                                       \
+	({                                                                               \
+		const uint8_t *code;                                                     \
+		__asm__(".pushsection .text.cases\n1: " text "\n.zero 15\n.popsection\n" \
+			"lea 1b(%%rip), %0"                                              \
+			: "=r"(code));                                                   \
+		code;                                                                    \
 	})
 // Compares every count for one run of an instruction, in which this many lanes are off.
 #define EXPECT_WITHOUT(lanes, text, ...) \
