@@ -54,9 +54,10 @@ def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags
     assert (report.row("triad")["vector_share"] > 0.99) == ("-O3" in flags or AVX2[0] in flags)
     assert (report.row("triad")["fused_flops"] > 0) == (AVX2[0] in flags or AVX512[0] in flags)
 
-    # gcc does the last two elements in a vector of four.
+    # gcc does the last pairs of elements in vectors of four: three pairs after AVX-512, and else one.
     stencil = report.row("stencil")
-    assert 0 <= stencil["scalar_single"] + stencil["vector_single"] - 3 * ELEMENTS <= 2 * 3 * CALLS
+    unused_lanes = 0 if compiler == "clang" else 6 if AVX512[0] in flags else 2
+    assert stencil["scalar_single"] + stencil["vector_single"] - 3 * ELEMENTS in (0, 3 * unused_lanes * CALLS)
     assert stencil["bytes_stored"] == 4 * ELEMENTS
 
     masked = report.row("masked")
@@ -72,7 +73,10 @@ def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags
     for name, flops in [("calls", 2), ("calls_deeper", 3), ("cold_path", 1), ("recursion", 15)]:
         assert report.row(name)["flops"] == flops * ELEMENTS
     assert report.row("calls")["trips"] == ELEMENTS
-    assert sorted(loop["flops"] for loop in report["rows"] if loop["name"] == "switches") == [ELEMENTS, 3 * ELEMENTS]
+    # For this CPU, clang unrolls the first loop, and its odd last round touches no data.
+    left_out = CALLS if compiler == "clang" and AVX512[0] in flags else 0
+    switches = sorted(loop["flops"] for loop in report["rows"] if loop["name"] == "switches")
+    assert switches in ([ELEMENTS, 3 * ELEMENTS], [ELEMENTS - left_out, 3 * ELEMENTS])
     assert not {"choose_twice", "square", "tree"} & set(report.names())
     assert report.row("in_thread")["flops"] == 3 * N
     assert not report.says("estimate")
@@ -112,11 +116,18 @@ def test_a_share_of_a_callee_that_varies_is_called_an_estimate(roofline, build):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_calls_of_small_functions_count_whole_though_signals_interrupt_them(roofline, build, compiler):
     calls = 20_000_000
-    report = roofline(build("leaf_calls.c", "-g", compiler=compiler), str(calls), "1000", "signals")
-    assert (report.row("with_a_branch")["flops"], report.row("with_a_frame")["flops"]) == (calls * 3 // 2, 1000)
+    report = roofline(build("leaf_calls.c", "-g", compiler=compiler), str(calls), str(calls), "signals")
+    assert (report.row("with_a_branch")["flops"], report.row("with_a_frame")["flops"]) == (calls * 3 // 2, calls)
     # Each call stores and loads its return address, and the loop stores the result.
     assert report.row("with_a_branch")["bytes_stored"] == 16 * calls
+    assert report.row("with_a_frame")["bytes_stored"] == 24 * calls
     assert not report.says("overwrote")
+
+
+def test_small_functions_that_return_elsewhere_or_fault_in_their_frame(roofline, build):
+    report = roofline(build("diverted_returns.c", "-g"))
+    assert (report.row("with_skips")["flops"], report.row("with_faults")["flops"]) == (1000, 1000)
+    assert not report.says("overwrote") and not report.says("status")
 
 
 def test_a_thread_that_spins_in_a_small_function_sees_it_rewritten(roofline, build):

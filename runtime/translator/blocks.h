@@ -20,6 +20,7 @@ struct block {
 	uint8_t after_call; // see struct wire_block
 	bool is_valid : 1, starts_function : 1, ignores_flags : 1;
 	bool follows_previous : 1; // which runs into it without a jump
+	bool notes_stack : 1;	   // it calls the copy of a leaf, and sets thread->stack_at_call
 };
 
 extern struct block *blocks;

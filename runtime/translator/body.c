@@ -273,18 +273,43 @@ void emit_early_round(uint32_t block, const struct source *source)
 	emit_link(&cold, ALWAYS, instruction_end(last), 0);
 }
 
-void emit_silent_body(uint32_t block, const struct source *source)
+static void emit_return_check(uint32_t block, struct mark *mark, uint64_t expected_return)
+{
+	uint32_t mismatch = code_offset(&cold);
+	emit_thread_access(&cold, OP_LOAD, RCX, IN_THREAD(spilled_other));
+	emit_exit(&cold, EXIT_DIVERTED, block);
+
+	mark->lent = RCX;
+	emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(spilled_other));
+	EMIT(&hot, 0x48, OP_LOAD, 0x0c, 0x24); // mov rcx, [rsp]
+	EMIT(&hot, 0x48, 0x8d, 0x89);	       // lea rcx, [rcx - address]
+	emit32(&hot, -expected_return);
+	EMIT(&hot, 0xe3, 0); // jrcxz
+	uint8_t *after = hot.at;
+	emit_jump(&hot, ALWAYS, mismatch);
+	after[-1] = hot.at - after;
+	emit_thread_access(&hot, OP_LOAD, RCX, IN_THREAD(spilled_other));
+}
+
+void emit_silent_body(uint32_t block, const struct source *source, uint64_t expected_return)
 {
 	const struct instruction *last = source_last(source);
+	struct mark *mark = &block_marks(block)[source->length - 1];
 	blocks[block].counted_before =
 		last->shape.kind == CALL ? NOT_COUNTED_INSIDE : place_counter(source);
 	emit_all_but_last(block, source);
-	if (last->shape.kind == PLAIN)
-		emit_plain(last, &block_marks(block)[source->length - 1]);
-	else if (last->shape.kind == CALL)
+	if (last->shape.kind == PLAIN) {
+		emit_plain(last, mark);
+	} else if (last->shape.kind == CALL) {
 		emit_push(instruction_end(last));
-	else if (last->shape.kind == RETURN)
+		blocks[block].notes_stack = expected_return;
+		if (expected_return)
+			emit_thread_access(&hot, OP_STORE, RSP, IN_THREAD(stack_at_call));
+	} else if (last->shape.kind == RETURN) {
+		if (expected_return)
+			emit_return_check(block, mark, expected_return);
 		EMIT(&hot, 0x48, 0x8d, 0x64, 0x24, sizeof(uint64_t)); // lea rsp, [rsp + 8]
+	}
 	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
 }
 

@@ -12,8 +12,9 @@ enum sequel {
 
 enum sequel emit_body(uint32_t block, const struct source *source);
 // The same for the call of a leaf and for its copy, without the jump that its last instruction
-// makes.
-void emit_silent_body(uint32_t block, const struct source *source);
+// makes. A leaf that may change its return address has `expected_return`, which fits 32 bits, and
+// leaves the cache if it finds another.
+void emit_silent_body(uint32_t block, const struct source *source, uint64_t expected_return);
 
 // Whether it ends in a conditional jump to its own start, and is worth unrolling.
 bool is_short_loop(const struct source *source);

@@ -110,6 +110,7 @@ enum exit_kind {
 	EXIT_NO_ROOM,	  // a block that has not begun, as its event would
 	EXIT_CHANGED,	  // a block whose source is no longer the same
 	EXIT_SPECIAL,	  // a block whose last instruction is left to the translator
+	EXIT_DIVERTED,	  // a block in the copy of a leaf, whose return does not lead to its caller
 	EXIT_INTERRUPTED, // nothing; see thread->interrupted
 };
 enum { EXIT_KIND_BITS = 4 };

@@ -59,7 +59,10 @@ static void stop_inside(struct thread *thread, struct host_position position)
 	// It goes on in the function itself, whose return is an event.
 	uint32_t call = position.block - block->after_call;
 	if (block->after_call)
-		event_add_now(thread, wire_site(WIRE_CALL, call, blocks[call].length), call + 1);
+		event_add(thread, wire_site(WIRE_CALL, call, blocks[call].length),
+			  wire_clock(&thread->wire), call + 1,
+			  blocks[call].notes_stack ? thread->stack_at_call
+						   : thread->registers[RSP]);
 	if (position.completed) {
 		translator_lock();
 		uint32_t prefix = block_prefix(position.block, position.completed);
@@ -146,6 +149,10 @@ static void finish_exit(struct thread *thread, enum exit_kind kind, uint32_t num
 		break;
 	case EXIT_SPECIAL:
 		carry_out_last(thread, number);
+		break;
+	case EXIT_DIVERTED:
+		stop_inside(thread, (struct host_position){ number, blocks[number].length - 1,
+							    .is_counted = true });
 		break;
 	case EXIT_INTERRUPTED:
 		stop_inside(thread, thread->interrupted);

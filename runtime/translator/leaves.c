@@ -16,6 +16,7 @@ struct part {
 
 static struct part parts[MAX_PARTS];
 static int part_count;
+static bool may_divert; // it stores or moves the stack, and so could return elsewhere
 
 static int find_part(uint64_t address)
 {
@@ -27,8 +28,8 @@ static int find_part(uint64_t address)
 
 static bool read_parts(uint64_t address, const struct code_range *function);
 
-// Reads all that can run from this address on. The stack must stay as the call left it, so that the
-// copy knows where it returns to, and can go on as an ordinary call once it is interrupted.
+// Reads all that can run from this address on. A switch of stacks must be an event, for sear to
+// follow it.
 static bool read_from(uint64_t address, const struct code_range *function, struct source *source)
 {
 	source->range = *function;
@@ -36,10 +37,12 @@ static bool read_from(uint64_t address, const struct code_range *function, struc
 	    source->is_volatile)
 		return false;
 	const struct instruction *last = source_last(source);
-	for (const struct instruction *at = source->instructions; at <= last; at++)
-		if ((at->shape.changes_stack || at->shape.may_change_code) &&
-		    at->shape.kind != RETURN)
+	for (const struct instruction *at = source->instructions; at <= last; at++) {
+		if (at->shape.loads_stack_pointer)
 			return false;
+		may_divert |= (at->shape.changes_stack || at->shape.may_change_code) &&
+			      at->shape.kind != RETURN;
+	}
 	switch (last->shape.kind) {
 	case RETURN:
 		return !instruction_immediate(last);
@@ -79,6 +82,7 @@ static bool read_leaf(uint64_t address)
 		return false;
 	struct code_range function = first->range;
 	part_count = 0;
+	may_divert = false;
 	return function.is_function && !function.is_stubs && function.start == address &&
 	       read_parts(address, &function);
 }
@@ -90,7 +94,7 @@ static void emit_part(int index, uint64_t return_address)
 	enum instruction_kind kind = last->shape.kind;
 	uint32_t block = source_register(&part->source, index + 1);
 	blocks[block].follows_previous = true;
-	emit_silent_body(block, &part->source);
+	emit_silent_body(block, &part->source, may_divert ? return_address : 0);
 	part->jump_field = part->next_field = 0;
 	if (kind == JUMP || kind == CONDITIONAL_JUMP)
 		part->jump_field =
@@ -105,9 +109,10 @@ bool emit_call_of_leaf(uint32_t block, const struct source *source)
 {
 	const struct instruction *call = source_last(source);
 	if (call->shape.kind != CALL || source->is_volatile ||
-	    !source_range_holds(source, instruction_end(call)) || !read_leaf(branch_target(call)))
+	    !source_range_holds(source, instruction_end(call)) || !read_leaf(branch_target(call)) ||
+	    (may_divert && !fits_32_bits(instruction_end(call))))
 		return false;
-	emit_silent_body(block, source);
+	emit_silent_body(block, source, may_divert ? instruction_end(call) : 0);
 	for (int i = 0; i < part_count; i++)
 		emit_part(i, instruction_end(call));
 	const struct block *copies = &blocks[block + 1];

@@ -1,6 +1,6 @@
 // The two events of a call cost several times what a small function does. Where no calling contexts
-// are kept, a call of one without calls, stores and loops gets a copy of it instead, whose counters
-// tell the same.
+// are kept, a call of one without calls and loops gets a copy of it instead, whose counters tell
+// the same.
 #pragma once
 
 #include "translator/source.h"

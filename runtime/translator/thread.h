@@ -56,7 +56,7 @@ struct thread {
 	_Alignas(64) uint64_t spilled_rcx;
 	uint64_t spilled_rdx, spilled_other;
 	uint64_t target; // of an indirect branch that leaves the cache
-	uint64_t rcx_before_repeat;
+	uint64_t rcx_before_repeat, stack_at_call;
 	uint32_t site; // of the call or jump under way
 	void (*leave_cache)(void);
 

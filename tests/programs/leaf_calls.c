@@ -18,7 +18,7 @@ KEEP static double fold(double x, long turn)
 	return x * x * x - 1;
 }
 
-// It keeps a register on the stack, and so is no function that the translator copies.
+// It keeps a register on the stack.
 KEEP static double twice(double x)
 {
 	__asm__ volatile("" ::: "rbx");
