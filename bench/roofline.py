@@ -66,3 +66,5 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
     yield from compare(bench, "OpenBLAS", {"translator": ["env", "OPENBLAS_NUM_THREADS=1", "./dgemm", "2000", "5"]}, rounds)
     bench.compile("triad", "-O3", "-g", "-march=native")
     yield from compare(bench, "triad in L1", {"translator": ["./triad"]}, rounds)
+    bench.compile("exponentials", "-O2", "-g", "-lm")
+    yield from compare(bench, "calls of exp", {"translator": ["./exponentials"]}, rounds)

@@ -124,9 +124,10 @@ def test_calls_of_small_functions_count_whole_though_signals_interrupt_them(roof
     assert not report.says("overwrote")
 
 
-def test_small_functions_that_return_elsewhere_or_fault_in_their_frame(roofline, build):
+def test_small_functions_that_return_elsewhere_fault_or_take_turns(roofline, build):
     report = roofline(build("diverted_returns.c", "-g"))
     assert (report.row("with_skips")["flops"], report.row("with_faults")["flops"]) == (1000, 1000)
+    assert report.row("with_pointers")["flops"] == 500 * (1 + 3)
     assert not report.says("overwrote") and not report.says("status")
 
 

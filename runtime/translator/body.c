@@ -87,6 +87,12 @@ static void emit_logged_link(struct code *code, uint64_t target, uint32_t site)
 	emit_link(code, ALWAYS, target, site);
 }
 
+static void emit_logged_table_jump(enum entrance table, uint32_t site)
+{
+	emit_thread_store32(&hot, IN_THREAD(site), site);
+	emit_table_jump(&hot, table);
+}
+
 static void emit_branch(uint32_t block, const struct source *source, enum condition condition,
 			uint64_t target)
 {
@@ -155,13 +161,11 @@ static enum sequel emit_last(uint32_t block, const struct source *source, struct
 	case INDIRECT_CALL:
 		emit_target(last, mark);
 		emit_push(instruction_end(last));
-		emit_thread_store32(&hot, IN_THREAD(site), call_site);
-		emit_table_jump(&hot, FROM_CALL);
+		emit_logged_table_jump(FROM_CALL, call_site);
 		return RETURNS_HERE;
 	case INDIRECT_JUMP:
 		emit_target(last, mark);
-		emit_thread_store32(&hot, IN_THREAD(site), wire_site(WIRE_JUMP, block, 0));
-		emit_table_jump(&hot, FROM_JUMP);
+		emit_logged_table_jump(FROM_JUMP, wire_site(WIRE_JUMP, block, 0));
 		return NO_SEQUEL;
 	case RETURN:
 		mark->lent = LENDS_RCX_AND_RDX;
@@ -273,6 +277,35 @@ void emit_early_round(uint32_t block, const struct source *source)
 	emit_link(&cold, ALWAYS, instruction_end(last), 0);
 }
 
+// Starts a jump over what follows, if `reg` holds this address. It changes rcx, and no flag.
+static uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address)
+{
+	EMIT(&hot, 0x48, 0x8d, 0x88 | reg); // lea rcx, [reg - address]
+	emit32(&hot, -address);
+	EMIT(&hot, 0xe3, 0); // jrcxz
+	return hot.at;
+}
+
+void emit_silent_call(uint32_t block, const struct source *source, uint64_t leaf, bool notes_stack)
+{
+	const struct instruction *call = source_last(source);
+	blocks[block].counted_before = NOT_COUNTED_INSIDE;
+	blocks[block].notes_stack = notes_stack;
+	emit_all_but_last(block, source);
+	if (call->shape.kind == INDIRECT_CALL)
+		emit_target(call, &block_marks(block)[source->length - 1]);
+	emit_push(instruction_end(call));
+	if (call->shape.kind == INDIRECT_CALL) {
+		uint8_t *after = emit_skip_if_equal(RDX, leaf);
+		emit_logged_table_jump(FROM_CALL, wire_site(WIRE_CALL, block, source->length));
+		after[-1] = hot.at - after;
+		emit_unspill(&hot);
+	}
+	if (notes_stack)
+		emit_thread_access(&hot, OP_STORE, RSP, IN_THREAD(stack_at_call));
+	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
+}
+
 static void emit_return_check(uint32_t block, struct mark *mark, uint64_t expected_return)
 {
 	uint32_t mismatch = code_offset(&cold);
@@ -282,10 +315,7 @@ static void emit_return_check(uint32_t block, struct mark *mark, uint64_t expect
 	mark->lent = RCX;
 	emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(spilled_other));
 	EMIT(&hot, 0x48, OP_LOAD, 0x0c, 0x24); // mov rcx, [rsp]
-	EMIT(&hot, 0x48, 0x8d, 0x89);	       // lea rcx, [rcx - address]
-	emit32(&hot, -expected_return);
-	EMIT(&hot, 0xe3, 0); // jrcxz
-	uint8_t *after = hot.at;
+	uint8_t *after = emit_skip_if_equal(RCX, expected_return);
 	emit_jump(&hot, ALWAYS, mismatch);
 	after[-1] = hot.at - after;
 	emit_thread_access(&hot, OP_LOAD, RCX, IN_THREAD(spilled_other));
@@ -295,21 +325,25 @@ void emit_silent_body(uint32_t block, const struct source *source, uint64_t expe
 {
 	const struct instruction *last = source_last(source);
 	struct mark *mark = &block_marks(block)[source->length - 1];
-	blocks[block].counted_before =
-		last->shape.kind == CALL ? NOT_COUNTED_INSIDE : place_counter(source);
+	blocks[block].counted_before = place_counter(source);
 	emit_all_but_last(block, source);
 	if (last->shape.kind == PLAIN) {
 		emit_plain(last, mark);
-	} else if (last->shape.kind == CALL) {
-		emit_push(instruction_end(last));
-		blocks[block].notes_stack = expected_return;
-		if (expected_return)
-			emit_thread_access(&hot, OP_STORE, RSP, IN_THREAD(stack_at_call));
 	} else if (last->shape.kind == RETURN) {
 		if (expected_return)
 			emit_return_check(block, mark, expected_return);
 		EMIT(&hot, 0x48, 0x8d, 0x64, 0x24, sizeof(uint64_t)); // lea rsp, [rsp + 8]
 	}
+	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
+}
+
+void emit_probing_call(uint32_t block, const struct source *source)
+{
+	blocks[block].counted_before = NOT_COUNTED_INSIDE;
+	emit_all_but_last(block, source);
+	emit_target(source_last(source), &block_marks(block)[source->length - 1]);
+	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(target));
+	emit_spilled_exit(&hot, EXIT_PROBED, block);
 	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
 }
 

@@ -111,6 +111,7 @@ enum exit_kind {
 	EXIT_CHANGED,	  // a block whose source is no longer the same
 	EXIT_SPECIAL,	  // a block whose last instruction is left to the translator
 	EXIT_DIVERTED,	  // a block in the copy of a leaf, whose return does not lead to its caller
+	EXIT_PROBED,	  // a block whose call is yet to be made, and leads to thread->target
 	EXIT_INTERRUPTED, // nothing; see thread->interrupted
 };
 enum { EXIT_KIND_BITS = 4 };

@@ -4,6 +4,7 @@
 #include "translator/cpu.h"
 #include "translator/events.h"
 #include "translator/hermetic.h"
+#include "translator/leaves.h"
 #include "translator/signals.h"
 #include "translator/source.h"
 #include "translator/switch.h"
@@ -153,6 +154,13 @@ static void finish_exit(struct thread *thread, enum exit_kind kind, uint32_t num
 	case EXIT_DIVERTED:
 		stop_inside(thread, (struct host_position){ number, blocks[number].length - 1,
 							    .is_counted = true });
+		break;
+	case EXIT_PROBED:
+		stop_inside(thread, (struct host_position){ number, blocks[number].length - 1 });
+		translator_lock();
+		leaves_note_target(thread->rip, thread->target);
+		block_invalidate(number);
+		translator_unlock();
 		break;
 	case EXIT_INTERRUPTED:
 		stop_inside(thread, thread->interrupted);

@@ -1,10 +1,11 @@
 #include "translator/leaves.h"
 
 #include "translator/blocks.h"
-#include "translator/body.h"
 #include "translator/links.h"
+#include "translator/table.h"
 
-enum { MAX_PARTS = 8 };
+// No code lies at the second.
+enum { MAX_PARTS = 8, TOO_FAR = 1 };
 
 // A block of the function.
 struct part {
@@ -16,7 +17,8 @@ struct part {
 
 static struct part parts[MAX_PARTS];
 static int part_count;
-static bool may_divert; // it stores or moves the stack, and so could return elsewhere
+static bool may_divert;		   // it stores or moves the stack, and so could return elsewhere
+static struct table first_targets; // by the address of an indirect call
 
 static int find_part(uint64_t address)
 {
@@ -105,17 +107,10 @@ static void emit_part(int index, uint64_t return_address)
 		part->next_field = emit_jump(&hot, ALWAYS, 0);
 }
 
-bool emit_call_of_leaf(uint32_t block, const struct source *source)
+static void emit_copy_of_leaf(uint64_t return_address, const struct block *copies)
 {
-	const struct instruction *call = source_last(source);
-	if (call->shape.kind != CALL || source->is_volatile ||
-	    !source_range_holds(source, instruction_end(call)) || !read_leaf(branch_target(call)) ||
-	    (may_divert && !fits_32_bits(instruction_end(call))))
-		return false;
-	emit_silent_body(block, source, may_divert ? instruction_end(call) : 0);
 	for (int i = 0; i < part_count; i++)
-		emit_part(i, instruction_end(call));
-	const struct block *copies = &blocks[block + 1];
+		emit_part(i, return_address);
 	for (const struct part *part = parts; part < parts + part_count; part++) {
 		const struct instruction *last = source_last(&part->source);
 		if (part->jump_field)
@@ -125,5 +120,30 @@ bool emit_call_of_leaf(uint32_t block, const struct source *source)
 			cache_redirect(part->next_field,
 				       copies[find_part(instruction_end(last))].body);
 	}
-	return true;
+}
+
+enum sequel emit_body_with_leaf(uint32_t block, const struct source *source)
+{
+	const struct instruction *call = source_last(source);
+	bool is_indirect = call->shape.kind == INDIRECT_CALL;
+	uint64_t return_address = instruction_end(call);
+	if ((call->shape.kind != CALL && !is_indirect) || source->is_volatile ||
+	    !source_range_holds(source, return_address))
+		return emit_body(block, source);
+	uint64_t target =
+		is_indirect ? table_get(&first_targets, call->address) : branch_target(call);
+	if (is_indirect && !target) {
+		emit_probing_call(block, source);
+		return NO_SEQUEL;
+	}
+	if (!read_leaf(target) || (may_divert && !fits_32_bits(return_address)))
+		return emit_body(block, source);
+	emit_silent_call(block, source, target, may_divert);
+	emit_copy_of_leaf(return_address, &blocks[block + 1]);
+	return RUNS_ON;
+}
+
+void leaves_note_target(uint64_t call, uint64_t target)
+{
+	table_set(&first_targets, call, target && target <= INT32_MAX ? target : TOO_FAR);
 }

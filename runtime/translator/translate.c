@@ -81,10 +81,8 @@ uint32_t translate(uint64_t address, enum entrance entrance)
 		checks[count++] = emit_entrance(block, entrance);
 		if (is_short_loop(&source))
 			block = emit_early_rounds(block, &source);
-		if (shared->copies_leaves && emit_call_of_leaf(block, &source))
-			sequel = RUNS_ON;
-		else
-			sequel = emit_body(block, &source);
+		sequel = shared->copies_leaves ? emit_body_with_leaf(block, &source)
+					       : emit_body(block, &source);
 		address = instruction_end(source_last(&source));
 		if (sequel != NO_SEQUEL && count < MAX_BLOCKS_IN_LINE && !source.is_volatile &&
 		    source_last(&source)->shape.kind != INVALID_OPCODE && !block_at(address) &&

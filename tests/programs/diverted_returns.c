@@ -1,5 +1,6 @@
-// Small functions that do not always return to where they were called from, or that fault inside
-// their frame. For x86-64. The status is 0 if all went as on the CPU.
+// Small functions that do not always return to where they were called from, that fault inside
+// their frame, or that a pointer takes turns with. For x86-64. The status is 0 if all went as on
+// the CPU.
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -54,6 +55,26 @@ KEEP static int with_faults(void)
 	return page[0] == CALLS;
 }
 
+KEEP static double once(double x)
+{
+	return x + 1;
+}
+
+KEEP static double thrice(double x)
+{
+	return (x + 3) * sink - 1;
+}
+
+KEEP static int with_pointers(void)
+{
+	static double (*volatile const steps[])(double) = { once, thrice };
+	double x = 0;
+	sink = 1;
+	for (long i = 0; i < CALLS; i++)
+		x = steps[i % 2](x);
+	return x == 1.5 * CALLS;
+}
+
 static void on_fault(int number)
 {
 	(void)number;
@@ -64,5 +85,5 @@ static void on_fault(int number)
 int main(void)
 {
 	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_fault }, NULL);
-	return !with_skips() || !with_faults();
+	return !with_skips() || !with_faults() || !with_pointers();
 }
