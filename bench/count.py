@@ -36,16 +36,17 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
     ratios = []
     for name, command, target in workloads(bench):
         counted = ["./sear", "count", "--", *command]
-        alone, ours = (statistics.median(bench.cost(way).cpu_seconds for _ in range(rounds))
-                       for way in (command, counted))
+        # The host's speed drifts, so they take turns. Looking seldom at callgrind's memory does not slow it.
+        turns = [(bench.cost(command), bench.cost(counted), bench.cost([*CALLGRIND, *command], watch_seconds=0.1))
+                 for _ in range(rounds)]
+        alone, ours, theirs = (statistics.median(cost.cpu_seconds for cost in way) for way in zip(*turns))
         memory = bench.cost(counted, watch_seconds=0.002).megabytes
-        # callgrind is slow and steady, so one run gives both figures. Looking seldom does not slow it.
-        theirs, _, their_memory = bench.cost([*CALLGRIND, *command], watch_seconds=0.1)
+        their_memory = statistics.median(turn[2].megabytes for turn in turns)
         ratios.append(theirs / ours)
         yield Row("count", name, "CPU time", f"{ours:.2f} s ({alone:.2f} s alone)", f"callgrind {theirs:.1f} s",
-                  f"{theirs / ours:.1f}x faster", f"{target}x", verdict(theirs >= target * ours), rounds_text(rounds, 1))
+                  f"{theirs / ours:.1f}x faster", f"{target}x", verdict(theirs >= target * ours), str(rounds))
         yield Row("count", name, "peak memory", f"{memory:.0f} MB", f"callgrind {their_memory:.0f} MB",
-                  f"{memory / their_memory:.2f}x the size", "1x", verdict(memory <= their_memory), "1")
+                  f"{memory / their_memory:.2f}x the size", "1x", verdict(memory <= their_memory), rounds_text(1, rounds))
     mean = statistics.geometric_mean(ratios)
     yield Row("count", "all five", "CPU time, geometric mean", "", "callgrind", f"{mean:.1f}x faster", f"toward {GOAL}x",
-              verdict(mean >= GOAL), rounds_text(rounds, 1))
+              verdict(mean >= GOAL), str(rounds))
