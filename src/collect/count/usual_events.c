@@ -86,10 +86,13 @@ PULSE_STEP bool take_return(struct loop *loop, struct call_graph *graph)
 	if (UNLIKELY(top->stack != loop->event->stack))
 		return false;
 	if (UNLIKELY(top->flags & (FRAME_IS_TAIL | FRAME_IS_OUTERMOST))) {
-		if ((top->flags & FRAME_IS_OUTERMOST) || (top[-1].flags & FRAME_IS_TAIL))
+		// A long chain of tail calls could add more contexts than there is room for.
+		if ((top->flags & FRAME_IS_OUTERMOST) ||
+		    (loop->with_contexts && (top[-1].flags & FRAME_IS_TAIL)))
 			return false;
 		pass_event(loop, graph, true);
-		pulse_close(&loop->pulse, graph, loop->with_contexts);
+		while (loop->pulse.top->flags & FRAME_IS_TAIL)
+			pulse_close(&loop->pulse, graph, loop->with_contexts);
 	} else {
 		pass_event(loop, graph, true);
 	}
