@@ -125,7 +125,7 @@ static void build_image(struct binary *binary, const struct stored_section *sect
 	error_free(binary_adopt_image(take(&image), size, binary->path, &binary->expanded));
 }
 
-static void expand_if_compressed(struct binary *binary)
+static void expand_sections(struct binary *binary, const uint8_t *file)
 {
 	AUTO_ARRAY ARRAY(struct stored_section) sections = { 0 };
 	AUTO_BUFFER struct buffer names = { 0 };
@@ -135,6 +135,7 @@ static void expand_if_compressed(struct binary *binary)
 		const char *kind = dwarf_section_kind(section.name);
 		if (!is_needed(kind) && !text_equal(section.name, ".gnu_debugaltlink"))
 			continue;
+		section.bytes = file + section.header.sh_offset;
 		struct stored_section stored = describe(&section);
 		stored.name_offset = names.count;
 		buffer_format(&names, "%s%s", kind ? ".debug_" : "", kind ? kind : section.name);
@@ -147,6 +148,15 @@ static void expand_if_compressed(struct binary *binary)
 					    .expanded_size = names.count });
 	if (any_compressed)
 		build_image(binary, sections.items, sections.count);
+}
+
+// The compressed bytes are read once, so they come from a mapping that does not stay.
+static void expand_if_compressed(struct binary *binary)
+{
+	void *file = mmap(NULL, binary->size, PROT_READ, MAP_PRIVATE, binary->fd, 0);
+	expand_sections(binary, file == MAP_FAILED ? binary->image : file);
+	if (file != MAP_FAILED)
+		munmap(file, binary->size);
 }
 
 static void *expand(void *binary)

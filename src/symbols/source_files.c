@@ -1,5 +1,7 @@
 #include "symbols/source_files.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
@@ -22,34 +24,57 @@ static bool is_source_name(const char *path)
 	return strstr(path, "/include/c++/") && !strchr(path_base_name(path), '.');
 }
 
-bool source_file_read_unchecked(const char *path, struct buffer *out)
+// The name behind all links, if that is a source file. The caller owns it.
+static char *real_source_path(const char *path)
 {
-	// The name that counts is the one behind all links.
 	AUTO_FREE char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
 	struct stat info;
-	return real && is_source_name(real) && stat(real, &info) == 0 && S_ISREG(info.st_mode) &&
-	       info.st_size <= MAX_SOURCE_SIZE && buffer_read_file(out, real) == 0;
+	bool is_source = real && is_source_name(real) && stat(real, &info) == 0 &&
+			 S_ISREG(info.st_mode) && info.st_size <= MAX_SOURCE_SIZE;
+	return is_source ? take(&real) : NULL;
 }
 
-static void record_one(struct recording *rec, text_id path, struct map *seen,
-		       struct buffer *contents)
+bool source_file_read_unchecked(const char *path, struct buffer *out)
 {
-	contents->count = 0;
+	AUTO_FREE char *real = real_source_path(path);
+	return real && buffer_read_file(out, real) == 0;
+}
+
+// In pieces, as fresh memory for a large file costs more than all the rest.
+static bool digest_source(const char *path, uint64_t *digest)
+{
+	AUTO_FREE char *real = real_source_path(path);
+	AUTO(fd_close) int fd = real ? open(real, O_RDONLY | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return false;
+	XXH3_state_t *state = XXH3_createState();
+	if (!state)
+		abort();
+	XXH3_64bits_reset(state);
+	char piece[1 << 16];
+	ssize_t got;
+	while ((got = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)))) > 0)
+		XXH3_64bits_update(state, piece, got);
+	*digest = XXH3_64bits_digest(state);
+	XXH3_freeState(state);
+	return got == 0;
+}
+
+static void record_one(struct recording *rec, text_id path, struct map *seen)
+{
+	uint64_t digest;
 	if (path && (*map_slot(seen, path))++ == 0 &&
-	    source_file_read_unchecked(recording_text(rec, path), contents))
-		array_push(&rec->source_files,
-			   (struct source_file){ path,
-						 XXH3_64bits(contents->items, contents->count) });
+	    digest_source(recording_text(rec, path), &digest))
+		array_push(&rec->source_files, (struct source_file){ path, digest });
 }
 
 void source_files_record(struct recording *rec)
 {
 	AUTO(map_release) struct map seen = { 0 };
-	AUTO_BUFFER struct buffer contents = { 0 };
 	array_for_each (frame, &rec->frames)
-		record_one(rec, frame->file, &seen, &contents);
+		record_one(rec, frame->file, &seen);
 	array_for_each (function, &rec->functions)
-		record_one(rec, function->file, &seen, &contents);
+		record_one(rec, function->file, &seen);
 }
 
 struct error *source_file_read(const struct recording *rec, const char *path, struct buffer *out)
