@@ -99,6 +99,14 @@ def test_a_masked_loop_of_gcc_counts_as_its_source_says(roofline, build, flags):
     assert masked["masked_bytes"] == pytest.approx(3 * 16 * kept, rel=0.001)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_merging_masks_and_narrowing_stores_count_as_their_source_says(roofline, build, compiler):
+    need_cpu(AVX512)
+    report = roofline(build("loops/choices.c", "-g", "-O3", "-ffast-math", *AVX512, compiler=compiler))
+    assert report.row("either")["masked_flops"] > 0
+    assert (report.row("either")["flops"], report.row("narrowing")["bytes_stored"]) == (1024, 512)
+
+
 def test_a_stripped_program_has_the_same_flops(sear, roofline, build):
     program = build("unbuilt_loops.c", "-g", "-O1")
     tool("strip", program, "-o", sear.folder / "stripped")

@@ -13,8 +13,11 @@ struct mask {
 };
 
 // Those that touch no memory for a lane that is off. Others, such as permutations, read it all.
-static inline bool mask_spares_memory(const ZydisDecodedInstruction *instruction)
+static inline bool mask_spares_memory(const ZydisDecodedInstruction *instruction,
+				      const ZydisDecodedOperand *operands)
 {
+	if (instruction->operand_count && operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return true;
 	switch (instruction->meta.exception_class) {
 	case ZYDIS_EXCEPTION_CLASS_AVX6:
 	case ZYDIS_EXCEPTION_CLASS_AVX12:
@@ -66,7 +69,7 @@ static inline struct mask mask_of(const ZydisDecodedInstruction *instruction,
 	if (instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX)
 		return mask_in_vector(instruction);
 	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX ||
-	    !instruction->raw.evex.aaa || !mask_spares_memory(instruction))
+	    !instruction->raw.evex.aaa || !mask_spares_memory(instruction, operands))
 		return (struct mask){ 0 };
 	struct mask mask = { .number = instruction->raw.evex.aaa };
 	if (instruction->meta.exception_class == ZYDIS_EXCEPTION_CLASS_E12) {

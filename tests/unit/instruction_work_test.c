@@ -113,6 +113,9 @@ TEST(lanes_that_are_off_do_not_count)
 	EXPECT_WITHOUT(1, "vmovdqu64 %%zmm0, (%%rax)%{%%k1%}", STORES(56), MASKS(56));
 	EXPECT_WITHOUT(1, "vcvtps2pd (%%rax), %%zmm0%{%%k1%}", LOADS(28), MASKS(28));
 	EXPECT_WITHOUT(1, "vcompresspd %%zmm0, (%%rax)%{%%k1%}", STORES(56), MASKS(56));
+	EXPECT_WITHOUT(5, "vpmovqw %%zmm0, (%%rax)%{%%k1%}", STORES(6), MASKS(6));
+	EXPECT_WITHOUT(13, "vpmovusdb %%zmm0, (%%rax)%{%%k1%}", STORES(3), MASKS(3));
+	EXPECT_WITHOUT(2, "vextractf64x4 $1, %%zmm0, (%%rax)%{%%k1%}", STORES(16), MASKS(16));
 	EXPECT_WITHOUT(1, "vpermpd (%%rax), %%zmm1, %%zmm0%{%%k1%}", LOADS(64));
 	EXPECT_WITHOUT(1, "vbroadcastsd (%%rax), %%zmm0%{%%k1%}", LOADS(8));
 	EXPECT_WITHOUT(1, "vgatherdpd %%ymm2, (%%rax, %%xmm1, 8), %%ymm0", LOADS(24), GATHERS(24));
@@ -163,7 +166,10 @@ TEST(the_translator_reads_the_right_mask)
 TEST(masks_tell_which_lanes_of_a_vector_are_used)
 {
 	EXPECT_USE("vmovupd %%zmm17, (%%rax)%{%%k1%}", 0, 1 << 17, 0);
-	EXPECT_USE("vaddpd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 1, 6, 0);
+	EXPECT_USE("vaddpd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 0, 6, 1);
+	EXPECT_USE("vaddpd %%zmm0, %%zmm1, %%zmm0%{%%k1%}", 0, 3, 1);
+	EXPECT_USE("vfmadd213pd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 1, 6, 0);
+	EXPECT_USE("vcompresspd %%zmm1, %%zmm0%{%%k1%}", 1, 2, 0);
 	EXPECT_USE("vfmadd213pd %%zmm2, %%zmm1, %%zmm0%{%%k1%}%{z%}", 0, 7, 0);
 	EXPECT_USE("vblendmpd %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 0, 4, 2);
 	EXPECT_USE("vscatterqpd %%zmm0, (%%rax, %%zmm1, 8)%{%%k1%}", 2, 1, 0);

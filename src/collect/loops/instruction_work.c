@@ -37,6 +37,7 @@ void instruction_work_add(const struct instruction_work *work, uint64_t runs, ui
 #include "wire/masks.h"
 
 struct decoded {
+	const uint8_t *bytes;
 	ZydisDecodedInstruction instruction;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	const char *name; // without the v of AVX
@@ -283,7 +284,7 @@ static void find_mask(const struct decoded *decoded, struct instruction_work *wo
 	struct mask mask = mask_of(instruction, decoded->operands);
 	work->vectors.mask_lanes = work->operation_lanes = mask.lanes;
 	work->vectors.mask = mask.number + mask.lane_bits;
-	if (mask_spares_memory(instruction) && !instruction->avx.broadcast.mode)
+	if (mask_spares_memory(instruction, decoded->operands) && !instruction->avx.broadcast.mode)
 		work->memory_lanes = mask.lanes;
 	work->has_unread_mask =
 		!mask.lanes &&
@@ -317,6 +318,35 @@ static uint8_t lanes_side_by_side(const struct decoded *decoded,
 									 : 16);
 }
 
+static bool decode(const uint8_t *bytes, size_t size, struct decoded *out)
+{
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction,
+						 out->operands)))
+		return false;
+	out->bytes = bytes;
+	out->name = ZydisMnemonicGetString(out->instruction.mnemonic);
+	out->name += out->name[0] == 'v';
+	return true;
+}
+
+// Under a mask, Zydis calls every destination an input. Without it, only a true one.
+static bool only_merges_into_destination(const struct decoded *decoded)
+{
+	enum { MASK_BYTE = 3, MASK_BITS = 7 };
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX ||
+	    strstr(decoded->name, "compress"))
+		return false;
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	memcpy(bytes, decoded->bytes, instruction->length);
+	bytes[instruction->raw.evex.offset + MASK_BYTE] &= ~MASK_BITS;
+	struct decoded unmasked;
+	return decode(bytes, instruction->length, &unmasked) &&
+	       unmasked.operands[0].actions == ZYDIS_OPERAND_ACTION_WRITE;
+}
+
 // The set that the register of a masked instruction's operand belongs to.
 static uint32_t *masked_use(const struct decoded *decoded, int index, struct vector_use *use)
 {
@@ -325,10 +355,11 @@ static uint32_t *masked_use(const struct decoded *decoded, int index, struct vec
 	bool is_variable_blend = text_starts_with(decoded->name, "blendv");
 	bool is_mask = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX &&
 		       index == (is_variable_blend ? 3 : 1);
-	bool is_merged = index == 0 && instruction->avx.mask.mode != ZYDIS_MASK_MODE_ZEROING;
-	if (is_mask || is_merged || operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-	    strstr(decoded->name, "expand"))
+	if (is_mask || operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    strstr(decoded->name, "expand") || strstr(decoded->name, "extract"))
 		return &use->read_whole;
+	if (index == 0 && instruction->avx.mask.mode != ZYDIS_MASK_MODE_ZEROING)
+		return only_merges_into_destination(decoded) ? &use->read_if_off : &use->read_whole;
 	if (strstr(decoded->name, "blend") && index == (is_variable_blend ? 1 : 2))
 		return &use->read_if_off;
 	return &use->read_if_on;
@@ -362,14 +393,9 @@ static void find_vector_use(const struct decoded *decoded, struct instruction_wo
 
 struct instruction_work instruction_work_of(struct cursor code, uint64_t address)
 {
-	ZydisDecoder decoder;
 	struct decoded decoded;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, cursor_left(&code),
-						 &decoded.instruction, decoded.operands)))
+	if (!decode(code.at, cursor_left(&code), &decoded))
 		return (struct instruction_work){ .size = 1, .flow = FLOW_END, .is_unseen = true };
-	decoded.name = ZydisMnemonicGetString(decoded.instruction.mnemonic);
-	decoded.name += decoded.name[0] == 'v';
 	struct instruction_work work = { .size = decoded.instruction.length };
 	find_operations(&decoded, &work);
 	find_accesses(&decoded, &work);
