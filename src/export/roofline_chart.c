@@ -190,14 +190,17 @@ static void draw_roofs(const struct chart *chart)
 		double end_x = x_of(chart, chart->peak / rate);
 		double end_y = y_of(chart, chart->peak);
 		draw_line(chart, LEFT, y, end_x, end_y, style);
-		// The label of a roof that lies close to the one before moves along its line.
-		offset = fabs(y - last_slope_y) < 20 ? offset + 115 : 12;
+		// The label of a roof that lies close to the one before moves along its line, and
+		// to the side that is free.
+		bool is_close = fabs(y - last_slope_y) < 20;
+		double label_y = is_close && y > last_slope_y ? y + 14 : y - 4;
+		offset = is_close ? offset + 115 : 12;
 		last_slope_y = y;
 		AUTO_FREE char *turn = string_format(
 			"transform=\"rotate(%.1f %d %.1f)\" paint-order=\"stroke\" stroke=\"#fff\" stroke-width=\"3\"",
 			atan2(end_y - y, end_x - LEFT) * 180 / M_PI, LEFT, y);
-		draw_text(chart, LEFT + offset, y - 4, turn, "%s %.*f GB/s", roof->name, rate < 10,
-			  rate);
+		draw_text(chart, LEFT + offset, label_y, turn, "%s %.*f GB/s", roof->name,
+			  rate < 10, rate);
 	}
 }
 
