@@ -69,6 +69,13 @@ static void emit_target(const struct instruction *instruction, struct mark *mark
 			EMIT(&hot, instruction->bytes[i]);
 }
 
+static void emit_exit_with_target(uint32_t block, const struct source *source, enum exit_kind kind)
+{
+	emit_target(source_last(source), &block_marks(block)[source->length - 1]);
+	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(target));
+	emit_spilled_exit(&hot, kind, block);
+}
+
 static void emit_push(uint64_t value)
 {
 	if (fits_32_bits(value)) {
@@ -173,9 +180,7 @@ static enum sequel emit_last(uint32_t block, const struct source *source, struct
 		emit_return(block, instruction_immediate(last));
 		return NO_SEQUEL;
 	case UNWINDING_JUMP:
-		emit_target(last, mark);
-		emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(target));
-		emit_spilled_exit(&hot, EXIT_SPECIAL, block);
+		emit_exit_with_target(block, source, EXIT_SPECIAL);
 		return NO_SEQUEL;
 	default:
 		emit_exit(&hot, EXIT_SPECIAL, block);
@@ -277,15 +282,6 @@ void emit_early_round(uint32_t block, const struct source *source)
 	emit_link(&cold, ALWAYS, instruction_end(last), 0);
 }
 
-// Starts a jump over what follows, if `reg` holds this address. It changes rcx, and no flag.
-static uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address)
-{
-	EMIT(&hot, 0x48, 0x8d, 0x88 | reg); // lea rcx, [reg - address]
-	emit32(&hot, -address);
-	EMIT(&hot, 0xe3, 0); // jrcxz
-	return hot.at;
-}
-
 void emit_silent_call(uint32_t block, const struct source *source, uint64_t leaf, bool notes_stack)
 {
 	const struct instruction *call = source_last(source);
@@ -341,9 +337,7 @@ void emit_probing_call(uint32_t block, const struct source *source)
 {
 	blocks[block].counted_before = NOT_COUNTED_INSIDE;
 	emit_all_but_last(block, source);
-	emit_target(source_last(source), &block_marks(block)[source->length - 1]);
-	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(target));
-	emit_spilled_exit(&hot, EXIT_PROBED, block);
+	emit_exit_with_target(block, source, EXIT_PROBED);
 	blocks[block].translated_size = code_offset(&hot) - blocks[block].body;
 }
 

@@ -13,10 +13,10 @@ enum sequel {
 enum sequel emit_body(uint32_t block, const struct source *source);
 
 // The same for a call that runs on into a copy of `leaf`, unless it is indirect and leads
-// elsewhere. Here and below, the addresses that are compared fit 32 bits.
+// elsewhere.
 void emit_silent_call(uint32_t block, const struct source *source, uint64_t leaf, bool notes_stack);
 // A block of that copy, without the jump that its last instruction makes. If `expected_return` is
-// not 0, a return that finds another address leaves the cache.
+// not 0, it fits 32 bits, and a return that finds another address leaves the cache.
 void emit_silent_body(uint32_t block, const struct source *source, uint64_t expected_return);
 // A block that leaves the cache with the target of its indirect call, before it makes that call.
 void emit_probing_call(uint32_t block, const struct source *source);

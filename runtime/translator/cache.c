@@ -73,6 +73,19 @@ uint32_t emit_jump(struct code *code, enum condition condition, uint32_t destina
 	return field;
 }
 
+uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address)
+{
+	if (fits_32_bits(address)) {
+		EMIT(&hot, 0x48, 0x8d, 0x88 | reg); // lea rcx, [reg - address]
+		emit32(&hot, -address);
+	} else {
+		emit_set_register(&hot, RCX, -address);
+		EMIT(&hot, 0x48, 0x8d, 0x0c, reg << 3 | RCX); // lea rcx, [rcx + reg]
+	}
+	EMIT(&hot, 0xe3, 0); // jrcxz
+	return hot.at;
+}
+
 static uint32_t emit_leaving(struct code *code, uint32_t exit, uint32_t way_out)
 {
 	uint32_t start = code_offset(code);

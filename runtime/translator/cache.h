@@ -99,6 +99,9 @@ enum condition { IF_EQUAL = 4, IF_NOT_EQUAL = 5, ALWAYS = 16 };
 // Returns where its displacement is. One store can change that while other threads run it.
 uint32_t emit_jump(struct code *code, enum condition condition, uint32_t destination);
 void cache_redirect(uint32_t field, uint32_t destination);
+// A short jump that is taken if `reg` holds the address; the caller sets the byte before the result
+// to its distance. It changes rcx, and no flag. `reg` is rdx, or rcx if the address fits 32 bits.
+uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address);
 
 // Why the code left the cache, and what the number beside that is.
 enum exit_kind {

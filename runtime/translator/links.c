@@ -117,19 +117,10 @@ bool table_leads_to(enum entrance table, uint32_t block)
 
 uint32_t emit_table_check(enum entrance table, uint32_t block)
 {
-	uint64_t address = blocks[block].address;
 	struct check *check = &checks[check_count];
 	*check = (struct check){ block, code_offset(&hot) };
 	// Even if this block ignores the flags, the next in the chain may not.
-	if (fits_32_bits(address)) {
-		EMIT(&hot, 0x48, 0x8d, 0x8a); // lea rcx, [rdx - address]
-		emit32(&hot, -address);
-	} else {
-		emit_set_register(&hot, RCX, -address);
-		EMIT(&hot, 0x48, 0x8d, 0x0c, 0x11); // lea rcx, [rcx + rdx]
-	}
-	EMIT(&hot, 0xe3, 0); // jrcxz
-	uint8_t *after = hot.at;
+	uint8_t *after = emit_skip_if_equal(RDX, blocks[block].address);
 	check->mismatch_field = emit_jump(&hot, ALWAYS, misses[table]);
 	after[-1] = hot.at - after;
 	return check_count++;
