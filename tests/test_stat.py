@@ -174,6 +174,7 @@ def test_a_crash_keeps_its_counts(sear, counted):
 
 
 @pytest.mark.parametrize("words, status, text", [
+    ("-d ./app", 125, "--duration cannot be './app'"),
     ("-e Page_Fualts true", 125, "did you mean page_faults"), ("-e CYCLE:u true", 125, "did you mean cycles"),
     ("-e cache-miss true", 125, "llc_misses"), ("-e , true", 125, "empty"), ("-e ../x/y/ true", 125, "no event"),
     (f"-e {'cs,' * 300} true", 125, "at most"), ("--repeat 0 true", 125, "--repeat"), ("-o x.svg true", 125, ".sear"),
