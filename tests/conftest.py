@@ -7,20 +7,21 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import PROGRAMS, ROOT, Sear, tool  # noqa: E402
+from harness import PROGRAMS, ROOT, STATISTICAL, Sear, tool  # noqa: E402
 from known import save_known  # noqa: E402
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "timing: needs a CPU when it wants one, and so runs alone")
     config.addinivalue_line("markers", "once: spends little of its time in sear's own code, and skips the sanitized pass")
+    config.option.only_rerun = [rf"^AssertionError: {STATISTICAL}\b"]
 
 
 def pytest_collection_modifyitems(items):
     """A host that takes the CPU away spoils any test of times or of shares of samples, so those get
-    three tries. The summary lists each further try."""
+    three tries, but only for a statistical assertion. The summary lists each further try."""
     for item in items:
-        if item.get_closest_marker("timing") and not item.get_closest_marker("flaky"):
+        if item.get_closest_marker("timing"):
             item.add_marker(pytest.mark.flaky(reruns=2))
 
 

@@ -20,6 +20,10 @@ SETTINGS = {"COLUMNS", "SAMPLY_RATE", "SERVE_PORT", "DISPLAY", "WAYLAND_DISPLAY"
 IS_ROOT = os.geteuid() == 0
 NOBODY = pwd.getpwnam("nobody")
 AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
+# The message of an assertion on a share, a number of samples or a time, which a busy host can spoil:
+#     assert report.share("main") > 0.9, STATISTICAL
+# A `timing` test that fails on one of these runs again. Any other failure is final.
+STATISTICAL = "statistical"
 
 
 def need(tool):
@@ -52,7 +56,7 @@ def tool(*words):
 def assert_share(part, whole, expected, slack=0.0, weight=1):
     """Within four standard deviations of a sample of this size."""
     allowed = 4 * math.sqrt(expected * (1 - expected) * weight / whole) + slack
-    assert abs(part / whole - expected) <= allowed, f"{part} of {whole}, expected {expected:.0%}"
+    assert abs(part / whole - expected) <= allowed, f"{STATISTICAL}: {part} of {whole}, expected {expected:.0%}"
 
 
 def wait_until(condition, seconds=90):

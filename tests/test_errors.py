@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from harness import STATISTICAL
 from format_writer import Recording, columns, framed
 
 
@@ -71,9 +72,9 @@ def test_a_disk_that_fills_spares_the_program_and_what_was_written(sear, shapes)
 
 @pytest.mark.timing
 def test_a_run_too_short_for_a_sample(sear):
-    assert "--rate" in sear.run("record", "-r", "5", "true").stderr
+    assert "--rate" in sear.run("record", "-r", "5", "true").stderr, STATISTICAL
     assert sear.report()["rows"] == [] and "No samples" in sear.run("report").stdout
-    assert "mostly off the CPU" in sear.run("record", "-r", "5", "sleep", "0.5").stderr
+    assert "mostly off the CPU" in sear.run("record", "-r", "5", "sleep", "0.5").stderr, STATISTICAL
 
 
 def test_an_ending_chooses_the_format(sear, shapes):

@@ -9,32 +9,27 @@ import subprocess
 import time
 
 import pytest
-from harness import NOBODY, need_root, process_state, wait_until
+from harness import NOBODY, STATISTICAL, need_root, process_state, wait_until
 
 pytestmark = pytest.mark.timing
 MODES = pytest.mark.parametrize("mode", ["auto", "exact"])
-# These look for races, where one failure is a fault.
-ONE_TRY = pytest.mark.flaky(reruns=0)
 
 
 def stopped_output(sear, *words, **options):
     """What the program printed, after a run in which sear really did stop it."""
     output = sear.run("record", *words, **options).stdout
-    assert sear.report()["run"]["stopped_samples"] > 20
+    assert sear.report()["run"]["stopped_samples"] > 20, STATISTICAL
     return output
 
 
-@ONE_TRY
 def test_waits_are_not_interrupted(sear, harm):
     assert stopped_output(sear, harm, "waits") == "interrupted 0\n"
 
 
-@ONE_TRY
 def test_writes_are_not_shortened(sear, harm):
     assert stopped_output(sear, harm, "pipes") == "short writes 0\n"
 
 
-@ONE_TRY
 def test_signals_all_arrive_and_none_is_added(sear, harm):
     assert stopped_output(sear, harm, "signals") == "handled 601, wait gave -1\n"
 
@@ -77,7 +72,8 @@ def test_sanitizer_builds_pass_their_leak_check(sear, build, mode, compiler, fla
     done = sear.run("record", "--stacks", mode, build("shapes.c", flags, compiler=compiler), "deep", "300")
     assert done.stdout == "finished\n" and "LeakSanitizer" not in done.stderr
     report = sear.report()
-    assert report.says("sanitizer") and report["stacks"]["cut"] > 200
+    assert report.says("sanitizer")
+    assert report["stacks"]["cut"] > 200, STATISTICAL
 
 
 def start_deep_program(sear, harm, *flags, **options):
@@ -93,7 +89,6 @@ def let_finish(sear, recorder):
     return errors
 
 
-@ONE_TRY
 def test_killing_sear_leaves_no_thread_stopped(sear, harm):
     chance = random.Random(1)
     for attempt in range(40):
@@ -120,7 +115,8 @@ def test_a_killed_recorder_leaves_a_recording_with_names(sear, harm):
     let_finish(sear, recorder)
     assert "unfinished" in sear.run("report").stderr
     report = sear.report()
-    assert report["total"] > 200 and report.share("until_told") > 0.95 and report["damage"]
+    assert report["damage"]
+    assert report["total"] > 200 and report.share("until_told") > 0.95, STATISTICAL
 
 
 def test_job_control(sear, harm):
@@ -133,7 +129,8 @@ def test_job_control(sear, harm):
         os.kill(pid, signal.SIGCONT)
         time.sleep(0.2)
     let_finish(sear, recorder)
-    assert recorder.returncode == 0 and sear.report().whole_share() > 0.9
+    assert recorder.returncode == 0
+    assert sear.report().whole_share() > 0.9, STATISTICAL
 
 
 def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm):
@@ -147,14 +144,15 @@ def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm):
         os.killpg(recorder.pid, signal.SIGCONT)
     time.sleep(0.3)
     let_finish(sear, recorder)
-    assert sear.report().whole_share() > 0.9
+    assert sear.report().whole_share() > 0.9, STATISTICAL
 
 
 def test_duration_ends_the_recording_but_not_the_program(sear, harm):
     recorder, pid = start_deep_program(sear, harm, "-d", "300ms")
     assert any("runs on" in line for line in iter(recorder.stderr.readline, ""))
     report = sear.report()
-    assert not report["damage"] and 50 < report["total"] <= 330
+    assert not report["damage"]
+    assert 50 < report["total"] <= 330, STATISTICAL
     assert process_state(pid) == "R"
     let_finish(sear, recorder)
     assert recorder.returncode == 0
@@ -166,7 +164,7 @@ def test_a_signal_to_sear_ends_the_program_and_keeps_the_profile(sear, harm, num
     recorder.send_signal(number)
     recorder.communicate(timeout=30)
     assert recorder.returncode == 128 + number
-    assert sear.report().row("until_told")["total"] > 10
+    assert sear.report().row("until_told")["total"] > 10, STATISTICAL
 
 
 def test_ctrl_c_arrives_once(sear):
@@ -180,8 +178,8 @@ def test_ctrl_c_arrives_once(sear):
 
 
 def test_status_and_profile_survive_failure(sear, shapes):
-    assert sear.profile("sh", "-c", f"{shapes} flat 100; exit 7", status=7).row("flat")["total"] > 50
-    assert sear.profile(shapes, "crash", "100", status=139).row("crash")["total"] > 50
+    assert sear.profile("sh", "-c", f"{shapes} flat 100; exit 7", status=7).row("flat")["total"] > 50, STATISTICAL
+    assert sear.profile(shapes, "crash", "100", status=139).row("crash")["total"] > 50, STATISTICAL
     assert "signal 11" in sear.run("report").stdout
 
 

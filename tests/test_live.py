@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import viewer_checks as viewers
-from harness import Report, assert_share, need_root, process_state, wait_until
+from harness import STATISTICAL, Report, assert_share, need_root, process_state, wait_until
 
 timing = pytest.mark.timing
 # A sanitized sear checks itself for leaks with ptrace.
@@ -54,11 +54,12 @@ def test_attach_to_fifty_threads(sear, live):
         assert finishes(crowd)
     report = sear.report()
     seconds = report["run"]["wall_ns"] / 1e9
-    assert 0.2 <= seconds < 2 and report["run"]["command"] == [str(live), "crowd"]
-    assert report.whole_share() > 0.95 and report.row("started_later")["total"] > 0
-    assert len(sear.report("--by", "thread", "--thread", "early")["rows"]) == 50
+    assert 0.2 <= seconds < 2, STATISTICAL
+    assert report["run"]["command"] == [str(live), "crowd"]
+    assert report.whole_share() > 0.95 and "started_later" in report.names(), STATISTICAL
+    assert len(sear.report("--by", "thread", "--thread", "early")["rows"]) == 50, STATISTICAL
     # Each of the later threads works for 5 ms, and none is sampled twice.
-    assert report.row("started_later")["total"] <= (seconds / 0.05 + 1) * 65
+    assert report.row("started_later")["total"] <= (seconds / 0.05 + 1) * 65, STATISTICAL
 
 
 @timing
@@ -69,7 +70,7 @@ def test_attach_without_perf_events(sear, harm, no_perf):
         (sear.folder / "enough").touch()
         assert finishes(program)
     report = sear.report()
-    assert report.share("until_told") == 1 and report["total"] <= report["run"]["wall_ns"] / 1e6
+    assert report.share("until_told") == 1 and report["total"] <= report["run"]["wall_ns"] / 1e6, STATISTICAL
 
 
 @timing
@@ -86,7 +87,8 @@ def test_a_deep_process_runs_on_however_sear_ends(sear, harm, ending):
         assert finishes(program)
         recorder.communicate(timeout=20)
     if ending != signal.SIGKILL:
-        assert recorder.returncode == 0 and sear.report().share("until_told") > 0.3
+        assert recorder.returncode == 0
+        assert sear.report().share("until_told") > 0.3, STATISTICAL
 
 
 @timing
@@ -102,8 +104,8 @@ def test_stat_attaches_too(sear, live):
         assert finishes(crowd)
     report = Report(json.loads(done.stdout))
     # Each thread burns about 0.1 ms every 10 ms.
-    assert 50 * 0.5e9 / 400 < report.row("cpu_clock")["value"] < 1.2 * used
-    assert 0.5e9 <= report.row("wall_time")["value"] < 1e9
+    assert 50 * 0.5e9 / 400 < report.row("cpu_clock")["value"] < 1.2 * used, STATISTICAL
+    assert 0.5e9 <= report.row("wall_time")["value"] < 1e9, STATISTICAL
 
 
 @pytest.mark.parametrize("command", ["record", "stat"])
@@ -127,7 +129,8 @@ def test_a_process_that_is_traced_already(sear, harm, no_perf):
         first = sear.start("record", "-o", "first.sear", "-p", str(program.pid))
         wait_until(lambda: is_traced(program.pid))
         sear.run("record", "-p", str(program.pid), "-d", "50ms")
-        assert sear.report().says("is traced by") and sear.report()["total"] > 0
+        assert sear.report().says("is traced by")
+        assert sear.report()["total"] > 0, STATISTICAL
         assert "already" in sear.error("record", "-p", str(program.pid), status=125, wrapper=no_perf)
     first.communicate(timeout=20)
 
@@ -139,11 +142,11 @@ def test_waiting_shows_where_it_happens(sear, build, naps, flags):
     report = sear.report()
     wall_ns = report["run"]["wall_ns"]
     slept = int(done.stdout.split()[0]) * 1000 / wall_ns
-    assert report["total"] * report["run"]["period_ns"] == pytest.approx(wall_ns, rel=0.03)
+    assert report["total"] * report["run"]["period_ns"] == pytest.approx(wall_ns, rel=0.03), STATISTICAL
     # On a busy machine sear misses some short waits, and says so.
     missed = sear.stacks().get(("[blocked]",), 0) / report["total"] if naps == "short" else 0
-    assert report.share("sleeper") + missed == pytest.approx(slept, abs=0.05) and missed < slept / 2
-    assert naps == "short" or report.share("sleeper") == pytest.approx(0.8, abs=0.05)
+    assert report.share("sleeper") + missed == pytest.approx(slept, abs=0.05) and missed < slept / 2, STATISTICAL
+    assert naps == "short" or report.share("sleeper") == pytest.approx(0.8, abs=0.05), STATISTICAL
     stacks = sear.stacks()
     longest = max(stacks, key=stacks.get)
     assert longest[longest.index("main"):][:3] == ("main", "naps", "sleeper") and longest[-1] == "[blocked]"
@@ -156,8 +159,8 @@ def test_waiting_for_a_cpu(sear, shapes):
     sear.run("record", "--off-cpu", "sh", "-c", f"{shapes} flat 200 & exec {shapes} flat 200",
              preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
     report = sear.report("--focus", "^flat$")
-    assert report.share("[waiting for a CPU]") > 0.4
-    assert report["total"] - report.row("[waiting for a CPU]")["total"] == pytest.approx(400, rel=0.15)
+    assert report.share("[waiting for a CPU]") > 0.4, STATISTICAL
+    assert report["total"] - report.row("[waiting for a CPU]")["total"] == pytest.approx(400, rel=0.15), STATISTICAL
 
 
 @timing
@@ -165,11 +168,11 @@ def test_threads_that_slept_before_the_attachment(sear):
     with running(sear, "sh", "-c", "echo; read line") as idle:
         sear.run("record", "--off-cpu", "-p", str(idle.pid), "-d", "0.2")
     report = sear.report()
-    assert report["total"] == pytest.approx(report["run"]["wall_ns"] / 1e6, abs=3)
-    assert report.share("[blocked]") > 0.95 and report.share("read") > 0.95
+    assert report["total"] == pytest.approx(report["run"]["wall_ns"] / 1e6, abs=3), STATISTICAL
+    assert report.share("[blocked]") > 0.95 and report.share("read") > 0.95, STATISTICAL
     sear.run("export", "-o", "idle.json")
     [thread] = json.loads((sear.folder / "idle.json").read_text())["threads"]
-    assert sum(thread["samples"]["threadCPUDelta"]) < 5000
+    assert sum(thread["samples"]["threadCPUDelta"]) < 5000, STATISTICAL
 
 
 def test_exports_do_not_call_waiting_cpu_time(sear, live):
@@ -201,7 +204,7 @@ def test_without_perf_events_deep_stacks_still_split_three_to_one(sear, shapes, 
     assert sear.run("record", shapes, "split", "1500", wrapper=no_perf).stdout == "finished\n"
     report = sear.report()
     assert report.whole_share() == 1 and report.says("ptrace")
-    assert report["total"] == pytest.approx(1500, rel=0.05)
+    assert report["total"] == pytest.approx(1500, rel=0.05), STATISTICAL
     assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=4)
 
 
@@ -210,8 +213,8 @@ def test_without_perf_events_children_and_execs_are_followed(sear, shapes, no_pe
     sear.run("record", "sh", "-c", f"{shapes} spawned; exit 3", wrapper=no_perf, status=3)
     report = sear.report()
     for name in ["deep", "spawned", "big_frame"]:
-        assert report.row(name)["total"] == pytest.approx(300, rel=0.15)
-    assert report.whole_share() > 0.99
+        assert report.row(name)["total"] == pytest.approx(300, rel=0.15), STATISTICAL
+    assert report.whole_share() > 0.99, STATISTICAL
 
 
 @timing
@@ -219,7 +222,7 @@ def test_without_perf_events_children_and_execs_are_followed(sear, shapes, no_pe
                                           ("signals", "handled 601, wait gave -1\n")])
 def test_without_perf_events_no_call_is_disturbed(sear, harm, no_perf, case, output):
     assert sear.run("record", "-r", "4k", harm, case, wrapper=no_perf).stdout == output
-    assert sear.report()["total"] > 400
+    assert sear.report()["total"] > 400, STATISTICAL
 
 
 def test_neither_perf_events_nor_ptrace(sear, no_perf):
@@ -231,4 +234,4 @@ def test_neither_perf_events_nor_ptrace(sear, no_perf):
 @timing
 def test_little_locked_memory(sear, shapes):
     sear.run("record", shapes, "flat", "200", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
-    assert sear.report().share("flat") > 0.95
+    assert sear.report().share("flat") > 0.95, STATISTICAL

@@ -9,7 +9,7 @@ import signal
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from harness import ROOT, assert_share, wait_until
+from harness import ROOT, STATISTICAL, assert_share, wait_until
 from rooflines import compile_loops, measure, needs_translator, roofline
 from test_show import terminal  # noqa: F401
 
@@ -58,7 +58,7 @@ def test_time_goes_to_the_right_loop(sear, flows, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_matmul_has_the_rate_that_it_measures_itself(sear, engine):
     done = measure(sear, "roofline", "--engine", engine, compile_loops(sear, "timed_matmul.c", "-O2"))
-    assert sear.report().row("matmul")["gflops"] == pytest.approx(float(done.stdout), rel=0.03)
+    assert sear.report().row("matmul")["gflops"] == pytest.approx(float(done.stdout), rel=0.03), STATISTICAL
 
 
 @needs_translator

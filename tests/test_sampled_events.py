@@ -5,7 +5,7 @@ import io
 
 import pytest
 from format_writer import Recording
-from harness import assert_share, need_root
+from harness import STATISTICAL, assert_share, need_root
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,10 @@ def test_samples_of_page_faults(sear, counted, flags, period):
     report = sear.profile("-e", "Page-Faults", *flags, counted, "faults", "8000")
     assert report["run"]["event"] == "page_faults" and report["run"]["period"] == period
     for name, faults in [("touch_three", 6000), ("touch_one", 2000)]:
-        assert report.row(name)["total"] * period == pytest.approx(faults, abs=5 * period + report["lost"] * period)
+        assert report.row(name)["total"] * period == pytest.approx(faults, abs=5 * period + report["lost"] * period), STATISTICAL
     assert report["metrics"]["page_faults"] == report["total"] * period
-    assert report.whole_share() >= 0.99 and not report.says("CPU time")
+    assert report.whole_share() >= 0.99, STATISTICAL
+    assert not report.says("CPU time")
     assert f"one for each {period} page_faults" in sear.run("report").stdout
 
 
@@ -29,16 +30,17 @@ def test_samples_of_page_faults(sear, counted, flags, period):
 def test_samples_of_context_switches(sear, counted):
     need_root("sample the kernel")
     report = sear.profile("-e", "context_switches", counted, "sleeps", "200", as_root=True)
-    assert report.row("sleeps")["total"] == pytest.approx(200, abs=10)
+    assert report.row("sleeps")["total"] == pytest.approx(200, abs=10), STATISTICAL
 
 
 @pytest.mark.timing
 def test_a_snapshot_reads_counters_with_each_sample(sear, counted):
     sear.run("record", "-s", "snapshot", "-o", "results/", counted, "faults", "20000")
     report = sear.report("results")
-    assert report["metric"] == "samples" and report["metrics"]["page_faults"] == pytest.approx(20000, rel=0.05)
+    assert report["metric"] == "samples"
+    assert report["metrics"]["page_faults"] == pytest.approx(20000, rel=0.05), STATISTICAL
     for name, faults in [("touch_three", 15000), ("touch_one", 5000)]:
-        assert sear.report("results", "--focus", name)["metrics"]["page_faults"] == pytest.approx(faults, rel=0.1)
+        assert sear.report("results", "--focus", name)["metrics"]["page_faults"] == pytest.approx(faults, rel=0.1), STATISTICAL
     assert "cycles" in report["metrics"] or report.says("Not counted (cycles")
 
 
@@ -46,9 +48,10 @@ def test_a_snapshot_reads_counters_with_each_sample(sear, counted):
 def test_a_snapshot_of_deep_stacks_counts_each_sample_once(sear, shapes):
     report = sear.profile("-s", "snapshot", "-e", "cpu_clock", shapes, "split", "1500")
     three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]
-    assert report.whole_share() >= 0.98 and report["run"]["stopped_threads"] == 1
+    assert report.whole_share() >= 0.98, STATISTICAL
+    assert report["run"]["stopped_threads"] == 1
     assert_share(three, three + one, 0.75, weight=3)
-    assert report["metrics"]["cpu_clock"] == pytest.approx(report["run"]["cpu_ns"], rel=0.03)
+    assert report["metrics"]["cpu_clock"] == pytest.approx(report["run"]["cpu_ns"], rel=0.03), STATISTICAL
 
 
 @pytest.mark.parametrize("words, text", [

@@ -3,7 +3,7 @@
 import resource
 
 import pytest
-from harness import assert_share, need, need_root
+from harness import STATISTICAL, assert_share, need, need_root
 
 pytestmark = pytest.mark.timing
 
@@ -36,9 +36,9 @@ def share_with(sear, names):
 ])
 def test_whole_stacks(sear, shapes, shape, chain):
     report = sear.profile(shapes, shape, "1500")
-    assert report.whole_share() >= 0.98
+    assert report.whole_share() >= 0.98, STATISTICAL
     # A thinned sample weighs a few percent, and can fall between two calls of the chain's last function.
-    assert share_with(sear, chain[-1:]) >= 0.85
+    assert share_with(sear, chain[-1:]) >= 0.85, STATISTICAL
     whole = [stack for stack in sear.stacks() if chain[-1] in stack and not stack[0].startswith("[")]
     assert whole and all(holds_in_order(stack, chain) for stack in whole)
     assert sum(row["self"] for row in report["rows"]) == report["total"] == sum(report["stacks"].values())
@@ -46,40 +46,41 @@ def test_whole_stacks(sear, shapes, shape, chain):
 
 def test_samples_add_up_to_the_cpu_time(sear, shapes):
     report = sear.profile("-r", "2k", shapes, "flat", "500")
-    assert 850 <= report["total"] <= 1150
-    assert report["lost"] == 0
+    assert 850 <= report["total"] <= 1150, STATISTICAL
+    assert report["lost"] == 0, STATISTICAL
 
 
 def test_two_callers_of_one_deep_recursion(sear, shapes):
     report = sear.profile(shapes, "split", "3000")
     three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]
-    assert report.whole_share() >= 0.98
+    assert report.whole_share() >= 0.98, STATISTICAL
     assert_share(three, three + one, 0.75, weight=3)
-    assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"]
+    assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"], STATISTICAL
 
 
 def test_time_counts_once_when_windows_and_stops_share_a_thread(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
-    assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150
+    assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150, STATISTICAL
     assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
 
 
 def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shapes):
     report = sear.profile(shapes, "crowd")
-    assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6
-    assert sear.report("--by", "thread")["rows"][0]["self"] <= 25
+    assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6, STATISTICAL
+    assert sear.report("--by", "thread")["rows"][0]["self"] <= 25, STATISTICAL
     assert not report.says("could not stop")
 
 
 def test_a_stack_that_keeps_losing_a_page(sear, shapes):
     report = sear.profile(shapes, "holes", "1500")
-    assert report.whole_share() >= 0.98
+    assert report.whole_share() >= 0.98, STATISTICAL
     assert_share(report.row("above_hole")["total"], report["total"], 0.5, weight=2)
 
 
 def test_a_process_that_outlives_the_command(sear, shapes):
     report = sear.profile("sh", "-c", f"{shapes} flat 600 & sleep 0.3")
-    assert report.says("1 of its processes ran on") and report["total"] > 50
+    assert report.says("1 of its processes ran on")
+    assert report["total"] > 50, STATISTICAL
     assert not sear.profile("sh", "-c", f"{shapes} spawned & wait").says("ran on")
 
 
@@ -95,12 +96,12 @@ def test_linkers(sear, build, linker, kind):
     need(f"ld.{linker}")
     program = build("shapes.c", f"-fuse-ld={linker}", kind, compiler="clang" if linker == "lld" else "gcc")
     report = sear.profile(program, "deep", "1500")
-    assert report.whole_share() >= 0.98
+    assert report.whole_share() >= 0.98, STATISTICAL
     assert report.share("main") >= 0.98 and report.share("burn") >= 0.95
     # strlen is reached through a stub in every kind of executable.
     report = sear.profile("-r", "4000", program, "library_calls", "400")
-    assert report.whole_share() >= 0.99
-    assert not [name for name in report.names() if name.startswith("shapes+") and report.share(name) > 0.01]
+    assert report.whole_share() >= 0.99, STATISTICAL
+    assert not [name for name in report.names() if name.startswith("shapes+") and report.share(name) > 0.01], STATISTICAL
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -108,59 +109,60 @@ def test_linkers(sear, build, linker, kind):
                                    ("-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")])
 def test_compiler_settings(sear, build, compiler, flags):
     report = sear.profile(build("shapes.c", *flags, compiler=compiler), "on_own_stack", "300")
-    assert report.whole_share() >= 0.98 and report.share("main") >= 0.98
+    assert report.whole_share() >= 0.98 and report.share("main") >= 0.98, STATISTICAL
 
 
 def test_frame_pointer_steps_are_marked_as_inferred(sear, build):
     report = sear.profile(build("shapes.c", "-O0", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"),
                           "flat", "300")
-    assert report["stacks"]["inferred"] >= 0.97 * report["total"]
-    assert share_with(sear, ["[inferred stack]", "_start", "main", "flat", "burn_ms", "burn"]) >= 0.95
+    assert report["stacks"]["inferred"] >= 0.97 * report["total"], STATISTICAL
+    assert share_with(sear, ["[inferred stack]", "_start", "main", "flat", "burn_ms", "burn"]) >= 0.95, STATISTICAL
 
 
 def test_code_without_unwind_data_is_never_whole(sear, build):
     report = sear.profile(build("shapes.c", "-fno-asynchronous-unwind-tables"), "flat", "300")
-    assert report.whole_share() <= 0.02
+    assert report.whole_share() <= 0.02, STATISTICAL
     assert report.says("unwind data")
 
 
 def test_window_mode_shows_its_cuts(sear, shapes):
     report = sear.profile("--stacks", "window", shapes, "deep", "300")
     assert report["run"]["stopped_threads"] == 0
-    assert report["stacks"]["cut"] >= 0.98 * report["total"]
+    assert report["stacks"]["cut"] >= 0.98 * report["total"], STATISTICAL
     assert report.says("--stacks auto")
-    assert share_with(sear, ["[cut stack]", "recurse", "burn"]) >= 0.95
+    assert share_with(sear, ["[cut stack]", "recurse", "burn"]) >= 0.95, STATISTICAL
 
 
 def test_an_untouched_array_needs_no_stop(sear, shapes):
     report = sear.profile(shapes, "untouched", "1500")
-    assert report.whole_share() >= 0.98 and report["run"]["stopped_threads"] == 0
+    assert report.whole_share() >= 0.98, STATISTICAL
+    assert report["run"]["stopped_threads"] == 0
 
 
 def test_exact_mode_stops_a_shallow_thread(sear, shapes):
     report = sear.profile("--stacks", "exact", shapes, "flat")
-    assert report["run"]["stopped_samples"] >= 0.95 * report["total"]
-    assert 450 <= report["total"] <= 700
+    assert report["run"]["stopped_samples"] >= 0.95 * report["total"], STATISTICAL
+    assert 450 <= report["total"] <= 700, STATISTICAL
 
 
 def test_only_the_deep_thread_is_stopped_though_it_blocks_all_signals(sear, shapes):
     report = sear.profile(shapes, "deaf", "1500")
     assert report["run"]["stopped_threads"] == 1
     deaf = sear.report("--thread", "deaf")
-    assert deaf.whole_share() >= 0.98
+    assert deaf.whole_share() >= 0.98, STATISTICAL
     assert_share(deaf["total"], report["total"], 0.5, slack=0.03)
 
 
 def test_costly_stops_are_thinned_and_weighted(sear, shapes):
     report = sear.profile("-r", "4000", shapes, "huge", "1500")
-    assert report["run"]["thinned_samples"] >= 0.9 * report["total"]
+    assert report["run"]["thinned_samples"] >= 0.9 * report["total"], STATISTICAL
     assert report.says("less often")
-    assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000
+    assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000, STATISTICAL
 
 
 def test_children_and_execs(sear, shapes):
     report = sear.profile(shapes, "spawned")
-    assert report.whole_share() >= 0.97
+    assert report.whole_share() >= 0.97, STATISTICAL
     assert_share(report.row("deep")["total"], report["total"], 1 / 3, slack=0.03)
     assert_share(report.row("big_frame")["total"], report["total"], 1 / 3, slack=0.03)
     assert len({row["pid"] for row in sear.report("--by", "thread")["rows"]}) == 2
@@ -168,33 +170,33 @@ def test_children_and_execs(sear, shapes):
 
 def test_every_thread_has_a_row(sear, shapes):
     sear.run("record", shapes, "threads")
-    assert sear.report("--by", "thread").names().count("worker") == 64
+    assert sear.report("--by", "thread").names().count("worker") == 64, STATISTICAL
 
 
 def test_kernel_time_is_one_figure_for_an_ordinary_user(sear, shapes):
     report = sear.profile(shapes, "system_calls")
     if report["run"]["kernel_sampled"]:
         pytest.skip("this machine lets every user sample the kernel")
-    assert report["run"]["kernel_ns"] > 50e6
+    assert report["run"]["kernel_ns"] > 50e6, STATISTICAL
     assert "kernel (not sampled)" in sear.run("report").stdout
 
 
 def test_kernel_frames_where_permitted(sear, shapes):
     need_root("sample the kernel")
     report = sear.profile(shapes, "system_calls", as_root=True)
-    assert report.whole_share() >= 0.98
-    assert share_with(sear, ["main", "system_calls", "getppid", "do_syscall_64"]) >= 0.1
+    assert report.whole_share() >= 0.98, STATISTICAL
+    assert share_with(sear, ["main", "system_calls", "getppid", "do_syscall_64"]) >= 0.1, STATISTICAL
     assert report.row("do_syscall_64")["module"] == "[kernel]"
 
 
 def test_little_locked_memory(sear, shapes):
     report = sear.profile(shapes, "deep", "1500", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
-    assert report.whole_share() >= 0.98
+    assert report.whole_share() >= 0.98, STATISTICAL
 
 
 def test_forbidden_ptrace_gives_cut_stacks_and_the_reason(sear, shapes, build):
     sear.run("record", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"],
              env={"ASAN_OPTIONS": "detect_leaks=0"})  # for a sanitized sear, whose own check needs ptrace
     report = sear.report()
-    assert report["stacks"]["cut"] >= 0.98 * report["total"]
+    assert report["stacks"]["cut"] >= 0.98 * report["total"], STATISTICAL
     assert report.says("could not stop")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from format_writer import Recording, columns, framed
-from harness import ROOT, Report, need, need_root, tool, wait_until
+from harness import ROOT, STATISTICAL, Report, need, need_root, tool, wait_until
 
 HARDWARE = ["cycles", "instructions", "llc_references", "llc_misses", "branches", "branch_misses",
             "stalled_cycles_backend", "stalled_cycles_frontend"]
@@ -63,7 +63,7 @@ def test_faults_and_memory_of_all_threads(sear, counted):
 @pytest.mark.timing
 def test_an_ordinary_user_gets_true_context_switches(sear, counted):
     report = stat(sear, "sh", "-c", f"{counted} sleeps 100; {counted} sleeps 100")
-    assert 200 <= value(report, "context_switches") < 400 and value(report, "wall_time") > 1e8
+    assert 200 <= value(report, "context_switches") < 400 and value(report, "wall_time") > 1e8, STATISTICAL
 
 
 @pytest.mark.timing
@@ -73,7 +73,7 @@ def test_migrations(sear, counted, as_root):
         pytest.skip("this takes 2 to 32 CPUs")
     if as_root:
         need_root("count in the kernel")
-    assert 1000 <= value(stat(sear, counted, "migrations", "1000", as_root=as_root), "cpu_migrations") <= 1010
+    assert 1000 <= value(stat(sear, counted, "migrations", "1000", as_root=as_root), "cpu_migrations") <= 1010, STATISTICAL
 
 
 def test_a_set_uid_program_is_said_to_be_missed(sear, counted):
@@ -108,7 +108,7 @@ def test_agreement_with_perf_stat(sear, counted, as_root):
     for name in compared:
         slack = {"cpu_clock": 2e7, "context_switches": 60, "cpu_migrations": 20}.get(name, 50)
         assert value(ours_large, name) - value(ours_small, name) == \
-            pytest.approx(theirs_large[name] - theirs_small[name], rel=0.03, abs=slack), name
+            pytest.approx(theirs_large[name] - theirs_small[name], rel=0.03, abs=slack), f"{STATISTICAL}: {name}"
 
 
 @without_pmu

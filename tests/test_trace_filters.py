@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import tool
+from harness import STATISTICAL, tool
 from traced import COMPILERS, KNOWN_CALLS, calls_of, instrumented, paths_of, trace
 
 
@@ -42,7 +42,7 @@ def test_main_thread_only(sear, sleds, flags, env):
 @pytest.mark.timing
 def test_min_duration(sear, calls):
     report = trace(sear, "--min-duration", "19ms", calls, "naps")
-    assert paths_of(sear) == {"main": 1, "main naps": 1, "main naps nap": 5}
+    assert paths_of(sear) == {"main": 1, "main naps": 1, "main naps nap": 5}, STATISTICAL
     assert report["total"] == report.row("main")["total"]
 
 
@@ -74,8 +74,8 @@ def test_a_list_of_readable_names_with_comments_reads_back(sear, build):
 @pytest.mark.once
 @pytest.mark.timing
 def test_tiny_hot_functions_are_named(sear, sleds):
-    assert "--skip '^(leaf)$'" in sear.run("trace", sleds, "leaves", "500000").stderr
-    assert "--skip" not in sear.run("trace", sleds).stderr
+    assert "--skip '^(leaf)$'" in sear.run("trace", sleds, "leaves", "500000").stderr, STATISTICAL
+    assert "--skip" not in sear.run("trace", sleds).stderr, STATISTICAL
 
 
 def test_mistakes_are_named_before_the_program_runs(sear, build):
