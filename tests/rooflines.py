@@ -25,12 +25,16 @@ def compile_loops(sear, source, *flags, clang=NEWEST, output="program"):
     return f"./{output}"
 
 
-def measure(sear, *words, env=None, **options):
-    """All runs share one measurement of the roofs."""
+def roofs_cache(sear):
+    """The environment in which all runs share one measurement of the roofs."""
     cache = sear.program.parent / "roofs-cache"
     cache.mkdir(exist_ok=True)
     cache.chmod(0o777)
-    return sear.run(*words, env={"XDG_CACHE_HOME": str(cache), **(env or {})}, **options)
+    return {"XDG_CACHE_HOME": str(cache)}
+
+
+def measure(sear, *words, env=None, **options):
+    return sear.run(*words, env={**roofs_cache(sear), **(env or {})}, **options)
 
 
 def roofline(sear, *words, **options):
