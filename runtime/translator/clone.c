@@ -14,7 +14,7 @@ void begin_clone(struct thread *thread)
 	thread_adopt(thread);
 	if (thread->starts_without_calls)
 		dispatch_log_entry(thread, wire_site(WIRE_CALL, 0, 0), thread->rip);
-	set_signal_mask(thread->first_mask);
+	signals_release(thread, thread->mask_at_hold);
 	run_thread();
 }
 
@@ -56,16 +56,16 @@ static long copy_memory(struct thread *child, const uint64_t arguments[6])
 long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 {
 	uint64_t flags = arguments[FLAGS];
-	uint64_t mask;
-	if (!thread_hold_signals(thread, &mask))
+	if (!signals_hold(thread))
 		return RESULT_RESTART;
+	if (flags & CLONE_SIGHAND)
+		signals_hold_ignored_too();
 	// Only sear reads an image, so without it one will do for all.
 	bool shares_image = (flags & CLONE_VM) || wire_is_abandoned(shared);
 	uint32_t image = shares_image ? thread->wire.image
 				      : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
 	struct thread *child = thread_new(thread, image);
 	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
-	child->first_mask = mask;
 	child->starts_without_calls = flags & CLONE_THREAD;
 	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
 	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid
@@ -82,6 +82,6 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 		flags & CLONE_VM ? share_memory(child, arguments) : copy_memory(child, arguments);
 	if (failed(result))
 		events_end(&child->wire);
-	set_signal_mask(mask);
+	signals_release(thread, thread->mask_at_hold);
 	return result;
 }

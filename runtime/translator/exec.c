@@ -5,6 +5,7 @@
 #include "translator/executable.h"
 #include "translator/own_file.h"
 #include "translator/regions.h"
+#include "translator/signals.h"
 #include "translator/switch.h"
 
 enum { FOLDER, PATH, WORDS, VARIABLES, FLAGS };
@@ -61,6 +62,8 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 	executable_close(&executable);
 	thread_update_name(thread);
 
+	if (is_runnable || executable.obstacle)
+		signals_before_exec(thread);
 	long result = -ENOENT;
 	if (is_runnable && !shared_can_attach_again())
 		executable.obstacle = "it runs as another user or in another IPC namespace";
@@ -79,6 +82,7 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 						     arguments[WORDS], arguments[VARIABLES],
 						     arguments[FLAGS] });
 	}
+	signals_after_exec(thread);
 	thread->wire.exec_failure[0] = '\0';
 	return result;
 }

@@ -8,12 +8,69 @@
 #include "translator/switch.h"
 
 #define BIT(number) (1UL << ((number)-1))
-// These are always caught, so that the count of a program that crashes is exact.
+// These are caught even without a handler, so that the count of a program that crashes is exact.
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP))
+#define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
+// No real mask has this bit.
+#define NO_MASK BIT(SIGKILL)
 
 enum { DEFAULT_ACTION, IGNORE, HAS_RESTORER = 0x04000000 };
 
 static struct signal_action process_actions[SIGNAL_COUNT + 1];
+
+// The translator steps through its own code with SIGTRAP, and so needs it whatever the action.
+static bool is_caught(int number, uint64_t handler)
+{
+	return handler > IGNORE || number == SIGTRAP ||
+	       (handler == DEFAULT_ACTION && (BIT(number) & FAULTS));
+}
+
+// The kernel drops these as they are sent, unless they are blocked. Then it would wake another
+// thread for them, and cut its system call short. So the translator does not block them.
+static uint64_t ignored_signals(const struct thread *thread)
+{
+	uint64_t ignored = 0;
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		uint64_t handler = thread->actions[number].handler;
+		if (!is_caught(number, handler) &&
+		    (handler == IGNORE || (BIT(number) & IGNORED_BY_DEFAULT)))
+			ignored |= BIT(number);
+	}
+	return ignored;
+}
+
+static void change_mask(int how, uint64_t mask, volatile uint64_t *before)
+{
+	system_call(SYS_rt_sigprocmask, how, &mask, before, sizeof(mask));
+}
+
+bool signals_hold(struct thread *thread)
+{
+	thread->mask_at_hold = NO_MASK;
+	thread->mask_at_release = NO_MASK;
+	change_mask(SIG_BLOCK, ~ignored_signals(thread), &thread->mask_at_hold);
+	return !thread->pending;
+}
+
+void signals_hold_ignored_too(void)
+{
+	change_mask(SIG_BLOCK, ~0UL, NULL);
+}
+
+void signals_release(struct thread *thread, uint64_t mask)
+{
+	change_mask(SIG_SETMASK, mask, &thread->mask_at_release);
+}
+
+// A signal that was ignored when the others were blocked may have got a handler since.
+static bool should_be_blocked(const struct thread *thread, int number,
+			      struct kernel_context *context)
+{
+	bool is_in_handler = *context_register(context, RSP) - (uint64_t)context->stack.ss_sp <
+			     context->stack.ss_size;
+	return is_in_handler || (thread->pending && !(BIT(number) & FAULTS)) ||
+	       (thread->mask_at_hold != NO_MASK && thread->mask_at_release == NO_MASK);
+}
 
 static bool lies_in(uint64_t address, const char *start, const char *end)
 {
@@ -73,6 +130,12 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 		return;
 	}
 	bool is_from_cpu = (BIT(number) & FAULTS) && info->si_code > 0;
+	if (!is_from_cpu && should_be_blocked(thread, number, context)) {
+		context->mask |= BIT(number);
+		system_call(SYS_rt_tgsigqueueinfo, thread->wire.pid, thread->wire.tid, number,
+			    info);
+		return;
+	}
 	bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
 	bool has_faulted = is_from_cpu && number != SIGTRAP;
 	if (is_step && !thread->is_stepping)
@@ -88,7 +151,7 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 							 context->registers[REG_CR2],
 							 is_from_cpu };
 		thread->pending = true;
-		context->mask = ~FAULTS;
+		context->mask = (context->mask | ~ignored_signals(thread)) & ~FAULTS;
 	} else if (!is_from_cpu) {
 		// A fault needs no such care, as its instruction will run again.
 		thread->postponed_signals |= BIT(number);
@@ -96,26 +159,59 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 	bring_to_boundary(thread, context, has_faulted);
 }
 
-static long install(int number, struct signal_action action)
+static long install(const struct thread *thread, int number, struct signal_action action)
 {
 	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
-	if (action.handler > IGNORE || (BIT(number) & FAULTS))
+	if (is_caught(number, action.handler))
 		action = (struct signal_action){ (uint64_t)on_signal,
 						 (action.flags & KEPT_FLAGS) | SA_SIGINFO |
 							 SA_ONSTACK | HAS_RESTORER,
-						 (uint64_t)return_from_signal, ~0UL };
+						 (uint64_t)return_from_signal,
+						 ~ignored_signals(thread) };
 	return system_call(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
+}
+
+// The handlers' masks depend on which signals are ignored.
+static void install_caught(const struct thread *thread)
+{
+	for (int number = 1; number <= SIGNAL_COUNT; number++)
+		if (is_caught(number, thread->actions[number].handler))
+			install(thread, number, thread->actions[number]);
+}
+
+// The translator's lock must be held.
+static long change_action(struct thread *thread, int number, struct signal_action action)
+{
+	uint64_t ignored = ignored_signals(thread);
+	long result = install(thread, number, action);
+	if (failed(result))
+		return result;
+	thread->actions[number] = action;
+	if (ignored != ignored_signals(thread))
+		install_caught(thread);
+	return result;
 }
 
 void signals_start(struct thread *thread)
 {
 	thread->actions = process_actions;
-	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+	for (int number = 1; number <= SIGNAL_COUNT; number++)
 		system_call(SYS_rt_sigaction, number, NULL, &process_actions[number],
 			    sizeof(uint64_t));
-		if (BIT(number) & FAULTS)
-			install(number, process_actions[number]);
-	}
+	install_caught(thread);
+}
+
+void signals_before_exec(const struct thread *thread)
+{
+	if (thread->actions[SIGTRAP].handler == IGNORE)
+		system_call(SYS_rt_sigaction, SIGTRAP, &(struct signal_action){ IGNORE }, NULL,
+			    sizeof(uint64_t));
+}
+
+void signals_after_exec(const struct thread *thread)
+{
+	if (thread->actions[SIGTRAP].handler == IGNORE)
+		install(thread, SIGTRAP, thread->actions[SIGTRAP]);
 }
 
 void signals_keep_after_fork(struct thread *thread)
@@ -128,7 +224,7 @@ void signals_keep_after_fork(struct thread *thread)
 long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action,
 		       uint64_t mask_size)
 {
-	struct signal_action wanted;
+	struct signal_action wanted = { 0 };
 	number = (uint32_t)number;
 	if (number < 1 || number > SIGNAL_COUNT || mask_size != sizeof(wanted.mask))
 		return -EINVAL;
@@ -136,11 +232,8 @@ long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, 
 		return -EFAULT;
 	translator_lock();
 	struct signal_action old = thread->actions[number];
-	long result = action ? install(number, wanted) : 0;
-	if (action && !failed(result)) {
-		wanted.mask &= ~(BIT(SIGKILL) | BIT(SIGSTOP));
-		thread->actions[number] = wanted;
-	}
+	wanted.mask &= ~(BIT(SIGKILL) | BIT(SIGSTOP));
+	long result = action ? change_action(thread, number, wanted) : 0;
 	translator_unlock();
 	return !failed(result) && old_action && !program_write(old_action, &old, sizeof(old))
 		       ? -EFAULT
@@ -150,12 +243,11 @@ long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, 
 void signal_raise_fault(struct thread *thread, int number, int code, uint64_t address)
 {
 	enum { INVALID_OPCODE_TRAP = 6, PAGE_FAULT_TRAP = 14, FETCH_BY_USER = 0x14 };
-	uint64_t mask;
-	if (!thread_hold_signals(thread, &mask))
+	if (!signals_hold(thread))
 		return;
 	bool is_page_fault = number == SIGSEGV;
 	thread->caught = (struct caught_signal){
-		.mask = mask,
+		.mask = thread->mask_at_hold,
 		.error = is_page_fault ? FETCH_BY_USER | (code == SEGV_ACCERR) : 0,
 		.trap = is_page_fault ? PAGE_FAULT_TRAP : INVALID_OPCODE_TRAP,
 		.fault_address = is_page_fault ? address : 0,
@@ -177,7 +269,7 @@ static _Noreturn void die_of(struct thread *thread, int number)
 	system_call(SYS_rt_sigaction, number, &(struct signal_action){ DEFAULT_ACTION }, NULL,
 		    sizeof(uint64_t));
 	raise_again(thread, number);
-	set_signal_mask(~BIT(number));
+	signals_release(thread, ~BIT(number));
 	thread_exit(thread, SYS_exit_group, 128 + number);
 }
 
@@ -186,8 +278,9 @@ static struct signal_action take_action(struct thread *thread, int number)
 	translator_lock();
 	struct signal_action action = thread->actions[number];
 	if (action.handler > IGNORE && (action.flags & SA_RESETHAND)) {
-		thread->actions[number].handler = DEFAULT_ACTION;
-		install(number, thread->actions[number]);
+		struct signal_action reset = action;
+		reset.handler = DEFAULT_ACTION;
+		change_action(thread, number, reset);
 	}
 	translator_unlock();
 	return action;
@@ -211,7 +304,7 @@ static uint64_t enter_handler(struct thread *thread, int number, const struct si
 void signal_deliver(struct thread *thread)
 {
 	// With SIGSEGV blocked, a frame that does not fit ends the program as it would natively.
-	set_signal_mask(~0UL);
+	signals_hold(thread);
 	struct caught_signal *caught = &thread->caught;
 	int number = caught->info.si_signo;
 	uint64_t mask = caught->mask;
@@ -230,17 +323,17 @@ void signal_deliver(struct thread *thread)
 		raise_again(thread, __builtin_ctzl(thread->postponed_signals) + 1);
 	thread->has_waiting_mask = false;
 	thread->pending = false;
-	set_signal_mask(mask);
+	signals_release(thread, mask);
 }
 
 long signal_return(struct thread *thread)
 {
 	uint64_t mask;
-	if (!thread_hold_signals(thread, &mask))
+	if (!signals_hold(thread))
 		return RESULT_RESTART;
 	event_notice(thread, WIRE_SIGNAL_RETURN, 0, thread->registers[RSP]);
 	if (!signal_frame_pop(thread, &mask))
 		die_of(thread, SIGSEGV);
-	set_signal_mask(mask);
+	signals_release(thread, mask);
 	return 0;
 }

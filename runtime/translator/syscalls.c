@@ -18,8 +18,7 @@
 
 static long exit_for_program(struct thread *thread, long number, long status)
 {
-	uint64_t mask;
-	if (!thread_hold_signals(thread, &mask))
+	if (!signals_hold(thread))
 		return RESULT_RESTART;
 	thread_exit(thread, number, status);
 }

@@ -1,7 +1,6 @@
 #include "translator/system.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 
@@ -108,11 +107,4 @@ void translator_unlock(void)
 {
 	if (atomic_exchange(&lock_state, UNLOCKED) == AWAITED)
 		system_call(SYS_futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
-}
-
-uint64_t set_signal_mask(uint64_t mask)
-{
-	uint64_t before = 0;
-	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &before, sizeof(mask));
-	return before;
 }

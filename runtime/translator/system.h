@@ -73,6 +73,3 @@ void own_memory_prepare(void *start, size_t size);
 // One lock guards the code cache, the block tables and the map of the address space.
 void translator_lock(void);
 void translator_unlock(void);
-
-// Returns the mask from before.
-uint64_t set_signal_mask(uint64_t mask);

@@ -121,9 +121,3 @@ void thread_return_from_call(struct thread *thread, long result)
 	thread->registers[RCX] = thread->rip;
 	thread->registers[R11] = thread->flags;
 }
-
-bool thread_hold_signals(const struct thread *thread, uint64_t *mask)
-{
-	*mask = set_signal_mask(~0UL);
-	return !thread->pending;
-}

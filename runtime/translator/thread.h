@@ -73,7 +73,10 @@ struct thread {
 	bool has_waiting_mask;
 	uint64_t waiting_mask;
 	stack_t signal_stack;
-	uint64_t postponed_signals, first_mask;
+	uint64_t postponed_signals;
+	// The kernel writes these in the calls that hold and release signals, so they tell a
+	// handler exactly whether it came between the two.
+	volatile uint64_t mask_at_hold, mask_at_release;
 	bool starts_without_calls, parent_frees_stack, children_have_foreign_pids;
 	// For the hermetic clock.
 	uint64_t events_summed, counted_by_events, told_to_clock;
@@ -98,14 +101,11 @@ void thread_give_stack(struct thread *thread);
 void thread_free_stack(uint32_t stack_index);
 // After a fork, only the calling thread's stack is in use.
 void thread_free_other_stacks(const struct thread *thread);
-// Makes it the calling thread's. Signals must be blocked.
+// Makes it the calling thread's. Signals must be held.
 void thread_adopt(struct thread *thread);
 void thread_update_name(struct thread *thread);
-// Ends the calling thread with SYS_exit or SYS_exit_group. Signals must be blocked.
+// Ends the calling thread with SYS_exit or SYS_exit_group. Signals must be held.
 _Noreturn void thread_exit(struct thread *thread, long call, long status);
 
 // Sets the registers as a system call leaves them.
 void thread_return_from_call(struct thread *thread, long result);
-
-// Blocks all signals and gives the program's mask. Fails if a signal must be delivered first.
-bool thread_hold_signals(const struct thread *thread, uint64_t *mask);

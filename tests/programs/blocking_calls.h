@@ -26,7 +26,7 @@
 #include <unistd.h>
 
 enum kind {
-	LONG,	  // keeps the kernel busy for milliseconds, and never sleeps
+	LONG,	  // keeps the kernel busy for milliseconds, and needs no peer to end
 	SENDS,	  // gives `size` bytes of `pattern` to a slow reader
 	RECEIVES, // takes them from a slow writer, into `buffer`
 	WAITS,	  // sleeps until the peer wakes it
@@ -41,6 +41,8 @@ enum kind {
 	ROW(readv_zero, LONG, open_device("/dev/zero", LARGE), readv(near, halves(buffer), 2), ) \
 	ROW(read_urandom, LONG, open_device("/dev/urandom", LARGE / 8), read(near, buffer, size), ) \
 	ROW(getrandom, LONG, size = LARGE / 8, getrandom(buffer, size, 0), ) \
+	ROW(forks, LONG, size = 3, repeat(fork_and_wait), ) \
+	ROW(handlers, LONG, size = 100, repeat(enter_handler), ) \
 	ROW(write_pipe, SENDS, open_pipe(&far, &near), write(near, pattern, size), ) \
 	ROW(writev_pipe, SENDS, open_pipe(&far, &near), writev(near, halves(pattern), 2), ) \
 	ROW(write_socket, SENDS, open_sockets(), write(near, pattern, size), ) \
@@ -257,6 +259,27 @@ static void start_child(void)
 		close(far);
 		_exit(read(near, buffer, 1) < 0);
 	}
+}
+
+// These two avoid the C library, which may block all signals meanwhile.
+static void fork_and_wait(void)
+{
+	long pid = must(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+	if (pid == 0)
+		_exit(0);
+	waitpid((pid_t)pid, NULL, 0);
+}
+
+static void enter_handler(void)
+{
+	tgkill(getpid(), gettid(), WAKE_SIGNAL);
+}
+
+static long repeat(void (*action)(void))
+{
+	for (size_t i = 0; i < size; i++)
+		action();
+	return (long)size;
 }
 
 static void release_all(void)
