@@ -10,7 +10,8 @@ from measure import ROOT, Bench
 from table import Row, rounds_text, verdict
 
 UFTRACE_ROUNDS = 3  # it takes seconds for each
-FLAGS = {"sear": ["-fxray-instrument", "-fxray-instruction-threshold=1", "-fnoxray-link-deps"], "uftrace": ["-pg"]}
+# With -Xclang, the driver does not link its own XRay runtime.
+FLAGS = {"sear": ["-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"], "uftrace": ["-pg"]}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
 EXPORTS = "perfetto parquet firefox speedscope svg folded pprof callgrind html".split()

@@ -2,14 +2,15 @@
 
 import os
 import select
+import shlex
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, PROGRAMS, need, need_root, process_state, tool, wait_until
-from traced import COMPILERS, KNOWN_CALLS, XRAY, calls_of, instrumented, memory, paths_of, single_calls, trace
+from harness import NOBODY, PROGRAMS, ROOT, need, need_root, process_state, tool, wait_until
+from traced import COMPILERS, KNOWN_CALLS, SLED_FLAGS, calls_of, instrumented, memory, paths_of, single_calls, trace
 
 
 @pytest.fixture(params=COMPILERS)
@@ -43,8 +44,19 @@ def test_other_ways_to_link(sear, build, compiler, flags):
     assert sorted(row["calls"] for row in report["rows"]) == sorted(KNOWN_CALLS.values())
 
 
+@pytest.mark.parametrize("clang", ["clang", "clang-19"])
+def test_the_manuals_commands_suit_old_and_new_clangs(sear, clang):
+    need(clang)
+    for name, copy in [("calls.c", "app.c"), ("traced.h", "traced.h")]:
+        shutil.copy(PROGRAMS / "traced" / name, sear.folder / copy)
+    for line in (ROOT / "docs" / "tracing.md").read_text().splitlines():
+        if line.startswith("    clang "):
+            subprocess.run([clang, "-D_GNU_SOURCE", *shlex.split(line, comments=True)[1:]], cwd=sear.folder, check=True)
+    assert calls_of(trace(sear, "./app")) == KNOWN_CALLS
+
+
 def test_beside_the_compilers_own_runtime(sear, build):
-    assert calls_of(trace(sear, build("traced/calls.c", *XRAY[:2], compiler="clang"))) == KNOWN_CALLS
+    assert calls_of(trace(sear, build("traced/calls.c", *SLED_FLAGS, compiler="clang"))) == KNOWN_CALLS
 
 
 @pytest.mark.parametrize("compiler, level", [("clang", "-O2"), ("clang", "-Os"), ("gcc", "-O2")])

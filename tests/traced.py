@@ -4,7 +4,9 @@ import json
 
 from harness import Report
 
-XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1", "-fnoxray-link-deps")
+SLED_FLAGS = ("-fxray-instrument", "-fxray-instruction-threshold=1")
+# Passed behind the driver's back, they do not make it link its XRay runtime. Its own flag for that differs by version.
+XRAY = tuple(word for flag in SLED_FLAGS for word in ("-Xclang", flag))
 INSTRUMENTING = {"clang": XRAY, "clang++": XRAY, "gcc": ("-finstrument-functions",), "g++": ("-finstrument-functions",)}
 COMPILERS = ["clang", "gcc"]
 # What calls.c does without arguments.

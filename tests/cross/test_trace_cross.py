@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from harness import PROGRAMS, tool
 from targets import cross_build, cross_compile, emulator
-from traced import KNOWN_CALLS, XRAY, calls_of, memory, paths_of
+from traced import KNOWN_CALLS, SLED_FLAGS, calls_of, memory, paths_of
 
 BUILDS = [("aarch64", "clang"), ("aarch64", "gcc"), ("riscv64", "gcc")]
 
@@ -14,7 +14,7 @@ def compile_for(sear, target, compiler, source, name, *flags, link=()):
     path, program = PROGRAMS / "traced" / source, sear.folder / name
     if compiler == "gcc":
         return cross_compile(target, path, program, "-g", "-finstrument-functions", *flags, *link)
-    tool("clang", f"--target={target}-linux-gnu", "-g", "-O2", "-D_GNU_SOURCE", "-fPIC", *XRAY[:2], *flags, "-c", path, "-o", f"{program}.o")
+    tool("clang", f"--target={target}-linux-gnu", "-g", "-O2", "-D_GNU_SOURCE", "-fPIC", *SLED_FLAGS, *flags, "-c", path, "-o", f"{program}.o")
     return cross_compile(target, f"{program}.o", program, *link)
 
 
