@@ -49,7 +49,7 @@ static bool is_for_this_side(const struct flag *flag)
 	return text_equal(flag->name, "container") || text_equal(flag->name, "platform");
 }
 
-static struct error *count_in_container(const struct arguments *arguments)
+static struct error *count_in_container(const struct arguments *arguments, int *status)
 {
 	struct container container = { flag_text(arguments, "container"),
 				       flag_text(arguments, "platform") };
@@ -68,7 +68,7 @@ static struct error *count_in_container(const struct arguments *arguments)
 	WORDS_ADD(&words, "--");
 	words_add(&words, (const char *const *)arguments->operands);
 	print_message("counting in the image %s", container.image);
-	return container_exec(&container, &words);
+	return container_run(&container, &words, status);
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
@@ -76,7 +76,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!arguments->operand_count)
 		return no_command_to_run(arguments);
 	if (flag_text(arguments, "container"))
-		return count_in_container(arguments);
+		return count_in_container(arguments, status);
 	if (flag_is_given(arguments, "platform"))
 		return error_advise(error_new("--platform needs a container"),
 				    "add --container IMAGE");

@@ -13,13 +13,12 @@ static const struct flag flags[] = {
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	(void)status;
 	struct container container = { flag_text(arguments, "name"),
 				       flag_text(arguments, "platform"),
 				       flag_text(arguments, "base") };
 	AUTO(string_list_release) struct string_list words = { 0 };
 	WORDS_ADD(&words, "image");
-	return container_exec(&container, &words);
+	return container_run(&container, &words, status);
 }
 
 const struct command image_command = {

@@ -7,6 +7,7 @@
 #include "cli/version.h"
 #include "process/child.h"
 #include "process/installed.h"
+#include "process/signals.h"
 
 // A file of ours must not take the number of a closed standard stream. A program that we start
 // still finds that stream closed.
@@ -62,10 +63,11 @@ static struct error *dispatch(char **words, int *status)
 int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
+	signals_end_init_too();
 	int status = 0;
 	AUTO(error_drop) struct error *err = dispatch(argv + (argc > 0), &status);
-	if (!err)
-		return status;
-	print_error(err);
-	return status ? status : STATUS_READER_ERROR;
+	if (err)
+		print_error(err);
+	signals_die_if_interrupted();
+	return err && !status ? STATUS_READER_ERROR : status;
 }

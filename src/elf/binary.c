@@ -11,17 +11,19 @@
 #include "base/text.h"
 
 static uintptr_t page_size;
+static struct sigaction earlier_action; // of SIGBUS
 
 // Reading a mapped file that someone has truncated raises SIGBUS. Zeros take its place, and
 // binary_was_overwritten() later discards what was read.
 static void cover_truncated_page(int signal_number, siginfo_t *info, void *context)
 {
-	(void)context;
 	int saved_errno = errno;
 	char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
-	if (info->si_code != BUS_ADRERR ||
-	    mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
-		 -1, 0) == MAP_FAILED) {
+	if (info->si_code != BUS_ADRERR && earlier_action.sa_flags & SA_SIGINFO) {
+		earlier_action.sa_sigaction(signal_number, info, context);
+	} else if (info->si_code != BUS_ADRERR ||
+		   mmap(page, page_size, PROT_READ | PROT_WRITE,
+			MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) {
 		signal(signal_number, SIG_DFL);
 		raise(signal_number);
 	}
@@ -32,8 +34,9 @@ static void prepare_library(void)
 {
 	elf_version(EV_CURRENT);
 	page_size = sysconf(_SC_PAGESIZE);
-	struct sigaction action = { .sa_sigaction = cover_truncated_page, .sa_flags = SA_SIGINFO };
-	sigaction(SIGBUS, &action, NULL);
+	struct sigaction action = { .sa_sigaction = cover_truncated_page,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+	sigaction(SIGBUS, &action, &earlier_action);
 }
 
 static struct binary *binary_new(const char *path, int fd)

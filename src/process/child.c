@@ -53,13 +53,12 @@ void launch_apply(const struct launch *launch)
 		_exit(STATUS_OWN_FAILURE);
 }
 
-static _Noreturn void run_child(const struct launch *launch, int gate, const sigset_t *mask)
+static _Noreturn void run_child(const struct launch *launch, int gate)
 {
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(STATUS_OWN_FAILURE);
 	signals_restore();
-	sigprocmask(SIG_SETMASK, mask, NULL);
 	launch_apply(launch);
 	int os_code = execute(launch);
 	send(gate, &os_code, sizeof(os_code), MSG_NOSIGNAL);
@@ -75,20 +74,23 @@ struct error *child_prepare(const struct launch *launch, struct child **out)
 	sigset_t all;
 	sigset_t mask;
 	sigfillset(&all);
+	signals_hold();
 	sigprocmask(SIG_SETMASK, &all, &mask);
 	pid_t pid = fork();
 	int os_code = errno;
 	if (pid == 0) {
 		close(gate[0]);
-		run_child(launch, gate[1], &mask);
+		run_child(launch, gate[1]);
 	}
-	if (pid > 0)
-		signals_pass_to(pid);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
 	close(gate[1]);
-	if (pid < 0) {
+	struct error *err = pid < 0 ? error_os(os_code, "cannot start %s", command[0])
+				    : signals_pass_to(pid, command);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	if (err) {
 		close(gate[0]);
-		return error_os(os_code, "cannot start %s", command[0]);
+		if (pid > 0)
+			TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+		return err;
 	}
 	*out = NEW(struct child);
 	**out = (struct child){ .command = command,
@@ -136,12 +138,15 @@ void child_wait(struct child *child)
 		return;
 	// Its pid stays reserved until we collect it, so no signal can be passed to a stranger.
 	TEMP_FAILURE_RETRY(waitid(P_PID, child->pid, &info, WEXITED | WNOWAIT));
+	child->end_ns = clock_now_ns();
 	signals_forget_child();
 	child->ended = true;
 	int status;
 	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &child->usage)) < 0)
 		return;
 	child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	if (child->signal == SIGINT)
+		signals_note_death_by_sigint();
 	child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
 	child->user_ns = timeval_to_ns(child->usage.ru_utime);
 	child->kernel_ns = timeval_to_ns(child->usage.ru_stime);
@@ -175,6 +180,8 @@ void child_free(struct child *child)
 	fd_close(&child->gate);
 	if (!child->started)
 		child_wait(child);
+	if (!child->ended)
+		signals_forget_child();
 	fd_close(&child->exit_fd);
 	free(child);
 }

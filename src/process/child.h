@@ -32,7 +32,8 @@ struct child {
 	bool started, exec_failed, ended;
 	// What to exit with: the program's status, 128 + a signal, or why it could not start.
 	int status;
-	int signal; // that ended it, or 0
+	int signal;	 // that ended it, or 0
+	uint64_t end_ns; // when sear saw it end, by clock_now_ns()
 	// These cover its threads, and the descendants that were waited for.
 	uint64_t user_ns, kernel_ns;
 	struct rusage usage;
@@ -40,7 +41,7 @@ struct child {
 };
 
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
-// signals that ask us to end are passed to the child instead.
+// signals that are sent to sear alone are passed to the child; see signals.h.
 struct error *child_prepare(const struct launch *launch, struct child **out);
 // Lets it exec, and reports if that fails.
 struct error *child_start(struct child *child);

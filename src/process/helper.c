@@ -7,6 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "process/signals.h"
+
 static _Noreturn void become(char *const *command, int output, int errors)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -51,6 +53,7 @@ struct error *helper_run(const struct launch *launch, struct buffer *output, str
 	int os_code = errno;
 	if (pid == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		signals_restore();
 		launch_apply(launch);
 		become(launch->command, ends[1], errors ? ends[3] : STDERR_FILENO);
 	}

@@ -1,9 +1,9 @@
 #include "workflow/container.h"
 
-#include <errno.h>
-
 #include "base/text.h"
+#include "process/child.h"
 #include "process/installed.h"
+#include "process/signals.h"
 
 #define SCRIPT "sear-container"
 
@@ -13,7 +13,8 @@ static void set_variable(const char *name, const char *value)
 		setenv(name, value, 1);
 }
 
-struct error *container_exec(const struct container *container, const struct string_list *words)
+struct error *container_run(const struct container *container, const struct string_list *words,
+			    int *status)
 {
 	AUTO_FREE char *script = NULL;
 	error_free(installed_file_find("../share/sear/" SCRIPT, &script));
@@ -28,8 +29,16 @@ struct error *container_exec(const struct container *container, const struct str
 	array_for_each (word, words)
 		array_push(&command, *word);
 	array_push(&command, NULL);
-	execv(script, command.items);
-	return error_os(errno, "cannot run %s", script);
+	AUTO(child_drop) struct child *child = NULL;
+	err = child_prepare(&(struct launch){ command.items }, &child) ?: child_start(child);
+	if (err)
+		return err;
+	child_wait(child);
+	*status = child->status;
+	// podman and docker can only exit with the number.
+	if (*status == 128 + SIGINT && signals_interrupted())
+		signals_note_death_by_sigint();
+	return NULL;
 }
 
 bool container_keeps(const char *path)

@@ -11,8 +11,9 @@ struct container {
 	const char *image, *platform, *base;
 };
 
-// Replaces this process with the script, and so returns only a failure.
-struct error *container_exec(const struct container *container, const struct string_list *words);
+// Runs the script to its end, and sets *status to what sear should exit with.
+struct error *container_run(const struct container *container, const struct string_list *words,
+			    int *status);
 
 // Whether a file written there from inside the container would outlast it.
 bool container_keeps(const char *path);

@@ -49,7 +49,10 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 			       struct recording_file **out)
 {
 	run->status = STATUS_OWN_FAILURE;
-	signals_survive_failed_writes();
+	if (run->attachment)
+		signals_survive_failed_writes();
+	else
+		signals_hold();
 	limits_raise();
 	run->rec = recording_new();
 	describe_run(run->rec, run->launch);

@@ -234,7 +234,7 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 			save_progress(&run, start_ns);
 	}
 	run.usage = &child->usage;
-	run.wall_ns = MAX(clock_now_ns() - start_ns, 1);
+	run.wall_ns = MAX(child->end_ns - start_ns, 1);
 	*status = child->status;
 	if (err)
 		return err;
