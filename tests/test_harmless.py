@@ -163,7 +163,7 @@ def test_a_signal_to_sear_ends_the_program_and_keeps_the_profile(sear, harm, num
     recorder, _ = start_deep_program(sear, harm, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     recorder.send_signal(number)
     recorder.communicate(timeout=30)
-    assert recorder.returncode == 128 + number
+    assert recorder.returncode == (-number if number == signal.SIGINT else 128 + number)
     assert sear.report().row("until_told")["total"] > 10, STATISTICAL
 
 
