@@ -31,7 +31,8 @@ void limits_restore(void)
 
 bool limits_are_tight(void)
 {
-	enum { SPARE = 4 };
+	// A run that has ended has given back a few, such as those for passing on signals.
+	enum { SPARE = 7 };
 	int fds[SPARE];
 	size_t count = 0;
 	while (count < SPARE && (fds[count] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) >= 0)
