@@ -102,12 +102,6 @@ def test_a_program_that_cannot_start(sear, text, mode, status, message):
     assert message in sear.error("count", "./program", status=status)
 
 
-@pytest.mark.parametrize("way, message", [("gs", "GS register"), ("int80", "32-bit system call")])
-def test_instructions_that_are_refused(sear, surroundings, way, message):
-    report = count(sear, surroundings, way, status=125)
-    assert report["incomplete"] and report.says(message)
-
-
 def test_a_32_bit_program(sear):
     (sear.folder / "old.s").write_text(".globl _start\n_start: mov $1, %eax; mov $5, %ebx; int $0x80\n")
     tool("gcc", "-m32", "-nostdlib", "-static", sear.folder / "old.s", "-o", sear.folder / "old")

@@ -37,6 +37,13 @@ struct mark *block_marks(uint32_t id)
 	return &marks[blocks[id].first_mark];
 }
 
+bool blocks_are_used_up(void)
+{
+	enum { MARGIN = 1 << 16 };
+	return block_count > WIRE_MAX_BLOCKS - MARGIN ||
+	       image_byte_count > WIRE_IMAGE_BYTES - MARGIN * WIRE_MAX_BLOCK_LENGTH;
+}
+
 static void check_room(void)
 {
 	if (block_count == WIRE_MAX_BLOCKS ||
@@ -71,7 +78,6 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 		.first_mark = mark_count,
 		.size = instruction_end(last) - instructions->address,
 		.length = description.length,
-		.last_size = last->shape.size,
 		.last_kind = last->shape.kind,
 		.after_call = description.after_call,
 		.is_valid = true,

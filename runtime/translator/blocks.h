@@ -13,7 +13,7 @@ struct block {
 	uint32_t first_link; // of those that lead here
 	uint32_t next_on_page;
 	uint16_t size, translated_size;
-	uint8_t length, last_size, last_kind;
+	uint8_t length, last_kind;
 	uint8_t counted_before; // the instruction that follows its counter
 	uint8_t earlier_rounds; // of an unrolled loop, which have run and are counted with this one
 	uint8_t clock;
@@ -38,6 +38,8 @@ struct mark {
 // Further blocks go to this image, as after a fork.
 void blocks_use_image(uint32_t slot);
 
+// Whether the table of blocks is all but full. What is left is for prefixes.
+bool blocks_are_used_up(void);
 // 0 if there is none.
 uint32_t block_at(uint64_t address);
 // Gives it an id, and tells sear. The caller translates it, and fills its marks.

@@ -225,6 +225,15 @@ static void emit_source_check(uint32_t block, const struct source *source)
 	emit_thread_access(&hot, OP_LOAD, RDX, IN_THREAD(spilled_rdx));
 }
 
+// Leaves the cache before a popf that would set the trap flag.
+static void emit_trap_flag_check(uint32_t block, int index)
+{
+	EMIT(&hot, 0xf6, 0x44, 0x24, 1, TRAP_FLAG >> 8); // test byte [rsp + 1], flag
+	emit_jump(&hot, IF_NOT_EQUAL, code_offset(&cold));
+	emit_thread_store32(&cold, IN_THREAD(completed), index);
+	emit_exit(&cold, EXIT_TRAP_FLAG, block);
+}
+
 // The instruction before which counting is cheapest.
 static uint8_t place_counter(const struct source *source)
 {
@@ -253,6 +262,8 @@ static void emit_all_but_last(uint32_t block, const struct source *source)
 		if (shape->kind == REPEATED)
 			emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(rcx_before_repeat));
 		marks[i].offset = code_offset(&hot) - body;
+		if (shape->pops_flags)
+			emit_trap_flag_check(block, i);
 		if (shared->counts_idle_lanes)
 			emit_idle_lane_count(source, i);
 		if (i + 1 < source->length)

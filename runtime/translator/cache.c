@@ -29,6 +29,14 @@ void cache_create(bool is_far)
 	emit_thread_access32(&cold, OP_JUMP, (enum reg)JUMP_DIGIT, IN_THREAD(leave_cache));
 }
 
+bool cache_is_used_up(void)
+{
+	// Undoing every link takes an exit for each, among the cold code.
+	enum { HOT_MARGIN = 4 << 20, COLD_MARGIN = 64 << 20 };
+	return code_offset(&hot) > HOT_CACHE_SIZE - HOT_MARGIN ||
+	       code_offset(&cold) > CACHE_SIZE - COLD_MARGIN;
+}
+
 void cache_check_room(void)
 {
 	enum { MARGIN = 64 << 10 };

@@ -14,6 +14,8 @@ extern struct code hot, cold;
 
 // `is_far` leaves the room below 2 GB to the program.
 void cache_create(bool is_far);
+// Whether it is all but full.
+bool cache_is_used_up(void);
 // Call before writing one block.
 void cache_check_room(void);
 
@@ -114,6 +116,7 @@ enum exit_kind {
 	EXIT_CHANGED,	  // a block whose source is no longer the same
 	EXIT_SPECIAL,	  // a block whose last instruction is left to the translator
 	EXIT_DIVERTED,	  // a block in the copy of a leaf, whose return does not lead to its caller
+	EXIT_TRAP_FLAG,	  // a block whose popf would set that flag; see thread->completed
 	EXIT_PROBED,	  // a block whose call is yet to be made, and leads to thread->target
 	EXIT_INTERRUPTED, // nothing; see thread->interrupted
 };

@@ -3,7 +3,9 @@
 #include <linux/sched.h>
 
 #include "translator/blocks.h"
+#include "translator/detach.h"
 #include "translator/events.h"
+#include "translator/locked_memory.h"
 #include "translator/signals.h"
 #include "translator/switch.h"
 
@@ -18,7 +20,8 @@ void begin_clone(struct thread *thread)
 	run_thread();
 }
 
-static long share_memory(struct thread *child, const uint64_t arguments[6])
+static long share_memory(const struct thread *parent, struct thread *child,
+			 const uint64_t arguments[6])
 {
 	uint64_t flags = arguments[FLAGS];
 	translator_lock();
@@ -30,8 +33,10 @@ static long share_memory(struct thread *child, const uint64_t arguments[6])
 		child->signal_stack = (stack_t){ 0 };
 	if (!(flags & CLONE_SIGHAND))
 		child->actions = child->own_actions;
+	thread_set_away(parent, true);
 	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID],
 				   arguments[CHILD_TID], arguments[TLS], child);
+	thread_set_away(parent, false);
 	if (failed(result) || (flags & CLONE_VFORK))
 		thread_free_stack(stack_index);
 	return result;
@@ -50,6 +55,7 @@ static long copy_memory(struct thread *child, const uint64_t arguments[6])
 		return result;
 	thread_free_other_stacks(child);
 	signals_keep_after_fork(child);
+	locked_memory_reset_after_fork();
 	begin_clone(child);
 }
 
@@ -64,7 +70,13 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	bool shares_image = (flags & CLONE_VM) || wire_is_abandoned(shared);
 	uint32_t image = shares_image ? thread->wire.image
 				      : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
-	struct thread *child = thread_new(thread, image);
+	struct thread *child = image == NO_SLOT ? NULL : thread_new(thread, image);
+	if (!child) {
+		if (!shares_image && image != NO_SLOT)
+			shared->image_used[image] = false;
+		signals_release(thread, thread->mask_at_hold);
+		return detach_because(TOO_MANY_AT_ONCE);
+	}
 	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
 	child->starts_without_calls = flags & CLONE_THREAD;
 	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
@@ -78,8 +90,8 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	event_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0,
 		     child->slot);
 	events_announce(thread);
-	long result =
-		flags & CLONE_VM ? share_memory(child, arguments) : copy_memory(child, arguments);
+	long result = flags & CLONE_VM ? share_memory(thread, child, arguments)
+				       : copy_memory(child, arguments);
 	if (failed(result))
 		events_end(&child->wire);
 	signals_release(thread, thread->mask_at_hold);

@@ -13,6 +13,8 @@ static uint32_t node_count;
 static struct shape *shapes;
 static uint32_t shape_count;
 
+bool faults_show_flags;
+
 struct decoded {
 	ZydisDecodedInstruction instruction;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -155,6 +157,27 @@ static enum instruction_kind kind_of(const struct decoded *decoded, const uint8_
 	}
 }
 
+// Only basic operations on general registers are sure not to.
+static bool may_fault(const struct decoded *decoded)
+{
+	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	for (int i = 0; i < instruction->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+			    ? operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN
+			    : operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+				      general_register(operand->reg.value) == NO_REGISTER &&
+				      operand->reg.value != ZYDIS_REGISTER_RFLAGS)
+			return true;
+	}
+	return (instruction->meta.isa_ext != ZYDIS_ISA_EXT_BASE &&
+		instruction->meta.isa_ext != ZYDIS_ISA_EXT_LONGMODE) ||
+	       (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) ||
+	       instruction->meta.category == ZYDIS_CATEGORY_IO ||
+	       instruction->mnemonic == ZYDIS_MNEMONIC_DIV ||
+	       instruction->mnemonic == ZYDIS_MNEMONIC_IDIV;
+}
+
 static void describe_flags(const ZydisDecodedInstruction *instruction, struct shape *shape)
 {
 	enum {
@@ -216,6 +239,9 @@ static struct shape shape_of(const struct decoded *decoded, const uint8_t *bytes
 		.dead_register = dead_register(decoded),
 		.has_narrow_addresses = instruction->address_width == 32,
 		.uses_fs = instruction->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS,
+		.pops_flags = instruction->mnemonic == ZYDIS_MNEMONIC_POPF ||
+			      instruction->mnemonic == ZYDIS_MNEMONIC_POPFQ,
+		.may_fault = may_fault(decoded),
 		.is_interrupt = instruction->mnemonic == ZYDIS_MNEMONIC_INT,
 	};
 	describe_flags(instruction, &shape);
@@ -287,6 +313,10 @@ enum decode_result decode(uint64_t address, size_t available, struct instruction
 		instruction->shape = shapes[node & ~IS_SHAPE];
 	if (result != DECODED)
 		return result;
+	if (instruction->shape.may_fault && faults_show_flags) {
+		instruction->shape.reads_flags = true;
+		instruction->shape.kills_flags = false;
+	}
 	if (instruction->shape.is_interrupt &&
 	    instruction_immediate(instruction) == LEGACY_SYSTEM_CALL)
 		instruction->shape.kind = SYSTEM_CALL_32;

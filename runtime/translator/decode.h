@@ -41,9 +41,9 @@ struct shape {
 	uint8_t immediate_size; // at the end
 	uint8_t dead_register;	// it is overwritten, not read, and nothing can fault
 	uint8_t spare_register; // it is not used, and can stand in for rip
-	bool kills_flags : 1, reads_flags : 1;
+	bool kills_flags : 1, reads_flags : 1, may_fault : 1;
 	bool may_change_code : 1, loads_stack_pointer : 1, changes_stack : 1;
-	bool has_narrow_addresses : 1, uses_fs : 1, is_interrupt : 1;
+	bool has_narrow_addresses : 1, uses_fs : 1, is_interrupt : 1, pops_flags : 1;
 };
 
 struct instruction {
@@ -53,6 +53,10 @@ struct instruction {
 };
 
 enum decode_result { DECODED, CUT_SHORT, UNKNOWN_BYTES };
+
+// Whether the program has had a handler for faults. That sees the flags, so an instruction that may
+// fault then counts as reading them. It makes counting a little slower.
+extern bool faults_show_flags;
 
 // Reads at most `available` bytes.
 enum decode_result decode(uint64_t address, size_t available, struct instruction *instruction);

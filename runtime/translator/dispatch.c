@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "translator/cpu.h"
+#include "translator/detach.h"
 #include "translator/events.h"
 #include "translator/hermetic.h"
 #include "translator/leaves.h"
@@ -76,6 +77,21 @@ static void stop_inside(struct thread *thread, struct host_position position)
 			  thread->rcx_before_repeat - thread->registers[RCX], 0, 0);
 }
 
+// Why the translator can neither copy such an instruction nor carry it out, or NULL.
+static const char *obstacle(enum instruction_kind kind)
+{
+	switch (kind) {
+	case USES_GS:
+		return USES_GS_REASON;
+	case FAR_BRANCH:
+		return "it makes a far jump, call or return";
+	case SYSTEM_CALL_32:
+		return "it makes a 32-bit system call";
+	default:
+		return NULL;
+	}
+}
+
 static void carry_out_last(struct thread *thread, uint32_t id)
 {
 	const struct block *block = &blocks[id];
@@ -86,8 +102,12 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 				   thread->target);
 		return;
 	}
+	if (obstacle(kind)) {
+		stop_inside(thread, (struct host_position){ id, block->length - 1 });
+		detach_because(obstacle(kind));
+		return;
+	}
 	thread->rip = block->address + block->size;
-	uint64_t address = thread->rip - block->last_size;
 	if (kind == MARK_END)
 		event_notice(thread, WIRE_MARK_END, id, 0);
 	event_add_now(thread, wire_site(WIRE_BLOCK, id, block->length), 0);
@@ -110,12 +130,6 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 	case MARK_BEGIN:
 		event_notice(thread, WIRE_MARK_BEGIN, id, 0);
 		break;
-	case USES_GS:
-		refuse("it uses the GS register (at 0x%lx), which the translator needs", address);
-	case FAR_BRANCH:
-		refuse("it makes a far jump, call or return (at 0x%lx)", address);
-	case SYSTEM_CALL_32:
-		refuse("it makes a 32-bit system call (at 0x%lx)", address);
 	default:
 		break;
 	}
@@ -154,6 +168,12 @@ static void finish_exit(struct thread *thread, enum exit_kind kind, uint32_t num
 	case EXIT_DIVERTED:
 		stop_inside(thread, (struct host_position){ number, blocks[number].length - 1,
 							    .is_counted = true });
+		break;
+	case EXIT_TRAP_FLAG:
+		stop_inside(thread, (struct host_position){
+					    number, thread->completed,
+					    thread->completed >= blocks[number].counted_before });
+		detach_because(SINGLE_STEP_REASON);
 		break;
 	case EXIT_PROBED:
 		stop_inside(thread, (struct host_position){ number, blocks[number].length - 1 });
@@ -200,6 +220,9 @@ uint64_t dispatch(struct thread *thread)
 		uint32_t block = find_block(thread->rip, DIRECT);
 		if (block)
 			return (uint64_t)cache + blocks[block].body;
-		fail_to_fetch(thread);
+		if (is_detaching)
+			detach_thread(thread);
+		else
+			fail_to_fetch(thread);
 	}
 }

@@ -130,6 +130,8 @@ static struct builder lay_out(const struct launch *launch, const struct executab
 	return builder;
 }
 
+static struct prctl_mm_map map;
+
 // Makes /proc describe the program's stack. Otherwise a program that reads its auxiliary vector
 // there finds the translator's, and calls a vdso that it does not have.
 static void tell_kernel(const struct launch *launch, const struct elf_file *program,
@@ -141,7 +143,7 @@ static void tell_kernel(const struct launch *launch, const struct elf_file *prog
 	for (char **variable = launch->variables; *variable; variable++)
 		variables_end += strlen(*variable) + 1;
 	uint64_t code_end = launch->program_bias + program->end;
-	struct prctl_mm_map map = {
+	map = (struct prctl_mm_map){
 		.start_code = launch->program_bias + program->start,
 		.end_code = code_end,
 		.start_data = code_end,
@@ -158,6 +160,14 @@ static void tell_kernel(const struct launch *launch, const struct elf_file *prog
 		.exe_fd = -1,
 	};
 	system_call(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof(map));
+}
+
+bool tell_kernel_break(uint64_t address)
+{
+	map.brk = address;
+	// The program may have written over its auxiliary vector, and the kernel keeps its copy.
+	map.auxv_size = 0;
+	return !failed(system_call(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof(map)));
 }
 
 uint64_t first_stack_build(const struct launch *launch, const struct executable *executable)

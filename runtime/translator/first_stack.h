@@ -13,5 +13,7 @@ struct launch {
 
 // Returns the stack pointer.
 uint64_t first_stack_build(const struct launch *launch, const struct executable *executable);
+// Makes the kernel's brk go on from there. It fails without CONFIG_CHECKPOINT_RESTORE.
+bool tell_kernel_break(uint64_t address);
 // 0 if the kernel gave none.
 uint64_t auxiliary_value(const Elf64_auxv_t *auxiliary, uint64_t type);

@@ -4,6 +4,8 @@
 #include <sys/shm.h>
 
 #include "translator/blocks.h"
+#include "translator/detach.h"
+#include "translator/locked_memory.h"
 #include "translator/modules.h"
 
 enum { ACCESS_BITS = PROT_READ | PROT_WRITE | PROT_EXEC };
@@ -26,6 +28,14 @@ static void remember(struct region region)
 	regions_add(region);
 }
 
+// Gives up the lock.
+static long make_way(void)
+{
+	detach_process("it maps or unmaps memory where the translator lies");
+	translator_unlock();
+	return RESULT_RESTART;
+}
+
 long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection,
 		    int flags, int fd, uint64_t offset)
 {
@@ -35,16 +45,18 @@ long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int 
 		!(flags & MAP_ANONYMOUS) && ((flags & MAP_DENYWRITE) || (protection & PROT_EXEC));
 	translator_lock();
 	if ((flags & MAP_FIXED) && regions_touch_reserved(address, address + length))
-		refuse("it maps memory at 0x%lx, where the translator lies", address);
+		return make_way();
 	if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) &&
 	    (!address || !regions_are_free(page_down(address), page_down(address) + length)))
 		address = regions_find_room(length, is_library || (flags & MAP_32BIT));
-	long start = system_call(SYS_mmap, address, size, readable_if_code(protection), flags, fd,
-				 offset);
-	if (!failed(start))
+	long start = system_call(SYS_mmap, address, size, readable_if_code(protection),
+				 flags | locked_memory_map_flags(), fd, offset);
+	if (!failed(start)) {
+		locked_memory_add(start, start + length);
 		remember((struct region){ start, start + length, offset - start,
 					  is_library ? module_of_file(thread, fd) : NULL,
 					  protection & ACCESS_BITS, flags & MAP_SHARED });
+	}
 	translator_unlock();
 	return start;
 }
@@ -54,7 +66,7 @@ long mapping_remove(uint64_t address, uint64_t size)
 	uint64_t end = address + page_up(size);
 	translator_lock();
 	if (address % PAGE_SIZE == 0 && regions_touch_reserved(address, end))
-		refuse("it unmaps memory at 0x%lx, where the translator lies", address);
+		return make_way();
 	long result = system_call(SYS_munmap, address, size);
 	if (!failed(result))
 		forget(address, end);
@@ -93,7 +105,7 @@ long mapping_move(const uint64_t arguments[6])
 	translator_lock();
 	if (flags & MREMAP_FIXED) {
 		if (regions_touch_reserved(destination, destination + size))
-			refuse("it maps memory at 0x%lx, where the translator lies", destination);
+			return make_way();
 	} else if ((flags & MREMAP_MAYMOVE) &&
 		   ((flags & MREMAP_DONTUNMAP) ||
 		    (size > old_size && !regions_are_free(old + old_size, old + size)))) {
@@ -132,13 +144,19 @@ long mapping_advise(uint64_t address, uint64_t size, int advice)
 }
 
 // The kernel's own break follows the translator's image.
+static uint64_t current_break = BREAK_START;
+
+uint64_t mapping_break(void)
+{
+	return current_break;
+}
+
 long mapping_set_break(struct thread *thread, uint64_t address)
 {
 	enum { SMALL_STEP = 512 << 10 };
-	static uint64_t current = BREAK_START;
 	if (address < BREAK_START || address > HIGH_AREA_START)
-		return current;
-	uint64_t old_end = page_up(current);
+		return current_break;
+	uint64_t old_end = page_up(current_break);
 	uint64_t end = page_up(address);
 	// The heap grows in small steps that are used at once.
 	int filling = end - old_end <= SMALL_STEP ? MAP_POPULATE : 0;
@@ -149,7 +167,7 @@ long mapping_set_break(struct thread *thread, uint64_t address)
 					-1, 0);
 	else if (end < old_end)
 		result = mapping_remove(end, old_end - end);
-	return failed(result) ? current : (current = address);
+	return failed(result) ? current_break : (current_break = address);
 }
 
 enum { MAX_SEGMENTS = 4096 };
@@ -176,6 +194,7 @@ long mapping_attach_segment(int id, uint64_t address, int flags)
 		start = system_call(SYS_shmat, id,
 				    address ? address : regions_find_room(size, false), flags);
 	if (!failed(start)) {
+		locked_memory_add(start, start + size);
 		segments[index].start = start;
 		segments[index].end = start + size;
 		remember((struct region){ start, start + size, .protection = protection,

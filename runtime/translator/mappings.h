@@ -12,5 +12,6 @@ long mapping_protect(uint64_t address, uint64_t size, int protection, int key);
 long mapping_move(const uint64_t arguments[6]);
 long mapping_advise(uint64_t address, uint64_t size, int advice);
 long mapping_set_break(struct thread *thread, uint64_t address);
+uint64_t mapping_break(void);
 long mapping_attach_segment(int id, uint64_t address, int flags);
 long mapping_detach_segment(uint64_t address);

@@ -39,8 +39,7 @@ uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
 		struct timespec pause = { 0, PAUSE_NS };
 		system_call(SYS_nanosleep, &pause);
 	}
-	refuse("more than %lu threads or %lu processes run at once", (uint64_t)WIRE_MAX_THREADS,
-	       (uint64_t)WIRE_MAX_IMAGES);
+	return NO_SLOT;
 }
 
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new)
@@ -90,6 +89,16 @@ void remark(const char *format, ...)
 	text_vformat(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	post(text, false);
+}
+
+void report_gap(const char *format, ...)
+{
+	char text[WIRE_TEXT_SIZE];
+	va_list arguments;
+	va_start(arguments, format);
+	text_vformat(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	post(text, true);
 }
 
 void refuse(const char *format, ...)

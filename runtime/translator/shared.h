@@ -18,13 +18,18 @@ void shared_attach(uint64_t segment_id);
 // Whether a program that this process starts now could.
 bool shared_can_attach_again(void);
 
-// Takes a free slot from `used`, and returns its index. It waits a while if there is none.
+// Takes a free slot from `used`, and returns its index. If there is none, it waits a while, and
+// then returns NO_SLOT.
+#define NO_SLOT UINT32_MAX
+#define TOO_MANY_AT_ONCE "too many threads or processes ran at once"
 uint32_t shared_take_slot(_Atomic bool *used, uint32_t count);
 // The index of a file among the modules. *is_new says whether sear has yet to hear of it.
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new);
 
 // Messages for the user. A remark is about a count that is still right.
 __attribute__((format(printf, 1, 2))) void remark(const char *format, ...);
+// Says why a part of the run is not counted.
+__attribute__((format(printf, 1, 2))) void report_gap(const char *format, ...);
 // Ends the process, as it cannot be counted. The text is the reason, and speaks of the program as
 // "it".
 __attribute__((format(printf, 1, 2))) _Noreturn void refuse(const char *format, ...);

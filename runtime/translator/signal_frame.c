@@ -1,13 +1,15 @@
 #include "translator/signal_frame.h"
 
+#include <cpuid.h>
 #include <sys/mman.h>
 
+#include "translator/detach.h"
 #include "translator/regions.h"
 #include "translator/vectors.h"
 
 #define DISARMS_ITSELF (1U << 31)
 
-enum { RED_ZONE = 128, SMALLEST_STACK = 2048, PROGRAM_FLAGS = 0x40cd5 };
+enum { RED_ZONE = 128, SMALLEST_STACK = 2048, PROGRAM_FLAGS = 0x40dd5 };
 
 struct frame {
 	uint64_t return_address;
@@ -73,17 +75,30 @@ long signal_set_stack(struct thread *thread, uint64_t stack, uint64_t old_stack)
 										    : result;
 }
 
+// If the process detaches in a handler, the kernel reads the frame, and takes none that claims more
+// than the CPU saves.
+static uint32_t vector_size(void)
+{
+	enum { SAVED_STATE_LEAF = 0xd };
+	static _Atomic uint32_t size;
+	if (!size) {
+		uint32_t eax, ebx, ecx, edx;
+		__cpuid_count(SAVED_STATE_LEAF, 0, eax, ebx, ecx, edx);
+		size = MIN(ebx, VECTOR_STATE_SIZE);
+	}
+	return size;
+}
+
 static void save_vectors(struct vector_state *state)
 {
 	uint32_t second_magic = SECOND_MAGIC;
-	struct vector_description description = { FIRST_MAGIC,
-						  VECTOR_STATE_SIZE + sizeof(second_magic),
+	struct vector_description description = { FIRST_MAGIC, vector_size() + sizeof(second_magic),
 						  enabled_features() & VECTOR_FEATURES,
-						  VECTOR_STATE_SIZE };
+						  vector_size() };
 	memset(state->bytes + VECTOR_HEADER_AT, 0, VECTOR_HEADER_SIZE);
 	vectors_save(state);
 	memcpy(state->bytes + DESCRIPTION_AT, &description, sizeof(description));
-	memcpy(state + 1, &second_magic, sizeof(second_magic));
+	memcpy((uint8_t *)state + vector_size(), &second_magic, sizeof(second_magic));
 	// A handler may change the x87 and SSE registers without looking at the header.
 	state->bytes[VECTOR_HEADER_AT] |= 3;
 	vectors_reset();
@@ -127,7 +142,7 @@ bool signal_frame_push(struct thread *thread, const struct signal_action *action
 		thread->signal_stack = (stack_t){ 0 };
 
 	thread->rip = action->handler;
-	thread->flags &= ~DIRECTION_FLAG;
+	thread->flags &= ~(DIRECTION_FLAG | TRAP_FLAG);
 	registers[RSP] = address;
 	registers[RAX] = 0;
 	registers[RDI] = caught->info.si_signo;
@@ -143,7 +158,7 @@ bool signal_frame_pop(struct thread *thread, uint64_t *mask)
 	    (context.vectors && !program_may_access(context.vectors, VECTOR_STATE_SIZE, PROT_READ)))
 		return false;
 	if (context.registers[REG_EFL] & TRAP_FLAG)
-		refuse("it single-steps itself");
+		detach_because(SINGLE_STEP_REASON);
 	for (enum reg reg = 0; reg < REGISTER_COUNT; reg++)
 		thread->registers[reg] = *context_register(&context, reg);
 	thread->rip = context.registers[REG_RIP];

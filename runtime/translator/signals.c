@@ -17,6 +17,8 @@
 enum { DEFAULT_ACTION, IGNORE, HAS_RESTORER = 0x04000000 };
 
 static struct signal_action process_actions[SIGNAL_COUNT + 1];
+// The kernel has them, as the process has detached.
+static bool are_handed_over;
 
 // The translator steps through its own code with SIGTRAP, and so needs it whatever the action.
 static bool is_caught(int number, uint64_t handler)
@@ -136,10 +138,7 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 			    info);
 		return;
 	}
-	bool is_step = number == SIGTRAP && info->si_code == TRAP_TRACE;
 	bool has_faulted = is_from_cpu && number != SIGTRAP;
-	if (is_step && !thread->is_stepping)
-		refuse("it single-steps itself");
 	if (has_faulted && !cache_holds(context->registers[REG_RIP]))
 		refuse("the translator got signal %lu at 0x%lx, for address 0x%lx",
 		       (uint64_t)number, context->registers[REG_RIP], (uint64_t)info->si_addr);
@@ -162,7 +161,8 @@ static void on_signal(int number, siginfo_t *info, struct kernel_context *contex
 static long install(const struct thread *thread, int number, struct signal_action action)
 {
 	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
-	if (is_caught(number, action.handler))
+	if (is_caught(number, action.handler) &&
+	    !(are_handed_over && thread->actions == process_actions))
 		action = (struct signal_action){ (uint64_t)on_signal,
 						 (action.flags & KEPT_FLAGS) | SA_SIGINFO |
 							 SA_ONSTACK | HAS_RESTORER,
@@ -189,6 +189,10 @@ static long change_action(struct thread *thread, int number, struct signal_actio
 	thread->actions[number] = action;
 	if (ignored != ignored_signals(thread))
 		install_caught(thread);
+	if (action.handler > IGNORE && (BIT(number) & FAULTS) && !faults_show_flags) {
+		faults_show_flags = true;
+		blocks_invalidate(0, UINT64_MAX);
+	}
 	return result;
 }
 
@@ -199,6 +203,18 @@ void signals_start(struct thread *thread)
 		system_call(SYS_rt_sigaction, number, NULL, &process_actions[number],
 			    sizeof(uint64_t));
 	install_caught(thread);
+}
+
+void signals_hand_over(const struct thread *thread)
+{
+	// Threads that detach later must not undo what the first ones have changed since.
+	if (thread->actions == process_actions && are_handed_over)
+		return;
+	are_handed_over |= thread->actions == process_actions;
+	for (int number = 1; number <= SIGNAL_COUNT; number++)
+		if (is_caught(number, thread->actions[number].handler))
+			system_call(SYS_rt_sigaction, number, &thread->actions[number], NULL,
+				    sizeof(uint64_t));
 }
 
 void signals_before_exec(const struct thread *thread)

@@ -16,6 +16,9 @@ bool signals_hold(struct thread *thread);
 void signals_hold_ignored_too(void);
 void signals_release(struct thread *thread, uint64_t mask);
 
+// Gives the program's actions to the kernel. The translator's lock must be held.
+void signals_hand_over(const struct thread *thread);
+
 // These enclose an exec, which keeps a signal ignored only if the kernel knows that it is.
 void signals_before_exec(const struct thread *thread);
 void signals_after_exec(const struct thread *thread);

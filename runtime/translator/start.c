@@ -82,7 +82,9 @@ static void take_name(struct thread *thread, const char *path)
 static struct thread *join_run(uint32_t predecessor)
 {
 	uint32_t image = shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
-	struct thread *thread = thread_new(NULL, image);
+	struct thread *thread = image == NO_SLOT ? NULL : thread_new(NULL, image);
+	if (!thread)
+		refuse(TOO_MANY_AT_ONCE);
 	blocks_use_image(image);
 	thread_give_stack(thread);
 	thread_adopt(thread);

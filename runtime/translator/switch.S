@@ -6,7 +6,7 @@
 	.text
 	.globl _start, leave_cache, run_thread, resume_start, resume_end
 	.globl program_call, program_call_start, program_call_instruction, program_call_restart
-	.globl clone_thread, free_stack_and_exit, return_from_signal
+	.globl clone_thread, free_stack_and_exit, return_from_signal, run_natively
 
 	.macro each_register move
 	.set .Loffset, THREAD_REGISTERS
@@ -87,6 +87,14 @@ free_stack_and_exit:
 	mov rax, rsi
 	mov rdi, rdx
 	syscall
+
+run_natively:
+	mov rsp, rdi
+	// iretq sets rsp, so its place among the registers is popped into the next one.
+	.irp name, rax, rcx, rdx, rbx, rbp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	pop \name
+	.endr
+	iretq
 
 return_from_signal:
 	mov eax, SYS_rt_sigreturn

@@ -21,6 +21,13 @@ long clone_thread(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t 
 _Noreturn void free_stack_and_exit(_Atomic bool *stack_used, long call, long status);
 void return_from_signal(void);
 
+// The last five are what iretq takes, which sets the flags, the stack and rip at once.
+struct native_state {
+	uint64_t registers[REGISTER_COUNT];
+	uint64_t rip, code_segment, flags, rsp, stack_segment;
+};
+_Noreturn void run_natively(const struct native_state *state);
+
 // Writes an event whose subject is the block at this address.
 void dispatch_log_entry(struct thread *thread, uint32_t site, uint64_t address);
 

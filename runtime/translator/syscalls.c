@@ -7,9 +7,12 @@
 #include <sys/resource.h>
 
 #include "translator/clone.h"
+#include "translator/detach.h"
 #include "translator/exec.h"
 #include "translator/hermetic.h"
+#include "translator/locked_memory.h"
 #include "translator/mappings.h"
+#include "translator/memory_file.h"
 #include "translator/own_file.h"
 #include "translator/regions.h"
 #include "translator/signal_frame.h"
@@ -28,7 +31,7 @@ static long control_architecture(const uint64_t arguments[6])
 	enum { FIRST_SHADOW_STACK_REQUEST = 0x5001, LAST_SHADOW_STACK_REQUEST = 0x5005 };
 	int request = arguments[0];
 	if (request == ARCH_SET_GS)
-		refuse("it uses the GS register, which the translator needs");
+		return detach_because(USES_GS_REASON);
 	if (request == ARCH_GET_GS)
 		return program_write(arguments[1], &(uint64_t){ 0 }, sizeof(uint64_t)) ? 0
 										       : -EFAULT;
@@ -86,8 +89,12 @@ static long pass_on(struct thread *thread, long number, uint64_t arguments[6])
 	long result;
 	if (own_file_redirect(thread, number, arguments, &result))
 		return result;
+	thread_set_away(thread, true);
 	result = shared->hermetic ? hermetic_call(thread, number, arguments)
 				  : program_call(number, arguments);
+	thread_set_away(thread, false);
+	if (!failed(result))
+		memory_file_note_call(number, arguments, result);
 	if (result == -EINTR && thread->pending)
 		note_waiting_mask(thread, number, arguments);
 	return result;
@@ -115,8 +122,9 @@ static long carry_out(struct thread *thread, long number, uint64_t arguments[6])
 	case SYS_shmdt:
 		return mapping_detach_segment(a[0]);
 	case SYS_mlockall:
-		remark("%s asked to lock all of its memory, which was not done.", program_path);
-		return 0;
+		return lock_all_memory(a[0]);
+	case SYS_munlockall:
+		return unlock_all_memory();
 	case SYS_setrlimit:
 	case SYS_prlimit64:
 		return set_limit(number, arguments);
@@ -160,6 +168,8 @@ bool syscall_for_program(struct thread *thread)
 {
 	uint64_t *registers = thread->registers;
 	long number = (int)registers[RAX];
+	if (is_detaching)
+		return false;
 	if (number == SYS_rt_sigreturn)
 		return signal_return(thread) != RESULT_RESTART;
 	uint64_t arguments[6] = { registers[RDI], registers[RSI], registers[RDX],

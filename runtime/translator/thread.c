@@ -22,6 +22,8 @@ enum { STACK_SIZE = 192 << 10, SIGNAL_STACK_SIZE = 64 << 10 };
 
 static char *stacks;
 static _Atomic bool stack_used[WIRE_MAX_THREADS];
+// By the index of its stack.
+static _Atomic bool away[WIRE_MAX_THREADS];
 
 static bool is_gone(const struct wire_thread *wire, const struct thread *asker)
 {
@@ -52,6 +54,8 @@ static uint32_t take_slot(const struct thread *parent)
 struct thread *thread_new(const struct thread *parent, uint32_t image)
 {
 	uint32_t slot = take_slot(parent);
+	if (slot == NO_SLOT)
+		return NULL;
 	struct thread *thread = (struct thread *)wire_thread_at(shared, slot);
 	memset(&thread->wire, 0, sizeof(thread->wire));
 	if (parent) {
@@ -73,6 +77,9 @@ void thread_give_stack(struct thread *thread)
 	if (!stacks)
 		stacks = own_memory((size_t)WIRE_MAX_THREADS * STACK_SIZE);
 	thread->stack_index = shared_take_slot(stack_used, WIRE_MAX_THREADS);
+	if (thread->stack_index == NO_SLOT)
+		refuse("more than %lu threads run at once", (uint64_t)WIRE_MAX_THREADS);
+	thread_set_away(thread, false);
 	thread->own_stack = (uint64_t)stacks + (thread->stack_index + 1UL) * STACK_SIZE;
 }
 
@@ -86,6 +93,19 @@ void thread_free_other_stacks(const struct thread *thread)
 	for (uint32_t index = 0; index < WIRE_MAX_THREADS; index++)
 		if (index != thread->stack_index && stack_used[index])
 			thread_free_stack(index);
+}
+
+void thread_set_away(const struct thread *thread, bool is_away)
+{
+	atomic_store_explicit(&away[thread->stack_index], is_away, memory_order_release);
+}
+
+bool threads_are_all_away(void)
+{
+	for (uint32_t index = 0; index < WIRE_MAX_THREADS; index++)
+		if (stack_used[index] && !away[index])
+			return false;
+	return true;
 }
 
 void thread_update_name(struct thread *thread)

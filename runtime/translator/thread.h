@@ -57,7 +57,8 @@ struct thread {
 	uint64_t spilled_rdx, spilled_other;
 	uint64_t target; // of an indirect branch that leaves the cache
 	uint64_t rcx_before_repeat, stack_at_call;
-	uint32_t site; // of the call or jump under way
+	uint32_t site;	    // of the call or jump under way
+	uint32_t completed; // instructions of a block that is left in its middle
 	void (*leave_cache)(void);
 
 	uint64_t rip; // where the program goes on
@@ -95,12 +96,16 @@ static inline struct thread *current_thread(void)
 	return thread;
 }
 
-// A fresh slot, as a copy of `parent` if there is one.
+// A fresh slot, as a copy of `parent` if there is one. NULL if all slots are taken.
 struct thread *thread_new(const struct thread *parent, uint32_t image);
 void thread_give_stack(struct thread *thread);
 void thread_free_stack(uint32_t stack_index);
 // After a fork, only the calling thread's stack is in use.
 void thread_free_other_stacks(const struct thread *thread);
+// A thread is away while it waits in the kernel, and once it detaches. It then uses no translation,
+// and changes nothing that the translator keeps for the process.
+void thread_set_away(const struct thread *thread, bool is_away);
+bool threads_are_all_away(void);
 // Makes it the calling thread's. Signals must be held.
 void thread_adopt(struct thread *thread);
 void thread_update_name(struct thread *thread);

@@ -2,6 +2,7 @@
 
 #include "translator/body.h"
 #include "translator/counting.h"
+#include "translator/detach.h"
 #include "translator/leaves.h"
 
 // What follows a branch or a call is translated along with it. It lies in line then, and most of
@@ -59,6 +60,10 @@ static uint32_t emit_early_rounds(uint32_t block, const struct source *source)
 uint32_t translate(uint64_t address, enum entrance entrance)
 {
 	static struct source source;
+	if (blocks_are_used_up() || cache_is_used_up())
+		detach_process("it runs more code than the translator has room for");
+	if (is_detaching)
+		return 0;
 	uint32_t first = block_at(address);
 	if (first) {
 		add_entrance(first, entrance);

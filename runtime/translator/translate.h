@@ -4,7 +4,8 @@
 #include "translator/blocks.h"
 #include "translator/links.h"
 
-// The block at this address, with that entrance. It is 0 if nothing there can run.
+// The block at this address, with that entrance. It is 0 if nothing there can run, or if
+// the process is detaching.
 uint32_t translate(uint64_t address, enum entrance entrance);
 
 // Whether coming in this way is an event.

@@ -1,4 +1,4 @@
-// Prints what a program can see of the machine, or does what the translator refuses.
+// Prints what a program can see of the machine.
 #include <cpuid.h>
 #include <fcntl.h>
 #include <immintrin.h>
@@ -99,10 +99,6 @@ int main(int count, char **words)
 		KEEP_VECTOR("vmovdqu", "ymm9");
 	else if (strcmp(way, "avx512f") == 0)
 		KEEP_VECTOR("vmovdqu64", "zmm9");
-	else if (strcmp(way, "gs") == 0)
-		__asm__ volatile("mov %%gs:0, %%rax" ::: "rax");
-	else if (strcmp(way, "int80") == 0)
-		__asm__ volatile("mov $20, %%eax; int $0x80" ::: "rax");
 	else if (strcmp(way, "auxv") == 0)
 		return count_false_entries_in_proc();
 	else if (strcmp(way, "timeouts") == 0)
