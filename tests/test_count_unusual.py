@@ -4,7 +4,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from rooflines import need_cpu
+from rooflines import need_cpu, roofline
 from translated import count, natively, needs_translator
 
 pytestmark = needs_translator
@@ -39,6 +39,12 @@ def test_what_cannot_be_translated_runs_on_uncounted(sear, unusual, way, reason,
     assert report["incomplete"] and report.says("ran on uncounted") and report.says(reason)
     assert report.row("before")["calls"] == 1 and "afterwards" not in report.names()
     assert sum(sear.stacks("count.sear").values()) == report["total"]
+
+
+@needs_checkpoint_restore
+def test_a_roofline_gives_no_rates_from_a_part_of_the_counts(sear, unusual):
+    report = roofline(sear, unusual, "gs", status=125)
+    assert report["rows"] == [] and report.says("left the translator") and report.says("GS register")
 
 
 @pytest.mark.parametrize("way, line", [

@@ -53,6 +53,7 @@ static void hand_over_process(void)
 	if (!tell_kernel_break(mapping_break()))
 		refuse("%s", first_reason);
 	locked_memory_hand_over();
+	shared->has_detached = true;
 	report_gap("%s ran on uncounted, as %s", program_path, first_reason);
 }
 

@@ -183,6 +183,7 @@ struct wire_header {
 	// namespaces.
 	_Atomic uint32_t reader;
 
+	_Atomic bool has_detached; // a process went on natively in mid-run
 	// Why the first program did not start: an errno, or -1 with the first message.
 	int32_t start_error;
 	_Atomic uint64_t hermetic_ns, random_words;

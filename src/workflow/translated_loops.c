@@ -41,5 +41,9 @@ struct error *count_loops_by_translator(const struct launch *launch, struct coun
 	if (recording_number(file->rec, "incomplete"))
 		for (const char *note; (note = recording_next_fact(file->rec, "note", &position));)
 			array_push(&out->notes, string_copy(note));
+	// A loop's time is that of the whole run, so a part of its counts would give a false rate.
+	if (recording_number(file->rec, "detached"))
+		return error_advise(error_new("a process left the translator in mid-run"),
+				    "build the program with `sear cc`");
 	return binary_loops_find(file, out);
 }

@@ -83,6 +83,8 @@ static void describe_end(struct run *run, const struct child *child)
 {
 	struct recording *rec = run->rec;
 	pass_on_messages(run);
+	if (run->header->has_detached)
+		recording_set_number(rec, "detached", true);
 	describe_survivors(rec, child, run->survivors);
 	describe_limits(run);
 	for (size_t name = 1; name < run->marked_instructions.count; name++) {
