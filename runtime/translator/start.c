@@ -79,12 +79,13 @@ static void take_name(struct thread *thread, const char *path)
 	thread_update_name(thread);
 }
 
+// NULL if there is no room.
 static struct thread *join_run(uint32_t predecessor)
 {
 	uint32_t image = shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
 	struct thread *thread = image == NO_SLOT ? NULL : thread_new(NULL, image);
 	if (!thread)
-		refuse(TOO_MANY_AT_ONCE);
+		return NULL;
 	blocks_use_image(image);
 	thread_give_stack(thread);
 	thread_adopt(thread);
@@ -98,6 +99,17 @@ static struct thread *join_run(uint32_t predecessor)
 	return thread;
 }
 
+static _Noreturn void run_uncounted(const struct launch *launch, const struct settings *settings)
+{
+	report_gap("%s ran uncounted, as " TOO_MANY_AT_ONCE, launch->path);
+	if (settings->predecessor)
+		events_end(wire_thread_at(shared, settings->predecessor - 1));
+	if (settings->fd >= 0)
+		system_call(SYS_close, settings->fd);
+	system_call(SYS_execve, launch->path, launch->words, launch->variables);
+	refuse(TOO_MANY_AT_ONCE);
+}
+
 void start(uint64_t *kernel_stack)
 {
 	enum { INITIAL_FLAGS = 0x202 };
@@ -107,6 +119,8 @@ void start(uint64_t *kernel_stack)
 	shared_attach(settings.segment);
 	text_format(program_path, sizeof(program_path), "%s", launch.path);
 	struct thread *thread = join_run(settings.predecessor);
+	if (!thread)
+		run_uncounted(&launch, &settings);
 	take_name(thread, launch.path);
 	resolve(&executable, &launch, &settings);
 	cpu_start();
