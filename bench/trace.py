@@ -1,4 +1,4 @@
-"""Traces calls beside uftrace, and reads a trace of 100 million calls."""
+"""Traces calls beside uftrace, reads a trace of 100 million calls, and traces the heap of many threads."""
 
 import shutil
 import statistics
@@ -79,7 +79,17 @@ def read_large(bench: Bench, title: str, workload: list[str], rounds: int, forma
     yield from (export(bench, title, name, calls) for name in formats)
 
 
+def crowd(bench: Bench, rounds: int) -> Row:
+    bench.compile("crowd", "-O2", "-g", "-pthread", "-D_GNU_SOURCE")
+    runs = [[bench.cost(["./sear", "trace", "--allocs", "./crowd", str(count)]).wall_seconds for count in (200, 2000)]
+            for _ in range(rounds)]
+    few, many = (statistics.median(seconds) for seconds in zip(*runs))
+    return Row("trace", "crowd", "--allocs, 2,000 threads", f"{many:.2f} s", f"200 threads {few:.2f} s",
+               f"{many / few:.1f}x as long", "12x", verdict(many <= 12 * few), str(rounds))
+
+
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
+    yield crowd(bench, rounds)
     for tracer in FLAGS:
         build(bench, tracer)
     yield from compare(bench, "recursion", "recursion", "33", rounds)

@@ -34,6 +34,8 @@ def shared_folder():
         program = Path(os.environ.get("SEAR", ROOT / "build" / "sear"))
         for file in [program, *program.parent.glob("sear-*"), *program.parent.glob("libsear-*")]:
             shutil.copy(file, folder)
+        if (program.parent / "preload").is_dir():
+            shutil.copytree(program.parent / "preload", Path(folder) / "preload", symlinks=True)
         yield Path(folder).resolve()
 
 

@@ -1,10 +1,12 @@
 """Allocation totals equal the known answer."""
 
 import csv
+import json
 import signal
+import subprocess
 
 import pytest
-from harness import tool
+from harness import tool, wait_until
 from traced import instrumented, memory
 
 
@@ -21,13 +23,28 @@ def by_function(sear, measure, *words):
     return {row["name"]: row["total"] for row in memory(sear, "--show", measure, "--by", "function", *words)["rows"]}
 
 
-def test_blocks_in_use_where_a_trace_breaks_off_are_not_said_to_leak(sear, heap):
-    sear.run("trace", "--allocs", heap)
-    assert "were never released" in sear.run("memory").stdout
-    path = sear.folder / "profile.sear"
-    path.write_bytes(path.read_bytes()[:-1])
-    text = sear.run("memory").stdout
-    assert "may be no leaks" in text and "never released" not in text
+def test_blocks_in_use_where_a_trace_breaks_off_are_no_leaks(sear, heap):
+    def has_both_heaps():
+        done = subprocess.run([sear.program, "memory", "-f", "json"], capture_output=True, **sear.options())
+        return done.returncode == 0 and json.loads(done.stdout)["allocated_bytes"] >= 1601995 + 4321
+
+    process = sear.start("trace", "--allocs", "sh", "-c", f"{heap}; exec {heap} holds", stdin=subprocess.PIPE)
+    wait_until(has_both_heaps)
+    process.kill()
+    process.communicate()
+    report = memory(sear, "--process", "heap")
+    assert (report["leaked_bytes"], report["undecided_bytes"], report["undecided_blocks"]) == (777, 4321, 1)
+    assert "not known for 4.22 KiB in 1 block" in " ".join(sear.run("memory", "--process", "heap").stdout.split())
+
+
+def test_blocks_of_a_process_that_runs_on_are_no_leaks(sear, heap):
+    # The shell ends once the program has its block. The program ends with its input.
+    script = f"exec 3<&0; {{ {heap} holds <&3 2>&- & }} | head -1"
+    process = sear.start("trace", "--allocs", "sh", "-c", script, stdin=subprocess.PIPE)
+    assert process.wait() == 0
+    process.communicate()
+    report = memory(sear, "--process", "heap")
+    assert (report["leaked_bytes"], report["undecided_bytes"]) == (0, 4321) and report.says("ran on")
 
 
 @pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")])

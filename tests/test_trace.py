@@ -1,6 +1,7 @@
 """Calls are counted exactly, and tracing changes no result."""
 
 import os
+import resource
 import select
 import shlex
 import shutil
@@ -132,7 +133,7 @@ def test_exec_and_children_of_a_shell(sear, calls):
 
 def test_a_context_that_is_resumed_again(sear, build):
     assert sear.run("trace", instrumented(build, "resumes.c")).stdout == "0\n1\n2\n"
-    assert calls_of(sear.report()) == {"main": 1, "go_back": 1}
+    assert calls_of(sear.report()) == {"main": 1, "go_back": 1} and not sear.report().says("matched no open call")
 
 
 @pytest.mark.parametrize("way", ["execve", "execv", "execvp", "execvpe", "execl", "execlp", "execle", "posix_spawn", "posix_spawnp"])
@@ -177,8 +178,13 @@ def test_a_crash_loses_nothing(sear, calls, number):
 
 
 def test_without_room_for_a_buffer_the_loss_is_counted(sear, calls):
-    report = trace(sear, calls, "starves")
+    report = trace(sear, calls, "starves", str(resource.RLIMIT_AS))
     assert (calls_of(report)["leaf"], report["lost"]) == (10, 2004) and report.says("could get no buffer")
+
+
+def test_a_new_thread_takes_no_descriptor(sear, calls):
+    report = trace(sear, calls, "starves", str(resource.RLIMIT_NOFILE))
+    assert (calls_of(report)["leaf"], report["lost"]) == (1010, 0)
 
 
 def test_longjmp_ends_the_frames_that_it_skips(sear, calls):
@@ -251,7 +257,8 @@ def start_waiting(sear, program, *flags):
     """sear and its program, which makes a million calls once its input ends."""
     process = sear.start("trace", *flags, program, "waits", "1000000", stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
-    return process, int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return process, next(int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "calls\n")
 
 
 def test_the_program_waits_when_sear_falls_behind(sear, sleds):

@@ -1,5 +1,6 @@
 """Choosing what to trace, and what sear says about input that it cannot use."""
 
+import resource
 import shutil
 
 import pytest
@@ -30,7 +31,7 @@ def test_raw_and_readable_names(sear, build, pattern):
 
 def test_a_function_that_is_left_out_writes_no_event(sear, calls):
     # With no buffer, every event counts as lost: those of `worker` and `leaves` remain.
-    assert trace(sear, "--skip", "^leaf$", calls, "starves")["lost"] == 4
+    assert trace(sear, "--skip", "^leaf$", calls, "starves", str(resource.RLIMIT_AS))["lost"] == 4
 
 
 @pytest.mark.parametrize("flags, env", [(["--main-thread-only"], {}), (["--main-thread-only", "--allocs"], {}),

@@ -1,32 +1,36 @@
-// The malloc family. A release is timed before it happens and an allocation after, so that the
-// times order the uses of one address by several threads.
-#include <errno.h>
+// A release is timed before it happens and an allocation after, so that the times order the uses of
+// one address by several threads.
+#include "allocations.h"
+
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "backtrace.h"
-#include "next.h"
+#include "redirect.h"
 #include "ring.h"
 
 EXPORTED void sear_heap_allocated(const void *block, size_t size);
 EXPORTED void sear_heap_released(const void *block);
 
-// An allocator may build one of its functions on another.
+static bool is_started;
+// An allocator may build one of its functions on another, or on another allocator.
 static __thread bool is_inside;
-static __thread bool is_seeking_calloc;
+
+void allocations_start(void)
+{
+	is_started = true;
+}
 
 static void note_allocation(uint64_t address, size_t size, struct caller caller)
 {
 	if (!ring_cursor())
 		return;
-	int saved_errno = errno;
 	uint64_t data[2 + TRACE_MAX_FRAMES];
 	size_t depth;
 	data[0] = address;
 	data[1] = size;
 	enum trace_stack_end end = backtrace_from(caller, data + 2, &depth);
 	ring_add_with_data(TRACE_ALLOCATE, end, trace_ordered_ticks(), data, 2 + depth);
-	errno = saved_errno;
 }
 
 static void note_release(uint64_t address, uint64_t ticks)
@@ -34,90 +38,118 @@ static void note_release(uint64_t address, uint64_t ticks)
 	ring_add_with_data(TRACE_RELEASE, 0, ticks, &address, 1);
 }
 
-// Returns whether this is the outermost call, which leave() wants to know.
-static bool enter(void)
+// If not, the wrapper jumps to the allocator, which then sees the program as its caller. If so, the
+// thread is inside until leave().
+static bool enters(void)
 {
-	bool is_outermost = !is_inside;
-	is_inside = true;
-	return is_outermost;
+	if (!is_started || is_inside)
+		return false;
+	return is_inside = true;
 }
 
-static void *leave(bool is_outermost, void *block, size_t size, struct caller caller)
+static void *leave(void *block, size_t size, struct caller caller)
 {
-	if (is_outermost && block)
+	if (block)
 		note_allocation((uintptr_t)block, size, caller);
-	is_inside = !is_outermost;
+	is_inside = false;
 	return block;
 }
 
-EXPORTED void *malloc(size_t size)
+static void *traced_realloc(__typeof__(realloc) *next, void *old, size_t size, struct caller caller)
 {
-	bool is_outermost = enter();
-	return leave(is_outermost, NEXT(malloc)(size), size, CALLER);
-}
-
-EXPORTED void *calloc(size_t count, size_t size)
-{
-	// Before glibc 2.34, dlsym() itself asks for memory, and does without if there is none.
-	if (is_seeking_calloc)
-		return NULL;
-	is_seeking_calloc = true;
-	__typeof__(calloc) *next = NEXT(calloc);
-	is_seeking_calloc = false;
-	bool is_outermost = enter();
-	return leave(is_outermost, next(count, size), count * size, CALLER);
-}
-
-EXPORTED void *realloc(void *old, size_t size)
-{
-	bool is_outermost = enter();
 	uintptr_t address = (uintptr_t)old;
 	uint64_t ticks = trace_ordered_ticks();
-	void *block = NEXT(realloc)(old, size);
-	if (is_outermost && address && (block || !size))
+	void *block = next(old, size);
+	if (address && (block || !size))
 		note_release(address, ticks);
-	return leave(is_outermost, block, size, CALLER);
+	return leave(block, size, caller);
 }
 
-EXPORTED void free(void *block)
+static void traced_free(__typeof__(free) *next, void *block)
 {
-	bool is_outermost = enter();
-	if (is_outermost && block)
+	if (block)
 		note_release((uintptr_t)block, trace_ordered_ticks());
-	NEXT(free)(block);
-	is_inside = !is_outermost;
+	next(block);
+	is_inside = false;
 }
 
-EXPORTED void *memalign(size_t alignment, size_t size)
+static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block, size_t alignment,
+				 size_t size, struct caller caller)
 {
-	bool is_outermost = enter();
-	return leave(is_outermost, NEXT(memalign)(alignment, size), size, CALLER);
-}
-
-EXPORTED void *aligned_alloc(size_t alignment, size_t size)
-{
-	bool is_outermost = enter();
-	return leave(is_outermost, NEXT(aligned_alloc)(alignment, size), size, CALLER);
-}
-
-EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
-{
-	bool is_outermost = enter();
-	int result = NEXT(posix_memalign)(block, alignment, size);
-	leave(is_outermost, result == 0 ? *block : NULL, size, CALLER);
+	int result = next(block, alignment, size);
+	leave(result == 0 ? *block : NULL, size, caller);
 	return result;
 }
 
-EXPORTED void *valloc(size_t size)
-{
-	bool is_outermost = enter();
-	return leave(is_outermost, NEXT(valloc)(size), size, CALLER);
-}
+#define DEFINE_PLAIN(LINKAGE, prefix, next, name, bytes, arguments, ...)                 \
+	LINKAGE void *prefix##name(__VA_ARGS__)                                          \
+	{                                                                                \
+		return enters() ? leave(next arguments, bytes, CALLER) : next arguments; \
+	}
 
-EXPORTED void *pvalloc(size_t size)
+// Defines the whole family. NEXT_OF(set, name) is the function that does the work.
+#define DEFINE_FAMILY(LINKAGE, prefix, NEXT_OF, set)                                               \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, malloc), malloc, size, (size), size_t size)     \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, valloc), valloc, size, (size), size_t size)     \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, pvalloc), pvalloc, size, (size), size_t size)   \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, calloc), calloc, (count * size), (count, size), \
+		     size_t count, size_t size)                                                    \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, memalign), memalign, size, (alignment, size),   \
+		     size_t alignment, size_t size)                                                \
+	DEFINE_PLAIN(LINKAGE, prefix, NEXT_OF(set, aligned_alloc), aligned_alloc, size,            \
+		     (alignment, size), size_t alignment, size_t size)                             \
+	LINKAGE void *prefix##realloc(void *old, size_t size)                                      \
+	{                                                                                          \
+		__typeof__(realloc) *next = NEXT_OF(set, realloc);                                 \
+		return enters() ? traced_realloc(next, old, size, CALLER) : next(old, size);       \
+	}                                                                                          \
+	LINKAGE int prefix##posix_memalign(void **block, size_t alignment, size_t size)            \
+	{                                                                                          \
+		__typeof__(posix_memalign) *next = NEXT_OF(set, posix_memalign);                   \
+		return enters() ? traced_posix_memalign(next, block, alignment, size, CALLER)      \
+				: next(block, alignment, size);                                    \
+	}                                                                                          \
+	LINKAGE void prefix##free(void *block)                                                     \
+	{                                                                                          \
+		if (enters())                                                                      \
+			traced_free(NEXT_OF(set, free), block);                                    \
+		else                                                                               \
+			NEXT_OF(set, free)(block);                                                 \
+	}
+
+// clang-format off
+#define EACH_FUNCTION(DO, set)                                                               \
+	DO(set, malloc) DO(set, valloc) DO(set, pvalloc) DO(set, calloc) DO(set, memalign)   \
+	DO(set, aligned_alloc) DO(set, realloc) DO(set, posix_memalign) DO(set, free)
+#define EACH_NAMESPACE(DO)                                      \
+	DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) \
+	DO(10) DO(11) DO(12) DO(13) DO(14) DO(15)
+// clang-format on
+
+// The exported family stands before the allocator that the program would have called.
+#define LIST_EXPORTED(set, name) WRAPPER(name);
+#define NEXT_OF_EXPORTED(set, name) NEXT(name)
+EACH_FUNCTION(LIST_EXPORTED, )
+DEFINE_FAMILY(EXPORTED, , NEXT_OF_EXPORTED, )
+
+// A block must go back to the allocator that it came from, and a wrapper can tell only by its own
+// address which one is meant. So each namespace has a spare family.
+#define LIST_INDEX(set, name) INDEX_OF_##name,
+enum { EACH_FUNCTION(LIST_INDEX, ) FAMILY_SIZE };
+static struct wrapper spares[MAX_NAMESPACES][FAMILY_SIZE];
+
+#define NEXT_OF_SPARE(set, name) ((__typeof__(name) *)spares[set][INDEX_OF_##name].next)
+#define DEFINE_SPARE_FAMILY(set) DEFINE_FAMILY(static, spare_##set##_, NEXT_OF_SPARE, set)
+EACH_NAMESPACE(DEFINE_SPARE_FAMILY)
+
+#define LIST_SPARE(set, name) { #name, spare_##set##_##name },
+#define LIST_SPARE_FAMILY(set) { EACH_FUNCTION(LIST_SPARE, set) },
+static struct wrapper spares[MAX_NAMESPACES][FAMILY_SIZE] = { EACH_NAMESPACE(LIST_SPARE_FAMILY) };
+
+struct wrapper *allocations_spare_wrappers(size_t namespace_index, size_t *count)
 {
-	bool is_outermost = enter();
-	return leave(is_outermost, NEXT(pvalloc)(size), size, CALLER);
+	*count = FAMILY_SIZE;
+	return spares[namespace_index];
 }
 
 void sear_heap_allocated(const void *block, size_t size)

@@ -34,7 +34,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 #if defined(__x86_64__)
 static union trace_rule find_rule(struct object **object, uintptr_t address)
 {
-	*object = objects_find(address);
+	*object = objects_find_anew(address);
 	if (!*object)
 		return (union trace_rule){ .kind = TRACE_RULE_NONE };
 	uint32_t *rule = object_entry(*object, CALLER_RULES, address);

@@ -2,30 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
-enum { PATIENCE_NS = 100 * 1000 * 1000, MAILBOX_RETRY_NS = 200 * 1000 };
+enum {
+	PATIENCE_NS = 100 * 1000 * 1000,
+	QUEUE_PATIENCE_NS = 900 * 1000 * 1000, // thousands may wait for a mailbox
+	FOOTHOLD_SIZE = TRACE_PLAN_ALIGNMENT,
+	MAX_HOP = 4 * TRACE_RING_SIZE,
+};
 
 struct trace_control *control;
-// Programs close descriptors that they do not know, so the file is opened each time.
+// Programs close descriptors that they do not know, so none stays open.
 static char memory_path[64];
 static bool has_lost_recorder;
-
-void *channel_map(uint64_t offset, size_t size)
-{
-	if (!channel_is_in_reach())
-		return NULL;
-	long fd = system_call(SYS_openat, AT_FDCWD, memory_path, O_RDWR | O_CLOEXEC);
-	if (fd < 0)
-		return NULL;
-	void *memory = system_map(0, size, MAP_SHARED, fd, offset);
-	system_call(SYS_close, fd);
-	if (memory)
-		system_call(SYS_madvise, memory, size, MADV_DONTDUMP);
-	return memory;
-}
+static char *rings[TRACE_MAX_THREADS];
+static char *plans; // the start of the first; NULL if mappings cannot be copied
 
 // After sear has ended, or in another /proc, the path may lead to a file of another process.
-bool channel_is_in_reach(void)
+static bool is_in_reach(void)
 {
 	static const char expected[] = "/memfd:sear-trace";
 	char target[sizeof(expected)];
@@ -38,13 +32,86 @@ bool channel_is_in_reach(void)
 	return true;
 }
 
+// Like exec, access() leaves behind the capabilities that a change of user has kept.
+bool channel_is_in_reach(void)
+{
+	return is_in_reach() && system_call(SYS_faccessat, AT_FDCWD, memory_path, R_OK | W_OK) == 0;
+}
+
+static void *map_by_path(uint64_t offset, size_t size)
+{
+	if (!is_in_reach())
+		return NULL;
+	long fd = system_call(SYS_openat, AT_FDCWD, memory_path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	void *memory = system_map(0, size, MAP_SHARED, fd, offset);
+	system_call(SYS_close, fd);
+	if (memory)
+		system_call(SYS_madvise, memory, size, MADV_DONTDUMP);
+	return memory;
+}
+
+// Maps the part of the file that lies `distance` bytes behind a part that is mapped. With an old
+// size of 0, mremap() makes a second mapping, of any length. Unlike open(), it takes no descriptor
+// from under the program's other threads, and works after a change of user or root. It goes in
+// hops, so as to need little address space.
+static void *map_behind(char *known, uint64_t distance, size_t size)
+{
+	char *foothold = known;
+	do {
+		uint64_t hop = distance < MAX_HOP ? distance : MAX_HOP;
+		distance -= hop;
+		long copy = system_call(SYS_mremap, foothold, 0,
+					hop + (distance ? FOOTHOLD_SIZE : size), MREMAP_MAYMOVE);
+		if (foothold != known)
+			system_call(SYS_munmap, foothold, FOOTHOLD_SIZE);
+		if (copy < 0)
+			return NULL;
+		if (hop)
+			system_call(SYS_munmap, copy, hop);
+		foothold = (char *)copy + hop;
+	} while (distance);
+	return foothold;
+}
+
+char *channel_map_ring(uint32_t slot)
+{
+	if (rings[slot])
+		return rings[slot];
+	uint32_t after_known = slot;
+	while (after_known && !LOAD(&rings[after_known - 1]))
+		after_known--;
+	char *known = after_known ? rings[after_known - 1] : (char *)control;
+	char *ring =
+		plans ? map_behind(known, trace_ring_offset(slot - after_known), TRACE_RING_SIZE)
+		      : NULL;
+	STORE(&rings[slot], ring ?: map_by_path(trace_ring_offset(slot), TRACE_RING_SIZE));
+	return rings[slot];
+}
+
+void *channel_map_plan(uint64_t offset, size_t size)
+{
+	uint64_t distance = offset - trace_ring_offset(TRACE_MAX_THREADS);
+	return (plans ? map_behind(plans, distance, size) : NULL) ?: map_by_path(offset, size);
+}
+
+// QEMU's emulation of Linux cannot copy a mapping. It also lacks robust futexes.
+static bool is_emulated(void)
+{
+	uintptr_t list, size;
+	return system_call(SYS_get_robust_list, 0, &list, &size) == -ENOSYS;
+}
+
 bool channel_open(const char *path)
 {
 	for (size_t i = 0; path[i] && i < sizeof(memory_path) - 1; i++)
 		memory_path[i] = path[i];
-	struct trace_control *shared = channel_map(0, sizeof(*shared));
+	struct trace_control *shared = map_by_path(0, sizeof(*shared));
 	if (shared && shared->version == TRACE_WIRE_VERSION && !LOAD(&shared->closed))
 		control = shared;
+	if (control && !is_emulated())
+		plans = map_by_path(trace_ring_offset(TRACE_MAX_THREADS), FOOTHOLD_SIZE);
 	return control;
 }
 
@@ -53,9 +120,9 @@ bool channel_is_open(void)
 	return control && !LOAD(&control->closed) && !has_lost_recorder;
 }
 
-void channel_ring_doorbell(void)
+void channel_ring_doorbell(enum trace_work work)
 {
-	if (!__atomic_exchange_n(&control->doorbell, 1, __ATOMIC_SEQ_CST))
+	if (!__atomic_fetch_or(&control->doorbell, work, __ATOMIC_SEQ_CST))
 		system_call(SYS_futex, &control->doorbell, FUTEX_WAKE, 1);
 }
 
@@ -100,10 +167,9 @@ static int32_t read_number(const char *text)
 static struct ids ids_for_recorder(void)
 {
 	char link[sizeof("4294967295/task/4294967295")];
-	long length = channel_is_in_reach()
-			      ? system_call(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", link,
-					    sizeof(link) - 1)
-			      : 0;
+	long length = is_in_reach() ? system_call(SYS_readlinkat, AT_FDCWD, "/proc/thread-self",
+						  link, sizeof(link) - 1)
+				    : 0;
 	if (length > 0) {
 		link[length] = '\0';
 		while (length && link[length - 1] != '/') // NOLINT: the kernel has filled it
@@ -115,30 +181,49 @@ static struct ids ids_for_recorder(void)
 	return (struct ids){ system_call(SYS_getpid), system_call(SYS_gettid) };
 }
 
+static struct trace_mailbox *take_free_mailbox(int32_t tid)
+{
+	for (size_t i = 0; i < TRACE_MAILBOXES; i++) {
+		uint32_t nobody = 0;
+		if (__atomic_compare_exchange_n(&control->mailboxes[i].owner, &nobody, tid, false,
+						__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+			return &control->mailboxes[i];
+	}
+	return NULL;
+}
+
+// Each mailbox that becomes free wakes one thread, so a crowd costs no more for each than a few.
+static struct trace_mailbox *queue_for_mailbox(int32_t tid)
+{
+	struct trace_mailbox *mailbox;
+	uint32_t turn;
+	__atomic_fetch_add(&control->mailbox_waiters, 1, __ATOMIC_SEQ_CST);
+	do {
+		turn = __atomic_load_n(&control->mailbox_turns, __ATOMIC_SEQ_CST);
+		mailbox = take_free_mailbox(tid);
+	} while (!mailbox && wait_for(&control->mailbox_turns, turn, QUEUE_PATIENCE_NS));
+	ADD(&control->mailbox_waiters, -1);
+	return mailbox;
+}
+
 struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process)
 {
 	if (!channel_is_open())
 		return NULL;
 	struct ids ids = ids_for_recorder();
-	for (bool open = true; open; open = wait_for(&control->closed, 0, MAILBOX_RETRY_NS))
-		for (size_t i = 0; i < TRACE_MAILBOXES; i++) {
-			struct trace_mailbox *mailbox = &control->mailboxes[i];
-			uint32_t nobody = 0;
-			if (!__atomic_compare_exchange_n(&mailbox->owner, &nobody, ids.tid, false,
-							 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-				continue;
-			mailbox->question = question;
-			mailbox->process = process;
-			mailbox->pid = ids.pid;
-			return mailbox;
-		}
-	return NULL;
+	struct trace_mailbox *mailbox = take_free_mailbox(ids.tid) ?: queue_for_mailbox(ids.tid);
+	if (mailbox) {
+		mailbox->question = question;
+		mailbox->process = process;
+		mailbox->pid = ids.pid;
+	}
+	return mailbox;
 }
 
 bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2])
 {
 	STORE(&mailbox->state, TRACE_ASKED);
-	channel_ring_doorbell();
+	channel_ring_doorbell(TRACE_WORK_QUESTION);
 	while (LOAD(&mailbox->state) != TRACE_ANSWERED)
 		if (!channel_wait(&mailbox->state, TRACE_ASKED))
 			return false;
@@ -146,5 +231,8 @@ bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2])
 	answer[1] = mailbox->answer[1];
 	STORE(&mailbox->state, TRACE_IDLE);
 	STORE(&mailbox->owner, 0);
+	__atomic_fetch_add(&control->mailbox_turns, 1, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&control->mailbox_waiters, __ATOMIC_SEQ_CST))
+		system_call(SYS_futex, &control->mailbox_turns, FUTEX_WAKE, 1);
 	return true;
 }

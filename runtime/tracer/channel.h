@@ -1,6 +1,7 @@
 // The way to sear. All of this may run inside a sled.
 #pragma once
 
+#include "signals.h"
 #include "system.h"
 #include "wire/tracer.h"
 
@@ -9,11 +10,13 @@ extern struct trace_control *control;
 
 bool channel_open(const char *path);
 bool channel_is_open(void);
-// Whether this process could open it now. Another user, user namespace or /proc prevents that.
+// Whether a program that this process starts could open it. Another user, user namespace or /proc
+// prevents that.
 bool channel_is_in_reach(void);
-// A part of the shared file, or NULL.
-void *channel_map(uint64_t offset, size_t size);
-void channel_ring_doorbell(void);
+// Both map a part of the shared file, or return NULL. A ring stays mapped, for later threads.
+char *channel_map_ring(uint32_t slot);
+void *channel_map_plan(uint64_t offset, size_t size);
+void channel_ring_doorbell(enum trace_work work);
 // Sleeps a while if the futex holds this value. False once sear has gone.
 bool channel_wait(uint32_t *futex, uint32_t value);
 

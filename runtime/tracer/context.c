@@ -1,13 +1,17 @@
 // A change of coroutine. The caller's stack pointer is the token that joins its two halves.
-#include <gnu/libc-version.h>
 #include <ucontext.h>
 
+#include "libc.h"
 #include "next.h"
 #include "objects.h"
 #include "ring.h"
 
 int context_resume(int result, uint64_t token);
 int context_swap(ucontext_t *restrict from, const ucontext_t *restrict to);
+
+void *context_suspend_for_libc(uint64_t token);
+
+WRAPPER(swapcontext);
 
 static void suspend(uint64_t token)
 {
@@ -24,25 +28,21 @@ int context_resume(int result, uint64_t token)
 
 int context_swap(ucontext_t *restrict from, const ucontext_t *restrict to)
 {
+	if (!control)
+		return NEXT(swapcontext)(from, to);
 	uint64_t token = (uintptr_t)__builtin_dwarf_cfa();
 	suspend(token);
 	return context_resume(NEXT(swapcontext)(from, to), token);
 }
 
-#if defined(__x86_64__)
-void *context_suspend_for_libc(uint64_t token);
-
-// Returns the C library's swapcontext(). Does nothing if another wrapper comes first, as that need
-// not keep r8.
+// Returns the C library's swapcontext(). Does nothing if another one comes first, as that need not
+// treat the registers as the assembly expects.
 void *context_suspend_for_libc(uint64_t token)
 {
 	void *next = NEXT(swapcontext);
 	struct object *holder = objects_find((uintptr_t)next);
-	if (!holder || holder != objects_find((uintptr_t)gnu_get_libc_version))
+	if (!holder || holder != objects_find((uintptr_t)LIBC(getcontext)))
 		return NULL;
 	suspend(token);
 	return next;
 }
-#else
-EXPORTED __typeof__(context_swap) swapcontext __attribute__((alias("context_swap")));
-#endif

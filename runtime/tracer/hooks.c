@@ -1,17 +1,23 @@
 #include "hooks.h"
 
+#include "libc.h"
+#include "next.h"
 #include "objects.h"
 #include "ring.h"
+#include "symbols.h"
 
+WRAPPER(__cyg_profile_func_enter);
+WRAPPER(__cyg_profile_func_exit);
+
+// Whether a library of the program has hooks of its own. Those of the C library do nothing.
+static bool passes_calls_on;
 static __thread struct object *last_object;
 
 static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
 {
 	if (!channel_is_open())
 		return TRACE_SKIPPED;
-	if (!objects_find(address))
-		objects_update();
-	struct object *object = objects_find(address);
+	struct object *object = objects_find_anew(address);
 	uint32_t *number = object ? object_entry(object, FUNCTION_NUMBERS, address) : NULL;
 	if (!number) {
 		ADD(&control->homeless_events, 1);
@@ -34,14 +40,24 @@ static inline void add_event(enum trace_kind kind, void *function, void *sp)
 
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
-	(void)call_site;
 	add_event(TRACE_HOOK_ENTRY, function, __builtin_dwarf_cfa());
+	if (__builtin_expect(passes_calls_on, false))
+		NEXT(__cyg_profile_func_enter)(function, call_site);
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
 	add_event(__builtin_return_address(0) == call_site ? TRACE_HOOK_TAIL_EXIT : TRACE_HOOK_EXIT,
 		  function, __builtin_dwarf_cfa());
+	if (__builtin_expect(passes_calls_on, false))
+		NEXT(__cyg_profile_func_exit)(function, call_site);
+}
+
+void hooks_start(void)
+{
+	const struct link_map *holder =
+		symbol_holder(libc_own_object()->l_next, "__cyg_profile_func_enter");
+	passes_calls_on = holder && !is_libc(holder) && NEXT(__cyg_profile_func_exit);
 }
 
 static __attribute__((noinline)) void example_hook(void *function)

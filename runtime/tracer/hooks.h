@@ -6,5 +6,6 @@
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
 
+void hooks_start(void);
 // Tells sear what they cost, unless it knows. Call with signals blocked.
 void hooks_measure(void);

@@ -1,5 +1,6 @@
 // Tells sear of each program that is about to start, since one that the runtime cannot enter will
-// not report itself. This also runs after vfork, so it takes no memory but the stack's.
+// not report itself. And takes the runtime out of LD_PRELOAD where the loader would complain of it.
+// This also runs after vfork, so it takes no memory but the stack's.
 #include <alloca.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,21 +9,58 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libc.h"
 #include "next.h"
 #include "ring.h"
 
-static bool keeps_runtime(char *const *variables)
+#define PRELOAD "LD_PRELOAD="
+
+WRAPPER(execve);
+WRAPPER(execv);
+WRAPPER(execvp);
+WRAPPER(execvpe);
+WRAPPER(execl);
+WRAPPER(execlp);
+WRAPPER(execle);
+WRAPPER(posix_spawn);
+WRAPPER(posix_spawnp);
+
+static bool starts_with(const char *text, const char *prefix)
 {
-	static const char memory[] = TRACE_VARIABLE "=", preload[] = "LD_PRELOAD=";
-	bool has_memory = false, has_preload = false;
-	for (; variables && *variables; variables++) {
-		has_memory |= strncmp(*variables, memory, strlen(memory)) == 0;
-		// The loader takes the last. The second name is for a path that cannot be quoted.
-		if (strncmp(*variables, preload, strlen(preload)) == 0)
-			has_preload =
-				strstr(*variables, "/libsear-") || strstr(*variables, "/proc/");
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// The last, which is the one that the loader takes; or NULL.
+static const char *find_variable(char *const *variables, const char *prefix)
+{
+	const char *found = NULL;
+	for (; variables && *variables; variables++)
+		found = starts_with(*variables, prefix) ? *variables : found;
+	return found;
+}
+
+static size_t entry_length(const char *list, const char *separators)
+{
+	size_t length = 0;
+	while (!strchr(separators, list[length]))
+		length++;
+	return length;
+}
+
+// The runtime's entry in this LD_PRELOAD, or NULL. Only the end of its path is sure to be as
+// written, since the loader has expanded the rest.
+static const char *find_runtime(const char *preload)
+{
+	const char *path = libc_own_object()->l_name, *name = path;
+	for (const char *letter = path; *letter && !starts_with(path, "/proc/"); letter++)
+		name = *letter == '/' ? letter : name;
+	for (const char *entry = preload ? preload + strlen(PRELOAD) : ""; *entry;) {
+		size_t length = entry_length(entry, ": ");
+		if (length >= strlen(name) && starts_with(entry + length - strlen(name), name))
+			return entry;
+		entry += length + (entry[length] != '\0');
 	}
-	return has_memory && has_preload;
+	return NULL;
 }
 
 static bool try_path(struct trace_mailbox *mailbox, const char *folder, size_t folder_length,
@@ -30,7 +68,7 @@ static bool try_path(struct trace_mailbox *mailbox, const char *folder, size_t f
 {
 	if (folder_length + 1 + strlen(name) >= sizeof(mailbox->text))
 		return false;
-	char *end = mempcpy(mailbox->text, folder, folder_length);
+	char *end = (char *)memcpy(mailbox->text, folder, folder_length) + folder_length;
 	if (folder_length)
 		*end++ = '/';
 	memcpy(end, name, strlen(name) + 1);
@@ -41,8 +79,9 @@ static bool find_program(struct trace_mailbox *mailbox, const char *name, bool s
 {
 	if (!searches || strchr(name, '/'))
 		return try_path(mailbox, "", 0, name);
-	for (const char *folder = getenv("PATH") ?: "/bin:/usr/bin";; folder++) {
-		size_t length = strcspn(folder, ":");
+	const char *path = find_variable(environ, "PATH=") ?: "PATH=/bin:/usr/bin";
+	for (const char *folder = path + strlen("PATH=");; folder++) {
+		size_t length = entry_length(folder, ":");
 		if (try_path(mailbox, folder, length, name))
 			return true;
 		folder += length;
@@ -51,48 +90,93 @@ static bool find_program(struct trace_mailbox *mailbox, const char *name, bool s
 	}
 }
 
-static void announce(const char *name, bool searches, char *const *variables)
+// Returns whether the program's loader is one that would complain of the runtime.
+static bool announce(const char *name, bool searches, bool keeps_runtime)
 {
-	// A bad pointer must still get its error from the kernel.
-	if (!channel_is_open() ||
-	    (!searches && system_call(SYS_faccessat, AT_FDCWD, name, X_OK) != 0))
-		return;
+	uint64_t answer[2] = { 0, 0 };
 	uint64_t mask = signals_block();
 	struct trace_mailbox *mailbox = mailbox_claim(TRACE_ASK_LAUNCH, 0);
 	if (mailbox) {
 		if (!find_program(mailbox, name, searches))
 			mailbox->text[0] = '\0';
-		mailbox->address = !keeps_runtime(variables) ? TRACE_LAUNCH_WITHOUT_VARIABLES
-				   : channel_is_in_reach()   ? TRACE_LAUNCH_USUAL
-							     : TRACE_LAUNCH_OUT_OF_REACH;
-		uint64_t answer[2];
+		mailbox->address = !keeps_runtime	   ? TRACE_LAUNCH_WITHOUT_VARIABLES
+				   : channel_is_in_reach() ? TRACE_LAUNCH_USUAL
+							   : TRACE_LAUNCH_OUT_OF_REACH;
 		mailbox_ask(mailbox, answer);
 	}
 	signals_set_mask(mask);
+	return answer[0];
 }
+
+// Returns the bytes that a copy of the variables without the runtime takes, or 0 if they can stay.
+static size_t prepare(const char *name, bool searches, char *const *variables)
+{
+	// A bad pointer must still get its error from the kernel.
+	if (!libc_own_object() ||
+	    (!searches && system_call(SYS_faccessat, AT_FDCWD, name, X_OK) != 0))
+		return 0;
+	const char *preload = find_variable(variables, PRELOAD);
+	bool has_runtime = find_runtime(preload);
+	bool is_foreign = channel_is_open() &&
+			  announce(name, searches,
+				   has_runtime && find_variable(variables, TRACE_VARIABLE "="));
+	// Another user or root directory may not have the file.
+	if (!has_runtime || (!is_foreign && system_call(SYS_faccessat, AT_FDCWD,
+							libc_own_object()->l_name, R_OK) == 0))
+		return 0;
+	size_t count = 0;
+	while (variables[count])
+		count++;
+	return (count + 1) * sizeof(*variables) + strlen(preload) + 1;
+}
+
+static char *const *copy_without_runtime(char *const *variables, char **copy, size_t size)
+{
+	const char *preload = find_variable(variables, PRELOAD);
+	const char *entry = find_runtime(preload), *rest = entry + entry_length(entry, ": ");
+	rest += *rest != '\0';
+	char *shorter = (char *)copy + size - (strlen(preload) + 1);
+	memcpy(shorter, preload, entry - preload);
+	memcpy(shorter + (entry - preload), rest, strlen(rest) + 1);
+	size_t count = 0;
+	for (; *variables; variables++)
+		if (!starts_with(*variables, PRELOAD))
+			copy[count++] = *variables;
+	if (strcmp(shorter, PRELOAD) != 0)
+		copy[count++] = shorter;
+	copy[count] = NULL;
+	return copy;
+}
+
+// The variables to start the program with. They last until the calling function returns.
+#define PREPARE(name, searches, variables)                                                 \
+	({                                                                                 \
+		size_t size_ = prepare(name, searches, variables);                         \
+		size_ ? copy_without_runtime(variables, alloca(size_), size_) : variables; \
+	})
 
 EXPORTED int execve(const char *path, char *const words[], char *const variables[])
 {
-	announce(path, false, variables);
-	return NEXT(execve)(path, words, variables);
+	return NEXT(execve)(path, words, PREPARE(path, false, variables));
 }
 
 EXPORTED int execv(const char *path, char *const words[])
 {
-	announce(path, false, environ);
-	return NEXT(execv)(path, words);
+	char *const *variables = PREPARE(path, false, environ);
+	return variables == environ ? NEXT(execv)(path, words)
+				    : NEXT(execve)(path, words, variables);
 }
 
 EXPORTED int execvp(const char *name, char *const words[])
 {
-	announce(name, true, environ);
-	return NEXT(execvp)(name, words);
+	char *const *variables = PREPARE(name, true, environ);
+	return variables == environ ? NEXT(execvp)(name, words)
+				    : NEXT(execvpe)(name, words, variables);
 }
 
 EXPORTED int execvpe(const char *name, char *const words[], char *const variables[])
 {
-	announce(name, true, variables);
-	return NEXT(execvpe)(name, words, variables);
+	return NEXT(execvpe)(name, words, PREPARE(name, true, variables));
 }
 
 // Declares `words`, and leaves `rest` behind the NULL that ends them.
@@ -135,14 +219,14 @@ EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_ac
 			 const posix_spawnattr_t *attributes, char *const words[],
 			 char *const variables[])
 {
-	announce(path, false, variables);
-	return NEXT(posix_spawn)(pid, path, actions, attributes, words, variables);
+	return NEXT(posix_spawn)(pid, path, actions, attributes, words,
+				 PREPARE(path, false, variables));
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
 			  const posix_spawnattr_t *attributes, char *const words[],
 			  char *const variables[])
 {
-	announce(name, true, variables);
-	return NEXT(posix_spawnp)(pid, name, actions, attributes, words, variables);
+	return NEXT(posix_spawnp)(pid, name, actions, attributes, words,
+				  PREPARE(name, true, variables));
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "libc.h"
 #include "system.h"
 
 enum { STEP = 1 << 16, MAX_PAGE_SIZE = 1 << 16 };
@@ -52,7 +53,7 @@ uint8_t *near_page_make(uintptr_t start, uintptr_t end, uintptr_t reach, const v
 
 bool code_overwrite(uint8_t *place, const void *code, size_t size)
 {
-	size_t slack = (uintptr_t)place % getauxval(AT_PAGESZ);
+	size_t slack = (uintptr_t)place % libc_auxiliary_value(AT_PAGESZ);
 	if (system_call(SYS_mprotect, place - slack, size + slack,
 			PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
 		return false;

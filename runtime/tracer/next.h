@@ -1,12 +1,23 @@
+// The library functions that the runtime stands in for.
 #pragma once
 
-#include <dlfcn.h>
+struct wrapper {
+	const char *name;
+	void *function;
+	void *next; // the definition that the program would have called; NULL until it is sought
+};
 
-// The function that one of ours stands in for.
-#define NEXT(name)                                       \
-	({                                               \
-		static void *next_;                      \
-		if (!next_)                              \
-			next_ = dlsym(RTLD_NEXT, #name); \
-		(__typeof__(name) *)next_;               \
-	})
+// Lists an exported function as a wrapper. The linker gathers these in one array.
+#define WRAPPER(name)                                                                          \
+	static struct wrapper wrapper_##name                                                   \
+		__attribute__((used, section("wrappers"), aligned(sizeof(void *)))) = { #name, \
+											name }
+
+// NOLINTNEXTLINE: the linker chooses these names
+extern struct wrapper __start_wrappers[], __stop_wrappers[];
+__asm__(".hidden __start_wrappers, __stop_wrappers");
+
+// NULL if no later object defines it.
+void *wrapper_find_next(struct wrapper *wrapper);
+
+#define NEXT(name) ((__typeof__(name) *)(wrapper_##name.next ?: wrapper_find_next(&wrapper_##name)))

@@ -1,18 +1,21 @@
 #include "objects.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 #include "hooks.h"
+#include "libc.h"
 #include "patch.h"
+#include "redirect.h"
 #include "ring.h"
+#include "segments.h"
 
-enum { MAX_OBJECTS = 8192, PROTECT_BRANCH_TARGETS = 0x10 };
+enum { MAX_OBJECTS = 8192 };
 
 static struct object objects[MAX_OBJECTS];
 static size_t object_count;
 static uint32_t update_count;
+static bool watches_loader, redirects_symbols;
 
 struct object *objects_find(uintptr_t address)
 {
@@ -45,29 +48,11 @@ static bool is_code(const Elf64_Phdr *header)
 	return header->p_type == PT_LOAD && header->p_flags & PF_X;
 }
 
-// On AArch64 the loader guards the code of an object that asks for it in a note.
-static int extra_protection(const struct dl_phdr_info *info)
-{
-#if defined(__aarch64__)
-	for (size_t i = 0; i < info->dlpi_phnum && getauxval(AT_HWCAP2) & HWCAP2_BTI; i++) {
-		const Elf64_Phdr *header = &info->dlpi_phdr[i];
-		const uint32_t *words = (const uint32_t *)(info->dlpi_addr + header->p_vaddr);
-		if (header->p_type == PT_GNU_PROPERTY && header->p_memsz >= 7 * sizeof(*words) &&
-		    words[4] == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
-		    words[6] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI)
-			return PROTECT_BRANCH_TARGETS;
-	}
-#endif
-	(void)info;
-	return 0;
-}
-
 static bool protect_code(const struct dl_phdr_info *info, const Elf64_Phdr *header, bool writable)
 {
 	uintptr_t start = info->dlpi_addr + header->p_vaddr;
-	uintptr_t slack = start % getauxval(AT_PAGESZ);
-	int protection = PROT_READ | PROT_EXEC | extra_protection(info) |
-			 (writable || header->p_flags & PF_W ? PROT_WRITE : 0);
+	uintptr_t slack = start % libc_auxiliary_value(AT_PAGESZ);
+	int protection = segment_protection(info, header) | (writable ? PROT_WRITE : 0);
 	long result = system_call(SYS_mprotect, start - slack, header->p_memsz + slack, protection);
 	if (result < 0)
 		control->protect_error = -result;
@@ -91,7 +76,7 @@ static void patch_sleds(const struct dl_phdr_info *info, const struct object *ob
 						      (uint8_t *)(info->dlpi_addr + step->address),
 						      step->code);
 		char *start = (char *)(info->dlpi_addr + header->p_vaddr);
-		__builtin___clear_cache(start, start + header->p_memsz);
+		patcher_finish(start, start + header->p_memsz);
 		protect_code(info, header, false);
 	}
 	ADD(&control->unpatched_sleds, count - patched);
@@ -115,7 +100,7 @@ static void number_functions(const struct dl_phdr_info *info, struct object *obj
 static void follow_plan(const struct dl_phdr_info *info, struct object *object, uint64_t offset,
 			size_t count)
 {
-	const struct trace_step *steps = channel_map(offset, count * sizeof(*steps));
+	const struct trace_step *steps = channel_map_plan(offset, count * sizeof(*steps));
 	if (!steps) {
 		ADD(&control->unpatched_sleds, count);
 		return;
@@ -135,8 +120,9 @@ static void follow_plan(const struct dl_phdr_info *info, struct object *object, 
 static long open_object(const struct dl_phdr_info *info)
 {
 	// Without a base, the loader was run as a command and has loaded the program itself.
-	const char *program =
-		getauxval(AT_BASE) ? "/proc/self/exe" : (const char *)getauxval(AT_EXECFN);
+	const char *program = libc_auxiliary_value(AT_BASE)
+				      ? "/proc/self/exe"
+				      : (const char *)libc_auxiliary_value(AT_EXECFN);
 	return system_call(SYS_openat, AT_FDCWD, *info->dlpi_name ? info->dlpi_name : program,
 			   O_RDONLY | O_CLOEXEC);
 }
@@ -179,15 +165,17 @@ static void report_load(const struct dl_phdr_info *info, struct object *object, 
 		follow_plan(info, object, answer[0], answer[1]);
 }
 
-static int visit_object(struct dl_phdr_info *info, size_t size, void *adds_new)
+// Returns whether it has added the object.
+static bool visit_object(const struct dl_phdr_info *info, bool adds_new)
 {
-	(void)size;
-	uintptr_t start = UINTPTR_MAX, end = 0, dynamic = 0;
+	uintptr_t start = UINTPTR_MAX, end = 0, dynamic = 0, unwind_index = 0;
 	for (size_t i = 0; i < info->dlpi_phnum; i++) {
 		const Elf64_Phdr *header = &info->dlpi_phdr[i];
 		uintptr_t address = info->dlpi_addr + header->p_vaddr;
 		if (header->p_type == PT_DYNAMIC)
 			dynamic = address;
+		if (header->p_type == PT_GNU_EH_FRAME)
+			unwind_index = address;
 		if (is_code(header)) {
 			start = address < start ? address : start;
 			end = address + header->p_memsz;
@@ -197,20 +185,65 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *adds_new)
 	if (object && object->headers == info->dlpi_phdr)
 		object->last_seen = update_count;
 	if (object || !end || !adds_new)
-		return 0;
+		return false;
 	for (object = objects; object < objects + object_count && object->size;)
 		object++;
 	if (object == objects + MAX_OBJECTS) {
 		control->misses_libraries = true;
-		return 1;
+		return false;
 	}
 	object->start = start;
 	object->headers = info->dlpi_phdr;
+	object->unwind_index = (void *)unwind_index;
 	STORE(&object->size, end - start);
 	if (object == objects + object_count)
 		STORE(&object_count, object_count + 1);
 	report_load(info, object, dynamic);
+	return true;
+}
+
+static int visit_in_first_namespace(struct dl_phdr_info *info, size_t size, void *adds_new)
+{
+	(void)size;
+	// A library that comes later cannot stand between the wrappers and the C library.
+	if (visit_object(info, *(bool *)adds_new) && redirects_symbols && update_count == 1)
+		for (const struct link_map *map = libc_first_object(); map; map = map->l_next)
+			if (map->l_addr == info->dlpi_addr && map->l_name == info->dlpi_name)
+				redirect_symbols(map, info, 0);
 	return 0;
+}
+
+// What the loader keeps for debuggers. From version 2, of glibc 2.35, there is one for each
+// namespace.
+struct namespace_list {
+	struct r_debug base;
+	const struct namespace_list *next;
+};
+
+static void visit_namespace(const struct link_map *map, size_t index, bool adds_new)
+{
+	for (; map; map = map->l_next) {
+		struct dl_phdr_info info;
+		if (!map->l_ld || map->l_addr == LIBC(_r_debug)->r_ldbase)
+			continue;
+		if (!segments_find(map, &info))
+			control->misses_bindings = true;
+		else if (visit_object(&info, adds_new) && redirects_symbols && is_libc(map))
+			redirect_symbols(map, &info, index);
+	}
+}
+
+static void visit_all(bool adds_new)
+{
+	LIBC(dl_iterate_phdr)(visit_in_first_namespace, &adds_new);
+	const struct namespace_list *list = (const struct namespace_list *)LIBC(_r_debug);
+	if (list->base.r_version < 2)
+		return;
+	// The namespace may have run before it is seen here.
+	if (!watches_loader && update_count > 1)
+		control->misses_bindings = true;
+	for (size_t index = 1; (list = LOAD(&list->next)) && index < MAX_NAMESPACES; index++)
+		visit_namespace(list->base.r_map, index, adds_new);
 }
 
 static void forget(struct object *object)
@@ -230,19 +263,45 @@ static int update_under_lock(struct dl_phdr_info *info, size_t size, void *conte
 {
 	(void)info, (void)size, (void)context;
 	update_count++;
-	dl_iterate_phdr(visit_object, NULL);
+	visit_all(false);
 	for (size_t i = 0; i < object_count; i++)
 		if (objects[i].size && objects[i].last_seen != update_count)
 			forget(&objects[i]);
-	dl_iterate_phdr(visit_object, objects);
+	visit_all(true);
 	return 1;
 }
 
-void objects_update(void)
+static void update(void)
 {
 	if (!channel_is_open())
 		return;
 	uint64_t mask = signals_block();
-	dl_iterate_phdr(update_under_lock, NULL);
+	LIBC(dl_iterate_phdr)(update_under_lock, NULL);
 	signals_set_mask(mask);
+}
+
+// The loader calls an empty function for debuggers whenever it has mapped or unmapped objects, and
+// before their constructors run. A wrapper around dlopen() would come too late and would change
+// where libraries are sought. LD_AUDIT makes programs with much thread-local data fail to start.
+void objects_start(bool redirects)
+{
+	redirects_symbols = redirects;
+	update();
+	watches_loader = patch_empty_function((uint8_t *)LIBC(_r_debug)->r_brk, update);
+	if (!watches_loader)
+		control->misses_libraries = true;
+}
+
+void objects_catch_up(void)
+{
+	if (!watches_loader)
+		update();
+}
+
+struct object *objects_find_anew(uintptr_t address)
+{
+	struct object *object = objects_find(address);
+	if (!object)
+		objects_catch_up();
+	return object ?: objects_find(address);
 }

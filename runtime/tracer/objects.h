@@ -1,6 +1,7 @@
 // The executable and the libraries of this process.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // What sear has said about an object's code: a function's number, and a union trace_rule.
@@ -14,13 +15,18 @@ struct object {
 	uintptr_t start, size;		 // of its code; the size is 0 once it is unloaded
 	uint32_t *tables[OBJECT_TABLES]; // by offset, 0 if not known yet; or NULL
 	const void *headers;
+	void *unwind_index; // its .eh_frame_hdr, or NULL
 	uint32_t last_seen;
 };
 
-// Reports what was loaded and unloaded since the last call, and patches the new objects.
-void objects_update(void);
-// The object whose code holds the address, or NULL.
+// Reports and patches all objects, now and whenever the loader changes them. `redirects` is for
+// redirect.h.
+void objects_start(bool redirects);
+// Looks for changes if the loader cannot be watched.
+void objects_catch_up(void);
+// The object whose code holds the address, or NULL. The second catches up before it gives NULL.
 struct object *objects_find(uintptr_t address);
+struct object *objects_find_anew(uintptr_t address);
 // The entry for an address of the object, or NULL if there is no room for the table.
 uint32_t *object_entry(struct object *object, enum object_table table, uintptr_t address);
 

@@ -38,6 +38,11 @@ bool patch_sled(const struct patcher *patcher, uint8_t *sled, uint32_t code)
 	return true;
 }
 
+void patcher_finish(char *start, char *end)
+{
+	__builtin___clear_cache(start, end);
+}
+
 bool patch_empty_function(uint8_t *function, void (*target)(void))
 {
 	uint32_t *place = (uint32_t *)function;

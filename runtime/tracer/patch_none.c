@@ -13,6 +13,11 @@ bool patch_sled(const struct patcher *patcher, uint8_t *sled, uint32_t code)
 	return false;
 }
 
+void patcher_finish(char *start, char *end)
+{
+	(void)start, (void)end;
+}
+
 bool patch_empty_function(uint8_t *function, void (*target)(void))
 {
 	(void)function, (void)target;

@@ -100,16 +100,21 @@ bool patch_sled(const struct patcher *patcher, uint8_t *sled, uint32_t code)
 	return true;
 }
 
+void patcher_finish(char *start, char *end)
+{
+	(void)start, (void)end; // its instruction cache follows all writes
+}
+
 bool patch_empty_function(uint8_t *function, void (*target)(void))
 {
 	static const uint8_t branch_target[] = { 0xf3, 0x0f, 0x1e, 0xfa };
-	static const uint8_t padding_starts[] = { 0x66, 0x0f, 0xcc, NOP };
 	uint8_t *place = function;
 	if (memcmp(place, branch_target, sizeof(branch_target)) == 0)
 		place += sizeof(branch_target);
 	// The jump takes the room of the return and of the padding up to the next function.
-	if ((uintptr_t)function % 16 || place[0] != RETURN ||
-	    !memchr(padding_starts, place[1], sizeof(padding_starts)))
+	bool is_padded =
+		place[1] == 0x66 || place[1] == 0x0f || place[1] == 0xcc || place[1] == NOP;
+	if ((uintptr_t)function % 16 || place[0] != RETURN || !is_padded)
 		return false;
 	struct far_jump far = far_jump_to(target);
 	uint8_t *page = near_page_make((uintptr_t)place, (uintptr_t)place + CALL_SIZE, REACH, &far,

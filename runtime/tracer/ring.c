@@ -1,7 +1,9 @@
 #include "ring.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
+
+#include "libc.h"
+#include "own_stack.h"
 
 enum {
 	MARGIN = 64 << 10,
@@ -24,8 +26,6 @@ struct process {
 
 static struct process *process;
 static uint32_t latest_number; // in a child, at first the parent's
-// By slot. A later thread reuses the mapping, since no code of ours runs when a thread ends.
-static char *rings[TRACE_MAX_THREADS];
 
 __thread struct cursor *thread_cursor;
 static __thread enum { THREAD_USUAL, THREAD_LEFT_OUT, THREAD_HOMELESS } thread_state;
@@ -79,24 +79,26 @@ static void find_ring(void)
 		return;
 	}
 	uint64_t slot = ring_ask(TRACE_ASK_THREAD, fork_token);
-	if (slot-- && !rings[slot])
-		rings[slot] = channel_map(trace_ring_offset(slot), TRACE_RING_SIZE);
-	if (slot >= TRACE_MAX_THREADS || !rings[slot]) {
+	char *ring = --slot < TRACE_MAX_THREADS ? channel_map_ring(slot) : NULL;
+	if (!ring) {
 		thread_state = THREAD_HOMELESS;
 		return;
 	}
 	// Page faults would add to the times of the first calls. Other threads may be many and
 	// brief.
 	if (is_main && !fork_token && (control->sled_cost || control->hook_cost))
-		system_call(SYS_madvise, rings[slot], TRACE_RING_SIZE, POPULATE_FOR_WRITING);
+		system_call(SYS_madvise, ring, TRACE_RING_SIZE, POPULATE_FOR_WRITING);
 	struct cursor *cursor = thread_cursor = &process->cursors[slot];
 	cursor->head = cursor->limit = TRACE_RING_SIZE;
-	cursor->ring = rings[slot];
+	cursor->ring = ring;
 	cursor->slot = &control->slots[slot];
 	cursor->thread = cursor->slot->thread;
 	cursor->has_dropped = false;
+	uint64_t own_stack[2];
+	enum trace_stack_kind kind = own_stack_find(own_stack);
+	ring_add_with_data(TRACE_STACK, kind, trace_ticks(), own_stack, 2);
 	if (signal_stack[1])
-		ring_add_with_data(TRACE_SIGNAL_STACK, 0, trace_ticks(), signal_stack, 2);
+		ring_add_with_data(TRACE_STACK, TRACE_SIGNAL_STACK, trace_ticks(), signal_stack, 2);
 }
 
 static bool has_ring(void)
@@ -123,7 +125,7 @@ static bool wait_for_room(struct cursor *cursor)
 		__atomic_store_n(&cursor->slot->waiting, 1, __ATOMIC_SEQ_CST);
 		if (cursor->head < end_of_room(cursor))
 			break;
-		channel_ring_doorbell();
+		channel_ring_doorbell(TRACE_WORK_EVENTS);
 		open = channel_wait(&cursor->slot->waiting, 1) && !was_given_up(cursor);
 	}
 	ADD(&control->waited_ticks, trace_ticks() - start);
@@ -163,7 +165,7 @@ bool ring_make_room(void)
 	uint64_t next_call = cursor->head + DOORBELL_INTERVAL;
 	cursor->limit = next_call < end ? next_call : end;
 	if (cursor->head > TRACE_RING_SIZE)
-		channel_ring_doorbell();
+		channel_ring_doorbell(TRACE_WORK_EVENTS);
 	return true;
 }
 
@@ -191,7 +193,7 @@ void ring_note_signal_stack(uintptr_t start, size_t size)
 	signal_stack[0] = start;
 	signal_stack[1] = size;
 	if (has_ring())
-		ring_add_with_data(TRACE_SIGNAL_STACK, 0, trace_ticks(), signal_stack, 2);
+		ring_add_with_data(TRACE_STACK, TRACE_SIGNAL_STACK, trace_ticks(), signal_stack, 2);
 }
 
 uint64_t ring_measure(void (*call)(void *), void *argument)
@@ -242,6 +244,11 @@ bool ring_start(void)
 	if (!process)
 		return false;
 	system_call(SYS_madvise, process, sizeof(*process), MADV_WIPEONFORK);
-	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	// pthread_atfork() is no part of the shared C library. It calls this, with a last argument
+	// that says with which library the handlers go away.
+	int (*at_fork)(void (*)(void), void (*)(void), void (*)(void), void *) =
+		libc_find("__register_atfork");
+	if (at_fork)
+		at_fork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 	return ring_process();
 }

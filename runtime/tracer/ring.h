@@ -74,7 +74,7 @@ static inline void ring_add(uint32_t code, uintptr_t sp)
 	if (!cursor)
 		return;
 	uint64_t ticks = trace_ticks();
-	ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp, ticks);
+	ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp >> TRACE_SP_SHIFT, ticks);
 }
 
 // The same, for sleds that are written in assembly.

@@ -30,7 +30,8 @@
 	prefetchw PREFETCH_DISTANCE(%rdi)
 	mov %eax, (%rdi)
 	mov %edx, 4(%rdi)
-	lea 48 + \above(%rsp), %ecx
+	lea 48 + \above(%rsp), %rcx
+	shr $TRACE_SP_SHIFT, %rcx
 	mov %ecx, 8(%rdi)
 	mov 40 + \above(%rsp), %rax
 	or \code_at(%rax), %esi

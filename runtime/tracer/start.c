@@ -1,10 +1,14 @@
 // The first and the last code of a traced process.
-#include <link.h>
 #include <string.h>
 
+#include "allocations.h"
+#include "hooks.h"
+#include "jumps.h"
+#include "libc.h"
 #include "objects.h"
-#include "patch.h"
+#include "own_stack.h"
 #include "ring.h"
+#include "sanitizers.h"
 
 // The C library has not started yet, so getenv() would find nothing.
 static const char *find_memory_path(char **variables)
@@ -16,25 +20,24 @@ static const char *find_memory_path(char **variables)
 	return NULL;
 }
 
-// The loader calls an empty function for debuggers whenever it has mapped or unmapped objects, and
-// before their constructors run. A wrapper around dlopen() would come too late and would change
-// where libraries are sought. LD_AUDIT makes programs with much thread-local data fail to start.
-static void watch_loader(void)
-{
-	if (!patch_empty_function((uint8_t *)_r_debug.r_brk, objects_update))
-		control->misses_libraries = true;
-}
-
+// Only glibc passes these arguments. Under another C library the runtime stays out.
 __attribute__((constructor)) static void start(int count, char **arguments, char **variables)
 {
-	(void)count, (void)arguments;
+	(void)count;
+	if (!libc_first_object() || !LIBC(dl_iterate_phdr))
+		return;
+	hooks_start();
 	const char *path = find_memory_path(variables);
 	if (!path || !channel_open(path))
 		return;
+	own_stack_start(arguments);
 	uint64_t mask = signals_block();
 	if (ring_start()) {
-		objects_update();
-		watch_loader();
+		bool has_sanitizer = sanitizer_owns_heap();
+		objects_start(!has_sanitizer);
+		jumps_start();
+		if (!has_sanitizer)
+			allocations_start();
 	} else {
 		control = NULL;
 	}
@@ -43,5 +46,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
 __attribute__((destructor)) static void finish(void)
 {
+	objects_catch_up();
 	ring_ask(TRACE_ASK_EXIT, trace_ticks());
 }

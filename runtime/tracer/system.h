@@ -60,16 +60,3 @@ static inline void *system_allocate(size_t size)
 {
 	return system_map(0, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
-
-// Both return the mask that was in force.
-static inline uint64_t signals_set_mask(uint64_t mask)
-{
-	uint64_t old = 0;
-	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof(mask));
-	return old;
-}
-
-static inline uint64_t signals_block(void)
-{
-	return signals_set_mask(UINT64_MAX);
-}

@@ -7,14 +7,19 @@
 #define TRACE_RING_SHIFT 22
 #define TRACE_RING_SIZE (1 << TRACE_RING_SHIFT)
 #define TRACE_LAP_MASK 3
+#define TRACE_SP_SHIFT 3 // events give stack pointers in words
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 
 #define TRACE_VARIABLE "SEAR_TRACE_MEMORY" // the path of the file
+// AddressSanitizer would refuse to start behind another library.
+#define TRACE_ASAN_OPTIONS "verify_asan_link_order=0"
+// Each sanitizer that has its own allocator defines this.
+#define TRACE_SANITIZER_SYMBOL "__interceptor_malloc"
 
 enum {
-	TRACE_WIRE_VERSION = 2,
+	TRACE_WIRE_VERSION = 3,
 	TRACE_MAX_THREADS = 8192, // alive at once
 	TRACE_MAILBOXES = 32,
 	TRACE_MAX_FRAMES = 256, // of an allocation's stack
@@ -33,16 +38,20 @@ enum trace_kind {
 	TRACE_HOOK_EXIT,
 	TRACE_HOOK_TAIL_EXIT, // the function has given up its frame already
 	// Their number counts the TRACE_DATA events that follow.
-	TRACE_GAP,	    // events were dropped here
-	TRACE_FORK,	    // a token
-	TRACE_SUSPEND,	    // a token
-	TRACE_RESUME,	    // a token
-	TRACE_SIGNAL_STACK, // its start and size
-	TRACE_ALLOCATE,	    // address, size, and return addresses from the innermost; `sp` says how
-			    // they ended
-	TRACE_RELEASE,	    // address
+	TRACE_GAP,	// events were dropped here
+	TRACE_JUMP,	// the thread is about to go on at `sp`
+	TRACE_FORK,	// a token
+	TRACE_SUSPEND,	// a token
+	TRACE_RESUME,	// a token
+	TRACE_STACK,	// its start and size; `sp` is an enum trace_stack_kind
+	TRACE_ALLOCATE, // address, size, and return addresses from the innermost; `sp` says how
+			// they ended
+	TRACE_RELEASE,	// address
 	TRACE_DATA,
 };
+
+// The last two are the thread's own. The first thread's grows on if the program raises its limit.
+enum trace_stack_kind { TRACE_SIGNAL_STACK, TRACE_FIXED_STACK, TRACE_GROWING_STACK };
 
 enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DEEP };
 
@@ -53,7 +62,7 @@ enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DE
 // fills it, `code` last. The lap in the code tells a filled event from an old one.
 struct trace_event {
 	uint64_t ticks; // or the value of TRACE_DATA
-	uint32_t sp;	// its low bits
+	uint32_t sp;	// the low bits of its number of words
 	uint32_t code;	// number, kind, lap
 };
 
@@ -91,9 +100,11 @@ enum trace_question {
 	TRACE_ASK_UNLOAD,   // `address` is the start
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
 	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
-	TRACE_ASK_NAMES,    // a thread has a new name
-	TRACE_ASK_EXIT,	    // `address` is the time
-	TRACE_ASK_LAUNCH,   // `text` is about to run; `address` is an enum trace_launch
+	TRACE_ASK_NAMES,  // `address` holds the ids, as the process knows them, of the thread that
+			  // asks and, in the low half, of the one that has a new name
+	TRACE_ASK_EXIT,	  // `address` is the time
+	TRACE_ASK_LAUNCH, // `text` is about to run; `address` is an enum trace_launch; answers
+			  // whether its loader would complain of the runtime
 };
 
 enum trace_launch { TRACE_LAUNCH_USUAL, TRACE_LAUNCH_WITHOUT_VARIABLES, TRACE_LAUNCH_OUT_OF_REACH };
@@ -137,18 +148,23 @@ struct trace_step {
 	uint32_t code;
 };
 
+enum trace_work { TRACE_WORK_QUESTION = 1, TRACE_WORK_EVENTS = 2 };
+
 struct trace_control {
 	uint32_t version;
 	int32_t recorder_pid;
 	uint32_t lifeline; // a robust futex, which the kernel marks if sear dies; 0 in an emulator
 	uint32_t drops_events, main_thread_only;
 	uint32_t closed;
-	uint32_t doorbell; // a futex: 1 once there is work
+	uint32_t doorbell;	// a futex: the kinds of work that wait for sear
+	uint32_t mailbox_turns; // a futex that grows whenever a mailbox becomes free
+	uint32_t mailbox_waiters;
 	uint64_t dropped_events, homeless_events, waited_ticks;
 	uint64_t sled_cost, hook_cost; // ticks for TRACE_COST_CALLS calls
 	uint64_t unpatched_sleds;
 	uint32_t protect_error; // why code could not be made writable
 	uint32_t misses_libraries;
+	uint32_t misses_bindings; // some library may call the C library behind the wrappers
 	struct trace_mailbox mailboxes[TRACE_MAILBOXES];
 	struct trace_slot slots[TRACE_MAX_THREADS];
 };

@@ -5,6 +5,7 @@
 #include "analysis/calls.h"
 #include "analysis/find_function.h"
 #include "analysis/selection.h"
+#include "analysis/trace_kind.h"
 
 const char *const heap_measure_names[MEASURE_COUNT] = { "peak", "allocated", "leaked", "retained" };
 
@@ -81,8 +82,10 @@ static void change_amounts(struct heap_amount *amounts, const bool *affects, boo
 			   uint64_t size)
 {
 	for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
-		amounts[measure].bytes += !affects[measure] ? 0 : adds ? size : -size;
-		amounts[measure].blocks += !affects[measure] ? 0 : adds ? 1 : -1;
+		// Only the end of its process shows that a block has leaked.
+		bool grows = adds || measure == MEASURE_LEAKED;
+		amounts[measure].bytes += !affects[measure] ? 0 : grows ? size : -size;
+		amounts[measure].blocks += !affects[measure] ? 0 : grows ? 1 : -1;
 	}
 }
 
@@ -103,7 +106,7 @@ static void add_up(void *context, const struct event_batch *batch)
 		const bool affects[MEASURE_COUNT] = {
 			[MEASURE_PEAK] = pass->row <= pass->peak_row,
 			[MEASURE_ALLOCATED] = adds,
-			[MEASURE_LEAKED] = !is_left,
+			[MEASURE_LEAKED] = is_left,
 			[MEASURE_RETAINED] = !is_left && born == now,
 		};
 		reach_stage(pass, now);
@@ -113,6 +116,8 @@ static void add_up(void *context, const struct event_batch *batch)
 		change_amounts(heap->stages.items[born].amounts, affects, adds, size);
 		if (pass->query->has_stage && born != pass->query->stage)
 			continue;
+		heap->undecided.bytes += adds ? size : -size;
+		heap->undecided.blocks += adds ? 1 : -1;
 		change_amounts(heap->totals, affects, adds, size);
 		change_amounts(
 			site_of(pass, column[ALLOCATION_THREAD][i], column[ALLOCATION_STACK][i])
@@ -203,6 +208,9 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 	if (!recording_number(file->rec, "heap_traced"))
 		return error_advise(error_new("%s holds no allocations", file->path),
 				    "record them with: sear trace --allocs -- COMMAND");
+	if (trace_unseen_heap(file->rec))
+		return error_new("%s has no heap to show: %s", file->path,
+				 trace_unseen_heap(file->rec));
 	if (file->rec->origins.count > 2)
 		return error_advise(
 			error_new("%s is a sum of runs, which has no one heap", file->path),

@@ -43,6 +43,7 @@ struct heap {
 	ARRAY(struct heap_stage) stages; // the first begins with the run
 	char *milestone;		 // its full name, or NULL
 	struct heap_amount totals[MEASURE_COUNT];
+	struct heap_amount undecided; // in use when the trace ended, in processes that had not
 	uint64_t peak_ns;
 	// The most bytes in use during each of these equal parts of the run.
 	uint64_t timeline[HEAP_TIMELINE_POINTS];

@@ -4,25 +4,44 @@
 #include "analysis/trace_kind.h"
 #include "base/text.h"
 
+static void add_amount(struct buffer *text, struct heap_amount amount)
+{
+	text_add_bytes(text, amount.bytes);
+	buffer_add_text(text, " in ");
+	summary_add_counted(text, amount.blocks, "block", "blocks");
+}
+
+static void describe_leaks(struct buffer *text, const struct recording_file *file,
+			   const struct heap *heap)
+{
+	if (heap->totals[MEASURE_LEAKED].blocks || !heap->undecided.blocks) {
+		add_amount(text, heap->totals[MEASURE_LEAKED]);
+		buffer_add_text(text, recording_number(file->rec, "homeless_events")
+					      ? " were never released, or their release was lost"
+					      : " were never released");
+	}
+	if (!heap->undecided.blocks)
+		return;
+	buffer_add_text(text, text->count ? "; not known for " : "not known for ");
+	add_amount(text, heap->undecided);
+	buffer_add_text(text, file->damage ? ", in use where the recording breaks off"
+					   : ", in use in processes that ran on");
+}
+
 static void add_amount_fact(struct recording_file *file, const struct heap *heap,
 			    enum heap_measure measure)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	text_add_bytes(&text, heap->totals[measure].bytes);
-	buffer_add_text(&text, " in ");
-	summary_add_counted(&text, heap->totals[measure].blocks, "block", "blocks");
+	if (measure == MEASURE_LEAKED)
+		describe_leaks(&text, file, heap);
+	else
+		add_amount(&text, heap->totals[measure]);
 	if (measure == MEASURE_PEAK) {
 		buffer_add_text(&text, ", in use after ");
 		text_add_duration(&text, heap->peak_ns);
 	}
 	if (measure == MEASURE_ALLOCATED)
 		buffer_add_text(&text, " were allocated");
-	if (measure == MEASURE_LEAKED)
-		buffer_add_text(
-			&text,
-			file->damage
-				? " were in use where the recording breaks off, and may be no leaks"
-				: " were never released");
 	recording_add_fact(file->rec, heap_measure_names[measure], buffer_text(&text));
 }
 

@@ -131,10 +131,17 @@ static char *describe_cost(const struct profile *profile, uint64_t calls)
 	return buffer_take_text(&out);
 }
 
+const char *trace_unseen_heap(const struct recording *rec)
+{
+	return recording_number(rec, "allocations") ? NULL : recording_fact(rec, "unseen_heap");
+}
+
 static char *describe_heap(const struct recording *rec)
 {
 	if (!recording_number(rec, "heap_traced"))
 		return NULL;
+	if (trace_unseen_heap(rec))
+		return string_copy("not seen");
 	struct buffer out = { 0 };
 	summary_add_counted(&out, recording_number(rec, "allocations"), "allocation",
 			    "allocations");
@@ -170,9 +177,10 @@ void trace_note_loss(const struct recording *rec, struct string_list *out)
 	note_count(out, dropped, "event was", "events were",
 		   " dropped because sear fell behind; later calls stand under [cut stack]. Trace "
 		   "fewer functions, or leave out --drop.");
-	note_count(out, homeless, "event was", "events were",
-		   " lost because a thread could get no buffer. Raise ulimit -v and ulimit -n. "
-		   "A change of user or namespace also causes this.");
+	note_count(
+		out, homeless, "event was", "events were",
+		" lost because a thread could get no buffer. Raise ulimit -v. Over 8,192 threads, "
+		"or a PID namespace with its own /proc, also cause this.");
 	note_count(out, lost - MIN(lost, dropped + homeless), "event was", "events were",
 		   " lost because a signal handler interrupted it for too long.");
 }
@@ -201,8 +209,11 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		   " did not return, as with an exception, a longjmp or an exit. Such an end is "
 		   "inferred, and its time is an estimate.");
 	note_count(out, recording_number(rec, "stray_exits"), "return", "returns",
-		   " matched no open call, so some callers and times are wrong. Coroutines that do "
-		   "not use swapcontext() cause this.");
+		   " matched no open call, so some callers and times are wrong. The cause is a "
+		   "switch between stacks that lie too close together to be told apart.");
+	note_count(out, recording_number(rec, "unsure_switches"), "call", "calls",
+		   " on a coroutine's stack began a large frame or another coroutine. The tracer "
+		   "cannot tell which, so [cut stack] stands for the callers.");
 	uint64_t waited_ns = recording_number(rec, "waited_ns");
 	if (waited_ns > profile->unfiltered_total / 100 && profile->total) {
 		struct buffer note = { 0 };

@@ -42,6 +42,7 @@ static enum rule rule_of(const char *key)
 		{ "homeless_events", ADD },
 		{ "inferred_ends", ADD },
 		{ "stray_exits", ADD },
+		{ "unsure_switches", ADD },
 		{ "waited_ns", ADD },
 		{ "allocations", ADD },
 		{ "call_cost_ns", LARGEST },

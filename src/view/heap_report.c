@@ -228,6 +228,8 @@ static void add_json_course(const struct heap *heap, struct buffer *out)
 {
 	buffer_add_text(out, ",\n ");
 	add_json_amounts(out, heap->totals);
+	buffer_format(out, ", \"undecided_bytes\": %" PRIu64 ", \"undecided_blocks\": %" PRIu64,
+		      heap->undecided.bytes, heap->undecided.blocks);
 	buffer_format(out,
 		      ", \"peak_ns\": %" PRIu64 ",\n \"timeline\": {\"step_ns\": %" PRIu64
 		      ", \"bytes\": [",

@@ -47,6 +47,18 @@ def test_forks_jumps_coroutines_and_signals(sear, target, compiler):
     assert (counts["leaf"], counts["in_handler"]) == (1000000, handled)
 
 
+@pytest.mark.parametrize("target, compiler", BUILDS)
+def test_a_context_that_is_resumed_again_and_a_longjmp(sear, target, compiler):
+    assert trace(sear, target, compile_for(sear, target, compiler, "resumes.c", "resumes")) == "0\n1\n2\n"
+    assert calls_of(sear.report()) == {"main": 1, "go_back": 1} and not sear.report().says("matched no open call")
+    if compiler == "gcc":  # Clang has no __builtin_longjmp() there
+        program = compile_for(sear, target, compiler, "fibers.c", "fibers")
+        trace(sear, target, program, "jumps")
+        assert paths_of(sear)["run jumps large_frame"] == 2
+        trace(sear, target, program, "scheduled", "thread")
+        assert paths_of(sear)["fiber leaf"] == 303
+
+
 @pytest.mark.parametrize("flags", [[], ["-Os", "-mbranch-protection=standard"]])
 def test_registers_are_unchanged_on_aarch64(sear, flags):
     program = compile_for(sear, "aarch64", "clang", "registers.c", "registers", "-DROUNDS=60000", *flags)
@@ -71,3 +83,15 @@ def test_allocations(sear, target):
     report = memory(sear)
     assert (report["allocated_bytes"], report["peak_bytes"], report["leaked_bytes"]) == (1601995, 1500777, 777)
     assert [frame["name"] for frame in report["rows"][0]["stack"][:3]] == ["spike", "known", "main"]
+
+
+@pytest.mark.parametrize("target, way", [("aarch64", "deep lazy"), ("aarch64", "namespace"), ("riscv64", "deep lazy")])
+def test_a_library_that_looks_past_preloaded_ones(sear, target, way):
+    (sear.folder / "library.c").write_text("#include <stdlib.h>\nvoid *make(void) { return malloc(1000); }\n"
+                                           "void drop(void *block) { free(block); }\n")
+    flags = ["-g", "-fno-builtin", "-fasynchronous-unwind-tables", "-finstrument-functions"]
+    library = cross_compile(target, sear.folder / "library.c", sear.folder / "library.so", "-shared", "-fPIC", *flags)
+    trace(sear, target, cross_compile(target, PROGRAMS / "traced" / "binds.c", sear.folder / "binds", *flags), way, library,
+          flags=["--allocs"])
+    leaks = {row["name"]: row["total"] for row in memory(sear, "--show", "leaked", "--by", "function")["rows"]}
+    assert (calls_of(sear.report())["make"], leaks["make"]) == (10, 10000) and "hand_over" not in leaks

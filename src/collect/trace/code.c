@@ -8,6 +8,13 @@
 #include "elf/dwarf.h"
 #include "symbols/renaming.h"
 
+void code_note_unseen(struct traced_code *code, const char *note)
+{
+	recording_add_note(code->rec, "%s", note);
+	if (code->traces_heap && !recording_fact(code->rec, "unseen_heap"))
+		recording_add_fact(code->rec, "unseen_heap", note);
+}
+
 static uint32_t module_of(struct traced_code *code, struct traced_file *file)
 {
 	if (file->module)
@@ -91,6 +98,25 @@ static bool is_what_was_loaded(const struct binary *binary, const struct trace_m
 	return !question->dynamic;
 }
 
+static void note_hidden_allocator(struct traced_code *code, const struct traced_file *file)
+{
+	const char *allocator = find_hidden_allocator(file->binary);
+	if (!allocator)
+		return;
+	AUTO_FREE char *note =
+		text_equal(allocator, TRACE_SANITIZER_SYMBOL)
+			? string_format(
+				  "%s brings a sanitizer's allocator, so sear does not see the allocations "
+				  "of that process. Build it without -fsanitize.",
+				  file->path)
+			: string_format(
+				  "%s has an allocator of its own (%s), whose blocks sear does not see. Build "
+				  "it with the system's allocator, or report them with SEAR_ALLOCATED and "
+				  "SEAR_RELEASED of sear.h.",
+				  file->path, allocator);
+	code_note_unseen(code, note);
+}
+
 // Owns `fd`.
 static void read_file(struct traced_code *code, struct traced_file *file, int fd,
 		      const struct trace_mailbox *question)
@@ -110,13 +136,8 @@ static void read_file(struct traced_code *code, struct traced_file *file, int fd
 	if (!file->binary)
 		return;
 	make_plan(code, file);
-	const char *allocator = code->traces_heap ? find_hidden_allocator(file->binary) : NULL;
-	if (allocator)
-		recording_add_note(
-			code->rec,
-			"%s has an allocator of its own (%s), whose blocks sear does not see. Build it with the "
-			"system's allocator, or report them with SEAR_ALLOCATED and SEAR_RELEASED of sear.h.",
-			file->path, allocator);
+	if (code->traces_heap)
+		note_hidden_allocator(code, file);
 }
 
 struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question)

@@ -45,6 +45,10 @@ struct loaded_objects {
 	size_t count, capacity;
 };
 
+// Adds a note on something that the tracer cannot see. If the trace ends with no allocation, the
+// first such note stands in place of an empty heap.
+void code_note_unseen(struct traced_code *code, const char *note);
+
 // The file of a TRACE_ASK_LOAD, with its plan.
 struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question);
 // TRACE_SKIPPED if it is left out.

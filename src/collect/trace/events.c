@@ -1,6 +1,6 @@
 #include "collect/trace/events.h"
 
-#define FORK_TOKEN (UINT64_C(1) << 63)
+#include "collect/trace/stack_switch.h"
 
 enum {
 	EVENT_SIZE = sizeof(struct trace_event),
@@ -10,24 +10,19 @@ enum {
 	CLEAR_SIZE = 64 << 10,
 };
 
-static struct open_calls *saved_calls(struct session *session, uint64_t token)
+static void set_stack(struct traced_thread *thread, enum trace_stack_kind kind, uint64_t start,
+		      uint64_t size)
 {
-	uint32_t *known = map_slot(&session->saved_by_token, token);
-	if (!*known)
-		*known = array_push(&session->saved_calls, (struct open_calls){ 0 }) + 1;
-	return &session->saved_calls.items[*known - 1];
-}
-
-static void resume(struct traced_thread *thread, struct open_calls *saved)
-{
-	nesting_end_all(&thread->nesting, STEP_INFERRED_END);
-	nesting_resume(&thread->nesting, saved);
-	saved->count = 0;
-}
-
-void events_inherit_calls(struct session *session, struct traced_thread *thread, uint64_t token)
-{
-	resume(thread, saved_calls(session, token | FORK_TOKEN));
+	start >>= TRACE_SP_SHIFT;
+	size >>= TRACE_SP_SHIFT;
+	if (kind == TRACE_SIGNAL_STACK) {
+		thread->nesting.bounds.signal_start = start;
+		thread->nesting.bounds.signal_size = size;
+		return;
+	}
+	thread->own_start = start;
+	thread->own_size = size;
+	thread->own_growth = kind == TRACE_GROWING_STACK ? size : 0;
 }
 
 static uint32_t add_stack(struct session *session, const struct traced_thread *thread, uint32_t end,
@@ -49,7 +44,6 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 	struct nesting *nesting = &thread->nesting;
 	struct heap_change change = { tick_clock_ns(session->clock, event->ticks), data[0],
 				      .thread = thread->row };
-	uint64_t coroutine = data[0] ^ (uint64_t)thread->process << 40;
 	enum trace_kind kind = trace_kind_of(event->code);
 	if (kind != TRACE_GAP)
 		nesting_set_time(nesting, change.time_ns);
@@ -58,19 +52,21 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 		nesting_end_all(nesting, STEP_INFERRED_END);
 		nesting->root = STACK_CUT_BY_LOSS;
 		break;
+	case TRACE_JUMP:
+		stack_switch_detect(session, thread, kind, 0, event->sp);
+		nesting_jump(nesting, event->sp);
+		break;
 	case TRACE_FORK:
-		nesting_save(nesting, saved_calls(session, data[0] | FORK_TOKEN));
+		stack_switch_save_for_fork(session, thread, data[0]);
 		break;
 	case TRACE_SUSPEND:
-		nesting_save(nesting, saved_calls(session, coroutine));
-		nesting_end_all(nesting, STEP_SUSPEND);
+		stack_switch_suspend(session, thread, data[0]);
 		break;
 	case TRACE_RESUME:
-		resume(thread, saved_calls(session, coroutine));
+		stack_switch_resume(session, thread, data[0]);
 		break;
-	case TRACE_SIGNAL_STACK:
-		nesting->bounds.signal_start = data[0];
-		nesting->bounds.signal_size = data[1];
+	case TRACE_STACK:
+		set_stack(thread, event->sp, data[0], data[1]);
 		break;
 	case TRACE_ALLOCATE:
 		change.size = data[1];
@@ -127,6 +123,7 @@ static bool read_until(struct session *session, struct traced_thread *thread, ui
 		}
 		if (function && function < known_functions) {
 			nesting_set_time(&thread->nesting, tick_clock_ns(clock, event->ticks));
+			stack_switch_detect(session, thread, kind, function, event->sp);
 			nesting_add(&thread->nesting, kind, function, event->sp);
 		}
 		position += EVENT_SIZE;

@@ -8,6 +8,3 @@
 void events_read(struct session *session, struct traced_thread *thread, bool is_last);
 // The same for all threads of a process, or with 0 of all processes.
 void events_read_process(struct session *session, uint32_t process);
-
-// Opens the calls that were open at the fork with this token.
-void events_inherit_calls(struct session *session, struct traced_thread *thread, uint64_t token);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "collect/trace/events.h"
+#include "collect/trace/stack_switch.h"
 #include "process/proc.h"
 
 static bool is_alive(pid_t pid, pid_t tid)
@@ -28,6 +29,7 @@ static void end_thread(struct session *session, struct traced_thread *thread, ui
 	SHARED_STORE(&session->memory->control->slots[thread->slot].thread, 0);
 	session->threads.items[thread->slot] = NULL;
 	nesting_release(nesting);
+	free(thread->own_calls.items);
 	free(thread);
 }
 
@@ -44,7 +46,8 @@ static void end_process(struct session *session, uint32_t row)
 			end_thread(session, thread, process->exit_ns ?: thread->seen_ns);
 	}
 	uint64_t end_ns = MAX(alive_ns, process->last_event_ns);
-	if (session->options->traces_heap)
+	// One that runs on may yet release its blocks.
+	if (session->options->traces_heap && !process->runs_on)
 		heap_log_add(&session->heap,
 			     (struct heap_change){ end_ns, .thread = process->main_thread,
 						   .event = HEAP_LEFT });
@@ -125,7 +128,7 @@ uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbo
 	nesting_set_time(&thread->nesting, rec->threads.items[row].start_ns);
 	if (question->address) {
 		events_read_process(session, rec->processes.items[question->process].parent);
-		events_inherit_calls(session, thread, question->address);
+		stack_switch_inherit(session, thread, question->address);
 	}
 	array_extend(&session->threads, (size_t)slot + 1);
 	session->threads.items[slot] = thread;
@@ -133,13 +136,15 @@ uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbo
 	return slot + 1;
 }
 
-void lifetimes_read_names(struct session *session, uint32_t process)
+void lifetimes_read_names(struct session *session, uint32_t process, uint32_t tid)
 {
 	struct recording *rec = session->rec;
 	array_for_each (entry, &session->threads) {
 		if (!*entry || (process && (*entry)->process != process))
 			continue;
 		struct thread *thread = &rec->threads.items[(*entry)->row];
+		if (tid && thread->tid != tid)
+			continue;
 		AUTO_FREE char *path =
 			string_format("/proc/%u/task/%u/comm",
 				      rec->processes.items[thread->process].pid, thread->tid);
@@ -207,6 +212,7 @@ size_t lifetimes_end_all(struct session *session, pid_t command_pid, uint64_t ti
 		if (!process->has_ended && !process->exit_ns && pid != command_pid &&
 		    is_alive(pid, pid)) {
 			process->seen_ns = time_ns;
+			process->runs_on = true;
 			survivors++;
 		}
 		end_process(session, *row);

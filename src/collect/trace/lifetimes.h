@@ -8,8 +8,8 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *question,
 			      uint32_t tid);
 
-// Reads the names of a process's threads again, or with 0 of all threads.
-void lifetimes_read_names(struct session *session, uint32_t process);
+// Reads the name of a thread of a process again. For either, 0 stands for all.
+void lifetimes_read_names(struct session *session, uint32_t process, uint32_t tid);
 // Both end those that are gone.
 void lifetimes_tend_processes(struct session *session);
 void lifetimes_tend_threads(struct session *session);

@@ -3,7 +3,7 @@
 static inline int64_t height_of(struct stack_bounds bounds, uint32_t sp)
 {
 	// Wherever a signal stack lies, its frames are inside all others.
-	if (__builtin_expect(sp - bounds.signal_start < bounds.signal_size, false))
+	if (__builtin_expect(is_on_signal_stack(bounds, sp), false))
 		return INT64_MIN + (sp - bounds.signal_start);
 	return (int32_t)(sp - bounds.base);
 }
@@ -148,7 +148,8 @@ size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *e
 			int64_t height = height_of(nesting->bounds, sp);
 			const struct recent_child *child =
 				call_log_find_child(log, top->context, function);
-			if (!child || top == last || height + (kind == TRACE_ENTRY) > top->height)
+			uint64_t below = (uint64_t)top->height - height - (kind == TRACE_ENTRY);
+			if (!child || top == last || below >= NEAR_WORDS)
 				break;
 			top++;
 			top->height = height;
@@ -180,6 +181,14 @@ size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *e
 	return event - events;
 }
 
+// A function that calls setjmp() is never inlined, so all that share its height were inlined in it.
+void nesting_jump(struct nesting *nesting, uint32_t sp)
+{
+	int64_t height = height_of(nesting->bounds, sp);
+	size_t above = calls_from(nesting, height + 1);
+	infer_ends(nesting, MIN(calls_from(nesting, height), above + 1));
+}
+
 void nesting_end_all(struct nesting *nesting, enum call_step step)
 {
 	while (nesting->open.count)
@@ -189,6 +198,7 @@ void nesting_end_all(struct nesting *nesting, enum call_step step)
 void nesting_save(const struct nesting *nesting, struct open_calls *out)
 {
 	out->count = 0;
+	out->root = nesting->root;
 	for (size_t i = 0; i < nesting->open.count; i++) {
 		struct open_call call = nesting->open.items[i];
 		call.is_resumed |= i < nesting->logged ||
@@ -199,6 +209,8 @@ void nesting_save(const struct nesting *nesting, struct open_calls *out)
 
 void nesting_resume(struct nesting *nesting, const struct open_calls *saved)
 {
+	if (nesting->root != STACK_CUT_BY_LOSS)
+		nesting->root = saved->root;
 	array_for_each (call, saved)
 		begin_call(nesting, call->function, call->sp, call->is_resumed);
 }

@@ -1,8 +1,8 @@
 // Turns one thread's entries and exits into calls that nest.
 //
-// An exception, a panic or a longjmp skips exits. The stack pointer shows it: a frame has ended
-// once the thread is seen above it. Such an end gets the time of that sighting, and is marked as
-// inferred.
+// An exception or a panic skips exits. The stack pointer shows it: a frame has ended once the
+// thread is seen above it. Such an end gets the time of that sighting, and is marked as inferred.
+// So is the end of a call that a longjmp skips, which the runtime announces.
 #pragma once
 
 #include "collect/trace/call_log.h"
@@ -19,12 +19,21 @@ struct open_call {
 struct open_calls {
 	struct open_call *items;
 	size_t count, capacity;
+	uint32_t root; // once they are saved
 };
 
-// Stack pointers are known by their low 32 bits.
+// A call that lies no further than this from the last one is on the same stack.
+enum { NEAR_WORDS = 8192 >> TRACE_SP_SHIFT };
+
+// Stack pointers are known as events give them.
 struct stack_bounds {
 	uint32_t base, signal_start, signal_size;
 };
+
+static inline bool is_on_signal_stack(struct stack_bounds bounds, uint32_t sp)
+{
+	return sp - bounds.signal_start < bounds.signal_size;
+}
 
 struct nesting {
 	struct call_log log;
@@ -43,6 +52,8 @@ void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t functio
 // calls and returns. Returns how many it took.
 size_t nesting_add_ordinary(struct nesting *nesting, const struct trace_event *events, size_t count,
 			    uint32_t lap, struct tick_clock clock);
+// Ends the calls that a longjmp to this stack pointer skips.
+void nesting_jump(struct nesting *nesting, uint32_t sp);
 void nesting_end_all(struct nesting *nesting, enum call_step step);
 // Both take the open calls to another thread, or to a later time.
 void nesting_save(const struct nesting *nesting, struct open_calls *out);

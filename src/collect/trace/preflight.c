@@ -1,5 +1,6 @@
 #include "collect/trace/preflight.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 
@@ -71,18 +72,63 @@ static bool changes_owner(const char *path, const struct stat *info)
 	       (info->st_mode & S_ISGID && info->st_gid != getgid());
 }
 
-const char *find_obstacle(const char *path)
+static bool has_other_c_library(const struct binary *binary)
+{
+	static const char *const loaders[] = { "/ld-musl-", "-uClibc", "/linker" };
+	array_for_each (segment, &binary->segments) {
+		if (segment->p_type != PT_INTERP || segment->p_offset > binary->size)
+			continue;
+		size_t size = MIN(segment->p_filesz, binary->size - segment->p_offset);
+		for (size_t i = 0; i < COUNT_OF(loaders); i++)
+			if (memmem(binary->image + segment->p_offset, size, loaders[i],
+				   strlen(loaders[i])))
+				return true;
+	}
+	return false;
+}
+
+static struct obstacle obstacle_in(const struct binary *binary)
+{
+	GElf_Ehdr header;
+	if (is_static(binary))
+		return (struct obstacle){ "is linked statically" };
+	if (has_other_c_library(binary))
+		return (struct obstacle){ "does not use the GNU C library" };
+	if (binary->arch != arch_host() && gelf_getehdr(binary->elf, &header))
+		return (struct obstacle){ header.e_ident[EI_CLASS] == ELFCLASS32
+						  ? "is a 32-bit program"
+						  : "is built for another architecture",
+					  header.e_machine };
+	return (struct obstacle){ changes_owner(binary->path, &binary->opened_as)
+					  ? "changes its user or group"
+					  : NULL };
+}
+
+// NULL if the file is no script.
+static char *interpreter_of(const char *path)
+{
+	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char line[256] = "";
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !text_starts_with(line, "#!"))
+		return NULL;
+	const char *start = line + 2 + strspn(line + 2, " \t");
+	return string_format("%.*s", (int)strcspn(start, " \t\n"), start);
+}
+
+struct obstacle find_obstacle(const char *path)
 {
 	struct stat info;
 	if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-		return NULL;
+		return (struct obstacle){ 0 };
+	AUTO_FREE char *interpreter = interpreter_of(path);
 	AUTO(binary_drop) struct binary *binary = NULL;
-	error_free(binary_open(path, &binary));
-	if (binary && is_static(binary))
-		return "is linked statically";
-	// The kernel ignores these bits on a script.
-	bool is_script = !binary && access(path, R_OK) == 0;
-	return !is_script && changes_owner(path, &info) ? "changes its user or group" : NULL;
+	error_free(binary_open(interpreter ?: path, &binary));
+	if (binary)
+		return obstacle_in(binary);
+	bool is_unreadable = access(path, R_OK) != 0;
+	return (struct obstacle){ is_unreadable && changes_owner(path, &info)
+					  ? "changes its user or group"
+					  : NULL };
 }
 
 static struct error *check_entry(const struct binary *binary, const char *command)
@@ -132,19 +178,22 @@ const char *find_hidden_allocator(const struct binary *binary)
 	static const char *const names[] = { "mi_malloc",     "mi_malloc_aligned", "_rjem_malloc",
 					     "_rjem_mallocx", "je_malloc",	   "mallocx",
 					     "tc_malloc",     "sn_rust_alloc",	   "rpmalloc" };
+	const char *found = NULL;
 	for (struct symbol_walk walk = { binary }; symbol_walk_next(&walk);) {
 		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *symbol = symbol_walk_name(&walk);
+		if (text_equal(symbol, TRACE_SANITIZER_SYMBOL))
+			return symbol;
 		// The C library is a program too, and the only one whose malloc comes after ours.
 		if (text_equal(symbol, "malloc") && has_segment(binary, PT_INTERP) &&
 		    !is_system_library(path_base_name(binary->path)) &&
 		    !text_starts_with(path_base_name(binary->path), "libc-"))
-			return symbol;
+			found = found ?: symbol;
 		for (size_t i = 0; i < COUNT_OF(names); i++)
 			if (text_equal(symbol, names[i]))
-				return symbol;
+				found = found ?: symbol;
 	}
-	return NULL;
+	return found;
 }

@@ -9,8 +9,13 @@
 struct error *trace_preflight(const char *command, const struct tracer_options *options,
 			      char **warning);
 
-// Why the runtime cannot enter this program, in words that follow "it", or NULL.
-const char *find_obstacle(const char *path);
+struct obstacle {
+	const char *reason;	  // in words that follow "it"; NULL if there is none
+	uint32_t foreign_machine; // the ELF number, if it has a loader of another architecture
+};
+
+// Why the runtime cannot enter this program, or the interpreter of this script.
+struct obstacle find_obstacle(const char *path);
 
 // A symbol that shows an allocator which the runtime's malloc does not stand in front of, or NULL.
 const char *find_hidden_allocator(const struct binary *binary);

@@ -45,36 +45,50 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 		break;
 	case TRACE_ASK_EXIT:
 		process->exit_ns = tick_clock_ns(session->clock, question->address);
-		lifetimes_read_names(session, question->process);
+		lifetimes_read_names(session, question->process, 0);
 		break;
 	case TRACE_ASK_NAMES:
-		lifetimes_read_names(session, question->process);
+		// In a PID namespace of its own, the process has other ids than sear.
+		lifetimes_read_names(session, question->process,
+				     question->address >> 32 == question->owner
+					     ? (uint32_t)question->address
+					     : 0);
 		break;
 	default:
 		break;
 	}
 }
 
-static void note_launch(struct session *session, const struct trace_mailbox *question)
+static void note_untraced(struct session *session, const char *name, const char *reason)
 {
 	enum { MAX_NAMED = 5 };
-	const char *name = question->text;
-	if (!*name || session->untraced_programs.count > MAX_NAMED)
+	if (session->untraced_programs.count > MAX_NAMED)
 		return;
+	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
+	AUTO_FREE char *note = session->untraced_programs.count > MAX_NAMED
+				       ? string_copy("Further programs are not traced either.")
+				       : string_format("%s is not traced: it %s.", name, reason);
+	code_note_unseen(&session->code, note);
+}
+
+// Returns whether the program's loader would complain of the runtime.
+static bool check_launch(struct session *session, const struct trace_mailbox *question)
+{
+	const char *name = question->text;
+	if (!*name)
+		return false;
 	AUTO_FREE char *path = *name == '/' ? string_copy(name)
 					    : string_format("/proc/%d/cwd/%s", question->pid, name);
+	struct obstacle obstacle = find_obstacle(path);
 	const char *reason =
-		question->address == TRACE_LAUNCH_USUAL ? find_obstacle(path)
+		question->address == TRACE_LAUNCH_USUAL ? obstacle.reason
 		: question->address == TRACE_LAUNCH_OUT_OF_REACH
 			? "cannot reach sear, as another user, in another user namespace or with another /proc. Run sear there"
 			: "was started without LD_PRELOAD or " TRACE_VARIABLE;
-	if (!reason)
-		return;
-	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
-	if (session->untraced_programs.count > MAX_NAMED)
-		recording_add_note(session->rec, "Further programs are not traced either.");
-	else
-		recording_add_note(session->rec, "%s is not traced: it %s.", name, reason);
+	if (reason)
+		note_untraced(session, name, reason);
+	return obstacle.foreign_machine &&
+	       !(obstacle.foreign_machine == EM_386 && session->preload_suits_i386);
 }
 
 static void answer(struct session *session, struct trace_mailbox *mailbox)
@@ -88,7 +102,7 @@ static void answer(struct session *session, struct trace_mailbox *mailbox)
 	if (question.question == TRACE_ASK_PROCESS)
 		question.answer[0] = lifetimes_add_process(session, &question);
 	else if (question.question == TRACE_ASK_LAUNCH)
-		note_launch(session, &question);
+		question.answer[0] = check_launch(session, &question);
 	else if (question.process && !session->processes.items[question.process].has_ended)
 		answer_about_process(session, &question);
 	memcpy(mailbox->answer, question.answer, sizeof(question.answer));
@@ -114,5 +128,6 @@ void questions_tend(struct session *session)
 			continue;
 		SHARED_STORE(&mailboxes[i].state, TRACE_IDLE);
 		SHARED_STORE(&mailboxes[i].owner, 0);
+		shared_memory_wake_queue(session->memory);
 	}
 }

@@ -12,6 +12,7 @@ struct traced_process {
 	uint64_t seen_ns, exit_ns; // when it last was alive, and when it called exit()
 	uint64_t last_event_ns;	   // of the threads that have ended
 	bool has_ended;
+	bool runs_on; // after the end of the trace
 };
 
 struct traced_thread {
@@ -21,6 +22,11 @@ struct traced_thread {
 	uint64_t seen_ns;
 	bool ignores_calls;
 	struct nesting nesting;
+	// The stack that it was born with, in the units of an event's `sp`. The size is 0 if
+	// unknown.
+	uint32_t own_start, own_size, own_growth;
+	struct open_calls own_calls; // while it is on another stack
+	bool came_by_swapcontext;    // to the stack that it is on
 };
 
 struct session {
@@ -28,6 +34,8 @@ struct session {
 	struct recording *rec;
 	struct writer *writer;
 	struct shared_memory *memory;
+	const char *command;
+	bool preload_suits_i386;
 	struct tick_clock clock;
 	struct traced_code code;
 	struct call_tree calls;
@@ -42,5 +50,5 @@ struct session {
 	struct map saved_by_token;    // an index, plus one
 	struct map untraced_programs; // by name
 
-	uint64_t unfilled_events, stray_exits;
+	uint64_t unfilled_events, stray_exits, unsure_switches;
 };

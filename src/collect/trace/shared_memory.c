@@ -64,10 +64,17 @@ void shared_memory_wake(uint32_t *futex)
 	syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+void shared_memory_wake_queue(struct shared_memory *memory)
+{
+	__atomic_fetch_add(&memory->control->mailbox_turns, 1, __ATOMIC_SEQ_CST);
+	shared_memory_wake(&memory->control->mailbox_turns);
+}
+
 void shared_memory_close(struct shared_memory *memory)
 {
 	struct trace_control *control = memory->control;
 	SHARED_STORE(&control->closed, 1);
+	shared_memory_wake_queue(memory);
 	for (size_t i = 0; i < TRACE_MAILBOXES; i++)
 		if (SHARED_LOAD(&control->mailboxes[i].owner))
 			shared_memory_wake(&control->mailboxes[i].state);
@@ -117,11 +124,11 @@ uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace
 	return offset;
 }
 
-void shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns)
+uint32_t shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns)
 {
 	uint32_t *doorbell = &memory->control->doorbell;
 	struct timespec timeout = timespec_from_ns(timeout_ns);
 	if (!SHARED_LOAD(doorbell))
 		syscall(SYS_futex, doorbell, FUTEX_WAIT, 0, &timeout, NULL, 0);
-	__atomic_exchange_n(doorbell, 0, __ATOMIC_SEQ_CST);
+	return __atomic_exchange_n(doorbell, 0, __ATOMIC_SEQ_CST);
 }

@@ -32,6 +32,8 @@ void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t s
 uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
 				size_t count);
 
-// Returns when the program has rung, or after this time.
-void shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns);
+// Returns when the program has rung, with the bits of enum trace_work; or after this time.
+uint32_t shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns);
+// Wakes the threads that wait for a mailbox.
+void shared_memory_wake_queue(struct shared_memory *memory);
 void shared_memory_wake(uint32_t *futex);

@@ -1,61 +1,17 @@
 #include "collect/trace/tracer.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
-#include "base/environment.h"
 #include "collect/common/run_facts.h"
 #include "collect/trace/events.h"
 #include "collect/trace/lifetimes.h"
+#include "collect/trace/preflight.h"
+#include "collect/trace/preload.h"
 #include "collect/trace/questions.h"
-#include "process/installed.h"
 #include "symbols/naming.h"
 
 #define NAP_NS (2 * NS_PER_MS)
+#define NAP_FOR_EACH_RING_NS 10000
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
-
-static const char *value_for_program(const struct launch *launch, const char *name)
-{
-	const char *value = environment_value(name);
-	for (char *const *variable = launch->variables; variable && *variable; variable++)
-		if (strncmp(*variable, name, strlen(name)) == 0 && (*variable)[strlen(name)] == '=')
-			value = *variable + strlen(name) + 1;
-	return value;
-}
-
-static void put_first(struct string_list *variables, const struct launch *launch, const char *name,
-		      const char *value)
-{
-	const char *rest = value_for_program(launch, name);
-	array_push(variables, string_format("%s=%s%s%s", name, value, rest ? ":" : "", rest ?: ""));
-}
-
-// *runtime_fd stays open if the loader must find the runtime through it.
-static struct error *list_variables(const struct session *session, const struct launch *launch,
-				    int *runtime_fd, struct string_list *out)
-{
-	AUTO_FREE char *runtime = NULL;
-	struct error *err = installed_file_find(
-		session->options->traces_heap ? "libsear-heap-tracer.so" : "libsear-tracer.so",
-		&runtime);
-	if (err)
-		return err;
-	// LD_PRELOAD has no way to quote these.
-	if (strpbrk(runtime, " :$")) {
-		*runtime_fd = open(runtime, O_RDONLY | O_CLOEXEC);
-		free(runtime);
-		runtime = string_format("/proc/%d/fd/%d", getpid(), *runtime_fd);
-	}
-	for (char *const *variable = launch->variables; variable && *variable; variable++)
-		array_push(out, string_copy(*variable));
-	put_first(out, launch, "LD_PRELOAD", runtime);
-	// AddressSanitizer refuses to start behind another library.
-	put_first(out, launch, "ASAN_OPTIONS", "verify_asan_link_order=0");
-	array_push(out,
-		   string_format(TRACE_VARIABLE "=/proc/%d/fd/%d", getpid(), session->memory->fd));
-	array_push(out, NULL);
-	return NULL;
-}
 
 static void describe_method(struct session *session)
 {
@@ -95,10 +51,23 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, "homeless_events", control->homeless_events);
 	recording_set_number(rec, "inferred_ends", session->calls.inferred_ends);
 	recording_set_number(rec, "stray_exits", session->stray_exits);
+	recording_set_number(rec, "unsure_switches", session->unsure_switches);
 	recording_set_number(rec, "allocations", session->heap.allocations);
 	recording_set_number(rec, "instrumented_functions", session->code.instrumented_functions);
 	recording_set_number(rec, "traced_functions", session->code.kept_functions);
 	recording_set_number(rec, "filter_digest", session->code.filter->digest);
+}
+
+static void note_never_entered(struct session *session)
+{
+	AUTO_FREE char *path = find_program(session->command);
+	const char *reason = path ? find_obstacle(path).reason : NULL;
+	AUTO_FREE char *note =
+		reason ? string_format("%s is not traced: it %s.", session->command, reason)
+		       : string_copy(
+				 "The tracer never got into the program. It needs a dynamically "
+				 "linked program, the GNU C library, and /proc.");
+	code_note_unseen(&session->code, note);
 }
 
 static void note_failures(struct session *session)
@@ -106,10 +75,7 @@ static void note_failures(struct session *session)
 	struct recording *rec = session->rec;
 	const struct trace_control *control = session->memory->control;
 	if (rec->processes.count == 1)
-		recording_add_note(
-			rec,
-			"The tracer never got into the program. It needs a dynamically linked program, "
-			"the GNU C library, and /proc.");
+		note_never_entered(session);
 	else if (!session->code.instrumented_functions && !session->options->traces_heap)
 		recording_add_note(rec, "The run met no instrumented code. " INSTRUMENTING_FLAGS);
 	if (control->unpatched_sleds)
@@ -119,6 +85,12 @@ static void note_failures(struct session *session)
 			control->protect_error
 				? "this system forbids changing code; use -finstrument-functions"
 				: "they have an unknown form, or memory ran out");
+	if (control->misses_bindings)
+		recording_add_note(
+			rec,
+			"Libraries that were opened with RTLD_DEEPBIND or dlmopen() could not be followed "
+			"on this system. Their calls and allocations may be missing, and blocks that they "
+			"released may show as leaked.");
 #if !defined(__riscv) // it has no sleds, and hooks find their library by themselves
 	if (control->misses_libraries)
 		recording_add_note(rec,
@@ -128,7 +100,7 @@ static void note_failures(struct session *session)
 
 static struct error *flush(struct session *session, uint64_t now_ns)
 {
-	lifetimes_read_names(session, 0);
+	lifetimes_read_names(session, 0, 0);
 	array_for_each (thread, &session->threads)
 		if (*thread)
 			call_log_flush(&(*thread)->nesting.log);
@@ -136,20 +108,32 @@ static struct error *flush(struct session *session, uint64_t now_ns)
 	return writer_flush(session->writer);
 }
 
+static void read_rings(struct session *session, uint64_t now_ns)
+{
+	events_read_process(session, 0);
+	// The blocks of a process must leave the heap before later ones of another come.
+	if (session->heap.waiting.count && session->live_processes.count > 1)
+		lifetimes_tend_processes(session);
+	heap_log_write_until(&session->heap, now_ns);
+}
+
 static struct error *follow(struct session *session, struct child *child)
 {
+	uint64_t read_ns = 0;
 	uint64_t tended_ns = 0;
 	uint64_t flushed_ns = 0;
 	while (!child_poll(child)) {
-		shared_memory_wait(session->memory, NAP_NS);
+		uint32_t work = shared_memory_wait(session->memory, NAP_NS);
 		questions_answer(session);
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
-		events_read_process(session, 0);
-		// The blocks of a process must leave the heap before later ones of another come.
-		if (session->heap.waiting.count && session->live_processes.count > 1)
-			lifetimes_tend_processes(session);
-		heap_log_write_until(&session->heap, now_ns);
-		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
+		// A look at every ring after each thread's questions would cost the square of their
+		// number. So without a call for it, the looks get rarer as the rings get more.
+		uint64_t read_interval_ns = session->threads.count * NAP_FOR_EACH_RING_NS;
+		if (work & TRACE_WORK_EVENTS || now_ns - read_ns >= read_interval_ns) {
+			read_ns = now_ns;
+			read_rings(session, now_ns);
+		}
+		if (now_ns - tended_ns >= TEND_INTERVAL_NS + 2 * read_interval_ns) {
 			tended_ns = now_ns;
 			lifetimes_tend_processes(session);
 			lifetimes_tend_threads(session);
@@ -207,15 +191,16 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 		rec,
 		writer,
 		memory,
+		launch->command[0],
 		.code = { rec, memory, &options->filter, options->traces_heap },
 		.calls = { &session.code, writer },
 		.heap = { writer, { rec } },
 	};
-	AUTO(fd_close) int runtime_fd = -1;
-	AUTO(string_list_release) struct string_list variables = { 0 };
+	AUTO(preload_release) struct preload preload;
 	struct launch traced = *launch;
-	err = list_variables(&session, launch, &runtime_fd, &variables);
-	traced.variables = variables.items;
+	err = preload_prepare(launch, options->traces_heap, memory->fd, &preload);
+	traced.variables = preload.variables.items;
+	session.preload_suits_i386 = preload.suits_i386;
 	if (!err)
 		err = child_prepare(&traced, child);
 	if (!err)

@@ -264,12 +264,19 @@ CALLED void long_signals(long unused)
 	printf("%ld\n", count);
 }
 
-// A worker with 1000 leaves starts when no file can be opened, so it gets no buffer: 2004 events.
-CALLED void starves(long unused)
+static UNTRACED void *idle(void *unused)
 {
-	(void)unused;
+	return unused;
+}
+
+// A worker with 1000 leaves, 2004 events, starts when the limit N is 0.
+CALLED void starves(long limit)
+{
 	pthread_t thread;
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 });
+	// This one leaves its stack to the next.
+	CHECK(pthread_create(&thread, NULL, idle, NULL) == 0);
+	pthread_join(thread, NULL);
+	setrlimit((int)limit, &(struct rlimit){ 0, 0 });
 	CHECK(pthread_create(&thread, NULL, worker, (void *)1000) == 0);
 	pthread_join(thread, NULL);
 	leaves(10);

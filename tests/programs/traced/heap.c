@@ -140,6 +140,15 @@ CALLED void descend(int depth)
 	STAY();
 }
 
+// Has 4321 bytes, and says so, until its input ends.
+CALLED void holds(void)
+{
+	char byte;
+	void *block = keep(malloc(4321));
+	CHECK(write(STDOUT_FILENO, "ready\n", 6) == 6 && read(STDIN_FILENO, &byte, 1) == 0);
+	free(block);
+}
+
 #ifdef OWN_ALLOCATOR
 CALLED void *mi_malloc(size_t size)
 {
@@ -160,6 +169,8 @@ int main(int count, char **words)
 		pool();
 	if (strcmp(mode, "forks") == 0)
 		forks();
+	if (strcmp(mode, "holds") == 0)
+		holds();
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	if (strcmp(mode, "descend") == 0)
 		descend(count > 2 ? 305 : 10);

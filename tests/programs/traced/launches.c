@@ -1,7 +1,10 @@
 // Starts a program in the way that the first argument names, with the arguments "a" and "b".
 #define _GNU_SOURCE
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,5 +34,11 @@ int main(int count, char **arguments)
 		posix_spawn(&pid, program, NULL, NULL, words, environ);
 	else if (strcmp(way, "posix_spawnp") == 0)
 		posix_spawnp(&pid, program, NULL, NULL, words, environ);
+	else if (strcmp(way, "syscall") == 0)
+		syscall(SYS_execve, program, words, environ);
+	char command[4096];
+	snprintf(command, sizeof(command), "%s a b", program);
+	if (strcmp(way, "system") == 0)
+		return system(command) != 0; // NOLINT: that is the way to be tested
 	return !pid || waitpid(pid, NULL, 0) != pid;
 }

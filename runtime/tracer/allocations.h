@@ -1,0 +1,11 @@
+// The wrappers of the malloc family. Only the runtime for --allocs has them.
+#pragma once
+
+#include <stddef.h>
+
+#include "next.h"
+
+// Until this is called, they only pass calls on.
+void allocations_start(void);
+// A further set of wrappers, for the C library of this namespace. The caller sets their `next`.
+struct wrapper *allocations_spare_wrappers(size_t namespace_index, size_t *count);

@@ -1,0 +1,20 @@
+#include "sanitizers.h"
+
+#include "libc.h"
+#include "symbols.h"
+#include "system.h"
+#include "wire/tracer.h"
+
+EXPORTED const char *__asan_default_options(void); // NOLINT: the sanitizer's name
+
+// sear also puts this into ASAN_OPTIONS, for programs that define this function themselves. But
+// many a test script replaces that variable.
+const char *__asan_default_options(void) // NOLINT
+{
+	return TRACE_ASAN_OPTIONS;
+}
+
+bool sanitizer_owns_heap(void)
+{
+	return symbol_holder(libc_first_object(), TRACE_SANITIZER_SYMBOL);
+}

@@ -1,0 +1,29 @@
+#include "signals.h"
+
+#include "system.h"
+
+enum { LAST_SIGNAL = 64, CANCEL_SIGNAL = 32 };
+
+static bool has_handler(int number)
+{
+	uintptr_t action[4] = { 0 }; // the kernel's, which starts with the handler
+	system_call(SYS_rt_sigaction, number, NULL, action, sizeof(uint64_t));
+	return action[0] != (uintptr_t)SIG_DFL && action[0] != (uintptr_t)SIG_IGN;
+}
+
+// The kernel drops an ignored signal, such as SIGCHLD, only if it is not blocked. Otherwise it
+// wakes another thread for it, whose system call may then fail or come back short. So only signals
+// with a handler are blocked, and the one whose handler pthread_cancel() sets as it sends it.
+uint64_t signals_block(void)
+{
+	uint64_t handled = UINT64_C(1) << (CANCEL_SIGNAL - 1), old = 0;
+	for (int number = 1; number <= LAST_SIGNAL; number++)
+		handled |= (uint64_t)has_handler(number) << (number - 1);
+	system_call(SYS_rt_sigprocmask, SIG_BLOCK, &handled, &old, sizeof(old));
+	return old;
+}
+
+void signals_set_mask(uint64_t mask)
+{
+	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}

@@ -1,0 +1,33 @@
+// What GCC's unwinder, which is linked into the runtime, would import and not every C library has.
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "libc.h"
+#include "objects.h"
+#include "system.h"
+
+// The headers have declared these names as visible, so only the assembler can hide them.
+#define HIDE(name) __asm__(".hidden " #name)
+
+// Its one use fills a table of constants, which several threads may do at once.
+HIDE(pthread_once);
+int pthread_once(pthread_once_t *is_done, void (*run)(void))
+{
+	if (!LOAD(is_done))
+		run();
+	STORE(is_done, true);
+	return 0;
+}
+
+// The unwinder of a system with glibc 2.35 or later calls this instead of dl_iterate_phdr().
+#ifdef DLFO_EH_SEGMENT_TYPE
+HIDE(_dl_find_object);
+int _dl_find_object(void *address, struct dl_find_object *result)
+{
+	const struct object *object = objects_find_anew((uintptr_t)address);
+	if (!object)
+		return -1;
+	*result = (struct dl_find_object){ .dlfo_eh_frame = object->unwind_index };
+	return 0;
+}
+#endif

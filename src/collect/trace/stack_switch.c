@@ -1,0 +1,190 @@
+#include "collect/trace/stack_switch.h"
+
+// Saved calls are kept by a token, which has one of these kinds in its top bits.
+#define FORK_TOKEN (UINT64_C(1) << 63)
+#define PLACE_TOKEN (UINT64_C(1) << 62)
+
+static struct open_calls *saved_calls(struct session *session, uint64_t token)
+{
+	uint32_t *known = map_slot(&session->saved_by_token, token);
+	if (!*known)
+		*known = array_push(&session->saved_calls, (struct open_calls){ 0 }) + 1;
+	return &session->saved_calls.items[*known - 1];
+}
+
+static uint64_t context_token(const struct traced_thread *thread, uint64_t address)
+{
+	return (address ^ (uint64_t)thread->process << 40) % PLACE_TOKEN;
+}
+
+// A coroutine is kept by the stretch of addresses that holds its innermost call. Any thread of the
+// process may take it up again.
+static uint64_t place_token(const struct traced_thread *thread, uint32_t sp)
+{
+	return PLACE_TOKEN | (uint64_t)thread->process << 32 | sp / NEAR_WORDS;
+}
+
+static int32_t words_above(uint32_t sp, const struct open_call *call)
+{
+	return (int32_t)(sp - call->sp);
+}
+
+static bool is_near(int32_t words)
+{
+	return words > -NEAR_WORDS && words < NEAR_WORDS;
+}
+
+static const struct open_call *innermost(const struct open_calls *calls)
+{
+	return &calls->items[calls->count - 1];
+}
+
+static bool is_entry(enum trace_kind kind)
+{
+	return kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY;
+}
+
+// A new coroutine may have the stack of one that was given up.
+static bool could_go_on(const struct open_calls *calls, enum trace_kind kind, uint32_t function,
+			uint32_t sp)
+{
+	if (!calls->count || !is_near(words_above(sp, innermost(calls))))
+		return false;
+	if (!is_entry(kind))
+		return kind != TRACE_JUMP || words_above(sp, calls->items) <= 0;
+	// Only an inlined function shares its caller's height.
+	return words_above(sp, calls->items) < 0 ||
+	       (sp == calls->items->sp && kind == TRACE_HOOK_ENTRY &&
+		function != calls->items->function);
+}
+
+static struct open_calls *find_coroutine(struct session *session,
+					 const struct traced_thread *thread, enum trace_kind kind,
+					 uint32_t function, uint32_t sp)
+{
+	struct open_calls *best = NULL;
+	for (int step = -1; step <= 1; step++) {
+		uint32_t known = map_get(&session->saved_by_token,
+					 place_token(thread, sp + step * NEAR_WORDS));
+		struct open_calls *calls = known ? &session->saved_calls.items[known - 1] : NULL;
+		if (calls && could_go_on(calls, kind, function, sp) &&
+		    (!best || abs(words_above(sp, innermost(calls))) <
+				      abs(words_above(sp, innermost(best)))))
+			best = calls;
+	}
+	return best;
+}
+
+static bool is_on_own_stack(const struct traced_thread *thread, uint32_t sp)
+{
+	return sp - thread->own_start < thread->own_size;
+}
+
+// The kernel lets the first thread's stack go beyond the limit that held at its start.
+static void let_own_stack_grow(struct traced_thread *thread)
+{
+	const struct open_calls *open = &thread->nesting.open;
+	if (!thread->own_growth || !open->count || !is_on_own_stack(thread, open->items->sp))
+		return;
+	int32_t below = (int32_t)(thread->own_start - (innermost(open)->sp - thread->own_growth));
+	if (below > 0 && (uint32_t)below < 2 * thread->own_growth) {
+		thread->own_start -= below;
+		thread->own_size += below;
+	}
+}
+
+static void suspend_unannounced(struct session *session, struct traced_thread *thread)
+{
+	struct nesting *nesting = &thread->nesting;
+	thread->came_by_swapcontext = false;
+	if (!nesting->open.count)
+		return;
+	nesting_save(
+		nesting,
+		is_on_own_stack(thread, nesting->open.items->sp)
+			? &thread->own_calls
+			: saved_calls(session, place_token(thread, innermost(&nesting->open)->sp)));
+	nesting_end_all(nesting, STEP_SUSPEND);
+}
+
+// Takes up these calls, or starts with none under this root.
+static void switch_to(struct session *session, struct traced_thread *thread,
+		      struct open_calls *calls, uint32_t root)
+{
+	AUTO_ARRAY struct open_calls taken = { .root = root };
+	if (calls && calls->count) {
+		taken = *calls;
+		*calls = (struct open_calls){ 0 };
+	}
+	suspend_unannounced(session, thread);
+	nesting_resume(&thread->nesting, &taken);
+}
+
+static void detect_between_coroutines(struct session *session, struct traced_thread *thread,
+				      enum trace_kind kind, uint32_t function, uint32_t sp)
+{
+	const struct open_calls *open = &thread->nesting.open;
+	int32_t above_innermost = words_above(sp, innermost(open));
+	bool is_below = above_innermost < 0;
+	if (is_near(above_innermost) || (!is_below && words_above(sp, open->items) < NEAR_WORDS))
+		return;
+	struct open_calls *calls = find_coroutine(session, thread, kind, function, sp);
+	if (calls || kind == TRACE_JUMP || (is_entry(kind) && !is_below)) {
+		switch_to(session, thread, calls, STACK_COMPLETE);
+	} else if (is_entry(kind) && !thread->came_by_swapcontext) {
+		switch_to(session, thread, NULL, STACK_CUT_NO_UNWIND_DATA);
+		session->unsure_switches++;
+	}
+}
+
+void stack_switch_detect(struct session *session, struct traced_thread *thread,
+			 enum trace_kind kind, uint32_t function, uint32_t sp)
+{
+	const struct nesting *nesting = &thread->nesting;
+	const struct open_calls *open = &nesting->open;
+	if (!thread->own_size || is_on_signal_stack(nesting->bounds, sp) ||
+	    (open->count && is_on_signal_stack(nesting->bounds, open->items->sp)))
+		return;
+	let_own_stack_grow(thread);
+	bool was_own = open->count && is_on_own_stack(thread, open->items->sp);
+	if (is_on_own_stack(thread, sp)) {
+		if (!was_own && (open->count || thread->own_calls.count || nesting->root))
+			switch_to(session, thread, &thread->own_calls, STACK_COMPLETE);
+	} else if (open->count && !was_own) {
+		detect_between_coroutines(session, thread, kind, function, sp);
+	} else {
+		struct open_calls *calls = find_coroutine(session, thread, kind, function, sp);
+		// With no call open, a thread that is where it was has not switched.
+		if (calls || was_own || !is_near((int32_t)(sp - nesting->bounds.base))) {
+			bool came_by_swapcontext = thread->came_by_swapcontext && !was_own;
+			switch_to(session, thread, calls, STACK_COMPLETE);
+			thread->came_by_swapcontext = came_by_swapcontext;
+		}
+	}
+}
+
+void stack_switch_suspend(struct session *session, struct traced_thread *thread, uint64_t token)
+{
+	nesting_save(&thread->nesting, saved_calls(session, context_token(thread, token)));
+	nesting_end_all(&thread->nesting, STEP_SUSPEND);
+	thread->came_by_swapcontext = true;
+}
+
+// The calls stay saved, since a context may be resumed again.
+void stack_switch_resume(struct session *session, struct traced_thread *thread, uint64_t token)
+{
+	nesting_end_all(&thread->nesting, STEP_INFERRED_END);
+	nesting_resume(&thread->nesting, saved_calls(session, context_token(thread, token)));
+	thread->came_by_swapcontext = true;
+}
+
+void stack_switch_save_for_fork(struct session *session, const struct traced_thread *thread,
+				uint64_t token)
+{
+	nesting_save(&thread->nesting, saved_calls(session, token | FORK_TOKEN));
+}
+
+void stack_switch_inherit(struct session *session, struct traced_thread *thread, uint64_t token)
+{
+	nesting_resume(&thread->nesting, saved_calls(session, token | FORK_TOKEN));
+}

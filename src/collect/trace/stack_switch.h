@@ -1,0 +1,23 @@
+// Follows a thread from one stack to another: coroutines, fibers and green threads.
+//
+// The runtime announces swapcontext(). Any other switch shows only in the stack pointer of the next
+// event. That is plain when the thread leaves its own stack or comes back to it, and when it turns
+// up at the innermost call of a stack that was left. The calls on the old stack are then suspended.
+// One case stays open: far below the last call on a coroutine's stack may lie a new coroutine or
+// just a large frame. The callers of what runs there are withheld.
+#pragma once
+
+#include "collect/trace/session.h"
+
+// Call it before nesting_add() or nesting_jump().
+void stack_switch_detect(struct session *session, struct traced_thread *thread,
+			 enum trace_kind kind, uint32_t function, uint32_t sp);
+
+// The two halves of swapcontext(), joined by their token.
+void stack_switch_suspend(struct session *session, struct traced_thread *thread, uint64_t token);
+void stack_switch_resume(struct session *session, struct traced_thread *thread, uint64_t token);
+
+// A forked child goes on in the calls that were open in its parent.
+void stack_switch_save_for_fork(struct session *session, const struct traced_thread *thread,
+				uint64_t token);
+void stack_switch_inherit(struct session *session, struct traced_thread *thread, uint64_t token);
