@@ -201,6 +201,12 @@ def test_exceptions(sear, build, compiler, inferred):
     assert calls_of(report) == {"main": 1, "deep::dive(int)": 40, "after()": 10}
     assert paths_of(sear)["main after()"] == 10 and report["run"]["inferred_ends"] == inferred
     assert memory(sear, "--show", "leaked", "--by", "function").row("after()")["total"] == 1000
+    assert not report.says("skipped the hook")
+
+
+def test_exceptions_that_skip_clangs_hooks_are_named(sear, build):
+    report = trace(sear, build("traced/throws.cpp", "-finstrument-functions", compiler="clang++"))
+    assert calls_of(report)["deep::dive(int)"] == 40 and report.says("skipped the hook")
 
 
 def rust(sear, *flags):

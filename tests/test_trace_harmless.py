@@ -140,6 +140,14 @@ def test_a_child_that_cannot_read_the_runtime_hears_no_complaint(sear, build):
     assert "cannot reach sear" in sear.run("report", as_root=True).stdout
 
 
+@pytest.mark.parametrize("forbidden, leaves", [("reboot", False), ("mremap", True), ("prctl", True)])
+def test_a_seccomp_filter_kills_nothing(sear, build, forbidden, leaves):
+    assert sear.run("trace", "--allocs", build("traced/confined.c", "-g"), forbidden).stdout == "done\n"
+    report = memory(sear, "--process", "confined", "--ignore", "pthread_create")
+    assert bool(report.says("seccomp")) == leaves
+    assert (report["leaked_bytes"], report["undecided_bytes"]) == ((0, 100) if leaves else (200, 0))
+
+
 def bound_plugin(build, compiler):
     dependency = instrumented(build, "bound_plugin.cpp", compiler, "-shared", "-fPIC", "-fno-builtin", "-DDEPENDENCY")
     return instrumented(build, "bound_plugin.cpp", compiler, "-shared", "-fPIC", "-fno-builtin", "-Wl,--no-as-needed", str(dependency))

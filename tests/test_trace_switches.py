@@ -25,6 +25,7 @@ def test_a_coroutine_that_might_be_a_large_frame_has_its_callers_withheld(sear, 
 def test_skipped_calls_end_at_the_longjmp(sear, build, compiler, where):
     trace(sear, instrumented(build, "fibers.c", compiler), "jumps", *where)
     paths = paths_of(sear)
+    assert not sear.report().says("skipped the hook")
     assert (paths["run jumps large_frame"], paths["run jumps large_frame leaf"]) == (2, 2)
     calls = single_calls(sear)
     skipped, after = (next(call for call in calls if call["name"] == name) for name in ["skipped", "large_frame"])

@@ -14,7 +14,7 @@ enum {
 struct trace_control *control;
 // Programs close descriptors that they do not know, so none stays open.
 static char memory_path[64];
-static bool has_lost_recorder;
+static bool has_lost_recorder, was_left;
 static char *rings[TRACE_MAX_THREADS];
 static char *plans; // the start of the first; NULL if mappings cannot be copied
 
@@ -117,7 +117,17 @@ bool channel_open(const char *path)
 
 bool channel_is_open(void)
 {
-	return control && !LOAD(&control->closed) && !has_lost_recorder;
+	return control && !LOAD(&control->closed) && !has_lost_recorder && !LOAD(&was_left);
+}
+
+void channel_leave(void)
+{
+	STORE(&was_left, true);
+}
+
+bool channel_was_left(void)
+{
+	return LOAD(&was_left);
 }
 
 void channel_ring_doorbell(enum trace_work work)

@@ -10,6 +10,9 @@ extern struct trace_control *control;
 
 bool channel_open(const char *path);
 bool channel_is_open(void);
+// From then on it is not open, and the runtime must make no system call.
+void channel_leave(void);
+bool channel_was_left(void);
 // Whether a program that this process starts could open it. Another user, user namespace or /proc
 // prevents that.
 bool channel_is_in_reach(void);

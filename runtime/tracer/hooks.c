@@ -38,19 +38,33 @@ static inline void add_event(enum trace_kind kind, void *function, void *sp)
 		ring_add(trace_code(kind, number), (uintptr_t)sp);
 }
 
+static __attribute__((noinline)) void add_and_pass_on(enum trace_kind kind, void *function,
+						      void *call_site, void *sp)
+{
+	add_event(kind, function, sp);
+	if (kind == TRACE_HOOK_ENTRY)
+		NEXT(__cyg_profile_func_enter)(function, call_site);
+	else
+		NEXT(__cyg_profile_func_exit)(function, call_site);
+}
+
+static inline void run_hook(enum trace_kind kind, void *function, void *call_site, void *sp)
+{
+	if (__builtin_expect(passes_calls_on, false))
+		add_and_pass_on(kind, function, call_site, sp);
+	else
+		add_event(kind, function, sp);
+}
+
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
-	add_event(TRACE_HOOK_ENTRY, function, __builtin_dwarf_cfa());
-	if (__builtin_expect(passes_calls_on, false))
-		NEXT(__cyg_profile_func_enter)(function, call_site);
+	run_hook(TRACE_HOOK_ENTRY, function, call_site, __builtin_dwarf_cfa());
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
-	add_event(__builtin_return_address(0) == call_site ? TRACE_HOOK_TAIL_EXIT : TRACE_HOOK_EXIT,
-		  function, __builtin_dwarf_cfa());
-	if (__builtin_expect(passes_calls_on, false))
-		NEXT(__cyg_profile_func_exit)(function, call_site);
+	run_hook(__builtin_return_address(0) == call_site ? TRACE_HOOK_TAIL_EXIT : TRACE_HOOK_EXIT,
+		 function, call_site, __builtin_dwarf_cfa());
 }
 
 void hooks_start(void)

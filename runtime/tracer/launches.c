@@ -108,21 +108,28 @@ static bool announce(const char *name, bool searches, bool keeps_runtime)
 	return answer[0];
 }
 
+// Returns whether the program must start without the runtime.
+static bool check_launch(const char *name, bool searches, char *const *variables)
+{
+	if (channel_was_left())
+		return true;
+	// A bad pointer must still get its error from the kernel.
+	if (!searches && system_call(SYS_faccessat, AT_FDCWD, name, X_OK) != 0)
+		return false;
+	bool keeps_runtime = find_runtime(find_variable(variables, PRELOAD)) &&
+			     find_variable(variables, TRACE_VARIABLE "=");
+	// Another user or root directory may not have the runtime's file.
+	return (channel_is_open() && announce(name, searches, keeps_runtime)) ||
+	       system_call(SYS_faccessat, AT_FDCWD, libc_own_object()->l_name, R_OK) != 0;
+}
+
 // Returns the bytes that a copy of the variables without the runtime takes, or 0 if they can stay.
 static size_t prepare(const char *name, bool searches, char *const *variables)
 {
-	// A bad pointer must still get its error from the kernel.
-	if (!libc_own_object() ||
-	    (!searches && system_call(SYS_faccessat, AT_FDCWD, name, X_OK) != 0))
+	if (!libc_own_object() || !check_launch(name, searches, variables))
 		return 0;
 	const char *preload = find_variable(variables, PRELOAD);
-	bool has_runtime = find_runtime(preload);
-	bool is_foreign = channel_is_open() &&
-			  announce(name, searches,
-				   has_runtime && find_variable(variables, TRACE_VARIABLE "="));
-	// Another user or root directory may not have the file.
-	if (!has_runtime || (!is_foreign && system_call(SYS_faccessat, AT_FDCWD,
-							libc_own_object()->l_name, R_OK) == 0))
+	if (!find_runtime(preload))
 		return 0;
 	size_t count = 0;
 	while (variables[count])

@@ -280,6 +280,19 @@ static void update(void)
 	signals_set_mask(mask);
 }
 
+// An older loader lists only the first namespace. That one's state changes before and after each
+// change of its objects, so a call that finds it at rest twice is about another namespace.
+static void on_loader_change(void)
+{
+	static bool was_changing;
+	bool is_changing = LIBC(_r_debug)->r_state != RT_CONSISTENT;
+	// That function came with the list of namespaces, in glibc 2.35.
+	if (!is_changing && !was_changing && !libc_find("_dl_find_object"))
+		control->misses_bindings = true;
+	was_changing = is_changing;
+	update();
+}
+
 // The loader calls an empty function for debuggers whenever it has mapped or unmapped objects, and
 // before their constructors run. A wrapper around dlopen() would come too late and would change
 // where libraries are sought. LD_AUDIT makes programs with much thread-local data fail to start.
@@ -287,7 +300,7 @@ void objects_start(bool redirects)
 {
 	redirects_symbols = redirects;
 	update();
-	watches_loader = patch_empty_function((uint8_t *)LIBC(_r_debug)->r_brk, update);
+	watches_loader = patch_empty_function((uint8_t *)LIBC(_r_debug)->r_brk, on_loader_change);
 	if (!watches_loader)
 		control->misses_libraries = true;
 }

@@ -18,6 +18,7 @@ enum {
 	SHORT_BRANCH = 0x70,
 	RETURN = 0xc3,
 	NOP = 0x90,
+	REPEAT = 0xf3,
 	INDIRECT = 0xff,
 	CALL_THROUGH_RIP = 0x15,
 	JUMP_THROUGH_RIP = 0x25,
@@ -111,10 +112,11 @@ bool patch_empty_function(uint8_t *function, void (*target)(void))
 	uint8_t *place = function;
 	if (memcmp(place, branch_target, sizeof(branch_target)) == 0)
 		place += sizeof(branch_target);
+	size_t prefix = place[0] == REPEAT; // older compilers put it before a return
 	// The jump takes the room of the return and of the padding up to the next function.
-	bool is_padded =
-		place[1] == 0x66 || place[1] == 0x0f || place[1] == 0xcc || place[1] == NOP;
-	if ((uintptr_t)function % 16 || place[0] != RETURN || !is_padded)
+	uint8_t after = place[prefix + 1];
+	bool is_padded = after == 0x66 || after == 0x0f || after == 0xcc || after == NOP;
+	if ((uintptr_t)function % 16 || place[prefix] != RETURN || !is_padded)
 		return false;
 	struct far_jump far = far_jump_to(target);
 	uint8_t *page = near_page_make((uintptr_t)place, (uintptr_t)place + CALL_SIZE, REACH, &far,

@@ -1,5 +1,7 @@
 #include "redirect.h"
 
+#include <string.h>
+
 #include "allocations.h"
 #include "channel.h"
 #include "hooks.h"
@@ -8,32 +10,43 @@
 #include "segments.h"
 #include "symbols.h"
 
+// The name matters too, since one address may serve several functions.
+struct rebinding {
+	const char *name;
+	const void *from;
+	void *to;
+};
+
 static void rebind_table(const struct link_map *object, int64_t table_tag, int64_t size_tag,
-			 const void *from, void *to)
+			 const struct rebinding *change)
 {
 	const Elf64_Rela *rows = dynamic_address(object, table_tag);
+	const Elf64_Sym *symbols = dynamic_address(object, DT_SYMTAB);
+	const char *names = dynamic_address(object, DT_STRTAB);
 	size_t count = rows ? dynamic_number(object, size_tag) / sizeof(*rows) : 0;
 	for (size_t i = 0; i < count; i++) {
 		void **slot = (void **)(object->l_addr + rows[i].r_offset);
-		if (!ELF64_R_SYM(rows[i].r_info) || (uintptr_t)slot % sizeof(*slot) ||
-		    *slot != from)
+		size_t symbol = ELF64_R_SYM(rows[i].r_info);
+		if (!symbol || (uintptr_t)slot % sizeof(*slot) || *slot != change->from ||
+		    strcmp(names + symbols[symbol].st_name, change->name) != 0)
 			continue;
 		struct dl_phdr_info info;
-		if (!segments_find(object, &info) || !segments_write(&info, slot, &to, sizeof(to)))
+		if (!segments_find(object, &info) ||
+		    !segments_write(&info, slot, &change->to, sizeof(change->to)))
 			control->misses_bindings = true;
 	}
 }
 
-// Some versions of the loader announce a new namespace only after they have bound its references.
-static void rebind_namespace(const struct link_map *member, const void *from, void *to)
+// Newer loaders announce a namespace only after they have bound its references.
+static void rebind_namespace(const struct link_map *member, const struct rebinding *change)
 {
 	while (member->l_prev)
 		member = member->l_prev;
 	for (; member; member = member->l_next) {
 		if (member->l_addr == LIBC(_r_debug)->r_ldbase) // all namespaces share the loader
 			continue;
-		rebind_table(member, DT_RELA, DT_RELASZ, from, to);
-		rebind_table(member, DT_JMPREL, DT_PLTRELSZ, from, to);
+		rebind_table(member, DT_RELA, DT_RELASZ, change);
+		rebind_table(member, DT_JMPREL, DT_PLTRELSZ, change);
 	}
 }
 
@@ -50,7 +63,7 @@ static void redirect(const struct link_map *object, const struct dl_phdr_info *i
 	if (!segments_write(info, symbol, &changed, sizeof(changed)))
 		control->misses_bindings = true;
 	if (namespace_index)
-		rebind_namespace(object, original, target);
+		rebind_namespace(object, &(struct rebinding){ name, original, target });
 }
 
 static bool is_wrapper(const void *function)

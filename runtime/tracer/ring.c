@@ -49,7 +49,7 @@ uint32_t ring_process(void)
 
 uint64_t ring_ask(enum trace_question question, uint64_t address)
 {
-	if (!control)
+	if (!channel_is_open())
 		return 0;
 	uint64_t mask = signals_block();
 	uint64_t answer[2] = { 0, 0 };
@@ -251,4 +251,13 @@ bool ring_start(void)
 	if (at_fork)
 		at_fork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 	return ring_process();
+}
+
+void ring_leave(void)
+{
+	ring_ask(TRACE_ASK_LEAVE, 0);
+	channel_leave();
+	for (size_t slot = 0; process && slot < TRACE_MAX_THREADS; slot++)
+		if (process->cursors[slot].ring)
+			STORE(&process->cursors[slot].limit, 0);
 }

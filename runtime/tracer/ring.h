@@ -27,6 +27,8 @@ extern __thread struct cursor *thread_cursor __attribute__((visibility("hidden")
 
 // Makes this process known to sear. False if it cannot be traced.
 bool ring_start(void);
+// Ends the tracing of this process, and of all that it starts.
+void ring_leave(void);
 // Its number, or 0. Call with signals blocked.
 uint32_t ring_process(void);
 // Asks a question about this process that has at most an address, and returns the answer or 0.

@@ -35,7 +35,7 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	if (!NEXT(pthread_setname_np))
 		return ENOSYS;
 	int result = NEXT(pthread_setname_np)(thread, name);
-	if (control && (thread_cursor || thread != LIBC(pthread_self)()))
+	if (channel_is_open() && (thread_cursor || thread != LIBC(pthread_self)()))
 		ring_ask(TRACE_ASK_NAMES, (uint64_t)system_call(SYS_gettid) << 32 | id_of(thread));
 	return result;
 }

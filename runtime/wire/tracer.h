@@ -103,6 +103,7 @@ enum trace_question {
 	TRACE_ASK_NAMES,  // `address` holds the ids, as the process knows them, of the thread that
 			  // asks and, in the low half, of the one that has a new name
 	TRACE_ASK_EXIT,	  // `address` is the time
+	TRACE_ASK_LEAVE,  // the process is about to set a seccomp filter, and goes on untraced
 	TRACE_ASK_LAUNCH, // `text` is about to run; `address` is an enum trace_launch; answers
 			  // whether its loader would complain of the runtime
 };

@@ -25,7 +25,7 @@ static void describe_leaks(struct buffer *text, const struct recording_file *fil
 	buffer_add_text(text, text->count ? "; not known for " : "not known for ");
 	add_amount(text, heap->undecided);
 	buffer_add_text(text, file->damage ? ", in use where the recording breaks off"
-					   : ", in use in processes that ran on");
+					   : ", in use in processes that ran on untraced");
 }
 
 static void add_amount_fact(struct recording_file *file, const struct heap *heap,

@@ -208,6 +208,10 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_count(out, recording_number(rec, "inferred_ends"), "call", "calls",
 		   " did not return, as with an exception, a longjmp or an exit. Such an end is "
 		   "inferred, and its time is an estimate.");
+	note_count(
+		out, recording_number(rec, "skipped_hooks"), "call", "calls",
+		" skipped the hook of -finstrument-functions, as exceptions do with Clang. Later "
+		"calls may wrongly stand under them. Use -fxray-instrument, or GCC.");
 	note_count(out, recording_number(rec, "stray_exits"), "return", "returns",
 		   " matched no open call, so some callers and times are wrong. The cause is a "
 		   "switch between stacks that lie too close together to be told apart.");

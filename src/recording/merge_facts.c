@@ -41,6 +41,7 @@ static enum rule rule_of(const char *key)
 		{ "dropped_events", ADD },
 		{ "homeless_events", ADD },
 		{ "inferred_ends", ADD },
+		{ "skipped_hooks", ADD },
 		{ "stray_exits", ADD },
 		{ "unsure_switches", ADD },
 		{ "waited_ns", ADD },

@@ -12,6 +12,7 @@ struct call_tree {
 	struct map children; // stacks, by parent and function
 	struct buffer payload;
 	uint64_t calls, inferred_ends;
+	uint64_t skipped_hooks; // the inferred ends that may have come too late for later callers
 };
 
 struct call_context {

@@ -87,7 +87,7 @@ static size_t find_exited(const struct nesting *nesting, enum trace_kind kind, u
 	return is_next ? above : SIZE_MAX;
 }
 
-void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
+static void add_event(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
 {
 	int64_t height = height_of(nesting->bounds, sp);
 	if (kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY) {
@@ -103,6 +103,17 @@ void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t functio
 	}
 	infer_ends(nesting, depth + 1);
 	end_call(nesting, kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN);
+}
+
+// A hook runs below its function's frame, so a call with a large frame can seem to lie inside one
+// that was skipped. A sled runs above it.
+void nesting_add(struct nesting *nesting, enum trace_kind kind, uint32_t function, uint32_t sp)
+{
+	struct call_tree *tree = nesting->log.tree;
+	uint64_t inferred_before = tree->inferred_ends;
+	add_event(nesting, kind, function, sp);
+	if (kind >= TRACE_HOOK_ENTRY)
+		tree->skipped_hooks += tree->inferred_ends - inferred_before;
 }
 
 static inline bool is_plain_exit(const struct nesting *nesting, const struct open_call *top,

@@ -17,6 +17,18 @@ static void unload(struct session *session, uint32_t process, uint64_t start)
 			objects->items[i] = objects->items[--objects->count];
 }
 
+static void note_untraced(struct session *session, const char *name, const char *reason)
+{
+	enum { MAX_NAMED = 5 };
+	if (session->untraced_programs.count > MAX_NAMED)
+		return;
+	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
+	AUTO_FREE char *note = session->untraced_programs.count > MAX_NAMED
+				       ? string_copy("Further programs are not traced either.")
+				       : string_format("%s is not traced: it %s.", name, reason);
+	code_note_unseen(&session->code, note);
+}
+
 static void answer_about_process(struct session *session, struct trace_mailbox *question)
 {
 	struct traced_process *process = &session->processes.items[question->process];
@@ -47,6 +59,13 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 		process->exit_ns = tick_clock_ns(session->clock, question->address);
 		lifetimes_read_names(session, question->process, 0);
 		break;
+	case TRACE_ASK_LEAVE:
+		process->runs_on = true;
+		note_untraced(
+			session, question->text,
+			"set a seccomp filter that might kill it for the tracer's system calls. What "
+			"it did from then on is missing");
+		break;
 	case TRACE_ASK_NAMES:
 		// In a PID namespace of its own, the process has other ids than sear.
 		lifetimes_read_names(session, question->process,
@@ -57,18 +76,6 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 	default:
 		break;
 	}
-}
-
-static void note_untraced(struct session *session, const char *name, const char *reason)
-{
-	enum { MAX_NAMED = 5 };
-	if (session->untraced_programs.count > MAX_NAMED)
-		return;
-	*map_slot(&session->untraced_programs, recording_intern(session->rec, name)) = true;
-	AUTO_FREE char *note = session->untraced_programs.count > MAX_NAMED
-				       ? string_copy("Further programs are not traced either.")
-				       : string_format("%s is not traced: it %s.", name, reason);
-	code_note_unseen(&session->code, note);
 }
 
 // Returns whether the program's loader would complain of the runtime.

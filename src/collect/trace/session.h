@@ -12,7 +12,7 @@ struct traced_process {
 	uint64_t seen_ns, exit_ns; // when it last was alive, and when it called exit()
 	uint64_t last_event_ns;	   // of the threads that have ended
 	bool has_ended;
-	bool runs_on; // after the end of the trace
+	bool runs_on; // untraced: after the end of the trace, or under a seccomp filter
 };
 
 struct traced_thread {

@@ -50,6 +50,7 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, "dropped_events", control->dropped_events);
 	recording_set_number(rec, "homeless_events", control->homeless_events);
 	recording_set_number(rec, "inferred_ends", session->calls.inferred_ends);
+	recording_set_number(rec, "skipped_hooks", session->calls.skipped_hooks);
 	recording_set_number(rec, "stray_exits", session->stray_exits);
 	recording_set_number(rec, "unsure_switches", session->unsure_switches);
 	recording_set_number(rec, "allocations", session->heap.allocations);
