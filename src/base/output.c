@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include "base/permissions.h"
 #include "base/text.h"
 
 enum { SPILL_SIZE = 256 * 1024 };
@@ -29,10 +32,9 @@ struct output *output_to_fd(int fd, const char *name)
 	return out;
 }
 
-static char *beside_path(const struct output *out, const char *name)
+static char *beside_path(const char *path, const char *name)
 {
-	return string_format("%.*s%s", (int)(path_base_name(out->path) - out->path), out->path,
-			     name);
+	return string_format("%.*s%s", (int)(path_base_name(path) - path), path, name);
 }
 
 static char *link_to(int fd)
@@ -40,20 +42,24 @@ static char *link_to(int fd)
 	return string_format("/proc/self/fd/%d", fd);
 }
 
-// Makes a file with a free, hidden name, or gives such a name to the nameless one. The name is the
-// same in each run, as a counted program may read the folder.
-static bool take_temporary_name(struct output *out)
+static bool name_nameless(struct output *out, const char *name)
 {
 	AUTO_FREE char *nameless = link_to(out->fd);
+	out->is_nameless = linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0;
+	return !out->is_nameless;
+}
+
+// Makes a file with a free, hidden name, or gives such a name to the nameless one. The name is the
+// same in each run, as a counted program may read the folder.
+static bool take_temporary_name(struct output *out, mode_t mode)
+{
 	for (unsigned attempt = 0;; attempt++) {
 		AUTO_FREE char *base = string_format(".sear-%u.tmp", attempt);
-		AUTO_FREE char *name = beside_path(out, base);
-		if (out->is_nameless
-			    ? linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
-			    : (out->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >=
-				      0) {
+		AUTO_FREE char *name = beside_path(out->path, base);
+		if (out->is_nameless ? name_nameless(out, name)
+				     : (out->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+						       mode)) >= 0) {
 			out->temporary = take(&name);
-			out->is_nameless = false;
 			return true;
 		}
 		if (errno != EEXIST)
@@ -61,17 +67,43 @@ static bool take_temporary_name(struct output *out)
 	}
 }
 
-// A file without a name vanishes however sear ends. Not every file system has such files.
-static void open_unpublished(struct output *out)
+static void remove_file(const void *path)
 {
-	AUTO_FREE char *folder = beside_path(out, ".");
-	out->fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+	unlink(path);
+}
+
+// A file without a name vanishes however sear ends. Not every file system has such files.
+static void open_unpublished(struct output *out, const char *model)
+{
+	mode_t mode = permissions_at_first(model);
+	AUTO_FREE char *folder = beside_path(out->path, ".");
+	out->fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
 	AUTO_FREE char *link = link_to(out->fd);
 	out->is_nameless = access(link, F_OK) == 0;
-	if (out->is_nameless)
-		return;
-	fd_close(&out->fd);
-	take_temporary_name(out);
+	if (!out->is_nameless) {
+		fd_close(&out->fd);
+		if (!take_temporary_name(out, mode))
+			return;
+		out->sweeper = sweeper_start(remove_file, out->temporary);
+	}
+	permissions_copy(model, ACCESSPERMS, out->fd);
+}
+
+// Renaming onto a link would replace the link, not the file that it names. That file need not exist
+// yet, so realpath() will not do.
+static char *follow_links(const char *path)
+{
+	enum { MAX_LINKS = 40 };
+	char *followed = string_copy(path);
+	char target[PATH_MAX];
+	ssize_t size;
+	for (int i = 0;
+	     i < MAX_LINKS && (size = readlink(followed, target, sizeof(target) - 1)) > 0; i++) {
+		target[size] = '\0';
+		AUTO_FREE char *link = followed;
+		followed = *target == '/' ? string_copy(target) : beside_path(link, target);
+	}
+	return followed;
 }
 
 static bool is_program(const char *path)
@@ -83,6 +115,11 @@ static bool is_program(const char *path)
 }
 
 struct error *output_open(const char *path, struct output **result)
+{
+	return output_open_like(path, path, result);
+}
+
+struct error *output_open_like(const char *path, const char *model, struct output **result)
 {
 	if (text_equal(path, "-") || text_equal(path, "/dev/stdout")) {
 		*result = output_to_fd(STDOUT_FILENO, "standard output");
@@ -100,14 +137,12 @@ struct error *output_open(const char *path, struct output **result)
 				    "give another name to -o");
 
 	AUTO(output_drop) struct output *out = NEW(struct output);
-	out->is_regular = !exists || S_ISREG(info.st_mode);
-	// Renaming onto a link would replace the link, not the file that it names.
-	if (exists && out->is_regular && lstat(path, &info) == 0 && S_ISLNK(info.st_mode))
-		out->path = realpath(path, NULL);
-	if (!out->path)
-		out->path = string_copy(path);
+	// A file that was deleted, as behind /dev/fd/3, has no name to replace.
+	out->is_regular = !exists || (S_ISREG(info.st_mode) && info.st_nlink);
+	out->name = string_copy(path);
+	out->path = out->is_regular ? follow_links(path) : string_copy(path);
 	if (out->is_regular)
-		open_unpublished(out);
+		open_unpublished(out, exists ? path : model);
 	else
 		out->fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (out->fd < 0)
@@ -187,19 +222,58 @@ struct error *output_flush(struct output *out)
 	return out->os_code ? write_error(out->os_code, out->path) : NULL;
 }
 
+// False with errno set. The file keeps no more rights than the one whose name it takes.
+static bool move_aside(const char *path, const char *old)
+{
+	struct stat moved;
+	struct stat replaced;
+	if (lstat(path, &moved) == 0 && S_ISREG(moved.st_mode) && lstat(old, &replaced) == 0 &&
+	    moved.st_mode & ~replaced.st_mode & ACCESSPERMS)
+		chmod(path, moved.st_mode & replaced.st_mode & ACCESSPERMS);
+	return rename(path, old) == 0;
+}
+
+// Linux can give a nameless file only a name that is free.
+static bool take_name(struct output *out)
+{
+	if (out->is_nameless && name_nameless(out, out->path))
+		return true;
+	if ((out->is_nameless && !take_temporary_name(out, 0)) ||
+	    rename(out->temporary, out->path) != 0)
+		return false;
+	sweeper_cancel(&out->sweeper);
+	free(take(&out->temporary));
+	return true;
+}
+
+static struct error *replace(struct output *out, bool keep_old)
+{
+	AUTO_FREE char *old = string_format("%s.old", out->path);
+	bool is_moved = keep_old && move_aside(out->path, old);
+	if (keep_old && !is_moved && errno != ENOENT)
+		return write_error(errno, old);
+	if (take_name(out))
+		return NULL;
+	struct error *err = write_error(errno, out->path);
+	if (is_moved)
+		rename(old, out->path);
+	return err;
+}
+
 struct error *output_publish(struct output *out, bool keep_old)
 {
-	if (out->is_nameless && !take_temporary_name(out))
-		return write_error(errno, out->path);
-	if (!out->temporary)
+	if (!out->is_nameless && !out->temporary)
 		return NULL;
-	AUTO_FREE char *old = string_format("%s.old", out->path);
-	if (keep_old && rename(out->path, old) != 0 && errno != ENOENT)
-		return write_error(errno, old);
-	if (rename(out->temporary, out->path) != 0)
-		return write_error(errno, out->path);
-	free(take(&out->temporary));
-	return NULL;
+	// They may have changed during a long run.
+	permissions_copy(out->path, ACCESSPERMS, out->fd);
+	// Ctrl+C must not come between the steps.
+	sigset_t all;
+	sigset_t mask;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	struct error *err = replace(out, keep_old);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return err;
 }
 
 struct error *output_end(struct output *out)
@@ -216,9 +290,12 @@ struct error *output_finish(struct output *out)
 	struct error *err = output_end(out);
 	if (err)
 		return err;
-	if ((out->is_nameless && !take_temporary_name(out)) || close(fd_take(&out->fd)) != 0)
+	// A file server may report a failed write only at a close, and any descriptor's will do.
+	int copy = fcntl(out->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy >= 0 && close(copy) != 0)
 		return write_error(errno, out->path);
-	return output_publish(out, false);
+	err = output_publish(out, false);
+	return err || close(fd_take(&out->fd)) == 0 ? err : write_error(errno, out->path);
 }
 
 void output_free(struct output *out)
@@ -229,7 +306,9 @@ void output_free(struct output *out)
 	fd_close(&out->fd);
 	if (out->temporary)
 		unlink(out->temporary);
+	sweeper_cancel(&out->sweeper);
 	free(out->temporary);
+	free(out->name);
 	free(out->path);
 	free(out->pending.items);
 	free(out);

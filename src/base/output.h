@@ -1,26 +1,32 @@
 // An output file that takes its name only when told to, so a failure never leaves half a file
-// there or harms an earlier one. "-", devices and pipes are written directly.
+// there or harms an earlier one. It follows symbolic links, and keeps the permissions of the file
+// that it replaces. "-", devices and pipes are written directly.
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/sweeper.h"
 
 struct output {
 	struct buffer pending; // append here, then call output_spill()
 	int fd;
 	int os_code; // the first failed write; later writes are dropped
-	char *path;
+	char *name;  // as given to output_open()
+	char *path;  // of the file itself, past any links
 	// Until it is published, a regular file has no name or a temporary one.
 	bool is_nameless;
 	char *temporary;
+	struct sweeper sweeper;
 	bool is_regular;
 	struct z_stream_s *gzip;
 	uint64_t spilled; // bytes that have left `pending`
 };
 
 struct error *output_open(const char *path, struct output **result);
+// For a file that goes with another: if it is new, it gets the permissions of the one at `model`.
+struct error *output_open_like(const char *path, const char *model, struct output **result);
 // Standard output or error, which stays open.
 struct output *output_to_fd(int fd, const char *name);
 // Everything from now on is written as one gzip stream.

@@ -8,6 +8,7 @@
 #include "cli/reading.h"
 #include "elf/search.h"
 #include "view/report_formats.h"
+#include "workflow/beside.h"
 
 enum { SUMMARY_ROWS = 5 };
 
@@ -63,6 +64,14 @@ static struct error *read_common(const struct arguments *arguments, const char *
 	return NULL;
 }
 
+void keep_recording_beside(const char *export_path, struct collection *collection)
+{
+	collection->job.export_path = export_path;
+	collection->job.recording_path = collection->path_beside =
+		choose_recording_path(export_path);
+	collection->job.is_beside_export = collection->path_beside;
+}
+
 struct error *read_collection(const struct arguments *arguments, struct collection *out)
 {
 	const char *path = flag_text(arguments, "output") ?: "profile.sear";
@@ -73,7 +82,10 @@ struct error *read_collection(const struct arguments *arguments, struct collecti
 		path = out->made_path = string_format("%s%sprofile.sear", path,
 						      text_ends_with(path, "/") ? "" : "/");
 	struct error *err = read_common(arguments, path, out);
-	out->job.recording_path = out->job.exporter ? NULL : path;
+	out->job.recording_path = path;
+	out->job.keeps_old_export = true;
+	if (out->job.exporter)
+		keep_recording_beside(path, out);
 	out->serve = flag_text(arguments, "open") && !flag_text(arguments, "save-only");
 	out->job.must_read_back = out->serve;
 	return err;
@@ -85,8 +97,15 @@ struct error *read_built_collection(const struct arguments *arguments, struct co
 	struct error *err = read_common(arguments, path, out);
 	if (!out->job.exporter && !text_ends_with_any_case(path, ".sear"))
 		out->job.exporter = exporter_named("firefox");
-	out->made_path = out->job.exporter ? recording_path_beside(path) : string_copy(path);
-	out->job.recording_path = out->made_path;
+	out->job.recording_path = path;
+	if (!flag_text(arguments, "output"))
+		out->job.recording_path = out->path_beside = recording_path_beside(path);
+	else if (out->job.exporter)
+		keep_recording_beside(path, out);
+	// An earlier export can be made again from its recording, but a file without one, or with
+	// an unknown ending, may be anything.
+	out->job.keeps_old_export = !exporter_for_path(path) || !out->job.recording_path ||
+				    access(out->job.recording_path, F_OK) != 0;
 	out->serve = !flag_text(arguments, "save-only");
 	out->announce_steps = true;
 	AUTO(output_drop) struct output *trial = NULL;
@@ -110,6 +129,7 @@ void collection_release(struct collection *collection)
 {
 	free(collection->job.labels.items);
 	free(collection->made_path);
+	free(collection->path_beside);
 }
 
 static void print_name_count(const struct recording *rec, enum name_style names)

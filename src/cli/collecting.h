@@ -17,7 +17,7 @@ typedef struct error *summary_function(const struct collection *collection,
 struct collection {
 	struct record_job job;	     // each command sets its `collector` and `options`
 	summary_function *summarize; // or NULL for print_summary()
-	char *made_path;
+	char *made_path, *path_beside;
 	const struct attachment *attachment; // or NULL
 	bool serve, announce_steps;
 	struct serving_options serving;
@@ -29,6 +29,8 @@ struct error *read_labels(const struct arguments *arguments, struct record_job *
 // command that builds, and checks at once that its output can be written.
 struct error *read_collection(const struct arguments *arguments, struct collection *out);
 struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
+// For a run whose -o names something else than a recording.
+void keep_recording_beside(const char *export_path, struct collection *collection);
 // Reads --pid, or without it takes the whole machine. Release *out either way.
 struct error *read_attachment(const struct arguments *arguments, struct attachment *out);
 void collection_release(struct collection *collection);

@@ -106,6 +106,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = output_open(path, &table);
 	if (err)
 		return err;
+	if (table && table->is_regular)
+		keep_recording_beside(path, &collection);
 
 	collection.job.collector = stat_collector;
 	collection.job.options = &settings;
@@ -119,7 +121,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		*status = counting.status;
 	if (!err && table && table->is_regular)
 		print_message("wrote %s", path);
-	else if (!err && format == FORMAT_TEXT)
+	if (!err && (table || format == FORMAT_TEXT))
 		print_files(&collection.job, false);
 	return err;
 }

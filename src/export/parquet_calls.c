@@ -111,9 +111,9 @@ struct error *parquet_write_calls(struct export_job *job)
 		return error_advise(
 			error_new("a trace as Parquet is two files, OUT and OUT.symtab"),
 			"give a file name to -o");
-	AUTO_FREE char *symbols_path = string_format("%s.symtab", job->out->path);
+	AUTO_FREE char *symbols_path = string_format("%s.symtab", job->out->name);
 	AUTO(output_drop) struct output *symbols_out = NULL;
-	struct error *err = output_open(symbols_path, &symbols_out);
+	struct error *err = output_open_like(symbols_path, job->out->name, &symbols_out);
 	if (err)
 		return err;
 	const struct recording *rec = job->rec;

@@ -3,7 +3,6 @@
 
 #include "import/callgrind_model.h"
 #include "import/lines.h"
-#include "symbols/source_files.h"
 
 enum name_space { OBJECTS, FILES, FUNCTIONS, NAME_SPACES };
 enum position_field { ADDRESS, LINE, UNUSED, MAX_POSITIONS };
@@ -318,22 +317,39 @@ struct error *callgrind_read(const struct import_source *source, struct recordin
 	return read_source(&model, source) ?: finish(&model, source->path, out);
 }
 
-struct error *callgrind_import_files(char *const *paths, size_t count, struct recording *rec,
-				     struct output *out)
+struct callgrind_sum {
+	struct callgrind_model model;
+};
+
+struct callgrind_sum *callgrind_sum_new(struct recording *rec)
 {
-	AUTO(callgrind_model_release) struct callgrind_model model = { rec };
-	for (size_t i = 0; i < count; i++) {
-		AUTO_BUFFER struct buffer bytes = { 0 };
-		int code = buffer_read_file(&bytes, paths[i]);
-		const char *text = buffer_text(&bytes);
-		struct error *err =
-			code ? error_os(code, "cannot read %s", paths[i])
-			     : read_source(&model,
-					   &(struct import_source){ paths[i], text, bytes.count,
-								    UINT64_MAX });
-		if (err)
-			return err;
-	}
-	source_files_record(rec);
-	return finish(&model, "callgrind's output", out);
+	struct callgrind_sum *sum = NEW(struct callgrind_sum);
+	sum->model.rec = rec;
+	// With its event known, the sum can be written before there is any part.
+	static const char head[] = "events: Ir\n";
+	error_free(read_source(&sum->model, &(struct import_source){ "", head, sizeof(head) - 1 }));
+	return sum;
+}
+
+struct error *callgrind_sum_add(struct callgrind_sum *sum, const char *path)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	int os_code = buffer_read_file(&bytes, path);
+	if (os_code)
+		return error_os(os_code, "cannot read %s", path);
+	const char *text = buffer_text(&bytes);
+	return read_source(&sum->model,
+			   &(struct import_source){ path, text, bytes.count, UINT64_MAX });
+}
+
+struct error *callgrind_sum_write(struct callgrind_sum *sum, struct output *out)
+{
+	return finish(&sum->model, "callgrind's output", out);
+}
+
+void callgrind_sum_free(struct callgrind_sum *sum)
+{
+	if (sum)
+		callgrind_model_release(&sum->model);
+	free(sum);
 }

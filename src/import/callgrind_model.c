@@ -10,8 +10,12 @@ enum { EDGE_COLUMNS = EDGE_OUTERMOST + 1, MAX_FUNCTION_SIZE = 1 << 20 };
 
 static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_COLUMNS])
 {
+	size_t at = (intern_bytes(&model->edge_rows, row, EDGE_CALLS * sizeof(*row)) - 1) *
+		    (size_t)EDGE_COLUMNS;
+	array_extend(&model->edges, at + EDGE_COLUMNS);
+	uint64_t *sums = model->edges.items + at;
 	for (size_t i = 0; i < EDGE_COLUMNS; i++)
-		array_push(&model->edges, row[i]);
+		sums[i] = i < EDGE_CALLS ? row[i] : sums[i] + row[i];
 }
 
 // What nothing calls was entered by the system.
@@ -113,11 +117,16 @@ static uint32_t location_at(struct callgrind_model *model, struct callgrind_plac
 void callgrind_model_add_cost(struct callgrind_model *model, struct callgrind_place place,
 			      const uint64_t *costs)
 {
-	uint64_t fixed[INSN_FIRST_METRIC] = { model->thread,
-					      location_at(model, place) + STACK_END_COUNT - 1 };
-	for (size_t i = 0; i < INSN_FIRST_METRIC + model->event_count; i++)
-		array_push(&model->instructions,
-			   i < INSN_FIRST_METRIC ? fixed[i] : costs[i - INSN_FIRST_METRIC]);
+	uint32_t stack = location_at(model, place) + STACK_END_COUNT - 1;
+	size_t columns = INSN_FIRST_METRIC + model->event_count;
+	uint32_t *number = map_slot(&model->instruction_rows, map_pair(model->thread, stack));
+	*number = *number ?: model->instruction_rows.count;
+	array_extend(&model->instructions, *number * columns);
+	uint64_t *row = model->instructions.items + (*number - 1) * columns;
+	row[INSN_THREAD] = model->thread;
+	row[INSN_STACK] = stack;
+	for (size_t i = 0; i < model->event_count; i++)
+		row[INSN_FIRST_METRIC + i] += costs[i];
 	model->sums.items[place.in.function].total += place.in.is_nested ? 0 : costs[0];
 }
 
@@ -152,6 +161,8 @@ void callgrind_model_release(struct callgrind_model *model)
 	map_release(&model->module_of);
 	map_release(&model->process_of);
 	map_release(&model->thread_of);
+	map_release(&model->instruction_rows);
+	intern_release(&model->edge_rows);
 	intern_release(&model->functions);
 	intern_release(&model->frames);
 	intern_release(&model->locations);

@@ -37,6 +37,9 @@ struct callgrind_model {
 	struct intern_table functions, frames, locations; // their ids are the rows
 	ARRAY(struct callgrind_sums) sums;   // by function, since the thread last changed
 	ARRAY(uint64_t) instructions, edges; // rows of the streams, back to back
+	// The number of each row, from 1. Each part of a long run adds to the same rows.
+	struct map instruction_rows;
+	struct intern_table edge_rows;
 };
 
 // Both ids are 0 if the file gives none.

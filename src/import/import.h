@@ -27,9 +27,14 @@ struct importer {
 // Reads `fd` to its end. Leaves *out NULL if no importer knows the contents.
 struct error *import_file(int fd, const char *path, struct recording_file **out);
 
-// Adds up the files that one run of callgrind has just left. `rec` may hold facts already.
-struct error *callgrind_import_files(char *const *paths, size_t count, struct recording *rec,
-				     struct output *out);
+// Adds up the files of one run of callgrind, as it writes them. It borrows `rec`, which may hold
+// facts already. The sum can be written at any time, and then added to.
+struct callgrind_sum;
+struct callgrind_sum *callgrind_sum_new(struct recording *rec);
+struct error *callgrind_sum_add(struct callgrind_sum *sum, const char *path);
+struct error *callgrind_sum_write(struct callgrind_sum *sum, struct output *out);
+void callgrind_sum_free(struct callgrind_sum *sum);
+DEFINE_DROP(callgrind_sum)
 
 // Gives every function the readable form of its symbol as its name.
 void import_name_functions(struct recording *rec);

@@ -13,6 +13,9 @@
 #include "process/limits.h"
 #include "process/signals.h"
 
+// What a child may still touch between its last look at its size and its exec.
+enum { LAST_STEPS_MEMORY = 512 * 1024 };
+
 static int execute_instead(const struct launch *launch, char *path)
 {
 	char start[128];
@@ -60,6 +63,10 @@ static _Noreturn void run_child(const struct launch *launch, int gate)
 		_exit(STATUS_OWN_FAILURE);
 	signals_restore();
 	launch_apply(launch);
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_SELF, &usage);
+	uint64_t memory = usage.ru_maxrss * UINT64_C(1024) + LAST_STEPS_MEMORY;
+	send(gate, &memory, sizeof(memory), MSG_NOSIGNAL);
 	int os_code = execute(launch);
 	send(gate, &os_code, sizeof(os_code), MSG_NOSIGNAL);
 	_exit(STATUS_CANNOT_EXECUTE);
@@ -115,6 +122,8 @@ struct error *child_start(struct child *child)
 	int os_code = 0;
 	// A successful exec closes the other end.
 	if (send(child->gate, "", 1, MSG_NOSIGNAL) == 1 &&
+	    TEMP_FAILURE_RETRY(read(child->gate, &child->memory_before_exec, sizeof(uint64_t))) >
+		    0 &&
 	    TEMP_FAILURE_RETRY(read(child->gate, &os_code, sizeof(os_code))) != sizeof(os_code))
 		os_code = 0;
 	fd_close(&child->gate);

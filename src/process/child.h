@@ -37,6 +37,7 @@ struct child {
 	// These cover its threads, and the descendants that were waited for.
 	uint64_t user_ns, kernel_ns;
 	struct rusage usage;
+	uint64_t memory_before_exec; // at most; `usage.ru_maxrss` includes it
 	int gate;
 };
 

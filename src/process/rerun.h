@@ -2,17 +2,11 @@
 // shows its output. It works on our own descriptors, which a child takes over.
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
-
-#include "base/error.h"
+#include "process/input_replay.h"
 
 struct rerun {
-	int saved[3]; // our own standard streams
-	off_t start;  // of an input that can be read again, or -1
-	FILE *copy;   // of one that cannot
-	pid_t relay;  // the process that makes the copy
-	bool lost_input;
+	struct input_replay input;
+	int saved[3]; // our own standard output and error, during the second run
 	FILE *errors; // what the second run wrote to standard error
 };
 

@@ -51,6 +51,33 @@ static void name_from_binaries(struct recording *rec, const char *mirror, uint64
 	source_files_record(rec);
 }
 
+struct callgrind_counts {
+	struct callgrind_sum *sum;
+	struct collector_run *run;
+};
+
+static struct error *add_part(void *context, const char *path)
+{
+	return callgrind_sum_add(((struct callgrind_counts *)context)->sum, path);
+}
+
+static struct error *write_counts_so_far(void *context, struct output *out)
+{
+	struct callgrind_counts *counts = context;
+	struct recording *rec = counts->run->rec;
+	size_t lasting_facts = rec->facts.count;
+	describe_gap(rec, "sear did not get to the end");
+	struct error *err = callgrind_sum_write(counts->sum, out);
+	rec->facts.count = lasting_facts;
+	return err;
+}
+
+static void save_progress(void *context)
+{
+	partial_file_replace(&((struct callgrind_counts *)context)->run->partial,
+			     write_counts_so_far, context);
+}
+
 static struct error *count_with_callgrind(const char *region, struct collector_run *run)
 {
 	AUTO(callgrind_run_release) struct callgrind_run result = { 0 };
@@ -58,14 +85,18 @@ static struct error *count_with_callgrind(const char *region, struct collector_r
 	describe_start(run->rec);
 	if (region)
 		recording_add_fact(run->rec, "region", region);
-	struct error *err = callgrind_run(run->launch, region, run->rec, &result);
+	AUTO(callgrind_sum_drop) struct callgrind_sum *sum = callgrind_sum_new(run->rec);
+	struct callgrind_reader reader = { add_part, save_progress,
+					   &(struct callgrind_counts){ sum, run } };
+	struct error *err = callgrind_run(run->launch, region, &reader, run->rec, &result);
 	run->status = result.status;
 	AUTO(output_drop) struct output *scratch = NULL;
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
-	if (!err)
-		err = output_to_memory("the counts", &scratch)
-			?: callgrind_import_files(result.files.items, result.files.count, run->rec, scratch)
+	if (!err) {
+		source_files_record(run->rec);
+		err = output_to_memory("the counts", &scratch) ?: callgrind_sum_write(sum, scratch)
 			?: recording_file_open_fd(scratch->fd, scratch->path, &file);
+	}
 	if (err)
 		return err;
 	name_from_binaries(file->rec, result.mirror, start_ns);
@@ -75,11 +106,12 @@ static struct error *count_with_callgrind(const char *region, struct collector_r
 struct error *count_collector(const void *options, struct collector_run *run)
 {
 	const struct count_settings *settings = options;
+	partial_file_open(&run->partial, run->out);
 	if (settings->engine == ENGINE_PMU)
-		return pmu_count_program(run->launch, run->rec, run->out, &run->status);
+		return pmu_count_program(run->launch, run->rec, run->out, &run->partial,
+					 &run->status);
 	if (settings->engine == ENGINE_CALLGRIND)
 		return count_with_callgrind(settings->counter.region, run);
-	partial_file_open(&run->partial, run->out);
 	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->partial,
 			     &run->status);
 }
@@ -112,6 +144,24 @@ static bool may_replace(const char *path, const struct recording *rec)
 	return err || ending_of(rec) <= ending_of(earlier->rec);
 }
 
+static struct error *keep_as_failed(const struct recording_file *file, const char *name,
+				    const char *tag_file)
+{
+	AUTO_FREE char *path = tag_path(name);
+	AUTO(output_drop) struct output *out = NULL;
+	return output_open_like(path, tag_file, &out) ?: recording_copy(file, out) ?: output_finish(out);
+}
+
+// Whatever happens next, the file of the run before must not pass for this one's.
+static struct error *open_companion(const char *path, const char *tag, struct output **out)
+{
+	AUTO_FREE char *model = tag_path(tag);
+	struct error *err = output_open_like(path, model, out);
+	if (err || (*out)->is_regular)
+		unlink(err ? path : (*out)->path);
+	return err;
+}
+
 struct error *count_to_tag(const struct record_job *job, const char *tag, struct collector_run *run,
 			   struct recording_file **out, char **used)
 {
@@ -128,12 +178,9 @@ struct error *count_to_tag(const struct record_job *job, const char *tag, struct
 		return partial_file_close(&run->partial, err);
 	bool replaces = may_replace(path, (*out)->rec);
 	*used = string_format("%s%s", tag, replaces ? "" : FAILED_ENDING);
-	if (!replaces) {
-		free(recording->path);
-		recording->path = tag_path(*used);
-	}
-	return partial_file_close(&run->partial,
-				  output_publish(recording, replaces) ?: output_finish(recording));
+	err = replaces ? output_publish(recording, true) ?: output_finish(recording)
+		       : keep_as_failed(*out, *used, path);
+	return partial_file_close(&run->partial, err);
 }
 
 struct error *count_write_companions(const struct profile *profile, const char *tag,
@@ -141,12 +188,10 @@ struct error *count_write_companions(const struct profile *profile, const char *
 {
 	AUTO_FREE char *graph_path = string_format(TAG_FOLDER "/cg.%s.out", tag);
 	AUTO_FREE char *table_path = string_format(TAG_FOLDER "/cg.%s.annot.txt", tag);
-	// Whatever happens next, the files of the run before must not pass for this one's.
-	unlink(graph_path);
-	unlink(table_path);
 	AUTO(output_drop) struct output *graph = NULL;
 	AUTO(output_drop) struct output *table = NULL;
-	struct error *err = output_open(graph_path, &graph) ?: output_open(table_path, &table);
+	AUTO(error_drop) struct error *table_err = open_companion(table_path, tag, &table);
+	struct error *err = open_companion(graph_path, tag, &graph) ?: take(&table_err);
 	if (!err)
 		err = export_profile(exporter_named("callgrind"), profile, options, graph)
 			      ?: output_finish(graph);

@@ -7,10 +7,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/common/partial_file.h"
+#include "export/export.h"
 #include "import/import.h"
 #include "recording/chunk.h"
 #include "symbols/naming.h"
-#include "workflow/record.h"
+#include "workflow/beside.h"
 #include "workflow/tags.h"
 
 // `prefix` is empty, or ends with a slash. Returns 0 or an errno.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "process/limits.h"
 #include "process/signals.h"
+#include "workflow/beside.h"
 #include "workflow/claim.h"
 
 static void describe_cpu(struct recording *rec)
@@ -61,6 +62,8 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 				   run->attachment->pids.count ? "processes" : "machine");
 	array_for_each (label, &job->labels)
 		recording_add_fact(run->rec, "label", *label);
+	if (job->is_beside_export)
+		recording_set_number(run->rec, KEPT_FOR_EXPORT, true);
 	struct error *err = job->collector(job->options, run);
 	recording_free(take(&run->rec));
 	if (!err)
@@ -78,9 +81,10 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 	AUTO(output_drop) struct output *export = NULL;
 	AUTO(output_drop) struct output *recording = NULL;
 	AUTO(fd_close) int claim = -1;
+	AUTO(fd_close) int export_claim = -1;
 	struct error *err = job->exporter ? output_open(job->export_path, &export) : NULL;
 	if (!err && job->recording_path)
-		err = output_open(job->recording_path, &recording);
+		err = output_open_like(job->recording_path, job->export_path, &recording);
 	else if (!err)
 		err = output_to_memory(job->export_path ?: "the recording", &recording);
 	if (!err && job->recording_path && !recording->is_regular &&
@@ -89,7 +93,7 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 					     job->recording_path),
 				   "give a file name to -o");
 	if (!err)
-		err = claim_output(job->recording_path ? recording : export, &claim);
+		err = claim_output(export, &export_claim) ?: claim_output(recording, &claim);
 	if (err)
 		return err;
 	run->out = recording;
@@ -103,25 +107,12 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 	err = partial_file_close(&run->partial, err);
 	if (err || !export)
 		return err;
-	// An earlier export can be made again from its recording, but a file with an unknown ending
-	// may be anything.
-	bool keep_old = !job->recording_path || !exporter_for_path(job->export_path);
 	err = export_recording(job->exporter, *out, &job->export, export);
 	if (!err)
-		err = output_publish(export, keep_old);
-	return err ? err : output_finish(export);
-}
-
-char *recording_path_beside(const char *export_path)
-{
-	struct buffer path = { 0 };
-	buffer_add_text(&path, export_path);
-	if (text_ends_with_any_case(export_path, ".gz"))
-		path.count -= strlen(".gz");
-	const char *name = path_base_name(buffer_text(&path));
-	const char *dot = strrchr(name, '.');
-	if (dot && dot != name)
-		path.count = dot - path.items;
-	buffer_add_text(&path, ".sear");
-	return buffer_take_text(&path);
+		err = output_publish(export, job->keeps_old_export) ?: output_finish(export);
+	if (!err || !job->recording_path)
+		return err;
+	AUTO_FREE char *advice = take(&err->advice);
+	return error_advise(err, "%s%sthe run is kept in %s", advice ?: "", advice ? "; " : "",
+			    job->recording_path);
 }

@@ -32,8 +32,10 @@ struct record_job {
 	ARRAY(const char *) labels; // KEY=VALUE
 	const char *recording_path;
 	bool must_read_back;
+	bool is_beside_export; // sear chose that path; see beside.h
 	const struct exporter *exporter;
 	const char *export_path;
+	bool keeps_old_export;
 	struct export_options export;
 };
 
@@ -46,6 +48,3 @@ struct error *record_program(const struct record_job *job, struct collector_run 
 // and claimed, and leaves `run->partial` open.
 struct error *record_to_output(const struct record_job *job, struct collector_run *run,
 			       struct recording_file **out);
-
-// The same name with .sear as its ending, owned by the caller.
-char *recording_path_beside(const char *export_path);

@@ -37,16 +37,10 @@ static void passes_release(struct passes *passes)
 	counted_loops_release(&passes->counted);
 }
 
-static struct rusage usage_of_children(void)
+static uint64_t cpu_ns_of_children(void)
 {
 	struct rusage usage = { 0 };
 	getrusage(RUSAGE_CHILDREN, &usage);
-	return usage;
-}
-
-static uint64_t cpu_ns_of_children(void)
-{
-	struct rusage usage = usage_of_children();
 	return usage_cpu_ns(&usage);
 }
 
@@ -65,7 +59,6 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 	sampler.snapshot = has_pmu();
 	AUTO(output_drop) struct output *samples = partial_file_rewrite(partial);
 	AUTO(child_drop) struct child *child = NULL;
-	uint64_t before_ns = cpu_ns_of_children();
 	struct error *err = samples ? NULL : output_to_memory("the timing pass", &samples);
 	if (!err)
 		err = rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
@@ -76,13 +69,13 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 	rerun_end(&passes->streams);
 	partial->holds_results = child && child->started && !child->exec_failed;
 	if (child && (!err || child->exec_failed))
-		passes->timing = (struct pass){ child->status, cpu_ns_of_children() - before_ns };
+		passes->timing = (struct pass){ child->status, usage_cpu_ns(&child->usage) };
 	if (!err)
 		err = output_flush(samples)
 			      ?: recording_file_open_fd(samples->fd, samples->path, &passes->timed);
 	if (!err)
 		recording_set_number(passes->timed->rec, "peak_memory",
-				     usage_of_children().ru_maxrss * 1024);
+				     child->usage.ru_maxrss * 1024);
 	return err;
 }
 
@@ -148,15 +141,15 @@ static void note_effort(struct recording *rec, const struct passes *passes, enum
 			" ms of CPU time, and counting %" PRIu64
 			" ms. Rates hold only if the program does the same in each run.",
 			timing_ms, counting_ms);
-	if (passes->streams.lost_input)
-		recording_add_note(rec,
-				   "There was no room to keep all of the standard input, so the "
-				   "counting pass got less. Give it as a file, with < FILE.");
 }
 
 static struct error *count_work(struct passes *passes)
 {
 	struct recording *rec = passes->timed->rec;
+	if (passes->streams.input.lost_input)
+		return error_advise(
+			error_new("there was no room to keep the input for the second pass"),
+			"give it as a file, with < FILE");
 	enum loop_engine engine;
 	struct error *err = choose_engine(passes, &engine);
 	if (err)

@@ -1,12 +1,12 @@
 #include "workflow/stat.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "analysis/profile.h"
 #include "base/text.h"
 #include "collect/common/run_facts.h"
 #include "collect/stat/totals.h"
+#include "process/input_replay.h"
 #include "process/signals.h"
 #include "workflow/count.h"
 
@@ -17,19 +17,9 @@
 // Fewer, so that they take less time from the slots.
 #define TOPDOWN_EVENTS "cycles,instructions," SOFTWARE_EVENTS
 
-static const char *const exact_names[] = { "instructions", "branches" };
+#define NO_ROOM "there was no room to keep the input, so give it as a file, with < FILE"
 
-// Every run should read the same input.
-static void rewind_input(struct recording *rec, off_t start)
-{
-	struct stat info;
-	if (start >= 0)
-		lseek(STDIN_FILENO, start, SEEK_SET);
-	else if (fstat(STDIN_FILENO, &info) == 0 && S_ISFIFO(info.st_mode))
-		recording_add_note(
-			rec,
-			"Standard input is a pipe, so later runs did not get what the first one read from it.");
-}
+static const char *const exact_names[] = { "instructions", "branches" };
 
 static bool must_end(const struct recording *rec)
 {
@@ -37,21 +27,25 @@ static bool must_end(const struct recording *rec)
 }
 
 static struct error *repeat(const struct stat_settings *settings,
-			    const struct totals_request *request, off_t input_start,
+			    const struct totals_request *request, struct input_replay *input,
 			    struct collector_run *run, struct counter_totals *totals)
 {
 	int first_status = 0;
-	uint64_t saved_ns = clock_now_ns();
+	uint64_t due_ns = clock_now_ns() + FIRST_FLUSH_NS;
 	for (uint32_t number = 0; number < settings->runs; number++) {
-		if (number && clock_now_ns() - saved_ns >= FLUSH_INTERVAL_NS) {
-			saved_ns = clock_now_ns();
+		if (number && clock_now_ns() >= due_ns) {
+			due_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
 			totals_write_partial(request, run->rec, totals);
 		}
-		if (number)
-			rewind_input(run->rec, input_start);
+		if (number && input->lost_input) {
+			recording_add_note(run->rec, "There is only one run: " NO_ROOM ".");
+			break;
+		}
 		size_t count_before = totals->count;
-		struct error *err =
-			totals_of_run(request, run->launch, number, run->rec, totals, &run->status);
+		struct error *err = (number ? input_replay_begin_again(input) : NULL)
+					    ?: totals_of_run(request, run->launch, number, run->rec,
+							     totals, &run->status);
+		input_replay_end(input);
 		if (err)
 			return err;
 		first_status = number ? first_status : run->status;
@@ -86,14 +80,18 @@ static void replace_totals(struct recording *rec, struct counter_totals *totals,
 	totals_set_fact(rec, "description", name, description);
 }
 
-static struct error *count_exactly(struct collector_run *run, struct counter_totals *totals)
+static struct error *count_exactly(struct collector_run *run, struct input_replay *input,
+				   struct counter_totals *totals)
 {
+	if (input->lost_input)
+		return error_new(NO_ROOM);
 	struct count_settings settings = { .engine = ENGINE_TRANSLATOR };
 	struct record_job job = { .collector = count_collector, .options = &settings };
 	struct collector_run exact = { .launch = run->launch };
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = record_program(&job, &exact, &file);
+	struct error *err = input_replay_begin_again(input) ?: record_program(&job, &exact, &file);
+	input_replay_end(input);
 	if (!err)
 		err = profile_load(file, &(struct filter){ 0 }, &profile);
 	if (err)
@@ -140,7 +138,6 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 	machine_read("", &machine);
 	struct totals_request request = { &machine, &events, settings->topdown, &run->partial };
 	partial_file_open(&run->partial, run->out);
-	off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	struct error *err = choose_events(settings, &machine, &events);
 	if (!err && run->attachment) {
 		run->status = 0;
@@ -150,14 +147,16 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 		attachment_restore_signals();
 		return err ?: totals_write(run->rec, &totals, run->out);
 	}
+	AUTO(input_replay_release) struct input_replay input = { .start = -1 };
+	if (!err && (settings->runs > 1 || settings->exact))
+		err = input_replay_begin_first(false, &input);
 	if (!err)
-		err = repeat(settings, &request, input_start, run, &totals);
+		err = repeat(settings, &request, &input, run, &totals);
 	if (err)
 		return err;
 	if (settings->exact && !signals_interrupted()) {
 		totals_write_partial(&request, run->rec, &totals);
-		rewind_input(run->rec, input_start);
-		AUTO(error_drop) struct error *failure = count_exactly(run, &totals);
+		AUTO(error_drop) struct error *failure = count_exactly(run, &input, &totals);
 		if (failure)
 			recording_add_note(run->rec,
 					   "The run under the translator is not used: %s.",

@@ -46,6 +46,7 @@ def jobs_for(machine):
         "deep_snapshot": Job(f"sear record -s snapshot -r 1000 counted deep_split {3 * SPLIT}"),
         "frame_pointers": Job("sear record -r 4000 bare flat 30"),
         "count": Job(f"sear count {'--engine pmu' if machine == 'aarch64' else ''} -o count.sear counted loop {LOOP}"),
+        "killed_count": Job(f"cut_short count.sear.partial sear count --engine pmu -o count.sear counted loop {1000 * LOOP}"),
         "forbidden": Job("sear stat -o stat.sear counted sleeps 10", paranoid=3),
     }
 
@@ -56,7 +57,8 @@ def outcomes(shared_folder):
 
     def of(machine):
         if machine not in known:
-            programs = {"beside": ("beside.c",), "counted": ("counted.c", "-g", *FLAGS[machine]), "shapes": ("shapes.c", *FLAGS[machine]),
+            programs = {"beside": ("beside.c",), "cut_short": ("cut_short.c",),
+                        "counted": ("counted.c", "-g", *FLAGS[machine]), "shapes": ("shapes.c", *FLAGS[machine]),
                         "bare": ("shapes.c", "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")}
             known[machine] = run_jobs(machine, shared_folder, programs, jobs_for(machine))
         return known[machine]
@@ -193,6 +195,12 @@ def test_count_by_the_counter_is_labelled(guest):
     report = guest.report("count")
     assert report["kind"] == "count" and report["total"] == pytest.approx(LOOP, rel=0.01)
     assert report.says("not exact")
+
+
+@with_interrupts
+def test_a_killed_count_by_the_pmu_keeps_its_total_so_far(guest):
+    report = guest.sear.report(guest.outcome("killed_count").folder / "count.sear.partial")
+    assert report["incomplete"] and 0 < report["total"] < 1000 * LOOP
 
 
 @with_interrupts

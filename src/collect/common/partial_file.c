@@ -3,16 +3,23 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/permissions.h"
+
 void partial_file_open(struct partial_file *partial, const struct output *result)
 {
 	*partial = (struct partial_file){ 0 };
 	if (!result->is_regular)
 		return;
 	AUTO_FREE char *path = string_format("%s" PARTIAL_ENDING, result->path);
-	AUTO(fd_close) int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+	AUTO_FREE char *model = string_format("/proc/self/fd/%d", result->fd);
 	struct stat info;
-	if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink == 1)
-		*partial = (struct partial_file){ take(&path), fd_take(&fd) };
+	mode_t most = lstat(path, &info) == 0 ? info.st_mode : ACCESSPERMS;
+	AUTO(fd_close)
+	int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) || info.st_nlink != 1)
+		return;
+	permissions_copy(model, most, fd);
+	*partial = (struct partial_file){ take(&path), fd_take(&fd) };
 }
 
 struct output *partial_file_rewrite(struct partial_file *partial)
@@ -21,6 +28,16 @@ struct output *partial_file_rewrite(struct partial_file *partial)
 		return NULL;
 	partial->is_rewritten = true;
 	return output_to_fd(partial->fd, partial->path);
+}
+
+void partial_file_replace(struct partial_file *partial,
+			  struct error *(*write)(void *context, struct output *out), void *context)
+{
+	if (!partial->path)
+		return;
+	AUTO(output_drop) struct output *out = NULL;
+	AUTO(error_drop) struct error *err = output_open(partial->path, &out) ?: write(context, out) ?: output_finish(out);
+	partial->holds_results |= !err;
 }
 
 struct error *partial_file_close(struct partial_file *partial, struct error *err)

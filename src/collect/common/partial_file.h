@@ -16,11 +16,15 @@ struct partial_file {
 	bool holds_results; // for the collector to set
 };
 
-// Call it before the program starts, which must always find the same names in its folder.
+// Call it before the program starts, which must always find the same names in its folder. No
+// more users may read it than may read the result.
 void partial_file_open(struct partial_file *partial, const struct output *result);
-// Empties it, once, and returns an output that the caller owns, or NULL. A collector may instead
-// replace the file at `path` as often as it likes.
+// Empties it, once, and returns an output that the caller owns, or NULL.
 struct output *partial_file_rewrite(struct partial_file *partial);
+// A collector may instead replace the whole file, as often as it likes. `write` goes up to
+// writer_finish(). If anything fails, the file stays as it was.
+void partial_file_replace(struct partial_file *partial,
+			  struct error *(*write)(void *context, struct output *out), void *context);
 // Takes the run's error, which may be NULL, and returns it with a word about a file that stays.
 struct error *partial_file_close(struct partial_file *partial, struct error *err);
 

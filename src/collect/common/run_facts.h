@@ -7,6 +7,8 @@
 
 // How often a collector writes what it has, so that little is lost if sear is killed.
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+// Soon, so that a killed sear leaves no empty file, but not so soon as to delay a tiny program.
+#define FIRST_FLUSH_NS (20 * NS_PER_MS)
 
 void describe_start(struct recording *rec);
 // Call these two while the files and counters of the run are still open. The second includes the

@@ -1,25 +1,18 @@
 // Left to itself, callgrind counts twice what came before a fork, and not at all what came before
-// an exec. So it is told to write out and reset its counts before each. Those files are numbered
-// from 1 again after an exec, and we move each away before the next program can overwrite it.
+// an exec. So it is told to write out and reset its counts before each, and also at intervals, for
+// the partial file. callgrind_engine_folder.h takes care of the files.
 #include "collect/count/callgrind_engine.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <limits.h>
-#include <poll.h>
-#include <sys/inotify.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/environment.h"
 #include "base/text.h"
 #include "collect/common/run_facts.h"
 #include "collect/count/callgrind_engine_copies.h"
+#include "collect/count/callgrind_engine_folder.h"
 
-#define COUNTS_PREFIX "counts."
-#define LOG_PREFIX "log."
-
-enum { POLL_MS = 50 };
+// Saving takes at most one part in this many of the time.
+enum { SAVING_SHARE = 10 };
 
 static const char *const fixed_words[] = {
 	"valgrind",
@@ -29,6 +22,7 @@ static const char *const fixed_words[] = {
 	"--vgdb=no",
 	"--trace-children=yes",
 	"--dump-instr=yes",
+	"--dump-every-bb=10000000",
 	"--dump-before=fork",
 	"--dump-before=_Fork",
 	"--dump-before=vfork",
@@ -62,37 +56,6 @@ static void make_command(const struct launch *launch, const char *region, const 
 	array_push(out, NULL);
 }
 
-// A process's last file is counts.PID, and the earlier ones are counts.PID.N.
-static bool is_early_part(const char *name)
-{
-	return text_starts_with(name, COUNTS_PREFIX) && strchr(name + strlen(COUNTS_PREFIX), '.');
-}
-
-// False if a file was overwritten before we came to it.
-static bool move_early_parts(int watch, struct callgrind_run *run)
-{
-	_Alignas(struct inotify_event) char
-		bytes[16 * (sizeof(struct inotify_event) + NAME_MAX + 1)];
-	bool complete = true;
-	for (ssize_t size; (size = read(watch, bytes, sizeof(bytes))) > 0;) {
-		const struct inotify_event *event;
-		for (char *at = bytes; at < bytes + size; at += sizeof(*event) + event->len) {
-			event = (const struct inotify_event *)at;
-			complete &= !(event->mask & IN_Q_OVERFLOW);
-			if (!(event->mask & IN_CLOSE_WRITE) || !is_early_part(event->name))
-				continue;
-			AUTO_FREE char *from = string_format("%s/%s", run->folder, event->name);
-			AUTO_FREE char *to =
-				string_format("%s/part.%zu", run->folder, run->files.count);
-			if (rename(from, to) == 0)
-				array_push(&run->files, take(&to));
-			else
-				complete = false;
-		}
-	}
-	return complete;
-}
-
 static void read_log(const char *path, struct recording *rec)
 {
 	AUTO_BUFFER struct buffer log = { 0 };
@@ -114,72 +77,102 @@ static void read_log(const char *path, struct recording *rec)
 		describe_gap(rec, "%s", reason);
 }
 
-static void gather_last_parts(struct callgrind_run *run, struct recording *rec)
+// One run, as it is followed.
+struct following {
+	const struct callgrind_reader *reader;
+	struct recording *rec;
+	struct callgrind_folder *folder;
+	size_t part_count;
+	struct error *err; // the first of the reader's
+};
+
+static void read_part(struct following *following, const char *path)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(run->folder, &entries, NULL, versionsort);
+	const struct callgrind_reader *reader = following->reader;
+	if (!following->err)
+		following->err = reader->add_part(reader->context, path);
+	following->part_count++;
+}
+
+// False if there were none.
+static bool read_early_parts(struct following *following)
+{
+	size_t before = following->part_count;
+	for (char *path; (path = callgrind_folder_next_part(following->folder)); free(path)) {
+		read_part(following, path);
+		unlink(path);
+	}
+	return following->part_count > before;
+}
+
+static void read_last_parts(struct following *following)
+{
+	AUTO_ARRAY struct pid_list pids = { 0 };
+	const char *folder = following->folder->path;
+	callgrind_folder_list_processes(folder, &pids);
 	bool lacks_last_part = false;
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		if (!text_starts_with(entry->d_name, LOG_PREFIX))
-			continue;
-		AUTO_FREE char *log = string_format("%s/%s", run->folder, entry->d_name);
-		AUTO_FREE char *counts = string_format("%s/" COUNTS_PREFIX "%s", run->folder,
-						       entry->d_name + strlen(LOG_PREFIX));
-		read_log(log, rec);
-		struct stat info;
-		if (stat(counts, &info) == 0 && info.st_size)
-			array_push(&run->files, take(&counts));
+	array_for_each (pid, &pids) {
+		AUTO_FREE char *log = string_format("%s/" LOG_PREFIX "%d", folder, *pid);
+		AUTO_FREE char *counts = string_format("%s/" COUNTS_PREFIX "%d", folder, *pid);
+		read_log(log, following->rec);
+		if (callgrind_folder_has_last_part(folder, *pid))
+			read_part(following, counts);
 		else
 			lacks_last_part = true;
 	}
-	free(entries);
-	if (lacks_last_part && !recording_number(rec, "incomplete"))
-		describe_gap(rec, "a process was killed, or ran on after the command had ended");
+	if (lacks_last_part && !recording_number(following->rec, "incomplete"))
+		describe_gap(following->rec,
+			     "a process was killed, or ran on after the command had ended");
 }
 
-static struct error *follow(const struct launch *launch, struct recording *rec,
-			    struct callgrind_run *run)
+static void read_while_it_runs(struct following *following, struct child *child)
 {
-	AUTO(fd_close) int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-	// Openings are watched so that two closings of one name never fold into one event.
-	if (watch < 0 || inotify_add_watch(watch, run->folder, IN_OPEN | IN_CLOSE_WRITE) < 0)
-		return error_advise(error_os(errno, "cannot watch %s", run->folder),
-				    "close some programs that watch files");
+	bool has_news = true;
+	for (uint64_t due_ns = 0; !child_wait_for(child, FLUSH_INTERVAL_NS / 2);) {
+		has_news |= read_early_parts(following);
+		uint64_t start_ns = clock_now_ns();
+		if (!has_news || following->err || start_ns < due_ns)
+			continue;
+		following->reader->save_progress(following->reader->context);
+		has_news = false;
+		due_ns = start_ns + SAVING_SHARE * (clock_now_ns() - start_ns);
+	}
+}
+
+static struct error *follow(const struct launch *launch, struct following *following, int *status)
+{
 	AUTO(child_drop) struct child *child = NULL;
+	struct error *err =
+		child_prepare(launch, &child) ?: callgrind_folder_watch(following->folder);
 	uint64_t start_ns = clock_now_ns();
-	struct error *err = child_prepare(launch, &child) ?: child_start(child);
+	err = err ?: child_start(child);
 	if (err)
 		return err;
-	bool complete = true;
-	for (bool ended = false; !ended;) {
-		poll((struct pollfd[]){ { watch, POLLIN }, { child->exit_fd, POLLIN } }, 2,
-		     POLL_MS);
-		ended = child_poll(child);
-		complete &= move_early_parts(watch, run);
-	}
-	if (!complete)
-		describe_gap(rec,
+	read_while_it_runs(following, child);
+	if (!callgrind_folder_stop_watching(following->folder))
+		describe_gap(following->rec,
 			     "callgrind overwrote its counts from before an exec; run it again");
-	run->status = child->status;
-	recording_set_number(rec, "wall_ns", clock_now_ns() - start_ns);
-	describe_exit(rec, child);
-	gather_last_parts(run, rec);
-	return NULL;
+	*status = child->status;
+	recording_set_number(following->rec, "wall_ns", child->end_ns - start_ns);
+	describe_exit(following->rec, child);
+	read_early_parts(following);
+	read_last_parts(following);
+	return take(&following->err);
 }
 
 static struct error *run_valgrind(const struct launch *launch, const char *region,
-				  const struct copies *copies, struct recording *rec,
-				  struct callgrind_run *run)
+				  const struct copies *copies, struct following *following,
+				  int *status)
 {
 	AUTO(string_list_release) struct string_list command = { 0 };
-	make_command(launch, region, run->folder, copies, &command);
+	make_command(launch, region, following->folder->path, copies, &command);
 	AUTO_ARRAY ARRAY(char *) variables = { 0 };
 	for (char *const *variable = launch->variables; variable && *variable; variable++)
 		array_push(&variables, *variable);
 	array_push(&variables, copies->library_path);
 	array_push(&variables, NULL);
-	return follow(&(struct launch){ command.items, variables.items, launch->folder }, rec, run);
+	return follow(&(struct launch){ command.items, variables.items, launch->folder }, following,
+		      status);
 }
 
 static struct error *explain_no_counts(const char *name, const struct recording *rec, int *status)
@@ -192,7 +185,8 @@ static struct error *explain_no_counts(const char *name, const struct recording 
 			    recording_fact(rec, "note") ?: "check that valgrind works on it");
 }
 
-struct error *callgrind_run(const struct launch *launch, const char *region, struct recording *rec,
+struct error *callgrind_run(const struct launch *launch, const char *region,
+			    const struct callgrind_reader *reader, struct recording *rec,
 			    struct callgrind_run *out)
 {
 	out->status = STATUS_OWN_FAILURE;
@@ -201,34 +195,26 @@ struct error *callgrind_run(const struct launch *launch, const char *region, str
 		return error_advise(
 			error_new("the callgrind engine needs valgrind, which is not on the PATH"),
 			"install valgrind");
-	const char *temporary = environment_value("TMPDIR") ?: "/tmp";
-	AUTO_FREE char *name = string_format("%s/sear-XXXXXX", temporary);
-	if (!mkdtemp(name) || !(out->folder = realpath(name, NULL)))
-		return error_advise(error_os(errno, "cannot make a folder in %s", temporary),
-				    "set TMPDIR to one that you can write to");
-	out->mirror = string_format("%s/root", out->folder);
+	AUTO(callgrind_folder_drop) struct callgrind_folder *folder = NULL;
+	struct error *err = callgrind_folder_new(&folder);
+	if (err)
+		return err;
+	out->mirror = string_copy(folder->mirror);
+	struct following following = { reader, rec, folder };
 	AUTO(copies_release) struct copies copies = { 0 };
-	struct error *err = copies_make(launch, out->mirror, &copies)
-				    ?: run_valgrind(launch, region, &copies, rec, out);
-	if (!copies_remove(&copies, out->mirror))
+	err = copies_make(launch, out->mirror, &copies)
+		      ?: run_valgrind(launch, region, &copies, &following, &out->status);
+	if (!callgrind_folder_remove(folder))
 		recording_add_note(
-			rec, "The program ran from a copy. What it wrote beside itself is in %s.",
+			rec,
+			"The program ran from a copy. Some of what it wrote beside itself could not be moved to the original's folder, and is in %s.",
 			out->mirror);
-	if (!err && !out->files.count)
+	if (!err && !following.part_count)
 		return explain_no_counts(launch->command[0], rec, &out->status);
 	return err;
 }
 
 void callgrind_run_release(struct callgrind_run *run)
 {
-	DIR *folder = run->folder ? opendir(run->folder) : NULL;
-	if (folder) {
-		for (struct dirent *entry; (entry = readdir(folder));)
-			unlinkat(dirfd(folder), entry->d_name, 0);
-		closedir(folder);
-		rmdir(run->folder);
-	}
-	string_list_release(&run->files);
-	free(run->folder);
 	free(run->mirror);
 }

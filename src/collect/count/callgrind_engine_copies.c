@@ -3,13 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "elf/binary.h"
 #include "process/helper.h"
 
-enum { FIRST_GOOD_MINOR_VERSION = 20, OPEN_FOLDERS = 16 };
+enum { FIRST_GOOD_MINOR_VERSION = 20 };
+// The sticky bit tells our copies and folders from what the program has written.
+enum { OUR_MODE = S_ISVTX | S_IRWXU };
 
 static bool valgrind_is_old(void)
 {
@@ -27,7 +30,7 @@ static bool mirror_folder(const char *root, const char *folder)
 {
 	AUTO_FREE char *mirrored = string_format("%s%s", root, folder);
 	unlink(mirrored);
-	if (mkdir(mirrored, 0700) != 0)
+	if (mkdir(mirrored, OUR_MODE) != 0)
 		return errno == EEXIST;
 	DIR *entries = opendir(*folder ? folder : "/");
 	for (struct dirent *entry; entries && (entry = readdir(entries));) {
@@ -50,7 +53,7 @@ static bool write_without_dwarf(const struct binary *binary, const char *path)
 	    !gelf_getshdr(elf_getscn(binary->elf, names), &table))
 		return false;
 	unlink(path);
-	AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
+	AUTO(fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUR_MODE);
 	for (size_t done = 0; done < binary->size;) {
 		ssize_t written = write(fd, binary->image + done, binary->size - done);
 		if (written <= 0)
@@ -62,8 +65,7 @@ static bool write_without_dwarf(const struct binary *binary, const char *path)
 }
 
 // Leaves *copy NULL if valgrind can read the file as it is.
-static struct error *copy_if_needed(const char *root, const char *path, struct copies *copies,
-				    char **copy)
+static struct error *copy_if_needed(const char *root, const char *path, char **copy)
 {
 	AUTO_FREE char *real = realpath(path, NULL);
 	AUTO(binary_drop) struct binary *binary = NULL;
@@ -83,8 +85,6 @@ static struct error *copy_if_needed(const char *root, const char *path, struct c
 	*copy = string_format("%.*s%s", (int)(path_base_name(mirrored) - mirrored), mirrored,
 			      path_base_name(path));
 	// After a failure the path may still lead through a link to the original.
-	if (done)
-		array_push(&copies->files, string_copy(mirrored));
 	done = done && write_without_dwarf(binary, mirrored);
 	if (done && !text_equal(*copy, mirrored)) {
 		unlink(*copy);
@@ -129,7 +129,7 @@ static struct error *copy_libraries(const struct launch *launch, char *program, 
 		end[-1] = '\0';
 		AUTO_FREE char *path = seen_from_here(launch, start + strlen(" => "));
 		AUTO_FREE char *copy = NULL;
-		err = copy_if_needed(root, path, out, &copy);
+		err = copy_if_needed(root, path, &copy);
 		if (copy)
 			buffer_format(&folders, "%s%.*s", folders.count ? ":" : "",
 				      (int)(path_base_name(copy) - copy), copy);
@@ -147,30 +147,71 @@ struct error *copies_make(const struct launch *launch, const char *root, struct 
 	if (!program || !valgrind_is_old())
 		return NULL;
 	AUTO_FREE char *path = seen_from_here(launch, program);
-	return copy_if_needed(root, path, out, &out->program)
+	return copy_if_needed(root, path, &out->program)
 		       ?: copy_libraries(launch, program, root, out);
 }
 
-static int remove_link_or_folder(const char *path, const struct stat *info, int type,
-				 struct FTW *position)
+enum entry_kind { OURS, OUR_FOLDER, RENAMED_LINK, WRITTEN };
+
+static enum entry_kind kind_of_entry(const char *path, const char *root)
 {
-	(void)info, (void)position;
-	if (type != FTW_F)
-		remove(path);
-	return 0;
+	char target[PATH_MAX] = "";
+	struct stat info;
+	if (readlink(path, target, sizeof(target) - 1) > 0 && *target == '/')
+		return text_equal(target, path + strlen(root)) || text_starts_with(target, root)
+			       ? OURS
+			       : RENAMED_LINK;
+	if (lstat(path, &info) != 0 || !(info.st_mode & S_ISVTX))
+		return WRITTEN;
+	return S_ISDIR(info.st_mode) ? OUR_FOLDER : OURS;
 }
 
-bool copies_remove(const struct copies *copies, const char *root)
+// $TMPDIR is often another file system.
+static void move_to_original(const char *path, const char *original)
 {
-	array_for_each (file, &copies->files)
-		unlink(*file);
-	nftw(root, remove_link_or_folder, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+	if (rename(path, original) == 0)
+		return;
+	const char *words[] = { "mv", "-fT", "--", path, original, NULL };
+	int status;
+	error_free(helper_run(&(struct launch){ (char *const *)words }, NULL, NULL, &status));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): only as deep as the copied files' paths
+static void dissolve(const char *folder, const char *root)
+{
+	AUTO(string_list_release) struct string_list inside = { 0 };
+	DIR *entries = opendir(folder);
+	if (!entries)
+		return;
+	for (struct dirent *entry; (entry = readdir(entries));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			array_push(&inside, string_format("%s/%s", folder, entry->d_name));
+	closedir(entries);
+	// The program then believes that it has a backup of the original, which we must not
+	// replace.
+	bool has_renamed = false;
+	array_for_each (path, &inside)
+		has_renamed |= kind_of_entry(*path, root) == RENAMED_LINK;
+	array_for_each (path, &inside) {
+		enum entry_kind kind = kind_of_entry(*path, root);
+		if (kind == OUR_FOLDER)
+			dissolve(*path, root);
+		else if (kind == OURS)
+			unlink(*path);
+		else if (!has_renamed)
+			move_to_original(*path, *path + strlen(root));
+	}
+	rmdir(folder);
+}
+
+bool copies_remove(const char *root)
+{
+	dissolve(root, root);
 	return access(root, F_OK) != 0;
 }
 
 void copies_release(struct copies *copies)
 {
-	string_list_release(&copies->files);
 	free(copies->program);
 	free(copies->library_path);
 }

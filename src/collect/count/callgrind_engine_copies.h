@@ -5,17 +5,16 @@
 // thing. So a program keeps its name, and finds whatever lies beside or above it.
 #pragma once
 
-#include "base/array.h"
 #include "process/child.h"
 
 struct copies {
 	char *program;	    // what to run in place of the command's first word, or NULL
 	char *library_path; // LD_LIBRARY_PATH=..., or NULL
-	struct string_list files;
 };
 
 // Makes the folder `root` only if a copy is needed. Release *out either way.
 struct error *copies_make(const struct launch *launch, const char *root, struct copies *out);
-// Removes the mirror, but for files that the program wrote into it. False if there are such.
-bool copies_remove(const struct copies *copies, const char *root);
+// Removes the mirror. What the program wrote into it moves to where the program meant it to be.
+// False if something could not be moved, and stays.
+bool copies_remove(const char *root);
 void copies_release(struct copies *copies);

@@ -48,42 +48,71 @@ static struct error *write_total(struct recording *rec, const struct child *chil
 	return writer_finish(writer);
 }
 
-struct error *pmu_count_program(const struct launch *launch, struct recording *rec,
-				struct output *out, int *status)
+struct pmu_run {
+	struct recording *rec;
+	struct child *child;
+	struct counter counter;
+	uint64_t start_ns;
+};
+
+static struct error *write_count(const struct pmu_run *run, struct recording *rec,
+				 struct output *out)
 {
-	*status = STATUS_OWN_FAILURE;
-	AUTO(child_drop) struct child *child = NULL;
-	AUTO(counter_close) struct counter counter = { 0 };
-	struct error *err = child_prepare(launch, &child);
-	if (!err)
-		err = open_instructions(child->pid, &counter);
-	if (err)
-		return err;
-	uint64_t start_ns = clock_now_ns();
-	err = child_start(child);
-	child_wait(child);
-	struct reading reading = counter_read(&counter);
-	if (!err && !reading.running_ns)
+	struct reading reading = counter_read(&run->counter);
+	if (!reading.running_ns)
 		return error_advise(error_new("the instructions counter never ran"),
 				    "end other programs that use the counters");
-	*status = child->status;
-	if (err)
-		return err;
-
 	recording_add_fact(rec, "kind", "count");
 	recording_add_fact(rec, "metric", "instructions");
 	recording_add_fact(rec, "engine", "pmu");
 	recording_add_fact(rec, "contexts", "none");
-	recording_set_number(rec, "wall_ns", clock_now_ns() - start_ns);
-	describe_exit(rec, child);
+	recording_set_number(rec, "wall_ns",
+			     (run->child->end_ns ?: clock_now_ns()) - run->start_ns);
+	describe_exit(rec, run->child);
 	recording_add_note(
 		rec,
 		"This count is not exact: it is the CPU's own counter%s, which varies from run to run and knows no functions. For those, use sear record -s snapshot.",
-		counter.modes == MODES_ALL ? " with the kernel's instructions included" : "");
+		run->counter.modes == MODES_ALL ? " with the kernel's instructions included" : "");
 	double scaling = (double)reading.enabled_ns / (double)reading.running_ns;
 	if (reading.running_ns < reading.enabled_ns)
 		recording_add_note(
 			rec, "The counter was shared with others, and its count is scaled by %.2f.",
 			scaling);
-	return write_total(rec, child, (uint64_t)((double)reading.value * scaling), out);
+	return write_total(rec, run->child, (uint64_t)((double)reading.value * scaling), out);
+}
+
+static struct error *write_count_so_far(void *context, struct output *out)
+{
+	const struct pmu_run *run = context;
+	AUTO(recording_drop) struct recording *copy = partial_recording_new(run->rec);
+	describe_gap(copy, "sear did not get to the end");
+	return write_count(run, copy, out);
+}
+
+static void pmu_run_release(struct pmu_run *run)
+{
+	counter_close(&run->counter);
+	child_free(run->child);
+}
+
+struct error *pmu_count_program(const struct launch *launch, struct recording *rec,
+				struct output *out, struct partial_file *partial, int *status)
+{
+	*status = STATUS_OWN_FAILURE;
+	AUTO(pmu_run_release) struct pmu_run run = { rec };
+	struct error *err = child_prepare(launch, &run.child);
+	if (!err)
+		err = open_instructions(run.child->pid, &run.counter);
+	if (err)
+		return err;
+	run.start_ns = clock_now_ns();
+	err = child_start(run.child);
+	for (uint64_t wait_ns = FIRST_FLUSH_NS; !child_wait_for(run.child, wait_ns);
+	     wait_ns = FLUSH_INTERVAL_NS)
+		partial_file_replace(partial, write_count_so_far, &run);
+	if (!err)
+		err = write_count(&run, rec, out);
+	if (!err || run.child->exec_failed)
+		*status = run.child->status;
+	return err;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/output.h"
+#include "collect/common/partial_file.h"
 #include "process/child.h"
 #include "recording/recording.h"
 
 // Writes a recording of the kind `count`, and sets *status to what sear should exit with.
 struct error *pmu_count_program(const struct launch *launch, struct recording *rec,
-				struct output *out, int *status);
+				struct output *out, struct partial_file *partial, int *status);

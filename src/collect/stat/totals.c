@@ -173,8 +173,13 @@ static void add_resources(struct run *run, const struct child *child)
 		  for_whole_run(run, child->user_ns));
 	add_total(run, "system_time", "rusage", "CPU in the kernel",
 		  for_whole_run(run, child->kernel_ns));
-	add_total(run, "peak_memory", "rusage", "Largest process",
-		  for_whole_run(run, (uint64_t)child->usage.ru_maxrss * 1024));
+	// The kernel keeps a process's peak across its exec.
+	uint64_t peak = (uint64_t)child->usage.ru_maxrss * 1024;
+	add_total(run, "peak_memory", "rusage",
+		  peak > child->memory_before_exec
+			  ? "Largest process"
+			  : "At most: sear's child had this before its exec",
+		  for_whole_run(run, peak));
 	describe_exit(run->rec, child);
 }
 
@@ -227,7 +232,9 @@ struct error *totals_of_run(const struct totals_request *request, const struct l
 
 	uint64_t start_ns = clock_now_ns();
 	err = child_start(child);
-	while (!err && !migrations_follow(&run.migrations, child, FLUSH_INTERVAL_NS)) {
+	uint64_t wait_ns = run_number ? FLUSH_INTERVAL_NS : FIRST_FLUSH_NS;
+	while (!err && !migrations_follow(&run.migrations, child, wait_ns)) {
+		wait_ns = FLUSH_INTERVAL_NS;
 		if (run_number)
 			totals_write_partial(request, rec, out);
 		else
@@ -325,15 +332,22 @@ struct error *totals_write(struct recording *rec, const struct counter_totals *t
 	return writer_finish(writer);
 }
 
+struct totals_so_far {
+	const struct recording *rec;
+	const struct counter_totals *totals;
+};
+
+static struct error *write_totals_so_far(void *context, struct output *out)
+{
+	const struct totals_so_far *so_far = context;
+	AUTO(recording_drop) struct recording *copy = partial_recording_new(so_far->rec);
+	recording_add_note(copy, "sear did not get to the end. These are the totals until then.");
+	return totals_write(copy, so_far->totals, out);
+}
+
 void totals_write_partial(const struct totals_request *request, const struct recording *rec,
 			  const struct counter_totals *totals)
 {
-	struct partial_file *partial = request->partial;
-	if (!partial->path)
-		return;
-	AUTO(output_drop) struct output *out = NULL;
-	AUTO(recording_drop) struct recording *copy = partial_recording_new(rec);
-	recording_add_note(copy, "sear did not get to the end. These are the totals until then.");
-	AUTO(error_drop) struct error *err = output_open(partial->path, &out) ?: totals_write(copy, totals, out) ?: output_finish(out);
-	partial->holds_results |= !err;
+	partial_file_replace(request->partial, write_totals_so_far,
+			     &(struct totals_so_far){ rec, totals });
 }

@@ -1,0 +1,27 @@
+// Standard input for a program that runs several times. Every run gets the same, and sear takes
+// from its own input only what the first run has read. It works on our own descriptor 0, which a
+// child takes over.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct input_replay {
+	int saved;	  // our own standard input, while a pipe has its place; or 0
+	off_t start, end; // what the first run read of a file; `start` is -1 for other input
+	FILE *copy;	  // of what it read from anything else
+	pid_t relay;	  // the process that feeds the current run, or 0
+	int control;	  // a socket to it
+	bool is_replaying;
+	bool lost_input; // there was no room for all of the copy
+};
+
+// Call these before starting any thread. Release *out either way. Without `copies_terminal`, each
+// run reads a terminal itself.
+struct error *input_replay_begin_first(bool copies_terminal, struct input_replay *out);
+struct error *input_replay_begin_again(struct input_replay *replay);
+// After each run.
+void input_replay_end(struct input_replay *replay);
+void input_replay_release(struct input_replay *replay);
