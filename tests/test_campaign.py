@@ -92,7 +92,7 @@ def test_one_file_in_place_of_a_tag(sear, tally):
     assert "run.sear.old" in sear.run("count", "-o", "run.sear", tally, "10", "2", status=2).stderr
     sear.run("count", "-o", "flames.svg", tally, "1000000")
     assert "spin" in (sear.folder / "flames.svg").read_text()
-    assert sorted(os.listdir(sear.folder)) == ["flames.svg", "run.sear", "run.sear.old"]
+    assert sorted(os.listdir(sear.folder)) == ["flames.sear", "flames.svg", "run.sear", "run.sear.old"]
 
 
 @pytest.mark.parametrize("flags, message", [

@@ -80,7 +80,7 @@ def test_a_run_too_short_for_a_sample(sear):
 def test_an_ending_chooses_the_format(sear, shapes):
     sear.run("record", "-o", "out.folded", shapes, "flat", "100")
     assert ";main;flat;burn_ms;burn " in (sear.folder / "out.folded").read_text()
-    assert os.listdir(sear.folder) == ["out.folded"]
+    assert sorted(os.listdir(sear.folder)) == ["out.folded", "out.sear"]
 
 
 @pytest.mark.parametrize("contents, cause", [

@@ -60,6 +60,12 @@ def test_the_end_of_the_input_reaches_both_runs(sear, build):
     assert run_twice(sear, ["roofline"], build("reads.c"), "poll", "4000000", input=TEXT) == TEXT
 
 
+def test_a_repeat_may_read_further_than_the_run_before(sear):
+    with source_of_text(sear, "pipe") as source:
+        done = sear.run("stat", "--repeat", "3", "sh", "-c", "echo >> runs; head -c $(wc -l < runs)", stdin=source)
+        assert (done.stdout, source.read()) == (TEXT[:1] + TEXT[:2] + TEXT[:3], TEXT[3:])
+
+
 def test_messages_are_taken_whole(sear, build):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:

@@ -277,3 +277,8 @@ def test_doctor_agrees_with_what_happens(sear, build):
     assert found["counters"]["works"] == (value(stat(sear, "-e", "cycles", "true"), "cycles") is not None)
     assert not checks(wrapper=[build("refuse.c"), "ptrace"], env={"ASAN_OPTIONS": "detect_leaks=0"})["deep_stacks"]["works"]
     assert "$ sudo apt install podman" in sear.run("doctor", env={"PATH": "/nowhere"}).stdout
+
+
+def test_a_peak_below_that_of_sear_s_own_child_is_labelled(sear):
+    assert stat(sear, "true").row("peak_memory")["description"].startswith("At most")
+    assert stat(sear, "perl", "-e", "$x = 'x' x 1e8").row("peak_memory")["description"] == "Largest process"

@@ -9,7 +9,7 @@
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
-	  "write this one file instead of a tag; an ending such as .svg chooses that export format" },
+	  "write this file instead of a tag; an ending such as .svg chooses that export format, and the recording goes beside it" },
 	{ "build", 0, "COMMAND", "run this shell command first, uncounted, and keep its log" },
 	{ "directory", 'C', "DIR", "run the counted command in this folder" },
 	{ "container", 0, "IMAGE",

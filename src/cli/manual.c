@@ -34,7 +34,7 @@ struct entry {
 
 static const struct entry statuses[] = {
 	{ "0",
-	  "Success. A command that runs a program exits with that program's status instead, or with 128+N if signal N ended it." },
+	  "Success. A command that runs a program exits with that program's status instead, or with 128+N if signal N ended it. If that was SIGINT, sear writes its result and then dies of SIGINT too." },
 	{ "1", "`sear diff --fail-above` found a greater rise." },
 	{ "2", "A command that runs no program failed." },
 	{ "125", "A command that runs a program failed itself." },

@@ -3,7 +3,7 @@
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
-	  "where to write (default profile.sear, also inside a folder); an ending such as .svg chooses that export format" },
+	  "where to write (default profile.sear, also inside a folder); an ending such as .svg chooses that export format, and the recording goes beside it" },
 	PID_FLAG,
 	{ "all", 'a', NULL, "sample the whole machine, until Ctrl+C or --duration" },
 	OPEN_FLAG,

@@ -14,7 +14,7 @@ const struct flag roofline_flags[] = {
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
-	  "where to write (default profile.sear, also inside a folder); the ending .svg gives the chart" },
+	  "where to write (default profile.sear, also inside a folder); the ending .svg gives the chart, and the recording goes beside it" },
 	RATE_FLAG,
 	{ 0 },
 };

@@ -16,7 +16,7 @@ static const struct flag flags[] = {
 	  "run once more under the translator, for exact instructions and branches" },
 	TABLE_FORMAT_FLAG,
 	{ "output", 'o', "FILE",
-	  "keep a recording for `report` and `diff`; FILE.json, FILE.csv and - get the table instead" },
+	  "keep a recording for `report` and `diff`; FILE.json and FILE.csv get the table, and the recording goes beside them; - prints it" },
 	LABEL_FLAG,
 	{ 0 },
 };

@@ -16,6 +16,14 @@
 // What a child may still touch between its last look at its size and its exec.
 enum { LAST_STEPS_MEMORY = 512 * 1024 };
 
+static void report_memory(int gate)
+{
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_SELF, &usage);
+	uint64_t memory = usage.ru_maxrss * UINT64_C(1024) + LAST_STEPS_MEMORY;
+	send(gate, &memory, sizeof(memory), MSG_NOSIGNAL);
+}
+
 static int execute_instead(const struct launch *launch, char *path)
 {
 	char start[128];
@@ -31,10 +39,11 @@ static int execute_instead(const struct launch *launch, char *path)
 }
 
 // Unlike execvp(), this does not hand a damaged binary to the shell as a script.
-static int execute(const struct launch *launch)
+static int execute(const struct launch *launch, int gate)
 {
 	char *const *command = launch->command;
 	AUTO_FREE char *path = find_program(command[0]);
+	report_memory(gate);
 	if (!path)
 		return ENOENT;
 	if (launch->run_instead)
@@ -63,11 +72,7 @@ static _Noreturn void run_child(const struct launch *launch, int gate)
 		_exit(STATUS_OWN_FAILURE);
 	signals_restore();
 	launch_apply(launch);
-	struct rusage usage = { 0 };
-	getrusage(RUSAGE_SELF, &usage);
-	uint64_t memory = usage.ru_maxrss * UINT64_C(1024) + LAST_STEPS_MEMORY;
-	send(gate, &memory, sizeof(memory), MSG_NOSIGNAL);
-	int os_code = execute(launch);
+	int os_code = execute(launch, gate);
 	send(gate, &os_code, sizeof(os_code), MSG_NOSIGNAL);
 	_exit(STATUS_CANNOT_EXECUTE);
 }

@@ -28,6 +28,7 @@ struct relay {
 	int control;
 	int reads;	// becomes readable when the program reads
 	size_t offered; // bytes that went into the program's pipe, and are still in the input too
+	off_t replayed, replay_end; // of what earlier runs have put into the copy
 	bool has_copy;
 	bool is_wanted; // the program has tried to read since we last wrote
 	bool was_empty;
@@ -71,6 +72,17 @@ static void take_what_was_read(struct relay *relay)
 	add_to_copy(relay, size);
 	// A message goes as a whole.
 	relay->offered = relay->source == FROM_MESSAGES ? 0 : unread;
+}
+
+// The program's pipe is empty. False if there is no more.
+static bool replay_block(struct relay *relay)
+{
+	ssize_t size = pread(RELAY_COPY, relay->bytes,
+			     MIN(relay->replay_end - relay->replayed, BLOCK_SIZE), relay->replayed);
+	if (size <= 0 || (size = write(RELAY_PROGRAM, relay->bytes, size)) <= 0)
+		return false;
+	relay->replayed += size;
+	return true;
 }
 
 // The program's pipe is empty and the input has news. Returns as read() does.
@@ -139,12 +151,13 @@ static enum source source_of_input(void)
 	return isatty(STDIN_FILENO) ? FROM_TERMINAL : FROM_PIPE;
 }
 
-void relay_and_copy_input(void)
+void relay_input(bool reads_on)
 {
 	static struct relay relay;
 	relay = (struct relay){ source_of_input(), RELAY_CONTROL, listen_for_reads(),
 				.has_copy = true, .was_empty = true };
-	for (uint64_t pause_ns = 0; wait_for_news(&relay, pause_ns);) {
+	relay.replay_end = lseek(RELAY_COPY, 0, SEEK_END);
+	for (uint64_t pause_ns = 1; wait_for_news(&relay, pause_ns);) {
 		notice_reads(&relay);
 		uint64_t longer_ns = MIN(MAX(2 * pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
 		if (!relay.was_empty) {
@@ -152,6 +165,12 @@ void relay_and_copy_input(void)
 			continue;
 		}
 		take_what_was_read(&relay);
+		if (replay_block(&relay)) {
+			pause_ns = SHORTEST_PAUSE_NS;
+			continue;
+		}
+		if (!reads_on)
+			return;
 		pause_ns = 0;
 		if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) <= 0)
 			continue;
@@ -167,14 +186,4 @@ void relay_and_copy_input(void)
 		relay.is_wanted = relay.was_empty = false;
 		pause_ns = SHORTEST_PAUSE_NS;
 	}
-}
-
-void relay_copy(void)
-{
-	static char bytes[BLOCK_SIZE];
-	close(STDIN_FILENO);
-	ssize_t size;
-	for (off_t at = 0; (size = pread(RELAY_COPY, bytes, sizeof(bytes), at)) > 0 &&
-			   write_all(RELAY_PROGRAM, bytes, size);)
-		at += size;
 }

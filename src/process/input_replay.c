@@ -11,12 +11,12 @@
 #include "process/input_relay.h"
 
 // Devices give what they give, and a job in the background must not read its terminal.
-static bool needs_copy(bool copies_terminal)
+static bool needs_copy(enum replay_mode mode)
 {
 	struct stat info;
 	int listens = 0;
 	if (isatty(STDIN_FILENO))
-		return copies_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp();
+		return mode == REPLAY_ONLY && tcgetpgrp(STDIN_FILENO) == getpgrp();
 	getsockopt(STDIN_FILENO, SOL_SOCKET, SO_ACCEPTCONN, &listens,
 		   &(socklen_t){ sizeof(listens) });
 	return fstat(STDIN_FILENO, &info) == 0 &&
@@ -25,7 +25,7 @@ static bool needs_copy(bool copies_terminal)
 
 // The relay outlives sear if the program does. It ignores the signals to the group, which the
 // program may survive.
-static _Noreturn void become_relay(void (*relay)(void), int program, int copy, int control)
+static _Noreturn void become_relay(bool reads_on, int program, int copy, int control)
 {
 	sigset_t signals;
 	sigfillset(&signals);
@@ -37,19 +37,19 @@ static _Noreturn void become_relay(void (*relay)(void), int program, int copy, i
 		dup2(ends[fd], fd);
 	closefrom(RELAY_CONTROL + 1);
 	title_set("input-relay", NULL);
-	relay();
+	relay_input(reads_on);
 	_exit(0);
 }
 
-// Makes our standard input a pipe that `relay` writes to.
-static struct error *start_relay(struct input_replay *replay, void (*relay)(void))
+// Makes our standard input a pipe that a relay writes to.
+static struct error *start_relay(struct input_replay *replay, bool reads_on)
 {
 	int ends[4] = { -1, -1, -1, -1 }; // the pipe and the socket
 	bool has_ends = pipe2(ends, O_CLOEXEC) == 0 &&
 			socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends + 2) == 0;
 	pid_t pid = has_ends ? fork() : -1;
 	if (pid == 0)
-		become_relay(relay, ends[1], fileno(replay->copy), ends[3]);
+		become_relay(reads_on, ends[1], fileno(replay->copy), ends[3]);
 	int os_code = pid < 0 ? errno : 0;
 	if (!os_code) {
 		dup2(ends[0], STDIN_FILENO);
@@ -61,36 +61,34 @@ static struct error *start_relay(struct input_replay *replay, void (*relay)(void
 	return os_code ? error_os(os_code, "cannot pass on the input") : NULL;
 }
 
-struct error *input_replay_begin_first(bool copies_terminal, struct input_replay *out)
+struct error *input_replay_begin_first(enum replay_mode mode, struct input_replay *out)
 {
-	*out = (struct input_replay){ .start = isatty(STDIN_FILENO)
-						       ? -1
-						       : lseek(STDIN_FILENO, 0, SEEK_CUR) };
-	if (!needs_copy(copies_terminal))
+	*out = (struct input_replay){ mode, .start = isatty(STDIN_FILENO)
+							     ? -1
+							     : lseek(STDIN_FILENO, 0, SEEK_CUR) };
+	if (!needs_copy(mode))
 		return NULL;
 	if ((out->saved = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)) < 0 || !(out->copy = tmpfile()))
 		return error_advise(error_os(errno, "cannot keep the input for another run"),
 				    "give it as a file, with < FILE");
 	fcntl(fileno(out->copy), F_SETFD, FD_CLOEXEC);
-	return start_relay(out, relay_and_copy_input);
+	return start_relay(out, true);
 }
 
 struct error *input_replay_begin_again(struct input_replay *replay)
 {
 	replay->is_replaying = true;
 	if (replay->copy)
-		return start_relay(replay, relay_copy);
+		return start_relay(replay, replay->mode == REPLAY_AND_READ_ON);
 	if (replay->start >= 0)
 		lseek(STDIN_FILENO, replay->start, SEEK_SET);
 	return NULL;
 }
 
-// A process that the first run has left behind may still want its input, and then the relay stays.
+// A process that the run has left behind may still want its input, and then the relay stays.
 static void end_relay(struct input_replay *replay)
 {
 	char stays;
-	if (replay->is_replaying && recv(replay->control, &stays, 1, MSG_DONTWAIT) != 0)
-		kill(replay->relay, SIGKILL);
 	shutdown(replay->control, SHUT_WR);
 	if (TEMP_FAILURE_RETRY(read(replay->control, &stays, 1)) != 1)
 		TEMP_FAILURE_RETRY(waitpid(replay->relay, NULL, 0));

@@ -1,5 +1,5 @@
 // Standard input for a program that runs several times. Every run gets the same, and sear takes
-// from its own input only what the first run has read. It works on our own descriptor 0, which a
+// from its own input only what the program has read. It works on our own descriptor 0, which a
 // child takes over.
 #pragma once
 
@@ -8,7 +8,17 @@
 
 #include "base/error.h"
 
+enum replay_mode {
+	// For later runs that are hidden: their input ends where the first one stopped reading.
+	REPLAY_ONLY,
+	// For runs that the user sees: each may read further than those before, and reads a
+	// terminal
+	// itself.
+	REPLAY_AND_READ_ON
+};
+
 struct input_replay {
+	enum replay_mode mode;
 	int saved;	  // our own standard input, while a pipe has its place; or 0
 	off_t start, end; // what the first run read of a file; `start` is -1 for other input
 	FILE *copy;	  // of what it read from anything else
@@ -18,9 +28,8 @@ struct input_replay {
 	bool lost_input; // there was no room for all of the copy
 };
 
-// Call these before starting any thread. Release *out either way. Without `copies_terminal`, each
-// run reads a terminal itself.
-struct error *input_replay_begin_first(bool copies_terminal, struct input_replay *out);
+// Call these before starting any thread. Release *out either way.
+struct error *input_replay_begin_first(enum replay_mode mode, struct input_replay *out);
 struct error *input_replay_begin_again(struct input_replay *replay);
 // After each run.
 void input_replay_end(struct input_replay *replay);

@@ -7,7 +7,7 @@
 struct error *rerun_begin_first(struct rerun *out)
 {
 	*out = (struct rerun){ 0 };
-	return input_replay_begin_first(true, &out->input);
+	return input_replay_begin_first(REPLAY_ONLY, &out->input);
 }
 
 struct error *rerun_begin_second(struct rerun *rerun)

@@ -38,7 +38,8 @@ static struct error *repeat(const struct stat_settings *settings,
 			totals_write_partial(request, run->rec, totals);
 		}
 		if (number && input->lost_input) {
-			recording_add_note(run->rec, "There is only one run: " NO_ROOM ".");
+			recording_add_note(run->rec, "Repeating ended after run %u: " NO_ROOM ".",
+					   number);
 			break;
 		}
 		size_t count_before = totals->count;
@@ -149,7 +150,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 	}
 	AUTO(input_replay_release) struct input_replay input = { .start = -1 };
 	if (!err && (settings->runs > 1 || settings->exact))
-		err = input_replay_begin_first(false, &input);
+		err = input_replay_begin_first(REPLAY_AND_READ_ON, &input);
 	if (!err)
 		err = repeat(settings, &request, &input, run, &totals);
 	if (err)

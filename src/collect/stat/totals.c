@@ -178,7 +178,7 @@ static void add_resources(struct run *run, const struct child *child)
 	add_total(run, "peak_memory", "rusage",
 		  peak > child->memory_before_exec
 			  ? "Largest process"
-			  : "At most: sear's child had this before its exec",
+			  : "At most: sear's child had about this before exec",
 		  for_whole_run(run, peak));
 	describe_exit(run->rec, child);
 }
