@@ -2,7 +2,7 @@
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE",
-	  "where to write (default $SFTRACE_OUTPUT_FILE or profile.sear); an ending such as .pftrace chooses that export format",
+	  "where to write (default $SFTRACE_OUTPUT_FILE or profile.sear); an ending such as .pftrace chooses that export format, and the recording goes beside it",
 	  "SFTRACE_OUTPUT_FILE" },
 	OPEN_FLAG,
 	{ 0 },
