@@ -81,6 +81,7 @@ static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block,
 	return result;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of declarations
 #define DEFINE_PLAIN(LINKAGE, prefix, next, name, bytes, arguments, ...)                 \
 	LINKAGE void *prefix##name(__VA_ARGS__)                                          \
 	{                                                                                \
@@ -116,6 +117,8 @@ static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block,
 		else                                                                               \
 			NEXT_OF(set, free)(block);                                                 \
 	}
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 #define EACH_FUNCTION(DO, set)                                                               \

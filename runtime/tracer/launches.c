@@ -156,10 +156,10 @@ static char *const *copy_without_runtime(char *const *variables, char **copy, si
 }
 
 // The variables to start the program with. They last until the calling function returns.
-#define PREPARE(name, searches, variables)                                                 \
-	({                                                                                 \
-		size_t size_ = prepare(name, searches, variables);                         \
-		size_ ? copy_without_runtime(variables, alloca(size_), size_) : variables; \
+#define PREPARE(name, searches, variables)                                                   \
+	({                                                                                   \
+		size_t size_ = prepare(name, searches, variables);                           \
+		size_ ? copy_without_runtime(variables, alloca(size_), size_) : (variables); \
 	})
 
 EXPORTED int execve(const char *path, char *const words[], char *const variables[])

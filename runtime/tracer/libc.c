@@ -39,5 +39,6 @@ void *libc_find(const char *name)
 
 uint64_t libc_auxiliary_value(uint64_t type)
 {
-	return LIBC(getauxval) ? LIBC(getauxval)(type) : 0;
+	__typeof__(getauxval) *get = LIBC(getauxval);
+	return get ? get(type) : 0;
 }
