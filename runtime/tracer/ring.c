@@ -51,7 +51,8 @@ uint64_t ring_ask(enum trace_question question, uint64_t address)
 {
 	if (!channel_is_open())
 		return 0;
-	uint64_t mask = signals_block();
+	// This one is asked thousands of times, and changes nothing that a handler could meet.
+	uint64_t mask = question == TRACE_ASK_CALLER ? signals_block_quickly() : signals_block();
 	uint64_t answer[2] = { 0, 0 };
 	struct trace_mailbox *mailbox = mailbox_claim(question, ring_process());
 	if (mailbox) {

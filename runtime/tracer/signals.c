@@ -2,7 +2,9 @@
 
 #include "system.h"
 
-enum { LAST_SIGNAL = 64, CANCEL_SIGNAL = 32 };
+enum { LAST_SIGNAL = 64, CANCEL_SIGNAL = 32, CALLS_FOR_EACH_SCAN = 32 };
+
+static uint64_t last_handled;
 
 static bool has_handler(int number)
 {
@@ -14,13 +16,29 @@ static bool has_handler(int number)
 // The kernel drops an ignored signal, such as SIGCHLD, only if it is not blocked. Otherwise it
 // wakes another thread for it, whose system call may then fail or come back short. So only signals
 // with a handler are blocked, and the one whose handler pthread_cancel() sets as it sends it.
-uint64_t signals_block(void)
+static uint64_t block_handled(uint64_t candidates)
 {
-	uint64_t handled = UINT64_C(1) << (CANCEL_SIGNAL - 1), old = 0;
+	uint64_t handled = 0, old = 0;
 	for (int number = 1; number <= LAST_SIGNAL; number++)
-		handled |= (uint64_t)has_handler(number) << (number - 1);
+		if (candidates >> (number - 1) & 1 && has_handler(number))
+			handled |= UINT64_C(1) << (number - 1);
+	if (candidates == UINT64_MAX)
+		STORE(&last_handled, handled);
+	handled |= UINT64_C(1) << (CANCEL_SIGNAL - 1);
 	system_call(SYS_rt_sigprocmask, SIG_BLOCK, &handled, &old, sizeof(old));
 	return old;
+}
+
+uint64_t signals_block(void)
+{
+	return block_handled(UINT64_MAX);
+}
+
+uint64_t signals_block_quickly(void)
+{
+	static uint32_t calls;
+	return block_handled(ADD(&calls, 1) % CALLS_FOR_EACH_SCAN ? LOAD(&last_handled)
+								  : UINT64_MAX);
 }
 
 void signals_set_mask(uint64_t mask)

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
-// Returns the mask for signals_set_mask().
+// Both return the mask for signals_set_mask(). The first takes a system call for each signal. The
+// second may miss a handler that is very new.
 uint64_t signals_block(void);
+uint64_t signals_block_quickly(void);
 void signals_set_mask(uint64_t mask);
