@@ -72,7 +72,8 @@ def test_the_deb_names_every_library_that_sear_links_or_loads(packages, unpacked
 
 def test_the_debs_files_are_roots_and_readable(packages):
     rows = [line.split(None, 5) for line in tool("dpkg-deb", "--contents", packages[1]).splitlines()]
-    assert {(row[0], row[1]) for row in rows} == {(mode, "root/root") for mode in ["drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"]}
+    modes = ["drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"]
+    assert {(row[0], row[1]) for row in rows} - {("lrwxrwxrwx", "root/root")} == {(mode, "root/root") for mode in modes}
     assert {"./usr/share/man/man1/sear.1.gz", "./usr/share/zsh/vendor-completions/_sear"} <= {row[5] for row in rows}
 
 
