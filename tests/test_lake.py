@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import signal
 
 import pytest
 import viewer_checks as viewers
+from collectors import PATIENCE, job
 from harness import ROOT, conda_tool
 from served import serving
 
@@ -114,3 +116,14 @@ def test_counting_a_target(sear, workspace):
     report = sear.report(workspace.folder / ".sear" / "head.sear")
     assert done.stdout.startswith("sorted 20000 numbers") and any(SORT in name for name in report.names())
     assert done.stderr.endswith(f"TAG=head total Ir = {report['total']}\n")
+
+
+def test_ctrl_c_ends_sear_after_both_files_are_written(sear, workspace):
+    (workspace.folder / "Main.lean").write_text(
+        'def main : IO Unit := do\n  IO.println "ready"\n  (← IO.getStdout).flush\n  discard (← IO.getStdin).getLine\n')
+    with job(sear, [sear.program, "lake", "mergesort", "--no-serve"], **workspace.options) as process:
+        assert process.stdout.readline() == "ready\n"
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(PATIENCE) == -signal.SIGINT
+    assert sear.report(workspace.folder / "profile-demangled.sear")["run"]["exit_status"] == 130
+    assert (workspace.folder / "profile-demangled.json.gz").exists()

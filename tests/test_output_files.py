@@ -113,6 +113,14 @@ def test_the_recording_beside_an_export_destroys_no_file_of_the_user(sear):
     assert commands() == {"often.sear": "4", "often.sear.old": "mine", "often.svg.sear": "6", "often.svg.sear.old": "5"}
 
 
+def test_a_recording_that_the_user_has_renamed_is_theirs(sear):
+    sear.run("record", "-o", "first.svg", "true", "mine")
+    (sear.folder / "first.sear").rename(sear.folder / "base.sear")
+    for _ in range(2):
+        sear.run("record", "-o", "base.svg", "true")
+    assert sear.report("base.sear.old")["run"]["command"][-1] == "mine"
+
+
 def test_a_name_beside_an_export_that_cannot_be_taken(sear):
     (sear.folder / "folder.sear").mkdir()
     make(sear, "locked.sear", 0o444)

@@ -11,7 +11,7 @@ from signal import SIGINT, SIGRTMIN, SIGTERM, SIGUSR1, SIGUSR2
 
 import pytest
 from collectors import ALL_COLLECTORS, PATIENCE, command_of, job, members_of
-from harness import process_state, wait_until
+from harness import need, process_state, wait_until
 
 # What programs/signalled.c exits with.
 STATUS = 3
@@ -154,6 +154,24 @@ def test_ctrl_c_stops_a_loop_of_the_shell(sear, program):
         wait_for_program(process)
         os.killpg(process.pid, SIGINT)
         finish(sear, process, -SIGINT)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("flags", [[], ["--count"]])
+def test_cargo_passes_each_signal_on_once(sear, program, flags):
+    need("cargo")
+    (sear.folder / "src").mkdir()
+    (sear.folder / "Cargo.toml").write_text('[package]\nname = "start"\nversion = "0.1.0"\nedition = "2021"\n')
+    (sear.folder / "src" / "main.rs").write_text(
+        f'use std::os::unix::process::CommandExt; fn main() {{ let _ = std::process::Command::new("{program}").exec(); }}')
+    # The toolchain may lie in the user's own home.
+    with job(sear, [sear.program, "cargo", "--no-serve", *flags, "-o", "out.sear"], as_root=True,
+             env={"PATH": os.environ["PATH"]}) as process:
+        wait_for_program(process)
+        for send in (os.kill, os.killpg):
+            send(process.pid, SIGTERM)
+            assert arrivals(process, 1) == [SIGTERM]
+        finish(sear, process)
 
 
 def test_a_hang_up_under_nohup_ends_no_repeats(sear):

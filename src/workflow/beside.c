@@ -20,11 +20,11 @@ char *recording_path_beside(const char *export_path)
 	return buffer_take_text(&path);
 }
 
-static bool is_kept_for_export(const char *path)
+static bool was_kept_for_export(const char *path, const char *name)
 {
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	error_free(recording_file_open(path, &file));
-	return file && recording_number(file->rec, KEPT_FOR_EXPORT);
+	return file && text_equal(recording_fact(file->rec, KEPT_FOR_EXPORT) ?: "", name);
 }
 
 // A file at that path becomes PATH.old, so only what has that name now can be lost.
@@ -40,7 +40,8 @@ static bool is_free_to_take(const char *path)
 	if (!trial)
 		return false;
 	AUTO_FREE char *old = string_format("%s.old", trial->path);
-	return lstat(old, &info) != 0 || (S_ISREG(info.st_mode) && is_kept_for_export(old));
+	return lstat(old, &info) != 0 ||
+	       (S_ISREG(info.st_mode) && was_kept_for_export(old, path_base_name(path)));
 }
 
 char *choose_recording_path(const char *export_path)

@@ -2,7 +2,8 @@
 // never cost them one of their own.
 #pragma once
 
-// The fact that marks a recording as one of these.
+// The fact that marks a recording as one of these. It holds the file's name, so that a copy or a
+// sum which the user has named is not taken for one.
 #define KEPT_FOR_EXPORT "kept_for_export"
 
 // The same name with .sear as its ending. Each result here is owned by the caller.

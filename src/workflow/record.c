@@ -63,7 +63,7 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 	array_for_each (label, &job->labels)
 		recording_add_fact(run->rec, "label", *label);
 	if (job->is_beside_export)
-		recording_set_number(run->rec, KEPT_FOR_EXPORT, true);
+		recording_add_fact(run->rec, KEPT_FOR_EXPORT, path_base_name(job->recording_path));
 	struct error *err = job->collector(job->options, run);
 	recording_free(take(&run->rec));
 	if (!err)
