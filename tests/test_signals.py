@@ -11,7 +11,7 @@ from signal import SIGINT, SIGRTMIN, SIGTERM, SIGUSR1, SIGUSR2
 
 import pytest
 from collectors import ALL_COLLECTORS, PATIENCE, command_of, job, members_of
-from harness import need, process_state, wait_until
+from harness import need, need_root, process_state, wait_until
 
 # What programs/signalled.c exits with.
 STATUS = 3
@@ -172,6 +172,22 @@ def test_cargo_passes_each_signal_on_once(sear, program, flags):
             send(process.pid, SIGTERM)
             assert arrivals(process, 1) == [SIGTERM]
         finish(sear, process)
+
+
+@pytest.mark.parametrize("waits_in", ["build", "program"])
+def test_as_the_first_process_of_a_container(sear, program, waits_in):
+    need_root("make a namespace")
+    words = ["--build", "touch building; exec sleep 1000", "true"] if waits_in == "build" else [program, "dies"]
+    namespace = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*namespace, "true"]).returncode:
+        pytest.skip("there are no namespaces of processes here")
+    with job(sear, [*namespace, sear.program, "count", "-o", "out.sear", *words], as_root=True) as process:
+        if waits_in == "build":
+            wait_until((sear.folder / "building").exists)
+        else:
+            wait_for_program(process)
+        os.kill(next(pid for pid, name in members_of(process.pid).items() if name == "sear"), SIGTERM)
+        assert process.wait(PATIENCE) == 128 + SIGTERM
 
 
 def test_a_hang_up_under_nohup_ends_no_repeats(sear):

@@ -33,7 +33,7 @@ void title_set(const char *name, char *const *words)
 	size_t size = find_arguments(&arguments);
 	if (size) {
 		memset(arguments, 0, size);
-		memcpy(arguments, title, MIN(strlen(title), size - 1));
+		snprintf(arguments, size, "%s", title);
 	}
 	prctl(PR_SET_NAME, name);
 	// This hides /proc/PID/exe, which some versions of pidof compare too.

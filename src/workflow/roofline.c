@@ -73,7 +73,7 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 	if (!err)
 		err = output_flush(samples)
 			      ?: recording_file_open_fd(samples->fd, samples->path, &passes->timed);
-	if (!err)
+	if (!err && child)
 		recording_set_number(passes->timed->rec, "peak_memory",
 				     child->usage.ru_maxrss * 1024);
 	return err;
