@@ -47,7 +47,7 @@ class Bench:
             self.options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
 
     def compile(self, name: str, *flags: str) -> None:
-        subprocess.run(["gcc", ROOT / "bench" / f"{name}.c", *flags, "-o", self.folder / name], check=True)
+        subprocess.run(["gcc", ROOT / "bench" / f"{name}.c", *flags, "-o", self.folder / Path(name).name], check=True)
 
     def generated(self, samples: int) -> str:
         """The name of a recording that bench/generate.c has made."""

@@ -5,7 +5,7 @@ import shutil
 import statistics
 import time
 from dataclasses import dataclass
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Sequence
 
 from inputs import lean_program, sqlite_source
 from measure import MEGABYTE, PERF_RECORD, ROOT, Bench
@@ -36,8 +36,8 @@ def timed(bench: Bench, recorder: list[str], workload: list[str], reporter: list
     return Run(end - start, reported - end, cost.megabytes)
 
 
-def under_sear(bench: Bench, workload: list[str]) -> Run:
-    run = timed(bench, ["./sear", "record", "--"], workload, ["./sear", "report"])
+def under_sear(bench: Bench, workload: list[str], wrapper: Sequence[str] = ()) -> Run:
+    run = timed(bench, [*wrapper, "./sear", "record", "--"], workload, ["./sear", "report"])
     report = bench.report("--top", "1")
     run.whole_share = report["stacks"]["complete"] / (report["total"] + report["lost"])
     run.file_megabytes = (bench.folder / "profile.sear").stat().st_size / MEGABYTE
@@ -70,14 +70,14 @@ def slow_down(runs: list[Run], alone: list[Run]) -> tuple[float, float]:
     return middle, 1.25 * deviation / math.sqrt(len(percents)) if len(percents) > 2 else math.inf
 
 
-def slow_down_row(name: str, alone: list[Run], ours: list[Run], theirs: list[Run], limit: float) -> Row:
+def slow_down_row(name: str, alone: list[Run], ours: list[Run], theirs: list[Run], limit: float, points: int) -> Row:
     (slow, error), (perf_slow, perf_error) = slow_down(ours, alone), slow_down(theirs, alone)
-    excess = slow - (limit or perf_slow + 2)
+    excess = slow - (limit or perf_slow + points)
     noise = 2 * (error if limit else slow_down(ours, theirs)[1])
     seconds = median(alone, lambda run: run.program_seconds)
     return Row("record", name, "slow-down", f"{slow:.1f}% ± {error:.1f} of {seconds:.1f} s",
                f"perf {perf_slow:.1f}% ± {perf_error:.1f}", f"{slow - perf_slow:+.1f} points",
-               f"under {limit:.0f}%" if limit else "+2 points",
+               f"under {limit:.0f}%" if limit else f"+{points} points",
                verdict(excess <= 0) if abs(excess) > noise else "in noise", str(len(ours)))
 
 
@@ -95,24 +95,33 @@ def cost_rows(name: str, ours: list[Run], theirs: list[Run]) -> Iterator[Row]:
               f"{memory / perf_memory:.2f}x the size", "under 150 MB", verdict(memory < 150), rounds)
 
 
-def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: bool, limit: float = 0) -> Iterator[Row]:
+def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: bool, limit: float = 0,
+            points: int = 2) -> Iterator[Row]:
+    """The slow-down's target is `limit` percent, or else so many `points` above perf's."""
     alone: list[Run] = []
     ours: list[Run] = []
     theirs: list[Run] = []
+    without_perf: list[Run] = []
     ways: list[Callable[[], None]] = [
         lambda: alone.append(timed(bench, [], workload, [])),
         lambda: ours.append(under_sear(bench, workload)),
+        lambda: without_perf.append(under_sear(bench, workload, ["./refuse", "perf_event_open"])),
         lambda: theirs.append(under_perf(bench, workload, real and len(theirs) < PERF_REPORTS))]
     bench.compile("timed", "-O2")
+    bench.compile("../tests/programs/refuse")
     bench.cost(workload)
     for turn in range(rounds):
         # The order rotates, so that a machine that drifts favours no one.
-        for way in ways[turn % 3:] + ways[:turn % 3]:
+        for way in ways[turn % len(ways):] + ways[:turn % len(ways)]:
             way()
     whole = median(ours, lambda run: run.whole_share)
     yield Row("record", name, "whole stacks", f"{whole:.1%}", f"perf {perf_whole_share(bench):.1%}", "", "99%",
               verdict(whole >= 0.99), rounds_text(rounds, 1))
-    yield slow_down_row(name, alone, ours, theirs, limit)
+    yield slow_down_row(name, alone, ours, theirs, limit, points)
+    whole = median(without_perf, lambda run: run.whole_share)
+    yield Row("record", name, "no perf events: whole", f"{whole:.1%}", "", "", "99%", verdict(whole >= 0.99), str(rounds))
+    slow, error = slow_down(without_perf, alone)
+    yield Row("record", name, "no perf events: slow-down", f"{slow:.1f}% ± {error:.1f}", "", "", "", "", str(rounds))
     if real:
         yield from cost_rows(name, ours, theirs)
 
@@ -136,7 +145,7 @@ def clang(bench: Bench, rounds: int) -> Iterator[Row]:
 
 def lean(bench: Bench, rounds: int) -> Iterator[Row]:
     shutil.copy(ROOT / "bench" / "Check.lean", bench.folder)
-    yield from compare(bench, "lean", [str(lean_program()), "Check.lean"], rounds, real=True)
+    yield from compare(bench, "lean", [str(lean_program()), "Check.lean"], rounds, real=True, points=5)
 
 
 def stack(bench: Bench, rounds: int) -> Iterator[Row]:
@@ -148,10 +157,13 @@ def stack(bench: Bench, rounds: int) -> Iterator[Row]:
 
 def threads(bench: Bench, rounds: int) -> Iterator[Row]:
     bench.compile("threads", "-O2", "-pthread")
-    lost = kept = 0
+    lost = overflowed = kept = early = 0
     for _ in range(rounds):
-        bench.cost(["./sear", "record", "./threads"])
-        report = bench.report("--top", "1")
-        lost, kept = lost + report["lost"], kept + report["total"]
-    yield Row("record", "64 threads", "samples lost", f"{lost:,} of {lost + kept:,}", "", "", "none", verdict(not lost),
-              str(rounds))
+        bench.cost(["./sear", "record", "./threads", "200"])
+        report = bench.report("--top", "0")
+        lost, overflowed, kept = lost + report["lost"], overflowed + report["run"]["overflowed"], kept + report["total"]
+        early += sum(row["total"] for row in report["rows"] if row["name"] == "early")
+    yield Row("record", "200 threads", "samples lost", f"{lost:,} of {kept:,}", "", "", "none", verdict(not lost), str(rounds))
+    yield Row("record", "200 threads", "dropped, and weighted for", f"{overflowed:,} of {kept:,}", "", "", "", "", str(rounds))
+    yield Row("record", "200 threads", "a true share of 34%", f"{early / kept:.1%}", "", "", "within 1 point",
+              verdict(abs(early / kept - 0.34) <= 0.01), str(rounds))

@@ -70,6 +70,12 @@ def harm(build):
     return build("harm.c")
 
 
+@pytest.fixture(scope="session")
+def no_perf(build):
+    """A wrapper that forbids perf events, as a container does."""
+    return [build("refuse.c"), "perf_event_open"]
+
+
 @pytest.fixture
 def known(sear):
     save_known(sear)

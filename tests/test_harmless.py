@@ -1,4 +1,4 @@
-"""The program behaves as it does without sear."""
+"""The program behaves as it does without sear, and in the common cases also when --stacks exact stops it."""
 
 import os
 import pty
@@ -17,7 +17,7 @@ MODES = pytest.mark.parametrize("mode", ["auto", "exact"])
 
 def stopped_output(sear, *words, **options):
     """What the program printed, after a run in which sear really did stop it."""
-    output = sear.run("record", *words, **options).stdout
+    output = sear.run("record", "--stacks", "exact", *words, **options).stdout
     assert sear.report()["run"]["stopped_samples"] > 20, STATISTICAL
     return output
 
@@ -56,13 +56,14 @@ def set_uid_command(sear, harm, case, permissions):
 @pytest.mark.parametrize("case", ["execs", "thread_execs"])
 def test_set_uid_exec_keeps_its_rights(sear, harm, mode, case):
     words, expected = set_uid_command(sear, harm, case, 0o4755)
-    assert stopped_output(sear, "--stacks", mode, *words, env={"PROBE": "kept"}) == expected
+    assert sear.run("record", "--stacks", mode, *words, env={"PROBE": "kept"}).stdout == expected
+    assert mode == "auto" or sear.report()["run"]["stopped_samples"] > 20, STATISTICAL
 
 
 def test_an_unreadable_set_uid_program_gets_a_warning_whose_advice_works(sear, harm):
     words, expected = set_uid_command(sear, harm, "execs", 0o4711)
-    assert "--stacks window" in sear.run("record", *words).stderr
-    assert sear.run("record", "--stacks", "window", *words, env={"PROBE": "kept"}).stdout == expected
+    assert "without --stacks exact" in sear.run("record", "--stacks", "exact", *words).stderr
+    assert sear.run("record", *words, env={"PROBE": "kept"}).stdout == expected
 
 
 @MODES
@@ -72,8 +73,8 @@ def test_sanitizer_builds_pass_their_leak_check(sear, build, mode, compiler, fla
     done = sear.run("record", "--stacks", mode, build("shapes.c", flags, compiler=compiler), "deep", "300")
     assert done.stdout == "finished\n" and "LeakSanitizer" not in done.stderr
     report = sear.report()
-    assert report.says("sanitizer")
-    assert report["stacks"]["cut"] > 200, STATISTICAL
+    assert report.says("sanitizer") == (mode == "exact")
+    assert report["stacks"]["cut" if mode == "exact" else "complete"] > 200, STATISTICAL
 
 
 def start_deep_program(sear, harm, *flags, **options):
@@ -92,7 +93,7 @@ def let_finish(sear, recorder):
 def test_killing_sear_leaves_no_thread_stopped(sear, harm):
     chance = random.Random(1)
     for attempt in range(40):
-        recorder, pid = start_deep_program(sear, harm)
+        recorder, pid = start_deep_program(sear, harm, "--stacks", "exact")
         time.sleep(chance.uniform(0, 0.01))
         if attempt % 2:
             # The worst moment: the program sits in a stop that sear has not yet seen.
@@ -119,8 +120,9 @@ def test_a_killed_recorder_leaves_a_recording_with_names(sear, harm):
     assert report["total"] > 200 and report.share("until_told") > 0.95, STATISTICAL
 
 
-def test_job_control(sear, harm):
-    recorder, pid = start_deep_program(sear, harm)
+@MODES
+def test_job_control(sear, harm, mode):
+    recorder, pid = start_deep_program(sear, harm, "--stacks", mode)
     for _ in range(5):
         os.kill(pid, signal.SIGSTOP)
         wait_until(lambda: process_state(pid) == "T")
@@ -133,8 +135,9 @@ def test_job_control(sear, harm):
     assert sear.report().whole_share() > 0.9, STATISTICAL
 
 
-def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm):
-    recorder = sear.start("record", harm, "suspends", "enough", process_group=0)
+@MODES
+def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm, mode):
+    recorder = sear.start("record", "--stacks", mode, harm, "suspends", "enough", process_group=0)
     pid = int(recorder.stdout.readline())
     try:
         os.killpg(recorder.pid, signal.SIGTSTP)

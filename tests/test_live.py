@@ -1,4 +1,4 @@
-"""Attaching to running processes, waiting time, and sampling without perf events."""
+"""Attaching to running processes, and waiting time."""
 
 import json
 import os
@@ -11,21 +11,14 @@ from pathlib import Path
 
 import pytest
 import viewer_checks as viewers
-from harness import STATISTICAL, Report, assert_share, need_root, process_state, wait_until
+from harness import STATISTICAL, Report, need_root, process_state, wait_until
 
 timing = pytest.mark.timing
-# A sanitized sear checks itself for leaks with ptrace.
-NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 @pytest.fixture
 def live(build):
     return build("live.c", "-g")
-
-
-@pytest.fixture
-def no_perf(build):
-    return [build("refuse.c"), "perf_event_open"]
 
 
 @contextmanager
@@ -63,21 +56,23 @@ def test_attach_to_fifty_threads(sear, live):
 
 
 @timing
-def test_attach_without_perf_events(sear, harm, no_perf):
+@pytest.mark.parametrize("mode, row", [("auto", "[not sampled]"), ("exact", "until_told")])
+def test_attach_without_perf_events(sear, harm, no_perf, mode, row):
     with running(sear, harm, "until_told", "enough") as program:
-        sear.run("record", "-p", str(program.pid), "-d", "0.5", wrapper=no_perf)
+        sear.run("record", "-p", str(program.pid), "-d", "0.5", "--stacks", mode, wrapper=no_perf)
         assert not is_traced(program.pid)
         (sear.folder / "enough").touch()
         assert finishes(program)
     report = sear.report()
-    assert report.share("until_told") == 1 and report["total"] <= report["run"]["wall_ns"] / 1e6, STATISTICAL
+    assert report.says("--stacks exact") == (mode == "auto") and sear.report("--by", "thread").names()[0] == "harm"
+    assert report.share(row) > 0.9 and 100 < report["total"] <= report["run"]["wall_ns"] / 1e6, STATISTICAL
 
 
 @timing
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL, None])
 def test_a_deep_process_runs_on_however_sear_ends(sear, harm, ending):
     with running(sear, harm, "until_told", "enough") as program:
-        recorder = sear.start("record", "-p", f"{program.pid},{program.pid}")
+        recorder = sear.start("record", "--stacks", "exact", "-p", f"{program.pid},{program.pid}")
         wait_until(lambda: is_traced(program.pid))
         if ending:
             recorder.send_signal(ending)
@@ -126,12 +121,11 @@ def test_what_cannot_be_attached_to(sear, live, command):
 @timing
 def test_a_process_that_is_traced_already(sear, harm, no_perf):
     with running(sear, harm, "until_told", "enough") as program:
-        first = sear.start("record", "-o", "first.sear", "-p", str(program.pid))
+        first = sear.start("record", "-o", "first.sear", "--stacks", "exact", "-p", str(program.pid))
         wait_until(lambda: is_traced(program.pid))
-        sear.run("record", "-p", str(program.pid), "-d", "50ms")
-        assert sear.report().says("is traced by")
-        assert sear.report()["total"] > 0, STATISTICAL
-        assert "already" in sear.error("record", "-p", str(program.pid), status=125, wrapper=no_perf)
+        sear.run("record", "-p", str(program.pid), "-d", "200ms")
+        assert sear.report().share("until_told") > 0.5, STATISTICAL
+        assert "already" in sear.error("record", "--stacks", "exact", "-p", str(program.pid), status=125, wrapper=no_perf)
     first.communicate(timeout=20)
 
 
@@ -197,38 +191,6 @@ def test_a_run_that_mostly_waited_suggests_the_flag(sear, no_perf):
     assert "record with --off-cpu" in sear.run("record", "sleep", "0.3").stderr
     assert "cannot go with" in sear.error("record", "--off-cpu", "-e", "page_faults", "true", status=125)
     assert "cannot go with" in sear.error("record", "--all", "-p", "nginx", status=125)
-
-
-@timing
-def test_without_perf_events_deep_stacks_still_split_three_to_one(sear, shapes, no_perf):
-    assert sear.run("record", shapes, "split", "1500", wrapper=no_perf).stdout == "finished\n"
-    report = sear.report()
-    assert report.whole_share() == 1 and report.says("ptrace")
-    assert report["total"] == pytest.approx(1500, rel=0.05), STATISTICAL
-    assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=4)
-
-
-@timing
-def test_without_perf_events_children_and_execs_are_followed(sear, shapes, no_perf):
-    sear.run("record", "sh", "-c", f"{shapes} spawned; exit 3", wrapper=no_perf, status=3)
-    report = sear.report()
-    for name in ["deep", "spawned", "big_frame"]:
-        assert report.row(name)["total"] == pytest.approx(300, rel=0.15), STATISTICAL
-    assert report.whole_share() > 0.99, STATISTICAL
-
-
-@timing
-@pytest.mark.parametrize("case, output", [("waits", "interrupted 0\n"), ("pipes", "short writes 0\n"),
-                                          ("signals", "handled 601, wait gave -1\n")])
-def test_without_perf_events_no_call_is_disturbed(sear, harm, no_perf, case, output):
-    assert sear.run("record", "-r", "4k", harm, case, wrapper=no_perf).stdout == output
-    assert sear.report()["total"] > 400, STATISTICAL
-
-
-def test_neither_perf_events_nor_ptrace(sear, no_perf):
-    text = sear.error("record", "touch", "ran", status=125, wrapper=[*no_perf, no_perf[0], "ptrace"], env=NO_LEAK_CHECK)
-    assert "perf_event_open" in text and "SYS_PTRACE" in text and os.listdir(sear.folder) == []
-    assert "seccomp" in sear.error("record", "--stacks", "window", "true", status=125, wrapper=no_perf)
 
 
 @timing

@@ -45,11 +45,12 @@ def test_a_snapshot_reads_counters_with_each_sample(sear, counted):
 
 
 @pytest.mark.timing
-def test_a_snapshot_of_deep_stacks_counts_each_sample_once(sear, shapes):
-    report = sear.profile("-s", "snapshot", "-e", "cpu_clock", shapes, "split", "1500")
+@pytest.mark.parametrize("mode", ["auto", "exact"])
+def test_a_snapshot_of_deep_stacks_counts_each_sample_once(sear, shapes, mode):
+    report = sear.profile("--stacks", mode, "-s", "snapshot", "-e", "cpu_clock", shapes, "split", "1500")
     three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]
     assert report.whole_share() >= 0.98, STATISTICAL
-    assert report["run"]["stopped_threads"] == 1
+    assert report["run"]["stopped_threads"] == (mode == "exact")
     assert_share(three, three + one, 0.75, weight=3)
     assert report["metrics"]["cpu_clock"] == pytest.approx(report["run"]["cpu_ns"], rel=0.03), STATISTICAL
 

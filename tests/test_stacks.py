@@ -18,7 +18,7 @@ def share_with(sear, names):
     return sum(cost for stack, cost in stacks.items() if holds_in_order(stack, names)) / sum(stacks.values())
 
 
-@pytest.mark.parametrize("shape, chain", [
+WHOLE_STACKS = [
     ("flat", ["_start", "main", "flat", "burn_ms", "burn"]),
     ("deep", ["_start", "main", "deep", "recurse", "burn"]),
     ("huge", ["_start", "main", "huge", "recurse", "burn"]),
@@ -33,7 +33,10 @@ def share_with(sear, names):
     ("main_exits_first", ["after_main", "deep", "burn"]),
     ("library_calls", ["_start", "main", "library_calls"]),
     ("clock_calls", ["_start", "main", "clock_calls"]),
-])
+]
+
+
+@pytest.mark.parametrize("shape, chain", WHOLE_STACKS)
 def test_whole_stacks(sear, shapes, shape, chain):
     report = sear.profile(shapes, shape, "1500")
     assert report.whole_share() >= 0.98, STATISTICAL
@@ -58,7 +61,7 @@ def test_two_callers_of_one_deep_recursion(sear, shapes):
     assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"], STATISTICAL
 
 
-def test_time_counts_once_when_windows_and_stops_share_a_thread(sear, shapes):
+def test_time_counts_once_in_a_thread_that_is_seldom_deep(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
     assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150, STATISTICAL
     assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
@@ -67,8 +70,8 @@ def test_time_counts_once_when_windows_and_stops_share_a_thread(sear, shapes):
 def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shapes):
     report = sear.profile(shapes, "crowd")
     assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6, STATISTICAL
-    assert sear.report("--by", "thread")["rows"][0]["self"] <= 25, STATISTICAL
-    assert not report.says("could not stop")
+    stacks = sear.stacks()
+    assert all(stack.count("recurse") == 1001 for stack in stacks if "short_deep_worker" in stack and "burn" in stack)
 
 
 def test_a_stack_that_keeps_losing_a_page(sear, shapes):
@@ -133,10 +136,8 @@ def test_window_mode_shows_its_cuts(sear, shapes):
     assert share_with(sear, ["[cut stack]", "recurse", "burn"]) >= 0.95, STATISTICAL
 
 
-def test_an_untouched_array_needs_no_stop(sear, shapes):
-    report = sear.profile(shapes, "untouched", "1500")
-    assert report.whole_share() >= 0.98, STATISTICAL
-    assert report["run"]["stopped_threads"] == 0
+def test_an_untouched_array_fits_the_window(sear, shapes):
+    assert sear.profile("--stacks", "window", shapes, "untouched").whole_share() >= 0.98, STATISTICAL
 
 
 def test_exact_mode_stops_a_shallow_thread(sear, shapes):
@@ -145,16 +146,18 @@ def test_exact_mode_stops_a_shallow_thread(sear, shapes):
     assert 450 <= report["total"] <= 700, STATISTICAL
 
 
-def test_only_the_deep_thread_is_stopped_though_it_blocks_all_signals(sear, shapes):
-    report = sear.profile(shapes, "deaf", "1500")
-    assert report["run"]["stopped_threads"] == 1
+@pytest.mark.parametrize("mode, stopped", [("auto", 0), ("exact", 2)])
+def test_a_deep_thread_that_blocks_all_signals(sear, shapes, mode, stopped):
+    report = sear.profile("--stacks", mode, shapes, "deaf", "1000")
+    assert report["run"]["stopped_threads"] == stopped
     deaf = sear.report("--thread", "deaf")
     assert deaf.whole_share() >= 0.98, STATISTICAL
     assert_share(deaf["total"], report["total"], 0.5, slack=0.03)
 
 
-def test_costly_stops_are_thinned_and_weighted(sear, shapes):
-    report = sear.profile("-r", "4000", shapes, "huge", "1500")
+@pytest.mark.parametrize("mode", ["auto", "exact"])
+def test_costly_stacks_are_thinned_and_weighted(sear, shapes, mode):
+    report = sear.profile("--stacks", mode, "-r", "4000", shapes, "huge", "1500")
     assert report["run"]["thinned_samples"] >= 0.9 * report["total"], STATISTICAL
     assert report.says("less often")
     assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000, STATISTICAL
@@ -194,8 +197,21 @@ def test_little_locked_memory(sear, shapes):
     assert report.whole_share() >= 0.98, STATISTICAL
 
 
+def test_deep_stacks_of_time_in_the_kernel(sear, shapes):
+    need_root("sample the kernel")
+    report = sear.profile(shapes, "deep_system_calls", as_root=True)
+    assert report.whole_share() >= 0.98, STATISTICAL
+    assert share_with(sear, ["main", "recurse", "getppid", "do_syscall_64"]) >= 0.1, STATISTICAL
+
+
+def test_a_process_that_may_not_be_read_gives_cut_stacks_and_the_reason(sear, shapes):
+    report = sear.profile(shapes, "secret", "300")
+    assert report["stacks"]["cut"] >= 0.9 * report["total"], STATISTICAL
+    assert report.says("may not read")
+
+
 def test_forbidden_ptrace_gives_cut_stacks_and_the_reason(sear, shapes, build):
-    sear.run("record", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"],
+    sear.run("record", "--stacks", "exact", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"],
              env={"ASAN_OPTIONS": "detect_leaks=0"})  # for a sanitized sear, whose own check needs ptrace
     report = sear.report()
     assert report["stacks"]["cut"] >= 0.98 * report["total"], STATISTICAL

@@ -36,6 +36,10 @@ def sampled_whole_stacks(sear):
     assert any({"main", "recurse", "burn"} <= set(stack) for stack in sear.stacks())
 
 
+def counted_time_without_stacks(sear):
+    assert list(sear.stacks()) == [("[not sampled]",)]
+
+
 def saw_each_deep_call(sear):
     assert sear.report().row("recurse")["calls"] == 601
 
@@ -70,8 +74,8 @@ COLLECTORS = {
     "window": Collector((*RECORD, "--stacks", "window"), sampled_both_depths),
     "off_cpu": Collector((*RECORD, "--off-cpu"), sampled_both_depths),
     "no_perf": Collector(RECORD, sampled_whole_stacks, has_perf_events=False),
-    "attach": Collector(RECORD, sampled_both_depths, attaches=True),
-    "attach_no_perf": Collector(RECORD, sampled_both_depths, has_perf_events=False, attaches=True),
+    "attach": Collector(RECORD, sampled_whole_stacks, attaches=True),
+    "attach_no_perf": Collector(RECORD, counted_time_without_stacks, has_perf_events=False, attaches=True),
     "count": Collector(("count", "-o", "profile.sear"), saw_each_deep_call, translates=True),
     "trace": Collector(("trace",), saw_each_deep_call),
     "allocs": Collector(("trace", "--allocs"), saw_allocations),
@@ -135,7 +139,7 @@ class Run:
 
 def has_samples(sear):
     done = subprocess.run([sear.program, "export", "-f", "folded"], capture_output=True, **sear.options())
-    return "await_start" in done.stdout
+    return "await_start" in done.stdout or "[not sampled]" in done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -237,4 +241,4 @@ def test_detaching_in_the_middle_of_a_call_changes_nothing(sear, started, native
     with started(sear, COLLECTORS[name], "blocking.c", "pause") as run:
         end_sear_early(run, "paused", signal.SIGTERM)
     assert_same(run.outcomes(), native("blocking.c", "pause"))
-    assert any({"recurse", "burn"} <= set(stack) for stack in sear.stacks())
+    assert any({"recurse", "burn"} <= set(stack) or not COLLECTORS[name].has_perf_events for stack in sear.stacks())

@@ -107,6 +107,28 @@ static char *describe_time(const struct profile *profile)
 	return out.count ? buffer_take_text(&out) : NULL;
 }
 
+static uint64_t sampled_total(const struct profile *profile)
+{
+	uint64_t total = profile->unfiltered_total;
+	return total - MIN(recording_number(profile->rec, "unsampled"), total);
+}
+
+// Of what passes the filters.
+static uint64_t unsampled_cost(const struct profile *profile)
+{
+	const struct recording *rec = profile->rec;
+	uint64_t cost = 0;
+	for (size_t i = recording_number(rec, "unsampled") ? rec->stacks.count : 0; i--;) {
+		const struct stack_node *node = &rec->stacks.items[i];
+		if (node->parent == STACK_CUT_NO_CALLERS &&
+		    text_equal(
+			    recording_module_name(rec, rec->locations.items[node->location].module),
+			    UNSAMPLED_NAME))
+			cost += profile->stack_costs[i];
+	}
+	return cost;
+}
+
 static char *describe_stacks(const struct profile *profile)
 {
 	if (recording_fact(profile->rec, "imported") && !recording_fact(profile->rec, "lost") &&
@@ -119,9 +141,12 @@ static char *describe_stacks(const struct profile *profile)
 		      percent_of(profile->end_costs[STACK_COMPLETE], profile->total).text);
 	if (inferred)
 		buffer_format(&out, "%s inferred, ", percent_of(inferred, profile->total).text);
-	buffer_format(&out, "%s cut, %s lost",
-		      percent_of(profile_cut_cost(profile), profile->total).text,
-		      percent_of(lost, lost + profile->unfiltered_total).text);
+	uint64_t unsampled = unsampled_cost(profile);
+	buffer_format(&out, "%s cut, ",
+		      percent_of(profile_cut_cost(profile) - unsampled, profile->total).text);
+	if (unsampled)
+		buffer_format(&out, "%s not sampled, ", percent_of(unsampled, profile->total).text);
+	buffer_format(&out, "%s lost", percent_of(lost, lost + sampled_total(profile)).text);
 	return buffer_take_text(&out);
 }
 
@@ -146,7 +171,7 @@ static char *describe_ratios(const struct profile *profile)
 	return out.count ? buffer_take_text(&out) : NULL;
 }
 
-// Such samples say nothing of time, and cannot be taken by stops.
+// Such samples say nothing of time.
 static bool is_of_other_event(const struct recording *rec)
 {
 	return recording_fact(rec, "period") && !recording_fact(rec, "period_ns");
@@ -177,7 +202,17 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 	else if (total < FEW_SAMPLES)
 		array_push(out, string_format("With so few samples, shares are rough. %s", remedy));
 
-	// Kernel and user time are told apart by a coarse tick, so only a wide gap means anything.
+	uint64_t unsampled = recording_number(rec, "unsampled");
+	if (unsampled)
+		array_push(
+			out,
+			string_format(
+				"The samples cover %s of the CPU time, and the row " UNSAMPLED_NAME
+				" has the rest.",
+				percent_of(sampled_total(profile), total).text));
+
+	// Some recordings have no such row. Kernel and user time are told apart by a coarse tick,
+	// so only a wide gap means anything.
 	uint64_t expected_ns = recording_number(rec, "user_ns");
 	if (recording_number(rec, "kernel_sampled"))
 		expected_ns += recording_number(rec, "kernel_ns");
@@ -208,6 +243,11 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					 " samples were lost because sear fell behind. A lower "
 					 "--rate or more locked memory (ulimit -l) helps.",
 					 lost));
+	if (recording_number(rec, "overflowed"))
+		array_push(out, string_format("The kernel had no room for %" PRIu64
+					      " samples while the CPUs were crowded, so the ones "
+					      "that followed count for them.",
+					      recording_number(rec, "overflowed")));
 	if (lost_records)
 		array_push(out, string_format("%" PRIu64
 					      " records of new code and threads were lost, so some "
@@ -218,32 +258,32 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					      " times to limit its cost. "
 					      "Choose a lower --rate.",
 					      throttles));
-	if (thinned)
-		array_push(
-			out,
-			string_format(
-				"%s: "
-				"%s of the total is from samples that count up to %" PRIu64
-				" times.",
-				text_equal(recording_fact(rec, "stack_mode") ?: "", "ptrace")
-					? "Stops came less often than the rate"
-					: "To limit the slow-down, deep stacks were sampled less often",
-				percent_of(thinned, profile->unfiltered_total).text,
-				recording_number(rec, "largest_weight")));
+	const char *mode = recording_fact(rec, "stack_mode") ?: "";
+	const char *cause = "To limit the slow-down, deep stacks were sampled less often";
+	if (text_equal(mode, "ptrace"))
+		cause = "Stops came less often than the rate";
+	else if (text_equal(mode, "ticks"))
+		cause = "Those timers fire only at a tick of the kernel";
+	else if (!recording_number(rec, "stopped_samples"))
+		cause = "Where stacks were deep or the CPUs crowded, sear read them less often";
+	if (thinned > profile->unfiltered_total / 100)
+		array_push(out,
+			   string_format(
+				   "%s: %s of the total is from samples that count up to %" PRIu64
+				   " times.",
+				   cause, percent_of(thinned, profile->unfiltered_total).text,
+				   recording_number(rec, "largest_weight")));
 }
 
 static void note_stack_ends(const struct profile *profile, struct string_list *out)
 {
 	const char *mode = recording_fact(profile->rec, "stack_mode");
 	const char *window_reason = "cut where the kernel's copy ends";
-	if (is_of_other_event(profile->rec))
-		window_reason =
-			"cut where the kernel's copy ends, which no stop can mend for this event";
-	else if (mode && text_equal(mode, "window"))
+	if (mode && text_equal(mode, "window") && !recording_fact(profile->rec, "attached"))
 		window_reason = "cut where the kernel's copy ends; --stacks auto gets them whole";
-	else if (recording_number(profile->rec, "kernel_samples") &&
-		 recording_number(profile->rec, "stopped_threads"))
-		window_reason = "cut where the kernel's copy ends, as deep ones are in kernel mode";
+	else if (mode && text_equal(mode, "auto"))
+		window_reason =
+			"cut where the kernel's copy ends, as their threads ran on before sear could read the rest; --stacks exact stops them";
 	const char *reasons[STACK_END_COUNT] = {
 		[STACK_INFERRED] =
 			"inferred: they pass code without unwind data by its frame pointer, and may lack callers",
@@ -262,13 +302,14 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 			"cut at code without frame pointers or unwind data";
 		reasons[STACK_CUT_TOO_DEEP] = "cut at perf's limit on depth";
 	}
-	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		if (reasons[end] && profile->end_costs[end] > profile->total / 100)
-			array_push(out,
-				   string_format(
-					   "%s of the stacks are %s.",
-					   percent_of(profile->end_costs[end], profile->total).text,
-					   reasons[end]));
+	for (size_t end = 0; end < STACK_END_COUNT; end++) {
+		uint64_t cost = profile->end_costs[end] -
+				(end == STACK_CUT_NO_CALLERS ? unsampled_cost(profile) : 0);
+		if (reasons[end] && cost > profile->total / 100)
+			array_push(out, string_format("%s of the stacks are %s.",
+						      percent_of(cost, profile->total).text,
+						      reasons[end]));
+	}
 }
 
 static void add_notes(const struct profile *profile, struct string_list *out)

@@ -77,21 +77,26 @@ static char *describe_run(const struct recording *rec)
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");
 	summary_add_time(&out, recording_number(rec, "wall_ns"));
-	if (rec->threads.count == 1)
-		return buffer_take_text(&out);
 
-	// An exec starts new rows, but no new thread or process.
-	uint64_t execs = 0;
-	for (size_t i = 1; i < rec->processes.count; i++)
-		execs += rec->processes.items[i].pid ==
-			 rec->processes.items[rec->processes.items[i].parent].pid;
-	buffer_add_text(&out, ", ");
-	summary_add_counted(&out, rec->threads.count - 1 - MIN(execs, rec->threads.count - 1),
-			    "thread", "threads");
-	if (rec->processes.count - 1 - execs > 1) {
-		buffer_add_text(&out, " in ");
-		summary_add_counted(&out, rec->processes.count - 1 - execs, "process", "processes");
+	// An exec starts new rows, but no new thread or process. Nor does the time without samples.
+	uint64_t extra_rows = 1;
+	for (size_t i = 1; i < rec->processes.count; i++) {
+		const struct process *process = &rec->processes.items[i];
+		extra_rows += process->pid == rec->processes.items[process->parent].pid;
 	}
+	if (rec->threads.count > extra_rows) {
+		buffer_add_text(&out, ", ");
+		summary_add_counted(&out, rec->threads.count - extra_rows, "thread", "threads");
+	}
+	if (rec->threads.count > extra_rows && rec->processes.count - extra_rows > 1) {
+		buffer_add_text(&out, " in ");
+		summary_add_counted(&out, rec->processes.count - extra_rows, "process",
+				    "processes");
+	}
+	// Without perf events, sear hears only of those.
+	if (rec->threads.count > extra_rows && recording_fact(rec, "stack_mode") &&
+	    !recording_fact(rec, "window_bytes"))
+		buffer_add_text(&out, " with samples");
 	return buffer_take_text(&out);
 }
 

@@ -25,6 +25,14 @@ void thread_prefer_idle_time(void)
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 }
 
+bool thread_pin_to_cpu(int cpu)
+{
+	cpu_set_t set;
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return sched_setaffinity(0, sizeof(set), &set) == 0;
+}
+
 void thread_prefer_low_latency(void)
 {
 	// The kernel's struct sched_attr, whose header clashes with the C library's.

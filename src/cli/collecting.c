@@ -184,7 +184,7 @@ static void suggest_off_cpu(const struct recording *rec)
 	if (!text_equal(recording_fact(rec, "kind"), "sample") || !recording_fact(rec, "cpu_ns") ||
 	    recording_fact(rec, "off_cpu") || wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
 		return;
-	bool has_events = !text_equal(recording_fact(rec, "stack_mode") ?: "", "ptrace");
+	bool has_events = recording_fact(rec, "window_bytes");
 	print_message("the program ran for only %.0f%% of the time: it was blocked, or the CPUs "
 		      "were busy%s",
 		      100.0 * (double)cpu_ns / (double)wall_ns,

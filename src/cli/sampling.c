@@ -11,7 +11,7 @@ const struct flag sampling_flags[] = {
 	RATE_FLAG,
 	{ "duration", 'd', "TIME", "stop recording after this long; the program runs on" },
 	{ "stacks", 0, "MODE",
-	  "auto (default) briefly stops only threads with very deep stacks; window never stops one; exact always does",
+	  "auto (default) also reads what lies beyond the kernel's 64 KB of stack; window does not; exact stops threads, which can disturb their system calls",
 	  .choices = { NAMES_IN(stack_mode_names) } },
 	{ "off-cpu", 0, NULL,
 	  "count time spent blocked or waiting for a CPU too, so that the total is wall time" },
@@ -29,16 +29,13 @@ static struct error *sample(const void *options, struct collector_run *run)
 	if (run->attachment) {
 		run->status = 0;
 		attachment_catch_signals();
-		struct error *err =
-			sample_program(options, (struct subject){ NULL, run->attachment }, run->rec,
-				       run->out, run->may_publish);
+		struct error *err = sample_attached(options, run->attachment, run->rec, run->out,
+						    run->may_publish);
 		attachment_restore_signals();
 		return err;
 	}
-	struct error *err = child_prepare(run->launch, &run->child);
-	return err ? err
-		   : sample_program(options, (struct subject){ run->child }, run->rec, run->out,
-				    run->may_publish);
+	return sample_command(options, run->launch, &run->child, run->rec, run->out,
+			      run->may_publish);
 }
 
 static struct error *read_events(const struct arguments *arguments, struct sampler_options *options)

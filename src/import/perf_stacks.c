@@ -84,8 +84,7 @@ static enum stack_end unwind_copy(struct perf_stacks *stacks, const struct perf_
 		return STACK_CUT_NO_UNWIND_DATA;
 	}
 	uint64_t sp = registers.value[arch->dwarf_sp];
-	struct stack_memory memory = { .sp = sp,
-				       .address = sp,
+	struct stack_memory memory = { .address = sp,
 				       .bytes = (const char *)sample->stack.at,
 				       .size = cursor_left(&sample->stack) };
 	walk_stack(arch, &registers, &memory, address_space_find, space, &stacks->walk);

@@ -6,12 +6,13 @@
 int ring_map(struct ring *ring, size_t size)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
-	void *mapping = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	void *mapping =
+		mmap(NULL, page + MAX(size, page), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 	if (mapping == MAP_FAILED)
 		return errno;
 	ring->control = mapping;
-	ring->data = (const char *)mapping + page;
-	ring->size = size;
+	ring->data = (const char *)mapping + ring->control->data_offset;
+	ring->size = ring->control->data_size;
 	return 0;
 }
 

@@ -15,7 +15,7 @@ struct ring {
 	struct buffer unwrapped;
 };
 
-// `size` is a power of two, at least a page. Returns 0 or an errno.
+// `size` is a power of two. The ring gets a page if that is more. Returns 0 or an errno.
 int ring_map(struct ring *ring, size_t size);
 // Unmaps, and closes the event.
 void ring_close(struct ring *ring);

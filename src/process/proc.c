@@ -20,7 +20,7 @@ size_t process_read(pid_t tid, uint64_t address, void *out, size_t size)
 	if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
 		AUTO_FREE char *path = string_format("/proc/%d/mem", tid);
 		AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-		got = pread(fd, out, size, (off_t)address);
+		got = fd < 0 ? -1 : pread(fd, out, size, (off_t)address);
 	}
 	return got < 0 ? 0 : got;
 }
@@ -68,12 +68,15 @@ bool process_status_read(pid_t tid, struct process_status *out)
 	return true;
 }
 
-bool thread_stat_read(pid_t tid, struct thread_stat *out)
+// As proc(5) numbers the fields of a `stat` file.
+enum { STATE = 3, USER = 14, KERNEL, CHILDREN_USER, CHILDREN_KERNEL };
+enum { START = 22, MAPPED, CODE = 26, STACK = 28, FIELD_COUNT };
+
+// Owns `path`. Sets the name and the state of `out`.
+static bool read_stat(char *path, struct thread_stat *out, uint64_t fields[FIELD_COUNT])
 {
-	// As proc(5) numbers them.
-	enum { STATE = 3, USER = 14, KERNEL, START = 22, MAPPED, CODE = 26, STACK = 28 };
-	AUTO_FREE char *path = string_format("/proc/%d/task/%d/stat", tid, tid);
-	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *owned = path;
+	AUTO(fd_close) int fd = open(owned, O_RDONLY | O_CLOEXEC);
 	char text[1024] = { 0 };
 	char *name = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '(') : NULL;
 	char *at = name ? strrchr(name, ')') : NULL;
@@ -82,16 +85,38 @@ bool thread_stat_read(pid_t tid, struct thread_stat *out)
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)(at - name - 1), name + 1);
 	out->state = at[strlen(") ")];
 	at += strlen(") R");
-	uint64_t fields[STACK + 1];
-	for (size_t i = STATE + 1; i <= STACK; i++)
+	for (size_t i = STATE + 1; i < FIELD_COUNT; i++)
 		fields[i] = strtoull(at, &at, 10);
-	uint64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-	out->user_ns = fields[USER] * tick_ns;
-	out->kernel_ns = fields[KERNEL] * tick_ns;
-	out->start_since_boot_ns = fields[START] * tick_ns;
+	return true;
+}
+
+static uint64_t ticks_to_ns(uint64_t ticks)
+{
+	return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+bool thread_stat_read(pid_t tid, struct thread_stat *out)
+{
+	uint64_t fields[FIELD_COUNT];
+	if (!read_stat(string_format("/proc/%d/task/%d/stat", tid, tid), out, fields))
+		return false;
+	out->user_ns = ticks_to_ns(fields[USER]);
+	out->kernel_ns = ticks_to_ns(fields[KERNEL]);
+	out->start_since_boot_ns = ticks_to_ns(fields[START]);
 	out->mapped_bytes = fields[MAPPED];
 	out->code_start = fields[CODE];
 	out->stack_start = fields[STACK];
+	return true;
+}
+
+bool process_times_read(pid_t pid, struct process_times *out)
+{
+	uint64_t fields[FIELD_COUNT];
+	if (!read_stat(string_format("/proc/%d/stat", pid), &(struct thread_stat){ 0 }, fields))
+		return false;
+	*out = (struct process_times){ ticks_to_ns(fields[USER]), ticks_to_ns(fields[KERNEL]),
+				       ticks_to_ns(fields[CHILDREN_USER]),
+				       ticks_to_ns(fields[CHILDREN_KERNEL]) };
 	return true;
 }
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-// Returns how many bytes could be read, from the first on.
+// Returns how many bytes could be read, from the first on. A failure sets errno.
 size_t process_read(pid_t tid, uint64_t address, void *out, size_t size);
 
 struct thread_status {
@@ -35,6 +35,13 @@ struct thread_stat {
 };
 
 bool thread_stat_read(pid_t tid, struct thread_stat *out);
+
+// Of all its threads, and of the descendants that were waited for. In ticks of 10 ms.
+struct process_times {
+	uint64_t user_ns, kernel_ns, children_user_ns, children_kernel_ns;
+};
+
+bool process_times_read(pid_t pid, struct process_times *out);
 
 struct pid_list {
 	pid_t *items;

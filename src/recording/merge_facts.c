@@ -32,6 +32,8 @@ static enum rule rule_of(const char *key)
 		{ "blocked_samples", ADD },
 		{ "runnable_samples", ADD },
 		{ "lost", ADD },
+		{ "overflowed", ADD },
+		{ "unsampled", ADD },
 		{ "lost_task_records", ADD },
 		{ "throttles", ADD },
 		{ "kernel_samples", ADD },

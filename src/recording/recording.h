@@ -49,6 +49,8 @@ enum module_kind {
 
 // The path of the module whose frames end the stacks of time that was not sampled on a CPU.
 #define OFF_CPU_MODULE "[off-cpu]"
+// The name of the function, module, thread and process that stand for CPU time without samples.
+#define UNSAMPLED_NAME "[not sampled]"
 
 struct module {
 	uint32_t kind;

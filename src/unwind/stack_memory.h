@@ -1,4 +1,4 @@
-// The bytes of a stack: a copy, and the stopped thread behind it if there is one.
+// The bytes of a stack: copies of its pieces, or the stopped thread itself.
 #pragma once
 
 #include <stdbool.h>
@@ -6,12 +6,21 @@
 
 #include "base/buffer.h"
 
-struct stack_memory {
-	uint64_t sp;
-	uint64_t reach; // how far from `sp` any read went; below it counts as furthest
+enum { MAX_STACK_PIECES = 3 };
+
+struct stack_piece {
 	uint64_t address;
 	const char *bytes;
 	size_t size;
+};
+
+struct stack_memory {
+	// The piece that is being read.
+	uint64_t address;
+	const char *bytes;
+	size_t size;
+	// Where to look for what that one lacks. All may be empty.
+	struct stack_piece pieces[MAX_STACK_PIECES];
 	pid_t stopped_tid;   // or 0
 	struct buffer *room; // for reading from that thread
 	uint64_t missing;    // the address of the last read that failed, or 0
@@ -27,7 +36,6 @@ static inline bool stack_memory_holds(const struct stack_memory *memory, uint64_
 
 static inline bool stack_memory_read(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
-	memory->reach = MAX(memory->reach, address - memory->sp);
 	if (!stack_memory_holds(memory, address) && !stack_memory_fetch(memory, address))
 		return false;
 	memcpy(word, memory->bytes + (address - memory->address), sizeof(*word));

@@ -41,7 +41,7 @@ static void add_json_run(const struct recording *rec, struct buffer *out)
 		"kernel_ns",	   "rate_hz",	     "period_ns",	"period",
 		"window_bytes",	   "kernel_samples", "stopped_threads", "stopped_samples",
 		"thinned_samples", "call_cost_ns",   "waited_ns",	"inferred_ends",
-		"allocations",
+		"allocations",	   "unsampled",	     "overflowed",
 	};
 	buffer_add_text(out, ",\n \"run\": {\"command\": [");
 	size_t position = 0;

@@ -9,7 +9,7 @@
 #include "elf/debug_file.h"
 #include "pmu/sampling_group.h"
 #include "process/installed.h"
-#include "process/tracee.h"
+#include "process/proc.h"
 #include "workflow/count.h"
 
 #define SET_PARANOID(level) "sudo sysctl kernel.perf_event_paranoid=" #level
@@ -70,7 +70,7 @@ static struct finding check_kernel(const struct machine *machine)
 				     "sudo sysctl kernel.kptr_restrict=0");
 }
 
-static struct finding check_stops(const struct machine *machine)
+static struct finding check_deep_stacks(const struct machine *machine)
 {
 	(void)machine;
 	// The child never runs anything.
@@ -80,12 +80,14 @@ static struct finding check_stops(const struct machine *machine)
 		child_prepare(&(struct launch){ (char *[]){ "a child", NULL } }, &child);
 	if (err)
 		return fails("sear cannot start a process", NULL);
-	if (!tracee_try(child->pid))
-		return works(
-			string_copy("threads can be stopped, so stacks of any depth stay whole"));
+	// It is a copy of us, so it has this byte at the same address.
+	char byte = 0;
+	if (process_read(child->pid, (uintptr_t)&byte, &byte, 1))
+		return works(string_copy(
+			"the memory of programs can be read, so stacks of any depth stay whole"));
 	AUTO_BUFFER struct buffer scope = { 0 };
 	buffer_read_file(&scope, "/proc/sys/kernel/yama/ptrace_scope");
-	return fails("ptrace is forbidden, so stacks of more than 64 KB are cut",
+	return fails("the memory of programs cannot be read, so stacks of more than 64 KB are cut",
 		     buffer_text(&scope)[0] == '2' ? "sudo sysctl kernel.yama.ptrace_scope=1"
 						   : NULL);
 }
@@ -101,7 +103,7 @@ static struct finding check_buffers(const struct machine *machine)
 	if (kb_per_cpu >= WANTED_KB_PER_CPU || geteuid() == 0)
 		return works(
 			string_copy("there is enough locked memory for full windows of stack"));
-	return fails("locked memory is short, so more threads are stopped and samples can be lost",
+	return fails("locked memory is short, so windows of stack shrink and samples can be lost",
 		     "sudo sysctl kernel.perf_event_mlock_kb=4096");
 }
 
@@ -254,7 +256,7 @@ void checkup_run(struct findings *out)
 		struct finding (*check)(const struct machine *machine);
 	} checks[] = {
 		{ "sampling", "Sampling", check_sampling },
-		{ "deep_stacks", "Deep stacks", check_stops },
+		{ "deep_stacks", "Deep stacks", check_deep_stacks },
 		{ "buffers", "Sample buffers", check_buffers },
 		{ "kernel", "Kernel frames", check_kernel },
 		{ "library_names", "Library names", check_library_names },

@@ -61,9 +61,9 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 	AUTO(child_drop) struct child *child = NULL;
 	struct error *err = samples ? NULL : output_to_memory("the timing pass", &samples);
 	if (!err)
-		err = rerun_begin_first(&passes->streams) ?: child_prepare(&passes->launch, &child);
+		err = rerun_begin_first(&passes->streams);
 	if (!err)
-		err = sample_program(&sampler, (struct subject){ child }, rec, samples, false);
+		err = sample_command(&sampler, &passes->launch, &child, rec, samples, false);
 	if (child && child->started && !child->ended)
 		child_wait(child);
 	rerun_end(&passes->streams);

@@ -66,6 +66,7 @@ def needed_by(binary):
 
 def files_of_guest(target, folder, programs):
     files = {"init": cross_compile(target, ROOT / "tests" / "cross" / "init.c", folder / "init"), "bin/sear": folder / "sear"}
+    files["bin/libsear-sampler.so"] = cross_build(target) / "libsear-sampler.so"
     tool(f"{target}-linux-gnu-strip", "-o", folder / "sear", cross_build(target) / "sear")
     for name, (source, *flags) in programs.items():
         files[f"bin/{name}"] = cross_compile(target, PROGRAMS / source, folder / name, "-fno-optimize-sibling-calls", *flags)

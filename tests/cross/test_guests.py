@@ -166,7 +166,7 @@ def test_a_snapshot_follows_threads_and_children(guest):
 @with_interrupts
 def test_deep_stacks_keep_their_counters(guest):
     report = guest.report("deep_snapshot")
-    assert report["run"]["stopped_threads"] == 1 and report.whole_share() >= 0.9
+    assert report.whole_share() >= 0.9
     guest.assert_counted(report.row("three")["instructions"], 0.75 * 3 * SPLIT)
     guest.assert_counted(report.row("one")["instructions"], 0.25 * 3 * SPLIT)
 
@@ -257,5 +257,5 @@ def test_the_whole_machine_includes_what_ran_before(guest):
 
 
 @on("aarch64")
-def test_ptrace_stands_in_where_the_kernel_forbids_perf_events(guest):
-    assert guest.share_with("no_perf", SHAPES["deep"]) > 0.9 and guest.report("no_perf").says("ptrace")
+def test_timers_stand_in_where_the_kernel_forbids_perf_events(guest):
+    assert guest.share_with("no_perf", SHAPES["deep"]) > 0.9 and guest.report("no_perf").says("timers inside")

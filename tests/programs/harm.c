@@ -140,6 +140,15 @@ static void suspends(long unused)
 	until_told(unused);
 }
 
+static void environment(long unused)
+{
+	(void)unused;
+	for (char **variable = environ; *variable; variable++)
+		puts(*variable);
+	burn_ms(200);
+	puts("finished");
+}
+
 static void sleeps(long unused)
 {
 	(void)unused;
@@ -164,9 +173,9 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(long);
-	} cases[] = { CASE(waits),	CASE(signals),	    CASE(pipes),
-		      CASE(execs),	CASE(thread_execs), CASE(identity),
-		      CASE(until_told), CASE(suspends),	    CASE(sleeps) };
+	} cases[] = { CASE(waits),	  CASE(signals),    CASE(pipes),      CASE(execs),
+		      CASE(thread_execs), CASE(identity),   CASE(until_told), CASE(suspends),
+		      CASE(sleeps),	  CASE(environment) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
 		if (strcmp(words[1], cases[i].name) == 0) {

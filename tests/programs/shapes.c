@@ -186,6 +186,64 @@ KEEP static void crowd(void)
 		pthread_join(all[i], NULL);
 }
 
+KEEP static void *short_task(void *rounds)
+{
+	burn((uintptr_t)rounds);
+	return NULL;
+}
+
+KEEP static void long_task(long rounds)
+{
+	burn(rounds);
+}
+
+// A quarter of the work is in threads of about a tenth of a sampling period.
+KEEP static void short_threads(void)
+{
+	for (long i = 0; i < ms * 5 / 2; i++) {
+		pthread_t thread;
+		pthread_create(&thread, NULL, short_task, (void *)100000);
+		pthread_join(thread, NULL);
+		long_task(300000);
+	}
+}
+
+// The same in processes of about two periods and a half.
+KEEP static void short_processes(void)
+{
+	for (long i = 0; i < ms / 10; i++) {
+		if (fork() == 0) {
+			short_task((void *)2500000);
+			_exit(0);
+		}
+		wait(NULL);
+		long_task(7500000);
+	}
+}
+
+KEEP static void first_third(void)
+{
+	burn_ms(ms / 90);
+}
+
+KEEP static void *busy_worker(void *unused)
+{
+	first_third();
+	burn_ms(ms / 45);
+	return unused;
+}
+
+KEEP static void busy_threads(void)
+{
+	pthread_t all[200];
+	for (int i = 0; i < 200; i++)
+		pthread_create(&all[i], NULL, busy_worker, NULL);
+	puts("started");
+	fflush(stdout);
+	for (int i = 0; i < 200; i++)
+		pthread_join(all[i], NULL);
+}
+
 KEEP static void above_hole(void)
 {
 	char locals[32 * 1024];
@@ -272,6 +330,17 @@ KEEP static void system_calls(void)
 			getppid();
 }
 
+KEEP static void deep_system_calls(void)
+{
+	recurse(1000, (void (*)(long))(void *)system_calls, 0);
+}
+
+KEEP static void secret(void)
+{
+	prctl(PR_SET_DUMPABLE, 0);
+	deep();
+}
+
 KEEP static void crash(void)
 {
 	flat();
@@ -294,14 +363,34 @@ int main(int count, char **words)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		SHAPE(flat),	       SHAPE(split),	      SHAPE(deep),
-		SHAPE(huge),	       SHAPE(crowd),	      SHAPE(holes),
-		SHAPE(coroutine),      SHAPE(seldom_deep),    SHAPE(big_frame),
-		SHAPE(untouched),      SHAPE(on_own_stack),   SHAPE(on_alternate_stack),
-		SHAPE(on_inner_stack), SHAPE(forked),	      SHAPE(spawned),
-		SHAPE(threads),	       SHAPE(deaf),	      SHAPE(main_exits_first),
-		SHAPE(library_calls),  SHAPE(clock_calls),    SHAPE(system_calls),
-		SHAPE(crash),	       SHAPE(deletes_itself),
+		SHAPE(flat),
+		SHAPE(split),
+		SHAPE(deep),
+		SHAPE(huge),
+		SHAPE(crowd),
+		SHAPE(holes),
+		SHAPE(coroutine),
+		SHAPE(seldom_deep),
+		SHAPE(big_frame),
+		SHAPE(untouched),
+		SHAPE(on_own_stack),
+		SHAPE(on_alternate_stack),
+		SHAPE(on_inner_stack),
+		SHAPE(forked),
+		SHAPE(spawned),
+		SHAPE(threads),
+		SHAPE(deaf),
+		SHAPE(main_exits_first),
+		SHAPE(library_calls),
+		SHAPE(clock_calls),
+		SHAPE(system_calls),
+		SHAPE(crash),
+		SHAPE(deletes_itself),
+		SHAPE(short_threads),
+		SHAPE(short_processes),
+		SHAPE(busy_threads),
+		SHAPE(deep_system_calls),
+		SHAPE(secret),
 	};
 	arguments = words;
 	if (count > 2)

@@ -29,14 +29,6 @@ struct error *attach_events(const struct attachment *attachment, struct events *
 		&may_lack_some);
 	if (!err && may_lack_some)
 		recording_add_note(rec, MAY_LACK_THREADS_NOTE);
-	array_for_each (pid, &attachment->pids) {
-		struct process_status status;
-		if (process_status_read(*pid, &status) && status.tracer)
-			recording_add_note(
-				rec,
-				"Process %d is traced by process %d, so sear cannot stop it for deep stacks.",
-				*pid, status.tracer);
-	}
 	return err;
 }
 

@@ -20,8 +20,9 @@ static void describe_group(struct recording *rec, const struct sampling_group *g
 		recording_add_note(rec, "%s", *note);
 }
 
-void describe_sampling(struct sampler *sampler, const struct sampler_options *options)
+void describe_sampling(struct sampler *sampler)
 {
+	const struct sampler_options *options = sampler->options;
 	struct recording *rec = sampler->rec;
 	const struct sampling_group *group = sampler->events->group;
 	if (group)
@@ -39,29 +40,65 @@ void describe_sampling(struct sampler *sampler, const struct sampler_options *op
 	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
 }
 
-void describe_polling(struct recording *rec, uint64_t rate, const char *reason)
+void describe_stand_in(struct sampler *sampler, const char *reason)
 {
+	struct recording *rec = sampler->rec;
+	uint64_t rate = sampler->options->rate;
 	recording_add_fact(rec, "event", "cpu-clock");
-	recording_add_fact(rec, "stack_mode", "ptrace");
 	recording_set_number(rec, "rate_hz", rate);
 	recording_set_number(rec, "period_ns", sampling_period_ns(rate));
-	recording_set_number(rec, "kernel_sampled", true);
-	recording_add_note(
-		rec,
-		"Threads were sampled by stopping them with ptrace, because %s. Time in the kernel counts for the function that asked for it.",
-		reason);
+	recording_set_number(rec, "kernel_sampled", !sampler->ticks);
+	if (sampler->ticks) {
+		recording_add_fact(rec, "stack_mode", "ticks");
+		recording_add_note(rec,
+				   "Threads were sampled by timers inside the program, because %s.",
+				   reason);
+	} else if (sampler->options->stacks == STACKS_EXACT) {
+		recording_add_fact(rec, "stack_mode", "ptrace");
+		recording_add_note(
+			rec,
+			"Threads were sampled by stopping them with ptrace, because %s. Time in the kernel counts for the function that asked for it.",
+			reason);
+	} else {
+		recording_add_fact(rec, "stack_mode", "none");
+		recording_add_note(
+			rec,
+			"Only the CPU time of each thread was recorded, because %s. For stacks, start the program under sear, or add --stacks exact, whose stops can disturb its system calls.",
+			reason);
+	}
+}
+
+static void update_losses(struct sampler *sampler)
+{
+	if (!sampler->events || !sampler->events->counts_loss)
+		return;
+	struct event_totals totals = events_totals(sampler->events);
+	sampler->lost_samples = totals.lost_samples;
+	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
+}
+
+static uint64_t lost_periods(const struct sampler *sampler)
+{
+	if (sampler->ticks)
+		return ticks_lost_periods(sampler->ticks);
+	return sampler->lost_samples - MIN(sampler->overflows.made_up, sampler->lost_samples) +
+	       sampler->stops.never_claimed;
 }
 
 void describe_sampled_so_far(struct sampler *sampler, uint64_t now_ns)
 {
 	struct recording *rec = sampler->rec;
+	if (sampler->lost_samples)
+		update_losses(sampler);
 	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
-	recording_set_number(rec, "lost", sampler->lost_samples + sampler->samples.never_claimed);
+	recording_set_number(rec, "lost", lost_periods(sampler));
+	recording_set_number(rec, "overflowed", sampler->overflows.made_up);
+	recording_set_number(rec, "unsampled", sampler->samples.unsampled);
 	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
 	recording_set_number(rec, "throttles", sampler->throttles);
 	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
-	recording_set_number(rec, "stopped_threads", sampler->depth.threads_ever_stopped);
-	recording_set_number(rec, "stopped_samples", sampler->samples.by_stops);
+	recording_set_number(rec, "stopped_threads", sampler->stops.threads_ever_stopped);
+	recording_set_number(rec, "stopped_samples", sampler->stops.periods);
 	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
 	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
 }
@@ -77,7 +114,7 @@ static void describe_group_end(struct sampler *sampler, const struct child *chil
 			events->threads_followed, events->threads_missed);
 	// How long a period of cycles takes was only an estimate so far.
 	enum { ENOUGH_SAMPLES = 200 };
-	uint64_t periods = sampler->samples.written + recording_number(sampler->rec, "lost");
+	uint64_t periods = sampler->samples.written + lost_periods(sampler);
 	uint64_t sampled_ns = events->with_kernel ? cpu_ns : child ? child->user_ns : 0;
 	if (events->group->follows_time && events->group->events.items[0].is_of_cores &&
 	    periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed &&
@@ -85,14 +122,12 @@ static void describe_group_end(struct sampler *sampler, const struct child *chil
 		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
 }
 
-void describe_sampling_end(struct sampler *sampler, uint64_t end_ns)
+void describe_events_end(struct sampler *sampler)
 {
 	struct recording *rec = sampler->rec;
 	const struct child *child = sampler->subject.child;
 	struct event_totals totals = events_totals(sampler->events);
-	sampler->lost_samples = MAX(sampler->lost_samples, totals.lost_samples);
-	sampler->lost_task_records = MAX(sampler->lost_task_records, totals.lost_task_records);
-	describe_sampled_so_far(sampler, end_ns);
+	update_losses(sampler);
 	// The clock of a whole CPU runs while it idles, and that of a group follows only a child.
 	if (child || !(sampler->events->group || subject_is_machine(sampler->subject)))
 		recording_set_number(rec, "cpu_ns", totals.cpu_ns);
@@ -103,5 +138,10 @@ void describe_sampling_end(struct sampler *sampler, uint64_t end_ns)
 		survivors += !rec->processes.items[row].end_ns;
 	if (!sampler->lost_task_records)
 		describe_survivors(rec, child, survivors);
-	describe_exit(rec, child);
+	int refusal = sampler->deep.copiers ? copiers_refusal(sampler->deep.copiers) : 0;
+	if (refusal)
+		recording_add_note(
+			rec,
+			"Deep stacks are cut in processes that sear may not read (%s). A seccomp filter, a change of user or kernel.yama.ptrace_scope can forbid that.",
+			strerror(refusal));
 }

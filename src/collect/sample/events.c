@@ -5,12 +5,12 @@
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
-#include "collect/sample/message.h"
 #include "pmu/event.h"
 
 enum {
 	MAX_WINDOW = 65280, // with the other fields, a record must stay under 64 KiB
 	MIN_WINDOW = 4096,
+	PROBE_WINDOW = 16 << 10, // probes come in bursts, and young threads are seldom deep
 	MAX_RING_SIZE = 8 << 20,
 	MIN_RING_SIZE = 32 << 10,
 	ALL_RINGS_SIZE = 32 << 20,
@@ -35,6 +35,8 @@ static struct perf_event_attr sample_attributes(const struct events *events, siz
 	struct perf_event_attr attributes = common_attributes(events, events->period_ns);
 	attributes.sample_type =
 		MESSAGE_SAMPLE_FIELDS | (events->with_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+	// It tells a probe's samples from the others.
+	attributes.sample_type |= events->group ? 0 : PERF_SAMPLE_PERIOD;
 	attributes.exclude_kernel = !events->with_kernel;
 	if (events->value_count) {
 		attributes.sample_type |= PERF_SAMPLE_READ;
@@ -42,10 +44,13 @@ static struct perf_event_attr sample_attributes(const struct events *events, siz
 		attributes.inherit = !events->group_per_thread;
 	}
 	attributes.exclude_callchain_user = 1;
-	attributes.context_switch = events->with_switches;
 	attributes.sample_regs_user = arch_perf_register_mask(events->arch);
 	attributes.sample_stack_user = events->window;
-	attributes.wakeup_watermark = ring_size / 8;
+	attributes.watermark = !events->serves_copiers;
+	if (attributes.watermark)
+		attributes.wakeup_watermark = ring_size / 8;
+	else
+		attributes.wakeup_events = 1;
 	return attributes;
 }
 
@@ -60,8 +65,57 @@ static struct perf_event_attr task_attributes(const struct events *events)
 	return attributes;
 }
 
+void fd_list_control(const struct fd_list *list, unsigned long request, const void *argument)
+{
+	array_for_each (fd, list)
+		ioctl(*fd, request, argument);
+}
+
+void fd_list_close(struct fd_list *list)
+{
+	array_for_each (fd, list)
+		close(*fd);
+	list->count = 0;
+}
+
+// Opens an event on each CPU that writes to the ring of samples. Returns 0 or an errno.
+static int open_beside_samples(const struct events *events, struct perf_event_attr attributes,
+			       pid_t tid, struct fd_list *out)
+{
+	for (size_t i = 0; i < events->cpus.count; i++) {
+		int fd = perf_event_open(&attributes, tid, events->cpus.items[i]);
+		if (fd < 0)
+			return errno;
+		array_push(out, fd);
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, events->sample_rings.items[i].fd) != 0)
+			return errno;
+	}
+	return 0;
+}
+
+// Returns 0 or an errno.
+static int open_switches(struct events *events, pid_t tid, bool starts_at_exec)
+{
+	struct perf_event_attr attributes = common_attributes(events, 0);
+	attributes.config = PERF_COUNT_SW_DUMMY;
+	attributes.sample_type = MESSAGE_ID_FIELDS;
+	attributes.context_switch = 1;
+	attributes.enable_on_exec = starts_at_exec && events->follows_waits;
+	return events->follows_waits || events->serves_copiers
+		       ? open_beside_samples(events, attributes, tid, &events->switch_events)
+		       : 0;
+}
+
+void events_start_switches(struct events *events)
+{
+	if (!events->switches_are_on)
+		fd_list_control(&events->switch_events, PERF_EVENT_IOC_ENABLE, NULL);
+	events->switches_are_on = true;
+}
+
 void events_detach_all(struct events *events)
 {
+	fd_list_close(&events->switch_events);
 	array_for_each (event, &events->group_events)
 		close(event->fd);
 	array_for_each (event, &events->attached_task_events)
@@ -133,8 +187,8 @@ static int open_rings(struct events *events, struct ring_list *rings,
 // A sample takes its full window in the ring, however little of it was copied.
 static uint32_t window_for(const struct events *events, size_t ring_size, uint64_t rate)
 {
-	// The header, ids, time, and four words that count or describe what follows.
-	size_t other_words = 8 + events->arch->register_count + 2 * events->value_count;
+	// The header, ids, time, period, and four words that count or describe what follows.
+	size_t other_words = 9 + events->arch->register_count + 2 * events->value_count;
 	uint64_t largest =
 		MIN(UINT16_MAX / sizeof(uint64_t) - other_words, MAX_WINDOW / sizeof(uint64_t)) *
 		sizeof(uint64_t);
@@ -199,7 +253,9 @@ struct error *events_open(const struct events_request *request, pid_t pid, struc
 	*events =
 		(struct events){ .arch = arch_host(),
 				 .machine = request->machine,
-				 .with_switches = request->with_switches,
+				 .follows_waits = request->follows_waits,
+				 .serves_copiers = request->serves_copiers,
+				 .switches_are_on = request->follows_waits,
 				 .group = group,
 				 .clock_fd = group ? open_clock(pid) : -1,
 				 .value_count =
@@ -222,6 +278,9 @@ struct error *events_open(const struct events_request *request, pid_t pid, struc
 		if (!os_code)
 			os_code = open_rings(events, &events->task_rings, task_attributes(events),
 					     pid, task_ring_size, &mapping_failed);
+		// The rings of an attachment are our own, and we are not followed.
+		if (!os_code && pid != getpid())
+			os_code = open_switches(events, pid, true);
 		if (!os_code)
 			break;
 		if (mapping_failed && ring_size > MIN_RING_SIZE)
@@ -262,7 +321,7 @@ static int join_rings(struct events *events, const struct ring_list *rings,
 		if (fd < 0)
 			return errno;
 		if (samples)
-			array_push(&events->group_events, (struct group_event){ tid, fd, true });
+			array_push(&events->group_events, (struct group_event){ tid, fd, true, i });
 		else
 			array_push(&events->attached_task_events, (struct group_event){ tid, fd });
 		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->items[i].fd) != 0)
@@ -282,13 +341,16 @@ int events_attach(struct events *events, pid_t tid)
 {
 	return join_rings(events, &events->task_rings, task_attributes(events), tid)
 		       ?: join_rings(events, &events->sample_rings, sample_attributes(events, 0),
-				     tid);
+				     tid)
+		       ?: open_switches(events, tid, false);
 }
 
 void events_enable_attached(struct events *events)
 {
 	array_for_each (event, &events->attached_task_events)
 		ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (events->follows_waits)
+		fd_list_control(&events->switch_events, PERF_EVENT_IOC_ENABLE, NULL);
 	enable_from(events, 0);
 }
 
@@ -323,6 +385,26 @@ void events_thread_ended(struct events *events, pid_t tid)
 	events->lost_in_ended_threads += tally.lost;
 }
 
+int events_open_probe(const struct events *events, pid_t tid, uint64_t period_ns,
+		      struct fd_list *out)
+{
+	struct perf_event_attr attributes = sample_attributes(events, 0);
+	attributes.sample_period = period_ns;
+	attributes.sample_stack_user = MIN(events->window, (uint32_t)PROBE_WINDOW);
+	attributes.disabled = attributes.enable_on_exec = 0;
+	return open_beside_samples(events, attributes, tid, out);
+}
+
+struct record_layout events_layout(const struct events *events, const struct ring_list *rings)
+{
+	return (struct record_layout){ .arch = events->arch,
+				       .has_kernel_stack = events->with_kernel,
+				       .has_period = !events->group,
+				       .is_task_ring = rings == &events->task_rings,
+				       .value_count = events->value_count,
+				       .values_have_loss = events->counts_loss };
+}
+
 void events_disable(struct events *events)
 {
 	array_for_each (ring, &events->sample_rings)
@@ -332,6 +414,7 @@ void events_disable(struct events *events)
 			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 	if (events->group)
 		ioctl(events->clock_fd, PERF_EVENT_IOC_DISABLE, 0);
+	fd_list_control(&events->switch_events, PERF_EVENT_IOC_DISABLE, NULL);
 	events->is_disabled = true;
 }
 
@@ -355,6 +438,16 @@ struct event_totals events_totals(const struct events *events)
 				      tasks.lost };
 }
 
+uint64_t events_lost_in_ring(const struct events *events, uint32_t ring)
+{
+	struct tally samples = { 0 };
+	add_tally(events, events->sample_rings.items[ring].fd, events->value_count, &samples);
+	array_for_each (event, &events->group_events)
+		if (event->leads && event->ring == ring)
+			add_tally(events, event->fd, events->value_count, &samples);
+	return samples.lost;
+}
+
 void events_free(struct events *events)
 {
 	if (!events)
@@ -364,6 +457,7 @@ void events_free(struct events *events)
 	free(events->task_rings.items);
 	free(events->group_events.items);
 	free(events->attached_task_events.items);
+	free(events->switch_events.items);
 	free(events->cpus.items);
 	fd_close(&events->clock_fd);
 	free(events);

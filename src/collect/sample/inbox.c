@@ -1,35 +1,77 @@
 // Order needs no safety margin. Each round notes the time first and hands on only what is older.
 // A record that caused a later one, such as the mapping that a sample runs in, was complete before
 // that one was stamped, and so is in the same round or an earlier one.
+//
+// The thread shares no lock, not even malloc's: among many busy threads, one that loses its CPU
+// while it holds a lock gets it back only after the rings have overflowed.
 #include "collect/sample/inbox.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 
-// Stoppers wait sooner than the rings do: that holds up their threads, but loses no sample.
+// Those who post wait sooner than the rings do, as that loses no sample.
 enum {
 	MAX_HELD_BYTES = 48 << 20,
-	MAX_HELD_FOR_POSTS = 8 << 20,
+	MAX_HELD_FOR_POSTS = 24 << 20,
+	// How much is copied in one round before samples are thinned a little, and a lot.
+	ROUND_BYTES = 256 << 10,
+	MAX_ROUND_BYTES = 512 << 10,
+	MAX_SKIPPED = 31,
+	ROOM_WAIT_US = 500,
+	CONTINUED_SLOTS = 1021,
 	BUSY_WAIT_MS = 1,
 	IDLE_WAIT_MS = 8
+};
+
+// Messages that any thread may add to, and one takes all of.
+struct queue {
+	_Atomic(struct message *) newest;
 };
 
 struct inbox {
 	struct events *events;
 	pthread_t thread;
-	int wake_fd, alarm_fd;
+	int wake_fd, ready_fd, alarm_fd;
 	struct message_list unsorted; // the thread's own
-
-	pthread_mutex_t lock;
-	pthread_cond_t has_ready, has_room;
-	struct message_list posted, ready;
-	size_t held_bytes;
-	bool closing, closed, alarmed;
+	struct queue posted, ready, used;
+	atomic_size_t held_bytes;
+	// The times of recent samples that a copier has continued, by their hash.
+	_Atomic uint64_t continued[CONTINUED_SLOTS];
+	atomic_bool closing, closed;
 };
+
+static void queue_add(struct queue *queue, struct message *message)
+{
+	message->next = queue->newest;
+	while (!atomic_compare_exchange_weak(&queue->newest, &message->next, message))
+		continue;
+}
+
+// Appends them, oldest first.
+static void queue_take_all(struct queue *queue, struct message_list *out)
+{
+	struct message *newest = atomic_exchange(&queue->newest, NULL);
+	size_t end = out->count;
+	for (struct message *message = newest; message; message = message->next)
+		end++;
+	array_extend(out, end);
+	for (struct message *message = newest; message; message = message->next)
+		out->items[--end] = message;
+}
+
+static void queue_free_all(struct queue *queue)
+{
+	for (struct message *next, *message = atomic_exchange(&queue->newest, NULL); message;
+	     message = next) {
+		next = message->next;
+		free(message);
+	}
+}
 
 static size_t weight_of(const struct message *message)
 {
@@ -42,71 +84,100 @@ static int by_time(const void *left, const void *right)
 		       (*(struct message *const *)right)->time_ns);
 }
 
-// Returns the bytes that it added to `unsorted`.
-static size_t read_rings(struct inbox *inbox, const struct ring_list *rings)
+struct round {
+	bool is_full; // the sampler is far behind
+	size_t bytes; // added to `unsorted`
+};
+
+// Among many busy threads, ours get as small a share of the CPUs as each of those, and the longer
+// one runs, the longer it then waits. So a round that finds much to do takes fewer samples, and
+// each stands for those that it skips: first of its own thread, and then of any.
+static bool may_skip(const struct inbox *inbox, const struct round *round, size_t ring_bytes,
+		     const struct message *kept, const struct sample_record *next)
 {
-	struct events *events = inbox->events;
-	struct record_layout layout = { events->arch, events->with_kernel,
-					rings == &events->task_rings, events->value_count,
-					events->counts_loss };
-	size_t bytes = 0;
-	array_for_each (ring, rings) {
-		struct perf_event_header header;
-		struct cursor body;
-		layout.ring = ring - rings->items;
-		ring_begin(ring);
-		while (ring_next(ring, &header, &body)) {
-			struct message *message = message_from_record(&layout, &header, body);
-			ring_end(ring);
-			if (message) {
-				array_push(&inbox->unsorted, message);
-				bytes += weight_of(message);
-			}
-		}
-	}
-	return bytes;
+	if (!kept || kept->sample.skipped == MAX_SKIPPED || kept->sample.period != next->period ||
+	    (next->period && next->period != inbox->events->period_ns) ||
+	    inbox->continued[next->at.time_ns % CONTINUED_SLOTS] == next->at.time_ns)
+		return false;
+	if (kept->tid == next->at.tid)
+		return round->is_full || ring_bytes > ROUND_BYTES;
+	// Counters, and the time that threads wait, are kept by thread.
+	return !inbox->events->value_count && !inbox->events->follows_waits &&
+	       (round->is_full || ring_bytes > MAX_ROUND_BYTES);
 }
 
-static void hand_on(struct inbox *inbox, uint64_t until_ns)
+static void read_ring(struct inbox *inbox, const struct ring_list *rings, uint32_t index,
+		      struct round *round)
 {
-	array_for_each (message, &inbox->posted)
-		array_push(&inbox->unsorted, *message);
-	inbox->posted.count = 0;
+	struct record_layout layout = events_layout(inbox->events, rings);
+	layout.ring = index;
+	struct ring *ring = &rings->items[index];
+	struct message *kept = NULL; // the latest sample
+	size_t bytes = 0;
+	struct perf_event_header header;
+	struct cursor body;
+	for (ring_begin(ring); ring_next(ring, &header, &body); ring_end(ring)) {
+		struct message *message = NULL;
+		struct sample_record record;
+		if (header.type != PERF_RECORD_SAMPLE) {
+			message = message_from_record(&layout, &header, body);
+		} else if (!sample_record_parse(&layout, body, &record)) {
+			continue;
+		} else if (may_skip(inbox, round, bytes, kept, &record)) {
+			kept->sample.skipped++;
+			kept->sample.totals = record.totals;
+		} else {
+			message = kept = message_of_sample(&record, header.misc, index);
+		}
+		if (message) {
+			array_push(&inbox->unsorted, message);
+			bytes += weight_of(message);
+		}
+	}
+	round->bytes += bytes;
+}
+
+static void read_rings(struct inbox *inbox, const struct ring_list *rings, struct round *round)
+{
+	for (uint32_t index = 0; index < rings->count; index++)
+		read_ring(inbox, rings, index, round);
+}
+
+// Returns whether there was any.
+static bool hand_on(struct inbox *inbox, uint64_t until_ns)
+{
+	queue_take_all(&inbox->posted, &inbox->unsorted);
 	array_sort(&inbox->unsorted, by_time);
+	size_t count = inbox->unsorted.count;
 	size_t held_back = 0;
 	array_for_each (message, &inbox->unsorted) {
 		if ((*message)->time_ns <= until_ns)
-			array_push(&inbox->ready, *message);
+			queue_add(&inbox->ready, *message);
 		else
 			inbox->unsorted.items[held_back++] = *message;
 	}
 	inbox->unsorted.count = held_back;
+	return held_back < count;
 }
 
 // Returns whether anything came.
-static bool run_round(struct inbox *inbox, bool alarmed)
+static bool run_round(struct inbox *inbox)
 {
-	pthread_mutex_lock(&inbox->lock);
 	// Meanwhile the rings fill up, and the kernel counts what is lost.
-	while (inbox->held_bytes > MAX_HELD_BYTES && inbox->ready.count)
-		pthread_cond_wait(&inbox->has_room, &inbox->lock);
+	while (inbox->held_bytes > MAX_HELD_BYTES && inbox->ready.newest)
+		usleep(ROOM_WAIT_US);
+	queue_free_all(&inbox->used);
 	bool last = inbox->closing;
-	pthread_mutex_unlock(&inbox->lock);
-
+	struct round round = { .is_full = inbox->held_bytes > MAX_HELD_BYTES / 4 };
 	uint64_t start_ns = clock_now_ns();
-	size_t bytes = read_rings(inbox, &inbox->events->task_rings);
-	bytes += read_rings(inbox, &inbox->events->sample_rings);
-
-	pthread_mutex_lock(&inbox->lock);
-	inbox->held_bytes += bytes;
-	hand_on(inbox, last ? UINT64_MAX : start_ns);
+	read_rings(inbox, &inbox->events->task_rings, &round);
+	read_rings(inbox, &inbox->events->sample_rings, &round);
+	inbox->held_bytes += round.bytes;
+	bool has_news = hand_on(inbox, last ? UINT64_MAX : start_ns);
 	inbox->closed = last;
-	inbox->alarmed |= alarmed;
-	bool has_news = inbox->ready.count || last || alarmed;
-	pthread_mutex_unlock(&inbox->lock);
-	if (has_news)
-		pthread_cond_signal(&inbox->has_ready);
-	return bytes;
+	if (has_news || last)
+		eventfd_write(inbox->ready_fd, 1);
+	return round.bytes;
 }
 
 // While samples flow, a timer of our own wakes us: a wake-up for each would cost the program time.
@@ -114,28 +185,28 @@ static void *drain(void *context)
 {
 	struct inbox *inbox = context;
 	thread_prefer_low_latency();
-	enum { WAKE, ALARM };
 	AUTO_ARRAY ARRAY(struct pollfd) watched = { 0 };
 	array_push(&watched, (struct pollfd){ inbox->wake_fd, POLLIN, 0 });
-	array_push(&watched, (struct pollfd){ inbox->alarm_fd, POLLIN, 0 });
 	array_for_each (ring, &inbox->events->task_rings)
 		array_push(&watched, (struct pollfd){ ring->fd, POLLIN, 0 });
+	size_t without_sample_rings = watched.count;
 	array_for_each (ring, &inbox->events->sample_rings)
 		array_push(&watched, (struct pollfd){ ring->fd, POLLIN, 0 });
 
 	for (int wait_ms = BUSY_WAIT_MS; !inbox->closed;) {
-		poll(watched.items, watched.count, inbox->unsorted.count ? 0 : wait_ms);
+		// For copiers, each sample brings a wake-up, which only one who polls the ring gets.
+		bool by_timer = inbox->events->serves_copiers && wait_ms < IDLE_WAIT_MS / 2;
+		poll(watched.items, by_timer ? without_sample_rings : watched.count,
+		     inbox->unsorted.count ? 0 : wait_ms);
 		eventfd_t ignored;
-		if (watched.items[WAKE].revents)
+		if (watched.items[0].revents)
 			eventfd_read(inbox->wake_fd, &ignored);
-		bool alarmed = watched.items[ALARM].revents;
-		if (alarmed)
-			watched.items[ALARM].fd = -1;
 		array_for_each (entry, &watched)
 			if (entry->revents & (POLLHUP | POLLERR))
 				entry->fd = -1;
 		// A wait is seen only if we come before it is over.
-		wait_ms = run_round(inbox, alarmed) || inbox->events->with_switches
+		wait_ms = run_round(inbox) || inbox->events->follows_waits ||
+					  inbox->events->running_copiers
 				  ? BUSY_WAIT_MS
 				  : MIN(wait_ms + 1, IDLE_WAIT_MS);
 	}
@@ -146,8 +217,8 @@ static void release(struct inbox *inbox)
 {
 	fd_close(&inbox->wake_fd);
 	free(inbox->unsorted.items);
-	free(inbox->posted.items);
-	free(inbox->ready.items);
+	fd_close(&inbox->ready_fd);
+	queue_free_all(&inbox->used);
 	free(inbox);
 }
 
@@ -156,11 +227,11 @@ struct error *inbox_start(struct events *events, int alarm_fd, struct inbox **ou
 	struct inbox *inbox = NEW(struct inbox);
 	*inbox = (struct inbox){ .events = events,
 				 .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-				 .alarm_fd = alarm_fd,
-				 .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .has_ready = PTHREAD_COND_INITIALIZER,
-				 .has_room = PTHREAD_COND_INITIALIZER };
-	int os_code = inbox->wake_fd < 0 ? errno : thread_start(&inbox->thread, drain, inbox);
+				 .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+				 .alarm_fd = alarm_fd };
+	int os_code = inbox->wake_fd < 0 || inbox->ready_fd < 0
+			      ? errno
+			      : thread_start(&inbox->thread, drain, inbox);
 	if (os_code) {
 		release(inbox);
 		return error_os(os_code, "cannot start the thread that reads samples");
@@ -171,47 +242,43 @@ struct error *inbox_start(struct events *events, int alarm_fd, struct inbox **ou
 
 bool inbox_take(struct inbox *inbox, uint64_t timeout_ns, struct message_list *batch)
 {
-	size_t freed = 0;
 	array_for_each (message, batch) {
-		freed += weight_of(*message);
-		free(*message);
+		inbox->held_bytes -= weight_of(*message);
+		queue_add(&inbox->used, *message);
 	}
 	batch->count = 0;
-	struct timespec deadline = timespec_from_ns(clock_now_ns() + timeout_ns);
-
-	pthread_mutex_lock(&inbox->lock);
-	inbox->held_bytes -= freed;
-	pthread_cond_broadcast(&inbox->has_room);
-	while (!inbox->ready.count && !inbox->closed && !inbox->alarmed &&
-	       pthread_cond_clockwait(&inbox->has_ready, &inbox->lock, CLOCK_MONOTONIC,
-				      &deadline) == 0)
-		continue;
-	struct message_list taken = inbox->ready;
-	inbox->ready = *batch;
-	*batch = taken;
-	inbox->alarmed = false;
-	bool open = taken.count || !inbox->closed;
-	pthread_mutex_unlock(&inbox->lock);
-	return open;
+	enum { READY, ALARM };
+	struct pollfd watched[] = {
+		[READY] = { inbox->ready_fd, POLLIN }, [ALARM] = { inbox->alarm_fd, POLLIN }
+	};
+	struct timespec timeout = timespec_from_ns(inbox->closed ? 0 : timeout_ns);
+	ppoll(watched, COUNT_OF(watched), &timeout, NULL);
+	eventfd_t ignored;
+	if (watched[READY].revents)
+		eventfd_read(inbox->ready_fd, &ignored);
+	if (watched[ALARM].revents)
+		inbox->alarm_fd = -1;
+	bool was_closed = inbox->closed;
+	queue_take_all(&inbox->ready, batch);
+	return batch->count || !was_closed;
 }
 
 void inbox_post(struct inbox *inbox, struct message *message, bool urgent)
 {
-	pthread_mutex_lock(&inbox->lock);
-	while (inbox->held_bytes > MAX_HELD_FOR_POSTS && !urgent)
-		pthread_cond_wait(&inbox->has_room, &inbox->lock);
+	if (message->kind == MESSAGE_OUTER_STACK)
+		inbox->continued[message->outer.sample_ns % CONTINUED_SLOTS] =
+			message->outer.sample_ns;
 	inbox->held_bytes += weight_of(message);
-	array_push(&inbox->posted, message);
-	pthread_mutex_unlock(&inbox->lock);
+	queue_add(&inbox->posted, message);
 	if (urgent)
 		eventfd_write(inbox->wake_fd, 1);
+	while (!urgent && inbox->held_bytes > MAX_HELD_FOR_POSTS)
+		usleep(ROOM_WAIT_US);
 }
 
 void inbox_close(struct inbox *inbox)
 {
-	pthread_mutex_lock(&inbox->lock);
 	inbox->closing = true;
-	pthread_mutex_unlock(&inbox->lock);
 	eventfd_write(inbox->wake_fd, 1);
 }
 

@@ -15,11 +15,11 @@ struct message_list {
 // Borrows `events`. A readable `alarm_fd`, which may be -1, ends one wait of inbox_take().
 struct error *inbox_start(struct events *events, int alarm_fd, struct inbox **out);
 
-// Frees the messages that `batch` held, and refills it, waiting up to `timeout_ns` for any.
+// Takes back the messages that `batch` held, and refills it, waiting up to `timeout_ns` for any.
 // Returns false once the inbox is closed and has handed on everything.
 bool inbox_take(struct inbox *inbox, uint64_t timeout_ns, struct message_list *batch);
 
-// Owns the message. Any thread may post, and waits while the inbox is full.
+// Owns the message. Any thread may post, and then waits while the inbox is full.
 // An `urgent` message does not wait for the next round.
 void inbox_post(struct inbox *inbox, struct message *message, bool urgent);
 

@@ -19,43 +19,55 @@ static struct message *message_with_text(enum message_kind kind, uint64_t time_n
 	return message;
 }
 
-static struct message *read_sample(const struct record_layout *layout, uint16_t misc,
-				   struct cursor *c)
+bool sample_record_parse(const struct record_layout *layout, struct cursor body,
+			 struct sample_record *out)
 {
-	uint64_t time_ns = cursor_u64(c);
-	struct counter_values totals = { 0 };
+	struct cursor *c = &body;
+	*out = (struct sample_record){ .at.pid = (pid_t)cursor_u32(c) };
+	out->at.tid = (pid_t)cursor_u32(c);
+	out->at.time_ns = cursor_u64(c);
+	out->period = layout->has_period ? cursor_u64(c) : 0;
 	if (layout->value_count && cursor_u64(c) != layout->value_count)
-		return NULL;
+		return false;
 	for (size_t i = 0; i < layout->value_count; i++) {
-		totals.of[i] = cursor_u64(c);
+		out->totals.of[i] = cursor_u64(c);
 		cursor_bytes(c, layout->values_have_loss * sizeof(uint64_t));
 	}
-	uint64_t depth = layout->has_kernel_stack ? cursor_u64(c) : 0;
-	if (depth > cursor_left(c) / sizeof(uint64_t))
-		return NULL;
-	size_t kernel_size = depth * sizeof(uint64_t);
-	const void *kernel_stack = cursor_bytes(c, kernel_size);
-	bool has_registers = cursor_u64(c) != PERF_SAMPLE_REGS_ABI_NONE;
+	out->kernel_depth = layout->has_kernel_stack ? cursor_u64(c) : 0;
+	if (out->kernel_depth > cursor_left(c) / sizeof(uint64_t))
+		return false;
+	out->kernel_stack = cursor_bytes(c, out->kernel_depth * sizeof(uint64_t));
+	out->has_registers = cursor_u64(c) != PERF_SAMPLE_REGS_ABI_NONE;
 	const void *registers = cursor_bytes(
-		c, has_registers ? layout->arch->register_count * sizeof(uint64_t) : 0);
-	uint64_t window = cursor_u64(c);
-	const void *stack = cursor_bytes(c, window);
-	uint64_t copied = window ? cursor_u64(c) : 0;
-	if (c->overrun || copied > window)
-		return NULL;
+		c, out->has_registers ? layout->arch->register_count * sizeof(uint64_t) : 0);
+	uint64_t room = cursor_u64(c);
+	out->window.bytes = cursor_bytes(c, room);
+	out->window.size = room ? cursor_u64(c) : 0;
+	if (c->overrun || out->window.size > room)
+		return false;
+	if (out->has_registers)
+		arch_registers_from_perf(layout->arch, registers, &out->registers);
+	out->window.address = out->registers.value[layout->arch->dwarf_sp];
+	return true;
+}
 
-	struct message *message = message_new(MESSAGE_SAMPLE, time_ns, kernel_size + copied);
-	memcpy(message->bytes, kernel_stack, kernel_size);
-	memcpy(message->bytes + kernel_size, stack, copied);
-	message->sample.kernel_depth = depth;
-	message->sample.ring = layout->ring;
-	message->sample.totals = totals;
+struct message *message_of_sample(const struct sample_record *record, uint16_t misc, uint32_t ring)
+{
+	size_t kernel_size = record->kernel_depth * sizeof(uint64_t);
+	struct message *message =
+		message_new(MESSAGE_SAMPLE, record->at.time_ns, kernel_size + record->window.size);
+	memcpy(message->bytes, record->kernel_stack, kernel_size);
+	memcpy(message->bytes + kernel_size, record->window.bytes, record->window.size);
+	message->pid = record->at.pid;
+	message->tid = record->at.tid;
+	message->sample.registers = record->registers;
+	message->sample.has_registers = record->has_registers;
 	message->sample.in_kernel =
 		(misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-
-	message->sample.has_registers = has_registers;
-	if (has_registers)
-		arch_registers_from_perf(layout->arch, registers, &message->sample.registers);
+	message->sample.kernel_depth = record->kernel_depth;
+	message->sample.ring = ring;
+	message->sample.period = record->period;
+	message->sample.totals = record->totals;
 	return message;
 }
 
@@ -145,9 +157,6 @@ struct message *message_from_record(const struct record_layout *layout,
 	pid_t tid = (pid_t)cursor_u32(&body);
 	struct message *message = NULL;
 	switch (header->type) {
-	case PERF_RECORD_SAMPLE:
-		message = read_sample(layout, header->misc, &body);
-		break;
 	case PERF_RECORD_MMAP2:
 		message = read_mapping((struct task_moment){ pid, tid, time_ns }, header->misc,
 				       &body);
@@ -164,7 +173,8 @@ struct message *message_from_record(const struct record_layout *layout,
 		message = message_new(layout->is_task_ring ? MESSAGE_LOST_TASK_RECORDS
 							   : MESSAGE_LOST_SAMPLES,
 				      time_ns, 0);
-		message->lost = cursor_u64(&body);
+		message->lost.count = cursor_u64(&body);
+		message->lost.ring = layout->ring;
 		return message;
 	case PERF_RECORD_THROTTLE:
 		return message_new(MESSAGE_THROTTLED, time_ns, 0);

@@ -1,4 +1,4 @@
-// What the kernel and the stoppers tell the sampler, cut loose from the rings.
+// What the kernel and sear's other threads tell the sampler, cut loose from the rings.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -8,16 +8,18 @@
 #include "arch/arch.h"
 #include "base/cursor.h"
 #include "collect/sample/counter_deltas.h"
+#include "unwind/stack_memory.h"
 #include "unwind/tasks.h"
 
 enum message_kind {
-	MESSAGE_SAMPLE,	 // bytes: kernel addresses, then the stack
-	MESSAGE_MAPPING, // bytes: the path
-	MESSAGE_NAME,	 // bytes: the thread's name
-	MESSAGE_EXEC,	 // bytes: the program's name
-	MESSAGE_FORK,	 // of a process or a thread
+	MESSAGE_SAMPLE,	     // bytes: kernel addresses, then the stack
+	MESSAGE_OUTER_STACK, // bytes: what lies beyond the window of a sample
+	MESSAGE_MAPPING,     // bytes: the path
+	MESSAGE_NAME,	     // bytes: the thread's name
+	MESSAGE_EXEC,	     // bytes: the program's name
+	MESSAGE_FORK,	     // of a process or a thread
 	MESSAGE_EXIT,
-	MESSAGE_BLOCKED, // these three come only if waits are followed
+	MESSAGE_BLOCKED, // these three come only if waits are followed, or copiers run
 	MESSAGE_PREEMPTED,
 	MESSAGE_SWITCH_IN,
 	MESSAGE_LOST_SAMPLES,
@@ -30,6 +32,7 @@ struct message {
 	enum message_kind kind;
 	pid_t pid, tid;
 	uint64_t time_ns;
+	struct message *next;	 // while it passes from one thread to another
 	struct stopper *stopper; // that sent it, or NULL
 	uint32_t periods;	 // of the thread's CPU time since that stopper's previous message
 	union {
@@ -39,8 +42,14 @@ struct message {
 			bool thread_is_stopped; // and waits for stopper_learn()
 			uint32_t kernel_depth;
 			uint32_t ring;
+			uint32_t skipped; // other samples that this one stands for
+			uint64_t period;  // of the event that took it, if the layout has that
 			struct counter_values totals;
 		} sample;
+		struct {
+			uint64_t sample_ns;
+			struct stack_piece pieces[MAX_STACK_PIECES - 1];
+		} outer;
 		struct {
 			uint64_t start, end, file_offset;
 			int fd; // owned by the message, or -1
@@ -50,7 +59,10 @@ struct message {
 		struct {
 			pid_t pid, tid;
 		} parent;
-		uint64_t lost;
+		struct {
+			uint64_t count;
+			uint32_t ring;
+		} lost;
 	};
 	size_t size;
 	_Alignas(uint64_t) char bytes[];
@@ -78,12 +90,30 @@ uint32_t tasks_thread(struct tasks *tasks, const struct message *message);
 struct record_layout {
 	const struct arch *arch;
 	bool has_kernel_stack; // samples have PERF_SAMPLE_CALLCHAIN too
+	bool has_period;       // and PERF_SAMPLE_PERIOD
 	bool is_task_ring;
+	uint32_t ring;
 	size_t value_count;    // of PERF_SAMPLE_READ, which is absent if that is 0
 	bool values_have_loss; // each is followed by PERF_FORMAT_LOST
-	uint32_t ring;
 };
 
-// NULL for a record of no interest.
+// The fields of a PERF_RECORD_SAMPLE. Its pointers lead into the record.
+struct sample_record {
+	struct task_moment at;
+	uint64_t period;
+	struct counter_values totals;
+	uint64_t kernel_depth;
+	const void *kernel_stack;
+	bool has_registers;
+	struct registers registers;
+	struct stack_piece window;
+};
+
+// False if the record is damaged.
+bool sample_record_parse(const struct record_layout *layout, struct cursor body,
+			 struct sample_record *out);
+
+struct message *message_of_sample(const struct sample_record *record, uint16_t misc, uint32_t ring);
+// Takes any other record. NULL if it is of no interest.
 struct message *message_from_record(const struct record_layout *layout,
 				    const struct perf_event_header *header, struct cursor body);

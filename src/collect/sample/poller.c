@@ -1,16 +1,14 @@
 #include "collect/sample/poller.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/thread.h"
 #include "collect/common/run_facts.h"
 #include "collect/sample/snapshot.h"
+#include "collect/sample/unsampled.h"
 #include "process/family.h"
 #include "process/job_stop.h"
 #include "process/visit.h"
 
-#define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
 // A thread that has slept this long is looked at less often.
 #define IDLE_NS NS_PER_SECOND
 #define IDLE_LOOK_NS (20 * NS_PER_MS)
@@ -19,12 +17,6 @@
 
 // A thread runs this many times as long as it was stopped, on average, before its next stop.
 enum { RUN_PER_STOP = 5, COST_SMOOTHING = 16 };
-
-struct polled_process {
-	uint64_t code_start, stack_start; // which change with an exec
-	uint64_t mapped_bytes, digest, read_ns;
-	bool has_leak_checker;
-};
 
 struct thread_times {
 	uint64_t cpu_ns, queued_ns;
@@ -46,9 +38,10 @@ struct polled_thread {
 
 struct poller {
 	const struct polling *polling;
+	bool stops;
 	struct family family;
 	ARRAY(struct polled_thread) threads;
-	ARRAY(struct polled_process) processes; // by row
+	struct snapshots snapshots;
 	uint64_t cpu_ns;
 	struct error *err;
 };
@@ -135,17 +128,12 @@ static void renew_threads(struct poller *poller, bool is_first)
 	poller->threads.count = kept;
 }
 
-static struct polled_process *process_of(struct poller *poller, pid_t pid)
-{
-	uint32_t row = map_get(&poller->polling->samples->tasks->process_by_pid, pid);
-	array_extend(&poller->processes, (size_t)row + 1);
-	return &poller->processes.items[row];
-}
-
 // LeakSanitizer's last check starts a child that traces all threads, and fails if we hold one.
 static bool may_be_checking_leaks(struct poller *poller, pid_t pid)
 {
-	if (!process_of(poller, pid)->has_leak_checker)
+	struct tasks *tasks = poller->polling->samples->tasks;
+	uint32_t row = map_get(&tasks->process_by_pid, pid);
+	if (!row || !address_space_has_leak_checker(&tasks->processes.items[row].space))
 		return false;
 	AUTO_BUFFER struct buffer children = { 0 };
 	array_for_each (thread, &poller->threads) {
@@ -184,34 +172,6 @@ static void ask(struct poller *poller, struct polled_thread *thread, uint64_t no
 	thread->is_visited = visit_begin(&thread->visit, thread->at.tid) == 0;
 }
 
-// Nothing tells of new code, but nearly all of it changes the size of the address space.
-static uint32_t catch_up(struct poller *poller, struct task_moment at,
-			 const struct thread_stat *stat)
-{
-	struct samples *samples = poller->polling->samples;
-	struct recording *rec = samples->tasks->rec;
-	struct polled_process *process = process_of(poller, at.pid);
-	if (process->code_start != stat->code_start || process->stack_start != stat->stack_start ||
-	    rec->processes.items[process - poller->processes.items].end_ns) {
-		snapshot_process(samples, at);
-		process = process_of(poller, at.pid);
-		*process = (struct polled_process){ stat->code_start, stat->stack_start };
-	}
-	if (process->mapped_bytes != stat->mapped_bytes ||
-	    at.time_ns - process->read_ns > REREAD_MAPPINGS_NS) {
-		snapshot_mappings(samples, at, &process->digest);
-		process->mapped_bytes = stat->mapped_bytes;
-		process->read_ns = at.time_ns;
-		process->has_leak_checker = address_space_has_leak_checker(
-			&tasks_process_of(samples->tasks, tasks_thread_at(samples->tasks, at))
-				 ->space);
-	}
-	uint32_t row = tasks_thread_at(samples->tasks, at);
-	if (rec->threads.items[row].name != recording_intern(rec, stat->name))
-		tasks_rename(samples->tasks, at, stat->name);
-	return row;
-}
-
 // Threads queue for a CPU at the end of system calls, however short, so stops find them there far
 // too often. Such a stop therefore gets only time in the kernel, and any other only time in user
 // mode.
@@ -248,8 +208,25 @@ static void take_sample(struct poller *poller, struct polled_thread *thread)
 	if (!weight)
 		return;
 	thread->at.time_ns = start_ns;
-	uint32_t row = catch_up(poller, thread->at, &stat);
+	uint32_t row = snapshots_catch_up(&poller->snapshots, polling->samples, thread->at, &stat);
 	samples_add_stopped(polling->samples, row, thread->at, &registers, weight);
+}
+
+static void count_time(struct poller *poller, struct polled_thread *thread, uint64_t now_ns)
+{
+	const struct polling *polling = poller->polling;
+	see(poller, thread, times_of(thread->at.tid));
+	struct cpu_split *counted = &thread->counted;
+	uint64_t periods =
+		(thread->seen.cpu_ns - counted->user_ns - counted->kernel_ns) / polling->period_ns;
+	struct thread_stat stat;
+	if (!periods || !thread_stat_read(thread->at.tid, &stat))
+		return;
+	counted->user_ns += periods * polling->period_ns;
+	thread->at.time_ns = now_ns;
+	unsampled_add(polling->samples,
+		      snapshots_catch_up(&poller->snapshots, polling->samples, thread->at, &stat),
+		      tasks_since_start(polling->samples->tasks, now_ns), periods);
 }
 
 // On a busy machine most of a stop passes before we notice it.
@@ -335,9 +312,8 @@ static void *poll_threads(void *context)
 	struct poller *poller = context;
 	const struct polling *polling = poller->polling;
 	thread_prefer_low_latency();
-	uint64_t start_ns = polling->samples->tasks->start_ns;
-	uint64_t deadline_ns = polling->duration_ns ? start_ns + polling->duration_ns : UINT64_MAX;
-	uint64_t flushed_ns = start_ns;
+	uint64_t deadline_ns = polling->deadline_ns;
+	uint64_t flushed_ns = polling->samples->tasks->start_ns;
 	unsigned seed = 1;
 	for (uint64_t now_ns; !poller->err && (now_ns = clock_now_ns()) < deadline_ns &&
 			      !subject_is_over(polling->subject);) {
@@ -345,6 +321,10 @@ static void *poll_threads(void *context)
 		if (family_look(&poller->family))
 			renew_threads(poller, is_first);
 		array_for_each (thread, &poller->threads) {
+			if (!poller->stops) {
+				count_time(poller, thread, now_ns);
+				continue;
+			}
 			ask(poller, thread, now_ns);
 			take_stops(poller);
 		}
@@ -352,6 +332,7 @@ static void *poll_threads(void *context)
 		// program.
 		uint64_t gap_ns = polling->period_ns / 2 +
 				  (uint64_t)((double)polling->period_ns * rand_r(&seed) / RAND_MAX);
+		gap_ns = poller->stops ? gap_ns : IDLE_LOOK_NS;
 		take_stops_until(poller, MIN(now_ns + gap_ns, deadline_ns));
 		if (job_stop_is_pending()) {
 			finish_visits(poller);
@@ -364,15 +345,15 @@ static void *poll_threads(void *context)
 	return NULL;
 }
 
-struct error *poller_run(const struct polling *polling)
+struct error *poller_run(const struct polling *polling, bool stops)
 {
-	struct poller poller = { polling };
+	struct poller poller = { polling, stops };
 	members_of(polling->subject, &poller.family.members);
-	sigset_t stops;
+	sigset_t child_signal;
 	sigset_t mask;
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGCHLD);
-	pthread_sigmask(SIG_BLOCK, &stops, &mask);
+	sigemptyset(&child_signal);
+	sigaddset(&child_signal, SIGCHLD);
+	pthread_sigmask(SIG_BLOCK, &child_signal, &mask);
 	signal(SIGCHLD, SIG_DFL);
 	pthread_t thread;
 	int os_code = thread_start(&thread, poll_threads, &poller);
@@ -381,15 +362,8 @@ struct error *poller_run(const struct polling *polling)
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	struct recording *rec = polling->samples->tasks->rec;
 	recording_set_number(rec, "cpu_ns", poller.cpu_ns);
-	uint64_t sampled_ns = polling->samples->written * polling->period_ns;
-	if (poller.cpu_ns > sampled_ns + sampled_ns / 4 + 20 * polling->period_ns)
-		recording_add_note(
-			rec,
-			"Stops caught only %" PRIu64
-			"%% of the CPU time. They miss short bursts of work, and 32-bit code.",
-			100 * sampled_ns / poller.cpu_ns);
 	family_release(&poller.family);
 	free(poller.threads.items);
-	free(poller.processes.items);
+	snapshots_release(&poller.snapshots);
 	return os_code ? error_os(os_code, "cannot start the thread that samples") : poller.err;
 }

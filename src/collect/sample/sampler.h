@@ -20,8 +20,12 @@ struct sampler_options {
 	uint64_t period;    // events between samples, or 0 to follow from the rate
 };
 
-// Starts the child or attaches, and writes `rec` to `out` as it grows. With `publish`, the file
-// takes its name once the program runs. Returns when the program has ended, the duration is over,
-// or writing has failed; in the last two cases the program runs on, untouched.
-struct error *sample_program(const struct sampler_options *options, struct subject subject,
-			     struct recording *rec, struct output *out, bool publish);
+// These write `rec` to `out` as it grows. With `publish`, the file takes its name once the program
+// runs. They return when the program has ended, the duration is over, or writing has failed; in the
+// last two cases the program runs on, untouched. *child is the caller's, also after a failure.
+struct error *sample_command(const struct sampler_options *options, const struct launch *launch,
+			     struct child **child, struct recording *rec, struct output *out,
+			     bool publish);
+struct error *sample_attached(const struct sampler_options *options,
+			      const struct attachment *attachment, struct recording *rec,
+			      struct output *out, bool publish);

@@ -2,6 +2,32 @@
 
 #include "symbols/kernel_symbols.h"
 
+void samples_init(struct samples *samples, struct tasks *tasks, const struct events *events)
+{
+	*samples = (struct samples){ tasks, events, { tasks->rec } };
+}
+
+void samples_apply(struct samples *samples, struct message *message)
+{
+	if (message->kind != MESSAGE_MAPPING ||
+	    !jit_take_mapping(&samples->jit, samples->tasks, message))
+		tasks_apply(samples->tasks, message);
+}
+
+struct sample samples_begin(struct samples *samples, const struct message *message)
+{
+	const struct events *events = samples->events;
+	struct sample sample = { tasks_since_start(samples->tasks, message->time_ns),
+				 tasks_thread(samples->tasks, message),
+				 .weight = 1 + message->sample.skipped };
+	if (events->value_count)
+		sample.counted = counter_deltas_next(&samples->deltas, message->tid,
+						     message->sample.ring, &message->sample.totals);
+	else if (events->group)
+		sample.counted.of[0] = events->group->period * sample.weight;
+	return sample;
+}
+
 static uint32_t kernel_module(struct samples *samples)
 {
 	struct recording *rec = samples->tasks->rec;
@@ -15,9 +41,11 @@ static uint32_t kernel_module(struct samples *samples)
 	return samples->kernel_module;
 }
 
-static uint32_t add_kernel_frames(struct samples *samples, uint32_t stack,
-				  const struct message *message)
+uint32_t samples_stack(struct samples *samples, const struct walk *walk,
+		       const struct message *message)
 {
+	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
+					   walk->frames.count);
 	const uint64_t *addresses = (const uint64_t *)message->bytes;
 	for (size_t i = message->sample.kernel_depth; i--;) {
 		if (addresses[i] >= (uint64_t)PERF_CONTEXT_MAX)
@@ -29,28 +57,31 @@ static uint32_t add_kernel_frames(struct samples *samples, uint32_t stack,
 	return stack;
 }
 
-static void walk_user_stack(struct samples *samples, struct live_process *process,
-			    const struct message *message, struct stack_memory *memory)
+void samples_walk(struct samples *samples, uint32_t thread, const struct message *message,
+		  const struct message *outer)
 {
 	const struct arch *arch = arch_host();
+	struct live_process *process = tasks_process_of(samples->tasks, thread);
 	struct walk *walk = &samples->walk;
+	struct stack_memory *memory = &samples->memory;
 	const struct registers *registers = &message->sample.registers;
 	size_t kernel_size = message->sample.kernel_depth * sizeof(uint64_t);
+	struct stack_piece window = { registers->value[arch->dwarf_sp],
+				      message->bytes + kernel_size, message->size - kernel_size };
 	*memory = (struct stack_memory){
-		.sp = registers->value[arch->dwarf_sp],
-		.address = registers->value[arch->dwarf_sp],
-		.bytes = message->bytes + kernel_size,
-		.size = message->size - kernel_size,
+		.pieces = { window },
 		.stopped_tid = message->sample.thread_is_stopped ? message->tid : 0,
 		.room = &samples->stopped_stack,
 	};
+	if (outer)
+		memcpy(memory->pieces + 1, outer->outer.pieces, sizeof(outer->outer.pieces));
 	walk_stack(arch, registers, memory, address_space_find, &process->space, walk);
 
 	// Inside an exec the registers are still the old program's, and inside an exit its memory
 	// is gone. There is no user stack then, and the kernel's frames are all there is.
 	bool in_kernel = message->sample.in_kernel;
 	if (in_kernel &&
-	    (!message->sample.has_registers || (process->is_starting && !memory->size))) {
+	    (!message->sample.has_registers || (process->is_starting && !window.size))) {
 		walk->frames.count = 0;
 		walk->end = STACK_COMPLETE;
 	} else if (!walk->frames.count) {
@@ -70,7 +101,7 @@ static uint32_t user_part(const struct samples *samples, uint32_t stack)
 	return stack;
 }
 
-static void write_sample(struct samples *samples, const struct pending_sample *sample)
+void samples_write(struct samples *samples, const struct sample *sample)
 {
 	uint64_t values[SAMPLE_FIRST_METRIC + 1 + MAX_GROUP_EVENTS] = {
 		[SAMPLE_TIME] = sample->time_ns,
@@ -79,100 +110,22 @@ static void write_sample(struct samples *samples, const struct pending_sample *s
 		[SAMPLE_FIRST_METRIC] = sample->weight,
 	};
 	memcpy(values + SAMPLE_FIRST_METRIC + 1, &sample->counted, sizeof(sample->counted));
+	uint32_t user_stack = user_part(samples, sample->stack);
 	samples->written += sample->weight;
+	samples->in_kernel += user_stack != sample->stack ? sample->weight : 0;
 	if (samples->waits.period_ns)
-		waits_count_sample(&samples->waits, sample->thread,
-				   user_part(samples, sample->stack), sample->weight);
+		waits_count_sample(&samples->waits, sample->thread, user_stack, sample->weight);
 	writer_add_event(samples->tasks->writer, STREAM_SAMPLES, values);
 	samples->thinned += sample->weight > 1 ? sample->weight : 0;
 	samples->largest_weight = MAX(samples->largest_weight, sample->weight);
 }
 
-// A stop stands for half the gap before it and half the gap after, and so is written only when the
-// next one comes. Giving it the whole gap before would bias the profile, because gaps follow what
-// the program does.
-static void replace_last_stop(struct samples *samples, uint32_t thread, uint32_t periods_after,
-			      struct pending_sample next)
+void sample_absorb(struct sample *to, struct sample *from)
 {
-	array_extend(&samples->last_stops, (size_t)thread + 1);
-	struct pending_sample *last = &samples->last_stops.items[thread];
-	if (last->thread && last->weight + periods_after) {
-		last->weight += periods_after;
-		samples->by_stops += last->weight;
-		write_sample(samples, last);
-	}
-	*last = next;
-}
-
-// Stops read no counters, and a timer of their own is no measure of cycles. So with a group, a stop
-// only lends its whole stack to the windows that did not count since the last one.
-static void move_unclaimed(struct samples *samples, uint32_t thread, struct pending_sample *to)
-{
-	array_extend(&samples->unclaimed, (size_t)thread + 1);
-	struct pending_sample *from = &samples->unclaimed.items[thread];
 	to->weight += from->weight;
 	for (size_t i = 0; i < MAX_GROUP_EVENTS; i++)
 		to->counted.of[i] += from->counted.of[i];
-	*from = (struct pending_sample){ 0 };
-}
-
-static void add_group_sample(struct samples *samples, uint32_t thread,
-			     const struct message *message, struct pending_sample sample)
-{
-	const struct events *events = samples->depth->events;
-	if (message->stopper) {
-		if (!sample.thread)
-			return;
-		sample.weight = 0;
-		move_unclaimed(samples, thread, &sample);
-		replace_last_stop(samples, thread, 0, sample);
-		return;
-	}
-	sample.weight = 1;
-	sample.counted = events->value_count ? counter_deltas_next(&samples->deltas, message->tid,
-								   message->sample.ring,
-								   &message->sample.totals)
-					     : (struct counter_values){ { events->group->period } };
-	if (sample.thread) {
-		write_sample(samples, &sample);
-		return;
-	}
-	move_unclaimed(samples, thread, &sample);
-	samples->unclaimed.items[thread] = sample;
-}
-
-void samples_apply(struct samples *samples, struct message *message)
-{
-	if (message->kind != MESSAGE_MAPPING ||
-	    !jit_take_mapping(&samples->jit, samples->tasks, message))
-		tasks_apply(samples->tasks, message);
-}
-
-void samples_add(struct samples *samples, const struct message *message)
-{
-	struct tasks *tasks = samples->tasks;
-	uint32_t thread = message->stopper ? depth_thread_of(samples->depth, message->stopper)
-					   : tasks_thread(tasks, message);
-	struct stack_memory memory;
-	struct walk *walk = &samples->walk;
-	walk_user_stack(samples, tasks_process_of(tasks, thread), message, &memory);
-	struct pending_sample sample = { 0 };
-	if (depth_observe(samples->depth, thread, message, &memory, walk)) {
-		uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
-						   walk->frames.count);
-		sample =
-			(struct pending_sample){ tasks_since_start(tasks, message->time_ns), thread,
-						 add_kernel_frames(samples, stack, message), 1 };
-		samples->in_kernel += message->sample.in_kernel;
-	}
-	if (samples->depth->events->group) {
-		add_group_sample(samples, thread, message, sample);
-	} else if (message->stopper) {
-		sample.weight = message->periods - message->periods / 2;
-		replace_last_stop(samples, thread, message->periods / 2, sample);
-	} else if (sample.thread) {
-		write_sample(samples, &sample);
-	}
+	*from = (struct sample){ 0 };
 }
 
 void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
@@ -181,36 +134,16 @@ void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_m
 	struct message message = { MESSAGE_SAMPLE, at.pid, at.tid, at.time_ns,
 				   .sample = { *registers, .has_registers = true,
 					       .thread_is_stopped = true } };
-	struct stack_memory memory;
-	struct walk *walk = &samples->walk;
-	walk_user_stack(samples, tasks_process_of(samples->tasks, thread), &message, &memory);
-	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
-					   walk->frames.count);
-	write_sample(samples,
-		     &(struct pending_sample){ tasks_since_start(samples->tasks, at.time_ns),
-					       thread, stack, weight });
-}
-
-void samples_end_stops(struct samples *samples, const struct message *stopper_ended)
-{
-	uint32_t thread = depth_thread_of(samples->depth, stopper_ended->stopper);
-	uint32_t periods = stopper_ended->periods;
-	if (samples->depth->events->group) {
-		array_extend(&samples->last_stops, (size_t)thread + 1);
-		struct pending_sample *last = &samples->last_stops.items[thread];
-		move_unclaimed(samples, thread, last);
-		samples->never_claimed += last->thread ? 0 : last->weight;
-		periods = 0;
-	}
-	replace_last_stop(samples, thread, periods, (struct pending_sample){ 0 });
+	samples_walk(samples, thread, &message, NULL);
+	samples_write(samples,
+		      &(struct sample){ tasks_since_start(samples->tasks, at.time_ns), thread,
+					samples_stack(samples, &samples->walk, &message), weight });
 }
 
 void samples_release(struct samples *samples)
 {
 	stack_builder_release(&samples->stacks);
 	free(samples->walk.frames.items);
-	free(samples->last_stops.items);
-	free(samples->unclaimed.items);
 	counter_deltas_release(&samples->deltas);
 	free(samples->stopped_stack.items);
 }

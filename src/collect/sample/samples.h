@@ -1,44 +1,53 @@
-// Unwinds each sample and adds it to the recording.
+// Unwinds samples and adds them to the recording, whichever way they were taken.
 #pragma once
 
 #include "collect/sample/counter_deltas.h"
-#include "collect/sample/depth.h"
+#include "collect/sample/events.h"
 #include "collect/sample/jit.h"
 #include "collect/sample/waits.h"
 #include "recording/stack_builder.h"
 
-struct pending_sample {
+// A row of the stream of samples.
+struct sample {
 	uint64_t time_ns;
-	uint32_t thread, stack; // thread 0 if it does not count
-	uint32_t weight;
+	uint32_t thread, stack; // thread 0 if there is no sample
+	uint32_t weight;	// in sampling periods
 	struct counter_values counted;
 };
 
-// Start with all zero but the first three.
 struct samples {
 	struct tasks *tasks;
-	struct depth_policy *depth;
+	const struct events *events; // or NULL
 	struct stack_builder stacks;
 	struct waits waits; // unused if it has no period
 	struct jit jit;
-	struct walk walk;
+	struct walk walk;	    // the latest
+	struct stack_memory memory; // that it read
 	struct buffer stopped_stack;
-	ARRAY(struct pending_sample) last_stops; // by thread
-	// With a group: what the windows that did not count had brought, by thread.
-	ARRAY(struct pending_sample) unclaimed;
 	struct counter_deltas deltas;
-	uint64_t written, never_claimed;
-	uint32_t kernel_module;
-	// In sampling periods. `thinned` are those of stops that stood for more than one.
-	uint64_t in_kernel, by_stops, thinned;
+	uint32_t kernel_module, unsampled_module;
+	// In sampling periods. `thinned` are those of samples that stand for more than one.
+	uint64_t written, in_kernel, thinned, unsampled;
 	uint32_t largest_weight;
 };
 
+void samples_init(struct samples *samples, struct tasks *tasks, const struct events *events);
 // Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
 void samples_apply(struct samples *samples, struct message *message);
-void samples_add(struct samples *samples, const struct message *message);
-// Of a thread that the caller keeps stopped.
+
+// A sample of the kernel's becomes a row in these four steps. The first gives all but its stack,
+// and must see each thread's samples once and in order.
+struct sample samples_begin(struct samples *samples, const struct message *message);
+// Sets `walk` and `memory`. `outer` is NULL, or the MESSAGE_OUTER_STACK that continues the window.
+void samples_walk(struct samples *samples, uint32_t thread, const struct message *message,
+		  const struct message *outer);
+uint32_t samples_stack(struct samples *samples, const struct walk *walk,
+		       const struct message *message);
+void samples_write(struct samples *samples, const struct sample *sample);
+
+// Moves the weight and the counts of `from`, which is then empty.
+void sample_absorb(struct sample *to, struct sample *from);
+// All steps, for a thread that stands still meanwhile.
 void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
 			 const struct registers *registers, uint32_t weight);
-void samples_end_stops(struct samples *samples, const struct message *stopper_ended);
 void samples_release(struct samples *samples);

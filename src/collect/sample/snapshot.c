@@ -2,7 +2,9 @@
 
 #include <xxhash.h>
 
-#include "process/proc.h"
+#include "base/clock.h"
+
+#define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
 
 void snapshot_process(struct samples *samples, struct task_moment at)
 {
@@ -52,4 +54,44 @@ void snapshot_mappings(struct samples *samples, struct task_moment at, uint64_t 
 		AUTO_FREE struct message *message = message_of_mapping(at, parse_line(*line));
 		samples_apply(samples, message);
 	}
+}
+
+static struct process_snapshot *snapshot_of(struct snapshots *snapshots, const struct tasks *tasks,
+					    pid_t pid)
+{
+	uint32_t row = map_get(&tasks->process_by_pid, pid);
+	array_extend(snapshots, (size_t)row + 1);
+	return &snapshots->items[row];
+}
+
+// Nothing tells of new code, but nearly all of it changes the size of the address space.
+uint32_t snapshots_catch_up(struct snapshots *snapshots, struct samples *samples,
+			    struct task_moment at, const struct thread_stat *stat)
+{
+	struct tasks *tasks = samples->tasks;
+	struct recording *rec = tasks->rec;
+	struct process_snapshot *process = snapshot_of(snapshots, tasks, at.pid);
+	if (process == snapshots->items || process->code_start != stat->code_start ||
+	    process->stack_start != stat->stack_start ||
+	    rec->processes.items[process - snapshots->items].end_ns) {
+		// Its first thread keeps the process's row open while others come and go.
+		snapshot_process(samples, (struct task_moment){ at.pid, at.pid, at.time_ns });
+		process = snapshot_of(snapshots, tasks, at.pid);
+		*process = (struct process_snapshot){ stat->code_start, stat->stack_start };
+	}
+	if (process->mapped_bytes != stat->mapped_bytes ||
+	    at.time_ns - process->read_ns > REREAD_MAPPINGS_NS) {
+		snapshot_mappings(samples, at, &process->digest);
+		process->mapped_bytes = stat->mapped_bytes;
+		process->read_ns = at.time_ns;
+	}
+	uint32_t row = tasks_thread_at(tasks, at);
+	if (rec->threads.items[row].name != recording_intern(rec, stat->name))
+		tasks_rename(tasks, at, stat->name);
+	return row;
+}
+
+void snapshots_release(struct snapshots *snapshots)
+{
+	free(snapshots->items);
 }

@@ -31,7 +31,6 @@ struct stopper {
 
 	_Atomic uint64_t since_ns, until_ns, last_stop_ns;
 	_Atomic uint64_t stack_top; // 0 while the extent of the stack is not known
-	_Atomic uint32_t least_gap;
 	atomic_bool dismissed;
 	bool has_several_stacks; // the sampler's own
 
@@ -90,8 +89,6 @@ static void plan_next_stop(struct stopper *stopper)
 {
 	uint64_t allowed_ns = stopper->period_ns * BUDGET_PERCENT / 100;
 	uint32_t needed = MIN(stopper->mean_cost_ns / allowed_ns + 1, (uint64_t)MAX_GAP);
-	uint32_t least_gap = stopper->least_gap;
-	needed = MAX(needed, least_gap);
 	stopper->gap = MIN(needed, 2 * stopper->gap);
 	// Each gap varies by chance, so that stops cannot keep step with a loop of the program.
 	double chance = 0.75 + 0.5 * rand_r(&stopper->seed) / RAND_MAX;
@@ -260,11 +257,6 @@ void stopper_learn(struct stopper *stopper, const struct message *sample, const 
 		stopper->stack_top = walk->last_sp;
 	if (sample->sample.thread_is_stopped)
 		sem_post(&stopper->walked);
-}
-
-void stopper_set_least_gap(struct stopper *stopper, uint32_t periods)
-{
-	stopper->least_gap = periods;
 }
 
 void stopper_dismiss(struct stopper *stopper)

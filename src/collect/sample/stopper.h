@@ -18,9 +18,6 @@ bool stopper_covers(const struct stopper *stopper, uint64_t time_ns);
 // was kept stopped for the walk.
 void stopper_learn(struct stopper *stopper, const struct message *sample, const struct walk *walk);
 
-// From the next stop on, at least this many sampling periods lie between two.
-void stopper_set_least_gap(struct stopper *stopper, uint32_t periods);
-
 // Asks it to let the thread go. Follow with stopper_tend() until it has ended.
 void stopper_dismiss(struct stopper *stopper);
 // Call it every few tens of milliseconds: the stopper has no timer of its own.

@@ -1,0 +1,251 @@
+#include "threads.h"
+
+#include "channel.h"
+#include "real.h"
+#include "tick.h"
+
+enum {
+	MAX_THREADS = 8192,
+	// A handler of the program that asks for a signal stack runs on ours if it has set up none.
+	STACK_SIZE = 256 << 10,
+	GUARD_SIZE = 64 << 10, // the largest size of a page
+	// A signal stack of the program's own takes our handler too, if it has this much room.
+	LEAST_STACK_SIZE = 8 << 10,
+	// The kernel's MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_VIRT): this thread's time in user mode.
+	USER_TIME_CLOCK = -3,
+};
+
+// A thread that ends leaves its slot and its stack to the next one.
+struct slot {
+	char *stack;
+	int timer;	    // its id plus one, or 0
+	uint32_t next_free; // an index plus one, or 0
+	void *(*run)(void *);
+	void *argument;
+};
+
+static struct slot slots[MAX_THREADS];
+static uint32_t used_slots;
+// The first free slot's index plus one. The high half counts changes, so that a thread cannot
+// mistake the list for unchanged when others have taken that slot and given it back.
+static uint64_t free_slots;
+static __thread struct slot *own;
+
+static pthread_key_t end_key;
+static bool has_end_key;
+
+static uint64_t next_list(uint64_t list, uint32_t first)
+{
+	return ((list >> 32) + 1) << 32 | first;
+}
+
+static void slot_free(struct slot *slot)
+{
+	uint64_t list = LOAD(&free_slots);
+	do
+		STORE(&slot->next_free, (uint32_t)list);
+	while (!__atomic_compare_exchange_n(&free_slots, &list, next_list(list, slot - slots + 1),
+					    false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+}
+
+static struct slot *slot_claim(void)
+{
+	for (uint64_t list = LOAD(&free_slots); (uint32_t)list;) {
+		struct slot *slot = &slots[(uint32_t)list - 1];
+		if (__atomic_compare_exchange_n(&free_slots, &list,
+						next_list(list, LOAD(&slot->next_free)), false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+			return slot;
+	}
+	uint32_t index = LOAD(&used_slots) < MAX_THREADS ? ADD(&used_slots, 1) : MAX_THREADS;
+	char *mapping = index < MAX_THREADS ? system_allocate(GUARD_SIZE + STACK_SIZE) : NULL;
+	if (!mapping)
+		return NULL;
+	system_call(SYS_mprotect, mapping, GUARD_SIZE, PROT_NONE);
+	slots[index].stack = mapping + GUARD_SIZE;
+	return &slots[index];
+}
+
+static void delete_timer(struct slot *slot)
+{
+	int timer = __atomic_exchange_n(&slot->timer, 0, __ATOMIC_SEQ_CST);
+	if (timer)
+		system_call(SYS_timer_delete, timer - 1);
+}
+
+static struct timespec to_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / 1000000000), (long)(ns % 1000000000) };
+}
+
+static void start_timer(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL };
+	event._sigev_un._tid = (pid_t)system_call(SYS_gettid);
+	int timer = 0;
+	if (own->timer || system_call(SYS_timer_create, USER_TIME_CLOCK, &event, &timer) != 0)
+		return;
+	// The first period is cut at random, so that a short thread has its fair chance of a
+	// sample.
+	uint64_t chance = event._sigev_un._tid * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+	struct itimerspec times = { to_timespec(control->period_ns),
+				    to_timespec(1 + (chance * control->period_ns >> 32)) };
+	system_call(SYS_timer_settime, timer, 0, &times, NULL);
+	__atomic_store_n(&own->timer, timer + 1, __ATOMIC_SEQ_CST);
+	if (!channel_is_open())
+		delete_timer(own);
+}
+
+static stack_t current_stack(void)
+{
+	stack_t stack = { .ss_flags = SS_DISABLE };
+	system_call(SYS_sigaltstack, NULL, &stack);
+	return stack;
+}
+
+static bool is_ours(const stack_t *stack)
+{
+	return own && stack->ss_sp == own->stack;
+}
+
+// The timer runs only while there is a signal stack with room for it.
+static void fit_to_stack(void)
+{
+	stack_t stack = current_stack();
+	if (stack.ss_flags & SS_DISABLE) {
+		stack = (stack_t){ .ss_sp = own->stack, .ss_size = STACK_SIZE };
+		if (system_call(SYS_sigaltstack, &stack, NULL) != 0)
+			return;
+	}
+	if (stack.ss_size >= LEAST_STACK_SIZE)
+		start_timer();
+}
+
+// The program sees no signal stack but its own.
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+	bool changes = stack && own && channel_is_open() && channel_is_own_process();
+	if (changes)
+		delete_timer(own);
+	int result = real()->sigaltstack(stack, old);
+	if (result == 0 && old && is_ours(old))
+		*old = (stack_t){ .ss_flags = SS_DISABLE };
+	if (changes)
+		fit_to_stack();
+	return result;
+}
+
+static void end_thread(void *unused)
+{
+	(void)unused;
+	if (!own || !channel_is_open())
+		return;
+	delete_timer(own);
+	stack_t stack = current_stack();
+	if (is_ours(&stack) &&
+	    system_call(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL) != 0)
+		return;
+	slot_free(own);
+	own = NULL;
+}
+
+// Not inlined, so that its callers have no locals and can end in a tail call.
+__attribute__((noinline)) static void begin_thread(struct slot *slot)
+{
+	own = slot;
+	pthread_setspecific(end_key, slot);
+	if (channel_is_open())
+		fit_to_stack();
+}
+
+static void *run_thread(void *context)
+{
+	struct slot *slot = context;
+	begin_thread(slot);
+	return slot->run(slot->argument);
+}
+
+static int run_c11_thread(void *context)
+{
+	struct slot *slot = context;
+	begin_thread(slot);
+	return ((thrd_start_t)(void *)slot->run)(slot->argument);
+}
+
+static void make_end_key(void)
+{
+	has_end_key = pthread_key_create(&end_key, end_thread) == 0;
+}
+
+static struct slot *prepare_thread(void *run, void *argument)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	if (!channel_is_open())
+		return NULL;
+	pthread_once(&once, make_end_key);
+	struct slot *slot = has_end_key ? slot_claim() : NULL;
+	if (slot) {
+		slot->run = run;
+		slot->argument = argument;
+	}
+	return slot;
+}
+
+// With its first thread, the C library installs its own handler for our signal.
+static int finish_creation(struct slot *slot, int failure)
+{
+	tick_take_signal();
+	if (failure)
+		slot_free(slot);
+	return failure;
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			    void *(*run)(void *), void *argument)
+{
+	struct slot *slot = prepare_thread(run, argument);
+	return slot ? finish_creation(slot,
+				      real()->pthread_create(thread, attributes, run_thread, slot))
+		    : real()->pthread_create(thread, attributes, run, argument);
+}
+
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
+{
+	struct slot *slot = prepare_thread(run, argument);
+	return slot ? finish_creation(slot, real()->thrd_create(thread, run_c11_thread, slot))
+		    : real()->thrd_create(thread, run, argument);
+}
+
+void thread_begin_first(void)
+{
+	own = own ?: slot_claim();
+	if (own)
+		fit_to_stack();
+}
+
+bool thread_has_timer(void)
+{
+	return own && LOAD(&own->timer);
+}
+
+static uint32_t slot_count(void)
+{
+	uint32_t count = LOAD(&used_slots);
+	return count < MAX_THREADS ? count : MAX_THREADS;
+}
+
+void threads_forget_parent(void)
+{
+	for (uint32_t i = slot_count(); i--;)
+		slots[i].timer = 0;
+}
+
+void threads_stop_timers(void)
+{
+	channel_close();
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	// A child that no fork handler has told of its start knows only its parent's timers.
+	for (uint32_t i = slot_count(); i--;)
+		if (LOAD(&slots[i].timer) && channel_is_own_process())
+			delete_timer(&slots[i]);
+}

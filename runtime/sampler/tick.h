@@ -1,0 +1,17 @@
+// The handler of the timers' signal.
+#pragma once
+
+#include <stdbool.h>
+#include <ucontext.h>
+
+// The GNU C library keeps this signal for changing the user of all threads. It lets no program
+// handle, block or wait for it, and its own handler ignores any that it has not sent itself. So a
+// program can neither see our use of it, nor get in its way.
+enum { TICK_SIGNAL = 33 };
+
+// Installs our handler in front of whichever is there.
+void tick_take_signal(void);
+// In a forked child, whose clocks start anew.
+void tick_forget_parent(void);
+// Whether a signal with this context came while its thread was in our handler.
+bool tick_was_interrupted(const ucontext_t *context);

@@ -1,0 +1,23 @@
+#include "process/lifeline.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// This displaces the C library's list, as sear has no robust mutexes. One of those would keep its
+// links where the program can write.
+static struct robust_list_head lifelines;
+
+void lifeline_hold(uint32_t *word)
+{
+	static struct robust_list entry = { &lifelines.list };
+	lifelines = (struct robust_list_head){ { &entry },
+					       (long)((uintptr_t)word - (uintptr_t)&entry) };
+	if (syscall(SYS_set_robust_list, &lifelines, sizeof(lifelines)) == 0)
+		*word = syscall(SYS_gettid);
+}
+
+void lifeline_release(void)
+{
+	lifelines.list.next = &lifelines.list;
+}

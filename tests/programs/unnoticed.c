@@ -1,0 +1,253 @@
+// Programs that a timer inside the process could disturb. Each works, and prints what it saw.
+#include <elf.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "work.h"
+
+enum { WORK_MS = 150 };
+
+static char **arguments;
+
+KEEP static void work(void)
+{
+	burn_ms(WORK_MS);
+}
+
+// No signal's frame fits into what is left of this stack.
+static void tight_stack(void)
+{
+	enum { GUARD = 64 << 10, ROOM = 512 };
+	char *memory =
+		mmap(NULL, 2L * GUARD, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(memory, GUARD, PROT_NONE);
+	thread_cpu_ms(); // the loader binds a function on the stack of its first caller
+	ucontext_t caller;
+	ucontext_t context;
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = memory + GUARD, .ss_size = ROOM };
+	context.uc_link = &caller;
+	makecontext(&context, work, 0);
+	swapcontext(&caller, &context);
+}
+
+static pthread_t first_thread;
+static char *first_stack;
+static atomic_int handled, astray;
+static atomic_bool is_done;
+
+// As a garbage collector's does, it expects its thread's own stack.
+static void check_place(int number)
+{
+	char here;
+	(void)number;
+	astray += !pthread_equal(pthread_self(), first_thread) ||
+		  (size_t)(first_stack - &here) > 1 << 20;
+	handled++;
+}
+
+static void handle_once(int number)
+{
+	sigaction(number,
+		  &(struct sigaction){ .sa_handler = check_place,
+				       .sa_flags = SA_RESETHAND | SA_NODEFER },
+		  NULL);
+}
+
+static void *send_signals(void *unused)
+{
+	for (int sent = 0; !is_done; sent++) {
+		handle_once(SIGUSR1);
+		if (sent % 2)
+			pthread_kill(first_thread, SIGUSR1);
+		else
+			kill(getpid(), SIGUSR1);
+		while (handled <= sent)
+			usleep(20);
+	}
+	return unused;
+}
+
+static void handlers(void)
+{
+	first_thread = pthread_self();
+	first_stack = __builtin_frame_address(0);
+	pthread_t sender;
+	pthread_create(&sender, NULL, send_signals, NULL);
+	for (int i = 0; i < 4; i++)
+		work();
+	is_done = true;
+	pthread_join(sender, NULL);
+	printf("astray %d\n", astray);
+}
+
+static void *print_signal_stack(void *unused)
+{
+	static char memory[64 << 10];
+	stack_t found;
+	sigaltstack(NULL, &found);
+	printf("at first %d %zu\n", found.ss_flags, found.ss_size);
+	sigaltstack(&(stack_t){ .ss_sp = memory, .ss_size = sizeof(memory) }, &found);
+	printf("replaced %d %zu\n", found.ss_flags, found.ss_size);
+	work();
+	sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, &found);
+	printf("disabled %d %d\n", found.ss_flags, found.ss_sp == memory);
+	tight_stack();
+	return unused;
+}
+
+static void settings(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, print_signal_stack, NULL);
+	pthread_join(thread, NULL);
+	struct sigaction found;
+	printf("%d", signal(SIGUSR1, check_place) == SIG_DFL);
+	sigaction(SIGUSR1, NULL, &found);
+	printf(" %d %#x", found.sa_handler == check_place, found.sa_flags);
+	handle_once(SIGUSR1);
+	printf(" %d", signal(SIGUSR1, SIG_IGN) == check_place);
+	printf(" %d\n", signal(SIGUSR1, SIG_DFL) == SIG_IGN);
+}
+
+static int work_until_cancelled(void *unused)
+{
+	(void)unused;
+	for (;;) {
+		burn(100000);
+		pthread_testcancel();
+	}
+}
+
+// The C library does both of these by signals of its own.
+static void library_signals(void)
+{
+	thrd_t thread;
+	thrd_create(&thread, work_until_cancelled, NULL);
+	for (long end = thread_cpu_ms() + WORK_MS; thread_cpu_ms() < end;) {
+		burn(100000);
+		if (setgid(getgid()) != 0)
+			abort();
+	}
+	void *result;
+	pthread_cancel(thread);
+	pthread_join(thread, &result);
+	printf("cancelled %d\n", result == PTHREAD_CANCELED);
+	work();
+}
+
+static void sandboxed(void)
+{
+	work();
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { sizeof(rules) / sizeof(*rules), rules };
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	if (fork() == 0) {
+		printf("child %ld\n", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+		work();
+		exit(0);
+	}
+	int status;
+	wait(&status);
+	printf("status %d, parent %d\n", status,
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+	work();
+}
+
+// As programs do that start others in a clean state, and do not trust the C library with that.
+static void resets_signals(void)
+{
+	work();
+	uint64_t default_action[4] = { 0 };
+	for (int number = 1; number <= 64; number++)
+		syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+	work();
+}
+
+static void surroundings(void)
+{
+	char **variable = environ;
+	for (; *variable; variable++)
+		puts(*variable);
+	unsigned long page_size = 0;
+	for (const Elf64_auxv_t *entry = (void *)(variable + 1); entry->a_type != AT_NULL; entry++)
+		page_size = entry->a_type == AT_PAGESZ ? entry->a_un.a_val : page_size;
+	printf("vector found %d\n", page_size == getauxval(AT_PAGESZ));
+	work();
+}
+
+// Starts itself in the way that the next argument names.
+static void launches(void)
+{
+	char *self = arguments[0];
+	char *words[] = { self, "surroundings", NULL };
+	char *bare[] = { "ONLY=this", "LD_PRELOAD=libm.so.6", NULL };
+	const char *way = arguments[2];
+	char command[4096];
+	snprintf(command, sizeof(command), "echo \"$0\" 'it'\\''s' $#; %s surroundings; exit 3",
+		 self);
+	pid_t pid;
+	if (!strcmp(way, "system")) {
+		printf("status %d\n", system(command));
+	} else if (!strcmp(way, "popen")) {
+		printf("status %d\n", pclose(popen(command, "w")));
+	} else if (!strcmp(way, "posix_spawn")) {
+		posix_spawn(&pid, self, NULL, NULL, words, bare);
+	} else if (!strcmp(way, "posix_spawnp")) {
+		posix_spawnp(&pid, "env", NULL, NULL, (char *[]){ "env", self, words[1], NULL },
+			     environ);
+	} else if (!strcmp(way, "execle")) {
+		execle(self, self, words[1], NULL, bare);
+	} else if (!strcmp(way, "fexecve")) {
+		fexecve(fileno(fopen(self, "re")), words, environ);
+	} else if (vfork() == 0) { // NOLINT(clang-analyzer-security.insecureAPI.vfork): under test
+		execv(self, words);
+		_exit(1);
+	}
+	wait(NULL);
+}
+
+int main(int count, char **words)
+{
+#define CASE(name)          \
+	{                   \
+#name, name \
+	}
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} cases[] = { CASE(tight_stack),     CASE(handlers),  CASE(settings),
+		      CASE(library_signals), CASE(sandboxed), CASE(resets_signals),
+		      CASE(surroundings),    CASE(launches) };
+	arguments = words;
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {
+		if (strcmp(words[1], cases[i].name) == 0) {
+			cases[i].run();
+			puts("finished");
+			return 0;
+		}
+	}
+	return 2;
+}
