@@ -33,7 +33,8 @@ class Collector:
 
 COLLECTORS = {
     "record": Collector(["record"], "sample"),
-    "ptrace": Collector(["record"], "sample", refuses_perf=True),
+    "ticks": Collector(["record"], "sample", refuses_perf=True),
+    "ptrace": Collector(["record", "--stacks", "exact"], "sample", refuses_perf=True),
     "count": Collector(["count"], "count", writes_at_end=True),
     "trace": Collector(["trace"], "trace"),
     "allocs": Collector(["trace", "--allocs"], "trace"),

@@ -275,7 +275,8 @@ def test_doctor_agrees_with_what_happens(sear, build):
     assert found["sampling"]["works"] and found["deep_stacks"]["works"] and found["exact_counts"]["works"]
     assert found["kernel"]["works"] <= sear.profile("true")["run"]["kernel_sampled"]
     assert found["counters"]["works"] == (value(stat(sear, "-e", "cycles", "true"), "cycles") is not None)
-    assert not checks(wrapper=[build("refuse.c"), "ptrace"], env={"ASAN_OPTIONS": "detect_leaks=0"})["deep_stacks"]["works"]
+    assert checks(wrapper=[build("refuse.c"), "ptrace"], env={"ASAN_OPTIONS": "detect_leaks=0"})["deep_stacks"]["works"]
+    assert not checks(wrapper=[build("refuse.c"), "perf_event_open"])["sampling"]["works"]
     assert "$ sudo apt install podman" in sear.run("doctor", env={"PATH": "/nowhere"}).stdout
 
 

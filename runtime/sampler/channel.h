@@ -1,7 +1,7 @@
 // Asks sear, through the shared memory. All of it is safe in a signal handler and after vfork.
 #pragma once
 
-#include "tracer/system.h"
+#include "common/system.h"
 #include "wire/sampler.h"
 
 extern struct sampler_control *control;

@@ -3,10 +3,10 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "channel.h"
+#include "common/gather_words.h"
 #include "real.h"
 
 enum {
@@ -172,20 +172,6 @@ EXPORTED int execvp(const char *name, char *const words[])
 {
 	return execvpe(name, words, environ);
 }
-
-// Declares `words`, and leaves `rest` behind the NULL that ends them.
-#define GATHER_WORDS(first)                                  \
-	va_list rest;                                        \
-	size_t count = 1;                                    \
-	va_start(rest, first);                               \
-	while (va_arg(rest, char *))                         \
-		count++;                                     \
-	va_end(rest);                                        \
-	char **words = alloca((count + 1) * sizeof(*words)); \
-	words[0] = (char *)(first);                          \
-	va_start(rest, first);                               \
-	for (size_t i = 1; i <= count; i++)                  \
-	words[i] = va_arg(rest, char *)
 
 EXPORTED int execl(const char *path, const char *first, ...)
 {

@@ -1,14 +1,11 @@
 // Ends the sampling of a process that is about to make it dangerous: a seccomp filter could kill
 // the process for the system calls of our handler, and without that handler our signal is fatal.
 #include <linux/seccomp.h>
-#include <stdarg.h>
 
 #include "channel.h"
 #include "real.h"
 #include "threads.h"
 #include "tick.h"
-
-enum { MAX_ARGUMENTS = 6 };
 
 static void leave(void)
 {
@@ -29,36 +26,27 @@ static bool prctl_is_dangerous(long option, long mode, long filter)
 	       installs_filter(mode == SECCOMP_MODE_STRICT, mode == SECCOMP_MODE_FILTER, filter);
 }
 
-static void read_arguments(va_list list, long *arguments, size_t count)
+// With all their arguments declared, these end in a jump. A child of clone() then never returns
+// through a frame that is not on its stack.
+EXPORTED int wrapped_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+EXPORTED long wrapped_syscall(long number, long a, long b, long c, long d, long e,
+			      long f) __asm__("syscall");
+
+int wrapped_prctl(int option, long a, long b, long c, long d)
 {
-	for (size_t i = 0; i < count; i++)
-		arguments[i] = va_arg(list, long);
+	if (prctl_is_dangerous(option, (int)a, b))
+		leave();
+	return real()->prctl(option, a, b, c, d);
 }
 
-EXPORTED int prctl(int option, ...)
+long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	long a[4];
-	va_list list;
-	va_start(list, option);
-	read_arguments(list, a, 4);
-	va_end(list);
-	if (prctl_is_dangerous(option, (int)a[0], a[1]))
+	if ((number == SYS_prctl && prctl_is_dangerous((int)a, (int)b, c)) ||
+	    (number == SYS_seccomp && installs_filter((int)a == SECCOMP_SET_MODE_STRICT && !(int)b,
+						      (int)a == SECCOMP_SET_MODE_FILTER, c)) ||
+	    (number == SYS_rt_sigaction && (int)a == TICK_SIGNAL && b))
 		leave();
-	return real()->prctl(option, a[0], a[1], a[2], a[3]);
-}
-
-EXPORTED long syscall(long number, ...)
-{
-	long a[MAX_ARGUMENTS];
-	va_list list;
-	va_start(list, number);
-	read_arguments(list, a, MAX_ARGUMENTS);
-	va_end(list);
-	if ((number == SYS_prctl && prctl_is_dangerous((int)a[0], (int)a[1], a[2])) ||
-	    (number == SYS_seccomp &&
-	     installs_filter((int)a[0] == SECCOMP_SET_MODE_STRICT && !(int)a[1],
-			     (int)a[0] == SECCOMP_SET_MODE_FILTER, a[2])) ||
-	    (number == SYS_rt_sigaction && (int)a[0] == TICK_SIGNAL && a[1]))
-		leave();
-	return real()->syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	// The last argument is on the stack, and only a call with the same types can reuse its
+	// place.
+	return ((__typeof__(wrapped_syscall) *)(void *)real()->syscall)(number, a, b, c, d, e, f);
 }

@@ -1,8 +1,8 @@
 // The way to sear. All of this may run inside a sled.
 #pragma once
 
+#include "common/system.h"
 #include "signals.h"
-#include "system.h"
 #include "wire/tracer.h"
 
 // NULL if this process is not traced.

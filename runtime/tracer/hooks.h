@@ -1,7 +1,7 @@
 // What code built with -finstrument-functions calls.
 #pragma once
 
-#include "system.h"
+#include "common/system.h"
 
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);

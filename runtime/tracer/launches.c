@@ -4,11 +4,11 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/gather_words.h"
 #include "libc.h"
 #include "next.h"
 #include "ring.h"
@@ -185,20 +185,6 @@ EXPORTED int execvpe(const char *name, char *const words[], char *const variable
 {
 	return NEXT(execvpe)(name, words, PREPARE(name, true, variables));
 }
-
-// Declares `words`, and leaves `rest` behind the NULL that ends them.
-#define GATHER_WORDS(first)                                  \
-	va_list rest;                                        \
-	size_t count = 1;                                    \
-	va_start(rest, first);                               \
-	while (va_arg(rest, char *))                         \
-		count++;                                     \
-	va_end(rest);                                        \
-	char **words = alloca((count + 1) * sizeof(*words)); \
-	words[0] = (char *)(first);                          \
-	va_start(rest, first);                               \
-	for (size_t i = 1; i <= count; i++)                  \
-	words[i] = va_arg(rest, char *)
 
 EXPORTED int execl(const char *path, const char *first, ...)
 {

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "common/system.h"
 #include "libc.h"
-#include "system.h"
 
 enum { STEP = 1 << 16, MAX_PAGE_SIZE = 1 << 16 };
 

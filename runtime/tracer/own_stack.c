@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "common/system.h"
 #include "libc.h"
-#include "system.h"
 
 #define MAX_STACK_SIZE (UINT64_C(1) << 33)
 

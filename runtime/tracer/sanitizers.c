@@ -1,8 +1,8 @@
 #include "sanitizers.h"
 
+#include "common/system.h"
 #include "libc.h"
 #include "symbols.h"
-#include "system.h"
 #include "wire/tracer.h"
 
 EXPORTED const char *__asan_default_options(void); // NOLINT: the sanitizer's name

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "common/system.h"
 #include "libc.h"
-#include "system.h"
 
 enum { PROTECT_BRANCH_TARGETS = 0x10 };
 

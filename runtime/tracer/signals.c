@@ -1,6 +1,6 @@
 #include "signals.h"
 
-#include "system.h"
+#include "common/system.h"
 
 enum { LAST_SIGNAL = 64, CANCEL_SIGNAL = 32, CALLS_FOR_EACH_SCAN = 32 };
 

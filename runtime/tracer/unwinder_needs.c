@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "common/system.h"
 #include "libc.h"
 #include "objects.h"
-#include "system.h"
 
 // The headers have declared these names as visible, so only the assembler can hide them.
 #define HIDE(name) __asm__(".hidden " #name)

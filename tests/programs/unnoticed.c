@@ -72,6 +72,9 @@ static void handle_once(int number)
 
 static void *send_signals(void *unused)
 {
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	for (int sent = 0; !is_done; sent++) {
 		handle_once(SIGUSR1);
 		if (sent % 2)

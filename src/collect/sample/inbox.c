@@ -194,7 +194,8 @@ static void *drain(void *context)
 		array_push(&watched, (struct pollfd){ ring->fd, POLLIN, 0 });
 
 	for (int wait_ms = BUSY_WAIT_MS; !inbox->closed;) {
-		// For copiers, each sample brings a wake-up, which only one who polls the ring gets.
+		// For copiers, each sample brings a wake-up, which only one who polls the ring
+		// gets.
 		bool by_timer = inbox->events->serves_copiers && wait_ms < IDLE_WAIT_MS / 2;
 		poll(watched.items, by_timer ? without_sample_rings : watched.count,
 		     inbox->unsorted.count ? 0 : wait_ms);

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "process/lifeline.h"
 
 static void *map_part(const struct shared_memory *memory, uint64_t offset, size_t size)
 {
@@ -28,19 +29,6 @@ static int resize(int fd, uint64_t size)
 	return os_code;
 }
 
-// This displaces the C library's list, as sear has no robust mutexes. One of those would keep its
-// links where the program can write.
-static struct robust_list_head lifelines;
-
-static void hold_lifeline(uint32_t *futex)
-{
-	static struct robust_list entry = { &lifelines.list };
-	lifelines = (struct robust_list_head){ { &entry },
-					       (long)((uintptr_t)futex - (uintptr_t)&entry) };
-	if (syscall(SYS_set_robust_list, &lifelines, sizeof(lifelines)) == 0)
-		*futex = syscall(SYS_gettid);
-}
-
 struct error *shared_memory_new(struct shared_memory **out)
 {
 	AUTO(shared_memory_drop) struct shared_memory *memory = NEW(struct shared_memory);
@@ -54,7 +42,7 @@ struct error *shared_memory_new(struct shared_memory **out)
 			"lift the limits that ulimit -f and ulimit -v show");
 	memory->control->version = TRACE_WIRE_VERSION;
 	memory->control->recorder_pid = getpid();
-	hold_lifeline(&memory->control->lifeline);
+	lifeline_hold(&memory->control->lifeline);
 	*out = take(&memory);
 	return NULL;
 }
@@ -89,7 +77,7 @@ void shared_memory_free(struct shared_memory *memory)
 	for (size_t i = 0; i < TRACE_MAX_THREADS; i++)
 		if (memory->rings[i])
 			munmap(memory->rings[i], TRACE_RING_SIZE);
-	lifelines.list.next = &lifelines.list;
+	lifeline_release();
 	if (memory->control)
 		munmap(memory->control, sizeof(*memory->control));
 	fd_close(&memory->fd);
