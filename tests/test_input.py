@@ -60,6 +60,16 @@ def test_the_end_of_the_input_reaches_both_runs(sear, build):
     assert run_twice(sear, ["roofline"], build("reads.c"), "poll", "4000000", input=TEXT) == TEXT
 
 
+def test_no_byte_is_lost_while_the_writer_races_with_the_reader(sear):
+    """Tiny writes from another CPU often land between two steps of the relay."""
+    cpus = sorted(os.sched_getaffinity(0))
+    (sear.folder / "input").write_text(TEXT * 10)
+    writer = ["sh", "-c", f'taskset -c {cpus[0]} dd if=input bs=64 status=none | taskset -c {cpus[-1]} "$@"', "sh"]
+    alone = subprocess.check_output([*writer, "cksum"], **sear.options())
+    for _ in range(6):
+        assert sear.run("stat", "--repeat", "2", "cksum", wrapper=writer).stdout == alone * 2
+
+
 def test_a_repeat_may_read_further_than_the_run_before(sear):
     with source_of_text(sear, "pipe") as source:
         done = sear.run("stat", "--repeat", "3", "sh", "-c", "echo >> runs; head -c $(wc -l < runs)", stdin=source)

@@ -65,10 +65,10 @@ static void take_what_was_read(struct relay *relay)
 	size_t wanted = relay->offered > unread ? relay->offered - unread : 0;
 	if (!wanted)
 		return;
-	ssize_t size =
-		relay->source == FROM_PIPE
-			? read(STDIN_FILENO, relay->bytes, MIN(wanted, bytes_in(STDIN_FILENO)))
-			: recv(STDIN_FILENO, relay->bytes, wanted, MSG_DONTWAIT);
+	size_t waiting = bytes_in(STDIN_FILENO);
+	ssize_t size = relay->source == FROM_PIPE
+			       ? read(STDIN_FILENO, relay->bytes, MIN(wanted, waiting))
+			       : recv(STDIN_FILENO, relay->bytes, wanted, MSG_DONTWAIT);
 	add_to_copy(relay, size);
 	// A message goes as a whole.
 	relay->offered = relay->source == FROM_MESSAGES ? 0 : unread;
