@@ -80,6 +80,12 @@ def test_recursion_and_tail_calls_count_once(sear, spread):
     assert max(stack.count("tree") for stack in sear.stacks("count.sear")) == 20
 
 
+@pytest.mark.parametrize("contexts", ["function", "instruction"])
+def test_a_tail_call_back_counts_for_the_function_that_made_it(sear, spread, contexts):
+    callers = count(sear, spread, "recursion", flags=["--contexts", contexts], report=["--callers", "ping"])
+    assert {row["name"]: row["calls"] for row in callers["rows"]} == {"recursion": 1, "pong": 999}
+
+
 @pytest.mark.parametrize("way", ["jumps", "overflows"])
 def test_longjmp_closes_the_calls_that_it_leaves(sear, spread, way):
     count(sear, spread, way, flags=["--contexts", "function"])

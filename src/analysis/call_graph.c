@@ -47,7 +47,7 @@ static void add_tree_arcs(struct building *b)
 		if (!step.arc)
 			continue;
 		struct arc *arc = &b->graph->items[step.arc - 1];
-		arc->calls += tree_calls(&tree, id);
+		arc->calls += b->profile->edges.count ? 0 : tree_calls(&tree, id);
 		arc->has_calls = arc->calls;
 		arc->inclusive += is_outermost ? node->total : 0;
 		if (arc->caller == arc->callee)
@@ -81,20 +81,35 @@ static void add_inlining_arcs(struct building *b, const struct label_cost *costs
 	}
 }
 
+static struct arc *arc_of_edge(struct building *b, const struct edge *edge)
+{
+	const struct recording *rec = b->profile->rec;
+	uint32_t index = arc_between(b, label_of_location(rec, b->labels, edge->site),
+				     b->labels->of_frame[outermost_frame(rec, edge->callee)]);
+	return &b->graph->items[index];
+}
+
+// Only edges know who made a call. In a tree, a tail call back to an open function counts for that
+// function's first caller.
+static void add_edge_calls(struct building *b)
+{
+	array_for_each (edge, &b->profile->edges) {
+		if (!edge->site)
+			continue;
+		struct arc *arc = arc_of_edge(b, edge);
+		arc->calls += edge->calls;
+		arc->has_calls = true;
+	}
+}
+
 // Here the share goes to the outermost call.
 static void add_edge_arcs(struct building *b, const struct label_cost *costs)
 {
-	const struct recording *rec = b->profile->rec;
 	add_inlining_arcs(b, costs);
 	array_for_each (edge, &b->profile->edges) {
 		if (!edge->site)
 			continue;
-		uint32_t index =
-			arc_between(b, label_of_location(rec, b->labels, edge->site),
-				    b->labels->of_frame[outermost_frame(rec, edge->callee)]);
-		struct arc *arc = &b->graph->items[index];
-		arc->calls += edge->calls;
-		arc->has_calls = true;
+		struct arc *arc = arc_of_edge(b, edge);
 		arc->share += arc->caller != arc->callee ? edge->outermost : 0;
 		arc->inclusive += edge->inclusive;
 		arc->inclusive_is_bound |= edge->inclusive != edge->outermost;
@@ -116,5 +131,6 @@ void call_graph_make(const struct profile *profile, const struct labels *labels,
 		add_edge_arcs(&building, costs);
 	else
 		add_tree_arcs(&building);
+	add_edge_calls(&building);
 	map_release(&building.index_of);
 }
