@@ -35,8 +35,9 @@ def test_a_crowd_of_busy_threads_loses_nothing(sear, shapes):
     assert_share(report.row("first_third")["total"], report["total"], 6 / 19, slack=0.03, weight=4)
 
 
-def test_a_gap_in_the_work_of_one_thread_is_lost_and_inflates_no_share(sear, shapes):
-    recorder = sear.start("record", "sh", "-c", f"kill -STOP $PPID; {shapes} flat 600; kill -CONT $PPID; {shapes} big_frame 600")
+def test_a_gap_in_the_work_of_a_few_threads_is_lost_and_inflates_no_share(sear, shapes):
+    script = f"kill -STOP $PPID; {shapes} flat 300 & {shapes} flat 300; wait; kill -CONT $PPID; {shapes} big_frame 600"
+    recorder = sear.start("record", "taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c", script)
     recorder.communicate(timeout=60)
     report = sear.report()
     assert report["lost"] > 300 and report["run"]["overflowed"] == 0, STATISTICAL

@@ -61,6 +61,12 @@ def test_two_callers_of_one_deep_recursion(sear, shapes):
     assert sear.report("--callers", "recurse").names()[:2] == ["caller_three", "caller_one"], STATISTICAL
 
 
+def test_outer_frames_belong_to_the_same_moment_as_the_window(sear, shapes):
+    sear.run("record", "-r", "4k", shapes, "turns", "1000")
+    pairs = {(stack[-4], stack[-2]) for stack in sear.stacks() if stack[0] == "_start" and stack[-1] == "burn"}
+    assert pairs == {("left_caller", "left_leaf"), ("right_caller", "right_leaf")}
+
+
 def test_time_counts_once_in_a_thread_that_is_seldom_deep(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
     assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150, STATISTICAL
@@ -70,8 +76,9 @@ def test_time_counts_once_in_a_thread_that_is_seldom_deep(sear, shapes):
 def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shapes):
     report = sear.profile(shapes, "crowd")
     assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6, STATISTICAL
-    stacks = sear.stacks()
-    assert all(stack.count("recurse") == 1001 for stack in stacks if "short_deep_worker" in stack and "burn" in stack)
+    depths = {stack.count("recurse") for stack in sear.stacks() if "short_deep_worker" in stack and "burn" in stack}
+    assert depths, STATISTICAL
+    assert depths == {1001}
 
 
 def test_a_stack_that_keeps_losing_a_page(sear, shapes):

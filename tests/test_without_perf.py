@@ -28,9 +28,22 @@ def as_natively(sear, no_perf, *words, **options):
     return sear.report()
 
 
-@pytest.mark.parametrize("case", ["tight_stack", "handlers", "settings", "library_signals", "sandboxed", "resets_signals"])
+@pytest.mark.parametrize("case", ["tight_stack", "handlers", "settings", "library_signals", "sandboxed", "resets_signals",
+                                  "signal_stacks", "queued_signals"])
 def test_the_program_cannot_tell(sear, no_perf, unnoticed, case):
-    assert as_natively(sear, no_perf, unnoticed, case).row("work")["total"] > 0
+    assert as_natively(sear, no_perf, unnoticed, case, input="").row("work")["total"] > 0
+
+
+def test_a_sandbox_that_begins_after_the_recording(sear, no_perf, unnoticed):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*no_perf, sear.program, "record", "-d", "2s", unnoticed, "sandboxed"], **sear.options(**pipes)) as recorder:
+        assert any("runs on" in line for line in iter(recorder.stderr.readline, ""))
+        assert recorder.communicate(timeout=60)[0] == "child 0\nstatus 0, parent 0\nfinished\n"
+
+
+def test_lists_of_libraries_are_unchanged(sear, no_perf):
+    done = sear.run("record", "sh", "-c", "ldd /bin/true; LD_TRACE_LOADED_OBJECTS=1 /bin/true", wrapper=no_perf)
+    assert done.stdout.count("libc.so.6 =>") == 2 and "sear" not in done.stdout and "statically" not in done.stderr
 
 
 @pytest.mark.parametrize("preload", [{}, {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}])

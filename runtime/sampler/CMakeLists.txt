@@ -1,4 +1,7 @@
-add_library(sear-sampler MODULE channel.c handlers.c launches.c sandbox.c start.c threads.c tick.c)
+enable_language(ASM)
+
+add_library(sear-sampler MODULE call_on_stack.S channel.c handlers.c launches.c sandbox.c
+            signal_stack.c start.c threads.c tick.c)
 target_include_directories(sear-sampler PRIVATE ..)
 # -O2 makes the tail calls that keep our wrappers out of the program's stacks.
 target_compile_options(sear-sampler PRIVATE -fvisibility=hidden -ftls-model=initial-exec

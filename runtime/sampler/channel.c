@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { WAIT_MS = 10 };
+enum { WAIT_MS = 10, PATIENCE_MS = 1000 };
 
 struct sampler_control *control;
 static bool is_closed = true;
@@ -34,7 +34,6 @@ static bool identify_process(void)
 	struct stat proc = { 0 };
 	int32_t pid;
 	int32_t tid;
-	own_pid = (int32_t)system_call(SYS_getpid);
 	if (system_call(SYS_newfstatat, AT_FDCWD, "/proc/self", &proc, 0) != 0 ||
 	    proc.st_dev != control->proc_device || !read_ids(&pid, &tid))
 		return false;
@@ -52,12 +51,14 @@ bool channel_open(const char *path)
 	if (system_call(SYS_fstat, fd, &file) == 0 && file.st_size == sizeof(*control))
 		control = system_map(0, sizeof(*control), MAP_SHARED, fd, 0);
 	system_call(SYS_close, fd);
+	own_pid = (int32_t)system_call(SYS_getpid);
 	is_closed = !control || control->version != SAMPLER_WIRE_VERSION || !identify_process();
 	return channel_is_open();
 }
 
 bool channel_adopt_process(void)
 {
+	own_pid = (int32_t)system_call(SYS_getpid);
 	if (!channel_is_open() || !identify_process())
 		channel_close();
 	return channel_is_open();
@@ -87,6 +88,8 @@ static bool change_state(struct sampler_request *request, uint32_t from, uint32_
 
 struct sampler_request *request_claim(enum sampler_question question)
 {
+	if (LOAD(&control->stalled) == LOAD(&control->heartbeat))
+		return NULL;
 	int32_t pid = own_pid;
 	int32_t tid = (int32_t)system_call(SYS_gettid);
 	// The child of a vfork may be in yet another namespace.
@@ -109,7 +112,7 @@ struct sampler_request *request_claim(enum sampler_question question)
 	return NULL;
 }
 
-bool request_ask(struct sampler_request *request, unsigned patience_ms)
+bool request_ask(struct sampler_request *request)
 {
 	STORE(&request->state, SAMPLER_ASKED);
 	if (!__atomic_exchange_n(&control->doorbell, 1, __ATOMIC_SEQ_CST))
@@ -121,7 +124,7 @@ bool request_ask(struct sampler_request *request, unsigned patience_ms)
 		if (heartbeat != LOAD(&control->heartbeat)) {
 			heartbeat = LOAD(&control->heartbeat);
 			waited_ms = 0;
-		} else if (waited_ms >= patience_ms) {
+		} else if (waited_ms >= PATIENCE_MS) {
 			STORE(&control->stalled, heartbeat);
 			break;
 		}

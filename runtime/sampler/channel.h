@@ -16,10 +16,10 @@ bool channel_is_open(void);
 // Whether the caller is the process that has the channel, and not a child that borrows its memory.
 bool channel_is_own_process(void);
 
-// NULL if none is free.
+// NULL if none is free, or if sear has answered nobody for a while.
 struct sampler_request *request_claim(enum sampler_question question);
 // If this returns true, read the answer and then free the request. Otherwise it is gone.
-bool request_ask(struct sampler_request *request, unsigned patience_ms);
+bool request_ask(struct sampler_request *request);
 void request_free(struct sampler_request *request);
 
 // What follows "NAME=" in an entry of the environment, or NULL.

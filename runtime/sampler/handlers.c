@@ -1,12 +1,11 @@
 // Keeps the program's signal handlers from running inside ours, where they would find themselves on
 // another stack, with registers that are not the program's. A garbage collector that stops threads
 // by a signal needs both. So each handler is entered through deliver(), which puts a signal off
-// until our handler has returned.
+// until our handler has returned, and takes it to the program's own signal stack.
 #include "channel.h"
 #include "real.h"
+#include "signal_stack.h"
 #include "tick.h"
-
-typedef void signal_handler(int, siginfo_t *, void *);
 
 // What the program asked for, by signal. It holds while the kernel has deliver() in its place.
 static struct handler {
@@ -34,10 +33,13 @@ static void put_off(int number, siginfo_t *info, ucontext_t *interrupted)
 
 static void deliver(int number, siginfo_t *info, void *context)
 {
+	signal_handler *handler = LOAD(&handlers[number].run);
 	if (tick_was_interrupted(context))
 		put_off(number, info, context);
+	else if (signal_stack_must_change(context))
+		signal_stack_run_on_programs(handler, number, info, context);
 	else
-		LOAD (&handlers[number].run)(number, info, context);
+		handler(number, info, context);
 }
 
 static bool is_function(void *handler)
@@ -46,11 +48,9 @@ static bool is_function(void *handler)
 	       handler != (void *)SIG_ERR;
 }
 
-// A fault comes from the program's own instruction, and so never inside our handler.
 static bool is_wrapped(int number)
 {
-	return number > 0 && number < NSIG && number != SIGSEGV && number != SIGBUS &&
-	       number != SIGILL && number != SIGFPE && number != SIGTRAP && number != SIGSYS;
+	return number > 0 && number < NSIG;
 }
 
 static void unwrap(struct sigaction *action, struct handler handler)

@@ -10,8 +10,6 @@
 #include "real.h"
 
 enum {
-	// Without an answer, neither the program nor its children are sampled.
-	PATIENCE_MS = 1000,
 	MAX_VARIABLES = 2048,
 	MAX_SHELL_COMMAND = 4096,
 };
@@ -36,12 +34,12 @@ static bool runtime_is_in_reach(void)
 }
 
 // The loader takes the last.
-static const char *preload_in(char *const *variables)
+static const char *value_in(char *const *variables, const char *name)
 {
-	const char *list = NULL;
+	const char *value = NULL;
 	for (; variables && *variables; variables++)
-		list = value_of(*variables, "LD_PRELOAD") ?: list;
-	return list;
+		value = value_of(*variables, name) ?: value;
+	return value;
 }
 
 static size_t count_of(char *const *variables)
@@ -60,9 +58,10 @@ static char *add_library(char *end, const char *library)
 // False if the program is to be left alone.
 static bool prepare(const char *path, char *const *variables, struct additions *out)
 {
-	if (!channel_is_open() || !is_accessible(path, X_OK) || !runtime_is_in_reach())
+	if (!channel_is_open() || value_in(variables, SAMPLER_LISTING_VARIABLE) ||
+	    !is_accessible(path, X_OK) || !runtime_is_in_reach())
 		return false;
-	const char *theirs = preload_in(variables) ?: "";
+	const char *theirs = value_in(variables, "LD_PRELOAD") ?: "";
 	struct sampler_request *request =
 		strlen(theirs) < SAMPLER_PATH_SIZE / 2 && count_of(variables) < MAX_VARIABLES
 			? request_claim(SAMPLER_LAUNCH)
@@ -70,7 +69,7 @@ static bool prepare(const char *path, char *const *variables, struct additions *
 	if (!request)
 		return false;
 	request->launch.path = (uintptr_t)path;
-	if (!request_ask(request, PATIENCE_MS))
+	if (!request_ask(request))
 		return false;
 	bool can_enter = request->launch.can_enter;
 	if (can_enter) {
@@ -217,7 +216,7 @@ static size_t quoted_size(const char *text)
 static const char *with_second_shell(const char *command, char *room)
 {
 	struct additions additions;
-	if (!command || preload_in(environ) || !prepare("/bin/sh", environ, &additions))
+	if (!command || value_in(environ, "LD_PRELOAD") || !prepare("/bin/sh", environ, &additions))
 		return command;
 	const char *preload = value_of(additions.preload, "LD_PRELOAD");
 	if (quoted_size(command) + quoted_size(preload) + sizeof(additions.memory) + 64 >

@@ -1,5 +1,5 @@
-// Ends the sampling of a process that is about to make it dangerous: a seccomp filter could kill
-// the process for the system calls of our handler, and without that handler our signal is fatal.
+#include "sandbox.h"
+
 #include <linux/seccomp.h>
 
 #include "channel.h"
@@ -7,11 +7,20 @@
 #include "threads.h"
 #include "tick.h"
 
+static bool is_entered;
+
+bool sandbox_is_entered(void)
+{
+	return LOAD(&is_entered);
+}
+
 static void leave(void)
 {
-	// The child of a vfork has no timers, and must not close its parent's channel.
-	if (channel_is_open() && channel_is_own_process())
-		threads_stop_timers();
+	// The child of a vfork has no timers, and shares this memory with its parent.
+	if (sandbox_is_entered() || !channel_is_own_process())
+		return;
+	threads_stop_timers();
+	STORE(&is_entered, true);
 }
 
 // With no filter, the call only asks whether the kernel has that feature.

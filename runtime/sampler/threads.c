@@ -2,15 +2,13 @@
 
 #include "channel.h"
 #include "real.h"
+#include "sandbox.h"
+#include "signal_stack.h"
 #include "tick.h"
 
 enum {
 	MAX_THREADS = 8192,
-	// A handler of the program that asks for a signal stack runs on ours if it has set up none.
-	STACK_SIZE = 256 << 10,
 	GUARD_SIZE = 64 << 10, // the largest size of a page
-	// A signal stack of the program's own takes our handler too, if it has this much room.
-	LEAST_STACK_SIZE = 8 << 10,
 	// The kernel's MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_VIRT): this thread's time in user mode.
 	USER_TIME_CLOCK = -3,
 };
@@ -58,7 +56,8 @@ static struct slot *slot_claim(void)
 			return slot;
 	}
 	uint32_t index = LOAD(&used_slots) < MAX_THREADS ? ADD(&used_slots, 1) : MAX_THREADS;
-	char *mapping = index < MAX_THREADS ? system_allocate(GUARD_SIZE + STACK_SIZE) : NULL;
+	char *mapping =
+		index < MAX_THREADS ? system_allocate(GUARD_SIZE + SIGNAL_STACK_SIZE) : NULL;
 	if (!mapping)
 		return NULL;
 	system_call(SYS_mprotect, mapping, GUARD_SIZE, PROT_NONE);
@@ -78,13 +77,15 @@ static struct timespec to_timespec(uint64_t ns)
 	return (struct timespec){ (time_t)(ns / 1000000000), (long)(ns % 1000000000) };
 }
 
-static void start_timer(void)
+void thread_start_timer(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL };
 	event._sigev_un._tid = (pid_t)system_call(SYS_gettid);
 	int timer = 0;
-	if (own->timer || system_call(SYS_timer_create, USER_TIME_CLOCK, &event, &timer) != 0)
+	if (!own || own->timer ||
+	    system_call(SYS_timer_create, USER_TIME_CLOCK, &event, &timer) != 0)
 		return;
+	tick_restart_clock();
 	// The first period is cut at random, so that a short thread has its fair chance of a
 	// sample.
 	uint64_t chance = event._sigev_un._tid * UINT64_C(0x9e3779b97f4a7c15) >> 32;
@@ -96,54 +97,25 @@ static void start_timer(void)
 		delete_timer(own);
 }
 
-static stack_t current_stack(void)
+void thread_stop_timer(void)
 {
-	stack_t stack = { .ss_flags = SS_DISABLE };
-	system_call(SYS_sigaltstack, NULL, &stack);
-	return stack;
-}
-
-static bool is_ours(const stack_t *stack)
-{
-	return own && stack->ss_sp == own->stack;
-}
-
-// The timer runs only while there is a signal stack with room for it.
-static void fit_to_stack(void)
-{
-	stack_t stack = current_stack();
-	if (stack.ss_flags & SS_DISABLE) {
-		stack = (stack_t){ .ss_sp = own->stack, .ss_size = STACK_SIZE };
-		if (system_call(SYS_sigaltstack, &stack, NULL) != 0)
-			return;
-	}
-	if (stack.ss_size >= LEAST_STACK_SIZE)
-		start_timer();
-}
-
-// The program sees no signal stack but its own.
-EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
-{
-	bool changes = stack && own && channel_is_open() && channel_is_own_process();
-	if (changes)
+	if (own)
 		delete_timer(own);
-	int result = real()->sigaltstack(stack, old);
-	if (result == 0 && old && is_ours(old))
-		*old = (stack_t){ .ss_flags = SS_DISABLE };
-	if (changes)
-		fit_to_stack();
-	return result;
+}
+
+static void begin_sampling(void)
+{
+	if (signal_stack_begin(own->stack))
+		thread_start_timer();
 }
 
 static void end_thread(void *unused)
 {
 	(void)unused;
-	if (!own || !channel_is_open())
+	if (!own || sandbox_is_entered())
 		return;
 	delete_timer(own);
-	stack_t stack = current_stack();
-	if (is_ours(&stack) &&
-	    system_call(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL) != 0)
+	if (!signal_stack_end())
 		return;
 	slot_free(own);
 	own = NULL;
@@ -155,7 +127,7 @@ __attribute__((noinline)) static void begin_thread(struct slot *slot)
 	own = slot;
 	pthread_setspecific(end_key, slot);
 	if (channel_is_open())
-		fit_to_stack();
+		begin_sampling();
 }
 
 static void *run_thread(void *context)
@@ -220,7 +192,7 @@ void thread_begin_first(void)
 {
 	own = own ?: slot_claim();
 	if (own)
-		fit_to_stack();
+		begin_sampling();
 }
 
 bool thread_has_timer(void)

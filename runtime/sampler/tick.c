@@ -3,11 +3,8 @@
 #include <sys/resource.h>
 
 #include "channel.h"
+#include "signal_stack.h"
 #include "threads.h"
-
-enum { PATIENCE_MS = 100 };
-
-typedef void signal_handler(int, siginfo_t *, void *);
 
 // As the kernel takes it, since the C library refuses to touch this signal.
 struct kernel_action {
@@ -79,13 +76,12 @@ static void take_sample(const ucontext_t *context, uint64_t periods)
 {
 	if (!periods)
 		return;
-	bool is_stalled = LOAD(&control->stalled) == LOAD(&control->heartbeat);
-	struct sampler_request *request = is_stalled ? NULL : request_claim(SAMPLER_SAMPLE);
+	struct sampler_request *request = request_claim(SAMPLER_SAMPLE);
 	if (request) {
 		request->sample.periods = periods;
 		copy_registers(&context->uc_mcontext, request->sample.registers);
 	}
-	if (request && request_ask(request, PATIENCE_MS))
+	if (request && request_ask(request))
 		request_free(request);
 	else
 		ADD(&control->lost_periods, periods);
@@ -114,9 +110,11 @@ static void handle(int number, siginfo_t *info, void *context)
 
 void tick_take_signal(void)
 {
-	// The mask stays empty. While a thread blocks a signal, the kernel gives it to another one,
-	// and interrupts that one's wait even if the signal is ignored.
-	struct kernel_action ours = { handle, SA_SIGINFO | SA_ONSTACK | SA_RESTART };
+	// While a thread blocks a signal, the kernel gives it to another one, and interrupts that
+	// one's wait even if the signal is ignored. So we block only the real-time signals, which
+	// would lose their order if they were put off.
+	struct kernel_action ours = { handle, SA_SIGINFO | SA_ONSTACK | SA_RESTART,
+				      .mask = UINT64_MAX << TICK_SIGNAL };
 #if defined(__x86_64__)
 	ours.flags |= RESTORER_FLAG;
 	ours.restorer = tick_return;
@@ -129,15 +127,14 @@ void tick_take_signal(void)
 	set_action(&ours, NULL);
 }
 
-void tick_forget_parent(void)
+void tick_restart_clock(void)
 {
 	counted_ns = 0;
 }
 
-// Nothing else blocks our signal and leaves others open.
+// Whoever else blocks our signal blocks the one before it too, which the C library also keeps.
 bool tick_was_interrupted(const ucontext_t *context)
 {
-	return context->uc_sigmask.__val[0] >> (TICK_SIGNAL - 1) & 1 &&
-	       !(context->uc_sigmask.__val[0] >> (TICK_SIGNAL - 2) & 1) &&
-	       context->uc_stack.ss_size && thread_has_timer();
+	uint64_t blocked = context->uc_sigmask.__val[0];
+	return (blocked >> (TICK_SIGNAL - 2) & 3) == 2 && thread_has_timer();
 }

@@ -11,7 +11,7 @@ enum { TICK_SIGNAL = 33 };
 
 // Installs our handler in front of whichever is there.
 void tick_take_signal(void);
-// In a forked child, whose clocks start anew.
-void tick_forget_parent(void);
+// For a new timer: the thread's earlier time is not that of its next sample.
+void tick_restart_clock(void);
 // Whether a signal with this context came while its thread was in our handler.
 bool tick_was_interrupted(const ucontext_t *context);

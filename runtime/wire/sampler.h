@@ -10,6 +10,8 @@
 // The last two variables of a program that gets the runtime are LD_PRELOAD and this one, which
 // holds the path of the shared memory. The runtime removes both before the program can see them.
 #define SAMPLER_VARIABLE "SEAR_SAMPLER_MEMORY"
+// With this one, the loader only lists the libraries of a program, and would list the runtime.
+#define SAMPLER_LISTING_VARIABLE "LD_TRACE_LOADED_OBJECTS"
 
 enum {
 	SAMPLER_WIRE_VERSION = 1,

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,48 @@ KEEP static void split(void)
 		burn(rand_r(&seed) % 1000);
 		caller_three();
 		caller_one();
+	}
+}
+
+KEEP static void left_leaf(long rounds)
+{
+	burn(rounds);
+}
+
+KEEP static void right_leaf(long rounds)
+{
+	burn(rounds);
+}
+
+KEEP static void below_big_frame(void (*leaf)(long))
+{
+	static bool is_touched;
+	char locals[100 * 1024];
+	if (!is_touched)
+		memset(locals, 1, sizeof(locals));
+	is_touched = true;
+	__asm__ volatile("" : : "r"(locals) : "memory");
+	leaf(5000);
+}
+
+KEEP static void left_caller(void)
+{
+	below_big_frame(left_leaf);
+}
+
+KEEP static void right_caller(void)
+{
+	below_big_frame(right_leaf);
+}
+
+// Two callers beyond the window take turns every few microseconds, and each has its own leaf.
+KEEP static void turns(void)
+{
+	while (thread_cpu_ms() < ms) {
+		for (int i = 0; i < 100; i++) {
+			left_caller();
+			right_caller();
+		}
 	}
 }
 
@@ -391,6 +434,7 @@ int main(int count, char **words)
 		SHAPE(busy_threads),
 		SHAPE(deep_system_calls),
 		SHAPE(secret),
+		SHAPE(turns),
 	};
 	arguments = words;
 	if (count > 2)

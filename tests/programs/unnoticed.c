@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -129,6 +130,87 @@ static void settings(void)
 	printf(" %d\n", signal(SIGUSR1, SIG_DFL) == SIG_IGN);
 }
 
+static char *signal_memory;
+static size_t signal_size;
+
+// It fills most of the room that the signal's frame leaves.
+KEEP static void work_on_signal_stack(int number)
+{
+	volatile char locals[3000];
+	stack_t found;
+	locals[0] = (char)number;
+	work();
+	sigaltstack(NULL, &found);
+	printf("on it %d %d\n", (size_t)((char *)locals - signal_memory) < signal_size,
+	       found.ss_flags);
+}
+
+static sigjmp_buf before_overflow;
+
+static void escape(int number)
+{
+	siglongjmp(before_overflow, number);
+}
+
+static void signal_stacks(void)
+{
+	enum { GUARD = 64 << 10 };
+	char *mapping =
+		mmap(NULL, 2L * GUARD, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(mapping, GUARD, PROT_NONE);
+	signal_memory = mapping + GUARD;
+	signal_size = 8192;
+	thread_cpu_ms();
+	printf("%d\n",
+	       sigaltstack(&(stack_t){ .ss_sp = signal_memory, .ss_size = signal_size }, NULL));
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = work_on_signal_stack, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+
+	// While no signal comes, a program may use that memory for something else.
+	memset(signal_memory, 1, signal_size);
+	work();
+	printf("changed %d\n", memcmp(signal_memory, signal_memory + 1, signal_size - 1) != 0);
+
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = escape, .sa_flags = SA_ONSTACK },
+		  NULL);
+	for (volatile int i = 0; i < 2; i++) {
+		if (!sigsetjmp(before_overflow, true))
+			recurse(INT32_MAX, burn_ms, 0);
+		puts("overflowed");
+		work();
+	}
+}
+
+static void check_order(int number, siginfo_t *info, void *context)
+{
+	(void)number;
+	(void)context;
+	astray += info->si_value.sival_int != handled++;
+}
+
+static void *send_bursts(void *unused)
+{
+	for (int sent = 0; !is_done; usleep(50))
+		for (int i = 0; i < 3; i++)
+			sent += !pthread_sigqueue(first_thread, SIGRTMIN, (union sigval){ sent });
+	return unused;
+}
+
+static void queued_signals(void)
+{
+	first_thread = pthread_self();
+	sigaction(SIGRTMIN,
+		  &(struct sigaction){ .sa_sigaction = check_order, .sa_flags = SA_SIGINFO }, NULL);
+	pthread_t sender;
+	pthread_create(&sender, NULL, send_bursts, NULL);
+	work();
+	is_done = true;
+	pthread_join(sender, NULL);
+	printf("astray %d\n", astray);
+}
+
 static int work_until_cancelled(void *unused)
 {
 	(void)unused;
@@ -158,6 +240,7 @@ static void library_signals(void)
 static void sandboxed(void)
 {
 	work();
+	getchar();
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 0, 1),
@@ -193,6 +276,12 @@ static void surroundings(void)
 	char **variable = environ;
 	for (; *variable; variable++)
 		puts(*variable);
+	char first[1 << 16];
+	FILE *file = fopen("/proc/self/environ", "re");
+	size_t size = file ? fread(first, 1, sizeof(first), file) : 0;
+	printf("traces %d\n", memmem(first, size, "SEAR_SAMPLER", strlen("SEAR_SAMPLER")) != NULL);
+	if (file)
+		fclose(file);
 	unsigned long page_size = 0;
 	for (const Elf64_auxv_t *entry = (void *)(variable + 1); entry->a_type != AT_NULL; entry++)
 		page_size = entry->a_type == AT_PAGESZ ? entry->a_un.a_val : page_size;
@@ -240,9 +329,10 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = { CASE(tight_stack),     CASE(handlers),  CASE(settings),
-		      CASE(library_signals), CASE(sandboxed), CASE(resets_signals),
-		      CASE(surroundings),    CASE(launches) };
+	} cases[] = { CASE(tight_stack),     CASE(handlers),	   CASE(settings),
+		      CASE(library_signals), CASE(sandboxed),	   CASE(signal_stacks),
+		      CASE(queued_signals),  CASE(resets_signals), CASE(surroundings),
+		      CASE(launches) };
 	arguments = words;
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {

@@ -79,17 +79,25 @@ static bool find_latest_sample(struct copier *copier, struct sample_record *out)
 	return sample_record_parse(&layout, latest, out) && out->has_registers;
 }
 
-// Catches a thread that ran on for a moment between the sample and its loss of the CPU.
-static bool window_is_unchanged(struct copiers *copiers, const struct sample_record *sample)
+static bool is_unchanged(struct copiers *copiers, const struct sample_record *sample, size_t offset,
+			 size_t size)
 {
 	char now[COMPARED_BYTES];
-	size_t size = MIN(sample->window.size, sizeof(now));
 	errno = 0;
-	if (process_read(sample->at.tid, sample->window.address, now, size) == size)
-		return memcmp(now, sample->window.bytes, size) == 0;
+	if (process_read(sample->at.tid, sample->window.address + offset, now, size) == size)
+		return memcmp(now, sample->window.bytes + offset, size) == 0;
 	if (errno == EPERM || errno == EACCES)
 		copiers->refusal = errno;
 	return false;
+}
+
+// Catches a thread that ran on for a moment between the sample and its loss of the CPU. The inner
+// end is the first to change, and the outer end is where the copy must fit on.
+static bool window_is_unchanged(struct copiers *copiers, const struct sample_record *sample)
+{
+	size_t size = MIN(sample->window.size, (size_t)COMPARED_BYTES);
+	return is_unchanged(copiers, sample, 0, size) &&
+	       is_unchanged(copiers, sample, sample->window.size - size, size);
 }
 
 // NULL if there is nothing to add to the window.

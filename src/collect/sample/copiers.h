@@ -6,7 +6,8 @@
 // system call notices, and its stack stands still while the copier reads it.
 //
 // A copy proves nothing by itself. deep_stacks.c uses it only if the kernel's records of context
-// switches show that the thread was off its CPU all along.
+// switches show that the thread lost its CPU at once, and did not get one back before the copy
+// ended.
 #pragma once
 
 #include "base/clock.h"

@@ -36,6 +36,7 @@ struct deep_thread {
 	ARRAY(struct deep_sample) missed; // oldest first, and all after `caught`
 	struct sample caught;		  // not written yet, as its weight may still grow
 	uint64_t caught_number, copy_size;
+	bool caught_in_kernel;
 };
 
 static struct deep_thread *thread_at(struct deep_stacks *deep, uint32_t row)
@@ -64,17 +65,20 @@ static void deep_sample_release(struct deep_sample *sample)
 static void settle_missed(struct deep_stacks *deep, struct deep_thread *thread,
 			  struct deep_sample *missed, struct deep_sample *next)
 {
-	uint64_t before =
-		thread->caught.thread ? missed->number - thread->caught_number : UINT64_MAX;
-	uint64_t after = next ? next->number - missed->number : UINT64_MAX;
+	bool in_kernel = missed->message->sample.in_kernel;
+	uint64_t before = thread->caught.thread && thread->caught_in_kernel == in_kernel
+				  ? missed->number - thread->caught_number
+				  : UINT64_MAX;
+	uint64_t after = next && next->message->sample.in_kernel == in_kernel
+				 ? next->number - missed->number
+				 : UINT64_MAX;
 	if (MIN(before, after) > near_samples(deep, thread)) {
 		missed->sample.stack = samples_stack(deep->samples, &missed->walk, missed->message);
 		samples_write(deep->samples, &missed->sample);
 	} else {
 		// Ties go each way in turn, so that neither side is favoured.
-		bool is_later = next && after < before + missed->number % 2;
-		sample_absorb(is_later || !thread->caught.thread ? &next->sample : &thread->caught,
-			      &missed->sample);
+		bool is_later = next && (after == before ? missed->number % 2 : after < before);
+		sample_absorb(is_later ? &next->sample : &thread->caught, &missed->sample);
 	}
 	deep_sample_release(missed);
 }
@@ -89,6 +93,7 @@ static void settle_all(struct deep_stacks *deep, struct deep_thread *thread,
 		samples_write(deep->samples, &thread->caught);
 	thread->caught = next ? next->sample : (struct sample){ 0 };
 	thread->caught_number = next ? next->number : 0;
+	thread->caught_in_kernel = next && next->message->sample.in_kernel;
 }
 
 static void give_up_waiting(struct deep_stacks *deep, struct deep_thread *thread)

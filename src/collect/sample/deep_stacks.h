@@ -2,7 +2,7 @@
 //
 // Such a sample waits for a copier's message with the rest. It is *caught* if the kernel's records
 // show that its thread stayed off the CPU from the sample to the end of that copy, and *missed*
-// otherwise. Frames are never borrowed: a missed sample adds its weight to the nearest caught one
+// otherwise. A missed sample adds its weight to the nearest caught one
 // of its thread, as if deep stacks had been sampled at a lower rate. With none near, it is cut.
 #pragma once
 

@@ -37,7 +37,7 @@ static char *loader_of(const struct binary *binary)
 }
 
 // The runtime was built for the C library that sear runs on.
-static bool is_our_loader(pid_t tid, const char *loader)
+static bool is_our_loader(const char *outside)
 {
 	static struct stat ours;
 	if (!ours.st_ino) {
@@ -47,9 +47,8 @@ static bool is_our_loader(pid_t tid, const char *loader)
 		if (!path || stat(path, &ours) != 0)
 			return false;
 	}
-	AUTO_FREE char *path = path_from_outside(tid, loader);
 	struct stat theirs;
-	return stat(path, &theirs) == 0 && theirs.st_dev == ours.st_dev &&
+	return stat(outside, &theirs) == 0 && theirs.st_dev == ours.st_dev &&
 	       theirs.st_ino == ours.st_ino;
 }
 
@@ -77,8 +76,10 @@ static enum obstacle judge_binary(pid_t tid, const struct binary *binary, char *
 {
 	AUTO_FREE char *loader = loader_of(binary);
 	if (!loader)
-		return OBSTACLE_STATIC;
-	if (!is_our_loader(tid, loader))
+		return text_starts_with(path_base_name(binary->path), "ld-") ? OBSTACLE_NO_PROGRAM
+									     : OBSTACLE_STATIC;
+	AUTO_FREE char *outside = path_from_outside(tid, loader);
+	if (!is_our_loader(outside))
 		return OBSTACLE_OTHER_LOADER;
 	if (binary->opened_as.st_mode & (S_ISUID | S_ISGID) ||
 	    getxattr(binary->path, "security.capability", NULL, 0) > 0)

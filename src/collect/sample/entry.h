@@ -6,7 +6,7 @@
 
 enum obstacle {
 	NO_OBSTACLE,
-	OBSTACLE_NO_PROGRAM, // its exec will fail, and nothing is missed
+	OBSTACLE_NO_PROGRAM, // its exec will fail, or it is the loader, which ldd runs
 	OBSTACLE_UNREADABLE,
 	OBSTACLE_STATIC,
 	OBSTACLE_OTHER_LOADER,

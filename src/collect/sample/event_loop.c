@@ -87,6 +87,7 @@ static struct error *follow(struct sampler *sampler)
 		// A traced thread would get its own Ctrl+Z only after `fg`, and stop again then.
 		if (job_stop_is_pending()) {
 			let_all_threads_go(sampler);
+			probes_close(&sampler->probes);
 			job_stop_obey();
 			sampler->stops.paused = false;
 		}
@@ -110,7 +111,6 @@ static struct error *follow(struct sampler *sampler)
 static void wind_down(struct sampler *sampler)
 {
 	events_disable(sampler->events);
-	probes_close(&sampler->probes);
 	let_all_threads_go(sampler);
 	while (sampler->deep.copiers && !copiers_dismiss(sampler->deep.copiers))
 		take_messages(sampler, 100 * NS_PER_US);
@@ -118,6 +118,7 @@ static void wind_down(struct sampler *sampler)
 	while (take_messages(sampler, NS_PER_SECOND))
 		continue;
 	inbox_free(sampler->inbox);
+	probes_close(&sampler->probes);
 	free(sampler->batch.items);
 	deep_stacks_settle(&sampler->deep, UINT64_MAX);
 }

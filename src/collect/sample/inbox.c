@@ -2,8 +2,9 @@
 // A record that caused a later one, such as the mapping that a sample runs in, was complete before
 // that one was stamped, and so is in the same round or an earlier one.
 //
-// The thread shares no lock, not even malloc's: among many busy threads, one that loses its CPU
-// while it holds a lock gets it back only after the rings have overflowed.
+// The thread shares no lock with the sampler's, and even frees its own messages: among many busy
+// threads, one that loses its CPU while it holds a lock gets it back only after the rings have
+// overflowed.
 #include "collect/sample/inbox.h"
 
 #include <errno.h>

@@ -1,17 +1,26 @@
 #include "collect/sample/overflows.h"
 
-#include "base/clock.h"
-
-#define LONGEST_GAP_NS NS_PER_SECOND
-// In a crowd each thread has the CPU for a tick of the kernel, or a few.
-#define LEAST_CHANGE_RATE 0.05F
-
-enum { SMOOTHING = 64, MAX_ADDED_WEIGHT = 7 };
+// The gap may hold this many samples of each thread, on average.
+enum { MAX_DROPPED_PER_THREAD = 8, MAX_ADDED_WEIGHT = 7 };
 
 static struct ring_overflow *ring_at(struct overflows *overflows, uint32_t ring)
 {
 	array_extend(&overflows->by_ring, (size_t)ring + 1);
 	return &overflows->by_ring.items[ring];
+}
+
+static void find_crowd(struct ring_overflow *ring)
+{
+	struct pid_list *crowd = &ring->crowd;
+	crowd->count = 0;
+	for (size_t i = 0; i < MIN(ring->sample_count, (uint64_t)RECENT_SAMPLES); i++)
+		array_push(crowd, ring->recent[i]);
+	pid_list_sort(crowd);
+	size_t distinct = 0;
+	array_for_each (tid, crowd)
+		if (!distinct || *tid != crowd->items[distinct - 1])
+			crowd->items[distinct++] = *tid;
+	crowd->count = distinct;
 }
 
 void overflows_add(struct overflows *overflows, const struct events *events,
@@ -27,16 +36,21 @@ void overflows_add(struct overflows *overflows, const struct events *events,
 						     : ring->dropped + message->lost.count;
 	uint64_t count = MIN(dropped - MIN(ring->dropped, dropped), message->lost.count);
 	ring->dropped += count;
-	if (ring->change_rate >= LEAST_CHANGE_RATE && count * events->period_ns <= LONGEST_GAP_NS)
-		ring->owed += count;
+	find_crowd(ring);
+	if (count > ring->crowd.count * MAX_DROPPED_PER_THREAD)
+		return;
+	ring->owed += count;
+	ring->expires_at = ring->sample_count + ring->owed + RECENT_SAMPLES / 8;
 }
 
 void overflows_weigh(struct overflows *overflows, struct message *sample)
 {
 	struct ring_overflow *ring = ring_at(overflows, sample->sample.ring);
-	ring->change_rate +=
-		((float)(sample->tid != ring->last_tid) - ring->change_rate) / SMOOTHING;
-	ring->last_tid = sample->tid;
+	ring->recent[ring->sample_count++ % RECENT_SAMPLES] = sample->tid;
+	if (ring->sample_count > ring->expires_at)
+		ring->owed = 0;
+	if (!ring->owed || !pid_list_has(&ring->crowd, sample->tid))
+		return;
 	uint64_t added = MIN(ring->owed, (uint64_t)MAX_ADDED_WEIGHT * (1 + sample->sample.skipped));
 	sample->sample.skipped += added;
 	ring->owed -= added;
@@ -45,5 +59,7 @@ void overflows_weigh(struct overflows *overflows, struct message *sample)
 
 void overflows_release(struct overflows *overflows)
 {
+	array_for_each (ring, &overflows->by_ring)
+		free(ring->crowd.items);
 	free(overflows->by_ring.items);
 }

@@ -7,12 +7,17 @@
 #pragma once
 
 #include "collect/sample/events.h"
+#include "process/proc.h"
+
+enum { RECENT_SAMPLES = 512 };
 
 struct ring_overflow {
-	pid_t last_tid;
-	float change_rate; // the share of recent samples whose thread differs from the one before
-	uint64_t dropped;  // so far
-	uint64_t owed;	   // of those, still to be added to the weight of later samples
+	pid_t recent[RECENT_SAMPLES]; // the threads of the latest samples
+	uint64_t sample_count;
+	uint64_t dropped;      // so far
+	uint64_t owed;	       // of those, still to be added to the weight of later samples
+	uint64_t expires_at;   // a `sample_count`, at which what is still owed is lost
+	struct pid_list crowd; // the threads that ran before the gap, sorted
 };
 
 // A zeroed one is empty.

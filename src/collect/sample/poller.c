@@ -208,8 +208,9 @@ static void take_sample(struct poller *poller, struct polled_thread *thread)
 	if (!weight)
 		return;
 	thread->at.time_ns = start_ns;
-	uint32_t row = snapshots_catch_up(&poller->snapshots, polling->samples, thread->at, &stat);
-	samples_add_stopped(polling->samples, row, thread->at, &registers, weight);
+	uint32_t row =
+		snapshots_walk(&poller->snapshots, polling->samples, thread->at, &stat, &registers);
+	samples_write_walk(polling->samples, row, start_ns, weight);
 }
 
 static void count_time(struct poller *poller, struct polled_thread *thread, uint64_t now_ns)

@@ -7,8 +7,8 @@
 #include "pmu/event.h"
 
 #define EPOCH_NS (200 * NS_PER_MS)
-// An interrupt takes nearly this long in a virtual machine.
-#define LEAST_PERIOD_NS (30 * NS_PER_US)
+// An interrupt takes half this long in a virtual machine.
+#define LEAST_PERIOD_NS (50 * NS_PER_US)
 // A new period costs one system call for each timer.
 #define DRAW_NS_PER_TIMER (50 * NS_PER_US)
 
@@ -18,6 +18,10 @@ enum {
 	LEAST_SHORT_THREADS = 3,
 	SAMPLES_PER_SHORT_THREAD = 25,
 	MAX_CREATORS = 8,
+	// Probes fire about three times as often as the regular timer. An epoch in which they fire
+	// much more often has a long thread with a short period, and ends early.
+	PROBES_PER_SAMPLE = 8,
+	SPARE_PROBES = 400,
 };
 
 // The time of one thread on one CPU, which has its own timers, since its last regular sample.
@@ -157,6 +161,7 @@ bool probes_take(struct probes *probes, const struct message *message)
 	if (message->kind != MESSAGE_SAMPLE)
 		return false;
 	if (message->sample.period != regular_ns) {
+		probes->probe_samples++;
 		if (has_probe(probes, thread))
 			add_probe_sample(probes, thread, message);
 		return true;
@@ -188,16 +193,20 @@ void probes_close(struct probes *probes)
 {
 	fd_list_close(&probes->timers);
 	fd_list_close(&probes->anchors);
+	probes->epoch++;
 }
 
 void probes_tend(struct probes *probes, uint64_t now_ns)
 {
-	if (now_ns < probes->epoch_start_ns + EPOCH_NS)
+	if (now_ns < probes->epoch_start_ns + EPOCH_NS &&
+	    probes->probe_samples < probes->regular_samples * PROBES_PER_SAMPLE + SPARE_PROBES)
 		return;
-	probes_close(probes);
-	probes->epoch++;
+	// Where short threads were still coming, the next one opens the probes again.
+	probes->short_threads =
+		probes->short_threads >= LEAST_SHORT_THREADS ? LEAST_SHORT_THREADS - 1 : 0;
+	probes->regular_samples = probes->probe_samples = 0;
 	probes->epoch_start_ns = now_ns;
-	probes->regular_samples = probes->short_threads = 0;
+	probes_close(probes);
 }
 
 void probes_release(struct probes *probes)

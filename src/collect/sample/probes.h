@@ -20,8 +20,8 @@ struct probes {
 	bool is_wanted;
 	ARRAY(struct probed_thread) threads; // by row
 	struct fd_list timers, anchors;
-	uint64_t epoch, epoch_start_ns;		 // an epoch lasts until the probes are closed
-	uint64_t regular_samples, short_threads; // in this epoch
+	uint64_t epoch, epoch_start_ns; // an epoch lasts until the probes are closed
+	uint64_t regular_samples, probe_samples, short_threads; // in this epoch
 	uint64_t drawn_ns;
 	double draw, owed_weight;
 };

@@ -128,16 +128,13 @@ void sample_absorb(struct sample *to, struct sample *from)
 	*from = (struct sample){ 0 };
 }
 
-void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
-			 const struct registers *registers, uint32_t weight)
+void samples_write_walk(struct samples *samples, uint32_t thread, uint64_t time_ns, uint32_t weight)
 {
-	struct message message = { MESSAGE_SAMPLE, at.pid, at.tid, at.time_ns,
-				   .sample = { *registers, .has_registers = true,
-					       .thread_is_stopped = true } };
-	samples_walk(samples, thread, &message, NULL);
-	samples_write(samples,
-		      &(struct sample){ tasks_since_start(samples->tasks, at.time_ns), thread,
-					samples_stack(samples, &samples->walk, &message), weight });
+	const struct walk *walk = &samples->walk;
+	uint32_t stack = stack_builder_add(&samples->stacks, walk->end, walk->frames.items,
+					   walk->frames.count);
+	samples_write(samples, &(struct sample){ tasks_since_start(samples->tasks, time_ns), thread,
+						 stack, weight });
 }
 
 void samples_release(struct samples *samples)

@@ -44,10 +44,10 @@ void samples_walk(struct samples *samples, uint32_t thread, const struct message
 uint32_t samples_stack(struct samples *samples, const struct walk *walk,
 		       const struct message *message);
 void samples_write(struct samples *samples, const struct sample *sample);
+// In place of the last two, for a sample without kernel frames or counters.
+void samples_write_walk(struct samples *samples, uint32_t thread, uint64_t time_ns,
+			uint32_t weight);
 
 // Moves the weight and the counts of `from`, which is then empty.
 void sample_absorb(struct sample *to, struct sample *from);
-// All steps, for a thread that stands still meanwhile.
-void samples_add_stopped(struct samples *samples, uint32_t thread, struct task_moment at,
-			 const struct registers *registers, uint32_t weight);
 void samples_release(struct samples *samples);

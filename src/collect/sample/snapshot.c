@@ -64,6 +64,19 @@ static struct process_snapshot *snapshot_of(struct snapshots *snapshots, const s
 	return &snapshots->items[row];
 }
 
+// A process may have thousands of mappings, and its thread waits while we read them.
+static void read_mappings(struct process_snapshot *process, struct samples *samples,
+			  struct task_moment at)
+{
+	enum { REST_PER_READ = 100 };
+	uint64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	snapshot_mappings(samples, at, &process->digest);
+	uint64_t rest_ns = (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns) * REST_PER_READ;
+	process->has_changed = false;
+	process->cheap_ns = at.time_ns + rest_ns;
+	process->stale_ns = at.time_ns + MAX(rest_ns, REREAD_MAPPINGS_NS);
+}
+
 // Nothing tells of new code, but nearly all of it changes the size of the address space.
 uint32_t snapshots_catch_up(struct snapshots *snapshots, struct samples *samples,
 			    struct task_moment at, const struct thread_stat *stat)
@@ -79,15 +92,31 @@ uint32_t snapshots_catch_up(struct snapshots *snapshots, struct samples *samples
 		process = snapshot_of(snapshots, tasks, at.pid);
 		*process = (struct process_snapshot){ stat->code_start, stat->stack_start };
 	}
-	if (process->mapped_bytes != stat->mapped_bytes ||
-	    at.time_ns - process->read_ns > REREAD_MAPPINGS_NS) {
-		snapshot_mappings(samples, at, &process->digest);
-		process->mapped_bytes = stat->mapped_bytes;
-		process->read_ns = at.time_ns;
-	}
+	process->has_changed |= process->mapped_bytes != stat->mapped_bytes;
+	process->mapped_bytes = stat->mapped_bytes;
+	if (at.time_ns >= process->stale_ns ||
+	    (process->has_changed && at.time_ns >= process->cheap_ns))
+		read_mappings(process, samples, at);
 	uint32_t row = tasks_thread_at(tasks, at);
 	if (rec->threads.items[row].name != recording_intern(rec, stat->name))
 		tasks_rename(tasks, at, stat->name);
+	return row;
+}
+
+uint32_t snapshots_walk(struct snapshots *snapshots, struct samples *samples, struct task_moment at,
+			const struct thread_stat *stat, const struct registers *registers)
+{
+	uint32_t row = snapshots_catch_up(snapshots, samples, at, stat);
+	struct message message = { MESSAGE_SAMPLE, at.pid, at.tid, at.time_ns,
+				   .sample = { *registers, .has_registers = true,
+					       .thread_is_stopped = true } };
+	samples_walk(samples, row, &message, NULL);
+	// It may have met code that is newer than the mappings.
+	struct process_snapshot *process = snapshot_of(snapshots, samples->tasks, at.pid);
+	if (process->has_changed && samples->walk.end == STACK_CUT_NO_UNWIND_DATA) {
+		read_mappings(process, samples, at);
+		samples_walk(samples, row, &message, NULL);
+	}
 	return row;
 }
 

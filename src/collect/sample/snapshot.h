@@ -14,7 +14,10 @@ void snapshot_mappings(struct samples *samples, struct task_moment at, uint64_t 
 // What was last seen of a process.
 struct process_snapshot {
 	uint64_t code_start, stack_start; // which change with an exec
-	uint64_t mapped_bytes, digest, read_ns;
+	uint64_t mapped_bytes, digest;
+	bool has_changed; // its size, since its mappings were read
+	// From the first on they are read again if it has changed, and from the second in any case.
+	uint64_t cheap_ns, stale_ns;
 };
 
 // For a sampler that gets no records at all. A zeroed one is empty.
@@ -26,4 +29,7 @@ struct snapshots {
 // Brings the thread and its process up to date before a sample. Returns the thread's row.
 uint32_t snapshots_catch_up(struct snapshots *snapshots, struct samples *samples,
 			    struct task_moment at, const struct thread_stat *stat);
+// For a thread that stands still: catches up, and sets the walk of `samples`. Returns the row.
+uint32_t snapshots_walk(struct snapshots *snapshots, struct samples *samples, struct task_moment at,
+			const struct thread_stat *stat, const struct registers *registers);
 void snapshots_release(struct snapshots *snapshots);

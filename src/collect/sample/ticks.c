@@ -88,7 +88,7 @@ static int run_with_runtime(const void *context, const char *path, char *const *
 	AUTO_ARRAY ARRAY(char *) variables = { 0 };
 	for (char **variable = environ; *variable; variable++)
 		array_push(&variables, *variable);
-	if (!control->first_obstacle) {
+	if (!control->first_obstacle && !getenv(SAMPLER_LISTING_VARIABLE)) {
 		array_push(&variables, preload);
 		array_push(&variables, memory);
 	}
@@ -149,21 +149,16 @@ static void answer_sample(struct ticks *ticks, struct samples *samples,
 			  struct sampler_request *request)
 {
 	struct task_moment at = { request->pid, request->tid, clock_now_ns() };
-	struct message message = { MESSAGE_SAMPLE, at.pid, at.tid, at.time_ns,
-				   .sample = { .has_registers = true, .thread_is_stopped = true } };
-	memcpy(message.sample.registers.value, request->sample.registers,
-	       sizeof(request->sample.registers));
-	struct sample sample = { tasks_since_start(samples->tasks, at.time_ns),
-				 .weight = request->sample.periods };
+	struct registers registers;
+	memcpy(registers.value, request->sample.registers, sizeof(registers.value));
+	uint32_t weight = request->sample.periods;
 	struct thread_stat stat;
-	if (thread_stat_read(at.tid, &stat)) {
-		sample.thread = snapshots_catch_up(&ticks->snapshots, samples, at, &stat);
-		samples_walk(samples, sample.thread, &message, NULL);
-	}
-	if (!answer(request) || !sample.thread)
+	uint32_t row = thread_stat_read(at.tid, &stat)
+			       ? snapshots_walk(&ticks->snapshots, samples, at, &stat, &registers)
+			       : 0;
+	if (!answer(request) || !row)
 		return;
-	sample.stack = samples_stack(samples, &samples->walk, &message);
-	samples_write(samples, &sample);
+	samples_write_walk(samples, row, at.time_ns, weight);
 	// The kernel hides the addresses of a process from those who may not read it.
 	if (!stat.stack_start)
 		recording_add_note(
