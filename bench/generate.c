@@ -82,11 +82,11 @@ int main(int count, char **words)
 	if (!stack_count || output_open(words[2], &out))
 		return 2;
 	AUTO(recording_drop) struct recording *rec = recording_new();
-	recording_add_fact(rec, "kind", "sample");
-	recording_add_fact(rec, "metric", "samples");
-	recording_add_fact(rec, "argument", "program");
-	recording_set_number(rec, "rate_hz", 1000);
-	recording_set_number(rec, "period_ns", NS_PER_MS);
+	recording_add_fact(rec, FACT_KIND, "sample");
+	recording_add_fact(rec, FACT_METRIC, "samples");
+	recording_add_fact(rec, FACT_ARGUMENT, "program");
+	recording_set_number(rec, FACT_RATE_HZ, 1000);
+	recording_set_number(rec, FACT_PERIOD_NS, NS_PER_MS);
 	add_program(rec);
 	AUTO_FREE uint32_t *stacks = add_stacks(rec, stack_count);
 	add_names(rec);

@@ -1,8 +1,12 @@
+import csv
 import json
+import re
 import shutil
 
+import pytest
 import viewer_checks as viewers
 from format_writer import Recording
+from harness import ROOT
 from known import save_known
 
 
@@ -67,3 +71,53 @@ def test_refusals_leave_no_file(sear):
     assert "no recordings" in sear.error("merge")
     assert "KEY=VALUE" in sear.error("record", "--label", "plain", "true", status=125)
     assert sorted(path.name for path in sear.folder.iterdir()) == ["a.sear", "fast.sear"]
+
+
+def merged_facts(sear, *runs):
+    for number, facts in enumerate(runs):
+        Recording(**facts).save(sear, f"{number}.sear")
+    sear.run("merge", *(f"{number}.sear" for number in range(len(runs))), "-o", "sum.sear")
+    rows = sear.run("query", "sum.sear", "SELECT key, value FROM facts", "--format", "csv").stdout
+    return dict(list(csv.reader(rows.splitlines()))[1:])
+
+
+@pytest.mark.parametrize("key, values, expected", [
+    ("branches", [3, 3, 4], "10"),
+    ("branches", [3, None, 4], None),
+    ("detached", [None, 1, None], "1"),
+    ("timeless", [None, 1], "1"),
+    ("traced_functions", [2, 5, 3], "5"),
+    ("counting_status", [0, 3], "3"),
+    ("start_unix_ns", [7, 5, 6], "5"),
+    ("marked_region", ["2 a b", None, "5 a b"], "7 a b"),
+    ("unseen_heap", [None, "It is static."], "It is static."),
+    ("kept_for_export", ["sum.sear", "sum.sear"], None),
+    ("of_a_later_sear", ["x"], "x"),
+    ("of_a_later_sear", ["x", "x"], "x"),
+    ("of_a_later_sear", ["x", "y"], None),
+])
+def test_a_fact_merges_by_its_rule(sear, key, values, expected):
+    runs = [{} if value is None else {key: value} for value in values]
+    assert merged_facts(sear, *runs).get(key) == expected
+
+
+def test_a_sum_tells_of_mixed_settings(sear):
+    assert "setting filter_digest" in merged_facts(sear, {"filter_digest": 0}, {"filter_digest": 9})["note"]
+
+
+def test_runs_that_measure_different_things_are_refused_in_either_order(sear):
+    Recording().save(sear, "cpu.sear")
+    Recording(off_cpu=1).save(sear, "wall.sear")
+    assert "off_cpu" in sear.error("merge", "cpu.sear", "wall.sear")
+    assert "off_cpu" in sear.error("merge", "wall.sear", "cpu.sear")
+
+
+def test_the_format_lists_the_keys_of_the_table():
+    table = re.findall(r'X\(\w+, +"(.*)", +(\w+),', (ROOT / "src/recording/facts.h").read_text())
+    manual = (ROOT / "docs/format.md").read_text()
+    listed = {re.sub("[A-Z]+$", "", key)
+              for rows in re.findall(r"^\| Key \| Value \|\n((?:\|.*\n)+)", manual, re.MULTILINE)
+              for row in rows.splitlines() for key in re.findall("`(.*?)`", row.split("|")[1])}
+    assert listed == {key for key, _ in table}
+    lists = re.findall("`(.*?)`", manual.split("Numbers are decimal text.")[1].split("are lists")[0])
+    assert set(lists) == {key for key, kind in table if kind == "LIST"}

@@ -9,7 +9,7 @@ enum { MAX_REGION_LINES = 8 };
 
 static bool has_contexts(const struct recording *rec, const char *level)
 {
-	return text_equal(recording_fact(rec, "contexts") ?: "instruction", level);
+	return text_equal(recording_fact(rec, FACT_CONTEXTS) ?: "instruction", level);
 }
 
 struct forwarding {
@@ -47,7 +47,7 @@ static struct error *drop_partial_contexts(const struct recording_file *file)
 			?: recording_file_scan(file, STREAM_CONTEXTS, forward_counts,
 					       &(struct forwarding){ add_to_sum, &of_contexts });
 	if (of_contexts != of_instructions)
-		recording_add_fact(file->rec, "contexts", "none");
+		recording_add_fact(file->rec, FACT_CONTEXTS, "none");
 	return err;
 }
 
@@ -90,7 +90,7 @@ static struct error *complete(struct profile *profile, const struct selection *s
 	profile->lacks_callers = !is_whole && !has_contexts(profile->rec, "function");
 	array_for_each (function, &profile->rec->functions)
 		profile->lumps_contexts |=
-			text_equal(recording_text(profile->rec, function->name), "[other calls]");
+			recording_module_is(profile->rec, function->module, OTHER_CALLS_NAME);
 	if (selection->stacks && profile->lacks_callers)
 		return error_advise(
 			error_new("%s has no stacks for --focus or --ignore to choose from",
@@ -119,8 +119,8 @@ static char *describe_total(const struct profile *profile)
 		buffer_add_text(&out, " selected of ");
 	}
 	kind_add_amount(profile->kind, &out, profile->unfiltered_total);
-	buffer_add_text(&out, recording_fact(profile->rec, "unit") ? "" : " in user mode");
-	const char *region = recording_fact(profile->rec, "region");
+	buffer_add_text(&out, recording_fact(profile->rec, FACT_UNIT) ? "" : " in user mode");
+	const char *region = recording_fact(profile->rec, FACT_REGION);
 	if (region && *region)
 		buffer_format(&out, ", inside %s", region);
 	const struct metric *iterations = metric_named(profile, "iterations");
@@ -128,7 +128,7 @@ static char *describe_total(const struct profile *profile)
 		buffer_add_text(&out, "; ");
 		summary_add_counted(&out, iterations->total, "rep iteration", "rep iterations");
 	}
-	if (recording_number(profile->rec, "incomplete"))
+	if (recording_number(profile->rec, FACT_INCOMPLETE))
 		buffer_add_text(&out, " (incomplete)");
 	return buffer_take_text(&out);
 }
@@ -136,12 +136,12 @@ static char *describe_total(const struct profile *profile)
 static char *describe_method(const struct recording *rec)
 {
 	struct buffer out = { 0 };
-	const char *cpu = recording_fact(rec, "cpu_profile");
-	buffer_format(&out, "counted by %s", text_equal(recording_fact(rec, "engine") ?: "", "translator")
-			      ? "the translator" : recording_fact(rec, "engine") ?: "an unknown engine");
+	const char *cpu = recording_fact(rec, FACT_CPU_PROFILE);
+	buffer_format(&out, "counted by %s", text_equal(recording_fact(rec, FACT_ENGINE) ?: "", "translator")
+			      ? "the translator" : recording_fact(rec, FACT_ENGINE) ?: "an unknown engine");
 	if (cpu && *cpu)
 		buffer_format(&out, ", CPU %s", cpu);
-	if (recording_number(rec, "hermetic"))
+	if (recording_number(rec, FACT_HERMETIC))
 		buffer_add_text(&out, ", hermetic");
 	return buffer_take_text(&out);
 }
@@ -171,7 +171,7 @@ static void describe(const struct profile *profile, struct summary *out)
 static void add_notes(const struct profile *profile, struct string_list *out)
 {
 	uint64_t cut = profile->end_costs[STACK_CUT_TOO_MANY];
-	if (recording_number(profile->rec, "incomplete"))
+	if (recording_number(profile->rec, FACT_INCOMPLETE))
 		array_push(
 			out,
 			string_copy("Part of the run was not counted, so the total is too low."));

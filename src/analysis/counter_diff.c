@@ -23,8 +23,8 @@ static bool differ_in_modes(const struct counter_diff *diff, const struct counte
 	bool has_modes = row->unit == UNIT_EVENTS &&
 			 (text_equal(row->source, "pmu") || text_equal(row->source, "kernel")) &&
 			 !text_ends_with(row->name, ":u");
-	return has_modes && recording_number(diff->profiles[OLD]->rec, "user_mode_only") !=
-				    recording_number(diff->profiles[NEW]->rec, "user_mode_only");
+	return has_modes && recording_number(diff->profiles[OLD]->rec, FACT_USER_MODE_ONLY) !=
+				    recording_number(diff->profiles[NEW]->rec, FACT_USER_MODE_ONLY);
 }
 
 static void add_change(struct counter_diff *diff, const struct counter_row *old,
@@ -73,11 +73,11 @@ static void add_warnings(struct counter_diff *diff)
 {
 	const struct recording *old = diff->profiles[OLD]->rec;
 	const struct recording *new = diff->profiles[NEW]->rec;
-	if (!text_equal(recording_fact(old, "cpu") ?: "", recording_fact(new, "cpu") ?: ""))
+	if (!text_equal(recording_fact(old, FACT_CPU) ?: "", recording_fact(new, FACT_CPU) ?: ""))
 		array_push(&diff->warnings, string_copy("The two ran on different CPUs."));
-	if (recording_number(old, "exit_status") != recording_number(new, "exit_status"))
+	if (recording_number(old, FACT_EXIT_STATUS) != recording_number(new, FACT_EXIT_STATUS))
 		array_push(&diff->warnings, string_copy("The two ended with different statuses."));
-	if (MIN(recording_number(old, "runs"), recording_number(new, "runs")) < 2)
+	if (MIN(recording_number(old, FACT_RUNS), recording_number(new, FACT_RUNS)) < 2)
 		array_push(
 			&diff->warnings,
 			string_copy(

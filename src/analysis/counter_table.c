@@ -20,12 +20,6 @@ struct loader {
 	size_t position; // in that run
 };
 
-static const char *fact_about(const struct recording *rec, const char *kind, const char *name)
-{
-	AUTO_FREE char *key = string_format("%s.%s", kind, name);
-	return recording_fact(rec, key);
-}
-
 static size_t bare_length(const char *name)
 {
 	return strlen(name) - (text_ends_with(name, ":u") || text_ends_with(name, ":k") ? 2 : 0);
@@ -50,8 +44,9 @@ static void add_row(struct loader *loader, const char *name, const char *source)
 {
 	array_push(loader->table,
 		   (struct counter_row){
-			   name, source, fact_about(loader->rec, "description", name) ?: "",
-			   fact_about(loader->rec, "obstacle", name), unit_of(name) });
+			   name, source,
+			   recording_fact_about(loader->rec, FACT_DESCRIPTION, name) ?: "",
+			   recording_fact_about(loader->rec, FACT_OBSTACLE, name), unit_of(name) });
 	array_push(&loader->sums, (struct sums){ 0 });
 }
 

@@ -11,7 +11,7 @@ enum { NOISE_DEVIATIONS = 3 };
 
 static const char *measure_of(const struct profile *profile)
 {
-	return recording_next_fact(profile->rec, "metric", &(size_t){ 0 });
+	return recording_first_fact(profile->rec, FACT_METRIC);
 }
 
 struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
@@ -81,22 +81,23 @@ static void add_rows(struct diff *diff)
 static void warn_of_settings(struct diff *diff)
 {
 	static const struct {
-		const char *key, *what, *unset;
+		enum fact_key key;
+		const char *what, *unset;
 	} settings[] = {
-		{ "engine", "The engines differ, and each counts in its own way", "unknown" },
-		{ "architecture", "The architectures differ" },
-		{ "cpu_profile", "--cpu differs", "unset" },
-		{ "hermetic", "--hermetic differs", "0" },
-		{ "region", "--region differs", "unset" },
-		{ "event", "The sampled events differ" },
-		{ "kernel_sampled", "Only one sampled the kernel" },
-		{ "rate_hz", "The rates differ, so new samples are scaled to the old rate" },
-		{ "heap_traced", "--allocs differs" },
-		{ "min_duration_ns", "--min-duration differs" },
-		{ "main_thread_only", "--main-thread-only differs" },
-		{ "cpu", "The CPUs differ" },
+		{ FACT_ENGINE, "The engines differ, and each counts in its own way", "unknown" },
+		{ FACT_ARCHITECTURE, "The architectures differ" },
+		{ FACT_CPU_PROFILE, "--cpu differs", "unset" },
+		{ FACT_HERMETIC, "--hermetic differs", "0" },
+		{ FACT_REGION, "--region differs", "unset" },
+		{ FACT_EVENT, "The sampled events differ" },
+		{ FACT_KERNEL_SAMPLED, "Only one sampled the kernel" },
+		{ FACT_RATE_HZ, "The rates differ, so new samples are scaled to the old rate" },
+		{ FACT_HEAP_TRACED, "--allocs differs" },
+		{ FACT_MIN_DURATION_NS, "--min-duration differs" },
+		{ FACT_MAIN_THREAD_ONLY, "--main-thread-only differs" },
+		{ FACT_CPU, "The CPUs differ" },
 	};
-	const char *profile = recording_fact(diff->profiles[NEW]->rec, "cpu_profile");
+	const char *profile = recording_fact(diff->profiles[NEW]->rec, FACT_CPU_PROFILE);
 	bool hides_cpu = profile && *profile && !text_equal(profile, "native");
 	for (size_t i = 0; i < COUNT_OF(settings) - hides_cpu; i++) {
 		const char *values[SIDES];
@@ -114,16 +115,16 @@ static void warn_of_settings(struct diff *diff)
 
 static uint64_t functions_left_out(const struct recording *rec)
 {
-	return recording_number(rec, "instrumented_functions") -
-	       recording_number(rec, "traced_functions");
+	return recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS) -
+	       recording_number(rec, FACT_TRACED_FUNCTIONS);
 }
 
 static void warn_of_filters(struct diff *diff)
 {
 	const struct recording *old = diff->profiles[OLD]->rec;
 	const struct recording *new = diff->profiles[NEW]->rec;
-	const char *old_filter = recording_fact(old, "filter_digest");
-	const char *new_filter = recording_fact(new, "filter_digest");
+	const char *old_filter = recording_fact(old, FACT_FILTER_DIGEST);
+	const char *new_filter = recording_fact(new, FACT_FILTER_DIGEST);
 	if (old_filter && new_filter ? !text_equal(old_filter, new_filter)
 				     : functions_left_out(old) != functions_left_out(new))
 		array_push(&diff->warnings,
@@ -155,17 +156,17 @@ static void warn_of_run(struct diff *diff, enum side side)
 			string_format(
 				"%s ran several threads, so its count may depend on their timing.",
 				title));
-	if (recording_number(rec, "incomplete") || diff->profiles[side]->file->damage)
+	if (recording_number(rec, FACT_INCOMPLETE) || diff->profiles[side]->file->damage)
 		array_push(out, string_format("%s is incomplete, so its total is too low.", title));
-	if (recording_number(rec, "exit_signal"))
+	if (recording_number(rec, FACT_EXIT_SIGNAL))
 		array_push(out, string_format("%s was ended by signal %" PRIu64 ".", title,
-					      recording_number(rec, "exit_signal")));
-	else if (recording_number(rec, "exit_status"))
+					      recording_number(rec, FACT_EXIT_SIGNAL)));
+	else if (recording_number(rec, FACT_EXIT_STATUS))
 		array_push(out, string_format("%s ended with exit status %" PRIu64 ".", title,
-					      recording_number(rec, "exit_status")));
-	if (recording_number(rec, "lost"))
+					      recording_number(rec, FACT_EXIT_STATUS)));
+	if (recording_number(rec, FACT_LOST))
 		array_push(out, string_format("%s lost %" PRIu64 " events.", title,
-					      recording_number(rec, "lost")));
+					      recording_number(rec, FACT_LOST)));
 }
 
 void diff_make(const struct profile *const profiles[SIDES], const char *const titles[SIDES],
@@ -177,15 +178,15 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 			      .scale = 1,
 			      .by_total = by_total };
 	out->has_noise = text_equal(profiles[OLD]->kind->name, "sample") &&
-			 !recording_fact(recs[OLD], "unit");
-	uint64_t old_rate = recording_number(recs[OLD], "rate_hz");
-	uint64_t new_rate = recording_number(recs[NEW], "rate_hz");
+			 !recording_fact(recs[OLD], FACT_UNIT);
+	uint64_t old_rate = recording_number(recs[OLD], FACT_RATE_HZ);
+	uint64_t new_rate = recording_number(recs[NEW], FACT_RATE_HZ);
 	if (old_rate && new_rate)
 		out->scale = (double)old_rate / (double)new_rate;
 	for (enum side side = OLD; out->has_noise && side < SIDES; side++)
 		out->noise_per_cost[side] =
 			NOISE_DEVIATIONS * NOISE_DEVIATIONS * (side == NEW ? out->scale : 1) *
-			(double)(recording_number(recs[side], "largest_weight") ?: 1);
+			(double)(recording_number(recs[side], FACT_LARGEST_WEIGHT) ?: 1);
 	out->total = change_of(out, profiles[OLD]->total, profiles[NEW]->total);
 	matching_make(recs, names, &out->matching);
 	add_rows(out);

@@ -196,8 +196,8 @@ static uint64_t run_length_ns(const struct recording *rec)
 {
 	uint64_t end_ns = 0;
 	for (size_t row = 1; row < rec->processes.count; row++)
-		end_ns = MAX(end_ns,
-			     rec->processes.items[row].end_ns ?: recording_number(rec, "wall_ns"));
+		end_ns = MAX(end_ns, rec->processes.items[row].end_ns
+					     ?: recording_number(rec, FACT_WALL_NS));
 	return end_ns;
 }
 
@@ -205,7 +205,7 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 			struct heap *out)
 {
 	*out = (struct heap){ .point_ns = run_length_ns(file->rec) / HEAP_TIMELINE_POINTS + 1 };
-	if (!recording_number(file->rec, "heap_traced"))
+	if (!recording_number(file->rec, FACT_HEAP_TRACED))
 		return error_advise(error_new("%s holds no allocations", file->path),
 				    "record them with: sear trace --allocs -- COMMAND");
 	if (trace_unseen_heap(file->rec))
@@ -222,6 +222,8 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 	if (query->has_stage && query->stage >= out->stages.count)
 		return error_advise(error_new("there is no stage %" PRIu64, query->stage),
 				    "choose one from 0 to %zu", out->stages.count - 1);
+	if (query->has_stage)
+		out->only_stage = &out->stages.items[query->stage];
 	struct heap_pass pass = { out, query };
 	err = selection_make(file->rec, &query->filter, &pass.selection);
 	if (!err)

@@ -48,6 +48,8 @@ struct heap {
 	// The most bytes in use during each of these equal parts of the run.
 	uint64_t timeline[HEAP_TIMELINE_POINTS];
 	uint64_t point_ns;
+	const struct heap_stage *only_stage; // the one that the query chose, or NULL
+	enum heap_measure shown;	     // set by heap_become_recording()
 };
 
 // The recording must have its names. Release *out either way.
@@ -56,5 +58,6 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 void heap_release(struct heap *heap);
 
 // Turns the opened recording, in memory, into one of bytes by stack, which all views can show.
-void heap_become_recording(const struct heap *heap, enum heap_measure measure,
+// The heap must last as long as the recording is read.
+void heap_become_recording(struct heap *heap, enum heap_measure measure,
 			   struct recording_file *file);

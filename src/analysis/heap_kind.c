@@ -16,7 +16,7 @@ static void describe_leaks(struct buffer *text, const struct recording_file *fil
 {
 	if (heap->totals[MEASURE_LEAKED].blocks || !heap->undecided.blocks) {
 		add_amount(text, heap->totals[MEASURE_LEAKED]);
-		buffer_add_text(text, recording_number(file->rec, "homeless_events")
+		buffer_add_text(text, recording_number(file->rec, FACT_HOMELESS_EVENTS)
 					      ? " were never released, or their release was lost"
 					      : " were never released");
 	}
@@ -28,10 +28,10 @@ static void describe_leaks(struct buffer *text, const struct recording_file *fil
 					   : ", in use in processes that ran on untraced");
 }
 
-static void add_amount_fact(struct recording_file *file, const struct heap *heap,
-			    enum heap_measure measure)
+static char *describe_measure(const struct recording_file *file, enum heap_measure measure)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
+	const struct heap *heap = file->heap;
+	struct buffer text = { 0 };
 	if (measure == MEASURE_LEAKED)
 		describe_leaks(&text, file, heap);
 	else
@@ -42,55 +42,44 @@ static void add_amount_fact(struct recording_file *file, const struct heap *heap
 	}
 	if (measure == MEASURE_ALLOCATED)
 		buffer_add_text(&text, " were allocated");
-	recording_add_fact(file->rec, heap_measure_names[measure], buffer_text(&text));
+	return buffer_take_text(&text);
 }
 
-// The costs travel in the table of strings, as the vdso's image does.
-void heap_become_recording(const struct heap *heap, enum heap_measure measure,
+void heap_become_recording(struct heap *heap, enum heap_measure measure,
 			   struct recording_file *file)
 {
-	struct recording *rec = file->rec;
-	AUTO_ARRAY ARRAY(struct cost_event) costs = { 0 };
-	array_for_each (site, &heap->sites)
-		if (site->amounts[measure].bytes)
-			array_push(&costs, (struct cost_event){ 0, site->thread, site->stack,
-								site->amounts[measure].bytes });
-	recording_set_number(
-		rec, "heap_costs",
-		intern_bytes(&rec->strings, costs.items, costs.count * sizeof(*costs.items)));
-	recording_add_fact(rec, "kind", "heap");
-	recording_add_fact(rec, "metric", "bytes");
-	recording_add_fact(rec, "heap_measure", heap_measure_names[measure]);
-	for (enum heap_measure each = 0; each < MEASURE_RETAINED; each++)
-		add_amount_fact(file, heap, each);
+	heap->shown = measure;
+	file->heap = heap;
+	recording_add_fact(file->rec, FACT_KIND, "heap");
+	recording_add_fact(file->rec, FACT_METRIC, "bytes");
 }
 
 static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
 {
-	const struct recording *rec = file->rec;
-	uint64_t id = recording_number(rec, "heap_costs");
-	struct interned costs =
-		intern_get(&rec->strings, id < intern_count(&rec->strings) ? id : 0);
-	struct cost_event event;
-	for (size_t at = 0; at + sizeof(event) <= costs.size; at += sizeof(event)) {
-		memcpy(&event, costs.bytes + at, sizeof(event));
-		if (event.thread < rec->threads.count && event.stack < rec->stacks.count)
-			sink(context, &event);
-	}
+	const struct heap *heap = file->heap;
+	if (!heap)
+		return error_advise(
+			error_new("%s is of the kind 'heap', which sear never writes", file->path),
+			"copy it again, or make a new recording");
+	array_for_each (site, &heap->sites)
+		if (site->amounts[heap->shown].bytes)
+			sink(context, &(struct cost_event){ 0, site->thread, site->stack,
+							    site->amounts[heap->shown].bytes });
 	return NULL;
 }
 
 static void describe(const struct profile *profile, struct summary *out)
 {
 	static const char *const labels[] = { "Peak", "In all", "Leaked" };
-	for (size_t i = 0; i < COUNT_OF(labels); i++)
-		summary_add(out, labels[i],
-			    string_copy(recording_fact(profile->rec, heap_measure_names[i]) ?: ""));
-	const char *stage = recording_fact(profile->rec, "heap_stage");
-	summary_add(out, "Shown",
-		    string_format(
-			    "%s bytes%s%s", recording_fact(profile->rec, "heap_measure") ?: "",
-			    stage ? "; all figures are of the blocks of stage " : "", stage ?: ""));
+	const struct heap *heap = profile->file->heap;
+	for (enum heap_measure measure = 0; measure < COUNT_OF(labels); measure++)
+		summary_add(out, labels[measure], describe_measure(profile->file, measure));
+	struct buffer shown = { 0 };
+	buffer_format(&shown, "%s bytes", heap_measure_names[heap->shown]);
+	if (heap->only_stage)
+		buffer_format(&shown, "; all figures are of the blocks of stage %td",
+			      heap->only_stage - heap->stages.items);
+	summary_add(out, "Shown", buffer_take_text(&shown));
 }
 
 static void add_notes(const struct profile *profile, struct string_list *out)

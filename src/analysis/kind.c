@@ -11,7 +11,7 @@ static const struct kind *const kinds[] = {
 const struct kind *kind_of(const struct recording *rec)
 {
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (text_equal(kinds[i]->name, recording_fact(rec, "kind") ?: ""))
+		if (text_equal(kinds[i]->name, recording_fact(rec, FACT_KIND) ?: ""))
 			return kinds[i];
 	return NULL;
 }

@@ -27,8 +27,7 @@ static bool has_build(const struct recording *rec, const char *build_id)
 
 static bool is_program(const struct recording *rec, const char *module)
 {
-	return text_equal(
-		path_base_name(recording_next_fact(rec, "argument", &(size_t){ 0 }) ?: ""), module);
+	return text_equal(path_base_name(recording_first_fact(rec, FACT_ARGUMENT) ?: ""), module);
 }
 
 static void identify(struct matcher *m, enum side side)

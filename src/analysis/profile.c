@@ -31,7 +31,7 @@ static void cut_to_range(void *context, const struct cost_event *event)
 
 static bool has_time(const struct recording *rec)
 {
-	return kind_of(rec)->has_time && !recording_number(rec, "timeless");
+	return kind_of(rec)->has_time && !recording_number(rec, FACT_TIMELESS);
 }
 
 static struct error *run_scan(const struct recording_file *file, const struct filter *filter,
@@ -95,7 +95,7 @@ static struct error *prepare(const struct recording_file *file, const struct fil
 	const struct kind *kind = kind_of(file->rec);
 	if (!kind)
 		return error_advise(error_new("%s is a recording of an unknown kind, '%s'",
-					      file->path, recording_fact(file->rec, "kind")),
+					      file->path, recording_fact(file->rec, FACT_KIND)),
 				    "open it with a newer sear");
 	if (!has_time(file->rec) && (filter->from_ns || filter->to_ns))
 		return error_advise(
@@ -116,7 +116,7 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 		return err;
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
 	*profile = (struct profile){ file, rec, kind_of(rec), *filter, .has_time = has_time(rec) };
-	const char *unit = recording_fact(rec, "unit");
+	const char *unit = recording_fact(rec, FACT_UNIT);
 	if (unit) {
 		profile->renamed_kind = *profile->kind;
 		profile->renamed_kind.title = profile->renamed_kind.unit =

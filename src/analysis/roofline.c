@@ -14,7 +14,7 @@ enum { FEWEST_SAMPLES = 20 };
 
 bool is_roofline(const struct recording *rec)
 {
-	return text_equal(recording_fact(rec, "kind") ?: "", "roofline");
+	return text_equal(recording_fact(rec, FACT_KIND) ?: "", "roofline");
 }
 
 static void read_roof(const char *fact, struct roofline *out)
@@ -129,7 +129,7 @@ static void find_roof(const struct roofline *roofline, struct loop_row *loop)
 	const struct ceiling *own;
 	const struct ceiling *best;
 	find_peaks(roofline, loop, &own, &best);
-	uint64_t peak_memory = recording_number(roofline->profile->rec, "peak_memory");
+	uint64_t peak_memory = recording_number(roofline->profile->rec, FACT_PEAK_MEMORY);
 	bool fits_nearer = false;
 	array_for_each (roof, &roofline->roofs) {
 		bool applies = roof->is_memory
@@ -184,7 +184,7 @@ struct error *roofline_load(const struct profile *profile, struct roofline *out)
 {
 	*out = (struct roofline){ profile };
 	size_t position = 0;
-	for (const char *fact; (fact = recording_next_fact(profile->rec, "roof", &position));)
+	for (const char *fact; (fact = recording_next_fact(profile->rec, FACT_ROOF, &position));)
 		read_roof(fact, out);
 	struct stream_column columns[CHUNK_MAX_COLUMNS];
 	struct loading loading = { out, stream_columns(profile->rec, STREAM_LOOPS, columns) };

@@ -92,16 +92,16 @@ static void pair_loops(struct roofline_diff *diff, const struct run *old, const 
 
 static void add_warnings(const struct profile *const profiles[SIDES], struct string_list *out)
 {
-	static const char *const keys[] = { "cpu", "engine" };
+	static const enum fact_key keys[] = { FACT_CPU, FACT_ENGINE };
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const char *old = recording_fact(profiles[OLD]->rec, keys[i]) ?: "none";
 		const char *new = recording_fact(profiles[NEW]->rec, keys[i]) ?: "none";
 		if (!text_equal(old, new))
-			array_push(out, string_format("The %s differs: %s, and then %s.", keys[i],
-						      old, new));
+			array_push(out, string_format("The %s differs: %s, and then %s.",
+						      fact_definitions[keys[i]].key, old, new));
 	}
 	for (enum side side = OLD; side < SIDES; side++)
-		if (recording_number(profiles[side]->rec, "incomplete"))
+		if (recording_number(profiles[side]->rec, FACT_INCOMPLETE))
 			array_push(out, string_format("%s is incomplete; its report says why.",
 						      profiles[side]->file->path));
 }

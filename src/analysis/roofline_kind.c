@@ -27,7 +27,7 @@ static uint64_t samples_in_loops(const struct roofline *roofline)
 static void describe(const struct profile *profile, struct summary *out)
 {
 	sample_kind.describe(profile, out);
-	const char *engine = recording_fact(profile->rec, "engine");
+	const char *engine = recording_fact(profile->rec, FACT_ENGINE);
 	AUTO(roofline_release) struct roofline roofline;
 	error_free(roofline_load(profile, &roofline));
 	if (!engine || !roofline.loops.count)
@@ -61,16 +61,16 @@ static bool outruns_machine(const struct roofline *roofline, const struct loop_r
 // Page faults and system calls take time and do no counted work.
 static void note_kernel_time(const struct recording *rec, struct string_list *out)
 {
-	uint64_t kernel_ns = recording_number(rec, "kernel_ns");
+	uint64_t kernel_ns = recording_number(rec, FACT_KERNEL_NS);
 	double share = (double)kernel_ns /
-		       MAX(1, (double)kernel_ns + (double)recording_number(rec, "user_ns"));
+		       MAX(1, (double)kernel_ns + (double)recording_number(rec, FACT_USER_NS));
 	if (kernel_ns < 50 * NS_PER_MS || share < 0.1)
 		return;
 	array_push(out,
 		   string_format("The kernel took %.0f%% of the CPU time, as for page faults "
 				 "and system calls. %s",
 				 100 * share,
-				 recording_number(rec, "kernel_sampled")
+				 recording_number(rec, FACT_KERNEL_SAMPLED)
 					 ? "Loops' times include it, which lowers their rates."
 					 : "Loops' times leave it out, which raises their rates."));
 }
@@ -80,8 +80,8 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	sample_kind.add_notes(profile, out);
 	AUTO(roofline_release) struct roofline roofline;
 	error_free(roofline_load(profile, &roofline));
-	const char *engine = recording_fact(profile->rec, "engine");
-	if (!engine || !recording_fact(profile->rec, "counting_status"))
+	const char *engine = recording_fact(profile->rec, FACT_ENGINE);
+	if (!engine || !recording_fact(profile->rec, FACT_COUNTING_STATUS))
 		return;
 	note_kernel_time(profile->rec, out);
 	bool by_plugin = text_equal(engine, "plugin");

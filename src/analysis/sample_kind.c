@@ -45,43 +45,44 @@ static char *describe_method(const struct profile *profile)
 		buffer_add_text(&out, " selected of ");
 	}
 	text_add_count(&out, profile->unfiltered_total);
-	if (recording_fact(rec, "imported")) {
-		const char *event = recording_fact(rec, "event") ?: "";
-		const char *unit = recording_fact(rec, "unit") ?: "";
+	if (recording_fact(rec, FACT_IMPORTED)) {
+		const char *event = recording_fact(rec, FACT_EVENT) ?: "";
+		const char *unit = recording_fact(rec, FACT_UNIT) ?: "";
 		buffer_format(&out, "%s%s", *unit ? " " : "", unit);
 		if (*event && !text_equal(event, unit))
 			buffer_format(&out, " of %s", event);
-		if (recording_fact(rec, "rate_hz"))
-			buffer_format(&out, " at %" PRIu64 " Hz", recording_number(rec, "rate_hz"));
+		if (recording_fact(rec, FACT_RATE_HZ))
+			buffer_format(&out, " at %" PRIu64 " Hz",
+				      recording_number(rec, FACT_RATE_HZ));
 		return buffer_take_text(&out);
 	}
-	const char *leader = recording_fact(rec, "event") ?: "";
-	if (recording_fact(rec, "period") && !text_equal(leader, "cpu_clock")) {
+	const char *leader = recording_fact(rec, FACT_EVENT) ?: "";
+	if (recording_fact(rec, FACT_PERIOD) && !text_equal(leader, "cpu_clock")) {
 		buffer_add_text(&out, ", one for each ");
-		text_add_count(&out, recording_number(rec, "period"));
+		text_add_count(&out, recording_number(rec, FACT_PERIOD));
 		buffer_format(&out, " %s", leader);
 	} else {
 		buffer_format(&out, " at %" PRIu64 " Hz of %s time",
-			      recording_number(rec, "rate_hz"),
-			      recording_number(rec, "off_cpu") ? "each thread's wall" : "CPU");
+			      recording_number(rec, FACT_RATE_HZ),
+			      recording_number(rec, FACT_OFF_CPU) ? "each thread's wall" : "CPU");
 	}
-	if (recording_number(rec, "off_cpu"))
+	if (recording_number(rec, FACT_OFF_CPU))
 		buffer_format(&out, " (%s blocked, %s waiting for a CPU)",
-			      percent_of(recording_number(rec, "blocked_samples"),
+			      percent_of(recording_number(rec, FACT_BLOCKED_SAMPLES),
 					 profile->unfiltered_total)
 				      .text,
-			      percent_of(recording_number(rec, "runnable_samples"),
+			      percent_of(recording_number(rec, FACT_RUNNABLE_SAMPLES),
 					 profile->unfiltered_total)
 				      .text);
 	else
 		buffer_format(&out, ", %s",
-			      recording_number(rec, "kernel_sampled") ? "kernel included"
-								      : "user mode only");
-	uint64_t stopped = recording_number(rec, "stopped_samples");
+			      recording_number(rec, FACT_KERNEL_SAMPLED) ? "kernel included"
+									 : "user mode only");
+	uint64_t stopped = recording_number(rec, FACT_STOPPED_SAMPLES);
 	if (stopped) {
 		buffer_format(&out, "; %s taken by stopping ",
 			      percent_of(stopped, profile->unfiltered_total).text);
-		summary_add_counted(&out, recording_number(rec, "stopped_threads"), "thread",
+		summary_add_counted(&out, recording_number(rec, FACT_STOPPED_THREADS), "thread",
 				    "threads");
 	}
 	return buffer_take_text(&out);
@@ -90,18 +91,19 @@ static char *describe_method(const struct profile *profile)
 static char *describe_time(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
-	const char *unsampled = recording_number(rec, "kernel_sampled") ? "" : " (not sampled)";
+	const char *unsampled = recording_number(rec, FACT_KERNEL_SAMPLED) ? "" : " (not sampled)";
 	struct buffer out = { 0 };
 	// The split leaves out children that nobody waited for.
-	uint64_t split_ns = recording_number(rec, "user_ns") + recording_number(rec, "kernel_ns");
-	if (recording_fact(rec, "user_ns") &&
-	    recording_number(rec, "cpu_ns") < split_ns + split_ns / 4 + 20 * NS_PER_MS) {
-		summary_add_time(&out, recording_number(rec, "user_ns"));
+	uint64_t split_ns =
+		recording_number(rec, FACT_USER_NS) + recording_number(rec, FACT_KERNEL_NS);
+	if (recording_fact(rec, FACT_USER_NS) &&
+	    recording_number(rec, FACT_CPU_NS) < split_ns + split_ns / 4 + 20 * NS_PER_MS) {
+		summary_add_time(&out, recording_number(rec, FACT_USER_NS));
 		buffer_add_text(&out, " user, ");
-		summary_add_time(&out, recording_number(rec, "kernel_ns"));
+		summary_add_time(&out, recording_number(rec, FACT_KERNEL_NS));
 		buffer_format(&out, " kernel%s", unsampled);
-	} else if (recording_fact(rec, "cpu_ns")) {
-		summary_add_time(&out, recording_number(rec, "cpu_ns"));
+	} else if (recording_fact(rec, FACT_CPU_NS)) {
+		summary_add_time(&out, recording_number(rec, FACT_CPU_NS));
 		buffer_format(&out, " in user mode and kernel%s", unsampled);
 	}
 	return out.count ? buffer_take_text(&out) : NULL;
@@ -110,7 +112,7 @@ static char *describe_time(const struct profile *profile)
 static uint64_t sampled_total(const struct profile *profile)
 {
 	uint64_t total = profile->unfiltered_total;
-	return total - MIN(recording_number(profile->rec, "unsampled"), total);
+	return total - MIN(recording_number(profile->rec, FACT_UNSAMPLED), total);
 }
 
 // Of what passes the filters.
@@ -118,12 +120,11 @@ static uint64_t unsampled_cost(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
 	uint64_t cost = 0;
-	for (size_t i = recording_number(rec, "unsampled") ? rec->stacks.count : 0; i--;) {
+	for (size_t i = recording_number(rec, FACT_UNSAMPLED) ? rec->stacks.count : 0; i--;) {
 		const struct stack_node *node = &rec->stacks.items[i];
 		if (node->parent == STACK_CUT_NO_CALLERS &&
-		    text_equal(
-			    recording_module_name(rec, rec->locations.items[node->location].module),
-			    UNSAMPLED_NAME))
+		    recording_module_is(rec, rec->locations.items[node->location].module,
+					UNSAMPLED_NAME))
 			cost += profile->stack_costs[i];
 	}
 	return cost;
@@ -131,11 +132,12 @@ static uint64_t unsampled_cost(const struct profile *profile)
 
 static char *describe_stacks(const struct profile *profile)
 {
-	if (recording_fact(profile->rec, "imported") && !recording_fact(profile->rec, "lost") &&
+	if (recording_fact(profile->rec, FACT_IMPORTED) &&
+	    !recording_fact(profile->rec, FACT_LOST) &&
 	    profile->end_costs[STACK_COMPLETE] == profile->total)
 		return string_copy("as imported; the file does not say whether they are whole");
 	struct buffer out = { 0 };
-	uint64_t lost = recording_number(profile->rec, "lost");
+	uint64_t lost = recording_number(profile->rec, FACT_LOST);
 	uint64_t inferred = profile->end_costs[STACK_INFERRED];
 	buffer_format(&out, "%s whole, ",
 		      percent_of(profile->end_costs[STACK_COMPLETE], profile->total).text);
@@ -164,7 +166,8 @@ static char *describe_ratios(const struct profile *profile)
 			       &out);
 		buffer_format(&out, " %s", ratio->phrase);
 		// Which cache that is differs from CPU to CPU.
-		const char *cache = recording_fact(profile->rec, "description.llc_misses");
+		const char *cache =
+			recording_fact_about(profile->rec, FACT_DESCRIPTION, "llc_misses");
 		if (cache && text_equal(metrics[ratio->part].name, "llc_misses"))
 			buffer_format(&out, " (%s)", cache);
 	}
@@ -174,24 +177,24 @@ static char *describe_ratios(const struct profile *profile)
 // Such samples say nothing of time.
 static bool is_of_other_event(const struct recording *rec)
 {
-	return recording_fact(rec, "period") && !recording_fact(rec, "period_ns");
+	return recording_fact(rec, FACT_PERIOD) && !recording_fact(rec, FACT_PERIOD_NS);
 }
 
 static void note_sample_count(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
 	uint64_t total = profile->unfiltered_total;
-	uint64_t cpu_ns = recording_number(rec, "cpu_ns");
+	uint64_t cpu_ns = recording_number(rec, FACT_CPU_NS);
 	bool mostly_waited =
-		cpu_ns && recording_number(rec, "wall_ns") > 10 * cpu_ns + 50 * NS_PER_MS;
+		cpu_ns && recording_number(rec, FACT_WALL_NS) > 10 * cpu_ns + 50 * NS_PER_MS;
 	const char *remedy =
 		mostly_waited ? "The program was mostly off the CPU, which --off-cpu would show."
 			      : "Give the program more work, or raise the rate with --rate.";
-	if (recording_fact(rec, "imported"))
+	if (recording_fact(rec, FACT_IMPORTED))
 		remedy = "Profile a longer run.";
 	if (is_of_other_event(rec))
-		remedy =
-			recording_number(rec, "period") > 1 ? "A smaller --period gives more." : "";
+		remedy = recording_number(rec, FACT_PERIOD) > 1 ? "A smaller --period gives more."
+								: "";
 	if (!total && is_of_other_event(rec))
 		array_push(out, string_format("No samples: the event was too rare. %s", remedy));
 	else if (!total)
@@ -202,7 +205,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 	else if (total < FEW_SAMPLES)
 		array_push(out, string_format("With so few samples, shares are rough. %s", remedy));
 
-	uint64_t unsampled = recording_number(rec, "unsampled");
+	uint64_t unsampled = recording_number(rec, FACT_UNSAMPLED);
 	if (unsampled)
 		array_push(
 			out,
@@ -213,11 +216,11 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 
 	// Some recordings have no such row. Kernel and user time are told apart by a coarse tick,
 	// so only a wide gap means anything.
-	uint64_t expected_ns = recording_number(rec, "user_ns");
-	if (recording_number(rec, "kernel_sampled"))
-		expected_ns += recording_number(rec, "kernel_ns");
+	uint64_t expected_ns = recording_number(rec, FACT_USER_NS);
+	if (recording_number(rec, FACT_KERNEL_SAMPLED))
+		expected_ns += recording_number(rec, FACT_KERNEL_NS);
 	uint64_t sampled_ns =
-		(total + recording_number(rec, "lost")) * recording_number(rec, "period_ns");
+		(total + recording_number(rec, FACT_LOST)) * recording_number(rec, FACT_PERIOD_NS);
 	if (total && sampled_ns && expected_ns > sampled_ns + sampled_ns / 4 + 50 * NS_PER_MS)
 		array_push(
 			out,
@@ -230,11 +233,11 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 static void note_loss(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
-	uint64_t lost = recording_number(rec, "lost");
-	uint64_t lost_records = recording_number(rec, "lost_task_records");
-	uint64_t throttles = recording_number(rec, "throttles");
-	uint64_t thinned = recording_number(rec, "thinned_samples");
-	bool is_imported = recording_fact(rec, "imported");
+	uint64_t lost = recording_number(rec, FACT_LOST);
+	uint64_t lost_records = recording_number(rec, FACT_LOST_TASK_RECORDS);
+	uint64_t throttles = recording_number(rec, FACT_THROTTLES);
+	uint64_t thinned = recording_number(rec, FACT_THINNED_SAMPLES);
+	bool is_imported = recording_fact(rec, FACT_IMPORTED);
 	if (lost && is_imported)
 		array_push(out, string_format("%" PRIu64 " samples were lost in recording.", lost));
 	else if (lost)
@@ -243,11 +246,11 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					 " samples were lost because sear fell behind. A lower "
 					 "--rate or more locked memory (ulimit -l) helps.",
 					 lost));
-	if (recording_number(rec, "overflowed"))
+	if (recording_number(rec, FACT_OVERFLOWED))
 		array_push(out, string_format("The kernel had no room for %" PRIu64
 					      " samples while the CPUs were crowded, so the ones "
 					      "that followed count for them.",
-					      recording_number(rec, "overflowed")));
+					      recording_number(rec, FACT_OVERFLOWED)));
 	if (lost_records)
 		array_push(out, string_format("%" PRIu64
 					      " records of new code and threads were lost, so some "
@@ -258,13 +261,13 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 					      " times to limit its cost. "
 					      "Choose a lower --rate.",
 					      throttles));
-	const char *mode = recording_fact(rec, "stack_mode") ?: "";
+	const char *mode = recording_fact(rec, FACT_STACK_MODE) ?: "";
 	const char *cause = "To limit the slow-down, deep stacks were sampled less often";
 	if (text_equal(mode, "ptrace"))
 		cause = "Stops came less often than the rate";
 	else if (text_equal(mode, "ticks"))
 		cause = "Those timers fire only at a tick of the kernel";
-	else if (!recording_number(rec, "stopped_samples"))
+	else if (!recording_number(rec, FACT_STOPPED_SAMPLES))
 		cause = "Where stacks were deep or the CPUs crowded, sear read them less often";
 	if (thinned > profile->unfiltered_total / 100)
 		array_push(out,
@@ -272,14 +275,14 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 				   "%s: %s of the total is from samples that count up to %" PRIu64
 				   " times.",
 				   cause, percent_of(thinned, profile->unfiltered_total).text,
-				   recording_number(rec, "largest_weight")));
+				   recording_number(rec, FACT_LARGEST_WEIGHT)));
 }
 
 static void note_stack_ends(const struct profile *profile, struct string_list *out)
 {
-	const char *mode = recording_fact(profile->rec, "stack_mode");
+	const char *mode = recording_fact(profile->rec, FACT_STACK_MODE);
 	const char *window_reason = "cut where the kernel's copy ends";
-	if (mode && text_equal(mode, "window") && !recording_fact(profile->rec, "attached"))
+	if (mode && text_equal(mode, "window") && !recording_fact(profile->rec, FACT_ATTACHED))
 		window_reason = "cut where the kernel's copy ends; --stacks auto gets them whole";
 	else if (mode && text_equal(mode, "auto"))
 		window_reason =
@@ -291,11 +294,11 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
 		[STACK_CUT_NO_CALLERS] =
-			recording_number(profile->rec, "off_cpu")
+			recording_number(profile->rec, FACT_OFF_CPU)
 				? "unknown: those of time in the kernel, and of waits that ended before sear could look"
 				: "without callers, which were not recorded",
 	};
-	if (text_equal(recording_fact(profile->rec, "imported") ?: "", "perf.data")) {
+	if (text_equal(recording_fact(profile->rec, FACT_IMPORTED) ?: "", "perf.data")) {
 		reasons[STACK_INFERRED] = "inferred from frame pointers, and may lack callers";
 		reasons[STACK_CUT_WINDOW] = "cut where perf's copy of the stack ends";
 		reasons[STACK_CUT_NO_UNWIND_DATA] =
@@ -317,7 +320,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_sample_count(profile, out);
 	note_loss(profile, out);
 	note_stack_ends(profile, out);
-	if (recording_fact(profile->rec, "period") && profile->metrics.count > 1)
+	if (recording_fact(profile->rec, FACT_PERIOD) && profile->metrics.count > 1)
 		array_push(
 			out,
 			string_copy(

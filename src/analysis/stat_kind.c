@@ -7,14 +7,14 @@ static void describe(const struct profile *profile, struct summary *out)
 {
 	const struct recording *rec = profile->rec;
 	struct buffer text = { 0 };
-	uint64_t runs = recording_number(rec, "runs");
+	uint64_t runs = recording_number(rec, FACT_RUNS);
 	if (runs > 1) {
 		buffer_add_text(&text, "mean and standard deviation of ");
 		summary_add_counted(&text, runs, "run", "runs");
 		buffer_add_text(&text, "; ");
 	}
 	buffer_add_text(&text, "all threads and child processes");
-	if (recording_number(rec, "user_mode_only"))
+	if (recording_number(rec, FACT_USER_MODE_ONLY))
 		buffer_add_text(&text, "; events in user mode only");
 	summary_add(out, "Counted", buffer_take_text(&text));
 }
@@ -42,7 +42,7 @@ static void note_obstacle(const struct profile *profile, const struct counter_ta
 		names.count = 0;
 		buffer_format(&names, "%zu events", count);
 	}
-	bool suggests_exact = recording_number(profile->rec, "exact_would_help") &&
+	bool suggests_exact = recording_number(profile->rec, FACT_EXACT_WOULD_HELP) &&
 			      text_equal(first->source, "pmu");
 	array_push(out,
 		   string_format("Not counted (%s): %s.%s", buffer_text(&names), first->obstacle,

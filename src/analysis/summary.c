@@ -45,7 +45,8 @@ char *summary_command(const struct recording *rec)
 {
 	struct buffer out = { 0 };
 	size_t position = 0;
-	for (const char *argument; (argument = recording_next_fact(rec, "argument", &position));) {
+	for (const char *argument;
+	     (argument = recording_next_fact(rec, FACT_ARGUMENT, &position));) {
 		buffer_repeat(&out, ' ', out.count > 0);
 		text_add_shell_word(&out, argument);
 	}
@@ -54,29 +55,30 @@ char *summary_command(const struct recording *rec)
 
 static char *describe_run(const struct recording *rec)
 {
-	if (recording_fact(rec, "imported") && !recording_fact(rec, "wall_ns"))
-		return string_format("imported from %s", recording_fact(rec, "imported"));
+	if (recording_fact(rec, FACT_IMPORTED) && !recording_fact(rec, FACT_WALL_NS))
+		return string_format("imported from %s", recording_fact(rec, FACT_IMPORTED));
 	struct buffer out = { 0 };
-	uint64_t signal_number = recording_number(rec, "exit_signal");
+	uint64_t signal_number = recording_number(rec, FACT_EXIT_SIGNAL);
 	if (rec->origins.count > 1)
 		buffer_format(&out, "the sum of %zu runs, the longest ending",
 			      rec->origins.count - 1);
 	else if (signal_number)
 		buffer_format(&out, "ended by signal %" PRIu64 " (%s)", signal_number,
 			      strsignal((int)signal_number));
-	else if (recording_fact(rec, "exit_status"))
-		buffer_format(&out, "exit status %" PRIu64, recording_number(rec, "exit_status"));
-	else if (recording_fact(rec, "imported"))
-		buffer_format(&out, "imported from %s, ending", recording_fact(rec, "imported"));
-	else if (recording_fact(rec, "attached"))
+	else if (recording_fact(rec, FACT_EXIT_STATUS))
+		buffer_format(&out, "exit status %" PRIu64,
+			      recording_number(rec, FACT_EXIT_STATUS));
+	else if (recording_fact(rec, FACT_IMPORTED))
+		buffer_format(&out, "imported from %s, ending", recording_fact(rec, FACT_IMPORTED));
+	else if (recording_fact(rec, FACT_ATTACHED))
 		buffer_format(&out, "attached%s, ending",
-			      text_equal(recording_fact(rec, "attached"), "machine")
+			      text_equal(recording_fact(rec, FACT_ATTACHED), "machine")
 				      ? " to the whole machine"
 				      : "");
 	else
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");
-	summary_add_time(&out, recording_number(rec, "wall_ns"));
+	summary_add_time(&out, recording_number(rec, FACT_WALL_NS));
 
 	// An exec starts new rows, but no new thread or process. Nor does the time without samples.
 	uint64_t extra_rows = 1;
@@ -94,8 +96,8 @@ static char *describe_run(const struct recording *rec)
 				    "processes");
 	}
 	// Without perf events, sear hears only of those.
-	if (rec->threads.count > extra_rows && recording_fact(rec, "stack_mode") &&
-	    !recording_fact(rec, "window_bytes"))
+	if (rec->threads.count > extra_rows && recording_fact(rec, FACT_STACK_MODE) &&
+	    !recording_fact(rec, FACT_WINDOW_BYTES))
 		buffer_add_text(&out, " with samples");
 	return buffer_take_text(&out);
 }
@@ -105,7 +107,7 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 	if (profile->kind->add_notes)
 		profile->kind->add_notes(profile, out);
 	size_t position = 0;
-	for (const char *note; (note = recording_next_fact(profile->rec, "note", &position));)
+	for (const char *note; (note = recording_next_fact(profile->rec, FACT_NOTE, &position));)
 		array_push(out, string_copy(note));
 }
 
@@ -125,7 +127,7 @@ static char *describe_labels(const struct recording *rec)
 {
 	struct buffer out = { 0 };
 	size_t position = 0;
-	for (const char *label; (label = recording_next_fact(rec, "label", &position));)
+	for (const char *label; (label = recording_next_fact(rec, FACT_LABEL, &position));)
 		buffer_format(&out, "%s%s", out.count ? ", " : "", label);
 	return out.count ? buffer_take_text(&out) : NULL;
 }
@@ -139,7 +141,7 @@ void summary_add(struct summary *summary, const char *label, char *text)
 
 void summary_make(const struct profile *profile, struct summary *out)
 {
-	if (recording_fact(profile->rec, "argument"))
+	if (recording_fact(profile->rec, FACT_ARGUMENT))
 		summary_add(out, "Command", summary_command(profile->rec));
 	summary_add(out, "Labels", describe_labels(profile->rec));
 	summary_add(out, "Run", describe_run(profile->rec));

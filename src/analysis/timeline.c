@@ -21,12 +21,12 @@ static bool is_sorted(const struct timeline_thread *samples)
 	return true;
 }
 
-struct error *timeline_load(const struct recording_file *file, const struct filter *filter,
-			    struct timeline *out)
+struct error *timeline_load(const struct profile *profile, struct timeline *out)
 {
 	*out = (struct timeline){ 0 };
-	array_extend(out, file->rec->threads.count);
-	struct error *err = profile_scan(file, filter, add_sample, out);
+	array_extend(out, profile->rec->threads.count);
+	struct error *err = (profile->has_time ? profile_scan : profile_scan_totals)(
+		profile->file, &profile->filter, add_sample, out);
 	array_for_each (samples, out)
 		if (!is_sorted(samples))
 			array_sort(samples, by_time);

@@ -20,6 +20,5 @@ struct timeline {
 };
 
 // Release *out either way.
-struct error *timeline_load(const struct recording_file *file, const struct filter *filter,
-			    struct timeline *out);
+struct error *timeline_load(const struct profile *profile, struct timeline *out);
 void timeline_release(struct timeline *timeline);

@@ -98,21 +98,21 @@ static char *describe_calls(const struct profile *profile, uint64_t calls)
 			profile->total != profile->unfiltered_total ? " selected, in " : " in ");
 	text_add_duration(&out, profile->total);
 	buffer_add_text(&out, " of wall time");
-	if (recording_number(rec, "main_thread_only"))
+	if (recording_number(rec, FACT_MAIN_THREAD_ONLY))
 		buffer_add_text(&out, " on main threads");
 	else if (rec->threads.count > 2)
 		buffer_add_text(&out, ", summed over threads");
-	if (recording_number(rec, "traced_functions") <
-	    recording_number(rec, "instrumented_functions")) {
+	if (recording_number(rec, FACT_TRACED_FUNCTIONS) <
+	    recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS)) {
 		buffer_add_text(&out, "; the filter kept ");
-		text_add_count(&out, recording_number(rec, "traced_functions"));
+		text_add_count(&out, recording_number(rec, FACT_TRACED_FUNCTIONS));
 		buffer_add_text(&out, " of ");
-		summary_add_counted(&out, recording_number(rec, "instrumented_functions"),
+		summary_add_counted(&out, recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS),
 				    "function", "functions");
 	}
-	if (recording_number(rec, "min_duration_ns")) {
+	if (recording_number(rec, FACT_MIN_DURATION_NS)) {
 		buffer_add_text(&out, "; calls under ");
-		text_add_duration(&out, recording_number(rec, "min_duration_ns"));
+		text_add_duration(&out, recording_number(rec, FACT_MIN_DURATION_NS));
 		buffer_add_text(&out, " count as their caller's own time");
 	}
 	return buffer_take_text(&out);
@@ -120,12 +120,12 @@ static char *describe_calls(const struct profile *profile, uint64_t calls)
 
 static char *describe_cost(const struct profile *profile, uint64_t calls)
 {
-	uint64_t cost_ns = recording_number(profile->rec, "call_cost_ns");
+	uint64_t cost_ns = recording_number(profile->rec, FACT_CALL_COST_NS);
 	if (!cost_ns || !calls)
 		return NULL;
 	struct buffer out = { 0 };
 	buffer_format(&out, "adds %" PRIu64 " ns to each call, as measured at the start", cost_ns);
-	if (!recording_number(profile->rec, "min_duration_ns"))
+	if (!recording_number(profile->rec, FACT_MIN_DURATION_NS))
 		buffer_format(&out, ": %s of the time shown",
 			      percent_of(calls * cost_ns, profile->total).text);
 	return buffer_take_text(&out);
@@ -133,17 +133,18 @@ static char *describe_cost(const struct profile *profile, uint64_t calls)
 
 const char *trace_unseen_heap(const struct recording *rec)
 {
-	return recording_number(rec, "allocations") ? NULL : recording_fact(rec, "unseen_heap");
+	return recording_number(rec, FACT_ALLOCATIONS) ? NULL
+						       : recording_fact(rec, FACT_UNSEEN_HEAP);
 }
 
 static char *describe_heap(const struct recording *rec)
 {
-	if (!recording_number(rec, "heap_traced"))
+	if (!recording_number(rec, FACT_HEAP_TRACED))
 		return NULL;
 	if (trace_unseen_heap(rec))
 		return string_copy("not seen");
 	struct buffer out = { 0 };
-	summary_add_counted(&out, recording_number(rec, "allocations"), "allocation",
+	summary_add_counted(&out, recording_number(rec, FACT_ALLOCATIONS), "allocation",
 			    "allocations");
 	buffer_add_text(&out, ", which sear memory shows");
 	return buffer_take_text(&out);
@@ -152,7 +153,8 @@ static char *describe_heap(const struct recording *rec)
 static void describe(const struct profile *profile, struct summary *out)
 {
 	uint64_t calls = trace_call_count(profile);
-	if (profile->unfiltered_total || recording_number(profile->rec, "instrumented_functions"))
+	if (profile->unfiltered_total ||
+	    recording_number(profile->rec, FACT_INSTRUMENTED_FUNCTIONS))
 		summary_add(out, "Calls", describe_calls(profile, calls));
 	summary_add(out, "Tracer", describe_cost(profile, calls));
 	summary_add(out, "Heap", describe_heap(profile->rec));
@@ -171,9 +173,9 @@ static void note_count(struct string_list *out, uint64_t count, const char *one,
 
 void trace_note_loss(const struct recording *rec, struct string_list *out)
 {
-	uint64_t dropped = recording_number(rec, "dropped_events");
-	uint64_t homeless = recording_number(rec, "homeless_events");
-	uint64_t lost = recording_number(rec, "lost");
+	uint64_t dropped = recording_number(rec, FACT_DROPPED_EVENTS);
+	uint64_t homeless = recording_number(rec, FACT_HOMELESS_EVENTS);
+	uint64_t lost = recording_number(rec, FACT_LOST);
 	note_count(out, dropped, "event was", "events were",
 		   " dropped because sear fell behind; later calls stand under [cut stack]. Trace "
 		   "fewer functions, or leave out --drop.");
@@ -191,10 +193,11 @@ static void note_emptiness(const struct profile *profile, struct string_list *ou
 	const char *note = NULL;
 	if (profile->unfiltered_total)
 		note = "No call passes the filters.";
-	else if (recording_number(rec, "traced_functions"))
-		note = recording_number(rec, "min_duration_ns") ? "No call lasted long enough."
-								: "No traced function was called.";
-	else if (recording_number(rec, "instrumented_functions"))
+	else if (recording_number(rec, FACT_TRACED_FUNCTIONS))
+		note = recording_number(rec, FACT_MIN_DURATION_NS)
+			       ? "No call lasted long enough."
+			       : "No traced function was called.";
+	else if (recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS))
 		note = "The filter matches no function. List them with: sear filter -p BINARY";
 	if (note && !profile->total)
 		array_push(out, string_copy(note));
@@ -205,23 +208,23 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	const struct recording *rec = profile->rec;
 	note_emptiness(profile, out);
 	trace_note_loss(rec, out);
-	note_count(out, recording_number(rec, "inferred_ends"), "call", "calls",
+	note_count(out, recording_number(rec, FACT_INFERRED_ENDS), "call", "calls",
 		   " did not return, as with an exception, a longjmp or an exit. Such an end is "
 		   "inferred, and its time is an estimate.");
 	note_count(
-		out, recording_number(rec, "skipped_hooks"), "call", "calls",
+		out, recording_number(rec, FACT_SKIPPED_HOOKS), "call", "calls",
 		" skipped the hook of -finstrument-functions, as exceptions do with Clang. Later "
 		"calls may wrongly stand under them. Use -fxray-instrument, or GCC.");
-	note_count(out, recording_number(rec, "stray_exits"), "return", "returns",
+	note_count(out, recording_number(rec, FACT_STRAY_EXITS), "return", "returns",
 		   " matched no open call, so some callers and times are wrong. The cause is a "
 		   "switch between stacks that lie too close together to be told apart.");
-	note_count(out, recording_number(rec, "unsure_switches"), "call", "calls",
+	note_count(out, recording_number(rec, FACT_UNSURE_SWITCHES), "call", "calls",
 		   " on a coroutine's stack began a large frame or another coroutine. The tracer "
 		   "cannot tell which, so [cut stack] stands for the callers.");
-	uint64_t waited_ns = recording_number(rec, "waited_ns");
+	uint64_t waited_ns = recording_number(rec, FACT_WAITED_NS);
 	if (waited_ns > profile->unfiltered_total / 100 && profile->total) {
 		struct buffer note = { 0 };
-		bool has_heap = recording_number(rec, "heap_traced");
+		bool has_heap = recording_number(rec, FACT_HEAP_TRACED);
 		// An allocation may also wait outside all traced calls.
 		buffer_add_text(&note,
 				has_heap ? "The times include up to " : "The times include ");
@@ -231,7 +234,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 				       : "Trace fewer functions.");
 		array_push(out, buffer_take_text(&note));
 	}
-	if (recording_number(rec, "allocations") && profile->total)
+	if (recording_number(rec, FACT_ALLOCATIONS) && profile->total)
 		array_push(out, string_copy("The times include the tracing of allocations."));
 	if (profile->end_costs[STACK_CUT_TOO_MANY])
 		array_push(

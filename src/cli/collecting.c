@@ -179,12 +179,13 @@ struct error *print_hottest(const struct collection *collection, const struct re
 // These two times cannot tell a program that slept from one that others kept off the CPU.
 static void suggest_off_cpu(const struct recording *rec)
 {
-	uint64_t cpu_ns = recording_number(rec, "cpu_ns");
-	uint64_t wall_ns = recording_number(rec, "wall_ns");
-	if (!text_equal(recording_fact(rec, "kind"), "sample") || !recording_fact(rec, "cpu_ns") ||
-	    recording_fact(rec, "off_cpu") || wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
+	uint64_t cpu_ns = recording_number(rec, FACT_CPU_NS);
+	uint64_t wall_ns = recording_number(rec, FACT_WALL_NS);
+	if (!text_equal(recording_fact(rec, FACT_KIND), "sample") ||
+	    !recording_fact(rec, FACT_CPU_NS) || recording_fact(rec, FACT_OFF_CPU) ||
+	    wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
 		return;
-	bool has_events = recording_fact(rec, "window_bytes");
+	bool has_events = recording_fact(rec, FACT_WINDOW_BYTES);
 	print_message("the program ran for only %.0f%% of the time: it was blocked, or the CPUs "
 		      "were busy%s",
 		      100.0 * (double)cpu_ns / (double)wall_ns,
@@ -200,7 +201,7 @@ struct error *print_summary(const struct collection *collection, const struct re
 	if (collection->announce_steps)
 		print_name_count(file->rec, collection->job.export.names);
 	suggest_off_cpu(file->rec);
-	if (recording_number(file->rec, "blocked_samples"))
+	if (recording_number(file->rec, FACT_BLOCKED_SAMPLES))
 		print_message(
 			"to see where it was blocked: sear report --callers '[blocked]' --tree");
 	print_files(&collection->job, profile->total);

@@ -52,7 +52,7 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 // A total that is too low must not pass a limit.
 static struct error *check_whole(const struct profile *profile)
 {
-	if (!recording_number(profile->rec, "incomplete") && !profile->file->damage)
+	if (!recording_number(profile->rec, FACT_INCOMPLETE) && !profile->file->damage)
 		return NULL;
 	return error_advise(
 		error_new("%s is incomplete, so --fail-above cannot judge it", profile->file->path),
@@ -62,7 +62,7 @@ static struct error *check_whole(const struct profile *profile)
 // Nor must the total of a program that has begun to crash or to give up early.
 static struct error *check_ending(const struct profile *const profiles[SIDES])
 {
-	static const char *const facts[] = { "exit_signal", "exit_status" };
+	static const enum fact_key facts[] = { FACT_EXIT_SIGNAL, FACT_EXIT_STATUS };
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
 		uint64_t ending = recording_number(profiles[NEW]->rec, facts[i]);
 		if (ending && ending != recording_number(profiles[OLD]->rec, facts[i]))

@@ -17,20 +17,20 @@ static const char *const titles[COLUMN_COUNT] = { "Tag",    "Total",	     "Endin
 static char *describe_ending(const struct recording_file *file)
 {
 	const struct recording *rec = file->rec;
-	if (file->damage || recording_number(rec, "incomplete"))
+	if (file->damage || recording_number(rec, FACT_INCOMPLETE))
 		return string_copy("incomplete");
-	if (recording_number(rec, "exit_signal"))
-		return string_format("signal %" PRIu64, recording_number(rec, "exit_signal"));
-	if (recording_number(rec, "exit_status"))
-		return string_format("exit %" PRIu64, recording_number(rec, "exit_status"));
-	return string_copy(recording_fact(rec, "exit_status") ? "ok" : "");
+	if (recording_number(rec, FACT_EXIT_SIGNAL))
+		return string_format("signal %" PRIu64, recording_number(rec, FACT_EXIT_SIGNAL));
+	if (recording_number(rec, FACT_EXIT_STATUS))
+		return string_format("exit %" PRIu64, recording_number(rec, FACT_EXIT_STATUS));
+	return string_copy(recording_fact(rec, FACT_EXIT_STATUS) ? "ok" : "");
 }
 
 // 2026-01-02T03:04:05Z as 2026-01-02 03:04.
 static char *describe_start(const struct recording *rec)
 {
 	char *text =
-		string_copy_n(recording_fact(rec, "started") ?: "", strlen("YYYY-MM-DD hh:mm"));
+		string_copy_n(recording_fact(rec, FACT_STARTED) ?: "", strlen("YYYY-MM-DD hh:mm"));
 	char *separator = strchr(text, 'T');
 	if (separator)
 		*separator = ' ';
@@ -45,10 +45,10 @@ static void add_cells(struct string_list *cells, const char *tag, const struct r
 	text_add_count(&text, total);
 	array_push(cells, buffer_take_text(&text));
 	array_push(cells, describe_ending(file));
-	array_push(cells, string_copy(recording_fact(file->rec, "engine") ?: ""));
+	array_push(cells, string_copy(recording_fact(file->rec, FACT_ENGINE) ?: ""));
 	array_push(cells, describe_start(file->rec));
 	size_t position = 0;
-	for (const char *word; (word = recording_next_fact(file->rec, "argument", &position));) {
+	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
 		buffer_repeat(&text, ' ', text.count > 0);
 		text_add_shell_word(&text, word);
 	}
@@ -84,20 +84,20 @@ static void write_table(const struct string_list *cells, struct output *out)
 static void add_json(struct buffer *out, const char *tag, const struct recording_file *file,
 		     uint64_t total)
 {
-	static const char *const facts[] = { "kind", "engine", "started" };
+	static const enum fact_key facts[] = { FACT_KIND, FACT_ENGINE, FACT_STARTED };
 	buffer_add_text(out, "\n  {\"tag\": ");
 	text_add_json(out, tag);
 	buffer_format(out, ", \"total\": %" PRIu64 ", \"ending\": ", total);
 	AUTO_FREE char *ending = describe_ending(file);
 	text_add_json(out, ending);
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
-		buffer_format(out, ", \"%s\": ", facts[i]);
+		buffer_format(out, ", \"%s\": ", fact_definitions[facts[i]].key);
 		text_add_json(out, recording_fact(file->rec, facts[i]) ?: "");
 	}
 	buffer_add_text(out, ", \"command\": [");
 	size_t position = 0;
 	size_t count = 0;
-	for (const char *word; (word = recording_next_fact(file->rec, "argument", &position));) {
+	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
 		buffer_add_text(out, count++ ? ", " : "");
 		text_add_json(out, word);
 	}

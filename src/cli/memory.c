@@ -132,8 +132,6 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	heap_become_recording(&heap, request.measure, file);
-	if (request.heap.has_stage)
-		recording_set_number(file->rec, "heap_stage", request.heap.stage);
 	struct export_options options = { .names = request.report.names };
 	err = request.exporter ? export_recording(request.exporter, file, &options, out)
 			       : write_report(&request, &heap, file, out);

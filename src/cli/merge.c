@@ -12,6 +12,16 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static struct error *check_has_stacks(const struct recording_file *file)
+{
+	const struct kind *kind = kind_of(file->rec);
+	if (!kind || kind->scan)
+		return NULL;
+	return error_advise(
+		error_new("cannot merge %s: totals of counters are not added up", file->path),
+		"for a mean, use sear stat --repeat; to compare, sear diff");
+}
+
 // Inputs are opened one at a time, so that there can be any number.
 static struct error *merge_into(const struct arguments *arguments, const char *path,
 				struct output *out)
@@ -23,7 +33,7 @@ static struct error *merge_into(const struct arguments *arguments, const char *p
 		if (!err)
 			err = refuse_to_overwrite(file->path, "the recording", path);
 		if (!err)
-			err = merger_add(merger, file);
+			err = check_has_stacks(file) ?: merger_add(merger, file);
 		if (err)
 			return err;
 	}

@@ -4,14 +4,14 @@
 
 static void warn_of_bad_ending(const struct recording *rec)
 {
-	if (recording_number(rec, "incomplete"))
+	if (recording_number(rec, FACT_INCOMPLETE))
 		print_message("warning: part of that run was not counted; `sear report` says why");
-	if (recording_number(rec, "exit_signal"))
+	if (recording_number(rec, FACT_EXIT_SIGNAL))
 		print_message("warning: that run was ended by signal %" PRIu64,
-			      recording_number(rec, "exit_signal"));
-	else if (recording_number(rec, "exit_status"))
+			      recording_number(rec, FACT_EXIT_SIGNAL));
+	else if (recording_number(rec, FACT_EXIT_STATUS))
 		print_message("warning: that run exited with status %" PRIu64,
-			      recording_number(rec, "exit_status"));
+			      recording_number(rec, FACT_EXIT_STATUS));
 }
 
 static struct error *run(const struct arguments *arguments, int *status)

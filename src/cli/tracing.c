@@ -68,11 +68,11 @@ static void suggest_skips(const struct profile *profile)
 	}
 	array_sort(&costs, by_calls);
 	uint64_t all_calls = trace_call_count(profile);
-	uint64_t tiny_ns = TINY_IN_COSTS * recording_number(rec, "call_cost_ns");
+	uint64_t tiny_ns = TINY_IN_COSTS * recording_number(rec, FACT_CALL_COST_NS);
 	// Waiting for sear lengthens the frequent calls, each by about the same. With the heap, it
 	// is the allocating ones that wait.
-	if (!recording_number(rec, "heap_traced"))
-		tiny_ns += recording_number(rec, "waited_ns") / MAX(all_calls, 1);
+	if (!recording_number(rec, FACT_HEAP_TRACED))
+		tiny_ns += recording_number(rec, FACT_WAITED_NS) / MAX(all_calls, 1);
 	AUTO_BUFFER struct buffer names = { 0 };
 	AUTO_BUFFER struct buffer pattern = { 0 };
 	uint64_t calls = 0;
@@ -111,7 +111,7 @@ static struct error *summarize(const struct collection *collection,
 		return err;
 	suggest_skips(profile);
 	print_files(&collection->job, profile->total);
-	if (collection->job.recording_path && recording_number(file->rec, "allocations")) {
+	if (collection->job.recording_path && recording_number(file->rec, FACT_ALLOCATIONS)) {
 		AUTO_FREE char *word = shell_word(collection->job.recording_path);
 		print_message("see the allocations with: sear memory %s", word);
 	}

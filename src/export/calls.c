@@ -21,9 +21,7 @@ static struct error *write_what_fits(struct export_job *job, export_function *wr
 		job->rec,
 		"With over a million calls, this export has the totals of each stack and no "
 		"timeline. Choose a time range with --from and --to, or export for Perfetto.");
-	recording_set_number(job->rec, "timeless", true);
 	struct error *err = write(job);
-	recording_set_number(job->rec, "timeless", false);
 	job->profile = NULL;
 	return err;
 }

@@ -132,16 +132,16 @@ static void write_meta(const struct export_job *job, struct buffer *out)
 		"\"symbolicated\":true,\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
 		"\"markerSchema\":[],"
 		"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"µs\"}");
-	add_time(out, ",\"interval\":", recording_number(rec, "period_ns") ?: NS_PER_MS);
-	add_time(out, ",\"startTime\":", recording_number(rec, "start_unix_ns"));
-	const char *program = recording_next_fact(rec, "argument", &(size_t){ 0 });
+	add_time(out, ",\"interval\":", recording_number(rec, FACT_PERIOD_NS) ?: NS_PER_MS);
+	add_time(out, ",\"startTime\":", recording_number(rec, FACT_START_UNIX_NS));
+	const char *program = recording_first_fact(rec, FACT_ARGUMENT);
 	add_text(out, ",\"product\":", path_base_name(program ? program : ""));
 	AUTO_FREE char *command = summary_command(rec);
 	add_text(out, ",\"arguments\":", command);
-	AUTO_FREE char *system = string_format("Linux %s", recording_fact(rec, "kernel") ?: "");
+	AUTO_FREE char *system = string_format("Linux %s", recording_fact(rec, FACT_KERNEL) ?: "");
 	add_text(out, ",\"oscpu\":", system);
-	add_text(out, ",\"CPUName\":", recording_fact(rec, "cpu"));
-	buffer_format(out, ",\"logicalCPUs\":%" PRIu64, recording_number(rec, "cpu_count"));
+	add_text(out, ",\"CPUName\":", recording_fact(rec, FACT_CPU));
+	buffer_format(out, ",\"logicalCPUs\":%" PRIu64, recording_number(rec, FACT_CPU_COUNT));
 	write_categories(out);
 	write_summary(job, out);
 	write_first_view(job, out);
@@ -157,7 +157,7 @@ static void write_libraries(const struct recording *rec, struct buffer *out)
 		add_text(out, ",\"debugName\":", recording_module_name(rec, id));
 		add_text(out, ",\"path\":", recording_text(rec, module->path));
 		add_text(out, ",\"debugPath\":", recording_text(rec, module->path));
-		add_text(out, ",\"arch\":", recording_fact(rec, "architecture"));
+		add_text(out, ",\"arch\":", recording_fact(rec, FACT_ARCHITECTURE));
 		add_text(out, ",\"breakpadId\":", breakpad_id_of(rec, id).text);
 		if (module->build_id && module->kind == MODULE_ELF)
 			add_text(out, ",\"codeId\":", recording_text(rec, module->build_id));
@@ -170,7 +170,7 @@ static void write_libraries(const struct recording *rec, struct buffer *out)
 static bool is_waiting(const struct recording *rec, uint32_t stack)
 {
 	uint32_t module = rec->locations.items[rec->stacks.items[stack].location].module;
-	return text_equal(recording_text(rec, rec->modules.items[module].path), OFF_CPU_MODULE);
+	return recording_module_is(rec, module, OFF_CPU_MODULE);
 }
 
 // A sample stands for that much CPU time, but a thread cannot have used more than has passed.
@@ -211,8 +211,8 @@ static void write_samples(const struct export_job *job, const struct timeline_th
 {
 	struct output *out = job->out;
 	const struct timeline_sample *samples = thread->items;
-	uint64_t period_ns = recording_number(job->rec, "period_ns");
-	bool has_waits = recording_number(job->rec, "off_cpu");
+	uint64_t period_ns = recording_number(job->rec, FACT_PERIOD_NS);
+	bool has_waits = recording_number(job->rec, FACT_OFF_CPU);
 	JSON_COLUMN(out, "stack", thread->count, rows[samples[i].stack]);
 	if (job->profile->kind->cost_is_ns) {
 		write_timed_samples(out, thread);
@@ -287,7 +287,7 @@ static void write_threads(const struct export_job *job, const struct timeline *t
 struct error *firefox_write(struct export_job *job)
 {
 	AUTO(timeline_release) struct timeline timeline = { 0 };
-	struct error *err = timeline_load(job->file, &job->options->filter, &timeline);
+	struct error *err = timeline_load(job->profile, &timeline);
 	if (err)
 		return err;
 	// The viewer needs times. Without any, each sample gets an interval of its own.

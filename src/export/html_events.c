@@ -30,7 +30,7 @@ static void choose_steps(const struct loading *loading)
 	struct page_events *out = loading->out;
 	uint64_t least_ns =
 		MAX((loading->last_ns - loading->first_ns) / (MAX_STEPS - 2) + 1,
-		    MIN(recording_number(loading->profile->rec, "period_ns"), UINT32_MAX) *
+		    MIN(recording_number(loading->profile->rec, FACT_PERIOD_NS), UINT32_MAX) *
 			    LEAST_SAMPLES_IN_STEP);
 	for (uint64_t power = 1; out->step_ns < least_ns; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(factors) && out->step_ns < least_ns; i++)

@@ -82,7 +82,7 @@ static void write_heap_table(const struct page *page, const struct heap *heap)
 struct error *page_write_heap(const struct page *page)
 {
 	if (!page->profile->kind->cost_is_ns ||
-	    !recording_number(page->profile->rec, "allocations"))
+	    !recording_number(page->profile->rec, FACT_ALLOCATIONS))
 		return NULL;
 	AUTO(heap_release) struct heap heap = { 0 };
 	struct error *err = heap_load(page->profile->file,

@@ -190,7 +190,7 @@ static void pool_names(struct rows *rows)
 
 struct error *parquet_write(struct export_job *job)
 {
-	struct rows rows = { job, .period_ns = recording_number(job->rec, "period_ns") };
+	struct rows rows = { job, .period_ns = recording_number(job->rec, FACT_PERIOD_NS) };
 	rows.threads = must_zalloc(job->rec->threads.count, sizeof(*rows.threads));
 	pool_names(&rows);
 	paths_make(job, &rows.paths);

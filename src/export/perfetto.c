@@ -116,12 +116,12 @@ static void write_sample(void *context, uint64_t time_ns, uint32_t thread_id, ui
 struct error *perfetto_write(struct export_job *job)
 {
 	if (!job->profile->has_time || job->profile->kind->cost_is_ns ||
-	    recording_fact(job->rec, "unit"))
+	    recording_fact(job->rec, FACT_UNIT))
 		return error_advise(
 			error_new("Perfetto shows a timeline of samples, and %s has none",
 				  job->file->path),
 			PPROF_ADVICE);
-	struct perfetto p = { { job }, .period_ns = recording_number(job->rec, "period_ns") };
+	struct perfetto p = { { job }, .period_ns = recording_number(job->rec, FACT_PERIOD_NS) };
 	paths_make(job, &p.paths);
 	p.is_defined = must_zalloc(p.paths.tree.nodes.count, sizeof(bool));
 	write_modules(&p);

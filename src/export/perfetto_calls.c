@@ -149,7 +149,7 @@ struct error *perfetto_write_calls(struct export_job *job)
 	perfetto_end_packet(&slices.file, FLAG_STATE_CLEARED);
 	perfetto_write_tracks(&slices.file);
 	struct error *err = calls_scan(job->file, &job->options->filter, write_event, &slices);
-	if (!err && recording_number(job->rec, "allocations") && job->rec->origins.count <= 2)
+	if (!err && recording_number(job->rec, FACT_ALLOCATIONS) && job->rec->origins.count <= 2)
 		err = write_heap(&slices.file);
 	map_release(&slices.defined);
 	perfetto_file_release(&slices.file);

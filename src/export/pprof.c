@@ -38,20 +38,20 @@ static void write_head(struct pprof *pprof)
 	struct buffer *profile = &pprof->job->out->pending;
 	bool is_time = pprof->job->profile->kind->cost_is_ns;
 	write_value_type(pprof, PROFILE_SAMPLE_TYPE,
-			 is_time ? "time" : recording_next_fact(rec, "metric", &(size_t){ 0 }),
+			 is_time ? "time" : recording_first_fact(rec, FACT_METRIC),
 			 is_time ? "nanoseconds" : "count");
-	if (recording_number(rec, "period_ns")) {
+	if (recording_number(rec, FACT_PERIOD_NS)) {
 		write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		// pprof shows the last type unless it is told otherwise.
-		bool has_waits = recording_number(rec, "off_cpu");
+		bool has_waits = recording_number(rec, FACT_OFF_CPU);
 		if (has_waits)
 			write_value_type(pprof, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
 		write_value_type(pprof, PROFILE_PERIOD_TYPE, has_waits ? "wall" : "cpu",
 				 "nanoseconds");
-		pb_number(profile, PROFILE_PERIOD, recording_number(rec, "period_ns"));
+		pb_number(profile, PROFILE_PERIOD, recording_number(rec, FACT_PERIOD_NS));
 	}
-	pb_number(profile, PROFILE_TIME, recording_number(rec, "start_unix_ns"));
-	pb_number(profile, PROFILE_DURATION, recording_number(rec, "wall_ns"));
+	pb_number(profile, PROFILE_TIME, recording_number(rec, FACT_START_UNIX_NS));
+	pb_number(profile, PROFILE_DURATION, recording_number(rec, FACT_WALL_NS));
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(pprof->job->profile, &summary);
 	array_for_each (line, &summary) {
@@ -206,8 +206,8 @@ static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 	array_sort(costs, by_stack);
 	AUTO_BUFFER struct buffer locations = { 0 };
 	const struct recording *rec = pprof->job->rec;
-	uint64_t period_ns = recording_number(rec, "period_ns");
-	bool has_waits = period_ns && recording_number(rec, "off_cpu");
+	uint64_t period_ns = recording_number(rec, FACT_PERIOD_NS);
+	bool has_waits = period_ns && recording_number(rec, FACT_OFF_CPU);
 	AUTO_FREE struct buffer *labels = must_zalloc(rec->threads.count, sizeof(*labels));
 	array_for_each (cost, costs) {
 		if (!labels[cost->thread].count)

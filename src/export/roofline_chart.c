@@ -152,7 +152,7 @@ static void draw_frame(const struct chart *chart)
 		  buffer_text(&title));
 	draw_text(chart, LEFT, 50, "fill=\"#555\"",
 		  "Measured roofs of %s for %u thread%s in %s precision",
-		  recording_fact(rec, "cpu") ?: "this machine", chart->threads,
+		  recording_fact(rec, FACT_CPU) ?: "this machine", chart->threads,
 		  chart->threads == 1 ? "" : "s", chart->is_single ? "single" : "double");
 	draw_axis(chart, &chart->x);
 	draw_axis(chart, &chart->y);

@@ -111,7 +111,7 @@ static void write_sum_of_threads(const struct export_job *job, struct paths *pat
 struct error *speedscope_write(struct export_job *job)
 {
 	AUTO(timeline_release) struct timeline timeline = { 0 };
-	struct error *err = timeline_load(job->file, &job->options->filter, &timeline);
+	struct error *err = timeline_load(job->profile, &timeline);
 	if (err)
 		return err;
 	AUTO(paths_release) struct paths paths = { 0 };

@@ -147,12 +147,12 @@ static void describe_events(struct parser *p, char *const *names)
 	struct recording *rec = p->model->rec;
 	const char *first = names[p->first_event];
 	bool is_instructions = strcasecmp(first, "Ir") == 0;
-	recording_add_fact(rec, "metric", is_instructions ? "instructions" : first);
+	recording_add_fact(rec, FACT_METRIC, is_instructions ? "instructions" : first);
 	if (!is_instructions)
-		recording_add_fact(rec, "unit", first);
+		recording_add_fact(rec, FACT_UNIT, first);
 	for (size_t i = 0; i < p->event_count; i++)
 		if (i != p->first_event)
-			recording_add_fact(rec, "metric", names[i]);
+			recording_add_fact(rec, FACT_METRIC, names[i]);
 	p->model->event_count = p->event_count;
 }
 
@@ -195,13 +195,13 @@ static bool take_position_fields(struct parser *p)
 static void read_command(struct parser *p)
 {
 	struct recording *rec = p->model->rec;
-	bool is_known = recording_fact(rec, "argument");
+	bool is_known = recording_fact(rec, FACT_ARGUMENT);
 	AUTO_FREE char *command = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
 	p->program = 0;
 	for (char *rest = command, *word; (word = strtok_r(rest, " ", &rest));) {
 		p->program = p->program ?: recording_intern(rec, path_base_name(word));
 		if (!is_known)
-			recording_add_fact(rec, "argument", word);
+			recording_add_fact(rec, FACT_ARGUMENT, word);
 	}
 }
 
@@ -282,7 +282,7 @@ static struct error *read_source(struct callgrind_model *model, const struct imp
 	while (!fault && lines_next(&p.lines))
 		fault = read_line(&p);
 	if (p.total < (p.declared_total ?: p.declared_summary)) {
-		recording_set_number(model->rec, "incomplete", 1);
+		recording_set_number(model->rec, FACT_INCOMPLETE, 1);
 		recording_add_note(model->rec,
 				   "%s is cut short: its lines add up to less than its summary.",
 				   path_base_name(source->path));
@@ -303,10 +303,10 @@ static struct error *finish(struct callgrind_model *model, const char *path, str
 	if (!model->event_count)
 		return error_advise(error_new("%s holds no counts", path),
 				    "callgrind writes them when the program ends");
-	recording_add_fact(rec, "kind", "count");
-	recording_add_fact(rec, "contexts", "none");
-	if (!recording_fact(rec, "engine"))
-		recording_add_fact(rec, "engine", "callgrind");
+	recording_add_fact(rec, FACT_KIND, "count");
+	recording_add_fact(rec, FACT_CONTEXTS, "none");
+	if (!recording_fact(rec, FACT_ENGINE))
+		recording_add_fact(rec, FACT_ENGINE, "callgrind");
 	return callgrind_model_write(model, out);
 }
 

@@ -225,17 +225,17 @@ static void add_samples(struct conversion *c)
 static void describe(struct conversion *c, const json_t *meta)
 {
 	struct recording *rec = c->rec;
-	recording_add_fact(rec, "kind", "sample");
+	recording_add_fact(rec, FACT_KIND, "sample");
 	if (*json_text_at(meta, "product"))
-		recording_add_fact(rec, "argument", json_text_at(meta, "product"));
+		recording_add_fact(rec, FACT_ARGUMENT, json_text_at(meta, "product"));
 	if (c->negative_weight)
 		recording_add_note(rec,
 				   "Negative weights are left out, so the total is %" PRIu64
 				   " %s above the file's.",
-				   c->negative_weight, recording_fact(rec, "metric"));
+				   c->negative_weight, recording_fact(rec, FACT_METRIC));
 	if (text_equal(c->weight_type, "samples"))
 		recording_set_number(
-			rec, "period_ns",
+			rec, FACT_PERIOD_NS,
 			whole_number(json_number_value(json_object_get(meta, "interval")) *
 				     NS_PER_MS));
 }

@@ -102,10 +102,10 @@ static struct error *read_lines(struct folded *folded, const struct import_sourc
 static struct error *write_recording(struct folded *folded, const char *path, struct output *out)
 {
 	struct recording *rec = folded->rec;
-	recording_add_fact(rec, "kind", "sample");
-	recording_add_fact(rec, "metric", "samples");
-	recording_add_fact(rec, "argument", path_base_name(path));
-	recording_set_number(rec, "timeless", 1);
+	recording_add_fact(rec, FACT_KIND, "sample");
+	recording_add_fact(rec, FACT_METRIC, "samples");
+	recording_add_fact(rec, FACT_ARGUMENT, path_base_name(path));
+	recording_set_number(rec, FACT_TIMELESS, 1);
 	if (!folded->some_have_one_cost)
 		recording_add_note(
 			rec, "Every line ends with two numbers, as in a diff of folded stacks. "

@@ -73,7 +73,7 @@ static struct error *convert(const struct importer *importer, const struct impor
 {
 	AUTO(output_drop) struct output *scratch = NULL;
 	AUTO(recording_drop) struct recording *rec = recording_new();
-	recording_add_fact(rec, "imported", importer->name);
+	recording_add_fact(rec, FACT_IMPORTED, importer->name);
 	struct error *err = output_to_memory(source->path, &scratch);
 	if (!err)
 		err = importer->read(source, rec, scratch);

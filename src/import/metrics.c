@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "recording/streams.h"
 
-#define UNIT_KEY "unit of %s"
-
 uint32_t metric_add(struct recording *rec, const char *name, const char *unit)
 {
 	struct stream_column columns[CHUNK_MAX_COLUMNS];
@@ -14,18 +12,16 @@ uint32_t metric_add(struct recording *rec, const char *name, const char *unit)
 			return 0;
 	if (count == CHUNK_MAX_COLUMNS || !*name)
 		return 0;
-	recording_add_fact(rec, "metric", name);
+	recording_add_fact(rec, FACT_METRIC, name);
 	bool has_unit = text_equal(unit, "nanoseconds") || text_equal(unit, "bytes");
-	AUTO_FREE char *key = string_format(UNIT_KEY, name);
 	if (has_unit)
-		recording_add_fact(rec, key, unit);
+		recording_set_fact_about(rec, FACT_UNIT_OF, name, unit);
 	if (count == SAMPLE_FIRST_METRIC && !text_equal(name, "samples"))
-		recording_add_fact(rec, "unit", has_unit ? unit : name);
+		recording_add_fact(rec, FACT_UNIT, has_unit ? unit : name);
 	return count;
 }
 
 const char *metric_unit(const struct recording *rec, const char *name)
 {
-	AUTO_FREE char *key = string_format(UNIT_KEY, name);
-	return recording_fact(rec, key) ?: "";
+	return recording_fact_about(rec, FACT_UNIT_OF, name) ?: "";
 }

@@ -110,7 +110,7 @@ struct error *named_profile_write(struct named_profile *profile, struct output *
 		last_ns = MAX(last_ns, profile->values.items[at + SAMPLE_TIME]);
 	}
 	if (last_ns)
-		recording_set_number(profile->rec, "wall_ns", last_ns - first_ns);
+		recording_set_number(profile->rec, FACT_WALL_NS, last_ns - first_ns);
 	AUTO(writer_drop) struct writer *writer = writer_new(profile->rec, out);
 	for (size_t at = 0; at < profile->values.count; at += profile->column_count) {
 		profile->values.items[at + SAMPLE_TIME] -= first_ns;

@@ -66,7 +66,7 @@ static const struct arch *arch_of(const struct recording *rec)
 	} machines[] = { { "x86_64", EM_X86_64 },
 			 { "aarch64", EM_AARCH64 },
 			 { "riscv64", EM_RISCV } };
-	const char *name = recording_fact(rec, "architecture");
+	const char *name = recording_fact(rec, FACT_ARCHITECTURE);
 	for (size_t i = 0; name && i < COUNT_OF(machines); i++)
 		if (text_equal(name, machines[i].name))
 			return arch_for_elf(machines[i].machine);
@@ -206,7 +206,7 @@ static void describe_events(struct conversion *c)
 		used++;
 		last = i;
 	}
-	recording_add_fact(rec, "event", buffer_text(&names));
+	recording_add_fact(rec, FACT_EVENT, buffer_text(&names));
 	if (used > 1)
 		recording_add_note(
 			rec,
@@ -214,28 +214,28 @@ static void describe_events(struct conversion *c)
 			buffer_text(&shares));
 	const struct perf_event_attr *attr = &c->header.sources.items[last].attr;
 	if (used == 1 && is_clock(attr))
-		recording_set_number(rec, "period_ns",
+		recording_set_number(rec, FACT_PERIOD_NS,
 				     c->tallies.items[last].periods /
 					     c->tallies.items[last].samples);
 	if (used == 1 && attr->freq)
-		recording_set_number(rec, "rate_hz", attr->sample_freq);
+		recording_set_number(rec, FACT_RATE_HZ, attr->sample_freq);
 	if (used == 1 && attr->freq && !is_clock(attr))
 		recording_add_note(
 			rec,
 			"Each sample counts once. `sear import --metric %s` weighs them as perf does.",
 			buffer_text(&names));
-	recording_set_number(rec, "kernel_sampled", !attr->exclude_kernel);
+	recording_set_number(rec, FACT_KERNEL_SAMPLED, !attr->exclude_kernel);
 }
 
 static void describe_run(struct conversion *c, const char *path, const char *damage)
 {
 	struct recording *rec = c->rec;
 	describe_events(c);
-	recording_set_number(rec, "wall_ns", tasks_since_start(&c->tasks, c->last_ns));
+	recording_set_number(rec, FACT_WALL_NS, tasks_since_start(&c->tasks, c->last_ns));
 	// Newer versions of perf tell of the same loss in both ways.
-	recording_set_number(rec, "lost",
+	recording_set_number(rec, FACT_LOST,
 			     MAX(c->lost_records, c->lost_samples) + c->damaged_samples);
-	recording_set_number(rec, "throttles", c->throttles);
+	recording_set_number(rec, FACT_THROTTLES, c->throttles);
 	if (damage)
 		recording_add_note(rec, "Only the first part of %s is used: %s.", path, damage);
 	if (c->damaged_samples)
@@ -246,8 +246,8 @@ static void describe_run(struct conversion *c, const char *path, const char *dam
 struct error *perf_read(const struct import_source *source, struct recording *rec,
 			struct output *out)
 {
-	recording_add_fact(rec, "kind", "sample");
-	recording_add_fact(rec, "metric", "samples");
+	recording_add_fact(rec, FACT_KIND, "sample");
+	recording_add_fact(rec, FACT_METRIC, "samples");
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
 	struct conversion c = { rec,
 				{ rec },

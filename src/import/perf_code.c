@@ -17,7 +17,7 @@
 enum { MISSING_FILES_NAMED = 3, BUILD_ID_ROOM = 20 };
 
 // A file that is cut short has lost its facts, and then nothing is known to differ.
-static bool fact_allows(const struct recording *rec, const char *key, const char *value)
+static bool fact_allows(const struct recording *rec, enum fact_key key, const char *value)
 {
 	return text_equal(recording_fact(rec, key) ?: value, value);
 }
@@ -25,15 +25,15 @@ static bool fact_allows(const struct recording *rec, const char *key, const char
 static bool may_be_this_system(const struct recording *rec)
 {
 	struct utsname system;
-	return uname(&system) == 0 && fact_allows(rec, "kernel", system.release) &&
-	       fact_allows(rec, "architecture", system.machine);
+	return uname(&system) == 0 && fact_allows(rec, FACT_KERNEL, system.release) &&
+	       fact_allows(rec, FACT_ARCHITECTURE, system.machine);
 }
 
 static bool is_this_host(const struct recording *rec)
 {
 	struct utsname system;
 	return uname(&system) == 0 && may_be_this_system(rec) &&
-	       text_equal(recording_fact(rec, "host") ?: "", system.nodename);
+	       text_equal(recording_fact(rec, FACT_HOST) ?: "", system.nodename);
 }
 
 // An inode's number is used again as soon as its file is deleted, but its generation is not.
@@ -132,7 +132,7 @@ static const char *user_path(const struct recording *rec, const struct mapping_r
 {
 	// Only this kernel's own vdso is at hand.
 	if (text_equal(mapping->path, "[vdso]") &&
-	    (mapping->start <= UINT32_MAX || !recording_fact(rec, "kernel") ||
+	    (mapping->start <= UINT32_MAX || !recording_fact(rec, FACT_KERNEL) ||
 	     !may_be_this_system(rec)))
 		return "[other vdso]";
 	if (text_starts_with(mapping->path, "//") || text_starts_with(mapping->path, "/dev/zero"))

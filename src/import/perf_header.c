@@ -79,7 +79,7 @@ static void read_command(struct recording *rec, struct cursor *c)
 			first = words.count;
 	}
 	for (size_t i = first; i < words.count; i++)
-		recording_add_fact(rec, "argument", words.items[i]);
+		recording_add_fact(rec, FACT_ARGUMENT, words.items[i]);
 }
 
 static void read_event_names(struct perf_header *header, struct cursor *c)
@@ -105,24 +105,24 @@ void perf_header_update_source(struct perf_header *header, struct cursor body)
 
 void perf_header_add_feature(struct perf_header *header, uint64_t feature, struct cursor bytes)
 {
-	static const char *const facts[] = { [FEATURE_HOST] = "host",
-					     [FEATURE_KERNEL] = "kernel",
-					     [FEATURE_ARCHITECTURE] = "architecture",
-					     [FEATURE_CPU] = "cpu" };
+	static const enum fact_key facts[] = { [FEATURE_HOST] = FACT_HOST,
+					       [FEATURE_KERNEL] = FACT_KERNEL,
+					       [FEATURE_ARCHITECTURE] = FACT_ARCHITECTURE,
+					       [FEATURE_CPU] = FACT_CPU };
 	struct recording *rec = header->rec;
 	if (feature < COUNT_OF(facts) && facts[feature]) {
 		recording_add_fact(rec, facts[feature], read_string(&bytes));
 	} else if (feature == FEATURE_BUILD_IDS) {
 		read_build_ids(header, &bytes);
 	} else if (feature == FEATURE_CPU_COUNT) {
-		recording_set_number(rec, "cpu_count", cursor_u32(&bytes));
+		recording_set_number(rec, FACT_CPU_COUNT, cursor_u32(&bytes));
 	} else if (feature == FEATURE_COMMAND) {
 		read_command(rec, &bytes);
 	} else if (feature == FEATURE_EVENT_NAMES) {
 		read_event_names(header, &bytes);
 	} else if (feature == FEATURE_CLOCK) {
 		cursor_u64(&bytes); // a version, and which clock
-		recording_set_number(rec, "start_unix_ns", cursor_u64(&bytes));
+		recording_set_number(rec, FACT_START_UNIX_NS, cursor_u64(&bytes));
 	}
 	header->is_folder_part |= feature == FEATURE_FOLDER;
 }

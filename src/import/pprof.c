@@ -127,18 +127,19 @@ static void add_metrics(struct conversion *c)
 static void describe(struct conversion *c)
 {
 	struct recording *rec = c->rec;
-	recording_add_fact(rec, "kind", "sample");
-	recording_set_number(rec, "timeless", 1);
+	recording_add_fact(rec, FACT_KIND, "sample");
+	recording_set_number(rec, FACT_TIMELESS, 1);
 	if (proto_number(c->file, PROFILE_TIME))
-		recording_set_number(rec, "start_unix_ns", proto_number(c->file, PROFILE_TIME));
+		recording_set_number(rec, FACT_START_UNIX_NS, proto_number(c->file, PROFILE_TIME));
 	if (proto_number(c->file, PROFILE_DURATION))
-		recording_set_number(rec, "wall_ns", proto_number(c->file, PROFILE_DURATION));
+		recording_set_number(rec, FACT_WALL_NS, proto_number(c->file, PROFILE_DURATION));
 	add_metrics(c);
 	struct cursor rest = c->file;
-	for (struct proto_field field; !recording_fact(rec, "unit") && proto_next(&rest, &field);)
+	for (struct proto_field field;
+	     !recording_fact(rec, FACT_UNIT) && proto_next(&rest, &field);)
 		if (field.number == PROFILE_PERIOD_TYPE &&
 		    text_equal(text_of(c, field.bytes, VALUE_UNIT), "nanoseconds"))
-			recording_set_number(rec, "period_ns",
+			recording_set_number(rec, FACT_PERIOD_NS,
 					     proto_number(c->file, PROFILE_PERIOD));
 }
 

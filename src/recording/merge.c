@@ -1,6 +1,5 @@
 #include "recording/merge.h"
 
-#include "base/text.h"
 #include "recording/limits.h"
 #include "recording/merge_facts.h"
 #include "recording/writer.h"
@@ -167,10 +166,9 @@ static void copy_facts(struct merger *merger, bool essential)
 {
 	for (size_t i = 1; i < merger->facts->facts.count; i++) {
 		const struct fact *fact = &merger->facts->facts.items[i];
-		const char *key = recording_text(merger->facts, fact->key);
-		if ((text_equal(key, "kind") || text_equal(key, "metric")) == essential)
-			recording_add_fact(merger->rec, key,
-					   recording_text(merger->facts, fact->value));
+		enum fact_key key = fact_key_of(recording_text(merger->facts, fact->key));
+		if ((key == FACT_KIND || key == FACT_METRIC) == essential)
+			recording_copy_fact(merger->rec, merger->facts, fact);
 	}
 }
 

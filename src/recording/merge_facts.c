@@ -4,74 +4,21 @@
 
 #include "base/text.h"
 
-enum rule { KEEP_IF_SHARED, MUST_MATCH, KEEP_FIRST, KEEP_ALL, ADD, LARGEST, SMALLEST, DROP };
-
-static enum rule rule_of(const char *key)
+static bool has_value(const struct recording *rec, const char *key, const char *value)
 {
-	static const struct {
-		const char *key;
-		enum rule rule;
-	} rules[] = {
-		{ "kind", MUST_MATCH },
-		{ "metric", MUST_MATCH },
-		{ "event", MUST_MATCH },
-		{ "rate_hz", MUST_MATCH },
-		{ "engine", MUST_MATCH },
-		{ "contexts", MUST_MATCH },
-		{ "marked_region", DROP }, // add_regions() sums them
-		{ "incomplete", DROP },
-		{ "argument", KEEP_FIRST },
-		{ "period_ns", KEEP_FIRST },
-		{ "note", KEEP_ALL },
-		{ "counting_cpu_ns", ADD },
-		{ "peak_memory", LARGEST },
-		{ "cpu_ns", ADD },
-		{ "user_ns", ADD },
-		{ "kernel_ns", ADD },
-		{ "off_cpu", MUST_MATCH },
-		{ "blocked_samples", ADD },
-		{ "runnable_samples", ADD },
-		{ "lost", ADD },
-		{ "overflowed", ADD },
-		{ "unsampled", ADD },
-		{ "lost_task_records", ADD },
-		{ "throttles", ADD },
-		{ "kernel_samples", ADD },
-		{ "stopped_threads", ADD },
-		{ "stopped_samples", ADD },
-		{ "thinned_samples", ADD },
-		{ "dropped_events", ADD },
-		{ "homeless_events", ADD },
-		{ "inferred_ends", ADD },
-		{ "skipped_hooks", ADD },
-		{ "stray_exits", ADD },
-		{ "unsure_switches", ADD },
-		{ "waited_ns", ADD },
-		{ "allocations", ADD },
-		{ "call_cost_ns", LARGEST },
-		{ "min_duration_ns", LARGEST },
-		{ "wall_ns", LARGEST },
-		{ "largest_weight", LARGEST },
-		{ "start_unix_ns", SMALLEST },
-		{ "exit_status", DROP },
-		{ "exit_signal", DROP },
-	};
-	for (size_t i = 0; i < COUNT_OF(rules); i++)
-		if (text_equal(rules[i].key, key))
-			return rules[i].rule;
-	return KEEP_IF_SHARED;
-}
-
-static bool has_fact(const struct recording *rec, const char *key, const char *value)
-{
-	size_t position = 0;
-	for (const char *known; (known = recording_next_fact(rec, key, &position));)
-		if (text_equal(known, value))
+	array_for_each (fact, &rec->facts)
+		if (text_equal(recording_text(rec, fact->key), key) &&
+		    text_equal(recording_text(rec, fact->value), value))
 			return true;
 	return false;
 }
 
-static bool same_list(const struct recording *a, const struct recording *b, const char *key)
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? text_equal(a, b) : a == b;
+}
+
+static bool same_list(const struct recording *a, const struct recording *b, enum fact_key key)
 {
 	for (size_t in_a = 0, in_b = 0;;) {
 		const char *from_a = recording_next_fact(a, key, &in_a);
@@ -81,104 +28,161 @@ static bool same_list(const struct recording *a, const struct recording *b, cons
 	}
 }
 
-static struct error *combine(const struct recording *sum, const struct fact *fact,
-			     const struct recording *next, struct recording *out)
+static struct error *check_key(const struct recording *sum, const struct recording *next,
+			       enum fact_key key)
 {
-	const char *key = recording_text(sum, fact->key);
-	const char *value = recording_text(sum, fact->value);
-	enum rule rule = rule_of(key);
-	bool shared = has_fact(next, key, value);
-	if (rule == MUST_MATCH && !shared)
+	const struct fact_definition *definition = &fact_definitions[key];
+	const char *ours = recording_fact(sum, key);
+	const char *theirs = recording_fact(next, key);
+	if (definition->merge == MERGE_MUST_MATCH_ONCE) {
+		if (same_text(recording_first_fact(sum, key), recording_first_fact(next, key)))
+			return NULL;
+	} else if (definition->merge != MERGE_MUST_MATCH) {
+		return NULL;
+	}
+	// Of a list, the message names the first value that the next recording lacks.
+	if (definition->type == TYPE_LIST) {
+		size_t position = 0;
+		do
+			ours = recording_next_fact(sum, key, &position);
+		while (ours && has_value(next, definition->key, ours));
+		if (!ours)
+			return NULL;
+	}
+	if (same_text(ours, theirs))
+		return NULL;
+	return error_advise(
+		error_new("its %s is %s, but that of the others is %s", definition->key,
+			  theirs ?: "unknown", ours ?: "unknown"),
+		"only recordings of one kind, one --rate and one --engine can be added up");
+}
+
+static struct error *check_match(const struct recording *sum, const struct recording *next)
+{
+	for (enum fact_key key = FACT_UNKNOWN + 1; key < FACT_KEY_COUNT; key++) {
+		struct error *err = check_key(sum, next, key);
+		if (err)
+			return err;
+	}
+	// The metrics are the columns of streams, so their order counts. At a fixed rate the period
+	// is only a first guess.
+	if (!same_list(sum, next, FACT_METRIC) ||
+	    (!recording_fact(sum, FACT_RATE_HZ) &&
+	     recording_number(sum, FACT_PERIOD) != recording_number(next, FACT_PERIOD)))
 		return error_advise(
-			error_new("its %s is %s, but that of the others is %s", key,
-				  recording_fact(next, key) ?: "unknown", value),
-			"only recordings of one kind, one --rate and one --engine can be added up");
-	uint64_t ours = recording_number(sum, key);
-	uint64_t theirs = recording_number(next, key);
-	// A sum with an unknown part is unknown.
-	if (rule >= ADD && rule != DROP && recording_fact(next, key))
-		recording_set_number(out, key,
-				     rule == ADD       ? ours + theirs
-				     : rule == LARGEST ? MAX(ours, theirs)
-						       : MIN(ours, theirs));
-	else if (rule < ADD && (shared || rule != KEEP_IF_SHARED))
-		recording_add_fact(out, key, value);
+			error_new("it has other events than the others, or another period"),
+			"record all with the same -e, -s and --period");
 	return NULL;
 }
 
-static uint64_t region_count(const struct recording *rec, const char *name, bool *found)
+// `rec` and `other` are the two recordings, in either order.
+static void add_by_name(const struct recording *rec, const struct recording *other,
+			enum fact_key key, const char *value, struct recording *out)
 {
-	size_t position = 0;
 	uint64_t count;
-	for (const char *known; (known = recording_next_region(rec, &position, &count));)
-		if ((*found = text_equal(known, name)))
-			return count;
-	return 0;
-}
-
-static void add_regions(const struct recording *from, const struct recording *other,
-			struct recording *out)
-{
-	size_t position = 0;
-	uint64_t count;
-	for (const char *name; (name = recording_next_region(from, &position, &count));) {
-		bool is_added = false;
-		region_count(out, name, &is_added);
-		AUTO_FREE char *text = string_format(
-			"%" PRIu64 " %s", count + region_count(other, name, &(bool){ 0 }), name);
-		if (!is_added)
-			recording_add_fact(out, "marked_region", text);
+	const char *name = fact_split_count(value, &count);
+	const struct recording *const all[] = { out, rec, other };
+	uint64_t total = 0;
+	for (size_t i = 0; i < COUNT_OF(all); i++) {
+		size_t position = 0;
+		for (const char *known; (known = recording_next_fact(all[i], key, &position));) {
+			if (!text_equal(fact_split_count(known, &count), name))
+				continue;
+			if (all[i] == out)
+				return;
+			total += count;
+		}
 	}
+	AUTO_FREE char *text = string_format("%" PRIu64 " %s", total, name);
+	recording_add_fact(out, key, text);
 }
 
-static void combine_counts(const struct recording *sum, const struct recording *next,
-			   struct recording *out)
+static void combine_numbers(const struct recording *rec, const struct recording *other,
+			    enum fact_key key, struct recording *out)
 {
-	static const char *const settings[] = { "cpu_profile", "hermetic", "region" };
-	add_regions(sum, next, out);
-	add_regions(next, sum, out);
-	if (recording_number(sum, "incomplete") || recording_number(next, "incomplete"))
-		recording_set_number(out, "incomplete", 1);
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
-		if (!text_equal(recording_fact(sum, settings[i]) ?: "",
-				recording_fact(next, settings[i]) ?: ""))
+	enum merge_rule rule = fact_definitions[key].merge;
+	uint64_t ours = recording_number(rec, key);
+	uint64_t theirs = recording_number(other, key);
+	if (rule == MERGE_ANY || recording_fact(other, key))
+		recording_set_number(out, key,
+				     rule == MERGE_ADD	      ? ours + theirs
+				     : rule == MERGE_SMALLEST ? MIN(ours, theirs)
+							      : MAX(ours, theirs));
+}
+
+// Adds to `out` what one row of `rec` contributes.
+static void combine(const struct recording *rec, const struct fact *fact, bool is_first,
+		    const struct recording *other, struct recording *out)
+{
+	const char *spelling = recording_text(rec, fact->key);
+	const char *value = recording_text(rec, fact->value);
+	enum fact_key key = fact_key_of(spelling);
+	bool keeps = false;
+	switch (fact_definitions[key].merge) {
+	case MERGE_IF_SHARED:
+		keeps = is_first && has_value(other, spelling, value);
+		break;
+	case MERGE_MUST_MATCH_ONCE:
+		keeps = is_first && (has_value(other, spelling, value) ||
+				     value == recording_first_fact(rec, key));
+		break;
+	case MERGE_MUST_MATCH:
+	case MERGE_FIRST:
+		keeps = is_first;
+		break;
+	case MERGE_UNION:
+		keeps = !has_value(out, spelling, value);
+		break;
+	case MERGE_ANY:
+	case MERGE_ADD:
+	case MERGE_LARGEST:
+	case MERGE_SMALLEST:
+		combine_numbers(rec, other, key, out);
+		break;
+	case MERGE_ADD_BY_NAME:
+		add_by_name(rec, other, key, value, out);
+		break;
+	case MERGE_DROP:
+		break;
+	}
+	if (keeps)
+		recording_copy_fact(out, rec, fact);
+}
+
+static void note_differences(const struct recording *sum, const struct recording *next,
+			     struct recording *out)
+{
+	for (enum fact_key key = FACT_UNKNOWN + 1; key < FACT_KEY_COUNT; key++)
+		if (fact_definitions[key].shown & SHOWN_IF_MIXED &&
+		    !text_equal(recording_fact(sum, key) ?: "", recording_fact(next, key) ?: ""))
 			recording_add_note(out, "The merged runs differ in their setting %s.",
-					   settings[i]);
+					   fact_definitions[key].key);
+	if (!same_list(sum, next, FACT_ARGUMENT))
+		recording_add_note(out,
+				   "The merged runs had different commands; this is the first.");
+	if (recording_number(sum, FACT_KERNEL_SAMPLED) !=
+	    recording_number(next, FACT_KERNEL_SAMPLED))
+		recording_add_note(out, "Only some of the merged runs sampled the kernel.");
 }
 
 struct error *merge_facts(struct recording **sum, const struct recording *next)
 {
-	AUTO(recording_drop) struct recording *out = recording_new();
-	const struct recording *first = *sum ? *sum : next;
-	if (text_equal(recording_fact(next, "kind"), "stat"))
-		return error_advise(error_new("totals of counters are not added up"),
-				    "for a mean, use sear stat --repeat; to compare, sear diff");
-	for (size_t i = 1; i < first->facts.count; i++) {
-		const struct fact *fact = &first->facts.items[i];
-		struct error *err = *sum ? combine(*sum, fact, next, out) : NULL;
-		if (err)
-			return err;
-		if (!*sum)
-			recording_add_fact(out, recording_text(next, fact->key),
-					   recording_text(next, fact->value));
+	if (!*sum) {
+		*sum = recording_new();
+		for (size_t i = 1; i < next->facts.count; i++)
+			recording_copy_fact(*sum, next, &next->facts.items[i]);
+		return NULL;
 	}
-	size_t position = 0;
-	for (const char *note; (note = recording_next_fact(next, "note", &position));)
-		recording_add_note(out, "%s", note);
-	if (*sum)
-		combine_counts(*sum, next, out);
-	if (!same_list(first, next, "argument"))
-		recording_add_note(out,
-				   "The merged runs had different commands; this is the first.");
-	if (recording_number(first, "kernel_sampled") != recording_number(next, "kernel_sampled"))
-		recording_add_note(out, "Only some of the merged runs sampled the kernel.");
-	if (!same_list(first, next, "metric") ||
-	    (!recording_fact(first, "rate_hz") &&
-	     recording_number(first, "period") != recording_number(next, "period")))
-		return error_advise(
-			error_new("it has other events than the others, or another period"),
-			"record all with the same -e, -s and --period");
+	struct error *err = check_match(*sum, next);
+	if (err)
+		return err;
+	struct recording *out = recording_new();
+	for (size_t i = 1; i < (*sum)->facts.count; i++)
+		combine(*sum, &(*sum)->facts.items[i], true, next, out);
+	for (size_t i = 1; i < next->facts.count; i++)
+		combine(next, &next->facts.items[i], false, *sum, out);
+	note_differences(*sum, next, out);
 	recording_free(*sum);
-	*sum = take(&out);
+	*sum = out;
 	return NULL;
 }

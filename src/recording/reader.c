@@ -153,7 +153,7 @@ struct error *recording_file_open_fd(int fd, const char *path, struct recording_
 	err = load_chunks(file);
 	if (err)
 		return error_wrap(err, "%s", path);
-	if (!recording_fact(file->rec, "kind") || !recording_fact(file->rec, "metric"))
+	if (!recording_fact(file->rec, FACT_KIND) || !recording_fact(file->rec, FACT_METRIC))
 		return error_advise(
 			error_new("%s: %s, and nothing in it can be used", path,
 				  file->damage ? file->damage : "it has no description"),

@@ -10,6 +10,8 @@ struct recording_file {
 	// Why only the first part of the file is used, or NULL if it is whole.
 	char *damage;
 	int fd;
+	// Set while the file is shown as its heap: see heap_become_recording(). Borrowed.
+	const struct heap *heap;
 	ARRAY(uint64_t) chunk_offsets[STREAM_COUNT];
 };
 

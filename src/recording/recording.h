@@ -9,11 +9,11 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "recording/facts.h"
 
 typedef uint32_t text_id;
 
-// Metadata. A key that is set again takes its last value, unless it is a list (`argument`, `label`,
-// `note`).
+// A row of metadata, as the file spells it. facts.h lists the keys.
 struct fact {
 	text_id key, value;
 };
@@ -47,10 +47,15 @@ enum module_kind {
 	MODULE_KERNEL,
 };
 
-// The path of the module whose frames end the stacks of time that was not sampled on a CPU.
+// Modules that hold no code are known by their paths.
+// Its frames end the stacks of time that was not sampled on a CPU; its addresses are wait kinds.
 #define OFF_CPU_MODULE "[off-cpu]"
-// The name of the function, module, thread and process that stand for CPU time without samples.
+// It stands for the calling contexts of a count that were not kept.
+#define OTHER_CALLS_NAME "[other calls]"
+// It stands for CPU time without samples, as do a function, a thread and a process of this name.
 #define UNSAMPLED_NAME "[not sampled]"
+
+enum wait_kind { WAIT_NONE, WAIT_BLOCKED, WAIT_FOR_CPU, WAIT_IN_KERNEL, WAIT_KIND_COUNT };
 
 struct module {
 	uint32_t kind;
@@ -136,19 +141,30 @@ static inline text_id recording_intern(struct recording *rec, const char *text)
 	return intern_text(&rec->strings, text);
 }
 
-void recording_add_fact(struct recording *rec, const char *key, const char *value);
-void recording_set_number(struct recording *rec, const char *key, uint64_t value);
+void recording_add_fact(struct recording *rec, enum fact_key key, const char *value);
+void recording_set_number(struct recording *rec, enum fact_key key, uint64_t value);
 // Adds a sentence that every report shows, unless it is there already.
 PRINTF_LIKE(2) void recording_add_note(struct recording *rec, const char *format, ...);
+// Adds a row of another recording, whether or not its key is known.
+void recording_copy_fact(struct recording *rec, const struct recording *from,
+			 const struct fact *fact);
 
 // The last value of `key`, or NULL.
-const char *recording_fact(const struct recording *rec, const char *key);
+const char *recording_fact(const struct recording *rec, enum fact_key key);
 // 0 if there is none.
-uint64_t recording_number(const struct recording *rec, const char *key);
+uint64_t recording_number(const struct recording *rec, enum fact_key key);
 // Walks a list: start with *position = 0, and stop at NULL.
-const char *recording_next_fact(const struct recording *rec, const char *key, size_t *position);
+const char *recording_next_fact(const struct recording *rec, enum fact_key key, size_t *position);
+const char *recording_first_fact(const struct recording *rec, enum fact_key key);
 
-// The same for the regions that a program marked. It returns their names.
+// For keys of TYPE_BY_NAME.
+void recording_set_fact_about(struct recording *rec, enum fact_key key, const char *name,
+			      const char *value);
+const char *recording_fact_about(const struct recording *rec, enum fact_key key, const char *name);
+
+// Returns the name in a value of the form `COUNT NAME`.
+const char *fact_split_count(const char *value, uint64_t *count);
+// Walks the regions that a program marked, and returns their names.
 const char *recording_next_region(const struct recording *rec, size_t *position, uint64_t *count);
 
 // The frame of the function whose code a named location is.
@@ -166,5 +182,7 @@ struct origin recording_origin(struct recording *rec, uint32_t process);
 // Takes the next label off a copy of an origin's list, which it cuts into pieces.
 bool origin_next_label(char **rest, char **key, char **value);
 
+// Whether it is the module of that path, such as OFF_CPU_MODULE.
+bool recording_module_is(const struct recording *rec, uint32_t module, const char *path);
 // The file name without its folder, or a label in brackets.
 const char *recording_module_name(const struct recording *rec, uint32_t module);

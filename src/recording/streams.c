@@ -49,7 +49,7 @@ size_t stream_columns(const struct recording *rec, enum stream_id id,
 		out[count] = streams[id].columns[count];
 	size_t position = 0;
 	while (streams[id].takes_metrics && count < CHUNK_MAX_COLUMNS) {
-		const char *metric = recording_next_fact(rec, "metric", &position);
+		const char *metric = recording_next_fact(rec, FACT_METRIC, &position);
 		if (!metric)
 			break;
 		out[count++] = (struct stream_column)NUMBER(metric);

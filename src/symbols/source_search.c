@@ -33,8 +33,8 @@ static void list_candidates(const struct recording *rec, const struct source_sea
 	array_for_each (folder, &search->folders)
 		for (const char *rest = path; rest; rest = strchr(rest + 1, '/'))
 			array_push(out, string_format("%s/%s", *folder, rest + (*rest == '/')));
-	if (path[0] != '/' && recording_fact(rec, "folder"))
-		array_push(out, string_format("%s/%s", recording_fact(rec, "folder"), path));
+	if (path[0] != '/' && recording_fact(rec, FACT_FOLDER))
+		array_push(out, string_format("%s/%s", recording_fact(rec, FACT_FOLDER), path));
 	array_push(out, string_copy(path));
 }
 

@@ -230,7 +230,7 @@ void diff_write_json(const struct diff *diff, const struct diff_view *view, stru
 	struct buffer *text = &out->pending;
 	add_text_field(text, "{\"kind\": ", diff->profiles[OLD]->kind->name);
 	add_text_field(text, ", \"metric\": ",
-		       recording_next_fact(diff->profiles[OLD]->rec, "metric", &(size_t){ 0 }));
+		       recording_first_fact(diff->profiles[OLD]->rec, FACT_METRIC));
 	add_text_field(text, ", \"old_name\": ", diff->titles[OLD]);
 	add_text_field(text, ", \"new_name\": ", diff->titles[NEW]);
 	buffer_add_text(text, ",\n ");

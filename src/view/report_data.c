@@ -31,35 +31,36 @@ static void add_known_number(struct buffer *out, const char *before, const char 
 		add_text_field(out, before, key, NULL);
 }
 
+static void add_json_fact(const struct recording *rec, enum fact_key key, struct buffer *out)
+{
+	const struct fact_definition *definition = &fact_definitions[key];
+	if (definition->type == TYPE_FLAG)
+		buffer_format(out, ", \"%s\": %s", definition->key,
+			      recording_number(rec, key) ? "true" : "false");
+	else if (definition->type == TYPE_TEXT)
+		add_text_field(out, ", ", definition->key, recording_fact(rec, key));
+	else
+		add_known_number(out, ", ", definition->key, recording_number(rec, key),
+				 recording_fact(rec, key));
+}
+
 static void add_json_run(const struct recording *rec, struct buffer *out)
 {
-	static const char *const texts[] = { "host",	   "started",  "event",
-					     "stack_mode", "engine",   "cpu_profile",
-					     "region",	   "contexts", "imported" };
-	static const char *const numbers[] = {
-		"exit_status",	   "wall_ns",	     "cpu_ns",		"user_ns",
-		"kernel_ns",	   "rate_hz",	     "period_ns",	"period",
-		"window_bytes",	   "kernel_samples", "stopped_threads", "stopped_samples",
-		"thinned_samples", "call_cost_ns",   "waited_ns",	"inferred_ends",
-		"allocations",	   "unsampled",	     "overflowed",
-	};
 	buffer_add_text(out, ",\n \"run\": {\"command\": [");
 	size_t position = 0;
 	const char *before = "";
-	for (const char *word; (word = recording_next_fact(rec, "argument", &position));
+	for (const char *word; (word = recording_next_fact(rec, FACT_ARGUMENT, &position));
 	     before = ", ") {
 		buffer_add_text(out, before);
 		text_add_json(out, word);
 	}
-	buffer_format(out, "], \"kernel_sampled\": %s",
-		      recording_number(rec, "kernel_sampled") ? "true" : "false");
-	buffer_format(out, ", \"hermetic\": %s",
-		      recording_number(rec, "hermetic") ? "true" : "false");
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		add_text_field(out, ", ", texts[i], recording_fact(rec, texts[i]));
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		add_known_number(out, ", ", numbers[i], recording_number(rec, numbers[i]),
-				 recording_fact(rec, numbers[i]));
+	buffer_add_char(out, ']');
+	static const enum fact_type order[] = { TYPE_FLAG, TYPE_TEXT, TYPE_NUMBER };
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		for (enum fact_key key = 0; key < FACT_KEY_COUNT; key++)
+			if (fact_definitions[key].shown & SHOWN_IN_JSON &&
+			    fact_definitions[key].type == order[i])
+				add_json_fact(rec, key, out);
 	buffer_add_char(out, '}');
 }
 
@@ -68,7 +69,7 @@ static void add_json_labels(const struct recording *rec, struct buffer *out)
 	buffer_add_text(out, ",\n \"labels\": {");
 	size_t position = 0;
 	const char *before = "";
-	for (const char *label; (label = recording_next_fact(rec, "label", &position));
+	for (const char *label; (label = recording_next_fact(rec, FACT_LABEL, &position));
 	     before = ", ") {
 		const char *equals = strchrnul(label, '=');
 		AUTO_FREE char *key = string_copy_n(label, equals - label);
@@ -83,7 +84,7 @@ static void add_json_labels(const struct recording *rec, struct buffer *out)
 static void add_json_counts(const struct profile *profile, struct buffer *out)
 {
 	buffer_format(out, ",\n \"incomplete\": %s, \"metrics\": {",
-		      recording_number(profile->rec, "incomplete") ? "true" : "false");
+		      recording_number(profile->rec, FACT_INCOMPLETE) ? "true" : "false");
 	array_for_each (metric, &profile->metrics) {
 		buffer_add_text(out, metric == profile->metrics.items ? "" : ", ");
 		text_add_json(out, metric->name);
@@ -105,10 +106,10 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 {
 	const struct profile *profile = report->profile;
 	const struct recording *rec = profile->rec;
-	add_text_field(out, "{", "kind", recording_fact(rec, "kind"));
-	add_text_field(out, ", ", "metric", recording_next_fact(rec, "metric", &(size_t){ 0 }));
+	add_text_field(out, "{", "kind", recording_fact(rec, FACT_KIND));
+	add_text_field(out, ", ", "metric", recording_first_fact(rec, FACT_METRIC));
 	add_known_number(out, ", ", "total", profile->total, profile->kind->scan);
-	add_number_field(out, ", ", "lost", recording_number(rec, "lost"));
+	add_number_field(out, ", ", "lost", recording_number(rec, FACT_LOST));
 	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
 	add_number_field(out, ", ", "inferred", profile->end_costs[STACK_INFERRED]);
 	add_number_field(out, ", ", "cut", profile_cut_cost(profile));

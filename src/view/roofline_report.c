@@ -212,8 +212,8 @@ static void write_json(const struct report *report, const struct roofline *roofl
 	report_add_json_head(report, report->profile->file->damage, out);
 	const struct recording *rec = report->profile->rec;
 	add_real(&(struct fields){ out, JSON_MEMBERS, 1 }, "counting_seconds",
-		 recording_fact(rec, "counting_cpu_ns"),
-		 (double)recording_number(rec, "counting_cpu_ns") / 1e9);
+		 recording_fact(rec, FACT_COUNTING_CPU_NS),
+		 (double)recording_number(rec, FACT_COUNTING_CPU_NS) / 1e9);
 	buffer_add_text(out, ",\n \"roofs\": [");
 	array_for_each (roof, &roofline->roofs) {
 		buffer_add_text(out, roof == roofline->roofs.items ? "\n  {" : ",\n  {");

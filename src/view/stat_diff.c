@@ -73,7 +73,8 @@ static void summarize(const struct counter_diff *diff, const struct diff_view *v
 		AUTO_FREE char *command = summary_command(profile->rec);
 		struct buffer line = { 0 };
 		buffer_format(&line, "%s: ", profile->file->path);
-		summary_add_counted(&line, recording_number(profile->rec, "runs"), "run", "runs");
+		summary_add_counted(&line, recording_number(profile->rec, FACT_RUNS), "run",
+				    "runs");
 		buffer_format(&line, " of %s", command);
 		summary_add(out, side == OLD ? "Old" : "New", buffer_take_text(&line));
 	}

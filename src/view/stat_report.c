@@ -192,7 +192,8 @@ static void write_json(const struct report *report, const struct counter_table *
 {
 	report_add_json_head(report, report->profile->file->damage, out);
 	buffer_format(out, ",\n \"user_mode_only\": %s,\n \"rows\": [",
-		      recording_number(report->profile->rec, "user_mode_only") ? "true" : "false");
+		      recording_number(report->profile->rec, FACT_USER_MODE_ONLY) ? "true"
+										  : "false");
 	array_for_each (row, table) {
 		struct fields fields = fields_of(row);
 		buffer_add_text(out, row == table->items ? "\n  {" : ",\n  {");

@@ -24,7 +24,7 @@ static bool was_kept_for_export(const char *path, const char *name)
 {
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	error_free(recording_file_open(path, &file));
-	return file && text_equal(recording_fact(file->rec, KEPT_FOR_EXPORT) ?: "", name);
+	return file && text_equal(recording_fact(file->rec, FACT_KEPT_FOR_EXPORT) ?: "", name);
 }
 
 // A file at that path becomes PATH.old, so only what has that name now can be lost.

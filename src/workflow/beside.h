@@ -1,10 +1,7 @@
 // The recording that a run keeps beside its export. The user has not named that file, so it must
-// never cost them one of their own.
+// never cost them one of their own. FACT_KEPT_FOR_EXPORT marks them. It holds the file's name, so
+// that a copy which the user has named is not taken for one.
 #pragma once
-
-// The fact that marks a recording as one of these. It holds the file's name, so that a copy or a
-// sum which the user has named is not taken for one.
-#define KEPT_FOR_EXPORT "kept_for_export"
 
 // The same name with .sear as its ending. Each result here is owned by the caller.
 char *recording_path_beside(const char *export_path);

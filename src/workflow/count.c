@@ -84,7 +84,7 @@ static struct error *count_with_callgrind(const char *region, struct collector_r
 	uint64_t start_ns = clock_read_ns(CLOCK_REALTIME);
 	describe_start(run->rec);
 	if (region)
-		recording_add_fact(run->rec, "region", region);
+		recording_add_fact(run->rec, FACT_REGION, region);
 	AUTO(callgrind_sum_drop) struct callgrind_sum *sum = callgrind_sum_new(run->rec);
 	struct callgrind_reader reader = { add_part, save_progress,
 					   &(struct callgrind_counts){ sum, run } };
@@ -121,9 +121,9 @@ enum ending { ENDED_WELL, ENDED_WITH_STATUS, ENDED_EARLY };
 
 static enum ending ending_of(const struct recording *rec)
 {
-	if (recording_number(rec, "exit_signal") || recording_number(rec, "incomplete"))
+	if (recording_number(rec, FACT_EXIT_SIGNAL) || recording_number(rec, FACT_INCOMPLETE))
 		return ENDED_EARLY;
-	return recording_number(rec, "exit_status") ? ENDED_WITH_STATUS : ENDED_WELL;
+	return recording_number(rec, FACT_EXIT_STATUS) ? ENDED_WITH_STATUS : ENDED_WELL;
 }
 
 bool count_ended_well(const struct recording *rec)
@@ -136,8 +136,8 @@ static bool may_replace(const char *path, const struct recording *rec)
 	if (count_ended_well(rec))
 		return true;
 	// The engine gave up, so the total means nothing.
-	if (recording_number(rec, "incomplete") &&
-	    recording_number(rec, "exit_status") == STATUS_OWN_FAILURE)
+	if (recording_number(rec, FACT_INCOMPLETE) &&
+	    recording_number(rec, FACT_EXIT_STATUS) == STATUS_OWN_FAILURE)
 		return false;
 	AUTO(recording_file_drop) struct recording_file *earlier = NULL;
 	AUTO(error_drop) struct error *err = recording_file_open(path, &earlier);

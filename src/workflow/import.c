@@ -44,12 +44,12 @@ static struct binary *find_again(struct recording *rec, uint32_t id)
 }
 
 // Drops those facts under `key` whose value holds this text.
-static void drop_facts(struct recording *rec, const char *key, const char *value)
+static void drop_facts(struct recording *rec, enum fact_key key, const char *value)
 {
 	size_t kept = 1;
 	for (size_t i = 1; i < rec->facts.count; i++) {
 		struct fact fact = rec->facts.items[i];
-		if (!text_equal(recording_text(rec, fact.key), key) ||
+		if (fact_key_of(recording_text(rec, fact.key)) != key ||
 		    !strstr(recording_text(rec, fact.value), value))
 			rec->facts.items[kept++] = fact;
 	}
@@ -58,7 +58,7 @@ static void drop_facts(struct recording *rec, const char *key, const char *value
 
 static void renew_notes(struct recording *rec)
 {
-	drop_facts(rec, "note", NAMELESS);
+	drop_facts(rec, FACT_NOTE, NAMELESS);
 	AUTO_FREE struct module_state *states = survey(rec);
 	AUTO_BUFFER struct buffer list = { 0 };
 	for (uint32_t id = 1; id < rec->modules.count; id++)
@@ -75,7 +75,7 @@ size_t import_rename(struct recording *rec)
 	AUTO_FREE struct module_state *states = survey(rec);
 	AUTO_FREE struct binary **binaries =
 		must_zalloc(rec->modules.count, sizeof(struct binary *));
-	drop_facts(rec, "note", "debuginfod");
+	drop_facts(rec, FACT_NOTE, "debuginfod");
 	for (uint32_t id = 1; id < rec->modules.count; id++)
 		if (states[id].lacks_something && !states[id].has_no_addresses)
 			binaries[id] = find_again(rec, id);
@@ -122,7 +122,7 @@ struct error *import_keep_metric(const struct recording_file *file, const char *
 				 struct output *out)
 {
 	struct recording *rec = file->rec;
-	if (!text_equal(recording_fact(rec, "kind"), "sample"))
+	if (!text_equal(recording_fact(rec, FACT_KIND), "sample"))
 		return error_advise(error_new("%s holds no samples", file->path),
 				    "leave out --metric");
 	struct projection projection = { 0 };
@@ -134,13 +134,13 @@ struct error *import_keep_metric(const struct recording_file *file, const char *
 	if (err)
 		return err;
 	const char *unit = metric_unit(rec, name);
-	drop_facts(rec, "metric", "");
-	drop_facts(rec, "unit", "");
+	drop_facts(rec, FACT_METRIC, "");
+	drop_facts(rec, FACT_UNIT, "");
 	if (!text_equal(name, "samples")) {
-		drop_facts(rec, "note", "--metric");
-		drop_facts(rec, "period_ns", "");
-		drop_facts(rec, "rate_hz", "");
-		recording_add_fact(rec, "event", name);
+		drop_facts(rec, FACT_NOTE, "--metric");
+		drop_facts(rec, FACT_PERIOD_NS, "");
+		drop_facts(rec, FACT_RATE_HZ, "");
+		recording_add_fact(rec, FACT_EVENT, name);
 	}
 	metric_add(rec, name, unit);
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);

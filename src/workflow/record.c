@@ -18,32 +18,32 @@ static void describe_cpu(struct recording *rec)
 		const char *value = strstr(line, ": ");
 		if (value && strncmp(line, "model name", strlen("model name")) == 0) {
 			line[strcspn(line, "\n")] = '\0';
-			recording_add_fact(rec, "cpu", value + strlen(": "));
+			recording_add_fact(rec, FACT_CPU, value + strlen(": "));
 			break;
 		}
 	}
-	recording_set_number(rec, "cpu_count", sysconf(_SC_NPROCESSORS_ONLN));
+	recording_set_number(rec, FACT_CPU_COUNT, sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 static void describe_run(struct recording *rec, const struct launch *launch)
 {
-	recording_add_fact(rec, "sear_version", SEAR_VERSION);
+	recording_add_fact(rec, FACT_SEAR_VERSION, SEAR_VERSION);
 	for (char *const *word = launch->command; *word; word++)
-		recording_add_fact(rec, "argument", *word);
+		recording_add_fact(rec, FACT_ARGUMENT, *word);
 	AUTO_FREE char *folder = realpath(launch->folder ?: ".", NULL);
-	recording_add_fact(rec, "folder", folder ?: "");
+	recording_add_fact(rec, FACT_FOLDER, folder ?: "");
 	struct utsname system;
 	if (uname(&system) == 0) {
-		recording_add_fact(rec, "host", system.nodename);
-		recording_add_fact(rec, "kernel", system.release);
-		recording_add_fact(rec, "architecture", system.machine);
+		recording_add_fact(rec, FACT_HOST, system.nodename);
+		recording_add_fact(rec, FACT_KERNEL, system.release);
+		recording_add_fact(rec, FACT_ARCHITECTURE, system.machine);
 	}
 	describe_cpu(rec);
 	time_t now = time(NULL);
 	struct tm utc;
 	char started[32];
 	if (gmtime_r(&now, &utc) && strftime(started, sizeof(started), "%FT%TZ", &utc))
-		recording_add_fact(rec, "started", started);
+		recording_add_fact(rec, FACT_STARTED, started);
 }
 
 struct error *record_to_output(const struct record_job *job, struct collector_run *run,
@@ -58,12 +58,13 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 	run->rec = recording_new();
 	describe_run(run->rec, run->launch);
 	if (run->attachment)
-		recording_add_fact(run->rec, "attached",
+		recording_add_fact(run->rec, FACT_ATTACHED,
 				   run->attachment->pids.count ? "processes" : "machine");
 	array_for_each (label, &job->labels)
-		recording_add_fact(run->rec, "label", *label);
+		recording_add_fact(run->rec, FACT_LABEL, *label);
 	if (job->is_beside_export)
-		recording_add_fact(run->rec, KEPT_FOR_EXPORT, path_base_name(job->recording_path));
+		recording_add_fact(run->rec, FACT_KEPT_FOR_EXPORT,
+				   path_base_name(job->recording_path));
 	struct error *err = job->collector(job->options, run);
 	recording_free(take(&run->rec));
 	if (!err)

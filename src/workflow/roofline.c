@@ -74,7 +74,7 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 		err = output_flush(samples)
 			      ?: recording_file_open_fd(samples->fd, samples->path, &passes->timed);
 	if (!err && child)
-		recording_set_number(passes->timed->rec, "peak_memory",
+		recording_set_number(passes->timed->rec, FACT_PEAK_MEMORY,
 				     child->usage.ru_maxrss * 1024);
 	return err;
 }
@@ -154,7 +154,7 @@ static struct error *count_work(struct passes *passes)
 	struct error *err = choose_engine(passes, &engine);
 	if (err)
 		return err;
-	recording_add_fact(rec, "engine", loop_engine_names[engine]);
+	recording_add_fact(rec, FACT_ENGINE, loop_engine_names[engine]);
 	passes->options->announce(
 		engine == LOOPS_BY_PLUGIN
 			? "pass 2 of 2: counting with the plugin; the output is not shown again"
@@ -171,10 +171,10 @@ static struct error *count_work(struct passes *passes)
 	if (err)
 		return err;
 	passes->counting.cpu_ns = cpu_ns_of_children() - before_ns;
-	recording_set_number(rec, "counting_cpu_ns",
+	recording_set_number(rec, FACT_COUNTING_CPU_NS,
 			     passes->counting.cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) -
 				     own_before_ns);
-	recording_set_number(rec, "counting_status", passes->counting.status);
+	recording_set_number(rec, FACT_COUNTING_STATUS, passes->counting.status);
 	note_status(rec, passes);
 	note_effort(rec, passes, engine);
 	return NULL;
@@ -197,7 +197,7 @@ static void add_roofs(const struct roofline_options *options, struct recording *
 		AUTO_FREE char *text =
 			string_format("%s %s %u %u %" PRIu64 " %.0f", kinds[roof->kind], roof->name,
 				      roof->vector_bits, roof->threads, roof->capacity, roof->rate);
-		recording_add_fact(rec, "roof", text);
+		recording_add_fact(rec, FACT_ROOF, text);
 		if (roof->disturbed)
 			recording_add_note(rec,
 					   "Other work ran while the roofs were measured, so some "
@@ -226,7 +226,7 @@ struct error *collect_roofline(const void *context, struct collector_run *run)
 		return err;
 
 	struct recording *rec = passes.timed->rec;
-	recording_add_fact(rec, "kind", "roofline");
+	recording_add_fact(rec, FACT_KIND, "roofline");
 	AUTO(error_drop)
 	struct error *failure = signals_interrupted() ? NULL : count_work(&passes);
 	if (failure)
@@ -236,7 +236,7 @@ struct error *collect_roofline(const void *context, struct collector_run *run)
 		recording_add_note(
 			rec, "The run was interrupted, so its counts are missing or too low.");
 	if (failure || signals_interrupted() || passes.counting.status != passes.timing.status)
-		recording_set_number(rec, "incomplete", 1);
+		recording_set_number(rec, FACT_INCOMPLETE, 1);
 	if (!run->status)
 		run->status = failure ? STATUS_OWN_FAILURE : passes.counting.status;
 	add_roofs(options, rec);

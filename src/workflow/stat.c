@@ -23,7 +23,7 @@ static const char *const exact_names[] = { "instructions", "branches" };
 
 static bool must_end(const struct recording *rec)
 {
-	return signals_interrupted() || recording_number(rec, "exit_signal");
+	return signals_interrupted() || recording_number(rec, FACT_EXIT_SIGNAL);
 }
 
 static struct error *repeat(const struct stat_settings *settings,
@@ -55,7 +55,7 @@ static struct error *repeat(const struct stat_settings *settings,
 		// A run that ended otherwise did other work, and would spoil the mean.
 		if (number) {
 			totals->count = count_before;
-			recording_set_number(run->rec, "runs", number);
+			recording_set_number(run->rec, FACT_RUNS, number);
 		}
 		recording_add_note(
 			run->rec,
@@ -78,7 +78,7 @@ static void replace_totals(struct recording *rec, struct counter_totals *totals,
 			(struct reading){ total->run ? 0 : count, !total->run, !total->run };
 	}
 	AUTO_FREE char *description = string_format("Exact count of %s in user mode", name);
-	totals_set_fact(rec, "description", name, description);
+	recording_set_fact_about(rec, FACT_DESCRIPTION, name, description);
 }
 
 static struct error *count_exactly(struct collector_run *run, struct input_replay *input,
@@ -97,14 +97,14 @@ static struct error *count_exactly(struct collector_run *run, struct input_repla
 		err = profile_load(file, &(struct filter){ 0 }, &profile);
 	if (err)
 		return err;
-	if (recording_number(file->rec, "incomplete"))
+	if (recording_number(file->rec, FACT_INCOMPLETE))
 		return error_new("part of it could not be counted, and sear count says why");
 	if (exact.status != run->status)
 		return error_new("it ended with status %d, not %d", exact.status, run->status);
 	replace_totals(run->rec, totals, "instructions", profile->total);
-	if (recording_fact(file->rec, "branches"))
+	if (recording_fact(file->rec, FACT_BRANCHES))
 		replace_totals(run->rec, totals, "branches",
-			       recording_number(file->rec, "branches"));
+			       recording_number(file->rec, FACT_BRANCHES));
 	return NULL;
 }
 
@@ -163,7 +163,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 					   "The run under the translator is not used: %s.",
 					   failure->message);
 	} else if (!machine.pmu_count && default_engine() == ENGINE_TRANSLATOR) {
-		recording_set_number(run->rec, "exact_would_help", true);
+		recording_set_number(run->rec, FACT_EXACT_WOULD_HELP, true);
 	}
 	return totals_write(run->rec, &totals, run->out);
 }

@@ -18,7 +18,7 @@ static struct error *count_into(struct output *counts, const struct launch *laun
 	struct error *err = count_program(&options, launch, rec, counts, NULL, status);
 	if (err)
 		return err;
-	*status = (int)recording_number(rec, "exit_status");
+	*status = (int)recording_number(rec, FACT_EXIT_STATUS);
 	return output_flush(counts);
 }
 
@@ -38,11 +38,12 @@ struct error *count_loops_by_translator(const struct launch *launch, struct coun
 		return err;
 	// The notes of a whole count are about names and callers, which loops do not depend on.
 	size_t position = 0;
-	if (recording_number(file->rec, "incomplete"))
-		for (const char *note; (note = recording_next_fact(file->rec, "note", &position));)
+	if (recording_number(file->rec, FACT_INCOMPLETE))
+		for (const char *note;
+		     (note = recording_next_fact(file->rec, FACT_NOTE, &position));)
 			array_push(&out->notes, string_copy(note));
 	// A loop's time is that of the whole run, so a part of its counts would give a false rate.
-	if (recording_number(file->rec, "detached"))
+	if (recording_number(file->rec, FACT_DETACHED))
 		return error_advise(error_new("a process left the translator in mid-run"),
 				    "build the program with `sear cc`");
 	return binary_loops_find(file, out);

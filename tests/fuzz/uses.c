@@ -134,6 +134,7 @@ static struct error *show_memory(struct use *use)
 		      ?: report_make(profile, &(struct report_query){ BY_LINE }, &lines);
 	if (!err)
 		heap_write(&(struct heap_view){ &heap, measure, lines }, use->format, use->out);
+	use->file->heap = NULL;
 	return err;
 }
 

@@ -66,9 +66,9 @@ static void add_random_events(struct written *written, struct writer *writer, ui
 static struct written write_random(size_t rounds, size_t rounds_per_flush)
 {
 	struct written written = { recording_new() };
-	recording_add_fact(written.rec, "kind", "sample");
-	recording_add_fact(written.rec, "metric", "cycles");
-	recording_add_fact(written.rec, "metric", "misses");
+	recording_add_fact(written.rec, FACT_KIND, "sample");
+	recording_add_fact(written.rec, FACT_METRIC, "cycles");
+	recording_add_fact(written.rec, FACT_METRIC, "misses");
 	AUTO(fd_close) int fd = memfd_create("test", 0);
 	AUTO(output_drop) struct output *out = output_to_fd(fd, "test");
 	AUTO(writer_drop) struct writer *writer = writer_new(written.rec, out);

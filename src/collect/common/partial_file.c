@@ -66,6 +66,6 @@ struct recording *partial_recording_new(const struct recording *rec)
 	}
 	for (size_t row = 1; row < rec->facts.count; row++)
 		array_push(&copy->facts, rec->facts.items[row]);
-	recording_set_number(copy, "incomplete", true);
+	recording_set_number(copy, FACT_INCOMPLETE, true);
 	return copy;
 }

@@ -4,7 +4,7 @@
 
 void describe_start(struct recording *rec)
 {
-	recording_set_number(rec, "start_unix_ns", clock_read_ns(CLOCK_REALTIME));
+	recording_set_number(rec, FACT_START_UNIX_NS, clock_read_ns(CLOCK_REALTIME));
 }
 
 void describe_shortage(struct recording *rec)
@@ -20,10 +20,10 @@ void describe_exit(struct recording *rec, const struct child *child)
 	describe_shortage(rec);
 	if (!child || !child->ended)
 		return;
-	recording_set_number(rec, "exit_status", child->status);
-	recording_set_number(rec, "exit_signal", child->signal);
-	recording_set_number(rec, "user_ns", child->user_ns);
-	recording_set_number(rec, "kernel_ns", child->kernel_ns);
+	recording_set_number(rec, FACT_EXIT_STATUS, child->status);
+	recording_set_number(rec, FACT_EXIT_SIGNAL, child->signal);
+	recording_set_number(rec, FACT_USER_NS, child->user_ns);
+	recording_set_number(rec, FACT_KERNEL_NS, child->kernel_ns);
 }
 
 void describe_survivors(struct recording *rec, const struct child *child, size_t count)
@@ -42,5 +42,5 @@ void describe_gap(struct recording *rec, const char *format, ...)
 	AUTO_FREE char *reason = string_vformat(format, arguments);
 	va_end(arguments);
 	recording_add_note(rec, "The count is incomplete: %s.", reason);
-	recording_set_number(rec, "incomplete", true);
+	recording_set_number(rec, FACT_INCOMPLETE, true);
 }

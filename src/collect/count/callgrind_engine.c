@@ -120,7 +120,7 @@ static void read_last_parts(struct following *following)
 		else
 			lacks_last_part = true;
 	}
-	if (lacks_last_part && !recording_number(following->rec, "incomplete"))
+	if (lacks_last_part && !recording_number(following->rec, FACT_INCOMPLETE))
 		describe_gap(following->rec,
 			     "a process was killed, or ran on after the command had ended");
 }
@@ -153,7 +153,7 @@ static struct error *follow(const struct launch *launch, struct following *follo
 		describe_gap(following->rec,
 			     "callgrind overwrote its counts from before an exec; run it again");
 	*status = child->status;
-	recording_set_number(following->rec, "wall_ns", child->end_ns - start_ns);
+	recording_set_number(following->rec, FACT_WALL_NS, child->end_ns - start_ns);
 	describe_exit(following->rec, child);
 	read_early_parts(following);
 	read_last_parts(following);
@@ -182,7 +182,7 @@ static struct error *explain_no_counts(const char *name, const struct recording 
 				    "check the spelling, and that it is built and executable");
 	*status = STATUS_OWN_FAILURE;
 	return error_advise(error_new("valgrind wrote no counts for %s", name), "%s",
-			    recording_fact(rec, "note") ?: "check that valgrind works on it");
+			    recording_fact(rec, FACT_NOTE) ?: "check that valgrind works on it");
 }
 
 struct error *callgrind_run(const struct launch *launch, const char *region,

@@ -40,7 +40,7 @@ void checkpoints_start(struct run *run, struct partial_file *partial)
 	if (!partial || !partial->path)
 		return;
 	struct recording *rec = partial_recording_new(run->rec);
-	recording_add_fact(rec, "contexts", "none");
+	recording_add_fact(rec, FACT_CONTEXTS, "none");
 	describe_gap(rec, "sear did not get to its end. It has no trees and no rep iterations, and "
 			  "its smaller figures may lag behind");
 	run->checkpoints = NEW(struct checkpoints);
@@ -61,7 +61,7 @@ void checkpoints_flush(struct run *run)
 	pthread_mutex_lock(&run->lock);
 	if (all && all->has_news) {
 		all->has_news = false;
-		recording_set_number(all->rec, "wall_ns", clock_now_ns() - run->start_ns);
+		recording_set_number(all->rec, FACT_WALL_NS, clock_now_ns() - run->start_ns);
 		AUTO(error_drop) struct error *err = writer_flush(all->writer);
 		all->file->holds_results |= !err;
 	}

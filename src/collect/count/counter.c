@@ -18,19 +18,19 @@ static void describe_method(struct run *run)
 {
 	const struct counter_options *options = run->options;
 	struct recording *rec = run->rec;
-	recording_add_fact(rec, "kind", "count");
-	recording_add_fact(rec, "metric", "instructions");
-	recording_add_fact(rec, "metric", "iterations");
-	recording_add_fact(rec, "engine", "translator");
-	recording_add_fact(rec, "cpu_profile", cpu_profile_names[options->cpu]);
-	recording_set_number(rec, "hermetic", options->hermetic);
+	recording_add_fact(rec, FACT_KIND, "count");
+	recording_add_fact(rec, FACT_METRIC, "instructions");
+	recording_add_fact(rec, FACT_METRIC, "iterations");
+	recording_add_fact(rec, FACT_ENGINE, "translator");
+	recording_add_fact(rec, FACT_CPU_PROFILE, cpu_profile_names[options->cpu]);
+	recording_set_number(rec, FACT_HERMETIC, options->hermetic);
 	recording_add_fact(
-		rec, "contexts",
+		rec, FACT_CONTEXTS,
 		context_mode_names[options->contexts == CONTEXTS_AUTO ? CONTEXTS_FUNCTION
 								      : options->contexts]);
 	run->dropped_contexts = options->contexts == CONTEXTS_NONE;
 	if (options->region)
-		recording_add_fact(rec, "region", options->region);
+		recording_add_fact(rec, FACT_REGION, options->region);
 	run->header->cpu = options->cpu;
 	run->header->hermetic = options->hermetic;
 	run->header->counts_idle_lanes = options->counts_idle_lanes;
@@ -66,7 +66,7 @@ static void describe_limits(struct run *run)
 			" returns matched no call, so some callers may be wrong. Self costs are exact.",
 			run->unmatched_returns);
 	if (run->dropped_contexts && run->options->contexts == CONTEXTS_AUTO) {
-		recording_add_fact(rec, "contexts", "none");
+		recording_add_fact(rec, FACT_CONTEXTS, "none");
 		recording_add_note(
 			rec,
 			"This run has many calling contexts. For trees and flame graphs, count it with --contexts function.");
@@ -84,16 +84,16 @@ static void describe_end(struct run *run, const struct child *child)
 	struct recording *rec = run->rec;
 	pass_on_messages(run);
 	if (run->header->has_detached)
-		recording_set_number(rec, "detached", true);
+		recording_set_number(rec, FACT_DETACHED, true);
 	describe_survivors(rec, child, run->survivors);
 	describe_limits(run);
 	for (size_t name = 1; name < run->marked_instructions.count; name++) {
 		AUTO_FREE char *text =
 			string_format("%" PRIu64 " %s", run->marked_instructions.items[name],
 				      intern_get(&run->mark_names, name).bytes);
-		recording_add_fact(rec, "marked_region", text);
+		recording_add_fact(rec, FACT_MARKED_REGION, text);
 	}
-	recording_set_number(rec, "branches", run->branches);
+	recording_set_number(rec, FACT_BRANCHES, run->branches);
 	describe_exit(rec, child);
 }
 
@@ -125,7 +125,7 @@ static struct error *run_to_end(struct run *run, struct child *child, struct par
 		checkpoints_flush(run);
 	uint64_t wall_ns = clock_now_ns() - run->start_ns;
 	followers_stop(run);
-	recording_set_number(run->rec, "wall_ns", wall_ns);
+	recording_set_number(run->rec, FACT_WALL_NS, wall_ns);
 	if (!err && run->header->start_error)
 		err = explain_refusal(run->header, child);
 	if (!err)
@@ -167,7 +167,7 @@ struct error *count_program(const struct counter_options *options, const struct 
 	run_finish(&run);
 	if (!err)
 		err = writer_finish(writer);
-	if (child && (child->exec_failed || (!err && !recording_number(rec, "incomplete"))))
+	if (child && (child->exec_failed || (!err && !recording_number(rec, FACT_INCOMPLETE))))
 		*status = child->status;
 	return err;
 }

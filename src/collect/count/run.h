@@ -10,8 +10,6 @@
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
-#define OTHER_CALLS_NAME "[other calls]"
-
 struct run_module {
 	struct code_file *file;
 	bool knows_region;

@@ -133,7 +133,7 @@ struct error *write_roofline(const struct recording_file *timed,
 	AUTO_FREE uint64_t *metrics = must_zalloc(rows * column_count, sizeof(uint64_t));
 	AUTO_FREE double *elapsed = must_zalloc(rows, sizeof(double));
 	struct joining joining = {
-		writer,	      loops_of_stacks, recording_number(rec, "period_ns") ?: 1,
+		writer,	      loops_of_stacks, recording_number(rec, FACT_PERIOD_NS) ?: 1,
 		column_count, metrics,	       elapsed
 	};
 	struct error *err = recording_file_scan(timed, STREAM_SAMPLES, add_samples, &joining);

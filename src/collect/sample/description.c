@@ -7,14 +7,13 @@
 
 static void describe_group(struct recording *rec, const struct sampling_group *group)
 {
-	recording_add_fact(rec, "event", group->events.items[0].name);
-	recording_set_number(rec, "period", group->period);
+	recording_add_fact(rec, FACT_EVENT, group->events.items[0].name);
+	recording_set_number(rec, FACT_PERIOD, group->period);
 	if (group->modes == MODES_KERNEL)
 		recording_add_note(rec, "Only kernel mode is sampled.");
 	array_for_each (event, &group->events) {
-		AUTO_FREE char *key = string_format("description.%s", event->name);
-		recording_add_fact(rec, "metric", event->name);
-		recording_add_fact(rec, key, event->description);
+		recording_add_fact(rec, FACT_METRIC, event->name);
+		recording_set_fact_about(rec, FACT_DESCRIPTION, event->name, event->description);
 	}
 	array_for_each (note, &group->notes)
 		recording_add_note(rec, "%s", *note);
@@ -28,39 +27,39 @@ void describe_sampling(struct sampler *sampler)
 	if (group)
 		describe_group(rec, group);
 	else
-		recording_add_fact(rec, "event", "cpu-clock");
-	recording_add_fact(rec, "stack_mode", stack_mode_names[options->stacks]);
+		recording_add_fact(rec, FACT_EVENT, "cpu-clock");
+	recording_add_fact(rec, FACT_STACK_MODE, stack_mode_names[options->stacks]);
 	if (!group || group->follows_time) {
-		recording_set_number(rec, "rate_hz", options->rate);
-		recording_set_number(rec, "period_ns", sampler->events->period_ns);
+		recording_set_number(rec, FACT_RATE_HZ, options->rate);
+		recording_set_number(rec, FACT_PERIOD_NS, sampler->events->period_ns);
 	}
 	if (options->off_cpu)
-		recording_set_number(rec, "off_cpu", 1);
-	recording_set_number(rec, "window_bytes", sampler->events->window);
-	recording_set_number(rec, "kernel_sampled", sampler->events->with_kernel);
+		recording_set_number(rec, FACT_OFF_CPU, 1);
+	recording_set_number(rec, FACT_WINDOW_BYTES, sampler->events->window);
+	recording_set_number(rec, FACT_KERNEL_SAMPLED, sampler->events->with_kernel);
 }
 
 void describe_stand_in(struct sampler *sampler, const char *reason)
 {
 	struct recording *rec = sampler->rec;
 	uint64_t rate = sampler->options->rate;
-	recording_add_fact(rec, "event", "cpu-clock");
-	recording_set_number(rec, "rate_hz", rate);
-	recording_set_number(rec, "period_ns", sampling_period_ns(rate));
-	recording_set_number(rec, "kernel_sampled", !sampler->ticks);
+	recording_add_fact(rec, FACT_EVENT, "cpu-clock");
+	recording_set_number(rec, FACT_RATE_HZ, rate);
+	recording_set_number(rec, FACT_PERIOD_NS, sampling_period_ns(rate));
+	recording_set_number(rec, FACT_KERNEL_SAMPLED, !sampler->ticks);
 	if (sampler->ticks) {
-		recording_add_fact(rec, "stack_mode", "ticks");
+		recording_add_fact(rec, FACT_STACK_MODE, "ticks");
 		recording_add_note(rec,
 				   "Threads were sampled by timers inside the program, because %s.",
 				   reason);
 	} else if (sampler->options->stacks == STACKS_EXACT) {
-		recording_add_fact(rec, "stack_mode", "ptrace");
+		recording_add_fact(rec, FACT_STACK_MODE, "ptrace");
 		recording_add_note(
 			rec,
 			"Threads were sampled by stopping them with ptrace, because %s. Time in the kernel counts for the function that asked for it.",
 			reason);
 	} else {
-		recording_add_fact(rec, "stack_mode", "none");
+		recording_add_fact(rec, FACT_STACK_MODE, "none");
 		recording_add_note(
 			rec,
 			"Only the CPU time of each thread was recorded, because %s. For stacks, start the program under sear, or add --stacks exact, whose stops can disturb its system calls.",
@@ -90,17 +89,17 @@ void describe_sampled_so_far(struct sampler *sampler, uint64_t now_ns)
 	struct recording *rec = sampler->rec;
 	if (sampler->lost_samples)
 		update_losses(sampler);
-	recording_set_number(rec, "wall_ns", now_ns - sampler->tasks.start_ns);
-	recording_set_number(rec, "lost", lost_periods(sampler));
-	recording_set_number(rec, "overflowed", sampler->overflows.made_up);
-	recording_set_number(rec, "unsampled", sampler->samples.unsampled);
-	recording_set_number(rec, "lost_task_records", sampler->lost_task_records);
-	recording_set_number(rec, "throttles", sampler->throttles);
-	recording_set_number(rec, "kernel_samples", sampler->samples.in_kernel);
-	recording_set_number(rec, "stopped_threads", sampler->stops.threads_ever_stopped);
-	recording_set_number(rec, "stopped_samples", sampler->stops.periods);
-	recording_set_number(rec, "thinned_samples", sampler->samples.thinned);
-	recording_set_number(rec, "largest_weight", sampler->samples.largest_weight);
+	recording_set_number(rec, FACT_WALL_NS, now_ns - sampler->tasks.start_ns);
+	recording_set_number(rec, FACT_LOST, lost_periods(sampler));
+	recording_set_number(rec, FACT_OVERFLOWED, sampler->overflows.made_up);
+	recording_set_number(rec, FACT_UNSAMPLED, sampler->samples.unsampled);
+	recording_set_number(rec, FACT_LOST_TASK_RECORDS, sampler->lost_task_records);
+	recording_set_number(rec, FACT_THROTTLES, sampler->throttles);
+	recording_set_number(rec, FACT_KERNEL_SAMPLES, sampler->samples.in_kernel);
+	recording_set_number(rec, FACT_STOPPED_THREADS, sampler->stops.threads_ever_stopped);
+	recording_set_number(rec, FACT_STOPPED_SAMPLES, sampler->stops.periods);
+	recording_set_number(rec, FACT_THINNED_SAMPLES, sampler->samples.thinned);
+	recording_set_number(rec, FACT_LARGEST_WEIGHT, sampler->samples.largest_weight);
 }
 
 static void describe_group_end(struct sampler *sampler, const struct child *child, uint64_t cpu_ns)
@@ -119,7 +118,7 @@ static void describe_group_end(struct sampler *sampler, const struct child *chil
 	if (events->group->follows_time && events->group->events.items[0].is_of_cores &&
 	    periods >= ENOUGH_SAMPLES && sampled_ns && !events->threads_followed &&
 	    !sampler->throttles)
-		recording_set_number(sampler->rec, "period_ns", sampled_ns / periods);
+		recording_set_number(sampler->rec, FACT_PERIOD_NS, sampled_ns / periods);
 }
 
 void describe_events_end(struct sampler *sampler)
@@ -130,7 +129,7 @@ void describe_events_end(struct sampler *sampler)
 	update_losses(sampler);
 	// The clock of a whole CPU runs while it idles, and that of a group follows only a child.
 	if (child || !(sampler->events->group || subject_is_machine(sampler->subject)))
-		recording_set_number(rec, "cpu_ns", totals.cpu_ns);
+		recording_set_number(rec, FACT_CPU_NS, totals.cpu_ns);
 	if (sampler->events->group)
 		describe_group_end(sampler, child, totals.cpu_ns);
 	size_t survivors = 0;

@@ -362,7 +362,7 @@ struct error *poller_run(const struct polling *polling, bool stops)
 		pthread_join(thread, NULL);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	struct recording *rec = polling->samples->tasks->rec;
-	recording_set_number(rec, "cpu_ns", poller.cpu_ns);
+	recording_set_number(rec, FACT_CPU_NS, poller.cpu_ns);
 	family_release(&poller.family);
 	free(poller.threads.items);
 	snapshots_release(&poller.snapshots);

@@ -110,8 +110,8 @@ static struct error *sample_with(struct sampler *sampler, const struct launch *l
 	AUTO(writer_drop) struct writer *writer = sampler->writer = writer_new(rec, out);
 	sampler->tasks = (struct tasks){ rec, writer, &sampler->files };
 	samples_init(&sampler->samples, &sampler->tasks, sampler->events);
-	recording_add_fact(rec, "kind", "sample");
-	recording_add_fact(rec, "metric", "samples");
+	recording_add_fact(rec, FACT_KIND, "sample");
+	recording_add_fact(rec, FACT_METRIC, "samples");
 	return finish(sampler,
 		      err ? run_without_events(sampler, launch, err) : event_loop_run(sampler));
 }

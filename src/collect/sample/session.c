@@ -41,7 +41,7 @@ void session_end(struct sampler *sampler)
 	used = (struct cpu_times){ growth(sampler->used_before.user_ns, used.user_ns),
 				   growth(sampler->used_before.kernel_ns, used.kernel_ns) };
 	if (sampler->ticks)
-		recording_set_number(sampler->rec, "cpu_ns", used.user_ns + used.kernel_ns);
+		recording_set_number(sampler->rec, FACT_CPU_NS, used.user_ns + used.kernel_ns);
 	// Other events than the timer say too little of how much time a sample stands for.
 	if (!sampler->events || !sampler->events->group)
 		unsampled_add_rest(&sampler->samples, used, end_ns);

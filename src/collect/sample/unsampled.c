@@ -51,8 +51,8 @@ static double error_of_split(struct cpu_times used)
 static uint64_t missing_periods(const struct samples *samples, struct cpu_times used)
 {
 	const struct recording *rec = samples->tasks->rec;
-	uint64_t period_ns = recording_number(rec, "period_ns");
-	bool with_kernel = recording_number(rec, "kernel_sampled") || samples->waits.period_ns;
+	uint64_t period_ns = recording_number(rec, FACT_PERIOD_NS);
+	bool with_kernel = recording_number(rec, FACT_KERNEL_SAMPLED) || samples->waits.period_ns;
 	uint64_t expected = (used.user_ns + (with_kernel ? used.kernel_ns : 0)) / period_ns;
 	uint64_t sampled =
 		samples->written + samples->unsampled + samples->waits.totals[WAIT_IN_KERNEL];

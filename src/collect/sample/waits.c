@@ -201,8 +201,8 @@ void waits_end(struct waits *waits, uint64_t time_ns)
 	array_for_each (thread, &waits->threads)
 		end_thread(waits, thread, time_ns);
 	struct recording *rec = waits->tasks->rec;
-	recording_set_number(rec, "blocked_samples", waits->totals[WAIT_BLOCKED]);
-	recording_set_number(rec, "runnable_samples", waits->totals[WAIT_FOR_CPU]);
+	recording_set_number(rec, FACT_BLOCKED_SAMPLES, waits->totals[WAIT_BLOCKED]);
+	recording_set_number(rec, FACT_RUNNABLE_SAMPLES, waits->totals[WAIT_FOR_CPU]);
 }
 
 void waits_release(struct waits *waits, struct jit_symbols *by_module)

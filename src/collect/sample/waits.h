@@ -11,8 +11,6 @@
 #include "recording/stack_builder.h"
 #include "symbols/jit_symbols.h"
 
-enum wait_kind { WAIT_NONE, WAIT_BLOCKED, WAIT_FOR_CPU, WAIT_IN_KERNEL, WAIT_KIND_COUNT };
-
 struct waiting_thread;
 
 // Start with all zero but the first four.

@@ -62,11 +62,11 @@ static struct error *write_count(const struct pmu_run *run, struct recording *re
 	if (!reading.running_ns)
 		return error_advise(error_new("the instructions counter never ran"),
 				    "end other programs that use the counters");
-	recording_add_fact(rec, "kind", "count");
-	recording_add_fact(rec, "metric", "instructions");
-	recording_add_fact(rec, "engine", "pmu");
-	recording_add_fact(rec, "contexts", "none");
-	recording_set_number(rec, "wall_ns",
+	recording_add_fact(rec, FACT_KIND, "count");
+	recording_add_fact(rec, FACT_METRIC, "instructions");
+	recording_add_fact(rec, FACT_ENGINE, "pmu");
+	recording_add_fact(rec, FACT_CONTEXTS, "none");
+	recording_set_number(rec, FACT_WALL_NS,
 			     (run->child->end_ns ?: clock_now_ns()) - run->start_ns);
 	describe_exit(rec, run->child);
 	recording_add_note(

@@ -48,17 +48,10 @@ static void run_release(struct run *run)
 	migrations_close(&run->migrations);
 }
 
-void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text)
-{
-	AUTO_FREE char *key = string_format("%s.%s", kind, name);
-	if (!text_equal(recording_fact(rec, key) ?: "", text))
-		recording_add_fact(rec, key, text);
-}
-
 static void add_total(struct run *run, const char *name, const char *source,
 		      const char *description, struct reading reading)
 {
-	totals_set_fact(run->rec, "description", name, description);
+	recording_set_fact_about(run->rec, FACT_DESCRIPTION, name, description);
 	array_push(run->totals, (struct counter_total){ recording_intern(run->rec, name),
 							recording_intern(run->rec, source),
 							run->number, reading });
@@ -107,8 +100,8 @@ static void add_event(struct run *run, const struct event_choice *event,
 	add_total(run, event->name, event->is_of_cores ? "pmu" : "kernel", event->description,
 		  reading);
 	if (!reading.running_ns) {
-		totals_set_fact(
-			run->rec, "obstacle", event->name,
+		recording_set_fact_about(
+			run->rec, FACT_OBSTACLE, event->name,
 			opened->obstacle
 				?: "it never got a counter; the run was too short for its turn, the CPU lacks it, or the program is set-uid");
 		return;
@@ -117,7 +110,7 @@ static void add_event(struct run *run, const struct event_choice *event,
 		recording_add_note(run->rec, "%s was counted only on the kind of core that has it.",
 				   event->name);
 	if (event->modes == MODES_ALL && opened->counter.modes == MODES_USER)
-		recording_set_number(run->rec, "user_mode_only", true);
+		recording_set_number(run->rec, FACT_USER_MODE_ONLY, true);
 }
 
 static void add_slots(struct run *run)
@@ -138,8 +131,8 @@ static void add_slots(struct run *run)
 	     use++) {
 		add_total(run, uses[use].name, "pmu", uses[use].description, readings[use]);
 		if (!readings[use].running_ns)
-			totals_set_fact(run->rec, "obstacle", uses[use].name,
-					"its group never got enough counters at once");
+			recording_set_fact_about(run->rec, FACT_OBSTACLE, uses[use].name,
+						 "its group never got enough counters at once");
 	}
 	if (!run->slots.covers_all_cores)
 		recording_add_note(run->rec,
@@ -190,8 +183,8 @@ static void add_events(struct run *run)
 	for (size_t i = 0; i < run->request->events->count; i++)
 		add_event(run, &run->request->events->items[i], &run->opened.items[i]);
 	add_total(run, "wall_time", "clock", "From start to end", for_whole_run(run, run->wall_ns));
-	recording_set_number(run->rec, "runs", run->number + 1);
-	recording_set_number(run->rec, "wall_ns", run->wall_ns);
+	recording_set_number(run->rec, FACT_RUNS, run->number + 1);
+	recording_set_number(run->rec, FACT_WALL_NS, run->wall_ns);
 }
 
 // Only for a first run: part of a later one would spoil the mean.
@@ -321,8 +314,8 @@ struct error *totals_of_attachment(const struct totals_request *request,
 struct error *totals_write(struct recording *rec, const struct counter_totals *totals,
 			   struct output *out)
 {
-	recording_add_fact(rec, "kind", "stat");
-	recording_add_fact(rec, "metric", "");
+	recording_add_fact(rec, FACT_KIND, "stat");
+	recording_add_fact(rec, FACT_METRIC, "");
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
 	array_for_each (total, totals)
 		writer_add_event(writer, STREAM_COUNTERS,

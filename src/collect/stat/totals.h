@@ -37,9 +37,6 @@ struct error *totals_of_attachment(const struct totals_request *request,
 				   const struct attachment *attachment, uint64_t duration_ns,
 				   struct recording *rec, struct counter_totals *out);
 
-// Sets the fact KIND.NAME, such as the description of a counter.
-void totals_set_fact(struct recording *rec, const char *kind, const char *name, const char *text);
-
 // Writes a whole recording of the kind `stat`.
 struct error *totals_write(struct recording *rec, const struct counter_totals *totals,
 			   struct output *out);

@@ -11,8 +11,8 @@
 void code_note_unseen(struct traced_code *code, const char *note)
 {
 	recording_add_note(code->rec, "%s", note);
-	if (code->traces_heap && !recording_fact(code->rec, "unseen_heap"))
-		recording_add_fact(code->rec, "unseen_heap", note);
+	if (code->traces_heap && !recording_fact(code->rec, FACT_UNSEEN_HEAP))
+		recording_add_fact(code->rec, FACT_UNSEEN_HEAP, note);
 }
 
 static uint32_t module_of(struct traced_code *code, struct traced_file *file)

@@ -17,11 +17,11 @@ static void describe_method(struct session *session)
 {
 	const struct tracer_options *options = session->options;
 	struct recording *rec = session->rec;
-	recording_add_fact(rec, "kind", "trace");
-	recording_add_fact(rec, "metric", "nanoseconds");
-	recording_set_number(rec, "heap_traced", options->traces_heap);
-	recording_set_number(rec, "main_thread_only", options->main_thread_only);
-	recording_set_number(rec, "min_duration_ns", options->min_duration_ns);
+	recording_add_fact(rec, FACT_KIND, "trace");
+	recording_add_fact(rec, FACT_METRIC, "nanoseconds");
+	recording_set_number(rec, FACT_HEAP_TRACED, options->traces_heap);
+	recording_set_number(rec, FACT_MAIN_THREAD_ONLY, options->main_thread_only);
+	recording_set_number(rec, FACT_MIN_DURATION_NS, options->min_duration_ns);
 #if defined(__x86_64__)
 	AUTO_BUFFER struct buffer sources = { 0 };
 	if (!buffer_read_file(
@@ -40,23 +40,24 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	const struct trace_control *control = session->memory->control;
 	struct tick_clock clock = session->clock;
 	uint64_t cost_ns = tick_clock_span_ns(clock, control->sled_cost ?: control->hook_cost);
-	recording_set_number(rec, "wall_ns", now_ns);
-	recording_set_number(rec, "call_cost_ns",
+	recording_set_number(rec, FACT_WALL_NS, now_ns);
+	recording_set_number(rec, FACT_CALL_COST_NS,
 			     (cost_ns + TRACE_COST_CALLS / 2) / TRACE_COST_CALLS);
-	recording_set_number(rec, "waited_ns", tick_clock_span_ns(clock, control->waited_ticks));
-	recording_set_number(rec, "lost",
+	recording_set_number(rec, FACT_WAITED_NS, tick_clock_span_ns(clock, control->waited_ticks));
+	recording_set_number(rec, FACT_LOST,
 			     control->dropped_events + control->homeless_events +
 				     session->unfilled_events);
-	recording_set_number(rec, "dropped_events", control->dropped_events);
-	recording_set_number(rec, "homeless_events", control->homeless_events);
-	recording_set_number(rec, "inferred_ends", session->calls.inferred_ends);
-	recording_set_number(rec, "skipped_hooks", session->calls.skipped_hooks);
-	recording_set_number(rec, "stray_exits", session->stray_exits);
-	recording_set_number(rec, "unsure_switches", session->unsure_switches);
-	recording_set_number(rec, "allocations", session->heap.allocations);
-	recording_set_number(rec, "instrumented_functions", session->code.instrumented_functions);
-	recording_set_number(rec, "traced_functions", session->code.kept_functions);
-	recording_set_number(rec, "filter_digest", session->code.filter->digest);
+	recording_set_number(rec, FACT_DROPPED_EVENTS, control->dropped_events);
+	recording_set_number(rec, FACT_HOMELESS_EVENTS, control->homeless_events);
+	recording_set_number(rec, FACT_INFERRED_ENDS, session->calls.inferred_ends);
+	recording_set_number(rec, FACT_SKIPPED_HOOKS, session->calls.skipped_hooks);
+	recording_set_number(rec, FACT_STRAY_EXITS, session->stray_exits);
+	recording_set_number(rec, FACT_UNSURE_SWITCHES, session->unsure_switches);
+	recording_set_number(rec, FACT_ALLOCATIONS, session->heap.allocations);
+	recording_set_number(rec, FACT_INSTRUMENTED_FUNCTIONS,
+			     session->code.instrumented_functions);
+	recording_set_number(rec, FACT_TRACED_FUNCTIONS, session->code.kept_functions);
+	recording_set_number(rec, FACT_FILTER_DIGEST, session->code.filter->digest);
 }
 
 static void note_never_entered(struct session *session)
