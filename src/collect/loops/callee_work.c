@@ -11,6 +11,7 @@ struct callee {
 	struct estimated_work varying; // what some calls did and others did not
 	struct estimated_work estimated;
 	uint64_t calls, inclusive;
+	uint64_t shared_out; // of one of those two, to the callers so far
 	uint64_t first_caller;
 	bool has_other_callers;
 	bool reaches_loop; // so a call's cost in instructions says nothing of its loop-free part
@@ -78,25 +79,31 @@ static bool varies(const struct callee *callee)
 	return callee->varying.flops > 0 || callee->varying.bytes > 0;
 }
 
-// Returns the caller's share.
-static double share_counts(const struct callee *callee, const struct executed_call *call,
+static uint64_t rounded_share(uint64_t count, uint64_t part, uint64_t whole)
+{
+	return ((unsigned __int128)count * part + whole / 2) / whole;
+}
+
+// Returns the caller's share. Rounding their running sum makes the shares add up to the whole.
+static double share_counts(struct callee *callee, const struct executed_call *call,
 			   uint64_t counts[LOOP_COUNT_KINDS])
 {
 	bool by_cost = varies(callee) && !callee->reaches_loop && callee->inclusive;
 	uint64_t part = by_cost ? call->inclusive : call->calls;
 	uint64_t whole = by_cost ? callee->inclusive : callee->calls;
+	uint64_t before = callee->shared_out;
+	callee->shared_out += part;
 	for (int kind = 0; kind < LOOP_COUNT_KINDS; kind++)
 		if (callee->counts[kind])
-			counts[kind] +=
-				((unsigned __int128)callee->counts[kind] * part + whole / 2) /
-				whole;
+			counts[kind] += rounded_share(callee->counts[kind], before + part, whole) -
+					rounded_share(callee->counts[kind], before, whole);
 	return (double)part / (double)whole;
 }
 
 static void pass_to_caller(const struct sharing *sharing, const struct executed_call *call,
 			   struct counted_loops *counted, struct estimated_work *estimated)
 {
-	const struct callee *callee = callee_at(sharing, call->callee);
+	struct callee *callee = callee_at(sharing, call->callee);
 	const struct executed *site = &sharing->instructions[call->site];
 	struct callee *caller = callee_at(sharing, call->site);
 	uint64_t *counts =
