@@ -1,4 +1,4 @@
-"""Counts against a single-stepping oracle: by address, function, edge and calling context."""
+"""Counts against a single-stepping oracle: by address, function, edge and calling context, and by loop in a roofline."""
 
 import itertools
 import re
@@ -9,7 +9,9 @@ from format_reader import read_rows
 from harness import PROGRAMS, tool
 from oracle import SYSTEM, Oracle, Symbols
 from random_compiled import random_functions
+from random_leaves import FLOPS, LOOPS, LeafWriter
 from random_programs import CallWriter, Writer
+from rooflines import measure
 from translated import needs_translator
 
 pytestmark = needs_translator
@@ -232,3 +234,38 @@ def test_compiled_programs(sear, stepper, seed, linking):
         assert_functions(sear, oracle, functions)
         assert_edges(sear, oracle, functions)
         assert_contexts(sear, oracle)
+
+
+def work_by_address(program):
+    """For the few instructions that LeafWriter puts into loops."""
+    work = {}
+    listing = tool("objdump", "-d", "-M", "intel", "--no-show-raw-insn", program)
+    for address, name, first, second in re.findall(r"^ *(\w+):\t(\w+) *([^,\n]*),?(.*)", listing, re.MULTILINE):
+        loads = name in ("ret", "pop") or "PTR" in second or ("PTR" in first and name != "mov")
+        stores = name in ("call", "push") or "PTR" in first
+        work[int(address, 16)] = Counter(dict([FLOPS[name]] if name in FLOPS else []), bytes_loaded=8 * loads, bytes_stored=8 * stores)
+    return work
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_leaves_that_a_roofline_copies(sear, stepper, seed):
+    program = assemble(sear, LeafWriter(seed), "far" if seed % 4 == 3 else "near")
+    symbols, work = Symbols(program), work_by_address(program)
+    oracle = Oracle(sear, stepper, [program], symbols)
+    expected = defaultdict(Counter)
+    for stack, costs in oracle.costs.items():
+        # The work of a signal handler belongs to no loop, and neither does the return after a loop.
+        if len(stack) > 1 and all(call.site != SYSTEM for call in stack[1:]):
+            loop = stack[1].function
+            for address in costs.keys() - {symbols.ends[loop] - 1}:
+                expected[symbols.names[loop]] += {field: amount * costs[address] for field, amount in work[address].items()}
+    for name, fields in expected.items():
+        fields.update(entries=oracle.functions()[symbols.entry_of[name]][0], trips=oracle.completed[symbols.entry_of[name]])
+    assert len(expected) == LOOPS and oracle.met["signal"]
+
+    measure(sear, "roofline", "--", program, status=oracle.done.returncode)
+    report = sear.report("--top", "0", "--min-share", "0")
+    fields = ["entries", "trips", "bytes_loaded", "bytes_stored", *(field for field, _ in FLOPS.values())]
+    assert sorted(report.names()) == sorted(expected)
+    for row in report["rows"]:
+        assert {field: row[field] for field in fields} == {field: expected[row["name"]][field] for field in fields}, row["name"]
