@@ -18,12 +18,12 @@ struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
 {
 	const struct profile *old = profiles[OLD];
 	const struct profile *new = profiles[NEW];
-	if (!text_equal(old->kind->name, new->kind->name))
+	if (kind_of(old->rec) != kind_of(new->rec))
 		return error_advise(error_new("%s is of the kind '%s', but %s is of the kind '%s'",
 					      old->file->path, old->kind->name, new->file->path,
 					      new->kind->name),
 				    "make both with the same command of sear");
-	if (old->kind->scan && !text_equal(measure_of(old), measure_of(new)))
+	if (old->kind->has_stacks && !text_equal(measure_of(old), measure_of(new)))
 		return error_advise(error_new("%s measures %s, but %s measures %s", old->file->path,
 					      measure_of(old), new->file->path, measure_of(new)),
 				    "make both in the same way");
@@ -150,7 +150,7 @@ static void warn_of_run(struct diff *diff, enum side side)
 	const struct recording *rec = diff->profiles[side]->rec;
 	const char *title = diff->titles[side];
 	struct string_list *out = &diff->warnings;
-	if (text_equal(diff->profiles[side]->kind->name, "count") && ran_several_threads(rec))
+	if (diff->profiles[side]->kind->is_exact && ran_several_threads(rec))
 		array_push(
 			out,
 			string_format(
@@ -177,8 +177,8 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 			      { titles[OLD], titles[NEW] },
 			      .scale = 1,
 			      .by_total = by_total };
-	out->has_noise = text_equal(profiles[OLD]->kind->name, "sample") &&
-			 !recording_fact(recs[OLD], FACT_UNIT);
+	out->has_noise =
+		profiles[OLD]->kind->is_only_samples && !recording_fact(recs[OLD], FACT_UNIT);
 	uint64_t old_rate = recording_number(recs[OLD], FACT_RATE_HZ);
 	uint64_t new_rate = recording_number(recs[NEW], FACT_RATE_HZ);
 	if (old_rate && new_rate)

@@ -103,6 +103,7 @@ const struct kind heap_kind = {
 	.title = "Bytes",
 	.unit = "byte",
 	.units = "bytes",
+	.has_stacks = true,
 	.scan = scan,
 	.describe = describe,
 	.add_notes = add_notes,

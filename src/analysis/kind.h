@@ -1,5 +1,6 @@
 // The kinds of recording. A kind turns its streams into costs of stacks and says how they were
-// measured; every report, view and export works from that.
+// measured; every report, view and export works from that. Other code asks a kind for its
+// properties, never for its name.
 #pragma once
 
 #include "recording/reader.h"
@@ -18,16 +19,29 @@ struct cost_event {
 
 typedef void cost_sink(void *context, const struct cost_event *event);
 
+// What a recording holds besides the costs of stacks. Each has views and exports of its own.
+enum detail {
+	DETAIL_NONE,
+	DETAIL_CALLS,	 // each call, with its times
+	DETAIL_LOOPS,	 // the work of loops, and the machine's roofs
+	DETAIL_COUNTERS, // totals of counters
+	DETAIL_COUNT
+};
+
 struct kind {
 	const char *name;	  // the recording's `kind` fact
 	const char *title;	  // of a column of costs
 	const char *unit, *units; // after a cost, in a sentence
+	enum detail detail;
+	bool has_stacks;
 	bool has_time, has_calls; // whether its events fill in these
 	bool cost_is_ns;	  // so costs are shown as times
+	bool is_only_samples;	  // it has no other stream, and its costs have sampling noise
+	bool is_exact;		  // a run with one thread has the same costs each time
 
 	// Optional. Runs once, before the first scan, and may add stacks to the recording.
 	struct error *(*prepare)(const struct recording_file *file);
-	// NULL in a kind that has no stacks. It may run many times, and must add nothing.
+	// Needed if the kind has stacks. It may run many times, and must add nothing.
 	struct error *(*scan)(const struct recording_file *file, cost_sink *sink, void *context);
 	// Optional. The same costs without their times, if those can be had faster.
 	struct error *(*scan_totals)(const struct recording_file *file, cost_sink *sink,

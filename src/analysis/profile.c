@@ -43,7 +43,7 @@ static struct error *run_scan(const struct recording_file *file, const struct fi
 	scan->uncut_sink = sink;
 	if (!err && kind->scan_totals && !has_range && !scan->needs_time)
 		err = kind->scan_totals(file, sink, scan);
-	else if (!err && kind->scan)
+	else if (!err && kind->has_stacks)
 		err = kind->scan(file, has_range && kind->cost_is_ns ? cut_to_range : sink, scan);
 	if (!err && scan->profile && kind->complete)
 		err = kind->complete(scan->profile, &scan->selection);

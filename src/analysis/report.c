@@ -223,7 +223,7 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	struct error *err = check_query(profile, query) ?: add_rows(report);
 	if (!err && !query->as_tree)
 		err = order_and_trim(report);
-	if (!err && query->with_durations && profile->kind == &trace_kind &&
+	if (!err && query->with_durations && profile->kind->detail == DETAIL_CALLS &&
 	    query->grouping == BY_FUNCTION && !query->as_tree && !report->subject)
 		err = durations_load(profile, &report->labels, &report->durations);
 	if (!err)

@@ -12,11 +12,6 @@
 
 enum { FEWEST_SAMPLES = 20 };
 
-bool is_roofline(const struct recording *rec)
-{
-	return text_equal(recording_fact(rec, FACT_KIND) ?: "", "roofline");
-}
-
 static void read_roof(const char *fact, struct roofline *out)
 {
 	enum { KIND, NAME, BITS, THREADS, CAPACITY, RATE, FIELD_COUNT };

@@ -39,7 +39,6 @@ struct roofline {
 	ARRAY(struct ceiling) roofs;
 };
 
-bool is_roofline(const struct recording *rec);
 // Release *out either way. The filter of the profile does not apply.
 struct error *roofline_load(const struct profile *profile, struct roofline *out);
 void roofline_release(struct roofline *roofline);

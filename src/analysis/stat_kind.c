@@ -73,6 +73,7 @@ const struct kind stat_kind = {
 	.title = "Value",
 	.unit = "event",
 	.units = "events",
+	.detail = DETAIL_COUNTERS,
 	.describe = describe,
 	.add_notes = add_notes,
 };

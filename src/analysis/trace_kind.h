@@ -3,8 +3,6 @@
 
 #include "analysis/profile.h"
 
-extern const struct kind trace_kind;
-
 // How many calls pass the profile's filter.
 uint64_t trace_call_count(const struct profile *profile);
 

@@ -181,9 +181,8 @@ static void suggest_off_cpu(const struct recording *rec)
 {
 	uint64_t cpu_ns = recording_number(rec, FACT_CPU_NS);
 	uint64_t wall_ns = recording_number(rec, FACT_WALL_NS);
-	if (!text_equal(recording_fact(rec, FACT_KIND), "sample") ||
-	    !recording_fact(rec, FACT_CPU_NS) || recording_fact(rec, FACT_OFF_CPU) ||
-	    wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
+	if (!kind_of(rec)->is_only_samples || !recording_fact(rec, FACT_CPU_NS) ||
+	    recording_fact(rec, FACT_OFF_CPU) || wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
 		return;
 	bool has_events = recording_fact(rec, FACT_WINDOW_BYTES);
 	print_message("the program ran for only %.0f%% of the time: it was blocked, or the CPUs "

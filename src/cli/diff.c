@@ -137,10 +137,10 @@ static struct error *compare(const struct arguments *arguments, const struct req
 			     const struct profile *const profiles[SIDES], struct output *out,
 			     int *status)
 {
-	const struct profile *old = profiles[OLD];
-	if (is_roofline(old->rec))
+	enum detail detail = profiles[OLD]->kind->detail;
+	if (detail == DETAIL_LOOPS)
 		return compare_rooflines(request, profiles, out, status);
-	if (!old->kind->scan)
+	if (detail == DETAIL_COUNTERS)
 		return compare_counters(request, profiles, out, status);
 	AUTO(diff_release) struct diff diff = { 0 };
 	diff_make(profiles, (const char *const *)arguments->operands, read_name_style(arguments),

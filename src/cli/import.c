@@ -72,7 +72,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = keep_metric(flag_text(arguments, "metric"), &file);
 	if (!err)
 		err = write_result(&collection.job, file, out);
-	return err || !kind_of(file->rec)->scan ? err : print_summary(&collection, file);
+	return err || !kind_of(file->rec)->has_stacks ? err : print_summary(&collection, file);
 }
 
 const struct command import_command = {

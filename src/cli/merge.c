@@ -15,7 +15,7 @@ static const struct flag flags[] = {
 static struct error *check_has_stacks(const struct recording_file *file)
 {
 	const struct kind *kind = kind_of(file->rec);
-	if (!kind || kind->scan)
+	if (!kind || kind->has_stacks)
 		return NULL;
 	return error_advise(
 		error_new("cannot merge %s: totals of counters are not added up", file->path),

@@ -80,7 +80,7 @@ struct error *serve_recording(const struct recording_file *file,
 			      const struct serving_options *options)
 {
 	const struct kind *kind = kind_of(file->rec);
-	bool has_stacks = !kind || kind->scan;
+	bool has_stacks = !kind || kind->has_stacks;
 	AUTO(output_drop) struct output *profile = NULL;
 	struct error *err = output_to_memory("the profile", &profile);
 	if (err)

@@ -21,7 +21,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	err = open_operand(arguments, &file) ?: profile_load(file, &filter, &profile);
 	if (err)
 		return err;
-	if (profile->kind->scan)
+	if (profile->kind->has_stacks)
 		return show_profile(profile, &options);
 	// Without stacks, the report is all there is to see.
 	struct arguments named = *arguments;

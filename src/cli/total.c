@@ -28,7 +28,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = profile_load(file, &filter, &profile);
 	if (err)
 		return err;
-	if (!profile->kind->scan)
+	if (!profile->kind->has_stacks)
 		return error_advise(error_new("%s has many counters, and no one total", file->path),
 				    "see them with: sear report --format csv");
 	warn_of_bad_ending(file->rec);

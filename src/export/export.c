@@ -56,26 +56,25 @@ const struct exporter exporters[] = {
 	{ 0 },
 };
 
-// A kind that has more to say in a format than its stacks has a writer of its own.
+// Where a format can show a kind's detail, another writer takes the place of the one for stacks.
 static const struct {
-	const char *kind, *format;
-	export_function *write;
-} own_writers[] = {
-	{ "roofline", "svg", roofline_chart_write },
-	{ "trace", "perfetto", perfetto_write_calls },
-	{ "trace", "parquet", parquet_write_calls },
-	{ "trace", "firefox", firefox_write_calls },
-	{ "trace", "speedscope", speedscope_write_calls },
-	{ 0 },
+	enum detail detail;
+	export_function *of_stacks, *of_detail;
+} detail_writers[] = {
+	{ DETAIL_LOOPS, svg_write, roofline_chart_write },
+	{ DETAIL_CALLS, perfetto_write, perfetto_write_calls },
+	{ DETAIL_CALLS, parquet_write, parquet_write_calls },
+	{ DETAIL_CALLS, firefox_write, firefox_write_calls },
+	{ DETAIL_CALLS, speedscope_write, speedscope_write_calls },
 };
 
 static export_function *writer_for(const struct exporter *exporter, const struct kind *kind)
 {
-	for (size_t i = 0; own_writers[i].kind; i++)
-		if (text_equal(own_writers[i].kind, kind->name) &&
-		    text_equal(own_writers[i].format, exporter->name))
-			return own_writers[i].write;
-	return kind->scan || exporter->needs_no_stacks ? exporter->write : NULL;
+	for (size_t i = 0; i < COUNT_OF(detail_writers); i++)
+		if (detail_writers[i].detail == kind->detail &&
+		    detail_writers[i].of_stacks == exporter->write)
+			return detail_writers[i].of_detail;
+	return kind->has_stacks || exporter->needs_no_stacks ? exporter->write : NULL;
 }
 
 const struct exporter *exporter_named(const char *name)

@@ -126,13 +126,14 @@ static struct error *write_page(struct page *page, const struct summary *summary
 	page->costs = costs;
 	bool has_costs = page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 	write_head(page, summary, out);
-	struct error *err = is_roofline(page->profile->rec) ? write_roofline(page) : NULL;
+	struct error *err =
+		page->profile->kind->detail == DETAIL_LOOPS ? write_roofline(page) : NULL;
 	if (has_costs && page->profile->has_time && !page->diff)
 		write_timeline(out);
 	if (has_costs) {
 		write_flame_graph(page, out);
 		write_functions(page, out);
-	} else if (page->profile->kind->scan) {
+	} else if (page->profile->kind->has_stacks) {
 		buffer_add_text(
 			out,
 			"<section><h2>Nothing to show</h2><p>The recording is empty, or nothing in it passes the filters.</p></section>\n");

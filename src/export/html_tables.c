@@ -158,7 +158,7 @@ struct error *page_write_threads(const struct page *page)
 
 struct error *page_write_counters(const struct page *page)
 {
-	if (page->profile->kind->scan)
+	if (page->profile->kind->has_stacks)
 		return NULL;
 	AUTO_ARRAY struct counter_table table = { 0 };
 	struct error *err = counter_table_load(page->profile->file, &table);

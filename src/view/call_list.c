@@ -150,7 +150,7 @@ static void write_data(const struct call_list *list, bool is_json, struct output
 struct error *call_list_write(const struct profile *profile, enum name_style names, size_t top,
 			      enum report_format format, struct output *out)
 {
-	if (profile->kind != &trace_kind)
+	if (profile->kind->detail != DETAIL_CALLS)
 		return error_advise(error_new("%s holds no single calls", profile->file->path),
 				    "record them with: sear trace -- COMMAND");
 	if ((!top || top > MAX_CALLS) && trace_call_count(profile) > MAX_CALLS)

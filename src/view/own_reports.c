@@ -1,24 +1,11 @@
-#include "base/text.h"
 #include "view/roofline_report.h"
 #include "view/stat_report.h"
 
-static const struct {
-	const char *kind;
-	own_report *write;
-} own_reports[] = {
-	{ "stat", stat_report_write },
-	{ "roofline", roofline_report_write },
-	{ 0 },
+// Any other kind has the usual report.
+static own_report *const own_reports[DETAIL_COUNT] = {
+	[DETAIL_COUNTERS] = stat_report_write,
+	[DETAIL_LOOPS] = roofline_report_write,
 };
-
-// NULL if the kind has the usual report.
-static own_report *own_report_of(const struct kind *kind)
-{
-	for (size_t i = 0; own_reports[i].kind; i++)
-		if (text_equal(own_reports[i].kind, kind->name))
-			return own_reports[i].write;
-	return NULL;
-}
 
 static void write_text(const struct report *report, struct output *out)
 {
@@ -37,11 +24,11 @@ static void write_text(const struct report *report, struct output *out)
 struct error *report_write(const struct report *report, enum report_format format,
 			   struct output *out)
 {
-	own_report *write_own = own_report_of(report->profile->kind);
+	own_report *write_own = own_reports[report->profile->kind->detail];
 	const struct report_query *query = &report->query;
 	bool wants_stacks = query->as_tree || query->callers || query->callees ||
 			    query->grouping != BY_FUNCTION;
-	if (write_own && !(wants_stacks && report->profile->kind->scan))
+	if (write_own && !(wants_stacks && report->profile->kind->has_stacks))
 		return write_own(report, format, out);
 	if (format == FORMAT_JSON)
 		report_write_json(report, report->profile->file->damage, out);

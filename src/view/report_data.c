@@ -108,13 +108,13 @@ void report_add_json_head(const struct report *report, const char *damage, struc
 	const struct recording *rec = profile->rec;
 	add_text_field(out, "{", "kind", recording_fact(rec, FACT_KIND));
 	add_text_field(out, ", ", "metric", recording_first_fact(rec, FACT_METRIC));
-	add_known_number(out, ", ", "total", profile->total, profile->kind->scan);
+	add_known_number(out, ", ", "total", profile->total, profile->kind->has_stacks);
 	add_number_field(out, ", ", "lost", recording_number(rec, FACT_LOST));
 	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
 	add_number_field(out, ", ", "inferred", profile->end_costs[STACK_INFERRED]);
 	add_number_field(out, ", ", "cut", profile_cut_cost(profile));
 	add_known_number(out, "},\n ", "unfiltered_total", profile->unfiltered_total,
-			 profile->kind->scan);
+			 profile->kind->has_stacks);
 	add_text_field(out, ", ", "by", grouping_names[report->query.grouping]);
 	add_text_field(out, ", ", "callers_of", report->query.callers ? report->subject : NULL);
 	add_text_field(out, ", ", "callees_of", report->query.callees ? report->subject : NULL);

@@ -218,7 +218,7 @@ static bool handle(struct session *s, struct press press)
 
 struct error *show_profile(const struct profile *profile, const struct show_options *options)
 {
-	bool has_loops = is_roofline(profile->rec);
+	bool has_loops = profile->kind->detail == DETAIL_LOOPS;
 	struct session s = { { profile, profile, options,
 			       .pane = has_loops ? &loops_pane : panes[0] },
 			     .tab_count = has_loops ? TABS : TABS - 1 };

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/kind.h"
 #include "base/text.h"
 #include "elf/search.h"
 #include "import/metrics.h"
@@ -122,7 +123,8 @@ struct error *import_keep_metric(const struct recording_file *file, const char *
 				 struct output *out)
 {
 	struct recording *rec = file->rec;
-	if (!text_equal(recording_fact(rec, FACT_KIND), "sample"))
+	const struct kind *kind = kind_of(rec);
+	if (!kind || !kind->is_only_samples)
 		return error_advise(error_new("%s holds no samples", file->path),
 				    "leave out --metric");
 	struct projection projection = { 0 };

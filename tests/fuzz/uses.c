@@ -105,9 +105,9 @@ static struct error *compare(struct use *use)
 	err = err ?: diff_check_comparable(profiles);
 	if (err)
 		return err;
-	if (text_equal(use->profile->kind->name, "roofline"))
+	if (use->profile->kind->detail == DETAIL_LOOPS)
 		return diff_rooflines(profiles, use->out);
-	if (!use->profile->kind->scan)
+	if (use->profile->kind->detail == DETAIL_COUNTERS)
 		return diff_counters(profiles, use->out);
 	AUTO(diff_release) struct diff diff = { 0 };
 	diff_make(profiles, (const char *const[]){ "old", "new" }, use->names,
