@@ -58,7 +58,7 @@ def test_time_without_samples_is_a_row_in_every_view(sear, shapes):
     assert sear.stacks()[(UNSAMPLED,)] == rest == sear.report("--by", "thread").row(UNSAMPLED)["self"]
     assert report.says("The samples cover 2") and sum(report["stacks"].values()) == report["total"]
     head = sear.run("report").stdout
-    assert "% not sampled, 0.0% lost" in head and "3 threads in 3 processes" in head
+    assert "% not sampled (0.0% lost)" in head and "3 threads in 3 processes" in head
     sear.run("export", "-o", "out.pb.gz")
     assert UNSAMPLED in viewers.pprof_text(sear.folder / "out.pb.gz", "-top")
 

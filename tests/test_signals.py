@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import pty
 import select
 import signal
 import subprocess
@@ -214,3 +215,17 @@ def test_the_container_tool_gets_each_signal_once_and_ctrl_c_ends_sear(sear, pro
         wait_for_program(process)
         os.killpg(process.pid, SIGINT)
         assert process.wait(PATIENCE) == -SIGINT
+
+
+@pytest.mark.parametrize("program", ["sh -c 'kill -TSTP $$; echo went on'", "bash --norc -ic 'suspend; read word; echo $word on'"])
+def test_a_program_that_suspends_itself_gives_the_terminal_back(sear, program):
+    controller, terminal = pty.openpty()
+    script = f"set -m; {sear.program} record {program}; echo stopped $?; fg >/dev/null; echo ended $?"
+    with subprocess.Popen(["setsid", "--ctty", "bash", "-c", script], stdin=terminal, stderr=terminal, stdout=subprocess.PIPE,
+                          **sear.options()) as shell:
+        try:
+            assert next_line(shell) == ["stopped", str(128 + signal.SIGTSTP)]
+            os.write(controller, b"went\n")
+            assert [next_line(shell), next_line(shell)] == [["went", "on"], ["ended", "0"]]
+        finally:
+            os.close(controller)

@@ -29,9 +29,14 @@ def as_natively(sear, no_perf, *words, **options):
 
 
 @pytest.mark.parametrize("case", ["tight_stack", "handlers", "settings", "library_signals", "sandboxed", "resets_signals",
-                                  "signal_stacks", "queued_signals"])
+                                  "signal_stacks", "queued_signals", "library_thread", "limited"])
 def test_the_program_cannot_tell(sear, no_perf, unnoticed, case):
     assert as_natively(sear, no_perf, unnoticed, case, input="").row("work")["total"] > 0
+
+
+@timing
+def test_a_signal_that_comes_with_the_tick_takes_no_sample(sear, no_perf, unnoticed):
+    assert as_natively(sear, no_perf, unnoticed, "own_timer").row("burn")["self"] > 100, STATISTICAL
 
 
 def test_a_sandbox_that_begins_after_the_recording(sear, no_perf, unnoticed):

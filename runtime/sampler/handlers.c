@@ -1,7 +1,5 @@
-// Keeps the program's signal handlers from running inside ours, where they would find themselves on
-// another stack, with registers that are not the program's. A garbage collector that stops threads
-// by a signal needs both. So each handler is entered through deliver(), which puts a signal off
-// until our handler has returned, and takes it to the program's own signal stack.
+#include "handlers.h"
+
 #include "channel.h"
 #include "real.h"
 #include "signal_stack.h"
@@ -40,6 +38,11 @@ static void deliver(int number, siginfo_t *info, void *context)
 		signal_stack_run_on_programs(handler, number, info, context);
 	else
 		handler(number, info, context);
+}
+
+bool handlers_begin_at(uint64_t address)
+{
+	return address == (uintptr_t)deliver;
 }
 
 static bool is_function(void *handler)

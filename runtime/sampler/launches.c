@@ -58,8 +58,10 @@ static char *add_library(char *end, const char *library)
 // False if the program is to be left alone.
 static bool prepare(const char *path, char *const *variables, struct additions *out)
 {
-	if (!channel_is_open() || value_in(variables, SAMPLER_LISTING_VARIABLE) ||
-	    !is_accessible(path, X_OK) || !runtime_is_in_reach())
+	// With the first of these variables, the program is another sear's to sample.
+	if (!channel_is_open() || value_in(variables, SAMPLER_VARIABLE) ||
+	    value_in(variables, SAMPLER_LISTING_VARIABLE) || !is_accessible(path, X_OK) ||
+	    !runtime_is_in_reach())
 		return false;
 	const char *theirs = value_in(variables, "LD_PRELOAD") ?: "";
 	struct sampler_request *request =

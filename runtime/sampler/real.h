@@ -13,6 +13,7 @@
 
 #define FOR_EACH_REAL(DO)  \
 	DO(pthread_create) \
+	DO(pthread_cancel) \
 	DO(thrd_create)    \
 	DO(sigaltstack)    \
 	DO(sigaction)      \

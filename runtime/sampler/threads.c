@@ -1,5 +1,7 @@
 #include "threads.h"
 
+#include <sys/resource.h>
+
 #include "channel.h"
 #include "real.h"
 #include "sandbox.h"
@@ -46,6 +48,22 @@ static void slot_free(struct slot *slot)
 					    false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
 }
 
+static uint64_t limit_of(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+	system_call(SYS_prlimit64, 0, resource, NULL, &limit);
+	return limit.rlim_cur;
+}
+
+// Our stacks and timers count against the program's limits, so they take only a small part of each.
+static bool has_room_for_slot(uint64_t index)
+{
+	enum { PARTS = 64 };
+	uint64_t size = index * (GUARD_SIZE + SIGNAL_STACK_SIZE);
+	return index < MAX_THREADS && index <= limit_of(RLIMIT_SIGPENDING) / 8 &&
+	       size <= limit_of(RLIMIT_AS) / PARTS && size <= limit_of(RLIMIT_DATA) / PARTS;
+}
+
 static struct slot *slot_claim(void)
 {
 	for (uint64_t list = LOAD(&free_slots); (uint32_t)list;) {
@@ -55,7 +73,7 @@ static struct slot *slot_claim(void)
 						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 			return slot;
 	}
-	uint32_t index = LOAD(&used_slots) < MAX_THREADS ? ADD(&used_slots, 1) : MAX_THREADS;
+	uint32_t index = has_room_for_slot(LOAD(&used_slots)) ? ADD(&used_slots, 1) : MAX_THREADS;
 	char *mapping =
 		index < MAX_THREADS ? system_allocate(GUARD_SIZE + SIGNAL_STACK_SIZE) : NULL;
 	if (!mapping)
@@ -163,10 +181,8 @@ static struct slot *prepare_thread(void *run, void *argument)
 	return slot;
 }
 
-// With its first thread, the C library installs its own handler for our signal.
 static int finish_creation(struct slot *slot, int failure)
 {
-	tick_take_signal();
 	if (failure)
 		slot_free(slot);
 	return failure;
@@ -186,6 +202,15 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
 	struct slot *slot = prepare_thread(run, argument);
 	return slot ? finish_creation(slot, real()->thrd_create(thread, run_c11_thread, slot))
 		    : real()->thrd_create(thread, run, argument);
+}
+
+// The first call installs the C library's own handler for our signal.
+EXPORTED int pthread_cancel(pthread_t thread)
+{
+	int failure = real()->pthread_cancel(thread);
+	if (channel_is_open())
+		tick_take_signal();
+	return failure;
 }
 
 void thread_begin_first(void)

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "channel.h"
+#include "handlers.h"
 #include "signal_stack.h"
 #include "threads.h"
 
@@ -31,6 +32,15 @@ __asm__(".text\n"
 	"	movq $15, %rax\n" // rt_sigreturn
 	"	syscall\n"
 	".size tick_return, . - tick_return");
+#endif
+
+// By DWARF number.
+#if defined(__x86_64__)
+enum { PC = 16, THIRD_ARGUMENT = 1 };
+#elif defined(__aarch64__)
+enum { PC = 32, THIRD_ARGUMENT = 2 };
+#else
+enum { PC = 0, THIRD_ARGUMENT = 12 };
 #endif
 
 static void copy_registers(const mcontext_t *from, uint64_t *to)
@@ -79,7 +89,13 @@ static void take_sample(const ucontext_t *context, uint64_t periods)
 	struct sampler_request *request = request_claim(SAMPLER_SAMPLE);
 	if (request) {
 		request->sample.periods = periods;
-		copy_registers(&context->uc_mcontext, request->sample.registers);
+		uint64_t *registers = request->sample.registers;
+		copy_registers(&context->uc_mcontext, registers);
+		// Another signal that came with the tick has not run yet. The time is that of the
+		// code which it interrupted.
+		while (handlers_begin_at(registers[PC]))
+			copy_registers(&((ucontext_t *)registers[THIRD_ARGUMENT])->uc_mcontext,
+				       registers);
 	}
 	if (request && request_ask(request))
 		request_free(request);
@@ -114,7 +130,7 @@ void tick_take_signal(void)
 	// one's wait even if the signal is ignored. So we block only the real-time signals, which
 	// would lose their order if they were put off.
 	struct kernel_action ours = { handle, SA_SIGINFO | SA_ONSTACK | SA_RESTART,
-				      .mask = UINT64_MAX << TICK_SIGNAL };
+				      .mask = UINT64_MAX << (TICK_SIGNAL + 1) };
 #if defined(__x86_64__)
 	ours.flags |= RESTORER_FLAG;
 	ours.restorer = tick_return;
@@ -132,9 +148,9 @@ void tick_restart_clock(void)
 	counted_ns = 0;
 }
 
-// Whoever else blocks our signal blocks the one before it too, which the C library also keeps.
+// Whoever else blocks our signal blocks the next one too, which the C library also keeps.
 bool tick_was_interrupted(const ucontext_t *context)
 {
 	uint64_t blocked = context->uc_sigmask.__val[0];
-	return (blocked >> (TICK_SIGNAL - 2) & 3) == 2 && thread_has_timer();
+	return (blocked >> (TICK_SIGNAL - 1) & 3) == 1 && thread_has_timer();
 }

@@ -4,10 +4,10 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-// The GNU C library keeps this signal for changing the user of all threads. It lets no program
-// handle, block or wait for it, and its own handler ignores any that it has not sent itself. So a
-// program can neither see our use of it, nor get in its way.
-enum { TICK_SIGNAL = 33 };
+// The GNU C library keeps this signal for cancelling threads. It lets no program handle, block or
+// wait for it, and its own handler ignores any that it has not sent itself. So a program can
+// neither see our use of it, nor get in its way.
+enum { TICK_SIGNAL = 32 };
 
 // Installs our handler in front of whichever is there.
 void tick_take_signal(void);

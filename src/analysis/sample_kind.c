@@ -104,7 +104,7 @@ static char *describe_time(const struct profile *profile)
 		buffer_format(&out, " kernel%s", unsampled);
 	} else if (recording_fact(rec, FACT_CPU_NS)) {
 		summary_add_time(&out, recording_number(rec, FACT_CPU_NS));
-		buffer_format(&out, " in user mode and kernel%s", unsampled);
+		buffer_format(&out, " in user mode and kernel");
 	}
 	return out.count ? buffer_take_text(&out) : NULL;
 }
@@ -146,9 +146,13 @@ static char *describe_stacks(const struct profile *profile)
 	uint64_t unsampled = unsampled_cost(profile);
 	buffer_format(&out, "%s cut, ",
 		      percent_of(profile_cut_cost(profile) - unsampled, profile->total).text);
+	struct percent_text lost_share = percent_of(lost, lost + sampled_total(profile));
+	// What was lost is part of what was not sampled.
 	if (unsampled)
-		buffer_format(&out, "%s not sampled, ", percent_of(unsampled, profile->total).text);
-	buffer_format(&out, "%s lost", percent_of(lost, lost + sampled_total(profile)).text);
+		buffer_format(&out, "%s not sampled (%s lost)",
+			      percent_of(unsampled, profile->total).text, lost_share.text);
+	else
+		buffer_format(&out, "%s lost", lost_share.text);
 	return buffer_take_text(&out);
 }
 
@@ -180,16 +184,27 @@ static bool is_of_other_event(const struct recording *rec)
 	return recording_fact(rec, FACT_PERIOD) && !recording_fact(rec, FACT_PERIOD_NS);
 }
 
+static bool is_of_ticks(const struct recording *rec)
+{
+	return text_equal(recording_fact(rec, FACT_STACK_MODE) ?: "", "ticks");
+}
+
 static void note_sample_count(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
 	uint64_t total = profile->unfiltered_total;
+	uint64_t taken = recording_fact(rec, FACT_TAKEN_SAMPLES)
+				 ? recording_number(rec, FACT_TAKEN_SAMPLES)
+				 : total;
 	uint64_t cpu_ns = recording_number(rec, FACT_CPU_NS);
 	bool mostly_waited =
 		cpu_ns && recording_number(rec, FACT_WALL_NS) > 10 * cpu_ns + 50 * NS_PER_MS;
 	const char *remedy =
 		mostly_waited ? "The program was mostly off the CPU, which --off-cpu would show."
 			      : "Give the program more work, or raise the rate with --rate.";
+	if (is_of_ticks(rec))
+		remedy = mostly_waited ? "The program was mostly off the CPU."
+				       : "Give the program more work.";
 	if (recording_fact(rec, FACT_IMPORTED))
 		remedy = "Profile a longer run.";
 	if (is_of_other_event(rec))
@@ -202,7 +217,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 					      remedy));
 	else if (!profile->total)
 		array_push(out, string_copy("No sample passes the filters."));
-	else if (total < FEW_SAMPLES)
+	else if (taken && taken < FEW_SAMPLES)
 		array_push(out, string_format("With so few samples, shares are rough. %s", remedy));
 
 	uint64_t unsampled = recording_number(rec, FACT_UNSAMPLED);
@@ -211,7 +226,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 			out,
 			string_format(
 				"The samples cover %s of the CPU time, and the row " UNSAMPLED_NAME
-				" has the rest.",
+				" has the rest, such as that of very short processes and of programs that sear may not sample.",
 				percent_of(sampled_total(profile), total).text));
 
 	// Some recordings have no such row. Kernel and user time are told apart by a coarse tick,
@@ -240,6 +255,11 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 	bool is_imported = recording_fact(rec, FACT_IMPORTED);
 	if (lost && is_imported)
 		array_push(out, string_format("%" PRIu64 " samples were lost in recording.", lost));
+	else if (lost && is_of_ticks(rec))
+		array_push(out,
+			   string_format("%" PRIu64
+					 " samples were lost because sear did not answer in time.",
+					 lost));
 	else if (lost)
 		array_push(out,
 			   string_format("%" PRIu64
@@ -265,11 +285,10 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 	const char *cause = "To limit the slow-down, deep stacks were sampled less often";
 	if (text_equal(mode, "ptrace"))
 		cause = "Stops came less often than the rate";
-	else if (text_equal(mode, "ticks"))
-		cause = "Those timers fire only at a tick of the kernel";
 	else if (!recording_number(rec, FACT_STOPPED_SAMPLES))
 		cause = "Where stacks were deep or the CPUs crowded, sear read them less often";
-	if (thinned > profile->unfiltered_total / 100)
+	// The note on the timers says so for ticks.
+	if (!is_of_ticks(rec) && thinned > profile->unfiltered_total / 100)
 		array_push(out,
 			   string_format(
 				   "%s: %s of the total is from samples that count up to %" PRIu64

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "process/proc.h"
+#include "process/suspension.h"
 #include "process/witness.h"
 
 #define SHORTEST_HOLD_NS (5 * NS_PER_MS)
@@ -43,6 +44,7 @@ struct forwarding {
 	pid_t program;
 	int signal_fd;
 	struct witness witness;
+	struct suspension suspension;
 	pthread_t thread;
 	atomic_bool is_over;
 	ARRAY(struct held_signal) held; // oldest first
@@ -79,6 +81,8 @@ static void take_own_signals(struct forwarding *forwarding)
 		if (signal.sender == getpid() ||
 		    (signal.number == SIGXCPU && signal.code == SI_KERNEL))
 			continue;
+		if (signal.number == SIGCONT)
+			suspension_end(&forwarding->suspension);
 		signal.went_to_group = is_from_terminal(&signal);
 		sigaddset(&forwarding->received, signal.number);
 		array_push(&forwarding->held, signal);
@@ -199,7 +203,9 @@ static void *forward(void *context)
 		struct pollfd news[] = { { forwarding->signal_fd, POLLIN },
 					 { forwarding->witness.reports, POLLIN } };
 		bool is_busy = forwarding->held.count || forwarding->reported.count;
-		poll(news, COUNT_OF(news), is_busy ? 1 : -1);
+		int idle_ms = forwarding->suspension.terminal < 0 ? -1 : SUSPENSION_LOOK_MS;
+		if (!poll(news, COUNT_OF(news), is_busy ? 1 : idle_ms) && !is_busy)
+			suspension_look(&forwarding->suspension);
 		take_signals(forwarding);
 		bool needs_witness = false;
 		size_t count = count_due(forwarding, &needs_witness);
@@ -219,6 +225,7 @@ static void forwarding_free(struct forwarding *forwarding)
 	if (forwarding->witness.pid)
 		witness_stop(&forwarding->witness);
 	fd_close(&forwarding->signal_fd);
+	suspension_release(&forwarding->suspension);
 	free(forwarding->held.items);
 	free(forwarding->reported.items);
 	free(forwarding);
@@ -230,6 +237,7 @@ struct error *forwarding_start(pid_t program, char *const *command, const sigset
 {
 	AUTO(forwarding_drop) struct forwarding *forwarding = NEW(struct forwarding);
 	forwarding->program = program;
+	suspension_init(&forwarding->suspension, program);
 	forwarding->signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (forwarding->signal_fd < 0)
 		return error_os(errno, "cannot start %s", command[0]);

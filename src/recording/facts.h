@@ -80,6 +80,7 @@ enum {
 	X(STOPPED_SAMPLES,        "stopped_samples",        NUMBER,  ADD,             SHOWN_IN_JSON) \
 	X(THINNED_SAMPLES,        "thinned_samples",        NUMBER,  ADD,             SHOWN_IN_JSON) \
 	X(LARGEST_WEIGHT,         "largest_weight",         NUMBER,  LARGEST,         0) \
+	X(TAKEN_SAMPLES,          "taken_samples",          NUMBER,  ADD,             0) \
 	X(LOST_TASK_RECORDS,      "lost_task_records",      NUMBER,  ADD,             0) \
 	X(THROTTLES,              "throttles",              NUMBER,  ADD,             0) \
 	X(OFF_CPU,                "off_cpu",                FLAG,    MUST_MATCH,      0) \

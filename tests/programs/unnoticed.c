@@ -14,6 +14,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -237,6 +238,62 @@ static void library_signals(void)
 	work();
 }
 
+static void do_nothing(union sigval unused)
+{
+	(void)unused;
+}
+
+// The process's first further thread is one that the C library starts for itself.
+static void library_thread(void)
+{
+	timer_t timer;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD,
+				  .sigev_notify_function = do_nothing };
+	printf("%d\n", timer_create(CLOCK_MONOTONIC, &event, &timer));
+	timer_settime(timer, 0, &(struct itimerspec){ { 0, 5000000 }, { 0, 5000000 } }, NULL);
+	work();
+}
+
+static void *wait_for_ever(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void limited(void)
+{
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 200 << 20, 200 << 20 });
+	pthread_attr_t small;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	int started = 0;
+	for (pthread_t thread;
+	     started < 500 && !pthread_create(&thread, &small, wait_for_ever, NULL);)
+		started++;
+	printf("started %d\n", started);
+	work();
+}
+
+static void count_signal(int number)
+{
+	(void)number;
+	handled++;
+}
+
+// Its own timer on the same clock fires at the same ticks as sear's.
+static void own_timer(void)
+{
+	timer_t timer;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
+	event._sigev_un._tid = gettid();
+	signal(SIGVTALRM, count_signal);
+	timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){ { 0, 1000 }, { 0, 1000 } }, NULL);
+	work();
+	printf("handled %d\n", handled > 0);
+}
+
 static void sandboxed(void)
 {
 	work();
@@ -330,7 +387,8 @@ int main(int count, char **words)
 		const char *name;
 		void (*run)(void);
 	} cases[] = { CASE(tight_stack),     CASE(handlers),	   CASE(settings),
-		      CASE(library_signals), CASE(sandboxed),	   CASE(signal_stacks),
+		      CASE(library_signals), CASE(sandboxed),	   CASE(library_thread),
+		      CASE(limited),	     CASE(own_timer),	   CASE(signal_stacks),
 		      CASE(queued_signals),  CASE(resets_signals), CASE(surroundings),
 		      CASE(launches) };
 	arguments = words;

@@ -49,9 +49,10 @@ void describe_stand_in(struct sampler *sampler, const char *reason)
 	recording_set_number(rec, FACT_KERNEL_SAMPLED, !sampler->ticks);
 	if (sampler->ticks) {
 		recording_add_fact(rec, FACT_STACK_MODE, "ticks");
-		recording_add_note(rec,
-				   "Threads were sampled by timers inside the program, because %s.",
-				   reason);
+		recording_add_note(
+			rec,
+			"Threads were sampled by timers inside the program, because %s. Those fire only at the kernel's ticks, so a sample may count several times.",
+			reason);
 	} else if (sampler->options->stacks == STACKS_EXACT) {
 		recording_add_fact(rec, FACT_STACK_MODE, "ptrace");
 		recording_add_note(
@@ -91,6 +92,7 @@ void describe_sampled_so_far(struct sampler *sampler, uint64_t now_ns)
 		update_losses(sampler);
 	recording_set_number(rec, FACT_WALL_NS, now_ns - sampler->tasks.start_ns);
 	recording_set_number(rec, FACT_LOST, lost_periods(sampler));
+	recording_set_number(rec, FACT_TAKEN_SAMPLES, sampler->samples.taken);
 	recording_set_number(rec, FACT_OVERFLOWED, sampler->overflows.made_up);
 	recording_set_number(rec, FACT_UNSAMPLED, sampler->samples.unsampled);
 	recording_set_number(rec, FACT_LOST_TASK_RECORDS, sampler->lost_task_records);

@@ -111,6 +111,7 @@ void samples_write(struct samples *samples, const struct sample *sample)
 	};
 	memcpy(values + SAMPLE_FIRST_METRIC + 1, &sample->counted, sizeof(sample->counted));
 	uint32_t user_stack = user_part(samples, sample->stack);
+	samples->taken++;
 	samples->written += sample->weight;
 	samples->in_kernel += user_stack != sample->stack ? sample->weight : 0;
 	if (samples->waits.period_ns)

@@ -28,6 +28,7 @@ struct samples {
 	uint32_t kernel_module, unsampled_module;
 	// In sampling periods. `thinned` are those of samples that stand for more than one.
 	uint64_t written, in_kernel, thinned, unsampled;
+	uint64_t taken; // the samples themselves, whatever their weight
 	uint32_t largest_weight;
 };
 
