@@ -3,7 +3,6 @@
 #include "analysis/call_graph.h"
 #include "analysis/find_function.h"
 #include "analysis/metrics.h"
-#include "analysis/trace_kind.h"
 
 static void add_rows_of(struct report *report, const struct label_cost *costs)
 {

@@ -138,6 +138,14 @@ void text_add_json(struct buffer *out, const char *text)
 {
 	buffer_add_char(out, '"');
 	while (*text) {
+		// Most texts are plain ASCII, which is copied in one piece.
+		const char *plain = text;
+		while ((uint8_t)*text >= ' ' && (uint8_t)*text <= '~' && *text != '"' &&
+		       *text != '\\')
+			text++;
+		buffer_add(out, plain, text - plain);
+		if (!*text)
+			break;
 		uint32_t c;
 		size_t length = utf8_decode(text, &c);
 		if (!length) {

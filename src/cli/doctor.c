@@ -1,3 +1,4 @@
+#include "base/json_writer.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/shared_flags.h"
@@ -29,18 +30,21 @@ static void write_text(const struct findings *findings, struct output *out)
 
 static void write_json(const struct findings *findings, struct buffer *out)
 {
-	buffer_add_text(out, "{\"checks\": [");
+	struct json_writer *json = &(struct json_writer){ out };
+	json_open_object(json, NULL);
+	json_open_array(json, "checks");
 	array_for_each (finding, findings) {
-		buffer_format(out, "%s\n  {\"name\": \"%s\", \"works\": %s, \"detail\": ",
-			      finding == findings->items ? "" : ",", finding->key,
-			      finding->works ? "true" : "false");
-		text_add_json(out, finding->detail);
-		buffer_add_text(out, ", \"remedy\": ");
-		if (finding->remedy)
-			text_add_json(out, finding->remedy);
-		buffer_add_text(out, finding->remedy ? "}" : "null}");
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_text(json, "name", finding->key);
+		json_put_bool(json, "works", finding->works);
+		json_put_text(json, "detail", finding->detail);
+		json_put_text(json, "remedy", finding->remedy);
+		json_close(json);
 	}
-	buffer_add_text(out, "\n]}\n");
+	json_break(json, 0);
+	json_close(json);
+	json_end(json);
 }
 
 static struct error *run(const struct arguments *arguments, int *status)

@@ -1,4 +1,5 @@
 #include "base/intern.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/list.h"
 #include "cli/messages.h"
@@ -22,6 +23,7 @@ struct listing {
 	struct terminal terminal;
 	struct buffer *out;
 	bool as_json;
+	struct json_writer json;
 	enum event_origin origin;
 	struct intern_table seen;
 	size_t listed, listed_before_origin;
@@ -30,12 +32,13 @@ struct listing {
 
 static void add_json(struct listing *listing, const char *name, const char *description)
 {
-	buffer_format(listing->out, "%s\n  {\"name\": ", listing->listed ? "," : "");
-	text_add_json(listing->out, name);
-	buffer_format(listing->out,
-		      ", \"origin\": \"%s\", \"description\": ", origins[listing->origin].key);
-	text_add_json(listing->out, description);
-	buffer_add_char(listing->out, '}');
+	struct json_writer *json = &listing->json;
+	json_break(json, 2);
+	json_open_object(json, NULL);
+	json_put_text(json, "name", name);
+	json_put_text(json, "origin", origins[listing->origin].key);
+	json_put_text(json, "description", description);
+	json_close(json);
 }
 
 static void add_text(struct listing *listing, const char *name, const char *description)
@@ -81,21 +84,28 @@ struct error *list_events(bool as_json, struct output *out)
 {
 	struct listing listing = { .terminal = terminal_of(out->fd),
 				   .out = &out->pending,
-				   .as_json = as_json };
+				   .as_json = as_json,
+				   .json = { &out->pending } };
 	machine_read("", &listing.machine);
-	buffer_add_text(listing.out, as_json ? "{\"events\": [" : "");
+	if (as_json) {
+		json_open_object(&listing.json, NULL);
+		json_open_array(&listing.json, "events");
+	}
 	for (listing.origin = 0; listing.origin < EVENT_ORIGIN_COUNT; listing.origin++) {
 		listing.listed_before_origin = listing.listed;
 		if (listing.origin != FROM_PFM || listing.machine.pmu_count)
 			event_names_visit(&listing.machine, listing.origin, add_if_it_opens,
 					  &listing);
 	}
-	if (as_json)
-		buffer_add_text(listing.out, "\n]}\n");
-	else if (!listing.first_obstacle)
+	if (as_json) {
+		json_break(&listing.json, 0);
+		json_close(&listing.json);
+		json_end(&listing.json);
+	} else if (!listing.first_obstacle) {
 		buffer_add_text(
 			listing.out,
 			"\nRaw codes work too: r01c2, or with fields as in SOURCE/event=0xc2,umask=1/.\n");
+	}
 	if (listing.first_obstacle)
 		print_message("hardware events are left out: %s", listing.first_obstacle);
 	intern_release(&listing.seen);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/list.h"
 #include "cli/messages.h"
+#include "view/report_formats.h"
 #include "view/terminal.h"
 #include "workflow/input.h"
 #include "workflow/tags.h"
@@ -81,27 +82,20 @@ static void write_table(const struct string_list *cells, struct output *out)
 	}
 }
 
-static void add_json(struct buffer *out, const char *tag, const struct recording_file *file,
-		     uint64_t total)
+static void put_tag(struct json_writer *json, const char *tag, const struct recording_file *file,
+		    uint64_t total)
 {
-	static const enum fact_key facts[] = { FACT_KIND, FACT_ENGINE, FACT_STARTED };
-	buffer_add_text(out, "\n  {\"tag\": ");
-	text_add_json(out, tag);
-	buffer_format(out, ", \"total\": %" PRIu64 ", \"ending\": ", total);
 	AUTO_FREE char *ending = describe_ending(file);
-	text_add_json(out, ending);
-	for (size_t i = 0; i < COUNT_OF(facts); i++) {
-		buffer_format(out, ", \"%s\": ", fact_definitions[facts[i]].key);
-		text_add_json(out, recording_fact(file->rec, facts[i]) ?: "");
-	}
-	buffer_add_text(out, ", \"command\": [");
-	size_t position = 0;
-	size_t count = 0;
-	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
-		buffer_add_text(out, count++ ? ", " : "");
-		text_add_json(out, word);
-	}
-	buffer_add_text(out, "]}");
+	json_break(json, 2);
+	json_open_object(json, NULL);
+	json_put_text(json, "tag", tag);
+	json_put_count(json, "total", total);
+	json_put_text(json, "ending", ending);
+	json_put_text(json, "kind", recording_fact(file->rec, FACT_KIND));
+	json_put_text(json, "engine", recording_fact(file->rec, FACT_ENGINE) ?: "");
+	json_put_text(json, "started", recording_fact(file->rec, FACT_STARTED) ?: "");
+	report_put_json_command(file->rec, json);
+	json_close(json);
 }
 
 struct error *list_tags(bool as_json, struct output *out)
@@ -111,7 +105,11 @@ struct error *list_tags(bool as_json, struct output *out)
 	tags_list(&tags);
 	for (size_t column = 0; column < COLUMN_COUNT; column++)
 		array_push(&cells, string_copy(titles[column]));
-	buffer_add_text(&out->pending, as_json ? "{\"tags\": [" : "");
+	struct json_writer json = { &out->pending };
+	if (as_json) {
+		json_open_object(&json, NULL);
+		json_open_array(&json, "tags");
+	}
 	size_t listed = 0;
 	array_for_each (tag, &tags) {
 		AUTO_FREE char *path = tag_path(*tag);
@@ -124,18 +122,20 @@ struct error *list_tags(bool as_json, struct output *out)
 			print_message("warning: leaving out the tag %s: %s", *tag, err->message);
 			continue;
 		}
-		buffer_add_text(&out->pending, as_json && listed ? "," : "");
 		listed++;
 		if (as_json)
-			add_json(&out->pending, *tag, file, profile->total);
+			put_tag(&json, *tag, file, profile->total);
 		else
 			add_cells(&cells, *tag, file, profile->total);
 	}
-	if (as_json)
-		buffer_add_text(&out->pending, "\n]}\n");
-	else if (listed)
+	if (as_json) {
+		json_break(&json, 0);
+		json_close(&json);
+		json_end(&json);
+	} else if (listed) {
 		write_table(&cells, out);
-	else
+	} else {
 		print_message("this folder has no tags; make one with: sear count -- COMMAND");
+	}
 	return NULL;
 }

@@ -35,16 +35,10 @@ struct breakpad_id breakpad_id_of(const struct recording *rec, uint32_t module_i
 	return id;
 }
 
-static void add_text(struct buffer *out, const char *before, const char *text)
-{
-	buffer_add_text(out, before);
-	text_add_json(out, text ? text : "");
-}
-
 // In milliseconds, to the microsecond.
-static void add_time(struct buffer *out, const char *before, uint64_t ns)
+static void put_time(struct json_writer *json, const char *key, uint64_t ns)
 {
-	buffer_add_text(out, before);
+	struct buffer *out = json_start_value(json, key);
 	buffer_add_decimal(out, ns / NS_PER_MS);
 	unsigned us = ns / NS_PER_US % 1000;
 	char fraction[] = { '.', (char)('0' + us / 100), (char)('0' + us / 10 % 10),
@@ -52,15 +46,15 @@ static void add_time(struct buffer *out, const char *before, uint64_t ns)
 	buffer_add(out, fraction, sizeof(fraction));
 }
 
-static void add_end_time(struct buffer *out, const char *before, uint64_t ns)
+static void put_end_time(struct json_writer *json, const char *key, uint64_t ns)
 {
 	if (ns)
-		add_time(out, before, ns);
+		put_time(json, key, ns);
 	else
-		buffer_format(out, "%snull", before);
+		json_put_null(json, key);
 }
 
-static void write_categories(struct buffer *out)
+static void write_categories(struct json_writer *json)
 {
 	static const char *const colours[CATEGORY_COUNT] = {
 		[CATEGORY_UNNAMED] = "grey",
@@ -73,14 +67,18 @@ static void write_categories(struct buffer *out)
 		[CATEGORY_LEAN_RUNTIME] = "lightblue",
 		[CATEGORY_SYSTEM] = "orange",
 	};
-	for (size_t i = 0; i < CATEGORY_COUNT; i++)
-		buffer_format(out,
-			      "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-			      i ? "," : ",\"categories\":[", category_names[i], colours[i]);
-	buffer_add_char(out, ']');
+	json_open_array(json, "categories");
+	for (size_t i = 0; i < CATEGORY_COUNT; i++) {
+		json_open_object(json, NULL);
+		json_put_text(json, "name", category_names[i]);
+		json_put_text(json, "color", colours[i]);
+		json_put_texts(json, "subcategories", (char *[]){ "Other" }, 1);
+		json_close(json);
+	}
+	json_close(json);
 }
 
-static void write_summary(const struct export_job *job, struct buffer *out)
+static void write_summary(const struct export_job *job, struct json_writer *json)
 {
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(job->profile, &summary);
@@ -92,13 +90,20 @@ static void write_summary(const struct export_job *job, struct buffer *out)
 				"The recording has no times: the timeline means nothing, and weights are %s.",
 				job->profile->kind->cost_is_ns ? "times"
 							       : job->profile->kind->units));
-	buffer_add_text(out, ",\"extra\":[{\"label\":\"Recorded by sear\",\"entries\":[");
+	json_open_array(json, "extra");
+	json_open_object(json, NULL);
+	json_put_text(json, "label", "Recorded by sear");
+	json_open_array(json, "entries");
 	array_for_each (line, &summary) {
-		add_text(out, line == summary.items ? "{\"label\":" : ",{\"label\":", line->label);
-		add_text(out, ",\"format\":\"string\",\"value\":", line->text);
-		buffer_add_char(out, '}');
+		json_open_object(json, NULL);
+		json_put_text(json, "label", line->label ?: "");
+		json_put_text(json, "format", "string");
+		json_put_text(json, "value", line->text ?: "");
+		json_close(json);
 	}
-	buffer_add_text(out, "]}]");
+	json_close(json);
+	json_close(json);
+	json_close(json);
 }
 
 // A thread without samples is left out. That needs one stand-in if there are no samples at all.
@@ -109,62 +114,69 @@ static bool is_listed(const struct export_job *job, uint32_t thread)
 }
 
 // The viewer opens on the sum of all threads, as a report does, if it can show them all.
-static void write_first_view(const struct export_job *job, struct buffer *out)
+static void write_first_view(const struct export_job *job, struct json_writer *json)
 {
 	size_t count = 0;
 	for (uint32_t thread = 0; thread < job->rec->threads.count; thread++)
 		count += is_listed(job, thread);
 	static const char *const keys[] = { "initialVisibleThreads", "initialSelectedThreads" };
-	for (size_t key = 0; count <= MAX_VISIBLE_THREADS && key < COUNT_OF(keys); key++) {
-		buffer_format(out, ",\"%s\":[0", keys[key]);
-		for (size_t i = 1; i < count; i++)
-			buffer_format(out, ",%zu", i);
-		buffer_add_char(out, ']');
-	}
+	for (size_t key = 0; count <= MAX_VISIBLE_THREADS && key < COUNT_OF(keys); key++)
+		JSON_PUT_ARRAY(json, keys[key], MAX(count, 1), json_put_count(json, NULL, i));
 }
 
-static void write_meta(const struct export_job *job, struct buffer *out)
+static void write_meta(const struct export_job *job, struct json_writer *json)
 {
 	const struct recording *rec = job->rec;
-	buffer_add_text(
-		out,
-		"{\"preprocessedProfileVersion\":70,\"version\":36,\"processType\":0,\"stackwalk\":1,"
-		"\"symbolicated\":true,\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
-		"\"markerSchema\":[],"
-		"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"µs\"}");
-	add_time(out, ",\"interval\":", recording_number(rec, FACT_PERIOD_NS) ?: NS_PER_MS);
-	add_time(out, ",\"startTime\":", recording_number(rec, FACT_START_UNIX_NS));
-	const char *program = recording_first_fact(rec, FACT_ARGUMENT);
-	add_text(out, ",\"product\":", path_base_name(program ? program : ""));
+	json_open_object(json, "meta");
+	json_put_count(json, "preprocessedProfileVersion", 70);
+	json_put_count(json, "version", 36);
+	json_put_count(json, "processType", 0);
+	json_put_count(json, "stackwalk", 1);
+	json_put_bool(json, "symbolicated", true);
+	json_put_bool(json, "usesOnlyOneStackType", true);
+	json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
+	json_put_texts(json, "markerSchema", NULL, 0);
+	json_open_object(json, "sampleUnits");
+	json_put_text(json, "time", "ms");
+	json_put_text(json, "eventDelay", "ms");
+	json_put_text(json, "threadCPUDelta", "µs");
+	json_close(json);
+	put_time(json, "interval", recording_number(rec, FACT_PERIOD_NS) ?: NS_PER_MS);
+	put_time(json, "startTime", recording_number(rec, FACT_START_UNIX_NS));
+	json_put_text(json, "product",
+		      path_base_name(recording_first_fact(rec, FACT_ARGUMENT) ?: ""));
 	AUTO_FREE char *command = summary_command(rec);
-	add_text(out, ",\"arguments\":", command);
+	json_put_text(json, "arguments", command ?: "");
 	AUTO_FREE char *system = string_format("Linux %s", recording_fact(rec, FACT_KERNEL) ?: "");
-	add_text(out, ",\"oscpu\":", system);
-	add_text(out, ",\"CPUName\":", recording_fact(rec, FACT_CPU));
-	buffer_format(out, ",\"logicalCPUs\":%" PRIu64, recording_number(rec, FACT_CPU_COUNT));
-	write_categories(out);
-	write_summary(job, out);
-	write_first_view(job, out);
-	buffer_add_char(out, '}');
+	json_put_text(json, "oscpu", system);
+	json_put_text(json, "CPUName", recording_fact(rec, FACT_CPU) ?: "");
+	json_put_count(json, "logicalCPUs", recording_number(rec, FACT_CPU_COUNT));
+	write_categories(json);
+	write_summary(job, json);
+	write_first_view(job, json);
+	json_close(json);
 }
 
-static void write_libraries(const struct recording *rec, struct buffer *out)
+static void write_libraries(const struct recording *rec, struct json_writer *json)
 {
+	json_open_array(json, "libs");
 	for (uint32_t id = 1; id < rec->modules.count; id++) {
 		const struct module *module = &rec->modules.items[id];
-		add_text(out,
-			 id > 1 ? ",\n{\"name\":" : "{\"name\":", recording_module_name(rec, id));
-		add_text(out, ",\"debugName\":", recording_module_name(rec, id));
-		add_text(out, ",\"path\":", recording_text(rec, module->path));
-		add_text(out, ",\"debugPath\":", recording_text(rec, module->path));
-		add_text(out, ",\"arch\":", recording_fact(rec, FACT_ARCHITECTURE));
-		add_text(out, ",\"breakpadId\":", breakpad_id_of(rec, id).text);
-		if (module->build_id && module->kind == MODULE_ELF)
-			add_text(out, ",\"codeId\":", recording_text(rec, module->build_id));
-		else
-			buffer_add_text(out, ",\"codeId\":null");
-		buffer_add_char(out, '}');
+		if (id > 1)
+			json_break(json, 0);
+		json_open_object(json, NULL);
+		json_put_text(json, "name", recording_module_name(rec, id));
+		json_put_text(json, "debugName", recording_module_name(rec, id));
+		json_put_text(json, "path", recording_text(rec, module->path));
+		json_put_text(json, "debugPath", recording_text(rec, module->path));
+		json_put_text(json, "arch", recording_fact(rec, FACT_ARCHITECTURE) ?: "");
+		json_put_text(json, "breakpadId", breakpad_id_of(rec, id).text);
+		json_put_nonempty(json, "codeId",
+				  module->kind == MODULE_ELF ? recording_text(rec, module->build_id)
+							     : NULL);
+		json_close(json);
 	}
+	json_close(json);
 }
 
 static bool is_waiting(const struct recording *rec, uint32_t stack)
@@ -180,61 +192,61 @@ static int64_t cpu_us_before(const struct timeline_sample *samples, size_t i, ui
 	return (int64_t)(MIN(samples[i].weight * period_ns, passed_ns) / NS_PER_US);
 }
 
-static void add_exact_time(struct buffer *out, bool is_first, uint64_t ns)
+static void put_exact_time(const struct export_job *job, struct json_writer *json, uint64_t ns)
 {
-	buffer_repeat(out, ',', !is_first);
+	struct buffer *out = json_start_value(json, NULL);
 	buffer_add_decimal(out, ns);
 	buffer_add_text(out, "e-6");
+	output_spill(job->out);
 }
 
 // Each weighs as much as it lasted, in milliseconds.
-static void write_timed_samples(struct output *out, const struct timeline_thread *thread)
+static void write_timed_samples(const struct export_job *job, const struct timeline_thread *thread,
+				struct json_writer *json)
 {
 	const struct timeline_sample *samples = thread->items;
-	buffer_add_text(&out->pending, "\"weight\":[");
-	for (size_t i = 0; i < thread->count; i++) {
-		add_exact_time(&out->pending, !i, samples[i].weight);
-		output_spill(out);
-	}
-	buffer_add_text(&out->pending, "],\"timeDeltas\":[");
-	for (size_t i = 0; i < thread->count; i++) {
-		add_exact_time(&out->pending, !i,
-			       samples[i].time_ns - (i ? samples[i - 1].time_ns : 0));
-		output_spill(out);
-	}
-	buffer_format(&out->pending, "],\"weightType\":\"tracing-ms\",\"length\":%zu",
-		      thread->count);
+	JSON_PUT_ARRAY(json, "weight", thread->count, put_exact_time(job, json, samples[i].weight));
+	JSON_PUT_ARRAY(
+		json, "timeDeltas", thread->count,
+		put_exact_time(job, json, samples[i].time_ns - (i ? samples[i - 1].time_ns : 0)));
+	json_put_text(json, "weightType", "tracing-ms");
 }
 
-static void write_samples(const struct export_job *job, const struct timeline_thread *thread,
-			  const uint32_t *rows)
+static void write_counted_samples(const struct export_job *job,
+				  const struct timeline_thread *thread, struct json_writer *json)
 {
-	struct output *out = job->out;
 	const struct timeline_sample *samples = thread->items;
 	uint64_t period_ns = recording_number(job->rec, FACT_PERIOD_NS);
 	bool has_waits = recording_number(job->rec, FACT_OFF_CPU);
-	JSON_COLUMN(out, "stack", thread->count, rows[samples[i].stack]);
-	if (job->profile->kind->cost_is_ns) {
-		write_timed_samples(out, thread);
-		return;
-	}
-	JSON_COLUMN(out, "weight", thread->count, (int64_t)samples[i].weight);
+	PUT_COLUMN(job, json, "weight", thread->count, (int64_t)samples[i].weight);
 	if (period_ns)
-		JSON_COLUMN(out, "threadCPUDelta", thread->count,
-			    has_waits && is_waiting(job->rec, samples[i].stack)
-				    ? 0
-				    : cpu_us_before(samples, i, period_ns));
-	buffer_add_text(&out->pending, "\"timeDeltas\":[");
+		PUT_COLUMN(job, json, "threadCPUDelta", thread->count,
+			   has_waits && is_waiting(job->rec, samples[i].stack)
+				   ? 0
+				   : cpu_us_before(samples, i, period_ns));
+	json_open_array(json, "timeDeltas");
 	for (size_t i = 0; i < thread->count; i++) {
 		// Rounding the times, not their differences, keeps errors from adding up.
 		uint64_t before_us = i ? samples[i - 1].time_ns / NS_PER_US : 0;
-		add_time(&out->pending, i ? "," : "",
-			 (samples[i].time_ns / NS_PER_US - before_us) * NS_PER_US);
-		output_spill(out);
+		put_time(json, NULL, (samples[i].time_ns / NS_PER_US - before_us) * NS_PER_US);
+		output_spill(job->out);
 	}
-	buffer_format(&out->pending, "],\"weightType\":\"%s\",\"length\":%zu",
-		      text_equal(job->profile->kind->units, "bytes") ? "bytes" : "samples",
-		      thread->count);
+	json_close(json);
+	json_put_text(json, "weightType",
+		      text_equal(job->profile->kind->units, "bytes") ? "bytes" : "samples");
+}
+
+static void write_samples(const struct export_job *job, const struct timeline_thread *thread,
+			  const uint32_t *rows, struct json_writer *json)
+{
+	json_open_object(json, "samples");
+	PUT_COLUMN(job, json, "stack", thread->count, rows[thread->items[i].stack]);
+	if (job->profile->kind->cost_is_ns)
+		write_timed_samples(job, thread, json);
+	else
+		write_counted_samples(job, thread, json);
+	json_put_count(json, "length", thread->count);
+	json_close(json);
 }
 
 // An exec, a merge or a long run can give several tasks one id. The later ones get a suffix.
@@ -243,45 +255,53 @@ static unsigned repeats_before(struct map *seen, uint32_t id)
 	return (*map_slot(seen, id))++;
 }
 
-static void write_threads(const struct export_job *job, const struct timeline *timeline,
-			  const uint32_t *rows)
+static void put_task_id(struct json_writer *json, const char *key, uint32_t id, unsigned repeats)
 {
+	AUTO_FREE char *text = string_format(repeats ? "%u.%u" : "%u", id, repeats);
+	json_put_text(json, key, text);
+}
+
+static void write_threads(const struct export_job *job, const struct timeline *timeline,
+			  const uint32_t *rows, struct json_writer *json)
+{
+	static const char *const marker_columns[] = { "name",	  "startTime", "endTime", "phase",
+						      "category", "data",      NULL };
 	const struct recording *rec = job->rec;
-	struct buffer *out = &job->out->pending;
 	AUTO(map_release) struct map pids = { 0 };
 	AUTO(map_release) struct map tids = { 0 };
 	AUTO_FREE unsigned *process_repeats =
 		must_zalloc(rec->processes.count, sizeof(unsigned)); // plus one
+	json_open_array(json, "threads");
 	for (uint32_t id = 0; id < rec->threads.count; id++) {
 		const struct thread *thread = &rec->threads.items[id];
 		const struct process *process = &rec->processes.items[thread->process];
 		if (!is_listed(job, id))
 			continue;
-		add_text(out, tids.count ? ",\n{\"name\":" : "{\"name\":",
-			 recording_text(rec, thread->name));
-		add_text(out, ",\"processName\":", recording_text(rec, process->name));
+		if (tids.count)
+			json_break(json, 0);
+		json_open_object(json, NULL);
+		json_put_text(json, "name", recording_text(rec, thread->name));
+		json_put_text(json, "processName", recording_text(rec, process->name));
 		if (!process_repeats[thread->process])
 			process_repeats[thread->process] = repeats_before(&pids, process->pid) + 1;
-		unsigned repeats = process_repeats[thread->process] - 1;
-		buffer_format(out, repeats ? ",\"pid\":\"%u.%u\"" : ",\"pid\":\"%u\"", process->pid,
-			      repeats);
-		repeats = repeats_before(&tids, thread->tid);
-		buffer_format(out, repeats ? ",\"tid\":\"%u.%u\"" : ",\"tid\":%u", thread->tid,
-			      repeats);
-		buffer_format(out, ",\"isMainThread\":%s",
-			      thread->tid == process->pid ? "true" : "false");
-		add_time(out,
-			 ",\"processType\":\"default\",\"processStartupTime\":", process->start_ns);
-		add_end_time(out, ",\"processShutdownTime\":", process->end_ns);
-		add_time(out, ",\"registerTime\":", thread->start_ns);
-		add_end_time(out, ",\"unregisterTime\":", thread->end_ns);
-		buffer_add_text(
-			out,
-			",\"pausedRanges\":[],\"markers\":{\"name\":[],\"startTime\":[],\"endTime\":[],"
-			"\"phase\":[],\"category\":[],\"data\":[],\"length\":0},\"samples\":{");
-		write_samples(job, &timeline->items[id], rows);
-		buffer_add_text(out, "}}");
+		put_task_id(json, "pid", process->pid, process_repeats[thread->process] - 1);
+		unsigned repeats = repeats_before(&tids, thread->tid);
+		if (repeats)
+			put_task_id(json, "tid", thread->tid, repeats);
+		else
+			json_put_count(json, "tid", thread->tid);
+		json_put_bool(json, "isMainThread", thread->tid == process->pid);
+		json_put_text(json, "processType", "default");
+		put_time(json, "processStartupTime", process->start_ns);
+		put_end_time(json, "processShutdownTime", process->end_ns);
+		put_time(json, "registerTime", thread->start_ns);
+		put_end_time(json, "unregisterTime", thread->end_ns);
+		json_put_texts(json, "pausedRanges", NULL, 0);
+		firefox_put_empty_table(json, "markers", marker_columns);
+		write_samples(job, &timeline->items[id], rows, json);
+		json_close(json);
 	}
+	json_close(json);
 }
 
 struct error *firefox_write(struct export_job *job)
@@ -294,15 +314,15 @@ struct error *firefox_write(struct export_job *job)
 	for (size_t thread = 0; !job->profile->has_time && thread < timeline.count; thread++)
 		for (size_t i = 0; i < timeline.items[thread].count; i++)
 			timeline.items[thread].items[i].time_ns = i * NS_PER_MS;
-	struct buffer *out = &job->out->pending;
-	buffer_add_text(out, "{\"meta\":");
-	write_meta(job, out);
-	buffer_add_text(out, ",\n\"libs\":[");
-	write_libraries(job->rec, out);
-	buffer_add_text(out, "],\n\"shared\":");
-	AUTO_FREE uint32_t *rows = firefox_write_shared(job);
-	buffer_add_text(out, ",\n\"threads\":[");
-	write_threads(job, &timeline, rows);
-	buffer_add_text(out, "]}\n");
+	struct json_writer *json = &(struct json_writer){ &job->out->pending, .is_compact = true };
+	json_open_object(json, NULL);
+	write_meta(job, json);
+	json_break(json, 0);
+	write_libraries(job->rec, json);
+	json_break(json, 0);
+	AUTO_FREE uint32_t *rows = firefox_write_shared(job, json);
+	json_break(json, 0);
+	write_threads(job, &timeline, rows, json);
+	json_end(json);
 	return NULL;
 }

@@ -90,27 +90,25 @@ static uint32_t *build_stacks(struct tables *t)
 	return rows;
 }
 
-static void begin_table(struct output *out, const char *name)
+static void end_table(struct json_writer *json, size_t length)
 {
-	buffer_format(&out->pending, "\"%s\":{", name);
+	json_put_count(json, "length", length);
+	json_close(json);
+	json_break(json, 0);
 }
 
-static void end_table(struct output *out, size_t length)
+void firefox_put_empty_table(struct json_writer *json, const char *name, const char *const *columns)
 {
-	buffer_format(&out->pending, "\"length\":%zu},\n", length);
-}
-
-static void write_falses(struct output *out, const char *name, size_t count)
-{
-	buffer_format(&out->pending, "\"%s\":[", name);
-	for (size_t i = 0; i < count; i++)
-		buffer_add_text(&out->pending, i ? ",false" : "false");
-	buffer_add_text(&out->pending, "],");
+	json_open_object(json, name);
+	for (; *columns; columns++)
+		json_put_texts(json, *columns, NULL, 0);
+	json_put_count(json, "length", 0);
+	json_close(json);
 }
 
 static int64_t or_null(uint64_t value)
 {
-	return value ? (int64_t)value : JSON_NULL;
+	return value ? (int64_t)value : NO_VALUE;
 }
 
 // The viewer keeps addresses in 32 bits, which leaves out the kernel and code with no file.
@@ -121,113 +119,111 @@ static int64_t address_in(const struct recording *rec, uint32_t module, uint64_t
 		       : -1;
 }
 
-static void write_stacks_and_frames(const struct tables *t, struct output *out)
+static void write_stacks_and_frames(const struct tables *t, struct json_writer *json)
 {
 	const struct firefox_stack *stacks = t->stacks.items;
-	begin_table(out, "stackTable");
-	JSON_COLUMN(out, "frame", t->stacks.count, stacks[i].frame);
-	JSON_COLUMN(out, "prefixOffset", t->stacks.count,
-		    stacks[i].prefix ? i + 1 - stacks[i].prefix : 0);
-	end_table(out, t->stacks.count);
+	json_open_object(json, "stackTable");
+	PUT_COLUMN(t->job, json, "frame", t->stacks.count, stacks[i].frame);
+	PUT_COLUMN(t->job, json, "prefixOffset", t->stacks.count,
+		   stacks[i].prefix ? i + 1 - stacks[i].prefix : 0);
+	end_table(json, t->stacks.count);
 
 	const struct recording *rec = t->job->rec;
 	const struct location *locations = rec->locations.items;
 	const struct firefox_frame *frames = t->frames.items;
 	size_t count = t->frames.count;
-	begin_table(out, "frameTable");
-	JSON_COLUMN(out, "func", count, frames[i].label);
-	JSON_COLUMN(out, "address", count,
-		    address_in(rec, locations[frames[i].location].module,
-			       locations[frames[i].location].address));
-	JSON_COLUMN(out, "lib", count, (int64_t)locations[frames[i].location].module - 1);
-	JSON_COLUMN(out, "inlineDepth", count, frames[i].inline_depth);
-	JSON_COLUMN(out, "nativeSymbol", count,
-		    rec->functions.items[frames[i].physical].module
-			    ? (int64_t)frames[i].physical - 1
-			    : JSON_NULL);
-	JSON_COLUMN(out, "category", count, frames[i].category);
-	JSON_COLUMN(out, "subcategory", count, 0);
-	JSON_COLUMN(out, "line", count, or_null(frames[i].line));
-	JSON_COLUMN(out, "column", count, JSON_NULL);
-	JSON_COLUMN(out, "innerWindowID", count, JSON_NULL);
-	JSON_COLUMN(out, "originalLocation", count, JSON_NULL);
-	end_table(out, count);
+	json_open_object(json, "frameTable");
+	PUT_COLUMN(t->job, json, "func", count, frames[i].label);
+	PUT_COLUMN(t->job, json, "address", count,
+		   address_in(rec, locations[frames[i].location].module,
+			      locations[frames[i].location].address));
+	PUT_COLUMN(t->job, json, "lib", count, (int64_t)locations[frames[i].location].module - 1);
+	PUT_COLUMN(t->job, json, "inlineDepth", count, frames[i].inline_depth);
+	PUT_COLUMN(t->job, json, "nativeSymbol", count,
+		   rec->functions.items[frames[i].physical].module ? (int64_t)frames[i].physical - 1
+								   : NO_VALUE);
+	PUT_COLUMN(t->job, json, "category", count, frames[i].category);
+	PUT_COLUMN(t->job, json, "subcategory", count, 0);
+	PUT_COLUMN(t->job, json, "line", count, or_null(frames[i].line));
+	PUT_COLUMN(t->job, json, "column", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "innerWindowID", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "originalLocation", count, NO_VALUE);
+	end_table(json, count);
 }
 
-static void write_functions(struct tables *t, struct output *out)
+static void write_functions(struct tables *t, struct json_writer *json)
 {
 	const struct recording *rec = t->job->rec;
 	const struct label *labels = t->job->labels.list.items;
 	size_t count = t->job->labels.list.count;
-	begin_table(out, "funcTable");
-	JSON_COLUMN(out, "name", count, pool_add(&t->strings, labels[i].name));
-	JSON_COLUMN(out, "resource", count,
-		    (int64_t)rec->functions.items[labels[i].function].module - 1);
-	JSON_COLUMN(out, "source", count,
-		    *labels[i].file ? (int64_t)pool_add(&t->sources, labels[i].file) - 1
-				    : JSON_NULL);
-	JSON_COLUMN(out, "lineNumber", count, or_null(labels[i].line));
-	JSON_COLUMN(out, "columnNumber", count, JSON_NULL);
-	JSON_COLUMN(out, "originalLocation", count, JSON_NULL);
-	write_falses(out, "isJS", count);
-	write_falses(out, "relevantForJS", count);
-	end_table(out, count);
+	json_open_object(json, "funcTable");
+	PUT_COLUMN(t->job, json, "name", count, pool_add(&t->strings, labels[i].name));
+	PUT_COLUMN(t->job, json, "resource", count,
+		   (int64_t)rec->functions.items[labels[i].function].module - 1);
+	PUT_COLUMN(t->job, json, "source", count,
+		   *labels[i].file ? (int64_t)pool_add(&t->sources, labels[i].file) - 1 : NO_VALUE);
+	PUT_COLUMN(t->job, json, "lineNumber", count, or_null(labels[i].line));
+	PUT_COLUMN(t->job, json, "columnNumber", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "originalLocation", count, NO_VALUE);
+	JSON_PUT_ARRAY(json, "isJS", count, json_put_bool(json, NULL, false));
+	JSON_PUT_ARRAY(json, "relevantForJS", count, json_put_bool(json, NULL, false));
+	end_table(json, count);
 
 	const struct function *functions = rec->functions.items + 1;
 	bool raw = t->job->options->names == NAMES_RAW;
 	count = rec->functions.count - 1;
-	begin_table(out, "nativeSymbols");
-	JSON_COLUMN(out, "libIndex", count, MAX(functions[i].module, 1) - 1);
-	JSON_COLUMN(out, "address", count,
-		    MAX(address_in(rec, functions[i].module, functions[i].address), 0));
-	JSON_COLUMN(out, "name", count,
-		    pool_add(&t->strings,
-			     recording_text(rec, raw ? functions[i].symbol : functions[i].name)));
-	JSON_COLUMN(out, "functionSize", count, or_null(MIN(functions[i].size, INT32_MAX)));
-	end_table(out, count);
+	json_open_object(json, "nativeSymbols");
+	PUT_COLUMN(t->job, json, "libIndex", count, MAX(functions[i].module, 1) - 1);
+	PUT_COLUMN(t->job, json, "address", count,
+		   MAX(address_in(rec, functions[i].module, functions[i].address), 0));
+	PUT_COLUMN(t->job, json, "name", count,
+		   pool_add(&t->strings,
+			    recording_text(rec, raw ? functions[i].symbol : functions[i].name)));
+	PUT_COLUMN(t->job, json, "functionSize", count, or_null(MIN(functions[i].size, INT32_MAX)));
+	end_table(json, count);
 }
 
-static void write_files(struct tables *t, struct output *out)
+static void write_files(struct tables *t, struct json_writer *json)
 {
 	const struct recording *rec = t->job->rec;
 	size_t count = rec->modules.count - 1;
-	begin_table(out, "resourceTable");
-	JSON_COLUMN(out, "name", count, pool_add(&t->strings, recording_module_name(rec, i + 1)));
-	JSON_COLUMN(out, "host", count, JSON_NULL);
-	JSON_COLUMN(out, "type", count, 1);
-	end_table(out, count);
+	json_open_object(json, "resourceTable");
+	PUT_COLUMN(t->job, json, "name", count,
+		   pool_add(&t->strings, recording_module_name(rec, i + 1)));
+	PUT_COLUMN(t->job, json, "host", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "type", count, 1);
+	end_table(json, count);
 
 	count = intern_count(&t->sources) - 1;
-	begin_table(out, "sources");
-	JSON_COLUMN(out, "filename", count,
-		    intern_text(&t->strings, intern_get(&t->sources, i + 1).bytes));
-	JSON_COLUMN(out, "id", count, JSON_NULL);
-	JSON_COLUMN(out, "content", count, JSON_NULL);
-	JSON_COLUMN(out, "sourceMapURL", count, JSON_NULL);
-	JSON_COLUMN(out, "startLine", count, 1);
-	JSON_COLUMN(out, "startColumn", count, 1);
-	end_table(out, count);
-	buffer_add_text(
-		&out->pending,
-		"\"sourceLocationTable\":{\"source\":[],\"line\":[],\"column\":[],\"length\":0},\n");
+	json_open_object(json, "sources");
+	PUT_COLUMN(t->job, json, "filename", count,
+		   intern_text(&t->strings, intern_get(&t->sources, i + 1).bytes));
+	PUT_COLUMN(t->job, json, "id", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "content", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "sourceMapURL", count, NO_VALUE);
+	PUT_COLUMN(t->job, json, "startLine", count, 1);
+	PUT_COLUMN(t->job, json, "startColumn", count, 1);
+	end_table(json, count);
+	firefox_put_empty_table(json, "sourceLocationTable",
+				(const char *[]){ "source", "line", "column", NULL });
 }
 
-uint32_t *firefox_write_shared(struct export_job *job)
+uint32_t *firefox_write_shared(struct export_job *job, struct json_writer *json)
 {
 	struct tables t = { job, categorize_functions(job->rec) };
 	uint32_t *rows = build_stacks(&t);
-	struct output *out = job->out;
-	buffer_add_char(&out->pending, '{');
-	write_stacks_and_frames(&t, out);
-	write_functions(&t, out);
-	write_files(&t, out);
-	buffer_add_text(&out->pending, "\"stringArray\":[");
+	json_open_object(json, "shared");
+	write_stacks_and_frames(&t, json);
+	write_functions(&t, json);
+	write_files(&t, json);
+	json_break(json, 0);
+	json_open_array(json, "stringArray");
 	for (size_t id = 0; id < intern_count(&t.strings); id++) {
-		buffer_repeat(&out->pending, ',', id > 0);
-		text_add_json(&out->pending, intern_get(&t.strings, id).bytes);
-		output_spill(out);
+		json_put_text(json, NULL, intern_get(&t.strings, id).bytes);
+		output_spill(job->out);
 	}
-	buffer_add_text(&out->pending, "]}");
+	json_close(json);
+	json_close(json);
 	intern_release(&t.strings);
 	intern_release(&t.sources);
 	map_release(&t.frame_of);

@@ -1,32 +1,26 @@
 // The `shared` object of a Firefox profile: the tables that all its threads refer to.
 #pragma once
 
+#include "base/json_writer.h"
 #include "export/export.h"
 
-// Writes the object. Returns the row of its stack table for each stack, owned by the caller.
-uint32_t *firefox_write_shared(struct export_job *job);
+// Writes that member. Returns the row of its stack table for each stack, owned by the caller.
+uint32_t *firefox_write_shared(struct export_job *job, struct json_writer *json);
 
-// Writes "NAME":[...], with a comma after it. `value` is evaluated for each `i`, and is written as
-// null if it is JSON_NULL.
-#define JSON_NULL INT64_MIN
-#define JSON_COLUMN(out, name, count, value)                        \
-	do {                                                        \
-		buffer_add_text(&(out)->pending, "\"" name "\":["); \
-		for (size_t i = 0; i < (count); i++)                \
-			json_add_element(out, i, value);            \
-		buffer_add_text(&(out)->pending, "],");             \
-	} while (0)
+// Writes a column of a table. `value` is evaluated for each `i`, and may be NO_VALUE for null.
+#define NO_VALUE INT64_MIN
+#define PUT_COLUMN(job, json, name, count, value) \
+	JSON_PUT_ARRAY(json, name, count, put_cell(job, json, value))
 
-static inline void json_add_element(struct output *out, size_t index, int64_t value)
+static inline void put_cell(const struct export_job *job, struct json_writer *json, int64_t value)
 {
-	output_spill(out);
-	if (index)
-		buffer_add_char(&out->pending, ',');
-	if (value == JSON_NULL) {
-		buffer_add_text(&out->pending, "null");
-		return;
-	}
-	if (value < 0)
-		buffer_add_char(&out->pending, '-');
-	buffer_add_decimal(&out->pending, value < 0 ? -value : value);
+	output_spill(job->out);
+	if (value == NO_VALUE)
+		json_put_null(json, NULL);
+	else
+		json_put_signed(json, NULL, value);
 }
+
+// A table without rows. The names of its columns end with NULL.
+void firefox_put_empty_table(struct json_writer *json, const char *name,
+			     const char *const *columns);

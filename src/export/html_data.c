@@ -1,33 +1,25 @@
 // Two blocks, each deflated and in base64: the facts as JSON, and the numbers as columns of
 // varints.
-#include <inttypes.h>
+#include <float.h>
 #include <libdeflate.h>
 
 #include "analysis/call_graph.h"
 #include "analysis/categories.h"
 #include "analysis/metrics.h"
 #include "analysis/ratios.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "export/html_events.h"
 #include "export/html_page.h"
 
 enum { COMPRESSION_LEVEL = 4 };
 
-// Both evaluate the last argument for each `i`; for JSON it is a statement that adds the value.
+// Evaluates `value` for each `i`.
 #define ADD_COLUMN(out, count, value)                  \
 	do {                                           \
 		buffer_add_varint(out, count);         \
 		for (size_t i = 0; i < (count); i++)   \
 			buffer_add_varint(out, value); \
-	} while (0)
-#define ADD_ARRAY(out, before, count, ...)              \
-	do {                                            \
-		buffer_add_text(out, before "[");       \
-		for (size_t i = 0; i < (count); i++) {  \
-			buffer_repeat(out, ',', i > 0); \
-			__VA_ARGS__;                    \
-		}                                       \
-		buffer_add_char(out, ']');              \
 	} while (0)
 
 static void write_block(const char *id, const struct buffer *bytes, struct output *out)
@@ -55,71 +47,74 @@ static void write_block(const char *id, const struct buffer *bytes, struct outpu
 	output_spill(out);
 }
 
-static void add_name(struct buffer *out, const char *name)
+static void put_name(struct json_writer *json, const char *key, const char *name)
 {
 	AUTO_BUFFER struct buffer printable = { 0 };
 	text_add_printable(&printable, name);
-	text_add_json(out, buffer_text(&printable));
+	json_put_text(json, key, buffer_text(&printable));
 }
 
-static void add_place(struct buffer *out, const struct label *label)
+static void put_place(struct json_writer *json, const struct label *label)
 {
 	AUTO_FREE char *place =
 		string_format(label->line ? "%s:%u" : "%s", label->file, label->line);
-	add_name(out, place);
+	put_name(json, NULL, place);
 }
 
-static void add_labels(const struct page *page, struct buffer *out)
+static void add_labels(const struct page *page, struct json_writer *json)
 {
 	const struct label *labels = page->labels->list.items;
 	size_t count = page->labels->list.count;
 	AUTO_FREE uint8_t *categories = categorize_functions(page->profile->rec);
-	ADD_ARRAY(out, ",\"names\":", count, add_name(out, labels[i].name));
-	ADD_ARRAY(out, ",\"modules\":", count, add_name(out, labels[i].module));
-	ADD_ARRAY(out, ",\"places\":", count, add_place(out, &labels[i]));
-	ADD_ARRAY(out, ",\"categories\":", count,
-		  buffer_add_decimal(out, categories[labels[i].function]));
-	ADD_ARRAY(out, ",\"categoryNames\":", CATEGORY_COUNT, add_name(out, category_names[i]));
-	buffer_add_text(out, ",\"inherits\":[");
-	for (size_t caller = 0; caller < CATEGORY_COUNT; caller++) {
-		buffer_repeat(out, ',', caller > 0);
-		ADD_ARRAY(out, "", CATEGORY_COUNT,
-			  buffer_add_decimal(out, category_below(caller, i)));
-	}
-	buffer_add_char(out, ']');
+	JSON_PUT_ARRAY(json, "names", count, put_name(json, NULL, labels[i].name));
+	JSON_PUT_ARRAY(json, "modules", count, put_name(json, NULL, labels[i].module));
+	JSON_PUT_ARRAY(json, "places", count, put_place(json, &labels[i]));
+	JSON_PUT_ARRAY(json, "categories", count,
+		       json_put_count(json, NULL, categories[labels[i].function]));
+	JSON_PUT_ARRAY(json, "categoryNames", CATEGORY_COUNT,
+		       put_name(json, NULL, category_names[i]));
+	json_open_array(json, "inherits");
+	for (size_t caller = 0; caller < CATEGORY_COUNT; caller++)
+		JSON_PUT_ARRAY(json, NULL, CATEGORY_COUNT,
+			       json_put_count(json, NULL, category_below(caller, i)));
+	json_close(json);
 }
 
-static void add_costs(const struct page *page, struct buffer *out)
+static void add_costs(const struct page *page, struct json_writer *json)
 {
 	size_t count = page->labels->list.count;
 	const struct diff *diff = page->diff;
 	const struct label_cost *costs = page->costs;
 	AUTO_FREE struct label_cost *old =
 		diff ? label_costs_make(diff->profiles[OLD], &diff->matching.labels[OLD]) : NULL;
-	ADD_ARRAY(out, ",\"self\":", count,
-		  buffer_add_decimal(out, diff ? diff_scaled(diff, costs[i].self) : costs[i].self));
-	ADD_ARRAY(
-		out, ",\"total\":", count,
-		buffer_add_decimal(out, diff ? diff_scaled(diff, costs[i].total) : costs[i].total));
-	ADD_ARRAY(out, ",\"bounds\":", count,
-		  buffer_add_decimal(out, costs[i].is_bound || (old && old[i].is_bound)));
+	JSON_PUT_ARRAY(json, "self", count,
+		       json_put_count(json, NULL,
+				      diff ? diff_scaled(diff, costs[i].self) : costs[i].self));
+	JSON_PUT_ARRAY(json, "total", count,
+		       json_put_count(json, NULL,
+				      diff ? diff_scaled(diff, costs[i].total) : costs[i].total));
+	JSON_PUT_ARRAY(json, "bounds", count,
+		       json_put_count(json, NULL, costs[i].is_bound || (old && old[i].is_bound)));
 	if (!old) {
-		buffer_add_text(out, ",\"old\":null");
+		json_put_null(json, "old");
 		return;
 	}
-	ADD_ARRAY(out, ",\"old\":{\"self\":", count, buffer_add_decimal(out, old[i].self));
-	ADD_ARRAY(out, ",\"total\":", count, buffer_add_decimal(out, old[i].total));
-	buffer_format(out, ",\"variance\":[%.17g,%.17g]}", diff->noise_per_cost[OLD],
-		      diff->noise_per_cost[NEW]);
+	json_open_object(json, "old");
+	JSON_PUT_ARRAY(json, "self", count, json_put_count(json, NULL, old[i].self));
+	JSON_PUT_ARRAY(json, "total", count, json_put_count(json, NULL, old[i].total));
+	JSON_PUT_ARRAY(
+		json, "variance", SIDES,
+		json_put_real_if(json, NULL, true, diff->noise_per_cost[i], DBL_DECIMAL_DIG));
+	json_close(json);
 }
 
-static void begin_further_column(struct buffer *out, const char *title)
+static void open_further_column(struct json_writer *json, const char *title)
 {
-	buffer_add_text(out, out->items[out->count - 1] == '[' ? "{\"title\":" : ",{\"title\":");
-	add_name(out, title);
+	json_open_object(json, NULL);
+	put_name(json, "title", title);
 }
 
-static void add_ratio(const struct page *page, const struct ratio *ratio, struct buffer *out)
+static void add_ratio(const struct page *page, const struct ratio *ratio, struct json_writer *json)
 {
 	const struct profile *profile = page->profile;
 	size_t count = page->labels->list.count;
@@ -129,58 +124,68 @@ static void add_ratio(const struct page *page, const struct ratio *ratio, struct
 						  profile->metrics.items[ratio->whole].by_location);
 	for (size_t i = 0; i < count; i++)
 		wholes[i] = page->costs[i].self < LEAST_SAMPLES_FOR_RATIO ? 0 : wholes[i];
-	begin_further_column(out, ratio->title);
-	ADD_ARRAY(out, ",\"values\":", count,
-		  buffer_format(out, wholes[i] ? "%g" : "null",
-				(double)parts[i] / (double)MAX(wholes[i], 1)));
-	ADD_ARRAY(out, ",\"texts\":", count, buffer_add_char(out, '"');
-		  ratio_add_text(ratio, parts[i], wholes[i], out); buffer_add_char(out, '"'));
-	buffer_add_char(out, '}');
+	open_further_column(json, ratio->title);
+	JSON_PUT_ARRAY(json, "values", count,
+		       json_put_real_if(json, NULL, wholes[i],
+					(double)parts[i] / (double)MAX(wholes[i], 1), FLT_DIG));
+	AUTO_BUFFER struct buffer text = { 0 };
+	json_open_array(json, "texts");
+	for (size_t i = 0; i < count; i++) {
+		text.count = 0;
+		ratio_add_text(ratio, parts[i], wholes[i], &text);
+		json_put_text(json, NULL, buffer_text(&text));
+	}
+	json_close(json);
+	json_close(json);
 }
 
-static void add_further_columns(const struct page *page, struct buffer *out)
+static void add_further_columns(const struct page *page, struct json_writer *json)
 {
 	const struct profile *profile = page->profile;
 	size_t count = page->labels->list.count;
-	buffer_add_text(out, ",\"further\":[");
+	json_open_array(json, "further");
 	if (profile->kind->has_calls) {
-		begin_further_column(out, "Calls");
-		ADD_ARRAY(out, ",\"values\":", count,
-			  buffer_format(out, page->costs[i].has_calls ? "%" PRIu64 : "null",
-					page->costs[i].calls));
-		buffer_add_char(out, '}');
+		open_further_column(json, "Calls");
+		JSON_PUT_ARRAY(json, "values", count,
+			       json_put_count_if(json, NULL, page->costs[i].has_calls,
+						 page->costs[i].calls));
+		json_close(json);
 	}
 	struct ratios ratios = ratios_of(profile);
 	for (size_t i = 0; i < ratios.count; i++)
-		add_ratio(page, &ratios.items[i], out);
+		add_ratio(page, &ratios.items[i], json);
 	array_for_each (metric, &profile->metrics) {
 		if (!metric->total)
 			continue;
 		AUTO_FREE uint64_t *values =
 			sum_by_label(profile->rec, page->labels, metric->by_location);
-		begin_further_column(out, metric->name);
-		ADD_ARRAY(out, ",\"values\":", count,
-			  buffer_format(out, values[i] ? "%" PRIu64 : "null", values[i]));
-		buffer_add_char(out, '}');
+		open_further_column(json, metric->name);
+		JSON_PUT_ARRAY(json, "values", count,
+			       json_put_count_if(json, NULL, values[i], values[i]));
+		json_close(json);
 	}
-	buffer_add_char(out, ']');
+	json_close(json);
 }
 
 // Without counted calls, the script finds these in the tree.
-static void add_arcs(const struct page *page, struct buffer *out)
+static void add_arcs(const struct page *page, struct json_writer *json)
 {
 	if (!page->profile->kind->has_calls) {
-		buffer_add_text(out, ",\"arcs\":null");
+		json_put_null(json, "arcs");
 		return;
 	}
 	AUTO_ARRAY struct call_graph graph = { 0 };
 	call_graph_make(page->profile, page->labels, page->costs, &graph);
-	const struct arc *arcs = graph.items;
-	ADD_ARRAY(out, ",\"arcs\":", graph.count,
-		  buffer_format(out, "%u,%u,%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%d", arcs[i].caller,
-				arcs[i].callee, arcs[i].has_calls ? (int64_t)arcs[i].calls : -1,
-				arcs[i].share, arcs[i].inclusive,
-				arcs[i].share_is_bound + 2 * arcs[i].inclusive_is_bound));
+	json_open_array(json, "arcs");
+	array_for_each (arc, &graph) {
+		json_put_count(json, NULL, arc->caller);
+		json_put_count(json, NULL, arc->callee);
+		json_put_signed(json, NULL, arc->has_calls ? (int64_t)arc->calls : -1);
+		json_put_count(json, NULL, arc->share);
+		json_put_count(json, NULL, arc->inclusive);
+		json_put_count(json, NULL, arc->share_is_bound + 2 * arc->inclusive_is_bound);
+	}
+	json_close(json);
 }
 
 struct node_order {
@@ -249,24 +254,27 @@ static struct error *add_numbers(const struct page *page, struct page_events *ev
 static void add_facts(const struct page *page, const struct page_events *events, struct buffer *out)
 {
 	const struct kind *kind = page->profile->kind;
-	buffer_add_text(out, "{\"title\":");
-	add_name(out, kind->title);
-	buffer_add_text(out, ",\"units\":");
-	add_name(out, kind->units);
-	buffer_format(out, ",\"isTime\":%s", kind->cost_is_ns ? "true" : "false");
-	add_labels(page, out);
-	add_costs(page, out);
-	add_further_columns(page, out);
-	add_arcs(page, out);
-	if (!events->steps) {
-		buffer_add_text(out, ",\"clock\":null}");
-		return;
+	struct json_writer *json = &(struct json_writer){ out, .is_compact = true };
+	json_open_object(json, NULL);
+	put_name(json, "title", kind->title);
+	put_name(json, "units", kind->units);
+	json_put_bool(json, "isTime", kind->cost_is_ns);
+	add_labels(page, json);
+	add_costs(page, json);
+	add_further_columns(page, json);
+	add_arcs(page, json);
+	if (events->steps) {
+		json_open_object(json, "clock");
+		json_put_count(json, "startNs", events->start_ns);
+		json_put_count(json, "stepNs", events->step_ns);
+		json_put_count(json, "steps", events->steps);
+		JSON_PUT_ARRAY(json, "threads", events->lanes.count,
+			       put_name(json, NULL, events->lanes.items[i]));
+		json_close(json);
+	} else {
+		json_put_null(json, "clock");
 	}
-	buffer_format(out,
-		      ",\"clock\":{\"startNs\":%" PRIu64 ",\"stepNs\":%" PRIu64 ",\"steps\":%u",
-		      events->start_ns, events->step_ns, events->steps);
-	ADD_ARRAY(out, ",\"threads\":", events->lanes.count, add_name(out, events->lanes.items[i]));
-	buffer_add_text(out, "}}");
+	json_close(json);
 }
 
 struct error *page_write_data(const struct page *page)

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "roofs/measure.h"
@@ -18,18 +19,24 @@ static const char *const kind_names[] = { "double", "single", "bandwidth" };
 
 void roofs_add_json(struct buffer *out, const struct roofs *roofs)
 {
-	buffer_add_text(out, "{\"roofs\": [");
+	struct json_writer *json = &(struct json_writer){ out };
+	json_open_object(json, NULL);
+	json_open_array(json, "roofs");
 	array_for_each (roof, roofs) {
-		buffer_format(out, "%s\n  {\"kind\": \"%s\", \"name\": ",
-			      roof == roofs->items ? "" : ",", kind_names[roof->kind]);
-		text_add_json(out, roof->name);
-		buffer_format(out,
-			      ", \"vector_bits\": %u, \"threads\": %u, \"capacity\": %" PRIu64
-			      ", \"rate\": %.0f, \"disturbed\": %s}",
-			      roof->vector_bits, roof->threads, roof->capacity, roof->rate,
-			      roof->disturbed ? "true" : "false");
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_text(json, "kind", kind_names[roof->kind]);
+		json_put_text(json, "name", roof->name);
+		json_put_count(json, "vector_bits", roof->vector_bits);
+		json_put_count(json, "threads", roof->threads);
+		json_put_count(json, "capacity", roof->capacity);
+		json_put_fixed_if(json, "rate", true, roof->rate, 0);
+		json_put_bool(json, "disturbed", roof->disturbed);
+		json_close(json);
 	}
-	buffer_add_text(out, "\n]}\n");
+	json_break(json, 0);
+	json_close(json);
+	json_end(json);
 }
 
 static bool parse_roof(json_t *object, struct roof *roof)

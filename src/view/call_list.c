@@ -85,21 +85,8 @@ static void add_text_line(const struct call_list *list, const struct listed_call
 	buffer_format(out, "%s%s%s\n", terminal->dim, remark, terminal->plain);
 }
 
-static void add_data_line(const struct call_list *list, const struct thread *thread,
-			  const struct listed_call *call, bool is_json, struct buffer *out)
-{
-	static const char *const ends[STACK_END_COUNT] = { "return", "tail call", "inferred",
-							   "suspended" };
-	buffer_add_text(out, is_json ? "\n  {\"name\": " : "");
-	(is_json ? text_add_json : text_add_csv)(out, name_of(list, call));
-	buffer_format(out,
-		      is_json ? ", \"pid\": %u, \"tid\": %u, \"depth\": %u, \"start_ns\": %" PRIu64
-				", \"duration_ns\": %" PRIu64 ", \"end\": \"%s\", \"resumed\": %s}"
-			      : ",%u,%u,%u,%" PRIu64 ",%" PRIu64 ",%s,%s\n",
-		      list->rec->processes.items[thread->process].pid, thread->tid, call->depth,
-		      call->start_ns, call->duration_ns, ends[call->end] ?: "",
-		      call->is_resumed ? "true" : "false");
-}
+static const char *const end_names[STACK_END_COUNT] = { "return", "tail call", "inferred",
+							"suspended" };
 
 static void write_text(const struct call_list *list, const struct profile *profile,
 		       struct output *out)
@@ -129,22 +116,51 @@ static void write_text(const struct call_list *list, const struct profile *profi
 		      terminal.plain);
 }
 
-static void write_data(const struct call_list *list, bool is_json, struct output *out)
+static void write_json(const struct call_list *list, struct output *out)
 {
-	struct buffer *text = &out->pending;
-	if (is_json)
-		buffer_format(text, "{\"kind\": \"trace\", \"left_out\": %" PRIu64 ", \"calls\": [",
-			      list->left_out);
-	else
-		buffer_add_text(text, "name,pid,tid,depth,start_ns,duration_ns,end,resumed\n");
-	size_t written = 0;
-	for (uint32_t row = 0; row < list->rec->threads.count; row++)
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	json_open_object(json, NULL);
+	json_put_text(json, "kind", recording_fact(list->rec, FACT_KIND));
+	json_put_count(json, "left_out", list->left_out);
+	json_open_array(json, "calls");
+	for (uint32_t row = 0; row < list->rec->threads.count; row++) {
+		const struct thread *thread = &list->rec->threads.items[row];
 		array_for_each (call, &list->threads[row].calls) {
-			buffer_repeat(text, ',', is_json && written++);
-			add_data_line(list, &list->rec->threads.items[row], call, is_json, text);
+			json_break(json, 2);
+			json_open_object(json, NULL);
+			json_put_text(json, "name", name_of(list, call));
+			json_put_count(json, "pid",
+				       list->rec->processes.items[thread->process].pid);
+			json_put_count(json, "tid", thread->tid);
+			json_put_count(json, "depth", call->depth);
+			json_put_count(json, "start_ns", call->start_ns);
+			json_put_count(json, "duration_ns", call->duration_ns);
+			json_put_text(json, "end", end_names[call->end] ?: "");
+			json_put_bool(json, "resumed", call->is_resumed);
+			json_close(json);
 			output_spill(out);
 		}
-	buffer_add_text(text, is_json ? "]}\n" : "");
+	}
+	json_close(json);
+	json_end(json);
+}
+
+static void write_csv(const struct call_list *list, struct output *out)
+{
+	struct buffer *text = &out->pending;
+	buffer_add_text(text, "name,pid,tid,depth,start_ns,duration_ns,end,resumed\n");
+	for (uint32_t row = 0; row < list->rec->threads.count; row++) {
+		const struct thread *thread = &list->rec->threads.items[row];
+		array_for_each (call, &list->threads[row].calls) {
+			text_add_csv(text, name_of(list, call));
+			buffer_format(text, ",%u,%u,%u,%" PRIu64 ",%" PRIu64 ",%s,%s\n",
+				      list->rec->processes.items[thread->process].pid, thread->tid,
+				      call->depth, call->start_ns, call->duration_ns,
+				      end_names[call->end] ?: "",
+				      call->is_resumed ? "true" : "false");
+			output_spill(out);
+		}
+	}
 }
 
 struct error *call_list_write(const struct profile *profile, enum name_style names, size_t top,
@@ -166,7 +182,7 @@ struct error *call_list_write(const struct profile *profile, enum name_style nam
 	if (!err && format == FORMAT_TEXT)
 		write_text(&list, profile, out);
 	else if (!err)
-		write_data(&list, format == FORMAT_JSON, out);
+		(format == FORMAT_JSON ? write_json : write_csv)(&list, out);
 	for (size_t row = 0; row < rec->threads.count; row++)
 		free(list.threads[row].calls.items);
 	free(list.threads);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "view/terminal.h"
 
@@ -197,70 +198,58 @@ void diff_write_markdown(const struct diff *diff, const struct diff_view *view, 
 	add_ending(diff, listed, text);
 }
 
-static void add_text_field(struct buffer *out, const char *before, const char *text)
-{
-	buffer_add_text(out, before);
-	if (*text)
-		text_add_json(out, text);
-	else
-		buffer_add_text(out, "null");
-}
+enum { JSON_DIGITS = 9 };
 
-static void add_json_change(const struct diff *diff, const struct change *change,
-			    struct buffer *out)
+static void put_change(const struct diff *diff, const struct change *change,
+		       struct json_writer *json)
 {
 	bool fell = change->cost[NEW] < change->cost[OLD];
-	buffer_format(out,
-		      "\"old\": %" PRIu64 ", \"new\": %" PRIu64 ", \"change\": %s%" PRIu64
-		      ", \"percent\": ",
-		      change->cost[OLD], change->cost[NEW], fell ? "-" : "", change_size(change));
-	if (change->cost[OLD])
-		buffer_format(out, "%.9g",
-			      (fell ? -100 : 100) * (double)change_size(change) /
-				      (double)change->cost[OLD]);
-	else
-		buffer_add_text(out, "null");
-	buffer_format(out, diff->has_noise ? ", \"noise\": %" PRIu64 : ", \"noise\": null",
-		      change->noise);
-	buffer_format(out, ", \"significant\": %s", change_is_real(change) ? "true" : "false");
+	json_put_count(json, "old", change->cost[OLD]);
+	json_put_count(json, "new", change->cost[NEW]);
+	buffer_format(json_start_value(json, "change"), "%s%" PRIu64, fell ? "-" : "",
+		      change_size(change));
+	json_put_real_if(json, "percent", change->cost[OLD],
+			 (fell ? -100 : 100) * (double)change_size(change) /
+				 (double)MAX(change->cost[OLD], 1),
+			 JSON_DIGITS);
+	json_put_count_if(json, "noise", diff->has_noise, change->noise);
+	json_put_bool(json, "significant", change_is_real(change));
 }
 
 void diff_write_json(const struct diff *diff, const struct diff_view *view, struct output *out)
 {
-	struct buffer *text = &out->pending;
-	add_text_field(text, "{\"kind\": ", diff->profiles[OLD]->kind->name);
-	add_text_field(text, ", \"metric\": ",
-		       recording_first_fact(diff->profiles[OLD]->rec, FACT_METRIC));
-	add_text_field(text, ", \"old_name\": ", diff->titles[OLD]);
-	add_text_field(text, ", \"new_name\": ", diff->titles[NEW]);
-	buffer_add_text(text, ",\n ");
-	add_json_change(diff, &diff->total, text);
-	buffer_format(text,
-		      view->has_limit ? ",\n \"limit_percent\": %.9g"
-				      : ",\n \"limit_percent\": null",
-		      view->limit_percent);
-	buffer_format(text, ", \"failed\": %s, \"warnings\": [",
-		      view->has_limit && diff_exceeds(diff, view->limit_percent) ? "true"
-										 : "false");
-	array_for_each (warning, &diff->warnings)
-		add_text_field(text, warning == diff->warnings.items ? "" : ", ", *warning);
-	buffer_add_text(text, "],\n \"rows\": [");
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	json_open_object(json, NULL);
+	json_put_text(json, "kind", diff->profiles[OLD]->kind->name);
+	json_put_nonempty(json, "metric",
+			  recording_first_fact(diff->profiles[OLD]->rec, FACT_METRIC));
+	json_put_nonempty(json, "old_name", diff->titles[OLD]);
+	json_put_nonempty(json, "new_name", diff->titles[NEW]);
+	json_break(json, 1);
+	put_change(diff, &diff->total, json);
+	json_break(json, 1);
+	json_put_real_if(json, "limit_percent", view->has_limit, view->limit_percent, JSON_DIGITS);
+	json_put_bool(json, "failed", view->has_limit && diff_exceeds(diff, view->limit_percent));
+	json_put_texts(json, "warnings", diff->warnings.items, diff->warnings.count);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	for (size_t i = 0; i < diff->rows.count && (!view->top || i < view->top); i++) {
 		const struct diff_row *row = &diff->rows.items[i];
-		add_text_field(text, i ? ",\n  {\"name\": " : "\n  {\"name\": ", row->label->name);
-		add_text_field(text, ", \"module\": ", row->label->module);
-		add_text_field(text, ", \"file\": ", row->label->file);
-		buffer_add_text(text, ", ");
-		add_json_change(diff, &row->self, text);
-		buffer_format(text, ", \"old_total\": %" PRIu64 ", \"new_total\": %" PRIu64 "%s",
-			      row->total.cost[OLD], row->total.cost[NEW],
-			      row->total_is_bound ? ", \"total_is_bound\": true" : "");
-		buffer_format(text,
-			      row->has_calls ? ", \"old_calls\": %" PRIu64
-					       ", \"new_calls\": %" PRIu64 "}"
-					     : ", \"old_calls\": null, \"new_calls\": null}",
-			      row->calls[OLD], row->calls[NEW]);
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_nonempty(json, "name", row->label->name);
+		json_put_nonempty(json, "module", row->label->module);
+		json_put_nonempty(json, "file", row->label->file);
+		put_change(diff, &row->self, json);
+		json_put_count(json, "old_total", row->total.cost[OLD]);
+		json_put_count(json, "new_total", row->total.cost[NEW]);
+		if (row->total_is_bound)
+			json_put_bool(json, "total_is_bound", true);
+		json_put_count_if(json, "old_calls", row->has_calls, row->calls[OLD]);
+		json_put_count_if(json, "new_calls", row->has_calls, row->calls[NEW]);
+		json_close(json);
 		output_spill(out);
 	}
-	buffer_add_text(text, "]}\n");
+	json_close(json);
+	json_end(json);
 }

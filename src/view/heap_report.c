@@ -216,62 +216,74 @@ static void write_text(const struct heap_view *view, const struct stack_rows *ro
 			      rows->count - listed, terminal.plain);
 }
 
-static void add_json_amounts(struct buffer *out, const struct heap_amount *amounts)
+static void put_amount(const char *name, struct heap_amount amount, struct json_writer *json)
 {
-	for (size_t i = 0; i < MEASURE_COUNT; i++)
-		buffer_format(out, "%s\"%s_bytes\": %" PRIu64 ", \"%s_blocks\": %" PRIu64,
-			      i ? ", " : "", heap_measure_names[i], amounts[i].bytes,
-			      heap_measure_names[i], amounts[i].blocks);
+	char key[32];
+	snprintf(key, sizeof(key), "%s_bytes", name);
+	json_put_count(json, key, amount.bytes);
+	snprintf(key, sizeof(key), "%s_blocks", name);
+	json_put_count(json, key, amount.blocks);
 }
 
-static void add_json_course(const struct heap *heap, struct buffer *out)
+static void put_amounts(const struct heap_amount *amounts, struct json_writer *json)
 {
-	buffer_add_text(out, ",\n ");
-	add_json_amounts(out, heap->totals);
-	buffer_format(out, ", \"undecided_bytes\": %" PRIu64 ", \"undecided_blocks\": %" PRIu64,
-		      heap->undecided.bytes, heap->undecided.blocks);
-	buffer_format(out,
-		      ", \"peak_ns\": %" PRIu64 ",\n \"timeline\": {\"step_ns\": %" PRIu64
-		      ", \"bytes\": [",
-		      heap->peak_ns, heap->point_ns);
-	for (size_t i = 0; i < HEAP_TIMELINE_POINTS; i++)
-		buffer_format(out, "%s%" PRIu64, i ? ", " : "", heap->timeline[i]);
-	buffer_add_text(out, "]},\n \"stages\": [");
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		put_amount(heap_measure_names[i], amounts[i], json);
+}
+
+static void put_course(const struct heap *heap, struct json_writer *json)
+{
+	json_break(json, 1);
+	put_amounts(heap->totals, json);
+	put_amount("undecided", heap->undecided, json);
+	json_put_count(json, "peak_ns", heap->peak_ns);
+	json_break(json, 1);
+	json_open_object(json, "timeline");
+	json_put_count(json, "step_ns", heap->point_ns);
+	JSON_PUT_ARRAY(json, "bytes", HEAP_TIMELINE_POINTS,
+		       json_put_count(json, NULL, heap->timeline[i]));
+	json_close(json);
+	json_break(json, 1);
+	json_open_array(json, "stages");
 	array_for_each (stage, &heap->stages) {
-		buffer_format(out, "%s\n  {\"start_ns\": %" PRIu64 ", \"end_bytes\": %" PRIu64 ", ",
-			      stage == heap->stages.items ? "" : ",", stage->start_ns,
-			      stage->end_bytes);
-		add_json_amounts(out, stage->amounts);
-		buffer_add_char(out, '}');
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_count(json, "start_ns", stage->start_ns);
+		json_put_count(json, "end_bytes", stage->end_bytes);
+		put_amounts(stage->amounts, json);
+		json_close(json);
 	}
-	buffer_add_char(out, ']');
+	json_close(json);
 }
 
 static void write_json(const struct heap_view *view, const struct stack_rows *rows, size_t listed,
 		       struct output *out)
 {
-	struct buffer *text = &out->pending;
+	struct json_writer *json = &(struct json_writer){ &out->pending };
 	AUTO_ARRAY struct label_list frames = { 0 };
-	report_add_json_head(view->report, view->report->profile->file->damage, text);
-	add_json_course(view->heap, text);
-	buffer_add_text(text, ",\n \"rows\": [");
+	report_put_json_head(view->report, json);
+	put_course(view->heap, json);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	for (size_t i = 0; i < listed; i++) {
-		buffer_add_text(text, i ? ",\n  {" : "\n  {");
-		add_json_amounts(text, rows->items[i].amounts);
-		buffer_add_text(text, ", \"stack\": [");
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		put_amounts(rows->items[i].amounts, json);
+		json_open_array(json, "stack");
 		list_frames(view, rows->items[i].stack, &frames);
 		array_for_each (label, &frames) {
-			buffer_add_text(text,
-					label == frames.items ? "{\"name\": " : ", {\"name\": ");
-			text_add_json(text, (*label)->name);
-			buffer_add_text(text, ", \"file\": ");
-			text_add_json(text, (*label)->file);
-			buffer_format(text, ", \"line\": %u}", (*label)->line);
+			json_open_object(json, NULL);
+			json_put_text(json, "name", (*label)->name);
+			json_put_text(json, "file", (*label)->file);
+			json_put_count(json, "line", (*label)->line);
+			json_close(json);
 		}
-		buffer_add_text(text, "]}");
+		json_close(json);
+		json_close(json);
 		output_spill(out);
 	}
-	buffer_add_text(text, "]}\n");
+	json_close(json);
+	json_end(json);
 }
 
 static void write_csv(const struct heap_view *view, const struct stack_rows *rows, size_t listed,

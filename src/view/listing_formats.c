@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/summary.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "view/terminal.h"
 
@@ -157,63 +158,57 @@ void listing_write_text(const struct listing *listing, const char *name, struct 
 	}
 }
 
-static void add_json_text(struct buffer *out, const char *before, const char *text)
+static void put_cost(struct label_cost cost, struct json_writer *json)
 {
-	buffer_add_text(out, before);
-	if (text)
-		text_add_json(out, text);
-	else
-		buffer_add_text(out, "null");
+	json_put_count(json, "self", cost.self);
+	json_put_count(json, "total", cost.total);
+	if (cost.is_bound)
+		json_put_bool(json, "total_is_bound", true);
 }
 
-static void add_json_cost(struct buffer *out, struct label_cost cost)
+static void open_row(const struct listing *listing, const struct listing_line *line,
+		     struct json_writer *json)
 {
-	buffer_format(out, ", \"self\": %" PRIu64 ", \"total\": %" PRIu64 "%s", cost.self,
-		      cost.total, cost.is_bound ? ", \"total_is_bound\": true" : "");
-}
-
-static void add_json_place(const struct listing *listing, const struct listing_line *line,
-			   struct buffer *out)
-{
-	add_json_text(out, "\n  {\"file\": ", line->file ? listing_file(listing, line) : NULL);
-	buffer_format(out, line->number ? ", \"line\": %u" : ", \"line\": null", line->number);
+	json_break(json, 2);
+	json_open_object(json, NULL);
+	json_put_text(json, "file", line->file ? listing_file(listing, line) : NULL);
+	json_put_count_if(json, "line", line->number, line->number);
 }
 
 void listing_write_json(const struct listing *listing, const char *name, struct label_cost cost,
 			struct output *out)
 {
-	struct buffer *text = &out->pending;
-	add_json_text(text, "{\"name\": ", name);
-	add_json_cost(text, cost);
-	buffer_add_text(text, ", \"notes\": [");
-	array_for_each (note, &listing->notes)
-		add_json_text(text, note == listing->notes.items ? "" : ", ", *note);
-	buffer_add_text(text, "],\n \"lines\": [");
-	size_t written = 0;
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	json_open_object(json, NULL);
+	json_put_text(json, "name", name);
+	put_cost(cost, json);
+	json_put_texts(json, "notes", listing->notes.items, listing->notes.count);
+	json_break(json, 1);
+	json_open_array(json, "lines");
 	AUTO_FREE bool *is_written = must_zalloc(listing->lines.count, sizeof(bool));
 	array_for_each (row, &listing->rows) {
 		if (!row->line || is_written[row->line - listing->lines.items])
 			continue;
 		is_written[row->line - listing->lines.items] = true;
-		buffer_repeat(text, ',', written++ > 0);
-		add_json_place(listing, row->line, text);
-		add_json_cost(text, row->line->cost);
-		add_json_text(text, ", \"text\": ", row->line->text);
-		buffer_add_char(text, '}');
+		open_row(listing, row->line, json);
+		put_cost(row->line->cost, json);
+		json_put_text(json, "text", row->line->text);
+		json_close(json);
 	}
-	buffer_add_text(text, "],\n \"instructions\": [");
-	written = 0;
+	json_close(json);
+	json_break(json, 1);
+	json_open_array(json, "instructions");
 	array_for_each (instruction, &listing->instructions) {
 		if (!instruction->has_address)
 			continue;
-		buffer_repeat(text, ',', written++ > 0);
-		add_json_place(listing, &listing->lines.items[instruction->line], text);
-		buffer_format(text, ", \"address\": %" PRIu64 ", \"self\": %" PRIu64,
-			      instruction->address, instruction->cost);
-		add_json_text(text, ", \"text\": ", instruction->text);
-		add_json_text(text, ", \"remark\": ", instruction->remark);
-		buffer_add_char(text, '}');
+		open_row(listing, &listing->lines.items[instruction->line], json);
+		json_put_count(json, "address", instruction->address);
+		json_put_count(json, "self", instruction->cost);
+		json_put_text(json, "text", instruction->text);
+		json_put_text(json, "remark", instruction->remark);
+		json_close(json);
 		output_spill(out);
 	}
-	buffer_add_text(text, "]}\n");
+	json_close(json);
+	json_end(json);
 }

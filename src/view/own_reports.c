@@ -31,7 +31,7 @@ struct error *report_write(const struct report *report, enum report_format forma
 	if (write_own && !(wants_stacks && report->profile->kind->has_stacks))
 		return write_own(report, format, out);
 	if (format == FORMAT_JSON)
-		report_write_json(report, report->profile->file->damage, out);
+		report_write_json(report, out);
 	else if (format == FORMAT_CSV)
 		report_write_csv(report, out);
 	else

@@ -1,5 +1,6 @@
 #include "view/query.h"
 
+#include "base/json_writer.h"
 #include "base/text.h"
 
 // Text is aligned in blocks of this many rows, so that a long result needs little memory.
@@ -11,6 +12,7 @@ struct result {
 	struct output *out;
 	int column_count;
 	size_t row_count;
+	struct json_writer json;
 	// For text:
 	struct terminal terminal;
 	struct string_list cells;
@@ -31,21 +33,22 @@ static bool is_number(const struct result *result, int column)
 	       !strstr(cell_text(result, column), "Inf");
 }
 
-static void add_json_row(const struct result *result)
+static void add_json_row(struct result *result)
 {
-	struct buffer *out = &result->out->pending;
+	struct json_writer *json = &result->json;
+	if (result->row_count)
+		json_break(json, 1);
+	json_open_object(json, NULL);
 	for (int i = 0; i < result->column_count; i++) {
-		buffer_add_text(out, i ? ", " : result->row_count ? ",\n {" : "{");
-		text_add_json(out, result->sql->column_name(result->statement, i));
-		buffer_add_text(out, ": ");
+		const char *key = result->sql->column_name(result->statement, i);
 		if (result->sql->column_type(result->statement, i) == SQLITE_NULL)
-			buffer_add_text(out, "null");
+			json_put_null(json, key);
 		else if (is_number(result, i))
-			buffer_add_text(out, cell_text(result, i));
+			buffer_add_text(json_start_value(json, key), cell_text(result, i));
 		else
-			text_add_json(out, cell_text(result, i));
+			json_put_text(json, key, cell_text(result, i));
 	}
-	buffer_add_char(out, '}');
+	json_close(json);
 }
 
 static void add_csv_row(const struct result *result, bool is_title)
@@ -130,7 +133,7 @@ static void add_row(struct result *result, enum report_format format, bool is_ti
 	else if (format == FORMAT_CSV)
 		add_csv_row(result, is_title);
 	else if (is_title)
-		buffer_add_char(&result->out->pending, '[');
+		json_open_array(&result->json, NULL);
 	else
 		add_json_row(result);
 	result->row_count += !is_title;
@@ -148,6 +151,7 @@ static int run_statement(const struct sql_library *sql, sqlite3_stmt *statement,
 				 statement,
 				 out,
 				 count,
+				 .json = { &out->pending },
 				 .terminal = terminal_of(out->fd),
 				 .widths = widths,
 				 .is_text = is_text };
@@ -157,7 +161,7 @@ static int run_statement(const struct sql_library *sql, sqlite3_stmt *statement,
 		add_row(&result, format, false);
 	write_block(&result);
 	if (count && format == FORMAT_JSON)
-		buffer_add_text(&out->pending, "]\n");
+		json_end(&result.json);
 	return sql->finalize(statement);
 }
 

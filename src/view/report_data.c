@@ -6,131 +6,104 @@
 #include "base/text.h"
 #include "view/report_formats.h"
 
-static void add_text_field(struct buffer *out, const char *before, const char *key,
-			   const char *text)
-{
-	buffer_format(out, "%s\"%s\": ", before, key);
-	if (text && *text)
-		text_add_json(out, text);
-	else
-		buffer_add_text(out, "null");
-}
-
-static void add_number_field(struct buffer *out, const char *before, const char *key,
-			     uint64_t value)
-{
-	buffer_format(out, "%s\"%s\": %" PRIu64, before, key, value);
-}
-
-static void add_known_number(struct buffer *out, const char *before, const char *key,
-			     uint64_t value, bool known)
-{
-	if (known)
-		add_number_field(out, before, key, value);
-	else
-		add_text_field(out, before, key, NULL);
-}
-
-static void add_json_fact(const struct recording *rec, enum fact_key key, struct buffer *out)
+static void put_fact(const struct recording *rec, enum fact_key key, struct json_writer *json)
 {
 	const struct fact_definition *definition = &fact_definitions[key];
 	if (definition->type == TYPE_FLAG)
-		buffer_format(out, ", \"%s\": %s", definition->key,
-			      recording_number(rec, key) ? "true" : "false");
+		json_put_bool(json, definition->key, recording_number(rec, key));
 	else if (definition->type == TYPE_TEXT)
-		add_text_field(out, ", ", definition->key, recording_fact(rec, key));
+		json_put_nonempty(json, definition->key, recording_fact(rec, key));
 	else
-		add_known_number(out, ", ", definition->key, recording_number(rec, key),
-				 recording_fact(rec, key));
+		json_put_count_if(json, definition->key, recording_fact(rec, key),
+				  recording_number(rec, key));
 }
 
-static void add_json_run(const struct recording *rec, struct buffer *out)
+void report_put_json_command(const struct recording *rec, struct json_writer *json)
 {
-	buffer_add_text(out, ",\n \"run\": {\"command\": [");
+	json_open_array(json, "command");
 	size_t position = 0;
-	const char *before = "";
-	for (const char *word; (word = recording_next_fact(rec, FACT_ARGUMENT, &position));
-	     before = ", ") {
-		buffer_add_text(out, before);
-		text_add_json(out, word);
-	}
-	buffer_add_char(out, ']');
+	for (const char *word; (word = recording_next_fact(rec, FACT_ARGUMENT, &position));)
+		json_put_text(json, NULL, word);
+	json_close(json);
+}
+
+static void put_run(const struct recording *rec, struct json_writer *json)
+{
 	static const enum fact_type order[] = { TYPE_FLAG, TYPE_TEXT, TYPE_NUMBER };
+	json_break(json, 1);
+	json_open_object(json, "run");
+	report_put_json_command(rec, json);
 	for (size_t i = 0; i < COUNT_OF(order); i++)
 		for (enum fact_key key = 0; key < FACT_KEY_COUNT; key++)
 			if (fact_definitions[key].shown & SHOWN_IN_JSON &&
 			    fact_definitions[key].type == order[i])
-				add_json_fact(rec, key, out);
-	buffer_add_char(out, '}');
+				put_fact(rec, key, json);
+	json_close(json);
 }
 
-static void add_json_labels(const struct recording *rec, struct buffer *out)
+static void put_labels(const struct recording *rec, struct json_writer *json)
 {
-	buffer_add_text(out, ",\n \"labels\": {");
+	json_break(json, 1);
+	json_open_object(json, "labels");
 	size_t position = 0;
-	const char *before = "";
-	for (const char *label; (label = recording_next_fact(rec, FACT_LABEL, &position));
-	     before = ", ") {
+	for (const char *label; (label = recording_next_fact(rec, FACT_LABEL, &position));) {
 		const char *equals = strchrnul(label, '=');
 		AUTO_FREE char *key = string_copy_n(label, equals - label);
-		buffer_add_text(out, before);
-		text_add_json(out, key);
-		buffer_add_text(out, ": ");
-		text_add_json(out, equals + (*equals == '='));
+		json_put_text(json, key, equals + (*equals == '='));
 	}
-	buffer_add_char(out, '}');
+	json_close(json);
 }
 
-static void add_json_counts(const struct profile *profile, struct buffer *out)
+static void put_counts(const struct profile *profile, struct json_writer *json)
 {
-	buffer_format(out, ",\n \"incomplete\": %s, \"metrics\": {",
-		      recording_number(profile->rec, FACT_INCOMPLETE) ? "true" : "false");
-	array_for_each (metric, &profile->metrics) {
-		buffer_add_text(out, metric == profile->metrics.items ? "" : ", ");
-		text_add_json(out, metric->name);
-		buffer_format(out, ": %" PRIu64, metric->total);
-	}
-	buffer_add_text(out, "}, \"regions\": [");
+	json_break(json, 1);
+	json_put_bool(json, "incomplete", recording_number(profile->rec, FACT_INCOMPLETE));
+	json_open_object(json, "metrics");
+	array_for_each (metric, &profile->metrics)
+		json_put_count(json, metric->name, metric->total);
+	json_close(json);
+	json_open_array(json, "regions");
 	size_t position = 0;
 	uint64_t count;
-	const char *before = "{";
-	for (const char *name; (name = recording_next_region(profile->rec, &position, &count));
-	     before = ", {") {
-		add_text_field(out, before, "name", name);
-		buffer_format(out, ", \"total\": %" PRIu64 "}", count);
+	for (const char *name; (name = recording_next_region(profile->rec, &position, &count));) {
+		json_open_object(json, NULL);
+		json_put_nonempty(json, "name", name);
+		json_put_count(json, "total", count);
+		json_close(json);
 	}
-	buffer_add_char(out, ']');
+	json_close(json);
 }
 
-void report_add_json_head(const struct report *report, const char *damage, struct buffer *out)
+void report_put_json_head(const struct report *report, struct json_writer *json)
 {
 	const struct profile *profile = report->profile;
 	const struct recording *rec = profile->rec;
-	add_text_field(out, "{", "kind", recording_fact(rec, FACT_KIND));
-	add_text_field(out, ", ", "metric", recording_first_fact(rec, FACT_METRIC));
-	add_known_number(out, ", ", "total", profile->total, profile->kind->has_stacks);
-	add_number_field(out, ", ", "lost", recording_number(rec, FACT_LOST));
-	add_number_field(out, ",\n \"stacks\": {", "complete", profile->end_costs[STACK_COMPLETE]);
-	add_number_field(out, ", ", "inferred", profile->end_costs[STACK_INFERRED]);
-	add_number_field(out, ", ", "cut", profile_cut_cost(profile));
-	add_known_number(out, "},\n ", "unfiltered_total", profile->unfiltered_total,
-			 profile->kind->has_stacks);
-	add_text_field(out, ", ", "by", grouping_names[report->query.grouping]);
-	add_text_field(out, ", ", "callers_of", report->query.callers ? report->subject : NULL);
-	add_text_field(out, ", ", "callees_of", report->query.callees ? report->subject : NULL);
-	add_text_field(out, ", ", "damage", damage);
-	add_json_run(rec, out);
-	add_json_labels(rec, out);
-	add_json_counts(profile, out);
+	json_open_object(json, NULL);
+	json_put_nonempty(json, "kind", recording_fact(rec, FACT_KIND));
+	json_put_nonempty(json, "metric", recording_first_fact(rec, FACT_METRIC));
+	json_put_count_if(json, "total", profile->kind->has_stacks, profile->total);
+	json_put_count(json, "lost", recording_number(rec, FACT_LOST));
+	json_break(json, 1);
+	json_open_object(json, "stacks");
+	json_put_count(json, "complete", profile->end_costs[STACK_COMPLETE]);
+	json_put_count(json, "inferred", profile->end_costs[STACK_INFERRED]);
+	json_put_count(json, "cut", profile_cut_cost(profile));
+	json_close(json);
+	json_break(json, 1);
+	json_put_count_if(json, "unfiltered_total", profile->kind->has_stacks,
+			  profile->unfiltered_total);
+	json_put_text(json, "by", grouping_names[report->query.grouping]);
+	json_put_nonempty(json, "callers_of", report->query.callers ? report->subject : NULL);
+	json_put_nonempty(json, "callees_of", report->query.callees ? report->subject : NULL);
+	json_put_nonempty(json, "damage", profile->file->damage);
+	put_run(rec, json);
+	put_labels(rec, json);
+	put_counts(profile, json);
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);
-	buffer_add_text(out, ",\n \"notes\": [");
-	array_for_each (note, &notes) {
-		buffer_add_text(out, note == notes.items ? "" : ", ");
-		text_add_json(out, *note);
-	}
-	buffer_add_char(out, ']');
+	json_break(json, 1);
+	json_put_texts(json, "notes", notes.items, notes.count);
 }
 
 #define UNKNOWN UINT64_MAX
@@ -174,60 +147,60 @@ static void find_further_columns(const struct report *report, const struct repor
 	}
 }
 
-// No row gives CSV's titles.
-static void add_ratios(const struct report *report, const struct report_row *row, bool as_json,
-		       struct buffer *out)
+enum { RATIO_DECIMALS = 4 };
+
+// False if it has none.
+static bool find_ratio(const struct report *report, const struct report_row *row,
+		       const struct ratio *ratio, double *out)
 {
-	struct ratios ratios = ratios_of(report->profile);
-	for (size_t i = 0; report->metrics.count && i < ratios.count; i++) {
-		const struct ratio *ratio = &ratios.items[i];
-		uint64_t whole = row ? report_metric(report, row, ratio->whole) : 0;
-		buffer_format(out, as_json ? ", \"%s\": " : ",%s",
-			      as_json || !row ? ratio->key : "");
-		if (whole)
-			buffer_format(out, "%.4f",
-				      (double)report_metric(report, row, ratio->part) /
-					      (double)whole);
-		else if (as_json)
-			buffer_add_text(out, "null");
-	}
+	uint64_t whole = report_metric(report, row, ratio->whole);
+	*out = (double)report_metric(report, row, ratio->part) / (double)MAX(whole, 1);
+	return whole;
 }
 
-void report_write_json(const struct report *report, const char *damage, struct output *out)
+static struct ratios shown_ratios(const struct report *report)
+{
+	return report->metrics.count ? ratios_of(report->profile) : (struct ratios){ 0 };
+}
+
+void report_write_json(const struct report *report, struct output *out)
 {
 	struct further_columns further;
-	struct buffer *text = &out->pending;
-	report_add_json_head(report, damage, text);
-	buffer_add_text(text, ",\n \"rows\": [");
+	struct ratios ratios = shown_ratios(report);
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	report_put_json_head(report, json);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	array_for_each (row, &report->rows) {
 		const struct label *label = row->label;
-		add_text_field(text, row == report->rows.items ? "\n  {" : ",\n  {", "name",
-			       label->name);
-		add_text_field(text, ", ", "module", label->module);
-		add_text_field(text, ", ", "file", label->file);
-		add_known_number(text, ", ", "line", label->line, label->line);
-		add_number_field(text, ", ", "self", row->cost.self);
-		add_number_field(text, ", ", "total", row->cost.total);
-		add_known_number(text, ", ", "calls", row->cost.calls, row->cost.has_calls);
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_nonempty(json, "name", label->name);
+		json_put_nonempty(json, "module", label->module);
+		json_put_nonempty(json, "file", label->file);
+		json_put_count_if(json, "line", label->line, label->line);
+		json_put_count(json, "self", row->cost.self);
+		json_put_count(json, "total", row->cost.total);
+		json_put_count_if(json, "calls", row->cost.has_calls, row->cost.calls);
 		find_further_columns(report, row, &further);
-		for (size_t i = 0; i < further.count; i++) {
-			buffer_add_text(text, ", ");
-			text_add_json(text, further.names[i]);
-			if (further.values[i] == UNKNOWN)
-				buffer_add_text(text, ": null");
-			else
-				buffer_format(text, ": %" PRIu64, further.values[i]);
+		for (size_t i = 0; i < further.count; i++)
+			json_put_count_if(json, further.names[i], further.values[i] != UNKNOWN,
+					  further.values[i]);
+		for (size_t i = 0; i < ratios.count; i++) {
+			double value;
+			bool is_known = find_ratio(report, row, &ratios.items[i], &value);
+			json_put_fixed_if(json, ratios.items[i].key, is_known, value,
+					  RATIO_DECIMALS);
 		}
-		add_ratios(report, row, true, text);
 		if (report->query.as_tree)
-			buffer_format(text, ", \"recursive\": %s",
-				      row->recursive ? "true" : "false");
+			json_put_bool(json, "recursive", row->recursive);
 		if (row->cost.is_bound)
-			buffer_add_text(text, ", \"total_is_bound\": true");
-		buffer_add_char(text, '}');
+			json_put_bool(json, "total_is_bound", true);
+		json_close(json);
 		output_spill(out);
 	}
-	buffer_add_text(text, "]}\n");
+	json_close(json);
+	json_end(json);
 }
 
 void report_write_csv(const struct report *report, struct output *out)
@@ -240,7 +213,9 @@ void report_write_csv(const struct report *report, struct output *out)
 		buffer_add_char(text, ',');
 		text_add_csv(text, further.names[i]);
 	}
-	add_ratios(report, NULL, false, text);
+	struct ratios ratios = shown_ratios(report);
+	for (size_t i = 0; i < ratios.count; i++)
+		buffer_format(text, ",%s", ratios.items[i].key);
 	bool has_bounds = report->profile->totals_by_edges;
 	buffer_add_text(text, has_bounds ? ",total_is_bound\n" : "\n");
 	array_for_each (row, &report->rows) {
@@ -261,7 +236,12 @@ void report_write_csv(const struct report *report, struct output *out)
 			if (further.values[i] != UNKNOWN)
 				buffer_add_decimal(text, further.values[i]);
 		}
-		add_ratios(report, row, false, text);
+		for (size_t i = 0; i < ratios.count; i++) {
+			double value;
+			buffer_add_char(text, ',');
+			if (find_ratio(report, row, &ratios.items[i], &value))
+				buffer_format(text, "%.*f", RATIO_DECIMALS, value);
+		}
 		if (has_bounds)
 			buffer_format(text, ",%d", row->cost.is_bound);
 		buffer_add_char(text, '\n');

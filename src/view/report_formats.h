@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/report.h"
+#include "base/json_writer.h"
 #include "base/output.h"
 #include "view/terminal.h"
 
@@ -18,8 +19,9 @@ void report_write_head(const struct profile *profile, const struct terminal *ter
 void report_write_rows(const struct report *report, const struct terminal *terminal,
 		       struct output *out);
 
-// `damage` is that of the file, or NULL.
-void report_write_json(const struct report *report, const char *damage, struct output *out);
+void report_write_json(const struct report *report, struct output *out);
 // All of that up to the rows, which follow as further members of the open object.
-void report_add_json_head(const struct report *report, const char *damage, struct buffer *out);
+void report_put_json_head(const struct report *report, struct json_writer *json);
+// The words of the command that ran, as the member `command`.
+void report_put_json_command(const struct recording *rec, struct json_writer *json);
 void report_write_csv(const struct report *report, struct output *out);

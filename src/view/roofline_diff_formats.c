@@ -128,31 +128,33 @@ void roofline_diff_write_text(const struct roofline_diff *diff, const struct dif
 void roofline_diff_write_json(const struct roofline_diff *diff, const struct diff_view *view,
 			      struct output *out)
 {
-	struct buffer *text = &out->pending;
-	buffer_format(
-		text,
-		"{\"kind\": \"roofline\", \"metric\": \"seconds\", \"old\": %.6g, \"new\": %.6g, "
-		"\"noise\": %.6g,\n \"warnings\": [",
-		diff->seconds[OLD], diff->seconds[NEW], diff->noise);
-	array_for_each (warning, &diff->warnings) {
-		buffer_add_text(text, warning == diff->warnings.items ? "" : ", ");
-		text_add_json(text, *warning);
-	}
-	buffer_add_text(text, "],\n \"rows\": [");
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	json_open_object(json, NULL);
+	json_put_text(json, "kind", diff->sides[OLD].profile->kind->name);
+	json_put_text(json, "metric", "seconds");
+	json_put_real_if(json, "old", true, diff->seconds[OLD], ROOFLINE_DIGITS);
+	json_put_real_if(json, "new", true, diff->seconds[NEW], ROOFLINE_DIGITS);
+	json_put_real_if(json, "noise", true, diff->noise, ROOFLINE_DIGITS);
+	json_break(json, 1);
+	json_put_texts(json, "warnings", diff->warnings.items, diff->warnings.count);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	for (size_t i = 0; i < diff->pairs.count && (!view->top || i < view->top); i++) {
 		const struct loop_pair *pair = &diff->pairs.items[i];
-		buffer_format(text, "%s\n  {\"name\": ", i ? "," : "");
-		text_add_json(text, (pair->loops[NEW] ?: pair->loops[OLD])->name);
-		buffer_format(text, ", \"beyond_noise\": %s",
-			      loop_pair_differs(pair) ? "true" : "false");
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		json_put_text(json, "name", (pair->loops[NEW] ?: pair->loops[OLD])->name);
+		json_put_bool(json, "beyond_noise", loop_pair_differs(pair));
 		for (enum side side = OLD; side < SIDES; side++) {
-			buffer_format(text, ", \"%s\": ", side == OLD ? "old" : "new");
+			const char *key = side == OLD ? "old" : "new";
 			if (pair->loops[side])
-				loop_add_json(&diff->sides[side], pair->loops[side], text);
+				loop_put_json(&diff->sides[side], pair->loops[side], key, json);
 			else
-				buffer_add_text(text, "null");
+				json_put_null(json, key);
 		}
-		buffer_add_char(text, '}');
+		json_close(json);
 	}
-	buffer_add_text(text, "\n ]}\n");
+	json_break(json, 1);
+	json_close(json);
+	json_end(json);
 }

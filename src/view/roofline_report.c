@@ -116,44 +116,46 @@ static void write_text(const struct roofline *roofline, const struct chosen *cho
 	}
 }
 
-enum part { JSON_MEMBERS, CSV_TITLES, CSV_CELLS };
-
+// Members of a JSON object, or else one line of CSV.
 struct fields {
-	struct buffer *out;
-	enum part part;
+	struct json_writer *json;
+	struct buffer *csv;
+	bool are_titles;
 	size_t count;
 };
 
 // Says whether the value is to follow.
-static bool begin_field(struct fields *fields, const char *key, bool is_known)
+static bool begin_cell(struct fields *fields, const char *key, bool is_known)
 {
 	if (fields->count++)
-		buffer_add_text(fields->out, fields->part == JSON_MEMBERS ? ", " : ",");
-	if (fields->part == CSV_TITLES) {
-		text_add_csv(fields->out, key);
-	} else if (fields->part == JSON_MEMBERS) {
-		text_add_json(fields->out, key);
-		buffer_add_text(fields->out, is_known ? ": " : ": null");
-	}
-	return is_known && fields->part != CSV_TITLES;
+		buffer_add_char(fields->csv, ',');
+	if (fields->are_titles)
+		text_add_csv(fields->csv, key);
+	return is_known && !fields->are_titles;
 }
 
 static void add_text(struct fields *fields, const char *key, const char *text)
 {
-	if (begin_field(fields, key, *text))
-		(fields->part == JSON_MEMBERS ? text_add_json : text_add_csv)(fields->out, text);
+	if (fields->json)
+		json_put_nonempty(fields->json, key, text);
+	else if (begin_cell(fields, key, *text))
+		text_add_csv(fields->csv, text);
 }
 
 static void add_count(struct fields *fields, const char *key, bool is_known, uint64_t count)
 {
-	if (begin_field(fields, key, is_known))
-		buffer_add_decimal(fields->out, count);
+	if (fields->json)
+		json_put_count_if(fields->json, key, is_known, count);
+	else if (begin_cell(fields, key, is_known))
+		buffer_add_decimal(fields->csv, count);
 }
 
 static void add_real(struct fields *fields, const char *key, bool is_known, double value)
 {
-	if (begin_field(fields, key, is_known))
-		buffer_format(fields->out, "%.6g", value);
+	if (fields->json)
+		json_put_real_if(fields->json, key, is_known, value, ROOFLINE_DIGITS);
+	else if (begin_cell(fields, key, is_known))
+		buffer_format(fields->csv, "%.*g", ROOFLINE_DIGITS, value);
 }
 
 // JSON's members and CSV's columns. They may be added to, never changed.
@@ -186,55 +188,64 @@ static void add_fields(const struct roofline *roofline, const struct loop_row *l
 		add_count(fields, columns[i].name, true, loop->metrics[i - LOOP_FIRST_METRIC]);
 }
 
-void loop_add_json(const struct roofline *roofline, const struct loop_row *loop, struct buffer *out)
+void loop_put_json(const struct roofline *roofline, const struct loop_row *loop, const char *key,
+		   struct json_writer *json)
 {
-	buffer_add_char(out, '{');
-	add_fields(roofline, loop, &(struct fields){ out, JSON_MEMBERS });
-	buffer_add_char(out, '}');
+	json_open_object(json, key);
+	add_fields(roofline, loop, &(struct fields){ json });
+	json_close(json);
 }
 
-static void add_json_roof(const struct ceiling *roof, struct buffer *out)
+static void put_roof(const struct ceiling *roof, struct json_writer *json)
 {
-	struct fields fields = { out, JSON_MEMBERS };
-	add_text(&fields, "name", roof->name);
-	add_text(&fields, "kind", roof->is_memory ? "memory" : "compute");
-	add_real(&fields, "value", true, roof->rate);
-	add_count(&fields, "threads", true, roof->threads);
-	if (roof->is_memory)
-		return;
-	add_text(&fields, "precision", roof->is_single ? "single" : "double");
-	add_count(&fields, "width", true, roof->vector_bits ?: roof->is_single ? 32 : 64);
+	json_open_object(json, NULL);
+	json_put_nonempty(json, "name", roof->name);
+	json_put_text(json, "kind", roof->is_memory ? "memory" : "compute");
+	json_put_real_if(json, "value", true, roof->rate, ROOFLINE_DIGITS);
+	json_put_count(json, "threads", roof->threads);
+	if (!roof->is_memory) {
+		json_put_text(json, "precision", roof->is_single ? "single" : "double");
+		json_put_count(json, "width", roof->vector_bits ?: roof->is_single ? 32 : 64);
+	}
+	json_close(json);
 }
 
 static void write_json(const struct report *report, const struct roofline *roofline,
 		       const struct chosen *chosen, struct buffer *out)
 {
-	report_add_json_head(report, report->profile->file->damage, out);
+	struct json_writer *json = &(struct json_writer){ out };
+	report_put_json_head(report, json);
 	const struct recording *rec = report->profile->rec;
-	add_real(&(struct fields){ out, JSON_MEMBERS, 1 }, "counting_seconds",
-		 recording_fact(rec, FACT_COUNTING_CPU_NS),
-		 (double)recording_number(rec, FACT_COUNTING_CPU_NS) / 1e9);
-	buffer_add_text(out, ",\n \"roofs\": [");
+	json_put_real_if(json, "counting_seconds", recording_fact(rec, FACT_COUNTING_CPU_NS),
+			 (double)recording_number(rec, FACT_COUNTING_CPU_NS) / 1e9,
+			 ROOFLINE_DIGITS);
+	json_break(json, 1);
+	json_open_array(json, "roofs");
 	array_for_each (roof, &roofline->roofs) {
-		buffer_add_text(out, roof == roofline->roofs.items ? "\n  {" : ",\n  {");
-		add_json_roof(roof, out);
-		buffer_add_char(out, '}');
+		json_break(json, 2);
+		put_roof(roof, json);
 	}
-	buffer_add_text(out, "\n ],\n \"rows\": [");
+	json_break(json, 1);
+	json_close(json);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	array_for_each (loop, chosen) {
-		buffer_add_text(out, loop == chosen->items ? "\n  " : ",\n  ");
-		loop_add_json(roofline, *loop, out);
+		json_break(json, 2);
+		loop_put_json(roofline, *loop, NULL, json);
 	}
-	buffer_add_text(out, "\n ]}\n");
+	json_break(json, 1);
+	json_close(json);
+	json_end(json);
 }
 
 static void write_csv(const struct roofline *roofline, const struct chosen *chosen,
 		      struct buffer *out)
 {
-	add_fields(roofline, &(struct loop_row){ "", "", "" }, &(struct fields){ out, CSV_TITLES });
+	add_fields(roofline, &(struct loop_row){ "", "", "" },
+		   &(struct fields){ .csv = out, .are_titles = true });
 	buffer_add_char(out, '\n');
 	array_for_each (loop, chosen) {
-		add_fields(roofline, *loop, &(struct fields){ out, CSV_CELLS });
+		add_fields(roofline, *loop, &(struct fields){ .csv = out });
 		buffer_add_char(out, '\n');
 	}
 }

@@ -154,8 +154,9 @@ static struct MHD_Response *route(const struct server *server, struct MHD_Connec
 		answer_assembly_request(server->file->rec, &request->body, &answer);
 	else
 		*status = MHD_HTTP_NOT_FOUND;
-	return text_response(server, "application/json",
-			     answer.count ? buffer_text(&answer) : "{\"error\":\"not served\"}");
+	if (!answer.count)
+		answer_with_error("not served", &answer);
+	return text_response(server, "application/json", buffer_text(&answer));
 }
 
 // Owns the response, which may be NULL.

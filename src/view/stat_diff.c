@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "view/terminal.h"
 
@@ -148,51 +149,47 @@ void stat_diff_write_markdown(const struct counter_diff *diff, const struct diff
 	}
 }
 
-static void add_number(struct buffer *out, const char *key, bool is_known, double value)
-{
-	buffer_format(out, is_known ? ", \"%s\": %.15g" : ", \"%s\": null", key, value);
-}
+enum { JSON_DIGITS = 15 };
 
-static void add_json_change(const struct counter_change *change, struct buffer *out)
+static void put_change(const struct counter_change *change, struct json_writer *json)
 {
-	buffer_add_text(out, "{\"name\": ");
-	text_add_json(out, change->name);
+	json_open_object(json, NULL);
+	json_put_text(json, "name", change->name);
 	for (enum side side = OLD; side < SIDES; side++)
-		add_number(out, side == OLD ? "old" : "new", change->rows[side],
-			   change->rows[side] ? change->rows[side]->value : 0);
-	add_number(out, "change", change->is_comparable, change->change);
-	add_number(out, "percent", has_percent(change),
-		   has_percent(change) ? percent_of_old(change, change->change) : 0);
-	add_number(out, "noise", change->knows_noise, change->noise);
-	buffer_format(out, ", \"significant\": %s}",
-		      !change->knows_noise ? "null"
-		      : is_real(change)	   ? "true"
-					   : "false");
+		json_put_real_if(json, side == OLD ? "old" : "new", change->rows[side],
+				 change->rows[side] ? change->rows[side]->value : 0, JSON_DIGITS);
+	json_put_real_if(json, "change", change->is_comparable, change->change, JSON_DIGITS);
+	json_put_real_if(json, "percent", has_percent(change),
+			 has_percent(change) ? percent_of_old(change, change->change) : 0,
+			 JSON_DIGITS);
+	json_put_real_if(json, "noise", change->knows_noise, change->noise, JSON_DIGITS);
+	if (change->knows_noise)
+		json_put_bool(json, "significant", is_real(change));
+	else
+		json_put_null(json, "significant");
+	json_close(json);
 }
 
 void stat_diff_write_json(const struct counter_diff *diff, const struct diff_view *view,
 			  struct output *out)
 {
-	struct buffer *text = &out->pending;
-	buffer_add_text(text, "{\"kind\": \"stat\", \"metric\": ");
-	if (diff->judged)
-		text_add_json(text, diff->judged->name);
-	buffer_add_text(text, diff->judged ? ", \"old_name\": " : "null, \"old_name\": ");
-	text_add_json(text, diff->profiles[OLD]->file->path);
-	buffer_add_text(text, ", \"new_name\": ");
-	text_add_json(text, diff->profiles[NEW]->file->path);
-	add_number(text, "limit_percent", view->has_limit, view->limit_percent);
-	buffer_format(text, ", \"failed\": %s,\n \"warnings\": [",
-		      view->has_limit && counter_diff_exceeds(diff, view->limit_percent) ? "true"
-											 : "false");
-	array_for_each (warning, &diff->warnings) {
-		buffer_add_text(text, warning == diff->warnings.items ? "" : ", ");
-		text_add_json(text, *warning);
-	}
-	buffer_add_text(text, "],\n \"rows\": [");
+	struct json_writer *json = &(struct json_writer){ &out->pending };
+	json_open_object(json, NULL);
+	json_put_text(json, "kind", diff->profiles[OLD]->kind->name);
+	json_put_text(json, "metric", diff->judged ? diff->judged->name : NULL);
+	json_put_text(json, "old_name", diff->profiles[OLD]->file->path);
+	json_put_text(json, "new_name", diff->profiles[NEW]->file->path);
+	json_put_real_if(json, "limit_percent", view->has_limit, view->limit_percent, JSON_DIGITS);
+	json_put_bool(json, "failed",
+		      view->has_limit && counter_diff_exceeds(diff, view->limit_percent));
+	json_break(json, 1);
+	json_put_texts(json, "warnings", diff->warnings.items, diff->warnings.count);
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	array_for_each (change, &diff->changes) {
-		buffer_add_text(text, change == diff->changes.items ? "\n  " : ",\n  ");
-		add_json_change(change, text);
+		json_break(json, 2);
+		put_change(change, json);
 	}
-	buffer_add_text(text, "]}\n");
+	json_close(json);
+	json_end(json);
 }

@@ -177,33 +177,40 @@ static struct fields fields_of(const struct counter_row *row)
 	} };
 }
 
-static void add_field(struct buffer *out, const struct datum *field, bool as_json)
+static void add_csv_field(struct buffer *out, const struct datum *field)
 {
-	if (!field->is_known)
-		buffer_add_text(out, as_json ? "null" : "");
-	else if (field->text)
-		(as_json ? text_add_json : text_add_csv)(out, field->text);
-	else
+	if (field->is_known && field->text)
+		text_add_csv(out, field->text);
+	else if (field->is_known)
 		buffer_format(out, "%.*f", field->decimals, field->number);
 }
 
 static void write_json(const struct report *report, const struct counter_table *table,
 		       struct buffer *out)
 {
-	report_add_json_head(report, report->profile->file->damage, out);
-	buffer_format(out, ",\n \"user_mode_only\": %s,\n \"rows\": [",
-		      recording_number(report->profile->rec, FACT_USER_MODE_ONLY) ? "true"
-										  : "false");
+	struct json_writer *json = &(struct json_writer){ out };
+	report_put_json_head(report, json);
+	json_break(json, 1);
+	json_put_bool(json, "user_mode_only",
+		      recording_number(report->profile->rec, FACT_USER_MODE_ONLY));
+	json_break(json, 1);
+	json_open_array(json, "rows");
 	array_for_each (row, table) {
 		struct fields fields = fields_of(row);
-		buffer_add_text(out, row == table->items ? "\n  {" : ",\n  {");
-		for (size_t i = 0; i < FIELD_COUNT; i++) {
-			buffer_format(out, "%s\"%s\": ", i ? ", " : "", fields.of[i].key);
-			add_field(out, &fields.of[i], true);
-		}
-		buffer_add_char(out, '}');
+		json_break(json, 2);
+		json_open_object(json, NULL);
+		for (const struct datum *field = fields.of; field < fields.of + FIELD_COUNT;
+		     field++)
+			if (field->text)
+				json_put_text(json, field->key, field->text);
+			else
+				json_put_fixed_if(json, field->key, field->is_known, field->number,
+						  field->decimals);
+		json_close(json);
 	}
-	buffer_add_text(out, "\n ]}\n");
+	json_break(json, 1);
+	json_close(json);
+	json_end(json);
 }
 
 static void write_csv(const struct counter_table *table, struct buffer *out)
@@ -214,7 +221,7 @@ static void write_csv(const struct counter_table *table, struct buffer *out)
 	array_for_each (row, table) {
 		fields = fields_of(row);
 		for (size_t i = 0; i < FIELD_COUNT; i++) {
-			add_field(out, &fields.of[i], false);
+			add_csv_field(out, &fields.of[i]);
 			buffer_add_char(out, i + 1 < FIELD_COUNT ? ',' : '\n');
 		}
 	}

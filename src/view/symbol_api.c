@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "export/firefox.h"
 #include "symbols/disassembly.h"
@@ -14,7 +15,7 @@
 enum { MAX_DISASSEMBLED_BYTES = 4 << 20 };
 
 typedef struct error *responder(const struct recording *rec, const json_t *request,
-				struct buffer *answer);
+				struct json_writer *answer);
 
 // The viewer knows a path as the export spelled it.
 static const char *recorded_path(const struct recording *rec, const char *spelled)
@@ -30,7 +31,7 @@ static const char *recorded_path(const struct recording *rec, const char *spelle
 }
 
 static struct error *add_source(const struct recording *rec, const json_t *request,
-				struct buffer *answer)
+				struct json_writer *answer)
 {
 	AUTO_BUFFER struct buffer source = { 0 };
 	struct error *err =
@@ -38,9 +39,8 @@ static struct error *add_source(const struct recording *rec, const json_t *reque
 	if (err)
 		return err;
 	const char *text = buffer_text(&source);
-	buffer_add_text(answer, "{\"source\":");
-	text_add_json(answer, text + (text_starts_with(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
-	buffer_add_char(answer, '}');
+	json_put_text(answer, "source",
+		      text + (text_starts_with(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
 	return NULL;
 }
 
@@ -60,21 +60,21 @@ static const struct function *function_at(const struct recording *rec, const cha
 
 struct listing {
 	uint64_t start;
-	struct buffer *answer;
+	struct json_writer *answer;
 };
 
 static void add_instruction(void *context, uint64_t address, const char *text)
 {
 	struct listing *listing = context;
-	buffer_format(listing->answer, "%s[%" PRIu64 ",", address == listing->start ? "" : ",",
-		      address - listing->start);
-	text_add_json(listing->answer, text);
-	buffer_add_char(listing->answer, ']');
+	json_open_array(listing->answer, NULL);
+	json_put_count(listing->answer, NULL, address - listing->start);
+	json_put_text(listing->answer, NULL, text);
+	json_close(listing->answer);
 }
 
 // Only the code of recorded functions is given out, and only from the very build that ran.
 static struct error *add_assembly(const struct recording *rec, const json_t *request,
-				  struct buffer *answer)
+				  struct json_writer *answer)
 {
 	enum { SIZE_IF_UNKNOWN = 64 };
 	uint64_t start = strtoull(json_text_at(request, "startAddress"), NULL, 16);
@@ -93,29 +93,40 @@ static struct error *add_assembly(const struct recording *rec, const json_t *req
 	struct error *err = module_reopen(rec, module, &binary);
 	if (err)
 		return error_wrap(err, "%s", recording_text(rec, module->path));
-	buffer_format(answer,
-		      "{\"startAddress\":\"0x%" PRIx64 "\",\"size\":\"0x%" PRIx64
-		      "\",\"arch\":\"x86_64\",\"syntax\":[\"Intel\"],\"instructions\":[",
-		      start, size);
+	AUTO_FREE char *start_text = string_format("0x%" PRIx64, start);
+	AUTO_FREE char *size_text = string_format("0x%" PRIx64, size);
+	json_put_text(answer, "startAddress", start_text);
+	json_put_text(answer, "size", size_text);
+	json_put_text(answer, "arch", "x86_64");
+	json_put_texts(answer, "syntax", (char *[]){ "Intel" }, 1);
+	json_open_array(answer, "instructions");
 	err = disassemble(binary, start, size, add_instruction, &(struct listing){ start, answer });
-	buffer_add_text(answer, "]}");
+	json_close(answer);
 	return err;
+}
+
+void answer_with_error(const char *message, struct buffer *answer)
+{
+	struct json_writer json = { answer, .is_compact = true };
+	answer->count = 0;
+	json_open_object(&json, NULL);
+	json_put_text(&json, "error", message);
+	json_close(&json);
 }
 
 static void respond(responder *add, const struct recording *rec, const struct buffer *body,
 		    struct buffer *answer)
 {
 	json_t *request = json_loadb(body->items, body->count, 0, NULL);
+	struct json_writer json = { answer, .is_compact = true };
+	json_open_object(&json, NULL);
 	AUTO(error_drop)
 	struct error *err =
-		request ? add(rec, request, answer) : error_new("the request is not JSON");
+		request ? add(rec, request, &json) : error_new("the request is not JSON");
 	json_decref(request);
-	if (!err)
-		return;
-	answer->count = 0;
-	buffer_add_text(answer, "{\"error\":");
-	text_add_json(answer, err->message);
-	buffer_add_char(answer, '}');
+	json_close(&json);
+	if (err)
+		answer_with_error(err->message, answer);
 }
 
 void answer_source_request(const struct recording *rec, const struct buffer *body,

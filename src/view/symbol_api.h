@@ -8,3 +8,5 @@ void answer_source_request(const struct recording *rec, const struct buffer *bod
 			   struct buffer *answer);
 void answer_assembly_request(const struct recording *rec, const struct buffer *body,
 			     struct buffer *answer);
+// Replaces what `answer` holds.
+void answer_with_error(const char *message, struct buffer *answer);
