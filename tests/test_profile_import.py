@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import viewer_checks as viewers
+from format_writer import Recording
 from harness import conda_tool, tool
 
 
@@ -172,3 +173,18 @@ def test_a_pprof_file_of_addresses(sear, build):
     assert sear.report("raw").says("no build id") and "burn" not in sear.report("raw").names()
     sear.run("import", "raw", "--sysroot", "/")
     assert sear.stacks() == {("main", "burn"): 7}
+
+
+@pytest.mark.parametrize("export", ["own.json", "own.pb.gz"])
+def test_time_in_the_kernel_stays_cpu_time_through_an_export(sear, export):
+    made = Recording(period_ns=1_000_000, off_cpu=1)
+    module, thread = made.add("MODS", path="[off-cpu]"), made.thread(7, "app", 7, "app")
+    for address, name, weight in [(1, "[blocked]", 5), (3, "[in the kernel]", 2)]:
+        function = made.add("FUNC", module=module, name=name, symbol=name, file="", line=0, address=address)
+        made.sample([made.location((function, 0))], weight, thread, ms=address)
+    made.save(sear)
+    sear.run("export", "made.sear", "-o", export)
+    for source in ["made.sear", export]:
+        sear.run("export", source, "-o", "out.parquet")
+        [row] = viewers.duckdb(f"select sum(cpu_ns)::bigint as cpu_ns from '{sear.folder}/out.parquet'")
+        assert row == {"cpu_ns": 2_000_000}

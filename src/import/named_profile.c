@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "import/import.h"
 #include "recording/writer.h"
 #include "symbols/renaming.h"
@@ -22,6 +23,11 @@ uint32_t named_function(struct named_profile *profile, uint32_t module, const ch
 				     recording_intern(profile->rec, *symbol ? symbol : "[unknown]"),
 				     .line = line };
 	function.file = recording_intern(profile->rec, file);
+	// Of a wait in one of sear's own exports, only the name is left.
+	if (recording_module_is(profile->rec, module, OFF_CPU_MODULE))
+		for (enum wait_kind kind = WAIT_BLOCKED; kind < WAIT_KIND_COUNT; kind++)
+			if (text_equal(symbol, wait_kind_names[kind]))
+				function.address = kind;
 	return add_function(profile, function);
 }
 

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "recording/tables.h"
 
+const char *const wait_kind_names[WAIT_KIND_COUNT] = { "", "[blocked]", "[waiting for a CPU]",
+						       "[in the kernel]" };
+
 struct recording *recording_new(void)
 {
 	struct recording *rec = NEW(struct recording);

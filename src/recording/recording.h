@@ -56,6 +56,7 @@ enum module_kind {
 #define UNSAMPLED_NAME "[not sampled]"
 
 enum wait_kind { WAIT_NONE, WAIT_BLOCKED, WAIT_FOR_CPU, WAIT_IN_KERNEL, WAIT_KIND_COUNT };
+extern const char *const wait_kind_names[WAIT_KIND_COUNT];
 
 struct module {
 	uint32_t kind;

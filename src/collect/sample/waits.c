@@ -207,10 +207,8 @@ void waits_end(struct waits *waits, uint64_t time_ns)
 
 void waits_release(struct waits *waits, struct jit_symbols *by_module)
 {
-	static const char *const names[WAIT_KIND_COUNT] = { "", "[blocked]", "[waiting for a CPU]",
-							    "[in the kernel]" };
 	for (size_t kind = 0; waits->module && kind < WAIT_KIND_COUNT; kind++)
-		jit_symbols_add(&by_module[waits->module], kind, 1, names[kind]);
+		jit_symbols_add(&by_module[waits->module], kind, 1, wait_kind_names[kind]);
 	free(waits->threads.items);
 	map_release(&waits->thread_by_tid);
 	free(waits->to_look_at.items);
