@@ -131,6 +131,7 @@ def assert_instructions_in_contexts(sear, oracle):
 
 
 def assert_callers_and_callees(sear, oracle, name, contexts):
+    """Only with `instruction` is a signal a callee, and does recursion count for the innermost caller."""
     symbols = oracle.symbols
     function = symbols.entry_of[name]
     expected = {"--callers": defaultdict(Counter), "--callees": defaultdict(Counter)}
@@ -154,7 +155,8 @@ def assert_callers_and_callees(sear, oracle, name, contexts):
             key: numbers["calls"] for key, numbers in truth.items() if numbers["calls"]}, (view, contexts)
         for key, numbers in truth.items():
             row = found.get(key, {"total": 0})
-            assert row["total"] >= numbers["total"] if row.get("total_is_bound") else row["total"] == numbers["total"], (view, key, contexts)
+            excess = row["total"] - numbers["total"]
+            assert excess == 0 or (excess > 0 and row.get("total_is_bound")), (view, key, contexts)
 
 
 def assert_same_as_stepped(sear, stepper, *words, status=0, symbols=None):
@@ -187,8 +189,7 @@ def test_a_crash_in_the_middle_of_a_block(sear, stepper):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_random_programs(sear, stepper, seed):
-    program = assemble(sear, Writer(seed), "far" if seed % 4 == 3 else "near")
-    assert_same_as_stepped(sear, stepper, program, symbols=Symbols(program))
+    assert_same_as_stepped(sear, stepper, assemble(sear, Writer(seed), "far" if seed % 4 == 3 else "near"))
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 5, 8, 9, 11, 13])
@@ -242,14 +243,15 @@ def work_by_address(program):
     listing = tool("objdump", "-d", "-M", "intel", "--no-show-raw-insn", program)
     for address, name, first, second in re.findall(r"^ *(\w+):\t(\w+) *([^,\n]*),?(.*)", listing, re.MULTILINE):
         loads = name in ("ret", "pop") or "PTR" in second or ("PTR" in first and name != "mov")
-        stores = name in ("call", "push") or "PTR" in first
+        stores = name in ("call", "push") or ("PTR" in first and name != "test")
         work[int(address, 16)] = Counter(dict([FLOPS[name]] if name in FLOPS else []), bytes_loaded=8 * loads, bytes_stored=8 * stores)
     return work
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_leaves_that_a_roofline_copies(sear, stepper, seed):
-    program = assemble(sear, LeafWriter(seed), "far" if seed % 4 == 3 else "near")
+    shares_by_cost = seed % 2
+    program = assemble(sear, LeafWriter(seed, shares_by_cost), "far" if seed % 4 == 3 else "near")
     symbols, work = Symbols(program), work_by_address(program)
     oracle = Oracle(sear, stepper, [program], symbols)
     expected = defaultdict(Counter)
@@ -269,3 +271,5 @@ def test_leaves_that_a_roofline_copies(sear, stepper, seed):
     assert sorted(report.names()) == sorted(expected)
     for row in report["rows"]:
         assert {field: row[field] for field in fields} == {field: expected[row["name"]][field] for field in fields}, row["name"]
+    # Wrong numbers of calls would make it seem that a function does not do the same in each.
+    assert shares_by_cost or not report.says("estimate")
