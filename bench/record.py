@@ -108,7 +108,7 @@ def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: boo
         lambda: without_perf.append(under_sear(bench, workload, ["./refuse", "perf_event_open"])),
         lambda: theirs.append(under_perf(bench, workload, real and len(theirs) < PERF_REPORTS))]
     bench.compile("timed", "-O2")
-    bench.compile("../tests/programs/refuse")
+    bench.compile("../tests/programs/refuse", "-D_GNU_SOURCE")
     bench.cost(workload)
     for turn in range(rounds):
         # The order rotates, so that a machine that drifts favours no one.
