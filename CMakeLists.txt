@@ -53,7 +53,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
 
 add_library(sear_core STATIC ${core_sources})
@@ -63,7 +63,7 @@ target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS
 target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
                       Threads::Threads ${CMAKE_DL_LIBS} m)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS web/*.js web/*.css)
-set_source_files_properties(src/export/svg.c src/export/html_assets.c PROPERTIES
+set_source_files_properties(src/export/svg.c src/export/html/html_assets.c PROPERTIES
   COMPILE_DEFINITIONS SEAR_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web"
   OBJECT_DEPENDS "${web_files}")
 

@@ -136,8 +136,9 @@ lint: test-packages downloads checked
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
 	@$(PYTHON) -m mypy --cache-dir build/mypy --strict scripts bench
-	@$(PYTHON) -m mypy --cache-dir build/mypy --ignore-missing-imports tests/*.py tests/cross/*.py tests/fuzz/*.py
-	@for project in web tests/viewers; do tests/viewers/node_modules/.bin/tsc -p $$project || exit; done
+	@tests/viewers/node_modules/.bin/tsc -p web
+	@$(PYTHON) -m flake8 --select F,E9 scripts bench tests/*.py tests/cross tests/fuzz
+	@for script in tests/viewers/*.mjs; do node --check $$script || exit; done
 	@echo "Running clang-tidy"
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \
 		-p build/checked $(addprefix --extra-arg=,-fno-caret-diagnostics \

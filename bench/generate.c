@@ -55,7 +55,7 @@ static void add_names(struct recording *rec)
 // Each stack shares all but a few of its calls with an earlier one.
 static uint32_t *add_stacks(struct recording *rec, size_t count)
 {
-	AUTO(stack_builder_release) struct stack_builder builder = { rec };
+	AUTO(stack_builder_release) struct stack_builder builder = stack_builder_init(rec);
 	uint32_t *stacks = must_zalloc(count, sizeof(*stacks));
 	AUTO_FREE uint32_t *depths = must_zalloc(count, sizeof(*depths));
 	for (size_t i = 0; i < count; i++) {

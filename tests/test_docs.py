@@ -184,7 +184,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("page", ["architecture.md", "benchmarks.md", "CONTRIBUTING.md"])
 def test_the_source_files_that_a_page_names_exist(page):
-    made_up = {"src/cli/kind.c", "src/export/hot.c"}
+    made_up = {"src/cli/commands/kind.c", "src/export/hot.c"}
     names = {span for span in spans(prose(page)) if re.fullmatch(r"[\w/*-]+(\.(c|h|S|cpp|py|cmake)|/)", span)}
     folders = ["src", "runtime", "plugin", "include", "tests"]
     files = [path for folder in folders for path in (ROOT / folder).rglob("*.*") if "node_modules" not in path.parts]

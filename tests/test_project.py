@@ -8,13 +8,19 @@ from harness import ROOT, need
 
 
 @pytest.mark.parametrize("source, included, allowed", [
-    ("cli/a.c", "base/b.h", True), ("base/a.c", "cli/b.h", False), ("symbols/a.c", "unwind/b.h", False),
-    ("base/a.c", "../cli/b.h", False), ("unlisted/a.c", "base/b.h", False),
+    ("src/cli/a.c", "src/base/b.h", True), ("src/base/a.c", "src/cli/b.h", False), ("src/symbols/a.c", "src/unwind/b.h", False),
+    ("src/unlisted/a.c", "src/base/b.h", False), ("src/view/report/a.c", "src/view/tui/b.h", False),
+    ("src/cli/a.c", "runtime/wire/b.h", True), ("src/cli/a.c", "runtime/common/b.h", False),
+    ("runtime/tracer/a.c", "runtime/common/b.h", True), ("runtime/tracer/a.c", "runtime/sampler/b.h", False),
+    ("runtime/tracer/a.c", "src/base/b.h", False),
 ])
-def test_the_import_check(tmp_path, source, included, allowed):
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_the_import_check(tmp_path, source, included, allowed, is_relative):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    (tmp_path / "src" / source).parent.mkdir(parents=True)
-    (tmp_path / "src" / source).write_text(f'#include "{included}"\n')
+    name = os.path.relpath(included, os.path.dirname(source)) if is_relative else included.split("/", 1)[1]
+    for path, text in [(source, f'#include "{name}"\n'), (included, "")]:
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text(text)
     done = subprocess.run([sys.executable, ROOT / "scripts" / "check_imports.py", tmp_path], capture_output=True)
     assert (done.returncode == 0) == allowed
 

@@ -86,14 +86,14 @@ static bool change_state(struct sampler_request *request, uint32_t from, uint32_
 					   __ATOMIC_ACQUIRE);
 }
 
-struct sampler_request *request_claim(enum sampler_question question)
+struct sampler_request *request_claim(enum sampler_request_kind kind)
 {
 	if (LOAD(&control->stalled) == LOAD(&control->heartbeat))
 		return NULL;
 	int32_t pid = own_pid;
 	int32_t tid = (int32_t)system_call(SYS_gettid);
 	// The child of a vfork may be in yet another namespace.
-	if ((has_own_namespace || question == SAMPLER_LAUNCH) && !read_ids(&pid, &tid))
+	if ((has_own_namespace || kind == SAMPLER_LAUNCH) && !read_ids(&pid, &tid))
 		return NULL;
 	for (uint32_t i = 0; i < SAMPLER_REQUESTS; i++) {
 		struct sampler_request *request = &control->requests[i];
@@ -104,7 +104,7 @@ struct sampler_request *request_claim(enum sampler_question question)
 			if (__atomic_compare_exchange_n(&control->used_requests, &used, i + 1,
 							false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 				break;
-		request->question = question;
+		request->kind = kind;
 		request->pid = pid;
 		request->tid = tid;
 		return request;

@@ -17,7 +17,7 @@ bool channel_is_open(void);
 bool channel_is_own_process(void);
 
 // NULL if none is free, or if sear has answered nobody for a while.
-struct sampler_request *request_claim(enum sampler_question question);
+struct sampler_request *request_claim(enum sampler_request_kind kind);
 // If this returns true, read the answer and then free the request. Otherwise it is gone.
 bool request_ask(struct sampler_request *request);
 void request_free(struct sampler_request *request);

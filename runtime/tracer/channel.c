@@ -216,14 +216,14 @@ static struct trace_mailbox *queue_for_mailbox(int32_t tid)
 	return mailbox;
 }
 
-struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process)
+struct trace_mailbox *mailbox_claim(enum trace_request_kind request, uint32_t process)
 {
 	if (!channel_is_open())
 		return NULL;
 	struct ids ids = ids_for_recorder();
 	struct trace_mailbox *mailbox = take_free_mailbox(ids.tid) ?: queue_for_mailbox(ids.tid);
 	if (mailbox) {
-		mailbox->question = question;
+		mailbox->kind = request;
 		mailbox->process = process;
 		mailbox->pid = ids.pid;
 	}

@@ -24,6 +24,6 @@ void channel_ring_doorbell(enum trace_work work);
 bool channel_wait(uint32_t *futex, uint32_t value);
 
 // Block signals around these. The first returns NULL and the second false once sear has gone.
-struct trace_mailbox *mailbox_claim(enum trace_question question, uint32_t process);
+struct trace_mailbox *mailbox_claim(enum trace_request_kind request, uint32_t process);
 // Gives the mailbox back.
 bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2]);

@@ -20,7 +20,7 @@ static __attribute__((noinline)) uint32_t look_up_function(uintptr_t address)
 	struct object *object = objects_find_anew(address);
 	uint32_t *number = object ? object_entry(object, FUNCTION_NUMBERS, address) : NULL;
 	if (!number) {
-		ADD(&control->homeless_events, 1);
+		ADD(&control->events_without_ring, 1);
 		return TRACE_SKIPPED;
 	}
 	last_object = object;

@@ -47,14 +47,14 @@ uint32_t ring_process(void)
 	return process->number = latest_number = answer[0];
 }
 
-uint64_t ring_ask(enum trace_question question, uint64_t address)
+uint64_t ring_ask(enum trace_request_kind request, uint64_t address)
 {
 	if (!channel_is_open())
 		return 0;
 	// This one is asked thousands of times, and changes nothing that a handler could meet.
-	uint64_t mask = question == TRACE_ASK_CALLER ? signals_block_quickly() : signals_block();
+	uint64_t mask = request == TRACE_ASK_CALLER ? signals_block_quickly() : signals_block();
 	uint64_t answer[2] = { 0, 0 };
-	struct trace_mailbox *mailbox = mailbox_claim(question, ring_process());
+	struct trace_mailbox *mailbox = mailbox_claim(request, ring_process());
 	if (mailbox) {
 		mailbox->address = address;
 		system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
@@ -145,7 +145,7 @@ bool ring_make_room(void)
 	}
 	if (!has_ring() || was_given_up(thread_cursor)) {
 		if (thread_state != THREAD_LEFT_OUT)
-			ADD(&control->homeless_events, 1);
+			ADD(&control->events_without_ring, 1);
 		return false;
 	}
 	struct cursor *cursor = thread_cursor;

@@ -31,8 +31,8 @@ bool ring_start(void);
 void ring_leave(void);
 // Its number, or 0. Call with signals blocked.
 uint32_t ring_process(void);
-// Asks a question about this process that has at most an address, and returns the answer or 0.
-uint64_t ring_ask(enum trace_question question, uint64_t address);
+// Asks a request about this process that has at most an address, and returns the answer or 0.
+uint64_t ring_ask(enum trace_request_kind request, uint64_t address);
 
 // Gives the thread a ring, or waits for room in it. False if the event is to be left out.
 bool ring_make_room(void);

@@ -29,14 +29,14 @@ enum sampler_state {
 	SAMPLER_WITHDRAWN, // the thread, from ASKED, when it gives up; sear then frees it
 };
 
-enum sampler_question {
+enum sampler_request_kind {
 	SAMPLER_SAMPLE,
 	SAMPLER_LAUNCH, // can the runtime enter the program that is about to start?
 };
 
 struct sampler_request {
 	uint32_t state; // a futex
-	uint32_t question;
+	uint32_t kind;
 	int32_t pid, tid; // as sear knows them
 	union {
 		struct {

@@ -93,7 +93,7 @@ struct trace_slot {
 	uint32_t thread;  // sear's number for its owner; 0 once sear takes that for ended
 };
 
-enum trace_question {
+enum trace_request_kind {
 	TRACE_ASK_PROCESS,  // `process` is the one that was forked, or 0; answers a process
 	TRACE_ASK_THREAD,   // `address` is a fork's token, or 0; answers a slot plus one, or 0
 	TRACE_ASK_LOAD,	    // answers the offset of a plan and the number of its steps
@@ -136,7 +136,7 @@ enum { TRACE_UNKNOWN_ID = -1 };
 struct trace_mailbox {
 	uint32_t owner; // a thread id, or 0
 	uint32_t state; // a futex
-	uint32_t question, process;
+	uint32_t kind, process;
 	int32_t pid, fd;
 	uint64_t address, end, bias, dynamic; // of a loaded object's code and its dynamic section
 	uint64_t answer[2];
@@ -160,7 +160,7 @@ struct trace_control {
 	uint32_t doorbell;	// a futex: the kinds of work that wait for sear
 	uint32_t mailbox_turns; // a futex that grows whenever a mailbox becomes free
 	uint32_t mailbox_waiters;
-	uint64_t dropped_events, homeless_events, waited_ticks;
+	uint64_t dropped_events, events_without_ring, waited_ticks;
 	uint64_t sled_cost, hook_cost; // ticks for TRACE_COST_CALLS calls
 	uint64_t unpatched_sleds;
 	uint32_t protect_error; // why code could not be made writable

@@ -2,7 +2,7 @@
 
 #include "base/output.h"
 #include "export/export.h"
-#include "view/terminal.h"
+#include "view/report/terminal.h"
 
 enum { HELP_WIDTH = 80, NAME_WIDTH = 15, FLAG_WIDTH = 27 };
 

@@ -2,7 +2,7 @@
 
 #include "elf/binary.h"
 
-// Walks .symtab and .dynsym. Start with all zero but `binary`.
+// Walks .symtab and .dynsym.
 struct symbol_walk {
 	const struct binary *binary;
 	GElf_Sym symbol;
@@ -10,6 +10,11 @@ struct symbol_walk {
 	Elf_Data *data;
 	int next;
 };
+
+static inline struct symbol_walk symbol_walk_init(const struct binary *binary)
+{
+	return (struct symbol_walk){ binary };
+}
 
 bool symbol_walk_next(struct symbol_walk *walk);
 // Apart from the symbol, because reading every name of a big library is slow. Never NULL.

@@ -4,8 +4,8 @@
 // outermost call into a function has a cost, and recursion does not count twice.
 #include <inttypes.h>
 
-#include "analysis/summary.h"
-#include "analysis/tree.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/tree.h"
 #include "export/export.h"
 #include "export/pool.h"
 

@@ -1,7 +1,7 @@
 // The Firefox Profiler and speedscope hold a whole file in a browser, as one JSON text.
 #include "export/calls.h"
 
-#include "analysis/trace_kind.h"
+#include "analysis/kinds/trace_kind.h"
 
 enum { MAX_TIMED_CALLS = 1000000 };
 

@@ -1,7 +1,7 @@
 // The formats that a recording can be written in.
 #pragma once
 
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "base/output.h"
 #include "symbols/source_search.h"
 

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "analysis/categories.h"
-#include "analysis/summary.h"
-#include "analysis/timeline.h"
+#include "analysis/profile/categories.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/timeline.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/firefox_tables.h"

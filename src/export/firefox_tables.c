@@ -1,6 +1,6 @@
 #include "export/firefox_tables.h"
 
-#include "analysis/categories.h"
+#include "analysis/profile/categories.h"
 #include "export/pool.h"
 
 // The functions are the job's labels, and the libraries and resources are the modules.

@@ -1,5 +1,5 @@
 // Folded stacks: "root;caller;leaf COST" on each line.
-#include "analysis/thread_costs.h"
+#include "analysis/profile/thread_costs.h"
 #include "base/text.h"
 #include "export/paths.h"
 

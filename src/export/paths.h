@@ -1,8 +1,8 @@
 // Each stack as a list of labels, for formats that spell stacks out.
 #pragma once
 
-#include "analysis/timeline.h"
-#include "analysis/tree.h"
+#include "analysis/profile/timeline.h"
+#include "analysis/profile/tree.h"
 #include "export/export.h"
 
 struct path_step {

@@ -121,7 +121,8 @@ struct error *perfetto_write(struct export_job *job)
 			error_new("Perfetto shows a timeline of samples, and %s has none",
 				  job->file->path),
 			PPROF_ADVICE);
-	struct perfetto p = { { job }, .period_ns = recording_number(job->rec, FACT_PERIOD_NS) };
+	struct perfetto p = { perfetto_file_init(job),
+			      .period_ns = recording_number(job->rec, FACT_PERIOD_NS) };
 	paths_make(job, &p.paths);
 	p.is_defined = must_zalloc(p.paths.tree.nodes.count, sizeof(bool));
 	write_modules(&p);

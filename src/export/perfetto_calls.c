@@ -1,7 +1,7 @@
 // A trace as Perfetto slices. Each thread has a packet sequence of its own, whose clock counts from
 // the packet before, and which defines a function in the packet that first uses it.
-#include "analysis/calls.h"
-#include "analysis/heap.h"
+#include "analysis/kinds/heap.h"
+#include "analysis/profile/calls.h"
 #include "export/calls.h"
 #include "export/perfetto_file.h"
 
@@ -145,7 +145,7 @@ struct error *perfetto_write_calls(struct export_job *job)
 {
 	AUTO_FREE struct sequence *sequences =
 		must_zalloc(job->rec->threads.count, sizeof(*sequences));
-	struct slices slices = { { job }, sequences };
+	struct slices slices = { perfetto_file_init(job), sequences };
 	perfetto_end_packet(&slices.file, FLAG_STATE_CLEARED);
 	perfetto_write_tracks(&slices.file);
 	struct error *err = calls_scan(job->file, &job->options->filter, write_event, &slices);

@@ -16,12 +16,16 @@ enum {
 enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
 enum { TRACK_UUID = 1, TRACK_PROCESS = 3, TRACK_THREAD = 4 };
 
-// Start with all zero but `job`.
 struct perfetto_file {
 	struct export_job *job;
 	uint32_t *pids, *tids; // by row, as they are written
 	struct buffer packet, message, inner;
 };
+
+static inline struct perfetto_file perfetto_file_init(struct export_job *job)
+{
+	return (struct perfetto_file){ job };
+}
 
 // Writes `packet` on the first sequence.
 void perfetto_end_packet(struct perfetto_file *p, unsigned flags);

@@ -1,6 +1,6 @@
 // pprof's profile.proto. Its ids must not be 0, so each is our index plus one.
-#include "analysis/summary.h"
-#include "analysis/thread_costs.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/thread_costs.h"
 #include "base/pprof_fields.h"
 #include "export/export.h"
 #include "export/pool.h"

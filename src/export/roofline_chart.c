@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/summary.h"
+#include "analysis/profile/summary.h"
 #include "base/text.h"
 
 enum { WIDTH = 960, LEFT = 70, RIGHT = WIDTH - 170, TOP = 70, BOTTOM = 520, LEGEND = 585 };

@@ -1,7 +1,7 @@
 // A roofline as a log-log chart. Each function appends one <svg> element, which needs no script.
 #pragma once
 
-#include "analysis/roofline_diff.h"
+#include "analysis/diff/roofline_diff.h"
 #include "export/export.h"
 
 void roofline_add_chart(const struct roofline *roofline, struct buffer *out);

@@ -1,6 +1,6 @@
 // speedscope's own JSON: one sampled profile for each thread, and before them one of all threads.
-#include "analysis/summary.h"
-#include "analysis/timeline.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/timeline.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "export/paths.h"

@@ -2,9 +2,9 @@
 // search. Widths are percentages, so it fills any window.
 #include <inttypes.h>
 
-#include "analysis/categories.h"
-#include "analysis/summary.h"
-#include "analysis/tree.h"
+#include "analysis/profile/categories.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/tree.h"
 #include "base/text.h"
 #include "export/export.h"
 

@@ -313,7 +313,7 @@ static struct error *finish(struct callgrind_model *model, const char *path, str
 struct error *callgrind_read(const struct import_source *source, struct recording *rec,
 			     struct output *out)
 {
-	AUTO(callgrind_model_release) struct callgrind_model model = { rec };
+	AUTO(callgrind_model_release) struct callgrind_model model = callgrind_model_init(rec);
 	return read_source(&model, source) ?: finish(&model, source->path, out);
 }
 

@@ -27,7 +27,6 @@ struct callgrind_sums {
 	bool is_called;
 };
 
-// Start with all zero but `rec`.
 struct callgrind_model {
 	struct recording *rec;
 	size_t event_count;
@@ -41,6 +40,11 @@ struct callgrind_model {
 	struct map instruction_rows;
 	struct intern_table edge_rows;
 };
+
+static inline struct callgrind_model callgrind_model_init(struct recording *rec)
+{
+	return (struct callgrind_model){ rec };
+}
 
 // Both ids are 0 if the file gives none.
 void callgrind_model_enter_thread(struct callgrind_model *model, uint32_t pid, uint32_t number,

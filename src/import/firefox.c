@@ -284,7 +284,7 @@ struct error *firefox_read(const struct import_source *source, struct recording 
 				"cannot import %s: its JSON is damaged in line %d, at byte %d: %s",
 				source->path, problem.line, problem.position, problem.text),
 			"copy it again, or profile again");
-	struct conversion c = { rec, { rec }, root };
+	struct conversion c = { rec, named_profile_init(rec), root };
 	struct error *err = convert(&c, source);
 	json_decref(root);
 	err = err ?: named_profile_write(&c.profile, out);

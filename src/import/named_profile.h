@@ -6,7 +6,6 @@
 #include "elf/binary.h"
 #include "recording/streams.h"
 
-// Start with all zero but `rec`, and set the recording's metrics before the first sample.
 struct named_profile {
 	struct recording *rec;
 	struct intern_table functions, frames, locations;
@@ -17,6 +16,12 @@ struct named_profile {
 	bool overflows;
 	ARRAY(struct binary *) binaries; // by module
 };
+
+// Set the recording's metrics before the first sample.
+static inline struct named_profile named_profile_init(struct recording *rec)
+{
+	return (struct named_profile){ rec };
+}
 
 uint32_t named_function(struct named_profile *profile, uint32_t module, const char *symbol,
 			const char *file, uint32_t line);

@@ -249,11 +249,10 @@ struct error *perf_read(const struct import_source *source, struct recording *re
 	recording_add_fact(rec, FACT_KIND, "sample");
 	recording_add_fact(rec, FACT_METRIC, "samples");
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
-	struct conversion c = { rec,
-				{ rec },
-				{ &c.header, source->mtime_ns },
-				{ rec, writer, &c.code.files },
-				{ &c.code, { rec } } };
+	struct conversion c = { rec, perf_header_init(rec),
+				perf_code_init(&c.header, source->mtime_ns),
+				tasks_init(rec, writer, &c.code.files),
+				perf_stacks_init(rec, &c.code) };
 	perf_code_begin(&c.code);
 	const char *damage = NULL;
 	struct error *err = perf_file_read(cursor_over(source->bytes, source->size), &c.header,

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "elf/search.h"
 #include "symbols/kernel_symbols.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -241,7 +241,7 @@ void perf_code_finish(struct perf_code *code)
 			"These files have addresses in place of names: %s. `sear import` takes --sysroot and --debug-dir.",
 			buffer_text(&code->missing));
 	AUTO_FREE struct binary **binaries = code_files_finish(&code->files);
-	name_locations(rec, binaries);
+	symbolize_locations(rec, binaries);
 	for (size_t i = 0; i < rec->modules.count; i++)
 		binary_free(binaries[i]);
 	map_release(&code->generation_by_inode);

@@ -12,7 +12,6 @@ struct kernel_mapping {
 	uint32_t module; // 0 until it is used
 };
 
-// Start with all zero but the first two, and then call perf_code_begin().
 struct perf_code {
 	const struct perf_header *header;
 	uint64_t written_ns; // when the perf.data file last changed
@@ -23,6 +22,12 @@ struct perf_code {
 	struct buffer missing; // the first few files that were not found, and why
 	size_t missing_count;
 };
+
+// Once it is in its final place, call perf_code_begin().
+static inline struct perf_code perf_code_init(const struct perf_header *header, uint64_t written_ns)
+{
+	return (struct perf_code){ header, written_ns };
+}
 
 void perf_code_begin(struct perf_code *code);
 // Takes a record of either kind of mapping.

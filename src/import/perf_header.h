@@ -12,7 +12,6 @@ struct perf_source {
 	text_id name; // or 0
 };
 
-// Start with all zero but `rec`, which gets the facts about the machine and the command.
 struct perf_header {
 	struct recording *rec;
 	ARRAY(struct perf_source) sources; // the events that were recorded
@@ -20,6 +19,12 @@ struct perf_header {
 	struct map build_id_by_path;	   // both are text ids
 	bool is_folder_part;		   // the samples are in other files
 };
+
+// `rec` gets the facts about the machine and the command.
+static inline struct perf_header perf_header_init(struct recording *rec)
+{
+	return (struct perf_header){ rec };
+}
 
 // `ids` holds the numbers by which records name this event.
 void perf_header_add_source(struct perf_header *header, struct cursor attr, struct cursor ids);

@@ -4,7 +4,6 @@
 #include "import/perf_code.h"
 #include "recording/stack_builder.h"
 
-// Start with all zero but the first two.
 struct perf_stacks {
 	struct perf_code *code;
 	struct stack_builder builder;
@@ -12,6 +11,11 @@ struct perf_stacks {
 	ARRAY(struct location) kernel_frames;
 	struct walk walk;
 };
+
+static inline struct perf_stacks perf_stacks_init(struct recording *rec, struct perf_code *code)
+{
+	return (struct perf_stacks){ code, stack_builder_init(rec) };
+}
 
 uint32_t perf_stacks_add(struct perf_stacks *stacks, const struct perf_record *record,
 			 const struct perf_sample *sample, struct address_space *space);

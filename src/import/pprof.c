@@ -299,7 +299,8 @@ struct error *pprof_read(const struct import_source *source, struct recording *r
 			 struct output *out)
 {
 	AUTO(conversion_release)
-	struct conversion c = { rec, { rec }, cursor_over(source->bytes, source->size) };
+	struct conversion c = { rec, named_profile_init(rec),
+				cursor_over(source->bytes, source->size) };
 	gather(&c);
 	if (!c.damage)
 		convert(&c);

@@ -9,9 +9,8 @@ struct family_thread {
 	pid_t pid, tid;
 };
 
-// Start with all zero but `members`, which it owns.
 struct family {
-	struct pid_list members;
+	struct pid_list members; // add the first processes here; their descendants are found
 	struct pid_list strangers;
 	ARRAY(struct family_thread) threads;
 	long last_pid;

@@ -237,7 +237,7 @@ struct error *forwarding_start(pid_t program, char *const *command, const sigset
 {
 	AUTO(forwarding_drop) struct forwarding *forwarding = NEW(struct forwarding);
 	forwarding->program = program;
-	suspension_init(&forwarding->suspension, program);
+	forwarding->suspension = suspension_init(program);
 	forwarding->signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (forwarding->signal_fd < 0)
 		return error_os(errno, "cannot start %s", command[0]);

@@ -9,11 +9,10 @@
 // At the first look, a stop of the whole job may be about to reach sear too.
 enum { LOOKS_BEFORE_STOP = 2 };
 
-void suspension_init(struct suspension *suspension, pid_t program)
+struct suspension suspension_init(pid_t program)
 {
-	*suspension =
-		(struct suspension){ program, open("/dev/tty",
-						   O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) };
+	return (struct suspension){ program, open("/dev/tty",
+						  O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) };
 }
 
 void suspension_look(struct suspension *suspension)

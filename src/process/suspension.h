@@ -14,7 +14,7 @@ struct suspension {
 	pid_t foreground; // the program's own group, if that had the terminal when sear stopped
 };
 
-void suspension_init(struct suspension *suspension, pid_t program);
+struct suspension suspension_init(pid_t program);
 // Call it after each SUSPENSION_LOOK_MS in which no signal came, if there is a terminal.
 void suspension_look(struct suspension *suspension);
 // Call it when sear has got SIGCONT, before passing that on. The caller must block SIGTTOU.

@@ -105,7 +105,7 @@ enum {
 	X(CALL_COST_NS,           "call_cost_ns",           NUMBER,  LARGEST,         SHOWN_IN_JSON) \
 	X(WAITED_NS,              "waited_ns",              NUMBER,  ADD,             SHOWN_IN_JSON) \
 	X(DROPPED_EVENTS,         "dropped_events",         NUMBER,  ADD,             0) \
-	X(HOMELESS_EVENTS,        "homeless_events",        NUMBER,  ADD,             0) \
+	X(EVENTS_WITHOUT_RING,    "homeless_events",        NUMBER,  ADD,             0) \
 	X(INFERRED_ENDS,          "inferred_ends",          NUMBER,  ADD,             SHOWN_IN_JSON) \
 	X(SKIPPED_HOOKS,          "skipped_hooks",          NUMBER,  ADD,             0) \
 	X(STRAY_EXITS,            "stray_exits",            NUMBER,  ADD,             0) \

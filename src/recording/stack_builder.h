@@ -11,7 +11,6 @@ struct stretch {
 	uint32_t locations[STRETCH_SIZE];
 };
 
-// Start with all zero but `rec`.
 struct stack_builder {
 	struct recording *rec;
 	ARRAY(struct map) stretch_ids; // by module, then address; from 1
@@ -21,6 +20,11 @@ struct stack_builder {
 	ARRAY(uint32_t) without_callers; // the stack, by location
 	struct map children;		 // by parent and location
 };
+
+static inline struct stack_builder stack_builder_init(struct recording *rec)
+{
+	return (struct stack_builder){ rec };
+}
 
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location);
 // The same as the next, for one frame.

@@ -82,7 +82,7 @@ static bool is_marker(const struct symbol_walk *walk)
 
 static void match_symbols(struct search *search, const struct binary *holder)
 {
-	for (struct symbol_walk walk = { .binary = holder }; symbol_walk_next(&walk);) {
+	for (struct symbol_walk walk = symbol_walk_init(holder); symbol_walk_next(&walk);) {
 		const GElf_Sym *symbol = &walk.symbol;
 		if (!is_code(symbol) || (!symbol->st_size && is_marker(&walk)))
 			continue;
@@ -101,7 +101,7 @@ static const char *indirect_function_at(const struct search *search, uint64_t re
 {
 	const char *best = NULL;
 	for (size_t i = 0; i < TABLE_HOLDERS; i++) {
-		struct symbol_walk walk = { .binary = search->holders[i] };
+		struct symbol_walk walk = symbol_walk_init(search->holders[i]);
 		while (walk.binary && symbol_walk_next(&walk)) {
 			if (walk.symbol.st_value != resolver ||
 			    GELF_ST_TYPE(walk.symbol.st_info) != STT_GNU_IFUNC)
@@ -174,7 +174,7 @@ bool binary_holds_lean(struct binary *binary)
 	struct binary *holders[TABLE_HOLDERS];
 	find_holders(binary, holders);
 	for (size_t i = 0; i < TABLE_HOLDERS; i++)
-		for (struct symbol_walk walk = { .binary = holders[i] };
+		for (struct symbol_walk walk = symbol_walk_init(holders[i]);
 		     walk.binary && symbol_walk_next(&walk);)
 			if (symbol_proves_lean(symbol_walk_name(&walk)))
 				return true;

@@ -1,7 +1,7 @@
 #include "symbols/renaming.h"
 
 #include "base/clock.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 // The three tables that naming fills.
 struct names {
@@ -85,7 +85,7 @@ size_t rename_modules(struct recording *rec, struct binary **binaries)
 	for (size_t id = 0; id < rec->modules.count; id++)
 		gains[id] = binaries[id] ? 0 : INT32_MIN;
 	AUTO(names_release) struct names old = take_names(rec);
-	name_locations(rec, binaries);
+	symbolize_locations(rec, binaries);
 	AUTO(names_release) struct names new = take_names(rec);
 	for (uint32_t id = 1; id < rec->locations.count; id++)
 		gains[rec->locations.items[id].module] +=

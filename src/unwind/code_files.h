@@ -18,7 +18,6 @@ struct code_file {
 	enum { LEAK_CHECKER_UNKNOWN, LEAK_CHECKER_ABSENT, LEAK_CHECKER_PRESENT } leak_checker;
 };
 
-// Start with all zero but `rec`.
 struct code_files {
 	struct recording *rec;
 	ARRAY(struct code_file *) files;
@@ -29,6 +28,11 @@ struct code_files {
 	struct error *(*open_recorded)(void *context, struct code_file *file);
 	void *context;
 };
+
+static inline struct code_files code_files_init(struct recording *rec)
+{
+	return (struct code_files){ rec };
+}
 
 // Owns `fd`, which is -1 if there is no file or it could not be opened. The result is borrowed.
 struct code_file *code_files_add(struct code_files *files, const char *path, int fd,

@@ -16,7 +16,6 @@ struct live_process {
 	bool is_starting; // between an exec and the new program's first instruction
 };
 
-// Start with all zero but the first four.
 struct tasks {
 	struct recording *rec;
 	struct writer *writer;
@@ -25,6 +24,12 @@ struct tasks {
 	ARRAY(struct live_process) processes; // by row
 	struct map process_by_pid, thread_by_tid;
 };
+
+static inline struct tasks tasks_init(struct recording *rec, struct writer *writer,
+				      struct code_files *files)
+{
+	return (struct tasks){ rec, writer, files };
+}
 
 // Of a process or a thread.
 void tasks_fork(struct tasks *tasks, struct task_moment at, pid_t parent_pid, pid_t parent_tid);

@@ -9,7 +9,7 @@
 #include "recording/copy.h"
 #include "symbols/renaming.h"
 #include "symbols/source_files.h"
-#include "view/annotation_text.h"
+#include "view/report/annotation_text.h"
 #include "workflow/claim.h"
 #include "workflow/tags.h"
 

@@ -2,13 +2,13 @@
 
 #include <strings.h>
 
-#include "analysis/kind.h"
+#include "analysis/profile/kind.h"
 #include "base/text.h"
 #include "elf/search.h"
 #include "import/metrics.h"
 #include "recording/writer.h"
-#include "symbols/naming.h"
 #include "symbols/renaming.h"
+#include "symbols/symbolize.h"
 
 #define NAMELESS "addresses in place of names"
 

@@ -11,7 +11,7 @@
 #include "export/export.h"
 #include "import/import.h"
 #include "recording/chunk.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 #include "workflow/beside.h"
 #include "workflow/tags.h"
 
@@ -144,7 +144,7 @@ struct error *input_open(const char *name, struct recording_file **out)
 	if (file->damage)
 		recording_add_note(file->rec, "Only the first part of %s is used: %s.", file->path,
 				   file->damage);
-	name_locations(file->rec, NULL);
+	symbolize_locations(file->rec, NULL);
 	*out = take(&file);
 	return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "base/text.h"
 #include "collect/common/run_facts.h"
 #include "collect/stat/totals.h"

@@ -3,7 +3,7 @@
 
 #include "fuzz.h"
 #include "import/import.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 // Reading this machine's binaries would take most of the time, and differ from one to the next.
 static void name_without_binaries(struct recording *rec)
@@ -12,7 +12,7 @@ static void name_without_binaries(struct recording *rec)
 		module->build_id = recording_intern(rec, "00");
 		module->image = 0;
 	}
-	name_locations(rec, NULL);
+	symbolize_locations(rec, NULL);
 }
 
 void fuzz_recording(const uint8_t *data, size_t size)

@@ -1,14 +1,14 @@
 // What the commands do with a recording, without their flags and messages.
-#include "analysis/find_function.h"
+#include "analysis/profile/find_function.h"
 #include "base/text.h"
 #include "export/export.h"
 #include "fuzz.h"
 #include "recording/merge.h"
-#include "view/call_list.h"
-#include "view/heap_report.h"
-#include "view/listing_formats.h"
-#include "view/roofline_diff_formats.h"
-#include "view/stat_diff.h"
+#include "view/diff/roofline_diff_formats.h"
+#include "view/diff/stat_diff.h"
+#include "view/report/call_list.h"
+#include "view/report/heap_report.h"
+#include "view/report/listing_formats.h"
 
 struct use {
 	struct recording_file *file;

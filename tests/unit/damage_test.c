@@ -2,9 +2,9 @@
 #include <glob.h>
 #include <sys/mman.h>
 
-#include "analysis/label_costs.h"
+#include "analysis/profile/label_costs.h"
 #include "recording/chunk.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 #include "unit.h"
 
 // The plain build tries every byte, and the slower one with sanitizers a part of them.
@@ -26,7 +26,7 @@ static uint64_t total_of(const struct recording_file *file)
 	// This machine's binaries are not to be read.
 	array_for_each (module, &file->rec->modules)
 		module->build_id = recording_intern(file->rec, "00");
-	name_locations(file->rec, NULL);
+	symbolize_locations(file->rec, NULL);
 	AUTO(profile_drop) struct profile *profile = NULL;
 	assert_null(profile_load(file, &(struct filter){ 0 }, &profile));
 	AUTO(labels_release) struct labels labels = { 0 };

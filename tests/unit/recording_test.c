@@ -171,7 +171,7 @@ TEST(no_flipped_bit_goes_unnoticed)
 TEST(equal_stacks_share_a_node_and_others_do_not)
 {
 	AUTO(recording_drop) struct recording *rec = recording_new();
-	AUTO(stack_builder_release) struct stack_builder builder = { rec };
+	AUTO(stack_builder_release) struct stack_builder builder = stack_builder_init(rec);
 	AUTO(map_release) struct map stack_of_code = { 0 };
 	uint64_t seed = 1;
 	for (size_t round = 0; round < 20000; round++) {

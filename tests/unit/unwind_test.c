@@ -8,7 +8,7 @@ TEST(mappings_agree_with_a_table_of_every_address)
 {
 	enum { ADDRESSES = 64 };
 	AUTO(recording_drop) struct recording *rec = recording_new();
-	struct code_files files = { rec };
+	struct code_files files = code_files_init(rec);
 	AUTO(address_space_clear) struct address_space space = { &files };
 	struct code_file *file = code_files_add(&files, "/unreadable", -1, &(struct stat){ 0 });
 	uint64_t offset_at[ADDRESSES] = { 0 };

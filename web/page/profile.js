@@ -1,4 +1,4 @@
-// The data that src/export/html_data.c packs, and the sums over it.
+// The data that src/export/html/html_data.c packs, and the sums over it.
 import { byId, countText, timeText } from './dom.js';
 
 /** @typedef {{title: string, values: (number | null)[], texts?: string[]}} FurtherColumn */

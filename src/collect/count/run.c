@@ -8,7 +8,7 @@
 #include "demangle/likeness.h"
 #include "elf/debug_file.h"
 #include "elf/symtab.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 static struct code_file *open_file(struct run *run, uint32_t module)
 {
@@ -122,7 +122,7 @@ void run_finish(struct run *run)
 	free(run->marked_instructions.items);
 	intern_release(&run->mark_names);
 	AUTO_FREE struct binary **binaries = code_files_finish(&run->files);
-	name_collected_code(run->rec, binaries, NULL);
+	symbolize_collected_code(run->rec, binaries, NULL);
 	array_for_each (function, &run->rec->functions)
 		if (function->module && function->module == run->other_calls_module)
 			function->symbol = function->name =

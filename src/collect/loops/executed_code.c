@@ -1,7 +1,7 @@
 #include "collect/loops/executed_code.h"
 
 #include "collect/loops/jump_tables.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 // Less of the run than this is not worth a note.
 #define NOTABLE_SHARE 0.001

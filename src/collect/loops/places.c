@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 #include "wire/loops.h"
 
 static bool is_module_of(const struct recording *rec, uint32_t id, const struct counted_loop *loop)
@@ -86,7 +86,7 @@ uint32_t *add_loop_locations(struct recording *rec, const struct counted_loops *
 			array_push(&rec->locations, (struct location){ module, loop->closing });
 		array_push(&rec->locations, (struct location){ module, loop->busiest });
 	}
-	name_locations(rec, NULL);
+	symbolize_locations(rec, NULL);
 	for (size_t i = 0; i < counted->loops.count; i++) {
 		uint32_t *frames = &rec->location_frames.items[locations[i]];
 		if (counted->loops.items[i].module)

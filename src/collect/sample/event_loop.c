@@ -2,8 +2,8 @@
 
 #include "base/thread.h"
 #include "collect/common/run_facts.h"
-#include "collect/sample/attach.h"
 #include "collect/sample/description.h"
+#include "collect/sample/perf/attach.h"
 #include "process/job_stop.h"
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
@@ -139,16 +139,16 @@ struct error *event_loop_run(struct sampler *sampler)
 	if (err)
 		return err;
 	thread_prefer_low_latency();
-	sampler->deep = (struct deep_stacks){ samples, events->serves_copiers
-							       ? copiers_new(events, sampler->inbox)
-							       : NULL };
+	sampler->deep = (struct deep_stacks){
+		events, samples, events->serves_copiers ? copiers_new(events, sampler->inbox) : NULL
+	};
 	sampler->stops = (struct stops){ events, sampler->inbox, samples };
 	// The timers of a whole machine belong to its CPUs, and run on from thread to thread.
-	probes_init(&sampler->probes, samples,
-		    !events->group && !subject_is_machine(sampler->subject));
+	sampler->probes = probes_init(events, samples,
+				      !events->group && !subject_is_machine(sampler->subject));
 	if (events->follows_waits)
-		samples->waits = (struct waits){ &sampler->tasks, &samples->stacks,
-						 events->period_ns, events->with_kernel };
+		samples->waits = waits_init(&sampler->tasks, &samples->stacks, events->period_ns,
+					    events->with_kernel);
 	err = session_begin(sampler);
 	job_stop_defer();
 	if (!err && attachment)

@@ -6,10 +6,10 @@
 
 #include "collect/sample/description.h"
 #include "collect/sample/event_loop.h"
-#include "collect/sample/poller.h"
+#include "collect/sample/stops/poller.h"
 #include "pmu/event.h"
 #include "process/job_stop.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 const char *const stack_mode_names[STACK_MODE_COUNT] = { "auto", "window", "exact" };
 
@@ -85,7 +85,7 @@ static struct error *finish(struct sampler *sampler, struct error *err)
 	samples_release(&sampler->samples);
 	tasks_release(&sampler->tasks);
 	AUTO_FREE struct binary **binaries = code_files_finish(&sampler->files);
-	name_collected_code(rec, binaries, jit);
+	symbolize_collected_code(rec, binaries, jit);
 	for (size_t i = 0; i < rec->modules.count; i++)
 		jit_symbols_release(&jit[i]);
 	return err ? err : writer_finish(sampler->writer);
@@ -97,7 +97,7 @@ static struct error *sample_with(struct sampler *sampler, const struct launch *l
 {
 	const struct sampler_options *options = sampler->options;
 	struct subject subject = sampler->subject;
-	struct recording *rec = sampler->files.rec = sampler->rec;
+	struct recording *rec = sampler->rec;
 	struct events_request request = { options->rate, machine, group, options->off_cpu,
 					  options->stacks == STACKS_AUTO };
 	// Rings need an owner. To attach, that is we, for whom their events never start.
@@ -108,8 +108,10 @@ static struct error *sample_with(struct sampler *sampler, const struct launch *l
 	if (err && (!has_stand_in || !err->os_code || err->os_code == EMFILE))
 		return err;
 	AUTO(writer_drop) struct writer *writer = sampler->writer = writer_new(rec, out);
-	sampler->tasks = (struct tasks){ rec, writer, &sampler->files };
-	samples_init(&sampler->samples, &sampler->tasks, sampler->events);
+	sampler->files = code_files_init(rec);
+	sampler->tasks = tasks_init(rec, writer, &sampler->files);
+	sampler->samples = samples_init(&sampler->tasks, group ? group->period : 0,
+					sampler->events && sampler->events->value_count);
 	recording_add_fact(rec, FACT_KIND, "sample");
 	recording_add_fact(rec, FACT_METRIC, "samples");
 	return finish(sampler,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "collect/sample/subject.h"
+#include "collect/sample/shared/subject.h"
 #include "recording/recording.h"
 
 enum stack_mode { STACKS_AUTO, STACKS_WINDOW, STACKS_EXACT, STACK_MODE_COUNT };

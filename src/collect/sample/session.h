@@ -1,13 +1,13 @@
 // The state of one recording of samples.
 #pragma once
 
-#include "collect/sample/deep_stacks.h"
-#include "collect/sample/overflows.h"
-#include "collect/sample/probes.h"
+#include "collect/sample/perf/deep_stacks.h"
+#include "collect/sample/perf/overflows.h"
+#include "collect/sample/perf/probes.h"
 #include "collect/sample/sampler.h"
-#include "collect/sample/stops.h"
-#include "collect/sample/ticks.h"
-#include "collect/sample/unsampled.h"
+#include "collect/sample/shared/unsampled.h"
+#include "collect/sample/stops/stops.h"
+#include "collect/sample/ticks/ticks.h"
 
 struct sampler {
 	const struct sampler_options *options;

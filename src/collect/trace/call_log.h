@@ -5,7 +5,7 @@
 #include "recording/calls.h"
 #include "recording/writer.h"
 
-// What the logs of all threads share. Start with all zero but the first two.
+// What the logs of all threads share.
 struct call_tree {
 	struct traced_code *code;
 	struct writer *writer;
@@ -14,6 +14,11 @@ struct call_tree {
 	uint64_t calls, inferred_ends;
 	uint64_t skipped_hooks; // the inferred ends that may have come too late for later callers
 };
+
+static inline struct call_tree call_tree_init(struct traced_code *code, struct writer *writer)
+{
+	return (struct call_tree){ code, writer };
+}
 
 struct call_context {
 	uint32_t stack;

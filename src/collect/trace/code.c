@@ -81,21 +81,21 @@ static void make_plan(struct traced_code *code, struct traced_file *file)
 }
 
 // The process holds it open while it asks, which also serves for a file that has no name.
-static int open_loaded_file(const struct trace_mailbox *question)
+static int open_loaded_file(const struct trace_mailbox *request)
 {
-	if (question->fd < 0)
+	if (request->fd < 0)
 		return -1;
-	AUTO_FREE char *held = string_format("/proc/%d/fd/%d", question->pid, question->fd);
+	AUTO_FREE char *held = string_format("/proc/%d/fd/%d", request->pid, request->fd);
 	int fd = open(held, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return fd >= 0 ? fd : open(question->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd >= 0 ? fd : open(request->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static bool is_what_was_loaded(const struct binary *binary, const struct trace_mailbox *question)
+static bool is_what_was_loaded(const struct binary *binary, const struct trace_mailbox *request)
 {
 	array_for_each (segment, &binary->segments)
 		if (segment->p_type == PT_DYNAMIC)
-			return question->bias + segment->p_vaddr == question->dynamic;
-	return !question->dynamic;
+			return request->bias + segment->p_vaddr == request->dynamic;
+	return !request->dynamic;
 }
 
 static void note_hidden_allocator(struct traced_code *code, const struct traced_file *file)
@@ -119,14 +119,14 @@ static void note_hidden_allocator(struct traced_code *code, const struct traced_
 
 // Owns `fd`.
 static void read_file(struct traced_code *code, struct traced_file *file, int fd,
-		      const struct trace_mailbox *question)
+		      const struct trace_mailbox *request)
 {
 	AUTO(error_drop) struct error *err = NULL;
 	if (fd >= 0)
 		err = binary_adopt_fd(fd, file->path, &file->binary);
 	else if (!text_starts_with(file->path, "linux-vdso"))
 		err = error_new("it cannot be read");
-	if (file->binary && !is_what_was_loaded(file->binary, question)) {
+	if (file->binary && !is_what_was_loaded(file->binary, request)) {
 		binary_free(take(&file->binary));
 		err = error_new("it was replaced as soon as it was loaded");
 	}
@@ -140,9 +140,9 @@ static void read_file(struct traced_code *code, struct traced_file *file, int fd
 		note_hidden_allocator(code, file);
 }
 
-struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question)
+struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *request)
 {
-	AUTO(fd_close) int fd = open_loaded_file(question);
+	AUTO(fd_close) int fd = open_loaded_file(request);
 	struct stat info;
 	uint32_t id;
 	if (fd >= 0 && fstat(fd, &info) == 0) {
@@ -150,13 +150,13 @@ struct traced_file *code_load(struct traced_code *code, const struct trace_mailb
 				   timespec_to_ns(info.st_mtim) };
 		id = intern_bytes(&code->identities, key, sizeof(key));
 	} else {
-		id = intern_text(&code->identities, question->text);
+		id = intern_text(&code->identities, request->text);
 	}
 	array_extend(&code->files, (size_t)id + 1);
 	if (!code->files.items[id]) {
 		struct traced_file *file = code->files.items[id] = NEW(struct traced_file);
-		file->path = string_copy(question->text);
-		read_file(code, file, fd_take(&fd), question);
+		file->path = string_copy(request->text);
+		read_file(code, file, fd_take(&fd), request);
 	}
 	return code->files.items[id];
 }

@@ -23,7 +23,6 @@ struct numbered_function {
 	uint32_t location; // 0 until it is called
 };
 
-// Start with all zero but the first four.
 struct traced_code {
 	struct recording *rec;
 	struct shared_memory *memory;
@@ -34,6 +33,14 @@ struct traced_code {
 	ARRAY(struct numbered_function) functions;
 	uint64_t instrumented_functions, kept_functions;
 };
+
+static inline struct traced_code traced_code_init(struct recording *rec,
+						  struct shared_memory *memory,
+						  const struct function_filter *filter,
+						  bool traces_heap)
+{
+	return (struct traced_code){ rec, memory, filter, traces_heap };
+}
 
 struct loaded_object {
 	uint64_t start, end, bias;
@@ -50,7 +57,7 @@ struct loaded_objects {
 void code_note_unseen(struct traced_code *code, const char *note);
 
 // The file of a TRACE_ASK_LOAD, with its plan.
-struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *question);
+struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *request);
 // TRACE_SKIPPED if it is left out.
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
 			      uint64_t address);

@@ -16,8 +16,8 @@ static void set_stack(struct traced_thread *thread, enum trace_stack_kind kind, 
 	start >>= TRACE_SP_SHIFT;
 	size >>= TRACE_SP_SHIFT;
 	if (kind == TRACE_SIGNAL_STACK) {
-		thread->nesting.bounds.signal_start = start;
-		thread->nesting.bounds.signal_size = size;
+		thread->shadow.bounds.signal_start = start;
+		thread->shadow.bounds.signal_size = size;
 		return;
 	}
 	thread->own_start = start;
@@ -41,20 +41,20 @@ static uint32_t add_stack(struct session *session, const struct traced_thread *t
 static void take_with_data(struct session *session, struct traced_thread *thread,
 			   const struct trace_event *event, const uint64_t *data, size_t count)
 {
-	struct nesting *nesting = &thread->nesting;
+	struct shadow_stack *shadow = &thread->shadow;
 	struct heap_change change = { tick_clock_ns(session->clock, event->ticks), data[0],
 				      .thread = thread->row };
 	enum trace_kind kind = trace_kind_of(event->code);
 	if (kind != TRACE_GAP)
-		nesting_set_time(nesting, change.time_ns);
+		shadow_stack_set_time(shadow, change.time_ns);
 	switch (kind) {
 	case TRACE_GAP:
-		nesting_end_all(nesting, STEP_INFERRED_END);
-		nesting->root = STACK_CUT_BY_LOSS;
+		shadow_stack_end_all(shadow, STEP_INFERRED_END);
+		shadow->root = STACK_CUT_BY_LOSS;
 		break;
 	case TRACE_JUMP:
 		stack_switch_detect(session, thread, kind, 0, event->sp);
-		nesting_jump(nesting, event->sp);
+		shadow_stack_jump(shadow, event->sp);
 		break;
 	case TRACE_FORK:
 		stack_switch_save_for_fork(session, thread, data[0]);
@@ -105,8 +105,8 @@ static bool read_until(struct session *session, struct traced_thread *thread, ui
 	uint64_t position = thread->position;
 	while (position < end) {
 		size_t in_lap = TRACE_RING_SIZE - position % TRACE_RING_SIZE;
-		position += EVENT_SIZE *
-			    nesting_add_ordinary(&thread->nesting, trace_event_at(ring, position),
+		position += EVENT_SIZE * shadow_stack_add_ordinary(
+						 &thread->shadow, trace_event_at(ring, position),
 						 MIN(end - position, in_lap) / EVENT_SIZE,
 						 trace_lap(position), clock);
 		const struct trace_event *event = trace_event_at(ring, position);
@@ -122,9 +122,9 @@ static bool read_until(struct session *session, struct traced_thread *thread, ui
 			continue;
 		}
 		if (function && function < known_functions) {
-			nesting_set_time(&thread->nesting, tick_clock_ns(clock, event->ticks));
+			shadow_stack_set_time(&thread->shadow, tick_clock_ns(clock, event->ticks));
 			stack_switch_detect(session, thread, kind, function, event->sp);
-			nesting_add(&thread->nesting, kind, function, event->sp);
+			shadow_stack_add(&thread->shadow, kind, function, event->sp);
 		}
 		position += EVENT_SIZE;
 	}

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <xxhash.h>
 
-#include "analysis/selection.h"
+#include "analysis/profile/selection.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "demangle/demangle.h"

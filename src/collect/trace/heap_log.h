@@ -24,7 +24,6 @@ struct process_heap {
 	struct map block_at; // an index, plus one
 };
 
-// Start with all zero but the first two.
 struct heap_log {
 	struct writer *writer;
 	struct stack_builder stacks;
@@ -33,6 +32,11 @@ struct heap_log {
 	uint64_t time_ns;		  // of the last row
 	uint64_t allocations;
 };
+
+static inline struct heap_log heap_log_init(struct recording *rec, struct writer *writer)
+{
+	return (struct heap_log){ writer, stack_builder_init(rec) };
+}
 
 void heap_log_add(struct heap_log *log, struct heap_change change);
 // Call it when every ring has been read since this time: no earlier block can still arrive after

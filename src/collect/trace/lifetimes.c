@@ -17,18 +17,18 @@ static bool is_alive(pid_t pid, pid_t tid)
 static void end_thread(struct session *session, struct traced_thread *thread, uint64_t alive_ns)
 {
 	events_read(session, thread, true);
-	struct nesting *nesting = &thread->nesting;
-	nesting_set_time(nesting, alive_ns);
-	nesting_end_all(nesting, STEP_INFERRED_END);
-	call_log_flush(&nesting->log);
+	struct shadow_stack *shadow = &thread->shadow;
+	shadow_stack_set_time(shadow, alive_ns);
+	shadow_stack_end_all(shadow, STEP_INFERRED_END);
+	call_log_flush(&shadow->log);
 	struct traced_process *process = &session->processes.items[thread->process];
-	process->last_event_ns = MAX(process->last_event_ns, nesting->time_ns);
-	session->stray_exits += nesting->stray_exits;
-	session->rec->threads.items[thread->row].end_ns = nesting->time_ns;
+	process->last_event_ns = MAX(process->last_event_ns, shadow->time_ns);
+	session->stray_exits += shadow->stray_exits;
+	session->rec->threads.items[thread->row].end_ns = shadow->time_ns;
 	writer_row_changed(session->writer, TABLE_THREADS, thread->row);
 	SHARED_STORE(&session->memory->control->slots[thread->slot].thread, 0);
 	session->threads.items[thread->slot] = NULL;
-	nesting_release(nesting);
+	shadow_stack_release(shadow);
 	free(thread->own_calls.items);
 	free(thread);
 }
@@ -55,37 +55,37 @@ static void end_process(struct session *session, uint32_t row)
 	writer_row_changed(session->writer, TABLE_PROCESSES, row);
 }
 
-uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *question)
+uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *request)
 {
-	if (question->pid <= 0)
+	if (request->pid <= 0)
 		return 0;
 	struct recording *rec = session->rec;
 	uint64_t now_ns = tick_clock_now_ns(session->clock);
-	uint32_t replaced = map_get(&session->process_by_pid, question->pid);
+	uint32_t replaced = map_get(&session->process_by_pid, request->pid);
 	if (replaced && session->processes.items[replaced].has_ended)
 		replaced = 0;
 	// Several threads of a forked child may ask at once.
-	if (replaced && question->process &&
-	    (question->process == replaced ||
-	     question->process == rec->processes.items[replaced].parent))
+	if (replaced && request->process &&
+	    (request->process == replaced ||
+	     request->process == rec->processes.items[replaced].parent))
 		return replaced;
 	end_process(session, replaced);
-	uint32_t parent = question->process ?: replaced;
+	uint32_t parent = request->process ?: replaced;
 	struct process_status status;
-	if (!parent && process_status_read(question->pid, &status))
+	if (!parent && process_status_read(request->pid, &status))
 		parent = map_get(&session->process_by_pid, status.parent);
-	text_id name = recording_intern(rec, question->text);
-	uint32_t row = array_push(&rec->processes,
-				  (struct process){ question->pid, parent, name, now_ns });
+	text_id name = recording_intern(rec, request->text);
+	uint32_t row =
+		array_push(&rec->processes, (struct process){ request->pid, parent, name, now_ns });
 	array_extend(&session->processes, (size_t)row + 1);
 	struct traced_process *process = &session->processes.items[row];
 	process->seen_ns = now_ns;
 	process->main_thread =
-		array_push(&rec->threads, (struct thread){ question->pid, row, name, now_ns });
-	array_for_each (object, &session->processes.items[question->process].objects)
+		array_push(&rec->threads, (struct thread){ request->pid, row, name, now_ns });
+	array_for_each (object, &session->processes.items[request->process].objects)
 		array_push(&process->objects, *object);
 	array_push(&session->live_processes, row);
-	return *map_slot(&session->process_by_pid, question->pid) = row;
+	return *map_slot(&session->process_by_pid, request->pid) = row;
 }
 
 static uint32_t free_slot(const struct session *session)
@@ -96,10 +96,10 @@ static uint32_t free_slot(const struct session *session)
 	return slot;
 }
 
-uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *question,
+uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *request,
 			      uint32_t tid)
 {
-	if (question->pid <= 0)
+	if (request->pid <= 0)
 		return 0;
 	struct recording *rec = session->rec;
 	uint32_t slot = free_slot(session);
@@ -107,28 +107,28 @@ uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbo
 		slot < TRACE_MAX_THREADS ? shared_memory_open_ring(session->memory, slot) : NULL;
 	if (!ring)
 		return 0;
-	bool is_main = tid == (uint32_t)question->pid;
-	uint32_t row = is_main ? session->processes.items[question->process].main_thread
+	bool is_main = tid == (uint32_t)request->pid;
+	uint32_t row = is_main ? session->processes.items[request->process].main_thread
 			       : array_push(&rec->threads,
-					    (struct thread){ tid, question->process,
-							     recording_intern(rec, question->text),
+					    (struct thread){ tid, request->process,
+							     recording_intern(rec, request->text),
 							     tick_clock_now_ns(session->clock) });
 	struct traced_thread *thread = NEW(struct traced_thread);
 	*thread = (struct traced_thread){
 		row,
-		question->process,
+		request->process,
 		slot,
 		ring,
 		TRACE_RING_SIZE,
 		TRACE_RING_SIZE,
 		.ignores_calls = session->options->main_thread_only && !is_main,
-		.nesting.min_duration_ns = session->options->min_duration_ns,
+		.shadow.min_duration_ns = session->options->min_duration_ns,
 	};
-	call_log_start(&thread->nesting.log, &session->calls, row);
-	nesting_set_time(&thread->nesting, rec->threads.items[row].start_ns);
-	if (question->address) {
-		events_read_process(session, rec->processes.items[question->process].parent);
-		stack_switch_inherit(session, thread, question->address);
+	call_log_start(&thread->shadow.log, &session->calls, row);
+	shadow_stack_set_time(&thread->shadow, rec->threads.items[row].start_ns);
+	if (request->address) {
+		events_read_process(session, rec->processes.items[request->process].parent);
+		stack_switch_inherit(session, thread, request->address);
 	}
 	array_extend(&session->threads, (size_t)slot + 1);
 	session->threads.items[slot] = thread;

@@ -3,9 +3,9 @@
 
 #include "collect/trace/session.h"
 
-// Both take a question, and return its answer.
-uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *question);
-uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *question,
+// Both take a request, and return its answer.
+uint32_t lifetimes_add_process(struct session *session, const struct trace_mailbox *request);
+uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *request,
 			      uint32_t tid);
 
 // Reads the name of a thread of a process again. For either, 0 stands for all.

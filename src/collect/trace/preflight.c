@@ -179,7 +179,7 @@ const char *find_hidden_allocator(const struct binary *binary)
 					     "_rjem_mallocx", "je_malloc",	   "mallocx",
 					     "tc_malloc",     "sn_rust_alloc",	   "rpmalloc" };
 	const char *found = NULL;
-	for (struct symbol_walk walk = { binary }; symbol_walk_next(&walk);) {
+	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);) {
 		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/trace/heap_log.h"
-#include "collect/trace/nesting.h"
+#include "collect/trace/shadow_stack.h"
 #include "collect/trace/tick_clock.h"
 #include "collect/trace/tracer.h"
 
@@ -21,12 +21,12 @@ struct traced_thread {
 	uint64_t position, cleared; // how far the ring was read, and given back to the system
 	uint64_t seen_ns;
 	bool ignores_calls;
-	struct nesting nesting;
+	struct shadow_stack shadow;
 	// The stack that it was born with, in the units of an event's `sp`. The size is 0 if
 	// unknown.
 	uint32_t own_start, own_size, own_growth;
-	struct open_calls own_calls; // while it is on another stack
-	bool came_by_swapcontext;    // to the stack that it is on
+	struct shadow_frames own_calls; // while it is on another stack
+	bool came_by_swapcontext;	// to the stack that it is on
 };
 
 struct session {
@@ -46,7 +46,7 @@ struct session {
 	struct map process_by_pid;
 	ARRAY(struct traced_thread *) threads; // by slot; NULL if it is free
 	// The calls that were open at a fork or a change of coroutine.
-	ARRAY(struct open_calls) saved_calls;
+	ARRAY(struct shadow_frames) saved_calls;
 	struct map saved_by_token;    // an index, plus one
 	struct map untraced_programs; // by name
 

@@ -4,11 +4,11 @@
 #define FORK_TOKEN (UINT64_C(1) << 63)
 #define PLACE_TOKEN (UINT64_C(1) << 62)
 
-static struct open_calls *saved_calls(struct session *session, uint64_t token)
+static struct shadow_frames *saved_calls(struct session *session, uint64_t token)
 {
 	uint32_t *known = map_slot(&session->saved_by_token, token);
 	if (!*known)
-		*known = array_push(&session->saved_calls, (struct open_calls){ 0 }) + 1;
+		*known = array_push(&session->saved_calls, (struct shadow_frames){ 0 }) + 1;
 	return &session->saved_calls.items[*known - 1];
 }
 
@@ -24,7 +24,7 @@ static uint64_t place_token(const struct traced_thread *thread, uint32_t sp)
 	return PLACE_TOKEN | (uint64_t)thread->process << 32 | sp / NEAR_WORDS;
 }
 
-static int32_t words_above(uint32_t sp, const struct open_call *call)
+static int32_t words_above(uint32_t sp, const struct shadow_frame *call)
 {
 	return (int32_t)(sp - call->sp);
 }
@@ -34,7 +34,7 @@ static bool is_near(int32_t words)
 	return words > -NEAR_WORDS && words < NEAR_WORDS;
 }
 
-static const struct open_call *innermost(const struct open_calls *calls)
+static const struct shadow_frame *innermost(const struct shadow_frames *calls)
 {
 	return &calls->items[calls->count - 1];
 }
@@ -45,7 +45,7 @@ static bool is_entry(enum trace_kind kind)
 }
 
 // A new coroutine may have the stack of one that was given up.
-static bool could_go_on(const struct open_calls *calls, enum trace_kind kind, uint32_t function,
+static bool could_go_on(const struct shadow_frames *calls, enum trace_kind kind, uint32_t function,
 			uint32_t sp)
 {
 	if (!calls->count || !is_near(words_above(sp, innermost(calls))))
@@ -58,15 +58,15 @@ static bool could_go_on(const struct open_calls *calls, enum trace_kind kind, ui
 		function != calls->items->function);
 }
 
-static struct open_calls *find_coroutine(struct session *session,
-					 const struct traced_thread *thread, enum trace_kind kind,
-					 uint32_t function, uint32_t sp)
+static struct shadow_frames *find_coroutine(struct session *session,
+					    const struct traced_thread *thread,
+					    enum trace_kind kind, uint32_t function, uint32_t sp)
 {
-	struct open_calls *best = NULL;
+	struct shadow_frames *best = NULL;
 	for (int step = -1; step <= 1; step++) {
 		uint32_t known = map_get(&session->saved_by_token,
 					 place_token(thread, sp + step * NEAR_WORDS));
-		struct open_calls *calls = known ? &session->saved_calls.items[known - 1] : NULL;
+		struct shadow_frames *calls = known ? &session->saved_calls.items[known - 1] : NULL;
 		if (calls && could_go_on(calls, kind, function, sp) &&
 		    (!best || abs(words_above(sp, innermost(calls))) <
 				      abs(words_above(sp, innermost(best)))))
@@ -83,7 +83,7 @@ static bool is_on_own_stack(const struct traced_thread *thread, uint32_t sp)
 // The kernel lets the first thread's stack go beyond the limit that held at its start.
 static void let_own_stack_grow(struct traced_thread *thread)
 {
-	const struct open_calls *open = &thread->nesting.open;
+	const struct shadow_frames *open = &thread->shadow.open;
 	if (!thread->own_growth || !open->count || !is_on_own_stack(thread, open->items->sp))
 		return;
 	int32_t below = (int32_t)(thread->own_start - (innermost(open)->sp - thread->own_growth));
@@ -95,40 +95,40 @@ static void let_own_stack_grow(struct traced_thread *thread)
 
 static void suspend_unannounced(struct session *session, struct traced_thread *thread)
 {
-	struct nesting *nesting = &thread->nesting;
+	struct shadow_stack *shadow = &thread->shadow;
 	thread->came_by_swapcontext = false;
-	if (!nesting->open.count)
+	if (!shadow->open.count)
 		return;
-	nesting_save(
-		nesting,
-		is_on_own_stack(thread, nesting->open.items->sp)
+	shadow_stack_save(
+		shadow,
+		is_on_own_stack(thread, shadow->open.items->sp)
 			? &thread->own_calls
-			: saved_calls(session, place_token(thread, innermost(&nesting->open)->sp)));
-	nesting_end_all(nesting, STEP_SUSPEND);
+			: saved_calls(session, place_token(thread, innermost(&shadow->open)->sp)));
+	shadow_stack_end_all(shadow, STEP_SUSPEND);
 }
 
 // Takes up these calls, or starts with none under this root.
 static void switch_to(struct session *session, struct traced_thread *thread,
-		      struct open_calls *calls, uint32_t root)
+		      struct shadow_frames *calls, uint32_t root)
 {
-	AUTO_ARRAY struct open_calls taken = { .root = root };
+	AUTO_ARRAY struct shadow_frames taken = { .root = root };
 	if (calls && calls->count) {
 		taken = *calls;
-		*calls = (struct open_calls){ 0 };
+		*calls = (struct shadow_frames){ 0 };
 	}
 	suspend_unannounced(session, thread);
-	nesting_resume(&thread->nesting, &taken);
+	shadow_stack_resume(&thread->shadow, &taken);
 }
 
 static void detect_between_coroutines(struct session *session, struct traced_thread *thread,
 				      enum trace_kind kind, uint32_t function, uint32_t sp)
 {
-	const struct open_calls *open = &thread->nesting.open;
+	const struct shadow_frames *open = &thread->shadow.open;
 	int32_t above_innermost = words_above(sp, innermost(open));
 	bool is_below = above_innermost < 0;
 	if (is_near(above_innermost) || (!is_below && words_above(sp, open->items) < NEAR_WORDS))
 		return;
-	struct open_calls *calls = find_coroutine(session, thread, kind, function, sp);
+	struct shadow_frames *calls = find_coroutine(session, thread, kind, function, sp);
 	if (calls || kind == TRACE_JUMP || (is_entry(kind) && !is_below)) {
 		switch_to(session, thread, calls, STACK_COMPLETE);
 	} else if (is_entry(kind) && !thread->came_by_swapcontext) {
@@ -140,22 +140,22 @@ static void detect_between_coroutines(struct session *session, struct traced_thr
 void stack_switch_detect(struct session *session, struct traced_thread *thread,
 			 enum trace_kind kind, uint32_t function, uint32_t sp)
 {
-	const struct nesting *nesting = &thread->nesting;
-	const struct open_calls *open = &nesting->open;
-	if (!thread->own_size || is_on_signal_stack(nesting->bounds, sp) ||
-	    (open->count && is_on_signal_stack(nesting->bounds, open->items->sp)))
+	const struct shadow_stack *shadow = &thread->shadow;
+	const struct shadow_frames *open = &shadow->open;
+	if (!thread->own_size || is_on_signal_stack(shadow->bounds, sp) ||
+	    (open->count && is_on_signal_stack(shadow->bounds, open->items->sp)))
 		return;
 	let_own_stack_grow(thread);
 	bool was_own = open->count && is_on_own_stack(thread, open->items->sp);
 	if (is_on_own_stack(thread, sp)) {
-		if (!was_own && (open->count || thread->own_calls.count || nesting->root))
+		if (!was_own && (open->count || thread->own_calls.count || shadow->root))
 			switch_to(session, thread, &thread->own_calls, STACK_COMPLETE);
 	} else if (open->count && !was_own) {
 		detect_between_coroutines(session, thread, kind, function, sp);
 	} else {
-		struct open_calls *calls = find_coroutine(session, thread, kind, function, sp);
+		struct shadow_frames *calls = find_coroutine(session, thread, kind, function, sp);
 		// With no call open, a thread that is where it was has not switched.
-		if (calls || was_own || !is_near((int32_t)(sp - nesting->bounds.base))) {
+		if (calls || was_own || !is_near((int32_t)(sp - shadow->bounds.base))) {
 			bool came_by_swapcontext = thread->came_by_swapcontext && !was_own;
 			switch_to(session, thread, calls, STACK_COMPLETE);
 			thread->came_by_swapcontext = came_by_swapcontext;
@@ -165,26 +165,26 @@ void stack_switch_detect(struct session *session, struct traced_thread *thread,
 
 void stack_switch_suspend(struct session *session, struct traced_thread *thread, uint64_t token)
 {
-	nesting_save(&thread->nesting, saved_calls(session, context_token(thread, token)));
-	nesting_end_all(&thread->nesting, STEP_SUSPEND);
+	shadow_stack_save(&thread->shadow, saved_calls(session, context_token(thread, token)));
+	shadow_stack_end_all(&thread->shadow, STEP_SUSPEND);
 	thread->came_by_swapcontext = true;
 }
 
 // The calls stay saved, since a context may be resumed again.
 void stack_switch_resume(struct session *session, struct traced_thread *thread, uint64_t token)
 {
-	nesting_end_all(&thread->nesting, STEP_INFERRED_END);
-	nesting_resume(&thread->nesting, saved_calls(session, context_token(thread, token)));
+	shadow_stack_end_all(&thread->shadow, STEP_INFERRED_END);
+	shadow_stack_resume(&thread->shadow, saved_calls(session, context_token(thread, token)));
 	thread->came_by_swapcontext = true;
 }
 
 void stack_switch_save_for_fork(struct session *session, const struct traced_thread *thread,
 				uint64_t token)
 {
-	nesting_save(&thread->nesting, saved_calls(session, token | FORK_TOKEN));
+	shadow_stack_save(&thread->shadow, saved_calls(session, token | FORK_TOKEN));
 }
 
 void stack_switch_inherit(struct session *session, struct traced_thread *thread, uint64_t token)
 {
-	nesting_resume(&thread->nesting, saved_calls(session, token | FORK_TOKEN));
+	shadow_stack_resume(&thread->shadow, saved_calls(session, token | FORK_TOKEN));
 }

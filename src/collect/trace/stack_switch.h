@@ -9,7 +9,7 @@
 
 #include "collect/trace/session.h"
 
-// Call it before nesting_add() or nesting_jump().
+// Call it before shadow_stack_add() or shadow_stack_jump().
 void stack_switch_detect(struct session *session, struct traced_thread *thread,
 			 enum trace_kind kind, uint32_t function, uint32_t sp);
 

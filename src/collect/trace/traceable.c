@@ -45,7 +45,7 @@ static void read_sleds(const struct binary *binary, const struct section *table,
 
 const char *binary_links(const struct binary *binary, const char *const *names, bool defines)
 {
-	for (struct symbol_walk walk = { binary }; symbol_walk_next(&walk);) {
+	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);) {
 		if (walk.table.header.sh_type != SHT_DYNSYM ||
 		    (walk.symbol.st_shndx != SHN_UNDEF) != defines)
 			continue;
@@ -86,7 +86,8 @@ void traceable_find(const struct binary *binary, struct traceable *out)
 static void judge_symbols(struct traceable *traceable, const struct binary *holder,
 			  const struct function_filter *filter, bool adds_all)
 {
-	for (struct symbol_walk walk = { holder }; holder && symbol_walk_next(&walk);) {
+	for (struct symbol_walk walk = symbol_walk_init(holder);
+	     holder && symbol_walk_next(&walk);) {
 		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;

@@ -6,8 +6,8 @@
 #include "collect/trace/lifetimes.h"
 #include "collect/trace/preflight.h"
 #include "collect/trace/preload.h"
-#include "collect/trace/questions.h"
-#include "symbols/naming.h"
+#include "collect/trace/requests.h"
+#include "symbols/symbolize.h"
 
 #define NAP_NS (2 * NS_PER_MS)
 #define NAP_FOR_EACH_RING_NS 10000
@@ -45,10 +45,10 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 			     (cost_ns + TRACE_COST_CALLS / 2) / TRACE_COST_CALLS);
 	recording_set_number(rec, FACT_WAITED_NS, tick_clock_span_ns(clock, control->waited_ticks));
 	recording_set_number(rec, FACT_LOST,
-			     control->dropped_events + control->homeless_events +
+			     control->dropped_events + control->events_without_ring +
 				     session->unfilled_events);
 	recording_set_number(rec, FACT_DROPPED_EVENTS, control->dropped_events);
-	recording_set_number(rec, FACT_HOMELESS_EVENTS, control->homeless_events);
+	recording_set_number(rec, FACT_EVENTS_WITHOUT_RING, control->events_without_ring);
 	recording_set_number(rec, FACT_INFERRED_ENDS, session->calls.inferred_ends);
 	recording_set_number(rec, FACT_SKIPPED_HOOKS, session->calls.skipped_hooks);
 	recording_set_number(rec, FACT_STRAY_EXITS, session->stray_exits);
@@ -105,7 +105,7 @@ static struct error *flush(struct session *session, uint64_t now_ns)
 	lifetimes_read_names(session, 0, 0);
 	array_for_each (thread, &session->threads)
 		if (*thread)
-			call_log_flush(&(*thread)->nesting.log);
+			call_log_flush(&(*thread)->shadow.log);
 	describe_progress(session, now_ns);
 	return writer_flush(session->writer);
 }
@@ -126,9 +126,9 @@ static struct error *follow(struct session *session, struct child *child)
 	uint64_t flushed_ns = 0;
 	while (!child_poll(child)) {
 		uint32_t work = shared_memory_wait(session->memory, NAP_NS);
-		questions_answer(session);
+		requests_answer(session);
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
-		// A look at every ring after each thread's questions would cost the square of their
+		// A look at every ring after each thread's requests would cost the square of their
 		// number. So without a call for it, the looks get rarer as the rings get more.
 		uint64_t read_interval_ns = session->threads.count * NAP_FOR_EACH_RING_NS;
 		if (work & TRACE_WORK_EVENTS || now_ns - read_ns >= read_interval_ns) {
@@ -139,7 +139,7 @@ static struct error *follow(struct session *session, struct child *child)
 			tended_ns = now_ns;
 			lifetimes_tend_processes(session);
 			lifetimes_tend_threads(session);
-			questions_tend(session);
+			requests_tend(session);
 		}
 		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
 			flushed_ns = now_ns;
@@ -194,9 +194,9 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 		writer,
 		memory,
 		launch->command[0],
-		.code = { rec, memory, &options->filter, options->traces_heap },
-		.calls = { &session.code, writer },
-		.heap = { writer, { rec } },
+		.code = traced_code_init(rec, memory, &options->filter, options->traces_heap),
+		.calls = call_tree_init(&session.code, writer),
+		.heap = heap_log_init(rec, writer),
 	};
 	AUTO(preload_release) struct preload preload;
 	struct launch traced = *launch;
@@ -212,6 +212,6 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	heap_log_release(&session.heap);
 	call_tree_release(&session.calls);
 	AUTO_FREE struct binary **binaries = code_finish(&session.code);
-	name_collected_code(rec, binaries, NULL);
+	symbolize_collected_code(rec, binaries, NULL);
 	return err ? err : writer_finish(writer);
 }

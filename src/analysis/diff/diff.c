@@ -1,0 +1,299 @@
+#include "analysis/diff/diff.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+
+// A count of samples varies by about its square root. Three times that is passed by chance once in
+// 370 comparisons.
+enum { NOISE_DEVIATIONS = 3 };
+
+static const char *measure_of(const struct profile *profile)
+{
+	return recording_first_fact(profile->rec, FACT_METRIC);
+}
+
+struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
+{
+	const struct profile *old = profiles[OLD];
+	const struct profile *new = profiles[NEW];
+	if (kind_of(old->rec) != kind_of(new->rec))
+		return error_advise(error_new("%s is of the kind '%s', but %s is of the kind '%s'",
+					      old->file->path, old->kind->name, new->file->path,
+					      new->kind->name),
+				    "make both with the same command of sear");
+	if (old->kind->has_stacks && !text_equal(measure_of(old), measure_of(new)))
+		return error_advise(error_new("%s measures %s, but %s measures %s", old->file->path,
+					      measure_of(old), new->file->path, measure_of(new)),
+				    "make both in the same way");
+	return NULL;
+}
+
+uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost)
+{
+	return diff->scale == 1 ? new_cost
+				: (uint64_t)MIN((double)new_cost * diff->scale + 0.5, 0x1p63);
+}
+
+static struct change change_of(const struct diff *diff, uint64_t old, uint64_t new)
+{
+	new = diff_scaled(diff, new);
+	double square =
+		(double)old * diff->noise_per_cost[OLD] + (double)new * diff->noise_per_cost[NEW];
+	return (struct change){ { old, new }, (uint64_t)MIN(sqrt(square), 0x1p63) };
+}
+
+static int by_change(const void *left, const void *right, void *context)
+{
+	const struct diff *diff = context;
+	const struct diff_row *a = left;
+	const struct diff_row *b = right;
+	const struct change *first = diff->by_total ? &a->total : &a->self;
+	const struct change *second = diff->by_total ? &b->total : &b->self;
+	return COMPARE(change_is_real(second), change_is_real(first)) ?: COMPARE(change_size(second), change_size(first))
+		?: COMPARE(change_size(&b->total), change_size(&a->total)) ?: COMPARE(a->label, b->label);
+}
+
+static void add_rows(struct diff *diff)
+{
+	const struct labels *labels = diff->matching.labels;
+	AUTO_FREE struct label_cost *old = label_costs_make(diff->profiles[OLD], &labels[OLD]);
+	AUTO_FREE struct label_cost *new = label_costs_make(diff->profiles[NEW], &labels[NEW]);
+	for (size_t id = 0; id < labels[NEW].list.count; id++) {
+		struct diff_row row = {
+			.label = &labels[NEW].list.items[id],
+			.self = change_of(diff, old[id].self, new[id].self),
+			.total = change_of(diff, old[id].total, new[id].total),
+			.calls = { old[id].calls, new[id].calls },
+			.has_calls = old[id].has_calls || new[id].has_calls,
+			.total_is_bound = old[id].is_bound || new[id].is_bound,
+		};
+		if (change_size(&row.self) || change_size(&row.total) ||
+		    row.calls[OLD] != row.calls[NEW])
+			array_push(&diff->rows, row);
+	}
+	if (diff->rows.count)
+		qsort_r(diff->rows.items, diff->rows.count, sizeof(struct diff_row), by_change,
+			diff);
+}
+
+static void warn_of_settings(struct diff *diff)
+{
+	static const struct {
+		enum fact_key key;
+		const char *what, *unset;
+	} settings[] = {
+		{ FACT_ENGINE, "The engines differ, and each counts in its own way", "unknown" },
+		{ FACT_ARCHITECTURE, "The architectures differ" },
+		{ FACT_CPU_PROFILE, "--cpu differs", "unset" },
+		{ FACT_HERMETIC, "--hermetic differs", "0" },
+		{ FACT_REGION, "--region differs", "unset" },
+		{ FACT_EVENT, "The sampled events differ" },
+		{ FACT_KERNEL_SAMPLED, "Only one sampled the kernel" },
+		{ FACT_RATE_HZ, "The rates differ, so new samples are scaled to the old rate" },
+		{ FACT_HEAP_TRACED, "--allocs differs" },
+		{ FACT_MIN_DURATION_NS, "--min-duration differs" },
+		{ FACT_MAIN_THREAD_ONLY, "--main-thread-only differs" },
+		{ FACT_CPU, "The CPUs differ" },
+	};
+	const char *profile = recording_fact(diff->profiles[NEW]->rec, FACT_CPU_PROFILE);
+	bool hides_cpu = profile && *profile && !text_equal(profile, "native");
+	for (size_t i = 0; i < COUNT_OF(settings) - hides_cpu; i++) {
+		const char *values[SIDES];
+		for (enum side side = OLD; side < SIDES; side++) {
+			const char *value =
+				recording_fact(diff->profiles[side]->rec, settings[i].key);
+			values[side] = value && *value ? value : settings[i].unset;
+		}
+		if (values[OLD] && values[NEW] && !text_equal(values[OLD], values[NEW]))
+			array_push(&diff->warnings,
+				   string_format("%s: %s, then %s.", settings[i].what, values[OLD],
+						 values[NEW]));
+	}
+}
+
+static uint64_t functions_left_out(const struct recording *rec)
+{
+	return recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS) -
+	       recording_number(rec, FACT_TRACED_FUNCTIONS);
+}
+
+static void warn_of_filters(struct diff *diff)
+{
+	const struct recording *old = diff->profiles[OLD]->rec;
+	const struct recording *new = diff->profiles[NEW]->rec;
+	const char *old_filter = recording_fact(old, FACT_FILTER_DIGEST);
+	const char *new_filter = recording_fact(new, FACT_FILTER_DIGEST);
+	if (old_filter && new_filter ? !text_equal(old_filter, new_filter)
+				     : functions_left_out(old) != functions_left_out(new))
+		array_push(&diff->warnings,
+			   string_format("The filters differ: they left out %" PRIu64
+					 " functions, then %" PRIu64
+					 ". The time of those counts as their callers' own.",
+					 functions_left_out(old), functions_left_out(new)));
+}
+
+static bool ran_several_threads(const struct recording *rec)
+{
+	AUTO_FREE bool *has_thread = must_zalloc(rec->processes.count, sizeof(bool));
+	for (size_t id = 1; id < rec->threads.count; id++) {
+		if (has_thread[rec->threads.items[id].process])
+			return true;
+		has_thread[rec->threads.items[id].process] = true;
+	}
+	return false;
+}
+
+static void warn_of_run(struct diff *diff, enum side side)
+{
+	const struct recording *rec = diff->profiles[side]->rec;
+	const char *title = diff->titles[side];
+	struct string_list *out = &diff->warnings;
+	if (diff->profiles[side]->kind->is_exact && ran_several_threads(rec))
+		array_push(
+			out,
+			string_format(
+				"%s ran several threads, so its count may depend on their timing.",
+				title));
+	if (recording_number(rec, FACT_INCOMPLETE) || diff->profiles[side]->file->damage)
+		array_push(out, string_format("%s is incomplete, so its total is too low.", title));
+	if (recording_number(rec, FACT_EXIT_SIGNAL))
+		array_push(out, string_format("%s was ended by signal %" PRIu64 ".", title,
+					      recording_number(rec, FACT_EXIT_SIGNAL)));
+	else if (recording_number(rec, FACT_EXIT_STATUS))
+		array_push(out, string_format("%s ended with exit status %" PRIu64 ".", title,
+					      recording_number(rec, FACT_EXIT_STATUS)));
+	if (recording_number(rec, FACT_LOST))
+		array_push(out, string_format("%s lost %" PRIu64 " events.", title,
+					      recording_number(rec, FACT_LOST)));
+}
+
+void diff_make(const struct profile *const profiles[SIDES], const char *const titles[SIDES],
+	       enum name_style names, bool by_total, struct diff *out)
+{
+	const struct recording *recs[SIDES] = { profiles[OLD]->rec, profiles[NEW]->rec };
+	*out = (struct diff){ { profiles[OLD], profiles[NEW] },
+			      { titles[OLD], titles[NEW] },
+			      .scale = 1,
+			      .by_total = by_total };
+	out->has_noise =
+		profiles[OLD]->kind->is_only_samples && !recording_fact(recs[OLD], FACT_UNIT);
+	uint64_t old_rate = recording_number(recs[OLD], FACT_RATE_HZ);
+	uint64_t new_rate = recording_number(recs[NEW], FACT_RATE_HZ);
+	if (old_rate && new_rate)
+		out->scale = (double)old_rate / (double)new_rate;
+	for (enum side side = OLD; out->has_noise && side < SIDES; side++)
+		out->noise_per_cost[side] =
+			NOISE_DEVIATIONS * NOISE_DEVIATIONS * (side == NEW ? out->scale : 1) *
+			(double)(recording_number(recs[side], FACT_LARGEST_WEIGHT) ?: 1);
+	out->total = change_of(out, profiles[OLD]->total, profiles[NEW]->total);
+	matching_make(recs, names, &out->matching);
+	add_rows(out);
+	warn_of_settings(out);
+	warn_of_filters(out);
+	warn_of_run(out, OLD);
+	warn_of_run(out, NEW);
+}
+
+void diff_release(struct diff *diff)
+{
+	matching_release(&diff->matching);
+	string_list_release(&diff->warnings);
+	free(diff->rows.items);
+}
+
+bool diff_exceeds(const struct diff *diff, double limit_percent)
+{
+	const struct change *total = &diff->total;
+	return total->cost[NEW] > total->cost[OLD] && change_is_real(total) &&
+	       (double)change_size(total) / (double)MAX(total->cost[OLD], 1) >
+		       limit_percent / 100 * (1 + 1e-15);
+}
+
+void diff_add_change(const struct diff *diff, const struct change *change, struct buffer *out)
+{
+	if (change_size(change))
+		buffer_add_char(out, change->cost[NEW] > change->cost[OLD] ? '+' : '-');
+	kind_add_cost(diff->profiles[OLD]->kind, out, change_size(change));
+}
+
+void diff_add_percent(const struct change *change, struct buffer *out)
+{
+	double percent = 100 * (double)change_size(change) / (double)MAX(change->cost[OLD], 1);
+	char sign = change->cost[NEW] > change->cost[OLD] ? '+' : '-';
+	if (!change_size(change))
+		buffer_add_text(out, "0%");
+	else if (!change->cost[OLD] || !change->cost[NEW])
+		buffer_add_text(out, change->cost[NEW] ? "new" : "gone");
+	else if (percent < 0.005)
+		buffer_format(out, "%c<0.01%%", sign);
+	else
+		buffer_format(out, "%c%.*f%%", sign, percent < 1000 ? 2 : 0, percent);
+}
+
+static char *describe_change(const struct diff *diff)
+{
+	struct buffer out = { 0 };
+	if (!change_size(&diff->total))
+		return string_copy("none in the total");
+	diff_add_change(diff, &diff->total, &out);
+	buffer_add_text(&out, " (");
+	diff_add_percent(&diff->total, &out);
+	buffer_add_char(&out, ')');
+	if (diff->has_noise) {
+		buffer_format(&out, ", %s the sampling noise of ±",
+			      change_is_real(&diff->total) ? "beyond" : "within");
+		text_add_count(&out, diff->total.noise);
+	} else if (diff->profiles[OLD]->kind->cost_is_ns) {
+		buffer_add_text(&out, ", from one run of each, so noise is unknown");
+	}
+	return buffer_take_text(&out);
+}
+
+void diff_summarize(const struct diff *diff, struct summary *out)
+{
+	summary_add(out, "Diff", string_format("%s → %s", diff->titles[OLD], diff->titles[NEW]));
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct buffer line = { 0 };
+		AUTO_FREE char *command = summary_command(diff->profiles[side]->rec);
+		kind_add_amount(diff->profiles[side]->kind, &line, diff->total.cost[side]);
+		buffer_add_text(&line, *command ? " in " : "");
+		text_add_fitted(&line, command, 120);
+		summary_add(out, side == OLD ? "Old" : "New", buffer_take_text(&line));
+	}
+	summary_add(out, "Change", describe_change(diff));
+	array_for_each (warning, &diff->warnings)
+		summary_add(out, "Note", string_copy(*warning));
+}
+
+struct change *diff_tree(const struct diff *diff, struct tree *out)
+{
+	ARRAY(struct change) costs = { 0 };
+	*out = (struct tree){ 0 };
+	array_extend(&out->nodes, 1);
+	array_extend(&costs, 1);
+	for (enum side side = OLD; side < SIDES; side++) {
+		AUTO(tree_release) struct tree tree = { 0 };
+		tree_top_down(diff->profiles[side], &diff->matching.labels[side], true, &tree,
+			      NULL);
+		AUTO_FREE uint32_t *merged = must_zalloc(tree.nodes.count, sizeof(uint32_t));
+		for (size_t id = 1; id < tree.nodes.count; id++) {
+			const struct tree_node *node = &tree.nodes.items[id];
+			if (!node->total)
+				continue;
+			merged[id] = tree_child(out, merged[node->parent], node->label);
+			struct tree_node *both = &out->nodes.items[merged[id]];
+			uint64_t self = side == NEW ? diff_scaled(diff, node->self) : node->self;
+			both->self = MAX(both->self, self);
+			both->recursive |= node->recursive;
+			array_extend(&costs, out->nodes.count);
+			costs.items[merged[id]].cost[side] = node->total;
+		}
+	}
+	tree_finish(out);
+	array_for_each (cost, &costs)
+		*cost = change_of(diff, cost->cost[OLD], cost->cost[NEW]);
+	costs.items[0] = diff->total;
+	return costs.items;
+}

@@ -1,0 +1,67 @@
+// What changed between two profiles of one kind.
+#pragma once
+
+#include "analysis/diff/matching.h"
+#include "analysis/profile/label_costs.h"
+#include "analysis/profile/summary.h"
+#include "analysis/profile/tree.h"
+
+struct change {
+	uint64_t cost[SIDES];
+	uint64_t noise; // how far sampling alone may move it; 0 for other kinds
+};
+
+static inline uint64_t change_size(const struct change *change)
+{
+	return MAX(change->cost[OLD], change->cost[NEW]) -
+	       MIN(change->cost[OLD], change->cost[NEW]);
+}
+
+static inline bool change_is_real(const struct change *change)
+{
+	return change_size(change) > change->noise;
+}
+
+struct diff_row {
+	const struct label *label;
+	struct change self, total;
+	uint64_t calls[SIDES];
+	bool has_calls, total_is_bound;
+};
+
+// New costs are scaled to the old sampling rate if the rates differ.
+struct diff {
+	const struct profile *profiles[SIDES];
+	const char *titles[SIDES];
+	struct matching matching;
+	double scale;
+	double noise_per_cost[SIDES]; // what each unit of cost adds to the square of the noise
+	bool has_noise, by_total;
+	struct change total;
+	// The functions whose own cost, total or calls differ. Real changes come first, largest
+	// first.
+	ARRAY(struct diff_row) rows;
+	struct string_list warnings;
+};
+
+// Fails if the two do not measure the same thing.
+struct error *diff_check_comparable(const struct profile *const profiles[SIDES]);
+// Borrows the profiles and their titles.
+void diff_make(const struct profile *const profiles[SIDES], const char *const titles[SIDES],
+	       enum name_style names, bool by_total, struct diff *out);
+void diff_release(struct diff *diff);
+
+uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost);
+
+// Whether the total rose by more than this share, and by more than noise.
+bool diff_exceeds(const struct diff *diff, double limit_percent);
+// Its title, a line for each side, the change, and then the warnings.
+void diff_summarize(const struct diff *diff, struct summary *out);
+
+// "+1,234"; and "+1.20%", "new" or "gone".
+void diff_add_change(const struct diff *diff, const struct change *change, struct buffer *out);
+void diff_add_percent(const struct change *change, struct buffer *out);
+
+// Both call trees in one. A node's own cost is the larger of the two, so that removed code shows.
+// Returns the totals of each node, owned by the caller.
+struct change *diff_tree(const struct diff *diff, struct tree *out);

@@ -1,0 +1,129 @@
+// Functions match by their stable names. The module counts too only where one recording has that
+// name in several, and the source file only where one module has it in several.
+#include "analysis/diff/matching.h"
+
+#include "analysis/diff/stable_name.h"
+#include "base/text.h"
+
+// Ids in the matching's names.
+struct identity {
+	uint32_t name, module, file;
+};
+
+struct matcher {
+	const struct recording *const *recs;
+	struct matching *out;
+	struct identity *identities[SIDES]; // by label
+	struct map needs_module, needs_file;
+};
+
+static bool has_build(const struct recording *rec, const char *build_id)
+{
+	array_for_each (module, &rec->modules)
+		if (text_equal(recording_text(rec, module->build_id), build_id))
+			return true;
+	return false;
+}
+
+static bool is_program(const struct recording *rec, const char *module)
+{
+	return text_equal(path_base_name(recording_first_fact(rec, FACT_ARGUMENT) ?: ""), module);
+}
+
+static void identify(struct matcher *m, enum side side)
+{
+	const struct recording *rec = m->recs[side];
+	const struct labels *labels = &m->out->labels[side];
+	struct intern_table *names = &m->out->names;
+	AUTO_BUFFER struct buffer text = { 0 };
+	m->identities[side] = must_zalloc(labels->list.count, sizeof(struct identity));
+	for (size_t id = 0; id < labels->list.count; id++) {
+		const struct label *label = &labels->list.items[id];
+		const struct function *function = &rec->functions.items[label->function];
+		const char *build_id =
+			recording_text(rec, rec->modules.items[function->module].build_id);
+		// Code without a symbol is known by its address, which another build does not keep.
+		bool has_moved = label->function && !function->symbol && *build_id &&
+				 !has_build(m->recs[!side], build_id);
+		struct identity *identity = &m->identities[side][id];
+		identity->name =
+			intern_text(names, has_moved ? "[code without symbols]"
+						     : stable_function_name(label->name, &text));
+		identity->module =
+			is_program(rec, label->module)
+				? 0
+				: intern_text(names, stable_module_name(label->module, &text));
+		identity->file = intern_text(names, path_base_name(label->file));
+	}
+}
+
+static void find_ambiguous(struct matcher *m, enum side side)
+{
+	AUTO(map_release) struct map first_module = { 0 }; // both plus one
+	AUTO(map_release) struct map first_file = { 0 };
+	for (size_t id = 0; id < m->out->labels[side].list.count; id++) {
+		const struct identity *identity = &m->identities[side][id];
+		uint32_t *module = map_slot(&first_module, identity->name);
+		*module = *module ?: identity->module + 1;
+		if (*module != identity->module + 1)
+			*map_slot(&m->needs_module, identity->name) = true;
+		if (!identity->file)
+			continue;
+		uint32_t *file = map_slot(&first_file, map_pair(identity->name, identity->module));
+		*file = *file ?: identity->file + 1;
+		if (*file != identity->file + 1)
+			*map_slot(&m->needs_file, identity->name) = true;
+	}
+}
+
+static void relabel(struct matcher *m, enum side side, struct intern_table *keys,
+		    struct labels *shared)
+{
+	struct labels *labels = &m->out->labels[side];
+	AUTO_FREE uint32_t *new_id = must_zalloc(labels->list.count, sizeof(uint32_t));
+	for (size_t id = 0; id < labels->list.count; id++) {
+		struct identity key = m->identities[side][id];
+		key.module = map_get(&m->needs_module, key.name) ? key.module : 0;
+		key.file = map_get(&m->needs_file, key.name) ? key.file : 0;
+		new_id[id] = intern_bytes(keys, &key, sizeof(key)) - 1;
+		if (new_id[id] < shared->list.count)
+			continue;
+		struct label label = labels->list.items[id];
+		label.name = intern_get(&m->out->names, key.name).bytes;
+		label.function = side == NEW ? label.function : 0;
+		array_push(&shared->list, label);
+	}
+	for (size_t frame = 0; frame < m->recs[side]->frames.count; frame++)
+		labels->of_frame[frame] = new_id[labels->of_frame[frame]];
+}
+
+void matching_make(const struct recording *const recs[SIDES], enum name_style names,
+		   struct matching *out)
+{
+	*out = (struct matching){ 0 };
+	struct matcher m = { recs, out };
+	for (enum side side = OLD; side < SIDES; side++) {
+		labels_make(recs[side], BY_FUNCTION, names, &out->labels[side]);
+		identify(&m, side);
+		find_ambiguous(&m, side);
+	}
+	AUTO(intern_release) struct intern_table keys = { 0 };
+	AUTO(labels_release) struct labels shared = { 0 };
+	relabel(&m, NEW, &keys, &shared);
+	relabel(&m, OLD, &keys, &shared);
+	for (enum side side = OLD; side < SIDES; side++) {
+		out->labels[side].list.count = 0;
+		array_for_each (label, &shared.list)
+			array_push(&out->labels[side].list, *label);
+		free(m.identities[side]);
+	}
+	map_release(&m.needs_module);
+	map_release(&m.needs_file);
+}
+
+void matching_release(struct matching *matching)
+{
+	labels_release(&matching->labels[OLD]);
+	labels_release(&matching->labels[NEW]);
+	intern_release(&matching->names);
+}

@@ -1,0 +1,16 @@
+// Gives the functions of two recordings, perhaps of two builds, one list of labels.
+#pragma once
+
+#include "analysis/profile/labels.h"
+
+enum side { OLD, NEW, SIDES };
+
+struct matching {
+	// Both have the same list. A label's `function` is one of the new recording, or else 0.
+	struct labels labels[SIDES];
+	struct intern_table names;
+};
+
+void matching_make(const struct recording *const recs[SIDES], enum name_style names,
+		   struct matching *out);
+void matching_release(struct matching *matching);

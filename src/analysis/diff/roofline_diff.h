@@ -1,0 +1,28 @@
+// The loops of two rooflines, in pairs.
+#pragma once
+
+#include "analysis/diff/diff.h"
+#include "analysis/roofline/roofline.h"
+
+struct loop_pair {
+	const struct loop_row *loops[SIDES]; // one may be NULL
+	size_t order;			     // by name and line
+};
+
+struct roofline_diff {
+	struct roofline sides[SIDES];
+	ARRAY(struct loop_pair) pairs; // the longest first
+	double seconds[SIDES];	       // of all loops
+	double noise;		       // in the difference of these
+	struct string_list warnings;
+};
+
+// Release *out either way.
+struct error *roofline_diff_make(const struct profile *const profiles[SIDES],
+				 struct roofline_diff *out);
+void roofline_diff_release(struct roofline_diff *diff);
+
+// Whether both have a time, and these differ by more than their noise.
+bool loop_pair_differs(const struct loop_pair *pair);
+// Whether the time of all loops rose by more than this share, and by more than noise.
+bool roofline_diff_exceeds(const struct roofline_diff *diff, double limit_percent);

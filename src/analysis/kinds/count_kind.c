@@ -1,0 +1,214 @@
+// Recordings of exact instruction counts.
+#include <inttypes.h>
+
+#include "analysis/profile/metrics.h"
+#include "analysis/profile/summary.h"
+#include "base/text.h"
+
+enum { MAX_REGION_LINES = 8 };
+
+static bool has_contexts(const struct recording *rec, const char *level)
+{
+	return text_equal(recording_fact(rec, FACT_CONTEXTS) ?: "instruction", level);
+}
+
+struct forwarding {
+	cost_sink *sink;
+	void *context;
+};
+
+// Both streams have the same first four columns.
+_Static_assert((int)CONTEXT_SELF == (int)INSN_FIRST_METRIC && (int)CONTEXT_CALLS == (int)INSN_CALLS,
+	       "");
+
+static void forward_counts(void *context, const struct event_batch *batch)
+{
+	const struct forwarding *to = context;
+	for (size_t i = 0; i < batch->count; i++)
+		to->sink(to->context, &(struct cost_event){ 0, batch->columns[INSN_THREAD][i],
+							    batch->columns[INSN_STACK][i],
+							    batch->columns[INSN_FIRST_METRIC][i],
+							    batch->columns[INSN_CALLS][i] });
+}
+
+static void add_to_sum(void *context, const struct cost_event *event)
+{
+	*(uint64_t *)context += event->cost;
+}
+
+// Contexts are written last, so a file that is cut short has instructions that they lack.
+static struct error *drop_partial_contexts(const struct recording_file *file)
+{
+	uint64_t of_instructions = 0;
+	uint64_t of_contexts = 0;
+	struct error *err =
+		recording_file_scan(file, STREAM_INSTRUCTIONS, forward_counts,
+				    &(struct forwarding){ add_to_sum, &of_instructions })
+			?: recording_file_scan(file, STREAM_CONTEXTS, forward_counts,
+					       &(struct forwarding){ add_to_sum, &of_contexts });
+	if (of_contexts != of_instructions)
+		recording_add_fact(file->rec, FACT_CONTEXTS, "none");
+	return err;
+}
+
+static struct error *prepare(const struct recording_file *file)
+{
+	if (!has_contexts(file->rec, "function"))
+		return NULL;
+	stacks_drop_inline_frames(file->rec);
+	bool may_be_partial = file->damage || file->rec->origins.count > 1;
+	return may_be_partial ? drop_partial_contexts(file) : NULL;
+}
+
+static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
+{
+	return recording_file_scan(
+		file, has_contexts(file->rec, "function") ? STREAM_CONTEXTS : STREAM_INSTRUCTIONS,
+		forward_counts, &(struct forwarding){ sink, context });
+}
+
+struct edge_loading {
+	struct profile *profile;
+	const struct selection *selection;
+};
+
+static void add_edges(void *context, const struct event_batch *batch)
+{
+	const struct edge_loading *loading = context;
+	const uint64_t *const *column = batch->columns;
+	for (size_t i = 0; i < batch->count; i++)
+		if (selection_keeps(loading->selection, 0, column[EDGE_THREAD][i], 0))
+			array_push(&loading->profile->edges,
+				   (struct edge){ column[EDGE_SITE][i], column[EDGE_CALLEE][i],
+						  column[EDGE_CALLS][i], column[EDGE_INCLUSIVE][i],
+						  column[EDGE_OUTERMOST][i] });
+}
+
+static struct error *complete(struct profile *profile, const struct selection *selection)
+{
+	bool is_whole = has_contexts(profile->rec, "instruction");
+	profile->lacks_callers = !is_whole && !has_contexts(profile->rec, "function");
+	array_for_each (function, &profile->rec->functions)
+		profile->lumps_contexts |=
+			recording_module_is(profile->rec, function->module, OTHER_CALLS_NAME);
+	if (selection->stacks && profile->lacks_callers)
+		return error_advise(
+			error_new("%s has no stacks for --focus or --ignore to choose from",
+				  profile->file->path),
+			"use --match, --callers or --callees, or count again with calling contexts");
+	// Instructions and edges do not say which contexts they belong to.
+	if (selection->stacks) {
+		profile->lacks_lines = !is_whole;
+		return is_whole ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1) : NULL;
+	}
+	struct error *err = metrics_load(profile, selection, STREAM_INSTRUCTIONS, 0);
+	profile->own_costs = profile->metrics.items[0].by_location;
+	memmove(profile->metrics.items, profile->metrics.items + 1,
+		--profile->metrics.count * sizeof(struct metric));
+	profile->totals_by_edges = !is_whole;
+	return err
+		       ?: recording_file_scan(profile->file, STREAM_EDGES, add_edges,
+					      &(struct edge_loading){ profile, selection });
+}
+
+static char *describe_total(const struct profile *profile)
+{
+	struct buffer out = { 0 };
+	if (profile->total != profile->unfiltered_total) {
+		text_add_count(&out, profile->total);
+		buffer_add_text(&out, " selected of ");
+	}
+	kind_add_amount(profile->kind, &out, profile->unfiltered_total);
+	buffer_add_text(&out, recording_fact(profile->rec, FACT_UNIT) ? "" : " in user mode");
+	const char *region = recording_fact(profile->rec, FACT_REGION);
+	if (region && *region)
+		buffer_format(&out, ", inside %s", region);
+	const struct metric *iterations = metric_named(profile, "iterations");
+	if (iterations && iterations->total) {
+		buffer_add_text(&out, "; ");
+		summary_add_counted(&out, iterations->total, "rep iteration", "rep iterations");
+	}
+	if (recording_number(profile->rec, FACT_INCOMPLETE))
+		buffer_add_text(&out, " (incomplete)");
+	return buffer_take_text(&out);
+}
+
+static char *describe_method(const struct recording *rec)
+{
+	struct buffer out = { 0 };
+	const char *cpu = recording_fact(rec, FACT_CPU_PROFILE);
+	buffer_format(&out, "counted by %s", text_equal(recording_fact(rec, FACT_ENGINE) ?: "", "translator")
+			      ? "the translator" : recording_fact(rec, FACT_ENGINE) ?: "an unknown engine");
+	if (cpu && *cpu)
+		buffer_format(&out, ", CPU %s", cpu);
+	if (recording_number(rec, FACT_HERMETIC))
+		buffer_add_text(&out, ", hermetic");
+	return buffer_take_text(&out);
+}
+
+static void describe(const struct profile *profile, struct summary *out)
+{
+	summary_add(out, "Count", describe_total(profile));
+	summary_add(out, "Method", describe_method(profile->rec));
+	size_t position = 0;
+	size_t regions = 0;
+	uint64_t count;
+	for (const char *name; (name = recording_next_region(profile->rec, &position, &count));) {
+		if (++regions > MAX_REGION_LINES)
+			continue;
+		struct buffer line = { 0 };
+		buffer_format(&line, "%s: ", name);
+		kind_add_amount(profile->kind, &line, count);
+		buffer_format(&line, ", %s", percent_of(count, profile->unfiltered_total).text);
+		summary_add(out, "Region", buffer_take_text(&line));
+	}
+	if (regions > MAX_REGION_LINES)
+		summary_add(out, "Region",
+			    string_format("%zu more are in sear report --format json",
+					  regions - MAX_REGION_LINES));
+}
+
+static void add_notes(const struct profile *profile, struct string_list *out)
+{
+	uint64_t cut = profile->end_costs[STACK_CUT_TOO_MANY];
+	if (recording_number(profile->rec, FACT_INCOMPLETE))
+		array_push(
+			out,
+			string_copy("Part of the run was not counted, so the total is too low."));
+	if (!profile->total)
+		array_push(out, string_copy(profile->unfiltered_total
+						    ? "No instruction passes the filters."
+						    : "No instruction was counted."));
+	if (profile->lacks_lines)
+		array_push(
+			out,
+			string_copy(
+				"With --focus or --ignore, inlined code counts in the function that holds it."));
+	if (profile->lacks_lines && profile->lumps_contexts)
+		array_push(
+			out,
+			string_copy(
+				"These filters cannot see into [other calls], so they may miss part of a function's cost."));
+	if (cut)
+		array_push(
+			out,
+			string_format(
+				"The limit on calling contexts was reached: in trees and flame graphs, "
+				"%s of the instructions stand under [cut stack].",
+				percent_of(cut, profile->total).text));
+}
+
+const struct kind count_kind = {
+	.name = "count",
+	.title = "Instructions",
+	.unit = "instruction",
+	.units = "instructions",
+	.has_stacks = true,
+	.has_calls = true,
+	.is_exact = true,
+	.prepare = prepare,
+	.scan = scan,
+	.complete = complete,
+	.describe = describe,
+	.add_notes = add_notes,
+};

@@ -1,0 +1,110 @@
+// One measure of a trace's heap, seen as a recording of its own. No file is of this kind.
+#include "analysis/kinds/heap.h"
+#include "analysis/kinds/trace_kind.h"
+#include "analysis/profile/summary.h"
+#include "base/text.h"
+
+static void add_amount(struct buffer *text, struct heap_amount amount)
+{
+	text_add_bytes(text, amount.bytes);
+	buffer_add_text(text, " in ");
+	summary_add_counted(text, amount.blocks, "block", "blocks");
+}
+
+static void describe_leaks(struct buffer *text, const struct recording_file *file,
+			   const struct heap *heap)
+{
+	if (heap->totals[MEASURE_LEAKED].blocks || !heap->undecided.blocks) {
+		add_amount(text, heap->totals[MEASURE_LEAKED]);
+		buffer_add_text(text, recording_number(file->rec, FACT_EVENTS_WITHOUT_RING)
+					      ? " were never released, or their release was lost"
+					      : " were never released");
+	}
+	if (!heap->undecided.blocks)
+		return;
+	buffer_add_text(text, text->count ? "; not known for " : "not known for ");
+	add_amount(text, heap->undecided);
+	buffer_add_text(text, file->damage ? ", in use where the recording breaks off"
+					   : ", in use in processes that ran on untraced");
+}
+
+static char *describe_measure(const struct recording_file *file, enum heap_measure measure)
+{
+	const struct heap *heap = file->heap;
+	struct buffer text = { 0 };
+	if (measure == MEASURE_LEAKED)
+		describe_leaks(&text, file, heap);
+	else
+		add_amount(&text, heap->totals[measure]);
+	if (measure == MEASURE_PEAK) {
+		buffer_add_text(&text, ", in use after ");
+		text_add_duration(&text, heap->peak_ns);
+	}
+	if (measure == MEASURE_ALLOCATED)
+		buffer_add_text(&text, " were allocated");
+	return buffer_take_text(&text);
+}
+
+void heap_become_recording(struct heap *heap, enum heap_measure measure,
+			   struct recording_file *file)
+{
+	heap->shown = measure;
+	file->heap = heap;
+	recording_add_fact(file->rec, FACT_KIND, "heap");
+	recording_add_fact(file->rec, FACT_METRIC, "bytes");
+}
+
+static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
+{
+	const struct heap *heap = file->heap;
+	if (!heap)
+		return error_advise(
+			error_new("%s is of the kind 'heap', which sear never writes", file->path),
+			"copy it again, or make a new recording");
+	array_for_each (site, &heap->sites)
+		if (site->amounts[heap->shown].bytes)
+			sink(context, &(struct cost_event){ 0, site->thread, site->stack,
+							    site->amounts[heap->shown].bytes });
+	return NULL;
+}
+
+static void describe(const struct profile *profile, struct summary *out)
+{
+	static const char *const labels[] = { "Peak", "In all", "Leaked" };
+	const struct heap *heap = profile->file->heap;
+	for (enum heap_measure measure = 0; measure < COUNT_OF(labels); measure++)
+		summary_add(out, labels[measure], describe_measure(profile->file, measure));
+	struct buffer shown = { 0 };
+	buffer_format(&shown, "%s bytes", heap_measure_names[heap->shown]);
+	if (heap->only_stage)
+		buffer_format(&shown, "; all figures are of the blocks of stage %td",
+			      heap->only_stage - heap->stages.items);
+	summary_add(out, "Shown", buffer_take_text(&shown));
+}
+
+static void add_notes(const struct profile *profile, struct string_list *out)
+{
+	static const char *const reasons[STACK_END_COUNT] = {
+		[STACK_CUT_NO_UNWIND_DATA] = "at code without unwind data",
+		[STACK_CUT_TOO_DEEP] = "at the limit of 256 frames",
+	};
+	trace_note_loss(profile->rec, out);
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		if (reasons[end] && profile->end_costs[end] > profile->total / 100)
+			array_push(out,
+				   string_format(
+					   "%s of the bytes have stacks that are cut %s.",
+					   percent_of(profile->end_costs[end], profile->total).text,
+					   reasons[end]));
+}
+
+const struct kind heap_kind = {
+	.name = "heap",
+	.title = "Bytes",
+	.unit = "byte",
+	.units = "bytes",
+	.has_stacks = true,
+	.scan = scan,
+	.describe = describe,
+	.add_notes = add_notes,
+};

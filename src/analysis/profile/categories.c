@@ -1,0 +1,156 @@
+#include "analysis/profile/categories.h"
+
+#include "base/text.h"
+#include "demangle/demangle.h"
+
+const char *const category_names[CATEGORY_COUNT] = {
+	[CATEGORY_UNNAMED] = "Unnamed code",
+	[CATEGORY_OWN] = "Own code",
+	[CATEGORY_STANDARD_LIBRARY] = "Standard library",
+	[CATEGORY_MEMORY] = "Reference counting and allocation",
+	[CATEGORY_LEAN_INTERPRETER] = "Lean interpreter",
+	[CATEGORY_LEAN_KERNEL] = "Lean kernel (C++)",
+	[CATEGORY_LEAN_ELABORATOR] = "Lean elaborator and compiler",
+	[CATEGORY_LEAN_RUNTIME] = "Lean runtime",
+	[CATEGORY_SYSTEM] = "System",
+};
+
+// `patterns` has spaces between them. One that ends in * matches any text that starts like it.
+static bool matches(const char *text, const char *patterns)
+{
+	for (const char *pattern = patterns; *pattern;) {
+		size_t length = strcspn(pattern, " ");
+		bool is_open = pattern[length - 1] == '*';
+		if (strncmp(text, pattern, length - is_open) == 0 && (is_open || !text[length]))
+			return true;
+		pattern += length + (pattern[length] == ' ');
+	}
+	return false;
+}
+
+static bool is_memory_management(const char *symbol, const char *name)
+{
+	return matches(symbol,
+		       "malloc calloc realloc free cfree aligned_alloc posix_memalign memalign "
+		       "_int_malloc _int_free* _int_realloc malloc_consolidate "
+		       "_Znw* _Zna* _Zdl* _Zda* mi_* _mi_* je_* _rjem_* tc_malloc tc_free "
+		       "__rust_alloc* __rust_dealloc __rust_realloc __rdl_* "
+		       "lean_alloc* lean_free* lean_del* lean_dec lean_dec_* lean_inc lean_inc_* "
+		       "lean_mark_mt lean_mark_persistent") ||
+	       matches(name,
+		       "lean::alloc* lean::dealloc* lean::lean_del* lean::lean_alloc* alloc::alloc::* __rustc::__r*");
+}
+
+static enum category of_lean_definition(const char *symbol, const char *name)
+{
+	bool in_package = matches(symbol, "lp_* _init_lp_*");
+	const char *place = strstr(name, " spec at ");
+	const char *loop = strstr(name, "forIn");
+	// A package holds the copies of library functions that were specialized for it. But the
+	// copy behind a `for` loop is mostly the loop's body, and belongs to whoever wrote that.
+	bool is_loop_body = place && loop && loop < place;
+	if (in_package && (!place || is_loop_body))
+		return CATEGORY_OWN;
+	for (; is_loop_body && place; place = strstr(name, " spec at "))
+		name = place + strlen(" spec at ");
+	if (name[0] == '[' && strchr(name, ' '))
+		name = strchr(name, ' ') + 1;
+	AUTO_FREE char *root = string_copy_n(name, strcspn(name, ". "));
+	if (matches(root, "Lean Lake"))
+		return CATEGORY_LEAN_ELABORATOR;
+	bool is_standard = matches(
+		root,
+		"Init Std List Array Subarray Vector ByteArray FloatArray String Substring Char Nat Int Fin "
+		"BitVec UInt8 UInt16 UInt32 UInt64 USize Int8 Int16 Int32 Int64 ISize Float Float32 Rat Bool "
+		"Option Prod Sum Except Ord Ordering IO EIO BaseIO ST Task Thunk System Id Function Functor "
+		"Monad* StateT StateRefT* ReaderT ExceptT OptionT EStateM WellFounded Repr Stream Loop "
+		"StdGen rand* std* panic* mkPanic* instMonad*");
+	return is_standard ? CATEGORY_STANDARD_LIBRARY : CATEGORY_OWN;
+}
+
+static enum category of_lean_runtime(const char *symbol, const char *name)
+{
+	if (strstr(name, "lean::ir::") ||
+	    matches(symbol, "lean_eval_const lean_eval_main lean_run_init"))
+		return CATEGORY_LEAN_INTERPRETER;
+	if (matches(symbol,
+		    "lean_kernel_* lean_add_decl* lean_elab_add_decl* lean_expr_* lean_level_* "
+		    "lean_instantiate_* lean_find_expr lean_find_ext_expr lean_replace_expr"))
+		return CATEGORY_LEAN_KERNEL;
+	bool is_kernel = matches(
+		name,
+		"lean::type_checker* lean::environment* lean::expr* lean::level* "
+		"lean::instantiate* lean::abstract* lean::replace* lean::for_each* lean::find_fn* "
+		"lean::local_ctx* lean::equiv_manager* lean::add_inductive* lean::inductive* lean::quot* "
+		"lean::declaration* lean::mk_app* lean::mk_lambda* lean::mk_pi* lean::get_app* lean::update_* "
+		"lean::is_equal* lean::has_loose* lean::lift_loose* lean::lower_loose* lean::head_beta*");
+	return is_kernel ? CATEGORY_LEAN_KERNEL : CATEGORY_LEAN_RUNTIME;
+}
+
+static enum category categorize(const struct recording *rec, const struct function *function,
+				bool holds_lean, struct buffer *folded)
+{
+	const char *symbol = recording_text(rec, function->symbol);
+	const char *name = recording_text(rec, function->name);
+	const char *module = recording_module_name(rec, function->module);
+	if (is_memory_management(symbol, name) &&
+	    rec->modules.items[function->module].kind != MODULE_KERNEL)
+		return CATEGORY_MEMORY;
+	if (matches(module,
+		    "[kernel] [vdso] ld-* libc.so* libm.so* libpthread* libdl.* librt.* libgcc_s* libunwind*") ||
+	    text_ends_with(symbol, "@plt") || matches(symbol, "_start __libc_*"))
+		return CATEGORY_SYSTEM;
+	if (matches(module, "libstdc++* libc++* libstd-*"))
+		return CATEGORY_STANDARD_LIBRARY;
+	if (!*symbol)
+		return CATEGORY_UNNAMED;
+
+	// Without a C++ function's return type, and without the brackets of a Rust impl.
+	folded->count = 0;
+	fold_name(folded, symbol, name);
+	const char *plain = buffer_text(folded);
+	plain += strspn(plain, "<&*");
+	if (holds_lean &&
+	    matches(symbol,
+		    "l_* lp_* _init_l* initialize_* runtime_initialize_* meta_initialize_*")) {
+		enum category category = of_lean_definition(symbol, name);
+		bool is_toolchain =
+			matches(module, "libleanshared* libInit_shared* libLake_shared*");
+		return is_toolchain && category == CATEGORY_OWN ? CATEGORY_STANDARD_LIBRARY
+								: category;
+	}
+	if (holds_lean && (matches(symbol, "lean_*") || matches(plain, "lean::*")))
+		return of_lean_runtime(symbol, plain);
+	if (holds_lean && matches(symbol, "__gmp* uv_* uv__*"))
+		return CATEGORY_LEAN_RUNTIME;
+	const char *file = recording_text(rec, function->file);
+	bool is_standard = matches(plain, "std::* __gnu_cxx::* core::* alloc::* hashbrown::*") ||
+			   matches(file, "/rustc/* library/*") || strstr(file, "/include/c++/");
+	return is_standard ? CATEGORY_STANDARD_LIBRARY : CATEGORY_OWN;
+}
+
+uint8_t *categorize_functions(const struct recording *rec)
+{
+	AUTO_FREE bool *holds_lean = must_zalloc(rec->modules.count, sizeof(bool));
+	array_for_each (function, &rec->functions) {
+		const char *symbol = recording_text(rec, function->symbol);
+		holds_lean[function->module] |=
+			symbol_proves_lean(symbol) ||
+			(function->name != function->symbol && matches(symbol, "l_* lp_*"));
+	}
+	uint8_t *categories = must_zalloc(rec->functions.count, 1);
+	AUTO_BUFFER struct buffer folded = { 0 };
+	for (size_t id = 1; id < rec->functions.count; id++) {
+		const struct function *function = &rec->functions.items[id];
+		categories[id] = categorize(rec, function, holds_lean[function->module], &folded);
+	}
+	return categories;
+}
+
+enum category category_below(enum category caller, enum category callee)
+{
+	if (caller == CATEGORY_MEMORY)
+		return caller;
+	bool is_lean_engine = caller == CATEGORY_LEAN_KERNEL || caller == CATEGORY_LEAN_INTERPRETER;
+	return callee == CATEGORY_UNNAMED && is_lean_engine ? caller : callee;
+}

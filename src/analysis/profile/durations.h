@@ -1,0 +1,29 @@
+// How long the single calls of each function took, with all that they called.
+#pragma once
+
+#include "analysis/profile/labels.h"
+#include "analysis/profile/profile.h"
+
+#define DURATION_PRECISION "1.6%"
+
+enum duration_measure {
+	DURATION_MEAN,
+	DURATION_MEDIAN,
+	DURATION_P99,
+	DURATION_MAX,
+	DURATION_MEASURES
+};
+
+extern const char *const duration_names[DURATION_MEASURES];
+
+struct durations {
+	// Not so if no call was seen whole, or if one was suspended, as coroutines are.
+	bool are_known;
+	// The median and p99 are from a histogram, and right to within DURATION_PRECISION.
+	uint64_t ns[DURATION_MEASURES];
+};
+
+// Of the calls whose start passes the profile's filter. *out has an entry for each label, and is
+// the caller's.
+struct error *durations_load(const struct profile *profile, const struct labels *labels,
+			     struct durations **out);

@@ -1,0 +1,164 @@
+#include "analysis/profile/profile.h"
+
+#include "analysis/profile/selection.h"
+
+struct scan {
+	struct selection selection;
+	struct profile *profile;
+	cost_visitor *visit;
+	void *context;
+	bool needs_time;
+	cost_sink *uncut_sink;
+};
+
+// A cost that is a time lasts that long, so a time range may cut it in pieces.
+static void cut_to_range(void *context, const struct cost_event *event)
+{
+	const struct scan *scan = context;
+	const uint64_t bounds[] = { scan->selection.from_ns, scan->selection.to_ns };
+	struct cost_event rest = *event;
+	for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+		if (bounds[i] <= rest.time_ns || bounds[i] - rest.time_ns >= rest.cost)
+			continue;
+		struct cost_event piece = rest;
+		piece.cost = bounds[i] - rest.time_ns;
+		scan->uncut_sink(context, &piece);
+		rest = (struct cost_event){ bounds[i], rest.thread, rest.stack,
+					    rest.cost - piece.cost };
+	}
+	scan->uncut_sink(context, &rest);
+}
+
+static bool has_time(const struct recording *rec)
+{
+	return kind_of(rec)->has_time && !recording_number(rec, FACT_TIMELESS);
+}
+
+static struct error *run_scan(const struct recording_file *file, const struct filter *filter,
+			      cost_sink *sink, struct scan *scan)
+{
+	const struct kind *kind = kind_of(file->rec);
+	struct error *err = selection_make(file->rec, filter, &scan->selection);
+	bool has_range = filter->from_ns || filter->to_ns;
+	scan->uncut_sink = sink;
+	if (!err && kind->scan_totals && !has_range && !scan->needs_time)
+		err = kind->scan_totals(file, sink, scan);
+	else if (!err && kind->has_stacks)
+		err = kind->scan(file, has_range && kind->cost_is_ns ? cut_to_range : sink, scan);
+	if (!err && scan->profile && kind->complete)
+		err = kind->complete(scan->profile, &scan->selection);
+	selection_release(&scan->selection);
+	return err;
+}
+
+static void visit_cost(void *context, const struct cost_event *event)
+{
+	const struct scan *scan = context;
+	if (event->cost &&
+	    selection_keeps(&scan->selection, event->time_ns, event->thread, event->stack))
+		scan->visit(scan->context, event->time_ns, event->thread, event->stack,
+			    event->cost);
+}
+
+struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
+			   cost_visitor *visit, void *context)
+{
+	return run_scan(file, filter, visit_cost,
+			&(struct scan){ .visit = visit,
+					.context = context,
+					.needs_time = has_time(file->rec) });
+}
+
+struct error *profile_scan_totals(const struct recording_file *file, const struct filter *filter,
+				  cost_visitor *visit, void *context)
+{
+	return run_scan(file, filter, visit_cost,
+			&(struct scan){ .visit = visit, .context = context });
+}
+
+static void add_cost(void *context, const struct cost_event *event)
+{
+	const struct scan *scan = context;
+	struct profile *profile = scan->profile;
+	profile->unfiltered_total += event->cost;
+	if (!selection_keeps(&scan->selection, event->time_ns, event->thread, event->stack))
+		return;
+	profile->stack_costs[event->stack] += event->cost;
+	profile->thread_costs[event->thread] += event->cost;
+	profile->total += event->cost;
+	if (profile->stack_calls)
+		profile->stack_calls[event->stack] += event->calls;
+}
+
+static struct error *prepare(const struct recording_file *file, const struct filter *filter)
+{
+	const struct kind *kind = kind_of(file->rec);
+	if (!kind)
+		return error_advise(error_new("%s is a recording of an unknown kind, '%s'",
+					      file->path, recording_fact(file->rec, FACT_KIND)),
+				    "open it with a newer sear");
+	if (!has_time(file->rec) && (filter->from_ns || filter->to_ns))
+		return error_advise(
+			error_new("%s does not say when its %s happened", file->path, kind->units),
+			"leave out --from and --to");
+	if (file->rec->is_prepared || !kind->prepare)
+		return NULL;
+	file->rec->is_prepared = true;
+	return kind->prepare(file);
+}
+
+struct error *profile_load(const struct recording_file *file, const struct filter *filter,
+			   struct profile **out)
+{
+	const struct recording *rec = file->rec;
+	struct error *err = prepare(file, filter);
+	if (err)
+		return err;
+	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
+	*profile = (struct profile){ file, rec, kind_of(rec), *filter, .has_time = has_time(rec) };
+	const char *unit = recording_fact(rec, FACT_UNIT);
+	if (unit) {
+		profile->renamed_kind = *profile->kind;
+		profile->renamed_kind.title = profile->renamed_kind.unit =
+			profile->renamed_kind.units = unit;
+		profile->renamed_kind.cost_is_ns = strcmp(unit, "nanoseconds") == 0;
+		profile->kind = &profile->renamed_kind;
+	}
+	if (profile->kind->has_calls)
+		profile->stack_calls = must_zalloc(rec->stacks.count, sizeof(uint64_t));
+	profile->stack_costs = must_zalloc(rec->stacks.count, sizeof(uint64_t));
+	profile->thread_costs = must_zalloc(rec->threads.count, sizeof(uint64_t));
+	profile->stack_ends = must_zalloc(rec->stacks.count, 1);
+	for (size_t i = 0; i < rec->stacks.count; i++)
+		profile->stack_ends[i] =
+			i < STACK_END_COUNT ? i : profile->stack_ends[rec->stacks.items[i].parent];
+	err = run_scan(file, filter, add_cost, &(struct scan){ .profile = profile });
+	if (err)
+		return err;
+	for (size_t i = 0; i < rec->stacks.count; i++)
+		profile->end_costs[profile->stack_ends[i]] += profile->stack_costs[i];
+	*out = take(&profile);
+	return NULL;
+}
+
+uint64_t profile_cut_cost(const struct profile *profile)
+{
+	return profile->total - profile->end_costs[STACK_COMPLETE] -
+	       profile->end_costs[STACK_INFERRED];
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	free(profile->stack_costs);
+	array_for_each (metric, &profile->metrics)
+		free(metric->by_location);
+	free(profile->metrics.items);
+	free(profile->own_costs);
+	free(profile->edges.items);
+	free(profile->stack_calls);
+	free(profile->thread_costs);
+	free(profile->stack_ends);
+	free(profile);
+}

@@ -1,0 +1,68 @@
+// The cost of each stack of a recording, after filters. Every view starts from this.
+#pragma once
+
+#include "analysis/profile/kind.h"
+
+// All zero selects everything. Patterns are POSIX extended regular expressions.
+struct filter {
+	const char *threads, *processes; // names or ids, separated by commas
+	uint64_t from_ns, to_ns;
+	const char *focus;  // keeps stacks with a matching function
+	const char *ignore; // drops them
+};
+
+// A further column, such as cycles.
+struct metric {
+	const char *name;
+	uint64_t *by_location; // of the instruction itself
+	uint64_t total;
+};
+
+// The calls from one instruction to one function, as docs/format.md defines them.
+struct edge {
+	uint32_t site, callee;
+	uint64_t calls, inclusive, outermost;
+};
+
+struct profile {
+	const struct recording_file *file;
+	const struct recording *rec;
+	const struct kind *kind;
+	struct filter filter;
+	uint64_t *stack_costs;	// by stack
+	uint64_t *stack_calls;	// by stack, if the kind has calls
+	uint64_t *thread_costs; // by thread
+	uint8_t *stack_ends;	// by stack: an enum stack_end
+	uint64_t end_costs[STACK_END_COUNT];
+	uint64_t total;
+	uint64_t unfiltered_total;
+	bool has_time;
+	struct kind renamed_kind; // what `kind` is if the recording names another unit
+	ARRAY(struct metric) metrics;
+
+	// Exact counts have these two, unless the filter chooses among stacks.
+	uint64_t *own_costs;	  // by location
+	ARRAY(struct edge) edges; // the same pair may come several times
+	bool totals_by_edges; // because the stacks hold no lines or inline frames, or no callers
+	bool lacks_callers;   // each stack is one instruction
+	bool lumps_contexts;  // some stacks end early, in a function that stands for any
+	bool lacks_lines;     // only whole functions have costs
+};
+
+// The recording must have its names. It and the texts of the filter must outlast the profile.
+struct error *profile_load(const struct recording_file *file, const struct filter *filter,
+			   struct profile **out);
+void profile_free(struct profile *profile);
+DEFINE_DROP(profile)
+
+uint64_t profile_cut_cost(const struct profile *profile);
+
+typedef void cost_visitor(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,
+			  uint64_t cost);
+
+// Visits each event that passes the filter, in the order of the file. Load a profile first.
+struct error *profile_scan(const struct recording_file *file, const struct filter *filter,
+			   cost_visitor *visit, void *context);
+// The same for a visitor that ignores the times.
+struct error *profile_scan_totals(const struct recording_file *file, const struct filter *filter,
+				  cost_visitor *visit, void *context);

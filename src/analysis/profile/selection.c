@@ -1,0 +1,137 @@
+#include "analysis/profile/selection.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+
+enum { MAX_LISTED_NAMES = 12, KERNEL_NAME_LENGTH = 15 };
+
+struct error *pattern_compile(const char *pattern, regex_t *out)
+{
+	int status = regcomp(out, pattern, REG_EXTENDED | REG_NOSUB);
+	if (status == 0)
+		return NULL;
+	char reason[128];
+	regerror(status, out, reason, sizeof(reason));
+	return error_advise(error_new("'%s' is not a regular expression: %s", pattern, reason),
+			    "put a backslash before ( [ * + ? and . to mean the character itself");
+}
+
+bool pattern_matches(const regex_t *pattern, const char *text)
+{
+	return regexec(pattern, text, 0, NULL, 0) == 0;
+}
+
+struct task {
+	uint32_t id;
+	text_id name;
+};
+
+static struct task task_of(const struct recording *rec, uint32_t row, bool as_process)
+{
+	const struct thread *thread = &rec->threads.items[row];
+	const struct process *process = &rec->processes.items[thread->process];
+	return as_process ? (struct task){ process->pid, process->name }
+			  : (struct task){ thread->tid, thread->name };
+}
+
+static bool task_matches(const struct recording *rec, struct task task, const char *wanted)
+{
+	char *end;
+	if (strtoull(wanted, &end, 10) == task.id && end != wanted && !*end)
+		return true;
+	// The kernel keeps only the start of a long name.
+	const char *name = recording_text(rec, task.name);
+	return strlen(name) == KERNEL_NAME_LENGTH
+		       ? strncasecmp(name, wanted, KERNEL_NAME_LENGTH) == 0
+		       : strcasecmp(name, wanted) == 0;
+}
+
+static struct error *no_such_task(const struct recording *rec, const char *wanted, bool as_process)
+{
+	AUTO(map_release) struct map listed = { 0 };
+	AUTO_BUFFER struct buffer names = { 0 };
+	for (uint32_t row = 1; row < rec->threads.count && listed.count < MAX_LISTED_NAMES; row++) {
+		struct task task = task_of(rec, row, as_process);
+		if ((*map_slot(&listed, task.name))++ == 0)
+			buffer_format(&names, "%s%s (%u)", names.count ? ", " : "",
+				      recording_text(rec, task.name), task.id);
+	}
+	return error_advise(error_new("the recording has no %s '%s'",
+				      as_process ? "process" : "thread", wanted),
+			    "give a name or an id, such as: %s", buffer_text(&names));
+}
+
+static struct error *narrow_threads(const struct recording *rec, const char *list, bool as_process,
+				    struct selection *selection)
+{
+	if (!list)
+		return NULL;
+	AUTO_FREE bool *kept = must_zalloc(rec->threads.count, sizeof(bool));
+	AUTO_FREE char *copy = string_copy(list);
+	for (char *rest = copy, *wanted; (wanted = strsep(&rest, ","));) {
+		wanted += strspn(wanted, " ");
+		bool found = false;
+		for (uint32_t row = 1; row < rec->threads.count; row++) {
+			if (task_matches(rec, task_of(rec, row, as_process), wanted)) {
+				kept[row] = !selection->threads || selection->threads[row];
+				found = true;
+			}
+		}
+		if (!found)
+			return no_such_task(rec, wanted, as_process);
+	}
+	free(selection->threads);
+	selection->threads = take(&kept);
+	return NULL;
+}
+
+static struct error *narrow_stacks(const struct recording *rec, const char *pattern,
+				   bool keep_matches, struct selection *selection)
+{
+	if (!pattern)
+		return NULL;
+	regex_t compiled;
+	struct error *err = pattern_compile(pattern, &compiled);
+	if (err)
+		return err;
+	AUTO_FREE bool *functions = must_zalloc(rec->functions.count, sizeof(bool));
+	for (size_t i = 1; i < rec->functions.count; i++)
+		functions[i] = pattern_matches(&compiled,
+					       recording_text(rec, rec->functions.items[i].name));
+	regfree(&compiled);
+	AUTO_FREE bool *frames = must_zalloc(rec->frames.count, sizeof(bool));
+	for (size_t i = 1; i < rec->frames.count; i++)
+		frames[i] = functions[rec->frames.items[i].function] ||
+			    frames[rec->frames.items[i].inlined_into];
+	bool *stacks = must_zalloc(rec->stacks.count, sizeof(bool));
+	for (size_t i = STACK_END_COUNT; i < rec->stacks.count; i++) {
+		const struct stack_node *node = &rec->stacks.items[i];
+		stacks[i] =
+			stacks[node->parent] || frames[rec->location_frames.items[node->location]];
+	}
+	for (size_t i = 0; i < rec->stacks.count; i++)
+		stacks[i] =
+			stacks[i] == keep_matches && (!selection->stacks || selection->stacks[i]);
+	free(selection->stacks);
+	selection->stacks = stacks;
+	return NULL;
+}
+
+struct error *selection_make(const struct recording *rec, const struct filter *filter,
+			     struct selection *out)
+{
+	*out = (struct selection){ filter->from_ns, filter->to_ns ? filter->to_ns : UINT64_MAX };
+	struct error *err = narrow_threads(rec, filter->threads, false, out);
+	if (!err)
+		err = narrow_threads(rec, filter->processes, true, out);
+	if (!err)
+		err = narrow_stacks(rec, filter->focus, true, out);
+	return err ? err : narrow_stacks(rec, filter->ignore, false, out);
+}
+
+void selection_release(struct selection *selection)
+{
+	free(selection->threads);
+	free(selection->stacks);
+}

@@ -1,0 +1,166 @@
+#include "analysis/profile/summary.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+struct percent_text percent_of(uint64_t part, uint64_t whole)
+{
+	struct percent_text result;
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	if (part && percent < 0.05)
+		return (struct percent_text){ "<0.1%" };
+	snprintf(result.text, sizeof(result.text), "%.1f%%",
+		 part < whole && percent > 99.9 ? 99.9 : MIN(percent, 100));
+	return result;
+}
+
+struct percent_text bounded_percent_of(uint64_t part, uint64_t whole, bool is_bound)
+{
+	if (!is_bound || !whole)
+		return percent_of(part, whole);
+	struct percent_text result = { "≤100%" };
+	unsigned __int128 tenths = ((unsigned __int128)part * 1000 + whole - 1) / whole;
+	if (tenths < 1000)
+		snprintf(result.text, sizeof(result.text), "≤%.1f%%", (double)tenths / 10);
+	return result;
+}
+
+void summary_add_time(struct buffer *out, uint64_t ns)
+{
+	if (ns >= NS_PER_SECOND)
+		buffer_format(out, "%.2f s", (double)ns / 1e9);
+	else
+		buffer_format(out, "%.*f ms", ns < 10 * NS_PER_MS, (double)ns / 1e6);
+}
+
+void summary_add_counted(struct buffer *out, uint64_t count, const char *one, const char *many)
+{
+	text_add_count(out, count);
+	buffer_format(out, " %s", count == 1 ? one : many);
+}
+
+char *summary_command(const struct recording *rec)
+{
+	struct buffer out = { 0 };
+	size_t position = 0;
+	for (const char *argument;
+	     (argument = recording_next_fact(rec, FACT_ARGUMENT, &position));) {
+		buffer_repeat(&out, ' ', out.count > 0);
+		text_add_shell_word(&out, argument);
+	}
+	return buffer_take_text(&out);
+}
+
+static char *describe_run(const struct recording *rec)
+{
+	if (recording_fact(rec, FACT_IMPORTED) && !recording_fact(rec, FACT_WALL_NS))
+		return string_format("imported from %s", recording_fact(rec, FACT_IMPORTED));
+	struct buffer out = { 0 };
+	uint64_t signal_number = recording_number(rec, FACT_EXIT_SIGNAL);
+	if (rec->origins.count > 1)
+		buffer_format(&out, "the sum of %zu runs, the longest ending",
+			      rec->origins.count - 1);
+	else if (signal_number)
+		buffer_format(&out, "ended by signal %" PRIu64 " (%s)", signal_number,
+			      strsignal((int)signal_number));
+	else if (recording_fact(rec, FACT_EXIT_STATUS))
+		buffer_format(&out, "exit status %" PRIu64,
+			      recording_number(rec, FACT_EXIT_STATUS));
+	else if (recording_fact(rec, FACT_IMPORTED))
+		buffer_format(&out, "imported from %s, ending", recording_fact(rec, FACT_IMPORTED));
+	else if (recording_fact(rec, FACT_ATTACHED))
+		buffer_format(&out, "attached%s, ending",
+			      text_equal(recording_fact(rec, FACT_ATTACHED), "machine")
+				      ? " to the whole machine"
+				      : "");
+	else
+		buffer_add_text(&out, "still running");
+	buffer_add_text(&out, " after ");
+	summary_add_time(&out, recording_number(rec, FACT_WALL_NS));
+
+	// An exec starts new rows, but no new thread or process. Nor does the time without samples.
+	uint64_t extra_rows = 1;
+	for (size_t i = 1; i < rec->processes.count; i++) {
+		const struct process *process = &rec->processes.items[i];
+		extra_rows += process->pid == rec->processes.items[process->parent].pid;
+	}
+	if (rec->threads.count > extra_rows) {
+		buffer_add_text(&out, ", ");
+		summary_add_counted(&out, rec->threads.count - extra_rows, "thread", "threads");
+	}
+	if (rec->threads.count > extra_rows && rec->processes.count - extra_rows > 1) {
+		buffer_add_text(&out, " in ");
+		summary_add_counted(&out, rec->processes.count - extra_rows, "process",
+				    "processes");
+	}
+	// Without perf events, sear hears only of those.
+	if (rec->threads.count > extra_rows && recording_fact(rec, FACT_STACK_MODE) &&
+	    !recording_fact(rec, FACT_WINDOW_BYTES))
+		buffer_add_text(&out, " with samples");
+	return buffer_take_text(&out);
+}
+
+void summary_notes(const struct profile *profile, struct string_list *out)
+{
+	if (profile->kind->add_notes)
+		profile->kind->add_notes(profile, out);
+	size_t position = 0;
+	for (const char *note; (note = recording_next_fact(profile->rec, FACT_NOTE, &position));)
+		array_push(out, string_copy(note));
+}
+
+const char *summary_tree_caveat(const struct profile *profile)
+{
+	if (profile->lacks_callers)
+		return "This recording has calls but no stacks, so each function stands alone with its own cost.";
+	if (!profile->totals_by_edges)
+		return NULL;
+	array_for_each (frame, &profile->rec->frames)
+		if (frame->inlined_into)
+			return "Here inlined code counts in the function that holds it.";
+	return NULL;
+}
+
+static char *describe_labels(const struct recording *rec)
+{
+	struct buffer out = { 0 };
+	size_t position = 0;
+	for (const char *label; (label = recording_next_fact(rec, FACT_LABEL, &position));)
+		buffer_format(&out, "%s%s", out.count ? ", " : "", label);
+	return out.count ? buffer_take_text(&out) : NULL;
+}
+
+void summary_add(struct summary *summary, const char *label, char *text)
+{
+	if (text)
+		array_push(summary,
+			   (struct summary_line){ label, text, text_equal(label, "Note") });
+}
+
+void summary_make(const struct profile *profile, struct summary *out)
+{
+	if (recording_fact(profile->rec, FACT_ARGUMENT))
+		summary_add(out, "Command", summary_command(profile->rec));
+	summary_add(out, "Labels", describe_labels(profile->rec));
+	summary_add(out, "Run", describe_run(profile->rec));
+	profile->kind->describe(profile, out);
+	AUTO_ARRAY struct string_list notes = { 0 };
+	summary_notes(profile, &notes);
+	array_for_each (note, &notes)
+		summary_add(out, "Note", *note);
+}
+
+void summary_add_tree_caveat(const struct profile *profile, struct summary *summary)
+{
+	const char *caveat = summary_tree_caveat(profile);
+	summary_add(summary, "Note", caveat ? string_copy(caveat) : NULL);
+}
+
+void summary_release(struct summary *summary)
+{
+	array_for_each (line, summary)
+		free(line->text);
+	free(summary->items);
+}

@@ -1,0 +1,68 @@
+// The loops of a roofline recording, each placed under the roofs of its machine.
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "recording/loop_values.h"
+
+struct ceiling {
+	char name[16]; // as "AVX2" or "L2"
+	bool is_memory, is_single;
+	uint32_t vector_bits; // 0 for scalar code and for memory
+	uint32_t threads;
+	uint64_t capacity; // of a cache, or 0
+	double rate;	   // GFLOP/s or GB/s
+};
+
+// Its strings last as long as the recording, and "" means none.
+struct loop_row {
+	const char *name, *module, *file;
+	uint32_t line;
+	uint64_t address; // of a loop that has a module
+	uint64_t values[LOOP_VALUE_KINDS];
+	uint64_t metrics[CHUNK_MAX_COLUMNS]; // as the recording lists them; samples come first
+	uint64_t flops, bytes;
+	bool is_single;	     // most of its flops are
+	double vector_share; // of its flops
+
+	// These are 0 for a loop without samples.
+	double seconds;
+	double error;	  // the standard error of that, as a share
+	uint32_t threads; // side by side, on average
+	double gflops, gbytes;
+	const struct ceiling *roof; // for one thread, or NULL; see ceiling_rate()
+	double roof_share;
+};
+
+struct roofline {
+	const struct profile *profile;
+	ARRAY(struct loop_row) loops; // by time, and then by flops and bytes
+	ARRAY(struct ceiling) roofs;
+};
+
+// Release *out either way. The filter of the profile does not apply.
+struct error *roofline_load(const struct profile *profile, struct roofline *out);
+void roofline_release(struct roofline *roofline);
+
+// What a roof for one thread becomes with this many.
+double ceiling_rate(const struct roofline *roofline, const struct ceiling *roof, uint32_t threads);
+
+static inline double loop_intensity(const struct loop_row *loop)
+{
+	return loop->bytes ? (double)loop->flops / (double)loop->bytes : 0;
+}
+
+// Whether its flops are more than the stray ones of a loop that does something else.
+static inline bool loop_computes(const struct loop_row *loop)
+{
+	return loop->flops && loop->flops >= loop->bytes / 1000;
+}
+
+// Whether it has this share of the samples, or computes and has this share of the flops.
+bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, double percent);
+// "solver.c:12", or else "libblas.so+0x1a30", or else nothing.
+void loop_add_place(const struct loop_row *loop, struct buffer *out);
+// What holds it back, and what its counts leave out. The caller owns the sentence.
+char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop);
+
+// Three significant digits, without an exponent, or "<0.001".
+void add_figure(struct buffer *out, double value);

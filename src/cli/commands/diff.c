@@ -1,0 +1,237 @@
+#include "base/text.h"
+#include "cli/shared/reading.h"
+#include "export/export.h"
+#include "export/roofline_chart.h"
+#include "view/diff/roofline_diff_formats.h"
+#include "view/diff/stat_diff.h"
+#include "workflow/tags.h"
+
+enum { DEFAULT_ROWS = 30, STATUS_LIMIT_PASSED = 1 };
+enum diff_format { AS_TEXT, AS_JSON, AS_MARKDOWN, AS_SVG, AS_HTML, DIFF_FORMATS };
+
+static const char *const formats[DIFF_FORMATS] = { "text", "json", "markdown", "svg", "html" };
+static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg", ".html" };
+
+static const struct flag flags[] = {
+	{ "fail-above", 0, "PERCENT", "exit with 1 if the total rose by more than this" },
+	{ "sort", 0, "COST", "compare each function's self (default) or total cost",
+	  .choices = { NAMES_IN(cost_names) } },
+	{ "top", 'n', "N", "list at most N functions; 0 lists all (default 30, and all in JSON)" },
+	{ "format", 'f', "FORMAT",
+	  "text, json, markdown, svg or html (default: by the ending of -o)",
+	  .choices = { NAMES_IN(formats) } },
+	OUTPUT_FLAG,
+	{ 0 },
+};
+
+struct request {
+	unsigned format, by_total;
+	struct diff_view view;
+	struct filter filter;
+};
+
+static struct error *read_request(const struct arguments *arguments, struct request *out)
+{
+	if (arguments->operand_count != SIDES)
+		return error_advise(error_new("a diff needs two recordings or tags"),
+				    "write: sear diff OLD NEW");
+	for (unsigned format = 0; format < DIFF_FORMATS; format++)
+		if (text_ends_with_any_case(flag_text(arguments, "output") ?: "", endings[format]))
+			out->format = format;
+	struct error *err = NULL;
+	flag_choice(arguments, "format", &out->format, &err);
+	flag_choice(arguments, "sort", &out->by_total, &err);
+	uint64_t top = out->format == AS_JSON ? 0 : DEFAULT_ROWS;
+	flag_count(arguments, "top", &top, &err);
+	out->view = (struct diff_view){ top, flag_text(arguments, "fail-above") };
+	flag_percent(arguments, "fail-above", &out->view.limit_percent, &err);
+	read_filter_flags(arguments, &out->filter, &err);
+	return err;
+}
+
+// A total that is too low must not pass a limit.
+static struct error *check_whole(const struct profile *profile)
+{
+	if (!recording_number(profile->rec, FACT_INCOMPLETE) && !profile->file->damage)
+		return NULL;
+	return error_advise(
+		error_new("%s is incomplete, so --fail-above cannot judge it", profile->file->path),
+		"see why with sear report, and make it again");
+}
+
+// Nor must the total of a program that has begun to crash or to give up early.
+static struct error *check_ending(const struct profile *const profiles[SIDES])
+{
+	static const enum fact_key facts[] = { FACT_EXIT_SIGNAL, FACT_EXIT_STATUS };
+	for (size_t i = 0; i < COUNT_OF(facts); i++) {
+		uint64_t ending = recording_number(profiles[NEW]->rec, facts[i]);
+		if (ending && ending != recording_number(profiles[OLD]->rec, facts[i]))
+			return error_advise(
+				error_new(
+					"the run in %s failed as the old one did not, so --fail-above cannot judge it",
+					profiles[NEW]->file->path),
+				"mend the program, or leave out --fail-above");
+	}
+	return NULL;
+}
+
+static struct error *compare_counters(const struct request *request,
+				      const struct profile *const profiles[SIDES],
+				      struct output *out, int *status)
+{
+	AUTO(counter_diff_release) struct counter_diff diff;
+	struct error *err = counter_diff_make(profiles, &diff);
+	if (err)
+		return err;
+	if (request->format >= AS_SVG)
+		return error_advise(error_new("totals of counters have no stacks to draw"),
+				    "choose text, json or markdown");
+	if (request->view.has_limit && !diff.judged)
+		return error_new("the two share no counter that --fail-above could judge");
+	if (request->format == AS_TEXT)
+		stat_diff_write_text(&diff, &request->view, out);
+	else if (request->format == AS_JSON)
+		stat_diff_write_json(&diff, &request->view, out);
+	else
+		stat_diff_write_markdown(&diff, &request->view, out);
+	err = output_flush(out);
+	if (!err && request->view.has_limit &&
+	    counter_diff_exceeds(&diff, request->view.limit_percent)) {
+		print_message("the rise in %s is above the limit of %g%%", diff.judged->name,
+			      request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return err;
+}
+
+static struct error *compare_rooflines(const struct request *request,
+				       const struct profile *const profiles[SIDES],
+				       struct output *out, int *status)
+{
+	AUTO(roofline_diff_release) struct roofline_diff diff;
+	struct error *err = roofline_diff_make(profiles, &diff);
+	if (err)
+		return err;
+	if (request->format == AS_HTML)
+		buffer_add_text(
+			&out->pending,
+			"<!doctype html>\n<meta charset=\"utf-8\">\n<title>Roofline</title>\n");
+	if (request->format >= AS_SVG)
+		roofline_add_diff_chart(&diff, &out->pending);
+	else if (request->format == AS_JSON)
+		roofline_diff_write_json(&diff, &request->view, out);
+	else
+		roofline_diff_write_text(&diff, &request->view, request->format == AS_MARKDOWN,
+					 out);
+	err = output_flush(out);
+	if (!err && request->view.has_limit &&
+	    roofline_diff_exceeds(&diff, request->view.limit_percent)) {
+		print_message("the rise in the time of loops is above the limit of %g%%",
+			      request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return err;
+}
+
+static struct error *compare(const struct arguments *arguments, const struct request *request,
+			     const struct profile *const profiles[SIDES], struct output *out,
+			     int *status)
+{
+	enum detail detail = profiles[OLD]->kind->detail;
+	if (detail == DETAIL_LOOPS)
+		return compare_rooflines(request, profiles, out, status);
+	if (detail == DETAIL_COUNTERS)
+		return compare_counters(request, profiles, out, status);
+	AUTO(diff_release) struct diff diff = { 0 };
+	diff_make(profiles, (const char *const *)arguments->operands, read_name_style(arguments),
+		  request->by_total, &diff);
+	if (request->format == AS_TEXT)
+		diff_write_text(&diff, &request->view, out);
+	else if (request->format == AS_JSON)
+		diff_write_json(&diff, &request->view, out);
+	else if (request->format == AS_MARKDOWN)
+		diff_write_markdown(&diff, &request->view, out);
+	else if (request->format == AS_SVG)
+		svg_write_diff(&diff, out);
+	struct error *err = request->format == AS_HTML ? html_write_diff(&diff, out) : NULL;
+	err = err ?: output_flush(out);
+	if (err)
+		return err;
+	bool is_seen = request->format == AS_TEXT && isatty(out->fd);
+	for (size_t i = 0; !is_seen && i < diff.warnings.count; i++)
+		print_message("warning: %s", diff.warnings.items[i]);
+	if (request->view.has_limit && diff_exceeds(&diff, request->view.limit_percent)) {
+		AUTO_BUFFER struct buffer rise = { 0 };
+		diff_add_percent(&diff.total, &rise);
+		print_message("the change in the total (%s) is above the limit of %g%%",
+			      buffer_text(&rise), request->view.limit_percent);
+		*status = STATUS_LIMIT_PASSED;
+	}
+	return NULL;
+}
+
+struct input {
+	struct recording_file *file;
+	struct profile *profile;
+};
+
+static void input_release(struct input *input)
+{
+	profile_free(input->profile);
+	recording_file_free(input->file);
+}
+
+static struct error *load(const struct arguments *arguments, const struct request *request,
+			  enum side side, struct input *out)
+{
+	struct error *err = open_recording(arguments->operands[side], &out->file);
+	if (!err)
+		err = refuse_to_overwrite(out->file->path, "the recording",
+					  flag_text(arguments, "output") ?: "-");
+	if (!err)
+		err = profile_load(out->file, &request->filter, &out->profile);
+	return err || !request->view.has_limit ? err : check_whole(out->profile);
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	struct request request = { 0 };
+	AUTO(input_release) struct input old = { 0 };
+	AUTO(input_release) struct input new = { 0 };
+	AUTO(output_drop) struct output *out = NULL;
+	struct error *err = read_request(arguments, &request);
+	if (!err)
+		err = load(arguments, &request, OLD, &old) ?: load(arguments, &request, NEW, &new);
+	if (err)
+		return err;
+	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
+	if (tag_failed_since(arguments->operands[NEW]))
+		print_message(
+			"warning: %s is an earlier run; the last one failed, and is %s" FAILED_ENDING,
+			arguments->operands[NEW], arguments->operands[NEW]);
+	int verdict = 0;
+	err = diff_check_comparable(profiles);
+	if (!err && request.view.has_limit)
+		err = check_ending(profiles);
+	err = err ?: open_output_flag(arguments, new.file, &out);
+	if (!err)
+		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);
+	*status = err ? 0 : verdict;
+	return err;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.usage = "OLD NEW [FLAGS]",
+	.summary = "show what changed between two recordings or tags",
+	.details = "Functions are matched across rebuilds. For samples, only changes beyond the\n"
+		   "sampling noise are listed, and only those can pass --fail-above.\n"
+		   "\n"
+		   "Examples:\n"
+		   "  sear diff base head --fail-above 0.5%\n"
+		   "  sear diff old.sear new.sear -o changes.svg\n",
+	.flag_groups = { flags, filter_flags },
+	.reads_recordings = true,
+	.max_operands = SIDES,
+	.run = run,
+};

@@ -1,0 +1,141 @@
+#include <inttypes.h>
+
+#include "analysis/profile/profile.h"
+#include "base/text.h"
+#include "cli/commands/list.h"
+#include "cli/messages.h"
+#include "view/report/report_formats.h"
+#include "view/report/terminal.h"
+#include "workflow/input.h"
+#include "workflow/tags.h"
+
+enum { TAG, TOTAL, ENDING, ENGINE, STARTED, COMMAND, COLUMN_COUNT };
+enum { GAP = 2, MIN_COMMAND_WIDTH = 12 };
+
+static const char *const titles[COLUMN_COUNT] = { "Tag",    "Total",	     "Ending",
+						  "Engine", "Started (UTC)", "Command" };
+
+static char *describe_ending(const struct recording_file *file)
+{
+	const struct recording *rec = file->rec;
+	if (file->damage || recording_number(rec, FACT_INCOMPLETE))
+		return string_copy("incomplete");
+	if (recording_number(rec, FACT_EXIT_SIGNAL))
+		return string_format("signal %" PRIu64, recording_number(rec, FACT_EXIT_SIGNAL));
+	if (recording_number(rec, FACT_EXIT_STATUS))
+		return string_format("exit %" PRIu64, recording_number(rec, FACT_EXIT_STATUS));
+	return string_copy(recording_fact(rec, FACT_EXIT_STATUS) ? "ok" : "");
+}
+
+// 2026-01-02T03:04:05Z as 2026-01-02 03:04.
+static char *describe_start(const struct recording *rec)
+{
+	char *text =
+		string_copy_n(recording_fact(rec, FACT_STARTED) ?: "", strlen("YYYY-MM-DD hh:mm"));
+	char *separator = strchr(text, 'T');
+	if (separator)
+		*separator = ' ';
+	return text;
+}
+
+static void add_cells(struct string_list *cells, const char *tag, const struct recording_file *file,
+		      uint64_t total)
+{
+	struct buffer text = { 0 };
+	array_push(cells, string_copy(tag));
+	text_add_count(&text, total);
+	array_push(cells, buffer_take_text(&text));
+	array_push(cells, describe_ending(file));
+	array_push(cells, string_copy(recording_fact(file->rec, FACT_ENGINE) ?: ""));
+	array_push(cells, describe_start(file->rec));
+	size_t position = 0;
+	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
+		buffer_repeat(&text, ' ', text.count > 0);
+		text_add_shell_word(&text, word);
+	}
+	array_push(cells, buffer_take_text(&text));
+}
+
+static void write_table(const struct string_list *cells, struct output *out)
+{
+	size_t widths[COLUMN_COUNT] = { 0 };
+	for (size_t i = 0; i < cells->count; i++)
+		widths[i % COLUMN_COUNT] =
+			MAX(widths[i % COLUMN_COUNT], text_width(cells->items[i]));
+	struct terminal terminal = terminal_of(out->fd);
+	size_t used = 0;
+	for (size_t column = 0; column < COMMAND; column++)
+		used += widths[column] + GAP;
+	size_t room =
+		terminal.width ? MAX(terminal.width, used + MIN_COMMAND_WIDTH) - used : SIZE_MAX;
+	for (size_t i = 0; i < cells->count; i++) {
+		size_t column = i % COLUMN_COUNT;
+		size_t padding = widths[column] - text_width(cells->items[i]);
+		buffer_add_text(&out->pending, i ? "" : terminal.bold);
+		buffer_repeat(&out->pending, ' ', column == TOTAL ? padding : 0);
+		text_add_fitted(&out->pending, cells->items[i],
+				column == COMMAND ? room : SIZE_MAX);
+		if (column == COMMAND)
+			buffer_format(&out->pending, "%s\n", i == COMMAND ? terminal.plain : "");
+		else
+			buffer_repeat(&out->pending, ' ', (column == TOTAL ? 0 : padding) + GAP);
+	}
+}
+
+static void put_tag(struct json_writer *json, const char *tag, const struct recording_file *file,
+		    uint64_t total)
+{
+	AUTO_FREE char *ending = describe_ending(file);
+	json_break(json, 2);
+	json_open_object(json, NULL);
+	json_put_text(json, "tag", tag);
+	json_put_count(json, "total", total);
+	json_put_text(json, "ending", ending);
+	json_put_text(json, "kind", recording_fact(file->rec, FACT_KIND));
+	json_put_text(json, "engine", recording_fact(file->rec, FACT_ENGINE) ?: "");
+	json_put_text(json, "started", recording_fact(file->rec, FACT_STARTED) ?: "");
+	report_put_json_command(file->rec, json);
+	json_close(json);
+}
+
+struct error *list_tags(bool as_json, struct output *out)
+{
+	AUTO(string_list_release) struct string_list tags = { 0 };
+	AUTO(string_list_release) struct string_list cells = { 0 };
+	tags_list(&tags);
+	for (size_t column = 0; column < COLUMN_COUNT; column++)
+		array_push(&cells, string_copy(titles[column]));
+	struct json_writer json = { &out->pending };
+	if (as_json) {
+		json_open_object(&json, NULL);
+		json_open_array(&json, "tags");
+	}
+	size_t listed = 0;
+	array_for_each (tag, &tags) {
+		AUTO_FREE char *path = tag_path(*tag);
+		AUTO(recording_file_drop) struct recording_file *file = NULL;
+		AUTO(profile_drop) struct profile *profile = NULL;
+		AUTO(error_drop)
+		struct error *err = input_open(path, &file)
+					    ?: profile_load(file, &(struct filter){ 0 }, &profile);
+		if (err) {
+			print_message("warning: leaving out the tag %s: %s", *tag, err->message);
+			continue;
+		}
+		listed++;
+		if (as_json)
+			put_tag(&json, *tag, file, profile->total);
+		else
+			add_cells(&cells, *tag, file, profile->total);
+	}
+	if (as_json) {
+		json_break(&json, 0);
+		json_close(&json);
+		json_end(&json);
+	} else if (listed) {
+		write_table(&cells, out);
+	} else {
+		print_message("this folder has no tags; make one with: sear count -- COMMAND");
+	}
+	return NULL;
+}

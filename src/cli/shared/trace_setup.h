@@ -1,0 +1,20 @@
+// What the commands that trace a program have in common.
+#pragma once
+
+#include "cli/shared/collecting.h"
+#include "collect/trace/tracer.h"
+
+extern const struct flag tracing_flags[];
+
+// --only, --skip and --filter. Release *filter either way.
+struct error *read_function_filter(const struct arguments *arguments,
+				   struct function_filter *filter);
+
+// Reads those flags, and makes the collection a trace. Release *options either way.
+struct error *use_tracer(const struct arguments *arguments, struct tracer_options *options,
+			 struct collection *collection);
+
+static inline void tracer_options_release(struct tracer_options *options)
+{
+	function_filter_release(&options->filter);
+}

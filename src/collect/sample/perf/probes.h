@@ -1,0 +1,39 @@
+// Samples the CPU time that the regular timer cannot: what a thread uses after its last sample.
+//
+// A new thread's timer starts with a full period, so each thread ends with up to one period that
+// has no sample. Where threads or processes are short, that is much of their time, or all of it.
+// The kernel has no way to shift a timer. But a new thread inherits the period that an event has
+// at that moment, so the creators of short threads get a second timer, a *probe*, whose period is
+// drawn anew all the time, evenly from up to one regular period. A thread of a tenth of a period
+// then meets its probe with a chance of a tenth, at any point of its life alike.
+//
+// A probe's period is fixed for each thread's life, and a short one is costly. So all probes are
+// closed a few times a second, which also takes them from the threads that turned out to be long.
+#pragma once
+
+#include "collect/sample/perf/events.h"
+#include "collect/sample/shared/samples.h"
+
+struct probed_thread;
+
+struct probes {
+	const struct events *events;
+	struct samples *samples;
+	bool is_wanted;
+	ARRAY(struct probed_thread) threads; // by row
+	struct fd_list timers, anchors;
+	uint64_t epoch, epoch_start_ns; // an epoch lasts until the probes are closed
+	uint64_t regular_samples, probe_samples, short_threads; // in this epoch
+	uint64_t drawn_ns;
+	double draw, owed_weight;
+};
+
+struct probes probes_init(const struct events *events, struct samples *samples, bool is_wanted);
+// Takes every message, before the tasks do. Returns true if it was the sample of a probe.
+bool probes_take(struct probes *probes, const struct message *message);
+// Takes a MESSAGE_FORK, after the tasks.
+void probes_thread_began(struct probes *probes, const struct message *fork);
+// Call it every few tens of milliseconds.
+void probes_tend(struct probes *probes, uint64_t now_ns);
+void probes_close(struct probes *probes);
+void probes_release(struct probes *probes);

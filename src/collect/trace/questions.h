@@ -1,8 +1,0 @@
-// Answers what the runtime asks.
-#pragma once
-
-#include "collect/trace/session.h"
-
-void questions_answer(struct session *session);
-// Frees the mailboxes of threads that were killed while they held one.
-void questions_tend(struct session *session);

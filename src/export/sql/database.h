@@ -1,0 +1,22 @@
+// A profile as tables of SQLite, in memory.
+#pragma once
+
+#include "analysis/profile/labels.h"
+#include "analysis/profile/profile.h"
+#include "export/sql/sql_library.h"
+
+struct database {
+	struct sql_library sql;
+	sqlite3 *handle;
+	struct filling *filling;
+};
+
+// The tables start empty. It borrows the profile. Release *out either way.
+struct error *database_make(const struct profile *profile, enum name_style names,
+			    struct database *out);
+// Fills the tables that have been prepared for reading and are still empty.
+struct error *database_fill_wanted(struct database *database);
+void database_release(struct database *database);
+
+// Appends the definitions of the tables, with their comments.
+void database_add_schema(struct buffer *out);

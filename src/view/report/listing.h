@@ -1,0 +1,51 @@
+// The source lines and the instructions of one function, side by side, with their costs.
+#pragma once
+
+#include "analysis/profile/label_costs.h"
+#include "symbols/source_search.h"
+
+struct listing_line {
+	text_id file; // in the listing's names
+	uint32_t number;
+	char *text;
+	struct label_cost cost;
+};
+
+struct listing_instruction {
+	uint32_t module;
+	uint64_t address;
+	char *text;    // NULL without the binary
+	char *remark;  // what was inlined or is called here, or NULL
+	uint32_t line; // in `lines`
+	uint64_t cost;
+	bool has_address; // some imported files have only lines
+};
+
+// Either side may be NULL. The rows of a line's further instructions have no line.
+struct listing_row {
+	const struct listing_line *line;
+	const struct listing_instruction *instruction;
+	bool starts_file;
+};
+
+struct listing {
+	const struct profile *profile;
+	struct intern_table names;
+	ARRAY(struct listing_line) lines;
+	ARRAY(struct listing_instruction) instructions;
+	ARRAY(struct listing_row) rows;
+	struct string_list notes;
+	bool by_address;
+};
+
+// The function is all that has one of the `wanted` labels, which are by function. The rows follow
+// the source, or else the addresses.
+void listing_make(const struct profile *profile, const struct labels *labels, const bool *wanted,
+		  const struct source_search *search, bool by_address, struct listing *out);
+void listing_release(struct listing *listing);
+
+static inline const char *listing_file(const struct listing *listing,
+				       const struct listing_line *line)
+{
+	return intern_get(&listing->names, line->file).bytes;
+}

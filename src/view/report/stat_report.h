@@ -1,0 +1,6 @@
+#pragma once
+
+#include "view/report/report_formats.h"
+
+// The table of a `stat` recording.
+own_report stat_report_write;

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "view/report_formats.h"
-
-// The table of a `stat` recording.
-own_report stat_report_write;
