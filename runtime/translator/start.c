@@ -1,20 +1,34 @@
 // Where the kernel starts the translator: it loads the program that its variables name, and runs
 // it.
-#include <asm/hwcap2.h>
 #include <fcntl.h>
 #include <linux/prctl.h>
 
-#include "translator/blocks.h"
-#include "translator/cpu.h"
-#include "translator/events.h"
-#include "translator/exec.h"
-#include "translator/first_stack.h"
-#include "translator/links.h"
-#include "translator/regions.h"
-#include "translator/signals.h"
-#include "translator/switch.h"
-#include "translator/vectors.h"
-#include "translator/zydis.h"
+#include "translator/base/vm_areas.h"
+#include "translator/engine/arch.h"
+#include "translator/engine/blocks.h"
+#include "translator/engine/dispatch.h"
+#include "translator/engine/links.h"
+#include "translator/engine/ring.h"
+#include "translator/engine/tool.h"
+#include "translator/linux/abi.h"
+#include "translator/linux/exec.h"
+#include "translator/linux/mappings.h"
+#include "translator/linux/signals.h"
+#include "translator/linux/threads.h"
+#include "translator/loader/first_stack.h"
+
+#define TOOL(name) extern const struct tool name;
+#include "translator/tools/list.h"
+#undef TOOL
+
+static const struct tool *const all_tools[] = {
+#define TOOL(name) &(name),
+#include "translator/tools/list.h"
+	NULL
+};
+
+// The architecture's _start calls it.
+_Noreturn void start(uint64_t *kernel_stack);
 
 struct settings {
 	uint64_t segment;
@@ -56,15 +70,21 @@ static void resolve(struct executable *executable, const struct launch *launch,
 	refuse("%s", executable->obstacle ? executable->obstacle : "it changed as it started");
 }
 
-static uint64_t load(struct thread *thread, const struct elf_file *file)
+static long map_for_program(uint64_t address, uint64_t size, int protection, int flags, int fd,
+			    uint64_t offset)
+{
+	return mapping_create(current_thread(), address, size, protection, flags, fd, offset);
+}
+
+static uint64_t load(const struct elf_file *file)
 {
 	uint64_t bias = 0;
 	if (file->header.e_type == ET_DYN) {
-		uint64_t room = regions_find_room(
+		uint64_t room = vm_areas_find_room(
 			file->end - file->start + file->alignment - PAGE_SIZE, true);
 		bias = ((room + file->alignment - 1) & -file->alignment) - file->start;
 	}
-	if (failed(elf_file_map(file, bias, thread)))
+	if (failed(elf_file_map(file, bias, map_for_program)))
 		refuse("its segments cannot be mapped");
 	return bias;
 }
@@ -94,7 +114,7 @@ static struct thread *join_run(uint32_t predecessor)
 		thread->wire.has_foreign_pid = thread->children_have_foreign_pids =
 			before->has_foreign_pid;
 		before->successor = thread->slot + 1;
-		events_end(before);
+		ring_close(before);
 	}
 	return thread;
 }
@@ -103,7 +123,7 @@ static _Noreturn void run_uncounted(const struct launch *launch, const struct se
 {
 	report_gap("%s ran uncounted, as " TOO_MANY_AT_ONCE, launch->path);
 	if (settings->predecessor)
-		events_end(wire_thread_at(shared, settings->predecessor - 1));
+		ring_close(wire_thread_at(shared, settings->predecessor - 1));
 	if (settings->fd >= 0)
 		system_call(SYS_close, settings->fd);
 	system_call(SYS_execve, launch->path, launch->words, launch->variables);
@@ -112,7 +132,6 @@ static _Noreturn void run_uncounted(const struct launch *launch, const struct se
 
 void start(uint64_t *kernel_stack)
 {
-	enum { INITIAL_FLAGS = 0x202 };
 	static struct executable executable;
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
@@ -123,29 +142,29 @@ void start(uint64_t *kernel_stack)
 		run_uncounted(&launch, &settings);
 	take_name(thread, launch.path);
 	resolve(&executable, &launch, &settings);
-	cpu_start();
+	arch_start(auxiliary_value(launch.auxiliary, AT_HWCAP2));
+	launch.capabilities = abi_capabilities();
 	system_call(SYS_readlink, "/proc/self/exe", translator_path, sizeof(translator_path) - 1);
-	zydis_load(auxiliary_value(launch.auxiliary, AT_HWCAP2) & HWCAP2_FSGSBASE);
+	tools_start(all_tools);
 
 	const struct elf_file *program = &executable.program;
-	regions_add((struct region){ OWN_START, OWN_END, .is_reserved = true });
+	vm_areas_add((struct vm_area){ OWN_START, OWN_END, .is_reserved = true });
 	cache_create(program->header.e_type == ET_EXEC && program->end > NEAR_CACHE_START);
 	links_create_tables();
-	launch.program_bias = load(thread, program);
-	thread->rip = launch.program_bias + program->header.e_entry;
+	launch.program_bias = load(program);
+	thread->pc = launch.program_bias + program->header.e_entry;
 	if (executable.loader.fd >= 0) {
-		launch.loader_bias = load(thread, &executable.loader);
-		thread->rip = launch.loader_bias + executable.loader.header.e_entry;
+		launch.loader_bias = load(&executable.loader);
+		thread->pc = launch.loader_bias + executable.loader.header.e_entry;
 	}
 	descriptor_path(program->fd, program_path, sizeof(program_path));
 	if (!*program_path)
 		text_format(program_path, sizeof(program_path), "%s", launch.path);
 	executable_close(&executable);
 
-	thread->registers[RSP] = first_stack_build(&launch, &executable);
-	thread->flags = INITIAL_FLAGS;
-	dispatch_log_entry(thread, wire_site(WIRE_CALL, 0, 0), thread->rip);
-	vectors_reset();
+	thread->registers[STACK_POINTER] = first_stack_build(&launch, &executable);
+	dispatch_enter(thread, thread->pc, ARRIVED_FROM_SYSTEM, 0);
+	abi_reset_registers(thread);
 	signals_start(thread);
 	run_thread();
 }

@@ -33,22 +33,22 @@ enum {
 	WIRE_NAME_SIZE = 16,
 	WIRE_CPUID_LEAVES = 48,
 	WIRE_CPUID_SUBLEAVES = 20,
-	WIRE_CLOCKS = 3,
+	WIRE_COUNTER_PARTS = 3,
 	WIRE_SEGMENT_EVENTS = 4096,
 	WIRE_RING_EVENTS = 32 * WIRE_SEGMENT_EVENTS,
 };
 
 enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_V2, WIRE_CPU_V3, WIRE_CPU_V4 };
 
-// Most blocks add to their own counter and to a clock of instructions. The others, and every
+// Most blocks add to their own count and to the thread's instruction counter. The others, and every
 // change of function, are events.
 enum wire_event_kind {
 	WIRE_RETURN, // stack: where the return address was
 	WIRE_CALL,   // stack: where the return address is; subject: the block entered
 	WIRE_JUMP,   // into another function. From block 0, it is a return to a function's start
 	WIRE_UNWIND, // a jump that loaded the stack pointer
-	WIRE_BLOCK,  // it has no clock
-	WIRE_REPEAT, // a `rep` instruction, with its iterations in place of the clock
+	WIRE_BLOCK,  // a block ran; the event has no instruction counter
+	WIRE_REPEAT, // a `rep` instruction, with its iterations in place of the instruction counter
 	WIRE_SIGNAL, // like a call, of the code that the handler returns to
 	WIRE_NOTICE, // subject: an enum wire_notice
 };
@@ -56,22 +56,22 @@ enum wire_event_kind {
 enum wire_notice {
 	WIRE_UNDO, // the block did not run after all; `stack` is its length
 	WIRE_SIGNAL_RETURN,
-	WIRE_MARK_BEGIN, // the block's bytes have the region's name after the length
-	WIRE_MARK_END,
+	WIRE_REGION_BEGIN, // the block's bytes have the region's name after the length
+	WIRE_REGION_END,
 	WIRE_MODULE,	 // stack: its index
 	WIRE_NEW_THREAD, // stack: its slot
 	WIRE_NEW_PROCESS,
 };
 
 struct wire_event {
-	uint64_t clock_and_subject;
+	uint64_t counter_and_subject;
 	// The block that it happened in, and its kind. With a length, the event counts that block.
 	uint32_t site;
 	uint32_t stack; // the low half of the stack pointer
 };
 
-#define WIRE_CLOCK_BITS 40
-#define WIRE_CLOCK_MASK ((UINT64_C(1) << WIRE_CLOCK_BITS) - 1)
+#define WIRE_COUNTER_BITS 40
+#define WIRE_COUNTER_MASK ((UINT64_C(1) << WIRE_COUNTER_BITS) - 1)
 
 static inline uint32_t wire_site(enum wire_event_kind kind, uint32_t block, uint32_t length)
 {
@@ -95,13 +95,13 @@ static inline uint32_t wire_site_block(uint32_t site)
 
 static inline uint32_t wire_event_subject(const struct wire_event *event)
 {
-	return event->clock_and_subject >> WIRE_CLOCK_BITS & (WIRE_MAX_BLOCKS - 1);
+	return event->counter_and_subject >> WIRE_COUNTER_BITS & (WIRE_MAX_BLOCKS - 1);
 }
 
 struct wire_thread {
 	uint64_t cursor; // the address of the next event; the ring is aligned to its size
-	// The clock is their sum. One word would make every block wait for the one before.
-	uint64_t clocks[WIRE_CLOCKS];
+	// The instruction counter is their sum. With one word, each block would wait for the last.
+	uint64_t counter_parts[WIRE_COUNTER_PARTS];
 
 	_Alignas(64) _Atomic uint64_t published; // events so far
 	_Atomic uint32_t doorbell;		 // a futex, which sear waits on
@@ -130,9 +130,9 @@ struct wire_block {
 	uint8_t length;
 	uint8_t place;
 	bool ends_in_branch;
-	// If not 0, it is part of a copy of a leaf function for the call that many blocks before
-	// it, which is no event. That block is counted with those of the copy that return.
-	uint8_t after_call;
+	// If not 0, it is part of an inlined call, whose own block has an id that is lower by this.
+	// Such a call writes no event, and its block is counted along with the part that returns.
+	uint8_t inline_index;
 	bool returns;
 };
 
@@ -174,8 +174,8 @@ struct wire_header {
 	int32_t recorder_pid;
 	uint8_t cpu;
 	bool hermetic;
-	bool logs_every_block;
-	bool counts_idle_lanes, copies_leaves;
+	// These choose the tools, and how they work.
+	bool logs_every_block, counts_idle_lanes, inlines_calls;
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
 	// The id of a thread of sear's while events are read. It is a robust futex, so the kernel
@@ -199,7 +199,8 @@ struct wire_header {
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
 };
 
-// It keeps a thread's hottest words from colliding with the stack's: see translator/layout.h.
+// It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see
+// translator/arch/x86_64/layout.h.
 #define WIRE_THREAD_SKEW 0xb5000
 #define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE + WIRE_THREAD_SKEW)
 #define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
@@ -210,13 +211,14 @@ struct wire_header {
 // Within a thread's slot. The translator keeps its own state before the ring.
 #define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW)
 #define WIRE_RING_SIZE (WIRE_RING_EVENTS * sizeof(struct wire_event))
-#define WIRE_COUNTERS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
-#define WIRE_IDLE_LANES_OFFSET (WIRE_COUNTERS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t))
+#define WIRE_BLOCK_COUNTS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
+#define WIRE_IDLE_LANES_OFFSET (WIRE_BLOCK_COUNTS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t))
+// The rest is for what tools keep to themselves.
+#define WIRE_TOOLS_OFFSET (WIRE_IDLE_LANES_OFFSET + WIRE_MAX_MASKED * sizeof(uint64_t))
 
 _Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header must fit");
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
-_Static_assert(WIRE_IDLE_LANES_OFFSET + WIRE_MAX_MASKED * sizeof(uint64_t) <= WIRE_THREAD_SIZE,
-	       "the counters must fit");
+_Static_assert(WIRE_TOOLS_OFFSET < WIRE_THREAD_SIZE, "the counters must fit");
 
 // Whether nobody reads events or gives slots back any more.
 static inline bool wire_is_abandoned(const struct wire_header *header)
@@ -243,9 +245,9 @@ static inline struct wire_event *wire_ring(struct wire_thread *thread)
 }
 
 // By block.
-static inline uint64_t *wire_counters(struct wire_thread *thread)
+static inline uint64_t *wire_block_counts(struct wire_thread *thread)
 {
-	return (uint64_t *)((char *)thread + WIRE_COUNTERS_OFFSET);
+	return (uint64_t *)((char *)thread + WIRE_BLOCK_COUNTS_OFFSET);
 }
 
 // All events so far, published or not.
@@ -256,10 +258,10 @@ static inline uint64_t wire_events_written(struct wire_thread *thread)
 	return published + (index - published) % WIRE_RING_EVENTS;
 }
 
-static inline uint64_t wire_clock(const struct wire_thread *thread)
+static inline uint64_t wire_instruction_counter(const struct wire_thread *thread)
 {
 	uint64_t sum = 0;
-	for (int i = 0; i < WIRE_CLOCKS; i++)
-		sum += thread->clocks[i];
+	for (int i = 0; i < WIRE_COUNTER_PARTS; i++)
+		sum += thread->counter_parts[i];
 	return sum;
 }

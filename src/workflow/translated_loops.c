@@ -13,7 +13,7 @@ static struct error *count_into(struct output *counts, const struct launch *laun
 {
 	struct counter_options options = { .contexts = CONTEXTS_NONE,
 					   .counts_idle_lanes = true,
-					   .copies_leaves = true };
+					   .inlines_calls = true };
 	AUTO(recording_drop) struct recording *rec = recording_new();
 	struct error *err = count_program(&options, launch, rec, counts, NULL, status);
 	if (err)

@@ -286,11 +286,11 @@ void checkpoint_take(struct checkpoint *last, const struct replay *replay, struc
 	last->clock = graph->pulse.now;
 	last->taken_ns = clock_now_ns();
 	AUTO_ARRAY struct growths blocks = { 0 };
-	find_blocks(last, replay, wire_counters(wire), &blocks);
+	find_blocks(last, replay, wire_block_counts(wire), &blocks);
 	uint64_t rest = keep_largest(&blocks, most);
 
 	// The thread runs on, and its open calls must cover all that its counters have shown.
-	uint64_t ahead = (wire_clock(wire) - replay->clock) & WIRE_CLOCK_MASK;
+	uint64_t ahead = (wire_instruction_counter(wire) - replay->clock) & WIRE_COUNTER_MASK;
 	AUTO_FREE struct edge_totals *totals = total_edges(graph, graph->pulse.now + ahead);
 	AUTO_ARRAY struct growths edges = { 0 };
 	array_extend(&last->edges, graph->edges.count);

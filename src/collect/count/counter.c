@@ -34,7 +34,7 @@ static void describe_method(struct run *run)
 	run->header->cpu = options->cpu;
 	run->header->hermetic = options->hermetic;
 	run->header->counts_idle_lanes = options->counts_idle_lanes;
-	run->header->copies_leaves = options->copies_leaves;
+	run->header->inlines_calls = options->inlines_calls;
 	run->header->logs_every_block =
 		options->region || options->contexts == CONTEXTS_INSTRUCTION;
 }

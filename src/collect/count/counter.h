@@ -27,7 +27,7 @@ struct counter_options {
 	bool counts_idle_lanes; // see idle_lanes.h
 	// Makes calls of small functions cheap. It needs CONTEXTS_NONE, and such a function's total
 	// can count a signal handler's calls of it twice.
-	bool copies_leaves;
+	bool inlines_calls;
 };
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets

@@ -167,7 +167,7 @@ static void read_events(struct follower *follower, uint64_t end)
 static void look_at_quiet_thread(struct follower *follower)
 {
 	read_events(follower, wire_events_written(follower->wire));
-	uint64_t clock = wire_clock(follower->wire);
+	uint64_t clock = wire_instruction_counter(follower->wire);
 	atomic_thread_fence(memory_order_acquire);
 	if (wire_events_written(follower->wire) == follower->consumed)
 		replay_catch_up(&follower->replay, clock);
@@ -255,7 +255,7 @@ static struct follower *follow_to_end(struct follower *follower)
 	if (row && !run->header->is_ending)
 		take_checkpoint(follower, true);
 	if (row) {
-		results_write(&follower->replay, wire_counters(follower->wire), row);
+		results_write(&follower->replay, wire_block_counts(follower->wire), row);
 		idle_lanes_write(run, follower->wire, row);
 	}
 	if (has_ended && !run->header->is_ending)

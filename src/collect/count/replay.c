@@ -80,13 +80,13 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 	case WIRE_SIGNAL_RETURN:
 		odd_flow_signal_return(&replay->flow, graph, detail);
 		break;
-	case WIRE_MARK_BEGIN:
-	case WIRE_MARK_END: {
+	case WIRE_REGION_BEGIN:
+	case WIRE_REGION_END: {
 		struct code_block block = code_image_block(graph->image, block_id);
 		char name[WIRE_TEXT_SIZE] = "";
 		if (block.length)
 			memccpy(name, block.sizes + block.length, '\0', sizeof(name) - 1);
-		pass_mark(replay, name, notice == WIRE_MARK_BEGIN);
+		pass_mark(replay, name, notice == WIRE_REGION_BEGIN);
 		break;
 	}
 	case WIRE_MODULE:
@@ -101,7 +101,7 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 
 void replay_catch_up(struct replay *replay, uint64_t clock)
 {
-	replay->graph.pulse.now += (clock - replay->clock) & WIRE_CLOCK_MASK;
+	replay->graph.pulse.now += (clock - replay->clock) & WIRE_COUNTER_MASK;
 	replay->clock = clock;
 }
 
@@ -123,7 +123,7 @@ static void take_event(struct replay *replay, struct wire_event event)
 	if (wire_site_length(event.site))
 		count_block(replay, block, wire_site_length(event.site), 1);
 	if (kind != WIRE_BLOCK && kind != WIRE_REPEAT)
-		replay_catch_up(replay, event.clock_and_subject);
+		replay_catch_up(replay, event.counter_and_subject);
 	switch (kind) {
 	case WIRE_RETURN:
 		odd_flow_return(&replay->flow, graph, event.stack);
@@ -142,7 +142,7 @@ static void take_event(struct replay *replay, struct wire_event event)
 	case WIRE_REPEAT:
 		if (call_graph_is_counting(graph))
 			detail_of(replay, block)->iterations +=
-				event.clock_and_subject & WIRE_CLOCK_MASK;
+				event.counter_and_subject & WIRE_COUNTER_MASK;
 		break;
 	case WIRE_SIGNAL:
 		odd_flow_signal(graph, subject, event.stack);

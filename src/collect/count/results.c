@@ -28,7 +28,7 @@ static void add_block(struct results *results, struct executed_block executed)
 	results->branches += block.ends_in_branch ? executed.count : 0;
 	if (block.length)
 		array_push(&results->blocks, executed);
-	if (block.after_call && block.after_call < executed.id)
+	if (block.inline_index && block.inline_index < executed.id)
 		array_push(&results->copies, executed);
 }
 
@@ -53,7 +53,7 @@ static void gather_blocks(struct results *results, const struct replay *replay,
 		struct code_block block = code_image_block(results->graph->image, copy.id);
 		if (block.returns)
 			add_block(results,
-				  (struct executed_block){ .id = copy.id - block.after_call,
+				  (struct executed_block){ .id = copy.id - block.inline_index,
 							   .count = copy.count });
 	}
 	array_for_each (detail, &replay->details)
@@ -125,7 +125,7 @@ static void add_calls_of_copies(const struct results *results)
 	struct call_graph *graph = results->graph;
 	array_for_each (copy, &results->copies) {
 		struct code_block block = code_image_block(graph->image, copy->id);
-		uint32_t id = call_graph_edge(graph, copy->id - block.after_call,
+		uint32_t id = call_graph_edge(graph, copy->id - block.inline_index,
 					      block.start - block.into_function, false);
 		struct graph_edge *edge = &graph->edges.items[id];
 		edge->calls += block.returns ? copy->count : 0;

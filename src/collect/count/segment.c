@@ -123,15 +123,15 @@ struct code_block code_image_block(const struct code_image *image, uint32_t id)
 		wire = image_with(image, block.prefix_of);
 		block = wire ? wire->blocks[block.prefix_of] : block;
 		block.ends_in_branch = false;
-		block.after_call = 0;
+		block.inline_index = 0;
 	}
 	if (!wire || block.sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH - WIRE_TEXT_SIZE)
 		return (struct code_block){ 0 };
 	code_place start = (code_place)(block.module % WIRE_MAX_MODULES) << PLACE_OFFSET_BITS |
 			   place_offset(block.address);
 	return (struct code_block){
-		start,	block.into_function,	   block.place,	     block.ends_in_branch,
-		length, &wire->bytes[block.sizes], block.after_call, block.returns
+		start,	block.into_function,	   block.place,	       block.ends_in_branch,
+		length, &wire->bytes[block.sizes], block.inline_index, block.returns
 	};
 }
 

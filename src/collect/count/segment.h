@@ -41,7 +41,7 @@ struct code_block {
 	bool ends_in_branch;
 	uint8_t length;
 	const uint8_t *sizes; // for a mark, WIRE_TEXT_SIZE more bytes hold its name
-	uint8_t after_call;   // see struct wire_block
+	uint8_t inline_index; // see struct wire_block
 	bool returns;
 };
 

@@ -14,8 +14,8 @@ struct loop {
 PULSE_STEP uint64_t pass_event(struct loop *loop, const struct call_graph *graph, bool counts_block)
 {
 	const struct wire_event *event = loop->event++;
-	uint64_t elapsed = (event->clock_and_subject - loop->clock) & WIRE_CLOCK_MASK;
-	loop->clock = event->clock_and_subject;
+	uint64_t elapsed = (event->counter_and_subject - loop->clock) & WIRE_COUNTER_MASK;
+	loop->clock = event->counter_and_subject;
 	if (counts_block) {
 		elapsed += wire_site_length(event->site);
 		graph->blocks[wire_site_block(event->site)].count++;

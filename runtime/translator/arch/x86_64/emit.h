@@ -1,0 +1,81 @@
+// Writes single x86-64 instructions. GS points to the thread. The scratch registers of branches are
+// rcx and rdx, and an indirect branch carries its target in rdx.
+#pragma once
+
+#include "translator/engine/arch.h"
+
+static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
+{
+	memcpy(code->at, bytes, size);
+	code->at += size;
+}
+
+#define EMIT(code, ...) \
+	emit_bytes(code, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+static inline void emit32(struct code *code, uint32_t value)
+{
+	emit_bytes(code, &value, sizeof(value));
+}
+
+static inline void emit64(struct code *code, uint64_t value)
+{
+	emit_bytes(code, &value, sizeof(value));
+}
+
+static inline bool fits_32_bits(int64_t value)
+{
+	return value == (int32_t)value;
+}
+
+// An opcode and, where it has no register operand, the digit that completes it.
+enum {
+	OP_ADD = 0x03,
+	OP_ADD_SMALL = 0x83,
+	OP_STORE = 0x89,
+	OP_LOAD = 0x8b,
+	OP_STORE_NUMBER = 0xc7,
+	OP_INCREMENT = 0xff
+};
+
+// An operation on 64 or 32 bits of the thread's slot:
+//	op reg, gs:[offset]
+static inline void emit_thread_access(struct code *code, uint8_t opcode, enum reg reg,
+				      uint32_t offset)
+{
+	EMIT(code, 0x65, 0x48 | reg >> 3 << 2, opcode, (reg & 7) << 3 | 4, 0x25);
+	emit32(code, offset);
+}
+
+static inline void emit_thread_access32(struct code *code, uint8_t opcode, enum reg reg,
+					uint32_t offset)
+{
+	EMIT(code, 0x65, opcode, reg << 3 | 4, 0x25);
+	emit32(code, offset);
+}
+
+//	mov dword gs:[offset], value
+static inline void emit_thread_store32(struct code *code, uint32_t offset, uint32_t value)
+{
+	emit_thread_access32(code, OP_STORE_NUMBER, 0, offset);
+	emit32(code, value);
+}
+
+//	mov reg, value
+static inline void emit_set_register(struct code *code, enum reg reg, uint64_t value)
+{
+	EMIT(code, 0x48 | reg >> 3, 0xb8 | (reg & 7));
+	emit64(code, value);
+}
+
+// These keep the arithmetic flags in rax, which is spilled meanwhile.
+void emit_flags_save(struct code *code);
+void emit_flags_restore(struct code *code);
+
+// A short jump that is taken if `reg` holds the address, to the next arch_end_skip(). It changes
+// rcx, and no flag. `reg` is rdx, or rcx if the address fits 32 bits.
+uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address);
+
+// Advances the ring past the event that a hook has begun, and leaves its cursor in rcx. Returns
+// false if there is none.
+bool emit_event_end(void);

@@ -1,0 +1,89 @@
+// The types and constants of x86-64 that the rest of the translator is compiled with. The build
+// puts this folder on the include path, so other folders include <target.h> and name no
+// architecture.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "translator/arch/x86_64/layout.h"
+
+#define TARGET_NAME "x86-64"
+#define TARGET_PLATFORM "x86_64" // for AT_PLATFORM
+#define TARGET_ELF_MACHINE EM_X86_64
+
+enum reg {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	REGISTER_COUNT
+};
+
+enum {
+	STACK_POINTER = RSP,
+	MAX_INSTRUCTION_SIZE = 15,
+	SIGNAL_FRAME_ROOM = 3632, // what the program is told that a signal frame needs
+};
+
+// Of a jump, as its opcode has it. Other folders name only ALWAYS.
+enum condition { IF_EQUAL = 4, IF_NOT_EQUAL = 5, ALWAYS = 16 };
+
+// What only this folder reads of an instruction.
+struct encoding {
+	uint8_t modrm_at, rex;
+	uint8_t relative_at;	// of a displacement from rip, or 0
+	uint8_t immediate_size; // at the end
+	uint8_t spare_register; // it is not used, and can stand in for rip
+	bool has_narrow_addresses : 1, uses_fs : 1, is_interrupt : 1;
+};
+
+// What only this folder reads of a memory operand.
+struct address_form {
+	int64_t displacement;
+	uint8_t base, index, scale; // a register may be NO_REGISTER
+	bool is_narrow;
+};
+
+// What a signal frame says of the CPU's last exception.
+struct trap_state {
+	uint64_t error, trap, fault_address;
+};
+
+static inline long system_call6(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d;
+	register long r8 __asm__("r8") = e;
+	register long r9 __asm__("r9") = f;
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+// GS points to it.
+static inline struct thread *current_thread(void)
+{
+	struct thread *thread;
+	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF) : "memory");
+	return thread;
+}
+
+static inline void fill_words(volatile uint64_t *at, size_t count, uint64_t value)
+{
+	__asm__ volatile("rep stosq" : "+D"(at), "+c"(count) : "a"(value) : "memory");
+}

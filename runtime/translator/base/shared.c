@@ -1,0 +1,121 @@
+#include "translator/base/shared.h"
+
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <time.h>
+
+char program_path[WIRE_PATH_SIZE];
+uint64_t shared_segment_id;
+static bool is_attached;
+
+void shared_attach(uint64_t segment_id)
+{
+	shared_segment_id = segment_id;
+	is_attached = !failed(system_call(SYS_shmat, segment_id, SHARED_START, 0));
+	if (!is_attached)
+		refuse("the translator cannot reach the memory that it shares with sear");
+	system_call(SYS_madvise, SHARED_START, WIRE_SIZE, MADV_DONTDUMP);
+	if (shared->version != WIRE_VERSION) {
+		is_attached = false;
+		refuse("the translator belongs to another version of sear");
+	}
+}
+
+bool shared_can_attach_again(void)
+{
+	struct shmid_ds status = { 0 };
+	return !failed(system_call(SYS_shmctl, shared_segment_id, IPC_STAT, &status)) &&
+	       status.shm_segsz == WIRE_SIZE && status.shm_perm.uid == system_call(SYS_geteuid);
+}
+
+uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
+{
+	enum { ATTEMPTS = 300, PAUSE_NS = 10 * 1000 * 1000 };
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		for (uint32_t slot = 0; slot < count; slot++)
+			if (!used[slot] && !atomic_exchange(&used[slot], true))
+				return slot;
+		struct timespec pause = { 0, PAUSE_NS };
+		system_call(SYS_nanosleep, &pause);
+	}
+	return NO_SLOT;
+}
+
+uint32_t shared_module(int fd, const struct stat *identity, bool *is_new)
+{
+	struct wire_module wanted = { identity->st_dev, identity->st_ino, identity->st_size,
+				      identity->st_mtim.tv_sec * NS_PER_SECOND +
+					      identity->st_mtim.tv_nsec };
+	*is_new = false;
+	for (uint32_t id = 1; id <= shared->module_count && id < WIRE_MAX_MODULES; id++)
+		if (shared->modules[id].is_ready &&
+		    memcmp(&shared->modules[id], &wanted, offsetof(struct wire_module, is_ready)) ==
+			    0)
+			return id;
+	uint32_t id = ++shared->module_count;
+	if (id >= WIRE_MAX_MODULES) {
+		remark("The run loaded over %lu files of code; the later ones have no names.",
+		       (uint64_t)WIRE_MAX_MODULES);
+		return 0;
+	}
+	memcpy(&shared->modules[id], &wanted, sizeof(wanted));
+	descriptor_path(fd, shared->module_paths[id], WIRE_PATH_SIZE);
+	shared->modules[id].is_ready = true;
+	*is_new = true;
+	return id;
+}
+
+// The last place is kept for a failure, so that remarks cannot crowd one out.
+static void post(const char *text, bool is_failure)
+{
+	uint32_t count = MIN(shared->message_count, WIRE_MAX_MESSAGES);
+	for (uint32_t i = 0; i < count; i++)
+		if (text_equal(shared->messages[i].text, text))
+			return;
+	uint32_t index = shared->message_count++;
+	if (index >= WIRE_MAX_MESSAGES - 1 && !is_failure)
+		return;
+	struct wire_message *message = &shared->messages[MIN(index, WIRE_MAX_MESSAGES - 1)];
+	message->is_failure = is_failure;
+	text_format(message->text, sizeof(message->text), "%s", text);
+}
+
+void remark(const char *format, ...)
+{
+	char text[WIRE_TEXT_SIZE];
+	va_list arguments;
+	va_start(arguments, format);
+	text_vformat(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	post(text, false);
+}
+
+void report_gap(const char *format, ...)
+{
+	char text[WIRE_TEXT_SIZE];
+	va_list arguments;
+	va_start(arguments, format);
+	text_vformat(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	post(text, true);
+}
+
+void refuse(const char *format, ...)
+{
+	char reason[WIRE_TEXT_SIZE];
+	char text[WIRE_TEXT_SIZE];
+	va_list arguments;
+	va_start(arguments, format);
+	text_vformat(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	if (is_attached && !wire_is_abandoned(shared)) {
+		text_format(text, sizeof(text), "cannot count %s: %s", program_path, reason);
+		post(text, true);
+	} else {
+		text_format(text, sizeof(text), "sear: cannot run the program: %s\n", reason);
+		system_call(SYS_write, 2, text, strlen(text));
+	}
+	for (;;)
+		system_call(SYS_exit_group, STATUS_OWN_FAILURE);
+}

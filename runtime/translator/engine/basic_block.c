@@ -1,0 +1,106 @@
+#include "translator/engine/basic_block.h"
+
+#include <sys/mman.h>
+
+#include "translator/engine/arch.h"
+#include "translator/engine/blocks.h"
+#include "translator/engine/tool.h"
+
+bool faults_show_flags;
+
+static bool is_volatile(const struct vm_area *area)
+{
+	return area->is_shared || (area->protection & PROT_WRITE);
+}
+
+enum decode_result basic_block_decode(uint64_t address, struct basic_block *decoded)
+{
+	decoded->length = 0;
+	struct vm_area *area = vm_area_at(address);
+	if (!area || !(area->protection & PROT_EXEC))
+		return CUT_SHORT;
+	if (!is_in_range(decoded, address))
+		decoded->range = code_range_at(area, address);
+	decoded->is_volatile = is_volatile(area);
+	uint64_t limit =
+		address +
+		vm_areas_accessible_size(
+			address, (WIRE_MAX_BLOCK_LENGTH + 1) * MAX_INSTRUCTION_SIZE + 1, PROT_EXEC);
+	bool loads_stack_pointer = false;
+	while (decoded->length < WIRE_MAX_BLOCK_LENGTH &&
+	       address < MIN(decoded->range.end, area->end)) {
+		struct instruction *instruction = &decoded->instructions[decoded->length];
+		struct shape *shape = &instruction->shape;
+		enum decode_result result = arch_decode(address, limit - address, instruction);
+		if (result != DECODED && !decoded->length)
+			return result;
+		// The marker that ends a region is not part of it, so it stands alone.
+		if (result != DECODED || (shape->kind == REGION_END && decoded->length))
+			break;
+		decoded->length++;
+		address += shape->size;
+		loads_stack_pointer |= shape->loads_stack_pointer;
+		if (shape->kind == INDIRECT_JUMP && loads_stack_pointer)
+			shape->kind = UNWINDING_JUMP;
+		if (shape->kind == CALL && arch_branch_target(instruction) == address &&
+		    is_in_range(decoded, address))
+			shape->kind = CALL_OF_NEXT;
+		if (shape->kind != PLAIN || (decoded->is_volatile && shape->may_change_code))
+			break;
+	}
+	area->has_blocks = true;
+	if (address > area->end) {
+		vm_area_next(area)->has_blocks = true;
+		decoded->is_volatile |= is_volatile(vm_area_next(area));
+	}
+	return DECODED;
+}
+
+bool flags_are_dead(const struct basic_block *decoded, int index)
+{
+	for (; index < decoded->length; index++) {
+		const struct shape *shape = &decoded->instructions[index].shape;
+		if (shape->kills_flags || shape->reads_flags)
+			return shape->kills_flags;
+	}
+	return false;
+}
+
+static const char *region_name(const struct instruction *instruction)
+{
+	if (instruction->shape.kind != REGION_BEGIN && instruction->shape.kind != REGION_END)
+		return NULL;
+	const char *name = (const char *)arch_region_name(instruction);
+	size_t readable = vm_areas_accessible_size((uint64_t)name, WIRE_TEXT_SIZE, PROT_READ);
+	for (size_t i = 0; i < readable; i++)
+		if (!name[i])
+			return name;
+	return readable == WIRE_TEXT_SIZE ? name : "";
+}
+
+uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index)
+{
+	uint64_t address = decoded->instructions[0].address;
+	const struct vm_area *area = vm_area_at(address);
+	const struct code_range *range = &decoded->range;
+	enum instruction_kind last = last_instruction(decoded)->shape.kind;
+	bool is_in_function = range->is_function && !range->is_stubs;
+	struct wire_block description = {
+		.address = area->module ? address + area->file_bias : address,
+		.module = module_index(area->module),
+		.into_function = is_in_function ? address - range->start : 0,
+		.length = decoded->length,
+		.place = range->is_stubs  ? WIRE_IN_STUB
+			 : is_in_function ? WIRE_IN_FUNCTION
+					  : WIRE_ELSEWHERE,
+		.ends_in_branch = last >= JUMP && last <= UNWINDING_JUMP && last != TRANSACTION,
+		.inline_index = inline_index,
+		.returns = last == RETURN,
+	};
+	uint32_t id = block_add(decoded->instructions, description,
+				region_name(last_instruction(decoded)));
+	blocks[id].starts_function = is_in_function && address == range->start;
+	blocks[id].ignores_flags = !decoded->is_volatile && flags_are_dead(decoded, 0);
+	CALL_HOOKS(new_block, id, decoded);
+	return id;
+}

@@ -1,0 +1,181 @@
+#include "translator/engine/blocks.h"
+
+#include "translator/base/table.h"
+#include "translator/base/vm_areas.h"
+#include "translator/engine/cache.h"
+#include "translator/engine/links.h"
+
+struct block *blocks;
+static uint32_t block_count = 1;
+static struct pc_entry *pc_map;
+static uint32_t pc_entry_count;
+static struct table by_address = { .near_bits = 5 };
+static struct table first_on_page, prefixes;
+
+static struct wire_image *image;
+static uint32_t image_byte_count;
+
+void blocks_use_image(uint32_t slot)
+{
+	if (!blocks) {
+		blocks = own_memory(WIRE_MAX_BLOCKS * sizeof(*blocks));
+		pc_map = own_memory(WIRE_IMAGE_BYTES * sizeof(*pc_map));
+	}
+	image = wire_image_at(shared, slot);
+	image->first_block = block_count;
+	image->block_count = block_count;
+}
+
+uint32_t block_at(uint64_t address)
+{
+	uint32_t id = address ? table_get(&by_address, address) : 0;
+	return blocks[id].is_valid ? id : 0;
+}
+
+struct pc_entry *block_pc_map(uint32_t id)
+{
+	return &pc_map[blocks[id].first_pc_entry];
+}
+
+bool blocks_are_used_up(void)
+{
+	enum { MARGIN = 1 << 16 };
+	return block_count > WIRE_MAX_BLOCKS - MARGIN ||
+	       image_byte_count > WIRE_IMAGE_BYTES - MARGIN * WIRE_MAX_BLOCK_LENGTH;
+}
+
+static void check_room(void)
+{
+	if (block_count == WIRE_MAX_BLOCKS ||
+	    image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_TEXT_SIZE)
+		refuse("it ran more than %lu different blocks of code", (uint64_t)block_count);
+}
+
+static uint32_t publish(struct block block, struct wire_block description, const char *name)
+{
+	description.sizes = image_byte_count;
+	for (int i = 0; i < description.length; i++)
+		image->bytes[image_byte_count++] = pc_map[block.first_pc_entry + i].size;
+	if (name) {
+		char *text = (char *)&image->bytes[image_byte_count];
+		text_format(text, WIRE_TEXT_SIZE, "%s", name);
+		image_byte_count += strlen(text) + 1;
+	}
+	blocks[block_count] = block;
+	image->blocks[block_count] = description;
+	atomic_store_explicit(&image->block_count, block_count + 1, memory_order_release);
+	return block_count++;
+}
+
+uint32_t block_add(const struct instruction *instructions, struct wire_block description,
+		   const char *name)
+{
+	check_room();
+	const struct instruction *last = &instructions[description.length - 1];
+	struct block block = {
+		.address = instructions->address,
+		.body = code_offset(&hot),
+		.first_pc_entry = pc_entry_count,
+		.size = instruction_end(last) - instructions->address,
+		.length = description.length,
+		.last_kind = last->shape.kind,
+		.inline_index = description.inline_index,
+		.is_valid = true,
+	};
+	for (int i = 0; i < block.length; i++)
+		pc_map[pc_entry_count++] = (struct pc_entry){ .size = instructions[i].shape.size,
+							      .spilled = NO_REGISTER };
+	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
+	// Nothing else leads to the further copies of a loop, or to those of an inlined call.
+	if (!block_at(block.address) && !block.inline_index)
+		table_set(&by_address, block.address, block_count);
+	return publish(block, description, name);
+}
+
+uint32_t block_prefix(uint32_t id, uint8_t length)
+{
+	uint64_t key = (uint64_t)id << 8 | length;
+	uint32_t prefix = table_get(&prefixes, key);
+	if (prefix)
+		return prefix;
+	check_room();
+	// The whole block may lie in the image of a process that has ended, so sear looks it up.
+	prefix = publish((struct block){ .body = code_offset(&hot),
+					 .first_pc_entry = blocks[id].first_pc_entry },
+			 (struct wire_block){ .prefix_of = id, .length = length }, NULL);
+	table_set(&prefixes, key, prefix);
+	return prefix;
+}
+
+bool blocks_locate(uint64_t address, bool has_faulted, struct interruption *position,
+		   uint8_t *spilled)
+{
+	uint32_t offset = address - (uint64_t)cache;
+	uint32_t id = 0;
+	for (uint32_t end = block_count; end - id > 1;) {
+		uint32_t middle = (id + end) / 2;
+		if (blocks[middle].body <= offset)
+			id = middle;
+		else
+			end = middle;
+	}
+	const struct block *block = &blocks[id];
+	offset -= block->body;
+	*position = (struct interruption){ id };
+	*spilled = NO_REGISTER;
+	if (offset >= block->translated_size)
+		return false;
+	for (int i = block->length; i--;) {
+		struct pc_entry entry = pc_map[block->first_pc_entry + i];
+		if (entry.offset > offset)
+			continue;
+		*position = (struct interruption){ id, i, .has_begun = true,
+						   .passed_probe = i >= block->probe_before,
+						   .passed_hooks = has_faulted };
+		if (entry.offset < offset)
+			*spilled = entry.spilled;
+		return entry.offset == offset || has_faulted;
+	}
+	return offset == 0;
+}
+
+// Its code stays, as other threads may be running it. They leave it at its end.
+void block_invalidate(uint32_t id)
+{
+	for (; blocks[id].is_valid; id--) {
+		blocks[id].is_valid = false;
+		links_disconnect(id);
+		if (!blocks[id].follows_previous)
+			break;
+	}
+}
+
+static void invalidate_page(uint64_t page, uint64_t start, uint64_t end)
+{
+	uint32_t first = page ? table_get(&first_on_page, page) : 0;
+	if (!first)
+		return;
+	for (uint32_t *link = &first; *link;) {
+		struct block *block = &blocks[*link];
+		if (block->address < end && block->address + block->size > start)
+			block_invalidate(*link);
+		if (block->is_valid)
+			link = &block->next_on_page;
+		else
+			*link = block->next_on_page;
+	}
+	table_set(&first_on_page, page, first);
+}
+
+void blocks_invalidate(uint64_t start, uint64_t end)
+{
+	for (struct vm_area *area = vm_area_from(start); area && area->start < end;
+	     area = vm_area_next(area)) {
+		if (!area->has_blocks)
+			continue;
+		// A block may start on the page before.
+		uint64_t page = MAX(MAX(start, area->start) / PAGE_SIZE, 1) - 1;
+		for (; page * PAGE_SIZE < MIN(end, area->end); page++)
+			invalidate_page(page, start, end);
+	}
+}

@@ -1,0 +1,19 @@
+// The files that code is mapped from, and where their functions start and end. That tells a tail
+// call from any other jump; names are sear's business. The translator's lock guards all of it.
+#pragma once
+
+#include "translator/base/vm_areas.h"
+#include "translator/engine/thread.h"
+
+// NULL if the file is no 64-bit ELF file.
+struct module *module_of_file(struct thread *thread, int fd);
+// Its index in the shared memory.
+uint32_t module_index(const struct module *module);
+
+// A function, or the gap between two.
+struct code_range {
+	uint64_t start, end;
+	bool is_function, is_stubs;
+};
+
+struct code_range code_range_at(const struct vm_area *area, uint64_t address);

@@ -1,0 +1,80 @@
+// The state of one thread of the program. It lies in the thread's shared slot.
+#pragma once
+
+#include <signal.h>
+
+#include "translator/base/shared.h"
+
+enum { SIGNAL_COUNT = 64 };
+
+// As the kernel takes it.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+// A signal that has been caught, and waits for a moment at which the program can see it.
+struct caught_signal {
+	siginfo_t info;
+	uint64_t mask; // the program's, when it came
+	struct trap_state trap;
+	bool is_fault;
+};
+
+// Where in a block a thread stopped, between two of the program's instructions.
+struct interruption {
+	uint32_t block;
+	uint8_t completed;  // instructions
+	bool has_begun;	    // it was stopped at the next instruction, and not on its way in
+	bool passed_probe;  // the code of the tools' `block` hooks has run
+	bool was_emulating; // their `emulation` hooks have run
+	bool passed_hooks;  // so has that of the next instruction's own hooks, as when it faults
+};
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): sear reads the first cache lines
+struct thread {
+	struct wire_thread wire;
+	// While the translator runs, the program's registers are here.
+	uint64_t registers[REGISTER_COUNT];
+	uint64_t flags;
+	struct thread *self;
+	uint64_t own_stack; // its top
+	uint64_t resume_at; // in the cache
+	uint32_t exit;	    // why it left the cache: an enum exit_kind and its number, or 0
+	volatile uint32_t pending;
+
+	// For the code in the cache.
+	_Alignas(64) uint64_t scratch_slots[2]; // for the two scratch registers of branches
+	uint64_t spill_slot;			// for any other register
+	uint64_t target;			// of an indirect branch that leaves the cache
+	uint64_t count_before_repeat, stack_at_call;
+	uint32_t branch_tag; // what the hook of a call or jump leaves for that of the entry
+	uint32_t completed;  // instructions of a block that is left in its middle
+	void (*leave_cache)(void);
+
+	uint64_t pc; // where the program goes on
+	struct interruption interrupted;
+
+	// For linux/.
+	uint32_t slot, stack_index;
+	bool is_stepping;
+	struct caught_signal caught;
+	// The mask that a call such as ppoll had in force when a signal ended it.
+	bool has_waiting_mask;
+	uint64_t waiting_mask;
+	stack_t signal_stack;
+	uint64_t postponed_signals;
+	// The kernel writes these in the calls that hold and release signals, so they tell a
+	// handler exactly whether it came between the two.
+	volatile uint64_t mask_at_hold, mask_at_release;
+	bool starts_without_calls, parent_frees_stack, children_have_foreign_pids;
+	uint64_t hermetic_instructions; // those that the hermetic clock has advanced by
+	struct signal_action *actions;	// by signal number
+
+	// Only a process that shares its memory but not its handlers uses these.
+	struct signal_action own_actions[SIGNAL_COUNT + 1];
+	// For an exec. It is not copied to a child.
+	const char *environment[(WIRE_RING_OFFSET - 4 * PAGE_SIZE) / sizeof(char *)];
+};
+
+// For code in the cache, which reaches the thread by such offsets.
+#define IN_THREAD(field) offsetof(struct thread, field)

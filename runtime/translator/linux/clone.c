@@ -1,0 +1,101 @@
+#include "translator/linux/clone.h"
+
+#include <linux/sched.h>
+
+#include "translator/engine/blocks.h"
+#include "translator/engine/detach.h"
+#include "translator/engine/dispatch.h"
+#include "translator/engine/ring.h"
+#include "translator/linux/abi.h"
+#include "translator/linux/locked_memory.h"
+#include "translator/linux/signals.h"
+#include "translator/linux/threads.h"
+
+enum { FLAGS, STACK, PARENT_TID, CHILD_TID, TLS };
+
+void begin_clone(struct thread *thread)
+{
+	thread_adopt(thread);
+	if (thread->starts_without_calls)
+		dispatch_enter(thread, thread->pc, ARRIVED_FROM_SYSTEM, 0);
+	signals_release(thread, thread->mask_at_hold);
+	run_thread();
+}
+
+static long share_memory(const struct thread *parent, struct thread *child,
+			 const uint64_t arguments[6])
+{
+	uint64_t flags = arguments[FLAGS];
+	translator_lock();
+	thread_give_stack(child);
+	translator_unlock();
+	uint32_t stack_index = child->stack_index;
+	child->parent_frees_stack = flags & CLONE_VFORK;
+	if (!(flags & CLONE_VFORK))
+		child->signal_stack = (stack_t){ 0 };
+	if (!(flags & CLONE_SIGHAND))
+		child->actions = child->own_actions;
+	thread_set_away(parent, true);
+	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID],
+				   arguments[CHILD_TID], arguments[TLS], child);
+	thread_set_away(parent, false);
+	if (failed(result) || (flags & CLONE_VFORK))
+		thread_free_stack(stack_index);
+	return result;
+}
+
+// The child has copies of the cache and of this stack, but the parent's slot is not its to touch.
+static long copy_memory(struct thread *child, const uint64_t arguments[6])
+{
+	translator_lock();
+	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID],
+				  arguments[CHILD_TID], arguments[TLS]);
+	if (result == 0)
+		blocks_use_image(child->wire.image);
+	translator_unlock();
+	if (result != 0)
+		return result;
+	thread_free_other_stacks(child);
+	signals_keep_after_fork(child);
+	locked_memory_reset_after_fork();
+	begin_clone(child);
+}
+
+long clone_for_program(struct thread *thread, const uint64_t arguments[6])
+{
+	uint64_t flags = arguments[FLAGS];
+	if (!signals_hold(thread))
+		return RESULT_RESTART;
+	if (flags & CLONE_SIGHAND)
+		signals_hold_ignored_too();
+	// Only sear reads an image, so without it one will do for all.
+	bool shares_image = (flags & CLONE_VM) || wire_is_abandoned(shared);
+	uint32_t image = shares_image ? thread->wire.image
+				      : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	struct thread *child = image == NO_SLOT ? NULL : thread_new(thread, image);
+	if (!child) {
+		if (!shares_image && image != NO_SLOT)
+			shared->image_used[image] = false;
+		signals_release(thread, thread->mask_at_hold);
+		return detach_because(TOO_MANY_AT_ONCE);
+	}
+	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
+	child->starts_without_calls = flags & CLONE_THREAD;
+	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
+	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid
+							   : child->children_have_foreign_pids;
+	if (arguments[STACK])
+		child->registers[STACK_POINTER] = arguments[STACK];
+	abi_set_result(child, 0);
+
+	// A vfork does not return before the child is done, so sear must hear of it first.
+	ring_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0,
+		    child->slot);
+	ring_announce(thread);
+	long result = flags & CLONE_VM ? share_memory(thread, child, arguments)
+				       : copy_memory(child, arguments);
+	if (failed(result))
+		ring_close(&child->wire);
+	signals_release(thread, thread->mask_at_hold);
+	return result;
+}

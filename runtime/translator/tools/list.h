@@ -1,0 +1,5 @@
+// One row for each tool, in the order in which their hooks are called. A new one goes last.
+TOOL(block_log_tool)
+TOOL(block_counts_tool)
+TOOL(call_graph_tool)
+TOOL(idle_lanes_tool)
