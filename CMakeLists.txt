@@ -68,7 +68,7 @@ set_source_files_properties(src/export/svg.c src/export/html/html_assets.c PROPE
   OBJECT_DEPENDS "${web_files}")
 
 # Pairs of additions made into vector operations stall this loop, which sees every call.
-set_source_files_properties(src/collect/count/usual_events.c src/collect/count/call_graph.c PROPERTIES
+set_source_files_properties(src/collect/count/fast_path.c src/collect/count/thread_graph.c PROPERTIES
   COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -135,7 +135,7 @@ static void add_block(struct growths *list, const struct code_image *image, stru
 static void find_blocks(struct checkpoint *last, const struct replay *replay,
 			const volatile uint64_t *counters, struct growths *out)
 {
-	const struct call_graph *graph = &replay->graph;
+	const struct thread_graph *graph = &replay->graph;
 	uint32_t count = code_image_block_count(graph->image);
 	array_extend(&last->blocks, count);
 	array_extend(&last->details, replay->details.count);
@@ -153,14 +153,14 @@ static void find_blocks(struct checkpoint *last, const struct replay *replay,
 }
 
 // As they would be if the open calls ended now. The caller owns the result.
-static struct edge_totals *total_edges(const struct call_graph *graph, uint64_t now)
+static struct edge_totals *total_edges(const struct thread_graph *graph, uint64_t now)
 {
 	struct edge_totals *totals = must_zalloc(graph->edges.count, sizeof(*totals));
 	for (size_t id = 1; id < graph->edges.count; id++) {
 		const struct graph_edge *edge = &graph->edges.items[id];
 		totals[id] = (struct edge_totals){ edge->calls, edge->inclusive, edge->outermost };
 	}
-	for (const struct graph_frame *frame = graph->pulse.top; frame > graph->frames; frame--) {
+	for (const struct shadow_frame *frame = graph->shadow.top; frame > graph->frames; frame--) {
 		uint64_t cost = now - frame->entered;
 		totals[frame->edge].inclusive = frame->edge_inclusive + cost;
 		totals[frame->edge].outermost += frame->function_was_open ? 0 : cost;
@@ -204,7 +204,7 @@ static void write_cost(struct checkpoints *all, uint32_t thread, struct location
 			 (uint64_t[]){ thread, stack, 0, cost, 0 });
 }
 
-static void write_blocks(struct checkpoint *last, const struct call_graph *graph,
+static void write_blocks(struct checkpoint *last, const struct thread_graph *graph,
 			 const struct growths *blocks)
 {
 	array_for_each (growth, blocks) {
@@ -228,7 +228,7 @@ static void write_rest(struct checkpoints *all, uint32_t thread, uint64_t cost)
 	write_cost(all, thread, (struct location){ all->rest_module }, cost);
 }
 
-static void write_edges(struct checkpoint *last, const struct call_graph *graph,
+static void write_edges(struct checkpoint *last, const struct thread_graph *graph,
 			const struct edge_totals *totals, const struct growths *edges)
 {
 	struct run *run = graph->run;
@@ -262,9 +262,9 @@ static uint32_t add_thread(struct recording *rec, const struct wire_thread *wire
 }
 
 // A large program may have many threads that each do little.
-static bool is_worth_a_look(const struct checkpoint *last, const struct call_graph *graph)
+static bool is_worth_a_look(const struct checkpoint *last, const struct thread_graph *graph)
 {
-	uint64_t progress = graph->pulse.now - last->clock;
+	uint64_t progress = graph->shadow.now - last->instructions;
 	uint32_t blocks = code_image_block_count(graph->image);
 	if (!progress)
 		return last->has_backlog;
@@ -275,23 +275,23 @@ static bool is_worth_a_look(const struct checkpoint *last, const struct call_gra
 void checkpoint_take(struct checkpoint *last, const struct replay *replay, struct wire_thread *wire,
 		     uint32_t *process_row, bool has_ended)
 {
-	const struct call_graph *graph = &replay->graph;
+	const struct thread_graph *graph = &replay->graph;
 	struct run *run = graph->run;
 	if (!run->checkpoints || (!has_ended && !is_worth_a_look(last, graph)))
 		return;
-	uint64_t progress = graph->pulse.now - last->clock;
+	uint64_t progress = graph->shadow.now - last->instructions;
 	bool is_idle = !progress && !has_ended;
 	size_t most =
 		is_idle ? MOST_ROWS : MIN(FEWEST_ROWS + progress / INSTRUCTIONS_PER_ROW, MOST_ROWS);
-	last->clock = graph->pulse.now;
+	last->instructions = graph->shadow.now;
 	last->taken_ns = clock_now_ns();
 	AUTO_ARRAY struct growths blocks = { 0 };
 	find_blocks(last, replay, wire_block_counts(wire), &blocks);
 	uint64_t rest = keep_largest(&blocks, most);
 
 	// The thread runs on, and its open calls must cover all that its counters have shown.
-	uint64_t ahead = (wire_instruction_counter(wire) - replay->clock) & WIRE_COUNTER_MASK;
-	AUTO_FREE struct edge_totals *totals = total_edges(graph, graph->pulse.now + ahead);
+	uint64_t ahead = (wire_instruction_counter(wire) - replay->counter) & WIRE_COUNTER_MASK;
+	AUTO_FREE struct edge_totals *totals = total_edges(graph, graph->shadow.now + ahead);
 	AUTO_ARRAY struct growths edges = { 0 };
 	array_extend(&last->edges, graph->edges.count);
 	for (uint32_t id = 1; id < graph->edges.count; id++) {

@@ -9,10 +9,10 @@ struct edge_totals {
 	uint64_t calls, inclusive, outermost;
 };
 
-// What has been written of one thread. Start with all zero.
+// What has been written of one thread. It needs no setting up.
 struct checkpoint {
 	uint32_t thread_row;
-	uint64_t clock, taken_ns;
+	uint64_t instructions, taken_ns;
 	bool has_backlog;
 	ARRAY(uint64_t) blocks, details; // their counts, by id
 	ARRAY(struct edge_totals) edges;

@@ -3,7 +3,7 @@
 // The size of a flame graph or of folded stacks grows with the square of this.
 enum { MAX_DEPTH = 2048 };
 
-void context_rows_init(struct context_rows *rows, struct call_graph *graph, uint32_t thread)
+void context_rows_init(struct context_rows *rows, struct thread_graph *graph, uint32_t thread)
 {
 	*rows = (struct context_rows){
 		graph, thread, must_zalloc(graph->contexts.capacity, sizeof(*rows->by_place))
@@ -21,7 +21,7 @@ static struct context_row *row_of(const struct context_rows *rows, const struct 
 	return &rows->by_place[context - rows->graph->contexts.entries];
 }
 
-static code_place entry_of(const struct call_graph *graph, const struct context *context)
+static code_place entry_of(const struct thread_graph *graph, const struct context *context)
 {
 	uint32_t key = context_key(context);
 	return graph->functions
@@ -39,7 +39,7 @@ static uint32_t stack_on(const struct context_rows *rows, uint32_t parent, code_
 static uint32_t continue_stack(const struct context_rows *rows, uint32_t stack,
 			       const struct context *parent, const struct context *context)
 {
-	const struct call_graph *graph = rows->graph;
+	const struct thread_graph *graph = rows->graph;
 	if (!graph->tells_sites_apart)
 		return stack_on(rows, stack, entry_of(graph, context));
 	uint32_t site = graph->edges.items[context_key(context)].site;
@@ -93,7 +93,7 @@ static void write_other_calls(const struct context_rows *rows, uint32_t parent, 
 
 void context_rows_write(struct context_rows *rows)
 {
-	const struct call_graph *graph = rows->graph;
+	const struct thread_graph *graph = rows->graph;
 	const struct context *end = graph->contexts.entries + graph->contexts.capacity;
 	uint64_t in_roots = 0;
 	for (const struct context *context = graph->contexts.entries; context < end; context++) {
@@ -121,5 +121,5 @@ void context_rows_write(struct context_rows *rows)
 			write_other_calls(rows, row->stack,
 					  context->total - context->self - row->in_kept_callees);
 	}
-	write_other_calls(rows, STACK_COMPLETE, graph->pulse.now - in_roots);
+	write_other_calls(rows, STACK_COMPLETE, graph->shadow.now - in_roots);
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "collect/count/checkpoints.h"
-#include "collect/count/followers.h"
-#include "collect/count/translator_launch.h"
+#include "collect/count/ring_readers.h"
+#include "collect/translator/launch.h"
 #include "process/installed.h"
 
 const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
@@ -87,10 +87,10 @@ static void describe_end(struct run *run, const struct child *child)
 		recording_set_number(rec, FACT_DETACHED, true);
 	describe_survivors(rec, child, run->survivors);
 	describe_limits(run);
-	for (size_t name = 1; name < run->marked_instructions.count; name++) {
+	for (size_t name = 1; name < run->region_instructions.count; name++) {
 		AUTO_FREE char *text =
-			string_format("%" PRIu64 " %s", run->marked_instructions.items[name],
-				      intern_get(&run->mark_names, name).bytes);
+			string_format("%" PRIu64 " %s", run->region_instructions.items[name],
+				      intern_get(&run->region_names, name).bytes);
 		recording_add_fact(rec, FACT_MARKED_REGION, text);
 	}
 	recording_set_number(rec, FACT_BRANCHES, run->branches);
@@ -117,14 +117,14 @@ static struct error *run_to_end(struct run *run, struct child *child, struct par
 	// A full disk shows now, before the program has done anything.
 	struct error *err = writer_flush(run->writer);
 	if (!err)
-		err = followers_start(run);
+		err = ring_readers_start(run);
 	if (err)
 		return err;
 	err = child_start(child);
 	while (!child_wait_for(child, FLUSH_INTERVAL_NS / 2))
 		checkpoints_flush(run);
 	uint64_t wall_ns = clock_now_ns() - run->start_ns;
-	followers_stop(run);
+	ring_readers_stop(run);
 	recording_set_number(run->rec, FACT_WALL_NS, wall_ns);
 	if (!err && run->header->start_error)
 		err = explain_refusal(run->header, child);
@@ -142,8 +142,8 @@ struct error *count_program(const struct counter_options *options, const struct 
 	AUTO_FREE char *translator = NULL;
 	struct translator_launch how = { .hermetic = options->hermetic,
 					 .variables = launch->variables };
-	struct run run = { options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec,
-			   .stacks.rec = rec, .files.rec = rec };
+	struct run run;
+	run_init(&run, options, rec);
 	struct error *err = translator_find_zydis(zydis_path);
 	if (!err)
 		err = installed_file_find("sear-translator", &translator);

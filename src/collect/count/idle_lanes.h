@@ -1,4 +1,5 @@
-// The lanes that masked instructions left out. They stand where a `rep` has its iterations.
+// The lanes that masked instructions left out. They are written in the column that holds the
+// iterations of a `rep` instruction.
 #pragma once
 
 #include "collect/count/run.h"

@@ -1,38 +1,39 @@
 #include "collect/count/replay.h"
 
 #include "base/text.h"
-#include "collect/count/usual_events.h"
+#include "collect/count/fast_path.h"
 
 void replay_init(struct replay *replay, struct run *run, const struct code_image *image)
 {
 	*replay = (struct replay){ 0 };
-	call_graph_init(&replay->graph, run, image);
+	thread_graph_init(&replay->graph, run, image);
+	nonlocal_flow_init(&replay->flow);
 	array_extend(&replay->details, 1);
 }
 
 void replay_release(struct replay *replay)
 {
-	call_graph_release(&replay->graph);
-	odd_flow_release(&replay->flow);
+	thread_graph_release(&replay->graph);
+	nonlocal_flow_release(&replay->flow);
 	free(replay->details.items);
 	map_release(&replay->detail_ids);
-	intern_release(&replay->mark_names);
-	free(replay->marks.items);
+	intern_release(&replay->region_names);
+	free(replay->regions.items);
 }
 
-static void pass_mark(struct replay *replay, const char *name, bool begins)
+static void pass_marker(struct replay *replay, const char *name, bool begins)
 {
-	struct call_graph *graph = &replay->graph;
-	uint32_t id = intern_text(&replay->mark_names, name);
-	array_extend(&replay->marks, (size_t)id + 1);
-	struct marked_region *mark = &replay->marks.items[id];
-	bool is_outermost = begins ? !mark->depth++ : mark->depth && !--mark->depth;
+	struct thread_graph *graph = &replay->graph;
+	uint32_t id = intern_text(&replay->region_names, name);
+	array_extend(&replay->regions, (size_t)id + 1);
+	struct marked_region *region = &replay->regions.items[id];
+	bool is_outermost = begins ? !region->depth++ : region->depth && !--region->depth;
 	if (!is_outermost)
 		return;
 	if (begins)
-		mark->began = graph->pulse.now;
+		region->began = graph->shadow.now;
 	else
-		mark->instructions += graph->pulse.now - mark->began;
+		region->instructions += graph->shadow.now - region->began;
 	if (!graph->counts_all && text_equal(name, graph->run->options->region)) {
 		graph->open_regions += begins ? 1 : -1;
 		graph->entered_region = true;
@@ -41,16 +42,16 @@ static void pass_mark(struct replay *replay, const char *name, bool begins)
 
 void replay_inherit(struct replay *replay, const struct replay *parent)
 {
-	call_graph_inherit(&replay->graph, &parent->graph);
-	for (size_t id = 0; id < parent->marks.count; id++)
-		for (uint32_t level = 0; level < parent->marks.items[id].depth; level++)
-			pass_mark(replay, intern_get(&parent->mark_names, id).bytes, true);
+	thread_graph_inherit(&replay->graph, &parent->graph);
+	for (size_t id = 0; id < parent->regions.count; id++)
+		for (uint32_t level = 0; level < parent->regions.items[id].depth; level++)
+			pass_marker(replay, intern_get(&parent->region_names, id).bytes, true);
 }
 
 static struct block_detail *detail_of(struct replay *replay, uint32_t block)
 {
 	context_hash context =
-		replay->graph.tells_sites_apart ? replay->graph.pulse.top->context : 0;
+		replay->graph.tells_sites_apart ? replay->graph.shadow.top->context : 0;
 	uint32_t *id = map_slot(&replay->detail_ids, context_child(context, block));
 	if (!*id)
 		*id = array_push(&replay->details, (struct block_detail){ context, block });
@@ -59,10 +60,10 @@ static struct block_detail *detail_of(struct replay *replay, uint32_t block)
 
 static void count_block(struct replay *replay, uint32_t block, uint32_t length, int64_t times)
 {
-	struct call_graph *graph = &replay->graph;
-	if (!call_graph_is_counting(graph))
+	struct thread_graph *graph = &replay->graph;
+	if (!thread_graph_is_counting(graph))
 		return;
-	graph->pulse.now += length * times;
+	graph->shadow.now += length * times;
 	if (graph->tells_sites_apart)
 		detail_of(replay, block)->count += times;
 	else
@@ -72,13 +73,13 @@ static void count_block(struct replay *replay, uint32_t block, uint32_t length, 
 static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t block_id,
 			uint32_t detail)
 {
-	struct call_graph *graph = &replay->graph;
+	struct thread_graph *graph = &replay->graph;
 	switch (notice) {
 	case WIRE_UNDO:
 		count_block(replay, block_id, detail, -1);
 		break;
 	case WIRE_SIGNAL_RETURN:
-		odd_flow_signal_return(&replay->flow, graph, detail);
+		nonlocal_flow_signal_return(&replay->flow, graph, detail);
 		break;
 	case WIRE_REGION_BEGIN:
 	case WIRE_REGION_END: {
@@ -86,7 +87,7 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 		char name[WIRE_TEXT_SIZE] = "";
 		if (block.length)
 			memccpy(name, block.sizes + block.length, '\0', sizeof(name) - 1);
-		pass_mark(replay, name, notice == WIRE_REGION_BEGIN);
+		pass_marker(replay, name, notice == WIRE_REGION_BEGIN);
 		break;
 	}
 	case WIRE_MODULE:
@@ -99,24 +100,24 @@ static void take_notice(struct replay *replay, enum wire_notice notice, uint32_t
 	}
 }
 
-void replay_catch_up(struct replay *replay, uint64_t clock)
+void replay_catch_up(struct replay *replay, uint64_t counter)
 {
-	replay->graph.pulse.now += (clock - replay->clock) & WIRE_COUNTER_MASK;
-	replay->clock = clock;
+	replay->graph.shadow.now += (counter - replay->counter) & WIRE_COUNTER_MASK;
+	replay->counter = counter;
 }
 
-static void take_call(struct call_graph *graph, uint32_t block, uint32_t subject, uint32_t stack)
+static void take_call(struct thread_graph *graph, uint32_t block, uint32_t subject, uint32_t stack)
 {
 	// If this call overwrites the last one's return address, that one is over.
-	if (graph->pulse.top->stack == stack)
-		call_graph_return(graph);
-	call_graph_open(graph, call_graph_target(graph, block, subject).edge,
-			call_graph_has_calls(graph) ? stack : NEVER_RETURNS, FRAME_IS_CALL);
+	if (graph->shadow.top->stack == stack)
+		thread_graph_return(graph);
+	thread_graph_open(graph, thread_graph_target(graph, block, subject).edge,
+			  thread_graph_has_calls(graph) ? stack : NEVER_RETURNS, FRAME_IS_CALL);
 }
 
 static void take_event(struct replay *replay, struct wire_event event)
 {
-	struct call_graph *graph = &replay->graph;
+	struct thread_graph *graph = &replay->graph;
 	uint32_t block = wire_site_block(event.site);
 	uint32_t subject = wire_event_subject(&event);
 	enum wire_event_kind kind = wire_site_kind(event.site);
@@ -126,26 +127,26 @@ static void take_event(struct replay *replay, struct wire_event event)
 		replay_catch_up(replay, event.counter_and_subject);
 	switch (kind) {
 	case WIRE_RETURN:
-		odd_flow_return(&replay->flow, graph, event.stack);
+		nonlocal_flow_return(&replay->flow, graph, event.stack);
 		break;
 	case WIRE_CALL:
 		take_call(graph, block, subject, event.stack);
 		break;
 	case WIRE_JUMP:
-		odd_flow_jump(&replay->flow, graph, block, subject, event.stack);
+		nonlocal_flow_jump(&replay->flow, graph, block, subject, event.stack);
 		break;
 	case WIRE_UNWIND:
-		odd_flow_unwind(&replay->flow, graph, block, subject, event.stack);
+		nonlocal_flow_unwind(&replay->flow, graph, block, subject, event.stack);
 		break;
 	case WIRE_BLOCK:
 		break;
 	case WIRE_REPEAT:
-		if (call_graph_is_counting(graph))
+		if (thread_graph_is_counting(graph))
 			detail_of(replay, block)->iterations +=
 				event.counter_and_subject & WIRE_COUNTER_MASK;
 		break;
 	case WIRE_SIGNAL:
-		odd_flow_signal(graph, subject, event.stack);
+		nonlocal_flow_signal(graph, subject, event.stack);
 		break;
 	case WIRE_NOTICE:
 		take_notice(replay, subject, block, event.stack);
@@ -158,9 +159,9 @@ void replay_events(struct replay *replay, const struct wire_event *events, size_
 	const struct wire_event *end = events + count;
 	bool is_plain = replay->graph.counts_all && !replay->graph.tells_sites_apart;
 	for (const struct wire_event *event = events; event < end; event++) {
-		call_graph_make_room(&replay->graph);
-		if (is_plain &&
-		    (event = take_usual_events(&replay->graph, &replay->clock, event, end)) == end)
+		thread_graph_make_room(&replay->graph);
+		if (is_plain && (event = fast_path_take_events(&replay->graph, &replay->counter,
+							       event, end)) == end)
 			break;
 		// A return to the start of a function is followed by a jump that has no site.
 		if (event->site == wire_site(WIRE_JUMP, 0, 0))
@@ -172,11 +173,11 @@ void replay_events(struct replay *replay, const struct wire_event *events, size_
 
 void replay_finish(struct replay *replay, uint64_t total)
 {
-	struct call_graph *graph = &replay->graph;
-	graph->pulse.now = MAX(graph->pulse.now, total);
-	while (call_graph_has_calls(graph))
-		call_graph_close(graph);
-	array_for_each (mark, &replay->marks)
-		if (mark->depth)
-			mark->instructions += graph->pulse.now - mark->began;
+	struct thread_graph *graph = &replay->graph;
+	graph->shadow.now = MAX(graph->shadow.now, total);
+	while (thread_graph_has_calls(graph))
+		thread_graph_close(graph);
+	array_for_each (region, &replay->regions)
+		if (region->depth)
+			region->instructions += graph->shadow.now - region->began;
 }

@@ -1,7 +1,8 @@
-// Follows the events of one thread: its calls, the blocks that only events count, and its marks.
+// Follows the events of one thread: its calls, the blocks that only events count, and its marked
+// regions.
 #pragma once
 
-#include "collect/count/odd_flow.h"
+#include "collect/count/nonlocal_flow.h"
 
 // One block in one context. Unless contexts tell sites apart, only iterations are kept here.
 struct block_detail {
@@ -16,14 +17,14 @@ struct marked_region {
 };
 
 struct replay {
-	struct call_graph graph;
-	struct odd_flow flow;
-	uint64_t clock; // the translator's, at the last event that had it; only its low bits count
+	struct thread_graph graph;
+	struct nonlocal_flow flow;
+	uint64_t counter; // of instructions, at the last event that had it; only its low bits count
 	struct wire_event last_event;
 	ARRAY(struct block_detail) details;
 	struct map detail_ids;
-	struct intern_table mark_names;
-	ARRAY(struct marked_region) marks; // by name
+	struct intern_table region_names;
+	ARRAY(struct marked_region) regions; // by name
 	// Called when the thread has made another.
 	void (*on_child)(struct replay *replay, uint32_t slot, bool is_process);
 };
@@ -34,7 +35,8 @@ void replay_release(struct replay *replay);
 void replay_inherit(struct replay *replay, const struct replay *parent);
 
 void replay_events(struct replay *replay, const struct wire_event *events, size_t count);
-// An event holds only the low bits of the clock, so a thread that has none must be looked at.
-void replay_catch_up(struct replay *replay, uint64_t clock);
+// Events hold only the low bits of the instruction counter. Call this for a thread that writes none
+// for a while, before those bits wrap around.
+void replay_catch_up(struct replay *replay, uint64_t counter);
 // Closes what is open. `total` is all that the thread's counters and events have counted.
 void replay_finish(struct replay *replay, uint64_t total);

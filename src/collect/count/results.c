@@ -11,7 +11,7 @@ struct executed_block {
 
 struct results {
 	struct run *run;
-	struct call_graph *graph;
+	struct thread_graph *graph;
 	uint32_t thread;
 	ARRAY(struct executed_block) blocks, copies; // the latter are those in copies of leaves
 	uint64_t total, branches;
@@ -122,11 +122,11 @@ static void write_instructions(struct results *results)
 
 static void add_calls_of_copies(const struct results *results)
 {
-	struct call_graph *graph = results->graph;
+	struct thread_graph *graph = results->graph;
 	array_for_each (copy, &results->copies) {
 		struct code_block block = code_image_block(graph->image, copy->id);
-		uint32_t id = call_graph_edge(graph, copy->id - block.inline_index,
-					      block.start - block.into_function, false);
+		uint32_t id = thread_graph_edge(graph, copy->id - block.inline_index,
+						block.start - block.into_function, false);
 		struct graph_edge *edge = &graph->edges.items[id];
 		edge->calls += block.returns ? copy->count : 0;
 		edge->inclusive += copy->count * block.length;
@@ -136,7 +136,7 @@ static void add_calls_of_copies(const struct results *results)
 
 static void write_edges(struct results *results)
 {
-	const struct call_graph *graph = results->graph;
+	const struct thread_graph *graph = results->graph;
 	array_for_each (edge, &graph->edges)
 		if (edge->calls || edge->inclusive)
 			writer_add_event(
@@ -159,14 +159,14 @@ static void add_to_run(const struct results *results, const struct replay *repla
 	run->branches += results->branches;
 	run->unmatched_returns += replay->flow.unmatched_returns;
 	run->entered_region |= replay->graph.entered_region;
-	for (size_t id = 1; id < replay->marks.count; id++) {
-		uint32_t name =
-			intern_text(&run->mark_names, intern_get(&replay->mark_names, id).bytes);
-		array_extend(&run->marked_instructions, (size_t)name + 1);
-		run->marked_instructions.items[name] += replay->marks.items[id].instructions;
+	for (size_t id = 1; id < replay->regions.count; id++) {
+		uint32_t name = intern_text(&run->region_names,
+					    intern_get(&replay->region_names, id).bytes);
+		array_extend(&run->region_instructions, (size_t)name + 1);
+		run->region_instructions.items[name] += replay->regions.items[id].instructions;
 	}
 	// Its events and its counters are independent witnesses.
-	if (replay->graph.pulse.now != results->total)
+	if (replay->graph.shadow.now != results->total)
 		describe_gap(run->rec, "the program overwrote its counters");
 }
 

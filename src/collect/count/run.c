@@ -10,6 +10,12 @@
 #include "elf/symtab.h"
 #include "symbols/symbolize.h"
 
+void run_init(struct run *run, const struct counter_options *options, struct recording *rec)
+{
+	*run = (struct run){ options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec,
+			     .stacks.rec = rec, .files.rec = rec };
+}
+
 static struct code_file *open_file(struct run *run, uint32_t module)
 {
 	if (!module)
@@ -119,8 +125,8 @@ void run_finish(struct run *run)
 	array_for_each (module, &run->modules)
 		map_release(&module->region_entries);
 	free(run->modules.items);
-	free(run->marked_instructions.items);
-	intern_release(&run->mark_names);
+	free(run->region_instructions.items);
+	intern_release(&run->region_names);
 	AUTO_FREE struct binary **binaries = code_files_finish(&run->files);
 	symbolize_collected_code(run->rec, binaries, NULL);
 	array_for_each (function, &run->rec->functions)

@@ -5,7 +5,7 @@
 
 #include "collect/common/run_facts.h"
 #include "collect/count/counter.h"
-#include "collect/count/segment.h"
+#include "collect/translator/code_image.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
 #include "unwind/code_files.h"
@@ -29,13 +29,16 @@ struct run {
 	struct stack_builder stacks;
 	struct code_files files;
 	ARRAY(struct run_module) modules; // as the shared memory numbers them
-	struct intern_table mark_names;
-	ARRAY(uint64_t) marked_instructions; // by name
+	struct intern_table region_names;
+	ARRAY(uint64_t) region_instructions; // by name
 	uint32_t other_calls_module;
 	uint64_t total, branches, unmatched_returns, in_other_calls;
 	bool entered_region;
 	uint32_t survivors;
 };
+
+// run_finish() releases it.
+void run_init(struct run *run, const struct counter_options *options, struct recording *rec);
 
 // These take the lock.
 void run_open_module(struct run *run, uint32_t module);

@@ -1,4 +1,4 @@
-#include "collect/count/call_graph.h"
+#include "collect/count/thread_graph.h"
 
 #include <sys/mman.h>
 
@@ -8,23 +8,23 @@ enum { AUTOMATIC_CONTEXTS = 1 << 16, MAX_CONTEXTS = 1 << 20, FIRST_DEPTH = 1024 
 
 #define TALLIES_SIZE (WIRE_MAX_BLOCKS * sizeof(struct block_tally))
 
-void call_graph_init(struct call_graph *graph, struct run *run, const struct code_image *image)
+void thread_graph_init(struct thread_graph *graph, struct run *run, const struct code_image *image)
 {
-	*graph = (struct call_graph){
+	*graph = (struct thread_graph){
 		.keeps_contexts = !run->dropped_contexts,
 		.counts_all = !run->options->region,
 		.tells_sites_apart = run->options->contexts == CONTEXTS_INSTRUCTION,
 		.blocks = mmap(NULL, TALLIES_SIZE, PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
-		.frames = must_zalloc(FIRST_DEPTH, sizeof(struct graph_frame)),
+		.frames = must_zalloc(FIRST_DEPTH, sizeof(struct shadow_frame)),
 		.run = run,
 		.image = image,
 	};
 	if (graph->blocks == MAP_FAILED)
 		abort();
-	graph->pulse = (struct graph_pulse){ graph->frames };
-	*graph->pulse.top = (struct graph_frame){ NEVER_RETURNS, .flags = FRAME_IS_OUTERMOST,
-						  .context = ROOT_CONTEXT };
+	graph->shadow = (struct shadow_stack){ graph->frames };
+	*graph->shadow.top = (struct shadow_frame){ NEVER_RETURNS, .flags = FRAME_IS_OUTERMOST,
+						    .context = ROOT_CONTEXT };
 	graph->last_frame = graph->frames + FIRST_DEPTH - 1;
 	array_extend(&graph->functions, 1);
 	array_extend(&graph->edges, 1);
@@ -32,7 +32,7 @@ void call_graph_init(struct call_graph *graph, struct run *run, const struct cod
 	contexts_init(&graph->contexts);
 }
 
-void call_graph_release(struct call_graph *graph)
+void thread_graph_release(struct thread_graph *graph)
 {
 	munmap(graph->blocks, TALLIES_SIZE);
 	free(graph->frames);
@@ -46,17 +46,17 @@ void call_graph_release(struct call_graph *graph)
 		map_release(maps[i]);
 }
 
-static void grow_stack(struct call_graph *graph)
+static void grow_stack(struct thread_graph *graph)
 {
 	size_t count = graph->last_frame + 1 - graph->frames;
 	graph->frames = must_realloc(graph->frames, 2 * count, sizeof(*graph->frames));
-	graph->pulse.top = graph->frames + count - 1;
+	graph->shadow.top = graph->frames + count - 1;
 	graph->last_frame = graph->frames + 2 * count - 1;
 }
 
-void call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
+void thread_graph_open(struct thread_graph *graph, uint32_t edge_id, uint32_t stack, uint32_t flags)
 {
-	if (graph->pulse.top == graph->last_frame)
+	if (graph->shadow.top == graph->last_frame)
 		grow_stack(graph);
 	struct graph_edge *edge = &graph->edges.items[edge_id];
 	flags |= edge->flags | (stack == NEVER_RETURNS ? FRAME_IS_OUTERMOST : 0);
@@ -64,21 +64,23 @@ void call_graph_open(struct call_graph *graph, uint32_t edge_id, uint32_t stack,
 		graph->open_regions++;
 		graph->entered_region = true;
 	}
-	pulse_open(&graph->pulse, graph, edge, edge_id, stack,
-		   call_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL,
-		   graph->keeps_contexts);
+	shadow_stack_push(&graph->shadow, graph, edge, edge_id, stack,
+			  thread_graph_is_counting(graph) ? flags : flags & ~FRAME_IS_CALL,
+			  graph->keeps_contexts);
 }
 
-void call_graph_reopen(struct call_graph *graph, uint32_t edge, const struct graph_frame *before)
+void thread_graph_reopen(struct thread_graph *graph, uint32_t edge,
+			 const struct shadow_frame *before)
 {
-	call_graph_open(graph, edge, before->stack,
-			before->flags & (FRAME_IS_TAIL | FRAME_CAME_BY_STUB | FRAME_STARTS_STACK));
+	thread_graph_open(graph, edge, before->stack,
+			  before->flags &
+				  (FRAME_IS_TAIL | FRAME_CAME_BY_STUB | FRAME_STARTS_STACK));
 }
 
-void call_graph_reenter(struct call_graph *graph, uint32_t edge)
+void thread_graph_reenter(struct thread_graph *graph, uint32_t edge)
 {
-	const struct graph_frame *frame = graph->pulse.top;
-	call_graph_make_room(graph);
+	const struct shadow_frame *frame = graph->shadow.top;
+	thread_graph_make_room(graph);
 	graph->edges.items[edge].calls++;
 	if (graph->keeps_contexts)
 		context_add(contexts_find(&graph->contexts, frame->context,
@@ -86,36 +88,37 @@ void call_graph_reenter(struct call_graph *graph, uint32_t edge)
 			    1, 0, 0);
 }
 
-void call_graph_close(struct call_graph *graph)
+void thread_graph_close(struct thread_graph *graph)
 {
-	const struct graph_frame *frame = graph->pulse.top;
-	call_graph_make_room(graph);
+	const struct shadow_frame *frame = graph->shadow.top;
+	thread_graph_make_room(graph);
 	graph->open_regions -= (frame->flags & FRAME_IS_REGION) != 0;
 	// Outside of a region, a call leaves no trace.
-	bool is_empty = graph->pulse.now == frame->entered && !(frame->flags & FRAME_IS_CALL);
-	pulse_close(&graph->pulse, graph, graph->keeps_contexts && !is_empty);
+	bool is_empty = graph->shadow.now == frame->entered && !(frame->flags & FRAME_IS_CALL);
+	shadow_stack_pop(&graph->shadow, graph, graph->keeps_contexts && !is_empty);
 }
 
-void call_graph_return(struct call_graph *graph)
+void thread_graph_return(struct thread_graph *graph)
 {
-	for (bool is_tail = true; is_tail && call_graph_has_calls(graph); call_graph_close(graph))
-		is_tail = graph->pulse.top->flags & FRAME_IS_TAIL;
+	for (bool is_tail = true; is_tail && thread_graph_has_calls(graph);
+	     thread_graph_close(graph))
+		is_tail = graph->shadow.top->flags & FRAME_IS_TAIL;
 }
 
-void call_graph_inherit(struct call_graph *graph, const struct call_graph *parent)
+void thread_graph_inherit(struct thread_graph *graph, const struct thread_graph *parent)
 {
-	for (const struct graph_frame *frame = parent->frames + 1; frame <= parent->pulse.top;
+	for (const struct shadow_frame *frame = parent->frames + 1; frame <= parent->shadow.top;
 	     frame++) {
 		const struct graph_edge *edge = &parent->edges.items[frame->edge];
 		const struct graph_function *function = &parent->functions.items[edge->function];
-		call_graph_reopen(graph,
-				  call_graph_edge(graph, edge->site_block, function->entry,
-						  function->flags & FRAME_IS_STUB),
-				  frame);
+		thread_graph_reopen(graph,
+				    thread_graph_edge(graph, edge->site_block, function->entry,
+						      function->flags & FRAME_IS_STUB),
+				    frame);
 	}
 }
 
-static uint32_t function_id(struct call_graph *graph, code_place entry, bool is_stub)
+static uint32_t function_id(struct thread_graph *graph, code_place entry, bool is_stub)
 {
 	uint32_t *id = map_slot(&graph->function_ids, entry);
 	if (!*id) {
@@ -129,7 +132,7 @@ static uint32_t function_id(struct call_graph *graph, code_place entry, bool is_
 }
 
 // Blocks overlap, so several can end in one call.
-static uint32_t site_id(struct call_graph *graph, uint32_t block_id)
+static uint32_t site_id(struct thread_graph *graph, uint32_t block_id)
 {
 	struct code_block block = code_image_block(graph->image, block_id);
 	if (!block.length)
@@ -141,8 +144,8 @@ static uint32_t site_id(struct call_graph *graph, uint32_t block_id)
 	return *id;
 }
 
-uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_place entry,
-			 bool is_stub)
+uint32_t thread_graph_edge(struct thread_graph *graph, uint32_t site_block, code_place entry,
+			   bool is_stub)
 {
 	struct graph_edge edge = { .function = function_id(graph, entry, is_stub),
 				   .site = site_id(graph, site_block),
@@ -156,20 +159,20 @@ uint32_t call_graph_edge(struct call_graph *graph, uint32_t site_block, code_pla
 	return *id;
 }
 
-static struct graph_target describe_target(struct call_graph *graph, uint32_t site_block,
+static struct graph_target describe_target(struct thread_graph *graph, uint32_t site_block,
 					   uint32_t subject)
 {
 	struct code_block block = code_image_block(graph->image, subject);
-	uint32_t edge = call_graph_edge(graph, site_block, block.start - block.into_function,
-					block.surroundings == WIRE_IN_STUB);
+	uint32_t edge = thread_graph_edge(graph, site_block, block.start - block.into_function,
+					  block.surroundings == WIRE_IN_STUB);
 	return (struct graph_target){ .is_entry = !block.into_function,
 				      .is_in_function = block.surroundings != WIRE_ELSEWHERE,
 				      .edge = edge,
 				      .subject = subject };
 }
 
-struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t site_block,
-					   uint32_t subject)
+struct graph_target thread_graph_find_target(struct thread_graph *graph, uint32_t site_block,
+					     uint32_t subject)
 {
 	// Most sites have one target, and need no entry in the map.
 	if (!graph->blocks[site_block].last_target.edge)
@@ -180,7 +183,7 @@ struct graph_target call_graph_find_target(struct call_graph *graph, uint32_t si
 	return (struct graph_target){ .packed = *packed, .subject = subject };
 }
 
-static void make_room_for_contexts(struct call_graph *graph)
+static void make_room_for_contexts(struct thread_graph *graph)
 {
 	struct context_table *contexts = &graph->contexts;
 	if (graph->run->options->contexts == CONTEXTS_AUTO &&
@@ -189,8 +192,8 @@ static void make_room_for_contexts(struct call_graph *graph)
 		return;
 	}
 	if (contexts->capacity >= MAX_CONTEXTS) {
-		for (const struct graph_frame *frame = graph->frames + 1; frame <= graph->pulse.top;
-		     frame++)
+		for (const struct shadow_frame *frame = graph->frames + 1;
+		     frame <= graph->shadow.top; frame++)
 			contexts_pin(contexts, frame->context);
 		contexts_thin(contexts);
 	}
@@ -198,7 +201,7 @@ static void make_room_for_contexts(struct call_graph *graph)
 		contexts_grow(contexts);
 }
 
-void call_graph_make_room(struct call_graph *graph)
+void thread_graph_make_room(struct thread_graph *graph)
 {
 	if (graph->keeps_contexts && !contexts_room(&graph->contexts))
 		make_room_for_contexts(graph);

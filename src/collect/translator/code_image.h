@@ -1,14 +1,7 @@
-// sear's side of the memory that it shares with the translators: see wire/translator.h.
+// Reads the basic blocks that a translator has described in the shared memory.
 #pragma once
 
-#include "base/error.h"
-#include "wire/translator.h"
-
-// It goes away with the last process that has it attached. One thread makes both calls.
-struct error *segment_create(int *id, struct wire_header **header);
-void segment_detach(struct wire_header *header);
-// Frees a slot's memory, and lets another thread or process take it.
-void segment_release_thread(struct wire_header *header, uint32_t slot);
+#include "collect/translator/segment.h"
 
 // The blocks of one address space, which shares its first ones with the one it was forked from.
 struct code_image;
@@ -40,7 +33,7 @@ struct code_block {
 	enum wire_place surroundings;
 	bool ends_in_branch;
 	uint8_t length;
-	const uint8_t *sizes; // for a mark, WIRE_TEXT_SIZE more bytes hold its name
+	const uint8_t *sizes; // after a region marker, WIRE_TEXT_SIZE more bytes hold its name
 	uint8_t inline_index; // see struct wire_block
 	bool returns;
 };

@@ -3,7 +3,7 @@
 
 #include "collect/count/run.h"
 
-// Follows the first thread of the run, and from there all others.
-struct error *followers_start(struct run *run);
+// Reads the ring of the run's first thread, which tells of all others.
+struct error *ring_readers_start(struct run *run);
 // Has each take what there is by now, and waits for them.
-void followers_stop(struct run *run);
+void ring_readers_stop(struct run *run);

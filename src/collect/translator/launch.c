@@ -1,4 +1,4 @@
-#include "collect/count/translator_launch.h"
+#include "collect/translator/launch.h"
 
 #include <dlfcn.h>
 #include <errno.h>
