@@ -193,7 +193,8 @@ def test_the_source_files_that_a_page_names_exist(page):
 
 
 def test_the_code_for_contributors_compiles(tmp_path):
-    blocks = fenced("CONTRIBUTING.md", "c")
+    # test_count_tools.py builds the tool for the translator.
+    blocks = [block for block in fenced("CONTRIBUTING.md", "c") if "struct tool " not in block]
     assert blocks
     for block in blocks:
         (tmp_path / "example.c").write_text(block)

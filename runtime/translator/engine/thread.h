@@ -26,8 +26,8 @@ struct interruption {
 	uint8_t completed;  // instructions
 	bool has_begun;	    // it was stopped at the next instruction, and not on its way in
 	bool passed_probe;  // the code of the tools' `block` hooks has run
-	bool was_emulating; // their `emulation` hooks have run
 	bool passed_hooks;  // so has that of the next instruction's own hooks, as when it faults
+	bool was_emulating; // the `emulation` hooks have run
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): sear reads the first cache lines
