@@ -1,3 +1,4 @@
+// Times in nanoseconds, and the clocks that give them.
 #pragma once
 
 #include <stdint.h>
@@ -24,7 +25,7 @@ static inline uint64_t clock_read_ns(clockid_t clock)
 	return timespec_to_ns(now);
 }
 
-// The clock that perf events are told to use too.
+// sear's perf events use this clock too, so their times can be compared with it.
 static inline uint64_t clock_now_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);

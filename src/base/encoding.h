@@ -1,4 +1,4 @@
-// Text files as Windows saves them.
+// Converts text files in UTF-16 or UTF-32, as Windows often saves them, to UTF-8.
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+// Reads environment variables.
 #pragma once
 
 #include <stdlib.h>

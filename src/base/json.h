@@ -1,3 +1,4 @@
+// Helpers for reading JSON with Jansson.
 #pragma once
 
 #include <jansson.h>

@@ -1,14 +1,15 @@
 // Writes JSON as it goes, and places all commas, colons and brackets.
 //
-// Jansson only reads here: it would hold a whole export in memory, has no unsigned 64-bit numbers,
-// and refuses names that are not UTF-8.
+// sear uses Jansson only for reading: as a writer it would hold a whole export in memory, has no
+// unsigned 64-bit numbers, and refuses names that are not UTF-8.
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/buffer.h"
 
-// Start with all zero but the first two. `out` may be emptied between any two calls.
+// To start, set `out` and `is_compact` and leave the other fields zero. `out` may be emptied
+// between any two calls.
 struct json_writer {
 	struct buffer *out;
 	bool is_compact; // no space after a comma or a colon
@@ -34,7 +35,7 @@ static inline void json_break(struct json_writer *json, unsigned indent)
 
 void json_add_prefix(struct json_writer *json, const char *key);
 
-// For a value that the caller spells: it must append exactly one to the result.
+// For a value that the caller formats itself: append exactly one JSON value to the returned buffer.
 static inline struct buffer *json_start_value(struct json_writer *json, const char *key)
 {
 	if (key || json->breaks_line || !json->is_compact)

@@ -222,7 +222,8 @@ struct error *output_flush(struct output *out)
 	return out->os_code ? write_error(out->os_code, out->path) : NULL;
 }
 
-// False with errno set. The file keeps no more rights than the one whose name it takes.
+// Renames `path` to `old`, or returns false with errno set. The moved file keeps no permission that
+// the earlier file at `old` lacked.
 static bool move_aside(const char *path, const char *old)
 {
 	struct stat moved;
@@ -233,7 +234,8 @@ static bool move_aside(const char *path, const char *old)
 	return rename(path, old) == 0;
 }
 
-// Linux can give a nameless file only a name that is free.
+// linkat() cannot replace a file, so if the name is taken, a nameless file gets a temporary name
+// first and is then renamed.
 static bool take_name(struct output *out)
 {
 	if (out->is_nameless && name_nameless(out, out->path))
@@ -264,9 +266,11 @@ struct error *output_publish(struct output *out, bool keep_old)
 {
 	if (!out->is_nameless && !out->temporary)
 		return NULL;
-	// They may have changed during a long run.
+	// Copy the permissions again, as those of the replaced file may have changed during a long
+	// run.
 	permissions_copy(out->path, ACCESSPERMS, out->fd);
-	// Ctrl+C must not come between the steps.
+	// Block signals, so that Ctrl+C cannot come between moving the old file aside and naming
+	// the new one.
 	sigset_t all;
 	sigset_t mask;
 	sigfillset(&all);
@@ -290,7 +294,8 @@ struct error *output_finish(struct output *out)
 	struct error *err = output_end(out);
 	if (err)
 		return err;
-	// A file server may report a failed write only at a close, and any descriptor's will do.
+	// A file server may report a failed write only at a close, and closing a duplicate
+	// descriptor is enough to find out.
 	int copy = fcntl(out->fd, F_DUPFD_CLOEXEC, 0);
 	if (copy >= 0 && close(copy) != 0)
 		return write_error(errno, out->path);

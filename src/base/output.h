@@ -1,6 +1,6 @@
-// An output file that takes its name only when told to, so a failure never leaves half a file
-// there or harms an earlier one. It follows symbolic links, and keeps the permissions of the file
-// that it replaces. "-", devices and pipes are written directly.
+// An output file that gets its name only when it is published, so a failure never leaves half a
+// file there or harms an earlier one. It follows symbolic links, and keeps the permissions of the
+// file that it replaces. "-", devices and pipes are written directly.
 #pragma once
 
 #include <stdbool.h>

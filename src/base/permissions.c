@@ -35,7 +35,8 @@ void permissions_copy(const char *model, mode_t most, int fd)
 	struct stat info;
 	if (!read_model(model, &info))
 		return;
-	// The folder may have handed down a list that the model does not have.
+	// The new file may have inherited a default access list from its folder, which the model
+	// does not have.
 	fchmod(fd, S_IRUSR | S_IWUSR);
 	fremovexattr(fd, ACCESS_LIST);
 	bool has_group =

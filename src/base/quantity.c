@@ -89,7 +89,8 @@ bool parse_rate(const char *text, uint64_t *hertz)
 
 bool parse_duration(const char *text, uint64_t *ns)
 {
-	// The two signs for micro are different characters.
+	// The two entries for microseconds differ: one has the micro sign, and one the Greek letter
+	// mu.
 	static const struct unit units[] = {
 		{ "", 1e9 },	   { "ns", 1 },	       { "nsec", 1 },	    { "us", 1e3 },
 		{ "usec", 1e3 },   { "µs", 1e3 },      { "μs", 1e3 },	    { "ms", 1e6 },

@@ -6,13 +6,13 @@
 // All zero stands for none.
 struct sweeper {
 	pid_t pid;
-	int lifeline; // it begins when this is closed
+	int lifeline; // a pipe; the sweep begins when it is closed
 };
 
 // `sweep` runs in a forked process that has no descriptors. If there can be no such process, the
 // sweeper stays zero, and only a killed sear leaves something behind.
 struct sweeper sweeper_start(void (*sweep)(const void *context), const void *context);
-// For when sear has tidied up itself.
+// Ends the process without a sweep, for when sear has removed the files itself.
 void sweeper_cancel(struct sweeper *sweeper);
-// Lets it begin now, and does not wait for it.
+// Lets the sweep begin now, and does not wait for it.
 void sweeper_release(struct sweeper *sweeper);

@@ -1,3 +1,4 @@
+// Starts sear's own threads, and sets how they are scheduled.
 #pragma once
 
 #include <pthread.h>

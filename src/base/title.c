@@ -9,7 +9,7 @@
 #include "base/memory.h"
 
 // The kernel shows as the command line whatever lies between two addresses, which are the 48th and
-// 49th fields of this file. The second field ends at the last parenthesis.
+// 49th fields of /proc/self/stat. The second field ends at the last parenthesis.
 static size_t find_arguments(char **start)
 {
 	char text[2048] = "";

@@ -15,7 +15,8 @@ static struct error *find_flag(const struct command *command, const char *word,
 	*out = command_flag_named(command, name);
 	if (is_long)
 		return *out ? NULL : no_such_long_flag(command, name);
-	// -open is not -o pen.
+	// A long flag's name after one dash is a mistake: do not read -open as -o with the value
+	// "pen".
 	if (*out)
 		return no_such_short_flag(command, word);
 	for (size_t i = 0; (*out = command_flag(command, i)); i++)
@@ -186,7 +187,8 @@ void flag_share(const struct arguments *arguments, const char *name, double *val
 		*err = flag_refusal(arguments, name, "a percentage of at most 100");
 }
 
-// Failing that, it lists the choices.
+// Sets *value to the index of the matching choice. If there is none, `list` gets all choices, for
+// the error.
 static bool find_choice(const struct choices *choices, const char *text, unsigned *value,
 			struct buffer *list)
 {

@@ -1,3 +1,4 @@
+// Parses a command's flags and operands, and reads their values.
 #pragma once
 
 #include <stdint.h>
@@ -5,7 +6,8 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 
-// `words` are those after the command's name, and end with NULL. Release *out either way.
+// `words` are those after the command's name, and end with NULL. Release *out even if the call
+// fails.
 struct error *arguments_parse(const struct command *command, char **words, struct arguments *out);
 void arguments_release(struct arguments *arguments);
 

@@ -24,7 +24,7 @@ struct flag {
 	// such.
 	const char *value;
 	const char *help;
-	const char *variable; // of the environment, which gives its default
+	const char *variable; // the environment variable that gives its default
 	const char *alias;    // a second long name
 	struct choices choices;
 };
@@ -40,16 +40,16 @@ struct arguments {
 	size_t flag_count;
 	char **operands; // ends with NULL
 	size_t operand_count;
-	struct string_list *joined; // by flag_list()
+	struct string_list *joined; // owns the strings that flag_list() returns
 };
 
 struct command {
 	const char *name, *usage, *summary;
-	// Lines of at most 80 columns, with an example. Indented ones are never filled anew.
+	// Lines of at most 80 columns, with an example. Indented ones are never reflowed.
 	const char *details;
 	const struct flag *flag_groups[MAX_FLAG_GROUPS]; // each ends with a zeroed flag
 	bool runs_program;	     // and so fails with a status that few programs use
-	bool operands_are_a_command; // so flags end at the first
+	bool operands_are_a_command; // so flags end at the first operand
 	bool takes_foreign_flags;    // so all but a first --help are operands
 	bool reads_recordings;	     // so an operand may be a tag
 	bool lists_export_formats;   // in its help

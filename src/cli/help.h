@@ -1,3 +1,4 @@
+// Prints the help, from the table of commands.
 #pragma once
 
 #include "cli/command.h"

@@ -1,3 +1,4 @@
+// The answer to `sear --version`.
 #pragma once
 
 #include "base/error.h"

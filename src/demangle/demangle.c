@@ -68,7 +68,8 @@ size_t demangle_unfinished_size(const char *text, size_t size)
 	size_t length = 0;
 	while (length < size && is_symbol_byte(text[size - 1 - length]))
 		length++;
-	// Of a word that is too long for a symbol, keep enough that its rest is still too long.
+	// If the word is already too long for a symbol, hold back only enough of it that it is
+	// still too long when the rest arrives.
 	return MIN(length, (size_t)DEMANGLE_MAX_SYMBOL + 1);
 }
 

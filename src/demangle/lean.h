@@ -1,3 +1,4 @@
+// Demangles the C symbols that the Lean compiler generates.
 #pragma once
 
 #include <stdbool.h>

@@ -7,5 +7,5 @@
 
 // Without `with_signature`, the return type and parameters are left out.
 bool cxx_name(struct buffer *out, const char *symbol, bool with_signature);
-// Both manglings, without hashes.
+// Handles both the legacy and the v0 mangling, and leaves out the hashes.
 bool rust_name(struct buffer *out, const char *symbol);

@@ -13,8 +13,8 @@
 static uintptr_t page_size;
 static struct sigaction earlier_action; // of SIGBUS
 
-// Reading a mapped file that someone has truncated raises SIGBUS. Zeros take its place, and
-// binary_was_overwritten() later discards what was read.
+// Reading a mapped file that someone has truncated raises SIGBUS. The handler maps a page of zeros
+// there, and binary_was_overwritten() later discards what was read.
 static void cover_truncated_page(int signal_number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;

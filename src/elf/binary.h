@@ -13,11 +13,13 @@
 
 struct binary {
 	char *path;
-	const char *root; // what leads to the / that `path` starts from, or NULL for ours
+	// The path of the root folder that `path` is relative to, as for a container, or NULL for
+	// sear's own root.
+	const char *root;
 	Elf *elf;
 	const uint8_t *image;
 	size_t size;
-	const struct arch *arch; // NULL if there is no description
+	const struct arch *arch; // NULL if sear does not support the architecture
 	uint64_t entry;
 	bool is_executable; // as opposed to a library that others load
 	bool sections_damaged;

@@ -150,7 +150,7 @@ static void expand_sections(struct binary *binary, const uint8_t *file)
 		build_image(binary, sections.items, sections.count);
 }
 
-// The compressed bytes are read once, so they come from a mapping that does not stay.
+// The compressed bytes are read once, so they are read through a temporary mapping.
 static void expand_if_compressed(struct binary *binary)
 {
 	void *file = mmap(NULL, binary->size, PROT_READ, MAP_PRIVATE, binary->fd, 0);
@@ -165,7 +165,8 @@ static void *expand(void *binary)
 	return NULL;
 }
 
-// Only for small files: their work is too little to disturb the program that is being measured.
+// Only small files are decompressed ahead, since that is too little work to disturb the program
+// that is being measured.
 void binary_expand_dwarf_ahead(struct binary *binary)
 {
 	enum { MAX_SIZE = 8 << 20 };

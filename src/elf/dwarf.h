@@ -1,3 +1,4 @@
+// Opens a binary's DWARF and unwind data with libdw.
 #pragma once
 
 #include "elf/binary.h"

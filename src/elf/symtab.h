@@ -1,3 +1,4 @@
+// Reads the symbol tables of an ELF file.
 #pragma once
 
 #include "elf/binary.h"
@@ -17,5 +18,6 @@ static inline struct symbol_walk symbol_walk_init(const struct binary *binary)
 }
 
 bool symbol_walk_next(struct symbol_walk *walk);
-// Apart from the symbol, because reading every name of a big library is slow. Never NULL.
+// The current symbol's name, never NULL. It is a separate call because reading every name of a big
+// library is slow.
 const char *symbol_walk_name(const struct symbol_walk *walk);

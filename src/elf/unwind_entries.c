@@ -51,7 +51,8 @@ static uint8_t pointer_encoding(const struct binary *binary, const Dwarf_CIE *ci
 static void visit_section(struct frame_section *section, unwind_entry_visitor *visit, void *context)
 {
 	const struct binary *binary = section->binary;
-	AUTO(map_release) struct map encodings = { 0 }; // by the offset of a CIE, plus one
+	// From a CIE's offset to its pointer encoding plus one.
+	AUTO(map_release) struct map encodings = { 0 };
 	Dwarf_CFI_Entry entry;
 	for (Dwarf_Off offset = 0, next;
 	     dwarf_next_cfi(binary->image, &section->data, section->is_eh_frame, offset, &next,

@@ -1,3 +1,4 @@
+// Lists the address ranges that a binary's unwind data covers.
 #pragma once
 
 #include "elf/binary.h"

@@ -144,8 +144,8 @@ static void write_entries(struct callgrind *c)
 			// After calls=0, viewers would book the cost as the caller's own.
 			write_pair(out, MAX(entry->calls, 1), callee->line);
 		}
-		// Viewers would split a function whose lines lie in two files, so those get no
-		// line.
+		// Viewers would split a function whose lines lie in two files, so a line in another
+		// file than the function's is written as line 0.
 		const struct label *line = &c->lines.list.items[entry->line_label];
 		write_pair(out, line->file == function->file ? line->line : 0, entry->cost);
 		output_spill(c->job->out);

@@ -30,7 +30,7 @@ struct exporter {
 	export_function *write;
 	bool is_binary;
 	bool needs_no_stacks;
-	bool always_gzipped; // the others are if the name of the output ends in .gz
+	bool always_gzipped; // other formats are gzipped if the output's name ends in .gz
 };
 
 extern const struct exporter exporters[]; // ends with a zeroed one

@@ -106,7 +106,8 @@ static void write_summary(const struct export_job *job, struct json_writer *json
 	json_close(json);
 }
 
-// A thread without samples is left out. That needs one stand-in if there are no samples at all.
+// A thread without samples is left out. If there are no samples at all, the last thread is listed,
+// so that the list is not empty.
 static bool is_listed(const struct export_job *job, uint32_t thread)
 {
 	return job->profile->total ? job->profile->thread_costs[thread] > 0
@@ -185,7 +186,8 @@ static bool is_waiting(const struct recording *rec, uint32_t stack)
 	return recording_module_is(rec, module, OFF_CPU_MODULE);
 }
 
-// A sample stands for that much CPU time, but a thread cannot have used more than has passed.
+// A sample stands for its weight times the period in CPU time, but a thread cannot have used more
+// than the time since its last sample.
 static int64_t cpu_us_before(const struct timeline_sample *samples, size_t i, uint64_t period_ns)
 {
 	uint64_t passed_ns = i ? samples[i].time_ns - samples[i - 1].time_ns : UINT64_MAX;
@@ -200,7 +202,7 @@ static void put_exact_time(const struct export_job *job, struct json_writer *jso
 	output_spill(job->out);
 }
 
-// Each weighs as much as it lasted, in milliseconds.
+// The weight of each sample is its duration, in milliseconds.
 static void write_timed_samples(const struct export_job *job, const struct timeline_thread *thread,
 				struct json_writer *json)
 {
@@ -270,7 +272,8 @@ static void write_threads(const struct export_job *job, const struct timeline *t
 	AUTO(map_release) struct map pids = { 0 };
 	AUTO(map_release) struct map tids = { 0 };
 	AUTO_FREE unsigned *process_repeats =
-		must_zalloc(rec->processes.count, sizeof(unsigned)); // plus one
+		// By process: the number for the suffix of its id, plus one.
+		must_zalloc(rec->processes.count, sizeof(unsigned));
 	json_open_array(json, "threads");
 	for (uint32_t id = 0; id < rec->threads.count; id++) {
 		const struct thread *thread = &rec->threads.items[id];

@@ -1,3 +1,4 @@
+// The module ids that the Firefox export and the symbol server share.
 #pragma once
 
 #include "recording/recording.h"

@@ -13,7 +13,7 @@ struct firefox_frame {
 
 struct firefox_stack {
 	uint32_t frame;
-	uint32_t prefix; // plus one
+	uint32_t prefix; // the row of the caller's stack plus one, or 0
 };
 
 struct tables {

@@ -21,8 +21,8 @@ struct paths {
 };
 
 void paths_make(const struct export_job *job, struct paths *out);
-// Fills `labels` for a node of the tree. The second is for nodes that are asked for again and
-// again.
+// Fills `labels` for a node of the tree. paths_find_and_keep() also caches the path, for nodes that
+// are asked for often.
 void paths_find(struct paths *paths, uint32_t node);
 void paths_find_and_keep(struct paths *paths, uint32_t node);
 // Has the CPU fetch what the samples after the first will need. Their `stack` is a node of the

@@ -24,7 +24,8 @@ enum {
 enum { MAPPING_BUILD_ID = 2, MAPPING_PATH = 7 };
 enum { SAMPLE_PID = 2, SAMPLE_TID, SAMPLE_CALL_STACK, SAMPLE_MODE, MODE_KERNEL = 1, MODE_USER = 2 };
 
-// Samples have no weight there, so one is repeated. No real one comes near this.
+// Perfetto's samples have no weight, so a sample is repeated as often as it weighs. No real weight
+// comes near this limit.
 enum { MAX_REPEATS = 100000 };
 #define PPROF_ADVICE "export it as pprof, which ui.perfetto.dev opens too"
 
@@ -48,7 +49,7 @@ static void write_modules(struct perfetto *p)
 	const struct recording *rec = p->file.job->rec;
 	for (uint32_t id = 0; id < rec->modules.count; id++) {
 		const char *path = recording_text(rec, rec->modules.items[id].path);
-		// It puts the slash back.
+		// Perfetto puts the leading slash back.
 		intern_text_as(p, INTERNED_PATH, id, path + (path[0] == '/'));
 		intern_text_as(p, INTERNED_BUILD_ID, id,
 			       recording_text(rec, rec->modules.items[id].build_id));

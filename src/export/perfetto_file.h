@@ -30,7 +30,7 @@ static inline struct perfetto_file perfetto_file_init(struct export_job *job)
 // Writes `packet` on the first sequence.
 void perfetto_end_packet(struct perfetto_file *p, unsigned flags);
 void perfetto_add_text(struct buffer *message, unsigned field, const char *text);
-// Of the threads that have a cost.
+// Writes the tracks of the threads that have a cost, and of their processes.
 void perfetto_write_tracks(struct perfetto_file *p);
 void perfetto_file_release(struct perfetto_file *p);
 

@@ -163,7 +163,8 @@ static void encode_labels(struct pprof *pprof, uint32_t thread_id, struct buffer
 		{ "pid", NULL, rec->processes.items[thread->process].pid },
 		{ "host", recording_text(rec, origin.host) },
 	};
-	// pprof would count a sample once for each value of a key, so the user's replaces ours.
+	// pprof would count a sample once for each value of a key, so a user's label replaces the
+	// built-in one with the same key.
 	bool replaced[COUNT_OF(built_in)] = { false };
 	AUTO_FREE char *pairs = string_copy(recording_text(rec, origin.labels));
 	for (char *rest = pairs, *key, *value; origin_next_label(&rest, &key, &value);) {
@@ -202,7 +203,8 @@ static bool stack_is_wait(const struct recording *rec, uint32_t stack)
 
 static void write_samples(struct pprof *pprof, struct thread_costs *costs)
 {
-	// The threads of a stack then share its encoding, and like stacks compress well together.
+	// Sorting lets the threads with the same stack share its encoding, and similar stacks
+	// compress well side by side.
 	array_sort(costs, by_stack);
 	AUTO_BUFFER struct buffer locations = { 0 };
 	const struct recording *rec = pprof->job->rec;

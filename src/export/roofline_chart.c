@@ -8,7 +8,7 @@
 enum { WIDTH = 960, LEFT = 70, RIGHT = WIDTH - 170, TOP = 70, BOTTOM = 520, LEGEND = 585 };
 enum { MOST_POINTS = 12, ENTRY_HEIGHT = 38, LINE_HEIGHT = 16, LINE_COLUMNS = 135, RADIUS = 9 };
 
-// Okabe and Ito's, which stay apart under colour blindness.
+// Okabe and Ito's colours, which stay apart under colour blindness.
 static const char *const colours[] = {
 	"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00", "#444"
 };

@@ -120,7 +120,7 @@ static size_t head_height(const struct summary *summary)
 	return (MIN(summary->count, (size_t)MAX_HEAD_LINES) + 4) * LINE_HEIGHT;
 }
 
-// Stronger with the part of the box that changed.
+// The colour is stronger the larger the share of the box's cost that changed.
 static void add_change_colour(const struct graph *graph, uint32_t node, struct buffer *out)
 {
 	const struct change *change = &graph->changes[node];
@@ -196,7 +196,7 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 {
 	uint64_t total = graph->tree.nodes.items[0].total;
 	double width = 100.0 * (double)cost / (double)total;
-	bool is_narrow = width < 1.5; // for a name, until the script zooms in
+	bool is_narrow = width < 1.5; // too narrow for a name, until the script zooms in
 	buffer_format(
 		out,
 		"<svg class=\"box c%d%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64

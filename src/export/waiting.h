@@ -3,7 +3,8 @@
 
 #include "recording/recording.h"
 
-// Time in the kernel ends in the same module as the waits, but was spent on a CPU.
+// The frame for time in the kernel is in the same module as those for waits, but that time was
+// spent on a CPU.
 static inline bool frame_is_wait(const struct recording *rec, uint32_t frame)
 {
 	const struct function *function = &rec->functions.items[rec->frames.items[frame].function];

@@ -7,7 +7,8 @@
 enum name_space { OBJECTS, FILES, FUNCTIONS, NAME_SPACES };
 enum position_field { ADDRESS, LINE, UNUSED, MAX_POSITIONS };
 
-// One file. A name of 0 is unknown, or for a callee the same as the caller's.
+// The state of parsing one file. A name of 0 means unknown or, for a callee, the same as the
+// caller's.
 struct parser {
 	struct callgrind_model *model;
 	struct lines lines;
@@ -325,7 +326,7 @@ struct callgrind_sum *callgrind_sum_new(struct recording *rec)
 {
 	struct callgrind_sum *sum = NEW(struct callgrind_sum);
 	sum->model.rec = rec;
-	// With its event known, the sum can be written before there is any part.
+	// Declare the event now, so that the sum can be written before any file has been added.
 	static const char head[] = "events: Ir\n";
 	error_free(read_source(&sum->model, &(struct import_source){ "", head, sizeof(head) - 1 }));
 	return sum;

@@ -18,7 +18,8 @@ static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_COLU
 		sums[i] = i < EDGE_CALLS ? row[i] : sums[i] + row[i];
 }
 
-// What nothing calls was entered by the system.
+// A function that nothing calls is a root, entered by the system, and gets an edge without a call
+// site.
 static void add_root_edges(struct callgrind_model *model)
 {
 	array_for_each (sums, &model->sums)

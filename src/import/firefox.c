@@ -38,7 +38,8 @@ bool firefox_recognizes(const struct import_source *source)
 					    "\"stringArray\"",
 					    "\"threads\":[{" };
 	const char *text = skip_to_json(source);
-	// A comment in front is no JSON, which the parser then says.
+	// Accept a profile that starts with a comment, so that the parser can report that this is
+	// not JSON.
 	if (*text == '/' || *text == '#')
 		return strstr(text, keys[0]);
 	for (size_t i = 0; *text == '{' && i < COUNT_OF(keys); i++)
@@ -108,7 +109,8 @@ static bool is_bare_address(const char *name)
 	       !name[2 + strspn(name + 2, "0123456789abcdefABCDEF")];
 }
 
-// An inlined call is a node of its own there, and a part of its caller's location here.
+// An inlined call is a stack node of its own in the Firefox format, but part of its caller's
+// location in a recording.
 static uint32_t add_stack(struct conversion *c, uint32_t parent, int64_t row)
 {
 	struct recording *rec = c->rec;

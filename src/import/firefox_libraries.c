@@ -58,7 +58,8 @@ void firefox_library_find(struct named_profile *profile, uint32_t id, const json
 	AUTO(binary_drop) struct binary *binary = NULL;
 	AUTO(error_drop)
 	struct error *err = binary_find(path, recording_text(rec, module->build_id), &binary);
-	// That page is little to go by, so the file must also be older than the profile.
+	// An id made from one page of code is weak evidence, so the file must also be older than
+	// the profile.
 	if (!err && !module->build_id &&
 	    (!has_breakpad_id(binary, json_text_at(library, "breakpadId")) ||
 	     (!*search_sysroot() && timespec_to_ns(binary->opened_as.st_mtim) > written_ns)))

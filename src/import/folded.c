@@ -17,7 +17,7 @@ struct folded {
 	bool some_have_one_cost;
 };
 
-// Leaves the frames as the current line.
+// Takes the cost off the end of the line, so that only the frames remain as the current line.
 static bool take_cost(struct lines *lines, uint64_t *cost)
 {
 	struct lines number = *lines;
@@ -29,7 +29,8 @@ static bool take_cost(struct lines *lines, uint64_t *cost)
 	       !memchr(lines->at, 0, lines->end - lines->at);
 }
 
-// Only the start of the file is at hand, and the cost of so deep a stack lies beyond that.
+// Whether the line looks like a stack so deep that its cost lies beyond the head of the file, which
+// is all that recognition sees.
 static bool is_long_stack(const struct lines *lines)
 {
 	size_t size = lines->end - lines->at;

@@ -35,7 +35,8 @@ static struct error *read_until(gzFile stream, size_t wanted, const char *path,
 				struct buffer *bytes)
 {
 	for (int got = 1; got && bytes->count < wanted; bytes->count += got) {
-		// Other arrays double, and end the program if they cannot.
+		// Grow the buffer by hand: array_reserve() doubles regardless of `wanted`, and
+		// aborts if memory runs out.
 		if (bytes->count + IMPORT_HEAD_SIZE >= bytes->capacity) {
 			bytes->capacity = MIN(2 * bytes->count, wanted) + IMPORT_HEAD_SIZE + 1;
 			char *larger = realloc(bytes->items, bytes->capacity);

@@ -11,7 +11,7 @@ struct import_source {
 	uint64_t mtime_ns;
 };
 
-// Fills `rec`, and writes it to `out` up to writer_finish().
+// Fills `rec`, and writes it to `out` as a finished recording.
 typedef struct error *import_function(const struct import_source *source, struct recording *rec,
 				      struct output *out);
 

@@ -23,7 +23,8 @@ uint32_t named_function(struct named_profile *profile, uint32_t module, const ch
 				     recording_intern(profile->rec, *symbol ? symbol : "[unknown]"),
 				     .line = line };
 	function.file = recording_intern(profile->rec, file);
-	// Of a wait in one of sear's own exports, only the name is left.
+	// sear's own exports keep only the name of an off-CPU wait, so restore the address that
+	// tells its kind.
 	if (recording_module_is(profile->rec, module, OFF_CPU_MODULE))
 		for (enum wait_kind kind = WAIT_BLOCKED; kind < WAIT_KIND_COUNT; kind++)
 			if (text_equal(symbol, wait_kind_names[kind]))

@@ -27,7 +27,7 @@ uint32_t named_function(struct named_profile *profile, uint32_t module, const ch
 			const char *file, uint32_t line);
 uint32_t named_frame(struct named_profile *profile, struct frame frame);
 uint32_t named_location(struct named_profile *profile, struct location location, uint32_t frame);
-// One that the file has no name for.
+// A location for which the file gives no function.
 uint32_t named_bare_location(struct named_profile *profile, struct location location);
 uint32_t named_stack(struct named_profile *profile, uint32_t parent, uint32_t location);
 // `values` has a number for each column of the stream. Times may count from any moment.
@@ -36,6 +36,7 @@ void named_sample(struct named_profile *profile, const uint64_t *values);
 // The module's locations will be looked up in this binary, which the profile owns from now on.
 void named_profile_use_binary(struct named_profile *profile, uint32_t module,
 			      struct binary *binary);
-// Demangles, looks up, and writes everything up to writer_finish().
+// Demangles the names, symbolizes the modules that have a binary, and writes the finished
+// recording.
 struct error *named_profile_write(struct named_profile *profile, struct output *out);
 void named_profile_release(struct named_profile *profile);

@@ -44,7 +44,7 @@ static bool is_clock(const struct perf_event_attr *attr)
 	       is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
 
-// Names come last in a file, so one that is cut short has none.
+// Event names come last in a perf.data file, so a truncated file has none.
 static char *name_of(const struct recording *rec, const struct perf_source *source)
 {
 	const struct perf_event_attr *attr = &source->attr;
@@ -73,7 +73,8 @@ static const struct arch *arch_of(const struct recording *rec)
 	return name ? NULL : arch_host();
 }
 
-// The pipe form has told of its events and its machine by the first sample, and not sooner.
+// Runs at the first sample, because in the pipe form the events and the machine are not known
+// before then.
 static void meet_sources(struct conversion *c)
 {
 	bool is_first = !c->tallies.count;
@@ -131,7 +132,8 @@ static void change_name(struct conversion *c, const struct perf_record *record)
 		return;
 	}
 	tasks_rename(&c->tasks, at, name);
-	// perf tells of running processes this way, and so do old kernels of an exec.
+	// Without the exec flag, the record may still name a new program: perf reports processes
+	// that were already running this way, and old kernels report an exec so.
 	bool may_be_program =
 		!record->time_ns || !c->header.sources.items[record->source].attr.comm_exec;
 	uint32_t thread = tasks_thread_at(&c->tasks, at);
@@ -232,7 +234,7 @@ static void describe_run(struct conversion *c, const char *path, const char *dam
 	struct recording *rec = c->rec;
 	describe_events(c);
 	recording_set_number(rec, FACT_WALL_NS, tasks_since_start(&c->tasks, c->last_ns));
-	// Newer versions of perf tell of the same loss in both ways.
+	// Newer versions of perf report the same loss in both kinds of record, so do not add them.
 	recording_set_number(rec, FACT_LOST,
 			     MAX(c->lost_records, c->lost_samples) + c->damaged_samples);
 	recording_set_number(rec, FACT_THROTTLES, c->throttles);

@@ -16,7 +16,7 @@
 
 enum { MISSING_FILES_NAMED = 3, BUILD_ID_ROOM = 20 };
 
-// A file that is cut short has lost its facts, and then nothing is known to differ.
+// A missing fact counts as a match, because a truncated file has lost its facts.
 static bool fact_allows(const struct recording *rec, enum fact_key key, const char *value)
 {
 	return text_equal(recording_fact(rec, key) ?: value, value);
@@ -203,7 +203,8 @@ static uint32_t add_kernel_module(struct recording *rec, const char *path, bool 
 uint32_t perf_code_kernel_module(struct perf_code *code, uint64_t address)
 {
 	struct recording *rec = code->files.rec;
-	// Old files give the kernel proper all addresses, so a module goes first.
+	// In old files the mapping of the kernel proper covers all addresses, so the smallest
+	// mapping wins, which is that of a kernel module.
 	struct kernel_mapping *found = NULL;
 	array_for_each (mapping, &code->kernel) {
 		if (address < mapping->start || address >= mapping->end ||

@@ -23,15 +23,16 @@ struct perf_code {
 	size_t missing_count;
 };
 
-// Once it is in its final place, call perf_code_begin().
+// Call perf_code_begin() once the struct is at its final address, since that stores a pointer to
+// it.
 static inline struct perf_code perf_code_init(const struct perf_header *header, uint64_t written_ns)
 {
 	return (struct perf_code){ header, written_ns };
 }
 
 void perf_code_begin(struct perf_code *code);
-// Takes a record of either kind of mapping.
+// Handles a PERF_RECORD_MMAP or PERF_RECORD_MMAP2 record.
 void perf_code_map(struct perf_code *code, struct tasks *tasks, const struct perf_record *record);
 uint32_t perf_code_kernel_module(struct perf_code *code, uint64_t address);
-// Names all locations, notes the files that are missing, and releases the rest.
+// Symbolizes all locations, notes the files that are missing, and releases the rest.
 void perf_code_finish(struct perf_code *code);

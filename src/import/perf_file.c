@@ -23,8 +23,9 @@ struct held_record {
 	void *copy; // of the body, if it came out of a compressed record
 };
 
-// Each CPU's records are in order only among themselves. All are held and sorted, but for those of
-// a compressed file, which could fill the memory: they leave by perf's rounds.
+// Each CPU's records are in order only among themselves, so all are held and then sorted. Those of
+// a compressed file could fill the memory, so they are passed on in batches, at perf's
+// FINISHED_ROUND records.
 struct reader {
 	struct perf_header *header;
 	perf_visitor *visit;
@@ -192,7 +193,8 @@ static void read_file_form(struct reader *reader, struct cursor file, struct cur
 		perf_header_add_source(reader->header, attr, read_section(reader, file, &entries));
 	}
 	struct cursor data = read_section(reader, file, c);
-	// perf writes the size and the features last.
+	// perf writes the size of the data and the features last, so a size of 0 means that it did
+	// not finish.
 	if (!reader->damage && !cursor_left(&data)) {
 		reader->damage = "perf did not finish it";
 		data.end = file.end;

@@ -143,7 +143,8 @@ static void describe(struct conversion *c)
 					     proto_number(c->file, PROFILE_PERIOD));
 }
 
-// Only addresses without names are taken for what they claim to be: places in the mapped file.
+// Only a location without names is treated as an offset into the mapped file, to be symbolized
+// later.
 static struct location place_of(struct conversion *c, struct cursor message, bool has_names)
 {
 	uint64_t id = proto_number(message, LOCATION_MAPPING);

@@ -5,7 +5,8 @@
 
 enum call_column { CALL_TIME, CALL_THREAD, CALL_STEP };
 
-// A step is the stack that is entered, or else one of these, which no entered stack can be.
+// The value of CALL_STEP is the id of the stack that is entered, or else one of these. They are
+// below STACK_END_COUNT, so no entered stack has such an id.
 enum call_step {
 	STEP_RETURN,
 	STEP_TAIL_CALL,

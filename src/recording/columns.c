@@ -31,7 +31,8 @@ void columns_encode(struct buffer *out, const struct column *columns, size_t col
 	}
 }
 
-// Up to two bytes take no branch, since their mix is hard to predict.
+// Varints of one or two bytes are decoded without a branch on their length, which the CPU would
+// often mispredict.
 static inline uint64_t read_varint(struct cursor *c)
 {
 	if (cursor_left(c) < 2 || c->at[0] & c->at[1] & 0x80)

@@ -7,7 +7,7 @@
 enum encoding {
 	ENCODING_PLAIN,
 	ENCODING_DELTA, // the zigzag difference from the row before
-	ENCODING_BACK,	// how far the value lies before the row's own `id`; 0 stays 0
+	ENCODING_BACK,	// the row's own `id` minus the value; 0 stays 0
 };
 
 enum { CHUNK_MAX_ROWS = 65536, CHUNK_MAX_COLUMNS = 64 };

@@ -17,7 +17,8 @@ enum fact_type {
 enum merge_rule {
 	MERGE_IF_SHARED, // the values that both have; also the rule for unknown keys
 	MERGE_MUST_MATCH,
-	// Must match, but a run may have fallen back from the value that it began with.
+	// Only the first values must match, since a run may later have fallen back to another
+	// value.
 	MERGE_MUST_MATCH_ONCE,
 	MERGE_FIRST,
 	MERGE_UNION,

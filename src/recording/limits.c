@@ -29,7 +29,8 @@ struct error *limits_check_rows(const struct recording *rec)
 	return limits_check_table_size(bytes);
 }
 
-// Whether the link at `offset` in each row, which leads to an earlier row, makes a longer chain.
+// Whether following the links, at `offset` in each row and always to an earlier row, gives a chain
+// of more than `limit` rows.
 static bool has_chain_over(const struct recording *rec, enum table_id id, size_t offset,
 			   uint32_t limit)
 {

@@ -14,10 +14,11 @@ enum {
 
 // Each fails with a message that the caller puts the file's name in front of.
 
-// Strings and tables take `bytes`, as they are stored or in memory.
+// `bytes` is the size of the strings and tables, as they are stored or in memory.
 struct error *limits_check_table_size(uint64_t bytes);
-// The numbers of rows. It is cheap enough to follow each chunk.
+// Checks the numbers of rows. It is cheap enough to call after each chunk.
 struct error *limits_check_rows(const struct recording *rec);
 struct error *limits_check_depths(const struct recording *rec);
-// For a recording that was imported. One of sear's own holds whole binaries among its strings.
+// Only for imported recordings: the strings of sear's own recordings may hold whole binaries, which
+// are longer than any name may be.
 struct error *limits_check_names(const struct recording *rec);

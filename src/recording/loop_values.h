@@ -1,4 +1,4 @@
-// What the stream WORK says about a loop: its counts, and its times from the other pass.
+// What the stream WORK says about a loop: its counts, and its times from the timing pass.
 #pragma once
 
 #include "wire/loop_counts.h"

@@ -6,7 +6,7 @@
 
 struct merger {
 	struct recording *rec;
-	struct recording *facts; // they settle only with the last input
+	struct recording *facts; // kept apart, as they are final only after the last input
 	struct writer *writer;
 	// The rows so far by their contents; an id here is an id in the table, less its reserved
 	// rows.
@@ -84,8 +84,9 @@ static void reduce_to_key(const struct recording *rec, enum table_id table, unio
 		key->module.build_id = 0;
 	else if (table == TABLE_MODULES && key->module.build_id)
 		key->module.path = key->module.size = key->module.mtime_ns = 0;
-	// The kernel lies elsewhere after each boot, and one run may meet only inlined copies of a
-	// function that another meets on its own.
+	// A function's address is no part of its key: the kernel is at another address after each
+	// boot, and one run may see only inlined copies of a function that another sees out of
+	// line.
 	else if (table == TABLE_FUNCTIONS && key->function.symbol &&
 		 (key->function.file ||
 		  rec->modules.items[key->function.module].kind == MODULE_KERNEL))
@@ -161,7 +162,8 @@ static void add_events(void *context, const struct event_batch *batch)
 	}
 }
 
-// The facts that the streams depend on go first, and the rest last.
+// The facts that define the columns of the streams (`essential`) are copied before any event, and
+// the rest after the last input.
 static void copy_facts(struct merger *merger, bool essential)
 {
 	for (size_t i = 1; i < merger->facts->facts.count; i++) {

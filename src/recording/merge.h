@@ -8,7 +8,7 @@
 struct merger;
 
 struct merger *merger_new(struct output *out);
-// The recording must have its names, and may be closed afterwards.
+// The recording must be symbolized, and may be closed afterwards.
 struct error *merger_add(struct merger *merger, const struct recording_file *file);
 struct error *merger_finish(struct merger *merger);
 void merger_free(struct merger *merger);

@@ -4,5 +4,6 @@
 #include "base/error.h"
 #include "recording/recording.h"
 
-// `sum` holds only facts, and has none before the first call. Fails if the two cannot be added.
+// Merges the facts of `next` into *sum, a recording that holds only facts and is NULL before the
+// first call. Fails if the two cannot be added.
 struct error *merge_facts(struct recording **sum, const struct recording *next);

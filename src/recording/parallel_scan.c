@@ -18,7 +18,7 @@ struct turns {
 
 struct worker {
 	struct turns *turns;
-	struct recording_file share; // of the file: every n-th chunk of the stream
+	struct recording_file share; // a copy that lists only every n-th chunk of the stream
 	size_t chunk;
 	pthread_t thread;
 	struct error *err;
@@ -43,7 +43,8 @@ static void *work(void *context)
 {
 	struct worker *worker = context;
 	struct turns *turns = worker->turns;
-	// The number of workers is known once the lock is free.
+	// Wait until all workers are started: the starting thread holds the lock until
+	// `worker_count` is final.
 	pthread_mutex_lock(&turns->lock);
 	pthread_mutex_unlock(&turns->lock);
 	__auto_type offsets = &worker->share.chunk_offsets[turns->stream];

@@ -1,3 +1,4 @@
+// Reads a long stream of events with several threads.
 #pragma once
 
 #include "recording/reader.h"

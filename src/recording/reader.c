@@ -27,8 +27,8 @@ static bool load_strings(struct recording *rec, struct cursor payload)
 
 static bool all_below(const uint64_t *values, size_t count, uint64_t limit)
 {
-	// Limits are far below 2^63, so the top bit of one of these two shows a value that is too
-	// large.
+	// Limits are far below 2^63, so a value is too large exactly if it, or limit - 1 - value,
+	// has its top bit set.
 	uint64_t bits = 0;
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)

@@ -26,7 +26,7 @@ struct origin {
 };
 
 // One program image: an exec starts a new row with the same pid. Times count from the start of the
-// recording, and an end of 0 was not seen.
+// recording, and an `end_ns` of 0 means that the end was not seen.
 struct process {
 	uint32_t pid, parent;
 	text_id name;
@@ -47,12 +47,13 @@ enum module_kind {
 	MODULE_KERNEL,
 };
 
-// Modules that hold no code are known by their paths.
-// Its frames end the stacks of time that was not sampled on a CPU; its addresses are wait kinds.
+// Modules that hold no code are known by their paths. This one holds the innermost frame of the
+// stacks of time that was not sampled on a CPU. Its addresses are values of enum wait_kind.
 #define OFF_CPU_MODULE "[off-cpu]"
-// It stands for the calling contexts of a count that were not kept.
+// This module stands for the calling contexts of a count that were not kept.
 #define OTHER_CALLS_NAME "[other calls]"
-// It stands for CPU time without samples, as do a function, a thread and a process of this name.
+// This module stands for CPU time without samples, as do a function, a thread and a process of this
+// name.
 #define UNSAMPLED_NAME "[not sampled]"
 
 enum wait_kind { WAIT_NONE, WAIT_BLOCKED, WAIT_FOR_CPU, WAIT_IN_KERNEL, WAIT_KIND_COUNT };
@@ -121,10 +122,10 @@ struct recording {
 	ARRAY(struct stack_node) stacks;
 	ARRAY(struct function) functions;
 	ARRAY(struct frame) frames;
-	// The innermost frame of each location. Locations past its end have no names yet.
+	// The innermost frame of each location. Locations past its end are not symbolized yet.
 	ARRAY(uint32_t) location_frames;
 	ARRAY(struct source_file) source_files;
-	bool is_prepared; // by its kind, for analysis
+	bool is_prepared; // whether its kind's prepare() has run
 };
 
 struct recording *recording_new(void);
@@ -168,7 +169,8 @@ const char *fact_split_count(const char *value, uint64_t *count);
 // Walks the regions that a program marked, and returns their names.
 const char *recording_next_region(const struct recording *rec, size_t *position, uint64_t *count);
 
-// The frame of the function whose code a named location is.
+// The frame of the function that holds a symbolized location, as opposed to the functions inlined
+// there.
 static inline uint32_t outermost_frame(const struct recording *rec, uint32_t location)
 {
 	uint32_t frame = rec->location_frames.items[location];

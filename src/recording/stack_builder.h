@@ -3,8 +3,8 @@
 
 #include "recording/recording.h"
 
-// A count has a location for every instruction, and meets them in order, so neighbours are kept
-// together.
+// Location ids are kept in arrays that each cover a stretch of consecutive addresses. A count adds
+// a location for every instruction, in order, so most lookups hit the last stretch.
 enum { STRETCH_SIZE = 16 };
 
 struct stretch {
@@ -27,7 +27,7 @@ static inline struct stack_builder stack_builder_init(struct recording *rec)
 }
 
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location);
-// The same as the next, for one frame.
+// The same as stack_builder_add(), for one frame.
 uint32_t stack_builder_child(struct stack_builder *builder, uint32_t parent, struct location frame);
 // The stack that continues `parent`, a stack or an enum stack_end, with these innermost-first
 // frames.

@@ -25,7 +25,7 @@ enum table_id {
 struct field {
 	const char *name;
 	enum encoding encoding;
-	enum table_id refers_to; // its own table means an earlier row
+	enum table_id refers_to; // a reference into the field's own table must be to an earlier row
 	uint8_t offset, size;
 };
 

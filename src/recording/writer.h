@@ -1,4 +1,5 @@
-// Appends a growing recording to its file. Whatever was flushed opens, even if nothing follows.
+// Appends a growing recording to its file. The file can be opened after any flush, even if it is
+// never finished.
 #pragma once
 
 #include "base/output.h"
@@ -11,7 +12,7 @@ struct writer *writer_new(const struct recording *rec, struct output *out);
 void writer_free(struct writer *writer);
 DEFINE_DROP(writer)
 
-// New rows are found by themselves; a row that changed must be named.
+// The writer finds new rows by itself, but must be told of a change to an existing row.
 void writer_row_changed(struct writer *writer, enum table_id table, uint32_t row);
 // `values` has one number for each of stream_columns(). Errors surface in writer_flush().
 void writer_add_event(struct writer *writer, enum stream_id stream, const uint64_t *values);

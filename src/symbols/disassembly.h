@@ -1,3 +1,4 @@
+// Turns machine code into assembly text.
 #pragma once
 
 #include "elf/binary.h"

@@ -1,3 +1,4 @@
+// Looks up functions, inlined calls and source lines in DWARF.
 #pragma once
 
 #include "elf/binary.h"

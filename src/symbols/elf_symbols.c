@@ -72,7 +72,8 @@ static bool is_code(const GElf_Sym *symbol)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-// AArch64 and RISC-V mark where code and data begin, and RISC-V keeps the assembler's own labels.
+// Whether the symbol names no function: AArch64 and RISC-V have mapping symbols ($x, $d) where code
+// and data begin, and RISC-V keeps the assembler's local labels.
 static bool is_marker(const struct symbol_walk *walk)
 {
 	const char *name = symbol_walk_name(walk);
@@ -135,7 +136,7 @@ static void match_plt_stubs(struct search *search)
 	}
 }
 
-// A label names the unwind entry that starts at it, and nothing beyond.
+// A symbol without a size is used only for the range of an unwind entry that starts at its address.
 static void match_unwind_entry(void *context, uint64_t start, uint64_t size)
 {
 	struct search *search = context;

@@ -1,3 +1,4 @@
+// Looks up the function that holds an address, without DWARF.
 #pragma once
 
 #include "elf/binary.h"

@@ -37,7 +37,7 @@ static text_id readable_name(struct frame_builder *builder, const char *symbol)
 						      : symbol);
 }
 
-// Units spell the path of a header in different ways, so only its last part counts.
+// Compilation units spell the path of a header in different ways, so only its last part counts.
 static uint32_t *declared_slot(struct frame_builder *builder, const struct function *function)
 {
 	const char *file = path_base_name(recording_text(builder->rec, function->file));

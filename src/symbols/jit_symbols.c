@@ -18,7 +18,7 @@ void jit_symbols_add(struct jit_symbols *symbols, uint64_t start, uint64_t size,
 
 void jit_symbols_read_map(struct jit_symbols *symbols, char *text)
 {
-	// A last line without its end is still being written.
+	// A last line without a line feed is skipped, as it is still being written.
 	for (char *line; (line = strsep(&text, "\n")) && text;) {
 		line[strcspn(line, "\r")] = '\0';
 		line += text_starts_with(line, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
@@ -41,8 +41,8 @@ void jit_symbols_read_dump(struct jit_symbols *symbols, struct cursor dump)
 		size_t length = (size_t)cursor_u32(&dump) - RECORD_HEADER_SIZE;
 		cursor_u64(&dump); // the time
 		struct cursor body = cursor_over(cursor_bytes(&dump, length), length);
-		// The process, the thread and a second copy of the address; for a move, the old one
-		// too.
+		// Skip the process id, the thread id and a second copy of the address; for a move,
+		// the old address too.
 		cursor_bytes(&body, (kind == CODE_MOVED ? 3 : 2) * sizeof(uint64_t));
 		uint64_t start = cursor_u64(&body);
 		uint64_t size = cursor_u64(&body);
@@ -66,8 +66,8 @@ void jit_symbols_release(struct jit_symbols *symbols)
 
 void find_jit_symbols(const struct jit_symbols *symbols, struct lookups *lookups)
 {
-	// Functions are known by their start, but here two may share one. So each name gets the
-	// first address that was met in it.
+	// The recording identifies a function by its start address, but JIT functions may reuse
+	// one. So each name takes as its start the first looked-up address that lies in it.
 	AUTO(map_release) struct map first_with = { 0 };
 	AUTO_FREE uint32_t *names = must_zalloc(lookups->count, sizeof(*names));
 	AUTO_FREE bool *reused = must_zalloc(lookups->count, sizeof(*reused));

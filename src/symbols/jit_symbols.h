@@ -23,5 +23,6 @@ void jit_symbols_read_map(struct jit_symbols *symbols, char *text);
 void jit_symbols_read_dump(struct jit_symbols *symbols, struct cursor dump);
 void jit_symbols_release(struct jit_symbols *symbols);
 
-// Sets `symbol`, `start` and `size`. An address that held several functions in turn says so.
+// Sets `symbol`, `start` and `size`. If an address held several functions in turn, it gets the last
+// one's name, marked as uncertain.
 void find_jit_symbols(const struct jit_symbols *symbols, struct lookups *lookups);

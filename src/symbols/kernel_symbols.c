@@ -26,8 +26,9 @@ char *kernel_boot_id(void)
 
 static void *read_in_idle_time(void *unused)
 {
-	// Growing the buffer would take a lock that all our threads need, and an idle thread can be
-	// kept waiting with it for as long as the program runs.
+	// Reserve the memory first. Growing the buffer later would take a lock that all of sear's
+	// threads need, and a thread of idle priority could be preempted while holding it, for as
+	// long as the program runs.
 	array_reserve(&ahead.text, (size_t)32 << 20);
 	thread_prefer_idle_time();
 	buffer_read_file(&ahead.text, SYMBOL_LIST);

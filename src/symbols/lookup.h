@@ -23,7 +23,7 @@ struct lookup {
 
 	const char *symbol; // NULL if none covers the address
 	int symbol_rank;
-	uint64_t start, size; // of the symbol or the unwind entry; no size means neither
+	uint64_t start, size; // of the symbol or the unwind entry; size 0 if there is neither
 
 	uint32_t scope; // the innermost, or 0
 	const char *file, *start_file;

@@ -1,3 +1,4 @@
+// The fallback disassembler, for code that Zydis does not decode.
 #pragma once
 
 #include "symbols/disassembly.h"

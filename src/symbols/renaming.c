@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "symbols/symbolize.h"
 
-// The three tables that naming fills.
+// The three tables that symbolization fills.
 struct names {
 	struct function *functions;
 	struct frame *frames;
@@ -28,7 +28,7 @@ void module_adopt_binary(struct recording *rec, uint32_t id, const struct binary
 	module->mtime_ns = timespec_to_ns(binary->opened_as.st_mtim);
 }
 
-// Leaves the recording with only row 0 of each.
+// Moves the three tables out of the recording, which keeps only row 0 of each.
 static struct names take_names(struct recording *rec)
 {
 	array_extend(&rec->location_frames, rec->locations.count);
@@ -80,7 +80,8 @@ static uint32_t copy_frame(struct recording *rec, struct names *from, uint32_t i
 
 size_t rename_modules(struct recording *rec, struct binary **binaries)
 {
-	// What a module would gain; negative if it is to keep its names.
+	// For each module, the symbols and lines that it would gain; negative if it is to keep its
+	// old names.
 	AUTO_FREE int64_t *gains = must_zalloc(rec->modules.count, sizeof(*gains));
 	for (size_t id = 0; id < rec->modules.count; id++)
 		gains[id] = binaries[id] ? 0 : INT32_MIN;

@@ -24,7 +24,8 @@ static bool is_source_name(const char *path)
 	return strstr(path, "/include/c++/") && !strchr(path_base_name(path), '.');
 }
 
-// The name behind all links, if that is a source file. The caller owns it.
+// The path with all symbolic links resolved, or NULL unless that is a source file. The caller owns
+// it.
 static char *real_source_path(const char *path)
 {
 	AUTO_FREE char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
@@ -40,7 +41,8 @@ bool source_file_read_unchecked(const char *path, struct buffer *out)
 	return real && buffer_read_file(out, real) == 0;
 }
 
-// In pieces, as fresh memory for a large file costs more than all the rest.
+// Reads the file in pieces, because fresh memory for a large file would cost more than reading and
+// hashing it.
 static bool digest_source(const char *path, uint64_t *digest)
 {
 	AUTO_FREE char *real = real_source_path(path);

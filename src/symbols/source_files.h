@@ -1,6 +1,6 @@
-// A recording may come from anyone, and so may the paths in it. A source file is therefore read
-// only if its name is that of source code and the recording holds a digest of its very contents,
-// which nobody can forge without having the file.
+// Reads the source files that a recording names. A recording may come from anyone, and so may the
+// paths in it. A source file is therefore read only if its name is that of source code and the
+// recording holds a digest of its very contents, which nobody can forge without having the file.
 #pragma once
 
 #include "base/error.h"

@@ -1,6 +1,6 @@
 // The recording that a run keeps beside its export. The user has not named that file, so it must
-// never cost them one of their own. FACT_KEPT_FOR_EXPORT marks them. It holds the file's name, so
-// that a copy which the user has named is not taken for one.
+// never cost them one of their own. FACT_KEPT_FOR_EXPORT marks such a recording. That fact holds
+// the file's name, so that a copy which the user has named is not taken for one.
 #pragma once
 
 // The same name with .sear as its ending. Each result here is owned by the caller.

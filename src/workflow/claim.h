@@ -1,5 +1,5 @@
-// Keeps two runs from writing to one name, where the later would push the earlier aside. It makes
-// no file, and ends with the process however that ends.
+// Keeps two runs from writing to one name, where the later would push the earlier aside. A claim
+// makes no file, and ends with the process however that ends.
 #pragma once
 
 #include "base/output.h"

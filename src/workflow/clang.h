@@ -8,6 +8,6 @@ struct clang {
 	char *path, *plugin;
 };
 
-// The one that $SEAR_CLANG names, or else the newest. Release *out either way.
+// The one that $SEAR_CLANG names, or else the newest. Release *out even if the call fails.
 struct error *clang_find(struct clang *out);
 void clang_release(struct clang *clang);

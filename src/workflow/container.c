@@ -35,7 +35,8 @@ struct error *container_run(const struct container *container, const struct stri
 		return err;
 	child_wait(child);
 	*status = child->status;
-	// podman and docker can only exit with the number.
+	// podman and docker do not die of the program's SIGINT. They can only report it as an exit
+	// status.
 	if (*status == 128 + SIGINT && signals_interrupted())
 		signals_note_death_by_sigint();
 	return NULL;

@@ -26,8 +26,8 @@ enum engine default_engine(void)
 #endif
 }
 
-// Our own names have inline frames, and match those of the translator. A file that was written
-// during the run keeps valgrind's.
+// Symbolizes the recording again, because sear's own names have inline frames and match those of a
+// count by the translator. A binary that was written during the run keeps valgrind's names.
 static void name_from_binaries(struct recording *rec, const char *mirror, uint64_t start_ns)
 {
 	AUTO_FREE struct binary **binaries =
@@ -152,7 +152,8 @@ static struct error *keep_as_failed(const struct recording_file *file, const cha
 	return output_open_like(path, tag_file, &out) ?: recording_copy(file, out) ?: output_finish(out);
 }
 
-// Whatever happens next, the file of the run before must not pass for this one's.
+// Opens a file that goes with a tag, and removes the previous run's file at once, so that it cannot
+// pass for this run's if writing fails.
 static struct error *open_companion(const char *path, const char *tag, struct output **out)
 {
 	AUTO_FREE char *model = tag_path(tag);

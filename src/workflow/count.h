@@ -1,4 +1,4 @@
-// Exact counts by either engine, and the files that a tag keeps.
+// Exact counts by any engine, and the files that a tag keeps.
 #pragma once
 
 #include "collect/count/counter.h"
@@ -19,7 +19,7 @@ enum engine default_engine(void);
 // Its options are a struct count_settings.
 collector_function count_collector;
 
-// With status 0, and wholly counted.
+// Whether the program exited with status 0, and all of the run was counted.
 bool count_ended_well(const struct recording *rec);
 
 // Counts into a tag. A run that ended worse than the one which holds the tag goes to TAG.failed

@@ -25,7 +25,7 @@ static struct finding fails(const char *detail, const char *remedy)
 	return (struct finding){ .detail = string_copy(detail), .remedy = remedy };
 }
 
-// An obstacle ends with its remedy, if it has one.
+// The text of an obstacle ends with ", until: " and its remedy, if it has one.
 static struct finding fails_by(const char *obstacle)
 {
 	static const char joint[] = ", until: ";
@@ -36,7 +36,7 @@ static struct finding fails_by(const char *obstacle)
 				 .remedy = remedy + strlen(joint) };
 }
 
-// NULL if it can be counted.
+// Why the named event cannot be counted, or NULL if it can.
 static const char *obstacle_to(const struct machine *machine, const char *name)
 {
 	AUTO(event_choice_release) struct event_choice event = { 0 };
@@ -80,7 +80,7 @@ static struct finding check_deep_stacks(const struct machine *machine)
 		child_prepare(&(struct launch){ (char *[]){ "a child", NULL } }, &child);
 	if (err)
 		return fails("sear cannot start a process", NULL);
-	// It is a copy of us, so it has this byte at the same address.
+	// The child is a fork of this process, so it has this byte at the same address.
 	char byte = 0;
 	if (process_read(child->pid, (uintptr_t)&byte, &byte, 1))
 		return works(string_copy(

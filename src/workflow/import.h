@@ -7,6 +7,6 @@
 // Looks again for the names and lines that are missing. Returns how many modules gained some.
 size_t import_rename(struct recording *rec);
 
-// Writes a recording of samples with this metric as its only one, up to writer_finish().
+// Writes a recording of samples with this metric as its only one, and finishes it.
 struct error *import_keep_metric(const struct recording_file *file, const char *metric,
 				 struct output *out);

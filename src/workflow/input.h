@@ -1,4 +1,4 @@
-// Opens what a reader was given, ready for analysis.
+// Opens the input of a command that reads recordings, ready for analysis.
 #pragma once
 
 #include "recording/reader.h"
@@ -10,6 +10,6 @@ struct error *input_find_newest(char **path);
 bool input_exists(const char *name);
 
 // `name` is a recording, a tag, a folder that holds recordings, a file that an importer knows, or
-// "-" for such a file on standard input. A recording that was cut off before it got its names gets
-// them now, if its binaries remain.
+// "-" for such a file on standard input. A recording that was cut off before it was symbolized is
+// symbolized now, if its binaries remain.
 struct error *input_open(const char *name, struct recording_file **out);

@@ -48,7 +48,7 @@ static void lake_run_release(struct lake_run *run)
 	free(run->errors.items);
 }
 
-// It runs in the workspace, where elan finds the toolchain's name.
+// Lake runs in the workspace, where elan finds the toolchain's name.
 static struct error *run_lake(const char *workspace, const char *verb, const char *operand,
 			      struct lake_run *run)
 {
@@ -113,7 +113,7 @@ static struct error *explain_failed_query(const char *workspace, const char *nam
 
 struct error *lake_build_executable(const char *workspace, const char *name, struct target *out)
 {
-	// Without the facet, a library would be built in full, only to give no path.
+	// Without the :exe facet, a library would be built in full, only to give no path.
 	AUTO_FREE char *query =
 		string_format("%s%s", name, text_ends_with(name, ":exe") ? "" : ":exe");
 	AUTO(lake_run_release) struct lake_run run = { 0 };

@@ -1,5 +1,6 @@
-// Lake has no command that lists targets, so messages take their names from the configuration's
-// text. That misses computed ones, and decides nothing but what a message says.
+// Reads Lake's configuration file. Lake has no command that lists targets, so messages take their
+// names from the configuration's text. That misses computed ones, and decides nothing but what a
+// message says.
 #pragma once
 
 #include <stdbool.h>

@@ -8,21 +8,21 @@
 
 struct collector_run {
 	const struct launch *launch;
-	const struct attachment
-		*attachment;   // if set, nothing is launched, and that only describes it
+	// If this is set, nothing is launched, and `launch` only describes what is attached to.
+	const struct attachment *attachment;
 	struct recording *rec; // has the facts about the command and the machine, and the labels
 	struct output *out;
 	// A collector that writes as it goes calls output_publish(out, true) once the program runs,
 	// if this is set. Otherwise the file takes its name when the collector has succeeded.
 	bool may_publish;
-	struct partial_file partial; // for any other collector to open
+	struct partial_file partial; // opened by a collector that does not write as it goes
 	// A collector sets one of these two: what sear should exit with, or the program that it
 	// prepared, which may run on and which the caller then owns.
 	int status;
 	struct child *child;
 };
 
-// Runs the program, fills `rec`, and writes it to `out` up to writer_finish().
+// Runs the program, fills `rec`, and writes it to `out` as a finished recording.
 typedef struct error *collector_function(const void *options, struct collector_run *run);
 
 // With neither file, the recording exists in memory only.
@@ -44,7 +44,7 @@ struct record_job {
 struct error *record_program(const struct record_job *job, struct collector_run *run,
 			     struct recording_file **out);
 
-// The first half of that: it neither publishes nor finishes `run->out`, which the caller opened
-// and claimed, and leaves `run->partial` open.
+// The first half of record_program(): it neither publishes nor finishes `run->out`, which the
+// caller opened and claimed, and leaves `run->partial` open.
 struct error *record_to_output(const struct record_job *job, struct collector_run *run,
 			       struct recording_file **out);

@@ -51,7 +51,8 @@ static bool has_pmu(void)
 	return machine.pmu_count;
 }
 
-// Its samples are what the partial file holds.
+// The timing pass. Its samples go to the partial file, so that they are kept if the run does not
+// finish.
 static struct error *measure_time(struct passes *passes, struct recording *rec,
 				  struct partial_file *partial)
 {

@@ -14,7 +14,8 @@
 #define USUAL_EVENTS                                                            \
 	"cycles,instructions,llc_references,llc_misses,branches,branch_misses," \
 	"stalled_cycles_backend,stalled_cycles_frontend," SOFTWARE_EVENTS
-// Fewer, so that they take less time from the slots.
+// With --topdown there are fewer events, so that they take less counter time from the events for
+// issue slots.
 #define TOPDOWN_EVENTS "cycles,instructions," SOFTWARE_EVENTS
 
 #define NO_ROOM "there was no room to keep the input, so give it as a file, with < FILE"
@@ -73,7 +74,8 @@ static void replace_totals(struct recording *rec, struct counter_totals *totals,
 		if (!text_equal(recording_text(rec, total->name), name))
 			continue;
 		total->source = recording_intern(rec, "translator");
-		// It was one run, and has no spread.
+		// The exact count comes from a single run and has no spread, so it replaces the
+		// first run's reading and the others are cleared.
 		total->reading =
 			(struct reading){ total->run ? 0 : count, !total->run, !total->run };
 	}

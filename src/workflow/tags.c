@@ -40,7 +40,7 @@ struct error *tag_check(const char *tag)
 	return NULL;
 }
 
-// These come after a recording's own ending. It is "" for a name with neither.
+// The ending that follows a recording's own: .old, .partial, or "" for a name with neither.
 static const char *outer_ending(const char *name)
 {
 	if (text_ends_with(name, OLD_ENDING))

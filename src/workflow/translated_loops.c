@@ -36,7 +36,8 @@ struct error *count_loops_by_translator(const struct launch *launch, struct coun
 		err = recording_file_open_fd(counts->fd, name, &file);
 	if (err)
 		return err;
-	// The notes of a whole count are about names and callers, which loops do not depend on.
+	// Pass the notes on only if the count is incomplete. Those of a complete count are about
+	// names and callers, which loops do not depend on.
 	size_t position = 0;
 	if (recording_number(file->rec, FACT_INCOMPLETE))
 		for (const char *note;

@@ -7,6 +7,6 @@
 bool can_count_loops_by_translator(void);
 
 // Runs the program once, on the real CPU and in its usual environment. Sets *status to the
-// program's, and keeps what was counted if that is a failure. Release *out either way.
+// program's, and keeps what was counted if that is a failure. Release *out even if the call fails.
 struct error *count_loops_by_translator(const struct launch *launch, struct counted_loops *out,
 					int *status);

@@ -24,7 +24,7 @@ struct counter_diff {
 	struct string_list warnings;
 };
 
-// Borrows the profiles. Release *out either way.
+// Borrows the profiles. Release *out even if the call fails.
 struct error *counter_diff_make(const struct profile *const profiles[SIDES],
 				struct counter_diff *out);
 void counter_diff_release(struct counter_diff *diff);

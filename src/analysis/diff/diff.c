@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 
-// A count of samples varies by about its square root. Three times that is passed by chance once in
-// 370 comparisons.
+// The standard deviation of a sample count is about its square root. Chance alone exceeds three
+// standard deviations once in 370 comparisons.
 enum { NOISE_DEVIATIONS = 3 };
 
 static const char *measure_of(const struct profile *profile)

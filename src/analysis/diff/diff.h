@@ -8,7 +8,7 @@
 
 struct change {
 	uint64_t cost[SIDES];
-	uint64_t noise; // how far sampling alone may move it; 0 for other kinds
+	uint64_t noise; // how far sampling noise alone may move the cost; 0 for other kinds
 };
 
 static inline uint64_t change_size(const struct change *change)
@@ -55,7 +55,7 @@ uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost);
 
 // Whether the total rose by more than this share, and by more than noise.
 bool diff_exceeds(const struct diff *diff, double limit_percent);
-// Its title, a line for each side, the change, and then the warnings.
+// Adds a title, a line for each side, the change, and then the warnings.
 void diff_summarize(const struct diff *diff, struct summary *out);
 
 // "+1,234"; and "+1.20%", "new" or "gone".

@@ -1,5 +1,6 @@
-// Functions match by their stable names. The module counts too only where one recording has that
-// name in several, and the source file only where one module has it in several.
+// Functions are matched by their stable names. The module is compared too only if one recording has
+// the name in several modules, and the source file only if one module has the name in several
+// files.
 #include "analysis/diff/matching.h"
 
 #include "analysis/diff/stable_name.h"
@@ -59,7 +60,8 @@ static void identify(struct matcher *m, enum side side)
 
 static void find_ambiguous(struct matcher *m, enum side side)
 {
-	AUTO(map_release) struct map first_module = { 0 }; // both plus one
+	// Both map a name to an id plus one, so that 0 means "not seen yet".
+	AUTO(map_release) struct map first_module = { 0 };
 	AUTO(map_release) struct map first_file = { 0 };
 	for (size_t id = 0; id < m->out->labels[side].list.count; id++) {
 		const struct identity *identity = &m->identities[side][id];

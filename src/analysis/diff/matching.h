@@ -6,7 +6,8 @@
 enum side { OLD, NEW, SIDES };
 
 struct matching {
-	// Both have the same list. A label's `function` is one of the new recording, or else 0.
+	// Both sides have the same list of labels. A label's `function` is a row of the new
+	// recording, or 0 if only the old one has the function.
 	struct labels labels[SIDES];
 	struct intern_table names;
 };

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-// Standard errors that a change must pass.
+// A change counts as real only if it exceeds this many standard errors.
 enum { NOISE_LIMIT = 3 };
 
 static double variance_of(const struct loop_row *loop)

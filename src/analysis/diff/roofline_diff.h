@@ -1,4 +1,4 @@
-// The loops of two rooflines, in pairs.
+// What changed between two roofline recordings, with their loops matched in pairs.
 #pragma once
 
 #include "analysis/diff/diff.h"
@@ -13,16 +13,16 @@ struct roofline_diff {
 	struct roofline sides[SIDES];
 	ARRAY(struct loop_pair) pairs; // the longest first
 	double seconds[SIDES];	       // of all loops
-	double noise;		       // in the difference of these
+	double noise;		       // in the difference between the two sides' seconds
 	struct string_list warnings;
 };
 
-// Release *out either way.
+// Release *out even if the call fails.
 struct error *roofline_diff_make(const struct profile *const profiles[SIDES],
 				 struct roofline_diff *out);
 void roofline_diff_release(struct roofline_diff *diff);
 
-// Whether both have a time, and these differ by more than their noise.
+// Whether the loop was timed on both sides, and the times differ by more than their noise.
 bool loop_pair_differs(const struct loop_pair *pair);
 // Whether the time of all loops rose by more than this share, and by more than noise.
 bool roofline_diff_exceeds(const struct roofline_diff *diff, double limit_percent);

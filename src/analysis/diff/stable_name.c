@@ -7,7 +7,8 @@
 
 enum { HASH_LENGTH = 16 };
 
-// How much of a name to leave out at this point.
+// The length of the build-specific text (a hash, clone suffix or symbol version) that starts at
+// `at`, or 0.
 static size_t moving_part(const char *at)
 {
 	if (text_starts_with(at, " [clone .") || text_starts_with(at, " (.llvm."))

@@ -1,4 +1,4 @@
-// Names without the hashes and numbers that move when a program is built again.
+// Names without the hashes and numbers that change when a program is built again.
 #pragma once
 
 #include "base/buffer.h"

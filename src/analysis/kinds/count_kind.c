@@ -36,7 +36,8 @@ static void add_to_sum(void *context, const struct cost_event *event)
 	*(uint64_t *)context += event->cost;
 }
 
-// Contexts are written last, so a file that is cut short has instructions that they lack.
+// Calling contexts are written last, so in a truncated file they may cover only some of the counted
+// instructions. In that case they are ignored.
 static struct error *drop_partial_contexts(const struct recording_file *file)
 {
 	uint64_t of_instructions = 0;

@@ -25,7 +25,7 @@ static size_t bare_length(const char *name)
 	return strlen(name) - (text_ends_with(name, ":u") || text_ends_with(name, ":k") ? 2 : 0);
 }
 
-// With or without :u or :k.
+// Whether `name` is `bare`, with or without the suffix :u or :k.
 static bool is_named(const char *name, const char *bare)
 {
 	return bare_length(name) == strlen(bare) && text_starts_with(name, bare);
@@ -77,7 +77,8 @@ static void add_totals(void *context, const struct event_batch *batch)
 	}
 }
 
-// Its counterpart must have been counted in the same modes, and in the same way.
+// The value of the counter named `bare`, as the divisor of a ratio with `row`, or 0. An event
+// counter qualifies only if it has the same source and the same modes (user, kernel) as `row`.
 static double value_beside(const struct counter_table *table, const struct counter_row *row,
 			   const char *bare)
 {
@@ -148,7 +149,8 @@ struct error *counter_table_load(const struct recording_file *file, struct count
 	return err;
 }
 
-// The times of several kinds of core do not add up to the nanosecond.
+// The margin is for CPUs with several kinds of core, whose running times do not add up exactly to
+// the enabled time.
 bool counter_is_scaled(const struct counter_row *row)
 {
 	return row->runs && row->scaling > 1.001;

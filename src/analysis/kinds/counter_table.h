@@ -1,4 +1,4 @@
-// The counters of a `stat` recording: scaled, averaged over its runs, and set against each other.
+// The counters of a `stat` recording: scaled, averaged over its runs, and with ratios between them.
 #pragma once
 
 #include "recording/reader.h"
@@ -10,7 +10,8 @@ struct counter_row {
 	const char *name, *source, *description;
 	const char *obstacle; // why it was not counted, if that is known
 	enum counter_unit unit;
-	uint32_t runs;	// in which it was counted; with 0, the numbers mean nothing
+	// The number of runs that counted it. If 0, the numbers below mean nothing.
+	uint32_t runs;
 	double value;	// the mean of those runs
 	double spread;	// their standard deviation
 	double scaling; // time enabled over time running: above 1, the value is an estimate

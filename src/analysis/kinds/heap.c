@@ -16,10 +16,10 @@ struct heap_pass {
 	struct heap *heap;
 	const struct heap_query *query;
 	struct selection selection;
-	struct map site_index; // by thread and stack; plus one
+	struct map site_index; // from thread and stack to an index into `sites`, plus one
 	uint64_t row, peak_row;
 	uint64_t bytes, peak_bytes;
-	size_t point, stage; // that the last row fell into
+	size_t point, stage; // the timeline point and stage of the last row
 };
 
 static bool is_selected(const struct heap_pass *pass, const struct event_batch *batch, size_t i)
@@ -82,7 +82,8 @@ static void change_amounts(struct heap_amount *amounts, const bool *affects, boo
 			   uint64_t size)
 {
 	for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
-		// Only the end of its process shows that a block has leaked.
+		// A block is known to have leaked only when its process ends, so that event adds to
+		// the leaks while it subtracts from the other measures.
 		bool grows = adds || measure == MEASURE_LEAKED;
 		amounts[measure].bytes += !affects[measure] ? 0 : grows ? size : -size;
 		amounts[measure].blocks += !affects[measure] ? 0 : grows ? 1 : -1;
@@ -110,7 +111,8 @@ static void add_up(void *context, const struct event_batch *batch)
 			[MEASURE_RETAINED] = !is_left && born == now,
 		};
 		reach_stage(pass, now);
-		// The last stage ends before the last processes take their blocks with them.
+		// Blocks that are left at exit still count in the size of the heap at the end of
+		// the last stage.
 		if (!is_left || now + 1 < heap->stages.count)
 			pass->bytes += adds ? size : -size;
 		change_amounts(heap->stages.items[born].amounts, affects, adds, size);
@@ -191,7 +193,7 @@ static struct error *run_passes(const struct recording_file *file, struct heap_p
 	return err;
 }
 
-// The time of the last process, without what sear did after it.
+// When the last process ended. This leaves out the time that sear spent afterwards.
 static uint64_t run_length_ns(const struct recording *rec)
 {
 	uint64_t end_ns = 0;

@@ -43,7 +43,8 @@ struct heap {
 	ARRAY(struct heap_stage) stages; // the first begins with the run
 	char *milestone;		 // its full name, or NULL
 	struct heap_amount totals[MEASURE_COUNT];
-	struct heap_amount undecided; // in use when the trace ended, in processes that had not
+	// Blocks still in use when the trace ended, in processes that were still running.
+	struct heap_amount undecided;
 	uint64_t peak_ns;
 	// The most bytes in use during each of these equal parts of the run.
 	uint64_t timeline[HEAP_TIMELINE_POINTS];
@@ -52,7 +53,7 @@ struct heap {
 	enum heap_measure shown;	     // set by heap_become_recording()
 };
 
-// The recording must have its names. Release *out either way.
+// The recording must be symbolized. Release *out even if the call fails.
 struct error *heap_load(const struct recording_file *file, const struct heap_query *query,
 			struct heap *out);
 void heap_release(struct heap *heap);

@@ -93,7 +93,8 @@ static char *describe_time(const struct profile *profile)
 	const struct recording *rec = profile->rec;
 	const char *unsampled = recording_number(rec, FACT_KERNEL_SAMPLED) ? "" : " (not sampled)";
 	struct buffer out = { 0 };
-	// The split leaves out children that nobody waited for.
+	// The user and kernel times leave out children that nobody waited for, so they are shown
+	// only if they come close to the total CPU time.
 	uint64_t split_ns =
 		recording_number(rec, FACT_USER_NS) + recording_number(rec, FACT_KERNEL_NS);
 	if (recording_fact(rec, FACT_USER_NS) &&
@@ -115,7 +116,7 @@ static uint64_t sampled_total(const struct profile *profile)
 	return total - MIN(recording_number(profile->rec, FACT_UNSAMPLED), total);
 }
 
-// Of what passes the filters.
+// The CPU time without samples, in periods, among the stacks that pass the filters.
 static uint64_t unsampled_cost(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
@@ -147,7 +148,7 @@ static char *describe_stacks(const struct profile *profile)
 	buffer_format(&out, "%s cut, ",
 		      percent_of(profile_cut_cost(profile) - unsampled, profile->total).text);
 	struct percent_text lost_share = percent_of(lost, lost + sampled_total(profile));
-	// What was lost is part of what was not sampled.
+	// Lost samples are included in the share that was not sampled.
 	if (unsampled)
 		buffer_format(&out, "%s not sampled (%s lost)",
 			      percent_of(unsampled, profile->total).text, lost_share.text);
@@ -169,7 +170,7 @@ static char *describe_ratios(const struct profile *profile)
 		ratio_add_text(ratio, metrics[ratio->part].total, metrics[ratio->whole].total,
 			       &out);
 		buffer_format(&out, " %s", ratio->phrase);
-		// Which cache that is differs from CPU to CPU.
+		// Which cache level the event counts differs from CPU to CPU.
 		const char *cache =
 			recording_fact_about(profile->rec, FACT_DESCRIPTION, "llc_misses");
 		if (cache && text_equal(metrics[ratio->part].name, "llc_misses"))
@@ -178,7 +179,7 @@ static char *describe_ratios(const struct profile *profile)
 	return out.count ? buffer_take_text(&out) : NULL;
 }
 
-// Such samples say nothing of time.
+// Whether the samples were triggered by an event other than a clock, and so do not measure time.
 static bool is_of_other_event(const struct recording *rec)
 {
 	return recording_fact(rec, FACT_PERIOD) && !recording_fact(rec, FACT_PERIOD_NS);
@@ -229,8 +230,9 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 				" has the rest, such as that of very short processes and of programs that sear may not sample.",
 				percent_of(sampled_total(profile), total).text));
 
-	// Some recordings have no such row. Kernel and user time are told apart by a coarse tick,
-	// so only a wide gap means anything.
+	// Some recordings have no [not sampled] row, so also compare the samples with the CPU time.
+	// The kernel splits that into user and kernel time by its coarse tick, so only a wide gap
+	// means anything.
 	uint64_t expected_ns = recording_number(rec, FACT_USER_NS);
 	if (recording_number(rec, FACT_KERNEL_SAMPLED))
 		expected_ns += recording_number(rec, FACT_KERNEL_NS);
@@ -287,7 +289,7 @@ static void note_loss(const struct profile *profile, struct string_list *out)
 		cause = "Stops came less often than the rate";
 	else if (!recording_number(rec, FACT_STOPPED_SAMPLES))
 		cause = "Where stacks were deep or the CPUs crowded, sear read them less often";
-	// The note on the timers says so for ticks.
+	// A recording made with CPU-time timers ("ticks") has a note of its own that says this.
 	if (!is_of_ticks(rec) && thinned > profile->unfiltered_total / 100)
 		array_push(out,
 			   string_format(

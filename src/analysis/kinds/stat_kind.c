@@ -24,7 +24,8 @@ static bool share_obstacle(const struct counter_row *a, const struct counter_row
 	return a->obstacle && b->obstacle && text_equal(a->obstacle, b->obstacle);
 }
 
-// One note for each obstacle, at the first counter that it stopped.
+// Adds one note for each reason why counters could not be counted, when `first` is the first
+// counter with that reason.
 static void note_obstacle(const struct profile *profile, const struct counter_table *table,
 			  const struct counter_row *first, struct string_list *out)
 {

@@ -225,7 +225,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	if (waited_ns > profile->unfiltered_total / 100 && profile->total) {
 		struct buffer note = { 0 };
 		bool has_heap = recording_number(rec, FACT_HEAP_TRACED);
-		// An allocation may also wait outside all traced calls.
+		// "Up to", because an allocation may also have waited outside all traced calls.
 		buffer_add_text(&note,
 				has_heap ? "The times include up to " : "The times include ");
 		text_add_duration(&note, waited_ns);

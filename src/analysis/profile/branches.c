@@ -1,6 +1,7 @@
 #include "analysis/profile/branches.h"
 
-// The own cost of a leaf, on its way to the roots.
+// Carries the self cost of the tree node `leaf` towards the root. `next` is the next node on that
+// path.
 struct climber {
 	uint32_t leaf, next;
 };

@@ -6,7 +6,7 @@ struct building {
 	const struct profile *profile;
 	const struct labels *labels;
 	struct call_graph *graph;
-	struct map index_of; // plus one
+	struct map index_of; // from caller and callee to an index into `graph`, plus one
 };
 
 static uint32_t arc_between(struct building *b, uint32_t caller, uint32_t callee)
@@ -17,11 +17,12 @@ static uint32_t arc_between(struct building *b, uint32_t caller, uint32_t callee
 	return *index - 1;
 }
 
-// A stack's share goes to the innermost call of the callee from another label.
+// Builds the arcs from the call tree. If a callee occurs several times in a stack, the cost counts
+// in the share of its innermost call from another label.
 static void add_tree_arcs(struct building *b)
 {
 	struct step {
-		uint32_t label, arc, outer_arc; // arcs are plus one
+		uint32_t label, arc, outer_arc; // arc indexes plus one; 0 means none
 	};
 	AUTO(tree_release) struct tree tree = { 0 };
 	tree_top_down(b->profile, b->labels, !b->profile->kind->has_calls, &tree, NULL);
@@ -89,8 +90,8 @@ static struct arc *arc_of_edge(struct building *b, const struct edge *edge)
 	return &b->graph->items[index];
 }
 
-// Only edges know who made a call. In a tree, a tail call back to an open function counts for that
-// function's first caller.
+// Takes the call counts from the edges, which record the true caller. In the tree, a tail call back
+// to a function that is already on the stack counts for that function's first caller.
 static void add_edge_calls(struct building *b)
 {
 	array_for_each (edge, &b->profile->edges) {
@@ -102,7 +103,8 @@ static void add_edge_calls(struct building *b)
 	}
 }
 
-// Here the share goes to the outermost call.
+// Builds the arcs from the edges. Unlike in add_tree_arcs(), the share of a recursive callee goes
+// to its outermost call.
 static void add_edge_arcs(struct building *b, const struct label_cost *costs)
 {
 	add_inlining_arcs(b, costs);

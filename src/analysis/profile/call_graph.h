@@ -1,4 +1,4 @@
-// Who calls whom, between labels. Inlining counts as a call that has no number.
+// Who calls whom, between labels. Inlined code counts as a call without a call count.
 #pragma once
 
 #include "analysis/profile/label_costs.h"

@@ -1,5 +1,5 @@
-// Follows the steps of all calls. It is inline so that a visitor costs no call: there may be
-// billions.
+// Replays the entries and exits of a trace, keeping each thread's open calls. The code is inline so
+// that the visitor can be inlined too: there may be billions of events.
 #pragma once
 
 #include "analysis/profile/calls.h"
@@ -16,15 +16,15 @@ struct walked_thread {
 	bool resumes;
 };
 
-// One for each row of the threads.
+// Has one item for each row of the thread table.
 struct call_walk {
 	struct walked_thread *items;
 	size_t count, capacity;
-	bool is_parallel; // set by the caller, if its visitor suits
-			  // recording_file_scan_in_parallel()
+	// The caller sets this if its visitor meets the rules of recording_file_scan_in_parallel().
+	bool is_parallel;
 };
 
-// It sees the thread as it was before the step.
+// The visitor sees the thread as it was before the step.
 typedef void walk_visitor(void *context, const struct walked_thread *thread,
 			  const struct call_event *event);
 
@@ -76,7 +76,7 @@ CALL_WALK_INLINE void call_walk_batch(struct call_walk *walk, const struct event
 	}
 }
 
-// `take_batch` calls call_walk_batch(). Calls that an unfinished recording leaves open then end at
-// their thread's last step.
+// Walks the whole file. `take_batch` must call call_walk_batch(). Calls that an unfinished
+// recording leaves open then end at their thread's last step.
 struct error *call_walk_run(const struct recording_file *file, struct call_walk *walk,
 			    event_visitor *take_batch, walk_visitor *visit, void *context);

@@ -16,8 +16,9 @@ struct call_event {
 
 typedef void call_visitor(void *context, const struct call_event *event);
 
-// Visits the calls that pass the filter, cut to its time range. Each entry gets its end; one that
-// the range cuts off counts as STEP_SUSPEND, and one that it begins as resumed.
+// Visits the calls that pass the filter, cut to its time range. Every entry is followed by an end.
+// A call that outlasts the range ends with STEP_SUSPEND, and one that began before the range is
+// marked as resumed.
 struct error *calls_scan(const struct recording_file *file, const struct filter *filter,
 			 call_visitor *visit, void *context);
 

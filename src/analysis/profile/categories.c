@@ -15,7 +15,8 @@ const char *const category_names[CATEGORY_COUNT] = {
 	[CATEGORY_SYSTEM] = "System",
 };
 
-// `patterns` has spaces between them. One that ends in * matches any text that starts like it.
+// `patterns` is a list separated by spaces. A pattern that ends in * matches any text with that
+// prefix.
 static bool matches(const char *text, const char *patterns)
 {
 	for (const char *pattern = patterns; *pattern;) {
@@ -105,7 +106,8 @@ static enum category categorize(const struct recording *rec, const struct functi
 	if (!*symbol)
 		return CATEGORY_UNNAMED;
 
-	// Without a C++ function's return type, and without the brackets of a Rust impl.
+	// Match the name without a C++ function's return type, and without the brackets of a Rust
+	// impl.
 	folded->count = 0;
 	fold_name(folded, symbol, name);
 	const char *plain = buffer_text(folded);

@@ -21,7 +21,7 @@ struct tally {
 	bool is_filtered;	     // by thread or time
 };
 
-// For the few calls that set a record, need a new octave or are not whole.
+// The slow path, for calls that set a new minimum or maximum, need new buckets or were suspended.
 static void note_unusual(struct histogram *histogram, uint64_t ns, unsigned octave,
 			 bool is_suspended)
 {

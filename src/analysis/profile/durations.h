@@ -17,13 +17,13 @@ enum duration_measure {
 extern const char *const duration_names[DURATION_MEASURES];
 
 struct durations {
-	// Not so if no call was seen whole, or if one was suspended, as coroutines are.
+	// False if no call was seen whole, or if one was suspended, as coroutines are.
 	bool are_known;
 	// The median and p99 are from a histogram, and right to within DURATION_PRECISION.
 	uint64_t ns[DURATION_MEASURES];
 };
 
-// Of the calls whose start passes the profile's filter. *out has an entry for each label, and is
-// the caller's.
+// Measures the calls whose start passes the profile's filter. *out has an entry for each label, and
+// is owned by the caller.
 struct error *durations_load(const struct profile *profile, const struct labels *labels,
 			     struct durations **out);

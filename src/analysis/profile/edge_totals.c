@@ -10,17 +10,18 @@ struct holder {
 	uint64_t total;
 	uint64_t entered_total;	 // by calls from outside its label
 	uint32_t label;		 // 0 if no edge leads to it
-	uint32_t first_edge;	 // plus one
+	uint32_t first_edge;	 // an index into the profile's edges, plus one
 	uint32_t holds, visited; // the label that was last searched for
-	// No call leads to a higher rank, and functions that reach each other share theirs.
+	// The topological rank of its strongly connected component: no call leads to a higher rank,
+	// and functions that reach each other have the same.
 	uint32_t rank;
-	uint32_t found_at, reaches_back_to, next_to_follow; // while ranks are given
+	uint32_t found_at, reaches_back_to, next_to_follow; // used only by rank_from()
 };
 
 struct piece {
 	uint32_t label, holder;
 	uint32_t callee; // 0 for instructions
-	bool is_whole;	 // all of the holder
+	bool is_whole;	 // the piece is the whole function
 	uint64_t cost;
 };
 
@@ -28,7 +29,7 @@ struct summing {
 	const struct profile *profile;
 	const struct labels *labels;
 	struct holder *holders; // by function
-	uint32_t *next_edge;	// from the same function; plus one
+	uint32_t *next_edge;	// by edge: the next edge from the same function, plus one
 	ARRAY(struct piece) pieces;
 	ARRAY(uint32_t) pending;
 };
@@ -141,7 +142,7 @@ static int by_label_then_holder(const void *left, const void *right)
 	return a->label != b->label ? COMPARE(a->label, b->label) : COMPARE(a->holder, b->holder);
 }
 
-// False once the search has taken too long.
+// Queues the function's callees. Returns false once the search has taken too many steps.
 static bool push_callees(struct summing *s, uint32_t function, uint32_t skipped_label,
 			 size_t *steps)
 {

@@ -1,3 +1,4 @@
+// Total costs from call edges, for a count whose stacks cannot give them.
 #pragma once
 
 #include "analysis/profile/label_costs.h"

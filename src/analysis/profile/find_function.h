@@ -1,3 +1,4 @@
+// Resolves a function's name as a user typed it.
 #pragma once
 
 #include "analysis/profile/labels.h"

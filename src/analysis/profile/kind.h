@@ -34,7 +34,7 @@ struct kind {
 	const char *unit, *units; // after a cost, in a sentence
 	enum detail detail;
 	bool has_stacks;
-	bool has_time, has_calls; // whether its events fill in these
+	bool has_time, has_calls; // whether its events fill in `time_ns` and `calls`
 	bool cost_is_ns;	  // so costs are shown as times
 	bool is_only_samples;	  // it has no other stream, and its costs have sampling noise
 	bool is_exact;		  // a run with one thread has the same costs each time

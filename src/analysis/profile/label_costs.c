@@ -9,7 +9,8 @@ struct ordered_stack {
 	uint32_t frame, end;
 };
 
-// Each pass reads the table in order, which is several times faster than walking the tree.
+// Lays the stacks out in depth-first order. Each pass here reads the stack table in sequence, which
+// is several times faster than walking the tree.
 static struct ordered_stack *order_stacks(const struct profile *profile)
 {
 	struct subtree {
@@ -79,7 +80,8 @@ static void count_calls(const struct profile *profile, const struct labels *labe
 				  profile->stack_calls[id], costs);
 }
 
-// Inlining crosses no module.
+// Calling contexts lack inline frames, but still give exact totals by module, because inlining
+// never crosses modules.
 static bool contexts_give_totals(const struct profile *profile, const struct labels *labels)
 {
 	return labels->grouping == BY_MODULE && !profile->lacks_callers && !profile->lumps_contexts;

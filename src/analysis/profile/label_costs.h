@@ -7,7 +7,7 @@
 struct label_cost {
 	uint64_t self, total; // recursion counts once
 	uint64_t calls;
-	bool has_calls; // not if the kind has none, or for code that exists only inlined
+	bool has_calls; // false if the kind has no calls, or for code that exists only inlined
 	// The total is an upper bound: edges cannot tell how often such code ran inside itself.
 	bool is_bound;
 };

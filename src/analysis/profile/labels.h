@@ -26,14 +26,14 @@ enum name_style {
 struct label {
 	const char *name, *module, *file;
 	uint32_t line;
-	uint32_t function; // that stands for it, by function or line
+	uint32_t function; // a representative function, when grouping by function or line
 	uint32_t row;	   // of the thread, process or location that it stands for
 };
 
 // Label 0 is for stacks with no frame. The next two head the stacks that are not whole.
 enum { LABEL_INFERRED = 1, LABEL_CUT, LABEL_FIRST_ORDINARY };
 
-// An instruction that was counted without its callers is no broken stack.
+// A stack that was recorded without callers on purpose is not shown as a cut stack.
 static inline bool stack_end_has_label(uint32_t end)
 {
 	return end != STACK_COMPLETE && end != STACK_CUT_NO_CALLERS;
@@ -47,12 +47,14 @@ static inline uint32_t label_of_stack_end(uint32_t end)
 struct labels {
 	ARRAY(struct label) list;
 	enum grouping grouping;
-	// NULL by thread, process or instruction, where labels follow the rows of that table.
+	// The label of each frame. NULL when grouping by thread, process or instruction, where the
+	// labels follow the rows of that table.
 	uint32_t *of_frame;
 	struct intern_table folded_names;
 };
 
-// The label of a location's innermost frame, or by instruction its own.
+// The label of a location's innermost frame or, when grouping by instruction, of the location
+// itself.
 static inline uint32_t label_of_location(const struct recording *rec, const struct labels *labels,
 					 uint32_t location)
 {

@@ -4,7 +4,8 @@
 #include "analysis/profile/labels.h"
 #include "analysis/profile/selection.h"
 
-// For a kind's complete(): adds a metric for each of the stream's, from number `first` on.
+// For a kind's complete(): adds the stream's metric columns to the profile, skipping the first
+// `first` of them.
 struct error *metrics_load(struct profile *profile, const struct selection *selection,
 			   enum stream_id stream, size_t first);
 
@@ -14,6 +15,7 @@ const struct metric *metric_named(const struct profile *profile, const char *nam
 // The cost of each instruction itself, owned by the caller.
 uint64_t *profile_location_costs(const struct profile *profile);
 
-// Adds values by location up by the label of their innermost frame. Owned by the caller.
+// Sums values that are indexed by location into one for each label, by each location's innermost
+// frame. The caller owns the result.
 uint64_t *sum_by_label(const struct recording *rec, const struct labels *labels,
 		       const uint64_t *by_location);

@@ -11,7 +11,8 @@ struct scan {
 	cost_sink *uncut_sink;
 };
 
-// A cost that is a time lasts that long, so a time range may cut it in pieces.
+// A cost in nanoseconds spans an interval, so split it where the filter's time range begins and
+// ends.
 static void cut_to_range(void *context, const struct cost_event *event)
 {
 	const struct scan *scan = context;

@@ -40,16 +40,17 @@ struct profile {
 	struct kind renamed_kind; // what `kind` is if the recording names another unit
 	ARRAY(struct metric) metrics;
 
-	// Exact counts have these two, unless the filter chooses among stacks.
+	// Only a count has these two fields, and not when --focus or --ignore selects stacks.
 	uint64_t *own_costs;	  // by location
 	ARRAY(struct edge) edges; // the same pair may come several times
-	bool totals_by_edges; // because the stacks hold no lines or inline frames, or no callers
-	bool lacks_callers;   // each stack is one instruction
-	bool lumps_contexts;  // some stacks end early, in a function that stands for any
-	bool lacks_lines;     // only whole functions have costs
+	// Totals come from the edges, because the stacks lack lines and inline frames, or callers.
+	bool totals_by_edges;
+	bool lacks_callers;  // each stack is one instruction
+	bool lumps_contexts; // some stacks end early, in the stand-in function [other calls]
+	bool lacks_lines;    // only whole functions have costs
 };
 
-// The recording must have its names. It and the texts of the filter must outlast the profile.
+// The recording must be symbolized. It and the texts of the filter must outlast the profile.
 struct error *profile_load(const struct recording_file *file, const struct filter *filter,
 			   struct profile **out);
 void profile_free(struct profile *profile);

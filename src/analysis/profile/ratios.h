@@ -1,4 +1,4 @@
-// What follows from two metrics of a snapshot, such as instructions per cycle.
+// Ratios between two metrics of a sampled profile, such as instructions per cycle.
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -19,7 +19,7 @@ struct ratios {
 	size_t count;
 };
 
-// Those for which the profile has both metrics.
+// The ratios for which the profile has both metrics.
 struct ratios ratios_of(const struct profile *profile);
 // "1.23" or "4.5%". It adds nothing if `whole` is 0.
 void ratio_add_text(const struct ratio *ratio, uint64_t part, uint64_t whole, struct buffer *out);

@@ -134,7 +134,7 @@ static void add_neighbours(struct report *report, const bool *wanted)
 	}
 	for (size_t label = 0; label < labels->list.count; label++)
 		report->subject_total += wanted[label] ? costs[label].total : 0;
-	// The totals of a function's lines overlap.
+	// The totals of a function's lines overlap, so their sum would be too large.
 	if (labels->grouping == BY_LINE)
 		report->subject_total = shares;
 	add_rows_of(report, rows);

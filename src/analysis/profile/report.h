@@ -16,8 +16,8 @@ struct report_query {
 	size_t top;		  // at most this many rows, or 0
 	double min_percent;	  // of the total, for a row to be listed
 	double threshold_percent; // a table ends once its self costs make up this much; or 0
-	bool with_durations; // if it is a table of a trace's functions; it takes a pass over all
-			     // calls
+	// Adds call durations to a table of a trace's functions, which takes a pass over all calls.
+	bool with_durations;
 };
 
 struct report_row {

@@ -1,4 +1,4 @@
-// A filter, worked out for one recording.
+// A filter resolved against one recording: the times, threads and stacks that it keeps.
 #pragma once
 
 #include <regex.h>
@@ -10,8 +10,8 @@ struct selection {
 	bool *threads, *stacks; // NULL keeps all
 };
 
-// Fails on a bad pattern, or on a thread or process that the recording does not have.
-// Release it either way.
+// Fails on a bad pattern, or on a thread or process that the recording does not have. Release *out
+// even then.
 struct error *selection_make(const struct recording *rec, const struct filter *filter,
 			     struct selection *out);
 void selection_release(struct selection *selection);

@@ -80,7 +80,8 @@ static char *describe_run(const struct recording *rec)
 	buffer_add_text(&out, " after ");
 	summary_add_time(&out, recording_number(rec, FACT_WALL_NS));
 
-	// An exec starts new rows, but no new thread or process. Nor does the time without samples.
+	// Some rows are not threads or processes of their own: row 0, the rows that an exec starts,
+	// and the rows for [not sampled].
 	uint64_t extra_rows = 1;
 	for (size_t i = 1; i < rec->processes.count; i++) {
 		const struct process *process = &rec->processes.items[i];
@@ -95,7 +96,7 @@ static char *describe_run(const struct recording *rec)
 		summary_add_counted(&out, rec->processes.count - extra_rows, "process",
 				    "processes");
 	}
-	// Without perf events, sear hears only of those.
+	// Without perf events, sear learns only of the threads that got a sample.
 	if (rec->threads.count > extra_rows && recording_fact(rec, FACT_STACK_MODE) &&
 	    !recording_fact(rec, FACT_WINDOW_BYTES))
 		buffer_add_text(&out, " with samples");

@@ -4,7 +4,7 @@ struct summing {
 	const uint32_t *renumbered;
 	bool by_thread;
 	struct thread_costs *costs;
-	struct map index_of; // plus one
+	struct map index_of; // from thread and stack to an index into `costs`, plus one
 };
 
 static void add_cost(void *context, uint64_t time_ns, uint32_t thread, uint32_t stack,

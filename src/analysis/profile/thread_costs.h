@@ -13,8 +13,8 @@ struct thread_costs {
 	size_t count, capacity;
 };
 
-// If `renumbered` is given, stacks are counted under its entries. Without `by_thread`, all count
-// under thread 0.
+// If `renumbered` is given, each stack counts as the stack renumbered[stack]. Without `by_thread`,
+// all costs count under thread 0.
 struct error *thread_costs_load(const struct recording_file *file, const struct filter *filter,
 				const uint32_t *renumbered, bool by_thread,
 				struct thread_costs *out);

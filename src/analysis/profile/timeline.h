@@ -1,4 +1,4 @@
-// The samples of a recording by thread and time, for formats that cannot take them as they come.
+// The samples of a recording by thread and time, for formats that cannot take them in file order.
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -19,6 +19,6 @@ struct timeline {
 	size_t count, capacity;
 };
 
-// Release *out either way.
+// Release *out even if the call fails.
 struct error *timeline_load(const struct profile *profile, struct timeline *out);
 void timeline_release(struct timeline *timeline);

@@ -2,7 +2,7 @@
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
-	// Most nodes have one child, and for them `first_child` saves the hash.
+	// Most nodes have one child, and for them `first_child` saves a hash lookup.
 	uint32_t *child = &tree->nodes.items[parent].first_child;
 	if (*child && tree->nodes.items[*child].label != label)
 		child = map_slot(&tree->children, map_pair(parent, label));

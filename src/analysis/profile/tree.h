@@ -13,7 +13,7 @@ struct tree_node {
 
 struct tree {
 	ARRAY(struct tree_node) nodes;
-	ARRAY(uint64_t) calls; // by node, if the kind has calls; it may end early
+	ARRAY(uint64_t) calls; // by node, if the kind has calls; it may be shorter than `nodes`
 	struct map children;   // only while it is being built
 };
 
@@ -22,7 +22,7 @@ static inline uint64_t tree_calls(const struct tree *tree, uint32_t node)
 	return node < tree->calls.count ? tree->calls.items[node] : 0;
 }
 
-// The node of each stack of the profile, with inline frames expanded. With `merge_recursion`, a
+// Builds the tree of the profile's stacks, with inline frames expanded. With `merge_recursion`, a
 // label that calls itself stays one node. If `node_of_stack` is given, it receives an entry for
 // each stack, owned by the caller.
 void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
@@ -33,12 +33,12 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 void tree_callers(const struct tree *top_down, const bool *wanted, bool direct_only,
 		  struct tree *out);
 
-// To build another tree: add node 0, then children and their own costs. The second then sums the
+// To build another tree: add node 0, then children and their own costs. tree_finish() then sums the
 // totals and links the nodes that have any cost.
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label);
 void tree_finish(struct tree *tree);
 
 void tree_release(struct tree *tree);
 
-// The next node in depth-first order, or 0. `depth` follows; it is 1 at a root.
+// The next node in depth-first order, or 0. It updates `depth`, which is 1 at a root.
 uint32_t tree_next(const struct tree *tree, uint32_t node, bool enter_children, size_t *depth);

@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 
-// Roofs are measured too, so a loop that runs into one may seem to pass it.
+// Roofs have measurement error too, so a loop that is limited by a roof may seem to exceed it by up
+// to this factor.
 #define ROOF_SLACK 1.1
-// With fewer flops for each byte, arithmetic is too little of a loop for its width to matter.
+// With fewer flops for each byte, arithmetic is too little of a loop for the vector width to
+// matter.
 #define LEAST_INTENSITY_FOR_ADVICE 0.01
 
 enum { FEWEST_SAMPLES = 20 };

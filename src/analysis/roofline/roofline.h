@@ -21,13 +21,13 @@ struct loop_row {
 	uint64_t values[LOOP_VALUE_KINDS];
 	uint64_t metrics[CHUNK_MAX_COLUMNS]; // as the recording lists them; samples come first
 	uint64_t flops, bytes;
-	bool is_single;	     // most of its flops are
+	bool is_single;	     // most of its flops are in single precision
 	double vector_share; // of its flops
 
 	// These are 0 for a loop without samples.
 	double seconds;
-	double error;	  // the standard error of that, as a share
-	uint32_t threads; // side by side, on average
+	double error;	  // the relative standard error of `seconds`
+	uint32_t threads; // running in the loop at once, on average
 	double gflops, gbytes;
 	const struct ceiling *roof; // for one thread, or NULL; see ceiling_rate()
 	double roof_share;
@@ -39,11 +39,11 @@ struct roofline {
 	ARRAY(struct ceiling) roofs;
 };
 
-// Release *out either way. The filter of the profile does not apply.
+// Release *out even if the call fails. The filter of the profile does not apply.
 struct error *roofline_load(const struct profile *profile, struct roofline *out);
 void roofline_release(struct roofline *roofline);
 
-// What a roof for one thread becomes with this many.
+// The rate of a single-thread roof, scaled to this many threads.
 double ceiling_rate(const struct roofline *roofline, const struct ceiling *roof, uint32_t threads);
 
 static inline double loop_intensity(const struct loop_row *loop)
@@ -51,17 +51,18 @@ static inline double loop_intensity(const struct loop_row *loop)
 	return loop->bytes ? (double)loop->flops / (double)loop->bytes : 0;
 }
 
-// Whether its flops are more than the stray ones of a loop that does something else.
+// Whether the loop does real floating-point work: at least one flop for every 1,000 bytes.
 static inline bool loop_computes(const struct loop_row *loop)
 {
 	return loop->flops && loop->flops >= loop->bytes / 1000;
 }
 
-// Whether it has this share of the samples, or computes and has this share of the flops.
+// Whether the loop has at least this share of the samples, or passes loop_computes() and has this
+// share of the flops.
 bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, double percent);
 // "solver.c:12", or else "libblas.so+0x1a30", or else nothing.
 void loop_add_place(const struct loop_row *loop, struct buffer *out);
-// What holds it back, and what its counts leave out. The caller owns the sentence.
+// Says what limits the loop, and what its counts leave out. The caller owns the sentence.
 char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop);
 
 // Three significant digits, without an exponent, or "<0.001".

@@ -25,7 +25,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return err;
 	}
 	AUTO_ARRAY ARRAY(char *) words = { 0 };
-	// The user's own choice of debug information comes later, and so wins. Version 5 has
+	// The user's own choice of debug information comes later, and so wins. DWARF 5 has
 	// relocations that crash the RISC-V linker of Debian 12.
 	char *first[] = { clang.path, "--start-no-unused-arguments", plugin_flag,
 			  "-gline-tables-only", "-fdebug-default-version=4" };

@@ -21,7 +21,7 @@ static void write_text(const struct findings *findings, struct output *out)
 		terminal_add_paragraph(&terminal, &out->pending,
 				       finding->works ? "" : terminal.warning, label, LABEL_WIDTH,
 				       finding->detail);
-		// Never wrapped, so that it can be copied.
+		// The command is never wrapped, so that it can be copied.
 		if (finding->remedy)
 			buffer_format(&out->pending, "%*s%s$ %s%s\n", LABEL_WIDTH, "",
 				      terminal.bold, finding->remedy, terminal.plain);

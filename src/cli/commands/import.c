@@ -15,7 +15,8 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-// Another tool's file lies converted in memory, and has just been named.
+// Whether this is another tool's file, which was converted in memory and so has just been
+// symbolized.
 static bool is_converted(const struct recording_file *file)
 {
 	struct stat info;

@@ -41,7 +41,7 @@ static const struct entry statuses[] = {
 	{ "126, 127", "The program cannot be run, or was not found." },
 };
 
-// Those that are not the default of a flag.
+// The environment variables that are not the default of a flag.
 static const struct entry variables[] = {
 	{ "SEAR_CLANG", "The compiler of `sear cc`." },
 	{ "DEBUGINFOD_URLS", "Servers to ask for debug files." },
@@ -62,7 +62,7 @@ static const struct entry files[] = {
 	{ "PREFIX/share/doc/sear/", "The full manual, with one page for each job." },
 };
 
-// Left alone, these would become typographic characters, which no shell understands.
+// Unescaped, roff would turn these into typographic characters, which no shell understands.
 static const char *escape_of(char c)
 {
 	static const char *const escapes[] = { ['-'] = "\\-",	['\\'] = "\\e",	 ['\''] = "\\(aq",

@@ -17,7 +17,8 @@ static struct error *fit_to_machine(const struct arguments *arguments,
 			      : sampler->off_cpu		? "--off-cpu"
 			      : sampler->stacks == STACKS_EXACT ? "--stacks exact"
 								: NULL;
-	// Copiers would preempt every process, and sample each other.
+	// Use only the kernel's copy of each stack. The threads that read deeper stacks would
+	// preempt every process, and sample each other.
 	sampler->stacks = STACKS_WINDOW;
 	return refused ? error_advise(error_new("--all cannot go with %s", refused),
 				      "leave one out")

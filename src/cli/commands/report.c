@@ -73,7 +73,8 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 	return NULL;
 }
 
-// Scripts rely on text under any name.
+// A report is plain text whatever the ending of -o, because scripts rely on that. So only warn if
+// the ending suggests another format.
 static void warn_of_ending(const struct arguments *arguments)
 {
 	const char *path = flag_text(arguments, "output") ?: "";

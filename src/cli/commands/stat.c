@@ -91,7 +91,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(collection_release) struct collection collection = { 0 };
 	AUTO(output_drop) struct output *table = NULL;
 	struct stat_settings settings;
-	// First, since perf's `-d ./app` leaves no command.
+	// Read the flags before checking for a command. perf's `-d ./app` takes the command for the
+	// value of -d here, and the error about -d says more.
 	struct error *err = read_settings(arguments, &settings);
 	if (!err && !arguments->operand_count && !attaches)
 		return no_command_to_run(arguments);

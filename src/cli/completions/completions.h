@@ -18,7 +18,8 @@ enum offer {
 
 enum offer offer_for_value(const struct flag *flag);
 enum offer offer_for_operands(const struct command *command);
-// With spaces between them. They hold nothing that a shell would have to quote.
+// Appends the choices, with spaces between them. They hold nothing that a shell would have to
+// quote.
 void add_choices(struct buffer *out, const struct choices *choices);
 
 typedef void completion_writer(struct buffer *out);

@@ -176,7 +176,8 @@ struct error *print_hottest(const struct collection *collection, const struct re
 	return NULL;
 }
 
-// These two times cannot tell a program that slept from one that others kept off the CPU.
+// Suggests --off-cpu if the CPU time is far below the wall time. Those two alone cannot tell a
+// program that slept from one that others kept off the CPU.
 static void suggest_off_cpu(const struct recording *rec)
 {
 	uint64_t cpu_ns = recording_number(rec, FACT_CPU_NS);

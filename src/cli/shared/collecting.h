@@ -25,13 +25,14 @@ struct collection {
 
 struct error *read_labels(const struct arguments *arguments, struct record_job *job);
 
-// Release *out either way. The first reads -o, --open and the flags above, the second those of a
-// command that builds, and checks at once that its output can be written.
+// Release *out even if the call fails. read_collection() reads -o, --open and the flags above.
+// read_built_collection() reads the flags of a command that builds, and checks at once that its
+// output can be written.
 struct error *read_collection(const struct arguments *arguments, struct collection *out);
 struct error *read_built_collection(const struct arguments *arguments, struct collection *out);
 // For a run whose -o names something else than a recording.
 void keep_recording_beside(const char *export_path, struct collection *collection);
-// Reads --pid, or without it takes the whole machine. Release *out either way.
+// Reads --pid, or without it takes the whole machine. Release *out even if the call fails.
 struct error *read_attachment(const struct arguments *arguments, struct attachment *out);
 void collection_release(struct collection *collection);
 
@@ -43,7 +44,7 @@ static inline bool is_failure_to_start(int status)
 // The closing summary on standard error, and its parts: the head with the hottest rows, and what
 // was written.
 summary_function print_summary;
-// Also hands out the profile that it loaded, which is to be released either way.
+// Also hands out the profile that it loaded, which is to be released even if the call fails.
 struct error *print_hottest(const struct collection *collection, const struct recording_file *file,
 			    struct profile **profile);
 void print_files(const struct record_job *job, bool has_rows);

@@ -13,7 +13,7 @@ struct counting {
 	double threshold;
 };
 
-// Also checks that the results can be written. Release out->collection either way.
+// Also checks that the results can be written. Release out->collection even if the call fails.
 struct error *read_counting(const struct arguments *arguments, struct counting *out);
 static inline void counting_release(struct counting *counting)
 {

@@ -1,4 +1,4 @@
-// Rows that several commands have, so that each reads and means the same in all of them.
+// Flags that several commands have, so that each reads and means the same in all of them.
 #pragma once
 
 #include "cli/arguments.h"

@@ -61,7 +61,7 @@ static void print_tunnel_command(unsigned port)
 	if (!environment_value("SSH_CONNECTION") && !environment_value("SSH_CLIENT") &&
 	    !environment_value("SSH_TTY"))
 		return;
-	// "CLIENT PORT SERVER PORT"
+	// SSH_CONNECTION holds "CLIENT PORT SERVER PORT".
 	char host[256] = "";
 	char ssh_port[8] = "22";
 	if (sscanf(environment_value("SSH_CONNECTION") ?: "", "%*s %*s %255s %7s", host, ssh_port) <

@@ -9,7 +9,7 @@ extern const struct flag serving_flags[];
 struct serving_options {
 	uint16_t port;
 	bool start_browser;
-	bool prefers_page; // to the Firefox Profiler
+	bool prefers_page; // open sear's own page, not the Firefox Profiler
 };
 
 void read_serving_flags(const struct arguments *arguments, struct serving_options *out,

@@ -6,6 +6,6 @@
 
 extern const struct flag source_flags[];
 
-// Release *out either way.
+// Release *out even if the call fails.
 void read_source_flags(const struct arguments *arguments, struct source_search *out,
 		       struct error **err);

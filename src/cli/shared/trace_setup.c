@@ -54,7 +54,8 @@ static void add_as_pattern(struct buffer *out, const char *text)
 	}
 }
 
-// Those that are called often and take little more than the tracer adds to them.
+// Suggests --skip for the functions that are called often and take little more time than the tracer
+// adds to them.
 static void suggest_skips(const struct profile *profile)
 {
 	const struct recording *rec = profile->rec;
@@ -69,8 +70,9 @@ static void suggest_skips(const struct profile *profile)
 	array_sort(&costs, by_calls);
 	uint64_t all_calls = trace_call_count(profile);
 	uint64_t tiny_ns = TINY_IN_COSTS * recording_number(rec, FACT_CALL_COST_NS);
-	// Waiting for sear lengthens the frequent calls, each by about the same. With the heap, it
-	// is the allocating ones that wait.
+	// Time spent waiting for sear lengthens each frequent call by about the same amount, so
+	// allow for it. That does not hold with --allocs, where it is the allocating calls that
+	// wait.
 	if (!recording_number(rec, FACT_HEAP_TRACED))
 		tiny_ns += recording_number(rec, FACT_WAITED_NS) / MAX(all_calls, 1);
 	AUTO_BUFFER struct buffer names = { 0 };

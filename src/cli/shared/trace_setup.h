@@ -6,11 +6,11 @@
 
 extern const struct flag tracing_flags[];
 
-// --only, --skip and --filter. Release *filter either way.
+// --only, --skip and --filter. Release *filter even if the call fails.
 struct error *read_function_filter(const struct arguments *arguments,
 				   struct function_filter *filter);
 
-// Reads those flags, and makes the collection a trace. Release *options either way.
+// Reads those flags, and makes the collection a trace. Release *options even if the call fails.
 struct error *use_tracer(const struct arguments *arguments, struct tracer_options *options,
 			 struct collection *collection);
 

@@ -1,4 +1,4 @@
-// One page that needs nothing else. Its policy forbids every request.
+// The HTML report: one self-contained page, whose Content Security Policy forbids every request.
 #include "base/text.h"
 #include "export/html/html_page.h"
 #include "export/roofline_chart.h"

@@ -20,7 +20,7 @@ void page_add_style(struct buffer *out)
 	buffer_format(out, "<style>\n%s</style>\n", page_style);
 }
 
-// Without their imports, the modules are one.
+// Joins the JavaScript modules into one script, by leaving out their import lines.
 void page_add_script(struct buffer *out)
 {
 	buffer_add_text(out, "<script type=\"module\">\n");

@@ -3,7 +3,7 @@
 
 #include "analysis/profile/label_costs.h"
 
-// Both lists have commas between their titles.
+// `numbers` and `texts` are the titles of the numeric and the text columns, separated by commas.
 void table_begin(struct buffer *out, const char *attributes, const char *numbers,
 		 const char *texts);
 void table_end_function_row(struct buffer *out, const struct label *label);

@@ -1,5 +1,5 @@
-// Two blocks, each deflated and in base64: the facts as JSON, and the numbers as columns of
-// varints.
+// The data that the page's script reads. It is two blocks, each deflated and in base64: the facts
+// as JSON, and the numbers as columns of varints.
 #include <float.h>
 #include <libdeflate.h>
 
@@ -167,7 +167,8 @@ static void add_further_columns(const struct page *page, struct json_writer *jso
 	json_close(json);
 }
 
-// Without counted calls, the script finds these in the tree.
+// Writes the arcs of the call graph. If calls were not counted, the script derives the arcs from
+// the tree instead.
 static void add_arcs(const struct page *page, struct json_writer *json)
 {
 	if (!page->profile->kind->has_calls) {
@@ -216,7 +217,8 @@ static void add_diff_numbers(const struct diff *diff, struct buffer *out)
 	AUTO_ARRAY struct node_order order = { 0 };
 	add_tree(&tree, &order, out);
 	for (enum side side = OLD; side < SIDES; side++) {
-		// A parent comes first, so each child still has its total when that is taken off.
+		// Turn totals into self costs. A parent comes before its children, so each child
+		// still holds its total when that is subtracted from the parent.
 		for (size_t id = 1; id < tree.nodes.count; id++) {
 			uint64_t *above = &costs[tree.nodes.items[id].parent].cost[side];
 			*above -= MIN(*above, costs[id].cost[side]);

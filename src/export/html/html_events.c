@@ -35,7 +35,8 @@ static void choose_steps(const struct loading *loading)
 	for (uint64_t power = 1; out->step_ns < least_ns; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(factors) && out->step_ns < least_ns; i++)
 			out->step_ns = power * factors[i];
-	// Most runs are busy almost from their start.
+	// The timeline starts at 0, as most runs are busy almost from their start, unless that
+	// would take too many steps.
 	if (loading->last_ns / out->step_ns >= MAX_STEPS)
 		out->start_ns = loading->first_ns / out->step_ns * out->step_ns;
 	out->steps = (loading->last_ns - out->start_ns) / out->step_ns + 1;

@@ -16,7 +16,7 @@ struct page_events {
 	uint32_t steps;
 };
 
-// Stacks count under their entry in `node_of_stack`. Release *out either way.
+// Stacks count under their entry in `node_of_stack`. Release *out even if the call fails.
 struct error *page_events_load(const struct profile *profile, const uint32_t *node_of_stack,
 			       size_t node_count, struct page_events *out);
 void page_events_release(struct page_events *events);

@@ -18,11 +18,11 @@ void page_add_script(struct buffer *out);
 // What the script needs, packed; web/page/profile.js reads it.
 struct error *page_write_data(const struct page *page);
 
-// A section's start, with its title and a hint that may be any text. Tools may follow, and then
-// </div>.
+// Starts a section, with its title and a hint that may be any text. The caller may add controls to
+// the heading, and must then close it with </div>.
 void page_begin_section(struct buffer *out, const char *attributes, const char *title,
 			const char *hint);
-// The rows that are there before the script runs, and if it does not.
+// The static table of functions, which shows until the script runs, or if scripts are off.
 void page_write_function_table(const struct page *page);
 // These write a whole section, if the recording has anything for it.
 struct error *page_write_lines(const struct page *page);

@@ -127,7 +127,7 @@ struct error *page_write_lines(const struct page *page)
 	return err;
 }
 
-// For a recording that has no timeline to show them.
+// A table of the threads, for a recording that has no timeline to show them in.
 struct error *page_write_threads(const struct page *page)
 {
 	const struct recording *rec = page->profile->rec;

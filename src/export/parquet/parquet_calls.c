@@ -34,7 +34,7 @@ static const struct parquet_column symbol_columns[] = {
 };
 
 struct exported_thread {
-	uint32_t number; // plus one
+	uint32_t number; // its `tid` in the export plus one, or 0 before its first event
 	ARRAY(uint64_t) frame_ids;
 };
 
@@ -57,7 +57,8 @@ static void add_printable(struct call_export *export, size_t column, const char 
 	parquet_add_texts(export->symbols, column, &id, 1);
 }
 
-// A function's address, with a number above it for every module but the first that is called.
+// A function's id is its address, with the number of its module in the bits from MODULE_SHIFT up.
+// Modules are numbered from 0, in the order of their first calls.
 static uint64_t define_function(struct call_export *export, uint32_t stack)
 {
 	const struct recording *rec = export->job->rec;

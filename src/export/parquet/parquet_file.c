@@ -201,7 +201,8 @@ static void add_zigzag(struct buffer *page, uint64_t value)
 	buffer_add_varint(page, value << 1 ^ -(value >> 63));
 }
 
-// Blocks of differences above their least, in whole bytes for each, which zstd then shrinks best.
+// DELTA_BINARY_PACKED: each block holds the differences between values, less the smallest of them.
+// Each takes whole bytes, which zstd then shrinks best.
 static void add_differences(struct buffer *page, const struct pending_column *pending)
 {
 	enum { BLOCK = 1024 };

@@ -1,5 +1,5 @@
-// Writes Thrift's compact protocol, as far as Parquet's headers need it. Fields must rise, by at
-// most 15 at a time.
+// Writes Thrift's compact protocol, as far as Parquet's headers need it. Field ids must increase,
+// by at most 15 at a time.
 #pragma once
 
 #include "base/buffer.h"
@@ -47,7 +47,7 @@ static inline void thrift_text(struct thrift_struct *s, unsigned field, const ch
 	thrift_bare_text(s->out, text);
 }
 
-// The elements follow, bare.
+// The caller then appends the elements without field headers, as with thrift_bare_text().
 static inline void thrift_list(struct thrift_struct *s, unsigned field, enum thrift_type element,
 			       size_t count)
 {

@@ -56,7 +56,8 @@ struct error *database_fill_wanted(struct database *database)
 		       : NULL;
 }
 
-// SQLite calls this for each thing that a statement uses, while it prepares that.
+// The authorizer callback. SQLite calls it for each table and column that a statement uses, while
+// it prepares the statement.
 static int note_use(void *context, int action, const char *first, const char *second,
 		    const char *schema, const char *trigger)
 {

@@ -11,10 +11,10 @@ struct database {
 	struct filling *filling;
 };
 
-// The tables start empty. It borrows the profile. Release *out either way.
+// The tables start empty. It borrows the profile. Release *out even if the call fails.
 struct error *database_make(const struct profile *profile, enum name_style names,
 			    struct database *out);
-// Fills the tables that have been prepared for reading and are still empty.
+// Fills the tables that the statements prepared so far use, if they are still empty.
 struct error *database_fill_wanted(struct database *database);
 void database_release(struct database *database);
 

@@ -29,7 +29,7 @@ static size_t count_listed_rows(const struct diff *diff, const struct diff_view 
 	return view->top ? MIN(count, view->top) : count;
 }
 
-// No row gives the title.
+// If `row` is NULL, returns the column's title.
 static const char *cell_text(const struct diff *diff, const struct diff_row *row,
 			     enum diff_column column, struct buffer *out)
 {

@@ -25,7 +25,7 @@ static double percent_of_old(const struct counter_change *change, double amount)
 	return 100 * amount / change->rows[OLD]->value;
 }
 
-// No change gives the title.
+// If `change` is NULL, returns the column's title.
 static const char *cell_text(const struct counter_change *change, enum change_column column,
 			     struct buffer *out)
 {

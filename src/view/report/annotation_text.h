@@ -1,3 +1,4 @@
+// The text table of functions that a tag keeps as cg.TAG.annot.txt.
 #pragma once
 
 #include "analysis/profile/profile.h"

@@ -38,8 +38,8 @@ struct listing {
 	bool by_address;
 };
 
-// The function is all that has one of the `wanted` labels, which are by function. The rows follow
-// the source, or else the addresses.
+// Lists all code that has one of the `wanted` labels, which are by function. The rows are in source
+// order or, with `by_address`, in address order.
 void listing_make(const struct profile *profile, const struct labels *labels, const bool *wanted,
 		  const struct source_search *search, bool by_address, struct listing *out);
 void listing_release(struct listing *listing);

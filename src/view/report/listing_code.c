@@ -126,7 +126,8 @@ static void decode(struct builder *b, const struct function *holder, struct deco
 		note_failure(b, err);
 }
 
-// A recording of its own gives names to the instructions that never ran.
+// Symbolizes the decoded instructions in a scratch recording, since those that never ran have no
+// location in the real one.
 static struct recording *name_code(const struct builder *b, const struct decoded_code *code)
 {
 	struct recording *names = recording_new();

@@ -7,6 +7,6 @@
 uint32_t listing_line_at(struct listing *listing, struct map *index_of, const char *file,
 			 uint32_t number);
 
-// Adds them in the order of their addresses.
+// Adds the instructions in the order of their addresses.
 void listing_add_code(struct listing *listing, struct map *line_index, const struct labels *labels,
 		      const bool *wanted);

@@ -13,7 +13,8 @@ struct listing_layout {
 
 // A `screen` of 0 has no limit.
 struct listing_layout listing_lay_out(const struct listing *listing, size_t screen);
-// Each appends printable text, and the first pads it to its full width. No row gives the titles.
+// Each appends printable text, and the first pads it to its full width. If `row` is NULL, they
+// append the titles.
 void listing_add_source_side(const struct listing *listing, const struct listing_layout *layout,
 			     const struct listing_row *row, struct buffer *out);
 void listing_add_code_side(const struct listing *listing, const struct listing_layout *layout,

@@ -1,7 +1,7 @@
 #include "view/report/roofline_report.h"
 #include "view/report/stat_report.h"
 
-// Any other kind has the usual report.
+// The kinds with these details have reports of their own. Any other kind has the usual report.
 static own_report *const own_reports[DETAIL_COUNT] = {
 	[DETAIL_COUNTERS] = stat_report_write,
 	[DETAIL_LOOPS] = roofline_report_write,

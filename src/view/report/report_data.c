@@ -149,7 +149,7 @@ static void find_further_columns(const struct report *report, const struct repor
 
 enum { RATIO_DECIMALS = 4 };
 
-// False if it has none.
+// False if the row has no such ratio, because its divisor is 0.
 static bool find_ratio(const struct report *report, const struct report_row *row,
 		       const struct ratio *ratio, double *out)
 {

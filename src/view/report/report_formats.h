@@ -20,7 +20,7 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 		       struct output *out);
 
 void report_write_json(const struct report *report, struct output *out);
-// All of that up to the rows, which follow as further members of the open object.
+// Writes the JSON report up to the rows, which follow as further members of the open object.
 void report_put_json_head(const struct report *report, struct json_writer *json);
 // The words of the command that ran, as the member `command`.
 void report_put_json_command(const struct recording *rec, struct json_writer *json);

@@ -13,7 +13,7 @@ enum {
 	GAP = 2,
 	MAX_ALIGNED_NAME = 80,
 	LEAST_TEXT_WIDTH_BESIDE_DURATION = 22,
-	LEAST_TEXT_WIDTH = 50, // that a column for a further metric must leave
+	LEAST_TEXT_WIDTH = 50, // the room for text that a metric's column must leave
 	LEAST_TEXT_WIDTH_BESIDE_RATIO = 24,
 };
 
@@ -60,7 +60,7 @@ struct layout {
 	const struct report *report;
 	const struct terminal *terminal;
 	size_t widths[TEXT_COLUMNS];				// 0 hides a column
-	size_t number_widths[FIRST_METRIC + CHUNK_MAX_COLUMNS]; // the same
+	size_t number_widths[FIRST_METRIC + CHUNK_MAX_COLUMNS]; // 0 hides a column
 	ARRAY(struct cells) rows;
 };
 
@@ -163,7 +163,7 @@ static void measure(struct layout *layout, const struct cells *titles, size_t nu
 		layout->widths[NAME] = MIN(layout->widths[NAME], (size_t)MAX_ALIGNED_NAME);
 }
 
-// Too many levels lose their outermost lines, so that the name still shows.
+// A row that is nested too deeply loses its outermost tree lines, so that the name still shows.
 static size_t add_tree_lines(struct buffer *out, const char *lines, size_t room)
 {
 	size_t width = text_width(lines);
@@ -252,7 +252,7 @@ static void add_ratio(const struct report *report, const struct report_row *row,
 static void add_duration_cell(const struct report *report, const struct report_row *row,
 			      size_t column, struct buffer *out)
 {
-	// A narrow terminal loses the last ones.
+	// On a narrow terminal the last of these columns are left out.
 	static const struct {
 		const char *title;
 		enum duration_measure measure;
@@ -275,7 +275,8 @@ static void add_duration_cell(const struct report *report, const struct report_r
 				      ->ns[columns[column - FIRST_DURATION].measure]);
 }
 
-// The first share and the cost are what the rows are ordered by. No row gives the title.
+// The first share and the cost are what the rows are ordered by. If `row` is NULL, returns the
+// column's title.
 static const char *number_text(const struct report *report, const struct report_row *row,
 			       size_t column, struct buffer *out)
 {
@@ -310,7 +311,7 @@ static const char *number_text(const struct report *report, const struct report_
 	return buffer_text(out);
 }
 
-// Returns the width of them all. A column with no value is hidden.
+// Returns the total width of the columns of numbers. A column with no value is hidden.
 static size_t measure_numbers(struct layout *layout)
 {
 	const struct report *report = layout->report;

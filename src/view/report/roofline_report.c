@@ -250,7 +250,7 @@ static void write_csv(const struct roofline *roofline, const struct chosen *chos
 	}
 }
 
-// Making the report has shown that the pattern is sound.
+// report_make() has already compiled the pattern once, so it is known to be valid.
 static void choose(const struct roofline *roofline, const struct report_query *query,
 		   struct chosen *out)
 {

@@ -1,3 +1,4 @@
+// The report of a roofline recording: its loops, as text, JSON or CSV.
 #pragma once
 
 #include "analysis/roofline/roofline.h"
@@ -12,5 +13,5 @@ void roofline_add_table(const struct roofline *roofline, struct buffer *out);
 // One row of the JSON report, as an object.
 void loop_put_json(const struct roofline *roofline, const struct loop_row *loop, const char *key,
 		   struct json_writer *json);
-// Its function and place.
+// Appends the loop's function and place.
 void loop_add_title(const struct loop_row *loop, struct buffer *out);

@@ -1,3 +1,4 @@
+// The report of counter totals, as text, JSON or CSV.
 #pragma once
 
 #include "view/report/report_formats.h"

@@ -1,3 +1,4 @@
+// Fits text to a terminal: its width, its colours, wrapping and shortening.
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,7 @@ void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out,
 
 // As text_add_fitted(), but template arguments and parameters go before any part of a name does.
 size_t text_add_shortened(struct buffer *out, const char *text, size_t room);
-// For code, which reads from its start and so loses its end.
+// Cuts the text at its end, which suits code, as that is read from its start.
 size_t text_add_clipped(struct buffer *out, const char *text, size_t width);
 // For very little room: a name loses its outer scopes too, and then its end.
 size_t text_add_last_part(struct buffer *out, const char *name, size_t room);

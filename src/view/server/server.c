@@ -33,7 +33,7 @@ struct server {
 
 struct request {
 	struct buffer body;
-	uint64_t size; // with what was not kept
+	uint64_t size; // of the whole body, including the part that was not kept
 };
 
 static const char *header(const struct server *server, struct MHD_Connection *connection,
@@ -57,7 +57,8 @@ static bool names_this_machine(const char *host)
 	return false;
 }
 
-// The rest of the path after the token, or NULL. It takes as long whichever byte is wrong.
+// The rest of the path after the token, or NULL. The comparison takes constant time, so that its
+// timing does not reveal the token.
 static const char *after_token(const struct server *server, const char *path)
 {
 	size_t length = strlen(server->token);

@@ -8,8 +8,9 @@
 
 struct server;
 
-// `profile_fd` holds the Firefox export of the file, or is -1. The first three are borrowed, and
-// are used from a thread of its own. If `port` is busy, the next free one is taken.
+// `profile_fd` holds the Firefox export of the file, or is -1. The first three arguments are
+// borrowed, and are used from the server's own thread. If `port` is busy, the next free one is
+// taken.
 struct error *server_start(const struct recording_file *file, const struct export_options *options,
 			   int profile_fd, uint16_t port, struct server **out);
 void server_free(struct server *server);

@@ -96,7 +96,8 @@ void pen_bar(struct pen *pen, size_t width, uint64_t part, uint64_t whole)
 	AUTO_BUFFER struct buffer bar = { 0 };
 	for (; eighths; eighths -= MIN(eighths, 8))
 		buffer_add_text(&bar, blocks[MIN(eighths, 8)]);
-	// Reversed, a bar would read as its opposite.
+	// Draw the bar plain even in the chosen row: in reverse video it would read as its
+	// opposite.
 	screen_fill(pen->row, pen->column, width, STYLE_PLAIN);
 	screen_put(pen->row, pen->column, width, STYLE_ACCENT, buffer_text(&bar));
 	pen->column += width + (width > 0);

@@ -9,7 +9,7 @@
 
 struct show {
 	const struct profile *whole;
-	const struct profile *profile; // that, or the part of one thread
+	const struct profile *profile; // `whole`, or the part of it for one thread
 	const struct show_options *options;
 	struct labels labels;
 	struct label_cost *costs;
@@ -40,7 +40,7 @@ struct pane {
 extern const struct pane functions_pane, calls_pane, top_down_pane, bottom_up_pane, flames_pane,
 	source_pane, threads_pane, loops_pane, help_pane;
 
-// From the roots down. It is made on first use.
+// The top-down call tree. It is made on first use.
 const struct tree *show_tree(struct show *show);
 
 // A list that scrolls.
@@ -74,7 +74,8 @@ void pen_cost_title(struct pen *pen, const struct show *show);
 void pen_calls(struct pen *pen, size_t width, uint64_t calls, bool is_known);
 void pen_name(struct pen *pen, size_t width, const struct show *show, const struct label *label,
 	      const char *suffix);
-// The name, and the module if there is room, in the rest of the row. No label gives the titles.
+// The name, and the module if there is room, in the rest of the row. If `label` is NULL, draws the
+// titles.
 void pen_function(struct pen *pen, const struct show *show, const struct label *label);
 
 // 0 if the profile has no calls.

@@ -33,7 +33,7 @@ static void add_box(struct flames *f, const struct show *show, uint32_t id, enum
 			   f->branches.is_inverted ? own : category_below(caller, own) });
 }
 
-// Down to one row below the screen, so that the cursor can go there.
+// Lays out the boxes down to one row below the screen, so that the cursor can go there.
 static void lay_out(struct flames *f, const struct show *show)
 {
 	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
@@ -63,7 +63,8 @@ static void lay_out(struct flames *f, const struct show *show)
 	}
 }
 
-// The rows that fill the width say least, so a long run of them starts out of sight.
+// The top rows that take almost the whole width say least, so a long run of them starts scrolled
+// out of sight.
 static void start(struct flames *f, struct show *show, bool is_inverted)
 {
 	branches_release(&f->branches);

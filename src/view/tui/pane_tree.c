@@ -1,7 +1,8 @@
 // The call tree, from the roots down or from the leaves up.
 #include "view/tui/pane.h"
 
-// A path opens by itself while it keeps this part of where it started.
+// The hot path is expanded for as long as it keeps more than 1/HOT_PATH_DIVISOR of the cost that it
+// started with.
 enum { HOT_PATH_DIVISOR = 5, MAX_HOT_PATH = 200 };
 
 struct outline {
@@ -113,7 +114,8 @@ static void draw(struct show *show, struct outline *o, struct area area, bool is
 	show_point_at(show, o->branches.list.items[o->rows.items[o->scroller.at]].label);
 }
 
-// From the leaves up, each function has a row of its own, so closed branches are passed over.
+// In the bottom-up tree each function has a top-level row of its own, so the search skips closed
+// branches.
 static uint32_t find_match(struct outline *o, const bool *matches, uint32_t start)
 {
 	uint32_t id = start;

@@ -182,7 +182,8 @@ size_t roofline_plot_draw(const struct roofline *roofline, const struct loop_row
 	array_for_each (roof, &roofline->roofs)
 		draw_roof(&plot, roof, cells);
 	draw_legend(&plot);
-	// What matters most comes last, and so stays in sight.
+	// Draw the chosen roof, the hottest loops and the chosen loop last, so that nothing covers
+	// them.
 	if (chosen->roof)
 		draw_roof(&plot, chosen->roof, cells);
 	for (size_t i = roofline->loops.count; i--;)

@@ -121,7 +121,7 @@ struct error *screen_open(void)
 	// Like all of sear's text, the screen is in UTF-8.
 	if (!setlocale(LC_CTYPE, "") || !text_equal(nl_langinfo(CODESET), "UTF-8"))
 		setlocale(LC_CTYPE, "C.UTF-8");
-	// These would pin the size.
+	// With these set, ncurses would keep that size when the terminal is resized.
 	unsetenv("COLUMNS");
 	unsetenv("LINES");
 	struct error *err = load_curses();

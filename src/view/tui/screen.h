@@ -7,7 +7,7 @@
 #include "analysis/profile/categories.h"
 #include "base/error.h"
 
-// None sets a background without its foreground, so they suit light and dark terminals.
+// No style sets a background without its foreground, so they suit light and dark terminals.
 enum style {
 	STYLE_PLAIN,
 	STYLE_BOLD,

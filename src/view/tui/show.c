@@ -6,7 +6,7 @@
 
 enum { LEAST_ROWS = 8, LEAST_COLUMNS = 40, FRAME_ROWS = 3, MAX_SEARCH_SIZE = 200 };
 
-// The last has no tab, and the one before it only in a roofline.
+// The help pane has no tab, and the loops pane has one only for a roofline.
 static const struct pane *const panes[] = {
 	&functions_pane, &calls_pane,	&top_down_pane, &bottom_up_pane, &flames_pane,
 	&source_pane,	 &threads_pane, &loops_pane,	&help_pane,
@@ -173,7 +173,7 @@ static uint32_t without_vi_keys(uint32_t key)
 	return key;
 }
 
-// NULL if it asks for no other view.
+// The view that a key or click switches to, or NULL.
 static const struct pane *pane_for(const struct session *s, struct press press)
 {
 	size_t current = MIN(pane_index(s->show.pane), s->tab_count);
@@ -193,7 +193,7 @@ static const struct pane *pane_for(const struct session *s, struct press press)
 				  : NULL;
 }
 
-// False to leave.
+// Returns false if the user leaves.
 static bool handle(struct session *s, struct press press)
 {
 	if (press.key == PRESS_CLOSED)
