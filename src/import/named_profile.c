@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "import/import.h"
 #include "recording/writer.h"
-#include "symbols/renaming.h"
+#include "symbols/resymbolize.h"
 
 static uint32_t add_function(struct named_profile *profile, struct function function)
 {
@@ -100,7 +100,7 @@ static void name_everything(struct named_profile *profile)
 	}
 	if (profile->binaries.count) {
 		array_extend(&profile->binaries, rec->modules.count);
-		rename_modules(rec, profile->binaries.items);
+		resymbolize_modules(rec, profile->binaries.items);
 	}
 }
 

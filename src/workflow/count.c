@@ -7,7 +7,7 @@
 #include "collect/stat/pmu_engine.h"
 #include "import/import.h"
 #include "recording/copy.h"
-#include "symbols/renaming.h"
+#include "symbols/resymbolize.h"
 #include "symbols/source_files.h"
 #include "view/report/annotation_text.h"
 #include "workflow/claim.h"
@@ -47,7 +47,7 @@ static void name_from_binaries(struct recording *rec, const char *mirror, uint64
 	array_for_each (function, &rec->functions)
 		if (text_starts_with(recording_text(rec, function->symbol), "0x"))
 			function->symbol = 0;
-	rename_modules(rec, binaries);
+	resymbolize_modules(rec, binaries);
 	source_files_record(rec);
 }
 

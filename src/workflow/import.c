@@ -7,7 +7,7 @@
 #include "elf/search.h"
 #include "import/metrics.h"
 #include "recording/writer.h"
-#include "symbols/renaming.h"
+#include "symbols/resymbolize.h"
 #include "symbols/symbolize.h"
 
 #define NAMELESS "addresses in place of names"
@@ -71,7 +71,7 @@ static void renew_notes(struct recording *rec)
 		recording_add_note(rec, "These files have " NAMELESS ": %s.", buffer_text(&list));
 }
 
-size_t import_rename(struct recording *rec)
+size_t import_resymbolize(struct recording *rec)
 {
 	AUTO_FREE struct module_state *states = survey(rec);
 	AUTO_FREE struct binary **binaries =
@@ -80,7 +80,7 @@ size_t import_rename(struct recording *rec)
 	for (uint32_t id = 1; id < rec->modules.count; id++)
 		if (states[id].lacks_something && !states[id].has_no_addresses)
 			binaries[id] = find_again(rec, id);
-	size_t improved = rename_modules(rec, binaries);
+	size_t improved = resymbolize_modules(rec, binaries);
 	if (improved)
 		renew_notes(rec);
 	return improved;

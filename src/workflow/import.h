@@ -5,7 +5,7 @@
 #include "recording/reader.h"
 
 // Looks again for the names and lines that are missing. Returns how many modules gained some.
-size_t import_rename(struct recording *rec);
+size_t import_resymbolize(struct recording *rec);
 
 // Writes a recording of samples with this metric as its only one, and finishes it.
 struct error *import_keep_metric(const struct recording_file *file, const char *metric,

@@ -215,10 +215,11 @@ static void queued_signals(void)
 static int work_until_cancelled(void *unused)
 {
 	(void)unused;
-	for (;;) {
+	while (!is_done) {
 		burn(100000);
 		pthread_testcancel();
 	}
+	return 0;
 }
 
 // The C library does both of these by signals of its own.

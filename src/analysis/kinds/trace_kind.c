@@ -174,16 +174,16 @@ static void note_count(struct string_list *out, uint64_t count, const char *one,
 void trace_note_loss(const struct recording *rec, struct string_list *out)
 {
 	uint64_t dropped = recording_number(rec, FACT_DROPPED_EVENTS);
-	uint64_t homeless = recording_number(rec, FACT_EVENTS_WITHOUT_RING);
+	uint64_t without_ring = recording_number(rec, FACT_EVENTS_WITHOUT_RING);
 	uint64_t lost = recording_number(rec, FACT_LOST);
 	note_count(out, dropped, "event was", "events were",
 		   " dropped because sear fell behind; later calls stand under [cut stack]. Trace "
 		   "fewer functions, or leave out --drop.");
 	note_count(
-		out, homeless, "event was", "events were",
+		out, without_ring, "event was", "events were",
 		" lost because a thread could get no buffer. Raise ulimit -v. Over 8,192 threads, "
 		"or a PID namespace with its own /proc, also cause this.");
-	note_count(out, lost - MIN(lost, dropped + homeless), "event was", "events were",
+	note_count(out, lost - MIN(lost, dropped + without_ring), "event was", "events were",
 		   " lost because a signal handler interrupted it for too long.");
 }
 

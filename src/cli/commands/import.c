@@ -65,7 +65,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	if (!is_converted(file)) {
-		size_t improved = import_rename(file->rec);
+		size_t improved = import_resymbolize(file->rec);
 		print_message("found more names or lines for %zu module%s", improved,
 			      improved == 1 ? "" : "s");
 	}

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "collect/trace/preflight.h"
 #include "elf/dwarf.h"
-#include "symbols/renaming.h"
+#include "symbols/resymbolize.h"
 
 void code_note_unseen(struct traced_code *code, const char *note)
 {

@@ -1,4 +1,4 @@
-#include "symbols/renaming.h"
+#include "symbols/resymbolize.h"
 
 #include "base/clock.h"
 #include "symbols/symbolize.h"
@@ -78,7 +78,7 @@ static uint32_t copy_frame(struct recording *rec, struct names *from, uint32_t i
 	return from->frame_ids[innermost];
 }
 
-size_t rename_modules(struct recording *rec, struct binary **binaries)
+size_t resymbolize_modules(struct recording *rec, struct binary **binaries)
 {
 	// For each module, the symbols and lines that it would gain; negative if it is to keep its
 	// old names.
