@@ -1,5 +1,6 @@
-// A stretch of code in a loop steps one counter, and the function's description says what a step
-// is worth. Code outside the function's loops adds to the counts of the loop that called it.
+// A stretch is the part of a basic block between two calls. A stretch in a loop increments one
+// counter, and the function's description says how much work an increment stands for. Code outside
+// the function's loops adds to the counts of the loop that called the function.
 #include "counters.h"
 
 #include "base/buffer.h"
@@ -22,7 +23,7 @@ struct emitter {
 	LLVMTypeRef word, pointer;
 	LLVMValueRef counters;	    // this thread's, for this function
 	LLVMValueRef caller_counts; // as the caller left them, perhaps null
-	LLVMValueRef outside;	    // the same, or else scratch
+	LLVMValueRef outside;	    // `caller_counts`, or scratch space if that is null
 	bool calls_in_loops;
 	struct map stretches;
 	ARRAY(struct tally) tallies;
@@ -110,7 +111,8 @@ static LLVMValueRef add_phi(const struct emitter *e, const struct block *block)
 	return LLVMBuildPhi(e->builder, e->word, "");
 }
 
-// Whether the block repeats by itself, while nothing else can touch its counters.
+// Whether the block is a loop of its own and makes no call, so that nothing else can touch its
+// counters while it repeats.
 static bool is_tight_loop(const struct emitter *e, const struct block *block)
 {
 	bool repeats = false;
@@ -207,7 +209,8 @@ static LLVMValueRef counts_of(const struct emitter *e, uint32_t loop)
 	return word_at(e, e->counters, (uint64_t)(loop - 1) * LOOP_COUNT_KINDS);
 }
 
-// A call that leaves the module counts as unseen, until a callee with counters takes that back.
+// A call that leaves the module counts as unseen. A callee that has counters subtracts it again;
+// see take_back_unseen_call().
 static void count_call(struct emitter *e, const struct block *block, LLVMValueRef instruction,
 		       uint32_t loop)
 {
@@ -217,7 +220,8 @@ static void count_call(struct emitter *e, const struct block *block, LLVMValueRe
 	emit_tallies(e, block, instruction);
 	if (is_unknown)
 		LLVMBuildStore(e->builder, callee, thread_field(e, CALLEE));
-	// A frame that is given up must not leave its loop in place.
+	// A forced tail call never returns here to restore the caller's counts, so it must not pass
+	// on those of this loop.
 	bool passes_loop = loop && !is_forced_tail_call(instruction);
 	if (e->calls_in_loops)
 		LLVMBuildStore(e->builder, passes_loop ? counts_of(e, loop) : e->caller_counts,
@@ -246,7 +250,8 @@ static void count_block(struct emitter *e, const struct block *block)
 		LLVMBuildStore(e->builder, e->caller_counts, thread_field(e, CALLER_COUNTS));
 }
 
-// Each edge into a loop is counted where it starts, or where it ends if that is no plain branch.
+// Counts each edge into a loop in the block where the edge starts. If that block does not end in a
+// plain branch, the edge is counted in the block where it ends.
 static void count_entries(const struct emitter *e, const struct block *block)
 {
 	LLVMValueRef phi = NULL;
@@ -357,12 +362,13 @@ static void add_prologue(struct emitter *e, LLVMValueRef original)
 	LLVMValueRef known = add_global(e, none, "sear.counters");
 	LLVMSetLinkage(known, LLVMInternalLinkage);
 	LLVMSetThreadLocal(known, true);
-	// The other arguments are known at the end.
+	// add_counters() fills in the other arguments once it knows them.
 	e->counters = call(e, LLVMGetNamedFunction(e->module, "sear_loops_counters"),
 			   (LLVMValueRef[]){ known, none, none, none });
 }
 
-// Only these instructions are counted: those that are added later belong to no stretch.
+// Gives each instruction the number of its stretch. Instructions that are added later get none, and
+// so are not counted.
 static void number_stretches(struct emitter *e)
 {
 	uint32_t stretch = 0;

@@ -70,8 +70,8 @@ static LLVMMetadataRef if_has_line(LLVMMetadataRef location)
 	return is_location && LLVMDILocationGetLine(location) ? location : NULL;
 }
 
-// Where the front end says that the loop begins, or else a line of the branch that closes it, or
-// else one of its first block.
+// Returns the source location of a loop: where the front end says that it begins, or else a line of
+// its back edge, or else a line of its header block.
 static LLVMMetadataRef find_start(const struct flow *flow, const struct block *header)
 {
 	LLVMMetadataRef found = NULL;
@@ -90,7 +90,7 @@ static LLVMMetadataRef find_start(const struct flow *flow, const struct block *h
 	return found;
 }
 
-// The function that the loop was written in, or NULL.
+// The name of the inlined function that the loop was written in, or NULL if it was not inlined.
 static char *name_inlined_function(LLVMValueRef function, LLVMMetadataRef start)
 {
 	enum { PARENT = 1, NAME = 2, LINKAGE_NAME = 3 };
@@ -121,7 +121,7 @@ static char *name_file(LLVMMetadataRef start)
 	return string_format("%.*s/%.*s", (int)folder_length, folder, (int)name_length, name);
 }
 
-// Never 0.
+// Mixes a word into a hash. The result is never 0.
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
@@ -162,13 +162,14 @@ static uint32_t add_loop(struct flow *flow, LLVMValueRef function, LLVMMetadataR
 	return array_push(&flow->loops, loop);
 }
 
-// Equal for all copies of one operation of the source, scalar or vector. 0 if it is not known.
+// Returns a hash that is equal for all copies of one operation of the source, scalar or vector, or
+// 0 if the instruction has no line.
 static uint64_t origin_of(LLVMValueRef instruction)
 {
 	LLVMMetadataRef location = if_has_line(LLVMInstructionGetDebugLoc(instruction));
 	if (!location)
 		return 0;
-	// Copies may have distinct locations that say the same.
+	// Copies may have distinct location nodes with equal contents, so hash the contents.
 	uint64_t parts[] = { LLVMDILocationGetLine(location), LLVMDILocationGetColumn(location),
 			     (uintptr_t)LLVMDILocationGetScope(location),
 			     (uintptr_t)LLVMDILocationGetInlinedAt(location),

@@ -30,5 +30,6 @@ struct flow {
 void flow_find(LLVMValueRef function, struct flow *flow);
 void flow_release(struct flow *flow);
 
-// Its loop, or 0. Iterations that the optimiser laid out before or after a loop belong to it.
+// Returns the instruction's loop, or 0. Iterations that the optimiser laid out before or after a
+// loop belong to that loop.
 uint32_t flow_loop_of(const struct flow *flow, const struct block *block, LLVMValueRef instruction);

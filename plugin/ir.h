@@ -48,7 +48,7 @@ static inline bool is_forced_tail_call(LLVMValueRef instruction)
 	       LLVMGetTailCallKind(instruction) == LLVMTailCallKindMustTail;
 }
 
-// Whether this is a function whose code here gets counters.
+// Whether the value is a function that is compiled in this module and can take counters.
 static inline bool is_instrumentable(LLVMValueRef value)
 {
 	return LLVMIsAFunction(value) && !LLVMIsDeclaration(value) &&

@@ -23,7 +23,7 @@ static bool add_up(LLVMValueRef function, struct work *sum)
 	*sum = (struct work){ { 1 } };
 	for_each_instruction (instruction, block) {
 		struct work work = work_of(instruction, layout, &stretches);
-		// Assembly may leave by another way.
+		// Inline assembly, which counts as unseen, might leave the function before its end.
 		if (!lanes_are_fixed(&work.lanes) || work.per_lane[LOOP_UNSEEN_OPERATIONS])
 			return false;
 		for (size_t kind = 0; kind < LOOP_COUNT_KINDS; kind++)

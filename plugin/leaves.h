@@ -4,7 +4,8 @@
 
 #include "work.h"
 
-// NULL if the function is not of that kind. Call this before it is changed.
+// Returns the plain copy, or NULL if the function is no such leaf. Call this before the function is
+// instrumented.
 LLVMValueRef leaf_copy(LLVMValueRef function);
 bool is_leaf_copy(LLVMValueRef value);
 // The work of one call.

@@ -17,7 +17,7 @@ __asm__(".pushsection .rodata\n.balign 8\nruntime_start: .incbin \"" RUNTIME_BIT
 	"runtime_end:\n.popsection");
 extern const char runtime_start[], runtime_end[];
 
-// LLVM before 16 lacks it.
+// LLVM before 16 lacks this function.
 #pragma weak LLVMGetVersion
 
 void require_own_llvm(void)
@@ -66,7 +66,8 @@ static void link_runtime(LLVMModuleRef module)
 		share_between_modules(module, at);
 }
 
-// A block outside the loops may hold nothing but their first or last iterations.
+// Returns the key of the block's loop, or 0. A block outside all loops gets a key too if it holds
+// peeled iterations of a loop and makes no call of its own.
 static uint64_t key_of_block(const struct flow *flow, const struct block *block)
 {
 	uint32_t found = block->loop;
@@ -79,7 +80,8 @@ static uint64_t key_of_block(const struct flow *flow, const struct block *block)
 	return flow->loops.items[found].key;
 }
 
-// The marks, or NULL if it has no loops.
+// Emits a table that gives each block's address and loop key. Returns the table, or NULL if the
+// function has no loops.
 static LLVMValueRef mark_blocks(LLVMValueRef function)
 {
 	AUTO(flow_release) struct flow flow = { 0 };
@@ -88,7 +90,7 @@ static LLVMValueRef mark_blocks(LLVMValueRef function)
 		return NULL;
 	LLVMContextRef context = context_of(function);
 	AUTO_ARRAY ARRAY(LLVMValueRef) marks = { 0 };
-	// The first block is in no loop, and can have no label.
+	// The entry block is in no loop, and its address cannot be taken.
 	for (size_t id = 2; id < flow.blocks.count; id++) {
 		const struct block *block = &flow.blocks.items[id];
 		if (!block->component)
@@ -104,7 +106,7 @@ static LLVMValueRef mark_blocks(LLVMValueRef function)
 	LLVMSetLinkage(global, LLVMPrivateLinkage);
 	LLVMSetSection(global, LOOPS_MARKS_SECTION);
 	LLVMSetAlignment(global, sizeof(uint64_t));
-	// The linker keeps or drops it with its function.
+	// Have the linker keep or drop the table together with its function.
 	LLVMSetComdat(global, LLVMGetComdat(function));
 	LLVMMetadataRef owner = LLVMValueAsMetadata(function);
 	LLVMGlobalSetMetadata(global, metadata_kind(function, "associated"),
@@ -112,7 +114,8 @@ static LLVMValueRef mark_blocks(LLVMValueRef function)
 	return global;
 }
 
-// Variable arguments cannot be passed on, and a table of labels leads into one copy only.
+// Variable arguments cannot be passed on to a twin, and the labels of a computed goto lead into
+// only one of the two copies.
 static bool can_have_twin(LLVMValueRef function)
 {
 	for_each_block (block, function) {
@@ -144,7 +147,7 @@ static void build_jump(LLVMBuilderRef builder, LLVMValueRef function, LLVMValueR
 		LLVMBuildCall2(builder, LLVMGlobalGetValueType(twin), twin, arguments, count, "");
 	LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(twin));
 	LLVMSetTailCallKind(call, kind_of_jump(twin));
-	// Those of the result, and then those of each argument.
+	// Copy the attributes of the result (index 0), and then those of each argument.
 	for (unsigned index = 0; index <= count; index++) {
 		unsigned length = LLVMGetAttributeCountAtIndex(twin, index);
 		AUTO_FREE LLVMAttributeRef *list =
@@ -179,7 +182,8 @@ static void add_switch(LLVMValueRef function, LLVMValueRef twin)
 	LLVMBasicBlockRef plain = LLVMGetEntryBasicBlock(function);
 	LLVMBasicBlockRef jump = LLVMAppendBasicBlockInContext(context, function, "");
 	LLVMPositionBuilderAtEnd(builder, LLVMInsertBasicBlockInContext(context, plain, ""));
-	// Only what the first block allocates has a fixed place in the frame.
+	// Only an alloca in the entry block gets a fixed place in the frame, so move those into the
+	// new entry block.
 	for (LLVMValueRef at = LLVMGetFirstInstruction(plain), next; at; at = next) {
 		next = LLVMGetNextInstruction(at);
 		if (LLVMIsAAllocaInst(at) && LLVMIsConstant(LLVMGetOperand(at, 0))) {
@@ -202,7 +206,7 @@ static void add_switch(LLVMValueRef function, LLVMValueRef twin)
 }
 
 struct substitutes {
-	struct map ids; // by the function that one stands for: its index, plus one
+	struct map ids; // from an original function to its substitute's index, plus one
 	ARRAY(LLVMValueRef) functions;
 };
 
@@ -282,7 +286,7 @@ void instrument_module(LLVMModuleRef module)
 		if (counted != *function)
 			add_substitute(&twins, *function, counted);
 	}
-	// One twin calls another without the detour.
+	// Let twins call each other directly, and not through the originals.
 	array_for_each (twin, &twins.functions)
 		redirect_calls(*twin, &twins);
 	array_for_each (copy, &leaves.functions)

@@ -1,4 +1,4 @@
-// Between the plugin's C and its C++.
+// The interface between the plugin's C code and its C++ code.
 #pragma once
 
 #include <llvm-c/Types.h>

@@ -46,7 +46,7 @@ static bool calls(LLVMValueRef instruction, const char *pattern)
 	return fnmatch(pattern, callee_name(instruction), FNM_EXTMATCH) == 0;
 }
 
-// It stays a call for the sake of errno, but becomes one instruction.
+// sqrt() stays a call in the IR because it may set errno, but is compiled to one instruction.
 static bool is_square_root(LLVMValueRef instruction)
 {
 	return calls(instruction, "sqrt?(f)") && LLVMIsDeclaration(LLVMGetCalledValue(instruction));
@@ -293,7 +293,7 @@ static struct work count_arithmetic(LLVMValueRef instruction, enum action action
 	LLVMTypeRef type = LLVMTypeOf(instruction);
 	for (unsigned i = 0; action == REDUCE && !is_vector(type); i++)
 		type = LLVMTypeOf(LLVMGetOperand(instruction, i));
-	// With its flag of overflow.
+	// An intrinsic that checks for overflow returns a struct of its result and a flag.
 	if (LLVMGetTypeKind(type) == LLVMStructTypeKind)
 		type = LLVMStructGetTypeAtIndex(type, 0);
 	struct lanes lanes = own_lanes(instruction, type);
@@ -314,7 +314,7 @@ static struct work count_access(LLVMValueRef instruction, bool stores, LLVMTarge
 		work.lanes.count = 1;
 	else
 		type = element_of(type);
-	// These hold scalable vectors, and so have no size that could be asked for.
+	// Target types and such structs hold scalable vectors, so LLVM cannot give their size.
 	bool is_opaque = LLVMGetTypeKind(type) == LLVMTargetExtTypeKind;
 	if (LLVMGetTypeKind(type) == LLVMStructTypeKind && LLVMCountStructElementTypes(type))
 		is_opaque = all_lanes(LLVMStructGetTypeAtIndex(type, 0)).is_scalable;

@@ -7,12 +7,13 @@
 #include "ir.h"
 #include "wire/loop_counts.h"
 
-// The lanes that do work. With neither mask nor length, these are all.
+// The vector lanes that do work. Without a mask or a length, all lanes do.
 struct lanes {
 	unsigned count; // to be multiplied by vscale, if scalable
 	bool is_scalable, is_inverted;
 	LLVMValueRef mask;
-	LLVMValueRef length; // only this many of the first; or the bytes of a copy
+	// Only this many of the first lanes work; for memcpy or memset, the bytes.
+	LLVMValueRef length;
 };
 
 static inline bool lanes_are_fixed(const struct lanes *lanes)
@@ -25,7 +26,7 @@ struct work {
 	uint32_t per_lane[LOOP_COUNT_KINDS];
 };
 
-// Whether it runs a function of the program or a library, as opposed to an intrinsic.
+// Whether the instruction calls a function of the program or a library, and not an intrinsic.
 bool is_real_call(LLVMValueRef instruction);
 
 // `stretches` gives the same number to the instructions between two real calls of a block. The

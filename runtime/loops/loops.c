@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// The plugin makes this one private to each module.
+// The plugin makes this variable private to each module.
 bool sear_loops_on;
 
 struct {
@@ -21,7 +21,7 @@ struct {
 	char path[64];
 } sear_loops_process;
 
-// The plugin's code uses the first three.
+// The code that the plugin emits uses the first three fields; see `enum thread_field` there.
 _Thread_local struct {
 	uint64_t *caller_counts;
 	const void *callee;
@@ -56,7 +56,8 @@ static uint64_t *add_record(struct loops_chunk *chunk, const struct loops_descri
 	return (uint64_t *)(record + description->size);
 }
 
-// Running functions point into the parent's chunks, so fresh ones take over their addresses.
+// Runs in a forked child. Functions that are running hold pointers into the parent's chunks, so
+// fresh chunks are mapped at the same addresses.
 void sear_loops_forked(void)
 {
 	struct loops_header *header = sear_loops_process.header;
@@ -97,7 +98,7 @@ static struct loops_header *map_file(const char *path)
 	return header == MAP_FAILED ? NULL : header;
 }
 
-// Says whether to count.
+// Returns whether this run is the counting pass.
 __attribute__((noinline)) bool sear_loops_start(void)
 {
 	if (sear_loops_process.has_started)

@@ -13,7 +13,8 @@ EXPORTED void sear_heap_allocated(const void *block, size_t size);
 EXPORTED void sear_heap_released(const void *block);
 
 static bool is_started;
-// An allocator may build one of its functions on another, or on another allocator.
+// Keeps nested calls from being recorded twice: an allocator may build one of its functions on
+// another, or on another allocator.
 static __thread bool is_inside;
 
 void allocations_start(void)
@@ -38,8 +39,8 @@ static void note_release(uint64_t address, uint64_t ticks)
 	ring_add_with_data(TRACE_RELEASE, 0, ticks, &address, 1);
 }
 
-// If not, the wrapper jumps to the allocator, which then sees the program as its caller. If so, the
-// thread is inside until leave().
+// Returns whether to record this call. If so, `is_inside` stays set until leave(). If not, the
+// wrapper makes a tail call, so that the allocator sees the program as its caller.
 static bool enters(void)
 {
 	if (!is_started || is_inside)
@@ -129,14 +130,15 @@ static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block,
 	DO(10) DO(11) DO(12) DO(13) DO(14) DO(15)
 // clang-format on
 
-// The exported family stands before the allocator that the program would have called.
+// The exported wrappers call the allocator that the program would have called.
 #define LIST_EXPORTED(set, name) WRAPPER(name);
 #define NEXT_OF_EXPORTED(set, name) NEXT(name)
 EACH_FUNCTION(LIST_EXPORTED, )
 DEFINE_FAMILY(EXPORTED, , NEXT_OF_EXPORTED, )
 
-// A block must go back to the allocator that it came from, and a wrapper can tell only by its own
-// address which one is meant. So each namespace has a spare family.
+// A block must go back to the allocator that it came from, and a wrapper can tell which allocator
+// is meant only by which copy of the wrapper was called. So each namespace has a spare set of
+// wrappers.
 #define LIST_INDEX(set, name) INDEX_OF_##name,
 enum { EACH_FUNCTION(LIST_INDEX, ) FAMILY_SIZE };
 static struct wrapper spares[MAX_NAMESPACES][FAMILY_SIZE];

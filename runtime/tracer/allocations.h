@@ -5,7 +5,8 @@
 
 #include "next.h"
 
-// Until this is called, they only pass calls on.
+// Until this is called, the wrappers only pass calls on.
 void allocations_start(void);
-// A further set of wrappers, for the C library of this namespace. The caller sets their `next`.
+// Returns a further set of wrappers, for the C library of this dlmopen() namespace. The caller sets
+// their `next`.
 struct wrapper *allocations_spare_wrappers(size_t namespace_index, size_t *count);

@@ -46,8 +46,8 @@ static union trace_rule find_rule(struct object **object, uintptr_t address)
 	return (union trace_rule){ .bits = rule ? *rule : 0 };
 }
 
-// By the rules that sear has read, at a small part of the general unwinder's cost. False if some
-// frame needs that one.
+// Walks by the simplified unwind rules that sear supplies, which is much faster than GCC's
+// unwinder. Returns false if some frame needs that unwinder.
 static bool walk_simple_frames(struct caller caller, struct walk *walk)
 {
 	const uintptr_t *sp = caller.frame + 2;

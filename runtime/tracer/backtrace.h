@@ -1,14 +1,16 @@
+// Walks the stack of an allocation, inside the traced process.
 #pragma once
 
 #include <stddef.h>
 
 #include "wire/tracer.h"
 
-// The caller of a function of ours, which has a frame pointer since it asks for it.
+// The caller of a function of the runtime. That function has a frame pointer, because CALLER asks
+// for its frame address.
 struct caller {
 	uintptr_t return_address;
 	const uintptr_t *frame;
-	uintptr_t fp; // read at once: a tail call gives up the frame
+	uintptr_t fp; // read at once, since a tail call would give up the frame
 };
 
 #define CALLER                                                                                \

@@ -12,11 +12,11 @@ enum {
 };
 
 struct trace_control *control;
-// Programs close descriptors that they do not know, so none stays open.
+// Programs close descriptors that they do not know, so the runtime keeps a path instead.
 static char memory_path[64];
 static bool has_lost_recorder, was_left;
 static char *rings[TRACE_MAX_THREADS];
-static char *plans; // the start of the first; NULL if mappings cannot be copied
+static char *plans; // the start of the first plan; NULL if mremap() cannot copy mappings
 
 // After sear has ended, or in another /proc, the path may lead to a file of another process.
 static bool is_in_reach(void)
@@ -32,7 +32,8 @@ static bool is_in_reach(void)
 	return true;
 }
 
-// Like exec, access() leaves behind the capabilities that a change of user has kept.
+// access() ignores the capabilities that a process has kept across a change of user, and an exec
+// drops them too.
 bool channel_is_in_reach(void)
 {
 	return is_in_reach() && system_call(SYS_faccessat, AT_FDCWD, memory_path, R_OK | W_OK) == 0;
@@ -52,10 +53,10 @@ static void *map_by_path(uint64_t offset, size_t size)
 	return memory;
 }
 
-// Maps the part of the file that lies `distance` bytes behind a part that is mapped. With an old
-// size of 0, mremap() makes a second mapping, of any length. Unlike open(), it takes no descriptor
-// from under the program's other threads, and works after a change of user or root. It goes in
-// hops, so as to need little address space.
+// Maps the part of the file that lies `distance` bytes after a part that is already mapped. With an
+// old size of 0, mremap() makes a second mapping, of any length. Unlike open(), it takes no
+// descriptor that the program's other threads could notice, and works after a change of user or
+// root. The distance is covered in hops, so as to need little address space.
 static void *map_behind(char *known, uint64_t distance, size_t size)
 {
 	char *foothold = known;
@@ -96,7 +97,8 @@ void *channel_map_plan(uint64_t offset, size_t size)
 	return (plans ? map_behind(plans, distance, size) : NULL) ?: map_by_path(offset, size);
 }
 
-// QEMU's emulation of Linux cannot copy a mapping. It also lacks robust futexes.
+// QEMU's user mode cannot copy a mapping with mremap(). It is recognized by its lack of robust
+// futexes.
 static bool is_emulated(void)
 {
 	uintptr_t list, size;
@@ -173,7 +175,8 @@ static int32_t read_number(const char *text)
 	return number;
 }
 
-// In a PID namespace of its own, a thread learns from sear's /proc how sear knows it.
+// Returns this thread's ids as sear sees them. In a PID namespace of its own, a thread reads them
+// from the /proc that it shares with sear.
 static struct ids ids_for_recorder(void)
 {
 	char link[sizeof("4294967295/task/4294967295")];
@@ -202,7 +205,8 @@ static struct trace_mailbox *take_free_mailbox(int32_t tid)
 	return NULL;
 }
 
-// Each mailbox that becomes free wakes one thread, so a crowd costs no more for each than a few.
+// Waits for a free mailbox. Each one that becomes free wakes only one thread, so the cost for each
+// thread does not grow with the number that wait.
 static struct trace_mailbox *queue_for_mailbox(int32_t tid)
 {
 	struct trace_mailbox *mailbox;

@@ -1,4 +1,4 @@
-// The way to sear. All of this may run inside a sled.
+// The runtime's connection to sear, through their shared memory. All of this may run inside a sled.
 #pragma once
 
 #include "common/system.h"
@@ -10,20 +10,21 @@ extern struct trace_control *control;
 
 bool channel_open(const char *path);
 bool channel_is_open(void);
-// From then on it is not open, and the runtime must make no system call.
+// Closes the channel for this process. Afterwards the runtime must make no system call.
 void channel_leave(void);
 bool channel_was_left(void);
-// Whether a program that this process starts could open it. Another user, user namespace or /proc
-// prevents that.
+// Whether a program that this process starts could open the channel. It cannot as another user, in
+// another user namespace or with another /proc.
 bool channel_is_in_reach(void);
 // Both map a part of the shared file, or return NULL. A ring stays mapped, for later threads.
 char *channel_map_ring(uint32_t slot);
 void *channel_map_plan(uint64_t offset, size_t size);
 void channel_ring_doorbell(enum trace_work work);
-// Sleeps a while if the futex holds this value. False once sear has gone.
+// Sleeps a while if the futex holds this value. Returns false once sear has gone.
 bool channel_wait(uint32_t *futex, uint32_t value);
 
-// Block signals around these. The first returns NULL and the second false once sear has gone.
+// Block signals around these two. Once sear has gone, mailbox_claim() returns NULL and
+// mailbox_ask() returns false.
 struct trace_mailbox *mailbox_claim(enum trace_request_kind request, uint32_t process);
-// Gives the mailbox back.
+// Sends the request, waits for the answer, and gives the mailbox back.
 bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2]);

@@ -1,4 +1,5 @@
-// A change of coroutine. The caller's stack pointer is the token that joins its two halves.
+// Wraps swapcontext(). The caller's stack pointer serves as the token that pairs a suspend event
+// with its resume event.
 #include <ucontext.h>
 
 #include "libc.h"
@@ -19,7 +20,8 @@ static void suspend(uint64_t token)
 		ring_add_with_data(TRACE_SUSPEND, 0, trace_ticks(), &token, 1);
 }
 
-// The coroutine may come back on another thread, whose variables only a new call finds.
+// The coroutine may resume on another thread. This is a function of its own so that the addresses
+// of thread-local variables are looked up again.
 int context_resume(int result, uint64_t token)
 {
 	ring_add_with_data(TRACE_RESUME, 0, trace_ticks(), &token, 1);
@@ -35,8 +37,9 @@ int context_swap(ucontext_t *restrict from, const ucontext_t *restrict to)
 	return context_resume(NEXT(swapcontext)(from, to), token);
 }
 
-// Returns the C library's swapcontext(). Does nothing if another one comes first, as that need not
-// treat the registers as the assembly expects.
+// Records the suspension and returns the C library's swapcontext(). Returns NULL and records
+// nothing if another library overrides that function, since its version need not treat the
+// registers as our assembly expects.
 void *context_suspend_for_libc(uint64_t token)
 {
 	void *next = NEXT(swapcontext);

@@ -7,5 +7,5 @@ EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
 
 void hooks_start(void);
-// Tells sear what they cost, unless it knows. Call with signals blocked.
+// Measures the cost of the hooks for sear, unless it is known already. Call with signals blocked.
 void hooks_measure(void);

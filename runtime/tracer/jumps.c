@@ -40,7 +40,8 @@ static uintptr_t context_stack_pointer(const ucontext_t *context)
 #endif
 }
 
-// That layout is private, so it is trusted only if it gives the right answer here.
+// The layout of a jmp_buf is private to glibc, so it is trusted only if it gives the right stack
+// pointer for a setjmp() here.
 void jumps_start(void)
 {
 	enum { FRAME_SLACK = 256 };

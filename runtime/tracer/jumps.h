@@ -1,3 +1,4 @@
+// The wrappers of longjmp() and setcontext().
 #pragma once
 
 // Until this is called, the wrappers of longjmp() only pass calls on.

@@ -1,6 +1,7 @@
-// Tells sear of each program that is about to start, since one that the runtime cannot enter will
-// not report itself. And takes the runtime out of LD_PRELOAD where the loader would complain of it.
-// This also runs after vfork, so it takes no memory but the stack's.
+// Wraps exec and posix_spawn. The wrappers tell sear of each program that is about to start, since
+// one that the runtime cannot enter will not report itself. They also take the runtime out of
+// LD_PRELOAD where the loader would complain of it. This code also runs after vfork, so it
+// allocates only on the stack.
 #include <alloca.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -30,7 +31,7 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-// The last, which is the one that the loader takes; or NULL.
+// Returns the last variable with this prefix, which is the one that the loader uses, or NULL.
 static const char *find_variable(char *const *variables, const char *prefix)
 {
 	const char *found = NULL;
@@ -90,7 +91,8 @@ static bool find_program(struct trace_mailbox *mailbox, const char *name, bool s
 	}
 }
 
-// Returns whether the program's loader is one that would complain of the runtime.
+// Tells sear of a program that is about to start. Returns whether its loader would complain of the
+// runtime.
 static bool announce(const char *name, bool searches, bool keeps_runtime)
 {
 	uint64_t answer[2] = { 0, 0 };
@@ -118,7 +120,7 @@ static bool check_launch(const char *name, bool searches, char *const *variables
 		return false;
 	bool keeps_runtime = find_runtime(find_variable(variables, PRELOAD)) &&
 			     find_variable(variables, TRACE_VARIABLE "=");
-	// Another user or root directory may not have the runtime's file.
+	// Under another user or root directory, the runtime's file may be unreadable.
 	return (channel_is_open() && announce(name, searches, keeps_runtime)) ||
 	       system_call(SYS_faccessat, AT_FDCWD, libc_own_object()->l_name, R_OK) != 0;
 }

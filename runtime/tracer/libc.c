@@ -19,7 +19,7 @@ const struct link_map *libc_own_object(void)
 	return object;
 }
 
-// No program or sanitizer defines both.
+// No program or sanitizer defines both of these symbols.
 bool is_libc(const struct link_map *object)
 {
 	return symbol_find(object, "gnu_get_libc_release") && symbol_find(object, "_IO_list_all");

@@ -1,4 +1,4 @@
-// The way to the GNU C library.
+// The runtime's access to the GNU C library.
 //
 // The runtime is not linked with it, and asks for no version of any symbol, so that every loader
 // can load it. It takes what it needs straight from the library's symbol table, since a sanitizer
@@ -12,7 +12,7 @@
 // The program, which heads the list of loaded objects. NULL under any other loader than glibc's:
 // then the runtime only passes calls on, and nothing else here may be used.
 const struct link_map *libc_first_object(void);
-// The runtime in that list.
+// The runtime's own entry in the list of loaded objects.
 const struct link_map *libc_own_object(void);
 bool is_libc(const struct link_map *object);
 
@@ -20,7 +20,7 @@ bool is_libc(const struct link_map *object);
 void *libc_find(const char *name);
 uint64_t libc_auxiliary_value(uint64_t type);
 
-// The same address, with its type, and sought only once.
+// Like libc_find(), but the result has the symbol's type and is looked up only once.
 #define LIBC(name)                                 \
 	({                                         \
 		static void *found_;               \

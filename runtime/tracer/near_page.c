@@ -23,7 +23,8 @@ static uint8_t *map_at(uintptr_t address, size_t size)
 	return NULL;
 }
 
-// Below the code first, since the heap grows above it; and above, from the far end.
+// Tries addresses below the code first, since the heap grows above it. Then it tries those above,
+// starting with the farthest.
 static uint8_t *map_near(uintptr_t start, uintptr_t end, uintptr_t reach, size_t size)
 {
 	uint8_t *page = NULL;

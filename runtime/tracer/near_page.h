@@ -1,4 +1,5 @@
-// Pages for the jumps that lead from patched code, whose branches reach only so far, to ours.
+// Pages for trampolines. A branch in patched code has a limited reach, so it gets to the runtime
+// through a page near that code.
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,8 @@ void *wrapper_find_next(struct wrapper *wrapper)
 	const struct link_map *own = libc_own_object();
 	void *next = own ? symbol_address(symbol_holder(own->l_next, wrapper->name), wrapper->name)
 			 : dlsym(RTLD_NEXT, wrapper->name);
-	// The symbol leads to the wrapper once it is redirected, and then `next` is known.
+	// Once the symbol is redirected, the lookup finds the wrapper itself. By then `next` has
+	// been set.
 	if (next != wrapper->function)
 		wrapper->next = next;
 	return wrapper->next;

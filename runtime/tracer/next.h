@@ -17,7 +17,7 @@ struct wrapper {
 extern struct wrapper __start_wrappers[], __stop_wrappers[];
 __asm__(".hidden __start_wrappers, __stop_wrappers");
 
-// NULL if no later object defines it.
+// Finds the definition that the wrapper hides. Returns NULL if no later object has one.
 void *wrapper_find_next(struct wrapper *wrapper);
 
 #define NEXT(name) ((__typeof__(name) *)(wrapper_##name.next ?: wrapper_find_next(&wrapper_##name)))

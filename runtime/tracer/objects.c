@@ -105,7 +105,7 @@ static void follow_plan(const struct dl_phdr_info *info, struct object *object, 
 		ADD(&control->unpatched_sleds, count);
 		return;
 	}
-	size_t sleds = 0; // they come first
+	size_t sleds = 0; // a plan lists its sleds first
 	while (sleds < count && trace_kind_of(steps[sleds].code) != TRACE_HOOK_ENTRY)
 		sleds++;
 	if (sleds)
@@ -119,7 +119,8 @@ static void follow_plan(const struct dl_phdr_info *info, struct object *object, 
 
 static long open_object(const struct dl_phdr_info *info)
 {
-	// Without a base, the loader was run as a command and has loaded the program itself.
+	// If AT_BASE is 0, the loader was run as a command, and /proc/self/exe is the loader and
+	// not the program.
 	const char *program = libc_auxiliary_value(AT_BASE)
 				      ? "/proc/self/exe"
 				      : (const char *)libc_auxiliary_value(AT_EXECFN);
@@ -205,7 +206,8 @@ static bool visit_object(const struct dl_phdr_info *info, bool adds_new)
 static int visit_in_first_namespace(struct dl_phdr_info *info, size_t size, void *adds_new)
 {
 	(void)size;
-	// A library that comes later cannot stand between the wrappers and the C library.
+	// Only the objects that are loaded at the start need redirecting: a later one cannot come
+	// between the wrappers and the C library.
 	if (visit_object(info, *(bool *)adds_new) && redirects_symbols && update_count == 1)
 		for (const struct link_map *map = libc_first_object(); map; map = map->l_next)
 			if (map->l_addr == info->dlpi_addr && map->l_name == info->dlpi_name)
@@ -239,7 +241,8 @@ static void visit_all(bool adds_new)
 	const struct namespace_list *list = (const struct namespace_list *)LIBC(_r_debug);
 	if (list->base.r_version < 2)
 		return;
-	// The namespace may have run before it is seen here.
+	// If the loader is not watched, code in a new namespace may have run before it is seen
+	// here.
 	if (!watches_loader && update_count > 1)
 		control->misses_bindings = true;
 	for (size_t index = 1; (list = LOAD(&list->next)) && index < MAX_NAMESPACES; index++)
@@ -280,13 +283,14 @@ static void update(void)
 	signals_set_mask(mask);
 }
 
-// An older loader lists only the first namespace. That one's state changes before and after each
-// change of its objects, so a call that finds it at rest twice is about another namespace.
+// An older loader lists only the first namespace. The `r_state` of that namespace changes before
+// and after each change of its objects, so two calls in a row that find RT_CONSISTENT mean that
+// another namespace has changed.
 static void on_loader_change(void)
 {
 	static bool was_changing;
 	bool is_changing = LIBC(_r_debug)->r_state != RT_CONSISTENT;
-	// That function came with the list of namespaces, in glibc 2.35.
+	// _dl_find_object() came in glibc 2.35, together with the list of namespaces.
 	if (!is_changing && !was_changing && !libc_find("_dl_find_object"))
 		control->misses_bindings = true;
 	was_changing = is_changing;

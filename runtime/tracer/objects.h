@@ -4,13 +4,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// What sear has said about an object's code: a function's number, and a union trace_rule.
+// Caches of sear's answers about an object's code, by address: the number of a function, and a
+// union trace_rule.
 enum object_table { FUNCTION_NUMBERS, CALLER_RULES, OBJECT_TABLES };
 
-// No two functions or return addresses are closer.
+// No two functions or return addresses are closer together than this.
 enum { BYTES_PER_ENTRY = 2 };
 
-// Its memory is never given back, so a thread may go on reading one that was unloaded.
+// One loaded file. These structs are never freed, so a thread may go on reading one after its file
+// was unloaded.
 struct object {
 	uintptr_t start, size;		 // of its code; the size is 0 once it is unloaded
 	uint32_t *tables[OBJECT_TABLES]; // by offset, 0 if not known yet; or NULL
@@ -19,18 +21,20 @@ struct object {
 	uint32_t last_seen;
 };
 
-// Reports and patches all objects, now and whenever the loader changes them. `redirects` is for
-// redirect.h.
+// Reports and patches all objects, now and whenever the loader changes them. With `redirects`,
+// their symbols are also redirected; see redirect.h.
 void objects_start(bool redirects);
-// Looks for changes if the loader cannot be watched.
+// Looks for loaded and unloaded objects, if the loader cannot be watched.
 void objects_catch_up(void);
-// The object whose code holds the address, or NULL. The second catches up before it gives NULL.
+// Both return the object whose code holds the address, or NULL. objects_find_anew() calls
+// objects_catch_up() before it gives up.
 struct object *objects_find(uintptr_t address);
 struct object *objects_find_anew(uintptr_t address);
 // The entry for an address of the object, or NULL if there is no room for the table.
 uint32_t *object_entry(struct object *object, enum object_table table, uintptr_t address);
 
-// The entry's value, or 0 if it is not known or the object is another one, or NULL.
+// Returns the entry's value. Returns 0 if that is not known yet, or if `object` is NULL or does not
+// hold the address.
 static inline uint32_t object_known_entry(const struct object *object, enum object_table table,
 					  uintptr_t address)
 {

@@ -27,8 +27,9 @@ void own_stack_start(const void *top)
 	descriptor_words = size ? *size / sizeof(uint64_t) : 0;
 }
 
-// pthread_getattr_np() takes locks and allocates. What it reads are two neighbouring words of the
-// thread's descriptor: the start and size of a block that holds the stack, and the descriptor too.
+// pthread_getattr_np() takes locks and allocates, so this searches the thread's descriptor for the
+// two neighbouring words that it reads: the start and the size of a block that holds both the stack
+// and the descriptor.
 enum trace_stack_kind own_stack_find(uint64_t range[2])
 {
 	pthread_t thread = current_thread();

@@ -1,4 +1,4 @@
-// Where the stack lies that a thread was born with. sear takes any other for a coroutine's.
+// Finds the stack that a thread started on. sear takes any other stack for a coroutine's.
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,6 @@
 
 // Call it on the first thread, with an address above all its frames.
 void own_stack_start(const void *top);
-// Gives the calling thread's start and size, which is 0 if they are unknown. It may run in a sled.
+// Gives the start and the size of the calling thread's stack. The size is 0 if they are unknown.
+// This may run in a sled.
 enum trace_stack_kind own_stack_find(uint64_t range[2]);

@@ -1,6 +1,7 @@
 // A sled's 11 bytes become a call, an opcode that returns or steps over the rest, and the event's
 // code, which the callee reads from behind its return address. So no register and no stack slot
-// changes. Each taken branch counts, as it pushes the program's own out of the predictor.
+// changes. Taken branches are kept few, since each one pushes a branch of the program out of the
+// predictor.
 #include <string.h>
 
 #include "near_page.h"
@@ -103,7 +104,7 @@ bool patch_sled(const struct patcher *patcher, uint8_t *sled, uint32_t code)
 
 void patcher_finish(char *start, char *end)
 {
-	(void)start, (void)end; // its instruction cache follows all writes
+	(void)start, (void)end; // x86 keeps its instruction cache coherent with writes
 }
 
 bool patch_empty_function(uint8_t *function, void (*target)(void))
@@ -112,7 +113,7 @@ bool patch_empty_function(uint8_t *function, void (*target)(void))
 	uint8_t *place = function;
 	if (memcmp(place, branch_target, sizeof(branch_target)) == 0)
 		place += sizeof(branch_target);
-	size_t prefix = place[0] == REPEAT; // older compilers put it before a return
+	size_t prefix = place[0] == REPEAT; // older compilers emit `rep ret`
 	// The jump takes the room of the return and of the padding up to the next function.
 	uint8_t after = place[prefix + 1];
 	bool is_padded = after == 0x66 || after == 0x0f || after == 0xcc || after == NOP;

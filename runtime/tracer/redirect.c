@@ -10,7 +10,8 @@
 #include "segments.h"
 #include "symbols.h"
 
-// The name matters too, since one address may serve several functions.
+// A change to references that are already bound. They are matched by name too, since one address
+// may serve several functions.
 struct rebinding {
 	const char *name;
 	const void *from;
@@ -74,8 +75,9 @@ static bool is_wrapper(const void *function)
 	return false;
 }
 
-// This C library's allocator is not the one behind the exported wrappers: the namespace has a heap
-// of its own, or the program has brought another allocator.
+// Gives this C library's allocator spare wrappers, if it is not the one that the exported wrappers
+// call. That happens when the namespace has a heap of its own, or the program has brought another
+// allocator.
 static void redirect_allocator(const struct link_map *libc, const struct dl_phdr_info *info,
 			       size_t namespace_index)
 {

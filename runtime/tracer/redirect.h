@@ -1,4 +1,4 @@
-// Leads to the wrappers those references that do not look at preloaded libraries.
+// Makes references that bypass preloaded libraries reach the runtime's wrappers too.
 //
 // A library that is opened with RTLD_DEEPBIND looks at its own dependencies first, and one in a
 // namespace of dlmopen() sees nothing else. Both find the C library's malloc() and hooks. So the

@@ -51,7 +51,8 @@ uint64_t ring_ask(enum trace_request_kind request, uint64_t address)
 {
 	if (!channel_is_open())
 		return 0;
-	// This one is asked thousands of times, and changes nothing that a handler could meet.
+	// TRACE_ASK_CALLER is sent thousands of times, and changes no state that a signal handler
+	// could see, so the quick and less exact blocking is enough.
 	uint64_t mask = request == TRACE_ASK_CALLER ? signals_block_quickly() : signals_block();
 	uint64_t answer[2] = { 0, 0 };
 	struct trace_mailbox *mailbox = mailbox_claim(request, ring_process());
@@ -107,7 +108,7 @@ static bool has_ring(void)
 	return thread_cursor && thread_cursor->ring;
 }
 
-// sear took the thread for ended.
+// Whether sear has taken the thread for ended, and freed its slot.
 static bool was_given_up(const struct cursor *cursor)
 {
 	return LOAD(&cursor->slot->thread) != cursor->thread;
@@ -216,7 +217,7 @@ uint64_t ring_measure(void (*call)(void *), void *argument)
 	return best;
 }
 
-// The token lets the child take over the calls that are open now.
+// The token lets the child inherit this thread's shadow stack.
 static void before_fork(void)
 {
 	static uint32_t forks;

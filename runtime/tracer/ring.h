@@ -8,18 +8,19 @@
 #define CURSOR_HEAD 0
 #define CURSOR_LIMIT 8
 #define CURSOR_RING 16
-// sear's core read the ring last, and is asked this many bytes ahead to give it up.
+// The ring's cache lines were last read by sear's core, so they are prefetched for writing this
+// many bytes ahead.
 #define PREFETCH_DISTANCE 1024
 
 #ifndef __ASSEMBLER__
 #include "channel.h"
 
-// A fork leaves it zeroed in the child.
+// A thread's place in its ring. A forked child finds it zeroed.
 struct cursor {
 	uint64_t head, limit;
 	char *ring;
 	struct trace_slot *slot;
-	uint32_t thread; // the slot's, when it was given
+	uint32_t thread; // the value of `slot->thread` when this thread got the slot
 	bool has_dropped;
 } __attribute__((aligned(64)));
 
@@ -29,9 +30,10 @@ extern __thread struct cursor *thread_cursor __attribute__((visibility("hidden")
 bool ring_start(void);
 // Ends the tracing of this process, and of all that it starts.
 void ring_leave(void);
-// Its number, or 0. Call with signals blocked.
+// Returns sear's number for this process, or 0. Call with signals blocked.
 uint32_t ring_process(void);
-// Asks a request about this process that has at most an address, and returns the answer or 0.
+// Sends sear a request about this process, with `address` as its only argument. Returns the answer,
+// or 0.
 uint64_t ring_ask(enum trace_request_kind request, uint64_t address);
 
 // Gives the thread a ring, or waits for room in it. False if the event is to be left out.
@@ -79,12 +81,13 @@ static inline void ring_add(uint32_t code, uintptr_t sp)
 	ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp >> TRACE_SP_SHIFT, ticks);
 }
 
-// The same, for sleds that are written in assembly.
+// ring_add() as a real function, for the hooks that are written in assembly.
 void ring_add_from_sled(uint32_t code, uintptr_t sp);
 void ring_add_with_data(enum trace_kind kind, uint32_t sp, uint64_t ticks, const uint64_t *data,
 			size_t count);
 
-// Handlers on this stack must not seem to have unwound the thread's own.
+// Tells sear where the alternate signal stack lies, so that a handler there does not seem to have
+// unwound the thread's own stack.
 void ring_note_signal_stack(uintptr_t start, size_t size);
 
 // The ticks that TRACE_COST_CALLS runs of `call` take, with their events thrown away.

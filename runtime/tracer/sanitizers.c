@@ -7,8 +7,8 @@
 
 EXPORTED const char *__asan_default_options(void); // NOLINT: the sanitizer's name
 
-// sear also puts this into ASAN_OPTIONS, for programs that define this function themselves. But
-// many a test script replaces that variable.
+// sear also puts these options into ASAN_OPTIONS, for programs that define this function
+// themselves. That alone is not enough, since many test scripts replace the variable.
 const char *__asan_default_options(void) // NOLINT
 {
 	return TRACE_ASAN_OPTIONS;

@@ -19,7 +19,8 @@
 
 enum { MAX_STEPS = 100000, MAX_FORKS = 64 };
 
-// All that the runtime makes, also at its start in a program that inherits the filter.
+// All system calls that the runtime makes, including those at its start in a program that inherits
+// the filter.
 static const uint32_t own_calls[] = {
 	SYS_close,	  SYS_faccessat,      SYS_futex,     SYS_get_robust_list,
 	SYS_getpid,	  SYS_gettid,	      SYS_kill,	     SYS_madvise,
@@ -28,7 +29,8 @@ static const uint32_t own_calls[] = {
 	SYS_rt_sigaction, SYS_rt_sigprocmask,
 };
 
-// A way through a filter. Of a system call, only its number and architecture are known.
+// One path through a filter's BPF program. Only the number and the architecture of the system call
+// are known, and not its arguments.
 struct way {
 	uint32_t next, accumulator;
 	bool is_known;
@@ -48,7 +50,7 @@ static bool is_taken(const struct sock_filter *jump, uint32_t value)
 	}
 }
 
-// With an error for an answer, the runtime counts its events as lost, and the program goes on.
+// An error return is harmless too: the runtime counts its events as lost, and the program goes on.
 static bool is_harmless(const struct sock_filter *verdict)
 {
 	uint32_t action = verdict->k & SECCOMP_RET_ACTION_FULL;
@@ -57,7 +59,8 @@ static bool is_harmless(const struct sock_filter *verdict)
 		action == SECCOMP_RET_ERRNO);
 }
 
-// Follows both sides of each jump that depends on an argument. True when in doubt.
+// Whether the filter may do worse to this system call than fail it. Follows both sides of each jump
+// that depends on an argument, and returns true when in doubt.
 static bool may_punish(const struct sock_fprog *filter, uint32_t number)
 {
 	struct way ways[MAX_FORKS] = { { 0 } }, *way = ways;
@@ -98,8 +101,8 @@ static __attribute__((noinline)) void check_filter(const struct sock_fprog *filt
 		}
 }
 
-// With all their arguments declared, these end in a jump. A child of clone() then never returns
-// through a frame that is not on its stack.
+// These wrappers declare all their arguments, so that they end in a tail call. A child of clone()
+// then never returns through a frame that is not on its stack.
 EXPORTED long wrapped_syscall(long number, long a, long b, long c, long d, long e,
 			      long f) __asm__("syscall");
 EXPORTED int wrapped_prctl(int option, long a, long b, long c, long d) __asm__("prctl");

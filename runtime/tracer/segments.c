@@ -9,7 +9,8 @@
 
 enum { PROTECT_BRANCH_TARGETS = 0x10 };
 
-// A wait that ends at once lets the kernel compare the word, so that a bad address does no harm.
+// A futex wait with a timeout of zero makes the kernel compare the word, so a bad address gives an
+// error and no fault.
 static bool is_elf_header(uintptr_t address)
 {
 	uint32_t magic;
@@ -36,7 +37,7 @@ bool segments_find(const struct link_map *object, struct dl_phdr_info *out)
 	return false;
 }
 
-// On AArch64 the loader guards the code of an object that asks for it in a note.
+// On AArch64 the loader maps code with PROT_BTI if the object asks for that in a note.
 static int extra_protection(const struct dl_phdr_info *info)
 {
 #if defined(__aarch64__)

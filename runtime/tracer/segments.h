@@ -8,5 +8,5 @@
 bool segments_find(const struct link_map *object, struct dl_phdr_info *out);
 // The protection that the loader gives to this segment.
 int segment_protection(const struct dl_phdr_info *info, const Elf64_Phdr *header);
-// Writes to a part of the object that is ready for use, whether or not it is writable.
+// Writes to an object that the loader has finished mapping, even where that is read-only.
 bool segments_write(const struct dl_phdr_info *info, void *place, const void *bytes, size_t size);

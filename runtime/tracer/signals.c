@@ -8,14 +8,15 @@ static uint64_t last_handled;
 
 static bool has_handler(int number)
 {
-	uintptr_t action[4] = { 0 }; // the kernel's, which starts with the handler
+	uintptr_t action[4] = { 0 }; // the kernel's struct sigaction, which starts with the handler
 	system_call(SYS_rt_sigaction, number, NULL, action, sizeof(uint64_t));
 	return action[0] != (uintptr_t)SIG_DFL && action[0] != (uintptr_t)SIG_IGN;
 }
 
 // The kernel drops an ignored signal, such as SIGCHLD, only if it is not blocked. Otherwise it
 // wakes another thread for it, whose system call may then fail or come back short. So only signals
-// with a handler are blocked, and the one whose handler pthread_cancel() sets as it sends it.
+// with a handler are blocked. glibc's cancellation signal is always blocked, since pthread_cancel()
+// installs its handler just before sending it.
 static uint64_t block_handled(uint64_t candidates)
 {
 	uint64_t handled = 0, old = 0;

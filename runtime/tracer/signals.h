@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-// Both return the mask for signals_set_mask(). The first takes a system call for each signal. The
-// second may miss a handler that is very new.
+// Both return the old mask, for signals_set_mask(). signals_block() takes a system call for each
+// signal. signals_block_quickly() may miss a handler that was installed very recently.
 uint64_t signals_block(void);
 uint64_t signals_block_quickly(void);
 void signals_set_mask(uint64_t mask);

@@ -1,4 +1,4 @@
-// The first and the last code of a traced process.
+// The runtime's constructor and destructor.
 #include <string.h>
 
 #include "allocations.h"

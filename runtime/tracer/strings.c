@@ -1,4 +1,5 @@
-// The runtime's own copies, hidden from the program: libc.h says why it cannot import them.
+// The runtime's own copies of string functions, hidden from the program. libc.h says why the
+// runtime cannot import them.
 #include <stddef.h>
 #include <stdint.h>
 

@@ -56,7 +56,7 @@ Elf64_Sym *symbol_find(const struct link_map *object, const char *name)
 	const uint32_t *gnu_table = dynamic_address(object, DT_GNU_HASH);
 	if (gnu_table)
 		return find_by_gnu_hash(object, gnu_table, name);
-	// The older table is rare, and serves only to count the symbols.
+	// DT_HASH is rare, so it is used only for the number of symbols, and the search is linear.
 	const uint32_t *table = dynamic_address(object, DT_HASH);
 	Elf64_Sym *symbol = NULL;
 	for (uint32_t index = 1; table && !symbol && index < table[1]; index++)

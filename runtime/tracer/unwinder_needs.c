@@ -1,4 +1,5 @@
-// What GCC's unwinder, which is linked into the runtime, would import and not every C library has.
+// Stand-ins for functions that GCC's unwinder, which is linked into the runtime, would import, and
+// that not every C library has.
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -9,7 +10,8 @@
 // The headers have declared these names as visible, so only the assembler can hide them.
 #define HIDE(name) __asm__(".hidden " #name)
 
-// Its one use fills a table of constants, which several threads may do at once.
+// The unwinder uses this only to fill a table of constants, so it does no harm if several threads
+// run it at once.
 HIDE(pthread_once);
 int pthread_once(pthread_once_t *is_done, void (*run)(void))
 {

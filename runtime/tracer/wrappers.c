@@ -18,7 +18,8 @@ EXPORTED int sigaltstack(const stack_t *restrict stack, stack_t *restrict old)
 	return result;
 }
 
-// The id of a thread's CPU clock holds the complement of its own. 0 if it is unknown.
+// Returns the kernel's id of a thread, or 0 if it is unknown. The id of the thread's CPU clock
+// holds its complement.
 static uint32_t id_of(pthread_t thread)
 {
 	enum { CLOCK_TYPE_BITS = 3 };
@@ -31,7 +32,8 @@ static uint32_t id_of(pthread_t thread)
 WRAPPER(pthread_setname_np);
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 {
-	// Before glibc 2.34 it is in libpthread, which a program that merely looks for it may lack.
+	// Before glibc 2.34 this function is in libpthread. A program that only probes for the
+	// function may not have loaded that library.
 	if (!NEXT(pthread_setname_np))
 		return ENOSYS;
 	int result = NEXT(pthread_setname_np)(thread, name);
@@ -40,8 +42,8 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 	return result;
 }
 
-// Where the loader cannot be watched, this keeps a later library from getting an earlier one's
-// names.
+// Where the loader cannot be watched, this keeps a library that is later loaded at the same address
+// from getting the function names of the closed one.
 WRAPPER(dlclose);
 EXPORTED int dlclose(void *library)
 {

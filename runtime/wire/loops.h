@@ -29,17 +29,17 @@ struct loops_header {
 	uint64_t used;
 };
 
-// Followed by records, each a description and then its 64-bit counters.
+// The header of a chunk. Records follow it, each a description and then its 64-bit counters.
 struct loops_chunk {
 	uint64_t size, used; // with this header
 	uint64_t thread;     // the offset of the thread's first chunk
 	struct loops_chunk *previous;
 };
 
-// Followed by the function's loops, its terms, and texts that end with NUL. The counters begin with
-// LOOP_COUNT_KINDS for each loop, to which callees add.
+// Describes one function. Its loops, its terms, and texts that end with NUL follow. The function's
+// counters begin with LOOP_COUNT_KINDS for each loop, to which callees add.
 struct loops_description {
-	uint32_t size; // of all that; a multiple of 8
+	uint32_t size; // with the loops, terms and texts; a multiple of 8
 	uint32_t counter_count, loop_count, term_count;
 };
 

@@ -1,5 +1,6 @@
 // The x86-64 instructions whose masks are read while loops are counted. The translator adds up the
-// lanes that are off, and sear takes them from the instruction's work, so both must see the same.
+// lanes that are off, and sear subtracts them from the instruction's work, so the two must agree on
+// each mask.
 #pragma once
 
 #include <Zydis/Zydis.h>
@@ -9,10 +10,11 @@
 struct mask {
 	uint8_t lanes;	   // 0 if there is no mask to read
 	uint8_t number;	   // of its register
-	uint8_t lane_bits; // in a vector, whose sign bits are the mask; 0 in one of k1 to k7
+	uint8_t lane_bits; // of a vector whose sign bits are the mask; 0 for a mask in k1 to k7
 };
 
-// Those that touch no memory for a lane that is off. Others, such as permutations, read it all.
+// Whether the instruction touches no memory for a lane that is off. Others, such as permutations,
+// read their whole operand.
 static inline bool mask_spares_memory(const ZydisDecodedInstruction *instruction,
 				      const ZydisDecodedOperand *operands)
 {

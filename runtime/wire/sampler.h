@@ -10,7 +10,8 @@
 // The last two variables of a program that gets the runtime are LD_PRELOAD and this one, which
 // holds the path of the shared memory. The runtime removes both before the program can see them.
 #define SAMPLER_VARIABLE "SEAR_SAMPLER_MEMORY"
-// With this one, the loader only lists the libraries of a program, and would list the runtime.
+// With this variable set, the loader only lists the libraries of a program, and would list the
+// runtime too.
 #define SAMPLER_LISTING_VARIABLE "LD_TRACE_LOADED_OBJECTS"
 
 enum {
@@ -20,7 +21,7 @@ enum {
 	SAMPLER_PATH_SIZE = 1024,
 };
 
-// The steps of a request, and who takes each.
+// The states of a request. The comments say who sets each.
 enum sampler_state {
 	SAMPLER_FREE,
 	SAMPLER_CLAIMED,   // the thread, from FREE

@@ -30,27 +30,29 @@ enum {
 };
 
 enum trace_kind {
-	// Their number is a function's.
+	// In these events, the number is that of a function.
 	TRACE_ENTRY,
 	TRACE_EXIT,
 	TRACE_TAIL_EXIT,
 	TRACE_HOOK_ENTRY,
 	TRACE_HOOK_EXIT,
 	TRACE_HOOK_TAIL_EXIT, // the function has given up its frame already
-	// Their number counts the TRACE_DATA events that follow.
-	TRACE_GAP,	// events were dropped here
-	TRACE_JUMP,	// the thread is about to go on at `sp`
-	TRACE_FORK,	// a token
-	TRACE_SUSPEND,	// a token
-	TRACE_RESUME,	// a token
-	TRACE_STACK,	// its start and size; `sp` is an enum trace_stack_kind
-	TRACE_ALLOCATE, // address, size, and return addresses from the innermost; `sp` says how
-			// they ended
-	TRACE_RELEASE,	// address
+	// In these events, the number counts the TRACE_DATA events that follow. Most comments say
+	// what those hold.
+	TRACE_GAP,     // events were dropped here
+	TRACE_JUMP,    // the thread is about to go on at `sp`
+	TRACE_FORK,    // a token
+	TRACE_SUSPEND, // a token
+	TRACE_RESUME,  // a token
+	TRACE_STACK,   // its start and size; `sp` is an enum trace_stack_kind
+	// Address, size, and return addresses from the innermost. `sp` is an enum trace_stack_end.
+	TRACE_ALLOCATE,
+	TRACE_RELEASE, // address
 	TRACE_DATA,
 };
 
-// The last two are the thread's own. The first thread's grows on if the program raises its limit.
+// A fixed or growing stack is the one that the thread started on. Only the first thread's can grow,
+// if the program raises its limit.
 enum trace_stack_kind { TRACE_SIGNAL_STACK, TRACE_FIXED_STACK, TRACE_GROWING_STACK };
 
 enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DEEP };
@@ -59,10 +61,11 @@ enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DE
 #define TRACE_CUSTOM_BLOCK (UINT64_C(1) << 63)
 
 // A thread claims a position, a byte count that starts at TRACE_RING_SIZE and only grows, and then
-// fills it, `code` last. The lap in the code tells a filled event from an old one.
+// fills the event there, `code` last. The code holds the lap, the low bits of how often the ring
+// has wrapped, which tells a new event from an old one.
 struct trace_event {
 	uint64_t ticks; // or the value of TRACE_DATA
-	uint32_t sp;	// the low bits of its number of words
+	uint32_t sp;	// the low bits of the stack pointer, counted in words
 	uint32_t code;	// number, kind, lap
 };
 
@@ -90,14 +93,14 @@ struct trace_slot {
 	uint64_t tail;	  // sear has read all before this
 	uint64_t head;	  // the thread has claimed at least all before this
 	uint32_t waiting; // a futex: the thread waits for room
-	uint32_t thread;  // sear's number for its owner; 0 once sear takes that for ended
+	uint32_t thread;  // sear's number for the owner; 0 once sear takes that thread for ended
 };
 
 enum trace_request_kind {
 	TRACE_ASK_PROCESS,  // `process` is the one that was forked, or 0; answers a process
 	TRACE_ASK_THREAD,   // `address` is a fork's token, or 0; answers a slot plus one, or 0
 	TRACE_ASK_LOAD,	    // answers the offset of a plan and the number of its steps
-	TRACE_ASK_UNLOAD,   // `address` is the start
+	TRACE_ASK_UNLOAD,   // `address` is the start of the object's code
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
 	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
 	TRACE_ASK_NAMES,  // `address` holds the ids, as the process knows them, of the thread that
@@ -114,8 +117,9 @@ enum trace_launch { TRACE_LAUNCH_USUAL, TRACE_LAUNCH_WITHOUT_VARIABLES, TRACE_LA
 union trace_rule {
 	struct {
 		uint32_t kind : 3;
-		uint32_t fp_words : 7;	 // how far below the frame address rbp is saved, or 0
-		uint32_t cfa_words : 22; // how far the frame address lies above that register
+		uint32_t fp_words : 7; // how far below the frame address rbp is saved, or 0
+		// How far the frame address lies above rsp or rbp, as `kind` says.
+		uint32_t cfa_words : 22;
 	};
 	uint32_t bits;
 };
@@ -130,7 +134,8 @@ enum {
 
 enum trace_mailbox_state { TRACE_IDLE, TRACE_ASKED, TRACE_ANSWERED };
 
-// Ids are those of sear's PID namespace. This stands for one that its thread cannot learn.
+// Process and thread ids are those of sear's PID namespace. A thread that cannot learn them sends
+// this value.
 enum { TRACE_UNKNOWN_ID = -1 };
 
 struct trace_mailbox {
@@ -145,7 +150,7 @@ struct trace_mailbox {
 
 // A sled to patch, or with TRACE_HOOK_ENTRY the number of a function that calls the hooks.
 struct trace_step {
-	uint64_t address; // the file's own
+	uint64_t address; // a virtual address of the ELF file, without the load bias
 	uint32_t code;
 };
 
@@ -165,7 +170,7 @@ struct trace_control {
 	uint64_t unpatched_sleds;
 	uint32_t protect_error; // why code could not be made writable
 	uint32_t misses_libraries;
-	uint32_t misses_bindings; // some library may call the C library behind the wrappers
+	uint32_t misses_bindings; // some library may bypass the wrappers and call the C library
 	struct trace_mailbox mailboxes[TRACE_MAILBOXES];
 	struct trace_slot slots[TRACE_MAX_THREADS];
 };
@@ -191,7 +196,8 @@ static inline uint64_t trace_ticks(void)
 	return ticks;
 }
 
-// The same, but not before earlier instructions have finished, so that it orders threads.
+// Like trace_ticks(), but waits for earlier instructions to finish, so that the times of different
+// threads can be ordered.
 static inline uint64_t trace_ordered_ticks(void)
 {
 #if defined(__x86_64__)

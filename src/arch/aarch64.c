@@ -24,7 +24,8 @@ static size_t plt_header_size(const uint8_t *code, size_t size)
 	return arch_word_at(code, size, landing_pad_size(code, size)) == PUSH_X16_X30 ? 32 : 0;
 }
 
-// A landing pad or a check of the pointer makes a stub longer, and its fourth word no jump.
+// A landing pad or pointer authentication makes a stub longer. Its fourth instruction is then not
+// the jump.
 static size_t plt_stub_size(const uint8_t *code, size_t size)
 {
 	const uint32_t br_x17 = 0xd61f0220;

@@ -32,8 +32,8 @@ uint64_t arch_code_address_mask(const struct arch *arch)
 {
 	if (!arch->signs_return_addresses)
 		return UINT64_MAX;
-	// A signature takes the bits that the kernel's address space leaves over. Our own first
-	// stack lies at the top of that space.
+	// A pointer authentication code takes the high bits that user addresses leave unused. Our
+	// own main stack, where AT_EXECFN points, lies at the top of those addresses.
 	uint64_t top = arch == arch_host() ? getauxval(AT_EXECFN) : 0;
 	return UINT64_MAX >> (top ? __builtin_clzll(top) : 16);
 }

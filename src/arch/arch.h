@@ -31,7 +31,8 @@ struct arch_register {
 
 // Where the words of a system call stand in ptrace's general register set.
 struct syscall_convention {
-	// Whether a tracer can still have an interrupted call restarted, which needs these two.
+	// Whether a ptrace tracer can have an interrupted call restarted. That needs `entered_word`
+	// and `result_word`.
 	bool tracer_can_restart;
 	uint8_t entered_word; // the number of the call in progress; negative outside one
 	uint8_t result_word;
@@ -51,12 +52,14 @@ struct arch {
 	struct syscall_convention syscall;
 
 	bool signs_return_addresses;
-	// The saved frame pointer and return address lie this far from the frame pointer. If they
-	// float, they can be anywhere in the frame and say nothing of the caller's stack pointer.
+	// The frame record, which is the saved frame pointer and return address, lies this far from
+	// the frame pointer. A record that floats can be anywhere in the frame, and so says nothing
+	// of the caller's stack pointer.
 	int8_t frame_record_offset;
 	bool frame_record_floats;
-	// Where the code that signal handlers return to has no usable unwind data: its two
-	// instructions, and how far above the stack pointer the registers lie, in ptrace's order.
+	// For architectures whose signal trampoline has no usable unwind data: its two
+	// instructions, and how far above the stack pointer the saved registers lie, in ptrace's
+	// order.
 	uint64_t signal_return_code;
 	uint16_t signal_registers_offset;
 
@@ -79,13 +82,14 @@ extern const struct arch arch_x86_64, arch_aarch64, arch_riscv64;
 const struct arch *arch_for_elf(uint16_t elf_machine);
 const struct arch *arch_host(void);
 
-// The bits of a return address that are no signature.
+// The bits of a return address that do not hold a pointer authentication code.
 uint64_t arch_code_address_mask(const struct arch *arch);
 // The instruction of four bytes at `offset`, or 0 past the end.
 uint32_t arch_word_at(const uint8_t *code, size_t size, size_t offset);
 
 uint64_t arch_perf_register_mask(const struct arch *arch);
-// `words` holds one value for each bit of that mask, lowest first, and need not be aligned.
+// `words` holds one value for each bit of arch_perf_register_mask(), lowest first, and need not be
+// aligned.
 void arch_registers_from_perf(const struct arch *arch, const void *words, struct registers *out);
 void arch_registers_from_ptrace(const struct arch *arch, const uint64_t *words,
 				struct registers *out);

@@ -46,7 +46,8 @@ static const char *choose_arm_event(const struct machine *machine, struct event_
 	return NULL;
 }
 
-// Each of these returns the description, or NULL if it does not know the name.
+// Each of the choose_ functions below returns the event's description, or NULL if it does not know
+// the name.
 static const char *choose_standard(const struct machine *machine, struct event_choice *out)
 {
 	const struct standard_event *standard = out->standard;
@@ -90,7 +91,7 @@ static const char *choose_raw(const struct machine *machine, const char *name,
 	return "A raw event of the CPU";
 }
 
-// SOURCE/TERMS/
+// Takes a name in perf's form SOURCE/TERMS/.
 static const char *choose_qualified(const struct machine *machine, const char *name,
 				    struct event_choice *out)
 {
@@ -135,7 +136,7 @@ static const char *choose_from_pfm(const struct machine *machine, const char *na
 	const char *description;
 	if (!pfm_event_encode(name, &code, &description))
 		return NULL;
-	// The code is right for one kind of core only.
+	// On a hybrid machine, libpfm4's code is right for only one kind of core.
 	for (size_t i = 0; i < machine->pmu_count; i++)
 		if (machine->pmu_count == 1 || machine->pmus[i].type == code.type)
 			set_code(out, i, code);

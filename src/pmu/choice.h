@@ -1,4 +1,5 @@
-// From the name of an event to its codes on one machine. Nothing here asks the kernel to open one.
+// Turns the name of an event into its codes on one machine. Nothing here asks the kernel to open an
+// event.
 #pragma once
 
 #include "base/error.h"
@@ -22,7 +23,7 @@ struct event_choices {
 	size_t count, capacity;
 };
 
-// False if the name is unknown. Otherwise release *out.
+// Returns false if the name is unknown. Otherwise the caller must release *out.
 bool event_choose(const struct machine *machine, const char *name, struct event_choice *out);
 void event_choice_release(struct event_choice *choice);
 
@@ -31,13 +32,14 @@ struct error *events_choose(const struct machine *machine, const char *list,
 			    struct event_choices *out);
 void event_choices_release(struct event_choices *choices);
 
-// Its code on the cores of that PMU, or NULL.
+// The event's code on the cores of that PMU, or NULL.
 const struct event_code *event_code_on(const struct event_choice *choice, size_t pmu);
 bool event_covers_all_cores(const struct machine *machine, const struct event_choice *choice);
 bool event_is(const struct event_choice *choice, const char *standard_name);
 
 enum event_origin { FROM_STANDARD, FROM_CORE_TABLE, FROM_SYSFS, FROM_PFM, EVENT_ORIGIN_COUNT };
 
-// A name may come more than once, and need not work.
+// Calls `visit` with each event name of one origin. A name may come more than once, and its event
+// need not work on this machine.
 void event_names_visit(const struct machine *machine, enum event_origin origin,
 		       event_name_visitor *visit, void *context);

@@ -26,8 +26,8 @@ struct core_event {
 enum topdown_flavour {
 	TOPDOWN_AS_LISTED, // whatever the events in sysfs allow
 	TOPDOWN_ZEN,
-	TOPDOWN_NEOVERSE_2,	  // books the cost of a wrong branch as stalls
-	TOPDOWN_NEOVERSE_2_EARLY, // and counts one stalled slot too many in each cycle
+	TOPDOWN_NEOVERSE_2,	  // counts the cost of a mispredicted branch as stalls
+	TOPDOWN_NEOVERSE_2_EARLY, // the same, and one stalled slot too many in each cycle
 };
 
 struct core {

@@ -77,8 +77,9 @@ struct reading reading_from(int fd)
 								      : (struct reading){ 0 };
 }
 
-// Each kind of core sees the whole time, and runs for its own part of it. So time on another kind
-// of core is not taken for multiplexing, and true multiplexing still shows.
+// On a hybrid machine each kind of core reports the whole time as enabled, and only its own part as
+// running. Adding up the running times keeps time on another kind of core from looking like
+// multiplexing, while true multiplexing still shows.
 void reading_add_core(struct reading *sum, struct reading part)
 {
 	sum->value += part.value;

@@ -11,7 +11,7 @@ struct reading {
 struct counter {
 	int fds[MAX_CORE_PMUS];
 	size_t fd_count;
-	enum cpu_modes modes; // that it does count in
+	enum cpu_modes modes; // the modes that it really counts in
 	bool covers_all_cores;
 };
 
@@ -22,8 +22,8 @@ const char *counter_open(const struct machine *machine, const struct event_choic
 struct reading counter_read(const struct counter *counter);
 void counter_close(struct counter *counter);
 
-// One event of a group; `leader` is -1 for the first. Returns a descriptor, or -1 and sets errno.
-// *modes steps down as above.
+// Opens one event of a group; `leader` is -1 for the first. Returns a descriptor, or -1 and sets
+// errno. If kernel mode is forbidden, a *modes of MODES_ALL becomes MODES_USER.
 int counter_open_code(const struct event_code *code, enum cpu_modes *modes, pid_t pid, int leader);
 struct reading reading_from(int fd);
 // Adds what another kind of core counted in the same run.

@@ -1,3 +1,4 @@
+// Helpers for perf_event_open(), and lists of CPUs.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -16,7 +17,7 @@ struct cpu_list {
 void cpu_list_parse(const char *text, struct cpu_list *out);
 void online_cpus(struct cpu_list *out);
 
-// Fills in what is counted, and leaves the rest.
+// Sets the fields that say what is counted and in which modes, and leaves the others as they are.
 void set_event(struct perf_event_attr *attributes, const struct event_code *code,
 	       enum cpu_modes modes);
 // A timer of CPU time that starts disabled, sees user mode only, and stamps with clock_now_ns().

@@ -1,3 +1,4 @@
+// The types that all sources of event names share.
 #pragma once
 
 #include <stdbool.h>

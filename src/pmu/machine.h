@@ -16,7 +16,7 @@ struct core_pmu {
 
 // A machine without hardware counters has no PMU; a hybrid one has several.
 struct machine {
-	const char *root; // borrowed: what stands before /sys and /proc
+	const char *root; // borrowed: the prefix of /sys and /proc in paths
 	struct cpu_id id; // of the first CPU
 	struct core_pmu pmus[MAX_CORE_PMUS];
 	size_t pmu_count;
@@ -29,8 +29,9 @@ void machine_release(struct machine *machine);
 // The index of the PMU that counts on this CPU, or 0.
 size_t machine_pmu_of_cpu(const struct machine *machine, int cpu);
 
-// Both take a path below /sys/bus/event_source/devices. The first line of a file, owned by the
-// caller, or NULL; and the sorted names in a folder.
+// Both take a path below /sys/bus/event_source/devices. machine_source_file() returns the first
+// line of a file, which the caller owns, or NULL. machine_source_names() appends the sorted names
+// in a folder.
 PRINTF_LIKE(2) char *machine_source_file(const struct machine *machine, const char *format, ...);
 void machine_source_names(const struct machine *machine, const char *folder,
 			  struct string_list *out);

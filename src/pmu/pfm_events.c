@@ -63,7 +63,8 @@ bool pfm_event_encode(const char *name, struct event_code *out, const char **des
 		    PFM_SUCCESS ||
 	    !read_event(request.idx, &event) || !read_core_pmu(event.pmu, &pmu))
 		return false;
-	// Modes chosen in libpfm4's own way would be lost here.
+	// A modifier in libpfm4's own syntax may have chosen a CPU mode. An event_code cannot hold
+	// that choice, so refuse the name.
 	if (attributes.exclude_user || attributes.exclude_kernel)
 		return false;
 	*out = (struct event_code){ attributes.type,
@@ -97,7 +98,7 @@ static void visit_event(int index, event_name_visitor *visit, void *context)
 
 void pfm_events_visit(event_name_visitor *visit, void *context)
 {
-	// A newer library knows more PMUs than its header here.
+	// The library that is loaded may know more PMUs than the header that sear was built with.
 	enum { MORE_THAN_ALL_PMUS = 4 * PFM_PMU_MAX };
 	for (int id = PFM_PMU_NONE; load() && id < MORE_THAN_ALL_PMUS; id++) {
 		pfm_pmu_info_t pmu;

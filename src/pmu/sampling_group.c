@@ -89,7 +89,8 @@ static const struct core *core_without_interrupts(const struct machine *machine)
 	return NULL;
 }
 
-// Opening proves little, so an event that a busy loop causes must really interrupt it.
+// Makes the event the group's leader if it can take samples. That it opens proves little, so an
+// event that a busy loop is sure to cause must really interrupt that loop.
 static bool try_as_leader(struct planner *planner, const struct event_choice *choice,
 			  uint64_t period_at_default_rate, uint64_t rate)
 {
@@ -168,7 +169,7 @@ static struct error *choose_leader(struct planner *planner, const struct event_c
 	return NULL;
 }
 
-// A group has one setting for all its events.
+// All events of a group count in the same CPU modes.
 static struct error *choose_modes(struct planner *planner, const struct event_choices *wanted)
 {
 	struct sampling_group *group = planner->group;
@@ -197,7 +198,7 @@ static struct error *choose_modes(struct planner *planner, const struct event_ch
 		       : NULL;
 }
 
-// One note for each run of events that share an obstacle.
+// Adds one note for each series of events that were left out for the same reason.
 static void note_left_out(struct sampling_group *group, struct buffer *names, const char *obstacle)
 {
 	if (names->count)

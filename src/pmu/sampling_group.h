@@ -29,7 +29,7 @@ struct sampling_request {
 	bool snapshot;
 	const char *events; // a list with commas, or NULL
 	uint64_t rate;	    // samples for each second of CPU time
-	uint64_t period;    // or 0 to follow from the rate
+	uint64_t period;    // or 0 to derive it from the rate
 };
 
 struct sampling_group {
@@ -37,11 +37,11 @@ struct sampling_group {
 	enum cpu_modes modes;
 	uint64_t period;
 	bool follows_time; // the leader is a clock, or counts cycles
-	uint64_t rate;	   // that the period then gives, roughly
+	uint64_t rate;	   // the rate that the period then gives, roughly
 	struct string_list notes;
 };
 
-// Release *out either way.
+// Release *out even if this fails.
 struct error *sampling_group_choose(const struct machine *machine,
 				    const struct sampling_request *request, trial_function *try,
 				    struct sampling_group *out);

@@ -16,13 +16,13 @@ struct standard_event {
 	uint32_t type, config;
 	const char *description;
 	uint64_t period;	// between samples at the default rate; 0 if it keeps pace with time
-	bool needs_kernel_mode; // it happens in the kernel, and reads 0 without that
+	bool needs_kernel_mode; // it happens in the kernel, and reads 0 in user mode alone
 	struct arm_event on_arm[4]; // the best first
 };
 
 // Ends with a zeroed one.
 extern const struct standard_event standard_events[];
 
-// Letter case does not matter, and - is _.
+// Ignores letter case, and takes - and _ as the same character.
 bool event_names_equal(const char *a, const char *b);
 const struct standard_event *standard_event_named(const char *name);

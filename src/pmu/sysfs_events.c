@@ -39,7 +39,7 @@ static bool apply_field(const struct machine *machine, const char *source, const
 	return format && place_bits(format, value, code);
 }
 
-// Sources spell their names with either of - and _.
+// Some event sources spell their names with - and others with _, so both are tried.
 static char *definition_of(const struct machine *machine, const char *source, const char *name)
 {
 	AUTO_FREE char *spelling = string_copy(name);

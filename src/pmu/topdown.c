@@ -25,8 +25,8 @@ static void divide_skylake(const struct topdown_plan *plan, const double *counts
 		counts[TOTAL] - counts[ISSUED] - counts[RECOVERY_BUBBLES] - counts[FETCH_BUBBLES];
 }
 
-// The sibling's slots are the rest. Counting them would take the counter that the kernel's
-// watchdog often holds.
+// The slots of the core's other hardware thread are derived as the remainder. Counting them would
+// need the counter that the kernel's watchdog often holds.
 static void divide_zen(const struct topdown_plan *plan, const double *counts, double *slots)
 {
 	enum { CYCLES, DISPATCHED, RETIRED, FRONTEND, BACKEND };
@@ -55,7 +55,8 @@ static void divide_arm(const struct topdown_plan *plan, const double *counts, do
 #define FOUR_USES "topdown-retiring", "topdown-bad-spec", "topdown-fe-bound", "topdown-be-bound"
 
 static const struct topdown_method listed_methods[] = {
-	// Intel's big cores since Ice Lake, whose small cores have no `slots`, and those before.
+	// The first three rows are Intel's big cores since Ice Lake, its small cores, which have no
+	// `slots` event, and its cores before Ice Lake. The last is Arm's.
 	{ { "slots", FOUR_USES }, false, divide_directly },
 	{ { FOUR_USES }, false, divide_directly },
 	{ { "topdown-total-slots", "topdown-slots-issued", "topdown-slots-retired",

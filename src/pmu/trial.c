@@ -30,7 +30,8 @@ static void keep_busy(void)
 static struct trial_result exercise(const struct trial *trial, struct ring *leader, int last_fd)
 {
 	struct trial_result result = { 0 };
-	// Without locked memory for a ring, the kernel's word must do.
+	// If there is no locked memory for a ring, samples cannot be seen. Then assume that an
+	// event that the kernel accepts can interrupt.
 	bool can_watch = trial->period && ring_map(leader, sysconf(_SC_PAGESIZE)) == 0;
 	bool is_hardware = trial->codes[0].type != PERF_TYPE_SOFTWARE;
 	ioctl(leader->fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -45,7 +46,8 @@ static struct trial_result exercise(const struct trial *trial, struct ring *lead
 		result.interrupted = !can_watch || leader->head;
 	} while ((!result.ran || (is_hardware && !result.interrupted)) &&
 		 clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < deadline_ns);
-	// The first moments hold the cost of starting the counters.
+	// The first reading includes the cost of starting the counters, so take the rate from a
+	// second interval.
 	keep_busy();
 	struct reading later = reading_from(leader->fd);
 	if (later.running_ns > reading.running_ns)

@@ -90,7 +90,7 @@ void attachment_catch_signals(void)
 {
 	for (size_t i = 0; i < COUNT_OF(ending_signals); i++) {
 		earlier_handlers[i] = signal(ending_signals[i], note_request);
-		// nohup still holds.
+		// Under nohup, SIGHUP must stay ignored.
 		if (ending_signals[i] == SIGHUP && earlier_handlers[i] == SIG_IGN)
 			signal(SIGHUP, SIG_IGN);
 	}

@@ -7,12 +7,12 @@
 
 struct attachment {
 	struct pid_list pids;	     // none for the whole machine
-	ARRAY(uint64_t) start_times; // which tell each from a later process with its id
-	struct string_list command;  // the first one's, and NULL after it
+	ARRAY(uint64_t) start_times; // these tell each process from a later one with the same id
+	struct string_list command;  // the command line of the first process; ends with NULL
 };
 
 // `list` is "PID[,PID...]", or NULL for the whole machine. A thread's id stands for its process.
-// Release *out either way.
+// Release *out even if this fails.
 struct error *attachment_open(const char *list, struct attachment *out);
 void attachment_release(struct attachment *attachment);
 
@@ -22,15 +22,16 @@ void attachment_restore_signals(void);
 // Whether such a signal has come, or all of the processes have ended.
 bool attachment_is_over(const struct attachment *attachment);
 
-// An event that was opened for a thread is inherited by those that it starts later. So if a thread
-// appears meanwhile, nobody knows whether it is covered, and all must be opened anew.
+// Opens perf events for the threads of an attachment. A thread inherits the events of the one that
+// starts it. So if a thread appears while events are being opened, nobody knows whether it has
+// inherited them, and all must be closed and opened anew.
 struct thread_opener {
 	int (*open)(void *context, pid_t tid); // returns 0 or an errno
 	void (*close_all)(void *context);
 	void *context;
 };
 
-// Covers every thread once. Sets *may_lack_some if new ones kept appearing.
+// Opens events once for every thread. Sets *may_lack_some if new threads kept appearing.
 struct error *attachment_cover(const struct attachment *attachment, struct thread_opener opener,
 			       bool *may_lack_some);
 

@@ -13,7 +13,7 @@
 #include "process/limits.h"
 #include "process/signals.h"
 
-// What a child may still touch between its last look at its size and its exec.
+// The memory that a child may still touch between reporting its peak size and its exec.
 enum { LAST_STEPS_MEMORY = 512 * 1024 };
 
 static void report_memory(int gate)
@@ -150,7 +150,8 @@ void child_wait(struct child *child)
 	siginfo_t info;
 	if (child->ended)
 		return;
-	// Its pid stays reserved until we collect it, so no signal can be passed to a stranger.
+	// Wait without reaping at first. The pid stays reserved until signal forwarding has
+	// stopped, so no signal can be passed to an unrelated process.
 	TEMP_FAILURE_RETRY(waitid(P_PID, child->pid, &info, WEXITED | WNOWAIT));
 	child->end_ns = clock_now_ns();
 	signals_forget_child();
@@ -168,7 +169,8 @@ void child_wait(struct child *child)
 
 bool child_poll(struct child *child)
 {
-	// The stops of a child that one of our threads traces show here too, and must stay unread.
+	// If one of our threads traces the child, its ptrace stops show here too, and must be left
+	// for that thread to read.
 	siginfo_t info = { 0 };
 	if (!child->ended && (waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
 			      (info.si_pid && info.si_code != CLD_TRAPPED)))

@@ -1,5 +1,5 @@
-// The program to be measured, started so that it cannot tell: it has our descriptors, environment,
-// limits and signal settings as they were when we began.
+// Starts the program to be measured so that it notices no difference: it gets the descriptors,
+// environment, limits and signal settings that sear was started with.
 #pragma once
 
 #include <stdbool.h>
@@ -32,25 +32,25 @@ struct child {
 	bool started, exec_failed, ended;
 	// What to exit with: the program's status, 128 + a signal, or why it could not start.
 	int status;
-	int signal;	 // that ended it, or 0
+	int signal;	 // the signal that ended it, or 0
 	uint64_t end_ns; // when sear saw it end, by clock_now_ns()
 	// These cover its threads, and the descendants that were waited for.
 	uint64_t user_ns, kernel_ns;
 	struct rusage usage;
-	uint64_t memory_before_exec; // at most; `usage.ru_maxrss` includes it
+	uint64_t memory_before_exec; // in bytes, at most; `usage.ru_maxrss` includes it
 	int gate;
 };
 
 // Forks a child that waits before its exec. Call it before starting any thread. From now on,
 // signals that are sent to sear alone are passed to the child; see signals.h.
 struct error *child_prepare(const struct launch *launch, struct child **out);
-// Lets it exec, and reports if that fails.
+// Lets the child exec, and returns an error if that fails.
 struct error *child_start(struct child *child);
 // For a child that has ended because its `run_instead` found that it cannot run the program.
 struct error *child_fail(struct child *child, int os_code);
-// Collects its status if it has ended.
+// Returns whether the child has ended, and if so collects its status.
 bool child_poll(struct child *child);
-// No thread of ours may be tracing it.
+// Waits for the child to end. No thread of ours may be tracing it.
 void child_wait(struct child *child);
 // The same, but it returns false once the time is over.
 bool child_wait_for(struct child *child, uint64_t timeout_ns);

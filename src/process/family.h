@@ -1,5 +1,5 @@
-// Finds the threads of some processes and of their descendants by looking at /proc, for where no
-// event tells of them. What lives only between two looks is missed.
+// Finds the threads of some processes and of their descendants by scanning /proc, for cases where
+// no event reports them. A thread that lives only between two scans is missed.
 #pragma once
 
 #include "base/array.h"
@@ -17,6 +17,7 @@ struct family {
 	uint64_t looked_ns;
 };
 
-// Cheap while no new task starts. Returns whether it has renewed `threads`.
+// Scans again if needed, which is cheap while no new task starts. Returns whether it has renewed
+// `threads`.
 bool family_look(struct family *family);
 void family_release(struct family *family);

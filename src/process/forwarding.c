@@ -18,8 +18,8 @@
 
 #define SHORTEST_HOLD_NS (5 * NS_PER_MS)
 #define LONGEST_HOLD_NS (200 * NS_PER_MS)
-// How long a report of the witness waits for sear's copy, as from a tool that signals each process
-// of a tree in turn.
+// How long a report of the witness waits for the same signal to reach sear. It can be late when a
+// tool signals each process of a tree in turn.
 #define REPORT_LIFE_NS (20 * NS_PER_MS)
 // sear sends these to itself: the first wakes the thread, and the second carries another signal.
 #define WAKE_UP SIGURG
@@ -114,7 +114,7 @@ static uint64_t life_of(const struct group_signal *report)
 								     : REPORT_LIFE_NS;
 }
 
-// The witness comes first: sear has its copy of whatever was reported by then.
+// Reads the witness first: by the time it reports a signal to the group, sear has got its own copy.
 static void take_signals(struct forwarding *forwarding)
 {
 	for (int number; (number = witness_next(&forwarding->witness));)
@@ -135,7 +135,8 @@ static char state_of(pid_t pid)
 	return pid && thread_status_read(pid, &status) ? status.state : '?';
 }
 
-// Nothing can be queued to a group.
+// Whether the signal has been held long enough. One from sigqueue() needs no wait, since that call
+// cannot signal a group.
 static bool is_settled(const struct held_signal *signal)
 {
 	uint64_t age_ns = clock_now_ns() - signal->came_ns;
@@ -145,7 +146,8 @@ static bool is_settled(const struct held_signal *signal)
 
 static void pass_on(pid_t program, const struct held_signal *signal)
 {
-	// SIGCONT may only undo a stop of sear, which the program knows nothing of.
+	// A SIGCONT may be meant only to undo a stop of sear, so it is passed on only if the
+	// program is stopped too.
 	if (!signal->number || signal->sender == program ||
 	    (signal->number == SIGCONT && !strchr("Tt", state_of(program))))
 		return;
@@ -156,8 +158,8 @@ static void pass_on(pid_t program, const struct held_signal *signal)
 	pid_t group = getpgid(program);
 	if (signal->went_to_group && group == getpgrp())
 		return;
-	// The program has made a group of its own. In sear's place as the leader, that would have
-	// been the same group as before.
+	// The program has made a process group of its own. Without sear it would have led the
+	// signalled group already, and stayed in it, so its whole group gets the signal.
 	if (signal->went_to_group && group == program && getpgrp() == getpid())
 		kill(-group, signal->number);
 	else if (!is_from_terminal(signal))
@@ -241,7 +243,7 @@ struct error *forwarding_start(pid_t program, char *const *command, const sigset
 	forwarding->signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (forwarding->signal_fd < 0)
 		return error_os(errno, "cannot start %s", command[0]);
-	// These came before there was a program to get them.
+	// These signals came before there was a program to get them.
 	take_own_signals(forwarding);
 	array_for_each (signal, &forwarding->held)
 		kill(program, signal->number);

@@ -12,8 +12,10 @@ struct forwarding;
 // must still be waiting before its exec. Call it from the main thread, with every signal blocked.
 struct error *forwarding_start(pid_t program, char *const *command, const sigset_t *signals,
 			       struct forwarding **out);
-// Call it while the program's pid is still its own. Sets *received to all that came, and frees.
+// Call it before the program is reaped, so that its pid cannot have been reused. Sets *received to
+// all signals that came, and frees `forwarding`.
 void forwarding_stop(struct forwarding *forwarding, sigset_t *received);
 
-// For a handler of a signal that cannot be blocked: treats it like those that are.
+// Call it from the handler of a signal that sear does not block, to have that signal forwarded like
+// the others.
 void forwarding_hand_over(const siginfo_t *info);

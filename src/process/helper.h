@@ -4,8 +4,9 @@
 #include "base/buffer.h"
 #include "process/child.h"
 
-// Runs it to its end and collects its standard output. Its standard error is shown as it comes,
-// and also collected if `errors` is given. Its standard input is empty, so that ours stays unread.
+// Runs a program to its end and collects its standard output. Its standard error is shown as it
+// comes, and also collected if `errors` is given. Its standard input is empty, so that ours stays
+// unread.
 struct error *helper_run(const struct launch *launch, struct buffer *output, struct buffer *errors,
 			 int *status);
 

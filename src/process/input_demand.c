@@ -110,8 +110,8 @@ static bool waits(struct waiter *waiter)
 			waiter->arguments[i] = strtoull(at, &at, 16);
 		return at != text.items && waits_in_call(waiter, number);
 	}
-	// Yama hides that file from all but a process's ancestors. This one names a kernel
-	// function.
+	// Yama hides the `syscall` file from all but a process's ancestors. `wchan` at least names
+	// the kernel function in which the thread waits.
 	text.count = 0;
 	read_entry(waiter->tid, "wchan", &text);
 	const char *place = buffer_text(&text);

@@ -58,7 +58,8 @@ static size_t bytes_in(int fd)
 	return count;
 }
 
-// Another reader of the input may have been faster, so this must not wait.
+// Takes from the real input as many bytes as the program has read. Another reader of the input may
+// have been faster, so this must not block.
 static void take_what_was_read(struct relay *relay)
 {
 	size_t unread = bytes_in(RELAY_PROGRAM);
@@ -70,11 +71,12 @@ static void take_what_was_read(struct relay *relay)
 			       ? read(STDIN_FILENO, relay->bytes, MIN(wanted, waiting))
 			       : recv(STDIN_FILENO, relay->bytes, wanted, MSG_DONTWAIT);
 	add_to_copy(relay, size);
-	// A message goes as a whole.
+	// Receiving a part of a message consumes all of it.
 	relay->offered = relay->source == FROM_MESSAGES ? 0 : unread;
 }
 
-// The program's pipe is empty. False if there is no more.
+// Feeds the next block of the copy; call it when the program's pipe is empty. Returns false if
+// there is no more.
 static bool replay_block(struct relay *relay)
 {
 	ssize_t size = pread(RELAY_COPY, relay->bytes,
@@ -85,7 +87,8 @@ static bool replay_block(struct relay *relay)
 	return true;
 }
 
-// The program's pipe is empty and the input has news. Returns as read() does.
+// Puts the input's next bytes into the program's pipe without consuming them. Call it when the pipe
+// is empty and the input is readable. Returns as read() does.
 static ssize_t offer(struct relay *relay)
 {
 	if (relay->source == FROM_PIPE)
@@ -114,7 +117,8 @@ static int listen_for_reads(void)
 	return signalfd(-1, &set, SFD_NONBLOCK);
 }
 
-// A read that empties the pipe asks for no more, but one that finds it empty does.
+// A read that finds the pipe empty shows that the program wants more input. A read that only
+// empties the pipe does not.
 static void notice_reads(struct relay *relay)
 {
 	bool is_empty = !bytes_in(RELAY_PROGRAM);
@@ -124,7 +128,8 @@ static void notice_reads(struct relay *relay)
 	relay->was_empty = is_empty;
 }
 
-// A pause of 0 waits for the input instead. False if nobody can read the program's pipe any more.
+// With a pause of 0, waits until the input is readable. Returns false if nobody can read the
+// program's pipe any more.
 static bool wait_for_news(struct relay *relay, uint64_t pause_ns)
 {
 	struct pollfd news[] = { { RELAY_PROGRAM },

@@ -10,7 +10,8 @@
 #include "base/title.h"
 #include "process/input_relay.h"
 
-// Devices give what they give, and a job in the background must not read its terminal.
+// Whether the input must be saved for later runs. Devices other than a terminal are not replayed,
+// and a job in the background must not read its terminal.
 static bool needs_copy(enum replay_mode mode)
 {
 	struct stat info;
@@ -23,15 +24,16 @@ static bool needs_copy(enum replay_mode mode)
 	       (S_ISFIFO(info.st_mode) || (S_ISSOCK(info.st_mode) && !listens));
 }
 
-// The relay outlives sear if the program does. It ignores the signals to the group, which the
-// program may survive.
+// The relay outlives sear if the program does. It blocks the signals that go to the process group,
+// since the program may survive them.
 static _Noreturn void become_relay(bool reads_on, int program, int copy, int control)
 {
 	sigset_t signals;
 	sigfillset(&signals);
 	sigdelset(&signals, SIGTTIN);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
-	// None of these is a standard stream, so only the last step can overwrite one of them.
+	// None of these descriptors is below 3, so only the last dup2() can overwrite one of them,
+	// and by then the others have been moved.
 	int ends[] = { [RELAY_PROGRAM] = program, [RELAY_COPY] = copy, [RELAY_CONTROL] = control };
 	for (int fd = RELAY_PROGRAM; fd <= RELAY_CONTROL; fd++)
 		dup2(ends[fd], fd);

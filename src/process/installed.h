@@ -1,5 +1,5 @@
-// The files that come with sear: in the build tree beside the command, and installed in
-// ../lib/sear.
+// Finds the files that come with sear. They lie beside the command in the build tree, and in
+// ../lib/sear once installed.
 #pragma once
 
 #include "base/error.h"

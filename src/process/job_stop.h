@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-// For the main thread. Between these two, such signals wait.
+// Call these on the main thread. Between the two, stop signals stay pending.
 void job_stop_defer(void);
 void job_stop_end_deferring(void);
 
 bool job_stop_is_pending(void);
-// Stops, and returns after `fg` or `bg`.
+// Lets a pending stop signal stop sear, and returns after `fg` or `bg`.
 void job_stop_obey(void);

@@ -4,8 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// This displaces the C library's list, as sear has no robust mutexes. One of those would keep its
-// links where the program can write.
+// This replaces the C library's list of robust futexes, which is unused since sear has no robust
+// mutexes. A robust pthread mutex would not do here: it keeps its list pointers in the shared
+// memory, where the program could overwrite them.
 static struct robust_list_head lifelines;
 
 void lifeline_hold(uint32_t *word)

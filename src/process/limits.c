@@ -31,7 +31,8 @@ void limits_restore(void)
 
 bool limits_are_tight(void)
 {
-	// A run that has ended has given back a few, such as those for passing on signals.
+	// A run that has ended has already closed a few descriptors, such as those for passing on
+	// signals. So having only that many left counts as tight.
 	enum { SPARE = 7 };
 	int fds[SPARE];
 	size_t count = 0;

@@ -1,9 +1,10 @@
-// sear keeps a descriptor for each file of code and each counter, and locks its rings in memory.
+// Raises the limits on open files and locked memory. sear keeps a descriptor for each file of code
+// and each counter, and locks its rings in memory.
 #pragma once
 
 #include <stdbool.h>
 
-// Takes all that the hard limits allow of both.
+// Raises both soft limits to the hard limits.
 void limits_raise(void);
 // For a forked child: goes back to the limits that sear was started with.
 void limits_restore(void);

@@ -23,20 +23,22 @@ struct process_status {
 	uid_t owner;
 };
 
-// Of the process that has this thread. False, with *out as it was, if it is gone.
+// Reads the status of the process that has this thread. If it is gone, returns false and leaves
+// *out as it was.
 bool process_status_read(pid_t tid, struct process_status *out);
 
 struct thread_stat {
 	char name[64];
 	char state;
-	uint64_t user_ns, kernel_ns; // in ticks of 10 ms
+	uint64_t user_ns, kernel_ns; // in steps of 10 ms
 	uint64_t start_since_boot_ns;
 	uint64_t mapped_bytes, code_start, stack_start; // of its process
 };
 
 bool thread_stat_read(pid_t tid, struct thread_stat *out);
 
-// Of all its threads, and of the descendants that were waited for. In ticks of 10 ms.
+// The CPU time of all threads of a process, and of its descendants that were waited for, in steps
+// of 10 ms.
 struct process_times {
 	uint64_t user_ns, kernel_ns, children_user_ns, children_kernel_ns;
 };

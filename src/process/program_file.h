@@ -9,5 +9,5 @@
 char *find_program(const char *name);
 // Reads the first bytes of a file as text, and says whether they could be a script's.
 bool read_script_start(const char *path, char *start, size_t size);
-// For the errno of an exec.
+// Turns the errno of a failed exec into an error with a cause and a remedy.
 struct error *explain_exec_failure(const char *name, int os_code);

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-// The kernel's own results that ask for a restart.
+// The kernel's internal error codes that ask for a system call to be restarted.
 enum { FIRST_RESTART_CODE = 512, ERESTARTNOINTR = 513, LAST_RESTART_CODE = 516 };
 
 int ptrace_stop_begin(struct ptrace_stop *stop, pid_t tid)
@@ -30,7 +30,7 @@ pid_t ptrace_stop_next(pid_t own_child, enum tracee_event *event, siginfo_t *sig
 	*signal = tracee.signal;
 	if (*event != TRACEE_GONE)
 		return tracee.tid;
-	// Its parent hears of its end only once we have.
+	// The parent of a traced thread learns of its end only after the tracer has waited for it.
 	siginfo_t info = { 0 };
 	int options = WEXITED | WNOHANG | __WALL | __WNOTHREAD;
 	if (waitid(P_ALL, 0, &info, options | WNOWAIT) != 0 || info.si_code == CLD_TRAPPED ||
@@ -78,7 +78,8 @@ static bool write_the_rest(struct ptrace_stop *stop)
 	return stop->is_writing;
 }
 
-// The program gets its registers back, and the sum of both parts.
+// Follows the second part of a split write. At its end the program gets its registers back, with
+// the sum of both parts as the result. Returns whether the thread has been let go.
 static bool follow_write(struct ptrace_stop *stop, enum tracee_event event)
 {
 	const struct tracee *tracee = &stop->tracee;

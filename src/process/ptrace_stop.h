@@ -21,7 +21,9 @@ pid_t ptrace_stop_next(pid_t own_child, enum tracee_event *event, siginfo_t *sig
 enum ptrace_stop_finding { FOUND_AT_WORK, FOUND_IN_CALL, FOUND_FALLING_ASLEEP };
 
 enum ptrace_stop_finding ptrace_stop_look(const struct ptrace_stop *stop);
-// Takes each event of the thread. Returns false while the stop must go on.
+// Call it with each event of the thread. Returns true once the thread has been let go, and false
+// while the tracing must go on.
 bool ptrace_stop_end(struct ptrace_stop *stop, enum tracee_event event);
-// Has a write that a stop waits for return with what is done.
+// Interrupts the thread. If the stop is waiting for the rest of a write, that write then returns
+// with what it has done.
 void ptrace_stop_hurry(const struct ptrace_stop *stop);

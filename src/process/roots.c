@@ -50,7 +50,8 @@ static const char *find_or_add(int process, const struct view *view)
 	for (size_t i = 0; i < root_count; i++)
 		if (memcmp(&roots[i].view, view, sizeof(*view)) == 0)
 			return roots[i].prefix;
-	// Both stay open: the mounts below the root last as long as their namespace.
+	// The root and the mount namespace both stay open, since the mounts below the root last
+	// only as long as their namespace.
 	int root = root_count < MAX_ROOTS ? openat(process, "root", O_PATH | O_CLOEXEC) : -1;
 	if (root < 0)
 		return "";

@@ -4,8 +4,9 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-// What to put before a path of that process to reach its file, even after it has ended; "" if it
-// sees what we see, or is out of reach. The text lasts for good. Any thread may call these.
+// Returns the prefix that makes a path of that process lead to its file, even after it has ended.
+// That is "" if the process sees the files that we see, or is out of reach. The text is never
+// freed. Any thread may call these two functions.
 const char *process_root(pid_t pid);
-// The roots that process_root() has met, and then NULL.
+// The prefixes that process_root() has found so far, by index; NULL past the last.
 const char *process_root_at(size_t index);

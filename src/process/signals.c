@@ -6,12 +6,12 @@
 #include "process/forwarding.h"
 
 static const int ending_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
-// sear needs SIGCHLD, and stops with its job.
+// These are not forwarded: sear needs SIGCHLD itself, and must stop with its job.
 static const int own_signals[] = { SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU };
 // Blocking these would switch off the handlers for sear's own faults.
 static const int fault_signals[] = { SIGSEGV, SIGBUS };
 
-// As they were before the first child, for the later ones.
+// The signal settings from before the first child, which later children must get too.
 static struct sigaction first_actions[SIGSYS + 1];
 static sigset_t first_mask;
 static struct sigaction fault_actions[SIGSYS + 1];
@@ -30,7 +30,8 @@ static sigset_t held_signals(void)
 	return set;
 }
 
-// Under nohup or in the background of a script, the signal asks nothing of us.
+// A signal that was ignored when sear started, as under nohup or in the background of a script, is
+// no request to end.
 static bool note_request(int number)
 {
 	if (first_actions[number].sa_handler == SIG_IGN)
@@ -75,7 +76,8 @@ void signals_survive_failed_writes(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-// `timeout -s SEGV` is a way to get a core dump of the program, and no fault of sear's.
+// A fault signal from another process is meant for the program, as when `timeout -s SEGV` is used
+// to get a core dump. Only the others are faults of sear.
 static void handle_fault(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;

@@ -10,7 +10,7 @@ enum { SUSPENSION_LOOK_MS = 50 };
 struct suspension {
 	pid_t program;
 	int terminal;		// the controlling one, or -1
-	unsigned stopped_looks; // in a row
+	unsigned stopped_looks; // how many looks in a row have found the program stopped
 	pid_t foreground; // the program's own group, if that had the terminal when sear stopped
 };
 

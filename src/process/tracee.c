@@ -23,12 +23,13 @@ static long request(const struct tracee *tracee, enum __ptrace_request what, uin
 
 int tracee_seize(const struct tracee *tracee)
 {
-	// Without the second, a stop at a system call would become a SIGTRAP if we died during it.
+	// Without PTRACE_O_TRACESYSGOOD, a stop at a system call would become a SIGTRAP if we died
+	// during it.
 	int options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
 	return request(tracee, PTRACE_SEIZE, 0, options) == 0 ? 0 : errno;
 }
 
-// The thread's end lets the process go, which never stopped.
+// Runs on a thread of its own. The end of that thread detaches the tracee without stopping it.
 static void *try_seizing(void *tracee)
 {
 	return (void *)(intptr_t)tracee_seize(tracee);
@@ -51,8 +52,9 @@ bool tracee_is_at_call(const struct tracee *tracee)
 
 enum tracee_event tracee_wait(struct tracee *tracee, bool block)
 {
-	// Stops stay unread, so that their signal is still delivered if we die now, and an exit is
-	// left for the real parent. The id is not named because an exec can change it.
+	// WNOWAIT leaves a stop unread, so that its signal is still delivered if we die now, and
+	// leaves an exit for the real parent. This waits for any id, because an exec can change the
+	// thread's.
 	siginfo_t info = { 0 };
 	int options = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD | (block ? 0 : WNOHANG);
 	if (waitid(P_ALL, 0, &info, options) != 0)
@@ -164,7 +166,8 @@ static uint64_t auxiliary_value(pid_t pid, uint64_t type)
 // The address of a path in the new program's memory that leads to `program`, or 0.
 static uint64_t path_for_exec(const struct tracee *tracee, const struct stat *program, uint64_t sp)
 {
-	// The path that it was started by keeps its process name, but is the script's for a script.
+	// Prefer the path that the program was started by, since that keeps its process name. For a
+	// script it is the script's path, and cannot be used.
 	uint64_t address = auxiliary_value(tracee->tid, AT_EXECFN);
 	char name[4096] = { 0 };
 	process_read(tracee->tid, address, name, sizeof(name) - 1);
@@ -189,7 +192,7 @@ static uint64_t path_for_exec(const struct tracee *tracee, const struct stat *pr
 
 static bool exec_again(struct tracee *tracee, const struct stat *program)
 {
-	// The first exec has yet to return, which would overwrite a register.
+	// Let the first exec return before setting registers, since its result would overwrite one.
 	uint64_t words[ARCH_MAX_PTRACE_WORDS];
 	siginfo_t info;
 	if (request(tracee, PTRACE_SYSCALL, 0, 0) != 0 ||

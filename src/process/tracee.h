@@ -1,7 +1,8 @@
 // One thread under ptrace, and what it takes to keep that from changing its behaviour.
 //
-// Only the thread of ours that seized it may use these, and it hears of all that it traces. It can
-// let go by ending: unlike PTRACE_DETACH, that needs no stop and so interrupts no system call.
+// Only the thread of ours that seized a tracee may use these functions, and it gets the events of
+// all its tracees. It can let them go by ending: unlike PTRACE_DETACH, that needs no stop and so
+// interrupts no system call.
 #pragma once
 
 #include <signal.h>
@@ -25,7 +26,7 @@ struct tracee {
 
 // Starts tracing without stopping the thread. Returns 0 or an errno.
 int tracee_seize(const struct tracee *tracee);
-// The same result, but it leaves the thread untraced.
+// Returns what tracee_seize() would, but leaves the thread untraced.
 int tracee_try(pid_t tid);
 // With `block`, returns TRACEE_RUNS only if a signal handler of ours ran.
 enum tracee_event tracee_wait(struct tracee *tracee, bool block);
@@ -35,12 +36,14 @@ bool tracee_registers(const struct tracee *tracee, struct registers *out);
 // All `ptrace_words` of the general register set. False also for a 32-bit thread.
 bool tracee_read_words(const struct tracee *tracee, uint64_t *words);
 bool tracee_write_words(const struct tracee *tracee, uint64_t *words);
-// Goes on without the signal.
+// Resumes the thread and discards the signal.
 void tracee_resume(const struct tracee *tracee);
-// Goes on from a TRACEE_SIGNAL or TRACEE_CONTINUED stop that is not ours, as if untraced.
+// Resumes the thread from a TRACEE_SIGNAL or TRACEE_CONTINUED stop that we did not cause, as if it
+// were untraced.
 void tracee_pass(const struct tracee *tracee, enum tracee_event event);
 // The same, also from TRACEE_JOB_STOP, and ends the tracing.
 void tracee_detach(const struct tracee *tracee, enum tracee_event event);
-// At TRACEE_EXEC. The kernel withholds set-uid rights from a traced program, so such a program is
-// made to exec itself again once it is let go. False if that is needed but impossible.
+// Call it at TRACEE_EXEC; it ends the tracing. The kernel withholds set-uid rights from a traced
+// program, so such a program is made to exec itself again once it is let go. Returns false if that
+// is needed but impossible.
 bool tracee_restore_privileges(struct tracee *tracee);

@@ -12,10 +12,11 @@
 #include "base/thread.h"
 #include "base/title.h"
 
-// Linux hands out the pending signal with the lowest number first, so this one comes after all.
+// sear sends this to learn when the witness has reported everything. Linux delivers the pending
+// signal with the lowest number first, so this one comes after all others.
 #define QUESTION SIGRTMAX
 
-// A report is one byte: a signal's number, or this.
+// A report is one byte: a signal's number, or ANSWER in reply to QUESTION.
 enum { ANSWER = 0, PATIENCE_MS = 1000 };
 
 // Linux signals a group one member after the other, under a lock that setpgid() also takes. The
@@ -85,7 +86,8 @@ int witness_next(struct witness *witness)
 
 void witness_ask(struct witness *witness)
 {
-	// The group may have been stopped, and then only sear continued.
+	// SIGCONT comes first because the whole group may have been stopped, and then only sear
+	// continued.
 	witness->is_asked = witness->reports >= 0 && kill(witness->pid, SIGCONT) == 0 &&
 			    kill(witness->pid, QUESTION) == 0;
 }

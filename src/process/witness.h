@@ -17,7 +17,8 @@ struct witness {
 // Call it from the main thread, with every signal blocked. The witness keeps no descriptor of ours,
 // and ends when sear does. It shows `command` as its arguments.
 struct error *witness_start(char *const *command, struct witness *out);
-// The next signal that it has reported, or 0. If that one went to the group, sear has it by now.
+// Returns the next signal that the witness has reported, or 0. If that signal went to the group,
+// sear has got its own copy by now.
 int witness_next(struct witness *witness);
 // After this, witness_next() waits until every signal that the witness has by now is reported.
 void witness_ask(struct witness *witness);

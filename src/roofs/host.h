@@ -12,13 +12,13 @@ struct host {
 	// The data caches of the first of those CPUs. A size of 0 is absent or unknown.
 	struct {
 		uint64_t size;
-		uint32_t sharers; // among `cpus`
+		uint32_t sharers; // how many of `cpus` share this cache
 	} caches[MAX_CACHE_LEVELS];
 	uint64_t spare_memory;
 };
 
 void host_describe(struct host *host);
-// Text that changes when the roofs may. The caller frees it.
+// Describes the machine in a text that changes whenever its roofs may have. The caller frees it.
 char *host_identity(const struct host *host);
 // The CPU time that other processes and other guests have taken, from an arbitrary start.
 double host_foreign_seconds(void);

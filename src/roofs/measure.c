@@ -10,7 +10,8 @@ enum {
 	SURELY_IN_L1 = 8 << 10,
 };
 
-// With more of the machine than this in other hands, clocks, caches and memory are not ours alone.
+// If other processes or guests take more than this share of the CPU time, the roofs are marked as
+// disturbed: clocks, caches and memory were not ours alone.
 #define MAX_FOREIGN_SHARE 0.15
 
 struct plan {
@@ -79,7 +80,7 @@ static struct error *measure_with(const struct host *host, struct plan plan)
 	plan_peaks(&plan, ROOF_SINGLE);
 	uint64_t cached = plan_caches(&plan, host) * plan.threads;
 	uint64_t memory = MIN(MAX(OUTGROWN * cached, MIN_MEMORY), host->spare_memory / 2);
-	// With less, it would measure the last cache again.
+	// With less memory than this, the trial would measure the last cache again.
 	if (memory >= OUTGROWN / 2 * cached)
 		plan_level(&plan, "memory", 0, 0);
 

@@ -1,3 +1,4 @@
+// Plans and runs the measurement of the roofs.
 #pragma once
 
 #include "roofs/host.h"

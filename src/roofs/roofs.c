@@ -1,5 +1,5 @@
-// Remembers the roofs in a file for each machine. They expire, because a guest cannot see all that
-// slowed it down, and those that were seen to be disturbed expire soon.
+// Caches the roofs in a file for each machine. They expire, because a virtual machine cannot see
+// everything that slowed its measurement. Roofs that are known to be disturbed expire sooner.
 #include "roofs/roofs.h"
 
 #include <inttypes.h>

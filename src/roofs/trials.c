@@ -26,7 +26,7 @@ struct worker {
 	pthread_t thread;
 	int cpu; // -1 leaves the choice to the scheduler
 	char *memory;
-	size_t position; // in each stream of a trial that goes through all of it
+	size_t position; // in each stream, for a trial that goes through all of `memory`
 
 	uint64_t start_ns, end_ns, cpu_ns;
 	double work;
@@ -44,7 +44,7 @@ struct team {
 	// Changed by one thread, between two barriers.
 	size_t slices;
 	struct trial *trial; // NULL at the end
-	size_t offset;	     // of its working set
+	size_t offset;	     // of the trial's working set in each worker's memory
 	uint64_t first_ns, begin_ns, end_ns;
 };
 
@@ -53,7 +53,8 @@ static size_t room_for(const struct trial *trial)
 	return (trial->working_set / PAGE + 4) * PAGE;
 }
 
-// Streams lie whole pages apart, where no load is mistaken for one of the stores before it.
+// The streams lie whole pages apart, so that the CPU mistakes no load for one that depends on an
+// earlier store (4K aliasing).
 static struct streams streams_of(const struct trial *trial, char *memory, size_t size)
 {
 	size_t stride = (size + PAGE - 1) / PAGE * PAGE;
@@ -153,7 +154,8 @@ static void *work(void *argument)
 		CPU_SET(worker->cpu, &only);
 		sched_setaffinity(0, sizeof(only), &only);
 	}
-	// The first touch puts the pages near this CPU. Some CPUs skip stores of zeros.
+	// The first touch puts the pages on this CPU's NUMA node. The fill is not zero, since some
+	// CPUs skip stores of zeros.
 	memset(worker->memory, 1, team->memory);
 	for (;;) {
 		// NOLINTNEXTLINE(bugprone-posix-return): this result is negative

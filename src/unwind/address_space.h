@@ -5,7 +5,7 @@
 #include "unwind/walk.h"
 
 struct mapping {
-	struct code_region region; // all but its bounds is set on first use
+	struct code_region region; // its fields other than the bounds are set on first use
 	uint64_t file_offset;
 	struct code_file *file;
 };

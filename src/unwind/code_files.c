@@ -52,7 +52,8 @@ static bool is_packaged(const char *path)
 	       text_starts_with(path, "/nix/");
 }
 
-// `cp` and some build steps overwrite a file in place, which a descriptor does not survive.
+// Returns an in-memory copy of the file, or -1. `cp` and some build steps overwrite a file in
+// place, and then an open descriptor no longer gives the old contents.
 static int private_copy(struct code_files *files, const struct code_file *file)
 {
 	off_t size = file->identity.st_size;

@@ -37,14 +37,15 @@ static inline struct code_files code_files_init(struct recording *rec)
 // Owns `fd`, which is -1 if there is no file or it could not be opened. The result is borrowed.
 struct code_file *code_files_add(struct code_files *files, const char *path, int fd,
 				 const struct stat *identity);
-// Code without a file, which differs from one owner to the next.
+// Adds code that has no file. Each `owner` gets an entry of its own, since the contents differ.
 struct code_file *code_files_add_memory(struct code_files *files, const char *label,
 					uint32_t owner);
 // A file that ran at some other time or place, and that `open_recorded` is to find.
 struct code_file *code_files_add_recorded(struct code_files *files, const char *path,
 					  text_id build_id, uint64_t inode);
 void code_file_load(struct code_files *files, struct code_file *file);
-// Whether it holds LeakSanitizer, which traces its own process at exit and fails if we do.
+// Whether the file contains LeakSanitizer. That uses ptrace on its own process at exit, and fails
+// if sear is tracing the process then.
 bool code_file_has_leak_checker(struct code_files *files, struct code_file *file, bool is_program);
 
 // Releases everything but the binaries, which it returns in an array with an entry for each module.

@@ -13,7 +13,7 @@ struct unwind_state {
 
 struct expression_result {
 	uint64_t value;
-	bool is_address; // of the wanted value, as opposed to the value itself
+	bool is_address; // `value` is the address of the wanted value, and not that value itself
 };
 
 // False if the expression is malformed or needs a register or memory that we do not have.

@@ -102,7 +102,8 @@ static struct rule rule_from_frame(const struct arch *arch, Dwarf_Frame *frame)
 	struct rule rule = { .kind = RULE_GENERAL };
 	int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);
 	enum saving saving = how_saved(frame, return_register, &rule.return_offset);
-	// RISC-V's shared prologues return by another register, of which libdw presumes nothing.
+	// RISC-V's shared prologues return through another register than the usual one, and libdw
+	// takes that register for undefined.
 	if (saving == SAVED_NOWHERE && arch->dwarf_link && return_register != arch->dwarf_link)
 		saving = SAVED_IN_PLACE;
 	if (saving == SAVED_IN_PLACE && arch->dwarf_link && return_register < arch->register_count)
@@ -133,7 +134,8 @@ static bool is_signal_return(const struct binary *binary, uint64_t address)
 	return cursor_u64(&code) == binary->arch->signal_return_code;
 }
 
-// The address is that of a handler's caller, or of one of the two instructions.
+// Whether the address is in the signal trampoline: at one of its two instructions, or one byte
+// before it, which is where a handler's return address is looked up.
 static bool is_at_signal_return(const struct binary *binary, uint64_t address)
 {
 	if (!binary->arch->signal_return_code)
@@ -161,7 +163,8 @@ static struct rule make_rule(struct rule_table *table, uint64_t address)
 	Dwarf_Frame *frame = find_frame(table, address);
 	if (frame)
 		return rule_from_frame(arch, frame);
-	// Like a signal trampoline, a coroutine's base is returned to though it made no call.
+	// The code that a makecontext() function returns to made no call, like a signal trampoline.
+	// So it begins one byte after the address that is looked up.
 	struct cursor after = binary_code_at(table->binary, address + 1);
 	if (arch->is_context_base && arch->is_context_base(after.at, cursor_left(&after)))
 		return (struct rule){ .kind = RULE_ROOT, .is_signal_frame = true };

@@ -22,7 +22,7 @@ struct rule {
 	// RULE_FLAT: the frame address (CFA) is a register plus an offset, and the return address
 	// and other saved registers lie at offsets from it.
 	uint8_t cfa_register, saved_count;
-	uint8_t return_register; // that still holds the return address, or 0
+	uint8_t return_register; // the register that still holds the return address, or 0
 	int32_t cfa_offset;
 	union {
 		struct {
@@ -46,5 +46,5 @@ struct rule_table {
 struct rule_table *rule_table_new(struct binary *binary);
 void rule_table_free(struct rule_table *table);
 
-// Valid until the next call.
+// The result is valid until the next call.
 const struct rule *rule_table_find(struct rule_table *table, uint64_t address);

@@ -19,7 +19,7 @@ struct stack_memory {
 	uint64_t address;
 	const char *bytes;
 	size_t size;
-	// Where to look for what that one lacks. All may be empty.
+	// Where to look for an address that the current piece lacks. All may be empty.
 	struct stack_piece pieces[MAX_STACK_PIECES];
 	pid_t stopped_tid;   // or 0
 	struct buffer *room; // for reading from that thread

@@ -31,14 +31,14 @@ static inline struct tasks tasks_init(struct recording *rec, struct writer *writ
 	return (struct tasks){ rec, writer, files };
 }
 
-// Of a process or a thread.
+// Records the start of a process or of a thread.
 void tasks_fork(struct tasks *tasks, struct task_moment at, pid_t parent_pid, pid_t parent_tid);
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *program);
 void tasks_rename(struct tasks *tasks, struct task_moment at, const char *name);
 void tasks_exit(struct tasks *tasks, struct task_moment at);
-// The thread's row. One whose fork was lost is made up.
+// Returns the thread's row. If the event of its fork was lost, this adds a row for it.
 uint32_t tasks_thread_at(struct tasks *tasks, struct task_moment at);
-// Valid until the next of the calls above.
+// The result is valid until the next call of a function above.
 struct live_process *tasks_process_of(struct tasks *tasks, uint32_t thread);
 uint64_t tasks_since_start(const struct tasks *tasks, uint64_t time_ns);
 void tasks_release(struct tasks *tasks);

@@ -124,7 +124,7 @@ static bool step_general(struct walker *w, Dwarf_Frame *frame)
 		     caller.known & bit(w->arch->dwarf_sp)
 			     ? caller.registers.value[w->arch->dwarf_sp]
 			     : cfa.value);
-	// The call has overwritten the caller's own.
+	// The call has overwritten the caller's link register, so its value there is unknown.
 	if (w->arch->dwarf_link)
 		w->state.known &= ~bit(return_register);
 	return true;

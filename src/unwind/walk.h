@@ -18,7 +18,7 @@ struct code_region {
 // NULL if no code is mapped at the address. The result must last until the next call.
 typedef const struct code_region *code_finder(void *context, uint64_t address);
 
-// Zero it first, and reuse it for the next walk.
+// Zero this struct before the first walk. It can be reused for later ones.
 struct walk {
 	ARRAY(struct location) frames; // innermost first
 	enum stack_end end;

@@ -7,13 +7,13 @@
 #include "collect/loops/kept_lanes.h"
 #include "collect/loops/remainders.h"
 
-// A doubt gets a note if it concerns this much of a loop, and that loop has this much of all flops
-// or a large share of all bytes.
+// An estimate gets a note if it makes up this share of a loop, and that loop has this share of all
+// flops or LARGE_SHARE of all bytes.
 #define NOTABLE_SHARE 0.01
 #define LARGE_SHARE 0.1
 
 struct shape {
-	uint32_t header; // where it was entered most often
+	uint32_t header; // the instruction at which the loop was entered most often
 	uint64_t header_entries, closing_rank, most_flops;
 	bool entries_are_a_bound;
 };
@@ -86,8 +86,9 @@ static void find_entries(struct finder *finder)
 	}
 }
 
-// The line of a loop's statement is that of its test: a branch back to the header, or else the one
-// that left the loop most often. Other ways back may be any instruction that was moved there.
+// Finds the instruction that gives each loop its source line, which is the loop's test: a branch
+// back to the header, or else the one that left the loop most often. Any other edge back to the
+// header may start at an unrelated instruction that the compiler moved there.
 static void find_closings(struct finder *finder)
 {
 	array_for_each (link, &finder->flow.links) {

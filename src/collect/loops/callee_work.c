@@ -11,10 +11,11 @@ struct callee {
 	struct estimated_work varying; // what some calls did and others did not
 	struct estimated_work estimated;
 	uint64_t calls, inclusive;
-	uint64_t shared_out; // of one of those two, to the callers so far
+	uint64_t shared_out; // how much of `calls` or `inclusive` has gone to callers so far
 	uint64_t first_caller;
 	bool has_other_callers;
-	bool reaches_loop; // so a call's cost in instructions says nothing of its loop-free part
+	// If so, a call's cost in instructions says nothing of its loop-free part.
+	bool reaches_loop;
 };
 
 struct sharing {
@@ -84,7 +85,8 @@ static uint64_t rounded_share(uint64_t count, uint64_t part, uint64_t whole)
 	return ((unsigned __int128)count * part + whole / 2) / whole;
 }
 
-// Returns the caller's share. Rounding their running sum makes the shares add up to the whole.
+// Adds the caller's part of the callee's counts to `counts`, and returns that part as a fraction.
+// The running sum is rounded, and not each part, so that the parts add up to the whole.
 static double share_counts(struct callee *callee, const struct executed_call *call,
 			   uint64_t counts[LOOP_COUNT_KINDS])
 {

@@ -1,8 +1,10 @@
+// Attributes the work of called functions to the loops that call them.
 #pragma once
 
 #include "collect/loops/executed_code.h"
 
-// Flops and bytes that are a share of a function's, when it did not do the same for each caller.
+// Flops and bytes that are only an estimate: a caller's share of a function whose calls did not all
+// do the same work.
 struct estimated_work {
 	double flops, bytes;
 };

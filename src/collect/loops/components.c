@@ -3,7 +3,7 @@
 
 struct visit {
 	uint32_t order, lowest; // an order of 0 is not yet visited
-	uint32_t next_link;	// plus one
+	uint32_t next_link;	// the index of the next link to follow, plus one
 };
 
 struct search {

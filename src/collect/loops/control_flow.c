@@ -4,10 +4,11 @@
 
 // The links into an instruction, or those out of it.
 struct side {
-	uint64_t unexplained; // runs
+	uint64_t unexplained; // runs that no link accounts for yet
 	uint32_t open;	      // links whose runs are unknown
-	uint32_t open_ids;    // their exclusive or, which is the id of the last one left
-	bool is_leaky;	      // a call may not return, and an indirect jump may come in
+	uint32_t open_ids;    // the XOR of their ids, which is the id itself once one is left
+	// Runs may bypass the links: a call may not return, and an indirect jump may come in.
+	bool is_leaky;
 };
 
 struct solver {
@@ -40,7 +41,8 @@ static void add_link(struct solver *solver, uint32_t from, uint64_t address)
 	if (!to)
 		return;
 	if (items[to].function != items[from].function) {
-		// Unless a tail call explains them, some runs go this way.
+		// The link crosses into another function and is not kept. Unless it is a tail call,
+		// runs may pass along it unseen.
 		way_in(solver, to)->is_leaky |= !items[to].calls;
 		way_out(solver, from)->is_leaky |= !items[to].calls;
 		return;
@@ -95,8 +97,8 @@ static void settle(struct solver *solver, struct side *side)
 
 static void settle_all(struct solver *solver)
 {
-	// What leaves an instruction is surer than what enters it, which an indirect jump may add
-	// to.
+	// Settle the outgoing sides first. They are more certain, since an indirect jump may add to
+	// what enters an instruction.
 	for (uint32_t id = 1; id < solver->code->instructions.count; id++)
 		settle(solver, way_out(solver, id));
 	for (uint32_t id = 1; id < solver->code->instructions.count; id++)

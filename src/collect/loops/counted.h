@@ -24,7 +24,7 @@ struct counted_loop {
 	// From the translator.
 	char *module;	  // the file's path
 	char *build_id;	  // lower-case hex, or NULL
-	uint64_t closing; // the branch back to its start, which gives it its line
+	uint64_t closing; // the address of the branch that gives the loop its source line
 	uint64_t busiest; // the instruction with the most flops, or else its first
 	ARRAY(struct code_range) code;
 

@@ -3,7 +3,7 @@
 #include "collect/loops/jump_tables.h"
 #include "symbols/symbolize.h"
 
-// Less of the run than this is not worth a note.
+// Code that cannot be read gets a note only if it ran at least this share of all instructions.
 #define NOTABLE_SHARE 0.001
 
 static int by_place(const void *left, const void *right)
@@ -113,7 +113,8 @@ static bool is_cold_part(const struct recording *rec, uint32_t function)
 	return strstr(recording_text(rec, rec->functions.items[function].symbol), ".cold");
 }
 
-// Code that neither a symbol nor unwind data covers belongs to the entry before it.
+// Code that neither a symbol nor unwind data covers belongs to the function before it, unless it
+// was called.
 static void find_functions(struct executed_code *code)
 {
 	const struct recording *rec = code->rec;

@@ -8,9 +8,9 @@
 
 struct executed {
 	uint64_t address, runs, iterations;
-	uint64_t calls; // that entered a function here
+	uint64_t calls; // the calls that entered a function at this instruction
 	uint32_t module, location;
-	uint32_t function; // the recording's, but one for all parts of a function that was split
+	uint32_t function; // a row of the recording; all parts of a split function share one
 	uint32_t loop;	   // its place among the counted loops, plus one; 0 outside them
 	struct instruction_work work;
 };

@@ -181,7 +181,8 @@ static void find_operations(const struct decoded *decoded, struct instruction_wo
 	}
 }
 
-// The name gives the size of an index. The narrower of the two registers limits the lanes.
+// The mnemonic gives the size of an index. The index register or the data register, whichever holds
+// fewer elements, limits the lanes.
 static unsigned gathered_bytes(const struct decoded *decoded, const ZydisDecodedOperand *operand)
 {
 	const char *name = decoded->name + (decoded->name[0] == 'p');
@@ -272,7 +273,7 @@ static void find_table_use(const struct decoded *decoded, uint64_t address,
 		work->target = source->mem.disp.value;
 	} else if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && work->loaded == 4 &&
 		   source->mem.scale == 1) {
-		// As gcc has it without optimisation.
+		// GCC emits this form without optimisation.
 		work->table_use = TABLE_OF_OFFSETS;
 		work->table_register = source->mem.index;
 	}
@@ -331,7 +332,8 @@ static bool decode(const uint8_t *bytes, size_t size, struct decoded *out)
 	return true;
 }
 
-// Under a mask, Zydis calls every destination an input. Without it, only a true one.
+// Whether the destination is read only to keep its lanes that are off. Zydis reports every masked
+// destination as an input, so this decodes the instruction again without its mask.
 static bool only_merges_into_destination(const struct decoded *decoded)
 {
 	enum { MASK_BYTE = 3, MASK_BITS = 7 };

@@ -9,7 +9,7 @@
 
 enum flow { FLOW_NEXT, FLOW_CALL, FLOW_BRANCH, FLOW_JUMP, FLOW_INDIRECT_JUMP, FLOW_END };
 
-// The part that it may play in a jump through a table.
+// The part that an instruction may play in a jump through a table.
 enum table_use {
 	TABLE_UNUSED,
 	TABLE_START,	    // puts `target` into `table_register`
@@ -20,7 +20,9 @@ enum table_use {
 // Sets of vector registers, a bit for each.
 struct vector_use {
 	uint32_t read, written;
-	// Parts of `read`. A lane of the others goes only into the same lane of the result.
+	// Subsets of `read` for a masked instruction: the registers that it reads whatever the
+	// mask, only in the lanes that are on, and only in those that are off. Except with
+	// `read_whole`, a lane goes only into the same lane of the result.
 	uint32_t read_whole, read_if_on, read_if_off;
 	uint8_t lanes;		  // 0 unless it works lane by lane
 	uint8_t mask_lanes, mask; // if its mask is read at run time
@@ -37,7 +39,7 @@ struct instruction_work {
 	uint8_t size, flow, table_use;
 	uint8_t counted_as; // the `enum loop_count` of its operations
 	bool is_fused, is_reduced, is_gathered, has_unread_mask;
-	bool repeats;	   // its bytes are those of one iteration
+	bool repeats;	   // it has a `rep` prefix; `loaded` and `stored` are for one iteration
 	bool touches_data; // other than the stack and constants
 	bool is_system_call, is_unseen;
 };

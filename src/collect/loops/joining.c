@@ -55,8 +55,9 @@ static int by_slice_loop_and_thread(const void *left, const void *right)
 	return COMPARE(a->slice, b->slice) ?: COMPARE(a->loop, b->loop) ?: COMPARE(a->thread, b->thread);
 }
 
-// The time of one loop in one slice: its samples shared among the threads that ran side by side,
-// or those of its busiest thread if these stand out from the noise. Returns the next loop's visits.
+// Adds the elapsed time of one loop in one slice: its samples divided among the threads that ran
+// side by side, or those of its busiest thread if these stand out from the noise. Returns the first
+// sample of the next loop.
 static const struct visit *add_elapsed(double *elapsed, const struct visit *first,
 				       const struct visit *end, double busy_cpus)
 {

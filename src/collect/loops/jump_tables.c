@@ -2,7 +2,8 @@
 
 enum {
 	MAX_ENTRIES = 4096,
-	// In instructions before the jump. The table's address may be set outside a long loop.
+	// These distances count instructions before the jump. The table's address may be set far
+	// away, outside a long loop.
 	MAX_DISTANCE_TO_LOAD = 12,
 	MAX_DISTANCE_TO_ADDRESS = 4096,
 };

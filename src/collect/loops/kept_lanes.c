@@ -2,15 +2,16 @@
 
 enum { MOST_STEPS = 1024, ARGUMENT_VECTORS = 0xff, RESULT_VECTORS = 3 };
 
-// With no `masker`, these are all.
+// The lanes that the mask of the instruction `masker` selects. Without a masker, all lanes.
 struct lanes {
 	uint32_t masker;
-	bool are_off; // in its mask
+	bool are_off; // the lanes that are off in the mask, and not those that are on
 };
 
 struct way {
 	uint32_t id;
-	bool is_halved; // by a vzeroupper, so that it is no argument and no result
+	// A vzeroupper has cleared the vector's upper half, so it is no argument and no result.
+	bool is_halved;
 };
 
 struct finder {
@@ -92,7 +93,8 @@ static bool outlives(struct finder *finder, uint32_t maker, uint32_t last)
 	return false;
 }
 
-// No instruction from `maker` to `last` runs without the others.
+// Finds which lanes of the result of `maker` are used. The instructions from `maker` to `last` are
+// straight code, and always run together.
 static struct lanes find_kept(struct finder *finder, uint32_t maker, uint32_t last)
 {
 	const struct vector_use *made = &item(finder, maker)->work.vectors;
@@ -123,7 +125,7 @@ void kept_lanes_find(struct executed_code *code)
 	AUTO_FREE struct lanes *kept = must_zalloc(count, sizeof(*kept));
 	AUTO_FREE uint32_t *visited_by = must_zalloc(count, sizeof(*visited_by));
 	struct finder finder = { code, kept, visited_by };
-	uint32_t last_masker = 0; // of those that this instruction runs into
+	uint32_t last_masker = 0; // the last masked instruction of the straight code from here on
 	for (uint32_t id = count; --id;) {
 		struct executed *at = item(&finder, id);
 		struct vector_use *vectors = &at->work.vectors;

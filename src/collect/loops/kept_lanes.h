@@ -1,5 +1,5 @@
-// A compiler computes all lanes of a conditional statement, and then stores or picks only some. The
-// source asked for those, and the plugin counts the same.
+// For a conditional statement, vector code computes all lanes and then stores or picks only some.
+// Only the kept lanes count, since the source asked for no others. The plugin counts the same way.
 #pragma once
 
 #include "collect/loops/executed_code.h"

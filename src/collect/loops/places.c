@@ -106,7 +106,8 @@ struct places {
 	size_t count, capacity;
 };
 
-// An empty block has the address of the next, and must not hide a loop.
+// An empty block has the same address as the next one. Among equal addresses a counted loop sorts
+// last, so that a lookup finds it.
 static int by_start(const void *left, const void *right)
 {
 	const struct place *a = left;
@@ -114,7 +115,8 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(a->loop + 1, b->loop + 1);
 }
 
-// The loader fills in the marks of position-independent code.
+// In position-independent code the loader fills in the addresses of the marks, so apply those
+// relocations to the copy.
 static void relocate(const struct binary *binary, const struct section *section, char *copy)
 {
 	for (struct section list = { 0 }; binary_next_section(binary, &list);) {

@@ -7,7 +7,7 @@
 // Gives each loop a named location. Returns them in the loops' order, owned by the caller.
 uint32_t *add_loop_locations(struct recording *rec, const struct counted_loops *counted);
 
-// The code of a loop that ran in the timing pass only.
+// Stands for a loop that ran in the timing pass only.
 #define UNCOUNTED_LOOP UINT32_MAX
 
 // For each stack, the index plus one of the innermost loop that it is in, or 0, or UNCOUNTED_LOOP.

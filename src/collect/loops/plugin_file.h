@@ -10,7 +10,7 @@ struct plugin_file {
 	char *variable; // NAME=VALUE, for the program's environment
 };
 
-// It starts out in the timing pass.
+// The new file is set up for the timing pass.
 struct error *plugin_file_new(struct plugin_file **out);
 void plugin_file_free(struct plugin_file *file);
 DEFINE_DROP(plugin_file)

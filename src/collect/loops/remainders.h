@@ -1,3 +1,4 @@
+// Joins peeled and unrolled iterations to their loops.
 #pragma once
 
 #include "collect/loops/executed_code.h"

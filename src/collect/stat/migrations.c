@@ -62,7 +62,8 @@ static void read_ring(struct migrations *migrations, struct ring *ring)
 	ring_end(ring);
 }
 
-// What is newer than `until_ns` waits for the next round, since another ring may yet precede it.
+// Records newer than `until_ns` wait for the next round, since an earlier one may yet arrive in
+// another ring.
 static void count_round(struct migrations *migrations, uint64_t until_ns)
 {
 	array_for_each (ring, &migrations->rings)

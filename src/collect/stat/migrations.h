@@ -6,17 +6,17 @@
 #include "pmu/ring.h"
 #include "process/child.h"
 
-// Start with all zero.
+// Zero this struct before its first use.
 struct migrations {
 	ARRAY(struct ring) rings; // one for each CPU; none if they are not followed
 	ARRAY(struct sighting) sightings;
-	struct map ring_by_thread; // where each was last seen, plus one
+	struct map ring_by_thread; // the ring in which each thread was last seen, plus one
 	uint64_t count;
 	bool lost_any;
 };
 
-// They are followed from the child's exec on, if that is possible and cheap.
+// Follows migrations from the child's exec on, if that is possible and cheap.
 void migrations_open(struct migrations *migrations, const struct child *child);
-// The same as child_wait_for(), and it counts meanwhile.
+// Waits like child_wait_for(), and counts migrations meanwhile.
 bool migrations_follow(struct migrations *migrations, struct child *child, uint64_t timeout_ns);
 void migrations_close(struct migrations *migrations);

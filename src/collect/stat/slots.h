@@ -11,7 +11,7 @@ struct slot_counters {
 	bool covers_all_cores, has_sibling;
 };
 
-// They count from the next exec of `pid`. Close them either way.
+// The counters count from the next exec of `pid`. Close them even if this fails.
 struct error *slot_counters_open(const struct machine *machine, pid_t pid,
 				 struct slot_counters *out);
 void slot_counters_read(const struct slot_counters *counters, struct reading out[SLOT_USE_COUNT]);

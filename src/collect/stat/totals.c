@@ -22,8 +22,8 @@ struct run {
 	struct recording *rec;
 	struct counter_totals *totals;
 	uint32_t number;
-	ARRAY(struct opened)
-	opened; // one for each event; when attached, that for each thread in turn
+	// One for each event. When attached, there is one such set for each thread.
+	ARRAY(struct opened) opened;
 	bool is_attached;
 	struct slot_counters slots;
 	struct migrations migrations;
@@ -76,7 +76,7 @@ static struct reading read_all_threads(const struct run *run, const struct opene
 		sum = (struct reading){ sum.value + part.value, sum.enabled_ns + part.enabled_ns,
 					sum.running_ns + part.running_ns };
 	}
-	// Threads that never ran have counted, and found nothing.
+	// If the attached threads never ran, the result is a valid count of 0.
 	return run->is_attached && !first->obstacle && !sum.enabled_ns ? for_whole_run(run, 0)
 								       : sum;
 }
@@ -187,7 +187,8 @@ static void add_events(struct run *run)
 	recording_set_number(run->rec, FACT_WALL_NS, run->wall_ns);
 }
 
-// Only for a first run: part of a later one would spoil the mean.
+// Saves the totals so far to the partial file. This is only for the first run: part of a later run
+// would spoil the mean.
 static void save_progress(const struct run *run, uint64_t start_ns)
 {
 	if (!run->request->partial->path)
@@ -262,7 +263,8 @@ static int open_thread(void *context, pid_t tid)
 		opened.obstacle = counter_open(run->request->machine, event, tid, &opened.counter);
 		array_push(&run->opened, opened);
 	}
-	// An obstacle must be the event's own, and not this thread's.
+	// An event's obstacle is reported for all threads, so drop this thread's events if it
+	// cannot be counted at all, as when it has ended.
 	int os_code = try_counting(tid);
 	while (os_code && run->opened.count > first)
 		counter_close(&run->opened.items[--run->opened.count].counter);

@@ -26,13 +26,14 @@ struct totals_request {
 	struct partial_file *partial;
 };
 
-// One run, whose totals are appended and whose facts replace those of earlier runs. Sets *status
-// to what sear should exit with.
+// Runs the program once. Its totals are appended to `out`, and its facts replace those of earlier
+// runs. Sets *status to what sear should exit with.
 struct error *totals_of_run(const struct totals_request *request, const struct launch *launch,
 			    uint32_t run_number, struct recording *rec, struct counter_totals *out,
 			    int *status);
 
-// The same for running processes, until they or the duration are over. That may be 0.
+// The same for running processes, until they end or `duration_ns` is over. A duration of 0 sets no
+// limit.
 struct error *totals_of_attachment(const struct totals_request *request,
 				   const struct attachment *attachment, uint64_t duration_ns,
 				   struct recording *rec, struct counter_totals *out);

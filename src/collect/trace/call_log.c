@@ -62,7 +62,7 @@ static void make_room(struct call_log *log)
 	log->room = log->room ? log->room * 2 : FIRST_ROOM;
 	array_reserve(&log->times, log->room * MAX_VARINT);
 	array_reserve(&log->steps, log->room * MAX_VARINT / 2);
-	// It grows with the thread's calls, since threads may be many and brief.
+	// The cache grows with the thread's calls, since there may be many short threads.
 	free(log->recent);
 	log->recent = must_zalloc(log->room / ROWS_FOR_EACH_RECENT, sizeof(*log->recent));
 	log->recent_mask = log->room / ROWS_FOR_EACH_RECENT - 1;

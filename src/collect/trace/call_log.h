@@ -12,7 +12,9 @@ struct call_tree {
 	struct map children; // stacks, by parent and function
 	struct buffer payload;
 	uint64_t calls, inferred_ends;
-	uint64_t skipped_hooks; // the inferred ends that may have come too late for later callers
+	// Inferred ends that a hook revealed. They may be late, so that later calls got a wrong
+	// caller.
+	uint64_t skipped_hooks;
 };
 
 static inline struct call_tree call_tree_init(struct traced_code *code, struct writer *writer)
@@ -25,7 +27,8 @@ struct call_context {
 	uint64_t calls, self_ns; // since they were last written
 };
 
-// Unlike a search of the map, a look at one of these takes no branch that is hard to predict.
+// An entry of a direct-mapped cache in front of `children`. Unlike a search of that map, a lookup
+// here takes no branch that is hard to predict.
 struct recent_child {
 	uint64_t parent_and_function;
 	uint32_t context, stack;
@@ -39,7 +42,7 @@ struct call_log {
 	struct map children; // contexts, by parent and function
 	struct recent_child *recent;
 	uint32_t recent_mask;
-	uint32_t context; // that the thread is in
+	uint32_t context; // the context that the thread is in
 	uint64_t time_ns; // of the last step
 	// The columns of the next chunk, encoded as they come: this is most of the recorder's work.
 	struct buffer times, steps;
@@ -53,12 +56,12 @@ void call_log_flush(struct call_log *log);
 void call_log_release(struct call_log *log);
 void call_tree_release(struct call_tree *tree);
 
-// Times must not go back. The first returns the context of the call.
+// Times must never decrease. call_log_enter() returns the context of the call.
 uint32_t call_log_enter(struct call_log *log, uint64_t time_ns, uint32_t parent, uint32_t function,
 			bool is_resumed);
 void call_log_step(struct call_log *log, uint64_t time_ns, uint32_t step, uint32_t next_context);
 
-// NULL if the function was never called from there. `parent` is no root.
+// Returns NULL if the function was never called from `parent`, which must not be a root.
 static inline const struct recent_child *call_log_find_child(const struct call_log *log,
 							     uint32_t parent, uint32_t function)
 {
@@ -74,7 +77,8 @@ static inline const struct recent_child *call_log_find_child(const struct call_l
 	return recent;
 }
 
-// Up to two bytes take no branch, and so one byte beyond the number may be overwritten.
+// Writes a varint and returns its end. Values of up to two bytes are written without a branch, so
+// one byte past the end may be overwritten.
 static inline char *put_varint(char *at, uint64_t value)
 {
 	for (; __builtin_expect(value >= 1 << 14, false); value >>= 7)

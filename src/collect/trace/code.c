@@ -80,7 +80,8 @@ static void make_plan(struct traced_code *code, struct traced_file *file)
 		recording_add_note(code->rec, "%s is not traced, for lack of memory.", file->path);
 }
 
-// The process holds it open while it asks, which also serves for a file that has no name.
+// The process holds the file open during its request, so /proc leads even to a file that has no
+// name.
 static int open_loaded_file(const struct trace_mailbox *request)
 {
 	if (request->fd < 0)
@@ -213,8 +214,8 @@ static union trace_rule simplify(const struct arch *arch, const struct rule *rul
 		       : other;
 }
 
-// Go calls C on another stack, which its .debug_frame does not tell. The runtime reads whatever a
-// rule points to, so it must not get that one.
+// Go calls C on another stack, and its .debug_frame does not describe that switch. The runtime
+// reads whatever a rule points to, so it must get no rule for Go code.
 static bool is_go_code(const struct traced_file *file, uint64_t address)
 {
 	struct section section;

@@ -56,9 +56,9 @@ struct loaded_objects {
 // first such note stands in place of an empty heap.
 void code_note_unseen(struct traced_code *code, const char *note);
 
-// The file of a TRACE_ASK_LOAD, with its plan.
+// Returns the file that a TRACE_ASK_LOAD request names, with its plan of what to patch.
 struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *request);
-// TRACE_SKIPPED if it is left out.
+// Returns the number of the function at this address, or TRACE_SKIPPED if it is not traced.
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
 			      uint64_t address);
 union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address);

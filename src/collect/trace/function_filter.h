@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/map.h"
 
-// A zeroed one keeps all.
+// A zeroed filter keeps all functions.
 struct function_filter {
 	ARRAY(regex_t) only, skip;
 	bool has_list;
@@ -32,7 +32,7 @@ static inline bool function_filter_is_set(const struct function_filter *filter)
 	return function_filter_chooses(filter) || filter->skip.count;
 }
 
-// Gathers what the filter says to each name of one function.
+// The filter's verdict on one function, gathered over all of its names.
 struct verdict {
 	bool is_chosen, is_skipped;
 };

@@ -45,8 +45,9 @@ static void apply(struct heap_log *log, const struct heap_change *change)
 	}
 	uint32_t known = map_get(&heap->block_at, change->address);
 	struct heap_block *block = known ? &heap->blocks.items[known - 1] : NULL;
-	// A release may be written only after another thread has got the same address. Then that
-	// allocation has ended the old block already, and the release is older than the new one.
+	// A release may arrive only after another thread has got the same address. That allocation
+	// has then ended the old block already, and the release is ignored because it is older than
+	// the new block.
 	if (block && block->is_live &&
 	    (change->event == HEAP_ALLOCATED || change->time_ns >= block->stamped_ns)) {
 		write_row(log, block, HEAP_RELEASED, change->time_ns);

@@ -13,10 +13,10 @@ struct heap_change {
 };
 
 struct heap_block {
-	uint64_t time_ns, stamped_ns; // as written, and as the program gave it
+	uint64_t time_ns, stamped_ns; // the time in its row, and the time that the runtime gave it
 	uint64_t address, size;
 	uint32_t thread, stack;
-	bool is_live; // if not, it waits to serve the next block at its address
+	bool is_live; // if not, the entry is reused for the next block at this address
 };
 
 struct process_heap {
@@ -39,7 +39,7 @@ static inline struct heap_log heap_log_init(struct recording *rec, struct writer
 }
 
 void heap_log_add(struct heap_log *log, struct heap_change change);
-// Call it when every ring has been read since this time: no earlier block can still arrive after
-// its release.
+// Writes the changes before this time. Every ring must have been read since then, so that no
+// allocation can still arrive after its release.
 void heap_log_write_until(struct heap_log *log, uint64_t time_ns);
 void heap_log_release(struct heap_log *log);

@@ -13,7 +13,7 @@ static bool is_alive(pid_t pid, pid_t tid)
 	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno != ESRCH;
 }
 
-// Its open calls end when it was last known to be alive.
+// The calls on the thread's shadow stack end at `alive_ns`, when it was last known to be alive.
 static void end_thread(struct session *session, struct traced_thread *thread, uint64_t alive_ns)
 {
 	events_read(session, thread, true);
@@ -46,7 +46,7 @@ static void end_process(struct session *session, uint32_t row)
 			end_thread(session, thread, process->exit_ns ?: thread->seen_ns);
 	}
 	uint64_t end_ns = MAX(alive_ns, process->last_event_ns);
-	// One that runs on may yet release its blocks.
+	// A process that runs on may yet release its blocks, so they do not count as leaked.
 	if (session->options->traces_heap && !process->runs_on)
 		heap_log_add(&session->heap,
 			     (struct heap_change){ end_ns, .thread = process->main_thread,
@@ -159,7 +159,7 @@ void lifetimes_read_names(struct session *session, uint32_t process, uint32_t ti
 	}
 }
 
-// One that has ended keeps its id until its parent collects it.
+// A process that has ended keeps its id, as a zombie, until its parent waits for it.
 static bool process_is_alive(const struct traced_process *process, pid_t pid)
 {
 	struct thread_status status;

@@ -8,9 +8,9 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 uint32_t lifetimes_add_thread(struct session *session, const struct trace_mailbox *request,
 			      uint32_t tid);
 
-// Reads the name of a thread of a process again. For either, 0 stands for all.
+// Reads thread names again from /proc. A `process` or `tid` of 0 stands for all.
 void lifetimes_read_names(struct session *session, uint32_t process, uint32_t tid);
-// Both end those that are gone.
+// These two end the processes, and the threads, that no longer exist.
 void lifetimes_tend_processes(struct session *session);
 void lifetimes_tend_threads(struct session *session);
 // Returns how many processes run on.

@@ -153,7 +153,7 @@ struct error *trace_preflight(const char *command, const struct tracer_options *
 	AUTO(binary_drop) struct binary *binary = NULL;
 	if (path && access(path, X_OK) == 0)
 		error_free(binary_open(path, &binary));
-	// Running it will tell.
+	// If the file cannot be read as a binary, only running it can show a problem.
 	if (!binary)
 		return NULL;
 	struct error *err = check_entry(binary, command);
@@ -186,7 +186,8 @@ const char *find_hidden_allocator(const struct binary *binary)
 		const char *symbol = symbol_walk_name(&walk);
 		if (text_equal(symbol, TRACE_SANITIZER_SYMBOL))
 			return symbol;
-		// The C library is a program too, and the only one whose malloc comes after ours.
+		// A program's own malloc hides ours. The C library has a PT_INTERP like a program,
+		// but its malloc comes after ours.
 		if (text_equal(symbol, "malloc") && has_segment(binary, PT_INTERP) &&
 		    !is_system_library(path_base_name(binary->path)) &&
 		    !text_starts_with(path_base_name(binary->path), "libc-"))

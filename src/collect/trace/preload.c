@@ -45,7 +45,7 @@ struct error *preload_prepare(const struct launch *launch, bool traces_heap, int
 	if (err)
 		return err;
 	AUTO_FREE char *entry = NULL;
-	// LD_PRELOAD has no way to quote these.
+	// LD_PRELOAD has no way to quote these characters.
 	if (strpbrk(runtime, " :$")) {
 		out->runtime_fd = open(runtime, O_RDONLY | O_CLOEXEC);
 		entry = string_format("/proc/%d/fd/%d", getpid(), out->runtime_fd);

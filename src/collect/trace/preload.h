@@ -10,7 +10,7 @@ struct preload {
 	bool suits_i386;	      // a 32-bit x86 loader finds an empty library
 };
 
-// Release *out either way.
+// Release *out even if this fails.
 struct error *preload_prepare(const struct launch *launch, bool traces_heap, int memory_fd,
 			      struct preload *out);
 void preload_release(struct preload *preload);

@@ -9,7 +9,7 @@
 
 static void unload(struct session *session, uint32_t process, uint64_t start)
 {
-	// Stacks that are still in a ring may lead into it.
+	// Read the rings first: stacks that are still there may lead into the unloaded object.
 	events_read_process(session, process);
 	struct loaded_objects *objects = &session->processes.items[process].objects;
 	for (size_t i = objects->count; i--;)
@@ -67,7 +67,8 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 			"it did from then on is missing");
 		break;
 	case TRACE_ASK_NAMES:
-		// In a PID namespace of its own, the process has other ids than sear.
+		// In a PID namespace of its own, the process knows its threads by other ids than
+		// sear does. Then all names are read.
 		lifetimes_read_names(
 			session, request->process,
 			request->address >> 32 == request->owner ? (uint32_t)request->address : 0);

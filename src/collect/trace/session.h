@@ -18,15 +18,16 @@ struct traced_process {
 struct traced_thread {
 	uint32_t row, process, slot;
 	char *ring;
-	uint64_t position, cleared; // how far the ring was read, and given back to the system
+	uint64_t position, cleared; // how far the ring was read, and how far its pages were freed
 	uint64_t seen_ns;
 	bool ignores_calls;
 	struct shadow_stack shadow;
-	// The stack that it was born with, in the units of an event's `sp`. The size is 0 if
+	// The stack that the thread started on, in the units of an event's `sp`. The size is 0 if
 	// unknown.
 	uint32_t own_start, own_size, own_growth;
-	struct shadow_frames own_calls; // while it is on another stack
-	bool came_by_swapcontext;	// to the stack that it is on
+	// The calls on that stack, saved while the thread is on another one.
+	struct shadow_frames own_calls;
+	bool came_by_swapcontext; // whether swapcontext() brought it to its current stack
 };
 
 struct session {
@@ -45,7 +46,7 @@ struct session {
 	ARRAY(uint32_t) live_processes;
 	struct map process_by_pid;
 	ARRAY(struct traced_thread *) threads; // by slot; NULL if it is free
-	// The calls that were open at a fork or a change of coroutine.
+	// Shadow stacks that were saved at a fork or a change of coroutine.
 	ARRAY(struct shadow_frames) saved_calls;
 	struct map saved_by_token;    // an index, plus one
 	struct map untraced_programs; // by name

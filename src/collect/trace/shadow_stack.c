@@ -2,7 +2,7 @@
 
 static inline int64_t height_of(struct stack_bounds bounds, uint32_t sp)
 {
-	// Wherever a signal stack lies, its frames are inside all others.
+	// Frames on a signal stack count as deeper than all others, wherever that stack lies.
 	if (__builtin_expect(is_on_signal_stack(bounds, sp), false))
 		return INT64_MIN + (sp - bounds.signal_start);
 	return (int32_t)(sp - bounds.base);
@@ -106,8 +106,9 @@ static void add_event(struct shadow_stack *shadow, enum trace_kind kind, uint32_
 	end_call(shadow, kind == TRACE_TAIL_EXIT ? STEP_TAIL_CALL : STEP_RETURN);
 }
 
-// A hook runs below its function's frame, so a call with a large frame can seem to lie inside one
-// that was skipped. A sled runs above it.
+// A hook runs below its function's frame, so a call with a large frame can seem to lie inside a
+// call whose exit was skipped. Ends that hooks reveal are therefore counted as doubtful. A sled
+// runs above the frame, and has no such problem.
 void shadow_stack_add(struct shadow_stack *shadow, enum trace_kind kind, uint32_t function,
 		      uint32_t sp)
 {
@@ -135,7 +136,8 @@ size_t shadow_stack_add_ordinary(struct shadow_stack *shadow, const struct trace
 	struct call_log *log = &shadow->log;
 	if (shadow->min_duration_ns || !shadow->open.count || !log->rows)
 		return 0;
-	// From an event that is not filled yet comes a clock that is right, but out of reach.
+	// If the first event is not filled yet, its ticks are stale. The clock is then still right,
+	// and the check of its reach stops the loop at any event that is too far from them.
 	const struct near_clock near = near_clock_at(clock, events->ticks);
 	struct shadow_frame *const outermost = shadow->open.items;
 	struct shadow_frame *const last = outermost + shadow->open.capacity - 1;

@@ -19,13 +19,13 @@ struct shadow_frame {
 struct shadow_frames {
 	struct shadow_frame *items;
 	size_t count, capacity;
-	uint32_t root; // once they are saved
+	uint32_t root; // set only in a saved copy
 };
 
 // A call that lies no further than this from the last one is on the same stack.
 enum { NEAR_WORDS = 8192 >> TRACE_SP_SHIFT };
 
-// Stack pointers are known as events give them.
+// All three are in the units of an event's `sp`.
 struct stack_bounds {
 	uint32_t base, signal_start, signal_size;
 };
@@ -39,24 +39,24 @@ struct shadow_stack {
 	struct call_log log;
 	uint64_t min_duration_ns;
 	struct shadow_frames open;
-	size_t logged; // of the open calls; the others may yet turn out too short
+	size_t logged; // how many open calls are logged; the others may yet turn out too short
 	uint32_t root;
 	uint64_t time_ns;
 	struct stack_bounds bounds;
 	uint64_t stray_exits;
 };
 
-// Takes an event whose number is a function's.
+// Takes the entry or the exit of a function.
 void shadow_stack_add(struct shadow_stack *shadow, enum trace_kind kind, uint32_t function,
 		      uint32_t sp);
-// The same for events of one lap of a ring, and much faster, but only as long as they are ordinary
-// calls and returns. Returns how many it took.
+// A fast path for shadow_stack_add(). It takes events of one lap of a ring, and stops at the first
+// that is no ordinary call or return. Returns how many it took.
 size_t shadow_stack_add_ordinary(struct shadow_stack *shadow, const struct trace_event *events,
 				 size_t count, uint32_t lap, struct tick_clock clock);
 // Ends the calls that a longjmp to this stack pointer skips.
 void shadow_stack_jump(struct shadow_stack *shadow, uint32_t sp);
 void shadow_stack_end_all(struct shadow_stack *shadow, enum call_step step);
-// Both take the open calls to another thread, or to a later time.
+// These two save the open calls, and resume them later or on another thread.
 void shadow_stack_save(const struct shadow_stack *shadow, struct shadow_frames *out);
 void shadow_stack_resume(struct shadow_stack *shadow, const struct shadow_frames *saved);
 void shadow_stack_release(struct shadow_stack *shadow);

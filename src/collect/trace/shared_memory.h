@@ -28,11 +28,12 @@ char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot);
 // Gives the memory of a part of a ring back to the system. It then reads as zero.
 void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start,
 			 uint64_t size);
-// Returns its offset, or 0 on failure.
+// Appends a plan to the shared file. Returns its offset, or 0 on failure.
 uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
 				size_t count);
 
-// Returns when the program has rung, with the bits of enum trace_work; or after this time.
+// Waits until a runtime rings the doorbell, or for this time. Returns the bits of enum trace_work
+// that were asked for.
 uint32_t shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns);
 // Wakes the threads that wait for a mailbox.
 void shared_memory_wake_queue(struct shared_memory *memory);

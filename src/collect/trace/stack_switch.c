@@ -17,8 +17,8 @@ static uint64_t context_token(const struct traced_thread *thread, uint64_t addre
 	return (address ^ (uint64_t)thread->process << 40) % PLACE_TOKEN;
 }
 
-// A coroutine is kept by the stretch of addresses that holds its innermost call. Any thread of the
-// process may take it up again.
+// The key of a suspended coroutine is the range of addresses that holds its innermost call. It
+// names no thread, since any thread of the process may resume the coroutine.
 static uint64_t place_token(const struct traced_thread *thread, uint32_t sp)
 {
 	return PLACE_TOKEN | (uint64_t)thread->process << 32 | sp / NEAR_WORDS;
@@ -44,7 +44,8 @@ static bool is_entry(enum trace_kind kind)
 	return kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY;
 }
 
-// A new coroutine may have the stack of one that was given up.
+// Whether this event could continue the saved calls. A near address is not enough, since a new
+// coroutine may reuse the stack of an abandoned one.
 static bool could_go_on(const struct shadow_frames *calls, enum trace_kind kind, uint32_t function,
 			uint32_t sp)
 {
@@ -107,7 +108,8 @@ static void suspend_unannounced(struct session *session, struct traced_thread *t
 	shadow_stack_end_all(shadow, STEP_SUSPEND);
 }
 
-// Takes up these calls, or starts with none under this root.
+// Suspends the open calls and resumes `calls`. If there are none, the thread starts an empty shadow
+// stack under `root`.
 static void switch_to(struct session *session, struct traced_thread *thread,
 		      struct shadow_frames *calls, uint32_t root)
 {
@@ -154,7 +156,8 @@ void stack_switch_detect(struct session *session, struct traced_thread *thread,
 		detect_between_coroutines(session, thread, kind, function, sp);
 	} else {
 		struct shadow_frames *calls = find_coroutine(session, thread, kind, function, sp);
-		// With no call open, a thread that is where it was has not switched.
+		// With no call open, the thread has not switched if its stack pointer is still near
+		// the last outermost call.
 		if (calls || was_own || !is_near((int32_t)(sp - shadow->bounds.base))) {
 			bool came_by_swapcontext = thread->came_by_swapcontext && !was_own;
 			switch_to(session, thread, calls, STACK_COMPLETE);

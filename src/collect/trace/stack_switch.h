@@ -1,10 +1,10 @@
 // Follows a thread from one stack to another: coroutines, fibers and green threads.
 //
 // The runtime announces swapcontext(). Any other switch shows only in the stack pointer of the next
-// event. That is plain when the thread leaves its own stack or comes back to it, and when it turns
-// up at the innermost call of a stack that was left. The calls on the old stack are then suspended.
-// One case stays open: far below the last call on a coroutine's stack may lie a new coroutine or
-// just a large frame. The callers of what runs there are withheld.
+// event. A switch is certain when the thread leaves its own stack or comes back to it, and when it
+// turns up at the innermost call of a stack that was left. The calls on the old stack are then
+// suspended. One case is ambiguous: a call far below the last one on a coroutine's stack may belong
+// to a new coroutine, or just follow a large frame. Such a call is recorded without its callers.
 #pragma once
 
 #include "collect/trace/session.h"

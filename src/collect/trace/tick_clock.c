@@ -9,7 +9,7 @@ struct reading {
 	uint64_t ticks, ns;
 };
 
-// The reading that was disturbed least.
+// Reads both clocks several times, and returns the pair that was read closest together.
 static struct reading read_both_clocks(void)
 {
 	struct reading best = { 0 };

@@ -23,7 +23,8 @@ static inline uint64_t tick_clock_ns(struct tick_clock clock, uint64_t ticks)
 	return ticks > clock.start_ticks ? tick_clock_span_ns(clock, ticks - clock.start_ticks) : 0;
 }
 
-// The same clock for the two seconds after a base, where one plain multiplication does.
+// A faster form of the clock for the two seconds after a base time, in which a 64-bit
+// multiplication cannot overflow.
 struct near_clock {
 	uint64_t base_ticks, base_ns, fraction, scale;
 	uint64_t reach; // in ticks
@@ -37,7 +38,7 @@ static inline struct near_clock near_clock_at(struct tick_clock clock, uint64_t 
 				    clock.scale, INT64_MAX / (clock.scale | 1) };
 }
 
-// Both count from the base.
+// Both `ticks` and the result count from the base.
 static inline int64_t near_clock_ns(struct near_clock near, uint64_t ticks)
 {
 	return (int64_t)((ticks * near.scale + near.fraction) >> 32);

@@ -25,7 +25,7 @@ static void read_sleds(const struct binary *binary, const struct section *table,
 						 TRACE_ENTRY };
 	for (uint64_t at = 0; table->header.sh_size - at >= ROW_SIZE; at += ROW_SIZE) {
 		struct cursor row = cursor_over(table->bytes + at, ROW_SIZE);
-		// Each address counts from its own field.
+		// Each address is relative to the field that holds it.
 		uint64_t sled = table->header.sh_addr + at + cursor_u64(&row);
 		uint64_t function = table->header.sh_addr + at + sizeof(sled) + cursor_u64(&row);
 		uint8_t kind = cursor_u8(&row);

@@ -22,7 +22,8 @@ struct traceable {
 	struct map function_at; // an index, plus one
 	ARRAY(struct sled) sleds;
 	size_t unknown_sleds;
-	// Then all of its functions are listed, as nothing tells which of them do.
+	// Whether the binary calls the hooks of -finstrument-functions. If so, all of its functions
+	// are listed, since nothing tells which of them call the hooks.
 	bool calls_hooks;
 };
 
@@ -42,7 +43,8 @@ static inline bool traceable_is_instrumented(const struct traceable *traceable)
 // What reports call a function without a symbol. The caller owns it.
 char *nameless_function(const struct binary *binary, uint64_t address);
 
-// Whether the binary's dynamic symbols import, or define, one of these names. They end with NULL.
+// Returns one of these names that the binary's dynamic symbols import, or with `defines` define; or
+// NULL. The list ends with NULL.
 const char *binary_links(const struct binary *binary, const char *const *names, bool defines);
 
 #define INSTRUMENTING_FLAGS                                                               \

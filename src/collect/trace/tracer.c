@@ -33,7 +33,8 @@ static void describe_method(struct session *session)
 #endif
 }
 
-// These go out with every flush, so that an unfinished recording is as honest as a whole one.
+// These facts are written with every flush, so that an unfinished recording also says what was lost
+// or inferred.
 static void describe_progress(struct session *session, uint64_t now_ns)
 {
 	struct recording *rec = session->rec;
@@ -93,7 +94,7 @@ static void note_failures(struct session *session)
 			"Libraries that were opened with RTLD_DEEPBIND or dlmopen() could not be followed "
 			"on this system. Their calls and allocations may be missing, and blocks that they "
 			"released may show as leaked.");
-#if !defined(__riscv) // it has no sleds, and hooks find their library by themselves
+#if !defined(__riscv) // RISC-V has no sleds, and hooks find their library by themselves
 	if (control->misses_libraries)
 		recording_add_note(rec,
 				   "Sleds in libraries that were loaded later were not patched.");
@@ -128,8 +129,9 @@ static struct error *follow(struct session *session, struct child *child)
 		uint32_t work = shared_memory_wait(session->memory, NAP_NS);
 		requests_answer(session);
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
-		// A look at every ring after each thread's requests would cost the square of their
-		// number. So without a call for it, the looks get rarer as the rings get more.
+		// Reading every ring after each thread's requests would take time quadratic in the
+		// number of threads. So unless a runtime asks for it, the rings are read less often
+		// the more there are.
 		uint64_t read_interval_ns = session->threads.count * NAP_FOR_EACH_RING_NS;
 		if (work & TRACE_WORK_EVENTS || now_ns - read_ns >= read_interval_ns) {
 			read_ns = now_ns;
@@ -154,7 +156,7 @@ static struct error *follow(struct session *session, struct child *child)
 static struct error *run(struct session *session, struct child *child, struct output *published)
 {
 	describe_method(session);
-	// A full disk shows now, before the program has done anything.
+	// Flush now, so that a full disk shows before the program has done anything.
 	struct error *err = writer_flush(session->writer);
 	if (err)
 		return err;
