@@ -1,6 +1,7 @@
 #include "signal_stack.h"
 
 #include "channel.h"
+#include "common/context.h"
 #include "real.h"
 #include "sandbox.h"
 #include "threads.h"
@@ -66,20 +67,9 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 	return result;
 }
 
-static uintptr_t stack_pointer_of(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-	return context->uc_mcontext.gregs[REG_RSP];
-#elif defined(__aarch64__)
-	return context->uc_mcontext.sp;
-#else
-	return context->uc_mcontext.__gregs[REG_SP];
-#endif
-}
-
 bool signal_stack_must_change(const ucontext_t *context)
 {
-	uintptr_t interrupted = stack_pointer_of(context);
+	uintptr_t interrupted = context_stack_pointer(context);
 	return programs.ss_size && holds(&ours, (uintptr_t)context) && !holds(&ours, interrupted) &&
 	       !holds(&programs, interrupted) && !sandbox_is_entered();
 }

@@ -237,7 +237,7 @@ struct trace_mailbox *mailbox_claim(enum trace_request_kind request, uint32_t pr
 bool mailbox_ask(struct trace_mailbox *mailbox, uint64_t answer[2])
 {
 	STORE(&mailbox->state, TRACE_ASKED);
-	channel_ring_doorbell(TRACE_WORK_QUESTION);
+	channel_ring_doorbell(TRACE_WORK_REQUEST);
 	while (LOAD(&mailbox->state) != TRACE_ANSWERED)
 		if (!channel_wait(&mailbox->state, TRACE_ASKED))
 			return false;

@@ -4,6 +4,7 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
+#include "common/context.h"
 #include "libc.h"
 #include "next.h"
 #include "ring.h"
@@ -26,17 +27,6 @@ static uintptr_t saved_stack_pointer(const struct __jmp_buf_tag *buffer)
 	return words[13] ^ (LIBC(__pointer_chk_guard) ? *LIBC(__pointer_chk_guard) : 0);
 #else
 	return words[13];
-#endif
-}
-
-static uintptr_t context_stack_pointer(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-	return context->uc_mcontext.gregs[REG_RSP];
-#elif defined(__aarch64__)
-	return context->uc_mcontext.sp;
-#else
-	return context->uc_mcontext.__gregs[REG_SP];
 #endif
 }
 

@@ -28,7 +28,7 @@ static struct process *process;
 static uint32_t latest_number; // in a child, at first the parent's
 
 __thread struct cursor *thread_cursor;
-static __thread enum { THREAD_USUAL, THREAD_LEFT_OUT, THREAD_HOMELESS } thread_state;
+static __thread enum { THREAD_USUAL, THREAD_LEFT_OUT, THREAD_WITHOUT_RING } thread_state;
 static __thread uint64_t fork_token;
 static __thread uint64_t signal_stack[2];
 
@@ -69,7 +69,7 @@ static void find_ring(void)
 {
 	long pid = system_call(SYS_getpid);
 	if (!ring_process()) {
-		thread_state = THREAD_HOMELESS;
+		thread_state = THREAD_WITHOUT_RING;
 		return;
 	}
 	// After vfork, all that this thread stores belongs to its parent.
@@ -83,7 +83,7 @@ static void find_ring(void)
 	uint64_t slot = ring_ask(TRACE_ASK_THREAD, fork_token);
 	char *ring = --slot < TRACE_MAX_THREADS ? channel_map_ring(slot) : NULL;
 	if (!ring) {
-		thread_state = THREAD_HOMELESS;
+		thread_state = THREAD_WITHOUT_RING;
 		return;
 	}
 	// Page faults would add to the times of the first calls. Other threads may be many and

@@ -154,7 +154,7 @@ struct trace_step {
 	uint32_t code;
 };
 
-enum trace_work { TRACE_WORK_QUESTION = 1, TRACE_WORK_EVENTS = 2 };
+enum trace_work { TRACE_WORK_REQUEST = 1, TRACE_WORK_EVENTS = 2 };
 
 struct trace_control {
 	uint32_t version;

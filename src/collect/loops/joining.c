@@ -9,7 +9,7 @@
 // Threads count as running side by side within a slice of this many sampling periods.
 enum { SLICE_PERIODS = 50 };
 
-struct visit {
+struct loop_sample {
 	uint64_t slice;
 	uint32_t loop, thread;
 	uint64_t weight;
@@ -23,7 +23,7 @@ struct joining {
 	uint64_t *metrics; // `column_count` for each loop
 	double *elapsed;   // by loop, in periods
 	uint64_t uncounted;
-	ARRAY(struct visit) visits;
+	ARRAY(struct loop_sample) samples;
 };
 
 static void add_samples(void *context, const struct event_batch *batch)
@@ -41,31 +41,31 @@ static void add_samples(void *context, const struct event_batch *batch)
 		}
 		for (size_t column = SAMPLE_FIRST_METRIC; column < joining->column_count; column++)
 			joining->metrics[loop * joining->column_count + column] += values[column];
-		array_push(&joining->visits,
-			   (struct visit){ values[SAMPLE_TIME] / joining->period_ns / SLICE_PERIODS,
-					   loop, values[SAMPLE_THREAD],
-					   values[SAMPLE_FIRST_METRIC] });
+		array_push(&joining->samples,
+			   (struct loop_sample){
+				   values[SAMPLE_TIME] / joining->period_ns / SLICE_PERIODS, loop,
+				   values[SAMPLE_THREAD], values[SAMPLE_FIRST_METRIC] });
 	}
 }
 
 static int by_slice_loop_and_thread(const void *left, const void *right)
 {
-	const struct visit *a = left;
-	const struct visit *b = right;
+	const struct loop_sample *a = left;
+	const struct loop_sample *b = right;
 	return COMPARE(a->slice, b->slice) ?: COMPARE(a->loop, b->loop) ?: COMPARE(a->thread, b->thread);
 }
 
 // Adds the elapsed time of one loop in one slice: its samples divided among the threads that ran
 // side by side, or those of its busiest thread if these stand out from the noise. Returns the first
 // sample of the next loop.
-static const struct visit *add_elapsed(double *elapsed, const struct visit *first,
-				       const struct visit *end, double busy_cpus)
+static const struct loop_sample *add_elapsed(double *elapsed, const struct loop_sample *first,
+					     const struct loop_sample *end, double busy_cpus)
 {
 	double total = 0;
 	double longest = 0;
 	double own = 0;
 	double threads = 0;
-	const struct visit *at = first;
+	const struct loop_sample *at = first;
 	for (; at < end && at->loop == first->loop; at++) {
 		bool is_new = at == first || at[-1].thread != at->thread;
 		threads += is_new;
@@ -80,17 +80,17 @@ static const struct visit *add_elapsed(double *elapsed, const struct visit *firs
 
 static void find_elapsed(struct joining *joining)
 {
-	array_sort(&joining->visits, by_slice_loop_and_thread);
-	for (size_t first = 0, end = 0; first < joining->visits.count; first = end) {
-		const struct visit *visits = joining->visits.items;
+	array_sort(&joining->samples, by_slice_loop_and_thread);
+	for (size_t first = 0, end = 0; first < joining->samples.count; first = end) {
+		const struct loop_sample *samples = joining->samples.items;
 		uint64_t total = 0;
-		for (; end < joining->visits.count && visits[end].slice == visits[first].slice;
+		for (; end < joining->samples.count && samples[end].slice == samples[first].slice;
 		     end++)
-			total += visits[end].weight;
+			total += samples[end].weight;
 		// A slice may hold a few samples more than its length.
 		double busy_cpus = MAX(1, ceil((double)total / SLICE_PERIODS - 0.1));
-		for (const struct visit *at = visits + first; at < visits + end;)
-			at = add_elapsed(joining->elapsed, at, visits + end, busy_cpus);
+		for (const struct loop_sample *at = samples + first; at < samples + end;)
+			at = add_elapsed(joining->elapsed, at, samples + end, busy_cpus);
 	}
 }
 
@@ -139,7 +139,7 @@ struct error *write_roofline(const struct recording_file *timed,
 	};
 	struct error *err = recording_file_scan(timed, STREAM_SAMPLES, add_samples, &joining);
 	find_elapsed(&joining);
-	free(joining.visits.items);
+	free(joining.samples.items);
 	if (err)
 		return err;
 	for (uint32_t i = 0; i < counted->loops.count; i++)

@@ -10,7 +10,7 @@
 
 static void dispatch(struct sampler *sampler, struct message *message)
 {
-	if (probes_take(&sampler->probes, message))
+	if (extra_timers_take(&sampler->extra_timers, message))
 		return;
 	if (message->kind != MESSAGE_SAMPLE)
 		deep_stacks_follow(&sampler->deep, message);
@@ -45,7 +45,7 @@ static void dispatch(struct sampler *sampler, struct message *message)
 		counter_deltas_restart(&sampler->samples.deltas, message->tid,
 				       sampler->events->cpus.count);
 		samples_apply(&sampler->samples, message);
-		probes_thread_began(&sampler->probes, message);
+		extra_timers_thread_began(&sampler->extra_timers, message);
 		break;
 	case MESSAGE_EXIT:
 		events_thread_ended(sampler->events, message->tid);
@@ -87,7 +87,7 @@ static struct error *follow(struct sampler *sampler)
 		// A traced thread would get its own Ctrl+Z only after `fg`, and stop again then.
 		if (job_stop_is_pending()) {
 			let_all_threads_go(sampler);
-			probes_close(&sampler->probes);
+			extra_timers_close(&sampler->extra_timers);
 			job_stop_obey();
 			sampler->stops.paused = false;
 		}
@@ -95,7 +95,7 @@ static struct error *follow(struct sampler *sampler)
 		if (now_ns - tended_ns >= TEND_INTERVAL_NS) {
 			tended_ns = now_ns;
 			stops_tend(&sampler->stops);
-			probes_tend(&sampler->probes, now_ns);
+			extra_timers_tend(&sampler->extra_timers, now_ns);
 		}
 		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
 			deep_stacks_settle(&sampler->deep, flushed_ns);
@@ -118,7 +118,7 @@ static void wind_down(struct sampler *sampler)
 	while (take_messages(sampler, NS_PER_SECOND))
 		continue;
 	inbox_free(sampler->inbox);
-	probes_close(&sampler->probes);
+	extra_timers_close(&sampler->extra_timers);
 	free(sampler->batch.items);
 	deep_stacks_settle(&sampler->deep, UINT64_MAX);
 }
@@ -144,8 +144,8 @@ struct error *event_loop_run(struct sampler *sampler)
 	};
 	sampler->stops = (struct stops){ events, sampler->inbox, samples };
 	// The timers of a whole machine belong to its CPUs, and run on from thread to thread.
-	sampler->probes = probes_init(events, samples,
-				      !events->group && !subject_is_machine(sampler->subject));
+	sampler->extra_timers = extra_timers_init(
+		events, samples, !events->group && !subject_is_machine(sampler->subject));
 	if (events->follows_waits)
 		samples->waits = waits_init(&sampler->tasks, &samples->stacks, events->period_ns,
 					    events->with_kernel);
@@ -166,6 +166,6 @@ struct error *event_loop_run(struct sampler *sampler)
 	deep_stacks_release(&sampler->deep);
 	stops_release(&sampler->stops);
 	overflows_release(&sampler->overflows);
-	probes_release(&sampler->probes);
+	extra_timers_release(&sampler->extra_timers);
 	return err;
 }

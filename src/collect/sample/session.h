@@ -2,8 +2,8 @@
 #pragma once
 
 #include "collect/sample/perf/deep_stacks.h"
+#include "collect/sample/perf/extra_timers.h"
 #include "collect/sample/perf/overflows.h"
-#include "collect/sample/perf/probes.h"
 #include "collect/sample/sampler.h"
 #include "collect/sample/shared/unsampled.h"
 #include "collect/sample/stops/stops.h"
@@ -27,7 +27,7 @@ struct sampler {
 	struct message_list batch;
 	struct deep_stacks deep;
 	struct stops stops;
-	struct probes probes;
+	struct extra_timers extra_timers;
 	struct overflows overflows;
 	uint64_t lost_samples, lost_task_records, throttles;
 

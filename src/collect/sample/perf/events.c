@@ -10,7 +10,8 @@
 enum {
 	MAX_WINDOW = 65280, // with the other fields, a record must stay under 64 KiB
 	MIN_WINDOW = 4096,
-	PROBE_WINDOW = 16 << 10, // probes come in bursts, and young threads are seldom deep
+	EXTRA_TIMER_WINDOW =
+		16 << 10, // extra timers come in bursts, and young threads are seldom deep
 	MAX_RING_SIZE = 8 << 20,
 	MIN_RING_SIZE = 32 << 10,
 	ALL_RINGS_SIZE = 32 << 20,
@@ -35,7 +36,7 @@ static struct perf_event_attr sample_attributes(const struct events *events, siz
 	struct perf_event_attr attributes = common_attributes(events, events->period_ns);
 	attributes.sample_type =
 		MESSAGE_SAMPLE_FIELDS | (events->with_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
-	// It tells a probe's samples from the others.
+	// It tells an extra timer's samples from the others.
 	attributes.sample_type |= events->group ? 0 : PERF_SAMPLE_PERIOD;
 	attributes.exclude_kernel = !events->with_kernel;
 	if (events->value_count) {
@@ -385,12 +386,12 @@ void events_thread_ended(struct events *events, pid_t tid)
 	events->lost_in_ended_threads += tally.lost;
 }
 
-int events_open_probe(const struct events *events, pid_t tid, uint64_t period_ns,
-		      struct fd_list *out)
+int events_open_extra_timer(const struct events *events, pid_t tid, uint64_t period_ns,
+			    struct fd_list *out)
 {
 	struct perf_event_attr attributes = sample_attributes(events, 0);
 	attributes.sample_period = period_ns;
-	attributes.sample_stack_user = MIN(events->window, (uint32_t)PROBE_WINDOW);
+	attributes.sample_stack_user = MIN(events->window, (uint32_t)EXTRA_TIMER_WINDOW);
 	attributes.disabled = attributes.enable_on_exec = 0;
 	return open_beside_samples(events, attributes, tid, out);
 }

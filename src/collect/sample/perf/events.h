@@ -76,8 +76,8 @@ void events_thread_began(struct events *events, pid_t tid);
 void events_thread_ended(struct events *events, pid_t tid);
 // Opens a second timer for the threads that `tid` starts from now on, on each CPU, and appends its
 // descriptors. Its samples go to the same rings. Returns 0 or an errno.
-int events_open_probe(const struct events *events, pid_t tid, uint64_t period_ns,
-		      struct fd_list *out);
+int events_open_extra_timer(const struct events *events, pid_t tid, uint64_t period_ns,
+			    struct fd_list *out);
 struct record_layout events_layout(const struct events *events, const struct ring_list *rings);
 // For the copiers. They stay on.
 void events_start_switches(struct events *events);
