@@ -14,4 +14,9 @@ file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ../bench/*.c)
 add_library(test_programs OBJECT ${program_sources})
 target_include_directories(test_programs PRIVATE ../src)
 
+if(TARGET sear-translator)
+  add_library(test_tools OBJECT programs/translated/every_hook.c)
+  target_include_directories(test_tools PRIVATE $<TARGET_PROPERTY:sear-translator,INCLUDE_DIRECTORIES>)
+endif()
+
 add_subdirectory(fuzz)
