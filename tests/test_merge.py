@@ -101,6 +101,11 @@ def test_a_fact_merges_by_its_rule(sear, key, values, expected):
     assert merged_facts(sear, *runs).get(key) == expected
 
 
+def test_time_without_samples_survives_a_sum_with_an_older_recording(sear):
+    for runs in [({}, {"unsampled": 5}), ({"unsampled": 5}, {}), ({"unsampled": 2}, {"unsampled": 3})]:
+        assert merged_facts(sear, *runs)["unsampled"] == "5"
+
+
 def test_a_sum_tells_of_mixed_settings(sear):
     assert "setting filter_digest" in merged_facts(sear, {"filter_digest": 0}, {"filter_digest": 9})["note"]
 

@@ -229,3 +229,18 @@ def test_a_program_that_suspends_itself_gives_the_terminal_back(sear, program):
             assert [next_line(shell), next_line(shell)] == [["went", "on"], ["ended", "0"]]
         finally:
             os.close(controller)
+
+
+def test_sear_goes_on_with_a_program_that_is_continued_alone(sear):
+    controller, terminal = pty.openpty()
+    script = f"set -m; {sear.program} record sh -c 'echo $$ $PPID; kill -STOP $$; exec sleep 60'; echo stopped $?; read word"
+    with subprocess.Popen(["setsid", "--ctty", "bash", "-c", script], stdin=terminal, stderr=terminal, stdout=subprocess.PIPE,
+                          **sear.options()) as shell:
+        program, recorder = map(int, next_line(shell))
+        try:
+            assert next_line(shell)[0] == "stopped"
+            os.kill(program, signal.SIGCONT)
+            wait_until(lambda: process_state(recorder) != "T", 20)
+        finally:
+            os.kill(program, signal.SIGKILL)
+            os.close(controller)

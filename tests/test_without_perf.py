@@ -29,7 +29,7 @@ def as_natively(sear, no_perf, *words, **options):
 
 
 @pytest.mark.parametrize("case", ["tight_stack", "handlers", "settings", "library_signals", "sandboxed", "resets_signals",
-                                  "signal_stacks", "queued_signals", "library_thread", "limited"])
+                                  "signal_stacks", "queued_signals", "library_thread", "limited", "cancelled_waits"])
 def test_the_program_cannot_tell(sear, no_perf, unnoticed, case):
     assert as_natively(sear, no_perf, unnoticed, case, input="").row("work")["total"] > 0
 

@@ -10,6 +10,10 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#if !defined(__x86_64__) && !defined(__aarch64__) && !defined(__riscv)
+#error "The runtimes know x86-64, AArch64 and RISC-V. CONTRIBUTING.md lists what another one needs."
+#endif
+
 #define EXPORTED __attribute__((visibility("default")))
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)

@@ -67,11 +67,22 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 	return result;
 }
 
-bool signal_stack_must_change(const ucontext_t *context)
+bool signal_stack_was_in_use(const ucontext_t *context)
 {
 	uintptr_t interrupted = context_stack_pointer(context);
-	return programs.ss_size && holds(&ours, (uintptr_t)context) && !holds(&ours, interrupted) &&
-	       !holds(&programs, interrupted) && !sandbox_is_entered();
+	return holds(&ours, interrupted) || holds(&programs, interrupted);
+}
+
+void signal_stack_recover(ucontext_t *context)
+{
+	if (holds(&programs, (uintptr_t)context) && !signal_stack_was_in_use(context))
+		context->uc_stack = ours;
+}
+
+bool signal_stack_must_change(const ucontext_t *context)
+{
+	return programs.ss_size && holds(&ours, (uintptr_t)context) &&
+	       !signal_stack_was_in_use(context) && !sandbox_is_entered();
 }
 
 struct handler_call {
@@ -89,7 +100,10 @@ static void call_handler(void *argument)
 	const struct handler_call *call = argument;
 	system_call(SYS_sigaltstack, &programs, NULL);
 	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &call->mask, NULL, sizeof(call->mask));
-	call->handler(call->number, call->info, call->context);
+	ucontext_t *context = call->context;
+	context->uc_stack = programs;
+	call->handler(call->number, call->info, context);
+	context->uc_stack = ours;
 }
 
 void signal_stack_run_on_programs(signal_handler *handler, int number, siginfo_t *info,

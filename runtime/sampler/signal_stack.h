@@ -20,7 +20,11 @@ bool signal_stack_begin(char *memory);
 // Returns whether the memory is free again.
 bool signal_stack_end(void);
 
-// Takes the context of a signal that the kernel has just delivered.
+// These take the context of a signal that the kernel has just delivered.
+bool signal_stack_was_in_use(const ucontext_t *context);
+// After a handler has left the program's stack by longjmp, has this signal's return bring ours
+// back.
+void signal_stack_recover(ucontext_t *context);
 bool signal_stack_must_change(const ucontext_t *context);
 void signal_stack_run_on_programs(signal_handler *handler, int number, siginfo_t *info,
 				  void *context);

@@ -18,6 +18,7 @@ struct kernel_action {
 };
 
 static signal_handler *next_handler;
+static __thread volatile bool is_in_next_handler;
 // The thread's time in user mode that its samples stand for, plus one; or 0 before the first.
 static __thread uint64_t counted_ns;
 
@@ -113,6 +114,7 @@ static void handle(int number, siginfo_t *info, void *context)
 	signal_handler *next = LOAD(&next_handler);
 	if (info->si_code == SI_TIMER && channel_is_open()) {
 		take_sample(context, periods_of(info));
+		signal_stack_recover(context);
 	} else if (info->si_code == SI_TIMER) {
 		threads_stop_timers();
 	} else if (!next) {
@@ -120,7 +122,14 @@ static void handle(int number, siginfo_t *info, void *context)
 		set_action(&(struct kernel_action){ 0 }, NULL);
 		system_call(SYS_tkill, system_call(SYS_gettid), number);
 	} else if ((void *)next != (void *)SIG_IGN) {
+		// It cancels the thread, and so may run the program's clean-up code and never
+		// return.
+		uint64_t mask =
+			((ucontext_t *)context)->uc_sigmask.__val[0] | UINT64_C(1) << (number - 1);
+		is_in_next_handler = true;
+		system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 		next(number, info, context);
+		is_in_next_handler = false;
 	}
 }
 
@@ -152,5 +161,6 @@ void tick_restart_clock(void)
 bool tick_was_interrupted(const ucontext_t *context)
 {
 	uint64_t blocked = context->uc_sigmask.__val[0];
-	return (blocked >> (TICK_SIGNAL - 1) & 3) == 1 && thread_has_timer();
+	return (blocked >> (TICK_SIGNAL - 1) & 3) == 1 && thread_has_timer() &&
+	       !is_in_next_handler && signal_stack_was_in_use(context);
 }

@@ -27,6 +27,12 @@ struct input_replay {
 	bool lost_input; // there was no room for all of the copy
 };
 
+// One that has seen no run yet, and is safe to release.
+static inline struct input_replay input_replay_init(void)
+{
+	return (struct input_replay){ .start = -1 };
+}
+
 // Call these before starting any thread. Release *out even after a failure.
 struct error *input_replay_begin_first(enum replay_mode mode, struct input_replay *out);
 struct error *input_replay_begin_again(struct input_replay *replay);

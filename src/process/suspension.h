@@ -10,6 +10,7 @@ enum { SUSPENSION_LOOK_MS = 50 };
 struct suspension {
 	pid_t program;
 	int terminal;		// the controlling one, or -1
+	pid_t waker;		// a process that watches the program while sear is stopped, or 0
 	unsigned stopped_looks; // how many looks in a row have found the program stopped
 	pid_t foreground; // the program's own group, if that had the terminal when sear stopped
 };

@@ -22,7 +22,8 @@ enum merge_rule {
 	MERGE_MUST_MATCH_ONCE,
 	MERGE_FIRST,
 	MERGE_UNION,
-	MERGE_ANY, // a flag that either has set
+	MERGE_ANY,   // a flag that either has set
+	MERGE_TALLY, // the sum, where a recording without the key has had none
 	// These three give no value if either lacks one.
 	MERGE_ADD,
 	MERGE_LARGEST,
@@ -108,14 +109,14 @@ enum {
 	X(DROPPED_EVENTS,         "dropped_events",         NUMBER,  ADD,             0) \
 	X(EVENTS_WITHOUT_RING,    "homeless_events",        NUMBER,  ADD,             0) \
 	X(INFERRED_ENDS,          "inferred_ends",          NUMBER,  ADD,             SHOWN_IN_JSON) \
-	X(SKIPPED_HOOKS,          "skipped_hooks",          NUMBER,  ADD,             0) \
+	X(SKIPPED_HOOKS,          "skipped_hooks",          NUMBER,  TALLY,           0) \
 	X(STRAY_EXITS,            "stray_exits",            NUMBER,  ADD,             0) \
-	X(UNSURE_SWITCHES,        "unsure_switches",        NUMBER,  ADD,             0) \
+	X(UNSURE_SWITCHES,        "unsure_switches",        NUMBER,  TALLY,           0) \
 	X(ALLOCATIONS,            "allocations",            NUMBER,  ADD,             SHOWN_IN_JSON) \
 	X(UNSEEN_HEAP,            "unseen_heap",            TEXT,    UNION,           0) \
 	/* Samples that stand in for others */ \
-	X(UNSAMPLED,              "unsampled",              NUMBER,  ADD,             SHOWN_IN_JSON) \
-	X(OVERFLOWED,             "overflowed",             NUMBER,  ADD,             SHOWN_IN_JSON) \
+	X(UNSAMPLED,              "unsampled",              NUMBER,  TALLY,           SHOWN_IN_JSON) \
+	X(OVERFLOWED,             "overflowed",             NUMBER,  TALLY,           SHOWN_IN_JSON) \
 	/* Rooflines */ \
 	X(ROOF,                   "roof",                   LIST,    IF_SHARED,       0) \
 	X(COUNTING_STATUS,        "counting_status",        NUMBER,  LARGEST,         0) \

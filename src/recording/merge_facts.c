@@ -103,11 +103,11 @@ static void combine_numbers(const struct recording *rec, const struct recording 
 	enum merge_rule rule = fact_definitions[key].merge;
 	uint64_t ours = recording_number(rec, key);
 	uint64_t theirs = recording_number(other, key);
-	if (rule == MERGE_ANY || recording_fact(other, key))
+	if (rule == MERGE_ANY || rule == MERGE_TALLY || recording_fact(other, key))
 		recording_set_number(out, key,
-				     rule == MERGE_ADD	      ? ours + theirs
-				     : rule == MERGE_SMALLEST ? MIN(ours, theirs)
-							      : MAX(ours, theirs));
+				     rule == MERGE_ADD || rule == MERGE_TALLY ? ours + theirs
+				     : rule == MERGE_SMALLEST		      ? MIN(ours, theirs)
+									      : MAX(ours, theirs));
 }
 
 // Adds to `out` what one row of `rec` contributes.
@@ -134,6 +134,7 @@ static void combine(const struct recording *rec, const struct fact *fact, bool i
 		keeps = !has_value(out, spelling, value);
 		break;
 	case MERGE_ANY:
+	case MERGE_TALLY:
 	case MERGE_ADD:
 	case MERGE_LARGEST:
 	case MERGE_SMALLEST:

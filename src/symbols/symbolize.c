@@ -99,6 +99,42 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 	}
 }
 
+// What is known of one module.
+struct module_source {
+	struct binary *binary;
+	bool is_running_kernel;
+	const struct jit_symbols *jit;
+};
+
+static bool by_binary(const struct module_source *source, struct lookups *lookups)
+{
+	if (source->binary)
+		search_binary(source->binary, lookups);
+	return source->binary;
+}
+
+static bool by_kernel(const struct module_source *source, struct lookups *lookups)
+{
+	if (source->is_running_kernel)
+		find_kernel_symbols(lookups);
+	return source->is_running_kernel;
+}
+
+static bool by_jit(const struct module_source *source, struct lookups *lookups)
+{
+	if (source->jit)
+		find_jit_symbols(source->jit, lookups);
+	return source->jit;
+}
+
+// Each returns false if the module is not of its sort, and the next is then tried. Several threads
+// may run them at once, on different modules.
+static bool (*const symbolizers[])(const struct module_source *source, struct lookups *lookups) = {
+	by_binary,
+	by_kernel,
+	by_jit,
+};
+
 static void *symbolize_modules(void *context)
 {
 	struct symbolization *job = context;
@@ -110,16 +146,15 @@ static void *symbolize_modules(void *context)
 		if (!lookups->count)
 			continue;
 		struct binary *binary = binary_of(job, id);
-		bool is_kernel = is_running_kernel(rec, &rec->modules.items[id]);
+		struct module_source source = { binary,
+						is_running_kernel(rec, &rec->modules.items[id]),
+						job->jit ? &job->jit[id] : NULL };
 		pthread_mutex_unlock(&job->lock);
 
 		array_sort(lookups, by_address);
-		if (binary)
-			search_binary(binary, lookups);
-		else if (is_kernel)
-			find_kernel_symbols(lookups);
-		else if (job->jit)
-			find_jit_symbols(&job->jit[id], lookups);
+		for (size_t i = 0; i < COUNT_OF(symbolizers) && !symbolizers[i](&source, lookups);
+		     i++)
+			continue;
 
 		pthread_mutex_lock(&job->lock);
 		add_frames(rec, id, binary, lookups);

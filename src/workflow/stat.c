@@ -150,7 +150,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 		attachment_restore_signals();
 		return err ?: totals_write(run->rec, &totals, run->out);
 	}
-	AUTO(input_replay_release) struct input_replay input = { .start = -1 };
+	AUTO(input_replay_release) struct input_replay input = input_replay_init();
 	if (!err && (settings->runs > 1 || settings->exact))
 		err = input_replay_begin_first(REPLAY_AND_READ_ON, &input);
 	if (!err)

@@ -222,6 +222,45 @@ static int work_until_cancelled(void *unused)
 	return 0;
 }
 
+static void raise_while_cleaning(void *unused)
+{
+	(void)unused;
+	raise(SIGUSR1);
+}
+
+static void *pause_until_cancelled(void *unused)
+{
+	pthread_cleanup_push(raise_while_cleaning, NULL);
+	is_done = true;
+	pause();
+	pthread_cleanup_pop(false);
+	return unused;
+}
+
+static void count_signal(int number)
+{
+	(void)number;
+	handled++;
+}
+
+// A thread that waits is cancelled from inside a signal handler of the C library's.
+static void cancelled_waits(void)
+{
+	signal(SIGUSR1, count_signal);
+	for (int i = 0; i < 3; i++) {
+		pthread_t thread;
+		is_done = false;
+		pthread_create(&thread, NULL, pause_until_cancelled, NULL);
+		do
+			usleep(20000);
+		while (!is_done);
+		pthread_cancel(thread);
+		pthread_join(thread, NULL);
+	}
+	printf("handled %d\n", handled);
+	work();
+}
+
 // The C library does both of these by signals of its own.
 static void library_signals(void)
 {
@@ -274,12 +313,6 @@ static void limited(void)
 		started++;
 	printf("started %d\n", started);
 	work();
-}
-
-static void count_signal(int number)
-{
-	(void)number;
-	handled++;
 }
 
 // Its own timer on the same clock fires at the same ticks as sear's.
@@ -388,10 +421,10 @@ int main(int count, char **words)
 		const char *name;
 		void (*run)(void);
 	} cases[] = { CASE(tight_stack),     CASE(handlers),	   CASE(settings),
-		      CASE(library_signals), CASE(sandboxed),	   CASE(library_thread),
-		      CASE(limited),	     CASE(own_timer),	   CASE(signal_stacks),
-		      CASE(queued_signals),  CASE(resets_signals), CASE(surroundings),
-		      CASE(launches) };
+		      CASE(library_signals), CASE(sandboxed),	   CASE(cancelled_waits),
+		      CASE(library_thread),  CASE(limited),	   CASE(own_timer),
+		      CASE(signal_stacks),   CASE(queued_signals), CASE(resets_signals),
+		      CASE(surroundings),    CASE(launches) };
 	arguments = words;
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	for (size_t i = 0; count > 1 && i < sizeof(cases) / sizeof(*cases); i++) {

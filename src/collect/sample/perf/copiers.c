@@ -117,10 +117,12 @@ static struct message *copy_outer_stack(struct copiers *copiers, const struct sa
 	AUTO_FREE struct message *message = message_new(MESSAGE_OUTER_STACK, 0, room);
 	message->size = 0;
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		if (wanted[i].size)
+		size_t size = wanted[i].size;
+		if (size)
 			wanted[i].size =
 				process_read(sample->at.tid, wanted[i].address,
 					     message->bytes + message->size, wanted[i].size);
+		message->outer.goes_on[i] = size && wanted[i].size == size;
 		message->outer.pieces[i] = wanted[i];
 		message->size += wanted[i].size;
 	}

@@ -4,13 +4,14 @@
 #include "process/proc.h"
 
 // How much of its thread's CPU time may lie between a missed sample and the one that it counts for.
-// A copier rests after a large copy, so the time grows with the size.
+// A large copy is followed by a rest, and is more often too slow to count, so the time grows with
+// the size.
 #define NEAR_NS (16 * NS_PER_MS)
-#define NEAR_NS_PER_BYTE 8
+#define NEAR_NS_PER_BYTE 32
 
 enum {
 	LEAST_NEAR_SAMPLES = 8,
-	MAX_MISSED = 256,
+	MAX_MISSED = 1024,
 	PAGE = 4096,
 	// A thread with several stacks is no longer copied once this many in a row fit the window.
 	SHALLOW_SAMPLES = 400,
@@ -145,8 +146,8 @@ static void learn_from_gap(struct deep_thread *thread, const struct message *out
 	hint->top = 0;
 	for (size_t i = 0; i < COUNT_OF(outer->outer.pieces); i++) {
 		const struct stack_piece *piece = &outer->outer.pieces[i];
-		if (piece->size >= hint->guess && missing - piece->address < MAX_COPY) {
-			hint->guess = MIN(4 * hint->guess, (uint64_t)MAX_COPY);
+		if (outer->outer.goes_on[i] && missing - piece->address < MAX_COPY) {
+			hint->guess = MIN(MAX(hint->guess, 16 * piece->size), (uint64_t)MAX_COPY);
 			return;
 		}
 	}
@@ -164,6 +165,10 @@ static void catch_sample(struct deep_stacks *deep, struct deep_thread *thread,
 		give_up_waiting(deep, thread);
 	} else {
 		learn_top(thread, &samples->walk);
+		const struct stack_piece *own = &outer->outer.pieces[0];
+		if (!samples->walk.changed_stacks &&
+		    samples->walk.last_sp - own->address <= own->size)
+			thread->hint.elsewhere = 0;
 		thread->copy_size = outer->size;
 		waiting->sample.stack = samples_stack(samples, &samples->walk, waiting->message);
 		settle_all(deep, thread, waiting);

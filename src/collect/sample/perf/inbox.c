@@ -20,12 +20,15 @@ enum {
 	MAX_HELD_BYTES = 48 << 20,
 	MAX_HELD_FOR_POSTS = 24 << 20,
 	// How much is copied in one round before samples are thinned a little, and a lot.
-	ROUND_BYTES = 256 << 10,
-	MAX_ROUND_BYTES = 512 << 10,
+	ROUND_BYTES = 320 << 10,
+	MAX_ROUND_BYTES = 640 << 10,
 	MAX_SKIPPED = 31,
 	ROOM_WAIT_US = 500,
 	CONTINUED_SLOTS = 1021,
 	BUSY_WAIT_MS = 1,
+	// Each time that a CPU falls idle, it looks for a thread that waits on another, such as one
+	// whose stack is being copied. So beside copiers we wake less often, if the rate allows.
+	COPYING_WAIT_MS = 3,
 	IDLE_WAIT_MS = 8
 };
 
@@ -194,6 +197,9 @@ static void *drain(void *context)
 	array_for_each (ring, &inbox->events->sample_rings)
 		array_push(&watched, (struct pollfd){ ring->fd, POLLIN, 0 });
 
+	uint64_t few_periods_ms = COPYING_WAIT_MS * inbox->events->period_ns / NS_PER_MS;
+	int copying_wait_ms =
+		(int)MAX(MIN(few_periods_ms, (uint64_t)COPYING_WAIT_MS), (uint64_t)BUSY_WAIT_MS);
 	for (int wait_ms = BUSY_WAIT_MS; !inbox->closed;) {
 		// For copiers, each sample brings a wake-up, which only one who polls the ring
 		// gets.
@@ -207,10 +213,11 @@ static void *drain(void *context)
 			if (entry->revents & (POLLHUP | POLLERR))
 				entry->fd = -1;
 		// A wait is seen only if we come before it is over.
-		wait_ms = run_round(inbox) || inbox->events->follows_waits ||
-					  inbox->events->running_copiers
-				  ? BUSY_WAIT_MS
-				  : MIN(wait_ms + 1, IDLE_WAIT_MS);
+		bool is_busy = run_round(inbox) || inbox->events->follows_waits;
+		if (inbox->events->running_copiers && !inbox->events->follows_waits)
+			wait_ms = copying_wait_ms;
+		else
+			wait_ms = is_busy ? BUSY_WAIT_MS : MIN(wait_ms + 1, IDLE_WAIT_MS);
 	}
 	return NULL;
 }

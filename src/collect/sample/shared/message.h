@@ -49,6 +49,8 @@ struct message {
 		struct {
 			uint64_t sample_ns;
 			struct stack_piece pieces[MAX_STACK_PIECES - 1];
+			bool goes_on[MAX_STACK_PIECES -
+				     1]; // its copy did not meet the end of the memory
 		} outer;
 		struct {
 			uint64_t start, end, file_offset;
