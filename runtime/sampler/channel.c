@@ -13,14 +13,12 @@ static bool has_own_namespace; // so that sear knows its threads by other ids
 // /proc gives the ids of the namespace that it was mounted in.
 static bool read_ids(int32_t *pid, int32_t *tid)
 {
-	char link[64];
+	char link[64] = { 0 };
 	long size = system_call(SYS_readlinkat, AT_FDCWD, "/proc/thread-self", link, sizeof(link));
 	*pid = *tid = 0;
 	// It reads PID/task/TID.
 	int32_t *id = pid;
 	for (long i = 0; i < size; i++) {
-		// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the kernel
-		// wrote it
 		if (link[i] >= '0' && link[i] <= '9')
 			*id = *id * 10 + link[i] - '0';
 		else

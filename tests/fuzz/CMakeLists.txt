@@ -12,7 +12,7 @@ list(FILTER sources INCLUDE REGEX
      "/src/(analysis|arch|base|demangle|elf|export|import|process|recording|symbols|unwind|view)/|/(traceable|function_filter)\\.c$")
 list(FILTER sources EXCLUDE REGEX "/view/(pane|screen|show|server)[^/]*$")
 foreach(source ${sources})
-  if(source MATCHES "/export/(svg|html_assets)\\.c$")
+  if(source MATCHES "/export/(svg|html/html_assets)\\.c$")
     set_source_files_properties(${source} PROPERTIES
       COMPILE_DEFINITIONS SEAR_WEB_FOLDER="${PROJECT_SOURCE_DIR}/web")
   endif()

@@ -59,8 +59,7 @@ static void check_place(int number)
 {
 	char here;
 	(void)number;
-	astray += !pthread_equal(pthread_self(), first_thread) ||
-		  (size_t)(first_stack - &here) > 1 << 20;
+	astray += pthread_self() != first_thread || (size_t)(first_stack - &here) > 1 << 20;
 	handled++;
 }
 

@@ -99,7 +99,7 @@ struct round {
 static bool may_skip(const struct inbox *inbox, const struct round *round, size_t ring_bytes,
 		     const struct message *kept, const struct sample_record *next)
 {
-	if (!kept || kept->sample.skipped == MAX_SKIPPED || kept->sample.period != next->period ||
+	if (kept->sample.skipped == MAX_SKIPPED || kept->sample.period != next->period ||
 	    (next->period && next->period != inbox->events->period_ns) ||
 	    inbox->continued[next->at.time_ns % CONTINUED_SLOTS] == next->at.time_ns)
 		return false;
@@ -127,7 +127,7 @@ static void read_ring(struct inbox *inbox, const struct ring_list *rings, uint32
 			message = message_from_record(&layout, &header, body);
 		} else if (!sample_record_parse(&layout, body, &record)) {
 			continue;
-		} else if (may_skip(inbox, round, bytes, kept, &record)) {
+		} else if (kept && may_skip(inbox, round, bytes, kept, &record)) {
 			kept->sample.skipped++;
 			kept->sample.totals = record.totals;
 		} else {
