@@ -13,7 +13,7 @@ from known import save_known  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "timing: needs a CPU when it wants one, and so runs alone")
-    config.addinivalue_line("markers", "once: spends little of its time in sear's own code, and skips the sanitized pass")
+    config.addinivalue_line("markers", "once: spends little of its time in sear's own code or needs its full speed, and skips the sanitized pass")
     config.option.only_rerun = [rf"^AssertionError: {STATISTICAL}\b"]
 
 

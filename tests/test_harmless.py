@@ -69,6 +69,7 @@ def test_an_unreadable_set_uid_program_gets_a_warning_whose_advice_works(sear, h
 @MODES
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-fsanitize=address"), ("clang", "-fsanitize=address"),
                                              ("gcc", "-fsanitize=leak")])
+@pytest.mark.once
 def test_sanitizer_builds_pass_their_leak_check(sear, build, mode, compiler, flags):
     done = sear.run("record", "--stacks", mode, build("shapes.c", flags, compiler=compiler), "deep", "300")
     assert done.stdout == "finished\n" and "LeakSanitizer" not in done.stderr
@@ -121,6 +122,7 @@ def test_a_killed_recorder_leaves_a_recording_with_names(sear, harm):
 
 
 @MODES
+@pytest.mark.once
 def test_job_control(sear, harm, mode):
     recorder, pid = start_deep_program(sear, harm, "--stacks", mode)
     for _ in range(5):
@@ -136,6 +138,7 @@ def test_job_control(sear, harm, mode):
 
 
 @MODES
+@pytest.mark.once
 def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm, mode):
     recorder = sear.start("record", "--stacks", mode, harm, "suspends", "enough", process_group=0)
     pid = int(recorder.stdout.readline())

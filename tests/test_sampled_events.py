@@ -46,6 +46,7 @@ def test_a_snapshot_reads_counters_with_each_sample(sear, counted):
 
 @pytest.mark.timing
 @pytest.mark.parametrize("mode", ["auto", "exact"])
+@pytest.mark.once
 def test_a_snapshot_of_deep_stacks_counts_each_sample_once(sear, shapes, mode):
     report = sear.profile("--stacks", mode, "-s", "snapshot", "-e", "cpu_clock", shapes, "split", "1500")
     three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]

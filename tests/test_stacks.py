@@ -37,6 +37,7 @@ WHOLE_STACKS = [
 
 
 @pytest.mark.parametrize("shape, chain", WHOLE_STACKS)
+@pytest.mark.once
 def test_whole_stacks(sear, shapes, shape, chain):
     report = sear.profile(shapes, shape, "1500")
     assert report.whole_share() >= 0.98, STATISTICAL
@@ -47,12 +48,22 @@ def test_whole_stacks(sear, shapes, shape, chain):
     assert sum(row["self"] for row in report["rows"]) == report["total"] == sum(report["stacks"].values())
 
 
+@pytest.mark.parametrize("shape, chain", WHOLE_STACKS)
+def test_a_stack_that_is_called_whole_is_true(sear, shapes, shape, chain):
+    """Unlike the share of whole stacks, this holds also for a sanitized sear, whose copies are often too slow."""
+    sear.run("record", shapes, shape, "300")
+    stacks = [stack for stack in sear.stacks() if chain[-1] in stack]
+    assert stacks, STATISTICAL
+    assert all(holds_in_order(stack, chain) for stack in stacks if not stack[0].startswith("["))
+
+
 def test_samples_add_up_to_the_cpu_time(sear, shapes):
     report = sear.profile("-r", "2k", shapes, "flat", "500")
     assert 850 <= report["total"] <= 1150, STATISTICAL
     assert report["lost"] == 0, STATISTICAL
 
 
+@pytest.mark.once
 def test_two_callers_of_one_deep_recursion(sear, shapes):
     report = sear.profile(shapes, "split", "3000")
     three, one = report.row("caller_three")["total"], report.row("caller_one")["total"]
@@ -67,12 +78,14 @@ def test_outer_frames_belong_to_the_same_moment_as_the_window(sear, shapes):
     assert pairs == {("left_caller", "left_leaf"), ("right_caller", "right_leaf")}
 
 
+@pytest.mark.once
 def test_time_counts_once_in_a_thread_that_is_seldom_deep(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
     assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150, STATISTICAL
     assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
 
 
+@pytest.mark.once
 def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shapes):
     report = sear.profile(shapes, "crowd")
     assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6, STATISTICAL
@@ -81,6 +94,7 @@ def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shap
     assert depths == {1001}
 
 
+@pytest.mark.once
 def test_a_stack_that_keeps_losing_a_page(sear, shapes):
     report = sear.profile(shapes, "holes", "1500")
     assert report.whole_share() >= 0.98, STATISTICAL
@@ -102,6 +116,7 @@ def test_recursion_has_every_frame(sear, shapes):
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 @pytest.mark.parametrize("kind", ["-static", "-static-pie", "-pie", "-no-pie"])
+@pytest.mark.once
 def test_linkers(sear, build, linker, kind):
     need(f"ld.{linker}")
     program = build("shapes.c", f"-fuse-ld={linker}", kind, compiler="clang" if linker == "lld" else "gcc")
@@ -154,6 +169,7 @@ def test_exact_mode_stops_a_shallow_thread(sear, shapes):
 
 
 @pytest.mark.parametrize("mode, stopped", [("auto", 0), ("exact", 2)])
+@pytest.mark.once
 def test_a_deep_thread_that_blocks_all_signals(sear, shapes, mode, stopped):
     report = sear.profile("--stacks", mode, shapes, "deaf", "1000")
     assert report["run"]["stopped_threads"] == stopped
@@ -163,6 +179,7 @@ def test_a_deep_thread_that_blocks_all_signals(sear, shapes, mode, stopped):
 
 
 @pytest.mark.parametrize("mode", ["auto", "exact"])
+@pytest.mark.once
 def test_costly_stacks_are_thinned_and_weighted(sear, shapes, mode):
     report = sear.profile("--stacks", mode, "-r", "4000", shapes, "huge", "1500")
     assert report["run"]["thinned_samples"] >= 0.9 * report["total"], STATISTICAL
@@ -170,6 +187,7 @@ def test_costly_stacks_are_thinned_and_weighted(sear, shapes, mode):
     assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000, STATISTICAL
 
 
+@pytest.mark.once
 def test_children_and_execs(sear, shapes):
     report = sear.profile(shapes, "spawned")
     assert report.whole_share() >= 0.97, STATISTICAL
@@ -199,11 +217,13 @@ def test_kernel_frames_where_permitted(sear, shapes):
     assert report.row("do_syscall_64")["module"] == "[kernel]"
 
 
+@pytest.mark.once
 def test_little_locked_memory(sear, shapes):
     report = sear.profile(shapes, "deep", "1500", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
     assert report.whole_share() >= 0.98, STATISTICAL
 
 
+@pytest.mark.once
 def test_deep_stacks_of_time_in_the_kernel(sear, shapes):
     need_root("sample the kernel")
     report = sear.profile(shapes, "deep_system_calls", as_root=True)
