@@ -110,6 +110,7 @@ def test_killing_sear_leaves_no_thread_stopped(sear, harm):
             raise
 
 
+@pytest.mark.once
 def test_a_killed_recorder_leaves_a_recording_with_names(sear, harm):
     recorder, _ = start_deep_program(sear, harm)
     time.sleep(1.6)

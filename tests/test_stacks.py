@@ -111,6 +111,7 @@ def test_a_process_that_outlives_the_command(sear, shapes):
 def test_recursion_has_every_frame(sear, shapes):
     sear.run("record", shapes, "deep", "200")
     depths = {stack.count("recurse") for stack in sear.stacks() if stack[0] == "_start" and "burn" in stack}
+    assert depths, STATISTICAL
     assert depths == {2001}
 
 
