@@ -22,7 +22,12 @@ enum {
 	// How much is copied in one round before samples are thinned a little, and a lot.
 	ROUND_BYTES = 320 << 10,
 	MAX_ROUND_BYTES = 640 << 10,
-	MAX_SKIPPED = 31,
+	// A ring that holds this many turns of threads has waited long, on a crowded CPU. Fresh
+	// pages for its samples would make the next wait longer still, so its bytes count this many
+	// times.
+	CROWDED_TURNS = 6,
+	CROWDED_FACTOR = 16,
+	MAX_SKIPPED = 15,
 	ROOM_WAIT_US = 500,
 	CONTINUED_SLOTS = 1021,
 	BUSY_WAIT_MS = 1,
@@ -118,6 +123,7 @@ static void read_ring(struct inbox *inbox, const struct ring_list *rings, uint32
 	struct ring *ring = &rings->items[index];
 	struct message *kept = NULL; // the latest sample
 	size_t bytes = 0;
+	size_t turns = 0;
 	struct perf_event_header header;
 	struct cursor body;
 	for (ring_begin(ring); ring_next(ring, &header, &body); ring_end(ring)) {
@@ -127,10 +133,13 @@ static void read_ring(struct inbox *inbox, const struct ring_list *rings, uint32
 			message = message_from_record(&layout, &header, body);
 		} else if (!sample_record_parse(&layout, body, &record)) {
 			continue;
-		} else if (kept && may_skip(inbox, round, bytes, kept, &record)) {
+		} else if (kept && may_skip(inbox, round,
+					    bytes * (turns < CROWDED_TURNS ? 1 : CROWDED_FACTOR),
+					    kept, &record)) {
 			kept->sample.skipped++;
 			kept->sample.totals = record.totals;
 		} else {
+			turns += kept && kept->tid != record.at.tid;
 			message = kept = message_of_sample(&record, header.misc, index);
 		}
 		if (message) {
