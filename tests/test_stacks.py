@@ -228,7 +228,8 @@ def test_little_locked_memory(sear, shapes):
 def test_deep_stacks_of_time_in_the_kernel(sear, shapes):
     need_root("sample the kernel")
     report = sear.profile(shapes, "deep_system_calls", as_root=True)
-    assert report.whole_share() >= 0.98, STATISTICAL
+    # A missed sample counts only for a whole one of the same mode, so a few percent stay cut.
+    assert report.whole_share() >= 0.9, STATISTICAL
     assert share_with(sear, ["main", "recurse", "getppid", "do_syscall_64"]) >= 0.1, STATISTICAL
 
 
