@@ -105,7 +105,8 @@ def test_a_process_that_outlives_the_command(sear, shapes):
     report = sear.profile("sh", "-c", f"{shapes} flat 600 & sleep 0.3")
     assert report.says("1 of its processes ran on")
     assert report["total"] > 50, STATISTICAL
-    assert not sear.profile("sh", "-c", f"{shapes} spawned & wait").says("ran on")
+    # The note on cut stacks says "ran on" too.
+    assert not sear.profile("sh", "-c", f"{shapes} spawned & wait").says("of its processes ran on")
 
 
 def test_recursion_has_every_frame(sear, shapes):

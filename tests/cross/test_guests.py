@@ -88,6 +88,12 @@ class Guest:
         """QEMU's RISC-V counters include the kernel whatever is asked, and so the cost of sampling."""
         assert 0.92 * expected <= count <= (1.08 if self.machine == "aarch64" else 1.2) * expected
 
+    def assert_one_instruction_a_cycle(self, ipc):
+        """At an overflow, Linux stops all RISC-V counters, takes the sample, and sets the leader anew. QEMU 7 counts
+        from the moment that a counter was last set, stopped or not, so only the others include that work. It is about
+        10,000 instructions, or 2% of a snapshot's period, and this allows twice that."""
+        assert 0.98 <= ipc <= (1.04 if self.machine == "riscv64" else 1.02)
+
     def share_with(self, job, names):
         stacks = self.sear.stacks(self.recording(job))
         return sum(cost for stack, cost in stacks.items()
@@ -142,7 +148,7 @@ def test_a_snapshot_splits_three_to_one(guest):
         assert row["self"] / report["total"] == pytest.approx(share, abs=0.04)
         guest.assert_counted(row["instructions"], share * SPLIT)
         guest.assert_counted(row["cycles"], share * SPLIT)
-        assert row["ipc"] == pytest.approx(1, abs=0.02)
+        guest.assert_one_instruction_a_cycle(row["ipc"])
     hottest_line = guest.report("snapshot", "--by", "line")["rows"][0]
     assert hottest_line["file"].endswith("counted.c") and hottest_line["cycles"] == report.row("three")["cycles"]
 
