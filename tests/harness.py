@@ -113,8 +113,8 @@ class Sear:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen([self.program, *words], **self.options(**options))
 
-    def report(self, *words):
-        return Report(json.loads(self.run("report", "--format", "json", *words).stdout))
+    def report(self, *words, **options):
+        return Report(json.loads(self.run("report", "--format", "json", *words, **options).stdout))
 
     def profile(self, *words, **options):
         self.run("record", *words, **options)

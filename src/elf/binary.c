@@ -188,6 +188,13 @@ void binary_free(struct binary *binary)
 	free(binary);
 }
 
+void binary_release_pages(const struct binary *binary)
+{
+	// If libelf could not map the file, the image is a copy on the heap, and starts on no page.
+	if (binary->fd >= 0 && (uintptr_t)binary->image % page_size == 0)
+		madvise((void *)binary->image, binary->size, MADV_DONTNEED);
+}
+
 bool same_file_contents(const struct stat *before, const struct stat *after)
 {
 	return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&

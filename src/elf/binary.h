@@ -47,6 +47,9 @@ struct error *binary_adopt_image(void *image, size_t size, const char *path, str
 void binary_free(struct binary *binary);
 DEFINE_DROP(binary)
 
+// Gives back the memory that reading a large file has taken. Its bytes stay readable.
+void binary_release_pages(const struct binary *binary);
+
 // Whether the file was written to since it was opened, so that nothing in it can be trusted.
 bool binary_was_overwritten(const struct binary *binary);
 bool same_file_contents(const struct stat *before, const struct stat *after);

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <xxhash.h>
 
+#include "base/cache.h"
 #include "base/json.h"
 #include "base/json_writer.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "roofs/measure.h"
 
@@ -60,15 +60,11 @@ static bool parse_roof(json_t *object, struct roof *roof)
 // NULL if the user has no place for caches.
 static char *cache_path(const struct host *host)
 {
-	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-	bool has_own = cache && *cache == '/';
-	if (!has_own && (!home || *home != '/'))
-		return NULL;
 	AUTO_FREE char *identity = host_identity(host);
 	AUTO_FREE char *versioned = string_format("%s %s", SEAR_VERSION, identity);
-	return string_format("%s%s/sear/roofs-%016" PRIx64 ".json", has_own ? cache : home,
-			     has_own ? "" : "/.cache",
-			     (uint64_t)XXH3_64bits(versioned, strlen(versioned)));
+	AUTO_FREE char *name = string_format("roofs-%016" PRIx64 ".json",
+					     (uint64_t)XXH3_64bits(versioned, strlen(versioned)));
+	return cache_path_of(name);
 }
 
 // Leaves `roofs` empty unless the file is whole. Returns whether they are still good.
@@ -93,19 +89,11 @@ static bool cache_read(const char *path, struct roofs *roofs)
 	return roofs->count && labs(age) < life;
 }
 
-static void cache_write(char *path, const struct roofs *roofs)
+static void cache_write(const char *path, const struct roofs *roofs)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = 0;
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	AUTO(output_drop) struct output *out = NULL;
-	AUTO(error_drop) struct error *err = output_open(path, &out);
-	if (err)
-		return;
-	roofs_add_json(&out->pending, roofs);
-	error_free(output_finish(out));
+	AUTO_BUFFER struct buffer json = { 0 };
+	roofs_add_json(&json, roofs);
+	cache_store(path, json.items, json.count);
 }
 
 // A measurement on a busy machine does not replace a better one.

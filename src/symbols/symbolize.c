@@ -13,6 +13,7 @@
 #include "symbols/frames.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/source_files.h"
+#include "symbols/toolchain_symbols.h"
 
 enum { MAX_HELPERS = 3 };
 
@@ -79,6 +80,7 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 	if (!binary_was_overwritten(binary)) {
 		binary_fetch_debug_file(binary);
 		find_elf_symbols(binary, lookups);
+		find_toolchain_symbols(binary, lookups);
 		find_dwarf_scopes(binary, lookups);
 	}
 	if (binary_was_overwritten(binary)) {

@@ -29,6 +29,18 @@ static bool matches(const char *text, const char *patterns)
 	return false;
 }
 
+// `words` is a list separated by spaces.
+static bool mentions_any(const char *text, const char *words)
+{
+	for (const char *word = words; *word; word += strspn(word, " ")) {
+		size_t length = strcspn(word, " ");
+		if (memmem(text, strlen(text), word, length))
+			return true;
+		word += length;
+	}
+	return false;
+}
+
 static bool is_memory_management(const char *symbol, const char *name)
 {
 	return matches(symbol,
@@ -39,7 +51,7 @@ static bool is_memory_management(const char *symbol, const char *name)
 		       "lean_alloc* lean_free* lean_del* lean_dec lean_dec_* lean_inc lean_inc_* "
 		       "lean_mark_mt lean_mark_persistent") ||
 	       matches(name,
-		       "lean::alloc* lean::dealloc* lean::lean_del* lean::lean_alloc* alloc::alloc::* __rustc::__r*");
+		       "lean::alloc* lean::add_heartbeats* lean::dealloc* lean::lean_del* lean::lean_alloc* alloc::alloc::* __rustc::__r*");
 }
 
 static enum category of_lean_definition(const char *symbol, const char *name)
@@ -57,6 +69,8 @@ static enum category of_lean_definition(const char *symbol, const char *name)
 	if (name[0] == '[' && strchr(name, ' '))
 		name = strchr(name, ' ') + 1;
 	AUTO_FREE char *root = string_copy_n(name, strcspn(name, ". "));
+	if (matches(name, "Lean.Kernel.*"))
+		return CATEGORY_LEAN_KERNEL;
 	if (matches(root, "Lean Lake"))
 		return CATEGORY_LEAN_ELABORATOR;
 	bool is_standard = matches(
@@ -69,11 +83,23 @@ static enum category of_lean_definition(const char *symbol, const char *name)
 	return is_standard ? CATEGORY_STANDARD_LIBRARY : CATEGORY_OWN;
 }
 
-static enum category of_lean_runtime(const char *symbol, const char *name)
+// `name` is folded, and `full_name` also has the types and lambdas that a template was made for.
+static enum category of_lean_runtime(const char *symbol, const char *name, const char *full_name)
 {
-	if (strstr(name, "lean::ir::") ||
+	if (strstr(full_name, "lean::ir::") ||
 	    matches(symbol, "lean_eval_const lean_eval_main lean_run_init"))
 		return CATEGORY_LEAN_INTERPRETER;
+	// Parts of the elaborator that are exported under C names, and its instantiation of
+	// metavariables, which is written in C++.
+	if (matches(symbol,
+		    "lean_whnf lean_infer_type lean_is_expr_def_eq lean_is_level_def_eq lean_simp "
+		    "lean_dsimp lean_grind_* lean_synth_pending lean_checked_assign "
+		    "lean_get_match_equations_for lean_instantiate_expr_mvars "
+		    "lean_instantiate_level_mvars") ||
+	    mentions_any(full_name, "lean::instantiate_direct_fn lean::instantiate_delayed_fn "
+				    "lean::instantiate_lmvars lean::run_instantiate_all "
+				    "lean::scope_cache"))
+		return CATEGORY_LEAN_ELABORATOR;
 	if (matches(symbol,
 		    "lean_kernel_* lean_add_decl* lean_elab_add_decl* lean_expr_* lean_level_* "
 		    "lean_instantiate_* lean_find_expr lean_find_ext_expr lean_replace_expr"))
@@ -85,6 +111,7 @@ static enum category of_lean_runtime(const char *symbol, const char *name)
 		"lean::local_ctx* lean::equiv_manager* lean::add_inductive* lean::inductive* lean::quot* "
 		"lean::declaration* lean::mk_app* lean::mk_lambda* lean::mk_pi* lean::get_app* lean::update_* "
 		"lean::is_equal* lean::has_loose* lean::lift_loose* lean::lower_loose* lean::head_beta*");
+	is_kernel |= mentions_any(full_name, "lean::expr lean::level lean::type_checker");
 	return is_kernel ? CATEGORY_LEAN_KERNEL : CATEGORY_LEAN_RUNTIME;
 }
 
@@ -121,8 +148,9 @@ static enum category categorize(const struct recording *rec, const struct functi
 		return is_toolchain && category == CATEGORY_OWN ? CATEGORY_STANDARD_LIBRARY
 								: category;
 	}
-	if (holds_lean && (matches(symbol, "lean_*") || matches(plain, "lean::*")))
-		return of_lean_runtime(symbol, plain);
+	if (holds_lean && (matches(symbol, "lean_*") || matches(plain, "lean::*") ||
+			   (matches(plain, "std::*") && mentions_any(name, "lean:: lean_"))))
+		return of_lean_runtime(symbol, plain, name);
 	if (holds_lean && matches(symbol, "__gmp* uv_* uv__*"))
 		return CATEGORY_LEAN_RUNTIME;
 	const char *file = recording_text(rec, function->file);
@@ -153,6 +181,29 @@ enum category category_below(enum category caller, enum category callee)
 {
 	if (caller == CATEGORY_MEMORY)
 		return caller;
+	if (caller == CATEGORY_LEAN_KERNEL &&
+	    (callee == CATEGORY_LEAN_RUNTIME || callee == CATEGORY_STANDARD_LIBRARY))
+		return caller;
 	bool is_lean_engine = caller == CATEGORY_LEAN_KERNEL || caller == CATEGORY_LEAN_INTERPRETER;
 	return callee == CATEGORY_UNNAMED && is_lean_engine ? caller : callee;
+}
+
+uint8_t *categorize_stacks(const struct recording *rec)
+{
+	AUTO_FREE uint8_t *of_function = categorize_functions(rec);
+	uint8_t *of_stack = must_zalloc(rec->stacks.count, 1);
+	AUTO_ARRAY ARRAY(uint32_t) chain = { 0 };
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		const struct stack_node *stack = &rec->stacks.items[id];
+		uint32_t frame = rec->location_frames.items[stack->location];
+		do
+			array_push(&chain, rec->frames.items[frame].function);
+		while ((frame = rec->frames.items[frame].inlined_into));
+		enum category category = of_stack[stack->parent];
+		while (chain.count)
+			category =
+				category_below(category, of_function[chain.items[--chain.count]]);
+		of_stack[id] = category;
+	}
+	return of_stack;
 }

@@ -21,6 +21,10 @@ extern const char *const category_names[CATEGORY_COUNT];
 // An enum category for each function, owned by the caller.
 uint8_t *categorize_functions(const struct recording *rec);
 
-// The category of a call. The helpers of an allocator count as allocation, and nameless code counts
-// as the Lean kernel or interpreter if one of those called it.
+// The category of a call. The helpers of an allocator count as allocation, and the library and
+// runtime functions that Lean's kernel calls count as the kernel. Nameless code counts as the Lean
+// kernel or interpreter if one of those called it.
 enum category category_below(enum category caller, enum category callee);
+
+// The category of the innermost call of each stack, owned by the caller.
+uint8_t *categorize_stacks(const struct recording *rec);

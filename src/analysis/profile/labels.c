@@ -1,10 +1,11 @@
 #include "analysis/profile/labels.h"
 
+#include "analysis/profile/categories.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
 
-const char *const grouping_names[GROUPING_COUNT] = { "function", "line",    "module",
-						     "thread",	 "process", "instruction" };
+const char *const grouping_names[GROUPING_COUNT] = { "function", "line",	"module",  "thread",
+						     "process",	 "instruction", "category" };
 
 struct function_group {
 	uint32_t first; // the function that stands for the group
@@ -103,6 +104,28 @@ static void label_tasks(const struct recording *rec, bool by_thread, struct labe
 	}
 }
 
+// These stand for no code, so each has a label of its own, after those of the categories.
+static const char *const stand_in_modules[] = { UNSAMPLED_NAME, OFF_CPU_MODULE, OTHER_CALLS_NAME };
+
+static void label_categories(struct labels *out)
+{
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		array_push(&out->list, (struct label){ category_names[i], "", "" });
+	for (size_t i = 0; i < COUNT_OF(stand_in_modules); i++)
+		array_push(&out->list, (struct label){ stand_in_modules[i], "", "" });
+}
+
+uint32_t label_of_category(const struct recording *rec, uint32_t stack, unsigned category)
+{
+	if (stack < STACK_END_COUNT)
+		return 0;
+	uint32_t module = rec->locations.items[rec->stacks.items[stack].location].module;
+	for (uint32_t i = 0; i < COUNT_OF(stand_in_modules); i++)
+		if (recording_module_is(rec, module, stand_in_modules[i]))
+			return LABEL_FIRST_ORDINARY + CATEGORY_COUNT + i;
+	return LABEL_FIRST_ORDINARY + category;
+}
+
 void labels_make(const struct recording *rec, enum grouping grouping, enum name_style names,
 		 struct labels *out)
 {
@@ -114,6 +137,8 @@ void labels_make(const struct recording *rec, enum grouping grouping, enum name_
 		label_tasks(rec, grouping == BY_THREAD, out);
 	else if (grouping == BY_INSTRUCTION)
 		label_instructions(rec, names, out);
+	else if (grouping == BY_CATEGORY)
+		label_categories(out);
 	else
 		label_frames(rec, grouping, names, out);
 }

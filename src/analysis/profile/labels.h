@@ -10,6 +10,7 @@ enum grouping {
 	BY_THREAD,
 	BY_PROCESS,
 	BY_INSTRUCTION,
+	BY_CATEGORY,
 	GROUPING_COUNT
 };
 
@@ -48,7 +49,7 @@ struct labels {
 	ARRAY(struct label) list;
 	enum grouping grouping;
 	// The label of each frame. NULL when grouping by thread, process or instruction, where the
-	// labels follow the rows of that table.
+	// labels follow the rows of that table, or by category.
 	uint32_t *of_frame;
 	struct intern_table folded_names;
 };
@@ -61,6 +62,9 @@ static inline uint32_t label_of_location(const struct recording *rec, const stru
 	return labels->of_frame ? labels->of_frame[rec->location_frames.items[location]]
 				: LABEL_FIRST_ORDINARY + location;
 }
+
+// When grouping by category: the label of a stack, given the category of its innermost call.
+uint32_t label_of_category(const struct recording *rec, uint32_t stack, unsigned category);
 
 void labels_make(const struct recording *rec, enum grouping grouping, enum name_style names,
 		 struct labels *out);

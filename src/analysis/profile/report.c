@@ -1,6 +1,7 @@
 #include "analysis/profile/report.h"
 
 #include "analysis/profile/call_graph.h"
+#include "analysis/profile/categories.h"
 #include "analysis/profile/find_function.h"
 #include "analysis/profile/metrics.h"
 
@@ -156,12 +157,28 @@ static struct error *add_rows_around_subject(struct report *report)
 	return NULL;
 }
 
-// Threads, processes and instructions hold nothing but their own cost.
+static void add_category_costs(const struct profile *profile, struct label_cost *costs)
+{
+	AUTO_FREE uint8_t *categories = categorize_stacks(profile->rec);
+	for (uint32_t id = 0; id < profile->rec->stacks.count; id++) {
+		if (!profile->stack_costs[id])
+			continue;
+		struct label_cost *cost =
+			&costs[label_of_category(profile->rec, id, categories[id])];
+		cost->total = cost->self += profile->stack_costs[id];
+	}
+}
+
+// Threads, processes, categories and instructions hold nothing but their own cost.
 static struct label_cost *own_costs(const struct report *report)
 {
 	const struct recording *rec = report->profile->rec;
 	struct label_cost *costs = must_zalloc(report->labels.list.count, sizeof(*costs));
 	enum grouping grouping = report->query.grouping;
+	if (grouping == BY_CATEGORY) {
+		add_category_costs(report->profile, costs);
+		return costs;
+	}
 	AUTO_FREE uint64_t *by_location =
 		grouping == BY_INSTRUCTION ? profile_location_costs(report->profile) : NULL;
 	for (size_t id = 0; id < (by_location ? rec->locations.count : rec->threads.count); id++) {
@@ -205,7 +222,7 @@ static struct error *add_rows(struct report *report)
 						     ? label_costs_make(profile, &report->labels)
 						     : own_costs(report);
 	add_rows_of(report, costs);
-	if (query->grouping != BY_THREAD && query->grouping != BY_PROCESS)
+	if (report->labels.of_frame || query->grouping == BY_INSTRUCTION)
 		array_for_each (metric, &profile->metrics)
 			array_push(&report->metrics, sum_by_label(profile->rec, &report->labels,
 								  metric->by_location));

@@ -49,7 +49,7 @@ static const struct entry variables[] = {
 	{ "BROWSER", "The browser to start." },
 	{ "NO_COLOR", "If set, nothing is coloured." },
 	{ "COLUMNS", "The width of text, also in a pipe." },
-	{ "XDG_CACHE_HOME", "Where the roofs are kept, instead of ~/.cache." },
+	{ "XDG_CACHE_HOME", "Where roofs and recovered names are kept, instead of ~/.cache." },
 	{ "SEAR_CONTAINER_TOOL", "podman or docker, for counting in a container." },
 	{ "SFTRACE_SETUP_THREAD_ONLY", "If set, as `sear trace --main-thread-only`." },
 };
@@ -58,7 +58,8 @@ static const struct entry files[] = {
 	{ "profile.sear",
 	  "The default recording. The one that it replaces becomes profile.sear.old." },
 	{ ".sear/", "The tagged runs of `sear count`." },
-	{ "~/.cache/sear/", "The measured roofs of this machine." },
+	{ "~/.cache/sear/",
+	  "The measured roofs of this machine, and the names recovered for stripped Lean toolchains." },
 	{ "PREFIX/share/doc/sear/", "The full manual, with one page for each job." },
 };
 

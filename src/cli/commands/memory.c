@@ -87,7 +87,7 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	    (request->heap.has_stage || request->measure == MEASURE_RETAINED))
 		return error_advise(error_new("there are no stages without a milestone"),
 				    "add --milestone FUNCTION");
-	if (request->report.as_tree && (request->by_stack || grouping == BY_THREAD))
+	if (request->report.as_tree && (request->by_stack || grouping >= BY_THREAD))
 		return error_advise(
 			error_new("--tree cannot go with --by %s", flag_text(arguments, "by")),
 			"use --by function, line or module");

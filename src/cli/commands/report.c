@@ -5,7 +5,8 @@ enum { DEFAULT_TEXT_ROWS = 30, DEFAULT_TEXT_CALLS = 200 };
 #define DEFAULT_TREE_PERCENT 1.0
 
 static const struct flag flags[] = {
-	{ "by", 0, "WHAT", "function (default), line, instruction, module, thread or process",
+	{ "by", 0, "WHAT",
+	  "function (default), line, instruction, module, category, thread or process",
 	  .choices = { NAMES_IN(grouping_names) } },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
@@ -58,8 +59,9 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 		return error_advise(
 			error_new("rows by %s have no callers and form no tree",
 				  grouping_names[grouping]),
-			grouping == BY_INSTRUCTION
-				? "use --by line"
+			grouping == BY_INSTRUCTION ? "use --by line"
+			: grouping == BY_CATEGORY
+				? "use --by module"
 				: "for the tree of one, use --thread or --process NAME");
 	if (query->callees && (grouping != BY_FUNCTION || query->as_tree || query->callers))
 		return error_advise(error_new("--callees cannot go with --by, --tree or --callers"),

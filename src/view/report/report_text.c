@@ -207,6 +207,7 @@ static struct cells titles_of(const struct report *report)
 		[BY_THREAD] = { NULL, { "Thread", "Id", "Process" } },
 		[BY_PROCESS] = { NULL, { "Process", "Id", "" } },
 		[BY_INSTRUCTION] = { NULL, { "Function", "Address", "Line" } },
+		[BY_CATEGORY] = { NULL, { "Category", "", "" } },
 	};
 	struct cells result = titles[report->query.grouping];
 	if (report->subject && !report->query.as_tree)
