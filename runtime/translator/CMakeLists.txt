@@ -12,6 +12,6 @@ target_include_directories(sear-translator PRIVATE .. ${arch})
 target_compile_options(sear-translator PRIVATE -fPIE -fno-stack-protector -fcf-protection=none
                        -mgeneral-regs-only -U_FORTIFY_SOURCE)
 target_link_options(sear-translator PRIVATE -static -nostdlib -no-pie -Wl,--no-relax
-                    -Wl,-Ttext-segment=0x510000000000 -Wl,-z,noexecstack)
+                    -Wl,-Ttext-segment=0x558000000000 -Wl,-z,noexecstack)
 set_target_properties(sear-translator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS sear-translator RUNTIME DESTINATION lib/sear)

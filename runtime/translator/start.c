@@ -100,30 +100,30 @@ static void take_name(struct thread *thread, const char *path)
 }
 
 // NULL if there is no room.
-static struct thread *join_run(uint32_t predecessor)
+static struct thread *join_run(struct wire_thread *before)
 {
-	uint32_t image = shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	uint32_t image = shared_take_image();
 	struct thread *thread = image == NO_SLOT ? NULL : thread_new(NULL, image);
 	if (!thread)
 		return NULL;
 	blocks_use_image(image);
-	thread_give_stack(thread);
 	thread_adopt(thread);
-	if (predecessor) {
-		struct wire_thread *before = wire_thread_at(shared, predecessor - 1);
+	if (before) {
 		thread->wire.has_foreign_pid = thread->children_have_foreign_pids =
 			before->has_foreign_pid;
 		before->successor = thread->slot + 1;
 		ring_close(before);
+		system_call(SYS_munmap, before, WIRE_THREAD_SIZE);
 	}
 	return thread;
 }
 
-static _Noreturn void run_uncounted(const struct launch *launch, const struct settings *settings)
+static _Noreturn void run_uncounted(const struct launch *launch, const struct settings *settings,
+				    struct wire_thread *before)
 {
 	report_gap("%s ran uncounted, as " TOO_MANY_AT_ONCE, launch->path);
-	if (settings->predecessor)
-		ring_close(wire_thread_at(shared, settings->predecessor - 1));
+	if (before)
+		ring_close(before);
 	if (settings->fd >= 0)
 		system_call(SYS_close, settings->fd);
 	system_call(SYS_execve, launch->path, launch->words, launch->variables);
@@ -135,11 +135,14 @@ void start(uint64_t *kernel_stack)
 	static struct executable executable;
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
-	shared_attach(settings.segment);
+	bool has_slots = shared_attach(settings.segment);
 	text_format(program_path, sizeof(program_path), "%s", launch.path);
-	struct thread *thread = join_run(settings.predecessor);
+	struct wire_thread *before = has_slots && settings.predecessor
+					     ? shared_map_thread(settings.predecessor - 1, NULL)
+					     : NULL;
+	struct thread *thread = has_slots ? join_run(before) : NULL;
 	if (!thread)
-		run_uncounted(&launch, &settings);
+		run_uncounted(&launch, &settings, before);
 	take_name(thread, launch.path);
 	resolve(&executable, &launch, &settings);
 	arch_start(auxiliary_value(launch.auxiliary, AT_HWCAP2));

@@ -1,7 +1,8 @@
-// The System V memory segment that sear shares with the translator in every counted process.
+// The System V memory that sear shares with the translator in every counted process.
 //
 // It is huge and sparse: a header, a slot for each thread and one for each program image. The
 // translator takes slots and fills them; sear reads them, also after a crash, and gives them back.
+// Each maps only the slots that it uses: see slots.h.
 // The counted program can scribble on all of it, so sear checks every index that it reads here.
 #pragma once
 
@@ -19,9 +20,10 @@
 #define WIRE_MEGABYTE (UINT64_C(1) << 20)
 
 enum {
-	WIRE_VERSION = 1,
+	WIRE_VERSION = 2,
 	WIRE_MAX_THREADS = 16384,
 	WIRE_MAX_IMAGES = 4096,
+	WIRE_MAX_BANKS = 64,
 	WIRE_MAX_MODULES = 65536,
 	WIRE_MAX_MESSAGES = 32,
 	WIRE_MAX_BLOCKS = 1 << 23,
@@ -172,6 +174,8 @@ struct wire_known_cpuid {
 struct wire_header {
 	uint32_t version;
 	int32_t recorder_pid;
+	uint32_t bank_count, groups_per_bank;
+	int32_t banks[WIRE_MAX_BANKS]; // the ids of their segments
 	uint8_t cpu;
 	bool hermetic;
 	// These choose the tools, and how they work.
@@ -191,7 +195,6 @@ struct wire_header {
 				     [WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
 	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
-	_Atomic bool thread_inspected[WIRE_MAX_THREADS]; // by one who would take it over
 	struct wire_message messages[WIRE_MAX_MESSAGES];
 	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
 	_Atomic uint32_t masked_count;
@@ -202,11 +205,8 @@ struct wire_header {
 // It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see
 // translator/arch/x86_64/layout.h.
 #define WIRE_THREAD_SKEW 0xb5000
-#define WIRE_HEADER_SIZE (512 * WIRE_MEGABYTE + WIRE_THREAD_SKEW)
 #define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
 #define WIRE_IMAGE_SIZE (384 * WIRE_MEGABYTE)
-#define WIRE_SIZE \
-	(WIRE_HEADER_SIZE + WIRE_MAX_THREADS * WIRE_THREAD_SIZE + WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE)
 
 // Within a thread's slot. The translator keeps its own state before the ring.
 #define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW)
@@ -216,7 +216,6 @@ struct wire_header {
 // The rest is for what tools keep to themselves.
 #define WIRE_TOOLS_OFFSET (WIRE_IDLE_LANES_OFFSET + WIRE_MAX_MASKED * sizeof(uint64_t))
 
-_Static_assert(sizeof(struct wire_header) <= WIRE_HEADER_SIZE, "the header must fit");
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
 _Static_assert(WIRE_TOOLS_OFFSET < WIRE_THREAD_SIZE, "the counters must fit");
 
@@ -224,19 +223,6 @@ _Static_assert(WIRE_TOOLS_OFFSET < WIRE_THREAD_SIZE, "the counters must fit");
 static inline bool wire_is_abandoned(const struct wire_header *header)
 {
 	return !(header->reader & FUTEX_TID_MASK);
-}
-
-static inline struct wire_thread *wire_thread_at(struct wire_header *header, uint32_t slot)
-{
-	return (struct wire_thread *)((char *)header + WIRE_HEADER_SIZE +
-				      slot % WIRE_MAX_THREADS * WIRE_THREAD_SIZE);
-}
-
-static inline struct wire_image *wire_image_at(struct wire_header *header, uint32_t slot)
-{
-	return (struct wire_image *)((char *)header + WIRE_HEADER_SIZE +
-				     WIRE_MAX_THREADS * WIRE_THREAD_SIZE +
-				     slot % WIRE_MAX_IMAGES * WIRE_IMAGE_SIZE);
 }
 
 static inline struct wire_event *wire_ring(struct wire_thread *thread)

@@ -1,35 +1,60 @@
 #include "translator/base/shared.h"
 
 #include <stdarg.h>
-#include <sys/mman.h>
 #include <sys/shm.h>
 #include <time.h>
+
+#include "wire/slots.h"
 
 char program_path[WIRE_PATH_SIZE];
 uint64_t shared_segment_id;
 static bool is_attached;
 
-void shared_attach(uint64_t segment_id)
+static long call(long number, long a, long b, long c, long d, long e)
+{
+	return system_call(number, a, b, c, d, e);
+}
+
+static struct wire_anchors anchors = { call };
+
+// The kernel chooses where a bank goes, and the program could choose the same place later.
+static bool anchor_bank(uint32_t bank)
+{
+	long anchor = wire_anchor(&anchors, shared->banks[bank]);
+	anchors.at[bank] = ANCHORS_START + bank * PAGE_SIZE;
+	return !failed(anchor) &&
+	       !failed(system_call(SYS_mremap, anchor, PAGE_SIZE, PAGE_SIZE,
+				   MREMAP_MAYMOVE | MREMAP_FIXED, anchors.at[bank]));
+}
+
+bool shared_attach(uint64_t segment_id)
 {
 	shared_segment_id = segment_id;
 	is_attached = !failed(system_call(SYS_shmat, segment_id, SHARED_START, 0));
 	if (!is_attached)
 		refuse("the translator cannot reach the memory that it shares with sear");
-	system_call(SYS_madvise, SHARED_START, WIRE_SIZE, MADV_DONTDUMP);
+	system_call(SYS_madvise, SHARED_START, sizeof(*shared), MADV_DONTDUMP);
 	if (shared->version != WIRE_VERSION) {
 		is_attached = false;
 		refuse("the translator belongs to another version of sear");
 	}
+	anchors.bank_count = MIN(shared->bank_count, WIRE_MAX_BANKS);
+	anchors.groups_per_bank = shared->groups_per_bank;
+	for (uint32_t bank = 0; bank < anchors.bank_count; bank++)
+		if (!anchor_bank(bank))
+			return false;
+	return wire_image_slots(&anchors) - 1 < WIRE_MAX_IMAGES;
 }
 
 bool shared_can_attach_again(void)
 {
 	struct shmid_ds status = { 0 };
 	return !failed(system_call(SYS_shmctl, shared_segment_id, IPC_STAT, &status)) &&
-	       status.shm_segsz == WIRE_SIZE && status.shm_perm.uid == system_call(SYS_geteuid);
+	       status.shm_segsz == sizeof(*shared) &&
+	       status.shm_perm.uid == system_call(SYS_geteuid);
 }
 
-uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
+static uint32_t take_slot(_Atomic bool *used, uint32_t count)
 {
 	enum { ATTEMPTS = 300, PAUSE_NS = 10 * 1000 * 1000 };
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -40,6 +65,33 @@ uint32_t shared_take_slot(_Atomic bool *used, uint32_t count)
 		system_call(SYS_nanosleep, &pause);
 	}
 	return NO_SLOT;
+}
+
+uint32_t shared_take_thread(void)
+{
+	return take_slot(shared->thread_used, wire_thread_slots(&anchors));
+}
+
+uint32_t shared_take_image(void)
+{
+	return take_slot(shared->image_used, wire_image_slots(&anchors));
+}
+
+// Kernels differ in whether what a mapping replaces still counts against the limit.
+struct wire_thread *shared_map_thread(uint32_t slot, void *place)
+{
+	if (place)
+		system_call(SYS_munmap, place, WIRE_THREAD_SIZE);
+	return wire_map_thread(&anchors, slot, place);
+}
+
+struct wire_image *shared_map_image(uint32_t slot)
+{
+	system_call(SYS_munmap, IMAGE_START, WIRE_IMAGE_SIZE);
+	struct wire_image *image = wire_map_image(&anchors, slot, (void *)IMAGE_START);
+	if (!image)
+		refuse(OUT_OF_MEMORY);
+	return image;
 }
 
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new)

@@ -14,15 +14,23 @@ enum { STATUS_OWN_FAILURE = 125 };
 extern char program_path[WIRE_PATH_SIZE];
 extern uint64_t shared_segment_id;
 
-void shared_attach(uint64_t segment_id);
+// Returns false if there is no room to reach the slots.
+bool shared_attach(uint64_t segment_id);
 // Whether a program that this process starts now could.
 bool shared_can_attach_again(void);
 
-// Takes a free slot from `used`, and returns its index. If there is none, it waits a while, and
-// then returns NO_SLOT.
+// These take a free slot, and return its index. If there is none, they wait a while, and then
+// return NO_SLOT.
 #define NO_SLOT UINT32_MAX
-#define TOO_MANY_AT_ONCE "too many threads or processes ran at once"
-uint32_t shared_take_slot(_Atomic bool *used, uint32_t count);
+#define TOO_MANY_AT_ONCE "too many threads or processes ran at once, for sear or for ulimit -v"
+#define OUT_OF_MEMORY "the translator ran out of memory or of address space (ulimit -v)"
+uint32_t shared_take_thread(void);
+uint32_t shared_take_image(void);
+// Maps a slot instead of what lies at `place`, or anywhere if that is NULL. Returns NULL if there
+// is no room. Once the program runs, these need the lock.
+struct wire_thread *shared_map_thread(uint32_t slot, void *place);
+// A process maps one image at a time.
+struct wire_image *shared_map_image(uint32_t slot);
 // The index of a file among the modules. *is_new says whether sear has yet to hear of it.
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new);
 

@@ -81,7 +81,7 @@ void *own_memory(size_t size)
 	long start = system_call(SYS_mmap, own_address_range(size), size, PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
 	if (failed(start))
-		refuse("the translator ran out of memory");
+		refuse(OUT_OF_MEMORY);
 	return (void *)start;
 }
 

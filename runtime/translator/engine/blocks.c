@@ -21,7 +21,7 @@ void blocks_use_image(uint32_t slot)
 		blocks = own_memory(WIRE_MAX_BLOCKS * sizeof(*blocks));
 		pc_map = own_memory(WIRE_IMAGE_BYTES * sizeof(*pc_map));
 	}
-	image = wire_image_at(shared, slot);
+	image = shared_map_image(slot);
 	image->first_block = block_count;
 	image->block_count = block_count;
 }

@@ -11,9 +11,12 @@ struct code hot, cold;
 void cache_create(bool is_far)
 {
 	uint64_t start = is_far ? FAR_CACHE_START : NEAR_CACHE_START;
-	if (system_call(SYS_mmap, start, CACHE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1) != (long)start)
-		refuse("the system forbids memory that is both written and run");
+	long result = system_call(SYS_mmap, start, CACHE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
+	if (failed(result))
+		refuse(result == -ENOMEM
+			       ? OUT_OF_MEMORY
+			       : "the system forbids memory that is both written and run");
 	if (!is_far)
 		vm_areas_add((struct vm_area){ start, start + CACHE_SIZE, .is_reserved = true });
 	system_call(SYS_madvise, start, HOT_CACHE_SIZE, MADV_HUGEPAGE);

@@ -26,10 +26,6 @@ static long share_memory(const struct thread *parent, struct thread *child,
 			 const uint64_t arguments[6])
 {
 	uint64_t flags = arguments[FLAGS];
-	translator_lock();
-	thread_give_stack(child);
-	translator_unlock();
-	uint32_t stack_index = child->stack_index;
 	child->parent_frees_stack = flags & CLONE_VFORK;
 	if (!(flags & CLONE_VFORK))
 		child->signal_stack = (stack_t){ 0 };
@@ -39,8 +35,6 @@ static long share_memory(const struct thread *parent, struct thread *child,
 	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID],
 				   arguments[CHILD_TID], arguments[TLS], child);
 	thread_set_away(parent, false);
-	if (failed(result) || (flags & CLONE_VFORK))
-		thread_free_stack(stack_index);
 	return result;
 }
 
@@ -70,8 +64,7 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 		signals_hold_ignored_too();
 	// Only sear reads an image, so without it one will do for all.
 	bool shares_image = (flags & CLONE_VM) || wire_is_abandoned(shared);
-	uint32_t image = shares_image ? thread->wire.image
-				      : shared_take_slot(shared->image_used, WIRE_MAX_IMAGES);
+	uint32_t image = shares_image ? thread->wire.image : shared_take_image();
 	struct thread *child = image == NO_SLOT ? NULL : thread_new(thread, image);
 	if (!child) {
 		if (!shares_image && image != NO_SLOT)
@@ -92,10 +85,13 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	ring_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0,
 		    child->slot);
 	ring_announce(thread);
+	uint32_t stack_index = child->stack_index;
 	long result = flags & CLONE_VM ? share_memory(thread, child, arguments)
 				       : copy_memory(child, arguments);
 	if (failed(result))
 		ring_close(&child->wire);
+	if (failed(result) || (flags & CLONE_VFORK) || !(flags & CLONE_VM))
+		thread_free_stack(stack_index);
 	signals_release(thread, thread->mask_at_hold);
 	return result;
 }

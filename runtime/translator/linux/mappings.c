@@ -154,7 +154,7 @@ uint64_t mapping_break(void)
 long mapping_set_break(struct thread *thread, uint64_t address)
 {
 	enum { SMALL_STEP = 512 << 10 };
-	if (address < BREAK_START || address > HIGH_AREA_START)
+	if (address < BREAK_START || address > HIGH_AREA_END)
 		return current_break;
 	uint64_t old_end = page_up(current_break);
 	uint64_t end = page_up(address);
@@ -207,7 +207,9 @@ long mapping_attach_segment(int id, uint64_t address, int flags)
 long mapping_detach_segment(uint64_t address)
 {
 	translator_lock();
-	long result = address == SHARED_START ? -EINVAL : system_call(SYS_shmdt, address);
+	long result = vm_areas_touch_reserved(address, address + 1)
+			      ? -EINVAL
+			      : system_call(SYS_shmdt, address);
 	for (size_t i = 0; i < MAX_SEGMENTS && !failed(result); i++) {
 		if (segments[i].end && segments[i].start == address) {
 			forget(address, segments[i].end);

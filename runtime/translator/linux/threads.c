@@ -3,6 +3,7 @@
 #include <linux/prctl.h>
 #include <sys/mman.h>
 
+#include "translator/base/vm_areas.h"
 #include "translator/engine/ring.h"
 #include "translator/engine/tool.h"
 #include "translator/linux/abi.h"
@@ -12,43 +13,70 @@ _Static_assert(sizeof(struct thread) <= WIRE_RING_OFFSET, "the state lies before
 // The lower part of each stack is for the signal handler.
 enum { STACK_SIZE = 192 << 10, SIGNAL_STACK_SIZE = 64 << 10 };
 
+// The index of a thread's stack also says where in this process its slot is mapped. Both stay
+// mapped when the thread ends, until the next one takes that index.
 static char *stacks;
+static uint32_t mapped_stacks;
 static _Atomic bool stack_used[WIRE_MAX_THREADS];
-// By the index of its stack.
 static _Atomic bool away[WIRE_MAX_THREADS];
 
-static bool is_gone(const struct wire_thread *wire, const struct thread *asker)
+static bool map_private(void *start, size_t size)
 {
-	return wire->ended ||
-	       (wire->pid > 0 && !wire->has_foreign_pid && !asker->wire.has_foreign_pid &&
-		system_call(SYS_kill, wire->pid, 0) == -ESRCH);
+	return !failed(system_call(SYS_mmap, start, size, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1));
 }
 
-// A program that outlives sear must find its own room for new threads and processes.
-static uint32_t take_slot(const struct thread *parent)
+static uint64_t slot_address(uint32_t stack_index)
 {
-	for (uint32_t slot = 0; parent && wire_is_abandoned(shared) && slot < WIRE_MAX_THREADS &&
-				shared->thread_used[slot];
-	     slot++) {
-		if (atomic_exchange(&shared->thread_inspected[slot], true))
-			continue;
-		struct wire_thread *wire = wire_thread_at(shared, slot);
-		bool is_ours =
-			is_gone(wire, parent) &&
-			!failed(system_call(SYS_madvise, wire, WIRE_THREAD_SIZE, MADV_REMOVE));
-		shared->thread_inspected[slot] = false;
-		if (is_ours)
-			return slot;
-	}
-	return shared_take_slot(shared->thread_used, WIRE_MAX_THREADS);
+	return THREADS_START + WIRE_THREAD_SKEW + stack_index * WIRE_THREAD_SIZE;
+}
+
+static bool add_stack(void)
+{
+	uint64_t start = MAX(slot_address(mapped_stacks), OWN_END);
+	uint64_t end = slot_address(mapped_stacks + 1);
+	if (!stacks)
+		stacks = own_address_range((size_t)WIRE_MAX_THREADS * STACK_SIZE);
+	if (mapped_stacks == WIRE_MAX_THREADS || (start < end && !vm_areas_are_free(start, end)) ||
+	    !map_private(stacks + (size_t)mapped_stacks * STACK_SIZE, STACK_SIZE))
+		return false;
+	if (start < end)
+		vm_areas_add((struct vm_area){ start, end, .is_reserved = true });
+	mapped_stacks++;
+	return true;
+}
+
+// With NO_SLOT, the thread gets private memory. It needs the lock.
+static struct thread *map_thread(uint32_t slot)
+{
+	uint32_t index = 0;
+	while (index < mapped_stacks && stack_used[index])
+		index++;
+	if (index == mapped_stacks && !add_stack())
+		return NULL;
+	struct thread *thread = (struct thread *)slot_address(index);
+	if (slot == NO_SLOT ? !map_private(thread, WIRE_THREAD_SIZE)
+			    : !shared_map_thread(slot, thread))
+		return NULL;
+	stack_used[index] = true;
+	return thread;
 }
 
 struct thread *thread_new(const struct thread *parent, uint32_t image)
 {
-	uint32_t slot = take_slot(parent);
-	if (slot == NO_SLOT)
+	// Once sear is gone, nobody reads slots or gives them back.
+	bool needs_slot = !wire_is_abandoned(shared);
+	uint32_t slot = needs_slot ? shared_take_thread() : NO_SLOT;
+	if (needs_slot && slot == NO_SLOT)
 		return NULL;
-	struct thread *thread = (struct thread *)wire_thread_at(shared, slot);
+	translator_lock();
+	struct thread *thread = map_thread(slot);
+	translator_unlock();
+	if (!thread) {
+		if (needs_slot)
+			shared->thread_used[slot] = false;
+		return NULL;
+	}
 	memset(&thread->wire, 0, sizeof(thread->wire));
 	if (parent) {
 		memcpy(thread->registers, parent->registers,
@@ -59,20 +87,12 @@ struct thread *thread_new(const struct thread *parent, uint32_t image)
 	thread->wire.image = image;
 	thread->self = thread;
 	thread->slot = slot;
+	thread->stack_index = ((uint64_t)thread - slot_address(0)) / WIRE_THREAD_SIZE;
+	thread->own_stack = (uint64_t)stacks + (thread->stack_index + 1UL) * STACK_SIZE;
 	thread->exit = thread->pending = 0;
 	thread->leave_cache = leave_cache;
-	return thread;
-}
-
-void thread_give_stack(struct thread *thread)
-{
-	if (!stacks)
-		stacks = own_memory((size_t)WIRE_MAX_THREADS * STACK_SIZE);
-	thread->stack_index = shared_take_slot(stack_used, WIRE_MAX_THREADS);
-	if (thread->stack_index == NO_SLOT)
-		refuse("more than %lu threads run at once", (uint64_t)WIRE_MAX_THREADS);
 	thread_set_away(thread, false);
-	thread->own_stack = (uint64_t)stacks + (thread->stack_index + 1UL) * STACK_SIZE;
+	return thread;
 }
 
 void thread_free_stack(uint32_t stack_index)
@@ -82,7 +102,7 @@ void thread_free_stack(uint32_t stack_index)
 
 void thread_free_other_stacks(const struct thread *thread)
 {
-	for (uint32_t index = 0; index < WIRE_MAX_THREADS; index++)
+	for (uint32_t index = 0; index < mapped_stacks; index++)
 		if (index != thread->stack_index && stack_used[index])
 			thread_free_stack(index);
 }

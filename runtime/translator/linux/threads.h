@@ -3,9 +3,9 @@
 
 #include "translator/engine/thread.h"
 
-// A fresh slot, as a copy of `parent` if there is one. NULL if all slots are taken.
+// A fresh slot and stack, as a copy of `parent` if there is one. NULL if there is no room.
 struct thread *thread_new(const struct thread *parent, uint32_t image);
-void thread_give_stack(struct thread *thread);
+// Another thread may then be mapped at the same address.
 void thread_free_stack(uint32_t stack_index);
 // After a fork, only the calling thread's stack is in use.
 void thread_free_other_stacks(const struct thread *thread);

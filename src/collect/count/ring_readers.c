@@ -57,16 +57,25 @@ static uint32_t process_row(struct ring_reader *reader)
 	return process->row;
 }
 
-// It takes over the reference to the image. `maker` reads the thread that made this one, or is
-// NULL.
-static struct ring_reader *reader_new(struct run *run, uint32_t slot, struct code_image *image,
+// `maker` reads the thread that made this one, or is NULL. Returns NULL if there is no room.
+static struct ring_reader *reader_new(struct run *run, uint32_t slot, struct code_image *inherited,
 				      struct ring_reader *maker, bool is_process)
 {
+	struct wire_thread *wire = segment_map_thread(slot);
+	if (!wire)
+		return NULL;
+	struct code_image *image = inherited && wire->image == code_image_slot(inherited)
+					   ? code_image_share(inherited)
+					   : code_image_new(run->header, wire->image, inherited);
+	if (!image) {
+		segment_unmap_thread(wire);
+		return NULL;
+	}
 	struct ring_reader *reader = NEW(struct ring_reader);
 	*reader = (struct ring_reader){ .run = run,
 					.image = image,
 					.slot = slot,
-					.wire = wire_thread_at(run->header, slot),
+					.wire = wire,
 					.process = is_process ? NEW(struct counted_process)
 							      : maker->process,
 					.start_ns = clock_now_ns() - run->start_ns };
@@ -92,6 +101,7 @@ static void reader_free(struct ring_reader *reader)
 	if (!--reader->process->users)
 		free(reader->process);
 	LIST_REMOVE(reader, link);
+	segment_unmap_thread(reader->wire);
 	free(reader);
 	if (LIST_EMPTY(&readers))
 		pthread_cond_signal(&all_ended);
@@ -109,25 +119,25 @@ static int launch_reader(struct ring_reader *reader)
 	return os_code;
 }
 
-static void read_child(struct replay *replay, uint32_t slot, bool is_process)
+// Otherwise a thread without a reader would wait for ever for its events to be read.
+static void stop_reading(struct run *run)
 {
-	struct ring_reader *parent = (struct ring_reader *)replay;
-	struct run *run = parent->run;
-	uint32_t image_slot = wire_thread_at(run->header, slot)->image;
-	struct code_image *image = image_slot == code_image_slot(parent->image)
-					   ? code_image_share(parent->image)
-					   : code_image_new(run->header, image_slot, parent->image);
-	struct ring_reader *child = reader_new(run, slot, image, parent, is_process);
-	if (is_process)
-		replay_inherit(&child->replay, replay);
-	if (launch_reader(child) == 0)
-		return;
-	// The thread would wait for ever for its events to be read.
 	pthread_mutex_lock(&run->lock);
-	describe_gap(run->rec, "sear could not start a thread to follow one of the program's");
+	describe_gap(run->rec, "sear had no room to follow another thread; raise ulimit -v and -u");
 	run->header->is_ending = true;
 	run->header->reader = 0;
 	pthread_mutex_unlock(&run->lock);
+}
+
+static void read_child(struct replay *replay, uint32_t slot, bool is_process)
+{
+	struct ring_reader *parent = (struct ring_reader *)replay;
+	struct ring_reader *child =
+		reader_new(parent->run, slot, parent->image, parent, is_process);
+	if (child && is_process)
+		replay_inherit(&child->replay, replay);
+	if (!child || launch_reader(child) != 0)
+		stop_reading(parent->run);
 }
 
 static bool is_gone(const struct ring_reader *reader)
@@ -246,13 +256,11 @@ static struct ring_reader *read_to_end(struct ring_reader *reader)
 	struct ring_reader *next = NULL;
 	if (successor--) {
 		reader->process->was_replaced = true;
-		successor %= WIRE_MAX_THREADS;
-		next = reader_new(run, successor,
-				  code_image_new(run->header,
-						 wire_thread_at(run->header, successor)->image,
-						 NULL),
-				  reader, true);
-		next->process->parent_row = reader->process->parent_row;
+		next = reader_new(run, successor, NULL, reader, true);
+		if (next)
+			next->process->parent_row = reader->process->parent_row;
+		else
+			stop_reading(run);
 	}
 	if (row && !run->header->is_ending)
 		take_checkpoint(reader, true);
@@ -261,7 +269,7 @@ static struct ring_reader *read_to_end(struct ring_reader *reader)
 		idle_lanes_write(run, reader->wire, row);
 	}
 	if (has_ended && !run->header->is_ending)
-		segment_release_thread(run->header, reader->slot);
+		segment_release_thread(run->header, reader->slot, reader->wire);
 	reader_free(reader);
 	return next;
 }
@@ -276,8 +284,8 @@ static void *run_reader(void *argument)
 struct error *ring_readers_start(struct run *run)
 {
 	// The first translator finds every slot free.
-	int os_code =
-		launch_reader(reader_new(run, 0, code_image_new(run->header, 0, NULL), NULL, true));
+	struct ring_reader *reader = reader_new(run, 0, NULL, NULL, true);
+	int os_code = reader ? launch_reader(reader) : ENOMEM;
 	return os_code ? error_os(os_code, "cannot start a thread") : NULL;
 }
 

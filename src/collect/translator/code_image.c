@@ -11,8 +11,11 @@ struct code_image {
 struct code_image *code_image_new(struct wire_header *header, uint32_t slot,
 				  struct code_image *parent)
 {
+	struct wire_image *wire = segment_map_image(slot);
+	if (!wire)
+		return NULL;
 	struct code_image *image = NEW(struct code_image);
-	*image = (struct code_image){ header, wire_image_at(header, slot), slot % WIRE_MAX_IMAGES,
+	*image = (struct code_image){ header, wire, slot % WIRE_MAX_IMAGES,
 				      parent ? code_image_share(parent) : NULL, 1 };
 	return image;
 }
@@ -29,7 +32,8 @@ void code_image_drop(struct code_image *image)
 		struct code_image *parent = image->parent;
 		// Once the run is over, processes that live on may still be using it.
 		if (!image->header->is_ending)
-			segment_release_image(image->header, image->slot);
+			segment_release_image(image->header, image->slot, image->wire);
+		segment_unmap_image(image->wire);
 		free(image);
 		image = parent;
 	}

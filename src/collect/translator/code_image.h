@@ -6,6 +6,7 @@
 // The blocks of one address space, which shares its first ones with the one it was forked from.
 struct code_image;
 
+// NULL if there is no room to map it.
 struct code_image *code_image_new(struct wire_header *header, uint32_t slot,
 				  struct code_image *parent);
 struct code_image *code_image_share(struct code_image *image);

@@ -1,10 +1,10 @@
 #include "collect/translator/segment.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+
+#include "wire/slots.h"
 
 // The list stays out of the program's reach. It replaces the C library's, as sear has no robust
 // mutex.
@@ -19,18 +19,69 @@ static void become_reader(struct wire_header *header)
 	syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list));
 }
 
+static long call(long number, long a, long b, long c, long d, long e)
+{
+	return syscall(number, a, b, c, d, e);
+}
+
+static struct wire_anchors anchors = { call };
+
+static int new_segment(size_t size)
+{
+	return shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | S_IRUSR | S_IWUSR);
+}
+
+// From now on the segment lasts only while it is attached. It keeps errno.
+static void remove_when_unused(int id)
+{
+	int os_code = errno;
+	if (id >= 0)
+		shmctl(id, IPC_RMID, NULL);
+	errno = os_code;
+}
+
+static bool add_bank(struct wire_header *header)
+{
+	int id = new_segment(anchors.groups_per_bank * WIRE_GROUP_SIZE);
+	long anchor = id < 0 ? -1 : wire_anchor(&anchors, id);
+	remove_when_unused(id);
+	if (anchor < 0)
+		return false;
+	header->banks[anchors.bank_count] = id;
+	anchors.at[anchors.bank_count++] = anchor;
+	return true;
+}
+
+// They are as large as the limits allow. Returns false and sets errno if there is not even one.
+static bool add_banks(struct wire_header *header)
+{
+	anchors.groups_per_bank = WIRE_MAX_IMAGES;
+	while (!add_bank(header))
+		if (!(anchors.groups_per_bank /= 2))
+			return false;
+	while (wire_image_slots(&anchors) < WIRE_MAX_IMAGES &&
+	       anchors.bank_count < WIRE_MAX_BANKS && add_bank(header))
+		continue;
+	header->bank_count = anchors.bank_count;
+	header->groups_per_bank = anchors.groups_per_bank;
+	return true;
+}
+
 struct error *segment_create(int *id, struct wire_header **header)
 {
-	*id = shmget(IPC_PRIVATE, WIRE_SIZE, IPC_CREAT | SHM_NORESERVE | S_IRUSR | S_IWUSR);
+	*id = new_segment(sizeof(**header));
 	void *start = *id < 0 ? MAP_FAILED : shmat(*id, NULL, 0);
-	int os_code = errno;
-	if (*id >= 0)
-		shmctl(*id, IPC_RMID, NULL);
-	if (start == MAP_FAILED)
+	remove_when_unused(*id);
+	if (start == MAP_FAILED || !add_banks(start)) {
+		struct error *err =
+			error_os(errno, "cannot reserve address space for the counters");
+		if (start != MAP_FAILED)
+			shmdt(start);
 		return error_advise(
-			error_os(os_code, "cannot reserve address space for the counters"),
-			"lift `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use --engine callgrind");
-	madvise(start, WIRE_SIZE, MADV_DONTDUMP);
+			err,
+			"raise `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use --engine callgrind");
+	}
+	madvise(start, sizeof(**header), MADV_DONTDUMP);
 	*header = start;
 	(*header)->version = WIRE_VERSION;
 	(*header)->recorder_pid = getpid();
@@ -42,6 +93,28 @@ void segment_detach(struct wire_header *header)
 {
 	robust_list.list.next = &robust_list.list;
 	shmdt(header);
+	while (anchors.bank_count)
+		munmap((void *)anchors.at[--anchors.bank_count], WIRE_PAGE_SIZE);
+}
+
+struct wire_thread *segment_map_thread(uint32_t slot)
+{
+	return wire_map_thread(&anchors, slot, NULL);
+}
+
+struct wire_image *segment_map_image(uint32_t slot)
+{
+	return wire_map_image(&anchors, slot, NULL);
+}
+
+void segment_unmap_thread(struct wire_thread *thread)
+{
+	munmap(thread, WIRE_THREAD_SIZE);
+}
+
+void segment_unmap_image(struct wire_image *image)
+{
+	munmap(image, WIRE_IMAGE_SIZE);
 }
 
 // Whoever takes a slot expects zeros, so one that cannot be cleared stays taken.
@@ -51,14 +124,12 @@ static void release(void *slot, size_t size, _Atomic bool *used)
 		*used = false;
 }
 
-void segment_release_thread(struct wire_header *header, uint32_t slot)
+void segment_release_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread)
 {
-	release(wire_thread_at(header, slot), WIRE_THREAD_SIZE,
-		&header->thread_used[slot % WIRE_MAX_THREADS]);
+	release(thread, WIRE_THREAD_SIZE, &header->thread_used[slot % wire_thread_slots(&anchors)]);
 }
 
-void segment_release_image(struct wire_header *header, uint32_t slot)
+void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image)
 {
-	release(wire_image_at(header, slot), WIRE_IMAGE_SIZE,
-		&header->image_used[slot % WIRE_MAX_IMAGES]);
+	release(image, WIRE_IMAGE_SIZE, &header->image_used[slot % wire_image_slots(&anchors)]);
 }

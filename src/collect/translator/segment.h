@@ -4,9 +4,17 @@
 #include "base/error.h"
 #include "wire/translator.h"
 
-// It goes away with the last process that has it attached. One thread makes both calls.
+// It goes away with the last process that has it attached. One thread makes both calls, and sear
+// has one such memory at a time.
 struct error *segment_create(int *id, struct wire_header **header);
 void segment_detach(struct wire_header *header);
-// Frees a slot's memory, and lets another thread or process take it.
-void segment_release_thread(struct wire_header *header, uint32_t slot);
-void segment_release_image(struct wire_header *header, uint32_t slot);
+
+// Each call maps the slot anew, in a few microseconds. NULL if `ulimit -v` leaves no room, so hold
+// few at a time. Any thread may make these calls.
+struct wire_thread *segment_map_thread(uint32_t slot);
+struct wire_image *segment_map_image(uint32_t slot);
+void segment_unmap_thread(struct wire_thread *thread);
+void segment_unmap_image(struct wire_image *image);
+// Frees the memory of a mapped slot, and lets another thread or process take it.
+void segment_release_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread);
+void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image);

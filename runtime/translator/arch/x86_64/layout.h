@@ -4,6 +4,10 @@
 // AMD's first-level cache tells lines apart by a hash of bits 12 to 27 of their address, and two
 // lines with one hash keep evicting each other. Round addresses all have the same one, which can
 // double a program's time, so the busy end of each area has an odd address of its own.
+//
+// Sanitizers keep most of the address space for their shadow memory. What AddressSanitizer,
+// MemorySanitizer and ThreadSanitizer all leave to a program is the lowest 2 GB, and the 1.5 TB
+// from 0x550000000000 on. All of a program of ordinary size lies there, and so does the translator.
 #pragma once
 
 #define PAGE_SIZE 4096UL
@@ -18,20 +22,25 @@
 #define CACHE_SIZE 0x3fe00000UL
 #define HOT_CACHE_SIZE 0x2c000000UL
 
-#define BREAK_START 0x180000046000UL
-// Other mappings, handed out from the top down.
+#define BREAK_START 0x550000046000UL
+// Other mappings, handed out from the top down. Only huge ones come to lie below the heap.
 #define HIGH_AREA_START 0x200000000000UL
-#define HIGH_AREA_END 0x4feffff84000UL
-#define STACK_START 0x4ff000000000UL
-#define STACK_END 0x500000000000UL
+#define HIGH_AREA_END 0x556ffff84000UL
+#define STACK_START 0x557000000000UL
+#define STACK_END 0x558000000000UL
 
 // The rest is the translator's, and lies above the stack because programs read /proc/self/maps up
 // to there. The linker is told OWN_START too.
-#define OWN_START 0x510000000000UL
-#define OWN_HEAP_START 0x511000000000UL
-#define FAR_CACHE_START 0x51f000000000UL // for executables whose data leaves no room below
-#define SHARED_START 0x520000000000UL
-#define OWN_END 0x550000000000UL
+#define OWN_START 0x558000000000UL
+#define OWN_HEAP_START 0x558100000000UL
+#define FAR_CACHE_START 0x55bf00000000UL // for executables whose data leaves no room below
+// The shared memory: its header, the anchors of its banks, and the slots that this process uses.
+#define SHARED_START 0x55c000000000UL
+#define ANCHORS_START 0x55c080000000UL
+#define IMAGE_START 0x55c100000000UL
+#define THREADS_START 0x55c200000000UL
+// Only the slots of thousands of threads reach beyond it.
+#define OWN_END 0x568000000000UL
 
 // Offsets in struct thread, which GS points to.
 #define THREAD_REGISTERS 0x280
