@@ -208,23 +208,29 @@ static void add_package(struct buffer *out, const struct lean_part *package)
 }
 
 // The package ends at the first underscore that leaves both sides in canonical form.
+static bool split_package(const char *body, struct lean_parts *package, struct lean_parts *name)
+{
+	for (const char *split = strchr(body + 1, '_'); split && split[1];
+	     split = strchr(split + 1, '_')) {
+		bool canonical = decode_canonical(body, split - body, package);
+		if (package->list.count > 2)
+			return false;
+		if (canonical && package->list.count == 1 && !package->list.items[0].is_number &&
+		    decode_canonical(split + 1, strlen(split + 1), name))
+			return true;
+	}
+	return false;
+}
+
 static bool add_packaged(struct buffer *out, const char *body)
 {
 	AUTO(lean_parts_release) struct lean_parts package = { 0 };
 	AUTO(lean_parts_release) struct lean_parts name = { 0 };
-	for (const char *split = strchr(body + 1, '_'); split && split[1];
-	     split = strchr(split + 1, '_')) {
-		bool canonical = decode_canonical(body, split - body, &package);
-		if (package.list.count > 2)
-			return false;
-		if (canonical && package.list.count == 1 && !package.list.items[0].is_number &&
-		    decode_canonical(split + 1, strlen(split + 1), &name)) {
-			add_label(out, name.list);
-			add_package(out, package.list.items);
-			return true;
-		}
-	}
-	return false;
+	if (!split_package(body, &package, &name))
+		return false;
+	add_label(out, name.list);
+	add_package(out, package.list.items);
+	return true;
 }
 
 static bool starts_lower_case(const struct lean_part *part)
@@ -303,5 +309,55 @@ bool lean_name(struct buffer *out, const char *symbol)
 	}
 	if (*suffix)
 		buffer_format(out, " %s", suffix);
+	return true;
+}
+
+static bool is_added_by_compiler(const struct lean_part *part)
+{
+	return flag_of(part) || is_numbered(part, "spec") || is_numbered(part, "_boxed_const") ||
+	       lean_part_is(part, "_unsafe_rec") || lean_part_is(part, "_unary") ||
+	       lean_part_is(part, "_override");
+}
+
+// What `for`, `while` and `repeat` expand to.
+static bool is_loop_combinator(const struct lean_part *part)
+{
+	return lean_part_starts_with(part, "forIn") || lean_part_starts_with(part, "opaqueFix") ||
+	       lean_part_is(part, "repeatM") || lean_part_is(part, "whileM");
+}
+
+void lean_definition(struct buffer *out, const struct lean_part_list *function)
+{
+	AUTO_ARRAY struct lean_part_list name = { 0 };
+	bool is_loop = false;
+	array_for_each (part, function) {
+		if (!lean_part_is(part, "_at_")) {
+			is_loop |= is_loop_combinator(part);
+			if (!is_added_by_compiler(part))
+				array_push(&name, *part);
+		} else if (is_loop) {
+			name.count = 0;
+			is_loop = false;
+		} else {
+			break;
+		}
+	}
+	lean_print(out, &name);
+}
+
+bool lean_symbol_definition(struct buffer *out, const char *symbol)
+{
+	AUTO(lean_parts_release) struct lean_parts package = { 0 };
+	AUTO(lean_parts_release) struct lean_parts name = { 0 };
+	AUTO_FREE char *bare = string_copy_n(symbol, strcspn(symbol, "."));
+	const char *body = bare + (text_starts_with(bare, "_init_") ? strlen("_init_") : 0);
+	if (text_equal(bare, "_lean_main"))
+		body = "l_main";
+	if (text_starts_with(body, "l_"))
+		lean_decode(body + strlen("l_"), strlen(body) - strlen("l_"), &name);
+	else if (!text_starts_with(body, "lp_") || !body[strlen("lp_")] ||
+		 !split_package(body + strlen("lp_"), &package, &name))
+		return false;
+	lean_definition(out, &name.list);
 	return true;
 }

@@ -7,3 +7,10 @@
 
 // Appends the label of a Lean symbol and returns true, or leaves `out` as it was.
 bool lean_name(struct buffer *out, const char *symbol);
+
+// Appends the full name of the definition whose source holds a compiled function's code. That of a
+// specialized copy is the original, but that of a `for` loop is the definition that has the loop.
+struct lean_part_list;
+void lean_definition(struct buffer *out, const struct lean_part_list *function);
+// The same for a symbol. False if it is not that of a Lean definition.
+bool lean_symbol_definition(struct buffer *out, const char *symbol);

@@ -21,6 +21,7 @@ static const struct target {
 	{ "--target=sleds", fuzz_sleds },
 	{ "--target=demangle", fuzz_demangle },
 	{ "--target=filter", fuzz_filter },
+	{ "--target=ilean", fuzz_ilean },
 }, *chosen;
 
 int LLVMFuzzerInitialize(const int *count, char ***words);

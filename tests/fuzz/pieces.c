@@ -1,8 +1,11 @@
-// Targets for the parsers of symbols, lists of functions, sled tables and unwind expressions.
+// Targets for the parsers of symbols, lists of functions, sled tables, unwind expressions and
+// .ilean files.
 #include "base/text.h"
 #include "collect/trace/traceable.h"
 #include "demangle/demangle.h"
+#include "demangle/lean.h"
 #include "fuzz.h"
+#include "symbols/lean_definitions.h"
 #include "unwind/expression.h"
 
 void fuzz_demangle(const uint8_t *data, size_t size)
@@ -17,6 +20,7 @@ void fuzz_demangle(const uint8_t *data, size_t size)
 	REQUIRE(is_mangled ? name.count <= DEMANGLE_MAX_NAME : name.count == 0);
 	fold_name(&other, symbol, is_mangled ? buffer_text(&name) : symbol);
 	fold_name(&other, "_Z1f", symbol);
+	lean_symbol_definition(&other, symbol);
 	demangle_text(&other, symbol, size);
 	REQUIRE(demangle_unfinished_size(symbol, size) <= size);
 }
@@ -29,6 +33,26 @@ void fuzz_filter(const uint8_t *data, size_t size)
 	AUTO(error_drop) struct error *refusal = function_filter_add_list(&filter, path);
 	REQUIRE(refusal || filter.listed.count);
 	function_filter_judge(&filter, "main", &(struct verdict){ 0 });
+}
+
+// The input is an .ilean file, a NUL, and the module's source.
+void fuzz_ilean(const uint8_t *data, size_t size)
+{
+	static const char *const names[] = { "A.f", "_private.M.0.A.f.go", "A.σ", "instA", "" };
+	AUTO_FREE char *index = text_holding(data, size);
+	const char *source = index + MIN(strlen(index) + 1, size);
+	AUTO(fd_close) int fd = file_holding(data, strlen(index));
+	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
+	AUTO(lean_definitions_release) struct lean_definitions definitions = { 0 };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		lean_definitions_add(&definitions, names[i]);
+	lean_definitions_read(&definitions, path);
+	lean_definitions_confirm(&definitions, "/M.lean", source);
+	size_t lines = 1;
+	for (const char *c = source; *c; c++)
+		lines += *c == '\n';
+	array_for_each (definition, &definitions.list)
+		REQUIRE(definition->line <= lines && !definition->line == !definition->file);
 }
 
 // The input is an ELF file.
