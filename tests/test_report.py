@@ -140,3 +140,10 @@ def test_a_recording_of_format_1_still_opens(sear):
     expected = (ROOT / "tests" / "fixtures" / "sample-v1.csv").read_text()
     done = sear.run("report", "-f", "csv", "sample-v1.sear")
     assert (done.stdout, done.stderr) == (expected, "")
+
+
+def test_filters_select_stacks_by_how_they_end(known):
+    assert known.stacks("--focus", r"\[cut stack\]") == {("[cut stack]", "copy"): 8}
+    assert known.stacks("--focus", "inferred stack") == {("[inferred stack]", "main"): 2}
+    assert known.report("--ignore", "cut stack|inferred stack")["total"] == 90
+    assert known.report("--ignore", "stack")["total"] == 100

@@ -78,6 +78,7 @@ const struct arch arch_aarch64 = {
 	.signs_return_addresses = true,
 	.frame_record_floats = true,
 	.signal_return_code = 0xd4000001d2801168, // mov x8, 139; svc 0
+	.signal_return_second = 4,
 	.signal_registers_offset = 312,
 	.is_context_base = is_context_base,
 	.plt_header_size = plt_header_size,

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/effect.h"
+
 enum { ARCH_MAX_REGISTERS = 33, ARCH_MAX_PTRACE_WORDS = 40 };
 
 // Indexed by DWARF register number; `dwarf_pc` holds the program counter.
@@ -57,11 +59,21 @@ struct arch {
 	// of the caller's stack pointer.
 	int8_t frame_record_offset;
 	bool frame_record_floats;
-	// For architectures whose signal trampoline has no usable unwind data: its two
-	// instructions, and how far above the stack pointer the saved registers lie, in ptrace's
-	// order.
+	// For a signal trampoline without usable unwind data: its first eight bytes, where its
+	// second instruction starts, and how far above the stack pointer the saved registers lie.
 	uint64_t signal_return_code;
+	uint8_t signal_return_second;
 	uint16_t signal_registers_offset;
+	const uint8_t *signal_words; // their order, by DWARF number; NULL if it is ptrace's
+
+	// These three serve to unwind code that has no unwind data. Where `decode_effect` is NULL,
+	// only the frame pointer does.
+	effect_decoder *decode_effect;
+	bool (*ends_with_call)(const uint8_t *code, size_t size);
+	// The address that these bytes would call or load if an instruction began here, or 0.
+	uint64_t (*code_reference)(const uint8_t *code, size_t size, uint64_t address);
+	// The code by which musl's clone() calls the function of a new thread, or NULL.
+	const char *thread_base_code;
 
 	// Whether this is the C library's code that a makecontext() function returns to. May be
 	// NULL.

@@ -46,6 +46,7 @@ const struct arch arch_riscv64 = {
 	},
 	.frame_record_offset = -16,
 	.signal_return_code = 0x0000007308b00893, // li a7, 139; ecall
+	.signal_return_second = 4,
 	.signal_registers_offset = 304,
 	.plt_stub_size = plt_stub_size,
 	.plt_slot = plt_slot,

@@ -79,6 +79,44 @@ static bool is_context_base(const uint8_t *code, size_t size)
 			     !memcmp(code, "\xf3\x0f\x1e\xfa\x48\x89\xdc", 7));
 }
 
+// The length of `call *OPERAND` without prefixes, from the two bytes after its opcode.
+static size_t indirect_call_length(uint8_t modrm, uint8_t sib)
+{
+	unsigned mode = modrm >> 6;
+	unsigned base = modrm & 7;
+	if (mode == 3)
+		return 2;
+	bool has_sib = base == 4;
+	bool has_long_offset = mode == 2 || (mode == 0 && (has_sib ? sib & 7 : base) == 5);
+	return 2 + has_sib + (has_long_offset ? 4 : mode);
+}
+
+static bool ends_with_call(const uint8_t *code, size_t size)
+{
+	const uint8_t *end = code + size;
+	if (size >= 5 && end[-5] == 0xe8)
+		return true;
+	for (size_t length = 2; length <= 7 && length <= size; length++) {
+		const uint8_t *call = end - length;
+		if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 &&
+		    indirect_call_length(call[1], length > 2 ? call[2] : 0) == length)
+			return true;
+	}
+	return false;
+}
+
+// call TARGET, or lea TARGET(%rip), REGISTER
+static uint64_t code_reference(const uint8_t *code, size_t size, uint64_t address)
+{
+	if (size < 7)
+		return 0;
+	bool is_lea = (code[0] & 0xfb) == 0x48 && code[1] == 0x8d && (code[2] & 0xc7) == 5;
+	if (code[0] != 0xe8 && !is_lea)
+		return 0;
+	size_t length = is_lea ? 7 : 5;
+	return address + length + (int32_t)arch_word_at(code, size, length - 4);
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.elf_machine = EM_X86_64,
@@ -104,6 +142,20 @@ const struct arch arch_x86_64 = {
 		.execve_number = 59,
 		.instruction = 0x0b0f050f, // syscall; ud2
 	},
+	.signal_return_code = 0x0f0000000fc0c748, // mov $15, %rax; syscall
+	.signal_return_second = 7,
+	.signal_registers_offset = 40,
+	.signal_words = (const uint8_t[]){
+		[R8] = 0, [R9] = 1, [R10] = 2, [R11] = 3, [R12] = 4, [R13] = 5, [R14] = 6, [R15] = 7,
+		[RDI] = 8, [RSI] = 9, [RBP] = 10, [RBX] = 11, [RDX] = 12, [RAX] = 13, [RCX] = 14,
+		[RSP] = 15, [RIP] = 16,
+	},
+#ifdef __x86_64__
+	.decode_effect = x86_64_decode_effect,
+#endif
+	.ends_with_call = ends_with_call,
+	.code_reference = code_reference,
+	.thread_base_code = "\x31\xed\x5f\x41\xff\xd1", // xor %ebp, %ebp; pop %rdi; call *%r9
 	.is_context_base = is_context_base,
 	.plt_stub_size = plt_stub_size,
 	.plt_slot = plt_slot,

@@ -65,12 +65,16 @@ static void resolve(struct code_files *files, struct mapping *mapping)
 	struct code_region *region = &mapping->region;
 	code_file_load(files, file);
 	region->module = file->module;
-	if (files->rec->modules.items[file->module].kind == MODULE_MEMORY)
+	if (files->rec->modules.items[file->module].kind == MODULE_MEMORY) {
+		region->inference = file->inference;
 		return;
+	}
 	uint64_t difference = 0;
 	if (file->binary && binary_offset_to_address(file->binary, mapping->file_offset,
-						     region->end - region->start, &difference))
+						     region->end - region->start, &difference)) {
 		region->rules = file->rules;
+		region->inference = file->inference;
+	}
 	region->bias = region->start - mapping->file_offset - difference;
 }
 

@@ -120,10 +120,13 @@ void code_file_load(struct code_files *files, struct code_file *file)
 		module.size = file->binary->size;
 		module.mtime_ns = timespec_to_ns(file->identity.st_mtim);
 		file->rules = rule_table_new(file->binary);
+		file->inference = inference_new(file->binary->arch, file->binary);
 		binary_expand_dwarf_ahead(file->binary);
 		if (!file->rules && !files->open_recorded)
 			recording_add_note(
 				rec, "Stacks are cut in 32-bit code, which sear cannot unwind.");
+	} else {
+		file->inference = inference_new(arch_host(), NULL);
 	}
 	file->module = array_push(&rec->modules, module);
 }
@@ -160,6 +163,7 @@ struct binary **code_files_finish(struct code_files *files)
 		if (!file)
 			continue;
 		rule_table_free(file->rules);
+		inference_free(file->inference);
 		binaries[file->module] = file->binary;
 		fd_close(&file->fd);
 		free(file->path);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recording/recording.h"
-#include "unwind/rules.h"
+#include "unwind/inference.h"
 
 struct code_file {
 	char *path;
@@ -13,6 +13,7 @@ struct code_file {
 	uint32_t module;  // 0 until it is loaded
 	struct binary *binary;
 	struct rule_table *rules;
+	struct inference *inference;
 	uint64_t recorded_inode; // of a file that another tool saw, or 0
 	text_id recorded_build_id;
 	enum { LEAK_CHECKER_UNKNOWN, LEAK_CHECKER_ABSENT, LEAK_CHECKER_PRESENT } leak_checker;

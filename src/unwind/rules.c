@@ -138,11 +138,18 @@ static bool is_signal_return(const struct binary *binary, uint64_t address)
 // before it, which is where a handler's return address is looked up.
 static bool is_at_signal_return(const struct binary *binary, uint64_t address)
 {
-	if (!binary->arch->signal_return_code)
+	return is_signal_return(binary, address + 1) || is_signal_return(binary, address) ||
+	       is_signal_return(binary, address - binary->arch->signal_return_second);
+}
+
+static bool is_thread_base(const struct binary *binary, uint64_t address)
+{
+	const char *expected = binary->arch->thread_base_code;
+	if (!expected)
 		return false;
-	return address % 2
-		       ? is_signal_return(binary, address + 1)
-		       : is_signal_return(binary, address) || is_signal_return(binary, address - 4);
+	struct cursor code = binary_code_at(binary, address + 1 - strlen(expected));
+	const void *found = cursor_bytes(&code, strlen(expected));
+	return found && !memcmp(found, expected, strlen(expected));
 }
 
 static struct rule make_rule(struct rule_table *table, uint64_t address)
@@ -168,7 +175,8 @@ static struct rule make_rule(struct rule_table *table, uint64_t address)
 	struct cursor after = binary_code_at(table->binary, address + 1);
 	if (arch->is_context_base && arch->is_context_base(after.at, cursor_left(&after)))
 		return (struct rule){ .kind = RULE_ROOT, .is_signal_frame = true };
-	return (struct rule){ .kind = is_bare_entry_code(table, address) ? RULE_ROOT : RULE_NONE };
+	bool is_root = is_bare_entry_code(table, address) || is_thread_base(table->binary, address);
+	return (struct rule){ .kind = is_root ? RULE_ROOT : RULE_NONE };
 }
 
 const struct rule *rule_table_find(struct rule_table *table, uint64_t address)

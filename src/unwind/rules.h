@@ -23,6 +23,10 @@ struct rule {
 	// and other saved registers lie at offsets from it.
 	uint8_t cfa_register, saved_count;
 	uint8_t return_register; // the register that still holds the return address, or 0
+	// Only in rules that were read from the code: whether this one holds only if it gives a CFA
+	// that the ABI allows, and a bit for each register whose earlier value cannot be found.
+	bool needs_aligned_cfa;
+	uint16_t lost_registers;
 	int32_t cfa_offset;
 	union {
 		struct {

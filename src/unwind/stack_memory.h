@@ -23,6 +23,7 @@ struct stack_memory {
 	struct stack_piece pieces[MAX_STACK_PIECES];
 	pid_t stopped_tid;   // or 0
 	struct buffer *room; // for reading from that thread
+	pid_t tid;	     // whose process holds the code that has no file, or 0
 	uint64_t missing;    // the address of the last read that failed, or 0
 };
 

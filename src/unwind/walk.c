@@ -2,7 +2,7 @@
 
 #include "unwind/expression.h"
 
-enum { MAX_STACK_CHANGES = 64, MAX_FRAME_POINTER_DISTANCE = 1 << 20 };
+enum { MAX_STACK_CHANGES = 64, MAX_FRAME_POINTER_DISTANCE = 1 << 20, CFA_ALIGNMENT = 16 };
 
 struct walker {
 	const struct arch *arch;
@@ -67,7 +67,9 @@ static bool step_flat(struct walker *w, const struct rule *rule)
 	uint64_t return_address;
 	if (!find_flat_cfa(w, rule, &cfa) || !find_return_address(w, rule, cfa, &return_address))
 		return false;
-	state->known &= w->arch->callee_saved;
+	if (rule->needs_aligned_cfa && cfa % CFA_ALIGNMENT)
+		return false;
+	state->known &= w->arch->callee_saved & ~(uint64_t)rule->lost_registers;
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		unsigned number = rule->saved_registers[i];
 		uint64_t slot = cfa + rule->saved_offsets[i];
@@ -136,11 +138,13 @@ static bool step_signal_return(struct walker *w)
 	uint64_t saved = w->state.registers.value[arch->dwarf_sp] + arch->signal_registers_offset;
 	if (w->sp_is_lower_bound)
 		return false;
-	for (size_t i = 0; i < arch->register_count; i++)
-		if (!stack_memory_read(w->memory,
-				       saved + arch->registers[i].ptrace_word * sizeof(uint64_t),
+	for (size_t i = 0; i < arch->register_count; i++) {
+		size_t word =
+			arch->signal_words ? arch->signal_words[i] : arch->registers[i].ptrace_word;
+		if (!stack_memory_read(w->memory, saved + word * sizeof(uint64_t),
 				       &w->state.registers.value[i]))
 			return false;
+	}
 	w->state.known = bit(arch->register_count) - 1;
 	return true;
 }
@@ -186,6 +190,18 @@ static bool step(struct walker *w, const struct rule *rule)
 	return rule->kind == RULE_GENERAL ? step_general(w, rule->frame) : step_frame_pointer(w);
 }
 
+// What the last step went by.
+enum evidence { BY_UNWIND_DATA, BY_READING_CODE, BY_FRAME_POINTER };
+
+// Checks an inferred step. Only a signal trampoline or the base of a coroutine is returned to
+// without a call.
+static bool can_be_caller(const struct walker *w, const struct code_region *region,
+			  const struct rule *rule, uint64_t address)
+{
+	return rule->is_signal_frame || !region->inference ||
+	       inference_may_return_to(region->inference, w->memory->tid, address + 1);
+}
+
 static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void *context,
 				  struct walk *out)
 {
@@ -193,6 +209,7 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 	const struct code_region *region = NULL;
 	bool interrupted = true; // the frame stands at an instruction, not after a call
 	bool guessed = false;
+	enum evidence last_step = BY_UNWIND_DATA;
 	for (size_t stack_changes = 0; out->frames.count < WALK_MAX_DEPTH;) {
 		uint64_t address = w->state.registers.value[w->arch->dwarf_pc] - !interrupted;
 		if (!region || address < region->start || address >= region->end)
@@ -202,6 +219,12 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 		address -= region->bias;
 		const struct rule *rule =
 			region->rules ? rule_table_find(region->rules, address) : &no_rule;
+		if (last_step != BY_UNWIND_DATA && !can_be_caller(w, region, rule, address))
+			return STACK_CUT_NO_UNWIND_DATA;
+		// The first frame confirms a step that lands exactly on it. All stacks of musl,
+		// which has no unwind data, end in such a step.
+		guessed |= last_step == BY_FRAME_POINTER ||
+			   (last_step == BY_READING_CODE && rule->kind != RULE_ROOT);
 		// A handler returns to the first instruction of the signal trampoline, not after a
 		// call.
 		address += rule->is_signal_frame && !interrupted;
@@ -210,11 +233,17 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 		if (rule->kind == RULE_ROOT)
 			return guessed ? STACK_INFERRED : STACK_COMPLETE;
 
+		last_step = BY_UNWIND_DATA;
+		if (rule->kind == RULE_NONE) {
+			if (region->inference)
+				rule = inference_find(region->inference, w->memory->tid,
+						      address + !interrupted, !interrupted);
+			last_step = rule->kind == RULE_NONE ? BY_FRAME_POINTER : BY_READING_CODE;
+		}
 		if (!step(w, rule))
 			return w->memory->missing && !w->memory->stopped_tid
 				       ? STACK_CUT_WINDOW
 				       : STACK_CUT_NO_UNWIND_DATA;
-		guessed |= rule->kind == RULE_NONE;
 		// RISC-V's C library ends a coroutine's stack with a return address of 0.
 		if (w->arch->dwarf_link && rule->kind == RULE_GENERAL &&
 		    !w->state.registers.value[w->arch->dwarf_pc])

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recording/recording.h"
-#include "unwind/rules.h"
+#include "unwind/inference.h"
 #include "unwind/stack_memory.h"
 
 enum { WALK_MAX_DEPTH = 1000000 };
@@ -12,7 +12,8 @@ struct code_region {
 	uint64_t start, end;
 	uint64_t bias; // a process address less this is an address of the module
 	uint32_t module;
-	struct rule_table *rules; // or NULL
+	struct rule_table *rules;    // or NULL
+	struct inference *inference; // or NULL
 };
 
 // NULL if no code is mapped at the address. The result must last until the next call.

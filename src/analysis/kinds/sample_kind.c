@@ -310,7 +310,7 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 			"cut where the kernel's copy ends, as their threads ran on before sear could read the rest; --stacks exact stops them";
 	const char *reasons[STACK_END_COUNT] = {
 		[STACK_INFERRED] =
-			"inferred: they pass code without unwind data by its frame pointer, and may lack callers",
+			"inferred: they pass code without unwind data, by reading its instructions or else by its frame pointer, which can skip a caller",
 		[STACK_CUT_WINDOW] = window_reason,
 		[STACK_CUT_NO_UNWIND_DATA] = "cut at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "cut at the limit of a million frames",
@@ -320,7 +320,8 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 				: "without callers, which were not recorded",
 	};
 	if (text_equal(recording_fact(profile->rec, FACT_IMPORTED) ?: "", "perf.data")) {
-		reasons[STACK_INFERRED] = "inferred from frame pointers, and may lack callers";
+		reasons[STACK_INFERRED] =
+			"inferred from frame pointers or instructions, and may lack callers";
 		reasons[STACK_CUT_WINDOW] = "cut where perf's copy of the stack ends";
 		reasons[STACK_CUT_NO_UNWIND_DATA] =
 			"cut at code without frame pointers or unwind data";

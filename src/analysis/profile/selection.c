@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/profile/labels.h"
 #include "base/text.h"
 
 enum { MAX_LISTED_NAMES = 12, KERNEL_NAME_LENGTH = 15 };
@@ -86,6 +87,15 @@ static struct error *narrow_threads(const struct recording *rec, const char *lis
 	return NULL;
 }
 
+// A pattern for functions, such as "stack" or "red", must not select these labels by accident. So
+// it has to spell one out.
+static bool names_stack_end(const char *pattern, const regex_t *compiled, uint32_t end)
+{
+	bool is_inferred = end == STACK_INFERRED;
+	return strstr(pattern, is_inferred ? "inferred" : "cut") && strstr(pattern, " stack") &&
+	       pattern_matches(compiled, is_inferred ? "[inferred stack]" : "[cut stack]");
+}
+
 static struct error *narrow_stacks(const struct recording *rec, const char *pattern,
 				   bool keep_matches, struct selection *selection)
 {
@@ -99,12 +109,14 @@ static struct error *narrow_stacks(const struct recording *rec, const char *patt
 	for (size_t i = 1; i < rec->functions.count; i++)
 		functions[i] = pattern_matches(&compiled,
 					       recording_text(rec, rec->functions.items[i].name));
+	bool *stacks = must_zalloc(rec->stacks.count, sizeof(bool));
+	for (uint32_t end = 0; end < STACK_END_COUNT; end++)
+		stacks[end] = stack_end_has_label(end) && names_stack_end(pattern, &compiled, end);
 	regfree(&compiled);
 	AUTO_FREE bool *frames = must_zalloc(rec->frames.count, sizeof(bool));
 	for (size_t i = 1; i < rec->frames.count; i++)
 		frames[i] = functions[rec->frames.items[i].function] ||
 			    frames[rec->frames.items[i].inlined_into];
-	bool *stacks = must_zalloc(rec->stacks.count, sizeof(bool));
 	for (size_t i = STACK_END_COUNT; i < rec->stacks.count; i++) {
 		const struct stack_node *node = &rec->stacks.items[i];
 		stacks[i] =

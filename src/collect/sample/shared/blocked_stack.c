@@ -103,9 +103,10 @@ static bool find_frame_record(struct search *search, uint64_t from, struct locat
 bool walk_blocked_stack(struct blocked_walker *walker, pid_t tid, struct address_space *space)
 {
 	struct walk *out = &walker->walk;
-	struct search search = { tid, space,
-				 .memory = { .stopped_tid = tid, .room = &walker->room }, out,
-				 &walker->offset_in_function };
+	struct search search = {
+		tid, space, .memory = { .stopped_tid = tid, .room = &walker->room, .tid = tid },
+		out, &walker->offset_in_function
+	};
 	if (!read_position(tid, arch_host(), &search.registers))
 		return false;
 	if (reaches_root(&search, 0) || !out->frames.count || arch_host() != &arch_x86_64)

@@ -71,6 +71,7 @@ void samples_walk(struct samples *samples, uint32_t thread, const struct message
 		.pieces = { window },
 		.stopped_tid = message->sample.thread_is_stopped ? message->tid : 0,
 		.room = &samples->stopped_stack,
+		.tid = message->tid,
 	};
 	if (outer)
 		memcpy(memory->pieces + 1, outer->outer.pieces, sizeof(outer->outer.pieces));
