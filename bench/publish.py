@@ -12,7 +12,7 @@ HEADLINES = [
     ("record", "clang", "file size"),
     ("record", "clang", "slow-down"),
     ("record", "lean", "slow-down"),
-    ("count", "all five", "CPU time, geometric mean"),
+    ("count", "all", "CPU time, geometric mean"),
     ("trace", "SQLite", "wall time"),
     ("trace", "SQLite", "bytes for each call"),
 ]

@@ -31,7 +31,8 @@ def passes(bench: Bench, engine: str, command: list[str]) -> tuple[float, float]
     return report["total"] / 1000, report["counting_seconds"]
 
 
-def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int) -> Iterator[Row]:
+def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int,
+            limits: dict[str, float] = LIMITS) -> Iterator[Row]:
     """`commands` has one for each engine. The translator's is the plain program."""
     plain = []
     runs: dict[str, list[tuple[float, float]]] = {engine: [] for engine in commands}
@@ -50,7 +51,7 @@ def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int
         timing, counting = zip(*runs[engine])
         if engine == "plugin":
             yield row("timing, plugin", timing, 0)
-        yield row(f"counting, {engine}", counting, LIMITS[engine])
+        yield row(f"counting, {engine}", counting, limits[engine])
 
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
@@ -67,4 +68,4 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
     bench.compile("triad", "-O3", "-g", "-march=native")
     yield from compare(bench, "triad in L1", {"translator": ["./triad"]}, rounds)
     bench.compile("exponentials", "-O2", "-g", "-lm")
-    yield from compare(bench, "calls of exp", {"translator": ["./exponentials"]}, rounds)
+    yield from compare(bench, "calls of exp", {"translator": ["./exponentials"]}, rounds, {"translator": 3.0})
