@@ -128,10 +128,15 @@ struct error *refuse_flags(const struct arguments *arguments, const struct flag 
 
 const char *flag_list(const struct arguments *arguments, const char *name)
 {
+	return flag_joined(arguments, name, ",");
+}
+
+const char *flag_joined(const struct arguments *arguments, const char *name, const char *between)
+{
 	struct buffer list = { 0 };
 	size_t position = 0;
 	for (const char *value; (value = flag_next(arguments, name, &position));)
-		buffer_format(&list, "%s%s", list.count ? "," : "", value);
+		buffer_format(&list, "%s%s", list.count ? between : "", value);
 	if (list.items)
 		array_push(arguments->joined, buffer_text(&list));
 	return list.items;

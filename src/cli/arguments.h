@@ -19,6 +19,7 @@ const char *flag_next(const struct arguments *arguments, const char *name, size_
 
 // All values given, joined by commas, or NULL. It lasts as long as the arguments.
 const char *flag_list(const struct arguments *arguments, const char *name);
+const char *flag_joined(const struct arguments *arguments, const char *name, const char *between);
 
 // Whether it is on the command line, whatever the environment says.
 bool flag_is_given(const struct arguments *arguments, const char *name);

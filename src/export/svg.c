@@ -38,6 +38,7 @@ struct graph {
 	const struct diff *diff; // or NULL
 	struct change *changes;	 // by node, for a diff
 	struct summary summary;
+	struct wrappers wrappers;
 	struct tree tree;
 	ARRAY(struct box) boxes;
 	uint32_t depth;
@@ -222,6 +223,8 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 static void draw(struct graph *graph, struct output *output)
 {
 	summary_add_tree_caveat(graph->profile, &graph->summary);
+	if (graph->wrappers.is_left_out)
+		summary_add(&graph->summary, "Frames", string_copy(WRAPPERS_CAVEAT));
 	choose_least_cost(graph);
 	lay_out(graph);
 	struct buffer *out = &output->pending;
@@ -240,13 +243,14 @@ static void draw(struct graph *graph, struct output *output)
 		write_box(graph, &(struct box){ 0 }, "all", graph->tree.nodes.items[0].total, out);
 	array_for_each (box, &graph->boxes) {
 		const struct tree_node *node = &graph->tree.nodes.items[box->node];
-		write_box(graph, box, graph->labels->list.items[node->label].name, node->total,
-			  out);
+		write_box(graph, box, wrappers_name(&graph->wrappers, graph->labels, node->label),
+			  node->total, out);
 		output_spill(output);
 	}
 	buffer_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		      flamegraph_script);
 	tree_release(&graph->tree);
+	wrappers_release(&graph->wrappers);
 	free(graph->boxes.items);
 	free(graph->changes);
 	summary_release(&graph->summary);
@@ -255,7 +259,8 @@ static void draw(struct graph *graph, struct output *output)
 struct error *svg_write(struct export_job *job)
 {
 	struct graph graph = { job->profile, &job->labels };
-	tree_top_down(job->profile, &job->labels, true, &graph.tree, NULL);
+	wrappers_find(job->profile, &job->labels, &graph.wrappers);
+	tree_without_wrappers(job->profile, &job->labels, &graph.wrappers, &graph.tree);
 	summary_make(job->profile, &graph.summary);
 	draw(&graph, job->out);
 	return NULL;
@@ -264,7 +269,8 @@ struct error *svg_write(struct export_job *job)
 void svg_write_diff(const struct diff *diff, struct output *out)
 {
 	struct graph graph = { diff->profiles[NEW], &diff->matching.labels[NEW], diff };
-	graph.changes = diff_tree(diff, &graph.tree);
+	diff_find_wrappers(diff, &graph.wrappers);
+	graph.changes = diff_tree(diff, &graph.wrappers, &graph.tree);
 	diff_summarize(diff, &graph.summary);
 	draw(&graph, out);
 }

@@ -23,6 +23,9 @@ void recording_free(struct recording *rec)
 	intern_release(&rec->strings);
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		free(table_rows(rec, &tables[i]).items);
+	free(rec->hiding.stacks);
+	free(rec->hiding.location_frames);
+	free(rec->hiding.is_call_hidden);
 	free(rec);
 }
 

@@ -111,6 +111,15 @@ struct source_file {
 	uint64_t digest;
 };
 
+// What is kept when a view hides frames. All zero unless one does.
+struct hiding {
+	// As they were, for the filters that choose stacks.
+	struct stack_node *stacks;
+	uint32_t *location_frames;
+	bool *is_call_hidden; // by stack
+	bool drops_calls;     // as opposed to inlined functions only
+};
+
 struct recording {
 	struct intern_table strings;
 	ARRAY(struct fact) facts;
@@ -126,6 +135,7 @@ struct recording {
 	ARRAY(uint32_t) location_frames;
 	ARRAY(struct source_file) source_files;
 	bool is_prepared; // whether its kind's prepare() has run
+	struct hiding hiding;
 };
 
 struct recording *recording_new(void);
@@ -177,6 +187,11 @@ static inline uint32_t outermost_frame(const struct recording *rec, uint32_t loc
 	while (rec->frames.items[frame].inlined_into)
 		frame = rec->frames.items[frame].inlined_into;
 	return frame;
+}
+
+static inline bool is_hidden_call(const struct recording *rec, uint32_t stack)
+{
+	return rec->hiding.drops_calls && rec->hiding.is_call_hidden[stack];
 }
 
 // Where and when a process ran, from its origin or else from the facts. It may add strings.

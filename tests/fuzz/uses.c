@@ -152,7 +152,13 @@ static struct error *merge(struct use *use)
 void use_recording(struct recording_file *file, uint64_t choice)
 {
 	static const struct filter filters[] = {
-		{ 0 }, { 0 }, { 0 }, { .focus = "a" }, { .from_ns = 1000, .to_ns = 90000000 },
+		{ 0 },
+		{ 0 },
+		{ 0 },
+		{ .focus = "a" },
+		{ .hide = "[aeo]" },
+		{ .hides_inlined = true },
+		{ .from_ns = 1000, .to_ns = 90000000 },
 	};
 	static const struct {
 		struct error *(*run)(struct use *use);

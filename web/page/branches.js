@@ -8,8 +8,9 @@ export class Branch {
     const root = new Branch(profile, null, 0);
     root.costs = profile.sums.map((sums) => sums[0]);
     root.isInverted = isInverted;
+    if (!isInverted) root.members.push(0);
     for (let node = 1; isInverted && node < profile.labels.length; node++) {
-      if (profile.own[0][node]) root.members.push(node, node);
+      if (profile.own[0][node]) root.members.push(node, profile.shownAt(node));
     }
     return root;
   }
@@ -24,8 +25,7 @@ export class Branch {
     /** @type {number} */
     this.category = parent ? profile.facts.inherits[this.isInverted ? 0 : parent.category][profile.facts.categories[label]] : 0;
     this.costs = profile.own.map(() => 0);
-    this.node = 0;
-    /** If inverted, pairs of nodes: one that has a cost, and the next above it to show. @type {number[]} */
+    /** The nodes that it stands for. If inverted, pairs of nodes: one that has a cost, and the next above it to show. @type {number[]} */
     this.members = [];
     /** @type {Branch[] | null} */
     this.found = null;
@@ -40,15 +40,23 @@ export class Branch {
   /** @returns {Branch[]} */
   findCallees() {
     const { labels, ends, sums } = this.profile;
-    const callees = [];
-    for (let node = this.node + 1; node < ends[this.node]; node = ends[node]) {
-      if (!sums[0][node]) continue;
-      const callee = new Branch(this.profile, this, labels[node]);
-      callee.node = node;
-      callee.costs = sums.map((side) => side[node]);
-      callees.push(callee);
+    /** @type {Map<number, Branch>} */
+    const callees = new Map();
+    // The list grows by the wrappers, and by the recursive calls that they hid.
+    for (const member of this.members) {
+      for (let node = member + 1; node < ends[member]; node = ends[node]) {
+        if (!sums[0][node]) continue;
+        if (this.profile.isLeftOut(node) || (member && labels[node] === this.label)) {
+          this.members.push(node);
+          continue;
+        }
+        let callee = callees.get(labels[node]);
+        if (!callee) callees.set(labels[node], (callee = new Branch(this.profile, this, labels[node])));
+        callee.members.push(node);
+        for (let side = 0; side < sums.length; side++) callee.costs[side] += sums[side][node];
+      }
     }
-    return callees;
+    return [...callees.values()];
   }
 
   /** @returns {Branch[]} */
@@ -62,7 +70,7 @@ export class Branch {
       let caller = callers.get(labels[node]);
       if (!caller) callers.set(labels[node], (caller = new Branch(this.profile, this, labels[node])));
       for (let side = 0; side < own.length; side++) caller.costs[side] += own[side][leaf];
-      if (parents[node]) caller.members.push(leaf, parents[node]);
+      if (parents[node]) caller.members.push(leaf, this.profile.shownAt(parents[node]));
     }
     this.members = [];
     return [...callers.values()];

@@ -92,7 +92,8 @@ export class Flames {
 
   /** @param {Branch} branch @returns {string} */
   nameOf(branch) {
-    return branch.parent ? this.profile.facts.names[branch.label] : 'all';
+    const { names, plainNames } = this.profile.facts;
+    return branch.parent ? plainNames[branch.label] || names[branch.label] : 'all';
   }
 
   /** @param {Branch} branch @returns {string} */

@@ -6,7 +6,7 @@ import { byId, countText, timeText } from './dom.js';
 /** The arrays are by label. `arcs` has six numbers for each call, if calls were counted.
  * @typedef {{title: string, units: string, isTime: boolean, names: string[], modules: string[], places: string[],
  *   categories: number[], inherits: number[][], categoryNames: string[], self: number[], total: number[], bounds: number[],
- *   further: FurtherColumn[], arcs: number[] | null, clock: Clock | null,
+ *   leftOut: number[], plainNames: string[], further: FurtherColumn[], arcs: number[] | null, clock: Clock | null,
  *   old: {self: number[], total: number[], variance: number[]} | null}} Facts */
 /** @typedef {{label: number, cost: number, calls: number | null, isBound: boolean}} Neighbour */
 /** @typedef {{from: number, to: number, thread: number}} Choice  Steps of the clock; a thread of -1 is all. */
@@ -73,6 +73,17 @@ export class Profile {
     /** The same with all that it calls. @type {Float64Array[]} */
     this.sums = [];
     this.choose(null);
+  }
+
+  /** Whether the flame graph skips this node, as a wrapper that has a caller. @param {number} node @returns {boolean} */
+  isLeftOut(node) {
+    return Boolean(this.facts.leftOut[this.labels[node]]) && this.labels[this.parents[node]] >= FIRST_FUNCTION;
+  }
+
+  /** The node, or the nearest above it that the flame graph shows. @param {number} node @returns {number} */
+  shownAt(node) {
+    while (this.isLeftOut(node)) node = this.parents[node];
+    return node;
   }
 
   get width() {

@@ -267,7 +267,13 @@ void diff_summarize(const struct diff *diff, struct summary *out)
 		summary_add(out, "Note", string_copy(*warning));
 }
 
-struct change *diff_tree(const struct diff *diff, struct tree *out)
+void diff_find_wrappers(const struct diff *diff, struct wrappers *out)
+{
+	for (enum side side = OLD; side < SIDES; side++)
+		wrappers_find(diff->profiles[side], &diff->matching.labels[side], out);
+}
+
+struct change *diff_tree(const struct diff *diff, const struct wrappers *wrappers, struct tree *out)
 {
 	ARRAY(struct change) costs = { 0 };
 	*out = (struct tree){ 0 };
@@ -275,8 +281,8 @@ struct change *diff_tree(const struct diff *diff, struct tree *out)
 	array_extend(&costs, 1);
 	for (enum side side = OLD; side < SIDES; side++) {
 		AUTO(tree_release) struct tree tree = { 0 };
-		tree_top_down(diff->profiles[side], &diff->matching.labels[side], true, &tree,
-			      NULL);
+		tree_without_wrappers(diff->profiles[side], &diff->matching.labels[side], wrappers,
+				      &tree);
 		AUTO_FREE uint32_t *merged = must_zalloc(tree.nodes.count, sizeof(uint32_t));
 		for (size_t id = 1; id < tree.nodes.count; id++) {
 			const struct tree_node *node = &tree.nodes.items[id];

@@ -64,4 +64,6 @@ void diff_add_percent(const struct change *change, struct buffer *out);
 
 // Both call trees in one. A node's own cost is the larger of the two, so that removed code shows.
 // Returns the totals of each node, owned by the caller.
-struct change *diff_tree(const struct diff *diff, struct tree *out);
+struct change *diff_tree(const struct diff *diff, const struct wrappers *wrappers,
+			 struct tree *out);
+void diff_find_wrappers(const struct diff *diff, struct wrappers *out);

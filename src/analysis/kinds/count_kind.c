@@ -97,8 +97,14 @@ static struct error *complete(struct profile *profile, const struct selection *s
 			error_new("%s has no stacks for --focus or --ignore to choose from",
 				  profile->file->path),
 			"use --match, --callers or --callees, or count again with calling contexts");
+	if (profile->rec->hiding.drops_calls && profile->lacks_callers)
+		return error_advise(
+			error_new(
+				"%s has no stacks, so --hide cannot tell which caller a cost goes to",
+				profile->file->path),
+			"hide only inlined functions, or count again with calling contexts");
 	// Instructions and edges do not say which contexts they belong to.
-	if (selection->stacks) {
+	if (selection->stacks || profile->rec->hiding.drops_calls) {
 		profile->lacks_lines = !is_whole;
 		return is_whole ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1) : NULL;
 	}
@@ -184,7 +190,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(
 			out,
 			string_copy(
-				"With --focus or --ignore, inlined code counts in the function that holds it."));
+				"With --focus, --ignore or --hide, inlined code counts in the function that holds it."));
 	if (profile->lacks_lines && profile->lumps_contexts)
 		array_push(
 			out,

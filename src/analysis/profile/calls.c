@@ -9,6 +9,7 @@ struct selected_thread {
 };
 
 struct selected_calls {
+	const struct recording *rec;
 	struct call_walk walk;
 	struct selection selection;
 	struct selected_thread *threads;
@@ -18,7 +19,8 @@ struct selected_calls {
 
 static void pass_on(struct selected_calls *calls, struct call_event event)
 {
-	if (calls->selection.stacks && !calls->selection.stacks[event.stack])
+	if ((calls->selection.stacks && !calls->selection.stacks[event.stack]) ||
+	    is_hidden_call(calls->rec, event.stack))
 		return;
 	struct selected_thread *thread = &calls->threads[event.thread];
 	event.depth = event.is_entry ? thread->depth++ : --thread->depth;
@@ -67,7 +69,8 @@ struct error *calls_scan(const struct recording_file *file, const struct filter 
 {
 	AUTO_FREE struct selected_thread *threads =
 		must_zalloc(file->rec->threads.count, sizeof(*threads));
-	struct selected_calls calls = { .threads = threads, .visit = visit, .context = context };
+	struct selected_calls calls = { file->rec, .threads = threads, .visit = visit,
+					.context = context };
 	struct error *err = selection_make(file->rec, filter, &calls.selection);
 	if (!err)
 		err = call_walk_run(file, &calls.walk, take_batch, select_event, &calls);

@@ -1,5 +1,6 @@
 #include "analysis/profile/profile.h"
 
+#include "analysis/profile/hiding.h"
 #include "analysis/profile/selection.h"
 
 struct scan {
@@ -87,7 +88,7 @@ static void add_cost(void *context, const struct cost_event *event)
 	profile->stack_costs[event->stack] += event->cost;
 	profile->thread_costs[event->thread] += event->cost;
 	profile->total += event->cost;
-	if (profile->stack_calls)
+	if (profile->stack_calls && !is_hidden_call(profile->rec, event->stack))
 		profile->stack_calls[event->stack] += event->calls;
 }
 
@@ -112,7 +113,7 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 			   struct profile **out)
 {
 	const struct recording *rec = file->rec;
-	struct error *err = prepare(file, filter);
+	struct error *err = prepare(file, filter) ?: hide_frames(file->rec, filter);
 	if (err)
 		return err;
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);

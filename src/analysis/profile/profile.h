@@ -9,6 +9,10 @@ struct filter {
 	uint64_t from_ns, to_ns;
 	const char *focus;  // keeps stacks with a matching function
 	const char *ignore; // drops them
+	// These choose no stacks, but frames in them.
+	const char *hide;
+	bool hides_inlined;
+	bool shows_wrappers; // see wrappers.h
 };
 
 // A further column, such as cycles.
@@ -40,7 +44,7 @@ struct profile {
 	struct kind renamed_kind; // what `kind` is if the recording names another unit
 	ARRAY(struct metric) metrics;
 
-	// Only a count has these two fields, and not when --focus or --ignore selects stacks.
+	// Only a count has these two fields, and not with --focus, --ignore or a hidden call.
 	uint64_t *own_costs;	  // by location
 	ARRAY(struct edge) edges; // the same pair may come several times
 	// Totals come from the edges, because the stacks lack lines and inline frames, or callers.

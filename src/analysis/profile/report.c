@@ -31,6 +31,8 @@ static void add_tree_rows(struct report *report, const struct tree *tree)
 			continue;
 		}
 		uint32_t next = node->next_sibling;
+		report->labels.list.items[node->label].name =
+			wrappers_name(&report->wrappers, &report->labels, node->label);
 		struct report_row row = {
 			.label = &report->labels.list.items[node->label],
 			.cost = { report->subject ? 0 : node->self, node->total,
@@ -101,7 +103,12 @@ static void add_callers_from_tree(struct report *report, const bool *wanted)
 {
 	AUTO(tree_release) struct tree top_down = { 0 };
 	AUTO(tree_release) struct tree callers = { 0 };
-	tree_top_down(report->profile, &report->labels, true, &top_down, NULL);
+	for (size_t id = 0; report->wrappers.is_left_out && id < report->labels.list.count; id++)
+		if (wanted[id]) {
+			report->wrappers.is_left_out[id] = false;
+			free(take(&report->wrappers.plain_names.items[id]));
+		}
+	tree_without_wrappers(report->profile, &report->labels, &report->wrappers, &top_down);
 	tree_callers(&top_down, wanted, !report->query.as_tree, &callers);
 	report->subject_total = callers.nodes.items[0].total;
 	if (report->query.as_tree) {
@@ -197,7 +204,7 @@ static struct error *check_query(const struct profile *profile, const struct rep
 	if (wants_lines && (profile->lacks_lines || (query->as_tree && profile->totals_by_edges)))
 		return error_advise(
 			error_new("%s has lines, but not for each stack", profile->file->path),
-			"leave out --tree, --focus and --ignore, or report by function");
+			"leave out --tree, --focus, --ignore and --hide, or report by function");
 	if (query->as_tree && query->callers && profile->lacks_callers)
 		return error_advise(
 			error_new("%s has calls but no stacks, so it knows only direct callers",
@@ -214,7 +221,7 @@ static struct error *add_rows(struct report *report)
 		return add_rows_around_subject(report);
 	if (query->as_tree) {
 		AUTO(tree_release) struct tree tree = { 0 };
-		tree_top_down(profile, &report->labels, true, &tree, NULL);
+		tree_without_wrappers(profile, &report->labels, &report->wrappers, &tree);
 		add_tree_rows(report, &tree);
 		return NULL;
 	}
@@ -236,6 +243,8 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	report->profile = profile;
 	report->query = *query;
 	labels_make(profile->rec, query->grouping, query->names, &report->labels);
+	if (query->as_tree && query->is_for_reading)
+		wrappers_find(profile, &report->labels, &report->wrappers);
 	struct error *err = check_query(profile, query) ?: add_rows(report);
 	if (!err && !query->as_tree)
 		err = order_and_trim(report);
@@ -252,6 +261,7 @@ void report_free(struct report *report)
 	if (!report)
 		return;
 	labels_release(&report->labels);
+	wrappers_release(&report->wrappers);
 	array_for_each (values, &report->metrics)
 		free(*values);
 	free(report->metrics.items);

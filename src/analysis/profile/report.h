@@ -18,6 +18,7 @@ struct report_query {
 	double threshold_percent; // a table ends once its self costs make up this much; or 0
 	// Adds call durations to a table of a trace's functions, which takes a pass over all calls.
 	bool with_durations;
+	bool is_for_reading; // so a tree leaves out Lean's wrappers, which data keeps
 };
 
 struct report_row {
@@ -33,6 +34,7 @@ struct report {
 	const struct profile *profile;
 	struct report_query query;
 	struct labels labels;
+	struct wrappers wrappers;
 	ARRAY(struct report_row) rows;
 	size_t rows_left_out;
 	// With `callers` or `callees`: the function, and its total.

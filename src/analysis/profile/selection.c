@@ -117,11 +117,10 @@ static struct error *narrow_stacks(const struct recording *rec, const char *patt
 	for (size_t i = 1; i < rec->frames.count; i++)
 		frames[i] = functions[rec->frames.items[i].function] ||
 			    frames[rec->frames.items[i].inlined_into];
-	for (size_t i = STACK_END_COUNT; i < rec->stacks.count; i++) {
-		const struct stack_node *node = &rec->stacks.items[i];
-		stacks[i] =
-			stacks[node->parent] || frames[rec->location_frames.items[node->location]];
-	}
+	const struct stack_node *nodes = rec->hiding.stacks ?: rec->stacks.items;
+	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
+	for (size_t i = STACK_END_COUNT; i < rec->stacks.count; i++)
+		stacks[i] = stacks[nodes[i].parent] || frames[location_frames[nodes[i].location]];
 	for (size_t i = 0; i < rec->stacks.count; i++)
 		stacks[i] =
 			stacks[i] == keep_matches && (!selection->stacks || selection->stacks[i]);

@@ -55,8 +55,8 @@ void tree_finish(struct tree *tree)
 	}
 }
 
-void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
-		   struct tree *out, uint32_t **node_of_stack)
+static void build(const struct profile *profile, const struct labels *labels, bool merge_recursion,
+		  const bool *is_left_out, struct tree *out, uint32_t **node_of_stack)
 {
 	const struct recording *rec = profile->rec;
 	*out = (struct tree){ 0 };
@@ -77,6 +77,9 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 		for (uint64_t calls = profile->stack_calls ? profile->stack_calls[id] : 0;
 		     chain.count; calls = 0) {
 			uint32_t label = chain.items[--chain.count];
+			if (is_left_out && is_left_out[label] &&
+			    out->nodes.items[node].label >= LABEL_FIRST_ORDINARY)
+				continue;
 			if (merge_recursion && node && out->nodes.items[node].label == label)
 				out->nodes.items[node].recursive = true;
 			else
@@ -96,6 +99,18 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 	tree_finish(out);
 	if (node_of_stack)
 		*node_of_stack = take(&nodes);
+}
+
+void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
+		   struct tree *out, uint32_t **node_of_stack)
+{
+	build(profile, labels, merge_recursion, NULL, out, node_of_stack);
+}
+
+void tree_without_wrappers(const struct profile *profile, const struct labels *labels,
+			   const struct wrappers *wrappers, struct tree *out)
+{
+	build(profile, labels, true, wrappers->is_left_out, out, NULL);
 }
 
 // Each stack is walked by itself, so a deep recursion with a cost at every level would take

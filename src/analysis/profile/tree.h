@@ -1,8 +1,7 @@
 // Call trees over labels. Node 0 is above all roots, and parents come before their children.
 #pragma once
 
-#include "analysis/profile/labels.h"
-#include "analysis/profile/profile.h"
+#include "analysis/profile/wrappers.h"
 
 struct tree_node {
 	uint32_t parent, label;
@@ -27,6 +26,11 @@ static inline uint64_t tree_calls(const struct tree *tree, uint32_t node)
 // each stack, owned by the caller.
 void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
 		   struct tree *out, uint32_t **node_of_stack);
+
+// The tree that people read: recursion is merged, and a wrapper's own cost goes to its caller. A
+// wrapper without a caller stays.
+void tree_without_wrappers(const struct profile *profile, const struct labels *labels,
+			   const struct wrappers *wrappers, struct tree *out);
 
 // Turns a top-down tree round: the roots are the `wanted` labels, and children are callers. Each
 // stack counts once, at its innermost wanted frame. Callers that are too far away become LABEL_CUT.

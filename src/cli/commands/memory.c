@@ -81,6 +81,7 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 		top = request->by_stack ? DEFAULT_STACKS : DEFAULT_ROWS;
 	flag_count(arguments, "top", &top, &err);
 	request->report.top = top;
+	request->report.is_for_reading = request->format == FORMAT_TEXT;
 	if (err)
 		return err;
 	if (!request->heap.milestone &&
@@ -94,12 +95,22 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	return NULL;
 }
 
+// The heap has already chosen its blocks, so only the choice of frames is left to apply.
+static struct filter frame_filter(const struct request *request)
+{
+	const struct filter *whole = &request->heap.filter;
+	return (struct filter){ .hide = whole->hide,
+				.hides_inlined = whole->hides_inlined,
+				.shows_wrappers = whole->shows_wrappers };
+}
+
 static struct error *write_report(const struct request *request, const struct heap *heap,
 				  const struct recording_file *file, struct output *out)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
 	AUTO(report_drop) struct report *report = NULL;
-	struct error *err = profile_load(file, &(struct filter){ 0 }, &profile);
+	struct filter filter = frame_filter(request);
+	struct error *err = profile_load(file, &filter, &profile);
 	if (!err)
 		err = report_make(profile, &request->report, &report);
 	if (err)
@@ -132,7 +143,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	heap_become_recording(&heap, request.measure, file);
-	struct export_options options = { .names = request.report.names };
+	struct export_options options = { frame_filter(&request), request.report.names };
 	err = request.exporter ? export_recording(request.exporter, file, &options, out)
 			       : write_report(&request, &heap, file, out);
 	return err ? err : output_finish(out);

@@ -33,6 +33,7 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 		.callees = flag_text(arguments, "callees"),
 		.match = flag_text(arguments, "match"),
 		.with_durations = true,
+		.is_for_reading = format == FORMAT_TEXT,
 	};
 	struct error *err = NULL;
 	unsigned grouping = BY_FUNCTION;

@@ -11,6 +11,10 @@ const struct flag filter_flags[] = {
 	{ "to", 0, "TIME", "keep what came before this time" },
 	{ "focus", 0, "REGEX", "keep the stacks that hold a matching function" },
 	{ "ignore", 0, "REGEX", "drop the stacks that hold a matching function" },
+	{ "hide", 0, "REGEX",
+	  "drop matching frames, and give their own cost to the caller; may be repeated" },
+	{ "no-inline", 0, NULL, "count inlined code in the function that holds it" },
+	{ "show-wrappers", 0, NULL, "keep Lean's <apply/N> and [boxed] in flame graphs and trees" },
 	{ "fold", 0, NULL,
 	  "merge the specializations, lambdas and template instances of each source function" },
 	RAW_FLAG,
@@ -24,6 +28,9 @@ void read_filter_flags(const struct arguments *arguments, struct filter *out, st
 		.processes = flag_text(arguments, "process"),
 		.focus = flag_text(arguments, "focus"),
 		.ignore = flag_text(arguments, "ignore"),
+		.hide = flag_joined(arguments, "hide", "|"),
+		.hides_inlined = flag_text(arguments, "no-inline"),
+		.shows_wrappers = flag_text(arguments, "show-wrappers"),
 	};
 	flag_duration(arguments, "from", &out->from_ns, err);
 	flag_duration(arguments, "to", &out->to_ns, err);

@@ -65,9 +65,11 @@ static void write_timeline(struct buffer *out)
 static void write_flame_graph(const struct page *page, struct buffer *out)
 {
 	const char *caveat = summary_tree_caveat(page->profile);
-	AUTO_FREE char *hint = string_format(
-		"Click to zoom. %s%s", page->diff ? "Widths are the larger of old and new. " : "",
-		caveat ?: "");
+	AUTO_FREE char *hint =
+		string_format("Click to zoom. %s%s%s%s",
+			      page->diff ? "Widths are the larger of old and new. " : "",
+			      caveat ?: "", caveat && page->wrappers.is_left_out ? " " : "",
+			      page->wrappers.is_left_out ? WRAPPERS_CAVEAT : "");
 	page_begin_section(out, "class=\"needs-script\"", "Flame graph", hint);
 	buffer_add_text(
 		out,
@@ -124,6 +126,10 @@ static struct error *write_page(struct page *page, const struct summary *summary
 	struct buffer *out = &page->out->pending;
 	AUTO_FREE struct label_cost *costs = label_costs_make(page->profile, page->labels);
 	page->costs = costs;
+	if (page->diff)
+		diff_find_wrappers(page->diff, &page->wrappers);
+	else
+		wrappers_find(page->profile, page->labels, &page->wrappers);
 	bool has_costs = page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 	write_head(page, summary, out);
 	struct error *err =
@@ -147,6 +153,7 @@ static struct error *write_page(struct page *page, const struct summary *summary
 		page_add_script(out);
 	}
 	buffer_add_text(out, "</body></html>\n");
+	wrappers_release(&page->wrappers);
 	return err;
 }
 

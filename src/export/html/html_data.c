@@ -80,6 +80,17 @@ static void add_labels(const struct page *page, struct json_writer *json)
 	json_close(json);
 }
 
+static void add_wrappers(const struct page *page, struct json_writer *json)
+{
+	const struct wrappers *wrappers = &page->wrappers;
+	size_t count = wrappers->plain_names.count;
+	JSON_PUT_ARRAY(json, "leftOut", count,
+		       json_put_count(json, NULL, wrappers->is_left_out[i]));
+	JSON_PUT_ARRAY(json, "plainNames", count,
+		       put_name(json, NULL,
+				wrappers->is_left_out[i] ? "" : wrappers->plain_names.items[i] ?: ""));
+}
+
 static void add_costs(const struct page *page, struct json_writer *json)
 {
 	size_t count = page->labels->list.count;
@@ -213,7 +224,7 @@ static void add_tree(const struct tree *tree, struct node_order *order, struct b
 static void add_diff_numbers(const struct diff *diff, struct buffer *out)
 {
 	AUTO(tree_release) struct tree tree = { 0 };
-	AUTO_FREE struct change *costs = diff_tree(diff, &tree);
+	AUTO_FREE struct change *costs = diff_tree(diff, &(struct wrappers){ 0 }, &tree);
 	AUTO_ARRAY struct node_order order = { 0 };
 	add_tree(&tree, &order, out);
 	for (enum side side = OLD; side < SIDES; side++) {
@@ -262,6 +273,7 @@ static void add_facts(const struct page *page, const struct page_events *events,
 	put_name(json, "units", kind->units);
 	json_put_bool(json, "isTime", kind->cost_is_ns);
 	add_labels(page, json);
+	add_wrappers(page, json);
 	add_costs(page, json);
 	add_further_columns(page, json);
 	add_arcs(page, json);

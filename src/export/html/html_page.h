@@ -10,6 +10,7 @@ struct page {
 	const struct diff *diff; // or NULL
 	struct label_cost *costs;
 	struct output *out;
+	struct wrappers wrappers; // which the script leaves out of the flame graph
 };
 
 void page_add_style(struct buffer *out);

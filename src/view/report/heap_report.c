@@ -31,7 +31,13 @@ static void list_stacks(const struct heap_view *view, bool keeps_empty, struct s
 	array_for_each (site, &view->heap->sites) {
 		if (!keeps_empty && !site->amounts[view->measure].blocks)
 			continue;
-		uint32_t *index = map_slot(&index_of, site->stack);
+		// Hidden frames can make two stacks the same.
+		const struct stack_node *node =
+			&view->report->profile->rec->stacks.items[site->stack];
+		uint32_t *index =
+			map_slot(&index_of, site->stack < STACK_END_COUNT
+						    ? map_pair(site->stack, 0)
+						    : map_pair(node->parent, node->location));
 		if (!*index)
 			*index = array_push(rows, (struct stack_row){ site->stack }) + 1;
 		struct stack_row *row = &rows->items[*index - 1];

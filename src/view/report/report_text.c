@@ -379,6 +379,8 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 				  ".";
 	if (caveat)
 		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
+	if (report->wrappers.is_left_out)
+		terminal_add_paragraph(terminal, out, "", "", 0, WRAPPERS_CAVEAT);
 }
 
 void report_write_rows(const struct report *report, const struct terminal *terminal,

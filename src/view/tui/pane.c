@@ -14,8 +14,13 @@ enum {
 const struct tree *show_tree(struct show *show)
 {
 	if (!show->tree.nodes.count)
-		tree_top_down(show->profile, &show->labels, true, &show->tree, NULL);
+		tree_without_wrappers(show->profile, &show->labels, &show->wrappers, &show->tree);
 	return &show->tree;
+}
+
+const char *show_tree_caveat(const struct show *show)
+{
+	return show->wrappers.is_left_out ? WRAPPERS_CAVEAT : summary_tree_caveat(show->profile) ?: "";
 }
 
 size_t scroller_fit(struct scroller *scroller, size_t count, struct area area)
@@ -144,12 +149,10 @@ void pen_calls(struct pen *pen, size_t width, uint64_t calls, bool is_known)
 	pen_number(pen, width, STYLE_PLAIN, buffer_text(&text));
 }
 
-void pen_name(struct pen *pen, size_t width, const struct show *show, const struct label *label,
-	      const char *suffix)
+void pen_name(struct pen *pen, size_t width, const struct show *show, uint32_t label,
+	      const char *name)
 {
-	bool is_match = show->matches && show->matches[label - show->labels.list.items];
-	AUTO_FREE char *name = string_format("%s%s", label->name, suffix);
-	pen_text(pen, width, is_match ? STYLE_HOT : STYLE_PLAIN, name);
+	pen_text(pen, width, show->matches && show->matches[label] ? STYLE_HOT : STYLE_PLAIN, name);
 }
 
 void pen_function(struct pen *pen, const struct show *show, const struct label *label)
@@ -158,7 +161,7 @@ void pen_function(struct pen *pen, const struct show *show, const struct label *
 	size_t module = room > LEAST_NAME_COLUMNS + MODULE_COLUMNS ? MODULE_COLUMNS : 0;
 	room -= module + (module > 0);
 	if (label)
-		pen_name(pen, room, show, label, "");
+		pen_name(pen, room, show, label - show->labels.list.items, label->name);
 	else
 		pen_text(pen, room, STYLE_BOLD, "Function");
 	pen_text(pen, module, label ? STYLE_DIM : STYLE_BOLD, label ? label->module : "Module");

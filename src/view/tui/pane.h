@@ -13,6 +13,7 @@ struct show {
 	const struct show_options *options;
 	struct labels labels;
 	struct label_cost *costs;
+	struct wrappers wrappers;
 	struct tree tree; // see show_tree()
 	struct buffer search;
 	bool *matches;	   // by label; NULL without a search
@@ -21,6 +22,9 @@ struct show {
 	const struct pane *pane;
 	struct buffer status; // a line about the cursor, set while drawing
 };
+
+// What the trees and the flame graph leave out, or "".
+const char *show_tree_caveat(const struct show *show);
 
 // The rows of the screen that a view has.
 struct area {
@@ -72,8 +76,8 @@ void pen_bar(struct pen *pen, size_t width, uint64_t part, uint64_t whole);
 void pen_cost(struct pen *pen, const struct show *show, uint64_t cost);
 void pen_cost_title(struct pen *pen, const struct show *show);
 void pen_calls(struct pen *pen, size_t width, uint64_t calls, bool is_known);
-void pen_name(struct pen *pen, size_t width, const struct show *show, const struct label *label,
-	      const char *suffix);
+void pen_name(struct pen *pen, size_t width, const struct show *show, uint32_t label,
+	      const char *name);
 // The name, and the module if there is room, in the rest of the row. If `label` is NULL, draws the
 // titles.
 void pen_function(struct pen *pen, const struct show *show, const struct label *label);

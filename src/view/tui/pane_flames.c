@@ -96,7 +96,7 @@ static void draw_name(size_t row, const struct flame_box *box, enum style style,
 static void draw(struct show *show, void *state, struct area area)
 {
 	struct flames *f = state;
-	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, summary_tree_caveat(show->profile) ?: "");
+	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, show_tree_caveat(show));
 	f->area = (struct area){ area.top + 1, area.height - 1 };
 	if (!f->branches.tree)
 		start(f, show, false);
@@ -112,7 +112,8 @@ static void draw(struct show *show, void *state, struct area area)
 					   : STYLE_FIRST_CATEGORY + box->category;
 		if (box->depth - f->first_depth < f->area.height)
 			draw_name(f->area.top + box->depth - f->first_depth, box, style,
-				  box->branch ? show->labels.list.items[label].name : "all");
+				  box->branch ? wrappers_name(&show->wrappers, &show->labels, label)
+					      : "all");
 	}
 	buffer_format(&show->status, "%s  ", percent_of(cursor.total, show->profile->total).text);
 	kind_add_amount(show->profile->kind, &show->status, cursor.total);

@@ -82,8 +82,10 @@ static void draw_rows(struct show *show, struct outline *o, size_t end, size_t c
 			 is_open(o, o->rows.items[i]) ? "▾"
 			 : branch->child_count	      ? "▸"
 						      : " ");
-		pen_name(&pen, screen_columns(), show, &show->labels.list.items[branch->label],
-			 branch->is_recursive ? " (recursive)" : "");
+		AUTO_FREE char *name = string_format(
+			"%s%s", wrappers_name(&show->wrappers, &show->labels, branch->label),
+			branch->is_recursive ? " (recursive)" : "");
+		pen_name(&pen, screen_columns(), show, branch->label, name);
 	}
 }
 
@@ -95,7 +97,7 @@ static void draw(struct show *show, struct outline *o, struct area area, bool is
 			open_hot_path(o, 0);
 		go_to(o, 0);
 	}
-	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, summary_tree_caveat(show->profile) ?: "");
+	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, show_tree_caveat(show));
 	size_t calls_width =
 		is_inverted || show->profile->lacks_callers ? 0 : show_calls_width(show);
 	struct pen pen = pen_at(area.top + 1, false);

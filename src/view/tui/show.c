@@ -223,6 +223,7 @@ struct error *show_profile(const struct profile *profile, const struct show_opti
 			       .pane = has_loops ? &loops_pane : panes[0] },
 			     .tab_count = has_loops ? TABS : TABS - 1 };
 	labels_make(profile->rec, BY_FUNCTION, options->names, &s.show.labels);
+	wrappers_find(profile, &s.show.labels, &s.show.wrappers);
 	struct error *err = load(&s) ?: screen_open();
 	bool is_open = !err;
 	while (!err) {
@@ -235,6 +236,7 @@ struct error *show_profile(const struct profile *profile, const struct show_opti
 		screen_close();
 	unload(&s);
 	labels_release(&s.show.labels);
+	wrappers_release(&s.show.wrappers);
 	free(s.show.search.items);
 	free(s.show.status.items);
 	free(s.show.matches);
