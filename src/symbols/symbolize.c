@@ -11,6 +11,7 @@
 #include "symbols/dwarf_scopes.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/frames.h"
+#include "symbols/go_symbols.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/lean_lines.h"
 #include "symbols/source_files.h"
@@ -83,6 +84,7 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 		find_elf_symbols(binary, lookups);
 		find_toolchain_symbols(binary, lookups);
 		find_dwarf_scopes(binary, lookups);
+		find_go_symbols(binary, lookups);
 		find_lean_lines(binary, lookups);
 	}
 	if (binary_was_overwritten(binary)) {

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/text.h"
 #include "elf/dwarf.h"
 
 // Entry code without unwind data, as in the dynamic loader and musl, ends within this many bytes.
@@ -15,6 +16,7 @@ struct rule_table *rule_table_new(struct binary *binary)
 	table->binary = binary;
 	table->eh_frame = binary_open_eh_frame(binary);
 	plt_find_sections(binary, &table->plt);
+	table->has_go = go_table_open(binary, &table->go);
 	return table;
 }
 
@@ -101,7 +103,9 @@ static struct rule rule_from_frame(const struct arch *arch, Dwarf_Frame *frame)
 {
 	struct rule rule = { .kind = RULE_GENERAL };
 	int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame);
-	enum saving saving = how_saved(frame, return_register, &rule.return_offset);
+	int16_t return_offset = 0;
+	enum saving saving = how_saved(frame, return_register, &return_offset);
+	rule.return_offset = return_offset;
 	// RISC-V's shared prologues return through another register than the usual one, and libdw
 	// takes that register for undefined.
 	if (saving == SAVED_NOWHERE && arch->dwarf_link && return_register != arch->dwarf_link)
@@ -152,6 +156,35 @@ static bool is_thread_base(const struct binary *binary, uint64_t address)
 	return found && !memcmp(found, expected, strlen(expected));
 }
 
+// Go's .debug_frame has the same sizes, but does not mark first frames or changes of stack.
+static struct rule go_rule(const struct rule_table *table, const struct go_function *function,
+			   uint64_t address)
+{
+	const struct arch *arch = table->binary->arch;
+	// mcall() leaves its goroutine for good, and starts the scheduler at the top of a stack.
+	if (function->is_first_frame || text_equal(function->name, "runtime.mcall"))
+		return (struct rule){ .kind = RULE_ROOT };
+	// A signal handler makes it look as if the interrupted code had called these. Where calls
+	// use a link register, it adds a frame of its own for that.
+	bool is_injected = text_equal(function->name, "runtime.asyncPreempt") ||
+			   text_starts_with(function->name, "runtime.sigpanic");
+	int32_t size = go_frame_size(&table->go, function, address);
+	if (function->switches_stacks || size < 0 || size > INT32_MAX / 2 ||
+	    (is_injected && arch->dwarf_link))
+		return (struct rule){ .kind = RULE_STACK_SWITCH };
+	struct rule rule = { RULE_FLAT, is_injected, arch->dwarf_sp, .cfa_offset = size };
+	if (!arch->dwarf_link) {
+		rule.cfa_offset += (int32_t)sizeof(uint64_t);
+		rule.return_offset = -(int32_t)sizeof(uint64_t);
+	} else if (size) {
+		// The link register is saved at the bottom of the frame.
+		rule.return_offset = -size;
+	} else {
+		rule.return_register = arch->dwarf_link;
+	}
+	return rule;
+}
+
 static struct rule make_rule(struct rule_table *table, uint64_t address)
 {
 	const struct arch *arch = table->binary->arch;
@@ -167,6 +200,9 @@ static struct rule make_rule(struct rule_table *table, uint64_t address)
 		};
 	if (is_at_signal_return(table->binary, address))
 		return (struct rule){ .kind = RULE_SIGNAL_RETURN, .is_signal_frame = true };
+	struct go_function function;
+	if (table->has_go && go_function_at(&table->go, address, &function))
+		return go_rule(table, &function, address);
 	Dwarf_Frame *frame = find_frame(table, address);
 	if (frame)
 		return rule_from_frame(arch, frame);

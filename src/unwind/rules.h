@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "elf/binary.h"
+#include "elf/go_table.h"
 #include "elf/plt.h"
 
 enum rule_kind {
@@ -11,6 +12,7 @@ enum rule_kind {
 	RULE_ROOT,
 	RULE_FLAT,
 	RULE_GENERAL,
+	RULE_STACK_SWITCH,  // the caller is on another stack, and nothing says where
 	RULE_SIGNAL_RETURN, // the kernel has put all registers on the stack
 };
 
@@ -30,7 +32,7 @@ struct rule {
 	int32_t cfa_offset;
 	union {
 		struct {
-			int16_t return_offset;
+			int32_t return_offset;
 			int16_t saved_offsets[RULE_MAX_SAVED];
 			uint8_t saved_registers[RULE_MAX_SAVED];
 		};
@@ -42,6 +44,8 @@ struct rule_table {
 	struct binary *binary; // borrowed
 	Dwarf_CFI *eh_frame;
 	struct plt_sections plt;
+	bool has_go;
+	struct go_table go;
 	struct map by_address; // an index into `rules`, plus one
 	ARRAY(struct rule) rules;
 };

@@ -187,6 +187,8 @@ static bool step(struct walker *w, const struct rule *rule)
 		return step_flat(w, rule);
 	if (rule->kind == RULE_SIGNAL_RETURN)
 		return step_signal_return(w);
+	if (rule->kind == RULE_STACK_SWITCH)
+		return false;
 	return rule->kind == RULE_GENERAL ? step_general(w, rule->frame) : step_frame_pointer(w);
 }
 
