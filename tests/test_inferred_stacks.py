@@ -80,6 +80,7 @@ print(os.getpid())""")
     Path(f"/tmp/perf-{pid}.map").unlink()
     report = sear.report()
     assert report["stacks"]["cut"] <= 0.05 * report["total"], STATISTICAL
+    assert not report.says("-X perf")
     for stack in stacks_with(sear, "^py::inner:"):
         functions = [name.split(":")[2] for name in stack if name.startswith("py::")]
         assert stack[0] == "[cut stack]" or (stack[1] == "_start" and functions[:3] == ["<module>", "outer", "inner"])

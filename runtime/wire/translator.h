@@ -149,6 +149,10 @@ struct wire_image {
 struct wire_module {
 	uint64_t device, inode, size, mtime_ns;
 	_Atomic bool is_ready;
+	// A file without a name, such as a memfd, stays open in this thread until sear has opened
+	// it.
+	_Atomic bool is_opened;
+	_Atomic uint32_t holder_tid, holder_fd;
 };
 
 // An instruction whose idle lanes each thread adds up.

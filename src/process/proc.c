@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/text.h"
+#include "process/loaded_image.h"
 #include "process/roots.h"
 
 size_t process_read(pid_t tid, uint64_t address, void *out, size_t size)
@@ -160,6 +163,21 @@ void list_threads(pid_t pid, struct pid_list *out)
 	list_numbers(path, out);
 }
 
+// "START-END PERMISSIONS OFFSET DEVICE INODE PATH"
+struct mapped_range mapped_range_parse(char *line)
+{
+	char *at = strchr(line, ' ');
+	if (!at || strlen(at) < strlen(" r-xp"))
+		return (struct mapped_range){ .path = "" };
+	struct mapped_range range = { strtoull(line, &line, 16), .is_executable = at[3] == 'x' };
+	range.end = strtoull(line + 1, NULL, 16);
+	range.file_offset = strtoull(at + strlen(" r-xp"), &at, 16);
+	at += strspn(at, " ");
+	range.inode = strtoull(at + strcspn(at, " "), &at, 10);
+	range.path = at + strspn(at, " ");
+	return range;
+}
+
 // Owns `path`. Devices are not compared: overlay and btrfs report different ones to stat and perf.
 static int open_if_inode(char *path, uint64_t inode)
 {
@@ -170,6 +188,25 @@ static int open_if_inode(char *path, uint64_t inode)
 	AUTO(fd_close) int fd = open(owned, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd >= 0 && fstat(fd, &info) == 0 && (!inode || info.st_ino == inode) ? fd_take(&fd)
 										    : -1;
+}
+
+// Inode numbers repeat across file systems, so the descriptor must also have the file's name.
+static int open_by_descriptor(pid_t pid, const char *path, uint64_t inode)
+{
+	AUTO_FREE char *folder = string_format("/proc/%d/fd", pid);
+	AUTO_ARRAY struct pid_list numbers = { 0 };
+	list_numbers(folder, &numbers);
+	array_for_each (number, &numbers) {
+		AUTO_FREE char *link = string_format("%s/%d", folder, *number);
+		char target[PATH_MAX] = "";
+		int fd = readlink(link, target, sizeof(target) - 1) > 0 &&
+					 text_starts_with(target, path)
+				 ? open_if_inode(take(&link), inode)
+				 : -1;
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
 }
 
 int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64_t end,
@@ -190,5 +227,7 @@ int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64
 		fd = open_if_inode(
 			string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end),
 			inode);
-	return fd;
+	if (fd < 0 && inode)
+		fd = open_by_descriptor(pid, path, inode);
+	return fd < 0 && inode ? process_rebuild_image(pid, start, inode) : fd;
 }

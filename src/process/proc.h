@@ -56,7 +56,17 @@ void list_threads(pid_t pid, struct pid_list *out);
 bool pid_list_has(const struct pid_list *sorted, pid_t pid);
 void pid_list_sort(struct pid_list *list);
 
+struct mapped_range {
+	uint64_t start, end, file_offset, inode;
+	const char *path;
+	bool is_executable;
+};
+
+// Reads a line of /proc/PID/maps. The path is borrowed from it.
+struct mapped_range mapped_range_parse(char *line);
+
 // Opens the file behind a mapping of a process, even if it has lost its name or lies in another
-// root. Returns -1 if no way leads to that inode. *root is as from process_root().
+// root. If no way leads to that inode, it gives what loaded_image.h can rebuild, or -1. *root is as
+// from process_root().
 int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64_t end,
 			     uint64_t inode, const char **root);

@@ -35,6 +35,8 @@ static uint32_t add_process(struct tasks *tasks, struct task_moment at, uint32_t
 	uint32_t row = array_push(&tasks->rec->processes, process);
 	array_extend(&tasks->processes, (size_t)row + 1);
 	tasks->processes.items[row].space.files = tasks->files;
+	// The processes of another tool's recording are not ours to read.
+	tasks->processes.items[row].space.pid = tasks->files->open_recorded ? 0 : at.pid;
 	*map_slot(&tasks->process_by_pid, at.pid) = row;
 	return row;
 }

@@ -19,6 +19,8 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 	struct vm_area *area = vm_area_at(address);
 	if (!area || !(area->protection & PROT_EXEC))
 		return CUT_SHORT;
+	if (!area->module)
+		module_adopt_copy(area, address);
 	if (!is_in_range(decoded, address))
 		decoded->range = code_range_at(area, address);
 	decoded->is_volatile = is_volatile(area);

@@ -25,6 +25,7 @@ struct module {
 	uint64_t size;
 	const Elf64_Phdr *segments;
 	size_t segment_count;
+	struct vm_area last_code; // its latest executable mapping
 
 	uint64_t unwind_address, unwind_offset;
 	const struct unwind_entry *unwind_entries;
@@ -121,7 +122,22 @@ static void find_stubs(struct module *module, const Elf64_Ehdr *header)
 	}
 }
 
-struct module *module_of_file(struct thread *thread, int fd)
+// Lets sear open the file before anyone can delete it. One that has no name even now can be reached
+// only by our descriptor.
+static void announce(struct thread *thread, uint32_t index, int fd, bool has_name)
+{
+	enum { PAUSE_NS = 100000, MAX_PAUSES = 50000 };
+	struct wire_module *wire = &shared->modules[index];
+	wire->holder_fd = fd;
+	wire->holder_tid = has_name ? 0 : system_call(SYS_gettid);
+	ring_notice(thread, WIRE_MODULE, 0, index);
+	ring_announce(thread);
+	for (size_t i = 0;
+	     !has_name && !wire->is_opened && !wire_is_abandoned(shared) && i < MAX_PAUSES; i++)
+		system_call(SYS_nanosleep, &(struct timespec){ .tv_nsec = PAUSE_NS });
+}
+
+static struct module *find_or_add(struct thread *thread, int fd)
 {
 	struct stat identity = { 0 };
 	Elf64_Ehdr header = { 0 };
@@ -134,11 +150,8 @@ struct module *module_of_file(struct thread *thread, int fd)
 	for (size_t i = 0; i < module_count; i++)
 		if (modules[i].index == index)
 			return &modules[i];
-	if (is_new) {
-		// So that sear opens the file before anyone can delete it.
-		ring_notice(thread, WIRE_MODULE, 0, index);
-		ring_announce(thread);
-	}
+	if (is_new)
+		announce(thread, index, fd, identity.st_nlink);
 	long file = system_call(SYS_mmap, own_address_range(identity.st_size), identity.st_size,
 				PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
 	if (!index || failed(file))
@@ -153,6 +166,30 @@ struct module *module_of_file(struct thread *thread, int fd)
 	read_symbols(module, &header);
 	find_stubs(module, &header);
 	return module;
+}
+
+struct module *module_of_file(struct thread *thread, int fd, const struct vm_area *mapped)
+{
+	struct module *module = find_or_add(thread, fd);
+	if (module && (mapped->protection & PROT_EXEC))
+		module->last_code = *mapped;
+	return module;
+}
+
+void module_adopt_copy(struct vm_area *area, uint64_t address)
+{
+	uint64_t page = page_down(address);
+	for (struct module *module = modules; module < modules + module_count; module++) {
+		const struct vm_area *code = &module->last_code;
+		uint64_t offset = page + code->file_bias;
+		if (page >= code->start && page < code->end && offset < module->size &&
+		    !memcmp((const void *)page, module->file + offset,
+			    MIN(module->size - offset, (uint64_t)PAGE_SIZE))) {
+			area->module = module;
+			area->file_bias = code->file_bias;
+			return;
+		}
+	}
 }
 
 uint32_t module_index(const struct module *module)

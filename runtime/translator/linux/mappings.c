@@ -53,9 +53,10 @@ long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int 
 				 flags | locked_memory_map_flags(), fd, offset);
 	if (!failed(start)) {
 		locked_memory_add(start, start + length);
-		remember((struct vm_area){ start, start + length, offset - start,
-					   is_library ? module_of_file(thread, fd) : NULL,
-					   protection & ACCESS_BITS, flags & MAP_SHARED });
+		struct vm_area area = { start, start + length,		 offset - start,
+					NULL,  protection & ACCESS_BITS, flags & MAP_SHARED };
+		area.module = is_library ? module_of_file(thread, fd, &area) : NULL;
+		remember(area);
 	}
 	translator_unlock();
 	return start;

@@ -1,6 +1,7 @@
 // Recordings of samples.
 #include <inttypes.h>
 
+#include "analysis/kinds/language_notes.h"
 #include "analysis/profile/metrics.h"
 #include "analysis/profile/ratios.h"
 #include "analysis/profile/summary.h"
@@ -327,9 +328,17 @@ static void note_stack_ends(const struct profile *profile, struct string_list *o
 			"cut at code without frame pointers or unwind data";
 		reasons[STACK_CUT_TOO_DEEP] = "cut at perf's limit on depth";
 	}
+	uint64_t in_go = go_switch_cost(profile);
+	if (in_go > profile->total / 100)
+		array_push(
+			out,
+			string_format(
+				"%s of the stacks are cut where Go moves to a system stack, as it does to collect garbage, grow a stack or call C.",
+				percent_of(in_go, profile->total).text));
 	for (size_t end = 0; end < STACK_END_COUNT; end++) {
 		uint64_t cost = profile->end_costs[end] -
-				(end == STACK_CUT_NO_CALLERS ? unsampled_cost(profile) : 0);
+				(end == STACK_CUT_NO_CALLERS ? unsampled_cost(profile) : 0) -
+				(end == STACK_CUT_NO_UNWIND_DATA ? in_go : 0);
 		if (reasons[end] && cost > profile->total / 100)
 			array_push(out, string_format("%s of the stacks are %s.",
 						      percent_of(cost, profile->total).text,
@@ -342,6 +351,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_sample_count(profile, out);
 	note_loss(profile, out);
 	note_stack_ends(profile, out);
+	note_interpreter(profile, out);
 	if (recording_fact(profile->rec, FACT_PERIOD) && profile->metrics.count > 1)
 		array_push(
 			out,

@@ -20,12 +20,22 @@ static struct code_file *open_file(struct run *run, uint32_t module)
 {
 	if (!module)
 		return code_files_add(&run->files, "[anonymous]", -1, &(struct stat){ 0 });
-	const struct wire_module *seen = &run->header->modules[module];
+	struct wire_module *seen = &run->header->modules[module];
 	AUTO_FREE char *path =
 		string_copy_n(run->header->module_paths[module],
 			      strnlen(run->header->module_paths[module], WIRE_PATH_SIZE));
 	struct stat identity = { 0 };
-	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_FREE char *held = NULL;
+	if (seen->holder_tid) {
+		held = string_format("/proc/%u/fd/%u", seen->holder_tid, seen->holder_fd);
+		if (text_ends_with(path, " (deleted)"))
+			path[strlen(path) - strlen(" (deleted)")] = '\0';
+	}
+	// In another PID namespace the holder's id leads elsewhere, perhaps to a device.
+	bool is_file = stat(held ?: path, &identity) == 0 && S_ISREG(identity.st_mode);
+	AUTO(fd_close)
+	int fd = is_file ? open(held ?: path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	seen->is_opened = true;
 	if (fd >= 0 && (fstat(fd, &identity) != 0 || identity.st_ino != seen->inode ||
 			(uint64_t)identity.st_size != seen->size ||
 			timespec_to_ns(identity.st_mtim) != seen->mtime_ns))

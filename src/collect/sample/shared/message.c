@@ -198,12 +198,18 @@ uint32_t tasks_thread(struct tasks *tasks, const struct message *message)
 	return tasks_thread_at(tasks, moment_of(message));
 }
 
-static void apply_mapping(struct tasks *tasks, struct message *message)
+struct code_file *tasks_add_file(struct tasks *tasks, struct message *message)
 {
 	struct code_file *file =
 		code_files_add(tasks->files, message->bytes, fd_take(&message->mapping.fd),
 			       &message->mapping.identity);
 	file->root = file->root ?: message->mapping.root;
+	return file;
+}
+
+static void apply_mapping(struct tasks *tasks, struct message *message)
+{
+	struct code_file *file = tasks_add_file(tasks, message);
 	address_space_map(&tasks_process_of(tasks, tasks_thread(tasks, message))->space,
 			  message->mapping.start, message->mapping.end,
 			  message->mapping.file_offset, file);

@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "base/cursor.h"
 #include "collect/sample/shared/counter_deltas.h"
+#include "process/proc.h"
 #include "unwind/stack_memory.h"
 #include "unwind/tasks.h"
 
@@ -73,14 +74,11 @@ struct message {
 // All zero but these and the bytes. Release it with free().
 struct message *message_new(enum message_kind kind, uint64_t time_ns, size_t size);
 
-struct mapped_range {
-	uint64_t start, end, file_offset, inode;
-	const char *path;
-};
-
 // The mapped file is opened at once, before it can disappear.
 struct message *message_of_mapping(struct task_moment at, struct mapped_range range);
 
+// Takes the file of a MESSAGE_MAPPING.
+struct code_file *tasks_add_file(struct tasks *tasks, struct message *message);
 // Takes a message of the kinds from MESSAGE_MAPPING to MESSAGE_EXIT.
 void tasks_apply(struct tasks *tasks, struct message *message);
 // The row of the message's thread.

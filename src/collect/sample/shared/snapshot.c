@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
 
@@ -21,37 +22,56 @@ uint32_t snapshot_thread(struct samples *samples, struct task_moment at)
 	return tasks_thread_at(samples->tasks, at);
 }
 
-// "START-END PERMISSIONS OFFSET DEVICE INODE PATH"
-static struct mapped_range parse_line(char *at)
+// Anonymous code that lies between two parts of a file may be a copy of that file's code. Returns
+// the file's first part, or NULL.
+static const struct mapped_range *find_enclosing_file(const struct mapped_range *ranges,
+						      size_t count, size_t index)
 {
-	struct mapped_range range = { .start = strtoull(at, &at, 16) };
-	range.end = strtoull(at + 1, &at, 16);
-	range.file_offset = strtoull(at + strlen(" r-xp"), &at, 16);
-	at += strspn(at, " ");
-	range.inode = strtoull(at + strcspn(at, " "), &at, 10);
-	range.path = at + strspn(at, " ");
-	return range;
+	enum { MAX_PARTS = 8 };
+	const struct mapped_range *code = &ranges[index];
+	if (code->inode && !text_ends_with(code->path, " (deleted)"))
+		return NULL;
+	const struct mapped_range *after = code + 1;
+	const struct mapped_range *end = ranges + MIN(count, index + MAX_PARTS);
+	while (after < end && (!after->inode || after->inode == code->inode))
+		after++;
+	for (size_t i = index - MIN(index, MAX_PARTS); after < end && i < index; i++)
+		if (ranges[i].inode == after->inode && !ranges[i].file_offset)
+			return &ranges[i];
+	return NULL;
+}
+
+static void remember_file(struct tasks *tasks, struct task_moment at, struct mapped_range first)
+{
+	AUTO_FREE struct message *message = message_of_mapping(at, first);
+	struct code_file *file = tasks_add_file(tasks, message);
+	address_space_remember(&tasks_process_of(tasks, tasks_thread_at(tasks, at))->space,
+			       (struct mapping){ { first.start, first.start + 1 }, 0, file });
 }
 
 void snapshot_mappings(struct samples *samples, struct task_moment at, uint64_t *digest)
 {
 	AUTO_FREE char *path = string_format("/proc/%d/maps", at.tid);
 	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_ARRAY ARRAY(char *) lines = { 0 };
+	AUTO_ARRAY ARRAY(struct mapped_range) ranges = { 0 };
 	buffer_read_file(&text, path);
 	uint64_t now = 0;
 	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
-		const char *permissions = strchr(line, ' ');
-		if (!permissions || strlen(permissions) < strlen(" r-xp") || permissions[3] != 'x')
-			continue;
-		array_push(&lines, line);
-		now = XXH3_64bits_withSeed(line, strlen(line), now);
+		size_t index = array_push(&ranges, mapped_range_parse(line));
+		if (ranges.items[index].is_executable)
+			now = XXH3_64bits_withSeed(line, strlen(line), now);
 	}
 	if (now == *digest)
 		return;
 	*digest = now;
-	array_for_each (line, &lines) {
-		AUTO_FREE struct message *message = message_of_mapping(at, parse_line(*line));
+	for (size_t i = 0; i < ranges.count; i++) {
+		if (!ranges.items[i].is_executable)
+			continue;
+		const struct mapped_range *file =
+			find_enclosing_file(ranges.items, ranges.count, i);
+		if (file)
+			remember_file(samples->tasks, at, *file);
+		AUTO_FREE struct message *message = message_of_mapping(at, ranges.items[i]);
 		samples_apply(samples, message);
 	}
 }

@@ -1,0 +1,68 @@
+"""Code that runs from a memfd, or that was copied to other pages, keeps its names and callers in every collector."""
+
+import platform
+import subprocess
+
+import pytest
+from harness import STATISTICAL
+
+MODES = ["exec", "memfd", "memfd-closed", "remap", "remap-memfd"]
+
+
+@pytest.fixture
+def command(build):
+    def words(mode, milliseconds, *flags):
+        return [build("fileless.c"), mode, build("fileless.c", "-DLIBRARY", "-shared", "-fPIC", "-fno-builtin", *flags), str(milliseconds)]
+    return words
+
+
+def check_hottest(sear, mode):
+    stacks = sear.stacks()
+    hottest = max(stacks, key=stacks.get)
+    assert "work" in hottest, STATISTICAL
+    assert hottest[0] == "_start" and hottest[-4:-2] == ("main", "work")
+    # Once the memfd is closed, the process has only the names that the library exports.
+    assert hottest[-2:] == ("hidden", "burn") or (mode == "memfd-closed" and hottest[-1].startswith("memfd:payload+0x"))
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("with_perf", [True, False])
+def test_samples(sear, command, no_perf, mode, with_perf):
+    sear.run("record", *command(mode, 200), wrapper=[] if with_perf else no_perf)
+    check_hottest(sear, mode)
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("mode, flags", [("memfd-closed", ["-Wl,--hash-style=sysv"]), ("memfd-closed", ["-fuse-ld=lld"]),
+                                         ("remap", []), ("remap", ["-fuse-ld=lld"])])
+def test_attaching(sear, command, mode, flags):
+    with subprocess.Popen(command(mode, 60000, *flags), stdout=subprocess.PIPE, **sear.options()) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            sear.run("record", "-p", str(process.pid), "--duration", "200ms")
+        finally:
+            process.kill()
+    check_hottest(sear, mode)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator is for x86-64")
+@pytest.mark.parametrize("mode", MODES)
+def test_counts(sear, command, mode):
+    sear.run("count", *command(mode, 20))
+    assert sear.report().names()[0] == "burn"
+    assert sear.report("--callers", "hidden").names() == ["work"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_allocations(sear, command, mode):
+    sear.run("trace", "--allocs", *command(mode, 5))
+    assert any(stack[-3:] == ("main", "work", "hidden") for stack in sear.stacks())
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("collector", ["record", "count"])
+def test_other_code_in_the_same_place_gets_no_names(sear, command, collector):
+    sear.run(collector, *command("other-code", 100))
+    assert sear.report().names()[0].startswith("[anonymous]"), STATISTICAL
+    assert "work" not in sear.report().names()
