@@ -1,5 +1,6 @@
 """Code that runs from a memfd, or that was copied to other pages, keeps its names and callers in every collector."""
 
+import json
 import platform
 import subprocess
 
@@ -57,7 +58,8 @@ def test_counts(sear, command, mode):
 @pytest.mark.parametrize("mode", MODES)
 def test_allocations(sear, command, mode):
     sear.run("trace", "--allocs", *command(mode, 5))
-    assert any(stack[-3:] == ("main", "work", "hidden") for stack in sear.stacks())
+    rows = json.loads(sear.run("memory", "--show", "allocated", "--top", "0", "-f", "json").stdout)["rows"]
+    assert ["hidden", "work", "main"] in [[frame["name"] for frame in row["stack"][:3]] for row in rows]
 
 
 @pytest.mark.timing

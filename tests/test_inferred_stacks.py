@@ -84,3 +84,18 @@ print(os.getpid())""")
     for stack in stacks_with(sear, "^py::inner:"):
         functions = [name.split(":")[2] for name in stack if name.startswith("py::")]
         assert stack[0] == "[cut stack]" or (stack[1] == "_start" and functions[:3] == ["<module>", "outer", "inner"])
+
+
+@pytest.mark.once
+def test_java_stacks_pass_compiled_and_interpreted_frames(sear):
+    (sear.folder / "App.java").write_text("""public class App {
+        static long fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+        public static void main(String[] words) { fib(39); System.out.println(ProcessHandle.current().pid()); }
+    }""")
+    tool("javac", sear.folder / "App.java")
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer"]
+    assert sear.profile("java", "App").says(" ".join(flags)), STATISTICAL
+    pid = int(sear.run("record", "java", *flags, "App").stdout)
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    stacks = stacks_with(sear, "App.fib")
+    assert sum(cost for stack, cost in stacks.items() if "JavaMain" in stack) >= 0.9 * sum(stacks.values()), STATISTICAL

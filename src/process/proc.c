@@ -191,22 +191,29 @@ static int open_if_inode(char *path, uint64_t inode)
 }
 
 // Inode numbers repeat across file systems, so the descriptor must also have the file's name.
+static int open_if_named(const char *folder, int number, const char *path, uint64_t inode)
+{
+	AUTO_FREE char *link = string_format("%s/%d", folder, number);
+	char target[PATH_MAX] = "";
+	return readlink(link, target, sizeof(target) - 1) > 0 && text_starts_with(target, path)
+		       ? open_if_inode(take(&link), inode)
+		       : -1;
+}
+
 static int open_by_descriptor(pid_t pid, const char *path, uint64_t inode)
 {
 	AUTO_FREE char *folder = string_format("/proc/%d/fd", pid);
+	// A JIT compiler may map one memfd thousands of times, in a server with as many
+	// descriptors.
+	static _Atomic int last_found;
+	int fd = open_if_named(folder, last_found, path, inode);
 	AUTO_ARRAY struct pid_list numbers = { 0 };
-	list_numbers(folder, &numbers);
-	array_for_each (number, &numbers) {
-		AUTO_FREE char *link = string_format("%s/%d", folder, *number);
-		char target[PATH_MAX] = "";
-		int fd = readlink(link, target, sizeof(target) - 1) > 0 &&
-					 text_starts_with(target, path)
-				 ? open_if_inode(take(&link), inode)
-				 : -1;
-		if (fd >= 0)
-			return fd;
-	}
-	return -1;
+	if (fd < 0)
+		list_numbers(folder, &numbers);
+	for (size_t i = 0; fd < 0 && i < numbers.count; i++)
+		if ((fd = open_if_named(folder, numbers.items[i], path, inode)) >= 0)
+			last_found = numbers.items[i];
+	return fd;
 }
 
 int process_open_mapped_file(pid_t pid, const char *path, uint64_t start, uint64_t end,

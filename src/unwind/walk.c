@@ -10,7 +10,10 @@ struct walker {
 	struct unwind_state state;
 	uint64_t address_mask;
 	bool sp_is_lower_bound; // after a step through a frame record that floats
+	bool left_frame_record; // the last step was inferred, and agrees with the frame pointer
 };
+
+static const struct rule no_rule = { .kind = RULE_NONE };
 
 static uint64_t bit(unsigned number)
 {
@@ -196,18 +199,31 @@ static bool step(struct walker *w, const struct rule *rule)
 enum evidence { BY_UNWIND_DATA, BY_READING_CODE, BY_FRAME_POINTER };
 
 // Checks an inferred step. Only a signal trampoline or the base of a coroutine is returned to
-// without a call.
+// without a call; and the JVM's interpreter, which pushes its return addresses itself.
 static bool can_be_caller(const struct walker *w, const struct code_region *region,
 			  const struct rule *rule, uint64_t address)
 {
 	return rule->is_signal_frame || !region->inference ||
+	       (!region->rules && w->left_frame_record) ||
 	       inference_may_return_to(region->inference, w->memory->tid, address + 1);
+}
+
+// A RULE_NONE leaves the step to the frame pointer.
+static const struct rule *infer_rule(const struct walker *w, const struct code_region *region,
+				     uint64_t address, bool interrupted)
+{
+	if (!region->inference)
+		return &no_rule;
+	const struct rule *rule = inference_find(region->inference, w->memory->tid,
+						 address + !interrupted, !interrupted);
+	// JIT code may move its caller's stack pointer to make room for arguments. So a chain of
+	// frame pointers is followed for as long as the frames can be part of it.
+	return !region->rules && w->left_frame_record && rule->saved_count ? &no_rule : rule;
 }
 
 static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void *context,
 				  struct walk *out)
 {
-	static const struct rule no_rule = { .kind = RULE_NONE };
 	const struct code_region *region = NULL;
 	bool interrupted = true; // the frame stands at an instruction, not after a call
 	bool guessed = false;
@@ -237,15 +253,17 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 
 		last_step = BY_UNWIND_DATA;
 		if (rule->kind == RULE_NONE) {
-			if (region->inference)
-				rule = inference_find(region->inference, w->memory->tid,
-						      address + !interrupted, !interrupted);
+			rule = infer_rule(w, region, address, interrupted);
 			last_step = rule->kind == RULE_NONE ? BY_FRAME_POINTER : BY_READING_CODE;
 		}
+		uint64_t record_end =
+			w->state.registers.value[w->arch->dwarf_fp] + 2 * sizeof(uint64_t);
 		if (!step(w, rule))
 			return w->memory->missing && !w->memory->stopped_tid
 				       ? STACK_CUT_WINDOW
 				       : STACK_CUT_NO_UNWIND_DATA;
+		w->left_frame_record = last_step != BY_UNWIND_DATA &&
+				       w->state.registers.value[w->arch->dwarf_sp] == record_end;
 		// RISC-V's C library ends a coroutine's stack with a return address of 0.
 		if (w->arch->dwarf_link && rule->kind == RULE_GENERAL &&
 		    !w->state.registers.value[w->arch->dwarf_pc])

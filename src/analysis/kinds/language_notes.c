@@ -45,13 +45,18 @@ void note_interpreter(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
 	AUTO_FREE uint16_t *functions = must_zalloc(rec->functions.count, sizeof(*functions));
-	bool has_interpreter = false;
+	uint16_t present = 0;
 	for (size_t i = 1; i < rec->functions.count; i++) {
 		functions[i] = marks_of(rec, &rec->functions.items[i]);
-		has_interpreter |= functions[i] & ~HAS_JIT_NAMES;
+		present |= functions[i] & ~HAS_JIT_NAMES;
 	}
-	if (!has_interpreter)
+	if (!present)
 		return;
+	// Stacks are often cut in nameless JIT code, before they reach the interpreter that made
+	// it.
+	for (size_t i = 1; i < rec->functions.count; i++)
+		if (recording_module_is(rec, rec->functions.items[i].module, "[anonymous]"))
+			functions[i] = present;
 	AUTO_FREE uint16_t *stacks = must_zalloc(rec->stacks.count, sizeof(*stacks));
 	uint64_t costs[COUNT_OF(interpreters)] = { 0 };
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
