@@ -30,6 +30,7 @@ foreach(runtime ${runtimes})
 endforeach()
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(plugin)
+  include(cmake/demangler.cmake)
 endif()
 
 if(SEAR_SANITIZE)

@@ -31,11 +31,21 @@ def chunk_rows(payload):
     return [dict(zip(columns, row)) for row in zip(*columns.values())]
 
 
-def read_rows(path, tag):
-    data, offset, rows = path.read_bytes(), HEADER_SIZE, []
+def read_chunks(path, tag):
+    data, offset = path.read_bytes(), HEADER_SIZE
     while offset < len(data):
         _, found, stored, size = CHUNK_HEADER.unpack_from(data, offset)
         offset += CHUNK_HEADER.size + stored
         if found == tag.encode():
-            rows += chunk_rows(zstandard.decompress(data[offset - stored:offset], max_output_size=size))
-    return rows
+            yield zstandard.decompress(data[offset - stored:offset], max_output_size=size)
+
+
+def read_rows(path, tag):
+    return [row for payload in read_chunks(path, tag) for row in chunk_rows(payload)]
+
+
+def read_strings(path):
+    texts, data = [""], iter(b"".join(read_chunks(path, "STRS")))
+    while (size := varint(data)) is not None:
+        texts.append(bytes(itertools.islice(data, size)).decode(errors="surrogateescape"))
+    return texts

@@ -1,5 +1,7 @@
+import shutil
+
 import pytest
-from harness import tool
+from harness import Sear, need, tool
 
 NAMES = {
     # As Lean's own demangler gives them.
@@ -39,15 +41,52 @@ NAMES = {
     "_Znwm@plt": "operator new(unsigned long)@plt",
     "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
     "_ZN4core3fmt5write17h0123456789abcdefE.llvm.123456": "core::fmt::write",
-    "_ZN4demo4main28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE": "demo::main::{{closure}}",
+    "_ZN4demo4main28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE": "demo::main::{closure}",
     "_RNvCs1234_7mycrate3foo": "mycrate::foo",
     "_RINvCs1234_7mycrate3foomE": "mycrate::foo::<u32>",
+    "_GLOBAL__sub_I__Z3fooi": "_GLOBAL__sub_I_foo(int)",
+    "_Z1fPZ1fiE11_Z1fi.Frame.actor": "f(f(int)::{coroutine frame}*) [clone .actor]",
+    # C++20, which only LLVM's demangler reads.
+    "_Z11constrainedITkSt8integraliEvT_": "void constrained<int>(int)",
+    "_Z11constrainedITkSt8integraliEvT_.isra.0.cold": "void constrained<int>(int) [clone .isra.0] [clone .cold]",
+    "_Z8by_valueITnDaLi10000EEvv": "void by_value<10000>()",
+    "_Z8trailingIiEvT_QgtstS0_Li2E": "void trailing<int>(int)",
+    "_Z4callITk1CZ4mainEUliE0_1AIS1_IiEEEvv": "void call<main::{lambda(int)#2}, A<A<int> > >()",
+}
+# A Rust name starts with the crate that holds the function. Each has a legacy and a v0 symbol.
+RUST = {
+    "app::Grid::new": ("app..Grid", "new", "MCs1_3appNtB2_4Grid"),
+    "app::Grid::<as core::Clone>::new": ("$LT$app..Grid$u20$as$u20$core..Clone$GT$", "new",
+                                         "XCs1_3appNtB2_4GridNtCs2_4core5Clone"),
+    "app::Grid::<&Self as core::Clone>::new": ("$LT$$RF$app..Grid$u20$as$u20$core..Clone$GT$", "new",
+                                               "XCs1_3appRNtB2_4GridNtCs2_4core5Clone"),
+    "app::Area::<for u32>::new": ("$LT$u32$u20$as$u20$app..Area$GT$", "new", "XCs1_3appmNtB2_4Area"),
+    "app::Area::<for std::File>::new": ("$LT$std..File$u20$as$u20$app..Area$GT$", "new",
+                                        "XCs1_3appNtCs3_3std4FileNtB2_4Area"),
+    "app::far::<impl core::From for u32>::new": ("app", "far", "$LT$impl$u20$core..From$u20$for$u20$u32$GT$", "new",
+                                                 "XNtCs1_3app3farmNtCs2_4core4From"),
+    "core::num::<impl u64>::new": ("core", "num", "$LT$impl$u20$u64$GT$", "new", "MNtCs2_4core3numy"),
 }
 UNCHANGED = ["main", "lean_apply_n", "lp_x", "l_", "initialize_libuv", "_Z", "_R", "_Zzz", "l_a_x00b", "l_util.c"]
 
 
 def test_arguments(sear):
     assert sear.run("demangle", *NAMES, *UNCHANGED).stdout.splitlines() == [*NAMES.values(), *UNCHANGED]
+
+
+@pytest.mark.parametrize("name", RUST)
+def test_both_rust_manglings_give_one_name(sear, name):
+    *path, implementation = RUST[name]
+    parts = ["_" + part if part.startswith("$") else part for part in path]
+    legacy = "_ZN" + "".join(f"{len(part)}{part}" for part in parts) + "17h0123456789abcdefE"
+    assert sear.run("demangle", legacy, f"_RNv{implementation}3new").stdout.splitlines() == [name, name]
+
+
+def test_cxx20_without_the_small_demangler_library(sear):
+    """It then comes from the LLVM of an installed Clang."""
+    need("clang-19")
+    alone = Sear(shutil.copy(sear.program, sear.folder), sear.folder)
+    assert alone.run("demangle", "_Z8by_valueITnDaLi10000EEvv").stdout == "void by_value<10000>()\n"
 
 
 def test_running_text_keeps_every_other_byte(sear):
@@ -82,9 +121,11 @@ def test_long_names(sear):
 
 
 @pytest.mark.parametrize("symbol", [
-    "_Z1f" + "P" * 16000 + "i",
+    "_Z1f" + "P" * 16000,
     "_Z1f1AIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"),
+    "_Z1fITnDaLi1EEv1AIiiE" + "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"),
+    "_Z1f" + "1AI" * 5400,
     "l_" + "a" * 200000,
-], ids=["nested", "exponential", "long"])
+], ids=["nested", "exponential", "exponential for LLVM", "nested templates", "long"])
 def test_absurd_symbols_come_back_unchanged(sear, symbol):
     assert sear.run("demangle", input=symbol).stdout == symbol

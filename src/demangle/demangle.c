@@ -5,6 +5,18 @@
 #include "base/text.h"
 #include "demangle/lean.h"
 #include "demangle/native.h"
+#include "demangle/rust.h"
+
+// The function that initializes a unit's variables is named after one of its symbols.
+static bool initializer_name(struct buffer *out, const char *symbol)
+{
+	static const char prefix[] = "_GLOBAL__sub_I_";
+	AUTO_BUFFER struct buffer name = { 0 };
+	if (!text_starts_with(symbol, prefix) || !cxx_name(&name, symbol + strlen(prefix), true))
+		return false;
+	buffer_format(out, "%s%s", prefix, buffer_text(&name));
+	return true;
+}
 
 bool demangle(struct buffer *out, const char *symbol, bool allow_lean)
 {
@@ -13,7 +25,7 @@ bool demangle(struct buffer *out, const char *symbol, bool allow_lean)
 	// Suffixes such as @plt and @@GLIBCXX_3.4 come from the linker, whatever the language.
 	const char *suffix = strchrnul(symbol, '@');
 	AUTO_FREE char *bare = string_copy_n(symbol, suffix - symbol);
-	if (!rust_name(out, bare) && !cxx_name(out, bare, true) &&
+	if (!rust_name(out, bare) && !cxx_name(out, bare, true) && !initializer_name(out, bare) &&
 	    !(allow_lean && lean_name(out, bare)))
 		return false;
 	buffer_add_text(out, suffix);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "demangle/lean.h"
 #include "demangle/native.h"
 
 // Steps over a bracketed group. The arrow of a Rust function type closes nothing.
@@ -40,8 +41,17 @@ static bool is_closure(const char *at)
 {
 	// clang calls an unnamed lambda $_N.
 	return text_starts_with(at, "::{lambda") || text_starts_with(at, "::$_") ||
-	       text_starts_with(at, "::{{closure}}") || text_starts_with(at, "::{closure") ||
-	       text_starts_with(at, "::{shim");
+	       text_starts_with(at, "::{closure") || text_starts_with(at, "::{shim");
+}
+
+// Steps over the @module or @module:partition after a name that belongs to a C++20 module.
+static const char *skip_module(const char *at)
+{
+	do
+		at++;
+	while (isalnum((uint8_t)*at) || (uint8_t)*at >= 0x80 || *at == '_' || *at == '.' ||
+	       (*at == ':' && at[1] != ':'));
+	return at;
 }
 
 static void fold_cxx(struct buffer *out, const char *at)
@@ -61,6 +71,8 @@ static void fold_cxx(struct buffer *out, const char *at)
 			at += text_starts_with(at, " const") ? strlen(" const") : 0;
 		} else if (text_starts_with(at, "[abi:")) {
 			at = skip_group(at, '[', ']');
+		} else if (*at == '@') {
+			at = skip_module(at);
 		} else {
 			buffer_add_char(out, *at++);
 		}
@@ -69,12 +81,20 @@ static void fold_cxx(struct buffer *out, const char *at)
 		out->count--;
 }
 
-// In `<Vec<T> as Drop>::drop` the outer brackets name an impl, and stay.
+// Whether the bracket opens an implementation, as in `Vec<T>::<as Drop>::drop`, and not a list of
+// generic arguments.
+static bool opens_implementation(const char *at)
+{
+	const char *self = at + 1 + strspn(at + 1, "&*constmudy ");
+	return text_starts_with(at, "<impl ") || text_starts_with(at, "<as ") ||
+	       text_starts_with(at, "<for ") || text_starts_with(self, "Self as ");
+}
+
 static void fold_rust(struct buffer *out, const char *at)
 {
 	size_t start = out->count;
 	for (const char *name = at; *at && !is_closure(at);) {
-		bool arguments = *at == '<' && at > name && !text_starts_with(at, "<impl ") &&
+		bool arguments = *at == '<' && at > name && !opens_implementation(at) &&
 				 (isalnum((uint8_t)at[-1]) || at[-1] == '_' || at[-1] == ':');
 		if (arguments) {
 			drop_scope_mark(out, start);
@@ -96,9 +116,20 @@ static void fold_lean(struct buffer *out, const char *name)
 	buffer_add(out, name, end - name);
 }
 
-void fold_name(struct buffer *out, const char *symbol, const char *name)
+// Whether it has a list of parameters. The parenthesis of a Lean label follows a space.
+static bool has_signature(const char *name)
+{
+	const char *parenthesis = strchr(name, '(');
+	return parenthesis && (parenthesis == name || parenthesis[-1] != ' ' ||
+			       text_starts_with(parenthesis, "(anonymous namespace)"));
+}
+
+void fold_name(struct buffer *out, const char *symbol, const char *marked_name)
 {
 	size_t start = out->count;
+	const char *mark = strstr(marked_name, SHARED_CODE_MARK);
+	AUTO_FREE char *unmarked = mark ? string_copy_n(marked_name, mark - marked_name) : NULL;
+	const char *name = unmarked ?: marked_name;
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	bool demangled = !text_equal(symbol, name) && strlen(symbol) <= DEMANGLE_MAX_SYMBOL;
 	if (!*symbol || strchr(symbol, '@'))
@@ -107,10 +138,12 @@ void fold_name(struct buffer *out, const char *symbol, const char *name)
 		fold_cxx(out, name); // debug information without linkage names
 	else if (!demangled)
 		buffer_add(out, name, strcspn(name, "."));
-	else if (rust_name(&scratch, symbol))
+	else if (rustc_name(&scratch, symbol))
 		fold_rust(out, name);
 	else if (cxx_name(&scratch, symbol, false))
 		fold_cxx(out, buffer_text(&scratch));
+	else if (has_signature(name) && !lean_name(&scratch, symbol))
+		fold_cxx(out, name); // a name that was put together from debug information
 	else
 		fold_lean(out, name);
 	if (out->count == start)

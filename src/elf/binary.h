@@ -32,7 +32,7 @@ struct binary {
 
 	// Filled on first use by debug_file.h and dwarf.h.
 	struct binary *debug_file, *mini_debug_info, *expanded;
-	bool sought_debug_file, sought_mini_debug_info, sought_dwarf;
+	bool sought_debug_file, sought_mini_debug_info, sought_expanded, sought_dwarf;
 	Dwarf *dwarf;
 	pthread_t expander;
 	bool is_expanding;

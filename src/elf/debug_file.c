@@ -34,9 +34,9 @@ static void try_debug_file(struct binary *binary, const char *path, uint32_t lin
 	}
 }
 
-static void add_paths_by_build_id(const char *root, const char *id, struct string_list *paths)
+void debug_paths_by_build_id(const struct binary *binary, const char *id, struct string_list *paths)
 {
-	const char *roots[] = { root, "" };
+	const char *roots[] = { binary->root ?: search_sysroot(), "" };
 	for (size_t i = !*roots[0]; i < COUNT_OF(roots); i++)
 		array_push(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
 						roots[i], id, id + 2));
@@ -55,6 +55,46 @@ static void add_paths_by_link(const char *root, const char *path, const char *li
 		array_push(paths, string_format("%s/%s", *folder, link));
 }
 
+static void add_path(struct string_list *paths, char *path)
+{
+	array_for_each (known, paths)
+		if (text_equal(*known, path)) {
+			free(path);
+			return;
+		}
+	array_push(paths, path);
+}
+
+static void add_paths_beside(const char *file, const char *name, struct string_list *paths)
+{
+	int folder = (int)(path_base_name(file) - file);
+	if (*name != '/')
+		add_path(paths, string_format("%.*s%s", folder, file, name));
+	add_path(paths, string_format("%.*s%s", folder, file, path_base_name(name)));
+}
+
+void debug_paths_by_name(const struct binary *binary, const struct binary *holder, const char *name,
+			 struct string_list *paths)
+{
+	const char *root = binary->root ?: search_sysroot();
+	if (*name == '/') {
+		add_path(paths, string_format("%s%s", root, name));
+		add_path(paths, string_copy(name));
+		add_path(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "%s", root, name));
+	}
+	// A debug file is often found through a link in .build-id, and `name` is then relative to
+	// the file that it leads to.
+	AUTO_FREE char *real = realpath(holder->path, NULL);
+	AUTO_FREE char *own = string_format("%s%s", binary->root ?: "", binary->path);
+	add_paths_beside(real ?: holder->path, name, paths);
+	add_paths_beside(holder->path, name, paths);
+	add_paths_beside(own, name, paths);
+	array_for_each (folder, search_debug_folders()) {
+		add_path(paths, string_format("%s/%s", *folder, name));
+		add_path(paths, string_format("%s/%s", *folder, path_base_name(name)));
+	}
+}
+
 struct binary *binary_debug_file(struct binary *binary)
 {
 	if (binary->sought_debug_file)
@@ -62,7 +102,7 @@ struct binary *binary_debug_file(struct binary *binary)
 	binary->sought_debug_file = true;
 	AUTO(string_list_release) struct string_list paths = { 0 };
 	if (*binary->build_id)
-		add_paths_by_build_id(binary->root ?: search_sysroot(), binary->build_id, &paths);
+		debug_paths_by_build_id(binary, binary->build_id, &paths);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 	const char *sysroot =

@@ -49,11 +49,12 @@ struct binary *binary_with_dwarf_section(struct binary *binary, const char *name
 
 static bool is_needed(const char *kind)
 {
-	static const char *const needed[] = { "abbrev", "addr",	      "frame",	"info",
-					      "line",	"line_str",   "ranges", "rnglists",
-					      "str",	"str_offsets" };
+	static const char *const needed[] = { "abbrev",	  "addr", "cu_index",	 "frame",
+					      "info",	  "line", "line_str",	 "ranges",
+					      "rnglists", "str",  "str_offsets", "types" };
+	// The sections of split units end in .dwo.
 	for (size_t i = 0; kind && i < COUNT_OF(needed); i++)
-		if (text_equal(kind, needed[i]))
+		if (text_starts_with(kind, needed[i]) && strcspn(kind, ".") == strlen(needed[i]))
 			return true;
 	return false;
 }
@@ -133,12 +134,12 @@ static void expand_sections(struct binary *binary, const uint8_t *file)
 	bool any_compressed = false;
 	for (struct section section = { 0 }; binary_next_section(binary, &section);) {
 		const char *kind = dwarf_section_kind(section.name);
-		if (!is_needed(kind) && !text_equal(section.name, ".gnu_debugaltlink"))
+		if (!is_needed(kind))
 			continue;
 		section.bytes = file + section.header.sh_offset;
 		struct stored_section stored = describe(&section);
 		stored.name_offset = names.count;
-		buffer_format(&names, "%s%s", kind ? ".debug_" : "", kind ? kind : section.name);
+		buffer_format(&names, ".debug_%s", kind);
 		buffer_add_char(&names, '\0');
 		any_compressed |= stored.method != STORED_PLAIN;
 		array_push(&sections, stored);
@@ -172,25 +173,51 @@ void binary_expand_dwarf_ahead(struct binary *binary)
 	enum { MAX_SIZE = 8 << 20 };
 	struct binary *holder = binary_with_dwarf_section(binary, "info");
 	struct section info;
-	if (holder && holder->arch && holder->size <= MAX_SIZE && !holder->sought_dwarf &&
+	if (holder && holder->arch && holder->size <= MAX_SIZE && !holder->sought_expanded &&
 	    !holder->is_expanding && binary_find_section(holder, ".debug_info", &info) &&
 	    (info.header.sh_flags & SHF_COMPRESSED))
 		holder->is_expanding = thread_start(&holder->expander, expand, holder) == 0;
 }
 
-Dwarf *binary_dwarf(struct binary *binary)
+// The file, or its image in memory if it has compressed sections.
+static Elf *plain_elf(struct binary *binary)
 {
-	if (binary->sought_dwarf)
-		return binary->dwarf;
-	binary->sought_dwarf = true;
 	if (binary->is_expanding)
 		pthread_join(binary->expander, NULL);
-	else if (binary->arch)
+	else if (binary->arch && !binary->sought_expanded)
 		expand_if_compressed(binary);
 	binary->is_expanding = false;
-	Elf *elf = binary->expanded ? binary->expanded->elf : binary->elf;
-	binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	binary->sought_expanded = true;
+	return binary->expanded ? binary->expanded->elf : binary->elf;
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+	if (!binary->sought_dwarf)
+		binary->dwarf = dwarf_begin_elf(plain_elf(binary), DWARF_C_READ, NULL);
+	binary->sought_dwarf = true;
 	return binary->dwarf;
+}
+
+// It asks libelf, which has the sections that libdw has inflated in a file of another architecture.
+struct cursor binary_dwarf_section(struct binary *binary, const char *wanted, size_t skipped)
+{
+	Elf *elf = plain_elf(binary);
+	size_t names = 0;
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *handle = NULL; (handle = elf_nextscn(elf, handle));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(handle, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		const char *kind = name ? dwarf_section_kind(name) : NULL;
+		Elf_Data *data = kind && text_equal(kind, wanted) && !skipped--
+					 ? elf_getdata(handle, NULL)
+					 : NULL;
+		if (data)
+			return cursor_over(data->d_buf, data->d_size);
+	}
+	return cursor_over(NULL, 0);
 }
 
 // libdw assumes that .eh_frame lies in the same segment as its search table.

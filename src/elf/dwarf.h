@@ -10,6 +10,10 @@ struct binary *binary_with_dwarf_section(struct binary *binary, const char *name
 // The DWARF in this very file, borrowed from it, or NULL.
 Dwarf *binary_dwarf(struct binary *binary);
 
+// The plain bytes of such a section in this very file, borrowed from it; none if it is missing.
+// Where several have that name, it leaves out the first `skipped`.
+struct cursor binary_dwarf_section(struct binary *binary, const char *wanted, size_t skipped);
+
 // Starts to decompress the binary's DWARF in the background, so that it is ready when the run ends.
 void binary_expand_dwarf_ahead(struct binary *binary);
 

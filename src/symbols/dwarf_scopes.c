@@ -4,108 +4,77 @@
 
 #include "base/text.h"
 #include "elf/dwarf.h"
+#include "elf/supplement.h"
+#include "symbols/definitions.h"
 
 enum { MAX_NESTING = 1024 };
 
-struct unit_search {
+struct search {
 	struct lookups *lookups;
-	const char *folder; // where the unit was compiled
+	struct dwarf_reader reader;
+	struct definitions definitions;
+	struct code_ranges ranges;
+
+	// The lookups that lie in the current unit, and that no earlier unit has described.
+	ARRAY(struct lookup *) open;
+	bool *is_open; // by lookup
+	// Of the scopes that the current unit has added.
+	size_t first_scope;
+	ARRAY(uint32_t) scope_definitions;
 };
 
-// Walks the ranges of an entry that hold some of the addresses. Start with all zero but `die`.
-struct hit_walk {
-	Dwarf_Die *die;
-	ptrdiff_t position;
-	Dwarf_Addr base, start, end;
-	struct lookup_range hits;
-};
-
-static bool next_hit(const struct lookups *lookups, struct hit_walk *walk)
+static struct lookup_range lookups_in(const struct search *search, const struct code_range *range)
 {
-	while ((walk->position = dwarf_ranges(walk->die, walk->position, &walk->base, &walk->start,
-					      &walk->end)) > 0) {
-		// The linker moves the ranges of discarded functions to address 0 or 1.
-		if (walk->start <= 1 || walk->end <= walk->start)
-			continue;
-		walk->hits = lookups_within(lookups, walk->start, walk->end - walk->start);
-		if (walk->hits.count)
-			return true;
-	}
-	return false;
+	return lookups_within(search->lookups, range->start, range->end - range->start);
 }
 
-static const char *full_path(const struct unit_search *search, const char *file)
+static bool *open_flag(const struct search *search, const struct lookup *lookup)
 {
-	if (!file || file[0] == '/' || !search->folder || search->folder[0] != '/')
-		return file;
-	while (text_starts_with(file, "./"))
-		file += strlen("./");
-	return lookups_keep(search->lookups, string_format("%s/%s", search->folder, file));
+	return &search->is_open[lookup - search->lookups->items];
 }
 
-static uint32_t number_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value
-											 : 0;
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-// dwarf_decl_file() takes file 0 for "none", which DWARF 5 uses for the unit's own source.
-static const char *file_of(const struct unit_search *search, Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word index;
-	Dwarf_Die unit;
-	Dwarf_Half version;
-	Dwarf_Files *files;
-	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
-	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-		return NULL;
-	return full_path(search, dwarf_filesrc(files, index, NULL, NULL));
-}
-
-static uint32_t add_scope(const struct unit_search *search, const struct hit_walk *walk,
+// Returns 0 for an inlined function whose name is lost. Its code then counts for the caller.
+static uint32_t add_scope(struct search *search, Dwarf_Die *die, const struct code_range *range,
 			  uint32_t parent)
 {
-	Dwarf_Die *die = walk->die;
-	struct scope scope = {
-		.parent = parent,
-		.symbol = text_of(die, DW_AT_linkage_name),
-		.file = file_of(search, die, DW_AT_decl_file),
-		.line = number_of(die, DW_AT_decl_line),
-		.start = walk->start,
-		.size = walk->end - walk->start,
-	};
-	if (!scope.symbol)
-		scope.symbol = text_of(die, DW_AT_MIPS_linkage_name);
-	if (!scope.symbol)
-		scope.symbol = text_of(die, DW_AT_name);
+	uint32_t definition = definition_of(&search->definitions, die);
+	struct scope scope = { parent, .start = range->start, .size = range->end - range->start };
 	if (parent) {
-		scope.call_file = file_of(search, die, DW_AT_call_file);
-		scope.call_line = number_of(die, DW_AT_call_line);
+		if (!search->definitions.list.items[definition].symbol)
+			return 0;
+		Dwarf_Attribute file;
+		scope.call_file =
+			attribute_file(&search->reader, dwarf_attr(die, DW_AT_call_file, &file));
+		scope.call_line = entry_number(die, DW_AT_call_line);
 	}
+	array_push(&search->scope_definitions, definition);
 	return array_push(&search->lookups->scopes, scope);
 }
 
+// The gold linker leaves a discarded function at its offset in its section, which can be the
+// address of live code. There only a symbol with the very same range proves that a function is
+// live.
+static bool is_discarded(const struct search *search, const struct code_range *range,
+			 const struct lookup *lookup)
+{
+	return range->start < search->reader.files.table.discarded_end && lookup->size &&
+	       (lookup->start != range->start || lookup->size != range->end - range->start);
+}
+
 // Returns the new scope, or 0 if the entry holds none of the addresses.
-static uint32_t claim_addresses(const struct unit_search *search, Dwarf_Die *die, uint32_t parent)
+static uint32_t claim_addresses(struct search *search, Dwarf_Die *die, uint32_t parent)
 {
 	uint32_t scope = 0;
-	for (struct hit_walk walk = { .die = die }; next_hit(search->lookups, &walk);) {
-		array_for_each (lookup, &walk.hits) {
+	entry_ranges(&search->reader, die, &search->ranges);
+	array_for_each (range, &search->ranges) {
+		struct lookup_range hits = lookups_in(search, range);
+		array_for_each (lookup, &hits) {
 			// Functions that the linker merged share addresses; the first keeps them.
-			if (lookup->scope != parent)
+			if (lookup->scope != parent || !*open_flag(search, lookup) ||
+			    (!parent && is_discarded(search, range, lookup)))
 				continue;
-			if (!scope)
-				scope = add_scope(search, &walk, parent);
+			if (!scope && !(scope = add_scope(search, die, range, parent)))
+				return 0;
 			lookup->scope = scope;
 		}
 	}
@@ -114,8 +83,8 @@ static uint32_t claim_addresses(const struct unit_search *search, Dwarf_Die *die
 
 // Local classes, lambdas and nested functions have their code outside the function that declares
 // them. So `thorough` also enters functions that hold no address.
-static void search_children(const struct unit_search *search, Dwarf_Die *parent, uint32_t scope,
-			    bool thorough, int nesting)
+static void search_children(struct search *search, Dwarf_Die *parent, uint32_t scope, bool thorough,
+			    int nesting)
 {
 	Dwarf_Die die;
 	if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -154,52 +123,126 @@ static void search_children(const struct unit_search *search, Dwarf_Die *parent,
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void find_line(const struct unit_search *search, Dwarf_Die *unit, uint64_t address,
-		      const char **file, uint32_t *line)
+static void name_scopes(struct search *search)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	int number;
-	if (row && dwarf_lineno(row, &number) == 0) {
-		*file = full_path(search, dwarf_linesrc(row, NULL, NULL));
-		*line = number;
+	definitions_infer_places(&search->definitions);
+	struct scope *scope = &search->lookups->scopes.items[search->first_scope];
+	array_for_each (id, &search->scope_definitions) {
+		const struct definition *definition = &search->definitions.list.items[*id];
+		scope->symbol = definition->symbol;
+		scope->name = definition->name;
+		scope->file = definition->file;
+		scope->line = definition->line;
+		scope->line_is_inferred = definition->line_is_inferred;
+		scope++;
 	}
 }
 
-static bool has_address_without_scope(const struct lookups *lookups, Dwarf_Die *unit)
+// Folded functions each have a sequence for the same addresses. The one that goes with a function's
+// entry starts soonest after its declaration.
+static const struct line_sequence *find_sequence(struct search *search, const struct lookup *lookup)
 {
-	for (struct hit_walk walk = { .die = unit }; next_hit(lookups, &walk);)
-		array_for_each (lookup, &walk.hits)
-			if (!lookup->scope)
-				return true;
-	return false;
-}
-
-// Returns false if the unit's entries are in a split file that cannot be found.
-static bool search_unit(struct lookups *lookups, Dwarf_CU *handle, Dwarf_Die *unit)
-{
-	if (!has_address_without_scope(lookups, unit))
-		return true;
-	struct unit_search search = { lookups, text_of(unit, DW_AT_comp_dir) };
-	uint8_t type;
-	Dwarf_Die split = { 0 };
-	if (dwarf_cu_info(handle, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0)
-		return true;
-	bool is_split = type == DW_UT_skeleton;
-	Dwarf_Die *entries = is_split && split.addr ? &split : unit;
-	search_children(&search, entries, 0, false, 0);
-	if (has_address_without_scope(lookups, unit))
-		search_children(&search, entries, 0, true, 0);
-	for (struct hit_walk walk = { .die = unit }; next_hit(lookups, &walk);) {
-		array_for_each (lookup, &walk.hits) {
-			if (lookup->file)
-				continue;
-			find_line(&search, unit, lookup->address, &lookup->file, &lookup->line);
-			if (lookup->size)
-				find_line(&search, unit, lookup->start, &lookup->start_file,
-					  &lookup->start_line);
+	const struct line_table *table = &search->reader.files.table;
+	const struct line_sequence *last = line_table_sequence_at(table, lookup->address);
+	if (!last || last == table->sequences.items || last[-1].start != last->start)
+		return last;
+	const struct scope *function = lookups_outermost_scope(search->lookups, lookup->scope);
+	const struct line_sequence *best = last;
+	uint32_t least = UINT32_MAX;
+	for (size_t i = last - table->sequences.items + 1;
+	     i-- && table->sequences.items[i].start == last->start;) {
+		const struct line_row *row =
+			&table->rows.items[table->sequences.items[i].first_row];
+		bool is_in_file = function && function->file &&
+				  function->file == dwarf_reader_file(&search->reader, row->file);
+		uint32_t distance = !is_in_file			 ? UINT32_MAX
+				    : function->line_is_inferred ? UINT32_MAX - 1
+								 : row->line - function->line;
+		if (distance <= least) {
+			least = distance;
+			best = &table->sequences.items[i];
 		}
 	}
-	return !is_split || split.addr;
+	return best;
+}
+
+static void find_lines(struct search *search, struct lookup *lookup)
+{
+	const struct line_table *table = &search->reader.files.table;
+	const struct line_sequence *sequence = find_sequence(search, lookup);
+	if (!sequence)
+		return;
+	const struct line_row *row = line_table_row_at(table, sequence, lookup->address);
+	lookup->file = dwarf_reader_file(&search->reader, row->file);
+	lookup->line = row->line;
+	if (lookup->size && lookup->start >= sequence->start) {
+		row = line_table_row_at(table, sequence, lookup->start);
+		lookup->start_file = dwarf_reader_file(&search->reader, row->file);
+		lookup->start_line = row->line;
+	}
+}
+
+static void find_open_lookups(struct search *search, Dwarf_Die *unit)
+{
+	search->open.count = 0;
+	entry_ranges(&search->reader, unit, &search->ranges);
+	array_for_each (range, &search->ranges) {
+		struct lookup_range hits = lookups_in(search, range);
+		array_for_each (lookup, &hits) {
+			if (lookup->scope || lookup->file || *open_flag(search, lookup))
+				continue;
+			*open_flag(search, lookup) = true;
+			array_push(&search->open, lookup);
+		}
+	}
+}
+
+static void search_unit(struct search *search, Dwarf_Die *unit)
+{
+	find_open_lookups(search, unit);
+	if (!search->open.count)
+		return;
+	dwarf_reader_enter(&search->reader, unit);
+	search->first_scope = search->lookups->scopes.count;
+	search->scope_definitions.count = 0;
+	search_children(search, &search->reader.entries, 0, false, 0);
+	bool any_left = false;
+	array_for_each (lookup, &search->open)
+		any_left |= !(*lookup)->scope;
+	if (any_left)
+		search_children(search, &search->reader.entries, 0, true, 0);
+	name_scopes(search);
+	array_for_each (lookup, &search->open) {
+		find_lines(search, *lookup);
+		*open_flag(search, *lookup) = false;
+	}
+	definitions_leave_unit(&search->definitions);
+	dwarf_reader_leave(&search->reader);
+}
+
+static void add_notes(const struct dwarf_reader *reader, const struct binary *binary,
+		      const struct binary *holder, struct string_list *notes)
+{
+	if (reader->is_damaged)
+		array_push(
+			notes,
+			string_format("The debug information in %s is damaged, so lines and inline "
+				      "frames are missing. Rebuild or reinstall it.",
+				      holder->path));
+	if (reader->lacks_split_unit)
+		array_push(
+			notes,
+			string_format("Some .dwo files of %s were not found, nor a .dwp file with "
+				      "them, so inlined code counts as part of its caller. Put "
+				      "them beside it, or name their folder with --debug-dir.",
+				      binary->path));
+	if (reader->lacks_supplement)
+		array_push(notes,
+			   string_format(
+				   "Part of the debug information of %s is in %s, which is missing "
+				   "or from another build, so some inlined code counts as part of "
+				   "its caller. Name its folder with --debug-dir.",
+				   binary->path, binary_supplement_path(holder)));
 }
 
 void find_dwarf_scopes(struct binary *binary, struct lookups *lookups)
@@ -207,26 +250,23 @@ void find_dwarf_scopes(struct binary *binary, struct lookups *lookups)
 	struct binary *holder = binary_with_dwarf_section(binary, "info");
 	if (!holder)
 		return;
-	Dwarf *dwarf = binary_dwarf(holder);
+	struct search search = { lookups, .definitions.namer.reader = &search.reader,
+				 .is_open = must_zalloc(lookups->count, sizeof(bool)) };
+	dwarf_reader_init(&search.reader, binary, holder, lookups);
 	array_extend(&lookups->scopes, 1);
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die unit;
-	bool split_files_found = true;
-	int status = dwarf ? 0 : -1;
-	while (status == 0 &&
-	       (status = dwarf_get_units(dwarf, handle, &handle, NULL, NULL, &unit, NULL)) == 0)
+	int status;
+	while ((status = dwarf_get_units(search.reader.own.dwarf, handle, &handle, NULL, NULL,
+					 &unit, NULL)) == 0)
 		if (unit.addr)
-			split_files_found &= search_unit(lookups, handle, &unit);
-	if (status < 0)
-		array_push(
-			&lookups->notes,
-			string_format("The debug information in %s is damaged, so lines and inline "
-				      "frames are missing. Rebuild or reinstall it.",
-				      holder->path));
-	if (!split_files_found)
-		array_push(&lookups->notes,
-			   string_format(
-				   "Some .dwo files of %s were not found, so inlined code counts "
-				   "as part of its caller.",
-				   binary->path));
+			search_unit(&search, &unit);
+	search.reader.is_damaged |= status < 0;
+	add_notes(&search.reader, binary, holder, &lookups->notes);
+	definitions_release(&search.definitions);
+	dwarf_reader_release(&search.reader);
+	free(search.ranges.items);
+	free(search.open.items);
+	free(search.is_open);
+	free(search.scope_definitions.items);
 }

@@ -6,6 +6,7 @@
 #include "elf/plt.h"
 #include "elf/symtab.h"
 #include "elf/unwind_entries.h"
+#include "symbols/unsized_symbols.h"
 
 enum { TABLE_HOLDERS = 3 };
 
@@ -13,8 +14,7 @@ struct search {
 	struct binary *binary;
 	struct binary *holders[TABLE_HOLDERS];
 	struct lookups *lookups;
-	ARRAY(struct symbol_walk) labels; // symbols with no size, as assembly has them
-	struct map label_at;		  // an index into `labels`, plus one
+	struct unsized_symbols unsized;
 };
 
 static void find_holders(struct binary *binary, struct binary *out[TABLE_HOLDERS])
@@ -55,6 +55,10 @@ static void offer(struct search *search, struct lookup_range range, const struct
 	int rank = rank_of(&walk->symbol, name);
 	if (strchr(name, '@'))
 		name = lookups_keep(search->lookups, string_copy_n(name, strcspn(name, "@")));
+	if (GELF_ST_TYPE(walk->symbol.st_info) == STT_FUNC && walk->symbol.st_size)
+		array_push(&search->lookups->aliases,
+			   (struct alias){ walk->symbol.st_value, name,
+					   GELF_ST_BIND(walk->symbol.st_info) == STB_WEAK });
 	array_for_each (lookup, &range) {
 		if (is_better(lookup, name, rank, walk->symbol.st_value, size)) {
 			lookup->symbol = name;
@@ -72,29 +76,20 @@ static bool is_code(const GElf_Sym *symbol)
 	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-// Whether the symbol names no function: AArch64 and RISC-V have mapping symbols ($x, $d) where code
-// and data begin, and RISC-V keeps the assembler's local labels.
-static bool is_marker(const struct symbol_walk *walk)
-{
-	const char *name = symbol_walk_name(walk);
-	return GELF_ST_TYPE(walk->symbol.st_info) == STT_NOTYPE &&
-	       (name[0] == '$' || text_starts_with(name, ".L"));
-}
-
 static void match_symbols(struct search *search, const struct binary *holder)
 {
+	uint32_t object = 0;
 	for (struct symbol_walk walk = symbol_walk_init(holder); symbol_walk_next(&walk);) {
 		const GElf_Sym *symbol = &walk.symbol;
-		if (!is_code(symbol) || (!symbol->st_size && is_marker(&walk)))
+		object += GELF_ST_TYPE(symbol->st_info) == STT_FILE;
+		if (!is_code(symbol))
 			continue;
 		if (symbol->st_size)
 			offer(search,
 			      lookups_within(search->lookups, symbol->st_value, symbol->st_size),
 			      &walk, symbol->st_size);
-		else if (!map_get(&search->label_at, symbol->st_value) ||
-			 GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
-			*map_slot(&search->label_at, symbol->st_value) =
-				array_push(&search->labels, walk) + 1;
+		else
+			unsized_symbols_add(&search->unsized, &walk, object);
 	}
 }
 
@@ -136,20 +131,29 @@ static void match_plt_stubs(struct search *search)
 	}
 }
 
-// A symbol without a size is used only for the range of an unwind entry that starts at its address.
-static void match_unwind_entry(void *context, uint64_t start, uint64_t size)
+static void match_unwind_entry(void *lookups, uint64_t start, uint64_t size)
 {
-	struct search *search = context;
-	struct lookup_range range = lookups_within(search->lookups, start, size);
+	struct lookup_range range = lookups_within(lookups, start, size);
 	array_for_each (lookup, &range) {
 		if (lookup->size)
 			continue;
 		lookup->start = start;
 		lookup->size = size;
-		uint32_t label = map_get(&search->label_at, start);
-		if (label)
-			offer(search, (struct lookup_range){ lookup, 1 },
-			      &search->labels.items[label - 1], size);
+	}
+}
+
+static void match_unsized_symbols(struct search *search)
+{
+	unsized_symbols_measure(&search->unsized, search->binary, search->holders, TABLE_HOLDERS,
+				search->lookups);
+	array_for_each (unsized, &search->unsized) {
+		uint64_t start = unsized->walk.symbol.st_value;
+		uint64_t size = unsized->end - start;
+		struct lookup_range range = lookups_within(search->lookups, start, size);
+		array_for_each (lookup, &range)
+			if (!lookup->symbol || (lookup->start == start && lookup->size == size))
+				offer(search, (struct lookup_range){ lookup, 1 }, &unsized->walk,
+				      size);
 	}
 }
 
@@ -165,9 +169,9 @@ void find_elf_symbols(struct binary *binary, struct lookups *lookups)
 	array_for_each (lookup, lookups)
 		any_left |= !lookup->size;
 	if (any_left)
-		unwind_entries_visit(binary, match_unwind_entry, &search);
-	free(search.labels.items);
-	map_release(&search.label_at);
+		unwind_entries_visit(binary, match_unwind_entry, lookups);
+	match_unsized_symbols(&search);
+	free(search.unsized.items);
 }
 
 bool binary_holds_lean(struct binary *binary)

@@ -15,6 +15,13 @@ struct lookup_range lookups_within(const struct lookups *lookups, uint64_t start
 	return (struct lookup_range){ first, last - first };
 }
 
+const struct scope *lookups_outermost_scope(const struct lookups *lookups, uint32_t id)
+{
+	while (id && lookups->scopes.items[id].parent)
+		id = lookups->scopes.items[id].parent;
+	return id ? &lookups->scopes.items[id] : NULL;
+}
+
 const char *lookups_keep(struct lookups *lookups, char *text)
 {
 	uint32_t id = intern_text(&lookups->made_strings, text);
@@ -26,6 +33,7 @@ void lookups_release(struct lookups *lookups)
 {
 	free(lookups->items);
 	free(lookups->scopes.items);
+	free(lookups->aliases.items);
 	intern_release(&lookups->made_strings);
 	string_list_release(&lookups->notes);
 	*lookups = (struct lookups){ 0 };

@@ -12,9 +12,12 @@
 struct scope {
 	uint32_t parent; // the scope that this one is inlined into, or 0
 	const char *symbol;
+	const char *name; // the readable one, or NULL to have it made from the symbol
 	const char *file, *call_file;
 	uint32_t line, call_line;
-	uint64_t start, size; // the range of code that held the first address found in it
+	bool line_is_inferred; // it is the first line that has code, and not that of the
+			       // declaration
+	uint64_t start, size;  // the range of code that held the first address found in it
 };
 
 struct lookup {
@@ -30,10 +33,18 @@ struct lookup {
 	uint32_t line, start_line;
 };
 
+// One of the symbols of a function that holds some address.
+struct alias {
+	uint64_t start;
+	const char *symbol;
+	bool is_weak;
+};
+
 struct lookups {
 	struct lookup *items; // sorted by address
 	size_t count, capacity;
 	ARRAY(struct scope) scopes;
+	ARRAY(struct alias) aliases;
 	struct intern_table made_strings;
 	struct string_list notes; // for the reader of the report
 };
@@ -45,6 +56,8 @@ struct lookup_range {
 
 // The lookups whose addresses lie in [start, start + size).
 struct lookup_range lookups_within(const struct lookups *lookups, uint64_t start, uint64_t size);
+// The scope of the function whose own code holds a scope; NULL for scope 0.
+const struct scope *lookups_outermost_scope(const struct lookups *lookups, uint32_t id);
 // Owns `text`, and returns a copy that lasts as long as the lookups.
 const char *lookups_keep(struct lookups *lookups, char *text);
 void lookups_release(struct lookups *lookups);

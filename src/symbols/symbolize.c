@@ -14,6 +14,7 @@
 #include "symbols/go_symbols.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/lean_lines.h"
+#include "symbols/shared_code.h"
 #include "symbols/source_files.h"
 #include "symbols/toolchain_symbols.h"
 
@@ -84,6 +85,7 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 		find_elf_symbols(binary, lookups);
 		find_toolchain_symbols(binary, lookups);
 		find_dwarf_scopes(binary, lookups);
+		find_shared_code(binary, lookups);
 		find_go_symbols(binary, lookups);
 		find_lean_lines(binary, lookups);
 	}

@@ -28,6 +28,18 @@ static json_t *load_metadata(void)
 	return json_loads(text, 0, NULL);
 }
 
+// RUSTC_BOOTSTRAP changes how a stable rustc mangles names, and with that how generic functions and
+// closures are spelled. This asks what it does without.
+static bool mangles_in_legacy_scheme(void)
+{
+	char *const command[] = { getenv("RUSTC") ?: "rustc", "--test",	   "--crate-name=empty",
+				  "--emit=llvm-ir=-",	      "/dev/null", NULL };
+	AUTO_BUFFER struct buffer output = { 0 };
+	int status;
+	error_free(helper_run(&(struct launch){ command }, &output, NULL, &status));
+	return strstr(buffer_text(&output), "@_ZN3std2rt10lang_start");
+}
+
 // A profile's flags add to those from the environment and the configuration; RUSTFLAGS would
 // replace them.
 static void ask_for_sleds(struct target *build)
@@ -37,8 +49,13 @@ static void ask_for_sleds(struct target *build)
 	array_push(&build->command,
 		   string_format("--target-dir=%s/sear-trace", *folder ? folder : "target"));
 	json_decref(metadata);
-	WORDS_ADD(&build->command, "-Zprofile-rustflags", "--config",
-		  "profile.release.rustflags=[\"-Zinstrument-xray=always\"]");
+	WORDS_ADD(&build->command, "-Zprofile-rustflags", "--config");
+	array_push(&build->command,
+		   string_format(
+			   "profile.release.rustflags=[\"-Zinstrument-xray=always\"%s]",
+			   mangles_in_legacy_scheme()
+				   ? ",\"-Zunstable-options\",\"-Csymbol-mangling-version=legacy\""
+				   : ""));
 	WORDS_ADD(&build->variables, "RUSTC_BOOTSTRAP=1");
 }
 

@@ -1,18 +1,21 @@
 #include "analysis/diff/stable_name.h"
 
 #include "base/text.h"
+#include "demangle/demangle.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 
 enum { HASH_LENGTH = 16 };
 
-// The length of the build-specific text (a hash, clone suffix or symbol version) that starts at
-// `at`, or 0.
+// The length of the build-specific text (a hash, clone suffix, symbol version or list of folded
+// functions) that starts at `at`, or 0.
 static size_t moving_part(const char *at)
 {
 	if (text_starts_with(at, " [clone .") || text_starts_with(at, " (.llvm."))
 		return strcspn(at, "])") + (strpbrk(at, "])") != NULL);
+	if (text_starts_with(at, SHARED_CODE_MARK))
+		return strlen(at);
 	if (*at == '#' && strspn(at + 1, DIGITS))
 		return 1 + strspn(at + 1, DIGITS);
 	if (text_starts_with(at, "::h") && strspn(at + 3, HEX_DIGITS) == HASH_LENGTH)

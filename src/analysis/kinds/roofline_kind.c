@@ -1,4 +1,5 @@
 // Rooflines. Their stacks are the samples of the timing pass.
+#include "analysis/profile/missing_names.h"
 #include "analysis/profile/summary.h"
 #include "analysis/roofline/roofline.h"
 #include "base/clock.h"
@@ -105,10 +106,10 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(out, string_copy("No loops with floating-point work were found."));
 	if (lacks_line)
 		array_push(out,
-			   string_format("%s has no debug information, so %s. Build it with -g.",
-					 lacks_line->name,
+			   string_format("%s has no debug information, so %s. %s", lacks_line->name,
 					 by_plugin ? "all its loops are one row, without a line"
-						   : "its loops go by their addresses"));
+						   : "its loops go by their addresses",
+					 missing_lines_remedy(lacks_line->module_path)));
 	if (too_fast)
 		array_push(
 			out,

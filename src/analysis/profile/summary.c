@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/profile/missing_names.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -109,7 +110,11 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 		profile->kind->add_notes(profile, out);
 	size_t position = 0;
 	for (const char *note; (note = recording_next_fact(profile->rec, FACT_NOTE, &position));)
-		array_push(out, string_copy(note));
+		if (!note_is_about_names(note))
+			array_push(out, string_copy(note));
+	char *names = missing_names_note(profile);
+	if (names)
+		array_push(out, names);
 }
 
 const char *summary_tree_caveat(const struct profile *profile)

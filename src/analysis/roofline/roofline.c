@@ -53,13 +53,15 @@ static struct loop_row *row_at(struct loading *loading, uint32_t id)
 				frame->line ? 0 : location->address };
 	uint32_t row = intern_bytes(&loading->identities, identity, sizeof(identity)) - 1;
 	if (row == loading->out->loops.count)
-		array_push(&loading->out->loops,
-			   (struct loop_row){ recording_text(rec, name),
-					      location->module
-						      ? recording_module_name(rec, location->module)
-						      : "",
-					      recording_text(rec, frame->file), frame->line,
-					      location->module ? location->address : 0 });
+		array_push(
+			&loading->out->loops,
+			(struct loop_row){
+				recording_text(rec, name),
+				location->module ? recording_module_name(rec, location->module)
+						 : "",
+				recording_text(rec, frame->file), frame->line,
+				location->module ? location->address : 0,
+				recording_text(rec, rec->modules.items[location->module].path) });
 	return &loading->out->loops.items[row];
 }
 

@@ -18,6 +18,7 @@ struct loop_row {
 	const char *name, *module, *file;
 	uint32_t line;
 	uint64_t address; // of a loop that has a module
+	const char *module_path;
 	uint64_t values[LOOP_VALUE_KINDS];
 	uint64_t metrics[CHUNK_MAX_COLUMNS]; // as the recording lists them; samples come first
 	uint64_t flops, bytes;

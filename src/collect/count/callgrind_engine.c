@@ -5,6 +5,7 @@
 
 #include <limits.h>
 
+#include "analysis/profile/missing_names.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/common/run_facts.h"
@@ -66,9 +67,10 @@ static void read_log(const char *path, struct recording *rec)
 	AUTO_FREE char *reason = NULL;
 	if (strstr(text, "debuginfo reader"))
 		reason = string_format(
-			"valgrind could not read the debug information of %.*s; build it with -gdwarf-4",
-			name ? (int)strcspn(name + 1, "\"\n") : INT_MAX,
-			name ? name + 1 : "a file");
+			"valgrind could not read the debug information of %.*s; %s",
+			name ? (int)strcspn(name + 1, "\"\n") : INT_MAX, name ? name + 1 : "a file",
+			name && is_system_file(name + 1) ? "use a newer valgrind"
+							 : "build it with -gdwarf-4");
 	else if (strstr(text, "unhandled instruction"))
 		reason = string_copy(
 			"valgrind stopped the program at an instruction that it does not "

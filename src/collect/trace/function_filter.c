@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "demangle/rust.h"
 
 static uint64_t hash_of(const char *name)
 {
@@ -112,5 +113,8 @@ void function_filter_judge(const struct function_filter *filter, const char *sym
 	judge_name(filter, symbol, verdict);
 	AUTO_BUFFER struct buffer name = { 0 };
 	if (demangle(&name, symbol, true))
+		judge_name(filter, buffer_text(&name), verdict);
+	name.count = 0;
+	if (strlen(symbol) <= DEMANGLE_MAX_SYMBOL && rust_name_by_trait(&name, symbol))
 		judge_name(filter, buffer_text(&name), verdict);
 }

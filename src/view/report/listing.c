@@ -1,5 +1,6 @@
 #include "view/report/listing.h"
 
+#include "analysis/profile/missing_names.h"
 #include "view/report/listing_code.h"
 
 // Lines without code are shown if no more than this lie between two that have some.
@@ -118,6 +119,17 @@ static void add_rows(struct listing *listing)
 	}
 }
 
+// Of the first wanted function.
+static const char *module_path(const struct recording *rec, const struct labels *labels,
+			       const bool *wanted)
+{
+	uint32_t module = 0;
+	for (size_t id = 0; id < labels->list.count && !module; id++)
+		if (wanted[id])
+			module = rec->functions.items[labels->list.items[id].function].module;
+	return recording_text(rec, rec->modules.items[module].path);
+}
+
 void listing_make(const struct profile *profile, const struct labels *labels, const bool *wanted,
 		  const struct source_search *search, bool by_address, struct listing *out)
 {
@@ -133,10 +145,10 @@ void listing_make(const struct profile *profile, const struct labels *labels, co
 	for (text_id file = 0; file < intern_count(&out->names); file++)
 		add_source(out, &line_index, search, file);
 	if (!declared && intern_count(&out->names) == 1)
-		array_push(
-			&out->notes,
-			string_copy(
-				"The recording has no source lines for this code. Build it with -g."));
+		array_push(&out->notes,
+			   string_format("The recording has no source lines for this code. %s",
+					 missing_lines_remedy(
+						 module_path(profile->rec, labels, wanted))));
 	add_rows(out);
 }
 

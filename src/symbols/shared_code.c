@@ -1,0 +1,126 @@
+#include "symbols/shared_code.h"
+
+#include "base/text.h"
+#include "demangle/demangle.h"
+
+enum { MAX_LISTED = 3 };
+
+struct alias_range {
+	const struct alias *items;
+	size_t count;
+};
+
+static int by_start_and_symbol(const void *left, const void *right)
+{
+	const struct alias *a = left, *b = right;
+	return COMPARE(a->start, b->start) ?: strcmp(a->symbol, b->symbol);
+}
+
+static struct alias_range aliases_of(const struct lookups *lookups, const struct lookup *lookup)
+{
+	if (!lookups->aliases.count || !lookup->symbol)
+		return (struct alias_range){ 0 };
+	const struct alias *first = lookups->aliases.items;
+	const struct alias *end = first + lookups->aliases.count;
+	for (size_t left = lookups->aliases.count; left > 1; left -= left / 2)
+		first += first[left / 2 - 1].start < lookup->start ? left / 2 : 0;
+	const struct alias *last = first;
+	while (last < end && last->start == lookup->start)
+		last++;
+	return (struct alias_range){ first, last - first };
+}
+
+static bool is_mangled(const char *symbol)
+{
+	return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
+}
+
+// C libraries give one function several names on purpose. Those are weak, or reserved by a leading
+// underscore.
+static bool may_be_own_function(const struct alias *alias)
+{
+	return is_mangled(alias->symbol) || (!alias->is_weak && alias->symbol[0] != '_');
+}
+
+// Without the suffix of a clone. The variants of a constructor then have the same name.
+static void add_source_name(struct buffer *out, const char *symbol, bool allow_lean)
+{
+	AUTO_FREE char *bare = string_copy_n(symbol, strcspn(symbol, "."));
+	bool is_legacy_rust = text_starts_with(symbol, "_ZN") && strstr(symbol, "17h");
+	if (!(is_legacy_rust && demangle(out, symbol, false)) && !demangle(out, bare, allow_lean))
+		buffer_add_text(out, bare);
+}
+
+// In these, the linker has turned many weak aliases into local symbols.
+static bool is_c_library(const struct binary *binary)
+{
+	static const char *const starts[] = { "ld-", "libc.so", "libc-2", "libm.so", "libm-2" };
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (text_starts_with(path_base_name(binary->path), starts[i]))
+			return true;
+	return false;
+}
+
+void find_shared_code(const struct binary *binary, struct lookups *lookups)
+{
+	if (is_c_library(binary))
+		lookups->aliases.count = 0;
+	array_sort(&lookups->aliases, by_start_and_symbol);
+	const struct lookup *previous = NULL;
+	array_for_each (lookup, lookups) {
+		if (previous && previous->start == lookup->start &&
+		    previous->size == lookup->size) {
+			lookup->symbol = previous->symbol;
+			continue;
+		}
+		struct alias_range aliases = aliases_of(lookups, lookup);
+		previous = aliases.count ? lookup : NULL;
+		const struct scope *scope =
+			aliases.count ? lookups_outermost_scope(lookups, lookup->scope) : NULL;
+		AUTO_BUFFER struct buffer mark = { 0 };
+		if (scope && scope->symbol)
+			add_shared_code_mark(&mark, lookups, lookup, false);
+		for (size_t i = 0; mark.count && i < aliases.count; i++) {
+			const char *symbol = aliases.items[i].symbol;
+			// Without a mangled name, the entry has only the last part of the symbol.
+			AUTO_FREE char *part =
+				string_format("%zu%s", strlen(scope->symbol), scope->symbol);
+			if (text_equal(symbol, scope->symbol) ||
+			    (is_mangled(symbol) && strstr(symbol, part) &&
+			     !strstr(lookup->symbol, part)))
+				lookup->symbol = symbol;
+		}
+	}
+}
+
+void add_shared_code_mark(struct buffer *out, const struct lookups *lookups,
+			  const struct lookup *lookup, bool allow_lean)
+{
+	struct alias_range aliases = aliases_of(lookups, lookup);
+	if (!aliases.count)
+		return;
+	AUTO(intern_release) struct intern_table names = { 0 };
+	AUTO_BUFFER struct buffer name = { 0 };
+	add_source_name(&name, lookup->symbol, allow_lean);
+	intern_text(&names, buffer_text(&name));
+	bool is_own_function = false;
+	array_for_each (alias, &aliases) {
+		if (!may_be_own_function(alias) ||
+		    is_mangled(alias->symbol) != is_mangled(lookup->symbol))
+			continue;
+		is_own_function |= text_equal(alias->symbol, lookup->symbol);
+		name.count = 0;
+		add_source_name(&name, alias->symbol, allow_lean);
+		intern_text(&names, buffer_text(&name));
+	}
+	// Entry 0 is the empty string, and entry 1 the function's own name.
+	if (!is_own_function || intern_count(&names) <= 2)
+		return;
+	size_t others = intern_count(&names) - 2;
+	for (size_t i = 0; i < MIN(others, MAX_LISTED); i++)
+		buffer_format(out, "%s%s", i ? ", " : SHARED_CODE_MARK,
+			      intern_get(&names, i + 2).bytes);
+	if (others > MAX_LISTED)
+		buffer_format(out, " and %zu more", others - MAX_LISTED);
+	buffer_add_char(out, ']');
+}
