@@ -55,6 +55,7 @@ def test_folded_stacks_with_two_costs_are_told(sear):
     for text, is_told in [("main;a 3 4\nmain 0 1\n", True), ("main;worker 3 4\nmain 1\n", False)]:
         (sear.folder / "input").write_text(text)
         assert sear.report("input").says("two numbers") == is_told
+        assert sear.stacks("input") == {("main", "a" if is_told else "worker 3"): 4, ("main",): 1}
 
 
 def test_lists_of_functions(sear, build):

@@ -66,11 +66,26 @@ def test_damaged_callgrind_text(sear, old, new, message):
 
 
 def test_a_short_or_foreign_callgrind_file_says_so(sear):
-    (sear.folder / "short").write_text(CALLGRIND.replace("ob=", "summary: 7 75\nob=").split("fn=(3)\n0x")[0])
-    assert sear.report("short")["incomplete"]
+    head = CALLGRIND.replace("ob=", "summary: 7 75\nob=").split("fn=(3)\n0x")[0]
+    for text in [head + "fn=(3)\n", head + "totals: 7 75\n", head.replace("cmd:", "creator: callgrind-3.19.0\ncmd:")]:
+        (sear.folder / "short").write_text(text)
+        assert sear.report("short")["incomplete"]
     (sear.folder / "time").write_text(CALLGRIND.replace("Dr Ir", "Ticks Memory"))
     text = sear.run("report", "time").stdout
     assert "7 Ticks" in text and "nstructions" not in text
+
+
+@pytest.mark.parametrize("cost, is_told", [(99950, False), (50000, True)])
+def test_a_callgrind_summary_may_exceed_its_lines(sear, cost, is_told):
+    (sear.folder / "any").write_text(f"events: Ticks\nsummary: 100000\nfn=main\n1 {cost}\n")
+    report = sear.report("any")
+    assert (report["total"], report["incomplete"], report.says("summary")) == (cost, False, is_told)
+
+
+@pytest.mark.parametrize("name", ["", "(7)", "(7) ", "???"])
+def test_a_callgrind_object_may_have_no_name(sear, name):
+    (sear.folder / "any").write_text(f"events: Ir\nob={name}\nfl={name}\nfn=main\n1 5\ncob={name}\ncfn=f\ncalls=1 2\n1 3\nfn=f\n2 3\n")
+    assert costs(sear.report("any")) == [("main", 5, 8, 0), ("f", 3, 3, 1)]
 
 
 @pytest.mark.once
@@ -97,12 +112,28 @@ def test_folded_stacks(sear, contents):
 
 def test_folded_stacks_from_a_pipe_and_bad_ones(sear):
     assert "parse" in sear.run("report", "-", input=FOLDED).stdout
-    assert "line 5" in sear.error("report", "-", input=FOLDED + "main;oops\n")
+    assert "line 5 brings the total past 2^63" in sear.error("report", "-", input=FOLDED + "main " + "9" * 30)
     (sear.folder / "big").write_text("main;x 1\n" * 150_000)
     assert sear.report("big")["total"] == 150_000
     assert "itself" in sear.error("export", "big", "-f", "folded", "-o", "big")
     (sear.folder / "cut").write_bytes(gzip.compress(FOLDED.encode())[:-12])
     assert "gzip" in sear.error("report", "cut")
+
+
+@pytest.mark.parametrize("counts, expected, note", [
+    (["3.0", "7."], [3, 7], None), (["310.25", "1.2e2"], [310, 120], "rounded"), (["0.25", ".5"], [250, 500], "thousandths"),
+    (["2e-05", "1.5e-05"], [20, 15], "millionths"), ([str(2**62 + 1), "1"], [2**62 + 1, 1], None)])
+def test_folded_counts_with_a_decimal_point(sear, counts, expected, note):
+    (sear.folder / "any").write_text("main;a {}\nmain;b {}\n".format(*counts))
+    assert sear.stacks("any") == {("main", "a"): expected[0], ("main", "b"): expected[1]}
+    report = sear.report("any")
+    assert report.says(note) if note else not report.says("counts")
+
+
+def test_stray_lines_among_folded_stacks_are_skipped_and_told(sear):
+    (sear.folder / "any").write_text("// by a tool\n" + FOLDED + "main;oops\n10\nmain -5\n")
+    report = sear.report("any")
+    assert report["total"] == 40 and report.says("4 lines are skipped") and report.says("first is line 1")
 
 
 def test_tags_and_folders(known):

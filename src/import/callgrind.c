@@ -25,6 +25,8 @@ struct parser {
 	bool in_thread, in_call;
 	uint64_t calls;
 	uint64_t total, declared_summary, declared_total;
+	bool ends_with_totals; // as its writer is known to do
+	bool awaits_costs;     // a function or a call was named, and no line of costs has followed
 };
 
 static bool take_key(struct lines *lines, const char *key)
@@ -61,7 +63,8 @@ static bool take_name(struct parser *p, enum name_space space, text_id *name)
 	if (is_short && rest.at == rest.end) {
 		uint32_t known = map_get(&p->names[space], number);
 		*name = known ? known - 1 : 0;
-		return known;
+		// The first use may also define it, as an object or a file without a name.
+		return known || space != FUNCTIONS;
 	}
 	const char *start = is_short ? rest.at : lines->at;
 	size_t size = lines->end - start;
@@ -117,6 +120,7 @@ static const char *read_costs(struct parser *p)
 	if (!p->in_thread)
 		callgrind_model_enter_thread(p->model, p->pid, p->thread, p->program);
 	p->in_thread = true;
+	p->awaits_costs = false;
 	if (p->in_call) {
 		callgrind_model_add_calls(p->model, p->place, p->callee, p->calls, costs[0]);
 		p->in_call = p->has_callee_object = p->has_callee_file = false;
@@ -139,7 +143,7 @@ static bool take_call(struct parser *p)
 	p->callee.in = callgrind_model_function(p->model,
 						p->has_callee_object ? p->callee_object : p->object,
 						p->callee.file, p->callee_name);
-	p->in_call = true;
+	p->in_call = p->awaits_costs = true;
 	return take_position(p, &p->callee.position);
 }
 
@@ -222,6 +226,8 @@ static const char *read_header(struct parser *p)
 		return read_events(p);
 	if (take_key(lines, "positions:")) {
 		is_valid = take_position_fields(p);
+	} else if (take_key(lines, "creator:")) {
+		p->ends_with_totals = take_key(lines, "callgrind-");
 	} else if (take_key(lines, "cmd:")) {
 		read_command(p);
 	} else if (take_key(lines, "pid:")) {
@@ -252,6 +258,7 @@ static const char *read_line(struct parser *p)
 	bool is_defined = true;
 	if (take_key(lines, "fn=")) {
 		is_defined = take_name(p, FUNCTIONS, &name);
+		p->awaits_costs = true;
 		p->place.in = callgrind_model_function(p->model, p->object, p->place.file, name);
 	} else if (take_key(lines, "fl=") || take_key(lines, "fi=") || take_key(lines, "fe=")) {
 		is_defined = take_name(p, FILES, &p->place.file);
@@ -275,6 +282,27 @@ static const char *read_line(struct parser *p)
 	return is_defined ? NULL : "uses a short name that was never defined";
 }
 
+// The totals must equal the sum of the lines. A summary may be larger, so the file counts as cut
+// short only if its end shows that too.
+static void note_missing_costs(const struct parser *p, const struct import_source *source)
+{
+	struct recording *rec = p->model->rec;
+	uint64_t declared = p->declared_total ?: p->declared_summary;
+	if (p->total >= declared)
+		return;
+	if (p->declared_total || p->ends_with_totals || p->awaits_costs) {
+		recording_set_number(rec, FACT_INCOMPLETE, 1);
+		recording_add_note(rec,
+				   "%s is cut short: its lines add up to less than its summary.",
+				   path_base_name(source->path));
+	} else if (declared - p->total > declared / 100) {
+		recording_add_note(
+			rec,
+			"The lines of %s hold only %.1f%% of the cost in its summary. Its writer gave the rest to no function, or it is cut short.",
+			path_base_name(source->path), 100 * (double)p->total / (double)declared);
+	}
+}
+
 static struct error *read_source(struct callgrind_model *model, const struct import_source *source)
 {
 	struct parser p = { model, lines_of(source), .fields = { LINE }, .field_count = 1 };
@@ -282,12 +310,7 @@ static struct error *read_source(struct callgrind_model *model, const struct imp
 	const char *fault = NULL;
 	while (!fault && lines_next(&p.lines))
 		fault = read_line(&p);
-	if (p.total < (p.declared_total ?: p.declared_summary)) {
-		recording_set_number(model->rec, FACT_INCOMPLETE, 1);
-		recording_add_note(model->rec,
-				   "%s is cut short: its lines add up to less than its summary.",
-				   path_base_name(source->path));
-	}
+	note_missing_costs(&p, source);
 	free(p.events);
 	for (size_t i = 0; i < NAME_SPACES; i++)
 		map_release(&p.names[i]);

@@ -1,11 +1,21 @@
 // Folded stacks: "root;caller;leaf COST" on each line.
+#include <math.h>
+
 #include "import/lines.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
 
+// Rounding may move this share of the total. Past it, counts are read in a smaller unit.
+#define MAX_ROUNDING 0.01
+
+struct cost {
+	uint64_t whole; // UINT64_MAX if it is too large
+	double fraction;
+};
+
 struct folded_line {
 	uint32_t stack;
-	uint64_t cost;
+	struct cost cost;
 };
 
 struct folded {
@@ -14,18 +24,37 @@ struct folded {
 	struct map function_of; // by name
 	ARRAY(struct location) frames;
 	ARRAY(struct folded_line) lines;
-	bool some_have_one_cost;
+	bool has_two_costs;
+	struct stray_lines stray;
 };
 
+// Digits, perhaps with a point and an exponent, as scripts print floating-point numbers.
+static bool read_cost(struct lines number, struct cost *cost)
+{
+	size_t size = number.end - number.at;
+	*cost = (struct cost){ 0 };
+	if (strspn(number.at, "0123456789") == size) {
+		cost->whole = lines_take_number(&number, &cost->whole) ? cost->whole : UINT64_MAX;
+		return size;
+	}
+	if (strspn(number.at, "0123456789.eE+-") != size || strchr("+-", *number.at))
+		return false;
+	char *end;
+	long double value = strtold(number.at, &end);
+	cost->whole = value < 0x1p63L ? (uint64_t)value : UINT64_MAX;
+	cost->fraction = value < 0x1p63L ? (double)(value - (long double)cost->whole) : 0;
+	return end == number.end;
+}
+
 // Takes the cost off the end of the line, so that only the frames remain as the current line.
-static bool take_cost(struct lines *lines, uint64_t *cost)
+static bool take_cost(struct lines *lines, struct cost *cost)
 {
 	struct lines number = *lines;
-	for (number.at = lines->end; number.at > lines->at && isdigit((uint8_t)number.at[-1]);)
+	for (number.at = lines->end; number.at > lines->at && !isblank((uint8_t)number.at[-1]);)
 		number.at--;
 	for (lines->end = number.at; lines->end > lines->at && isblank((uint8_t)lines->end[-1]);)
 		lines->end--;
-	return lines->end < number.at && lines_take_number(&number, cost) &&
+	return lines->end > lines->at && read_cost(number, cost) &&
 	       !memchr(lines->at, 0, lines->end - lines->at);
 }
 
@@ -38,13 +67,22 @@ static bool is_long_stack(const struct lines *lines)
 	       memchr(lines->at, ';', size) && !memchr(lines->at, 0, size);
 }
 
+// Prose may have lines that end with a number too. So at least half of the lines must, and among
+// them the very first or one with a semicolon.
 bool folded_recognizes(const struct import_source *source)
 {
-	struct lines lines = lines_of(source);
-	while (lines_next(&lines))
-		if (*lines.at != '#')
-			return is_long_stack(&lines) || take_cost(&lines, &(uint64_t){ 0 });
-	return false;
+	size_t stacks = 0;
+	size_t others = 0;
+	bool is_telling = false;
+	for (struct lines lines = lines_of(source); lines_next(&lines);) {
+		if (*lines.at == '#')
+			continue;
+		bool is_stack = is_long_stack(&lines) || take_cost(&lines, &(struct cost){ 0 });
+		is_telling |= is_stack && (!others || memchr(lines.at, ';', lines.end - lines.at));
+		stacks += is_stack;
+		others += !is_stack;
+	}
+	return is_telling && stacks >= others;
 }
 
 // A function has no address, so its number stands for one.
@@ -78,26 +116,76 @@ static uint32_t add_stack(struct folded *folded, const char *start, const char *
 				 folded->frames.count);
 }
 
+// A diff of two files gives each stack its cost before and after.
+static bool every_line_has_two_costs(const struct import_source *source)
+{
+	struct cost cost;
+	for (struct lines lines = lines_of(source); lines_next(&lines);)
+		if (*lines.at != '#' && take_cost(&lines, &cost) && !take_cost(&lines, &cost))
+			return false;
+	return true;
+}
+
 static struct error *read_lines(struct folded *folded, const struct import_source *source)
 {
 	uint64_t total = 0;
+	folded->has_two_costs = every_line_has_two_costs(source);
 	for (struct lines lines = lines_of(source); lines_next(&lines);) {
-		uint64_t cost;
+		struct cost cost;
 		if (*lines.at == '#')
 			continue;
-		if (!take_cost(&lines, &cost) || cost > INT64_MAX - total)
-			return error_advise(
-				error_new("%s: line %zu is no folded stack", source->path,
-					  lines.number),
-				"each line must be like 'main;parse 12', with whole counts that add up to less than 2^63");
-		total += cost;
-		struct lines frames = lines;
-		folded->some_have_one_cost =
-			folded->some_have_one_cost || !take_cost(&frames, &(uint64_t){ 0 });
+		if (!take_cost(&lines, &cost)) {
+			stray_lines_add(&folded->stray, &lines);
+			continue;
+		}
+		uint64_t rounded_up = cost.whole + (cost.fraction > 0);
+		if (rounded_up > INT64_MAX - total)
+			return error_advise(error_new("%s: line %zu brings the total past 2^63",
+						      source->path, lines.number),
+					    "give the counts in a larger unit");
+		total += rounded_up;
+		if (folded->has_two_costs)
+			take_cost(&lines, &(struct cost){ 0 });
 		array_push(&folded->lines,
 			   (struct folded_line){ add_stack(folded, lines.at, lines.end), cost });
 	}
 	return NULL;
+}
+
+static uint64_t scaled(struct cost cost, uint64_t scale)
+{
+	return cost.whole * scale + (uint64_t)llround(cost.fraction * (double)scale);
+}
+
+// Costs are whole numbers. Returns what the file's are multiplied by before they are rounded.
+static uint64_t choose_scale(const struct folded *folded)
+{
+	static const char *const units[] = { NULL, "thousandths", "millionths", "billionths" };
+	uint64_t scale = 1;
+	for (size_t i = 0;; i++, scale *= 1000) {
+		double total = 0;
+		double moved = 0;
+		array_for_each (line, &folded->lines) {
+			double fraction = line->cost.fraction * (double)scale;
+			total += (double)line->cost.whole * (double)scale + fraction;
+			moved += fabs(fraction - round(fraction));
+		}
+		if (moved > total * MAX_ROUNDING && i + 1 < COUNT_OF(units))
+			continue;
+		if (i) {
+			recording_add_fact(folded->rec, FACT_UNIT, units[i]);
+			recording_add_note(
+				folded->rec,
+				"The file's counts have fractions, so they are shown in %s.",
+				units[i]);
+		} else if (moved > 0) {
+			recording_add_note(
+				folded->rec,
+				"The file's counts are rounded to whole numbers, which moves %.2g%% of the total.",
+				100 * moved / total);
+		}
+		return scale;
+	}
 }
 
 static struct error *write_recording(struct folded *folded, const char *path, struct output *out)
@@ -107,10 +195,12 @@ static struct error *write_recording(struct folded *folded, const char *path, st
 	recording_add_fact(rec, FACT_METRIC, "samples");
 	recording_add_fact(rec, FACT_ARGUMENT, path_base_name(path));
 	recording_set_number(rec, FACT_TIMELESS, 1);
-	if (!folded->some_have_one_cost)
+	if (folded->has_two_costs)
 		recording_add_note(
 			rec, "Every line ends with two numbers, as in a diff of folded stacks. "
-			     "The last is taken as the cost, and the other as part of a name.");
+			     "The second is taken as the cost.");
+	stray_lines_note(&folded->stray, rec, path, "a stack with a count, like 'main;parse 12'");
+	uint64_t scale = choose_scale(folded);
 	text_id name = recording_intern(rec, "all");
 	uint32_t process = array_push(&rec->processes, (struct process){ .pid = 1, .name = name });
 	uint32_t thread = array_push(&rec->threads, (struct thread){ 1, process, name });
@@ -124,7 +214,7 @@ static struct error *write_recording(struct folded *folded, const char *path, st
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
 	array_for_each (line, &folded->lines)
 		writer_add_event(writer, STREAM_SAMPLES,
-				 (uint64_t[]){ 0, thread, line->stack, line->cost });
+				 (uint64_t[]){ 0, thread, line->stack, scaled(line->cost, scale) });
 	return writer_finish(writer);
 }
 

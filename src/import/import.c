@@ -19,10 +19,24 @@ enum { MAX_EXPANDED_GIB = 1, MAX_PIPED_GIB = 4 };
 static const struct importer importers[] = {
 	{ "perf.data", perf_recognizes, perf_read },
 	{ "Firefox Profiler JSON", firefox_recognizes, firefox_read },
+	{ "Chrome trace JSON", chrome_recognizes, chrome_read },
+	{ "gperftools CPU profile", gperftools_recognizes, gperftools_read },
 	{ "pprof", pprof_recognizes, pprof_read },
 	{ "callgrind", callgrind_recognizes, callgrind_read },
+	{ "perf script text", perf_script_recognizes, perf_script_read },
 	{ "folded stacks", folded_recognizes, folded_read },
 };
+
+char *import_list_formats(void)
+{
+	struct buffer list = { 0 };
+	for (size_t i = 0; i < COUNT_OF(importers); i++)
+		buffer_format(&list, "%s%s", importers[i].name,
+			      i + 2 < COUNT_OF(importers)    ? ", "
+			      : i + 2 == COUNT_OF(importers) ? " and "
+							     : "");
+	return buffer_take_text(&list);
+}
 
 static void stream_close(gzFile *stream)
 {

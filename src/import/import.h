@@ -27,6 +27,9 @@ struct importer {
 // Reads `fd` to its end. Leaves *out NULL if no importer knows the contents.
 struct error *import_file(int fd, const char *path, struct recording_file **out);
 
+// The names of all formats, as a list in a sentence. The caller frees it.
+char *import_list_formats(void);
+
 // Adds up the files of one run of callgrind, as it writes them. It borrows `rec`, which may hold
 // facts already. The sum can be written at any time, and then added to.
 struct callgrind_sum;
@@ -44,4 +47,8 @@ bool folded_recognizes(const struct import_source *source);
 bool perf_recognizes(const struct import_source *source);
 bool firefox_recognizes(const struct import_source *source);
 bool pprof_recognizes(const struct import_source *source);
-import_function callgrind_read, folded_read, perf_read, firefox_read, pprof_read;
+bool perf_script_recognizes(const struct import_source *source);
+bool chrome_recognizes(const struct import_source *source);
+bool gperftools_recognizes(const struct import_source *source);
+import_function callgrind_read, folded_read, perf_read, firefox_read, pprof_read, perf_script_read,
+	chrome_read, gperftools_read;

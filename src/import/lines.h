@@ -8,7 +8,8 @@
 
 struct lines {
 	const char *next, *file_end;
-	const char *at, *end; // of the current line
+	const char *start;    // of the current line, with its indentation
+	const char *at, *end; // of the rest of it
 	size_t number;
 	char line_end; // a carriage return, in a file without any line feed
 };
@@ -30,7 +31,7 @@ static inline bool lines_next(struct lines *lines)
 {
 	while (lines->next < lines->file_end) {
 		// Files that were joined have a BOM each.
-		lines->at = text_after_bom(lines->next);
+		lines->start = lines->at = text_after_bom(lines->next);
 		lines->end = memchr(lines->at, lines->line_end, lines->file_end - lines->at)
 				     ?: lines->file_end;
 		lines->next = lines->end + 1;
@@ -42,6 +43,29 @@ static inline bool lines_next(struct lines *lines)
 			return true;
 	}
 	return false;
+}
+
+// Lines that a reader passed over, such as a warning that was mixed into the output.
+struct stray_lines {
+	size_t count, first;
+};
+
+static inline void stray_lines_add(struct stray_lines *stray, const struct lines *lines)
+{
+	stray->first = stray->count++ ? stray->first : lines->number;
+}
+
+static inline void stray_lines_note(const struct stray_lines *stray, struct recording *rec,
+				    const char *path, const char *expected)
+{
+	if (stray->count == 1)
+		recording_add_note(rec, "In %s, line %zu is skipped: it is not %s.",
+				   path_base_name(path), stray->first, expected);
+	else if (stray->count)
+		recording_add_note(
+			rec,
+			"In %s, %zu lines are skipped, as none of them is %s. The first is line %zu.",
+			path_base_name(path), stray->count, expected, stray->first);
 }
 
 // Takes a decimal or 0x number. False if there is none, or if it does not fit.

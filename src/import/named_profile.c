@@ -116,7 +116,7 @@ struct error *named_profile_write(struct named_profile *profile, struct output *
 		first_ns = MIN(first_ns, profile->values.items[at + SAMPLE_TIME]);
 		last_ns = MAX(last_ns, profile->values.items[at + SAMPLE_TIME]);
 	}
-	if (last_ns)
+	if (last_ns && !recording_fact(profile->rec, FACT_WALL_NS))
 		recording_set_number(profile->rec, FACT_WALL_NS, last_ns - first_ns);
 	AUTO(writer_drop) struct writer *writer = writer_new(profile->rec, out);
 	for (size_t at = 0; at < profile->values.count; at += profile->column_count) {

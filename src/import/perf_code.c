@@ -1,6 +1,5 @@
 #include "import/perf_code.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
@@ -14,7 +13,7 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
-enum { MISSING_FILES_NAMED = 3, BUILD_ID_ROOM = 20 };
+enum { BUILD_ID_ROOM = 20 };
 
 // A missing fact counts as a match, because a truncated file has lost its facts.
 static bool fact_allows(const struct recording *rec, enum fact_key key, const char *value)
@@ -76,9 +75,8 @@ static struct error *open_recorded(void *context, struct code_file *file)
 	if (!err) {
 		file->identity = binary->opened_as;
 		file->binary = take(&binary);
-	} else if (code->missing_count++ < MISSING_FILES_NAMED) {
-		buffer_format(&code->missing, "%s%s (%s)", code->missing.count ? ", " : "",
-			      file->path, err->os_code == ENOENT ? "not found" : err->message);
+	} else {
+		missing_files_add(&code->missing, file->path, err);
 	}
 	return err;
 }
@@ -233,19 +231,11 @@ uint32_t perf_code_kernel_module(struct perf_code *code, uint64_t address)
 void perf_code_finish(struct perf_code *code)
 {
 	struct recording *rec = code->files.rec;
-	if (code->missing_count > MISSING_FILES_NAMED)
-		buffer_format(&code->missing, " and %zu more",
-			      code->missing_count - MISSING_FILES_NAMED);
-	if (code->missing_count)
-		recording_add_note(
-			rec,
-			"These files have addresses in place of names: %s. `sear import` takes --sysroot and --debug-dir.",
-			buffer_text(&code->missing));
+	missing_files_finish(&code->missing, rec);
 	AUTO_FREE struct binary **binaries = code_files_finish(&code->files);
 	symbolize_locations(rec, binaries);
 	for (size_t i = 0; i < rec->modules.count; i++)
 		binary_free(binaries[i]);
 	map_release(&code->generation_by_inode);
 	free(code->kernel.items);
-	free(code->missing.items);
 }

@@ -2,6 +2,7 @@
 // is known to be the one that ran.
 #pragma once
 
+#include "import/missing_files.h"
 #include "import/perf_record.h"
 #include "unwind/tasks.h"
 
@@ -19,8 +20,7 @@ struct perf_code {
 	struct map generation_by_inode;
 	ARRAY(struct kernel_mapping) kernel;
 	uint32_t other_kernel_module;
-	struct buffer missing; // the first few files that were not found, and why
-	size_t missing_count;
+	struct missing_files missing;
 };
 
 // Call perf_code_begin() once the struct is at its final address, since that stores a pointer to

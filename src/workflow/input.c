@@ -84,8 +84,10 @@ static struct error *open_stream(int fd, const char *title, struct recording_fil
 	struct error *err = import_file(fd, title, out);
 	if (err || *out)
 		return err;
+	AUTO_FREE char *formats = import_list_formats();
 	return error_advise(error_new("%s holds nothing that sear can import", title),
-			    "a recording must be given as a file");
+			    "sear imports these formats: %s. A recording must be given as a file",
+			    formats);
 }
 
 static struct error *open_path(const char *path, struct recording_file **out)
@@ -104,7 +106,12 @@ static struct error *open_path(const char *path, struct recording_file **out)
 	AUTO_FREE char *beside = recording_path_beside(path);
 	if (err && exporter_for_path(path) && access(beside, R_OK) == 0)
 		return error_advise(err, "that is an export; its recording is %s", beside);
-	return err;
+	if (!err || !foreign || foreign->os_code || !info.st_size ||
+	    !text_starts_with(foreign->message, "not a sear recording"))
+		return err;
+	AUTO_FREE char *formats = import_list_formats();
+	return error_advise(err, "besides what sear record writes, sear reads these formats: %s",
+			    formats);
 }
 
 // What a later run for this file or tag has written without getting to its end, or NULL.

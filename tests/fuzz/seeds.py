@@ -35,7 +35,19 @@ fn=(2)
 0x40 -1 . 30
 totals: 9 35
 """
-FOLDED = b"\xef\xbb\xbf# a comment\r\nmain;l_f___boxed;lean_apply_1 3\r\n\n[cut stack];_Z1fv 12\n[inferred stack];a b;a b 1"
+FOLDED = b"\xef\xbb\xbf# a comment\r\nmain;l_f___boxed;lean_apply_1 3\r\n\n[cut stack];_Z1fv 12\n[inferred stack];a b;a b 1\noops\nb 2.5e-1"
+PERF_SCRIPT = (b"# head\na b 4/5 [001] U 1.5: 9 cycles:u:\n\t10 f(int)+0x1\n  f.c:3 (inlined)\n\t10 _Z1gv (/a (deleted))\n\t20 [unknown] (/a)\n\n"
+               b"a 5 1.6: PERF_RECORD_LOST lost 2\n  a -1 1.7: 3 cpu-clock: ffff k ([kernel.kallsyms])\na 5\n\t30 j (/tmp/perf-5.map)\n")
+CHROME = [b'{"a":1,"traceEvents":[{"ph":"X","name":"a","ts":1.5,"dur":9,"pid":1,"tid":"t","args":{"detail":"_Z1fv"}},'
+          b'{"ph":"X","name":"Total a","args":{"avg ms":1}},{"ph":"M","name":"thread_name","args":{"name":"n"}}]}',
+          b'[{"ph":"B","name":"a","ts":"0"},{"ph":"X","ts":1,"tdur":7},{"ph":"E","ts":4},{"ph":"b"},{"ph":"B","ts":-2,"pid":2},']
+GPERFTOOLS = [struct.pack(f"<15{word}", 0, 3, 0, 100, 0, 5, 2, 0x1010, 0x2020, 1, 1, 7, 0, 1, 0) +
+              b"1000-2000 r-xp 00001000 00:00 7 /none\n2000-3000 r-xp 00000000 00:00 0\n" for word in "QI"]
+# One function of 64 bytes with an inlined call: its index, its record, its tables of values, and the record of the call.
+GO_TABLE = (struct.pack("<4I", 0, 16, 64, 0) + struct.pack("<10I4B7I", 0, 128, 0, 0, 92, 92, 92, 3, 0, 7, 0, 0, 0, 4, 0, 0, 97, 0, 0, 0, 112) +
+            bytes([0, 0, 0, 0, 2, 8, 16, 56, 0, 0, 8, 2, 56, 0]).ljust(24, b"\0") + struct.pack("<4I", 0, 128, 4, 9) + b"main.f\0")
+# push %rbp; mov %rsp, %rbp; push %rbx; sub $24, %rsp; call; jne to the call; mov -8(%rbp), %rbx; leave; ret
+CODE = bytes.fromhex("55 4889e5 53 4883ec18 e800000000 75f9 488b5df8 c9 c3")
 FILTER = b"\xef\xbb\xbfmain # why\r\n\n0000000000001139 0000000000000010 T f@GLIBC_2.2\n         U g\tb.c:1"
 SYMBOLS = [b"l_Lean_Meta_foo___redArg___lam__0", b"lp_my__demo___private_Demo_Work_0__Demo_00_u03c3_x27_U0001d53d",
            b"l_f___at___00g___lam__0___redArg_spec__2___boxed.cold.1", b"_init_lp_a_x2db_main___closed__2",
@@ -111,6 +123,11 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
         "folded": lambda: [FOLDED],
         "pprof": lambda: [gzip.decompress(export("pprof"))],
         "firefox": lambda: [export("firefox")],
+        "perf_script": lambda: [PERF_SCRIPT],
+        "chrome": lambda: CHROME,
+        "gperftools": lambda: GPERFTOOLS,
+        "go_table": lambda: [GO_TABLE],
+        "code": lambda: [CODE],
         "expression": lambda: EXPRESSIONS,
         "sleds": lambda: [instrumented_library(flag) for flag in ["-fxray-instrument", "-finstrument-functions"]],
         "ilean": lambda: [ILEAN],

@@ -80,14 +80,16 @@ const struct command import_command = {
 	.name = "import",
 	.usage = "FILE [-o OUTPUT] [FLAGS]",
 	.summary = "make a recording of another tool's profile, or name one afterwards",
-	.details = "It reads perf.data, Firefox Profiler JSON, pprof, callgrind files and folded\n"
-		   "stacks, and knows them by their contents; - is standard input. Given a\n"
-		   "recording, it looks again for missing names and lines. If DEBUGINFOD_URLS is\n"
-		   "set, it asks those servers too.\n"
-		   "\n"
-		   "Examples:\n"
-		   "  sear import perf.data\n"
-		   "  sear import board.sear --sysroot ./rootfs --debug-dir ./symbols\n",
+	.details =
+		"It reads perf.data, the text of perf script, Firefox Profiler JSON, Chrome trace\n"
+		"JSON, pprof, gperftools' CPU profiles, callgrind files and folded stacks, and\n"
+		"knows them by their contents; - is standard input. Given a recording, it looks\n"
+		"again for missing names and lines. If DEBUGINFOD_URLS is set, it asks those\n"
+		"servers too.\n"
+		"\n"
+		"Examples:\n"
+		"  sear import perf.data\n"
+		"  sear import board.sear --sysroot ./rootfs --debug-dir ./symbols\n",
 	.flag_groups = { flags },
 	.reads_recordings = true,
 	.max_operands = 1,
