@@ -83,6 +83,13 @@ def test_mistaken_targets(workspace):
     assert "building" not in workspace.error("mergesort", "-o", "/no/such/folder/x.json")
 
 
+def test_a_built_program_is_sent_to_record(sear):
+    (sear.folder / "my app").write_text("")
+    (sear.folder / "my app").chmod(0o755)
+    for name in ["my app", "./my app"]:
+        assert "sear record --open -- './my app'" in sear.error("lake", name, status=125)
+
+
 @pytest.mark.parametrize("name, text", [
     ("lakefile.toml", "\ufeffname = 'p'\r\n[[ lean_exe ]]\r\n\r\nname='one'\r\n[[lean_lib]]\r\nname = 'L'\r\n"
                       '[[lean_exe]] # c\r\n  root = "M"\r\n  name = "two-b"'),

@@ -99,14 +99,21 @@ def test_cut_and_unprocessed_files(known):
 
 @pytest.mark.once
 def test_lean_s_own_profile(sear):
-    (sear.folder / "Small.lean").write_text("theorem small (a b : Nat) : a + b + 3 > b := by omega\n")
+    (sear.folder / "Small.lean").write_text("theorem small (a b : Nat) : a + b + 3 > b := by\n  skip\n  omega\n")
     subprocess.run([conda_tool("lean4=4.33") / "bin" / "lean", "-Dtrace.profiler=true", "-Dtrace.profiler.threshold=0",
-                    "-Dtrace.profiler.output=lean.json", "Small.lean"], check=True, **sear.options())
+                    "-Dtrace.profiler.output=lean.json", "-Dtrace.profiler.output.pp=true", "Small.lean"],
+                   check=True, **sear.options())
     weights = [weight for thread in json.loads((sear.folder / "lean.json").read_text())["threads"]
                for weight in thread["samples"]["weight"] if weight > 0]
     report = sear.report("lean.json")
     assert report["metric"] == "nanoseconds" and report["total"] == pytest.approx(sum(weights) * 1e6, abs=len(weights))
     assert any("omega" in name for name in report.names())
+    threads = sear.report("lean.json", "--by", "thread")["rows"]
+    assert len(threads) > 1 and all(str(row["tid"]) == row["name"] for row in threads if row["name"] != "Small")
+    assert f", {len(threads)} threads" in sear.run("report", "lean.json").stdout
+    assert report["run"]["wall_ns"] >= 0.99 * max(row["total"] for row in threads)
+    assert "runFrontend" in report.names() and any(name.endswith("skip omega") for name in report.names())
+    assert not any("\n" in name or "  " in name for name in report.names())
 
 
 GO_PROGRAM = """package main

@@ -361,3 +361,15 @@ bool lean_symbol_definition(struct buffer *out, const char *symbol)
 	lean_definition(out, &name.list);
 	return true;
 }
+
+bool lean_grows_array(const char *symbol)
+{
+	static const char *const growers[] = { "lean_array_push", "lean_byte_array_push",
+					       "lean_float_array_push",
+					       "lean_byte_array_copy_slice",
+					       "lean_sarray_ensure_capacity" };
+	for (size_t i = 0; i < COUNT_OF(growers); i++)
+		if (text_equal(symbol, growers[i]))
+			return true;
+	return false;
+}

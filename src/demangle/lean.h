@@ -14,3 +14,9 @@ struct lean_part_list;
 void lean_definition(struct buffer *out, const struct lean_part_list *function);
 // The same for a symbol. False if it is not that of a Lean definition.
 bool lean_symbol_definition(struct buffer *out, const char *symbol);
+
+// The frames that sear adds where Lean's runtime copies a value because it is shared.
+#define SHARED_ARRAY_COPY "[copy of a shared array]"
+#define SHARED_STRING_COPY "[copy of a shared string]"
+// Whether this function of the runtime may also copy an array that is not shared, to make room.
+bool lean_grows_array(const char *symbol);

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/firefox_tables.h"
+#include "recording/process_files.h"
 
 enum { MAX_VISIBLE_THREADS = 24 };
 
@@ -284,7 +285,8 @@ static void write_threads(const struct export_job *job, const struct timeline *t
 			json_break(json, 0);
 		json_open_object(json, NULL);
 		json_put_text(json, "name", recording_text(rec, thread->name));
-		json_put_text(json, "processName", recording_text(rec, process->name));
+		AUTO_FREE char *title = process_title(rec, thread->process, process->name);
+		json_put_text(json, "processName", title);
 		if (!process_repeats[thread->process])
 			process_repeats[thread->process] = repeats_before(&pids, process->pid) + 1;
 		put_task_id(json, "pid", process->pid, process_repeats[thread->process] - 1);

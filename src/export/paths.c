@@ -1,5 +1,7 @@
 #include "export/paths.h"
 
+#include "recording/process_files.h"
+
 void paths_make(const struct export_job *job, struct paths *out)
 {
 	*out = (struct paths){ 0 };
@@ -68,5 +70,6 @@ void paths_release(struct paths *paths)
 char *thread_title(const struct recording *rec, uint32_t thread)
 {
 	const struct thread *row = &rec->threads.items[thread];
-	return string_format("%s (%u)", recording_text(rec, row->name), row->tid);
+	AUTO_FREE char *name = process_title(rec, row->process, row->name);
+	return string_format("%s (%u)", name, row->tid);
 }

@@ -30,5 +30,5 @@ void paths_find_and_keep(struct paths *paths, uint32_t node);
 void paths_prefetch(const struct paths *paths, const struct timeline_sample *samples, size_t count);
 void paths_release(struct paths *paths);
 
-// "name (tid)", owned by the caller.
+// "name (tid)", or in a build "name file (tid)"; owned by the caller.
 char *thread_title(const struct recording *rec, uint32_t thread);

@@ -1,6 +1,7 @@
 #include "export/perfetto_file.h"
 
 #include "base/text.h"
+#include "recording/process_files.h"
 
 enum { TASK_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
 
@@ -54,8 +55,8 @@ void perfetto_write_tracks(struct perfetto_file *p)
 		if (!*pid) {
 			*pid = unique_id(&taken, process->pid);
 			pb_number(&p->inner, TASK_PID, *pid);
-			perfetto_add_text(&p->inner, PROCESS_NAME,
-					  recording_text(rec, process->name));
+			AUTO_FREE char *title = process_title(rec, thread->process, process->name);
+			perfetto_add_text(&p->inner, PROCESS_NAME, title);
 			end_track(p, TRACK_PROCESS, 2 * id);
 		}
 		bool is_main = thread->tid == process->pid && !has_main_thread[thread->process];

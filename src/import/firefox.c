@@ -21,6 +21,7 @@ struct conversion {
 	struct intern_table process_ids; // an id is a row
 	uint64_t negative_weight;	 // Lean writes some where two spans overlap
 	const char *weight_type, *damage;
+	bool is_from_lean;
 };
 
 static const char *skip_to_json(const struct import_source *source)
@@ -109,6 +110,21 @@ static bool is_bare_address(const char *name)
 	       !name[2 + strspn(name + 2, "0123456789abcdefABCDEF")];
 }
 
+// Lean names a span by its class, a colon, and a message that may be empty or many lines of source.
+static char *on_one_line(const char *name)
+{
+	static const char spaces[] = " \t\r\n";
+	struct buffer out = { 0 };
+	while (*(name += strspn(name, spaces))) {
+		size_t length = strcspn(name, spaces);
+		buffer_repeat(&out, ' ', out.count > 0);
+		buffer_add(&out, name, length);
+		name += length;
+	}
+	out.count -= out.count && out.items[out.count - 1] == ':';
+	return buffer_take_text(&out);
+}
+
 // An inlined call is a stack node of its own in the Firefox format, but part of its caller's
 // location in a recording.
 static uint32_t add_stack(struct conversion *c, uint32_t parent, int64_t row)
@@ -126,6 +142,8 @@ static uint32_t add_stack(struct conversion *c, uint32_t parent, int64_t row)
 		*map_slot(&c->lacks_names, location.module) = 1;
 		return named_stack(&c->profile, parent, named_bare_location(&c->profile, location));
 	}
+	AUTO_FREE char *one_line = c->is_from_lean ? on_one_line(name) : NULL;
+	name = one_line ?: name;
 	const char *file = file_of(c, function);
 	struct frame frame = { named_function(&c->profile, location.module, name, file,
 					      MAX(index_at(functions, "lineNumber", function), 0)),
@@ -175,6 +193,10 @@ static uint32_t add_thread(struct conversion *c)
 	struct thread thread = { strtoul(tid, NULL, 10),
 				 intern_text(&c->process_ids, *pid ? pid : "0"),
 				 recording_intern(rec, json_text_at(c->thread, "name")) };
+	// Lean gives no ids, but names each worker by its own.
+	if (c->is_from_lean && !thread.tid &&
+	    !json_is_true(json_object_get(c->thread, "isMainThread")))
+		thread.tid = strtoul(json_text_at(c->thread, "name"), NULL, 10);
 	text_id program = recording_intern(rec, json_text_at(c->thread, "processName"));
 	if (thread.process == rec->processes.count)
 		array_push(&rec->processes,
@@ -213,12 +235,14 @@ static void add_samples(struct conversion *c)
 		const json_t *given = cell(samples, "weight", row);
 		double weight = json_is_number(given) ? json_number_value(given) : 1;
 		int64_t stack = index_at(samples, "stack", row);
+		// Lean stamps a stretch of time with its end, and a recording with its start.
+		double start_ms = time_ms - (c->is_from_lean ? weight : 0);
 		if (stack >= (int64_t)c->stacks.count)
 			c->damage = "a sample refers to a stack that it lacks";
 		else if (weight * scale <= -1)
 			c->negative_weight += whole_number(-weight * scale);
 		else if (stack >= 0 && whole_number(weight * scale))
-			named_sample(&c->profile, (uint64_t[]){ whole_number(time_ms * NS_PER_MS),
+			named_sample(&c->profile, (uint64_t[]){ whole_number(start_ms * NS_PER_MS),
 								thread, c->stacks.items[stack],
 								whole_number(weight * scale) });
 	}
@@ -250,6 +274,9 @@ static struct error *convert(struct conversion *c, const struct import_source *s
 		return error_advise(
 			error_new("it is not in the Firefox Profiler's processed format"),
 			"open it in that viewer, and download it from there");
+	c->is_from_lean = text_equal(json_text_at(meta, "product"), "lean") &&
+			  !json_number_value(json_object_get(meta, "interval"));
+	c->profile.weights_are_spans = c->is_from_lean;
 	c->shared = json_object_get(c->root, "shared");
 	for (size_t i = 0; i < json_array_size(threads) && !c->damage; i++) {
 		c->thread = json_array_get(threads, i);

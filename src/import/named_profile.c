@@ -114,7 +114,11 @@ struct error *named_profile_write(struct named_profile *profile, struct output *
 	uint64_t last_ns = 0;
 	for (size_t at = 0; at < profile->values.count; at += profile->column_count) {
 		first_ns = MIN(first_ns, profile->values.items[at + SAMPLE_TIME]);
-		last_ns = MAX(last_ns, profile->values.items[at + SAMPLE_TIME]);
+		last_ns = MAX(last_ns,
+			      profile->values.items[at + SAMPLE_TIME] +
+				      (profile->weights_are_spans
+					       ? profile->values.items[at + SAMPLE_FIRST_METRIC]
+					       : 0));
 	}
 	if (last_ns && !recording_fact(profile->rec, FACT_WALL_NS))
 		recording_set_number(profile->rec, FACT_WALL_NS, last_ns - first_ns);

@@ -14,6 +14,7 @@ struct named_profile {
 	size_t column_count;
 	int64_t totals[CHUNK_MAX_COLUMNS];
 	bool overflows;
+	bool weights_are_spans;		 // each sample lasts for its weight, in nanoseconds
 	ARRAY(struct binary *) binaries; // by module
 };
 

@@ -32,6 +32,7 @@ struct process {
 	text_id name;
 	uint64_t start_ns, end_ns;
 	uint32_t origin; // in a merged recording; otherwise the facts say where it ran
+	text_id files;	 // those of its arguments that name files, each with a NUL
 };
 
 struct thread {

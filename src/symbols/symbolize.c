@@ -13,6 +13,7 @@
 #include "symbols/frames.h"
 #include "symbols/go_symbols.h"
 #include "symbols/kernel_symbols.h"
+#include "symbols/lean_copies.h"
 #include "symbols/lean_lines.h"
 #include "symbols/shared_code.h"
 #include "symbols/source_files.h"
@@ -88,6 +89,7 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 		find_shared_code(binary, lookups);
 		find_go_symbols(binary, lookups);
 		find_lean_lines(binary, lookups);
+		find_lean_copies(binary, lookups);
 	}
 	if (binary_was_overwritten(binary)) {
 		array_for_each (lookup, lookups)

@@ -1,5 +1,9 @@
 #include "unwind/tasks.h"
 
+#include "process/arguments.h"
+
+enum { TRIES_FOR_FILES = 8 };
+
 uint64_t tasks_since_start(const struct tasks *tasks, uint64_t time_ns)
 {
 	return time_ns > tasks->start_ns ? time_ns - tasks->start_ns : 0;
@@ -82,6 +86,7 @@ void tasks_fork(struct tasks *tasks, struct task_moment at, pid_t parent_pid, pi
 		return;
 	}
 	uint32_t process = add_process(tasks, at, parent, rec->processes.items[parent].name);
+	rec->processes.items[process].files = rec->processes.items[parent].files;
 	address_space_copy(&tasks->processes.items[process].space,
 			   &tasks->processes.items[parent].space);
 	add_thread(tasks, at, process, name);
@@ -93,6 +98,39 @@ void tasks_exec(struct tasks *tasks, struct task_moment at, const char *program)
 	uint32_t process = add_process(tasks, at, map_get(&tasks->process_by_pid, at.pid), name);
 	tasks->processes.items[process].is_starting = true;
 	add_thread(tasks, at, process, name);
+}
+
+static void set_files(struct tasks *tasks, uint32_t row, const struct buffer *files)
+{
+	tasks->rec->processes.items[row].files =
+		intern_bytes(&tasks->rec->strings, files->items, files->count);
+	tasks->processes.items[row].tries_for_files = 0;
+	writer_row_changed(tasks->writer, TABLE_PROCESSES, row);
+}
+
+void tasks_take_arguments(struct tasks *tasks, pid_t pid, const char *copy, size_t size)
+{
+	uint32_t row = map_get(&tasks->process_by_pid, pid);
+	AUTO_BUFFER struct buffer files = { 0 };
+	tasks->processes.items[row].tries_for_files = TRIES_FOR_FILES;
+	if (!size)
+		return;
+	arguments_keep_files(copy, size, &files);
+	set_files(tasks, row, &files);
+}
+
+void tasks_try_for_files(struct tasks *tasks, uint32_t thread)
+{
+	const struct recording *rec = tasks->rec;
+	uint32_t row = rec->threads.items[thread].process;
+	if (!row || !tasks->processes.items[row].tries_for_files)
+		return;
+	tasks->processes.items[row].tries_for_files--;
+	pid_t pid = (pid_t)rec->processes.items[row].pid;
+	text_id name = rec->threads.items[map_get(&tasks->thread_by_tid, pid)].name;
+	AUTO_BUFFER struct buffer files = { 0 };
+	if (arguments_read_files(pid, recording_text(rec, name), &files))
+		set_files(tasks, row, &files);
 }
 
 void tasks_rename(struct tasks *tasks, struct task_moment at, const char *name)

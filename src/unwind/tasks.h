@@ -14,6 +14,8 @@ struct live_process {
 	struct address_space space;
 	uint32_t thread_count;
 	bool is_starting; // between an exec and the new program's first instruction
+	// Of the looks at its arguments that are left. They show only a moment after the exec.
+	uint8_t tries_for_files;
 };
 
 struct tasks {
@@ -34,6 +36,10 @@ static inline struct tasks tasks_init(struct recording *rec, struct writer *writ
 // Records the start of a process or of a thread.
 void tasks_fork(struct tasks *tasks, struct task_moment at, pid_t parent_pid, pid_t parent_tid);
 void tasks_exec(struct tasks *tasks, struct task_moment at, const char *program);
+// For a process that has just made its exec. `copy` is from arguments_copy(), or empty if that
+// failed; tasks_try_for_files() then tries again, whenever the process shows that it still runs.
+void tasks_take_arguments(struct tasks *tasks, pid_t pid, const char *copy, size_t size);
+void tasks_try_for_files(struct tasks *tasks, uint32_t thread);
 void tasks_rename(struct tasks *tasks, struct task_moment at, const char *name);
 void tasks_exit(struct tasks *tasks, struct task_moment at);
 // Returns the thread's row. If the event of its fork was lost, this adds a row for it.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "demangle/lean.h"
 
 const char *const category_names[CATEGORY_COUNT] = {
 	[CATEGORY_UNNAMED] = "Unnamed code",
@@ -151,7 +152,9 @@ static enum category categorize(const struct recording *rec, const struct functi
 	if (holds_lean && (matches(symbol, "lean_*") || matches(plain, "lean::*") ||
 			   (matches(plain, "std::*") && mentions_any(name, "lean:: lean_"))))
 		return of_lean_runtime(symbol, plain, name);
-	if (holds_lean && matches(symbol, "__gmp* uv_* uv__*"))
+	if (holds_lean &&
+	    (matches(symbol, "__gmp* uv_* uv__*") || text_equal(symbol, SHARED_ARRAY_COPY) ||
+	     text_equal(symbol, SHARED_STRING_COPY)))
 		return CATEGORY_LEAN_RUNTIME;
 	const char *file = recording_text(rec, function->file);
 	bool is_standard = matches(plain, "std::* __gnu_cxx::* core::* alloc::* hashbrown::*") ||

@@ -4,6 +4,7 @@
 
 #include "analysis/profile/labels.h"
 #include "base/text.h"
+#include "recording/process_files.h"
 
 enum { MAX_LISTED_NAMES = 12, KERNEL_NAME_LENGTH = 15 };
 
@@ -48,6 +49,17 @@ static bool task_matches(const struct recording *rec, struct task task, const ch
 		       : strcasecmp(name, wanted) == 0;
 }
 
+// Whether one of the process's files is this path, or ends in it.
+static bool was_given(const struct recording *rec, uint32_t process, const char *wanted)
+{
+	size_t position = 0;
+	for (const char *file; *wanted && (file = process_next_file(rec, process, &position));)
+		if (text_equal(file, wanted) || (text_ends_with(file, wanted) &&
+						 file[strlen(file) - strlen(wanted) - 1] == '/'))
+			return true;
+	return false;
+}
+
 static struct error *no_such_task(const struct recording *rec, const char *wanted, bool as_process)
 {
 	AUTO(map_release) struct map listed = { 0 };
@@ -74,7 +86,9 @@ static struct error *narrow_threads(const struct recording *rec, const char *lis
 		wanted += strspn(wanted, " ");
 		bool found = false;
 		for (uint32_t row = 1; row < rec->threads.count; row++) {
-			if (task_matches(rec, task_of(rec, row, as_process), wanted)) {
+			if (task_matches(rec, task_of(rec, row, as_process), wanted) ||
+			    (as_process &&
+			     was_given(rec, rec->threads.items[row].process, wanted))) {
 				kept[row] = !selection->threads || selection->threads[row];
 				found = true;
 			}

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/profile/lean_advice.h"
 #include "analysis/profile/missing_names.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -86,7 +87,10 @@ static char *describe_run(const struct recording *rec)
 	uint64_t extra_rows = 1;
 	for (size_t i = 1; i < rec->processes.count; i++) {
 		const struct process *process = &rec->processes.items[i];
-		extra_rows += process->pid == rec->processes.items[process->parent].pid;
+		extra_rows +=
+			process->parent
+				? process->pid == rec->processes.items[process->parent].pid
+				: text_equal(recording_text(rec, process->name), UNSAMPLED_NAME);
 	}
 	if (rec->threads.count > extra_rows) {
 		buffer_add_text(&out, ", ");
@@ -108,6 +112,7 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 {
 	if (profile->kind->add_notes)
 		profile->kind->add_notes(profile, out);
+	lean_advice_add_notes(profile, out);
 	size_t position = 0;
 	for (const char *note; (note = recording_next_fact(profile->rec, FACT_NOTE, &position));)
 		if (!note_is_about_names(note))

@@ -1,7 +1,10 @@
 #include "workflow/lake.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "cli/shared/building.h"
+#include "workflow/lakefile.h"
 
 // A file belongs to the workspace around it, or failing that to the current one.
 static struct error *find_workspace(const char *file, char **out)
@@ -11,6 +14,37 @@ static struct error *find_workspace(const char *file, char **out)
 	return *out ? NULL : lake_find_workspace(".", out);
 }
 
+static bool is_program_file(const char *path)
+{
+	struct stat info;
+	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
+
+static struct error *refuse_program_file(const char *path)
+{
+	AUTO_FREE char *runnable = string_format("%s%s", strchr(path, '/') ? "" : "./", path);
+	AUTO_BUFFER struct buffer word = { 0 };
+	text_add_shell_word(&word, runnable);
+	return error_advise(error_new("%s is a program that is built already, not a target", path),
+			    "profile it with: sear record --open -- %s", buffer_text(&word));
+}
+
+// A bare name may be both a file here and a target.
+static bool names_program_file(const char *name)
+{
+	if (!is_program_file(name))
+		return false;
+	AUTO_FREE char *workspace = NULL;
+	AUTO(string_list_release) struct string_list targets = { 0 };
+	error_free(lake_find_workspace(".", &workspace));
+	if (workspace)
+		lakefile_targets(workspace, "lean_exe", &targets);
+	array_for_each (target, &targets)
+		if (text_equal(*target, name))
+			return false;
+	return true;
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	const char *name = arguments->operands[0];
@@ -18,6 +52,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(built_run_release) struct built_run built = { 0 };
 	AUTO_FREE char *workspace = NULL;
 	struct error *err = read_built_run(arguments, &built);
+	if (!err && name && !is_file && names_program_file(name))
+		err = refuse_program_file(name);
 	if (!err)
 		err = need_tool(
 			"lake",

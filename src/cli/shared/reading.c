@@ -6,7 +6,7 @@
 
 const struct flag filter_flags[] = {
 	{ "thread", 0, "LIST", "keep these threads: names or ids, with commas between" },
-	{ "process", 0, "LIST", "keep these processes: names or ids" },
+	{ "process", 0, "LIST", "keep these processes: names, ids, or files that they were given" },
 	{ "from", 0, "TIME", "keep what came after this time from the start, such as 1.5s" },
 	{ "to", 0, "TIME", "keep what came before this time" },
 	{ "focus", 0, "REGEX", "keep the stacks that hold a matching function" },

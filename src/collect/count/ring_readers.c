@@ -12,6 +12,7 @@
 #include "collect/count/checkpoints.h"
 #include "collect/count/idle_lanes.h"
 #include "collect/count/results.h"
+#include "process/arguments.h"
 
 // How soon a thread that was killed is noticed, if the run goes on.
 static const uint64_t PATIENCE_NS = 200 * NS_PER_MS;
@@ -19,7 +20,8 @@ static const uint64_t PATIENCE_NS = 200 * NS_PER_MS;
 // Guarded by the run's lock.
 struct counted_process {
 	uint32_t row, parent_row, checkpoint_row, users;
-	bool survives;
+	text_id files;
+	bool survives, has_sought_files;
 	_Atomic bool was_replaced; // by an exec, which ends all of its threads
 };
 
@@ -191,6 +193,24 @@ static void take_checkpoint(struct ring_reader *reader, bool has_ended)
 			&reader->process->checkpoint_row, has_ended);
 }
 
+// The process's arguments are the program's once the translator has begun to run it.
+static void seek_files(struct ring_reader *reader)
+{
+	const struct wire_thread *wire = reader->wire;
+	struct counted_process *process = reader->process;
+	if (wire->tid != wire->pid || process->has_sought_files ||
+	    !wire_events_written(reader->wire))
+		return;
+	process->has_sought_files = true;
+	AUTO_BUFFER struct buffer files = { 0 };
+	AUTO_FREE char *name = string_copy_n(wire->name, strnlen(wire->name, sizeof(wire->name)));
+	if (wire->has_foreign_pid || !arguments_read_files(wire->pid, name, &files) || wire->ended)
+		return;
+	pthread_mutex_lock(&reader->run->lock);
+	process->files = intern_bytes(&reader->run->rec->strings, files.items, files.count);
+	pthread_mutex_unlock(&reader->run->lock);
+}
+
 // Returns false if the run ended first.
 static bool read_until_gone(struct ring_reader *reader)
 {
@@ -205,6 +225,7 @@ static bool read_until_gone(struct ring_reader *reader)
 			read_events(reader, wire_events_written(wire));
 			return has_ended;
 		}
+		seek_files(reader);
 		bool is_due = clock_now_ns() - checked_ns >= FLUSH_INTERVAL_NS;
 		if (is_quiet || is_due)
 			look_at_quiet_thread(reader);
@@ -232,6 +253,7 @@ static uint32_t add_thread_row(struct ring_reader *reader, bool has_ended)
 			   (struct thread){ wire->tid, process, wire_thread_name(run->rec, wire),
 					    reader->start_ns, end_ns });
 	run->rec->processes.items[process].end_ns = end_ns;
+	run->rec->processes.items[process].files = reader->process->files;
 	if (wire->tid == wire->pid)
 		run->rec->processes.items[process].name = wire_thread_name(run->rec, wire);
 	writer_row_changed(run->writer, TABLE_PROCESSES, process);

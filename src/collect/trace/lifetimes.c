@@ -6,6 +6,7 @@
 
 #include "collect/trace/events.h"
 #include "collect/trace/stack_switch.h"
+#include "process/arguments.h"
 #include "process/proc.h"
 
 static bool is_alive(pid_t pid, pid_t tid)
@@ -77,6 +78,9 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 	text_id name = recording_intern(rec, request->text);
 	uint32_t row =
 		array_push(&rec->processes, (struct process){ request->pid, parent, name, now_ns });
+	AUTO_BUFFER struct buffer files = { 0 };
+	arguments_read_files(request->pid, NULL, &files);
+	rec->processes.items[row].files = intern_bytes(&rec->strings, files.items, files.count);
 	array_extend(&session->processes, (size_t)row + 1);
 	struct traced_process *process = &session->processes.items[row];
 	process->seen_ns = now_ns;

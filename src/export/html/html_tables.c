@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "export/html/html_cells.h"
 #include "export/html/html_page.h"
+#include "recording/process_files.h"
 
 enum { FUNCTION_ROWS = 100, LINE_ROWS = 40, THREAD_ROWS = 100, MAX_CODE_WIDTH = 300 };
 
@@ -145,8 +146,10 @@ struct error *page_write_threads(const struct page *page)
 	array_for_each (row, &report->rows) {
 		const struct thread *thread = &rec->threads.items[row->label->row];
 		AUTO_FREE char *name = string_format("%s (%u)", row->label->name, thread->tid);
-		AUTO_FREE char *process = string_format("%s (%u)", row->label->module,
-							rec->processes.items[thread->process].pid);
+		AUTO_FREE char *title = process_title(rec, thread->process,
+						      rec->processes.items[thread->process].name);
+		AUTO_FREE char *process =
+			string_format("%s (%u)", title, rec->processes.items[thread->process].pid);
 		begin_cost_row(page, &row->cost);
 		cell_add_text(out, "name", name);
 		cell_add_text(out, "place", process);

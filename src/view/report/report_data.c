@@ -4,6 +4,7 @@
 #include "analysis/profile/ratios.h"
 #include "analysis/profile/summary.h"
 #include "base/text.h"
+#include "recording/process_files.h"
 #include "view/report/report_formats.h"
 
 static void put_fact(const struct recording *rec, enum fact_key key, struct json_writer *json)
@@ -163,6 +164,27 @@ static struct ratios shown_ratios(const struct report *report)
 	return report->metrics.count ? ratios_of(report->profile) : (struct ratios){ 0 };
 }
 
+static void put_files(const struct recording *rec, uint32_t process, struct json_writer *json)
+{
+	json_open_array(json, "files");
+	size_t position = 0;
+	for (const char *file; (file = process_next_file(rec, process, &position));)
+		json_put_text(json, NULL, file);
+	json_close(json);
+}
+
+static void add_files_cell(const struct recording *rec, uint32_t process, struct buffer *out)
+{
+	AUTO_BUFFER struct buffer words = { 0 };
+	size_t position = 0;
+	for (const char *file; (file = process_next_file(rec, process, &position));) {
+		buffer_repeat(&words, ' ', words.count > 0);
+		text_add_shell_word(&words, file);
+	}
+	buffer_add_char(out, ',');
+	text_add_csv(out, buffer_text(&words));
+}
+
 void report_write_json(const struct report *report, struct output *out)
 {
 	struct further_columns further;
@@ -192,6 +214,8 @@ void report_write_json(const struct report *report, struct output *out)
 			json_put_fixed_if(json, ratios.items[i].key, is_known, value,
 					  RATIO_DECIMALS);
 		}
+		if (report->query.grouping == BY_PROCESS)
+			put_files(report->profile->rec, label->row, json);
 		if (report->query.as_tree)
 			json_put_bool(json, "recursive", row->recursive);
 		if (row->cost.is_bound)
@@ -217,7 +241,9 @@ void report_write_csv(const struct report *report, struct output *out)
 	for (size_t i = 0; i < ratios.count; i++)
 		buffer_format(text, ",%s", ratios.items[i].key);
 	bool has_bounds = report->profile->totals_by_edges;
-	buffer_add_text(text, has_bounds ? ",total_is_bound\n" : "\n");
+	bool has_files = report->query.grouping == BY_PROCESS;
+	buffer_format(text, "%s%s\n", has_bounds ? ",total_is_bound" : "",
+		      has_files ? ",files" : "");
 	array_for_each (row, &report->rows) {
 		const struct label *label = row->label;
 		const char *cells[] = { label->name, label->module, label->file };
@@ -244,6 +270,8 @@ void report_write_csv(const struct report *report, struct output *out)
 		}
 		if (has_bounds)
 			buffer_format(text, ",%d", row->cost.is_bound);
+		if (has_files)
+			add_files_cell(report->profile->rec, label->row, text);
 		buffer_add_char(text, '\n');
 		output_spill(out);
 	}

@@ -4,6 +4,7 @@
 #include "analysis/profile/ratios.h"
 #include "analysis/profile/summary.h"
 #include "base/text.h"
+#include "recording/process_files.h"
 #include "view/report/report_formats.h"
 
 enum {
@@ -73,11 +74,13 @@ static struct cells cells_of(const struct report *report, const struct report_ro
 	if (report->query.grouping == BY_THREAD) {
 		const struct thread *thread = &rec->threads.items[label->row];
 		cells.text[PLACE] = string_format("%u", thread->tid);
-		cells.text[MODULE] = string_format("%s (%u)", label->module,
+		AUTO_FREE char *process = process_title(rec, thread->process,
+							rec->processes.items[thread->process].name);
+		cells.text[MODULE] = string_format("%s (%u)", process,
 						   rec->processes.items[thread->process].pid);
 	} else if (report->query.grouping == BY_PROCESS) {
 		cells.text[PLACE] = string_format("%u", rec->processes.items[label->row].pid);
-		cells.text[MODULE] = string_copy("");
+		cells.text[MODULE] = process_files_summary(rec, label->row);
 	} else if (report->query.grouping == BY_INSTRUCTION) {
 		cells.text[PLACE] = string_format("%s+0x%" PRIx64, label->module,
 						  rec->locations.items[label->row].address);
@@ -131,6 +134,10 @@ static void fit_columns(struct layout *layout, size_t room)
 {
 	size_t *widths = layout->widths;
 	bool needs_place = layout->report->query.grouping != BY_FUNCTION;
+	enum grouping grouping = layout->report->query.grouping;
+	size_t before_files = widths[NAME] + with_gap(widths[PLACE]) + GAP;
+	if ((grouping == BY_PROCESS || grouping == BY_THREAD) && before_files + room / 4 < room)
+		widths[MODULE] = MIN(widths[MODULE], room - before_files);
 	size_t wanted_name = MIN(widths[NAME], needs_place ? room / 2 : room * 2 / 3);
 	if (wanted_name + with_gap(widths[PLACE]) + with_gap(widths[MODULE]) > room) {
 		widths[PLACE] =
@@ -205,7 +212,7 @@ static struct cells titles_of(const struct report *report)
 		[BY_LINE] = { NULL, { "Function", "Line", "Module" } },
 		[BY_MODULE] = { NULL, { "Module", "Path", "" } },
 		[BY_THREAD] = { NULL, { "Thread", "Id", "Process" } },
-		[BY_PROCESS] = { NULL, { "Process", "Id", "" } },
+		[BY_PROCESS] = { NULL, { "Process", "Id", "Files" } },
 		[BY_INSTRUCTION] = { NULL, { "Function", "Address", "Line" } },
 		[BY_CATEGORY] = { NULL, { "Category", "", "" } },
 	};

@@ -1,5 +1,6 @@
 // The threads. Choosing one narrows every other view to it.
 #include "analysis/profile/report.h"
+#include "recording/process_files.h"
 #include "view/tui/pane.h"
 
 enum { BAR_COLUMNS = 12, ID_COLUMNS = 8, NAME_COLUMNS = 17 };
@@ -41,8 +42,10 @@ static void draw(struct show *show, void *state, struct area area)
 		const struct report_row *row = &t->report->rows.items[i];
 		const struct thread *thread = &rec->threads.items[row->label->row];
 		AUTO_FREE char *id = string_format("%u", thread->tid);
-		AUTO_FREE char *process = string_format("%s (%u)", row->label->module,
-							rec->processes.items[thread->process].pid);
+		AUTO_FREE char *title = process_title(rec, thread->process,
+						      rec->processes.items[thread->process].name);
+		AUTO_FREE char *process =
+			string_format("%s (%u)", title, rec->processes.items[thread->process].pid);
 		pen = pen_in_list(&t->scroller, i);
 		pen_number(&pen, SHARE_COLUMNS, STYLE_PLAIN,
 			   percent_of(row->cost.self, show->whole->total).text);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "process/arguments.h"
 #include "process/proc.h"
 #include "symbols/jit_symbols.h"
 
@@ -133,6 +134,17 @@ static struct message *read_task_change(enum message_kind kind, uint64_t time_ns
 	return message;
 }
 
+// The arguments are copied at once, as a compiler may end before the message is handled.
+static struct message *message_of_exec(pid_t pid, uint64_t time_ns, const char *name)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	buffer_add(&bytes, name, strlen(name) + 1);
+	arguments_copy(pid, name, &bytes);
+	struct message *message = message_new(MESSAGE_EXEC, time_ns, bytes.count);
+	memcpy(message->bytes, bytes.items, bytes.count);
+	return message;
+}
+
 static enum message_kind kind_of_switch(uint16_t misc)
 {
 	if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
@@ -162,9 +174,9 @@ struct message *message_from_record(const struct record_layout *layout,
 				       &body);
 		break;
 	case PERF_RECORD_COMM:
-		message = message_with_text(
-			header->misc & PERF_RECORD_MISC_COMM_EXEC ? MESSAGE_EXEC : MESSAGE_NAME,
-			time_ns, cursor_text(&body));
+		message = header->misc & PERF_RECORD_MISC_COMM_EXEC
+				  ? message_of_exec(pid, time_ns, cursor_text(&body))
+				  : message_with_text(MESSAGE_NAME, time_ns, cursor_text(&body));
 		break;
 	case PERF_RECORD_SWITCH:
 		message = message_new(kind_of_switch(header->misc), time_ns, 0);
@@ -213,6 +225,15 @@ static void apply_mapping(struct tasks *tasks, struct message *message)
 	address_space_map(&tasks_process_of(tasks, tasks_thread(tasks, message))->space,
 			  message->mapping.start, message->mapping.end,
 			  message->mapping.file_offset, file);
+	tasks_try_for_files(tasks, tasks_thread(tasks, message));
+}
+
+static void apply_exec(struct tasks *tasks, const struct message *message)
+{
+	size_t name_size = strlen(message->bytes) + 1;
+	tasks_exec(tasks, moment_of(message), message->bytes);
+	tasks_take_arguments(tasks, message->pid, message->bytes + name_size,
+			     message->size - name_size);
 }
 
 void tasks_apply(struct tasks *tasks, struct message *message)
@@ -223,7 +244,7 @@ void tasks_apply(struct tasks *tasks, struct message *message)
 	else if (message->kind == MESSAGE_NAME)
 		tasks_rename(tasks, at, message->bytes);
 	else if (message->kind == MESSAGE_EXEC)
-		tasks_exec(tasks, at, message->bytes);
+		apply_exec(tasks, message);
 	else if (message->kind == MESSAGE_FORK)
 		tasks_fork(tasks, at, message->parent.pid, message->parent.tid);
 	else if (message->kind == MESSAGE_EXIT)

@@ -17,7 +17,7 @@ enum message_kind {
 	MESSAGE_OUTER_STACK, // bytes: what lies beyond the window of a sample
 	MESSAGE_MAPPING,     // bytes: the path
 	MESSAGE_NAME,	     // bytes: the thread's name
-	MESSAGE_EXEC,	     // bytes: the program's name
+	MESSAGE_EXEC,	     // bytes: the program's name, then any result of arguments_copy()
 	MESSAGE_FORK,	     // of a process or a thread
 	MESSAGE_EXIT,
 	MESSAGE_BLOCKED, // these three come only if waits are followed, or copiers run

@@ -19,6 +19,7 @@ struct sample samples_begin(struct samples *samples, const struct message *messa
 	struct sample sample = { tasks_since_start(samples->tasks, message->time_ns),
 				 tasks_thread(samples->tasks, message),
 				 .weight = 1 + message->sample.skipped };
+	tasks_try_for_files(samples->tasks, sample.thread);
 	if (samples->has_totals)
 		sample.counted = counter_deltas_next(&samples->deltas, message->tid,
 						     message->sample.ring, &message->sample.totals);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "process/arguments.h"
 
 #define REREAD_MAPPINGS_NS (100 * NS_PER_MS)
 
@@ -12,6 +13,9 @@ void snapshot_process(struct samples *samples, struct task_moment at)
 	struct thread_stat stat = { 0 };
 	thread_stat_read(at.pid, &stat);
 	tasks_exec(samples->tasks, at, stat.name);
+	AUTO_BUFFER struct buffer arguments = { 0 };
+	arguments_copy(at.pid, stat.name, &arguments);
+	tasks_take_arguments(samples->tasks, at.pid, arguments.items, arguments.count);
 }
 
 uint32_t snapshot_thread(struct samples *samples, struct task_moment at)
