@@ -13,6 +13,7 @@ from table import Row, rounds_text, verdict
 
 # The table that `sear report` prints: self and total cost, and no call graph.
 PERF_REPORT = "perf report -i perf.data --stdio --no-inline -g none".split()
+POINTS_OVER_PERF = 2
 PERF_REPORTS = 3  # one can take ten seconds
 # In some runs perf drops the C library's outermost frames, which is not held against it.
 ROOT_FUNCTIONS = {"_start", "_dl_start_user", "__libc_start_call_main", "start_thread", "clone", "clone3", "__clone3"}
@@ -70,14 +71,14 @@ def slow_down(runs: list[Run], alone: list[Run]) -> tuple[float, float]:
     return middle, 1.25 * deviation / math.sqrt(len(percents)) if len(percents) > 2 else math.inf
 
 
-def slow_down_row(name: str, alone: list[Run], ours: list[Run], theirs: list[Run], limit: float, points: int) -> Row:
+def slow_down_row(name: str, alone: list[Run], ours: list[Run], theirs: list[Run], limit: float) -> Row:
     (slow, error), (perf_slow, perf_error) = slow_down(ours, alone), slow_down(theirs, alone)
-    excess = slow - (limit or perf_slow + points)
+    excess = slow - (limit or perf_slow + POINTS_OVER_PERF)
     noise = 2 * (error if limit else slow_down(ours, theirs)[1])
     seconds = median(alone, lambda run: run.program_seconds)
     return Row("record", name, "slow-down", f"{slow:.1f}% ± {error:.1f} of {seconds:.1f} s",
                f"perf {perf_slow:.1f}% ± {perf_error:.1f}", f"{slow - perf_slow:+.1f} points",
-               f"under {limit:.0f}%" if limit else f"+{points} points",
+               f"under {limit:.0f}%" if limit else f"+{POINTS_OVER_PERF} points",
                verdict(excess <= 0) if abs(excess) > noise else "in noise", str(len(ours)))
 
 
@@ -96,8 +97,8 @@ def cost_rows(name: str, ours: list[Run], theirs: list[Run]) -> Iterator[Row]:
 
 
 def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: bool, limit: float = 0,
-            points: int = 2) -> Iterator[Row]:
-    """The slow-down's target is `limit` percent, or else so many `points` above perf's."""
+            report_limit_ms: int = 0) -> Iterator[Row]:
+    """The slow-down's target is `limit` percent, or else a few points above perf's."""
     alone: list[Run] = []
     ours: list[Run] = []
     theirs: list[Run] = []
@@ -117,13 +118,17 @@ def compare(bench: Bench, name: str, workload: list[str], rounds: int, real: boo
     whole = median(ours, lambda run: run.whole_share)
     yield Row("record", name, "whole stacks", f"{whole:.1%}", f"perf {perf_whole_share(bench):.1%}", "", "99%",
               verdict(whole >= 0.99), rounds_text(rounds, 1))
-    yield slow_down_row(name, alone, ours, theirs, limit, points)
+    yield slow_down_row(name, alone, ours, theirs, limit)
     whole = median(without_perf, lambda run: run.whole_share)
     yield Row("record", name, "no perf events: whole", f"{whole:.1%}", "", "", "99%", verdict(whole >= 0.99), str(rounds))
     slow, error = slow_down(without_perf, alone)
     yield Row("record", name, "no perf events: slow-down", f"{slow:.1f}% ± {error:.1f}", "", "", "", "", str(rounds))
     if real:
         yield from cost_rows(name, ours, theirs)
+    if report_limit_ms:
+        wait = 1000 * median(ours, lambda run: run.seconds_to_report)
+        yield Row("record", name, "to report, names cached", f"{wait:.0f} ms", "", "", f"under {report_limit_ms} ms",
+                  verdict(wait < report_limit_ms), str(rounds))
 
 
 def growth(bench: Bench, name: str, once: list[str], ten_times: list[str]) -> Row:
@@ -145,7 +150,13 @@ def clang(bench: Bench, rounds: int) -> Iterator[Row]:
 
 def lean(bench: Bench, rounds: int) -> Iterator[Row]:
     shutil.copy(ROOT / "bench" / "Check.lean", bench.folder)
-    yield from compare(bench, "lean", [str(lean_program()), "Check.lean"], rounds, real=True, points=5)
+    workload = [str(lean_program()), "Check.lean"]
+    under_sear(bench, workload)  # which caches the toolchain's names
+    yield from compare(bench, "lean", workload, rounds, real=True, limit=15, report_limit_ms=500)
+    under_sear(bench, workload)
+    rows = [row for row in bench.report("--by", "declaration")["rows"] if row["name"] not in ("[start-up]", "[imports]")]
+    share = sum(row["self"] for row in rows if row["line"]) / sum(row["self"] for row in rows)
+    yield Row("record", "lean", "has a declaration", f"{share:.1%}", "", "", "90%", verdict(share >= 0.9), "1")
 
 
 def stack(bench: Bench, rounds: int) -> Iterator[Row]:

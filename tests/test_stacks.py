@@ -219,6 +219,18 @@ def test_kernel_frames_where_permitted(sear, shapes):
     assert report.row("do_syscall_64")["module"] == "[kernel]"
 
 
+@pytest.mark.timing
+def test_the_time_of_an_exit_is_in_whole_stacks(sear, build):
+    need_root("sample the kernel")
+    report = sear.profile("sh", "-c", f"{build('big_exit.c')}; sleep 0.05", as_root=True)
+    # Older kernels keep the timer going while they free the memory.
+    exiting = [row["total"] for row in report["rows"] if row["name"] in ["[process exit]", "exit_mmap"]]
+    assert 0.02 <= sum(exiting) / report["total"] <= 0.6, STATISTICAL
+    assert report.whole_share() >= 0.99, STATISTICAL
+    run = report["run"]
+    assert report["total"] * run["period_ns"] == pytest.approx(run["user_ns"] + run["kernel_ns"], rel=0.05), STATISTICAL
+
+
 @pytest.mark.once
 def test_little_locked_memory(sear, shapes):
     report = sear.profile(shapes, "deep", "1500", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
@@ -229,8 +241,7 @@ def test_little_locked_memory(sear, shapes):
 def test_deep_stacks_of_time_in_the_kernel(sear, shapes):
     need_root("sample the kernel")
     report = sear.profile(shapes, "deep_system_calls", as_root=True)
-    # A missed sample counts only for a whole one of the same mode, so a few percent stay cut.
-    assert report.whole_share() >= 0.9, STATISTICAL
+    assert report.whole_share() >= 0.97, STATISTICAL
     assert share_with(sear, ["main", "recurse", "getppid", "do_syscall_64"]) >= 0.1, STATISTICAL
 
 

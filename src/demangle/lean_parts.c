@@ -136,23 +136,28 @@ static bool is_ambiguous(const char *encoded)
 	       read_escape(encoded, encoded + strlen(encoded), &unused);
 }
 
-bool lean_encodes_as(const struct lean_part_list *parts, const char *encoded, size_t size)
+void lean_encode(struct buffer *out, const struct lean_part_list *parts)
 {
-	AUTO_BUFFER struct buffer whole = { 0 };
 	AUTO_BUFFER struct buffer one = { 0 };
 	bool after_underscore = false;
 	array_for_each (part, parts) {
 		if (part != parts->items)
-			buffer_add_char(&whole, '_');
+			buffer_add_char(out, '_');
 		one.count = 0;
 		encode_characters(&one, part);
 		if (part->is_number)
 			buffer_add_char(&one, '_');
 		else if (after_underscore || is_ambiguous(buffer_text(&one)))
-			buffer_add_text(&whole, "00");
-		buffer_add(&whole, one.items, one.count);
+			buffer_add_text(out, "00");
+		buffer_add(out, one.items, one.count);
 		after_underscore = part->size && part->text[part->size - 1] == '_';
 	}
+}
+
+bool lean_encodes_as(const struct lean_part_list *parts, const char *encoded, size_t size)
+{
+	AUTO_BUFFER struct buffer whole = { 0 };
+	lean_encode(&whole, parts);
 	return whole.count == size && memcmp(buffer_text(&whole), encoded, size) == 0;
 }
 
@@ -168,7 +173,7 @@ static bool in_ranges(uint32_t c, const struct range *ranges, size_t count)
 	return false;
 }
 
-static bool is_identifier(const struct lean_part *part)
+bool lean_starts_identifier(uint32_t c)
 {
 	static const struct range letters[] = {
 		{ 'a', 'z' },	    { 'A', 'Z' },	  { '_', '_' },	    { 0xc0, 0xd6 },
@@ -176,15 +181,24 @@ static bool is_identifier(const struct lean_part *part)
 		{ 0x3a4, 0x3a9 },   { 0x3b1, 0x3ba },	  { 0x3bc, 0x3fb }, { 0x1f00, 0x1ffe },
 		{ 0x2100, 0x214f }, { 0x1d49c, 0x1d59f },
 	};
+	return in_ranges(c, letters, COUNT_OF(letters));
+}
+
+bool lean_continues_identifier(uint32_t c)
+{
 	static const struct range not_first[] = {
 		{ '0', '9' },	    { '\'', '\'' },	{ '!', '!' },	    { '?', '?' },
 		{ 0x2080, 0x2089 }, { 0x2090, 0x209c }, { 0x1d62, 0x1d6a }, { 0x2c7c, 0x2c7c },
 	};
+	return lean_starts_identifier(c) || in_ranges(c, not_first, COUNT_OF(not_first));
+}
+
+static bool is_identifier(const struct lean_part *part)
+{
 	for (size_t at = 0; at < part->size;) {
 		bool first = at == 0;
 		uint32_t c = next_character(part, &at);
-		if (!in_ranges(c, letters, COUNT_OF(letters)) &&
-		    (first || !in_ranges(c, not_first, COUNT_OF(not_first))))
+		if (first ? !lean_starts_identifier(c) : !lean_continues_identifier(c))
 			return false;
 	}
 	return part->size > 0;

@@ -24,10 +24,15 @@ struct lean_parts {
 // Any text decodes to something. `out` must be zeroed or hold an earlier result.
 void lean_decode(const char *encoded, size_t size, struct lean_parts *out);
 void lean_parts_release(struct lean_parts *parts);
+void lean_encode(struct buffer *out, const struct lean_part_list *parts);
 // Whether Lean would encode `parts` as exactly this text.
 bool lean_encodes_as(const struct lean_part_list *parts, const char *encoded, size_t size);
 // Joins parts with dots, in «» where Lean would put them.
 void lean_print(struct buffer *out, const struct lean_part_list *parts);
+
+// For the code points of a name that needs no «».
+bool lean_starts_identifier(uint32_t c);
+bool lean_continues_identifier(uint32_t c);
 
 // Whether the part is the string `text`, or starts with it.
 bool lean_part_is(const struct lean_part *part, const char *text);

@@ -21,3 +21,6 @@ bool symbol_walk_next(struct symbol_walk *walk);
 // The current symbol's name, never NULL. It is a separate call because reading every name of a big
 // library is slow.
 const char *symbol_walk_name(const struct symbol_walk *walk);
+
+// Finds a symbol that the binary defines and exports, through its GNU hash table, and so at once.
+bool binary_find_export(const struct binary *binary, const char *name, GElf_Sym *out);

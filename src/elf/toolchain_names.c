@@ -9,7 +9,10 @@
 #include "base/text.h"
 #include "elf/archive_match.h"
 
-enum { MAX_CACHED_SIZE = 256 << 20 };
+enum {
+	MAX_CACHED_SIZE = 256 << 20,
+	RUNTIME_ARCHIVES = 2, // the first of `sources`
+};
 
 // What each shared library may be linked from, relative to its folder. Lean's own releases also
 // link the C++ library, GMP and libuv statically, and ship them one folder up.
@@ -93,7 +96,8 @@ static void cache_write(const char *path, const struct buffer *entries)
 		cache_store(path, file, sizeof(checksum) + size);
 }
 
-void toolchain_names_visit(struct binary *binary, toolchain_name_visitor *visit, void *context)
+static void visit_names(struct binary *binary, bool runtime_is_enough,
+			toolchain_name_visitor *visit, void *context)
 {
 	AUTO(string_list_release) struct string_list archives = { 0 };
 	AUTO_BUFFER struct buffer identity = { 0 };
@@ -103,8 +107,11 @@ void toolchain_names_visit(struct binary *binary, toolchain_name_visitor *visit,
 	AUTO_FREE char *path = cache_path(binary, &identity);
 	AUTO_BUFFER struct buffer entries = { 0 };
 	if (!path || !cache_read(path, &entries)) {
-		archives_match(binary, &archives, &entries);
-		if (path && !binary_was_overwritten(binary))
+		struct string_list wanted = archives;
+		wanted.count = runtime_is_enough ? MIN(wanted.count, (size_t)RUNTIME_ARCHIVES)
+						 : wanted.count;
+		archives_match(binary, &wanted, &entries);
+		if (path && !runtime_is_enough && !binary_was_overwritten(binary))
 			cache_write(path, &entries);
 	}
 	for (struct cursor c = cursor_over(entries.items, entries.count); cursor_left(&c);) {
@@ -114,4 +121,15 @@ void toolchain_names_visit(struct binary *binary, toolchain_name_visitor *visit,
 		if (!c.overrun)
 			visit(context, start, size, symbol);
 	}
+}
+
+void toolchain_names_visit(struct binary *binary, toolchain_name_visitor *visit, void *context)
+{
+	visit_names(binary, false, visit, context);
+}
+
+void toolchain_runtime_names_visit(struct binary *binary, toolchain_name_visitor *visit,
+				   void *context)
+{
+	visit_names(binary, true, visit, context);
 }

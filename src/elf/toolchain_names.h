@@ -11,3 +11,6 @@ typedef void toolchain_name_visitor(void *context, uint64_t start, uint64_t size
 // Visits nothing unless the binary is a stripped library of Lean. The first call for a build reads
 // all its static libraries; later ones read the user's cache.
 void toolchain_names_visit(struct binary *binary, toolchain_name_visitor *visit, void *context);
+// Visits at least the names of Lean's C++, which without a cache takes a fraction of the time.
+void toolchain_runtime_names_visit(struct binary *binary, toolchain_name_visitor *visit,
+				   void *context);

@@ -28,6 +28,27 @@ size_t process_read(pid_t tid, uint64_t address, void *out, size_t size)
 	return got < 0 ? 0 : got;
 }
 
+void process_read_each(pid_t tid, const uint64_t *addresses, size_t count, void *out, size_t size)
+{
+	struct iovec remote[32];
+	for (size_t done = 0; done < count;) {
+		size_t wanted = MIN(count - done, COUNT_OF(remote));
+		for (size_t i = 0; i < wanted; i++)
+			remote[i] = (struct iovec){ (void *)(uintptr_t)addresses[done + i], size };
+		struct iovec local = { (char *)out + done * size, wanted * size };
+		ssize_t got = process_vm_readv(tid, &local, 1, remote, wanted, 0);
+		if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+			wanted = 1;
+			got = (ssize_t)process_read(tid, addresses[done], local.iov_base, size);
+		}
+		// The kernel stops at the first address that it cannot read.
+		size_t whole = got < 0 ? 0 : (size_t)got / size;
+		done += whole;
+		if (whole < wanted)
+			memset((char *)out + done++ * size, 0, size);
+	}
+}
+
 static const char *status_field(const char *status, const char *label)
 {
 	const char *found = strstr(status, label);

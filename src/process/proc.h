@@ -7,6 +7,9 @@
 
 // Returns how many bytes could be read, from the first on. A failure sets errno.
 size_t process_read(pid_t tid, uint64_t address, void *out, size_t size);
+// Reads `size` bytes from each of `count` addresses, in few system calls. The bytes of one that
+// cannot be read whole are set to zero.
+void process_read_each(pid_t tid, const uint64_t *addresses, size_t count, void *out, size_t size);
 
 struct thread_status {
 	char state; // as ps shows it

@@ -56,6 +56,12 @@ enum module_kind {
 // This module stands for CPU time without samples, as do a function, a thread and a process of this
 // name.
 #define UNSAMPLED_NAME "[not sampled]"
+// This module stands for the kernel's work at the end of a process, after its timer has stopped.
+#define PROCESS_EXIT_NAME "[process exit]"
+// The functions of the first of these are the commands of Lean files, and head the stacks that work
+// on them. Those of the second are what Lean's interpreter runs.
+#define DECLARATIONS_MODULE "[lean declarations]"
+#define LEAN_INTERPRETED_MODULE "[lean interpreter]"
 
 enum wait_kind { WAIT_NONE, WAIT_BLOCKED, WAIT_FOR_CPU, WAIT_IN_KERNEL, WAIT_KIND_COUNT };
 extern const char *const wait_kind_names[WAIT_KIND_COUNT];

@@ -31,8 +31,7 @@ static text_id readable_name(struct frame_builder *builder, const char *symbol)
 	name->count = 0;
 	if (demangle(name, symbol, false))
 		return recording_intern(builder->rec, buffer_text(name));
-	bool as_lean =
-		builder->binary && builder->lean != LEAN_ABSENT && demangle(name, symbol, true);
+	bool as_lean = builder->lean != LEAN_ABSENT && demangle(name, symbol, true);
 	if (as_lean && builder->lean == LEAN_UNKNOWN)
 		builder->lean = binary_holds_lean(builder->binary) ? LEAN_PRESENT : LEAN_ABSENT;
 	return recording_intern(builder->rec, as_lean && builder->lean == LEAN_PRESENT
@@ -210,6 +209,10 @@ void add_frames(struct recording *rec, uint32_t module, struct binary *binary,
 					 .lookups = lookups,
 					 .frames_before = rec->frames.count - 1 };
 	builder.function_of_scope = must_zalloc(lookups->scopes.count, sizeof(uint32_t));
+	if (!binary)
+		builder.lean = recording_module_is(rec, module, LEAN_INTERPRETED_MODULE)
+				       ? LEAN_PRESENT
+				       : LEAN_ABSENT;
 	for (uint32_t id = 1; id < rec->functions.count; id++)
 		if (rec->functions.items[id].module == module)
 			index_function(&builder, id);

@@ -13,6 +13,8 @@ struct jit_symbol {
 struct jit_symbols {
 	ARRAY(struct jit_symbol) list; // oldest first
 	struct intern_table names;
+	// In their place, if an interpreter runs the code. It is borrowed.
+	const struct interpreted_symbols *interpreted;
 };
 
 bool path_is_jitdump(const char *path);

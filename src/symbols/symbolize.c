@@ -12,6 +12,7 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/frames.h"
 #include "symbols/go_symbols.h"
+#include "symbols/interpreted_symbols.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/lean_copies.h"
 #include "symbols/lean_lines.h"
@@ -130,6 +131,14 @@ static bool by_kernel(const struct module_source *source, struct lookups *lookup
 	return source->is_running_kernel;
 }
 
+static bool by_interpreter(const struct module_source *source, struct lookups *lookups)
+{
+	const struct interpreted_symbols *symbols = source->jit ? source->jit->interpreted : NULL;
+	if (symbols)
+		find_interpreted_symbols(symbols, lookups);
+	return symbols;
+}
+
 static bool by_jit(const struct module_source *source, struct lookups *lookups)
 {
 	if (source->jit)
@@ -142,6 +151,7 @@ static bool by_jit(const struct module_source *source, struct lookups *lookups)
 static bool (*const symbolizers[])(const struct module_source *source, struct lookups *lookups) = {
 	by_binary,
 	by_kernel,
+	by_interpreter,
 	by_jit,
 };
 

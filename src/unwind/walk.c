@@ -221,6 +221,18 @@ static const struct rule *infer_rule(const struct walker *w, const struct code_r
 	return !region->rules && w->left_frame_record && rule->saved_count ? &no_rule : rule;
 }
 
+static void keep_registers(const struct walker *w, struct frame_registers *out)
+{
+	const uint64_t *values = w->state.registers.value;
+	size_t before = out->words.count;
+	array_push(&out->words, values[w->arch->dwarf_sp]);
+	for (uint64_t rest = w->arch->callee_saved; rest; rest &= rest - 1) {
+		unsigned number = __builtin_ctzll(rest);
+		array_push(&out->words, w->state.known & bit(number) ? values[number] : 0);
+	}
+	out->stride = out->words.count - before;
+}
+
 static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void *context,
 				  struct walk *out)
 {
@@ -248,6 +260,8 @@ static enum stack_end walk_frames(struct walker *w, code_finder *find_code, void
 		address += rule->is_signal_frame && !interrupted;
 		array_push(&out->frames, (struct location){ region->module, address });
 		out->last_sp = w->state.registers.value[w->arch->dwarf_sp];
+		if (out->registers)
+			keep_registers(w, out->registers);
 		if (rule->kind == RULE_ROOT)
 			return guessed ? STACK_INFERRED : STACK_COMPLETE;
 
@@ -291,6 +305,8 @@ void walk_stack(const struct arch *arch, const struct registers *registers,
 				 { *registers, bit(arch->register_count) - 1 },
 				 arch_code_address_mask(arch) };
 	out->frames.count = 0;
+	if (out->registers)
+		out->registers->words.count = 0;
 	out->changed_stacks = false;
 	out->last_sp = registers->value[arch->dwarf_sp];
 	out->end = walk_frames(&walker, find_code, context, out);

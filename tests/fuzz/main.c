@@ -27,6 +27,7 @@ static const struct target {
 	{ "--target=demangle", fuzz_demangle },
 	{ "--target=filter", fuzz_filter },
 	{ "--target=ilean", fuzz_ilean },
+	{ "--target=outline", fuzz_outline },
 }, *chosen;
 
 int LLVMFuzzerInitialize(const int *count, char ***words);

@@ -1,10 +1,11 @@
-// Targets for the parsers of symbols, lists of functions, sled tables, unwind expressions and
-// .ilean files.
+// Targets for the parsers of symbols, lists of functions, sled tables, unwind expressions,
+// .ilean files and Lean source.
 #include "base/text.h"
 #include "collect/trace/traceable.h"
 #include "demangle/demangle.h"
 #include "demangle/lean.h"
 #include "fuzz.h"
+#include "interpreters/lean_outline.h"
 #include "symbols/lean_definitions.h"
 #include "unwind/expression.h"
 
@@ -53,6 +54,16 @@ void fuzz_ilean(const uint8_t *data, size_t size)
 		lines += *c == '\n';
 	array_for_each (definition, &definitions.list)
 		REQUIRE(definition->line <= lines && !definition->line == !definition->file);
+}
+
+void fuzz_outline(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *source = text_holding(data, size);
+	AUTO(lean_outline_release) struct lean_outline outline = { 0 };
+	lean_outline_make(source, size, &outline);
+	array_for_each (command, &outline.commands)
+		REQUIRE(command->start < size && command->line <= outline.line_starts.count &&
+			lean_outline_command_at(&outline, command->start) == command);
 }
 
 // The input is an ELF file.

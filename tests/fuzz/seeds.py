@@ -55,6 +55,8 @@ SYMBOLS = [b"l_Lean_Meta_foo___redArg___lam__0", b"lp_my__demo___private_Demo_Wo
            b"void a::b<c<int>, (d)1>::operator<<(int)::{lambda()#1}::operator()() const [clone .cold]"]
 ILEAN = (b'{"a":[1,{"b":"\\""}],"decls":{"A.f":[0,0,1,20,0,4,0,5],"A.\\u03c3":[2,0,2,5,2,4,2,5],"instA":[3,0,3,12,3,0,3,8]}}'
          b"\0def f :=\n  let rec @[x] go := 1\ndef \xcf\x83\ninstance : A")
+LEAN_SOURCE = ('namespace A.«b»\n/-- c /- -/ -/ @[x] def f := s!"{\'"\'}" r#"x"# `(end)\n'
+               'open B in instance (priority := 1) σ : C := by\nsimp -- d\nend A.«b»\n/-! e -/').encode()
 EXPRESSIONS = [bytes.fromhex(text) for text in ["771000 800000 3f0000 1a0000 3b0000 2a0000 330000 240000 220000",
                                                 "9c0000 060000 120000 280b00 940200 9f0000"]]
 TRACED = "int f(int x) { return x + 1; } int g(int x) { return f(x) + f(2); }"
@@ -131,6 +133,7 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
         "expression": lambda: EXPRESSIONS,
         "sleds": lambda: [instrumented_library(flag) for flag in ["-fxray-instrument", "-finstrument-functions"]],
         "ilean": lambda: [ILEAN],
+        "outline": lambda: [LEAN_SOURCE],
         "demangle": lambda: SYMBOLS,
         "filter": lambda: [FILTER, FILTER.decode("utf-8-sig").encode("utf-16")],
     }

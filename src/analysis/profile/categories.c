@@ -122,12 +122,18 @@ static enum category categorize(const struct recording *rec, const struct functi
 	const char *symbol = recording_text(rec, function->symbol);
 	const char *name = recording_text(rec, function->name);
 	const char *module = recording_module_name(rec, function->module);
+	// An interpreted function's own time is that of the interpreter.
+	if (text_equal(module, LEAN_INTERPRETED_MODULE))
+		return CATEGORY_LEAN_INTERPRETER;
+	if (text_equal(module, DECLARATIONS_MODULE))
+		return CATEGORY_OWN;
 	if (is_memory_management(symbol, name) &&
 	    rec->modules.items[function->module].kind != MODULE_KERNEL)
 		return CATEGORY_MEMORY;
 	if (matches(module,
 		    "[kernel] [vdso] ld-* libc.so* libm.so* libpthread* libdl.* librt.* libgcc_s* libunwind*") ||
-	    text_ends_with(symbol, "@plt") || matches(symbol, "_start __libc_*"))
+	    text_equal(module, PROCESS_EXIT_NAME) || text_ends_with(symbol, "@plt") ||
+	    matches(symbol, "_start __libc_*"))
 		return CATEGORY_SYSTEM;
 	if (matches(module, "libstdc++* libc++* libstd-*"))
 		return CATEGORY_STANDARD_LIBRARY;

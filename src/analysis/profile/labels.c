@@ -1,11 +1,13 @@
 #include "analysis/profile/labels.h"
 
 #include "analysis/profile/categories.h"
+#include "analysis/profile/declarations.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
 
-const char *const grouping_names[GROUPING_COUNT] = { "function", "line",	"module",  "thread",
-						     "process",	 "instruction", "category" };
+const char *const grouping_names[GROUPING_COUNT] = { "function", "line",       "module",
+						     "thread",	 "process",    "instruction",
+						     "category", "declaration" };
 
 struct function_group {
 	uint32_t first; // the function that stands for the group
@@ -26,7 +28,8 @@ static struct function_group *group_functions(const struct recording *rec, enum 
 							     : "[unknown]" };
 		if (names == NAMES_RAW && function->symbol)
 			groups[id].name = recording_text(rec, function->symbol);
-		if (names != NAMES_FOLDED || !id)
+		if (names != NAMES_FOLDED || !id ||
+		    recording_module_is(rec, function->module, DECLARATIONS_MODULE))
 			continue;
 		folded.count = 0;
 		fold_name(&folded, recording_text(rec, function->symbol), groups[id].name);
@@ -141,6 +144,8 @@ void labels_make(const struct recording *rec, enum grouping grouping, enum name_
 		label_categories(out);
 	else
 		label_frames(rec, grouping, names, out);
+	for (size_t i = 0; grouping == BY_DECLARATION && i < PHASE_COUNT; i++)
+		array_push(&out->list, (struct label){ lean_phase_names[i], "", "" });
 }
 
 void labels_merge_equal_names(const struct recording *rec, struct labels *labels)

@@ -2,6 +2,7 @@
 
 #include "analysis/profile/call_graph.h"
 #include "analysis/profile/categories.h"
+#include "analysis/profile/declarations.h"
 #include "analysis/profile/find_function.h"
 #include "analysis/profile/metrics.h"
 
@@ -176,7 +177,7 @@ static void add_category_costs(const struct profile *profile, struct label_cost 
 	}
 }
 
-// Threads, processes, categories and instructions hold nothing but their own cost.
+// Threads, processes, categories, declarations and instructions hold nothing but their own cost.
 static struct label_cost *own_costs(const struct report *report)
 {
 	const struct recording *rec = report->profile->rec;
@@ -184,6 +185,10 @@ static struct label_cost *own_costs(const struct report *report)
 	enum grouping grouping = report->query.grouping;
 	if (grouping == BY_CATEGORY) {
 		add_category_costs(report->profile, costs);
+		return costs;
+	}
+	if (grouping == BY_DECLARATION) {
+		declaration_costs_add(report->profile, &report->labels, costs);
 		return costs;
 	}
 	AUTO_FREE uint64_t *by_location =
@@ -205,6 +210,10 @@ static struct error *check_query(const struct profile *profile, const struct rep
 		return error_advise(
 			error_new("%s has lines, but not for each stack", profile->file->path),
 			"leave out --tree, --focus, --ignore and --hide, or report by function");
+	if (query->grouping == BY_DECLARATION && !recording_has_declarations(profile->rec))
+		return error_advise(
+			error_new("%s has no Lean declarations", profile->file->path),
+			"they come from samples of Lean checking a file, as in: sear record -- lean File.lean");
 	if (query->as_tree && query->callers && profile->lacks_callers)
 		return error_advise(
 			error_new("%s has calls but no stacks, so it knows only direct callers",
@@ -225,11 +234,15 @@ static struct error *add_rows(struct report *report)
 		add_tree_rows(report, &tree);
 		return NULL;
 	}
-	AUTO_FREE struct label_cost *costs = report->labels.of_frame
-						     ? label_costs_make(profile, &report->labels)
-						     : own_costs(report);
+	bool is_of_frames = query->grouping < BY_THREAD;
+	AUTO_FREE struct label_cost *costs =
+		is_of_frames ? label_costs_make(profile, &report->labels) : own_costs(report);
+	bool is_of_lean_lines =
+		query->grouping == BY_LINE && recording_has_declarations(profile->rec);
+	if (is_of_lean_lines)
+		declaration_lines_take_self(profile, &report->labels, costs);
 	add_rows_of(report, costs);
-	if (report->labels.of_frame || query->grouping == BY_INSTRUCTION)
+	if ((is_of_frames && !is_of_lean_lines) || query->grouping == BY_INSTRUCTION)
 		array_for_each (metric, &profile->metrics)
 			array_push(&report->metrics, sum_by_label(profile->rec, &report->labels,
 								  metric->by_location));

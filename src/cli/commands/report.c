@@ -6,7 +6,7 @@ enum { DEFAULT_TEXT_ROWS = 30, DEFAULT_TEXT_CALLS = 200 };
 
 static const struct flag flags[] = {
 	{ "by", 0, "WHAT",
-	  "function (default), line, instruction, module, category, thread or process",
+	  "function (default), line, instruction, module, category, declaration, thread or process",
 	  .choices = { NAMES_IN(grouping_names) } },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
 	{ "callers", 0, "FUNCTION", "show who calls this function; with --tree, up to the roots" },
@@ -61,6 +61,8 @@ static struct error *read_query(const struct arguments *arguments, unsigned form
 			error_new("rows by %s have no callers and form no tree",
 				  grouping_names[grouping]),
 			grouping == BY_INSTRUCTION ? "use --by line"
+			: grouping == BY_DECLARATION
+				? "for the tree of one, use --tree --focus NAME"
 			: grouping == BY_CATEGORY
 				? "use --by module"
 				: "for the tree of one, use --thread or --process NAME");

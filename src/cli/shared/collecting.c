@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analysis/profile/declarations.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/shared/reading.h"
@@ -164,6 +165,10 @@ struct error *print_hottest(const struct collection *collection, const struct re
 	struct error *err = profile_load(file, &(struct filter){ 0 }, profile);
 	if (!err)
 		err = report_make(*profile, &query, &report);
+	AUTO(report_drop) struct report *declarations = NULL;
+	query.grouping = BY_DECLARATION;
+	if (!err && recording_has_declarations(file->rec))
+		err = report_make(*profile, &query, &declarations);
 	if (err)
 		return err;
 	AUTO(output_drop) struct output *out = output_to_fd(STDERR_FILENO, "standard error");
@@ -172,6 +177,11 @@ struct error *print_hottest(const struct collection *collection, const struct re
 	report_write_head(*profile, &terminal, out);
 	report_write_rows(report, &terminal, out);
 	buffer_add_char(&out->pending, '\n');
+	if (declarations) {
+		report_write_rows(declarations, &terminal, out);
+		buffer_add_text(&out->pending,
+				"For more of these, report --by declaration or --by line.\n\n");
+	}
 	error_free(output_flush(out));
 	return NULL;
 }

@@ -49,6 +49,10 @@ static void dispatch(struct sampler *sampler, struct message *message)
 		break;
 	case MESSAGE_EXIT:
 		events_thread_ended(sampler->events, message->tid);
+		// The timers of a whole machine run on through an exit.
+		if (sampler->events->with_kernel && !sampler->events->group &&
+		    !subject_is_machine(sampler->subject))
+			exits_add(&sampler->exits, &sampler->samples, message);
 		samples_apply(&sampler->samples, message);
 		break;
 	default:
@@ -83,7 +87,9 @@ static struct error *follow(struct sampler *sampler)
 	uint64_t tended_ns = now_ns;
 	uint64_t flushed_ns = now_ns;
 	while (now_ns < sampler->deadline_ns && !subject_is_over(sampler->subject)) {
-		take_messages(sampler, MIN(sampler->deadline_ns - now_ns, TEND_INTERVAL_NS));
+		uint64_t wait_ns = sampler->exits.exiting.count ? NS_PER_MS : TEND_INTERVAL_NS;
+		take_messages(sampler, MIN(sampler->deadline_ns - now_ns, wait_ns));
+		exits_tend(&sampler->exits, &sampler->samples, sampler->events->period_ns);
 		// A traced thread would get its own Ctrl+Z only after `fg`, and stop again then.
 		if (job_stop_is_pending()) {
 			let_all_threads_go(sampler);
@@ -164,6 +170,7 @@ struct error *event_loop_run(struct sampler *sampler)
 	session_end(sampler);
 	copiers_free(sampler->deep.copiers);
 	deep_stacks_release(&sampler->deep);
+	free(sampler->exits.exiting.items);
 	stops_release(&sampler->stops);
 	overflows_release(&sampler->overflows);
 	extra_timers_release(&sampler->extra_timers);

@@ -82,12 +82,15 @@ static struct error *finish(struct sampler *sampler, struct error *err)
 	jit_finish(&sampler->samples.jit, &sampler->tasks, jit);
 	waits_release(&sampler->samples.waits, jit);
 	unsampled_name(&sampler->samples, jit);
+	exits_name(&sampler->exits, jit);
+	interpreters_finish(&sampler->samples.interpreters, rec, jit);
 	samples_release(&sampler->samples);
 	tasks_release(&sampler->tasks);
 	AUTO_FREE struct binary **binaries = code_files_finish(&sampler->files);
 	symbolize_collected_code(rec, binaries, jit);
 	for (size_t i = 0; i < rec->modules.count; i++)
 		jit_symbols_release(&jit[i]);
+	interpreters_release(&sampler->samples.interpreters);
 	return err ? err : writer_finish(sampler->writer);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/sample/perf/deep_stacks.h"
+#include "collect/sample/perf/exits.h"
 #include "collect/sample/perf/extra_timers.h"
 #include "collect/sample/perf/overflows.h"
 #include "collect/sample/sampler.h"
@@ -29,6 +30,7 @@ struct sampler {
 	struct stops stops;
 	struct extra_timers extra_timers;
 	struct overflows overflows;
+	struct exits exits;
 	uint64_t lost_samples, lost_task_records, throttles;
 
 	struct ticks *ticks; // without them, unless the poller stands in

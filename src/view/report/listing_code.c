@@ -72,7 +72,9 @@ static void find_spots(struct builder *b)
 			spot.frame = b->wanted[b->labels->of_frame[frame]] ? frame : spot.frame;
 			spot.holder = rec->frames.items[frame].function;
 		}
-		if (!spot.frame)
+		uint32_t module = rec->locations.items[id].module;
+		if (!spot.frame || recording_module_is(rec, module, DECLARATIONS_MODULE) ||
+		    recording_module_is(rec, module, LEAN_INTERPRETED_MODULE))
 			continue;
 		array_push(&b->spots, spot);
 		holder_costs[spot.holder] += spot.cost;

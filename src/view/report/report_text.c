@@ -95,7 +95,8 @@ static struct cells cells_of(const struct report *report, const struct report_ro
 		const char *file = path_base_name(label->file);
 		cells.text[PLACE] =
 			label->line ? string_format("%s:%u", file, label->line) : string_copy(file);
-		cells.text[MODULE] = string_copy(label->module);
+		cells.text[MODULE] =
+			string_copy(report->query.grouping == BY_DECLARATION ? "" : label->module);
 	}
 	return cells;
 }
@@ -214,6 +215,7 @@ static struct cells titles_of(const struct report *report)
 		[BY_THREAD] = { NULL, { "Thread", "Id", "Process" } },
 		[BY_PROCESS] = { NULL, { "Process", "Id", "Files" } },
 		[BY_INSTRUCTION] = { NULL, { "Function", "Address", "Line" } },
+		[BY_DECLARATION] = { NULL, { "Declaration", "Source", "" } },
 		[BY_CATEGORY] = { NULL, { "Category", "", "" } },
 	};
 	struct cells result = titles[report->query.grouping];

@@ -40,7 +40,8 @@ struct copiers {
 	struct inbox *inbox;
 	int dismissal_fd;
 	atomic_int refusal;
-	struct hint_slot hints[HINT_SLOTS]; // by thread id
+	struct hint_slot hints[HINT_SLOTS];				// by thread id
+	_Atomic(const struct interpreted_process *) probed[HINT_SLOTS]; // by process id
 	struct copier by_ring[];
 };
 
@@ -58,6 +59,17 @@ static struct copy_hint hint_for(const struct copiers *copiers, pid_t tid)
 	const struct hint_slot *slot = &copiers->hints[(uint32_t)tid % HINT_SLOTS];
 	return slot->tid == tid ? (struct copy_hint){ slot->top, slot->guess, slot->elsewhere }
 				: (struct copy_hint){ .guess = FIRST_COPY_GUESS };
+}
+
+void copiers_set_probe(struct copiers *copiers, const struct interpreted_process *process)
+{
+	copiers->probed[process->pid % HINT_SLOTS] = process;
+}
+
+static const struct interpreted_process *probe_for(const struct copiers *copiers, pid_t pid)
+{
+	const struct interpreted_process *process = copiers->probed[(uint32_t)pid % HINT_SLOTS];
+	return process && process->pid == pid ? process : NULL;
 }
 
 // False if the ring has no new sample. Earlier ones are of threads that have run on since.
@@ -100,6 +112,19 @@ static bool window_is_unchanged(struct copiers *copiers, const struct sample_rec
 	       is_unchanged(copiers, sample, sample->window.size - size, size);
 }
 
+// The message has room for the findings at its start.
+static void add_findings(struct message *message, const struct interpreted_process *process,
+			 const struct sample_record *sample, uint64_t top)
+{
+	struct stack_memory memory = { .pieces = { sample->window, message->outer.pieces[0] } };
+	struct findings *findings = (struct findings *)message->bytes;
+	interpreters_probe(
+		process,
+		&(struct probed_thread){ sample->at.tid, &sample->registers, &memory, top },
+		findings);
+	message->outer.findings = findings;
+}
+
 // NULL if there is nothing to add to the window.
 static struct message *copy_outer_stack(struct copiers *copiers, const struct sample_record *sample)
 {
@@ -111,11 +136,13 @@ static struct message *copy_outer_stack(struct copiers *copiers, const struct sa
 		{ start, .size = knows_top ? hint.top - MIN(start, hint.top) : hint.guess },
 		{ hint.elsewhere, .size = hint.elsewhere ? hint.guess : 0 },
 	};
-	size_t room = wanted[0].size + wanted[1].size;
+	const struct interpreted_process *probed = probe_for(copiers, sample->at.pid);
+	size_t head = probed ? sizeof(struct findings) : 0;
+	size_t room = head + wanted[0].size + wanted[1].size;
 	if (!room || !window_is_unchanged(copiers, sample))
 		return NULL;
 	AUTO_FREE struct message *message = message_new(MESSAGE_OUTER_STACK, 0, room);
-	message->size = 0;
+	message->size = head;
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
 		size_t size = wanted[i].size;
 		if (size)
@@ -126,7 +153,6 @@ static struct message *copy_outer_stack(struct copiers *copiers, const struct sa
 		message->outer.pieces[i] = wanted[i];
 		message->size += wanted[i].size;
 	}
-	message->time_ns = clock_now_ns();
 	message->pid = sample->at.pid;
 	message->tid = sample->at.tid;
 	message->outer.sample_ns = sample->at.time_ns;
@@ -134,8 +160,11 @@ static struct message *copy_outer_stack(struct copiers *copiers, const struct sa
 		return NULL;
 	// A guess is often far too large.
 	message = must_realloc(message, 1, sizeof(*message) + message->size);
-	message->outer.pieces[0].bytes = message->bytes;
-	message->outer.pieces[1].bytes = message->bytes + wanted[0].size;
+	message->outer.pieces[0].bytes = message->bytes + head;
+	message->outer.pieces[1].bytes = message->bytes + head + wanted[0].size;
+	if (probed)
+		add_findings(message, probed, sample, knows_top ? hint.top : 0);
+	message->time_ns = clock_now_ns();
 	return take(&message);
 }
 

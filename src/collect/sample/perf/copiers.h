@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "collect/sample/perf/inbox.h"
+#include "interpreters/interpreters.h"
 
 // What to copy of one thread. The unwinder learns it from earlier samples.
 struct copy_hint {
@@ -34,6 +35,9 @@ struct copiers *copiers_new(struct events *events, struct inbox *inbox);
 // itself when it has had nothing to copy for a while.
 void copiers_start(struct copiers *copiers, uint32_t ring);
 void copiers_set_hint(struct copiers *copiers, pid_t tid, struct copy_hint hint);
+// From now on, each sample of this process gets a message, with what its interpreter's probe finds.
+// The process must outlast the copiers.
+void copiers_set_probe(struct copiers *copiers, const struct interpreted_process *process);
 // The errno if a stack could not be read for lack of rights, or else 0.
 int copiers_refusal(const struct copiers *copiers);
 // Asks all to end, and returns whether they have. The inbox must be emptied until then.

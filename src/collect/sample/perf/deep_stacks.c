@@ -11,18 +11,30 @@
 
 enum {
 	LEAST_NEAR_SAMPLES = 8,
+	// Most threads are seldom in the kernel, so its samples lie further apart.
+	KERNEL_NEAR_FACTOR = 4,
 	MAX_MISSED = 1024,
 	PAGE = 4096,
 	// A thread with several stacks is no longer copied once this many in a row fit the window.
 	SHALLOW_SAMPLES = 400,
 };
 
-// A sample that its window does not complete.
+// A sample that its window does not complete, or whose interpreter needs a probe.
 struct deep_sample {
 	struct sample sample;
 	uint64_t number; // among its thread's samples
 	struct message *message;
 	struct walk walk; // as far as the window goes
+	bool used_probe;
+};
+
+// The samples of one thread in one mode. None counts for one of the other mode, as that would move
+// time between the program and the kernel.
+struct lane {
+	ARRAY(struct deep_sample) missed; // oldest first, and all after `caught`
+	struct sample caught;		  // not written yet, as its weight may still grow
+	uint64_t caught_number;
+	bool caught_used_probe;
 };
 
 struct deep_thread {
@@ -34,10 +46,8 @@ struct deep_thread {
 	struct deep_sample waiting; // for the copier, if it has a message
 	bool is_off_cpu;	    // since that sample
 
-	ARRAY(struct deep_sample) missed; // oldest first, and all after `caught`
-	struct sample caught;		  // not written yet, as its weight may still grow
-	uint64_t caught_number, copy_size;
-	bool caught_in_kernel;
+	uint64_t copy_size;
+	struct lane lanes[2]; // by whether a sample was taken in the kernel
 };
 
 static struct deep_thread *thread_at(struct deep_stacks *deep, uint32_t row)
@@ -62,39 +72,45 @@ static void deep_sample_release(struct deep_sample *sample)
 	*sample = (struct deep_sample){ 0 };
 }
 
-// `next` is a later caught sample, or NULL if none will come in time.
+static struct lane *lane_of(struct deep_thread *thread, const struct deep_sample *sample)
+{
+	return &thread->lanes[sample->message->sample.in_kernel];
+}
+
+// `next` is a later caught sample of the same lane, or NULL if none will come in time.
 static void settle_missed(struct deep_stacks *deep, struct deep_thread *thread,
 			  struct deep_sample *missed, struct deep_sample *next)
 {
-	bool in_kernel = missed->message->sample.in_kernel;
-	uint64_t before = thread->caught.thread && thread->caught_in_kernel == in_kernel
-				  ? missed->number - thread->caught_number
-				  : UINT64_MAX;
-	uint64_t after = next && next->message->sample.in_kernel == in_kernel
-				 ? next->number - missed->number
-				 : UINT64_MAX;
-	if (MIN(before, after) > near_samples(deep, thread)) {
+	struct lane *lane = lane_of(thread, missed);
+	uint64_t before = lane->caught.thread ? missed->number - lane->caught_number : UINT64_MAX;
+	uint64_t after = next ? next->number - missed->number : UINT64_MAX;
+	uint64_t near = near_samples(deep, thread) *
+			(missed->message->sample.in_kernel ? KERNEL_NEAR_FACTOR : 1);
+	// Ties go each way in turn, so that neither side is favoured.
+	bool is_later = next && (after == before ? missed->number % 2 : after < before);
+	// A whole stack gives way only to one that has more to tell.
+	bool would_gain = missed->walk.end == STACK_CUT_WINDOW ||
+			  (is_later ? next->used_probe : lane->caught_used_probe);
+	if (would_gain && MIN(before, after) <= near) {
+		sample_absorb(is_later ? &next->sample : &lane->caught, &missed->sample);
+	} else {
 		missed->sample.stack = samples_stack(deep->samples, &missed->walk, missed->message);
 		samples_write(deep->samples, &missed->sample);
-	} else {
-		// Ties go each way in turn, so that neither side is favoured.
-		bool is_later = next && (after == before ? missed->number % 2 : after < before);
-		sample_absorb(is_later ? &next->sample : &thread->caught, &missed->sample);
 	}
 	deep_sample_release(missed);
 }
 
-static void settle_all(struct deep_stacks *deep, struct deep_thread *thread,
-		       struct deep_sample *next)
+static void settle_lane(struct deep_stacks *deep, struct deep_thread *thread, struct lane *lane,
+			struct deep_sample *next)
 {
-	array_for_each (missed, &thread->missed)
+	array_for_each (missed, &lane->missed)
 		settle_missed(deep, thread, missed, next);
-	thread->missed.count = 0;
-	if (thread->caught.thread)
-		samples_write(deep->samples, &thread->caught);
-	thread->caught = next ? next->sample : (struct sample){ 0 };
-	thread->caught_number = next ? next->number : 0;
-	thread->caught_in_kernel = next && next->message->sample.in_kernel;
+	lane->missed.count = 0;
+	if (lane->caught.thread)
+		samples_write(deep->samples, &lane->caught);
+	lane->caught = next ? next->sample : (struct sample){ 0 };
+	lane->caught_number = next ? next->number : 0;
+	lane->caught_used_probe = next && next->used_probe;
 }
 
 static void give_up_waiting(struct deep_stacks *deep, struct deep_thread *thread)
@@ -106,21 +122,25 @@ static void give_up_waiting(struct deep_stacks *deep, struct deep_thread *thread
 	waiting->message = must_realloc(
 		waiting->message, 1,
 		sizeof(struct message) + waiting->message->sample.kernel_depth * sizeof(uint64_t));
-	array_push(&thread->missed, *waiting);
+	struct lane *lane = lane_of(thread, waiting);
+	array_push(&lane->missed, *waiting);
 	*waiting = (struct deep_sample){ 0 };
-	if (thread->missed.count > MAX_MISSED) {
-		settle_missed(deep, thread, thread->missed.items, NULL);
-		memmove(thread->missed.items, thread->missed.items + 1,
-			--thread->missed.count * sizeof(*thread->missed.items));
+	if (lane->missed.count > MAX_MISSED) {
+		settle_missed(deep, thread, lane->missed.items, NULL);
+		memmove(lane->missed.items, lane->missed.items + 1,
+			--lane->missed.count * sizeof(*lane->missed.items));
 	}
 }
 
 static void settle_thread(struct deep_stacks *deep, struct deep_thread *thread)
 {
 	give_up_waiting(deep, thread);
-	settle_all(deep, thread, NULL);
-	free(thread->missed.items);
-	memset(&thread->missed, 0, sizeof(thread->missed));
+	for (struct lane *lane = thread->lanes; lane < thread->lanes + COUNT_OF(thread->lanes);
+	     lane++) {
+		settle_lane(deep, thread, lane, NULL);
+		free(lane->missed.items);
+		*lane = (struct lane){ 0 };
+	}
 }
 
 // A thread that runs coroutines or signal handlers on stacks of their own has no one top.
@@ -170,8 +190,9 @@ static void catch_sample(struct deep_stacks *deep, struct deep_thread *thread,
 		    samples->walk.last_sp - own->address <= own->size)
 			thread->hint.elsewhere = 0;
 		thread->copy_size = outer->size;
+		waiting->used_probe = samples->walk_used_probe;
 		waiting->sample.stack = samples_stack(samples, &samples->walk, waiting->message);
-		settle_all(deep, thread, waiting);
+		settle_lane(deep, thread, lane_of(thread, waiting), waiting);
 		deep_sample_release(waiting);
 	}
 	copiers_set_hint(deep->copiers, outer->tid, thread->hint);
@@ -196,7 +217,8 @@ static void wait_for_copier(struct deep_stacks *deep, struct deep_thread *thread
 	// A gap that is far from the stack pointer lies on another stack, as for a signal handler.
 	struct copy_hint *hint = &thread->hint;
 	uint64_t missing = samples->memory.missing;
-	if (missing - samples->memory.pieces[0].address > MAX_COPY)
+	if (thread->waiting.walk.end == STACK_CUT_WINDOW &&
+	    missing - samples->memory.pieces[0].address > MAX_COPY)
 		hint->elsewhere = missing - missing % PAGE;
 	hint->guess = MAX(hint->guess, (uint64_t)FIRST_COPY_GUESS);
 	copiers_start(deep->copiers, message->sample.ring);
@@ -232,7 +254,12 @@ void deep_stacks_add_sample(struct deep_stacks *deep, const struct message *mess
 	thread->sample_count += sample.weight;
 	samples_walk(samples, sample.thread, message, NULL);
 	bool is_deep = samples->walk.end == STACK_CUT_WINDOW;
-	if (is_deep && deep->copiers) {
+	const struct interpreted_process *interpreted =
+		interpreters_find(&samples->interpreters, samples->tasks, sample.thread);
+	if (interpreted && deep->copiers)
+		copiers_set_probe(deep->copiers, interpreted);
+	if ((is_deep || (interpreted && message->sample.has_registers)) && deep->copiers) {
+		learn_top(thread, &samples->walk);
 		wait_for_copier(deep, thread, message, sample);
 	} else {
 		if (is_deep)

@@ -4,6 +4,8 @@
 // show that its thread stayed off the CPU from the sample to the end of that copy, and *missed*
 // otherwise. A missed sample adds its weight to the nearest caught one
 // of its thread, as if deep stacks had been sampled at a lower rate. With none near, it is cut.
+//
+// Every sample of an interpreter waits likewise, for what the copier's probe finds in its heap.
 #pragma once
 
 #include "collect/sample/perf/copiers.h"

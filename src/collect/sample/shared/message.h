@@ -46,9 +46,11 @@ struct message {
 			uint32_t skipped; // other samples that this one stands for
 			uint64_t period;  // of the event that took it, if the layout has that
 			struct counter_values totals;
+			const struct findings *findings; // of a stopper's probe, or NULL
 		} sample;
 		struct {
 			uint64_t sample_ns;
+			const struct findings *findings; // among the bytes, or NULL
 			struct stack_piece pieces[MAX_STACK_PIECES - 1];
 			bool goes_on[MAX_STACK_PIECES -
 				     1]; // its copy did not meet the end of the memory

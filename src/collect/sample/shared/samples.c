@@ -76,7 +76,15 @@ void samples_walk(struct samples *samples, uint32_t thread, const struct message
 	};
 	if (outer)
 		memcpy(memory->pieces + 1, outer->outer.pieces, sizeof(outer->outer.pieces));
+	const struct interpreted_process *interpreted =
+		interpreters_find(&samples->interpreters, samples->tasks, thread);
+	walk->registers = interpreted ? &samples->interpreters.registers : NULL;
 	walk_stack(arch, registers, memory, address_space_find, &process->space, walk);
+	samples->walk_used_probe =
+		interpreted &&
+		interpreters_rewrite(interpreted, registers, memory,
+				     outer ? outer->outer.findings : message->sample.findings,
+				     walk);
 
 	// Inside an exec the registers are still the old program's, and inside an exit its memory
 	// is gone. There is no user stack then, and the kernel's frames are all there is.

@@ -4,6 +4,7 @@
 #include "collect/sample/shared/counter_deltas.h"
 #include "collect/sample/shared/jit.h"
 #include "collect/sample/shared/waits.h"
+#include "interpreters/interpreters.h"
 #include "recording/stack_builder.h"
 
 // A row of the stream of samples.
@@ -23,7 +24,9 @@ struct samples {
 	struct stack_builder stacks;
 	struct waits waits; // unused if it has no period
 	struct jit jit;
+	struct interpreters interpreters;
 	struct walk walk;	    // the latest
+	bool walk_used_probe;	    // it has frames that only a probe of the heap can give
 	struct stack_memory memory; // that it read
 	struct buffer stopped_stack;
 	struct counter_deltas deltas;

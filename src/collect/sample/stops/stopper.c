@@ -31,6 +31,7 @@ struct stopper {
 
 	_Atomic uint64_t since_ns, until_ns, last_stop_ns;
 	_Atomic uint64_t stack_top; // 0 while the extent of the stack is not known
+	_Atomic(const struct interpreted_process *) interpreted; // or NULL
 	atomic_bool dismissed;
 	bool has_several_stacks; // the sampler's own
 
@@ -65,9 +66,24 @@ static struct message *copy_stack(struct stopper *stopper, const struct register
 	uint64_t top = stopper->stack_top;
 	if (top <= sp || top - sp > MAX_COPY)
 		return NULL;
-	AUTO_FREE struct message *message = new_sample(stopper, registers, time_ns, top - sp);
-	bool whole = process_read(stopper->tid, sp, message->bytes, message->size) == message->size;
-	return whole ? take(&message) : NULL;
+	// The findings of a probe lie after the copy.
+	size_t size = top - sp;
+	size_t end = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+	AUTO_FREE struct message *message =
+		new_sample(stopper, registers, time_ns, end + sizeof(struct findings));
+	message->size = size;
+	if (process_read(stopper->tid, sp, message->bytes, size) != size)
+		return NULL;
+	const struct interpreted_process *interpreted = stopper->interpreted;
+	if (interpreted) {
+		struct stack_memory memory = { sp, message->bytes, size };
+		struct findings *findings = (struct findings *)(message->bytes + end);
+		interpreters_probe(interpreted,
+				   &(struct probed_thread){ stopper->tid, registers, &memory, top },
+				   findings);
+		message->sample.findings = findings;
+	}
+	return take(&message);
 }
 
 static void add_cost(struct stopper *stopper, uint64_t fired_ns, uint64_t noticed_ns)
@@ -247,8 +263,10 @@ bool stopper_covers(const struct stopper *stopper, uint64_t time_ns)
 	return time_ns >= stopper->since_ns && time_ns < stopper->until_ns;
 }
 
-void stopper_learn(struct stopper *stopper, const struct message *sample, const struct walk *walk)
+void stopper_learn(struct stopper *stopper, const struct message *sample, const struct walk *walk,
+		   const struct interpreted_process *interpreted)
 {
+	stopper->interpreted = interpreted;
 	// One copy cannot hold the frames of an alternate stack and those that it interrupted.
 	stopper->has_several_stacks |= walk->changed_stacks;
 	if (stopper->has_several_stacks || walk->end == STACK_CUT_WINDOW)

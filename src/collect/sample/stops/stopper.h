@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/sample/perf/inbox.h"
-#include "unwind/walk.h"
+#include "interpreters/interpreters.h"
 
 struct stopper;
 
@@ -14,9 +14,10 @@ int stopper_start(const struct events *events, struct inbox *inbox, pid_t pid, p
 // Whether the thread's user time at that moment is sampled by stops, and so not by windows.
 bool stopper_covers(const struct stopper *stopper, uint64_t time_ns);
 
-// Must follow each of its samples. It tells how much to copy next time, and releases a thread that
-// was kept stopped for the walk.
-void stopper_learn(struct stopper *stopper, const struct message *sample, const struct walk *walk);
+// Must follow each of its samples. It tells how much to copy next time and whether to probe, and
+// releases a thread that was kept stopped for the walk.
+void stopper_learn(struct stopper *stopper, const struct message *sample, const struct walk *walk,
+		   const struct interpreted_process *interpreted);
 
 // Asks it to let the thread go. Follow with stopper_tend() until it has ended.
 void stopper_dismiss(struct stopper *stopper);

@@ -79,7 +79,8 @@ static void add_stop(struct stops *stops, const struct message *message)
 	uint32_t row = *entry_of(stops, message->stopper);
 	struct stopped_thread *thread = thread_at(stops, row);
 	samples_walk(samples, row, message, NULL);
-	stopper_learn(message->stopper, message, &samples->walk);
+	stopper_learn(message->stopper, message, &samples->walk,
+		      interpreters_find(&samples->interpreters, samples->tasks, row));
 	stops->threads_ever_stopped += !thread->was_stopped;
 	thread->was_stopped = true;
 

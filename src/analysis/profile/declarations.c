@@ -1,0 +1,110 @@
+#include "analysis/profile/declarations.h"
+
+#include "base/text.h"
+
+const char *const lean_phase_names[PHASE_COUNT] = {
+	[PHASE_OTHER] = "[no declaration]",    [PHASE_START] = "[start-up]",
+	[PHASE_IMPORTS] = "[imports]",	       [PHASE_PARSING] = "[parsing]",
+	[PHASE_LEMMAS] = "[generated lemmas]", [PHASE_OUTPUT] = "[output files]",
+	[PHASE_EXIT] = PROCESS_EXIT_NAME,      [PHASE_UNSAMPLED] = UNSAMPLED_NAME,
+};
+
+bool recording_has_declarations(const struct recording *rec)
+{
+	for (uint32_t id = 1; id < rec->modules.count; id++)
+		if (recording_module_is(rec, id, DECLARATIONS_MODULE))
+			return true;
+	return false;
+}
+
+// For each stack, the location of its declaration, or 0.
+static uint32_t *find_declarations(const struct recording *rec)
+{
+	uint32_t *of_stack = must_zalloc(rec->stacks.count, sizeof(*of_stack));
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		struct stack_node node = rec->stacks.items[id];
+		bool is_declaration =
+			node.parent < STACK_END_COUNT &&
+			recording_module_is(rec, rec->locations.items[node.location].module,
+					    DECLARATIONS_MODULE);
+		of_stack[id] = is_declaration ? node.location : of_stack[node.parent];
+	}
+	return of_stack;
+}
+
+static enum lean_phase phase_of_symbol(const char *symbol)
+{
+	static const struct {
+		const char *prefix;
+		enum lean_phase phase;
+	} starts[] = {
+		{ "_dl_start", PHASE_START },
+		{ "initialize_", PHASE_START },
+		{ "runtime_initialize_", PHASE_START },
+		{ "meta_initialize_", PHASE_START },
+		{ "lean_initialize", PHASE_START },
+		{ "l_Lean_Elab_processHeader", PHASE_IMPORTS },
+		{ "l_Lean_importModules", PHASE_IMPORTS },
+		{ "l_Lean_finalizeImport", PHASE_IMPORTS },
+		{ "l_Lean_Parser_parseCommand", PHASE_PARSING },
+		{ "l___private_Lean_Environment_0__Lean_Environment_replayConsts", PHASE_LEMMAS },
+		{ "l_Lean_Environment_replayConsts", PHASE_LEMMAS },
+		{ "l_Lean_writeModule", PHASE_OUTPUT },
+		{ "l_Lean_IR_emitC", PHASE_OUTPUT },
+		{ "l_Lean_Compiler_LCNF_emitC", PHASE_OUTPUT },
+		{ "l_Lean_Server_findModuleRefs", PHASE_OUTPUT },
+		{ PROCESS_EXIT_NAME, PHASE_EXIT },
+		{ UNSAMPLED_NAME, PHASE_UNSAMPLED },
+	};
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (text_starts_with(symbol, starts[i].prefix))
+			return starts[i].phase;
+	return PHASE_OTHER;
+}
+
+// For each stack, the phase of its outermost frame that has one.
+static uint8_t *find_phases(const struct recording *rec)
+{
+	AUTO_FREE uint8_t *of_function = must_zalloc(rec->functions.count, 1);
+	for (size_t id = 1; id < rec->functions.count; id++)
+		of_function[id] =
+			phase_of_symbol(recording_text(rec, rec->functions.items[id].symbol));
+	uint8_t *of_stack = must_zalloc(rec->stacks.count, 1);
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		struct stack_node node = rec->stacks.items[id];
+		of_stack[id] =
+			of_stack[node.parent]
+				?: of_function[rec->frames
+						       .items[outermost_frame(rec, node.location)]
+						       .function];
+	}
+	return of_stack;
+}
+
+void declaration_costs_add(const struct profile *profile, const struct labels *labels,
+			   struct label_cost *costs)
+{
+	const struct recording *rec = profile->rec;
+	AUTO_FREE uint32_t *declarations = find_declarations(rec);
+	AUTO_FREE uint8_t *phases = find_phases(rec);
+	for (size_t id = 0; id < rec->stacks.count; id++) {
+		struct label_cost *cost =
+			&costs[declarations[id] ? label_of_location(rec, labels, declarations[id])
+						: labels->list.count - PHASE_COUNT + phases[id]];
+		cost->total = cost->self += profile->stack_costs[id];
+	}
+}
+
+void declaration_lines_take_self(const struct profile *profile, const struct labels *labels,
+				 struct label_cost *costs)
+{
+	const struct recording *rec = profile->rec;
+	AUTO_FREE uint32_t *declarations = find_declarations(rec);
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
+		if (!declarations[id])
+			continue;
+		uint64_t cost = profile->stack_costs[id];
+		costs[label_of_location(rec, labels, rec->stacks.items[id].location)].self -= cost;
+		costs[label_of_location(rec, labels, declarations[id])].self += cost;
+	}
+}

@@ -1,0 +1,27 @@
+// The declarations of a Lean file. The recording has each as the outermost frame of its stacks.
+#pragma once
+
+#include "analysis/profile/label_costs.h"
+
+// What Lean does outside any declaration, in the order of their labels.
+enum lean_phase {
+	PHASE_OTHER,
+	PHASE_START,
+	PHASE_IMPORTS,
+	PHASE_PARSING,
+	PHASE_LEMMAS,
+	PHASE_OUTPUT,
+	PHASE_EXIT,
+	PHASE_UNSAMPLED,
+	PHASE_COUNT
+};
+
+extern const char *const lean_phase_names[PHASE_COUNT];
+
+bool recording_has_declarations(const struct recording *rec);
+// Adds to the costs of labels by declaration, which have those of the phases last.
+void declaration_costs_add(const struct profile *profile, const struct labels *labels,
+			   struct label_cost *costs);
+// In costs by line, gives the own cost of each stack with a declaration to its line of Lean.
+void declaration_lines_take_self(const struct profile *profile, const struct labels *labels,
+				 struct label_cost *costs);

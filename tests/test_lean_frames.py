@@ -1,0 +1,156 @@
+"""Lean's declarations, lines and interpreted functions in stacks: with the real toolchain, and with a mock of others."""
+
+import json
+import re
+import shutil
+
+import pytest
+from harness import PROGRAMS, STATISTICAL, Report, conda_tool, need
+
+DECLARATIONS, INTERPRETED = "[lean declarations]", "[lean interpreter]"
+PLANTED = ["Slow.by_tactic", "Slow.by_simp", "Slow.by_search", "Slow.by_kernel", "#eval"]
+
+
+@pytest.fixture
+def lean(sear, shared_folder):
+    """The options to run it with. The tests share the cache of the toolchain's names."""
+    cache = shared_folder / "lean-cache"
+    cache.mkdir(exist_ok=True)
+    cache.chmod(0o777)
+    return {"env": {"PATH": f"{conda_tool('lean4=4.33')}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(cache)}}
+
+
+def rows_of(report, module):
+    return [row for row in report["rows"] if row["module"] == module]
+
+
+def planted_shares(costs):
+    whole = sum(costs[name] for name in PLANTED)
+    return {name: costs[name] / whole for name in PLANTED}
+
+
+def shares_by_sear(declarations):
+    return planted_shares({name: declarations.row(name)["self"] for name in PLANTED})
+
+
+def shares_by_leans_profiler(output):
+    seconds = dict.fromkeys(PLANTED, 0.0)
+    for time, text in re.findall(r"^\[Elab\.command\] \[([\d.]+)\] (.*(?:\n    .*)?)", output, re.MULTILINE):
+        for name in PLANTED:
+            seconds[name] += float(time) * (name.removeprefix("Slow.") in text)
+    return planted_shares(seconds)
+
+
+@pytest.mark.once
+@pytest.mark.timing
+def test_planted_costs_are_found_by_declaration_and_line_as_leans_profiler_finds_them(sear, lean):
+    source = sear.folder / "Planted.lean"
+    shutil.copy(PROGRAMS / source.name, source)
+    lines = source.read_text().splitlines()
+    # Lean's profiler measures wall time, which on several threads includes waiting for each other.
+    traced = sear.run("record", "--", "lean", "-DElab.async=false", "-Dtrace.profiler=true",
+                      "-Dtrace.profiler.threshold=50", source.name, **lean)
+    expected = shares_by_leans_profiler(traced.stdout)
+    assert shares_by_sear(sear.report("--by", "declaration")) == pytest.approx(expected, abs=0.05), STATISTICAL
+
+    done = sear.run("record", "--", "lean", "-i", "Planted.ilean", source.name, **lean)
+    assert "--by declaration" in done.stderr
+
+    declarations = sear.report("--by", "declaration")
+    assert sum(row["self"] for row in declarations["rows"]) == declarations["total"]
+    # This is another run, in parallel, and a shared host changes its speed from second to second.
+    assert shares_by_sear(declarations) == pytest.approx(expected, abs=0.1), STATISTICAL
+    after_imports = declarations["total"] - sum(declarations.row(name)["self"] for name in ["[start-up]", "[imports]"])
+    assert sum(row["self"] for row in rows_of(declarations, DECLARATIONS)) >= 0.9 * after_imports, STATISTICAL
+    known = json.loads((sear.folder / "Planted.ilean").read_text())["decls"]
+    for row in rows_of(declarations, DECLARATIONS):
+        assert row["file"] == str(source)
+        if row["name"] in known:
+            assert row["line"] == known[row["name"]][4] + 1
+        else:
+            assert lines[row["line"] - 1].split()[0] == row["name"]
+
+    by_line = sear.report("--by", "line")
+    assert sum(row["self"] for row in by_line["rows"]) == by_line["total"]
+    for name in PLANTED:
+        hottest = next(row for row in rows_of(by_line, DECLARATIONS) if row["name"] == name)
+        assert lines[hottest["line"] - 1].endswith("-- " + name.removeprefix("Slow.")), STATISTICAL
+        assert hottest["self"] >= 0.6 * declarations.row(name)["self"], STATISTICAL
+    assert re.search(r"\d% +\d+ +decide \+kernel", sear.run("annotate", "by_kernel").stdout)
+
+    # Each of these runs for one declaration only, and `step` for one caller.
+    owners = {"step": "Slow.by_tactic", "churn": "#eval"}
+    names = {row["name"] for row in rows_of(declarations, DECLARATIONS)}
+    stacks = sear.stacks()
+    for stack in stacks:
+        for function in owners.keys() & stack[2:]:
+            assert stack[0] == owners[function] or stack[0] not in names
+        assert "step" not in stack[2:] or "::eval_body" in "".join(stack) or stack[stack.index("step") - 1] == "spin"
+    functions = Report(rows=rows_of(sear.report(), INTERPRETED))
+    assert functions.row("spin")["total"] >= 0.8 * declarations.row("Slow.by_tactic")["self"], STATISTICAL
+    assert lines[functions.row("step")["line"] - 1].startswith("@[noinline] def step")
+    unnamed = sum(cost for stack, cost in stacks.items() if "::eval_body" in "".join(stack))
+    assert unnamed <= 0.1 * functions.row("spin")["total"], STATISTICAL
+
+
+@pytest.mark.once
+def test_imported_functions_and_a_damaged_ilean(sear, lean):
+    (sear.folder / "lakefile.toml").write_text('name = "p"\n[[lean_lib]]\nname = "Library"\n')
+    (sear.folder / "Library.lean").write_text(
+        "namespace L\nprivate def «go on» : Nat → Nat → Nat\n  | 0, x => x\n  | n + 1, x => «go on» n ((x + n) % 97)\n"
+        "def run (n : Nat) := «go on» n 0 + 1\nend L\n")
+    user = sear.folder / "Usé r.lean"
+    user.write_bytes("import Library\r\n-- é\r\n#eval 1\r\n#eval L.run 600000\r\n".encode())
+
+    def interpreted(*words):
+        sear.run(*words, **lean)
+        hottest = rows_of(sear.report("p.sear", "--by", "declaration"), DECLARATIONS)[0]
+        assert (hottest["name"], hottest["file"], hottest["line"]) == ("#eval", str(user), 4)
+        row = rows_of(sear.report("p.sear"), INTERPRETED)[0]
+        return row["name"], row["file"], row["line"]
+
+    name = "L.«go on» [private]"
+    assert interpreted("lake", user.name, "--no-serve", "-o", "p.sear") == (name, str(sear.folder / "Library.lean"), 2)
+    ilean = sear.folder / ".lake/build/lib/lean/Library.ilean"
+    ilean.write_text(re.sub(r"\[1,0,3,", "[0,0,0,", ilean.read_text()).replace("1,12,1,19", "0,0,0,7"))
+    assert interpreted("record", "-o", "p.sear", "lake", "env", "lean", user.name) == (name, None, None)
+
+
+def frames_of_mock(sear):
+    """The share of the work that has every frame right. No stack may have a wrong one."""
+    lines = rows_of(sear.report("--by", "line"), DECLARATIONS)
+    assert [(row["name"], row["file"], row["line"]) for row in lines] == [("busy", "/Mock.lean", 3)]
+    work = {stack: cost for stack, cost in sear.stacks("--raw").items() if "l_work" in stack}
+    wanted = ("l_with_stale_words", "l_Mock_outer", "l_Mock_inner", "l_work")
+    right = [cost for stack, cost in work.items()
+             if stack[0] == "busy" and stack[stack.index("l_work") - 3:][:4] == wanted]
+    return sum(right) / sum(work.values())
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("way", ["gcc", "clang", "exact", "no perf events"])
+def test_other_offsets_are_found_and_stale_words_are_not_believed(sear, build, no_perf, way):
+    compiler = "clang" if way == "clang" else "gcc"
+    need(compiler)
+    sear.run("record", *(["--stacks", "exact"] if way == "exact" else []),
+             build("mock_lean.c", "-rdynamic", compiler=compiler), wrapper=no_perf if way == "no perf events" else ())
+    assert frames_of_mock(sear) >= 0.9, STATISTICAL
+    assert sear.report().row("Mock.inner")["module"] == INTERPRETED
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("fault", ["header", "fields", "other text", "position"])
+def test_a_layout_that_does_not_fit_keeps_the_native_frames_and_says_so(sear, build, fault):
+    report = sear.profile(build("mock_lean.c", "-rdynamic"), fault)
+    assert not rows_of(report, DECLARATIONS)
+    assert report.says("Stacks have no Lean declarations: the objects of"), STATISTICAL
+    assert "has no Lean declarations" in sear.error("report", "--by", "declaration")
+    if fault in ["header", "fields"]:
+        assert not rows_of(report, INTERPRETED) and report.says("Interpreted Lean functions have no names")
+        assert report.share("lean::ir::interpreter::eval_body()") > 0.8, STATISTICAL
+
+
+def test_what_is_missing_without_symbols_or_a_probe_is_explained(sear, build):
+    report = sear.profile("--stacks", "window", build("mock_lean.c", "-rdynamic", "-s"))
+    assert report.says("--stacks auto or exact") and report.says("no symbols for its interpreter")
+    assert not rows_of(report, DECLARATIONS) and not rows_of(report, INTERPRETED)
