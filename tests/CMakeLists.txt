@@ -8,6 +8,9 @@ foreach(source ${unit_sources})
   target_compile_definitions(${name} PRIVATE FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+# Some distributions build sear itself so.
+target_compile_options(zydis_test PRIVATE -fno-pie)
+target_link_options(zydis_test PRIVATE -no-pie)
 
 # The tests build these in many ways. This copy checks their warnings, and tells the linter of them.
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ../bench/*.c)

@@ -133,6 +133,12 @@ def test_a_function_as_the_region(sear, spread):
     assert spinning_stacks(sear) == {("regions", "inner", "spin"): spin(100, 2)}
 
 
+@pytest.mark.parametrize("flags", [[], ["--region", "open"]])
+def test_a_region_that_is_open_at_exit_gets_a_note(sear, spread, flags):
+    [note] = count(sear, spread, "leaves_open", flags=flags)["notes"]
+    assert "'open' was still open" in note
+
+
 def test_a_region_that_is_never_entered(sear, spread):
     report = count(sear, spread, "once", flags=["--region", "absent"], status=125)
     assert report["incomplete"] and report.says("'absent'")

@@ -71,6 +71,7 @@ def test_a_named_cpu(sear, surroundings, cpu, feature, features):
     view = seen(sear, surroundings, "--cpu", cpu)
     assert view["sse4.2"] + view["avx2"] + view["avx512"] == features
     assert sear.report("count.sear")["run"]["cpu_profile"] == cpu
+    count(sear, surroundings, "xsave", flags=["--cpu", cpu], status=0)
 
 
 def test_a_cpu_that_this_one_cannot_be(sear):

@@ -12,7 +12,9 @@
 #include "translator/engine/tool.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/exec.h"
+#include "translator/linux/hermetic_timers.h"
 #include "translator/linux/mappings.h"
+#include "translator/linux/memory_limits.h"
 #include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
 #include "translator/loader/first_stack.h"
@@ -126,6 +128,7 @@ static _Noreturn void run_uncounted(const struct launch *launch, const struct se
 		ring_close(before);
 	if (settings->fd >= 0)
 		system_call(SYS_close, settings->fd);
+	memory_limits_hand_over(NULL, true);
 	system_call(SYS_execve, launch->path, launch->words, launch->variables);
 	refuse(TOO_MANY_AT_ONCE);
 }
@@ -135,11 +138,14 @@ void start(uint64_t *kernel_stack)
 	static struct executable executable;
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
+	memory_limits_start();
 	bool has_slots = shared_attach(settings.segment);
 	text_format(program_path, sizeof(program_path), "%s", launch.path);
 	struct wire_thread *before = has_slots && settings.predecessor
 					     ? shared_map_thread(settings.predecessor - 1, NULL)
 					     : NULL;
+	if (before)
+		memory_limits_inherit((struct thread *)before);
 	struct thread *thread = has_slots ? join_run(before) : NULL;
 	if (!thread)
 		run_uncounted(&launch, &settings, before);
@@ -168,6 +174,7 @@ void start(uint64_t *kernel_stack)
 	thread->registers[STACK_POINTER] = first_stack_build(&launch, &executable);
 	dispatch_enter(thread, thread->pc, ARRIVED_FROM_SYSTEM, 0);
 	abi_reset_registers(thread);
+	hermetic_timers_start();
 	signals_start(thread);
 	run_thread();
 }

@@ -194,6 +194,7 @@ struct wire_header {
 	_Atomic bool has_detached; // a process went on natively in mid-run
 	// Why the first program did not start: an errno, or -1 with the first message.
 	int32_t start_error;
+	_Atomic bool drew_random, read_clocks; // without --hermetic
 	_Atomic uint64_t hermetic_ns, random_words;
 	struct wire_known_cpuid cpuid[2][WIRE_CPUID_LEAVES]
 				     [WIRE_CPUID_SUBLEAVES]; // basic and extended

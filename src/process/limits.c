@@ -9,7 +9,7 @@ static struct {
 	int resource;
 	bool is_raised;
 	struct rlimit first;
-} limits[] = { { RLIMIT_NOFILE }, { RLIMIT_MEMLOCK } };
+} limits[] = { { RLIMIT_NOFILE }, { RLIMIT_MEMLOCK }, { RLIMIT_AS }, { RLIMIT_DATA } };
 
 void limits_raise(void)
 {

@@ -96,6 +96,8 @@ enum {
 	X(CONTEXTS,               "contexts",               TEXT,    MUST_MATCH_ONCE, SHOWN_IN_JSON) \
 	X(MARKED_REGION,          "marked_region",          LIST,    ADD_BY_NAME,     0) \
 	X(BRANCHES,               "branches",               NUMBER,  ADD,             0) \
+	X(DREW_RANDOM,            "drew_random",            FLAG,    ANY,             0) \
+	X(READ_CLOCKS,            "read_clocks",            FLAG,    ANY,             0) \
 	X(DETACHED,               "detached",               FLAG,    ANY,             0) \
 	/* Traces */ \
 	X(HEAP_TRACED,            "heap_traced",            FLAG,    ANY,             SHOWN_IF_MIXED) \

@@ -40,6 +40,24 @@ struct vm_area *vm_area_at(uint64_t address)
 	return area && area->start <= address ? area : NULL;
 }
 
+uint64_t vm_area_mapped_start(const struct vm_area *area)
+{
+	uint64_t low = area->start;
+	for (uint64_t high = low == STACK_START ? area->end : low; low < high;) {
+		uint64_t middle = page_down(low + (high - low) / 2);
+		if (failed(system_call(SYS_msync, middle, area->end - middle, MS_ASYNC)))
+			low = middle + PAGE_SIZE;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool vm_area_is_data(const struct vm_area *area)
+{
+	return (area->protection & PROT_WRITE) && !area->is_shared && area->start != STACK_START;
+}
+
 static void insert(size_t index, struct vm_area area)
 {
 	if (!areas)

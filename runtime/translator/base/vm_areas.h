@@ -18,6 +18,10 @@ struct vm_area *vm_area_at(uint64_t address);
 // The first area that ends after the address, or NULL. vm_area_next() goes on from there.
 struct vm_area *vm_area_from(uint64_t address);
 struct vm_area *vm_area_next(struct vm_area *area);
+// The stack's area includes the room that it may grow into. This is where it starts today.
+uint64_t vm_area_mapped_start(const struct vm_area *area);
+// As RLIMIT_DATA means it: private, writable, and not the stack.
+bool vm_area_is_data(const struct vm_area *area);
 
 void vm_areas_add(struct vm_area area);
 void vm_areas_remove(uint64_t start, uint64_t end);

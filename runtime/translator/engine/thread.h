@@ -2,10 +2,11 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "translator/base/shared.h"
 
-enum { SIGNAL_COUNT = 64 };
+enum { SIGNAL_COUNT = 64, MEMORY_LIMIT_COUNT = 2 };
 
 // As the kernel takes it.
 struct signal_action {
@@ -72,6 +73,8 @@ struct thread {
 
 	// Only a process that shares its memory but not its handlers uses these.
 	struct signal_action own_actions[SIGNAL_COUNT + 1];
+	bool has_own_limits;
+	struct rlimit own_limits[MEMORY_LIMIT_COUNT];
 	// For an exec. It is not copied to a child.
 	const char *environment[(WIRE_RING_OFFSET - 4 * PAGE_SIZE) / sizeof(char *)];
 };

@@ -7,7 +7,9 @@
 #include "translator/engine/dispatch.h"
 #include "translator/engine/ring.h"
 #include "translator/linux/abi.h"
+#include "translator/linux/hermetic_timers.h"
 #include "translator/linux/locked_memory.h"
+#include "translator/linux/memory_limits.h"
 #include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
 
@@ -52,6 +54,9 @@ static long copy_memory(struct thread *child, const uint64_t arguments[6])
 	thread_free_other_stacks(child);
 	signals_keep_after_fork(child);
 	locked_memory_reset_after_fork();
+	memory_limits_inherit(child);
+	child->has_own_limits = false;
+	hermetic_timers_start();
 	begin_clone(child);
 }
 
@@ -73,6 +78,8 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 		return detach_because(TOO_MANY_AT_ONCE);
 	}
 	memcpy(child->own_actions, thread->actions, sizeof(child->own_actions));
+	if (!(flags & CLONE_THREAD))
+		memory_limits_copy(thread, child);
 	child->starts_without_calls = flags & CLONE_THREAD;
 	child->children_have_foreign_pids |= flags & CLONE_NEWPID;
 	child->wire.has_foreign_pid = flags & CLONE_THREAD ? thread->wire.has_foreign_pid

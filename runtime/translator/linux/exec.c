@@ -4,6 +4,7 @@
 
 #include "translator/base/vm_areas.h"
 #include "translator/linux/abi.h"
+#include "translator/linux/memory_limits.h"
 #include "translator/linux/own_file.h"
 #include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
@@ -41,6 +42,7 @@ static long exec_translator(struct thread *thread, const uint64_t arguments[6], 
 	else
 		text_format(program, sizeof(program), WIRE_PROGRAM_VARIABLE "=/dev/fd/%lu%s%s",
 			    (uint64_t)(int)arguments[FOLDER], *path ? "/" : "", path);
+	memory_limits_copy(thread, thread);
 	thread->environment[0] = settings;
 	thread->environment[1] = program;
 	uint64_t call[6] = { (uint64_t) "/proc/self/exe", arguments[WORDS],
@@ -78,10 +80,15 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 			    path,
 			    executable.obstacle ? executable.obstacle
 						: "the translator cannot be started there");
+		bool may_run = is_runnable || executable.obstacle;
+		if (may_run)
+			memory_limits_hand_over(thread, true);
 		result = program_call(SYS_execveat,
 				      (uint64_t[6]){ arguments[FOLDER], (uint64_t)path,
 						     arguments[WORDS], arguments[VARIABLES],
 						     arguments[FLAGS] });
+		if (may_run)
+			memory_limits_hand_over(thread, false);
 	}
 	signals_after_exec(thread);
 	thread->wire.exec_failure[0] = '\0';

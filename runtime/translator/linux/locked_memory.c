@@ -8,20 +8,6 @@
 // The flags of the last mlockall, if they had MCL_FUTURE.
 static int future;
 
-// The stack's area includes the room that it may grow into, which mlock would refuse.
-static uint64_t mapped_start(const struct vm_area *area)
-{
-	uint64_t low = area->start;
-	for (uint64_t high = low == STACK_START ? area->end : low; low < high;) {
-		uint64_t middle = page_down(low + (high - low) / 2);
-		if (failed(system_call(SYS_msync, middle, area->end - middle, MS_ASYNC)))
-			low = middle + PAGE_SIZE;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 // Like mlockall, it fills the pages that it can, and minds none that it cannot.
 static void lock(uint64_t start, uint64_t end, int flags)
 {
@@ -35,7 +21,7 @@ static bool may_lock_all(void)
 	struct rlimit limit = { 0 };
 	uint64_t size = 0;
 	for (struct vm_area *area = vm_area_from(0); area; area = vm_area_next(area))
-		size += area->is_reserved ? 0 : area->end - mapped_start(area);
+		size += area->is_reserved ? 0 : area->end - vm_area_mapped_start(area);
 	system_call(SYS_getrlimit, RLIMIT_MEMLOCK, &limit);
 	if (size <= limit.rlim_cur)
 		return true;
@@ -63,7 +49,7 @@ long lock_all_memory(int flags)
 	for (struct vm_area *area = vm_area_from(0);
 	     area && (flags & MCL_CURRENT) && !failed(result); area = vm_area_next(area))
 		if (!area->is_reserved)
-			lock(mapped_start(area), area->end, flags);
+			lock(vm_area_mapped_start(area), area->end, flags);
 	translator_unlock();
 	return result;
 }

@@ -7,6 +7,7 @@
 #include "translator/engine/detach.h"
 #include "translator/engine/modules.h"
 #include "translator/linux/locked_memory.h"
+#include "translator/linux/memory_limits.h"
 
 enum { ACCESS_BITS = PROT_READ | PROT_WRITE | PROT_EXEC };
 
@@ -36,6 +37,13 @@ static long make_way(void)
 	return RESULT_RESTART;
 }
 
+static long explained(long result, uint64_t added_size)
+{
+	if (result == -ENOMEM && added_size)
+		memory_limits_explain_refusal(added_size);
+	return result;
+}
+
 long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection,
 		    int flags, int fd, uint64_t offset)
 {
@@ -49,8 +57,12 @@ long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int 
 	if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) &&
 	    (!address || !vm_areas_are_free(page_down(address), page_down(address) + length)))
 		address = vm_areas_find_room(length, is_library || (flags & MAP_32BIT));
-	long start = system_call(SYS_mmap, address, size, readable_if_code(protection),
-				 flags | locked_memory_map_flags(), fd, offset);
+	long start = -ENOMEM;
+	if (memory_limits_allow(address, address + (flags & MAP_FIXED ? length : 0), length,
+				(protection & PROT_WRITE) && !(flags & MAP_SHARED)))
+		start = explained(system_call(SYS_mmap, address, size, readable_if_code(protection),
+					      flags | locked_memory_map_flags(), fd, offset),
+				  length);
 	if (!failed(start)) {
 		locked_memory_add(start, start + length);
 		struct vm_area area = { start, start + length,		 offset - start,
@@ -79,12 +91,16 @@ long mapping_protect(uint64_t address, uint64_t size, int protection, int key)
 {
 	uint64_t end = address + page_up(size);
 	translator_lock();
-	long result = vm_areas_touch_reserved(address, end)
+	const struct vm_area *first = vm_area_at(address);
+	bool becomes_data =
+		first && !first->is_shared && (protection & ~first->protection & PROT_WRITE);
+	long result = vm_areas_touch_reserved(address, end) ||
+				      (becomes_data &&
+				       !memory_limits_allow(address, end, end - address, true))
 			      ? -ENOMEM
 			      : system_call(key < 0 ? SYS_mprotect : SYS_pkey_mprotect, address,
 					    size, readable_if_code(protection), key);
 	if (!failed(result) && size) {
-		const struct vm_area *first = vm_area_at(address);
 		if ((protection & PROT_GROWSDOWN) && first)
 			address = first->start;
 		if (!first || first->end < end || first->protection != (protection & ACCESS_BITS)) {
@@ -116,9 +132,13 @@ long mapping_move(const uint64_t arguments[6])
 	const struct vm_area *original = vm_area_at(old);
 	struct vm_area moved =
 		original ? *original : (struct vm_area){ .protection = PROT_READ | PROT_WRITE };
-	long start = moved.is_reserved ? -EFAULT
-				       : system_call(SYS_mremap, old, arguments[1], arguments[2],
-						     flags, destination);
+	uint64_t added = flags & MREMAP_DONTUNMAP ? size : size - MIN(old_size, size);
+	long start = moved.is_reserved ? -EFAULT : -ENOMEM;
+	if (!moved.is_reserved &&
+	    (!added || memory_limits_allow(0, 0, added, vm_area_is_data(&moved))))
+		start = explained(system_call(SYS_mremap, old, arguments[1], arguments[2], flags,
+					      destination),
+				  added);
 	if (!failed(start)) {
 		if (flags & MREMAP_DONTUNMAP)
 			blocks_invalidate(old, old + old_size);
@@ -189,7 +209,9 @@ long mapping_attach_segment(int id, uint64_t address, int flags)
 	size_t index = 0;
 	while (index < MAX_SEGMENTS && segments[index].end)
 		index++;
-	if (index == MAX_SEGMENTS || (address && vm_areas_touch_reserved(address, address + size)))
+	if (index == MAX_SEGMENTS ||
+	    (address && vm_areas_touch_reserved(address, address + size)) ||
+	    !memory_limits_allow(0, 0, size, false))
 		start = -ENOMEM;
 	else
 		start = system_call(SYS_shmat, id,

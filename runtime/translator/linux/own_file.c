@@ -22,8 +22,7 @@ static long read_link(uint64_t buffer, int size)
 	return size <= 0 ? -EINVAL : program_write(buffer, program_path, length) ? length : -EFAULT;
 }
 
-// The argument that is a path whose last link the call follows, or NULL.
-static uint64_t *followed_path(long number, uint64_t arguments[6])
+uint64_t *followed_path(long number, uint64_t arguments[6])
 {
 	switch (number) {
 	case SYS_open:

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
-#include <sys/resource.h>
 
 #include "translator/base/vm_areas.h"
 #include "translator/engine/detach.h"
@@ -14,6 +13,7 @@
 #include "translator/linux/locked_memory.h"
 #include "translator/linux/mappings.h"
 #include "translator/linux/memory_file.h"
+#include "translator/linux/memory_limits.h"
 #include "translator/linux/own_file.h"
 #include "translator/linux/signal_stack.h"
 #include "translator/linux/signals.h"
@@ -36,22 +36,6 @@ static long control_process(struct thread *thread, const uint64_t arguments[6])
 	if ((int)arguments[0] == PR_SET_NAME)
 		thread_update_name(thread);
 	return result;
-}
-
-// The translator's own terabytes of address space would break any limit.
-static long set_limit(long number, uint64_t arguments[6])
-{
-	uint64_t *resource = &arguments[number == SYS_prlimit64];
-	uint64_t *limit = resource + 1;
-	if (((int)*resource != RLIMIT_AS && (int)*resource != RLIMIT_DATA) || !*limit)
-		return program_call(number, arguments);
-	struct rlimit wanted;
-	if (!program_read(&wanted, *limit, sizeof(wanted)))
-		return -EFAULT;
-	if (wanted.rlim_cur != RLIM_INFINITY)
-		remark("%s set a limit on its memory, which was not enforced.", program_path);
-	*limit = 0;
-	return number == SYS_prlimit64 ? program_call(number, arguments) : 0;
 }
 
 // For calls that wait with another signal mask, which a handler then starts from.
@@ -80,6 +64,8 @@ static long pass_on(struct thread *thread, long number, uint64_t arguments[6])
 	thread_set_away(thread, false);
 	if (!failed(result))
 		memory_file_note_call(number, arguments, result);
+	if (!failed(result) && !shared->hermetic)
+		hermetic_note_call(number, arguments);
 	if (result == -EINTR && thread->pending)
 		note_waiting_mask(thread, number, arguments);
 	return result;
@@ -110,9 +96,10 @@ static long carry_out(struct thread *thread, long number, uint64_t arguments[6])
 		return lock_all_memory(a[0]);
 	case SYS_munlockall:
 		return unlock_all_memory();
+	case SYS_getrlimit:
 	case SYS_setrlimit:
 	case SYS_prlimit64:
-		return set_limit(number, arguments);
+		return memory_limits_call(thread, number, a);
 	case SYS_rt_sigaction:
 		return signal_set_action(thread, a[0], a[1], a[2], a[3]);
 	case SYS_sigaltstack:

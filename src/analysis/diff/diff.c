@@ -194,6 +194,9 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 	warn_of_filters(out);
 	warn_of_run(out, OLD);
 	warn_of_run(out, NEW);
+	char *advice = summary_hermetic_advice(recs[OLD], recs[NEW]);
+	if (advice)
+		array_push(&out->warnings, advice);
 }
 
 void diff_release(struct diff *diff)

@@ -182,6 +182,9 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(
 			out,
 			string_copy("Part of the run was not counted, so the total is too low."));
+	char *advice = summary_hermetic_advice(profile->rec, profile->rec);
+	if (advice)
+		array_push(out, advice);
 	if (!profile->total)
 		array_push(out, string_copy(profile->unfiltered_total
 						    ? "No instruction passes the filters."

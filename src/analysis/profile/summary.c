@@ -122,6 +122,20 @@ void summary_notes(const struct profile *profile, struct string_list *out)
 		array_push(out, names);
 }
 
+char *summary_hermetic_advice(const struct recording *one, const struct recording *other)
+{
+	bool random = recording_number(one, FACT_DREW_RANDOM) ||
+		      recording_number(other, FACT_DREW_RANDOM);
+	bool clocks = recording_number(one, FACT_READ_CLOCKS) ||
+		      recording_number(other, FACT_READ_CLOCKS);
+	if (!random && !clocks)
+		return NULL;
+	return string_format(
+		"The program %s%s%s, so its count may vary from run to run. Count it with --hermetic to make those repeat.",
+		random ? "drew random numbers" : "", random && clocks ? " and " : "",
+		clocks ? "read clocks" : "");
+}
+
 const char *summary_tree_caveat(const struct profile *profile)
 {
 	if (profile->lacks_callers)

@@ -8,6 +8,10 @@ char *summary_command(const struct recording *rec);
 // Everything that makes the numbers less than the whole truth, with its remedy.
 void summary_notes(const struct profile *profile, struct string_list *out);
 
+// Suggests --hermetic if the program of either count needed it, or else is NULL. The caller owns
+// it.
+char *summary_hermetic_advice(const struct recording *one, const struct recording *other);
+
 // What a tree or a flame graph of this profile cannot show, or NULL.
 const char *summary_tree_caveat(const struct profile *profile);
 

@@ -16,7 +16,7 @@ const struct flag counting_flags[] = {
 	  "the CPU that the program sees: native (default), x86-64-v2, x86-64-v3 or x86-64-v4",
 	  .choices = { NAMES_IN(cpu_profile_names) } },
 	{ "hermetic", 0, NULL,
-	  "a minimal environment, a clock driven by the count, and seeded random numbers, which are not secret" },
+	  "a minimal environment, one core, clocks and timers driven by the count, and seeded random numbers, which are not secret" },
 	{ "contexts", 0, "MODE",
 	  "the stacks to keep for trees and flame graphs: auto (default: by function, unless there are many), function, instruction or none",
 	  .choices = { NAMES_IN(context_mode_names) } },

@@ -85,6 +85,10 @@ static void describe_end(struct run *run, const struct child *child)
 	pass_on_messages(run);
 	if (run->header->has_detached)
 		recording_set_number(rec, FACT_DETACHED, true);
+	if (run->header->drew_random)
+		recording_set_number(rec, FACT_DREW_RANDOM, true);
+	if (run->header->read_clocks)
+		recording_set_number(rec, FACT_READ_CLOCKS, true);
 	describe_survivors(rec, child, run->survivors);
 	describe_limits(run);
 	for (size_t name = 1; name < run->region_instructions.count; name++) {

@@ -46,6 +46,8 @@ void replay_inherit(struct replay *replay, const struct replay *parent)
 	for (size_t id = 0; id < parent->regions.count; id++)
 		for (uint32_t level = 0; level < parent->regions.items[id].depth; level++)
 			pass_marker(replay, intern_get(&parent->region_names, id).bytes, true);
+	array_for_each (region, &replay->regions)
+		region->is_inherited = true;
 }
 
 static struct block_detail *detail_of(struct replay *replay, uint32_t block)

@@ -12,6 +12,7 @@ struct block_detail {
 };
 
 struct marked_region {
+	bool is_inherited; // it began before a fork, and is the parent's to end
 	uint32_t depth;
 	uint64_t began, instructions;
 };

@@ -164,6 +164,11 @@ static void add_to_run(const struct results *results, const struct replay *repla
 					    intern_get(&replay->region_names, id).bytes);
 		array_extend(&run->region_instructions, (size_t)name + 1);
 		run->region_instructions.items[name] += replay->regions.items[id].instructions;
+		if (replay->regions.items[id].depth && !replay->regions.items[id].is_inherited)
+			recording_add_note(
+				run->rec,
+				"The region '%s' was still open when its thread ended, so it includes all that ran until then, such as exit handlers.",
+				intern_get(&replay->region_names, id).bytes);
 	}
 	// Its events and its counters are independent witnesses.
 	if (replay->graph.shadow.now != results->total)

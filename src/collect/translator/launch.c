@@ -8,17 +8,15 @@
 #include "base/text.h"
 #include "wire/translator.h"
 
-#ifdef __x86_64__
-#include <Zydis/Zydis.h>
-#endif
-
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
 
 struct error *translator_find_zydis(char out[PATH_MAX])
 {
 #ifdef __x86_64__
 	Dl_info library;
-	if (dladdr(ZydisDecoderInit, &library) && realpath(library.dli_fname, out))
+	// Without PIE, the function's plain address is that of a stub in sear itself.
+	void *function = dlsym(RTLD_NEXT, "ZydisDecoderInit");
+	if (function && dladdr(function, &library) && realpath(library.dli_fname, out))
 		return NULL;
 	return error_advise(error_new("cannot find the file of libZydis"), "install it again");
 #else

@@ -262,6 +262,18 @@ KEPT static void regions(void)
 	SEAR_REGION_END("outer part");
 }
 
+// The child ends inside a region that its parent goes on to end.
+static void leaves_open(void)
+{
+	SEAR_REGION_BEGIN("closed");
+	if (fork() == 0)
+		_exit(0);
+	wait(NULL);
+	SEAR_REGION_END("closed");
+	SEAR_REGION_BEGIN("open");
+	exit(0);
+}
+
 // Every path through these is a context of its own.
 static void left(int depth);
 KEPT static void right(int depth)
@@ -303,10 +315,10 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { WAY(once),	     WAY(threads),   WAY(forks),       WAY(spawns),
-		     WAY(execs),     WAY(storm),     WAY(interrupted), WAY(killed),
-		     WAY(jumps),     WAY(overflows), WAY(switches),    WAY(recursion),
-		     WAY(libraries), WAY(regions),   WAY(contexts),    WAY(lingers) };
+	} ways[] = { WAY(once),	    WAY(threads),     WAY(forks),     WAY(spawns),  WAY(execs),
+		     WAY(storm),    WAY(interrupted), WAY(killed),    WAY(jumps),   WAY(overflows),
+		     WAY(switches), WAY(recursion),   WAY(libraries), WAY(regions), WAY(contexts),
+		     WAY(lingers),  WAY(leaves_open) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(ways) / sizeof(ways[0]); i++)
 		if (strcmp(words[1], ways[i].name) == 0)

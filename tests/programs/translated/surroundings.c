@@ -50,6 +50,20 @@ static int count_false_entries_in_proc(void)
 	return wrong;
 }
 
+// Whether XSAVE, asked for everything, writes more than CPUID says.
+static int xsave_overflows(void)
+{
+	static _Alignas(64) unsigned char area[1 << 16];
+	unsigned features, size, largest, unused;
+	__cpuid_count(0xd, 0, features, size, largest, unused);
+	memset(area + size, 0xaa, sizeof(area) - size);
+	__asm__ volatile("xsave %0" : "+m"(area) : "a"(-1), "d"(-1));
+	for (size_t at = size; at < sizeof(area); at++)
+		if (area[at] != 0xaa)
+			return 1;
+	return 0;
+}
+
 static long now_ms(void)
 {
 	struct timespec now;
@@ -101,6 +115,8 @@ int main(int count, char **words)
 		KEEP_VECTOR("vmovdqu64", "zmm9");
 	else if (strcmp(way, "auxv") == 0)
 		return count_false_entries_in_proc();
+	else if (strcmp(way, "xsave") == 0)
+		return xsave_overflows();
 	else if (strcmp(way, "timeouts") == 0)
 		return count_waits(25, 0);
 	else if (strcmp(way, "ticks") == 0)

@@ -3,6 +3,7 @@
 #include <asm/hwcap2.h>
 #include <cpuid.h>
 
+#include "translator/arch/x86_64/known_features.h"
 #include "translator/arch/x86_64/vectors.h"
 #include "translator/arch/x86_64/zydis.h"
 #include "translator/engine/arch.h"
@@ -17,6 +18,7 @@ enum {
 	MORE_FEATURES = 7,
 	TOPOLOGY = 0xb,
 	SAVED_STATE = 0xd,
+	ADDRESS_TRANSLATION = 0x18,
 	NEW_TOPOLOGY = 0x1f
 };
 enum { AMD_CACHES = 0x1d, AMD_TOPOLOGY = 0x1e };
@@ -78,25 +80,57 @@ void arch_start(uint64_t more_capabilities)
 	zydis_load(more_capabilities & HWCAP2_FSGSBASE);
 }
 
+static struct wire_cpuid one_core(uint32_t level)
+{
+	return level < 2 ? (struct wire_cpuid){ 0, 1, (level + 1) << 8 | level }
+			 : (struct wire_cpuid){ .ecx = level };
+}
+
+// Hides the other cores, the threads that share a cache, and the instructions that give random
+// numbers or the number of the core.
+static struct wire_cpuid hermetic_answer(uint32_t leaf, uint32_t subleaf, struct wire_cpuid answer)
+{
+	enum { MANY_THREADS = 1 << 28, HYBRID = 1 << 15, SHARERS = 0xfff << 14 };
+	switch (leaf) {
+	case FEATURES:
+		return (struct wire_cpuid){ answer.eax, (answer.ebx & 0xffff) | 1 << 16,
+					    answer.ecx & ~bit_RDRND, answer.edx & ~MANY_THREADS };
+	case CACHES:
+	case EXTENDED + AMD_CACHES:
+		answer.eax &= 0x3fff;
+		return answer;
+	case MORE_FEATURES:
+		if (subleaf == 0)
+			return (struct wire_cpuid){ answer.eax, answer.ebx & ~bit_RDSEED,
+						    answer.ecx & ~bit_RDPID, answer.edx & ~HYBRID };
+		return answer;
+	case TOPOLOGY:
+	case NEW_TOPOLOGY:
+		return one_core(subleaf);
+	case ADDRESS_TRANSLATION:
+		answer.edx &= ~SHARERS;
+		return answer;
+	case EXTENDED + 8:
+		answer.ecx &= ~0xffff;
+		return answer;
+	case EXTENDED + AMD_TOPOLOGY:
+		return (struct wire_cpuid){ 0 };
+	default:
+		return answer;
+	}
+}
+
 // Hides which core the thread runs on, and what the translator cannot run.
 static struct wire_cpuid native_answer(uint32_t leaf, uint32_t subleaf)
 {
-	enum { AVX10 = 1 << 19, APX = 1 << 21, SHADOW_STACK = 1 << 7 };
-	struct wire_cpuid answer = ask_cpu(leaf, subleaf);
-	if (leaf == FEATURES) {
+	struct wire_cpuid answer = known_features(leaf, subleaf, ask_cpu(leaf, subleaf));
+	if (leaf == FEATURES)
 		answer.ebx &= 0x00ffffff;
-		answer.ecx &= shared->hermetic ? ~bit_RDRND : ~0;
-	} else if (leaf == MORE_FEATURES && subleaf == 0) {
-		answer.ebx &= ~(bit_RTM | bit_HLE | (shared->hermetic ? bit_RDSEED : 0));
-		answer.ecx &= ~SHADOW_STACK;
-	} else if (leaf == MORE_FEATURES && subleaf == 1) {
-		answer.edx &= ~(AVX10 | APX);
-	} else if (leaf == TOPOLOGY || leaf == NEW_TOPOLOGY) {
+	else if (leaf == TOPOLOGY || leaf == NEW_TOPOLOGY)
 		answer.edx = 0;
-	} else if (leaf == EXTENDED + AMD_TOPOLOGY) {
+	else if (leaf == EXTENDED + AMD_TOPOLOGY)
 		answer = (struct wire_cpuid){ .ebx = answer.ebx & 0xff00 };
-	}
-	return answer;
+	return shared->hermetic ? hermetic_answer(leaf, subleaf, answer) : answer;
 }
 
 // 32 KB each for data and code, 256 KB and 8 MB.
@@ -109,15 +143,16 @@ static struct wire_cpuid named_cache(uint32_t index)
 	return index < COUNT_OF(caches) ? caches[index] : (struct wire_cpuid){ 0 };
 }
 
-// The size is that with AVX-512 for all, since XSAVE writes what the real CPU has.
+// XSAVE writes what the real CPU has. So the size is that with AVX-512, which is then the same on
+// most machines, or the real one where that is larger, as with AMX.
 static struct wire_cpuid named_saved_state(const struct profile *profile, uint32_t index)
 {
 	static const struct wire_cpuid parts[] = {
 		[2] = { 256, 576 }, [5] = { 64, 1088 }, [6] = { 512, 1152 }, [7] = { 1024, 1664 }
 	};
+	uint32_t size = MAX(ask_cpu(SAVED_STATE, 0).ebx, VECTOR_STATE_SIZE);
 	if (index == 0)
-		return (struct wire_cpuid){ profile->saved_state, VECTOR_STATE_SIZE,
-					    VECTOR_STATE_SIZE };
+		return (struct wire_cpuid){ profile->saved_state, size, size };
 	return index < COUNT_OF(parts) && (profile->saved_state >> index & 1)
 		       ? parts[index]
 		       : (struct wire_cpuid){ 0 };
@@ -142,8 +177,7 @@ static struct wire_cpuid named_answer(const struct profile *profile, uint32_t le
 	case MORE_FEATURES:
 		return (struct wire_cpuid){ .ebx = subleaf ? 0 : profile->more_features };
 	case TOPOLOGY:
-		return subleaf < 2 ? (struct wire_cpuid){ 0, 1, (subleaf + 1) << 8 | subleaf }
-				   : (struct wire_cpuid){ .ecx = subleaf };
+		return one_core(subleaf);
 	case SAVED_STATE:
 		return named_saved_state(profile, subleaf);
 	case EXTENDED:
