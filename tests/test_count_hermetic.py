@@ -55,6 +55,6 @@ def advice(lines):
 def test_hermetic_is_suggested_once_where_it_would_help(sear, words, cause):
     report = count(sear, *words)
     diff = sear.run("diff", "count.sear", "count.sear")
-    for found in [advice(report["notes"]), advice(report.done.stderr.splitlines()), advice(diff.stdout.splitlines())]:
+    for found in [advice(report["notes"]), advice(report.done.stderr.splitlines()), advice((diff.stdout + diff.stderr).splitlines())]:
         assert [cause in line for line in found] == [True] * bool(cause)
     assert advice(count(sear, *words, flags=HERMETIC)["notes"]) == []

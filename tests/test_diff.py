@@ -82,7 +82,51 @@ def test_warnings(sear, setting, words):
     parser_run().save(sear, "a.sear")
     parser_run().save(sear, "b.sear", **setting)
     done = sear.run("diff", "a.sear", "b.sear")
-    assert words in done.stdout and words in done.stderr
+    assert done.stdout.count(words) == 1 and done.stderr == ""
+
+
+def test_each_warning_is_printed_once(sear):
+    parser_run().save(sear, "a.sear", threads=2, lost=4)
+    for output in [("-f", "text"), ("-f", "markdown"), ("-f", "json"), ("-o", "out.txt"), ("-o", "out.svg")]:
+        log = sear.run("diff", "a.sear", "a.sear", *output, wrapper=["sh", "-c", '"$@" 2>&1', "sh"]).stdout
+        assert [log.count("several threads"), log.count("lost 4 events")] == [1, 1], output
+    assert "several threads" in sear.run("diff", "a.sear", "a.sear", "-f", "json").stderr
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+@pytest.mark.parametrize("new, seen", [
+    (["true", "big.txt"], None), (["true", "small one"], "big.txt, then 'small one'."), (["true"], "big.txt, then nothing."),
+    (["/bin/true", "big.txt"], "true, then /bin/true."), (["/bin/true", "big.txt", "-q"], "nothing, then -q.")])
+def test_commands_that_differ_get_a_warning(sear, command, new, seen):
+    sear.run(command, "-o", "a.sear", "--", "true", "big.txt")
+    sear.run(command, "-o", "b.sear", "--", *new)
+    warnings = [line for line in diff(sear, "a.sear", "b.sear")["warnings"] if "commands differ" in line]
+    assert [line.split(": ")[1] for line in warnings] == [seen] * bool(seen)
+
+
+def test_the_name_of_an_imported_file_is_no_command(sear):
+    for name in ["a.folded", "b.folded"]:
+        (sear.folder / name).write_text("main 5\n")
+    assert diff(sear, "a.folded", "b.folded")["warnings"] == []
+
+
+def test_a_negative_limit_demands_an_improvement(sear):
+    parser_run(work=30).save(sear, "200.sear")
+    parser_run().save(sear, "140.sear")
+    for old, new, limit, fails in [(200, 140, "-10%", False), (200, 140, "-30", False), (200, 140, "-30.1%", True),
+                                   (200, 200, "-0.001%", True), (200, 200, "-0", False), (140, 200, "-10%", True)]:
+        result = diff(sear, f"{old}.sear", f"{new}.sear", "--fail-above", limit, status=int(fails))
+        assert (result["failed"], result["limit_percent"]) == (fails, float(limit.rstrip("%")))
+    assert "passed: the total fell by 10% or more" in sear.run("diff", "200.sear", "140.sear", "--fail-above=-10%").stdout
+    for limit in ["-101%", "--1", "-+1", "-"]:
+        assert "-10%" in sear.error("diff", "200.sear", "140.sear", "--fail-above", limit)
+
+
+def test_noise_is_no_improvement(sear):
+    for cost in [100, 80, 50]:
+        save_samples(sear, f"{cost}.sear", {"main": cost})
+    sear.run("diff", "100.sear", "80.sear", "--fail-above", "-10%", status=1)
+    sear.run("diff", "100.sear", "50.sear", "--fail-above", "-10%")
 
 
 def test_what_cannot_be_judged_is_refused(sear):
@@ -91,6 +135,8 @@ def test_what_cannot_be_judged_is_refused(sear):
     save_known(sear)
     assert "'sample'" in sear.error("diff", "a.sear", "made.sear")
     assert "incomplete" in sear.error("diff", "a.sear", "short.sear", "--fail-above", "1")
+    parser_run("scan").save(sear, "renamed.sear")
+    assert "passes the filters" in sear.error("diff", "a.sear", "renamed.sear", "--focus", "parse", "--fail-above", "1")
 
 
 @pytest.mark.parametrize("ending", [{"exit_status": 1}, {"exit_signal": 11}])

@@ -182,5 +182,7 @@ def test_a_diff_pairs_loops_whose_lines_have_moved(sear, flows):
     assert (first["new"]["line"] - first["old"]["line"], first["new"]["flops"] / first["old"]["flops"]) == (2, 4)
     assert first["beyond_noise"]
     assert "failed" in sear.run("diff", "old.sear", "new.sear", "--fail-above", "20", status=1).stdout
+    assert json.loads(sear.run("diff", "old.sear", "old.sear", "--fail-above", "-1", "-f", "json", status=1).stdout)["failed"]
+    assert "commands differ" in sear.run("diff", "new.sear", "old.sear", "--fail-above", "-20").stdout
     assert "noise" in sear.run("diff", "old.sear", "old.sear", "--fail-above", "0", "--format", "markdown").stdout
     assert "./<b>" in "".join(ElementTree.fromstring(sear.run("diff", "old.sear", "new.sear", "-f", "svg").stdout).itertext())

@@ -235,6 +235,7 @@ def test_a_limit_that_only_noise_lets_pass_says_so(sear):
     save_totals(sear, "old.sear", {"cycles": 900}, {"cycles": 1100})
     save_totals(sear, "new.sear", {"cycles": 1100}, {"cycles": 1300})
     assert "within its noise of 140.0%" in sear.run("diff", "old.sear", "new.sear", "--fail-above", "5").stdout
+    assert "failed, but only because the fall" in sear.run("diff", "new.sear", "old.sear", "--fail-above", "-5", status=1).stdout
 
 
 def test_diff_does_not_compare_different_modes(sear):

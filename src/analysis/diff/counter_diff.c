@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff/gate.h"
 #include "base/text.h"
 
 // Welch's test at 99%. Few runs say little about their own spread, and so get a wide margin.
@@ -73,6 +74,7 @@ static void add_warnings(struct counter_diff *diff)
 {
 	const struct recording *old = diff->profiles[OLD]->rec;
 	const struct recording *new = diff->profiles[NEW]->rec;
+	gate_warn_of_commands(diff->profiles, &diff->warnings);
 	if (!text_equal(recording_fact(old, FACT_CPU) ?: "", recording_fact(new, FACT_CPU) ?: ""))
 		array_push(&diff->warnings, string_copy("The two ran on different CPUs."));
 	if (recording_number(old, FACT_EXIT_STATUS) != recording_number(new, FACT_EXIT_STATUS))
@@ -122,6 +124,6 @@ void counter_diff_release(struct counter_diff *diff)
 bool counter_diff_exceeds(const struct counter_diff *diff, double limit_percent)
 {
 	const struct counter_change *judged = diff->judged;
-	return judged && judged->change > judged->noise &&
-	       judged->change * 100 > limit_percent * judged->rows[OLD]->value;
+	return judged &&
+	       gate_fails(judged->rows[OLD]->value, judged->change, judged->noise, limit_percent);
 }

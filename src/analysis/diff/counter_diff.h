@@ -29,5 +29,5 @@ struct error *counter_diff_make(const struct profile *const profiles[SIDES],
 				struct counter_diff *out);
 void counter_diff_release(struct counter_diff *diff);
 
-// Whether the judged counter rose by more than this share, and by more than any known noise.
+// Whether the judged counter fails the gate of gate.h.
 bool counter_diff_exceeds(const struct counter_diff *diff, double limit_percent);

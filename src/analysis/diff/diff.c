@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/diff/gate.h"
 #include "base/text.h"
 
 // The standard deviation of a sample count is about its square root. Chance alone exceeds three
@@ -145,17 +146,25 @@ static bool ran_several_threads(const struct recording *rec)
 	return false;
 }
 
+static void warn_of_threads(struct diff *diff)
+{
+	if (!diff->profiles[OLD]->kind->is_exact)
+		return;
+	bool old = ran_several_threads(diff->profiles[OLD]->rec);
+	bool new = ran_several_threads(diff->profiles[NEW]->rec);
+	if (old || new)
+		array_push(
+			&diff->warnings,
+			string_format(
+				"%s ran several threads, so its count may depend on their timing.",
+				old == new ? "Each side" : diff->titles[old ? OLD : NEW]));
+}
+
 static void warn_of_run(struct diff *diff, enum side side)
 {
 	const struct recording *rec = diff->profiles[side]->rec;
 	const char *title = diff->titles[side];
 	struct string_list *out = &diff->warnings;
-	if (diff->profiles[side]->kind->is_exact && ran_several_threads(rec))
-		array_push(
-			out,
-			string_format(
-				"%s ran several threads, so its count may depend on their timing.",
-				title));
 	if (recording_number(rec, FACT_INCOMPLETE) || diff->profiles[side]->file->damage)
 		array_push(out, string_format("%s is incomplete, so its total is too low.", title));
 	if (recording_number(rec, FACT_EXIT_SIGNAL))
@@ -190,10 +199,13 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 	out->total = change_of(out, profiles[OLD]->total, profiles[NEW]->total);
 	matching_make(recs, names, &out->matching);
 	add_rows(out);
+	gate_warn_of_commands(profiles, &out->warnings);
 	warn_of_settings(out);
 	warn_of_filters(out);
+	warn_of_threads(out);
 	warn_of_run(out, OLD);
-	warn_of_run(out, NEW);
+	if (!text_equal(titles[OLD], titles[NEW]))
+		warn_of_run(out, NEW);
 	char *advice = summary_hermetic_advice(recs[OLD], recs[NEW]);
 	if (advice)
 		array_push(&out->warnings, advice);
@@ -209,9 +221,8 @@ void diff_release(struct diff *diff)
 bool diff_exceeds(const struct diff *diff, double limit_percent)
 {
 	const struct change *total = &diff->total;
-	return total->cost[NEW] > total->cost[OLD] && change_is_real(total) &&
-	       (double)change_size(total) / (double)MAX(total->cost[OLD], 1) >
-		       limit_percent / 100 * (1 + 1e-15);
+	double change = (total->cost[NEW] < total->cost[OLD] ? -1 : 1) * (double)change_size(total);
+	return gate_fails((double)total->cost[OLD], change, (double)total->noise, limit_percent);
 }
 
 void diff_add_change(const struct diff *diff, const struct change *change, struct buffer *out)

@@ -53,7 +53,7 @@ void diff_release(struct diff *diff);
 
 uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost);
 
-// Whether the total rose by more than this share, and by more than noise.
+// Whether the total fails the gate of gate.h.
 bool diff_exceeds(const struct diff *diff, double limit_percent);
 // Adds a title, a line for each side, the change, and then the warnings.
 void diff_summarize(const struct diff *diff, struct summary *out);

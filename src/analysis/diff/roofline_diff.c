@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff/gate.h"
 #include "base/text.h"
 
 // A change counts as real only if it exceeds this many standard errors.
@@ -23,8 +24,8 @@ bool loop_pair_differs(const struct loop_pair *pair)
 
 bool roofline_diff_exceeds(const struct roofline_diff *diff, double limit_percent)
 {
-	double rise = diff->seconds[NEW] - diff->seconds[OLD];
-	return rise > diff->noise && 100 * rise > limit_percent * diff->seconds[OLD];
+	return gate_fails(diff->seconds[OLD], diff->seconds[NEW] - diff->seconds[OLD], diff->noise,
+			  limit_percent);
 }
 
 static int by_place(const void *left, const void *right)
@@ -93,6 +94,7 @@ static void pair_loops(struct roofline_diff *diff, const struct run *old, const 
 static void add_warnings(const struct profile *const profiles[SIDES], struct string_list *out)
 {
 	static const enum fact_key keys[] = { FACT_CPU, FACT_ENGINE };
+	gate_warn_of_commands(profiles, out);
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const char *old = recording_fact(profiles[OLD]->rec, keys[i]) ?: "none";
 		const char *new = recording_fact(profiles[NEW]->rec, keys[i]) ?: "none";

@@ -24,5 +24,5 @@ void roofline_diff_release(struct roofline_diff *diff);
 
 // Whether the loop was timed on both sides, and the times differ by more than their noise.
 bool loop_pair_differs(const struct loop_pair *pair);
-// Whether the time of all loops rose by more than this share, and by more than noise.
+// Whether the time of all loops fails the gate of gate.h.
 bool roofline_diff_exceeds(const struct roofline_diff *diff, double limit_percent);

@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/shared/reading.h"
 #include "export/export.h"
@@ -13,7 +16,8 @@ static const char *const formats[DIFF_FORMATS] = { "text", "json", "markdown", "
 static const char *const endings[DIFF_FORMATS] = { ".txt", ".json", ".md", ".svg", ".html" };
 
 static const struct flag flags[] = {
-	{ "fail-above", 0, "PERCENT", "exit with 1 if the total rose by more than this" },
+	{ "fail-above", 0, "PERCENT",
+	  "exit with 1 if the total rose by more than this; -10% demands a fall of a tenth" },
 	{ "sort", 0, "COST", "compare each function's self (default) or total cost",
 	  .choices = { NAMES_IN(cost_names) } },
 	{ "top", 'n', "N", "list at most N functions; 0 lists all (default 30, and all in JSON)" },
@@ -30,6 +34,21 @@ struct request {
 	struct filter filter;
 };
 
+static struct error *read_limit(const struct arguments *arguments, struct diff_view *view)
+{
+	const char *text = flag_text(arguments, "fail-above");
+	view->has_limit = text;
+	if (!text)
+		return NULL;
+	bool is_fall = text[0] == '-' && text[1] != '+';
+	double size;
+	if (!parse_percent(text + is_fall, &size) || (is_fall && size > 100))
+		return flag_refusal(arguments, "fail-above",
+				    "a percentage of at least -100, such as 0.5% or -10%");
+	view->limit_percent = is_fall && size > 0 ? -size : size;
+	return NULL;
+}
+
 static struct error *read_request(const struct arguments *arguments, struct request *out)
 {
 	if (arguments->operand_count != SIDES)
@@ -43,8 +62,8 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	flag_choice(arguments, "sort", &out->by_total, &err);
 	uint64_t top = out->format == AS_JSON ? 0 : DEFAULT_ROWS;
 	flag_count(arguments, "top", &top, &err);
-	out->view = (struct diff_view){ top, flag_text(arguments, "fail-above") };
-	flag_percent(arguments, "fail-above", &out->view.limit_percent, &err);
+	out->view.top = top;
+	err = err ?: read_limit(arguments, &out->view);
 	read_filter_flags(arguments, &out->filter, &err);
 	return err;
 }
@@ -75,6 +94,48 @@ static struct error *check_ending(const struct profile *const profiles[SIDES])
 	return NULL;
 }
 
+// Nor must a total of nothing, as when a function that --focus names was renamed.
+static struct error *check_not_empty(const struct profile *profile)
+{
+	if (profile->total)
+		return NULL;
+	if (!profile->unfiltered_total)
+		return error_new("%s is empty, so --fail-above cannot judge it",
+				 profile->file->path);
+	return error_advise(
+		error_new("nothing in %s passes the filters, so --fail-above cannot judge it",
+			  profile->file->path),
+		"see its names with sear report");
+}
+
+static bool is_same_file(int one, int other)
+{
+	struct stat first, second;
+	return fstat(one, &first) == 0 && fstat(other, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+// A warning is printed once. It stands in the output, and goes to standard error as well only if
+// the output is not what the user reads next.
+static void print_warnings(const struct request *request, const struct output *out,
+			   const struct string_list *warnings)
+{
+	bool is_for_reading = request->format == AS_TEXT || request->format == AS_MARKDOWN;
+	if (is_same_file(out->fd, STDERR_FILENO) ||
+	    (is_for_reading && is_same_file(out->fd, STDOUT_FILENO)))
+		return;
+	array_for_each (warning, warnings)
+		print_message("warning: %s", *warning);
+}
+
+static int fail_limit(const char *subject, const struct request *request)
+{
+	print_message("the change in %s %s the limit of %g%%", subject,
+		      request->view.limit_percent < 0 ? "does not meet" : "is above",
+		      request->view.limit_percent);
+	return STATUS_LIMIT_PASSED;
+}
+
 static struct error *compare_counters(const struct request *request,
 				      const struct profile *const profiles[SIDES],
 				      struct output *out, int *status)
@@ -95,13 +156,12 @@ static struct error *compare_counters(const struct request *request,
 	else
 		stat_diff_write_markdown(&diff, &request->view, out);
 	err = output_flush(out);
-	if (!err && request->view.has_limit &&
-	    counter_diff_exceeds(&diff, request->view.limit_percent)) {
-		print_message("the rise in %s is above the limit of %g%%", diff.judged->name,
-			      request->view.limit_percent);
-		*status = STATUS_LIMIT_PASSED;
-	}
-	return err;
+	if (err)
+		return err;
+	print_warnings(request, out, &diff.warnings);
+	if (request->view.has_limit && counter_diff_exceeds(&diff, request->view.limit_percent))
+		*status = fail_limit(diff.judged->name, request);
+	return NULL;
 }
 
 static struct error *compare_rooflines(const struct request *request,
@@ -124,13 +184,12 @@ static struct error *compare_rooflines(const struct request *request,
 		roofline_diff_write_text(&diff, &request->view, request->format == AS_MARKDOWN,
 					 out);
 	err = output_flush(out);
-	if (!err && request->view.has_limit &&
-	    roofline_diff_exceeds(&diff, request->view.limit_percent)) {
-		print_message("the rise in the time of loops is above the limit of %g%%",
-			      request->view.limit_percent);
-		*status = STATUS_LIMIT_PASSED;
-	}
-	return err;
+	if (err)
+		return err;
+	print_warnings(request, out, &diff.warnings);
+	if (request->view.has_limit && roofline_diff_exceeds(&diff, request->view.limit_percent))
+		*status = fail_limit("the time of loops", request);
+	return NULL;
 }
 
 static struct error *compare(const struct arguments *arguments, const struct request *request,
@@ -157,15 +216,12 @@ static struct error *compare(const struct arguments *arguments, const struct req
 	err = err ?: output_flush(out);
 	if (err)
 		return err;
-	bool is_seen = request->format == AS_TEXT && isatty(out->fd);
-	for (size_t i = 0; !is_seen && i < diff.warnings.count; i++)
-		print_message("warning: %s", diff.warnings.items[i]);
+	print_warnings(request, out, &diff.warnings);
 	if (request->view.has_limit && diff_exceeds(&diff, request->view.limit_percent)) {
-		AUTO_BUFFER struct buffer rise = { 0 };
-		diff_add_percent(&diff.total, &rise);
-		print_message("the change in the total (%s) is above the limit of %g%%",
-			      buffer_text(&rise), request->view.limit_percent);
-		*status = STATUS_LIMIT_PASSED;
+		AUTO_BUFFER struct buffer change = { 0 };
+		diff_add_percent(&diff.total, &change);
+		AUTO_FREE char *subject = string_format("the total (%s)", buffer_text(&change));
+		*status = fail_limit(subject, request);
 	}
 	return NULL;
 }
@@ -213,6 +269,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	err = diff_check_comparable(profiles);
 	if (!err && request.view.has_limit)
 		err = check_ending(profiles);
+	if (!err && request.view.has_limit && new.profile->kind->has_stacks)
+		err = check_not_empty(new.profile);
 	err = err ?: open_output_flag(arguments, new.file, &out);
 	if (!err)
 		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);
@@ -225,7 +283,7 @@ const struct command diff_command = {
 	.usage = "OLD NEW [FLAGS]",
 	.summary = "show what changed between two recordings or tags",
 	.details = "Functions are matched across rebuilds. For samples, only changes beyond the\n"
-		   "sampling noise are listed, and only those can pass --fail-above.\n"
+		   "sampling noise are listed, and only those count for --fail-above.\n"
 		   "\n"
 		   "Examples:\n"
 		   "  sear diff base head --fail-above 0.5%\n"

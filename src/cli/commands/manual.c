@@ -35,7 +35,7 @@ struct entry {
 static const struct entry statuses[] = {
 	{ "0",
 	  "Success. A command that runs a program exits with that program's status instead, or with 128+N if signal N ended it. If that was SIGINT, sear writes its result and then dies of SIGINT too." },
-	{ "1", "`sear diff --fail-above` found a greater rise." },
+	{ "1", "`sear diff --fail-above` found a change above its limit." },
 	{ "2", "A command that runs no program failed." },
 	{ "125", "A command that runs a program failed itself." },
 	{ "126, 127", "The program cannot be run, or was not found." },

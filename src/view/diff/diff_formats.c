@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/diff/gate.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "view/report/grid.h"
@@ -71,10 +72,8 @@ static char *describe_limit(const struct diff *diff, const struct diff_view *vie
 {
 	if (!view->has_limit)
 		return NULL;
-	return string_format(diff_exceeds(diff, view->limit_percent)
-				     ? "failed: the total rose by more than %g%%"
-				     : "passed: no rise of more than %g%% is measured",
-			     view->limit_percent);
+	return gate_verdict("the total", diff_exceeds(diff, view->limit_percent),
+			    view->limit_percent);
 }
 
 // Returns the room that is left for names. A column of width 0 is hidden.

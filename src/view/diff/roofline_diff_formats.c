@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff/gate.h"
 #include "analysis/profile/summary.h"
 #include "base/text.h"
 #include "view/report/grid.h"
@@ -30,11 +31,9 @@ static void summarize(const struct roofline_diff *diff, const struct diff_view *
 					  100 * diff->noise / diff->seconds[OLD]));
 	if (view->has_limit)
 		summary_add(out, "Limit",
-			    string_format("%s: the time of all loops may rise by %g%%",
-					  roofline_diff_exceeds(diff, view->limit_percent)
-						  ? "failed"
-						  : "passed",
-					  view->limit_percent));
+			    gate_verdict("the time of all loops",
+					 roofline_diff_exceeds(diff, view->limit_percent),
+					 view->limit_percent));
 	array_for_each (warning, &diff->warnings)
 		summary_add(out, "Note", string_copy(*warning));
 }
@@ -135,6 +134,10 @@ void roofline_diff_write_json(const struct roofline_diff *diff, const struct dif
 	json_put_real_if(json, "old", true, diff->seconds[OLD], ROOFLINE_DIGITS);
 	json_put_real_if(json, "new", true, diff->seconds[NEW], ROOFLINE_DIGITS);
 	json_put_real_if(json, "noise", true, diff->noise, ROOFLINE_DIGITS);
+	json_put_real_if(json, "limit_percent", view->has_limit, view->limit_percent,
+			 ROOFLINE_DIGITS);
+	json_put_bool(json, "failed",
+		      view->has_limit && roofline_diff_exceeds(diff, view->limit_percent));
 	json_break(json, 1);
 	json_put_texts(json, "warnings", diff->warnings.items, diff->warnings.count);
 	json_break(json, 1);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff/gate.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "view/report/grid.h"
@@ -56,15 +57,14 @@ static char *describe_limit(const struct counter_diff *diff, const struct diff_v
 	const struct counter_change *judged = diff->judged;
 	if (!view->has_limit || !judged)
 		return NULL;
-	if (counter_diff_exceeds(diff, view->limit_percent))
-		return string_format("failed: %s rose by more than %g%%", judged->name,
-				     view->limit_percent);
-	if (has_percent(judged) && percent_of_old(judged, judged->change) > view->limit_percent)
+	bool has_failed = counter_diff_exceeds(diff, view->limit_percent);
+	if (has_percent(judged) && has_failed != gate_fails(judged->rows[OLD]->value,
+							    judged->change, 0, view->limit_percent))
 		return string_format(
-			"passed, but only because the rise in %s is within its noise of %.1f%%; more runs would tell",
+			"%s, but only because the %s in %s is within its noise of %.1f%%; more runs would tell",
+			has_failed ? "failed" : "passed", has_failed ? "fall" : "rise",
 			judged->name, percent_of_old(judged, judged->noise));
-	return string_format("passed: %s did not rise by more than %g%%", judged->name,
-			     view->limit_percent);
+	return gate_verdict(judged->name, has_failed, view->limit_percent);
 }
 
 static void summarize(const struct counter_diff *diff, const struct diff_view *view,
