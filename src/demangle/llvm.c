@@ -110,6 +110,15 @@ static bool is_last_requires_clause(const char *at, int depth, bool is_local)
 	return depth == 0 && !is_local && text_starts_with(at, " requires ");
 }
 
+// How much of the text has no meaning for its structure. The sign of an operator is no bracket.
+static size_t word_size(const char *at)
+{
+	size_t size = strcspn(at, " '()<>");
+	size_t length = strlen("operator");
+	bool is_operator = size >= length && memcmp(at + size - length, "operator", length) == 0;
+	return size + (is_operator ? strspn(at + size, "<>=") : 0);
+}
+
 // 'lambda0'(int) becomes {lambda(int)#2}, and A<B<C>> becomes A<B<C> >.
 static void add_in_gnu_spelling(struct buffer *out, const char *text, bool is_local)
 {
@@ -122,15 +131,15 @@ static void add_in_gnu_spelling(struct buffer *out, const char *text, bool is_lo
 	int angles = 0;
 	for (const char *at = text;
 	     *at && !is_last_requires_clause(at, parentheses + angles, is_local);) {
-		size_t sign = text_starts_with(at, "operator") ? strspn(at + 8, "<>=-") : 0;
-		if (sign) {
-			buffer_add(out, at, strlen("operator") + sign);
-			at += strlen("operator") + sign;
-		} else if (text_starts_with(at, "'lambda")) {
+		size_t word = word_size(at);
+		if (word) {
+			buffer_add(out, at, word);
+			at += word;
+		} else if (*at == '\'' && text_starts_with(at, "'lambda")) {
 			buffer_add_text(out, "{lambda");
 			array_push(&lambdas,
 				   (struct open_lambda){ parentheses, read_ordinal(&at) });
-		} else if (text_starts_with(at, "'unnamed")) {
+		} else if (*at == '\'' && text_starts_with(at, "'unnamed")) {
 			buffer_format(out, "{unnamed type#%lu}", read_ordinal(&at));
 		} else {
 			bool is_sign = at > text && (at[-1] == ' ' || at[-1] == '-');

@@ -178,9 +178,9 @@ static void add_name(struct buffer *out, const char *name, const char *symbol, i
 static char *with_single_braces(struct buffer *name)
 {
 	char *text = buffer_text(name);
-	char *kept = text;
-	for (const char *at = text; *at; at++)
-		if (!strchr("{}", *at) || at[1] != *at)
+	char *kept = strchrnul(text, '{');
+	for (const char *at = kept; *at; at++)
+		if ((*at != '{' && *at != '}') || at[1] != *at)
 			*kept++ = *at;
 	*kept = '\0';
 	return text;

@@ -379,28 +379,14 @@ static const char *qualified_name(struct cxx_namer *namer, Dwarf_Die *entry)
 	return intern_get(&namer->names, id).bytes;
 }
 
-// With line tables only, functions have neither scopes nor parameters, and there are no types.
-static bool has_full_information(struct cxx_namer *namer, Dwarf_Die *function)
-{
-	Dwarf_Die unit;
-	if (!entry_parent(namer->reader, function, &unit))
-		return false;
-	if (dwarf_tag(&unit) != DW_TAG_compile_unit)
-		return true;
-	struct entry_list children = entry_children(namer->reader, &unit);
-	array_for_each (child, &children)
-		if (dwarf_tag(child) != DW_TAG_subprogram && dwarf_tag(child) != DW_TAG_variable)
-			return true;
-	return false;
-}
-
 const char *cxx_function_name(struct cxx_namer *namer, const struct declaration *function)
 {
-	Dwarf_Die entry = function->entry;
-	if (!function->name || !function->line || !has_full_information(namer, &entry) ||
-	    has_c_linkage(namer, function))
+	// The partial units of dwz may hold nothing but functions.
+	bool is_described = unit_has_types(namer->reader, function->entry.cu) ||
+			    unit_has_types(namer->reader, namer->reader->entries.cu);
+	if (!function->name || !function->line || !is_described || has_c_linkage(namer, function))
 		return NULL;
-	entry = function->with_children;
+	Dwarf_Die entry = function->with_children;
 	const char *name = qualified_name(namer, &entry);
 	return text_equal(name, "...") ? NULL : name;
 }

@@ -172,10 +172,12 @@ void definitions_infer_places(struct definitions *definitions)
 	for (uint32_t id = 0; id < definitions->list.count; id++)
 		if (definitions->list.items[id].symbol && !definitions->list.items[id].file)
 			*map_slot(&wanted, (uintptr_t)definitions->list.items[id].entry) = id + 1;
-	if (!wanted.count)
+	// With full information, only what the compiler made itself has no place.
+	struct dwarf_reader *reader = definitions->namer.reader;
+	if (!wanted.count || unit_has_types(reader, reader->entries.cu))
 		return;
 	AUTO_ARRAY struct own_lines lines = { 0 };
-	find_own_lines(definitions->namer.reader, &wanted, &lines);
+	find_own_lines(reader, &wanted, &lines);
 	size_t placed_before = definitions->placed.count;
 	for (size_t first = 0, end = 0; first < lines.count; first = end) {
 		while (end < lines.count &&

@@ -46,6 +46,7 @@ static void forget_children(struct dwarf_reader *reader)
 		free(list->items);
 	reader->child_lists.count = 0;
 	map_release(&reader->children_of);
+	map_release(&reader->has_types);
 }
 
 void dwarf_reader_release(struct dwarf_reader *reader)
@@ -214,15 +215,54 @@ void entry_ranges(const struct dwarf_reader *reader, Dwarf_Die *entry, struct co
 	out->count = kept;
 }
 
+bool child_walk_next(struct child_walk *walk)
+{
+	if (!walk->has_begun) {
+		walk->has_begun = true;
+		return dwarf_child(&walk->entry, &walk->entry) == 0;
+	}
+	Dwarf_Die next = { 0 };
+	if (walk->inner_end) {
+		next = (Dwarf_Die){ (char *)take(&walk->inner_end) + 1, walk->entry.cu };
+		if (dwarf_tag(&next) == DW_TAG_invalid) {
+			walk->end = next.addr;
+			return false;
+		}
+	} else {
+		// After the last child, libdw leaves the address of the zero.
+		int status = dwarf_siblingof(&walk->entry, &next);
+		if (status) {
+			walk->end =
+				status > 0 && next.addr && !*(char *)next.addr ? next.addr : NULL;
+			return false;
+		}
+	}
+	walk->entry = next;
+	return true;
+}
+
+bool unit_has_types(struct dwarf_reader *reader, Dwarf_CU *unit)
+{
+	uint32_t *known = map_slot(&reader->has_types, (uintptr_t)unit);
+	if (!*known) {
+		struct child_walk walk = { 0 };
+		bool found = false;
+		if (dwarf_cu_die(unit, &walk.entry, NULL, NULL, NULL, NULL, NULL, NULL))
+			while (!found && child_walk_next(&walk))
+				found = dwarf_tag(&walk.entry) != DW_TAG_subprogram &&
+					dwarf_tag(&walk.entry) != DW_TAG_variable;
+		*known = 1 + found;
+	}
+	return *known == 2;
+}
+
 struct entry_list entry_children(struct dwarf_reader *reader, const Dwarf_Die *entry)
 {
 	uint32_t *known = map_slot(&reader->children_of, (uintptr_t)entry->addr);
 	if (!*known) {
 		struct entry_list list = { 0 };
-		Dwarf_Die child = *entry;
-		for (int end = dwarf_child(&child, &child); !end;
-		     end = dwarf_siblingof(&child, &child))
-			array_push(&list, child);
+		for (struct child_walk walk = { *entry }; child_walk_next(&walk);)
+			array_push(&list, walk.entry);
 		*known = array_push(&reader->child_lists, list) + 1;
 	}
 	return reader->child_lists.items[*known - 1];

@@ -41,6 +41,7 @@ struct dwarf_reader {
 	struct map files_of_unit;
 	ARRAY(struct entry_list) child_lists;
 	struct map children_of;
+	struct map has_types; // by unit: 1 for no, 2 for yes
 };
 
 // `holder` is the file with the DWARF of `binary`. Release the reader even if `own.dwarf` is NULL.
@@ -69,6 +70,21 @@ const char *dwarf_reader_file(struct dwarf_reader *reader, uint64_t number);
 
 // Replaces `out` with the entry's ranges of code, less those that the linker discarded.
 void entry_ranges(const struct dwarf_reader *reader, Dwarf_Die *entry, struct code_ranges *out);
+
+// Walks the children of an entry. To step over a child, libdw must read all that is inside it. A
+// walk that has just been through those entries gives `inner_end`, and they are not read again.
+struct child_walk {
+	Dwarf_Die entry;
+	void *inner_end; // the `end` of a walk over the children of `entry`, or NULL
+	void *end;	 // afterwards: the zero that ends the list, or NULL
+	bool has_begun;
+};
+
+// Start with all zero but `entry`, which is the parent at first.
+bool child_walk_next(struct child_walk *walk);
+
+// Whether a unit has more than line tables. Only then do functions have scopes and parameters.
+bool unit_has_types(struct dwarf_reader *reader, Dwarf_CU *unit);
 // The list lasts until the unit is left.
 struct entry_list entry_children(struct dwarf_reader *reader, const Dwarf_Die *entry);
 // Returns false for the entry of a unit.

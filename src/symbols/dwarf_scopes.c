@@ -82,23 +82,22 @@ static uint32_t claim_addresses(struct search *search, Dwarf_Die *die, uint32_t 
 }
 
 // Local classes, lambdas and nested functions have their code outside the function that declares
-// them. So `thorough` also enters functions that hold no address.
-static void search_children(struct search *search, Dwarf_Die *parent, uint32_t scope, bool thorough,
-			    int nesting)
+// them. So `thorough` also enters functions that hold no address. Returns the end of the walk.
+static void *search_children(struct search *search, Dwarf_Die *parent, uint32_t scope,
+			     bool thorough, int nesting)
 {
-	Dwarf_Die die;
-	if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
-		return;
-	do {
+	struct child_walk walk = { *parent };
+	while (nesting <= MAX_NESTING && child_walk_next(&walk)) {
+		Dwarf_Die *die = &walk.entry;
 		uint32_t inner = 0;
 		bool enter = true;
-		switch (dwarf_tag(&die)) {
+		switch (dwarf_tag(die)) {
 		case DW_TAG_subprogram:
-			inner = claim_addresses(search, &die, 0);
+			inner = claim_addresses(search, die, 0);
 			enter = inner || thorough;
 			break;
 		case DW_TAG_inlined_subroutine:
-			inner = scope ? claim_addresses(search, &die, scope) : 0;
+			inner = scope ? claim_addresses(search, die, scope) : 0;
 			enter = inner;
 			break;
 		case DW_TAG_lexical_block:
@@ -119,8 +118,9 @@ static void search_children(struct search *search, Dwarf_Die *parent, uint32_t s
 			enter = false;
 		}
 		if (enter)
-			search_children(search, &die, inner, thorough, nesting + 1);
-	} while (dwarf_siblingof(&die, &die) == 0);
+			walk.inner_end = search_children(search, die, inner, thorough, nesting + 1);
+	}
+	return walk.end;
 }
 
 static void name_scopes(struct search *search)

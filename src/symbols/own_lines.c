@@ -45,22 +45,21 @@ static void claim_rows(struct line_search *search, Dwarf_Die *entry, uint32_t fu
 	}
 }
 
-// `owner` is the wanted function that holds these entries, or 0.
-static void search_children(struct line_search *search, Dwarf_Die *parent, uint32_t owner,
-			    int nesting)
+// `owner` is the wanted function that holds these entries, or 0. Returns the end of the walk.
+static void *search_children(struct line_search *search, Dwarf_Die *parent, uint32_t owner,
+			     int nesting)
 {
-	Dwarf_Die entry;
-	if (nesting > MAX_NESTING || dwarf_child(parent, &entry) != 0)
-		return;
-	do {
-		int tag = dwarf_tag(&entry);
+	struct child_walk walk = { *parent };
+	while (nesting <= MAX_NESTING && child_walk_next(&walk)) {
+		Dwarf_Die *entry = &walk.entry;
+		int tag = dwarf_tag(entry);
 		uint32_t function = owner;
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
-			Dwarf_Die origin = entry;
-			entry_target(search->reader, &entry, DW_AT_abstract_origin, &origin);
+			Dwarf_Die origin = *entry;
+			entry_target(search->reader, entry, DW_AT_abstract_origin, &origin);
 			function = map_get(search->wanted, (uintptr_t)origin.addr);
 			if (function || owner)
-				claim_rows(search, &entry, function);
+				claim_rows(search, entry, function);
 		}
 		Dwarf_Attribute file;
 		if (tag == DW_TAG_inlined_subroutine && owner)
@@ -68,12 +67,13 @@ static void search_children(struct line_search *search, Dwarf_Die *parent, uint3
 				 (struct own_line){
 					 owner,
 					 attribute_file(search->reader,
-							dwarf_attr(&entry, DW_AT_call_file, &file)),
-					 entry_number(&entry, DW_AT_call_line),
-					 entry_number(&entry, DW_AT_call_column) });
+							dwarf_attr(entry, DW_AT_call_file, &file)),
+					 entry_number(entry, DW_AT_call_line),
+					 entry_number(entry, DW_AT_call_column) });
 		if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type)
-			search_children(search, &entry, function, nesting + 1);
-	} while (dwarf_siblingof(&entry, &entry) == 0);
+			walk.inner_end = search_children(search, entry, function, nesting + 1);
+	}
+	return walk.end;
 }
 
 static int by_function_and_place(const void *left, const void *right)

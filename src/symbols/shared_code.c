@@ -27,7 +27,9 @@ static struct alias_range aliases_of(const struct lookups *lookups, const struct
 	const struct alias *last = first;
 	while (last < end && last->start == lookup->start)
 		last++;
-	return (struct alias_range){ first, last - first };
+	// Most functions have one symbol, which may come from several tables.
+	bool are_several = last > first && !text_equal(first->symbol, last[-1].symbol);
+	return (struct alias_range){ first, are_several ? last - first : 0 };
 }
 
 static bool is_mangled(const char *symbol)
@@ -111,7 +113,10 @@ void add_shared_code_mark(struct buffer *out, const struct lookups *lookups,
 		is_own_function |= text_equal(alias->symbol, lookup->symbol);
 		name.count = 0;
 		add_source_name(&name, alias->symbol, allow_lean);
-		intern_text(&names, buffer_text(&name));
+		// GCC adds the symbol that an older ABI had for the function, which may be
+		// malformed.
+		if (!is_mangled(buffer_text(&name)))
+			intern_text(&names, buffer_text(&name));
 	}
 	// Entry 0 is the empty string, and entry 1 the function's own name.
 	if (!is_own_function || intern_count(&names) <= 2)

@@ -117,6 +117,9 @@ char *missing_names_note(const struct profile *profile)
 	uint64_t cost = 0;
 	array_for_each (module, &modules)
 		cost += module->cost;
+	// Even a file with all its symbols has a few nameless instructions, which the linker made.
+	while (modules.count && modules.items[modules.count - 1].cost < modules.items[0].cost / 20)
+		modules.count--;
 	if (cost && 100 * (double)cost >= LEAST_PERCENT * (double)profile->total) {
 		size_t count = add_stripped(&causes, profile, &modules, known, true);
 		if (count)
