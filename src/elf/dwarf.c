@@ -14,6 +14,8 @@
 enum { STORED_PLAIN, STORED_ZLIB = 1, STORED_ZSTD = 2 }; // as in a compression header
 
 #define MAX_EXPANDED_SIZE (UINT64_C(16) << 30)
+// No valid section expands more: zstd needs 4 bytes for a block of 128 KiB, and zlib needs more.
+enum { MAX_RATIO = 32768 };
 
 struct stored_section {
 	uint32_t method;
@@ -102,8 +104,11 @@ static void build_image(struct binary *binary, const struct stored_section *sect
 {
 	size_t offset = sizeof(Elf64_Ehdr) + (count + 1) * sizeof(Elf64_Shdr);
 	uint64_t size = offset;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (sections[i].expanded_size / MAX_RATIO > cursor_left(&sections[i].bytes))
+			return;
 		size += MIN(sections[i].expanded_size, MAX_EXPANDED_SIZE);
+	}
 	AUTO_FREE char *image =
 		size < MAX_EXPANDED_SIZE && count < SHN_LORESERVE ? calloc(1, size) : NULL;
 	if (!image)

@@ -23,6 +23,7 @@ static const struct target {
 	{ "--target=go_table", fuzz_go_table },
 	{ "--target=code", fuzz_code },
 	{ "--target=expression", fuzz_expression },
+	{ "--target=dwarf", fuzz_dwarf },
 	{ "--target=sleds", fuzz_sleds },
 	{ "--target=demangle", fuzz_demangle },
 	{ "--target=filter", fuzz_filter },

@@ -1,9 +1,12 @@
 // Targets for the parsers of symbols, lists of functions, sled tables, unwind expressions,
 // .ilean files and Lean source.
+#include <ctype.h>
+
 #include "base/text.h"
 #include "collect/trace/traceable.h"
 #include "demangle/demangle.h"
 #include "demangle/lean.h"
+#include "demangle/rust.h"
 #include "fuzz.h"
 #include "interpreters/lean_outline.h"
 #include "symbols/lean_definitions.h"
@@ -23,6 +26,12 @@ void fuzz_demangle(const uint8_t *data, size_t size)
 	fold_name(&other, "_Z1f", symbol);
 	lean_symbol_definition(&other, symbol);
 	demangle_text(&other, symbol, size);
+	// What libiberty makes of a Rust symbol is then spelled anew.
+	AUTO_FREE char *rust =
+		string_format("_ZN%zu%s17h0123456789abcdefE", strlen(symbol), symbol);
+	name.count = 0;
+	if (*symbol && !isdigit((uint8_t)*symbol) && rust_name(&name, rust))
+		fold_name(&other, rust, buffer_text(&name));
 	REQUIRE(demangle_unfinished_size(symbol, size) <= size);
 }
 

@@ -1,6 +1,7 @@
 """What each fuzz target starts from. The same bytes come out every time."""
 
 import gzip
+import re
 import struct
 import subprocess
 import tempfile
@@ -49,7 +50,8 @@ GO_TABLE = (struct.pack("<4I", 0, 16, 64, 0) + struct.pack("<10I4B7I", 0, 128, 0
 # push %rbp; mov %rsp, %rbp; push %rbx; sub $24, %rsp; call; jne to the call; mov -8(%rbp), %rbx; leave; ret
 CODE = bytes.fromhex("55 4889e5 53 4883ec18 e800000000 75f9 488b5df8 c9 c3")
 FILTER = b"\xef\xbb\xbfmain # why\r\n\n0000000000001139 0000000000000010 T f@GLIBC_2.2\n         U g\tb.c:1"
-SYMBOLS = [b"l_Lean_Meta_foo___redArg___lam__0", b"lp_my__demo___private_Demo_Work_0__Demo_00_u03c3_x27_U0001d53d",
+SYMBOLS = [b"_$LT$$RF$a..B$LT$T$GT$$u20$as$u20$c..D$GT$..f..$u7b$$u7b$closure$u7d$$u7d$", b"a..$LT$impl$u20$b..C$u20$for$u20$u8$GT$..f",
+           b"l_Lean_Meta_foo___redArg___lam__0", b"lp_my__demo___private_Demo_Work_0__Demo_00_u03c3_x27_U0001d53d",
            b"l_f___at___00g___lam__0___redArg_spec__2___boxed.cold.1", b"_init_lp_a_x2db_main___closed__2",
            b"l_f_00___x40_M___hyg_1____at_g___spec__1", b"runtime_initialize_Foo_Bar in lean_apply_2@plt",
            b"void a::b<c<int>, (d)1>::operator<<(int)::{lambda()#1}::operator()() const [clone .cold]"]
@@ -59,6 +61,7 @@ LEAN_SOURCE = ('namespace A.«b»\n/-- c /- -/ -/ @[x] def f := s!"{\'"\'}" r#"x
                'open B in instance (priority := 1) σ : C := by\nsimp -- d\nend A.«b»\n/-! e -/').encode()
 EXPRESSIONS = [bytes.fromhex(text) for text in ["771000 800000 3f0000 1a0000 3b0000 2a0000 330000 240000 220000",
                                                 "9c0000 060000 120000 280b00 940200 9f0000"]]
+SCOPES = FIXTURES.parent / "programs" / "names" / "scopes.cpp"
 TRACED = "int f(int x) { return x + 1; } int g(int x) { return f(x) + f(2); }"
 
 
@@ -113,6 +116,22 @@ def instrumented_library(flag: str) -> bytes:
         return Path(library.name).read_bytes()
 
 
+def described_library(compiler: str, *flags: str) -> bytes:
+    """With split DWARF, the library also holds the sections of its package."""
+    with tempfile.TemporaryDirectory() as folder:
+        def run(*words: str) -> None:
+            subprocess.run(words, cwd=folder, check=True)
+
+        run(compiler, "-O2", "-fPIC", *flags, f"-fdebug-prefix-map={folder}=.", "-c", str(SCOPES), "-o", "a.o")
+        run("ld", "-shared", "-z", "max-page-size=16", "-Ttext=0x1000", "a.o", "-o", "a.so")
+        if "-gsplit-dwarf" in flags:
+            run("llvm-dwp-19", "a.dwo", "-o", "a.dwp")
+            for name in re.findall(r"\.debug_[\w.]+", subprocess.check_output(["readelf", "-SW", f"{folder}/a.dwp"], text=True)):
+                run("objcopy", f"--dump-section={name}=part", "a.dwp", "copy")
+                run("objcopy", f"--add-section={name}=part", "a.so")
+        return Path(folder, "a.so").read_bytes()
+
+
 def seeds_of(target: str, sear: Path) -> list[bytes]:
     def export(name: str) -> bytes:
         return subprocess.check_output([sear, "export", FIXTURES / "roofline-v1.sear", "-f", name, "--to", "30ms"])
@@ -131,6 +150,8 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
         "go_table": lambda: [GO_TABLE],
         "code": lambda: [CODE],
         "expression": lambda: EXPRESSIONS,
+        "dwarf": lambda: [described_library(*words.split()) for words in [
+            "g++ -g", "g++ -gdwarf-4", "clang++ -gmlt", "clang++ -gsplit-dwarf -gdwarf-5", "clang++ -gsplit-dwarf -gdwarf-4"]],
         "sleds": lambda: [instrumented_library(flag) for flag in ["-fxray-instrument", "-finstrument-functions"]],
         "ilean": lambda: [ILEAN],
         "outline": lambda: [LEAN_SOURCE],
