@@ -166,12 +166,32 @@ def test_folded_functions_name_each_other(sear, compiler, linker, suffix):
     assert sear.report("--fold")["rows"][0]["name"] == own
 
 
-def test_aliases_are_not_called_folded(sear):
+@pytest.mark.parametrize("compiler, suffix, flag", [("gcc", "c", "-g"), ("g++", "cpp", "-g"), ("g++", "cpp", "-g1")])
+def test_static_functions_that_gold_folds(sear, compiler, suffix, flag):
+    """gold keeps the symbol of only one of them."""
+    def static(name):
+        return f"static __attribute__((noinline)) void {name}(long n) {{ SPIN(n); }}\n"
+
+    make(sear, compiler, {
+        f"a.{suffix}": SPIN + static("idle") + static("third") + "void rest(long n) { idle(n); third(n); }",
+        f"b.{suffix}": "extern " + SPIN + "\n\n" + static("really_hot") + "void rest(long);\n"
+                       "int main(int n, char **v) { if (n > 5) rest(n); really_hot(1000000L * n); }",
+    }, "-O1", flag, "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all")
+    names = ["idle", "third", "really_hot"]
+    assert sum(name in tool("nm", sear.folder / "program") for name in names) == 1
+    row = count(sear)["rows"][0]
+    own, *others = re.fullmatch(r"(\w+) \[shares code with (\w+), (\w+)\]", row["name"].replace("(long)", "")).groups()
+    assert {own, *others} == set(names) and row["line"] == 3 + names.index(own)
+    assert "main" in sear.report("--top", "0").names()
+
+
+@pytest.mark.parametrize("flags", [(), ("-g", "-fuse-ld=gold")])
+def test_aliases_are_not_called_folded(sear, flags):
     make(sear, "g++", {"a.cpp": SPIN + """
 struct Grid { Grid(long); }; __attribute__((noinline)) Grid::Grid(long n) { SPIN(n); }
 extern "C" { __attribute__((noinline)) void work(long n) { SPIN(2 * n); }
 void other_name(long) __attribute__((weak, alias("work"))); void __work(long) __attribute__((alias("work"))); }
-int main(int n, char **) { Grid grid(1000000L * n); work(1000000L * n); }"""}, "-O1")
+int main(int n, char **) { Grid grid(1000000L * n); work(1000000L * n); }"""}, "-O1", *flags)
     report = count(sear)
     assert report.names()[:2] == ["work", "Grid::Grid(long)"] and not any("shares code" in name for name in report.names())
 

@@ -14,6 +14,8 @@ struct search {
 	struct dwarf_reader reader;
 	struct definitions definitions;
 	struct code_ranges ranges;
+	// gold removes the symbol of a static function that it folds, so only its entry tells.
+	bool is_linked_by_gold;
 
 	// The lookups that lie in the current unit, and that no earlier unit has described.
 	ARRAY(struct lookup *) open;
@@ -61,12 +63,28 @@ static bool is_discarded(const struct search *search, const struct code_range *r
 	       (lookup->start != range->start || lookup->size != range->end - range->start);
 }
 
+static void add_entry_alias(struct search *search, Dwarf_Die *die, const struct code_range *range)
+{
+	struct lookup_range hits = lookups_in(search, range);
+	if (!hits.count || hits.items->start != range->start ||
+	    hits.items->size != range->end - range->start)
+		return;
+	uint32_t id = definition_of(&search->definitions, die);
+	const struct definition *definition = &search->definitions.list.items[id];
+	if (definition->symbol)
+		array_push(&search->lookups->aliases,
+			   (struct alias){ range->start, definition->symbol,
+					   .entry_name = definition->name ?: definition->symbol });
+}
+
 // Returns the new scope, or 0 if the entry holds none of the addresses.
 static uint32_t claim_addresses(struct search *search, Dwarf_Die *die, uint32_t parent)
 {
 	uint32_t scope = 0;
 	entry_ranges(&search->reader, die, &search->ranges);
 	array_for_each (range, &search->ranges) {
+		if (!parent && search->is_linked_by_gold)
+			add_entry_alias(search, die, range);
 		struct lookup_range hits = lookups_in(search, range);
 		array_for_each (lookup, &hits) {
 			// Functions that the linker merged share addresses; the first keeps them.
@@ -182,25 +200,28 @@ static void find_lines(struct search *search, struct lookup *lookup)
 	}
 }
 
-static void find_open_lookups(struct search *search, Dwarf_Die *unit)
+// Returns whether the unit is worth reading.
+static bool find_open_lookups(struct search *search, Dwarf_Die *unit)
 {
+	bool may_be_folded = false;
 	search->open.count = 0;
 	entry_ranges(&search->reader, unit, &search->ranges);
 	array_for_each (range, &search->ranges) {
 		struct lookup_range hits = lookups_in(search, range);
 		array_for_each (lookup, &hits) {
+			may_be_folded |= search->is_linked_by_gold && !lookup->may_have_copies;
 			if (lookup->scope || lookup->file || *open_flag(search, lookup))
 				continue;
 			*open_flag(search, lookup) = true;
 			array_push(&search->open, lookup);
 		}
 	}
+	return search->open.count || may_be_folded;
 }
 
 static void search_unit(struct search *search, Dwarf_Die *unit)
 {
-	find_open_lookups(search, unit);
-	if (!search->open.count)
+	if (!find_open_lookups(search, unit))
 		return;
 	dwarf_reader_enter(&search->reader, unit);
 	search->first_scope = search->lookups->scopes.count;
@@ -252,6 +273,8 @@ void find_dwarf_scopes(struct binary *binary, struct lookups *lookups)
 		return;
 	struct search search = { lookups, .definitions.namer.reader = &search.reader,
 				 .is_open = must_zalloc(lookups->count, sizeof(bool)) };
+	struct section note;
+	search.is_linked_by_gold = binary_find_section(binary, ".note.gnu.gold-version", &note);
 	dwarf_reader_init(&search.reader, binary, holder, lookups);
 	array_extend(&lookups->scopes, 1);
 	Dwarf_CU *handle = NULL;

@@ -63,6 +63,9 @@ static void offer(struct search *search, struct lookup_range range, const struct
 		if (is_better(lookup, name, rank, walk->symbol.st_value, size)) {
 			lookup->symbol = name;
 			lookup->symbol_rank = rank;
+			lookup->may_have_copies =
+				GELF_ST_BIND(walk->symbol.st_info) == STB_WEAK ||
+				GELF_ST_VISIBILITY(walk->symbol.st_other) == STV_HIDDEN;
 			lookup->start = walk->symbol.st_value;
 			lookup->size = size;
 		}

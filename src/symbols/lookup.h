@@ -26,6 +26,8 @@ struct lookup {
 
 	const char *symbol; // NULL if none covers the address
 	int symbol_rank;
+	bool may_have_copies; // it is weak or hidden, like an inline function that many units
+			      // compile
 	uint64_t start, size; // of the symbol or the unwind entry; size 0 if there is neither
 
 	uint32_t scope; // the innermost, or 0
@@ -38,6 +40,7 @@ struct alias {
 	uint64_t start;
 	const char *symbol;
 	bool is_weak;
+	const char *entry_name; // readable; only if this comes from DWARF instead of a symbol table
 };
 
 struct lookups {
