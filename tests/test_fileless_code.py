@@ -2,10 +2,11 @@
 
 import json
 import platform
+import shutil
 import subprocess
 
 import pytest
-from harness import STATISTICAL
+from harness import STATISTICAL, need
 
 MODES = ["exec", "memfd", "memfd-closed", "remap", "remap-memfd"]
 
@@ -68,3 +69,28 @@ def test_other_code_in_the_same_place_gets_no_names(sear, command, collector):
     sear.run(collector, *command("other-code", 100))
     assert sear.report().names()[0].startswith("[anonymous]"), STATISTICAL
     assert "work" not in sear.report().names()
+    (note,) = [note for note in sear.report()["notes"] if "of the total is in code without names" in note]
+    assert note.count("perf map") == 1
+
+
+@pytest.mark.once
+def test_valgrind_cannot_name_a_memfd_and_the_report_says_so(sear, command):
+    need("valgrind")
+    sear.run("count", "--engine", "callgrind", *command("memfd", 5))
+    assert sear.report().says("has no file on disk: `sear record`")
+
+
+@pytest.mark.timing
+def test_a_closed_memfd_gets_all_its_names_from_a_copy(sear, command):
+    words = command("memfd-closed", 200)
+    (sear.folder / "copies").mkdir()
+    shutil.copy(words[2], sear.folder / "copies")
+    report = sear.profile(*words)
+    assert report.names()[0] == "burn" or report.says("was closed before sear could read it"), STATISTICAL
+    assert sear.profile("--debug-dir", "copies", *words).names()[0] == "burn", STATISTICAL
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_traces(sear, command, mode):
+    sear.run("trace", *command(mode, 5, "-finstrument-functions"))
+    assert sear.report("--callers", "hidden").names() == ["work"]

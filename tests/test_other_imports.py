@@ -47,6 +47,7 @@ def test_perf_script(sear, text):
     report = sear.report(name)
     assert [report.row(name)["module"] for name in ["schedule", "std::min<int>(int (*)(), int)"]] == ["[kernel]", "app"]
     assert report.says("line 8 is skipped") and report.says("7 samples were lost")
+    assert report.says("50.0% of the total is in code without names. libz.so lacks them in the imported file")
     assert {(row["name"], row["pid"], row["tid"]) for row in sear.report(name, "--by", "thread")["rows"]} == {
         ("Web Content 2", 41, 42), ("cc", 41, 41)}
     assert sear.report(name, "--from", "900ms")["rows"][0]["name"] == "libz.so+0xabc"

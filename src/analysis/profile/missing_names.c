@@ -45,6 +45,13 @@ static int by_falling_cost(const void *left, const void *right)
 	return COMPARE(b->cost, a->cost) ?: COMPARE(a->id, b->id);
 }
 
+// Other tools write an address or "[unknown]" where they have no name.
+static bool is_nameless(const struct recording *rec, const struct function *function)
+{
+	const char *symbol = recording_text(rec, function->symbol);
+	return !*symbol || text_starts_with(symbol, "0x") || text_equal(symbol, "[unknown]");
+}
+
 // Only what is spent in the code itself counts, not in what it calls.
 static void find_nameless(const struct profile *profile, struct nameless_modules *out)
 {
@@ -58,36 +65,73 @@ static void find_nameless(const struct profile *profile, struct nameless_modules
 			continue;
 		const struct frame *frame =
 			&rec->frames.items[rec->location_frames.items[location]];
-		if (!rec->functions.items[frame->function].symbol)
+		if (is_nameless(rec, &rec->functions.items[frame->function]))
 			costs[rec->locations.items[location].module] += cost;
 	}
 	// Nothing would name the inner functions of the kernel's vDSO, and stand-ins are no code.
-	for (uint32_t id = 1; id < rec->modules.count; id++)
+	for (uint32_t id = 0; id < rec->modules.count; id++)
 		if (costs[id] && !rec->modules.items[id].image &&
 		    !recording_module_is(rec, id, OFF_CPU_MODULE) &&
+		    !recording_module_is(rec, id, OTHER_CALLS_NAME) &&
 		    !recording_module_is(rec, id, UNSAMPLED_NAME))
 			array_push(out, (struct nameless_module){ id, costs[id] });
 	array_sort(out, by_falling_cost);
 }
 
-static bool is_stripped(const struct recording *rec, uint32_t id, const char *known_causes)
+enum cause {
+	SYSTEM_STRIPPED,
+	STRIPPED,
+	MEMFD,
+	NO_FILE,
+	NOT_IN_JIT_MAP,
+	NOT_IMPORTED,
+	ALREADY_TOLD
+};
+
+// What follows the name of one module, and what follows several.
+static const char *const cause_texts[ALREADY_TOLD][2] = {
+	[SYSTEM_STRIPPED] = { "is stripped: install the system's debug package for it, or set DEBUGINFOD_URLS.",
+			      "are stripped: install the system's debug packages for them, or set DEBUGINFOD_URLS." },
+	[STRIPPED] = { "is stripped: run a build that has symbols, or give --debug-dir the folder with its debug file.",
+		       "are stripped: run a build that has symbols, or give --debug-dir the folder with their debug files." },
+	[MEMFD] = { "is stripped, or was closed before sear could read it: give --debug-dir the folder with a copy that has symbols.",
+		    "are stripped, or were closed before sear could read them: give --debug-dir the folder with copies that have symbols." },
+	[NO_FILE] = { "has no file on disk: `sear record` names such code from its memfd, a perf map or a jitdump.",
+		      "have no file on disk: `sear record` names such code from its memfd, a perf map or a jitdump." },
+	[NOT_IN_JIT_MAP] = { "has code that the perf map or jitdump leaves out: have its compiler list all code there.",
+			     "have code that the perf map or jitdump leaves out: have their compiler list all code there." },
+	[NOT_IMPORTED] = { "lacks them in the imported file: give the symbols to the tool that wrote it, or use `sear record`.",
+			   "lack them in the imported file: give the symbols to the tool that wrote it, or use `sear record`." },
+};
+
+// `told` is the text of the recording's own notes on names.
+static enum cause cause_of(const struct recording *rec, uint32_t id, const char *told)
 {
 	const struct module *module = &rec->modules.items[id];
 	const char *path = recording_text(rec, module->path);
-	return module->kind == MODULE_ELF && *path == '/' && !strstr(known_causes, path);
+	if (module->kind == MODULE_UNREADABLE || (*path == '/' && strstr(told, path)) ||
+	    (module->kind == MODULE_KERNEL && strstr(told, "Kernel frames")))
+		return ALREADY_TOLD;
+	if (module->kind == MODULE_ELF && *path == '/')
+		return text_starts_with(path, "/memfd:") ? MEMFD
+		       : is_system_file(path)		 ? SYSTEM_STRIPPED
+							 : STRIPPED;
+	if (recording_fact(rec, FACT_IMPORTED))
+		return NOT_IMPORTED;
+	if (text_equal(path, "[jit]"))
+		return NOT_IN_JIT_MAP;
+	return module->kind != MODULE_MEMORY || strstr(told, "made at run time") ? ALREADY_TOLD
+										 : NO_FILE;
 }
 
-// Appends "a.so (12.0%) and b.so (3.1%)", and returns how many there are.
-static size_t add_stripped(struct buffer *out, const struct profile *profile,
-			   const struct nameless_modules *modules, const char *known_causes,
-			   bool of_system)
+// Appends a sentence such as "a.so (12.0%) and b.so (3.1%) are stripped: ...".
+static void add_cause(struct buffer *out, const struct profile *profile,
+		      const struct nameless_modules *modules, const char *told, enum cause cause)
 {
 	const struct recording *rec = profile->rec;
 	AUTO_ARRAY struct nameless_modules chosen = { 0 };
 	array_for_each (module, modules)
-		if (is_stripped(rec, module->id, known_causes) &&
-		    is_system_file(recording_text(rec, rec->modules.items[module->id].path)) ==
-			    of_system)
+		if (cause_of(rec, module->id, told) == cause)
 			array_push(&chosen, *module);
 	for (size_t i = 0; i < MIN(chosen.count, MAX_LISTED); i++) {
 		const char *separator = i + 1 == chosen.count ? " and " : ", ";
@@ -99,7 +143,8 @@ static size_t add_stripped(struct buffer *out, const struct profile *profile,
 	}
 	if (chosen.count > MAX_LISTED)
 		buffer_format(out, " and %zu more", chosen.count - MAX_LISTED);
-	return chosen.count;
+	if (chosen.count)
+		buffer_format(out, " %s", cause_texts[cause][chosen.count > 1]);
 }
 
 char *missing_names_note(const struct profile *profile)
@@ -109,7 +154,7 @@ char *missing_names_note(const struct profile *profile)
 	for (const char *note; (note = recording_next_fact(profile->rec, FACT_NOTE, &position));)
 		if (note_is_about_names(note))
 			buffer_format(&causes, " %s", note);
-	AUTO_FREE char *known = string_copy(buffer_text(&causes));
+	AUTO_FREE char *told = string_copy(buffer_text(&causes));
 
 	AUTO_ARRAY struct nameless_modules modules = { 0 };
 	if (profile->kind->has_stacks)
@@ -120,22 +165,9 @@ char *missing_names_note(const struct profile *profile)
 	// Even a file with all its symbols has a few nameless instructions, which the linker made.
 	while (modules.count && modules.items[modules.count - 1].cost < modules.items[0].cost / 20)
 		modules.count--;
-	if (cost && 100 * (double)cost >= LEAST_PERCENT * (double)profile->total) {
-		size_t count = add_stripped(&causes, profile, &modules, known, true);
-		if (count)
-			buffer_format(&causes,
-				      " %s stripped: install the system's debug %s, or set "
-				      "DEBUGINFOD_URLS.",
-				      count > 1 ? "are" : "is",
-				      count > 1 ? "packages for them" : "package for it");
-		count = add_stripped(&causes, profile, &modules, known, false);
-		if (count)
-			buffer_format(&causes,
-				      " %s stripped: run a build that has symbols, or give "
-				      "--debug-dir the folder with %s.",
-				      count > 1 ? "are" : "is",
-				      count > 1 ? "their debug files" : "its debug file");
-	}
+	if (cost && 100 * (double)cost >= LEAST_PERCENT * (double)profile->total)
+		for (enum cause cause = 0; cause < ALREADY_TOLD; cause++)
+			add_cause(&causes, profile, &modules, told, cause);
 	if (!causes.count)
 		return NULL;
 	if (!cost)
