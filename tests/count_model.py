@@ -43,6 +43,11 @@ class Run:
             total.update({key(*frame): count for place in stack for frame in place})
         return own, total
 
+    def cost_in_calls(self, name):
+        """A function's own and total cost, without the copies of it that were inlined into others."""
+        return [sum(count for stack, count in self.steps.items() if stack[-1][0][0] == stack[-1][-1][0] == name),
+                sum(count for stack, count in self.steps.items() if any(place[0][0] == name for place in stack))]
+
     def calls(self):
         return sum((Counter({callee: edge["calls"]}) for (_, callee), edge in self.edges.items()), Counter())
 

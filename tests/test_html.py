@@ -76,6 +76,15 @@ def test_counts_and_their_diff(sear):
 
 
 @pytest.mark.once
+def test_a_file_without_calls_shows_no_totals(sear):
+    (sear.folder / "cachegrind.out").write_text("events: Ir\nfn=main\n1 5\nfn=copy\n2 15\n")
+    sear.run("export", "cachegrind.out", "-o", "out.html")
+    [screen] = drive(sear)
+    assert boxes(screen) == [(0, "all", 100), (1, "copy [without calls]", 75), (1, "main [without calls]", 25)]
+    assert screen["functions"][0][:2] == ["75.0%", "15"] and " in all" not in screen["text"]
+
+
+@pytest.mark.once
 def test_names_stay_text(sear):
     names = [*HOSTILE, "</script><img src=x onerror=alert(1)>", "<!--<script>"]
     with_functions(sear, dict(zip(names, names)))

@@ -188,3 +188,11 @@ def test_the_roofline_plot_puts_each_loop_at_its_figures(sear, terminal):
 def test_doctor_knows_the_libraries_of_the_views(sear):
     works = {check["name"]: check["works"] for check in json.loads(sear.run("doctor", "-f", "json").stdout)["checks"]}
     assert works["terminal"] and works["sql"]
+
+
+def test_a_count_without_contexts_has_calls_but_no_trees(sear, terminal):
+    parser_run().save(sear, "a.sear", "none")
+    terminal.start("a.sear")
+    for key in "345":
+        assert "%" not in terminal.shows("calls but no stacks", key, "Down", "Enter")
+        terminal.shows(r"caller +42\.9% .* parse", "c")

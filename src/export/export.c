@@ -12,12 +12,14 @@ const struct exporter exporters[] = {
 	{ "folded",
 	  "one stack for each line, as flame graph tools read it",
 	  { "*.folded", "*.collapsed" },
-	  folded_write },
+	  folded_write,
+	  .sums_stacks = true },
 	{ "speedscope",
 	  "for speedscope.app",
 	  { "*.speedscope.json", "*.speedscope" },
-	  speedscope_write },
-	{ "firefox", "for profiler.firefox.com", { "*.json" }, firefox_write },
+	  speedscope_write,
+	  .sums_stacks = true },
+	{ "firefox", "for profiler.firefox.com", { "*.json" }, firefox_write, .sums_stacks = true },
 	{ "perfetto",
 	  "for ui.perfetto.dev",
 	  { "*.pftrace", "*.perfetto-trace", "*.perfetto" },
@@ -27,6 +29,7 @@ const struct exporter exporters[] = {
 	  "for go tool pprof",
 	  { "*.pprof", "*.pb" },
 	  pprof_write,
+	  .sums_stacks = true,
 	  .is_binary = true,
 	  .always_gzipped = true },
 	{ "html",
@@ -37,7 +40,8 @@ const struct exporter exporters[] = {
 	{ "svg",
 	  "a flame graph that zooms in a browser, or a roofline's chart",
 	  { "*.svg" },
-	  svg_write },
+	  svg_write,
+	  .sums_stacks = true },
 	{ "parquet",
 	  "one row for each sample, for DuckDB, Spark or polars",
 	  { "*.parquet" },
@@ -121,6 +125,8 @@ struct error *export_profile(const struct exporter *exporter, const struct profi
 		output_compress(out);
 	struct export_job job = { file, file->rec, options, profile, .out = out };
 	labels_make(file->rec, BY_FUNCTION, options->names, &job.labels);
+	if (exporter->sums_stacks && profile->lacks_callers)
+		labels_mark_without_calls(&job.labels);
 	struct error *err = write(&job);
 	labels_release(&job.labels);
 	return err ? err : output_end(out);

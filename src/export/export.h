@@ -30,6 +30,7 @@ struct exporter {
 	export_function *write;
 	bool is_binary;
 	bool needs_no_stacks;
+	bool sums_stacks;    // its viewers get totals by adding up stacks
 	bool always_gzipped; // other formats are gzipped if the output's name ends in .gz
 };
 

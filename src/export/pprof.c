@@ -54,6 +54,7 @@ static void write_head(struct pprof *pprof)
 	pb_number(profile, PROFILE_DURATION, recording_number(rec, FACT_WALL_NS));
 	AUTO(summary_release) struct summary summary = { 0 };
 	summary_make(pprof->job->profile, &summary);
+	summary_add_tree_caveat(pprof->job->profile, &summary);
 	array_for_each (line, &summary) {
 		AUTO_FREE char *comment = string_format("%s: %s", line->label, line->text);
 		add_text(pprof, profile, PROFILE_COMMENT, comment);

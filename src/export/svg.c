@@ -222,7 +222,10 @@ static void write_box(const struct graph *graph, const struct box *box, const ch
 // Releases the graph.
 static void draw(struct graph *graph, struct output *output)
 {
-	summary_add_tree_caveat(graph->profile, &graph->summary);
+	if (graph->diff && diff_lacks_callers(graph->diff))
+		summary_add(&graph->summary, "Note", string_copy(FLAT_DIFF_CAVEAT));
+	else
+		summary_add_tree_caveat(graph->profile, &graph->summary);
 	if (graph->wrappers.is_left_out)
 		summary_add(&graph->summary, "Frames", string_copy(WRAPPERS_CAVEAT));
 	choose_least_cost(graph);
@@ -243,8 +246,10 @@ static void draw(struct graph *graph, struct output *output)
 		write_box(graph, &(struct box){ 0 }, "all", graph->tree.nodes.items[0].total, out);
 	array_for_each (box, &graph->boxes) {
 		const struct tree_node *node = &graph->tree.nodes.items[box->node];
-		write_box(graph, box, wrappers_name(&graph->wrappers, graph->labels, node->label),
-			  node->total, out);
+		AUTO_FREE char *name = string_format(
+			"%s%s", wrappers_name(&graph->wrappers, graph->labels, node->label),
+			graph->diff && diff_lacks_callers(graph->diff) ? WITHOUT_CALLS : "");
+		write_box(graph, box, name, node->total, out);
 		output_spill(output);
 	}
 	buffer_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",

@@ -92,8 +92,8 @@ export class Flames {
 
   /** @param {Branch} branch @returns {string} */
   nameOf(branch) {
-    const { names, plainNames } = this.profile.facts;
-    return branch.parent ? plainNames[branch.label] || names[branch.label] : 'all';
+    const { names, plainNames, boxSuffix } = this.profile.facts;
+    return branch.parent ? (plainNames[branch.label] || names[branch.label]) + boxSuffix : 'all';
   }
 
   /** @param {Branch} branch @returns {string} */

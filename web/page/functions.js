@@ -107,7 +107,8 @@ export class FunctionTable {
 
   draw() {
     const { facts, total } = this.profile;
-    const columns = facts.old ? diffColumns(this.profile, facts.old) : costColumns(this.profile);
+    const columns = (facts.old ? diffColumns(this.profile, facts.old) : costColumns(this.profile))
+      .filter(({ title }) => facts.hasTotals || title !== 'Total');
     const { value } = columns.find(({ title }) => title === this.order) ?? columns[0];
     const labels = [...total.keys()].filter((label) => (total[label] || facts.old?.total[label]) && (this.matches?.[label] ?? true));
     labels.sort((a, b) => value(b) - value(a) || total[b] - total[a]);
@@ -146,12 +147,12 @@ export class FunctionTable {
     this.chosen = label;
     this.rows.forEach((row, other) => row.classList.toggle('chosen', other === label));
     const bound = isWhole && facts.bounds[label] ? 'at most ' : '';
+    const inAll = facts.hasTotals ? `, ${bound}${this.profile.costText(total[label])} in all` : '';
     byId('detail').replaceChildren(
       element('h3', '', facts.names[label]),
       element('p', 'dim', [facts.places[label], facts.modules[label]].filter(Boolean).join(' · ')),
-      element('p', '', `${this.profile.amountText(self[label])} itself, ${bound}${this.profile.costText(total[label])} in all`),
-      ...this.listNeighbours(label, true),
-      ...this.listNeighbours(label, false),
+      element('p', '', `${this.profile.amountText(self[label])} itself${inAll}`),
+      ...(facts.hasTotals ? [true, false] : []).flatMap((upwards) => this.listNeighbours(label, upwards)),
     );
     if (hadFocus) byId('detail').focus();
   }

@@ -6,6 +6,7 @@ import { byId, countText, timeText } from './dom.js';
 /** The arrays are by label. `arcs` has six numbers for each call, if calls were counted.
  * @typedef {{title: string, units: string, isTime: boolean, names: string[], modules: string[], places: string[],
  *   categories: number[], inherits: number[][], categoryNames: string[], self: number[], total: number[], bounds: number[],
+ *   boxSuffix: string, hasTotals: boolean,
  *   leftOut: number[], plainNames: string[], further: FurtherColumn[], arcs: number[] | null, clock: Clock | null,
  *   old: {self: number[], total: number[], variance: number[]} | null}} Facts */
 /** @typedef {{label: number, cost: number, calls: number | null, isBound: boolean}} Neighbour */

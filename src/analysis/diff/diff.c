@@ -70,6 +70,8 @@ static void add_rows(struct diff *diff)
 			.has_calls = old[id].has_calls || new[id].has_calls,
 			.total_is_bound = old[id].is_bound || new[id].is_bound,
 		};
+		if (diff->lacks_totals)
+			row = (struct diff_row){ row.label, row.self };
 		if (change_size(&row.self) || change_size(&row.total) ||
 		    row.calls[OLD] != row.calls[NEW])
 			array_push(&diff->rows, row);
@@ -186,6 +188,7 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 			      { titles[OLD], titles[NEW] },
 			      .scale = 1,
 			      .by_total = by_total };
+	out->lacks_totals = profiles[OLD]->lacks_totals || profiles[NEW]->lacks_totals;
 	out->has_noise =
 		profiles[OLD]->kind->is_only_samples && !recording_fact(recs[OLD], FACT_UNIT);
 	uint64_t old_rate = recording_number(recs[OLD], FACT_RATE_HZ);
@@ -283,7 +286,7 @@ void diff_summarize(const struct diff *diff, struct summary *out)
 
 void diff_find_wrappers(const struct diff *diff, struct wrappers *out)
 {
-	for (enum side side = OLD; side < SIDES; side++)
+	for (enum side side = OLD; side < SIDES && !diff_lacks_callers(diff); side++)
 		wrappers_find(diff->profiles[side], &diff->matching.labels[side], out);
 }
 
@@ -295,8 +298,12 @@ struct change *diff_tree(const struct diff *diff, const struct wrappers *wrapper
 	array_extend(&costs, 1);
 	for (enum side side = OLD; side < SIDES; side++) {
 		AUTO(tree_release) struct tree tree = { 0 };
-		tree_without_wrappers(diff->profiles[side], &diff->matching.labels[side], wrappers,
-				      &tree);
+		if (diff_lacks_callers(diff))
+			tree_of_self_costs(diff->profiles[side], &diff->matching.labels[side],
+					   &tree);
+		else
+			tree_without_wrappers(diff->profiles[side], &diff->matching.labels[side],
+					      wrappers, &tree);
 		AUTO_FREE uint32_t *merged = must_zalloc(tree.nodes.count, sizeof(uint32_t));
 		for (size_t id = 1; id < tree.nodes.count; id++) {
 			const struct tree_node *node = &tree.nodes.items[id];

@@ -37,6 +37,7 @@ struct diff {
 	double scale;
 	double noise_per_cost[SIDES]; // what each unit of cost adds to the square of the noise
 	bool has_noise, by_total;
+	bool lacks_totals; // of functions, on either side
 	struct change total;
 	// The functions whose own cost, total or calls differ. Real changes come first, largest
 	// first.
@@ -61,6 +62,14 @@ void diff_summarize(const struct diff *diff, struct summary *out);
 // "+1,234"; and "+1.20%", "new" or "gone".
 void diff_add_change(const struct diff *diff, const struct change *change, struct buffer *out);
 void diff_add_percent(const struct change *change, struct buffer *out);
+
+// If one side has no stacks, the tree has none for either.
+static inline bool diff_lacks_callers(const struct diff *diff)
+{
+	return diff->profiles[OLD]->lacks_callers || diff->profiles[NEW]->lacks_callers;
+}
+#define FLAT_DIFF_CAVEAT \
+	"Not both recordings have stacks, so each function stands alone, without the cost of its calls."
 
 // Both call trees in one. A node's own cost is the larger of the two, so that removed code shows.
 // Returns the totals of each node, owned by the caller.

@@ -71,18 +71,21 @@ static struct error *scan(const struct recording_file *file, cost_sink *sink, vo
 struct edge_loading {
 	struct profile *profile;
 	const struct selection *selection;
+	bool has_calls; // in any thread
 };
 
 static void add_edges(void *context, const struct event_batch *batch)
 {
-	const struct edge_loading *loading = context;
+	struct edge_loading *loading = context;
 	const uint64_t *const *column = batch->columns;
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; i < batch->count; i++) {
+		loading->has_calls |= column[EDGE_SITE][i] != 0;
 		if (selection_keeps(loading->selection, 0, column[EDGE_THREAD][i], 0))
 			array_push(&loading->profile->edges,
 				   (struct edge){ column[EDGE_SITE][i], column[EDGE_CALLEE][i],
 						  column[EDGE_CALLS][i], column[EDGE_INCLUSIVE][i],
 						  column[EDGE_OUTERMOST][i] });
+	}
 }
 
 static struct error *complete(struct profile *profile, const struct selection *selection)
@@ -113,9 +116,13 @@ static struct error *complete(struct profile *profile, const struct selection *s
 	memmove(profile->metrics.items, profile->metrics.items + 1,
 		--profile->metrics.count * sizeof(struct metric));
 	profile->totals_by_edges = !is_whole;
-	return err
-		       ?: recording_file_scan(profile->file, STREAM_EDGES, add_edges,
-					      &(struct edge_loading){ profile, selection });
+	struct edge_loading loading = { profile, selection };
+	err = err ?: recording_file_scan(profile->file, STREAM_EDGES, add_edges, &loading);
+	// As from cachegrind. Its edges only say that nothing is known to call any function.
+	profile->lacks_totals = !loading.has_calls && recording_fact(profile->rec, FACT_IMPORTED);
+	if (profile->lacks_totals)
+		profile->edges.count = 0;
+	return err;
 }
 
 static char *describe_total(const struct profile *profile)
@@ -189,6 +196,11 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(out, string_copy(profile->unfiltered_total
 						    ? "No instruction passes the filters."
 						    : "No instruction was counted."));
+	if (profile->lacks_totals)
+		array_push(
+			out,
+			string_copy(
+				"This file has no calls, so what a function costs with its callees is unknown."));
 	if (profile->lacks_lines)
 		array_push(
 			out,

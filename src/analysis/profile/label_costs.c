@@ -80,6 +80,29 @@ static void count_calls(const struct profile *profile, const struct labels *labe
 				  profile->stack_calls[id], costs);
 }
 
+static void split_partly_inlined(const struct profile *profile, const struct labels *labels,
+				 struct label_cost *costs)
+{
+	const struct recording *rec = profile->rec;
+	const uint32_t *label_of = labels->of_frame;
+	for (uint32_t id = 0; id < rec->locations.count; id++) {
+		if (!profile->own_costs[id])
+			continue;
+		uint32_t holder = label_of[outermost_frame(rec, id)];
+		uint32_t frame = rec->location_frames.items[id];
+		if (label_of[frame] == holder)
+			costs[holder].self_in_calls += profile->own_costs[id];
+		for (; frame; frame = rec->frames.items[frame].inlined_into)
+			if (label_of[frame] != holder && costs[label_of[frame]].has_calls)
+				costs[label_of[frame]].is_partly_inlined = true;
+	}
+	array_for_each (edge, &profile->edges) {
+		uint32_t callee = label_of[outermost_frame(rec, edge->callee)];
+		if (label_of[outermost_frame(rec, edge->site)] != callee)
+			costs[callee].total_in_calls += edge->outermost;
+	}
+}
+
 // Calling contexts lack inline frames, but still give exact totals by module, because inlining
 // never crosses modules.
 static bool contexts_give_totals(const struct profile *profile, const struct labels *labels)
@@ -98,10 +121,29 @@ struct label_cost *label_costs_make(const struct profile *profile, const struct 
 		add_stack_totals(profile, labels, costs);
 	for (size_t label = 0; label < labels->list.count; label++) {
 		costs[label].self = self[label];
+		costs[label].lacks_total = profile->lacks_totals;
 		costs[label].is_bound &= costs[label].total > self[label];
 		costs[label].total = MAX(costs[label].total, self[label]);
 	}
-	if (profile->kind->has_calls && labels->grouping == BY_FUNCTION)
-		count_calls(profile, labels, costs);
+	if (!profile->kind->has_calls || labels->grouping != BY_FUNCTION)
+		return costs;
+	count_calls(profile, labels, costs);
+	// The calls of functions that were folded into one label may lie inside one another.
+	if (profile->edges.count && !labels->folded_names.entries.count)
+		split_partly_inlined(profile, labels, costs);
 	return costs;
+}
+
+struct percent_text label_total_share(const struct label_cost *cost, const struct profile *profile)
+{
+	return cost->lacks_total ? (struct percent_text){ "?" }
+				 : bounded_percent_of(cost->total, profile->total, cost->is_bound);
+}
+
+bool label_costs_have_partly_inlined(const struct label_cost *costs, const struct labels *labels)
+{
+	for (size_t label = 0; label < labels->list.count; label++)
+		if (costs[label].is_partly_inlined)
+			return true;
+	return false;
 }

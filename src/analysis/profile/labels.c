@@ -162,8 +162,20 @@ void labels_merge_equal_names(const struct recording *rec, struct labels *labels
 	}
 }
 
+void labels_mark_without_calls(struct labels *labels)
+{
+	for (size_t id = LABEL_FIRST_ORDINARY; id < labels->list.count; id++) {
+		struct label *label = &labels->list.items[id];
+		AUTO_FREE char *name = string_format("%s" WITHOUT_CALLS, label->name);
+		label->name =
+			intern_get(&labels->marked_names, intern_text(&labels->marked_names, name))
+				.bytes;
+	}
+}
+
 void labels_release(struct labels *labels)
 {
+	intern_release(&labels->marked_names);
 	free(labels->list.items);
 	free(labels->of_frame);
 	intern_release(&labels->folded_names);

@@ -53,6 +53,7 @@ struct labels {
 	// labels follow the rows of that table, or by category.
 	uint32_t *of_frame;
 	struct intern_table folded_names;
+	struct intern_table marked_names;
 };
 
 // The label of a location's innermost frame or, when grouping by instruction, of the location
@@ -71,4 +72,9 @@ void labels_make(const struct recording *rec, enum grouping grouping, enum name_
 		 struct labels *out);
 // Gives all frames with one name one label, for formats that know a function by its name alone.
 void labels_merge_equal_names(const struct recording *rec, struct labels *labels);
+// A flame graph or another tool takes the cost of a frame for its total. If a recording has no
+// stacks, every name there says that it is not.
+#define WITHOUT_CALLS " [without calls]"
+void labels_mark_without_calls(struct labels *labels);
+
 void labels_release(struct labels *labels);

@@ -143,6 +143,15 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	return NULL;
 }
 
+struct error *profile_require_totals(const struct profile *profile)
+{
+	if (!profile->lacks_totals)
+		return NULL;
+	return error_advise(error_new("%s has no calls, so it knows only each function's own cost",
+				      profile->file->path),
+			    "sort by self cost, or count the program with sear count");
+}
+
 uint64_t profile_cut_cost(const struct profile *profile)
 {
 	return profile->total - profile->end_costs[STACK_COMPLETE] -

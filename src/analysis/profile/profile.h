@@ -50,6 +50,7 @@ struct profile {
 	// Totals come from the edges, because the stacks lack lines and inline frames, or callers.
 	bool totals_by_edges;
 	bool lacks_callers;  // each stack is one instruction
+	bool lacks_totals;   // it has no calls either, so only self costs are known
 	bool lumps_contexts; // some stacks end early, in the stand-in function [other calls]
 	bool lacks_lines;    // only whole functions have costs
 };
@@ -59,6 +60,9 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 			   struct profile **out);
 void profile_free(struct profile *profile);
 DEFINE_DROP(profile)
+
+// For a question that needs calls or totals: fails if the profile has only self costs.
+struct error *profile_require_totals(const struct profile *profile);
 
 uint64_t profile_cut_cost(const struct profile *profile);
 

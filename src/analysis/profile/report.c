@@ -203,6 +203,22 @@ static struct label_cost *own_costs(const struct report *report)
 	return costs;
 }
 
+// Without stacks there is no tree to draw. Each function is then a root, with its true total.
+static void add_lone_rows(struct report *report)
+{
+	AUTO_FREE struct label_cost *costs = label_costs_make(report->profile, &report->labels);
+	add_rows_of(report, costs);
+	array_sort(&report->rows, by_total);
+	size_t kept = 0;
+	array_for_each (row, &report->rows) {
+		row->is_only_child = row->is_last_child = true;
+		kept += is_large_enough(report, row->cost.total);
+	}
+	kept = MIN(kept, report->query.top ?: kept);
+	report->rows_left_out = report->rows.count - kept;
+	report->rows.count = kept;
+}
+
 static struct error *check_query(const struct profile *profile, const struct report_query *query)
 {
 	bool wants_lines = query->grouping == BY_LINE || query->grouping == BY_INSTRUCTION;
@@ -214,6 +230,9 @@ static struct error *check_query(const struct profile *profile, const struct rep
 		return error_advise(
 			error_new("%s has no Lean declarations", profile->file->path),
 			"they come from samples of Lean checking a file, as in: sear record -- lean File.lean");
+	if (profile->lacks_totals &&
+	    (query->as_tree || query->callers || query->callees || query->by_total))
+		return profile_require_totals(profile);
 	if (query->as_tree && query->callers && profile->lacks_callers)
 		return error_advise(
 			error_new("%s has calls but no stacks, so it knows only direct callers",
@@ -228,6 +247,10 @@ static struct error *add_rows(struct report *report)
 	const struct report_query *query = &report->query;
 	if (query->callers || query->callees)
 		return add_rows_around_subject(report);
+	if (query->as_tree && profile->lacks_callers) {
+		add_lone_rows(report);
+		return NULL;
+	}
 	if (query->as_tree) {
 		AUTO(tree_release) struct tree tree = { 0 };
 		tree_without_wrappers(profile, &report->labels, &report->wrappers, &tree);
@@ -267,6 +290,15 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	if (!err)
 		*out = take(&report);
 	return err;
+}
+
+const char *report_tree_caveat(const struct report *report)
+{
+	if (!report->query.as_tree)
+		return NULL;
+	if (report->profile->lacks_callers)
+		return "This recording has calls but no stacks, so each function stands alone, and the totals overlap. --callers and --callees show the calls.";
+	return summary_tree_caveat(report->profile);
 }
 
 void report_free(struct report *report)

@@ -59,5 +59,8 @@ static inline const struct durations *report_durations(const struct report *repo
 	return &report->durations[row->label - report->labels.list.items];
 }
 
+// What a report that is a tree cannot show, or NULL.
+const char *report_tree_caveat(const struct report *report);
+
 void report_free(struct report *report);
 DEFINE_DROP(report)

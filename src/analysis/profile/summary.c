@@ -139,7 +139,7 @@ char *summary_hermetic_advice(const struct recording *one, const struct recordin
 const char *summary_tree_caveat(const struct profile *profile)
 {
 	if (profile->lacks_callers)
-		return "This recording has calls but no stacks, so each function stands alone with its own cost.";
+		return NO_STACKS_CAVEAT;
 	if (!profile->totals_by_edges)
 		return NULL;
 	array_for_each (frame, &profile->rec->frames)

@@ -12,6 +12,9 @@ void summary_notes(const struct profile *profile, struct string_list *out);
 // it.
 char *summary_hermetic_advice(const struct recording *one, const struct recording *other);
 
+#define NO_STACKS_CAVEAT \
+	"This recording has no stacks, so each function stands alone, without the cost of its calls."
+
 // What a tree or a flame graph of this profile cannot show, or NULL.
 const char *summary_tree_caveat(const struct profile *profile);
 

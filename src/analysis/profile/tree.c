@@ -1,5 +1,7 @@
 #include "analysis/profile/tree.h"
 
+#include "analysis/profile/metrics.h"
+
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
 {
 	// Most nodes have one child, and for them `first_child` saves a hash lookup.
@@ -111,6 +113,20 @@ void tree_without_wrappers(const struct profile *profile, const struct labels *l
 			   const struct wrappers *wrappers, struct tree *out)
 {
 	build(profile, labels, true, wrappers->is_left_out, out, NULL);
+}
+
+void tree_of_self_costs(const struct profile *profile, const struct labels *labels,
+			struct tree *out)
+{
+	AUTO_FREE uint64_t *own = profile_location_costs(profile);
+	AUTO_FREE uint64_t *self = sum_by_label(profile->rec, labels, own);
+	*out = (struct tree){ 0 };
+	array_extend(&out->nodes, 1);
+	for (uint32_t label = 0; label < labels->list.count; label++)
+		if (self[label])
+			array_push(&out->nodes,
+				   (struct tree_node){ .label = label, .self = self[label] });
+	tree_finish(out);
 }
 
 // Each stack is walked by itself, so a deep recursion with a cost at every level would take

@@ -32,6 +32,10 @@ void tree_top_down(const struct profile *profile, const struct labels *labels, b
 void tree_without_wrappers(const struct profile *profile, const struct labels *labels,
 			   const struct wrappers *wrappers, struct tree *out);
 
+// Each label is a root with its self cost.
+void tree_of_self_costs(const struct profile *profile, const struct labels *labels,
+			struct tree *out);
+
 // Turns a top-down tree round: the roots are the `wanted` labels, and children are callers. Each
 // stack counts once, at its innermost wanted frame. Callers that are too far away become LABEL_CUT.
 void tree_callers(const struct tree *top_down, const bool *wanted, bool direct_only,

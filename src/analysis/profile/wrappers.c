@@ -59,7 +59,7 @@ void wrappers_find(const struct profile *profile, const struct labels *labels,
 {
 	const struct recording *rec = profile->rec;
 	size_t count = labels->list.count;
-	if (profile->filter.shows_wrappers || !labels->of_frame)
+	if (profile->filter.shows_wrappers || profile->lacks_callers || !labels->of_frame)
 		return;
 	AUTO_FREE bool *is_boxed = must_zalloc(count, sizeof(*is_boxed));
 	AUTO_FREE uint32_t *family = must_zalloc(count, sizeof(*family));

@@ -267,6 +267,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 			arguments->operands[NEW], arguments->operands[NEW]);
 	int verdict = 0;
 	err = diff_check_comparable(profiles);
+	if (!err && request.by_total)
+		err = profile_require_totals(old.profile) ?: profile_require_totals(new.profile);
 	if (!err && request.view.has_limit)
 		err = check_ending(profiles);
 	if (!err && request.view.has_limit && new.profile->kind->has_stacks)

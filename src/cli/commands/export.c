@@ -50,9 +50,17 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_output_flag(arguments, file, &out);
 	if (!err)
 		err = refuse_terminal(exporter, out);
+	AUTO(profile_drop) struct profile *profile = NULL;
 	if (!err)
-		err = export_recording(exporter, file, &options, out);
-	return err ? err : output_finish(out);
+		err = profile_load(file, &options.filter, &profile);
+	if (!err)
+		err = export_profile(exporter, profile, &options, out) ?: output_finish(out);
+	if (!err && exporter->sums_stacks && profile->lacks_callers)
+		print_message("warning: " NO_STACKS_CAVEAT "%s",
+			      profile->lacks_totals
+				      ? ""
+				      : " The formats callgrind and html keep the totals.");
+	return err;
 }
 
 const struct command export_command = {

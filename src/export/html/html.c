@@ -64,7 +64,9 @@ static void write_timeline(struct buffer *out)
 
 static void write_flame_graph(const struct page *page, struct buffer *out)
 {
-	const char *caveat = summary_tree_caveat(page->profile);
+	const char *caveat = page->diff && diff_lacks_callers(page->diff)
+				     ? FLAT_DIFF_CAVEAT
+				     : summary_tree_caveat(page->profile);
 	AUTO_FREE char *hint =
 		string_format("Click to zoom. %s%s%s%s",
 			      page->diff ? "Widths are the larger of old and new. " : "",

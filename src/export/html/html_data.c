@@ -162,6 +162,13 @@ static void add_further_columns(const struct page *page, struct json_writer *jso
 						 page->costs[i].calls));
 		json_close(json);
 	}
+	if (label_costs_have_partly_inlined(page->costs, page->labels)) {
+		open_further_column(json, "Self in calls");
+		JSON_PUT_ARRAY(json, "values", count,
+			       json_put_count_if(json, NULL, page->costs[i].is_partly_inlined,
+						 page->costs[i].self_in_calls));
+		json_close(json);
+	}
 	struct ratios ratios = ratios_of(profile);
 	for (size_t i = 0; i < ratios.count; i++)
 		add_ratio(page, &ratios.items[i], json);
@@ -272,6 +279,11 @@ static void add_facts(const struct page *page, const struct page_events *events,
 	put_name(json, "title", kind->title);
 	put_name(json, "units", kind->units);
 	json_put_bool(json, "isTime", kind->cost_is_ns);
+	const struct diff *diff = page->diff;
+	bool is_flat = diff ? diff_lacks_callers(diff) : page->profile->lacks_callers;
+	json_put_text(json, "boxSuffix", is_flat ? WITHOUT_CALLS : "");
+	json_put_bool(json, "hasTotals",
+		      !(diff ? diff->lacks_totals : page->profile->lacks_totals));
 	add_labels(page, json);
 	add_wrappers(page, json);
 	add_costs(page, json);

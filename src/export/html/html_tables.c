@@ -22,7 +22,10 @@ static void begin_cost_row(const struct page *page, const struct label_cost *cos
 	AUTO_BUFFER struct buffer text = { 0 };
 	buffer_add_text(out, "<tr>");
 	cell_add_share(out, cost->self, page->profile->total, false);
-	cell_add_share(out, cost->total, page->profile->total, cost->is_bound);
+	if (cost->lacks_total)
+		cell_add_text(out, "number", "?");
+	else
+		cell_add_share(out, cost->total, page->profile->total, cost->is_bound);
 	kind_add_cost(page->profile->kind, &text, cost->self);
 	cell_add_number(out, &text);
 }

@@ -91,7 +91,7 @@ static void put_place(struct filling *f, const struct label *label, const struct
 	put_text(f, label->file);
 	put_known(f, label->line, label->line);
 	put_number(f, cost->self);
-	put_number(f, cost->total);
+	put_known(f, cost->total, !cost->lacks_total);
 	put_number(f, cost->is_bound);
 }
 
@@ -104,6 +104,8 @@ static struct error *fill_functions(struct filling *f)
 		put_function(f, id);
 		put_place(f, &f->labels.list.items[id], &costs[id]);
 		put_known(f, costs[id].calls, costs[id].has_calls);
+		put_known(f, costs[id].self_in_calls, costs[id].is_partly_inlined);
+		put_known(f, costs[id].total_in_calls, costs[id].is_partly_inlined);
 		end_row(f);
 	}
 	return NULL;
@@ -179,7 +181,7 @@ static struct error *fill_stacks(struct filling *f)
 		put_function(f, nodes[id].label);
 		put_number(f, depths[id] - 1);
 		put_number(f, nodes[id].self);
-		put_number(f, nodes[id].total);
+		put_known(f, nodes[id].total, !f->profile->lacks_callers);
 		put_known(f, tree_calls(tree, id), tree_calls(tree, id));
 		end_row(f);
 	}
@@ -339,7 +341,7 @@ static struct error *fill_facts(struct filling *f)
 
 const struct sql_table sql_tables[] = {
 	{ "functions", "the rows of sear report",
-	  "id INTEGER PRIMARY KEY, name TEXT, module TEXT, file TEXT, line INT,\n  self INT, total INT, total_is_bound INT, calls INT",
+	  "id INTEGER PRIMARY KEY, name TEXT, module TEXT, file TEXT, line INT,\n  self INT, total INT, total_is_bound INT, calls INT,\n  self_in_calls INT, total_in_calls INT",
 	  fill_functions },
 	{ "lines", "the rows of sear report --by line",
 	  "function INT, name TEXT, module TEXT, file TEXT, line INT,\n  self INT, total INT, total_is_bound INT",

@@ -230,8 +230,8 @@ void diff_write_json(const struct diff *diff, const struct diff_view *view, stru
 		json_put_nonempty(json, "module", row->label->module);
 		json_put_nonempty(json, "file", row->label->file);
 		put_change(diff, &row->self, json);
-		json_put_count(json, "old_total", row->total.cost[OLD]);
-		json_put_count(json, "new_total", row->total.cost[NEW]);
+		json_put_count_if(json, "old_total", !diff->lacks_totals, row->total.cost[OLD]);
+		json_put_count_if(json, "new_total", !diff->lacks_totals, row->total.cost[NEW]);
 		if (row->total_is_bound)
 			json_put_bool(json, "total_is_bound", true);
 		json_put_count_if(json, "old_calls", row->has_calls, row->calls[OLD]);

@@ -29,6 +29,7 @@ static void add_line_costs(struct listing *listing, struct map *index_of,
 		sum->is_bound |=
 			cost->is_bound ||
 			(sum->total && (sum->total > sum->self || cost->total > cost->self));
+		sum->lacks_total = cost->lacks_total;
 		sum->self += cost->self;
 		sum->total = MIN(sum->total + cost->total, profile->total);
 		cost->total = 0;

@@ -67,8 +67,7 @@ void listing_add_source_side(const struct listing *listing, const struct listing
 				 : &(struct listing_line){ .text = row ? "" : "Source" };
 	AUTO_FREE char *number =
 		line->number ? string_format("%u", line->number) : string_copy(row ? "" : "Line");
-	struct percent_text share =
-		bounded_percent_of(line->cost.total, listing->profile->total, line->cost.is_bound);
+	struct percent_text share = label_total_share(&line->cost, listing->profile);
 	add_right_aligned(out, !row ? "Total" : line->cost.total ? share.text : "", SHARE_WIDTH);
 	if (row)
 		add_cost(listing, layout, line->cost.self, out);
@@ -111,12 +110,18 @@ static void write_head(const struct listing *listing, const char *name, struct l
 	const struct profile *profile = listing->profile;
 	AUTO_BUFFER struct buffer text = { 0 };
 	kind_add_amount(profile->kind, &text, cost.self);
-	buffer_format(&text, " in its own code (%s), %s with all that it calls",
-		      percent_of(cost.self, profile->total).text,
-		      bounded_percent_of(cost.total, profile->total, cost.is_bound).text);
+	buffer_format(&text, " in its own code (%s)", percent_of(cost.self, profile->total).text);
+	if (!cost.lacks_total)
+		buffer_format(&text, ", %s with all that it calls",
+			      label_total_share(&cost, profile).text);
 	if (cost.has_calls) {
 		buffer_add_text(&text, "; ");
 		summary_add_counted(&text, cost.calls, "call", "calls");
+	}
+	if (cost.is_partly_inlined) {
+		buffer_add_text(&text, ", with ");
+		kind_add_cost(profile->kind, &text, cost.self_in_calls);
+		buffer_add_text(&text, " of its own cost. The rest ran inlined");
 	}
 	terminal_add_paragraph(terminal, out, terminal->dim, "Function", LABEL_WIDTH, name);
 	terminal_add_paragraph(terminal, out, terminal->dim, "Cost", LABEL_WIDTH,
@@ -161,7 +166,7 @@ void listing_write_text(const struct listing *listing, const char *name, struct 
 static void put_cost(struct label_cost cost, struct json_writer *json)
 {
 	json_put_count(json, "self", cost.self);
-	json_put_count(json, "total", cost.total);
+	json_put_count_if(json, "total", !cost.lacks_total, cost.total);
 	if (cost.is_bound)
 		json_put_bool(json, "total_is_bound", true);
 }

@@ -103,6 +103,8 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);
+	if (report->query.as_tree && profile->lacks_callers)
+		array_push(&notes, string_copy(report_tree_caveat(report)));
 	json_break(json, 1);
 	json_put_texts(json, "notes", notes.items, notes.count);
 }
@@ -202,7 +204,7 @@ void report_write_json(const struct report *report, struct output *out)
 		json_put_nonempty(json, "file", label->file);
 		json_put_count_if(json, "line", label->line, label->line);
 		json_put_count(json, "self", row->cost.self);
-		json_put_count(json, "total", row->cost.total);
+		json_put_count_if(json, "total", !row->cost.lacks_total, row->cost.total);
 		json_put_count_if(json, "calls", row->cost.has_calls, row->cost.calls);
 		find_further_columns(report, row, &further);
 		for (size_t i = 0; i < further.count; i++)
@@ -220,6 +222,10 @@ void report_write_json(const struct report *report, struct output *out)
 			json_put_bool(json, "recursive", row->recursive);
 		if (row->cost.is_bound)
 			json_put_bool(json, "total_is_bound", true);
+		if (row->cost.is_partly_inlined) {
+			json_put_count(json, "self_in_calls", row->cost.self_in_calls);
+			json_put_count(json, "total_in_calls", row->cost.total_in_calls);
+		}
 		json_close(json);
 		output_spill(out);
 	}
@@ -242,8 +248,10 @@ void report_write_csv(const struct report *report, struct output *out)
 		buffer_format(text, ",%s", ratios.items[i].key);
 	bool has_bounds = report->profile->totals_by_edges;
 	bool has_files = report->query.grouping == BY_PROCESS;
-	buffer_format(text, "%s%s\n", has_bounds ? ",total_is_bound" : "",
-		      has_files ? ",files" : "");
+	bool has_inlining = report->profile->own_costs && report->query.grouping == BY_FUNCTION;
+	buffer_format(text, "%s%s%s\n", has_bounds ? ",total_is_bound" : "",
+		      has_files ? ",files" : "",
+		      has_inlining ? ",self_in_calls,total_in_calls" : "");
 	array_for_each (row, &report->rows) {
 		const struct label *label = row->label;
 		const char *cells[] = { label->name, label->module, label->file };
@@ -253,7 +261,10 @@ void report_write_csv(const struct report *report, struct output *out)
 		}
 		if (label->line)
 			buffer_format(text, "%u", label->line);
-		buffer_format(text, ",%" PRIu64 ",%" PRIu64 ",", row->cost.self, row->cost.total);
+		buffer_format(text, ",%" PRIu64 ",", row->cost.self);
+		if (!row->cost.lacks_total)
+			buffer_add_decimal(text, row->cost.total);
+		buffer_add_char(text, ',');
 		if (row->cost.has_calls)
 			buffer_add_decimal(text, row->cost.calls);
 		find_further_columns(report, row, &further);
@@ -272,6 +283,11 @@ void report_write_csv(const struct report *report, struct output *out)
 			buffer_format(text, ",%d", row->cost.is_bound);
 		if (has_files)
 			add_files_cell(report->profile->rec, label->row, text);
+		if (row->cost.is_partly_inlined)
+			buffer_format(text, ",%" PRIu64 ",%" PRIu64, row->cost.self_in_calls,
+				      row->cost.total_in_calls);
+		else if (has_inlining)
+			buffer_add_text(text, ",,");
 		buffer_add_char(text, '\n');
 		output_spill(out);
 	}

@@ -45,6 +45,7 @@ enum number_column {
 	SECOND_SHARE,
 	COST,
 	CALLS,
+	IN_CALLS,
 	FIRST_DURATION,
 	OTHER_COST =
 		FIRST_DURATION + DURATION_MEASURES, // of a trace: total beside self, or the reverse
@@ -236,7 +237,7 @@ static void add_number_title(const struct report *report, size_t column, struct 
 				 report->subject ? "Share"
 				 : total_first	 ? "Self"
 						 : "Total",
-				 report->profile->kind->title, "Calls" };
+				 report->profile->kind->title, "Calls", "In calls" };
 	text_add_printable(out,
 			   column < FIRST_METRIC
 				   ? titles[column]
@@ -307,6 +308,11 @@ static const char *number_text(const struct report *report, const struct report_
 	uint64_t cost = is_total ? row->cost.total : row->cost.self;
 	uint64_t whole = column == SECOND_SHARE && report->subject ? report->subject_total
 								   : report->profile->total;
+	if (is_total && row->cost.lacks_total && column < COST)
+		return "?";
+	if (column == IN_CALLS && row->cost.is_partly_inlined)
+		kind_add_cost(report->profile->kind, out,
+			      is_total ? row->cost.total_in_calls : row->cost.self_in_calls);
 	if (column < COST)
 		buffer_add_text(
 			out, bounded_percent_of(cost, whole, is_total && row->cost.is_bound).text);
@@ -347,7 +353,7 @@ static size_t measure_numbers(struct layout *layout)
 			column < FIRST_METRIC ? LEAST_TEXT_WIDTH_BESIDE_RATIO : LEAST_TEXT_WIDTH;
 		if (column < FIRST_RATIO)
 			least_text = LEAST_TEXT_WIDTH_BESIDE_DURATION;
-		if (column >= FIRST_DURATION && layout->terminal->width &&
+		if (column >= IN_CALLS && layout->terminal->width &&
 		    all + width + least_text > layout->terminal->width)
 			break;
 		all += layout->number_widths[column] = width;
@@ -374,7 +380,14 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 {
 	const struct report *report = layout->report;
 	const struct terminal *terminal = layout->terminal;
-	const char *caveat = report->query.as_tree ? summary_tree_caveat(report->profile) : NULL;
+	const char *caveat = report_tree_caveat(report);
+	if (caveat)
+		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
+	if (layout->number_widths[IN_CALLS])
+		terminal_add_paragraph(
+			terminal, out, "", "", 0,
+			"In calls: for a function that is also inlined, the part of its cost that belongs to its calls.");
+	caveat = NULL;
 	array_for_each (row, &report->rows)
 		if (row->cost.is_bound)
 			caveat =

@@ -56,6 +56,13 @@ static void add_columns(struct functions *f)
 			calls[label] = show->costs[label].calls;
 		add_column(f, "Calls", (struct further_column){ .values = calls });
 	}
+	if (label_costs_have_partly_inlined(show->costs, &show->labels)) {
+		uint64_t *parts = must_zalloc(count, sizeof(*parts));
+		for (size_t label = 0; label < count; label++)
+			if (show->costs[label].is_partly_inlined)
+				parts[label] = show->costs[label].self_in_calls;
+		add_column(f, "Self in calls", (struct further_column){ .values = parts });
+	}
 	struct ratios ratios = ratios_of(show->profile);
 	for (const struct ratio *ratio = ratios.items; ratio < ratios.items + ratios.count;
 	     ratio++) {
@@ -180,8 +187,7 @@ static void draw_row(const struct functions *f, struct pen pen, uint32_t label, 
 	uint64_t shown = f->order == TOTAL ? cost->total : cost->self;
 	pen_number(&pen, SHARE_COLUMNS, STYLE_PLAIN,
 		   percent_of(cost->self, show->profile->total).text);
-	pen_number(&pen, SHARE_COLUMNS, STYLE_PLAIN,
-		   bounded_percent_of(cost->total, show->profile->total, cost->is_bound).text);
+	pen_number(&pen, SHARE_COLUMNS, STYLE_PLAIN, label_total_share(cost, show->profile).text);
 	pen_bar(&pen, bar_width(), shown, largest);
 	pen_cost(&pen, show, shown);
 	array_for_each (column, &f->further) {

@@ -98,9 +98,23 @@ static void draw_foot(struct session *s)
 	size_t column = screen_put(last, 0, screen_columns() / 2, STYLE_HOT, buffer_text(&state));
 	size_t end = screen_columns() -
 		     screen_put_right(last, 0, screen_columns(), STYLE_DIM, "  ? help  q quit");
-	const char *hints = s->is_typing ? "Enter keeps  Esc clears" : show->pane->hints;
+	const char *hints = s->is_typing  ? "Enter keeps  Esc clears"
+			    : s->is_drawn ? show->pane->hints
+					  : "";
 	if (column + text_width(hints) <= end)
 		screen_put(last, column, end - column, STYLE_DIM, hints);
+}
+
+// Why the current view has nothing true to show, or NULL.
+static const char *obstacle(const struct show *show)
+{
+	bool is_tree = show->pane == &top_down_pane || show->pane == &bottom_up_pane ||
+		       show->pane == &flames_pane;
+	if (show->profile->lacks_totals && (is_tree || show->pane == &calls_pane))
+		return "This file has no calls.";
+	return is_tree && show->profile->lacks_callers
+		       ? "This recording has calls but no stacks: press c for the calls."
+		       : NULL;
 }
 
 static void draw(struct session *s)
@@ -113,8 +127,12 @@ static void draw(struct session *s)
 		return;
 	}
 	draw_tabs(s);
-	s->show.pane->draw(&s->show, s->states[pane_index(s->show.pane)],
-			   (struct area){ 1, screen_rows() - FRAME_ROWS });
+	s->is_drawn = !obstacle(&s->show);
+	if (s->is_drawn)
+		s->show.pane->draw(&s->show, s->states[pane_index(s->show.pane)],
+				   (struct area){ 1, screen_rows() - FRAME_ROWS });
+	else
+		screen_put(2, 0, SIZE_MAX, STYLE_PLAIN, obstacle(&s->show));
 	draw_foot(s);
 }
 
