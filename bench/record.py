@@ -155,7 +155,8 @@ def lean(bench: Bench, rounds: int) -> Iterator[Row]:
     yield from compare(bench, "lean", workload, rounds, real=True, limit=15, report_limit_ms=500)
     under_sear(bench, workload)
     rows = [row for row in bench.report("--by", "declaration")["rows"] if row["name"] not in ("[start-up]", "[imports]")]
-    share = sum(row["self"] for row in rows if row["line"]) / sum(row["self"] for row in rows)
+    share = sum(row["self"] for row in rows if row["module"] == "[lean declarations]")
+    share /= sum(row["self"] for row in rows)
     yield Row("record", "lean", "has a declaration", f"{share:.1%}", "", "", "90%", verdict(share >= 0.9), "1")
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 from harness import PROGRAMS, STATISTICAL, Report, conda_tool, need
@@ -64,6 +65,8 @@ def test_planted_costs_are_found_by_declaration_and_line_as_leans_profiler_finds
     assert sum(row["self"] for row in rows_of(declarations, DECLARATIONS)) >= 0.9 * after_imports, STATISTICAL
     known = json.loads((sear.folder / "Planted.ilean").read_text())["decls"]
     for row in rows_of(declarations, DECLARATIONS):
+        if re.search(r"\.(eq_\w+|splitter)$", row["name"]):
+            continue
         assert row["file"] == str(source)
         if row["name"] in known:
             assert row["line"] == known[row["name"]][4] + 1
@@ -116,6 +119,21 @@ def test_imported_functions_and_a_damaged_ilean(sear, lean):
     assert interpreted("record", "-o", "p.sear", "lake", "env", "lean", user.name) == (name, None, None)
 
 
+@pytest.mark.once
+@pytest.mark.timing
+def test_the_kernels_check_of_a_generated_lemma_has_its_name(sear, lean):
+    arms = "".join(f"  | {n} :: rest => {n} + wide rest\n" for n in range(12))
+    text = f"-- wide\ndef wide : List Nat → Nat\n{arms}  | _ => 0\nexample : wide [] = 0 := by simp [wide]\n"
+    (sear.folder / "Wide.lean").write_text(text)
+    sear.run("record", "--", "lean", "Wide.lean", **lean)
+    replayed = sear.report("--by", "declaration", "--focus", "replayKernel")
+    lemmas = [row for row in rows_of(replayed, DECLARATIONS) if row["name"].startswith("wide.")]
+    assert sum(row["self"] for row in lemmas) >= 0.5 * replayed["total"] > 0, STATISTICAL
+    assert {row["line"] for row in lemmas} == {2}
+    (sear.folder / "Wide.lean").write_text(text + "".join(f"#check {row['name']}\n" for row in lemmas))
+    subprocess.run(["lean", "Wide.lean"], check=True, **sear.options(**lean))
+
+
 def frames_of_mock(sear):
     """The share of the work that has every frame right. No stack may have a wrong one."""
     lines = rows_of(sear.report("--by", "line"), DECLARATIONS)
@@ -136,6 +154,15 @@ def test_other_offsets_are_found_and_stale_words_are_not_believed(sear, build, n
              build("mock_lean.c", "-rdynamic", compiler=compiler), wrapper=no_perf if way == "no perf events" else ())
     assert frames_of_mock(sear) >= 0.9, STATISTICAL
     assert sear.report().row("Mock.inner")["module"] == INTERPRETED
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("stacks", ["auto", "exact"])
+def test_a_lemma_is_named_only_if_the_kernels_frame_holds_no_other(sear, build, stacks):
+    sear.run("record", "--stacks", stacks, build("mock_lean.c", "-rdynamic"), "kernel")
+    checks = sear.report("--by", "declaration", "--focus", "^lean_add_decl")
+    assert {(row["name"], row["line"]) for row in rows_of(checks, DECLARATIONS)} - {("busy", 2)} == {("busy.eq_1", 2)}
+    assert 0.3 < checks.share("busy.eq_1") < 0.7, STATISTICAL
 
 
 @pytest.mark.timing

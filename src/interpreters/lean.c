@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "elf/symtab.h"
 #include "interpreters/lean_calls.h"
+#include "interpreters/lean_checks.h"
 
 enum { ENOUGH_FAILURES = 20 };
 
@@ -9,6 +10,7 @@ struct lean_library {
 	char *path;
 	struct interpreted_modules *modules;
 	struct lean_code code;
+	struct lean_kernel kernel;
 	GElf_Sym command_loop; // a function that is on the stack while a command is elaborated
 	struct lean_files files;
 	struct lean_calls *calls;
@@ -16,7 +18,12 @@ struct lean_library {
 	uint64_t placed, probed, unprobed;
 };
 
-_Static_assert(sizeof(struct lean_contexts) <= sizeof(struct findings), "findings are too small");
+struct lean_findings {
+	struct lean_contexts contexts;
+	struct lean_checks checks; // only if there is no context
+};
+
+_Static_assert(sizeof(struct lean_findings) <= sizeof(struct findings), "findings are too small");
 
 static void *open_library(struct binary *binary, struct interpreted_modules *modules)
 {
@@ -28,6 +35,7 @@ static void *open_library(struct binary *binary, struct interpreted_modules *mod
 					  .command_loop = command_loop,
 					  .calls = lean_calls_new(binary, modules) };
 	lean_code_read(binary, &library->code);
+	lean_kernel_read(binary, &library->kernel);
 	return library;
 }
 
@@ -35,9 +43,11 @@ static void probe(const struct interpreted_process *process, const struct probed
 		  struct findings *out)
 {
 	const struct lean_library *library = process->library;
-	struct lean_contexts contexts = { 0 };
-	lean_contexts_find(&library->code, process->bias, thread, &contexts);
-	memcpy(out, &contexts, sizeof(contexts));
+	struct lean_findings found = { 0 };
+	lean_contexts_find(&library->code, process->bias, thread, &found.contexts);
+	if (!found.contexts.count)
+		lean_checks_find(&library->kernel, process->bias, thread, &found.checks);
+	memcpy(out, &found, sizeof(found));
 }
 
 struct place {
@@ -65,19 +75,17 @@ static struct place place_of(struct lean_library *library,
 // frames, but a part of some syntax never starts before the whole, so the last position is the
 // best.
 static struct place find_place(struct lean_library *library,
-			       const struct interpreted_process *process,
-			       const struct interpreted_sample *sample)
+			       const struct interpreted_process *process, const struct walk *walk,
+			       const struct lean_contexts *contexts)
 {
-	struct lean_contexts contexts;
-	memcpy(&contexts, sample->findings, sizeof(contexts));
 	struct place places[MAX_LEAN_CONTEXTS];
 	struct place best = { .depth = SIZE_MAX };
-	for (size_t i = 0; i < contexts.count; i++) {
-		places[i] = place_of(library, process, sample->walk, &contexts.items[i]);
+	for (size_t i = 0; i < contexts->count; i++) {
+		places[i] = place_of(library, process, walk, &contexts->items[i]);
 		if (places[i].command && places[i].depth < best.depth)
 			best = places[i];
 	}
-	for (size_t i = 0; i < contexts.count; i++)
+	for (size_t i = 0; i < contexts->count; i++)
 		if (places[i].command == best.command && places[i].position > best.position)
 			best = places[i];
 	return best;
@@ -99,6 +107,29 @@ static struct location frame_of(struct lean_library *library, struct place place
 	return (struct location){ module->id, interpreted_line(&module->symbols, function, line) };
 }
 
+// The frame of the declaration that the kernel is checking, or one without a module. A generated
+// lemma has the line of the definition that it is about, if that is in this file.
+static struct location frame_of_check(struct lean_library *library,
+				      const struct interpreted_process *process,
+				      const struct walk *walk, const struct lean_checks *checks)
+{
+	// A program may also use the kernel without checking any file.
+	struct lean_file *file = lean_latest_file(&library->files, process);
+	AUTO(lean_parts_release) struct lean_parts parts = { 0 };
+	if (!file || !checks->count ||
+	    !lean_checks_name(&library->kernel, process, walk, checks, &parts))
+		return (struct location){ 0 };
+	struct lean_part_list written = lean_name_as_written(parts.list);
+	AUTO_BUFFER struct buffer name = { 0 };
+	lean_print(&name, &written);
+	uint32_t line = lean_file_find_function(file, &parts.list);
+	struct interpreted_module *module =
+		interpreted_module(library->modules, DECLARATIONS_MODULE);
+	uint32_t function = interpreted_function(&module->symbols, buffer_text(&name),
+						 line ? file->path : NULL, line);
+	return (struct location){ module->id, function };
+}
+
 static bool is_inside_command(const struct lean_library *library,
 			      const struct interpreted_process *process, const struct walk *walk)
 {
@@ -113,16 +144,20 @@ static bool rewrite(const struct interpreted_process *process,
 		    const struct interpreted_sample *sample)
 {
 	struct lean_library *library = process->library;
-	struct place place = { 0 };
+	struct lean_findings found = { 0 };
 	if (sample->findings)
-		place = find_place(library, process, sample);
+		memcpy(&found, sample->findings, sizeof(found));
+	struct place place = find_place(library, process, sample->walk, &found.contexts);
+	struct location root =
+		place.command ? frame_of(library, place)
+			      : frame_of_check(library, process, sample->walk, &found.checks);
 	if (!library->placed && is_inside_command(library, process, sample->walk))
 		++*(sample->findings ? &library->probed : &library->unprobed);
 	lean_calls_rewrite(library->calls, process, sample,
 			   lean_latest_file(&library->files, process));
-	if (!place.command)
+	if (!root.module)
 		return false;
-	array_push(&sample->walk->frames, frame_of(library, place));
+	array_push(&sample->walk->frames, root);
 	library->placed++;
 	return true;
 }

@@ -58,12 +58,18 @@ struct lean_file *lean_latest_file(const struct lean_files *files,
 	return id ? files->list.items[id] : NULL;
 }
 
-// The compiler adds parts at the end of a name, and `private` adds some at its start, up to a 0.
-static uint32_t find_longest_prefix(struct lean_file *file, struct lean_part_list name)
+struct lean_part_list lean_name_as_written(struct lean_part_list name)
 {
 	for (bool is_private = name.count && lean_part_is(name.items, "_private");
 	     is_private && name.count; name.items++, name.count--)
 		is_private = !name.items->is_number;
+	return name;
+}
+
+// The compiler adds parts at the end of a name.
+static uint32_t find_longest_prefix(struct lean_file *file, struct lean_part_list name)
+{
+	name = lean_name_as_written(name);
 	AUTO_BUFFER struct buffer text = { 0 };
 	for (uint32_t line; name.count; name.count--) {
 		text.count = 0;

@@ -24,6 +24,8 @@ struct lean_file *lean_file_of(struct lean_files *files, const struct interprete
 // The latest result of that for the process, or NULL.
 struct lean_file *lean_latest_file(const struct lean_files *files,
 				   const struct interpreted_process *process);
+// Without the parts that `private` adds at its start, up to a 0. It shares those of `name`.
+struct lean_part_list lean_name_as_written(struct lean_part_list name);
 // The line of the declaration that the compiler made this function from, or 0.
 uint32_t lean_file_find_function(struct lean_file *file, const struct lean_part_list *name);
 void lean_files_release(struct lean_files *files);

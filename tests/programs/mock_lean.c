@@ -1,6 +1,7 @@
 // Stands in for a toolchain of Lean that has symbols, and other offsets than any real one. It
 // "elaborates" line 3 of its file, by interpreting Mock.outer, which calls Mock.inner. The argument
-// names what is amiss, if anything. Link it with -rdynamic.
+// names what is amiss, if anything; with "kernel" it then checks two lemmas. Link it with
+// -rdynamic.
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static const char source[] = "theorem decoy : True := trivial\n"
 			     "theorem busy : True := by\n"
 			     "  work\n";
 static const char *fault;
-static struct object objects[64];
+static struct object objects[128];
 static struct object *decoy, *outer, *inner;
 static volatile uintptr_t sink;
 
@@ -53,11 +54,21 @@ static struct object *string(const char *text)
 	return made;
 }
 
+static struct object *name(const char *first, const char *last)
+{
+	struct object *made = make(1, 2, make(1, 2, NUMBER(0), string(first)), string(last));
+	made->fields[2] = made; // its hash
+	return made;
+}
+
 static struct object *declaration(const char *last)
 {
-	struct object *name = make(1, 2, make(1, 2, NUMBER(0), string("Mock")), string(last));
-	name->fields[2] = name; // its hash
-	return make(0, has("fields") ? 6 : 5, name, make(ARRAY, 0, NULL, NULL));
+	return make(0, has("fields") ? 6 : 5, name("Mock", last), make(ARRAY, 0, NULL, NULL));
+}
+
+static struct object *lemma(const char *last)
+{
+	return make(2, 1, make(0, 3, make(0, 3, name("busy", last), NUMBER(0)), NUMBER(0)), NULL);
 }
 
 static struct object *context(struct object *text, const char *token)
@@ -78,6 +89,7 @@ static void eval_body(void **body) __asm__("_ZN4lean2ir11interpreter9eval_bodyEv
 // Lean exports the functions that it compiles.
 void l_work(void);
 void l_with_stale_words(void);
+void lean_add_decl(struct object *checked, struct object *stale);
 void l_elaborate(struct object *in, int depth);
 void l_Lean_Elab_Command_elabCommandTopLevel(struct object *in);
 
@@ -133,6 +145,33 @@ KEEP void l_Lean_Elab_Command_elabCommandTopLevel(struct object *in)
 	sink++;
 }
 
+KEEP static void check(void)
+{
+	burn_ms(100);
+	sink++;
+}
+
+KEEP void lean_add_decl(struct object *checked, struct object *stale)
+{
+	struct object *volatile words[] = { checked, stale };
+	check();
+	sink += words[0]->tag;
+}
+
+KEEP static void check_in_doubt(void)
+{
+	lean_add_decl(lemma("eq_2"), lemma("stale"));
+	sink++;
+}
+
+KEEP static void check_lemmas(void)
+{
+	struct object *volatile in_the_caller = lemma("stale");
+	lean_add_decl(lemma("eq_1"), NULL);
+	check_in_doubt();
+	sink += in_the_caller->tag;
+}
+
 KEEP static struct object *prepare(void)
 {
 	struct object *text = string(source);
@@ -147,5 +186,7 @@ int main(int count, char **arguments)
 {
 	fault = count > 1 ? arguments[1] : "";
 	l_Lean_Elab_Command_elabCommandTopLevel(prepare());
+	if (has("kernel"))
+		check_lemmas();
 	return 0;
 }
