@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import PROGRAMS, ROOT, STATISTICAL, Sear, tool  # noqa: E402
+from harness import PROGRAMS, ROOT, STATISTICAL, Sear, conda_tool, tool  # noqa: E402
 from known import save_known  # noqa: E402
 
 
@@ -80,3 +80,12 @@ def no_perf(build):
 def known(sear):
     save_known(sear)
     return sear
+
+
+@pytest.fixture
+def lean(sear, shared_folder):
+    """The options to run Lean with. The tests share the cache of the toolchain's names."""
+    cache = shared_folder / "lean-cache"
+    cache.mkdir(exist_ok=True)
+    cache.chmod(0o777)
+    return {"env": {"PATH": f"{conda_tool('lean4=4.33')}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(cache)}}

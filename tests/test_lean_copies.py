@@ -61,6 +61,19 @@ def test_only_copies_of_a_shared_value_get_advice(sear, program, name):
     assert advice(sear.profile(program, name, "drop", str(alone))) == [], STATISTICAL
 
 
+@pytest.mark.timing
+def test_an_interpreted_function_gets_the_blame_for_its_copies(sear, lean):
+    (sear.folder / "Eval.lean").write_text(
+        "@[noinline] def bump (a : Array Nat) (i : Nat) := a.set! 5 i\n"
+        "def go (a : Array Nat) : Nat → Nat → Nat\n"
+        "  | 0, sum => sum\n"
+        "  | n + 1, sum => go a n (sum + (bump a n).size)\n"
+        "#eval go (Array.replicate 20000 0) 10000 0\n")
+    sear.run("record", "--", "lean", "Eval.lean", **lean)
+    notes = advice(sear.report("--focus", "^#eval"))
+    assert len(notes) == 1 and "shared array in bump, at Eval.lean:1." in notes[0], STATISTICAL
+
+
 @pytest.mark.parametrize("name", ["setArray", "pushArray"])
 def test_counts_get_advice_too(sear, program, name):
     sear.run("count", program, name, "keep", "500")

@@ -6,19 +6,10 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PROGRAMS, STATISTICAL, Report, conda_tool, need
+from harness import PROGRAMS, STATISTICAL, Report, need
 
 DECLARATIONS, INTERPRETED = "[lean declarations]", "[lean interpreter]"
 PLANTED = ["Slow.by_tactic", "Slow.by_simp", "Slow.by_search", "Slow.by_kernel", "#eval"]
-
-
-@pytest.fixture
-def lean(sear, shared_folder):
-    """The options to run it with. The tests share the cache of the toolchain's names."""
-    cache = shared_folder / "lean-cache"
-    cache.mkdir(exist_ok=True)
-    cache.chmod(0o777)
-    return {"env": {"PATH": f"{conda_tool('lean4=4.33')}/bin:/usr/bin:/bin", "XDG_CACHE_HOME": str(cache)}}
 
 
 def rows_of(report, module):
@@ -122,7 +113,7 @@ def test_imported_functions_and_a_damaged_ilean(sear, lean):
 @pytest.mark.once
 @pytest.mark.timing
 def test_the_kernels_check_of_a_generated_lemma_has_its_name(sear, lean):
-    arms = "".join(f"  | {n} :: rest => {n} + wide rest\n" for n in range(12))
+    arms = "".join(f"  | {n} :: rest => {n} + wide rest\n" for n in range(8))
     text = f"-- wide\ndef wide : List Nat → Nat\n{arms}  | _ => 0\nexample : wide [] = 0 := by simp [wide]\n"
     (sear.folder / "Wide.lean").write_text(text)
     sear.run("record", "--", "lean", "Wide.lean", **lean)

@@ -12,7 +12,7 @@ from traced import XRAY
 
 SECRET = "hunter2-token"
 SOURCE = "#include <unistd.h>\nvolatile long n; int main(void) { usleep(200000); while (n < 30000000) n++; }"
-BUILD = f"""./compile -o out.o --key {SECRET} -I include --password={SECRET} 'my a.c' &
+BUILD = f"""./compile -o out.o --key {SECRET} -I include --password={SECRET} -dumpbase 'my a.c' 'my a.c' &
 (cd include && exec ../compile "$PWD/../out.o" b.c missing-{SECRET}.c)
 wait"""
 
@@ -46,7 +46,7 @@ def test_each_collector_keeps_files_and_no_secret(sear, build, shared_folder, no
 def made(sear):
     made = Recording(folder="/work")
     main = made.location((made.function(made.add("MODS", path="/bin/cc"), "main"), 0))
-    for pid, files in [(5, "a.o\0/work/src/a b.c\0"), (6, "=b.o\0c.o\0d.o\0e\n.o\0"), (7, "")]:
+    for pid, files in [(5, "a.o\0/work/src/a b.c\0"), (6, "/lib/crt1.o\0=b.o\0c.o\0d.o\0e\n.o\0"), (7, "")]:
         thread = made.add("THRD", tid=pid, name="cc", process=made.add("PROC", pid=pid, name="cc", files=files))
         made.sample([main], 10 - pid, thread)
     made.save(sear)
@@ -56,7 +56,7 @@ def made(sear):
 def test_rows_show_the_files(made):
     lines = made.run("report", "--by", "process", env={"COLUMNS": "80"}).stdout.splitlines()
     assert [line.split(None, 5)[5:] for line in lines[-4:]] == [
-        ["Files"], ["src/a b.c and 1 more"], ["=b.o c.o d.o and 1 more"], []]
+        ["Files"], ["src/a b.c and 1 more"], ["=b.o c.o d.o and 2 more"], []]
     rows = list(csv.DictReader(io.StringIO(made.run("report", "--by", "process", "-f", "csv").stdout)))
     assert [row["files"] for row in rows][::2] == ["a.o '/work/src/a b.c'", ""]
     assert "cc src/a b.c (5)" in made.run("report", "--by", "thread").stdout

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/cursor.h"
+#include "base/intern.h"
 #include "base/text.h"
 #include "process/proc.h"
 #include "process/roots.h"
@@ -39,8 +40,13 @@ void arguments_keep_files(const char *copy, size_t size, struct buffer *out)
 	const char *root = cursor_text(&c);
 	const char *folder = cursor_text(&c);
 	cursor_text(&c); // the program
-	while (cursor_left(&c)) {
+	AUTO(intern_release) struct intern_table seen = { 0 };
+	for (uint32_t latest = 0; cursor_left(&c);) {
 		const char *word = cursor_text(&c);
+		uint32_t id = intern_text(&seen, word);
+		if (id <= latest)
+			continue;
+		latest = id;
 		AUTO_FREE char *path = word[0] == '/'
 					       ? string_format("%s%s", root, word)
 					       : string_format("%s%s/%s", root, folder, word);

@@ -14,7 +14,7 @@
 // has this `name`, as after a further exec. A `name` of NULL fits any.
 bool arguments_copy(pid_t pid, const char *name, struct buffer *out);
 
-// Appends those that name a regular file, as they were given, each with a NUL.
+// Appends those that name a regular file, as they were given, each once and with a NUL.
 void arguments_keep_files(const char *copy, size_t size, struct buffer *out);
 
 // Does both.

@@ -34,18 +34,24 @@ static const char *from_run_folder(const struct recording *rec, const char *path
 									       : path;
 }
 
-// Appends up to `most` files, and returns how many are left out.
+// How much a file says about the work of its process. A linker is first given the system's files.
+static int rank_of(const struct recording *rec, const char *path)
+{
+	return is_compiled(path) ? 2 : *from_run_folder(rec, path) != '/';
+}
+
+// Appends up to `most` files of the best rank, and returns how many are left out.
 static size_t add_files(const struct recording *rec, uint32_t process, size_t most,
 			struct buffer *out)
 {
 	size_t count = 0, listed = 0;
-	bool has_source = false;
+	int best = 0;
 	const char *file;
 	for (size_t position = 0; (file = process_next_file(rec, process, &position)); count++)
-		has_source |= is_compiled(file);
+		best = MAX(best, rank_of(rec, file));
 	for (size_t position = 0;
 	     listed < most && (file = process_next_file(rec, process, &position));) {
-		if (has_source && !is_compiled(file))
+		if (rank_of(rec, file) < best)
 			continue;
 		buffer_format(out, "%s%s", out->count ? " " : "", from_run_folder(rec, file));
 		listed++;

@@ -56,8 +56,11 @@ static uint8_t *find_roles(const struct recording *rec)
 		// A package's copy of a library function has the package's lambdas in it.
 		bool is_in_package = text_starts_with(
 			recording_text(rec, rec->functions.items[id].symbol), "lp_");
-		if (!roles[id] && (is_in_package || categories[id] == CATEGORY_OWN ||
-				   categories[id] == CATEGORY_LEAN_ELABORATOR))
+		bool is_interpreted = recording_module_is(rec, rec->functions.items[id].module,
+							  LEAN_INTERPRETED_MODULE);
+		if (!roles[id] &&
+		    (is_in_package || is_interpreted || categories[id] == CATEGORY_OWN ||
+		     categories[id] == CATEGORY_LEAN_ELABORATOR))
 			roles[id] = ROLE_CAUSE;
 	}
 	return take(&roles);

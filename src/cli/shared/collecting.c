@@ -176,12 +176,12 @@ struct error *print_hottest(const struct collection *collection, const struct re
 	buffer_add_char(&out->pending, '\n');
 	report_write_head(*profile, &terminal, out);
 	report_write_rows(report, &terminal, out);
-	buffer_add_char(&out->pending, '\n');
 	if (declarations) {
 		report_write_rows(declarations, &terminal, out);
 		buffer_add_text(&out->pending,
-				"For more of these, report --by declaration or --by line.\n\n");
+				"For more of these, report --by declaration or --by line.\n");
 	}
+	buffer_add_char(&out->pending, '\n');
 	error_free(output_flush(out));
 	return NULL;
 }
