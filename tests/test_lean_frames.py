@@ -148,6 +148,13 @@ def test_other_offsets_are_found_and_stale_words_are_not_believed(sear, build, n
 
 
 @pytest.mark.timing
+def test_a_function_that_runs_before_its_file_is_known_has_one_row(sear, build):
+    report = sear.profile(build("mock_lean.c", "-rdynamic"), "early")
+    assert report.row("Mock.inner")["file"] == "/Mock.lean"
+    assert report.share("Mock.inner") > 0.7, STATISTICAL
+
+
+@pytest.mark.timing
 @pytest.mark.parametrize("stacks", ["auto", "exact"])
 def test_a_lemma_is_named_only_if_the_kernels_frame_holds_no_other(sear, build, stacks):
     sear.run("record", "--stacks", stacks, build("mock_lean.c", "-rdynamic"), "kernel")

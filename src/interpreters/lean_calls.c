@@ -36,6 +36,11 @@ struct known_declaration {
 	bool is_permanent;
 };
 
+// A function that ran before sear knew which file its process checks.
+struct early_function {
+	uint32_t process, function;
+};
+
 struct lean_calls {
 	struct interpreted_modules *modules;
 	struct binary *binary; // the finder's own
@@ -49,6 +54,8 @@ struct lean_calls {
 	size_t best_slot;
 	struct map known_at; // an index into `known`, plus one
 	ARRAY(struct known_declaration) known;
+	ARRAY(struct early_function) early;
+	uint32_t latest_early; // new functions have higher addresses
 	uint64_t sample_count, named_frames, failed_frames;
 	struct lean_parts name;
 	struct lean_imports imports;
@@ -137,6 +144,37 @@ static struct interpreted_module *module_of(const struct lean_calls *calls)
 	return interpreted_module(calls->modules, LEAN_INTERPRETED_MODULE);
 }
 
+static uint32_t add_early_function(const struct rewriting *r, const char *symbol)
+{
+	struct lean_calls *calls = r->calls;
+	uint32_t row = r->process->row;
+	uint32_t function = interpreted_function_of(&module_of(calls)->symbols, symbol, row);
+	if (function > calls->latest_early) {
+		array_push(&calls->early, (struct early_function){ row, function });
+		calls->latest_early = function;
+	}
+	return function;
+}
+
+// Without this, such a function would have one row with a source and one without.
+static void place_early_functions(const struct rewriting *r)
+{
+	struct lean_calls *calls = r->calls;
+	size_t kept = 0;
+	array_for_each (early, &calls->early) {
+		if (early->process != r->process->row) {
+			calls->early.items[kept++] = *early;
+			continue;
+		}
+		struct interpreted_symbols *symbols = &module_of(calls)->symbols;
+		const char *encoded = interpreted_symbol(symbols, early->function) + strlen("l_");
+		lean_decode(encoded, strlen(encoded), &calls->name);
+		interpreted_function_move(symbols, early->function, r->file->path,
+					  lean_file_find_function(r->file, &calls->name.list));
+	}
+	calls->early.count = kept;
+}
+
 static uint32_t read_function(const struct rewriting *r, uint64_t address,
 			      const struct lean_object *declaration)
 {
@@ -147,6 +185,8 @@ static uint32_t read_function(const struct rewriting *r, uint64_t address,
 	buffer_add_text(&symbol, "l_");
 	lean_encode(&symbol, &parts->list);
 	bool is_imported = !declaration->header.references;
+	if (!is_imported && !r->file)
+		return add_early_function(r, buffer_text(&symbol));
 	struct lean_file *file = is_imported ? NULL : r->file;
 	uint32_t function = interpreted_function(
 		&module_of(r->calls)->symbols, buffer_text(&symbol), file ? file->path : NULL,
@@ -275,6 +315,8 @@ void lean_calls_rewrite(struct lean_calls *calls, const struct interpreted_proce
 	await_code(calls);
 	calls->sample_count++;
 	struct rewriting r = { calls, process, sample, file };
+	if (file)
+		place_early_functions(&r);
 	struct location *frames = sample->walk->frames.items;
 	size_t count = sample->walk->frames.count;
 	size_t kept = 0;
@@ -329,6 +371,7 @@ void lean_calls_finish(struct lean_calls *calls)
 	free(calls->code.items);
 	map_release(&calls->known_at);
 	free(calls->known.items);
+	free(calls->early.items);
 	lean_parts_release(&calls->name);
 	free(calls);
 }

@@ -16,6 +16,18 @@ uint32_t interpreted_function(struct interpreted_symbols *symbols, const char *s
 	return intern_bytes(&symbols->places, &place, sizeof(place));
 }
 
+uint32_t interpreted_function_of(struct interpreted_symbols *symbols, const char *symbol,
+				 uint32_t owner)
+{
+	struct interpreted_place place = { intern_text(&symbols->texts, symbol), .owner = owner };
+	return intern_bytes(&symbols->places, &place, sizeof(place));
+}
+
+const char *interpreted_symbol(const struct interpreted_symbols *symbols, uint32_t function)
+{
+	return intern_get(&symbols->texts, place_at(symbols, function).symbol).bytes;
+}
+
 uint32_t interpreted_line(struct interpreted_symbols *symbols, uint32_t function, uint32_t line)
 {
 	struct interpreted_place place = place_at(symbols, function);
@@ -27,7 +39,7 @@ uint32_t interpreted_line(struct interpreted_symbols *symbols, uint32_t function
 void interpreted_function_move(struct interpreted_symbols *symbols, uint32_t function,
 			       const char *file, uint32_t line)
 {
-	const char *symbol = intern_get(&symbols->texts, place_at(symbols, function).symbol).bytes;
+	const char *symbol = interpreted_symbol(symbols, function);
 	*map_slot(&symbols->moved, function) = interpreted_function(symbols, symbol, file, line);
 }
 

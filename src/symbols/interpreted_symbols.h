@@ -8,6 +8,7 @@ struct interpreted_place {
 	uint32_t symbol, file; // in `texts`
 	uint32_t function_line, line;
 	uint32_t function; // its address, or 0 if this is the function itself
+	uint32_t owner;	   // see interpreted_function_of()
 };
 
 // Those of one module. A zeroed one is empty.
@@ -20,6 +21,11 @@ struct interpreted_symbols {
 // The address of a function, which is the same for the same arguments. `file` may be NULL.
 uint32_t interpreted_function(struct interpreted_symbols *symbols, const char *symbol,
 			      const char *file, uint32_t line);
+// The same for a function whose file is not known yet. Namesakes of other owners, such as other
+// processes, get other addresses, so that each can be moved to a file of its own.
+uint32_t interpreted_function_of(struct interpreted_symbols *symbols, const char *symbol,
+				 uint32_t owner);
+const char *interpreted_symbol(const struct interpreted_symbols *symbols, uint32_t function);
 // The address of a line in the function at that address.
 uint32_t interpreted_line(struct interpreted_symbols *symbols, uint32_t function, uint32_t line);
 // Gives a function another source, such as one that is found only after the run.

@@ -1,7 +1,7 @@
 // Stands in for a toolchain of Lean that has symbols, and other offsets than any real one. It
 // "elaborates" line 3 of its file, by interpreting Mock.outer, which calls Mock.inner. The argument
-// names what is amiss, if anything; with "kernel" it then checks two lemmas. Link it with
-// -rdynamic.
+// names what is amiss, if anything; with "early" it first interprets them outside any context, and
+// with "kernel" it then checks two lemmas. Link it with -rdynamic.
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -185,7 +185,10 @@ KEEP static struct object *prepare(void)
 int main(int count, char **arguments)
 {
 	fault = count > 1 ? arguments[1] : "";
-	l_Lean_Elab_Command_elabCommandTopLevel(prepare());
+	struct object *first = prepare();
+	if (has("early"))
+		call(outer);
+	l_Lean_Elab_Command_elabCommandTopLevel(first);
 	if (has("kernel"))
 		check_lemmas();
 	return 0;
