@@ -151,7 +151,7 @@ def clang(bench: Bench, rounds: int) -> Iterator[Row]:
 def lean(bench: Bench, rounds: int) -> Iterator[Row]:
     shutil.copy(ROOT / "bench" / "Check.lean", bench.folder)
     workload = [str(lean_program()), "Check.lean"]
-    under_sear(bench, workload)  # which caches the toolchain's names
+    bench.cost(["./sear", "record", "--", *workload])  # which caches the toolchain's names
     yield from compare(bench, "lean", workload, rounds, real=True, limit=15, report_limit_ms=500)
     under_sear(bench, workload)
     rows = [row for row in bench.report("--by", "declaration")["rows"] if row["name"] not in ("[start-up]", "[imports]")]
