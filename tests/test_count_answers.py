@@ -144,26 +144,6 @@ def test_a_region_that_is_never_entered(sear, spread):
     assert report["incomplete"] and report.says("'absent'")
 
 
-def test_many_contexts_are_kept_when_asked_for(sear, spread):
-    calls = 2 ** 16 - 1
-    report = count(sear, spread, "contexts", "15")
-    assert report.says("--contexts function") and report["run"]["contexts"] == "none"
-    assert report.row("left")["calls"] + report.row("right")["calls"] == calls
-    assert count(sear, spread, "contexts", "15", flags=["--contexts", "function"])["rows"] == report["rows"]
-    assert sum(stack[-1] in ["left", "right"] for stack in sear.stacks("count.sear")) == calls
-    sear.run("count", "-o", "out.folded", spread, "contexts", "15")
-    assert (sear.folder / "out.folded").read_text().count(";left") > calls
-
-
-@pytest.mark.once
-def test_the_smallest_of_too_many_contexts_stay_under_their_callers(sear, spread):
-    report = count(sear, spread, "contexts", "19", flags=["--contexts", "function"])
-    stacks = sear.stacks("count.sear")
-    assert report.says("[other calls]") and sum(stacks.values()) == report["total"]
-    assert [cost for stack, cost in stacks.items() if stack[-2:] == ("contexts", "spin")] == [spin(1000000)]
-    assert sum(cost for stack, cost in stacks.items() if "contexts" in stack) == report.row("contexts")["total"]
-
-
 def test_a_process_that_outlives_the_command(sear, spread):
     assert count(sear, "sh", "-c", f"{spread} lingers >/dev/null 2>&1").says("1 of its processes ran on")
 

@@ -64,7 +64,7 @@ def test_each_hook_sees_what_the_program_does(extended, hooked, flags):
     assert report["total"] == INSTRUCTIONS
     assert seen(report) == {
         "in_blocks": INSTRUCTIONS, "instructions": INSTRUCTIONS, "read": 10 * (2 + 8 + 8) + 7 * 4, "written": WRITTEN,
-        "repeats": 1, "calls": 10, "tail_calls": 10, "returns": 10, "entries": 20, "emulations": 2, "interruptions": 1}
+        "repeats": 1, "calls": 10, "tail_calls": 10, "returns": 10, "entries": 20, "exits": 20, "emulations": 2, "interruptions": 1}
     addresses = {int(note.split()[1], 16) for note in report["notes"] if note.startswith("address: ")}
     assert addresses == {0x607ff8, 0x607ff0, 0x600006, 0x600104, 0x600200, 16}
 

@@ -5,11 +5,12 @@
 
 #include "translator/base/vm_areas.h"
 #include "translator/engine/arch.h"
-#include "translator/engine/blocks.h"
-#include "translator/engine/dispatch.h"
+#include "translator/engine/call_flow.h"
+#include "translator/engine/indirect.h"
 #include "translator/engine/links.h"
-#include "translator/engine/ring.h"
+#include "translator/engine/shadow_stack.h"
 #include "translator/engine/tool.h"
+#include "translator/engine/translate.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/exec.h"
 #include "translator/linux/hermetic_timers.h"
@@ -72,12 +73,6 @@ static void resolve(struct executable *executable, const struct launch *launch,
 	refuse("%s", executable->obstacle ? executable->obstacle : "it changed as it started");
 }
 
-static long map_for_program(uint64_t address, uint64_t size, int protection, int flags, int fd,
-			    uint64_t offset)
-{
-	return mapping_create(current_thread(), address, size, protection, flags, fd, offset);
-}
-
 static uint64_t load(const struct elf_file *file)
 {
 	uint64_t bias = 0;
@@ -86,7 +81,7 @@ static uint64_t load(const struct elf_file *file)
 			file->end - file->start + file->alignment - PAGE_SIZE, true);
 		bias = ((room + file->alignment - 1) & -file->alignment) - file->start;
 	}
-	if (failed(elf_file_map(file, bias, map_for_program)))
+	if (failed(elf_file_map(file, bias, mapping_create)))
 		refuse("its segments cannot be mapped");
 	return bias;
 }
@@ -101,22 +96,39 @@ static void take_name(struct thread *thread, const char *path)
 	thread_update_name(thread);
 }
 
+// The process may be gone before sear could find them in /proc.
+static void show_arguments(struct wire_slot *slot, char *const *words)
+{
+	long size = system_call(SYS_getcwd, slot->arguments, WIRE_PATH_SIZE);
+	if (failed(size))
+		return;
+	for (; *words && size + strlen(*words) < WIRE_ARGUMENTS_SIZE; words++) {
+		memcpy(slot->arguments + size, *words, strlen(*words) + 1);
+		size += strlen(*words) + 1;
+	}
+	slot->arguments_size = size;
+}
+
 // NULL if there is no room.
-static struct thread *join_run(struct wire_thread *before)
+static struct thread *join_run(const struct launch *launch, struct wire_thread *before,
+			       uint32_t predecessor)
 {
 	uint32_t image = shared_take_image();
 	struct thread *thread = image == NO_SLOT ? NULL : thread_new(NULL, image);
 	if (!thread)
 		return NULL;
-	blocks_use_image(image);
+	translate_into_image(image);
 	thread_adopt(thread);
+	show_arguments(slot_of(thread), launch->words);
+	thread->wire.origin = WIRE_EXEC;
+	thread->wire.maker = before ? predecessor : 0;
 	if (before) {
 		thread->wire.has_foreign_pid = thread->children_have_foreign_pids =
 			before->has_foreign_pid;
-		before->successor = thread->slot + 1;
-		ring_close(before);
 		system_call(SYS_munmap, before, WIRE_THREAD_SIZE);
 	}
+	// That also ends all threads of the old program, whose slots others may take at once.
+	shared_start_thread(&thread->wire, thread->slot);
 	return thread;
 }
 
@@ -125,7 +137,7 @@ static _Noreturn void run_uncounted(const struct launch *launch, const struct se
 {
 	report_gap("%s ran uncounted, as " TOO_MANY_AT_ONCE, launch->path);
 	if (before)
-		ring_close(before);
+		shared_end_thread(before, settings->predecessor - 1);
 	if (settings->fd >= 0)
 		system_call(SYS_close, settings->fd);
 	memory_limits_hand_over(NULL, true);
@@ -146,7 +158,7 @@ void start(uint64_t *kernel_stack)
 					     : NULL;
 	if (before)
 		memory_limits_inherit((struct thread *)before);
-	struct thread *thread = has_slots ? join_run(before) : NULL;
+	struct thread *thread = has_slots ? join_run(&launch, before, settings.predecessor) : NULL;
 	if (!thread)
 		run_uncounted(&launch, &settings, before);
 	take_name(thread, launch.path);
@@ -159,7 +171,10 @@ void start(uint64_t *kernel_stack)
 	const struct elf_file *program = &executable.program;
 	vm_areas_add((struct vm_area){ OWN_START, OWN_END, .is_reserved = true });
 	cache_create(program->header.e_type == ET_EXEC && program->end > NEAR_CACHE_START);
-	links_create_tables();
+	links_start();
+	indirect_start();
+	shadow_stacks_start();
+	shadow_stack_begin(thread, NULL, false);
 	launch.program_bias = load(program);
 	thread->pc = launch.program_bias + program->header.e_entry;
 	if (executable.loader.fd >= 0) {
@@ -172,7 +187,7 @@ void start(uint64_t *kernel_stack)
 	executable_close(&executable);
 
 	thread->registers[STACK_POINTER] = first_stack_build(&launch, &executable);
-	dispatch_enter(thread, thread->pc, ARRIVED_FROM_SYSTEM, 0);
+	flow_start(thread);
 	abi_reset_registers(thread);
 	hermetic_timers_start();
 	signals_start(thread);

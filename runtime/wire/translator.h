@@ -27,6 +27,7 @@ enum {
 	WIRE_MAX_MODULES = 65536,
 	WIRE_MAX_MESSAGES = 32,
 	WIRE_MAX_BLOCKS = 1 << 23,
+	WIRE_MAX_EDGES = 1 << 21,
 	WIRE_MAX_MASKED = 1 << 18,
 	WIRE_MAX_BLOCK_LENGTH = 31,
 	WIRE_IMAGE_BYTES = 64 << 20,
@@ -35,81 +36,44 @@ enum {
 	WIRE_NAME_SIZE = 16,
 	WIRE_CPUID_LEAVES = 48,
 	WIRE_CPUID_SUBLEAVES = 20,
-	WIRE_COUNTER_PARTS = 3,
-	WIRE_SEGMENT_EVENTS = 4096,
-	WIRE_RING_EVENTS = 32 * WIRE_SEGMENT_EVENTS,
+	WIRE_MAX_REGION_ENTRIES = 1 << 16,
 };
 
 enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_V2, WIRE_CPU_V3, WIRE_CPU_V4 };
+enum wire_contexts { WIRE_AUTOMATIC, WIRE_BY_FUNCTION, WIRE_BY_INSTRUCTION, WIRE_NO_CONTEXTS };
 
-// Most blocks add to their own count and to the thread's instruction counter. The others, and every
-// change of function, are events.
-enum wire_event_kind {
-	WIRE_RETURN, // stack: where the return address was
-	WIRE_CALL,   // stack: where the return address is; subject: the block entered
-	WIRE_JUMP,   // into another function. From block 0, it is a return to a function's start
-	WIRE_UNWIND, // a jump that loaded the stack pointer
-	WIRE_BLOCK,  // a block ran; the event has no instruction counter
-	WIRE_REPEAT, // a `rep` instruction, with its iterations in place of the instruction counter
-	WIRE_SIGNAL, // like a call, of the code that the handler returns to
-	WIRE_NOTICE, // subject: an enum wire_notice
-};
+// An instruction: a module, and an offset in its file.
+typedef uint64_t code_place;
+enum { PLACE_OFFSET_BITS = 48 };
 
-enum wire_notice {
-	WIRE_UNDO, // the block did not run after all; `stack` is its length
-	WIRE_SIGNAL_RETURN,
-	WIRE_REGION_BEGIN, // the block's bytes have the region's name after the length
-	WIRE_REGION_END,
-	WIRE_MODULE,	 // stack: its index
-	WIRE_NEW_THREAD, // stack: its slot
-	WIRE_NEW_PROCESS,
-};
-
-struct wire_event {
-	uint64_t counter_and_subject;
-	// The block that it happened in, and its kind. With a length, the event counts that block.
-	uint32_t site;
-	uint32_t stack; // the low half of the stack pointer
-};
-
-#define WIRE_COUNTER_BITS 40
-#define WIRE_COUNTER_MASK ((UINT64_C(1) << WIRE_COUNTER_BITS) - 1)
-
-static inline uint32_t wire_site(enum wire_event_kind kind, uint32_t block, uint32_t length)
+static inline uint64_t place_offset(code_place place)
 {
-	return block * 256 + length * 8 + kind;
+	return place & ((UINT64_C(1) << PLACE_OFFSET_BITS) - 1);
 }
 
-static inline enum wire_event_kind wire_site_kind(uint32_t site)
+static inline uint32_t place_module(code_place place)
 {
-	return site & 7;
+	return place >> PLACE_OFFSET_BITS;
 }
 
-static inline uint32_t wire_site_length(uint32_t site)
+static inline code_place place_in(uint32_t module, uint64_t offset)
 {
-	return site >> 3 & WIRE_MAX_BLOCK_LENGTH;
+	return (code_place)(module % WIRE_MAX_MODULES) << PLACE_OFFSET_BITS | place_offset(offset);
 }
 
-static inline uint32_t wire_site_block(uint32_t site)
-{
-	return site >> 8 & (WIRE_MAX_BLOCKS - 1);
-}
+enum wire_origin { WIRE_NEW_THREAD, WIRE_NEW_PROCESS, WIRE_EXEC };
 
-static inline uint32_t wire_event_subject(const struct wire_event *event)
-{
-	return event->counter_and_subject >> WIRE_COUNTER_BITS & (WIRE_MAX_BLOCKS - 1);
-}
+// What a thread tells sear of its slot. After WIRE_ENDED it does not touch that again.
+enum wire_news { WIRE_STARTED = 1, WIRE_ENDED = 2 };
 
+// The start of a thread's slot. counts.h has the rest.
 struct wire_thread {
-	uint64_t cursor; // the address of the next event; the ring is aligned to its size
-	// The instruction counter is their sum. With one word, each block would wait for the last.
-	uint64_t counter_parts[WIRE_COUNTER_PARTS];
-
-	_Alignas(64) _Atomic uint64_t published; // events so far
-	_Atomic uint32_t doorbell;		 // a futex, which sear waits on
-	_Atomic uint32_t consumed;		 // a futex, which the thread waits on
-	_Atomic uint32_t ended;			 // it will not touch this slot again
-	uint32_t successor;			 // after an exec, the new slot plus one
+	uint32_t maker; // the slot of the thread that made it or ran exec, plus one
+	uint8_t origin;
+	uint64_t start_ns, end_ns; // on the monotonic clock; the second is 0 if it was killed
+	uint64_t final_counter;	   // the instruction counter, if it was not killed
+	uint64_t waits_at;	   // the same during a system call, and otherwise 0
+	uint64_t unmatched_returns;
 	uint32_t image;
 	_Atomic int32_t pid;
 	int32_t tid;
@@ -124,25 +88,38 @@ enum wire_place { WIRE_ELSEWHERE, WIRE_IN_FUNCTION, WIRE_IN_STUB };
 
 // A run of instructions that is entered at its first and left after its last. Blocks may overlap.
 struct wire_block {
-	uint64_t address;	// in a module, the offset in its file
-	uint32_t module;	// 0 for code without a file
+	code_place start;	// code without a file has module 0
 	uint32_t into_function; // bytes since the start of its function, if that is known
 	uint32_t sizes;		// of its instructions, as an index into the image's bytes
 	uint32_t prefix_of;	// if not 0, only `length` is its own, and the rest is that block's
+	uint32_t iterations_at; // if it ends in a repeated instruction: which block count has them
 	uint8_t length;
 	uint8_t place;
 	bool ends_in_branch;
 	// If not 0, it is part of an inlined call, whose own block has an id that is lower by this.
-	// Such a call writes no event, and its block is counted along with the part that returns.
+	// Such a call has no frame, and its block is counted along with the part that returns.
 	uint8_t inline_index;
 	bool returns;
 };
 
-// The code of one address space. Block 0 is empty.
+// The way from the end of a block into a function. Several may have the same site and callee.
+struct wire_edge {
+	code_place callee;
+	uint32_t site; // a block, or 0 for the system
+	// If not 0, the way leads through a linker's stub, and this is the edge to that.
+	uint32_t via;
+	uint8_t stub_length;
+	bool is_call;	   // it leads to the function's start, or its site is a call
+	bool site_is_call; // such a block has no probe, and its edges count it
+};
+
+// The code of one address space. Block 0 and edge 0 are empty.
 struct wire_image {
-	uint32_t first_block; // earlier ones are in the image that this one was forked from
-	_Atomic uint32_t block_count;
+	// Earlier ones are in the image that this one was forked from.
+	uint32_t first_block, first_edge;
+	_Atomic uint32_t block_count, edge_count;
 	struct wire_block blocks[WIRE_MAX_BLOCKS];
+	struct wire_edge edges[WIRE_MAX_EDGES];
 	uint8_t bytes[WIRE_IMAGE_BYTES];
 };
 
@@ -151,14 +128,8 @@ struct wire_module {
 	_Atomic bool is_ready;
 	// A file without a name, such as a memfd, stays open in this thread until sear has opened
 	// it.
-	_Atomic bool is_opened;
+	_Atomic bool is_announced, is_opened;
 	_Atomic uint32_t holder_tid, holder_fd;
-};
-
-// An instruction whose idle lanes each thread adds up.
-struct wire_masked {
-	uint64_t offset;
-	uint32_t module;
 };
 
 struct wire_message {
@@ -183,11 +154,13 @@ struct wire_header {
 	uint8_t cpu;
 	bool hermetic;
 	// These choose the tools, and how they work.
-	bool logs_every_block, counts_idle_lanes, inlines_calls;
+	uint8_t contexts; // an enum wire_contexts
+	bool has_region, counts_idle_lanes, inlines_calls;
+	char region[WIRE_TEXT_SIZE];
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back
-	// The id of a thread of sear's while events are read. It is a robust futex, so the kernel
-	// clears it when sear dies, which no test of a pid can tell of a zombie or across
+	// The id of a thread of sear's while it follows the run. It is a robust futex, so the
+	// kernel clears it when sear dies, which no test of a pid can tell of a zombie or across
 	// namespaces.
 	_Atomic uint32_t reader;
 
@@ -200,59 +173,27 @@ struct wire_header {
 				     [WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
 	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
+	_Atomic uint8_t thread_news[WIRE_MAX_THREADS];
+	_Atomic uint32_t doorbell; // a futex: there is news, or a module
+	_Atomic uint32_t region_entry_count;
+	code_place region_entries[WIRE_MAX_REGION_ENTRIES];
 	struct wire_message messages[WIRE_MAX_MESSAGES];
 	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
 	_Atomic uint32_t masked_count;
-	struct wire_masked masked[WIRE_MAX_MASKED];
+	code_place masked[WIRE_MAX_MASKED]; // instructions whose idle lanes each thread adds up
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
 };
 
 // It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see
 // translator/arch/x86_64/layout.h.
 #define WIRE_THREAD_SKEW 0xb5000
-#define WIRE_THREAD_SIZE (72 * WIRE_MEGABYTE)
+#define WIRE_THREAD_SIZE (288 * WIRE_MEGABYTE)
 #define WIRE_IMAGE_SIZE (384 * WIRE_MEGABYTE)
 
-// Within a thread's slot. The translator keeps its own state before the ring.
-#define WIRE_RING_OFFSET (4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW)
-#define WIRE_RING_SIZE (WIRE_RING_EVENTS * sizeof(struct wire_event))
-#define WIRE_BLOCK_COUNTS_OFFSET (WIRE_RING_OFFSET + WIRE_RING_SIZE)
-#define WIRE_IDLE_LANES_OFFSET (WIRE_BLOCK_COUNTS_OFFSET + WIRE_MAX_BLOCKS * sizeof(uint64_t))
-// The rest is for what tools keep to themselves.
-#define WIRE_TOOLS_OFFSET (WIRE_IDLE_LANES_OFFSET + WIRE_MAX_MASKED * sizeof(uint64_t))
-
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
-_Static_assert(WIRE_TOOLS_OFFSET < WIRE_THREAD_SIZE, "the counters must fit");
 
-// Whether nobody reads events or gives slots back any more.
+// Whether nobody reads slots or gives them back any more.
 static inline bool wire_is_abandoned(const struct wire_header *header)
 {
 	return !(header->reader & FUTEX_TID_MASK);
-}
-
-static inline struct wire_event *wire_ring(struct wire_thread *thread)
-{
-	return (struct wire_event *)((char *)thread + WIRE_RING_OFFSET);
-}
-
-// By block.
-static inline uint64_t *wire_block_counts(struct wire_thread *thread)
-{
-	return (uint64_t *)((char *)thread + WIRE_BLOCK_COUNTS_OFFSET);
-}
-
-// All events so far, published or not.
-static inline uint64_t wire_events_written(struct wire_thread *thread)
-{
-	uint64_t published = thread->published;
-	uint64_t index = *(volatile uint64_t *)&thread->cursor / sizeof(struct wire_event);
-	return published + (index - published) % WIRE_RING_EVENTS;
-}
-
-static inline uint64_t wire_instruction_counter(const struct wire_thread *thread)
-{
-	uint64_t sum = 0;
-	for (int i = 0; i < WIRE_COUNTER_PARTS; i++)
-		sum += thread->counter_parts[i];
-	return sum;
 }

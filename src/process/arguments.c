@@ -1,4 +1,3 @@
-// A copy is a list of texts that end in a NUL: the root, the current folder, and then argv.
 #include "process/arguments.h"
 
 #include <fcntl.h>

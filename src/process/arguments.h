@@ -7,8 +7,9 @@
 
 #include "base/buffer.h"
 
-// Appends the process's arguments and what their paths are relative to, in a form that only
-// arguments_keep_files() reads. It opens none of those paths, and so cannot hang on a file server.
+// Appends the process's arguments and what their paths are relative to: the root, the current
+// folder, and then argv, each with a NUL. It opens none of those paths, and so cannot hang on a
+// file server.
 //
 // Returns false, and appends nothing, if the process is gone, has no arguments yet, or no longer
 // has this `name`, as after a further exec. A `name` of NULL fits any.

@@ -171,3 +171,39 @@ void refuse(const char *format, ...)
 	for (;;)
 		system_call(SYS_exit_group, STATUS_OWN_FAILURE);
 }
+
+void shared_ring_doorbell(void)
+{
+	shared->doorbell++;
+	system_call(SYS_futex, &shared->doorbell, FUTEX_WAKE, 1);
+}
+
+static void tell(uint32_t slot, enum wire_news news, uint64_t *time_ns)
+{
+	struct timespec now = { 0 };
+	system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+	*time_ns = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	if (slot == NO_SLOT)
+		return;
+	shared->thread_news[slot] |= news;
+	shared_ring_doorbell();
+}
+
+void shared_start_thread(struct wire_thread *thread, uint32_t slot)
+{
+	tell(slot, WIRE_STARTED, &thread->start_ns);
+}
+
+void shared_end_thread(struct wire_thread *thread, uint32_t slot)
+{
+	tell(slot, WIRE_ENDED, &thread->end_ns);
+}
+
+void shared_wait_for_module(uint32_t index, uint32_t most_seconds)
+{
+	enum { PAUSE_NS = 100000 };
+	for (uint64_t ns = 0; !shared->modules[index].is_opened && !wire_is_abandoned(shared) &&
+			      ns < (uint64_t)most_seconds * NS_PER_SECOND;
+	     ns += PAUSE_NS)
+		system_call(SYS_nanosleep, &(struct timespec){ .tv_nsec = PAUSE_NS });
+}

@@ -31,6 +31,13 @@ uint32_t shared_take_image(void);
 struct wire_thread *shared_map_thread(uint32_t slot, void *place);
 // A process maps one image at a time.
 struct wire_image *shared_map_image(uint32_t slot);
+// Tells sear of a slot that is set up, or gives it to sear for good.
+void shared_start_thread(struct wire_thread *thread, uint32_t slot);
+void shared_end_thread(struct wire_thread *thread, uint32_t slot);
+// Wakes sear.
+void shared_ring_doorbell(void);
+// Until sear has opened it, and has listed the functions in it that --region names.
+void shared_wait_for_module(uint32_t index, uint32_t most_seconds);
 // The index of a file among the modules. *is_new says whether sear has yet to hear of it.
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new);
 

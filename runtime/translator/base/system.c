@@ -67,7 +67,6 @@ void descriptor_path(int fd, char *out, size_t size)
 
 void *own_address_range(size_t size)
 {
-	enum { HUGE_PAGE = 2 << 20 };
 	static _Atomic uint64_t next = OWN_HEAP_START;
 	size = (size + HUGE_PAGE) & -(size_t)HUGE_PAGE;
 	uint64_t start = atomic_fetch_add(&next, size);
@@ -82,12 +81,17 @@ void *own_memory(size_t size)
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
 	if (failed(start))
 		refuse(OUT_OF_MEMORY);
+	// Arrays fill from their start, and a small program never gets past the first huge page.
+	if (size > HUGE_PAGE)
+		system_call(SYS_madvise, start + HUGE_PAGE, size - HUGE_PAGE, MADV_HUGEPAGE);
 	return (void *)start;
 }
 
 void own_memory_prepare(void *start, size_t size)
 {
 	enum { POPULATE_FOR_WRITING = 23 };
+	if (size >= HUGE_PAGE)
+		system_call(SYS_madvise, start, size, MADV_HUGEPAGE);
 	system_call(SYS_madvise, start, size, POPULATE_FOR_WRITING);
 }
 

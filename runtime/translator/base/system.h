@@ -16,6 +16,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define NS_PER_SECOND 1000000000L
+#define HUGE_PAGE (2UL << 20)
 
 #define SYSTEM_CALL_(number, a, b, c, d, e, f, ...) \
 	system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

@@ -4,7 +4,7 @@
 
 #include "translator/base/shared.h"
 
-enum { MAX_AREAS = 1 << 21, HUGE_PAGE = 2 << 20 };
+enum { MAX_AREAS = 1 << 21 };
 
 // Sorted, and not overlapping.
 static struct vm_area *areas;

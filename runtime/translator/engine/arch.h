@@ -3,7 +3,9 @@
 //
 // An emitter without a struct code writes to the hot code. None changes a register or a flag that
 // the program could see, unless it says so. Branches work in two scratch registers, which are
-// "spilled" from arch_emit_spill() until arch_emit_unspill().
+// "spilled" from arch_emit_load_target() until arch_emit_unspill(). Two more registers are
+// "stolen": they hold thread->now and thread->top, and the program's values lie in
+// thread->registers.
 #pragma once
 
 #include "translator/engine/tool.h"
@@ -26,14 +28,22 @@ uint32_t arch_find_mask(const struct instruction *instruction);
 // In `instruction`: adds the number of lanes that this mask leaves out.
 void arch_emit_add_idle_lanes(const struct probe *at, uint32_t handle, uint32_t offset);
 
-// Each of these writes an event to the ring, in the hook that it is named for. Only one tool may do
-// so in any one hook. `parts` says how many parts of the instruction counter are in use.
-// If the ring's segment is full, the first starts the block again, so its tool must come first.
-void arch_emit_block_event(const struct probe *at, uint32_t site);
-// Its site is thread->branch_tag, and its subject is the block.
-void arch_emit_entry_event(const struct probe *at, uint32_t parts);
-void arch_emit_return_event(const struct probe *at, uint32_t site, uint32_t parts);
-void arch_emit_repeat_event(const struct probe *at, uint32_t site);
+// In `repeat`: adds the iterations.
+void arch_emit_add_iterations(const struct probe *at, uint32_t offset);
+// In `entry` and `exit`: adds the instruction counter, or subtracts it.
+void arch_emit_add_time(const struct probe *at, uint32_t offset, bool subtracts);
+// The operations between these two run only if the 32 bits at `offset` are not 0.
+uint8_t *arch_emit_if(const struct probe *at, uint32_t offset);
+void arch_emit_end_if(const struct probe *at, uint8_t *skip);
+
+// The cursor counts bytes, and wraps around to 0 when the log is full.
+struct log {
+	uint32_t cursor;
+	uint32_t entries[(1 << 16) / sizeof(uint32_t)];
+};
+// Appends a value to the struct log at `offset`, and calls the function if that has filled it.
+void arch_emit_log(const struct probe *at, uint32_t offset, uint32_t value,
+		   tool_callback *when_full);
 
 // Of the repeated instruction that the thread was interrupted in.
 uint64_t arch_completed_iterations(const struct thread *thread);
@@ -49,6 +59,10 @@ uint64_t arch_branch_target(const struct instruction *branch);
 enum condition arch_branch_condition(const struct instruction *branch, bool is_taken);
 // Whether a return does nothing but return.
 bool arch_is_plain_return(const struct instruction *instruction);
+// Whether the first instruction pops the register that the second jumps to, in place of a return.
+bool arch_jumps_to_popped(const struct instruction *before, const struct instruction *jump);
+// The fixed address that an indirect jump takes its target from, or 0.
+uint64_t arch_target_cell(const struct instruction *jump);
 // The address of the name that a region marker refers to.
 uint64_t arch_region_name(const struct instruction *marker);
 
@@ -64,30 +78,44 @@ void arch_emulate(struct thread *thread, uint8_t kind);
 
 // ---- Jumps and exits. Places are offsets in the cache.
 
-// Returns the place to patch. Other threads may run the jump while arch_redirect() does that.
+// Returns the place to patch. Other threads may run the jump while arch_redirect() does that. A
+// jump to what follows it costs nothing.
 uint32_t arch_emit_jump(struct code *code, enum condition condition, uint32_t destination);
 void arch_redirect(uint32_t field, uint32_t destination);
 // Makes a short jump that an emitter has returned lead to the next hot code.
 void arch_end_skip(uint8_t *skip);
 
-void arch_emit_spill(struct code *code);
 void arch_emit_unspill(struct code *code);
 
 // Once, among the cold code: what every exit jumps to.
 void arch_emit_context_switch(void);
-// Both return the place of what they write. The second is for code that has spilled.
+// Returns the place of what it writes.
 uint32_t arch_emit_exit(struct code *code, enum exit_kind kind, uint32_t number);
-uint32_t arch_emit_spilled_exit(struct code *code, enum exit_kind kind, uint32_t number);
-// After the hooks for `entry` or `repeat`: completes their event, if they wrote one, and exits if
-// it filled a segment of the ring.
-void arch_emit_finish_event(const struct probe *at, enum exit_kind kind);
+
+// ---- The stolen registers
+
+// Gives the program back those that the instruction needs. Returns all that it has now.
+uint8_t arch_emit_lend(const struct instruction *instruction);
+// Takes them back. In the cold code, that holds for this way out alone.
+void arch_emit_reclaim(struct code *code);
+// Adds to the instruction counter, which must not be lent.
+void arch_emit_advance(struct code *code, int32_t instructions);
+
+// ---- Signal recovery
+
+// Writes code that runs the one instruction at this address of the cache, sets thread->stopped_at
+// to the next, and leaves. Returns false if that instruction would itself leave the cache.
+enum { MAX_STEP_SIZE = 96 };
+bool arch_emit_step(struct code *code, uint64_t address);
+// Makes thread->registers the program's, for a thread that has left the cache at this entry.
+void arch_recover_registers(struct thread *thread, struct pc_entry entry);
 
 // ---- Mangling. An emitter that may fault while a register is spilled notes that in `entry`.
 
 void arch_emit_copy(const struct instruction *instruction, struct pc_entry *entry);
 // Puts a return address where a call would.
 void arch_emit_return_address(uint64_t value);
-// Prepares for arch_completed_iterations() and arch_emit_repeat_event().
+// Prepares for arch_completed_iterations() and arch_emit_add_iterations().
 void arch_emit_before_repeat(void);
 // Sets the registers as a transaction does that aborts.
 void arch_emit_abort(void);
@@ -102,17 +130,47 @@ extern const char arch_guard_obstacle[];
 
 // ---- Indirect branches
 
-// Spills, and loads the branch's target into a scratch register, for the next three.
+// Spills, and loads the branch's target into a scratch register, for all that follows here.
 void arch_emit_load_target(const struct instruction *instruction, struct pc_entry *entry);
-// Jumps through a table of addresses, by the low 16 bits of the target.
-void arch_emit_table_jump(uint64_t table);
+// Jumps through a table of addresses, at the index (target + salt) % 65536.
+void arch_emit_table_jump(uint64_t table, uint16_t salt);
 // See arch_end_skip().
 uint8_t *arch_emit_skip_if_target(uint64_t address);
-// It leaves the target in thread->target.
+// It unspills, and leaves the target in thread->target.
 void arch_emit_exit_with_target(struct code *code, enum exit_kind kind, uint32_t number);
-// After a spill and the hooks for `ret`: takes the return address, and jumps through the table. If
-// their event filled a segment of the ring, it jumps to `miss` instead.
-void arch_emit_return(const struct instruction *instruction, uint64_t table, uint32_t miss);
+// Among the cold code: EXIT_MISS, for what comes straight from a table, and a way to such an exit
+// for what comes from a check. Both return their place.
+uint32_t arch_emit_miss(uint32_t table);
+uint32_t arch_emit_way_to_miss(uint16_t index, uint32_t miss);
+
+// ---- Calls and returns. All but the first three change the flags.
+
+// The flags are "held" from the first to the second, or to the third, which is for the dispatcher.
+void arch_emit_hold_flags(void);
+void arch_emit_release_flags(void);
+void arch_release_flags(struct thread *thread);
+
+// It compares 32 bits of the thread's slot, and returns the place to patch.
+uint32_t arch_emit_jump_if(uint32_t offset, bool is_equal, uint32_t value, uint32_t destination);
+void arch_emit_jump_unless_cell(uint64_t cell, uint64_t value, uint32_t destination);
+void arch_emit_jump_unless_call(uint32_t call, uint32_t destination); // that of the top frame
+void arch_emit_jump_if_due(uint32_t destination);		      // thread->deadline has come
+void arch_emit_jump_if_deepest(uint32_t destination);
+void arch_emit_jump_if_in_chain(uint32_t bits, uint32_t destination);
+// A tail call's frame takes over the stack and the chain from the one below, and adds to the chain.
+// Returns the place for arch_set_pad(), which other threads may run meanwhile.
+uint32_t arch_emit_push_frame(uint32_t call, uint32_t chain, uint32_t pad);
+void arch_set_pad(uint32_t field, uint32_t pad);
+// Holds the flags, and jumps to the top frame's pad. It takes EXIT_RETURN instead if the frame has
+// another stack pointer, if the deadline has come, or if it drops more than the return address.
+void arch_emit_return(uint32_t block, const struct instruction *instruction,
+		      struct pc_entry *entry);
+// For a pad: drops the return address, or jumps if that is another.
+void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise);
+// That of a tail call goes on to the pad of the frame below.
+void arch_emit_pop_frame(bool goes_to_pad);
+// What the dispatcher does in place of the last two. Returns the return address.
+uint64_t arch_take_return_address(struct thread *thread, uint32_t more_bytes);
 
 // ---- Inlined calls
 

@@ -42,7 +42,9 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 		decoded->length++;
 		address += shape->size;
 		loads_stack_pointer |= shape->loads_stack_pointer;
-		if (shape->kind == INDIRECT_JUMP && loads_stack_pointer)
+		if (shape->kind == INDIRECT_JUMP &&
+		    (loads_stack_pointer ||
+		     (decoded->length > 1 && arch_jumps_to_popped(instruction - 1, instruction))))
 			shape->kind = UNWINDING_JUMP;
 		if (shape->kind == CALL && arch_branch_target(instruction) == address &&
 		    is_in_range(decoded, address))
@@ -68,18 +70,6 @@ bool flags_are_dead(const struct basic_block *decoded, int index)
 	return false;
 }
 
-static const char *region_name(const struct instruction *instruction)
-{
-	if (instruction->shape.kind != REGION_BEGIN && instruction->shape.kind != REGION_END)
-		return NULL;
-	const char *name = (const char *)arch_region_name(instruction);
-	size_t readable = vm_areas_accessible_size((uint64_t)name, WIRE_TEXT_SIZE, PROT_READ);
-	for (size_t i = 0; i < readable; i++)
-		if (!name[i])
-			return name;
-	return readable == WIRE_TEXT_SIZE ? name : "";
-}
-
 uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index)
 {
 	uint64_t address = decoded->instructions[0].address;
@@ -88,8 +78,7 @@ uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index
 	enum instruction_kind last = last_instruction(decoded)->shape.kind;
 	bool is_in_function = range->is_function && !range->is_stubs;
 	struct wire_block description = {
-		.address = area->module ? address + area->file_bias : address,
-		.module = module_index(area->module),
+		.start = code_place_of(area, address),
 		.into_function = is_in_function ? address - range->start : 0,
 		.length = decoded->length,
 		.place = range->is_stubs  ? WIRE_IN_STUB
@@ -99,8 +88,7 @@ uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index
 		.inline_index = inline_index,
 		.returns = last == RETURN,
 	};
-	uint32_t id = block_add(decoded->instructions, description,
-				region_name(last_instruction(decoded)));
+	uint32_t id = block_add(decoded->instructions, description);
 	blocks[id].starts_function = is_in_function && address == range->start;
 	blocks[id].ignores_flags = !decoded->is_volatile && flags_are_dead(decoded, 0);
 	CALL_HOOKS(new_block, id, decoded);

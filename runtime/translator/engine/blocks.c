@@ -10,18 +10,18 @@ static uint32_t block_count = 1;
 static struct pc_entry *pc_map;
 static uint32_t pc_entry_count;
 static struct table by_address = { .near_bits = 5 };
-static struct table first_on_page, prefixes;
+static struct table first_on_page, prefixes, iteration_counts;
 
 static struct wire_image *image;
 static uint32_t image_byte_count;
 
-void blocks_use_image(uint32_t slot)
+void blocks_use_image(struct wire_image *next)
 {
 	if (!blocks) {
 		blocks = own_memory(WIRE_MAX_BLOCKS * sizeof(*blocks));
 		pc_map = own_memory(WIRE_IMAGE_BYTES * sizeof(*pc_map));
 	}
-	image = shared_map_image(slot);
+	image = next;
 	image->first_block = block_count;
 	image->block_count = block_count;
 }
@@ -37,38 +37,42 @@ struct pc_entry *block_pc_map(uint32_t id)
 	return &pc_map[blocks[id].first_pc_entry];
 }
 
+uint32_t block_iterations_at(uint32_t id)
+{
+	return table_get(&iteration_counts, id);
+}
+
+// The counts of iterations are handed out from the end.
+static uint32_t free_ids(void)
+{
+	return WIRE_MAX_BLOCKS - iteration_counts.count - block_count;
+}
+
 bool blocks_are_used_up(void)
 {
 	enum { MARGIN = 1 << 16 };
-	return block_count > WIRE_MAX_BLOCKS - MARGIN ||
+	return free_ids() < MARGIN ||
 	       image_byte_count > WIRE_IMAGE_BYTES - MARGIN * WIRE_MAX_BLOCK_LENGTH;
 }
 
 static void check_room(void)
 {
-	if (block_count == WIRE_MAX_BLOCKS ||
-	    image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_TEXT_SIZE)
+	if (free_ids() < 2 || image_byte_count > WIRE_IMAGE_BYTES - 2 * WIRE_MAX_BLOCK_LENGTH)
 		refuse("it ran more than %lu different blocks of code", (uint64_t)block_count);
 }
 
-static uint32_t publish(struct block block, struct wire_block description, const char *name)
+static uint32_t publish(struct block block, struct wire_block description)
 {
 	description.sizes = image_byte_count;
 	for (int i = 0; i < description.length; i++)
 		image->bytes[image_byte_count++] = pc_map[block.first_pc_entry + i].size;
-	if (name) {
-		char *text = (char *)&image->bytes[image_byte_count];
-		text_format(text, WIRE_TEXT_SIZE, "%s", name);
-		image_byte_count += strlen(text) + 1;
-	}
 	blocks[block_count] = block;
 	image->blocks[block_count] = description;
 	atomic_store_explicit(&image->block_count, block_count + 1, memory_order_release);
 	return block_count++;
 }
 
-uint32_t block_add(const struct instruction *instructions, struct wire_block description,
-		   const char *name)
+uint32_t block_add(const struct instruction *instructions, struct wire_block description)
 {
 	check_room();
 	const struct instruction *last = &instructions[description.length - 1];
@@ -80,8 +84,13 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 		.length = description.length,
 		.last_kind = last->shape.kind,
 		.inline_index = description.inline_index,
+		.place = description.place,
 		.is_valid = true,
 	};
+	if (block.last_kind == REPEATED) {
+		description.iterations_at = WIRE_MAX_BLOCKS - 1 - iteration_counts.count;
+		table_set(&iteration_counts, block_count, description.iterations_at);
+	}
 	for (int i = 0; i < block.length; i++)
 		pc_map[pc_entry_count++] = (struct pc_entry){ .size = instructions[i].shape.size,
 							      .spilled = NO_REGISTER };
@@ -89,7 +98,7 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 	// Nothing else leads to the further copies of a loop, or to those of an inlined call.
 	if (!block_at(block.address) && !block.inline_index)
 		table_set(&by_address, block.address, block_count);
-	return publish(block, description, name);
+	return publish(block, description);
 }
 
 uint32_t block_prefix(uint32_t id, uint8_t length)
@@ -102,13 +111,13 @@ uint32_t block_prefix(uint32_t id, uint8_t length)
 	// The whole block may lie in the image of a process that has ended, so sear looks it up.
 	prefix = publish((struct block){ .body = code_offset(&hot),
 					 .first_pc_entry = blocks[id].first_pc_entry },
-			 (struct wire_block){ .prefix_of = id, .length = length }, NULL);
+			 (struct wire_block){ .prefix_of = id, .length = length });
 	table_set(&prefixes, key, prefix);
 	return prefix;
 }
 
 bool blocks_locate(uint64_t address, bool has_faulted, struct interruption *position,
-		   uint8_t *spilled)
+		   struct pc_entry *found)
 {
 	uint32_t offset = address - (uint64_t)cache;
 	uint32_t id = 0;
@@ -122,7 +131,7 @@ bool blocks_locate(uint64_t address, bool has_faulted, struct interruption *posi
 	const struct block *block = &blocks[id];
 	offset -= block->body;
 	*position = (struct interruption){ id };
-	*spilled = NO_REGISTER;
+	*found = (struct pc_entry){ .spilled = NO_REGISTER };
 	if (offset >= block->translated_size)
 		return false;
 	for (int i = block->length; i--;) {
@@ -132,11 +141,12 @@ bool blocks_locate(uint64_t address, bool has_faulted, struct interruption *posi
 		*position = (struct interruption){ id, i, .has_begun = true,
 						   .passed_probe = i >= block->probe_before,
 						   .passed_hooks = has_faulted };
+		found->lent = entry.lent;
 		if (entry.offset < offset)
-			*spilled = entry.spilled;
+			found->spilled = entry.spilled;
 		return entry.offset == offset || has_faulted;
 	}
-	return offset == 0;
+	return offset == 0 && !block->earlier_rounds;
 }
 
 // Its code stays, as other threads may be running it. They leave it at its end.

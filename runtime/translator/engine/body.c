@@ -1,6 +1,7 @@
 #include "translator/engine/body.h"
 
 #include "translator/engine/arch.h"
+#include "translator/engine/indirect.h"
 #include "translator/engine/links.h"
 
 static struct pc_entry *last_pc_entry(uint32_t block)
@@ -12,12 +13,12 @@ static struct pc_entry *last_pc_entry(uint32_t block)
 //	jcc target
 // Into another, among the cold code if it is conditional:
 //	(tail_call hooks)
-//	jmp the target's entry stub
+//	jmp the code of its edge
 static void emit_branch(uint32_t block, const struct basic_block *decoded, enum condition condition,
 			uint64_t target)
 {
 	if (is_in_range(decoded, target)) {
-		emit_link(&hot, condition, target, false);
+		emit_link(&hot, condition, target, 0);
 		return;
 	}
 	if (condition != ALWAYS)
@@ -25,7 +26,7 @@ static void emit_branch(uint32_t block, const struct basic_block *decoded, enum 
 	struct probe at =
 		probe_in(condition == ALWAYS ? &hot : &cold, block, last_instruction(decoded));
 	CALL_HOOKS(tail_call, &at);
-	emit_link(at.code, ALWAYS, target, true);
+	emit_link(at.code, ALWAYS, target, block);
 }
 
 static enum fall_through emit_last(uint32_t block, const struct basic_block *decoded)
@@ -37,13 +38,11 @@ static enum fall_through emit_last(uint32_t block, const struct basic_block *dec
 	case PLAIN:
 	case INVALID_OPCODE:
 		arch_emit_copy(last, entry);
+		arch_emit_reclaim(&hot);
 		return FALLS_THROUGH;
 	case REPEATED:
 		arch_emit_copy(last, entry);
-		arch_emit_spill(&hot);
 		CALL_HOOKS(repeat, &at);
-		arch_emit_finish_event(&at, EXIT_REPEATED);
-		arch_emit_unspill(&hot);
 		return FALLS_THROUGH;
 	case TRANSACTION: // it aborts at once, as any may
 		arch_emit_abort();
@@ -67,27 +66,28 @@ static enum fall_through emit_last(uint32_t block, const struct basic_block *dec
 	case CALL:
 		arch_emit_return_address(instruction_end(last));
 		CALL_HOOKS(call, &at);
-		emit_link(&hot, ALWAYS, arch_branch_target(last), true);
-		return RETURNS_HERE;
+		emit_link(&hot, ALWAYS, arch_branch_target(last), block);
+		return NO_FALL_THROUGH;
 	case INDIRECT_CALL:
 		arch_emit_load_target(last, entry);
 		arch_emit_return_address(instruction_end(last));
+		arch_emit_reclaim(&hot);
 		CALL_HOOKS(call, &at);
-		emit_table_jump(FROM_CALL);
-		return RETURNS_HERE;
+		emit_lookup(block);
+		return NO_FALL_THROUGH;
 	case INDIRECT_JUMP:
 		arch_emit_load_target(last, entry);
+		arch_emit_reclaim(&hot);
 		CALL_HOOKS(tail_call, &at);
-		emit_table_jump(FROM_JUMP);
+		emit_lookup(block);
 		return NO_FALL_THROUGH;
 	case RETURN:
-		entry->spilled = SCRATCH_REGISTERS;
-		arch_emit_spill(&hot);
 		CALL_HOOKS(ret, &at);
-		emit_return(last);
+		arch_emit_return(block, last, entry);
 		return NO_FALL_THROUGH;
 	case UNWINDING_JUMP:
 		arch_emit_load_target(last, entry);
+		arch_emit_reclaim(&hot);
 		arch_emit_exit_with_target(&hot, EXIT_SPECIAL, block);
 		return NO_FALL_THROUGH;
 	default:
@@ -133,7 +133,16 @@ static void emit_instruction_probes(uint32_t block, const struct basic_block *de
 		CALL_HOOKS(memory_access, &at, &accesses[i]);
 }
 
-// Stops short of the last instruction itself.
+// Whether the instruction's own translation may need a stolen register. Any other ends its block
+// with those taken back, unless another round of its loop follows.
+static bool keeps_lent_registers(const struct shape *shape)
+{
+	return shape->kind == PLAIN || shape->kind == INDIRECT_JUMP ||
+	       shape->kind == INDIRECT_CALL || shape->kind == UNWINDING_JUMP;
+}
+
+// Stops short of the last instruction itself. The first round of a loop advances the instruction
+// counter for all.
 static void begin_body(uint32_t block, const struct basic_block *decoded, uint8_t probe_before)
 {
 	uint32_t body = blocks[block].body = code_offset(&hot);
@@ -141,12 +150,17 @@ static void begin_body(uint32_t block, const struct basic_block *decoded, uint8_
 	blocks[block].probe_before = probe_before;
 	if (decoded->is_volatile)
 		arch_emit_change_check(block, decoded);
+	if (!blocks[block].earlier_rounds)
+		arch_emit_advance(&hot, (blocks[block].later_rounds + 1) * decoded->length);
 	for (int i = 0; i < decoded->length; i++) {
 		const struct shape *shape = &decoded->instructions[i].shape;
+		if (!keeps_lent_registers(shape) && !blocks[block].later_rounds)
+			arch_emit_reclaim(&hot);
 		if (i == probe_before)
 			emit_block_probe(&hot, block, shape);
 		if (shape->kind == REPEATED)
 			arch_emit_before_repeat();
+		pc_map[i].lent = arch_emit_lend(&decoded->instructions[i]);
 		pc_map[i].offset = code_offset(&hot) - body;
 		if (shape->needs_guard)
 			arch_emit_guard(block, i);
@@ -174,7 +188,8 @@ bool is_short_loop(const struct basic_block *decoded)
 //		(the body)
 //		jncc leave
 // and among the cold code:
-//	leave:	(block hooks, for the rounds so far)
+//	leave:	(take the later rounds off the instruction counter)
+//		(block hooks, for the rounds so far)
 //		jmp what follows the loop
 void emit_early_round(uint32_t block, const struct basic_block *decoded)
 {
@@ -182,8 +197,10 @@ void emit_early_round(uint32_t block, const struct basic_block *decoded)
 	begin_body(block, decoded, PROBE_ON_EXIT);
 	arch_emit_jump(&hot, arch_branch_condition(last, false), code_offset(&cold));
 	end_body(block);
+	arch_emit_reclaim(&cold);
+	arch_emit_advance(&cold, -blocks[block].later_rounds * decoded->length);
 	emit_block_probe(&cold, block, NULL);
-	emit_link(&cold, ALWAYS, instruction_end(last), false);
+	emit_link(&cold, ALWAYS, instruction_end(last), 0);
 }
 
 // A direct call only leaves its return address. An indirect one:
@@ -200,11 +217,12 @@ void emit_inlined_call(uint32_t block, const struct basic_block *decoded, uint64
 	if (call->shape.kind == INDIRECT_CALL)
 		arch_emit_load_target(call, last_pc_entry(block));
 	arch_emit_return_address(instruction_end(call));
+	arch_emit_reclaim(&hot);
 	if (call->shape.kind == INDIRECT_CALL) {
 		uint8_t *skip = arch_emit_skip_if_target(leaf);
 		struct probe at = probe_in(&hot, block, call);
 		CALL_HOOKS(call, &at);
-		emit_table_jump(FROM_CALL);
+		emit_lookup(block);
 		arch_end_skip(skip);
 		arch_emit_unspill(&hot);
 	}
@@ -221,6 +239,7 @@ void emit_inlined_body(uint32_t block, const struct basic_block *decoded, uint64
 		arch_emit_copy(last, last_pc_entry(block));
 	else if (last->shape.kind == RETURN)
 		arch_emit_inlined_return(block, last_pc_entry(block), expected_return);
+	arch_emit_reclaim(&hot);
 	end_body(block);
 }
 
@@ -228,6 +247,7 @@ void emit_first_call(uint32_t block, const struct basic_block *decoded)
 {
 	begin_body(block, decoded, place_probe(decoded));
 	arch_emit_load_target(last_instruction(decoded), last_pc_entry(block));
+	arch_emit_reclaim(&hot);
 	arch_emit_exit_with_target(&hot, EXIT_FIRST_CALL, block);
 	end_body(block);
 }

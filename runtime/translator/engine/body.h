@@ -7,7 +7,6 @@
 enum fall_through {
 	NO_FALL_THROUGH,
 	FALLS_THROUGH, // the caller must write the block that follows, or a link to it
-	RETURNS_HERE   // the block that follows is likely to be returned to
 };
 
 enum fall_through emit_body(uint32_t block, const struct basic_block *decoded);

@@ -20,6 +20,8 @@ void cache_create(bool is_far)
 	if (!is_far)
 		vm_areas_add((struct vm_area){ start, start + CACHE_SIZE, .is_reserved = true });
 	system_call(SYS_madvise, start, HOT_CACHE_SIZE, MADV_HUGEPAGE);
+	system_call(SYS_madvise, start + HOT_CACHE_SIZE + HUGE_PAGE,
+		    CACHE_SIZE - HOT_CACHE_SIZE - HUGE_PAGE, MADV_HUGEPAGE);
 	cache = (uint8_t *)start;
 	// An offset of 0 stands for none.
 	hot.at = cache + 1;

@@ -31,17 +31,16 @@ static inline uint32_t code_offset(const struct code *code)
 // Why the code left the cache, and what the number beside that is.
 enum exit_kind {
 	EXIT_NONE,
-	EXIT_LINK,     // a link that is not connected
-	EXIT_MISS,     // the enum entry_kind of a table that lacks thread->target
-	EXIT_ENTERED,  // a block whose entry stub filled a segment of the ring
-	EXIT_REPEATED, // a block whose repeated instruction did
-	EXIT_NO_ROOM,  // a block that has not begun, as its event would fill one
-	EXIT_CHANGED,  // a block whose original bytes have changed
-	EXIT_SPECIAL,  // a block whose last instruction is left to the dispatcher
-	EXIT_DIVERTED, // a block of an inlined call, whose return does not lead to its caller
-	EXIT_GUARD, // a block that failed arch_emit_guard(), after thread->completed instructions
-	EXIT_FIRST_CALL,  // a block whose indirect call is yet to be made, and leads to
-			  // thread->target
-	EXIT_INTERRUPTED, // nothing; see thread->interrupted
+	EXIT_LINK,	 // a link that is not connected
+	EXIT_EDGE,	 // an edge whose code cannot make this call
+	EXIT_MISS,	 // a table that lacks thread->target, at the index thread->detail
+	EXIT_RETURN,	 // a block, or 0 from a pad. The return drops thread->detail more bytes
+	EXIT_CALLBACK,	 // what tool_emit_callback() has numbered
+	EXIT_CHANGED,	 // a block whose original bytes have changed
+	EXIT_SPECIAL,	 // a block whose last instruction is left to the dispatcher
+	EXIT_DIVERTED,	 // a block of an inlined call, whose return does not lead to its caller
+	EXIT_GUARD,	 // a block that failed arch_emit_guard(), after thread->detail instructions
+	EXIT_FIRST_CALL, // a block whose indirect call is yet to be made, and leads to
+			 // thread->target
 };
 enum { EXIT_KIND_BITS = 4 };

@@ -104,7 +104,7 @@ static void emit_part(int index, uint64_t return_address)
 		part->jump_field = arch_emit_jump(
 			&hot, kind == JUMP ? ALWAYS : arch_branch_condition(last, true), 0);
 	if (kind == RETURN && index + 1 < part_count)
-		emit_link(&hot, ALWAYS, return_address, false);
+		emit_link(&hot, ALWAYS, return_address, 0);
 	if (kind != JUMP && kind != RETURN && find_part(instruction_end(last)) != index + 1)
 		part->next_field = arch_emit_jump(&hot, ALWAYS, 0);
 }

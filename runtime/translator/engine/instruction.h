@@ -19,7 +19,7 @@ enum instruction_kind {
 	RETURN,
 	// The dispatcher carries these out itself.
 	FIRST_SPECIAL,
-	UNWINDING_JUMP = FIRST_SPECIAL, // an indirect jump after a load of the stack pointer
+	UNWINDING_JUMP = FIRST_SPECIAL, // an indirect jump that may leave its function's frame
 	SYSTEM_CALL,
 	REGION_BEGIN, // the region markers of sear.h
 	REGION_END,
@@ -31,7 +31,7 @@ enum { NO_REGISTER = REGISTER_COUNT };
 // What an instruction does. It does not depend on its displacement or its immediate.
 struct shape {
 	uint8_t size, kind;
-	uint8_t dead_register; // it is overwritten, not read, and nothing can fault
+	uint8_t dead_register; // it is overwritten, not read, and no handler could see it before
 	bool kills_flags : 1, reads_flags : 1, may_fault : 1;
 	bool may_change_code : 1, loads_stack_pointer : 1, changes_stack : 1;
 	bool needs_guard : 1; // see arch_emit_guard()

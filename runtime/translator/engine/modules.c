@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "translator/engine/ring.h"
-
 // Sorting a big symbol table would cost more than it adds to the unwind table.
 enum { MAX_MODULES = WIRE_MAX_MODULES, MAX_SYMBOLS_BESIDE_UNWIND_TABLE = 4096 };
 
@@ -124,20 +122,19 @@ static void find_stubs(struct module *module, const Elf64_Ehdr *header)
 
 // Lets sear open the file before anyone can delete it. One that has no name even now can be reached
 // only by our descriptor.
-static void announce(struct thread *thread, uint32_t index, int fd, bool has_name)
+static void announce(uint32_t index, int fd, bool has_name)
 {
-	enum { PAUSE_NS = 100000, MAX_PAUSES = 50000 };
+	enum { PATIENCE_SECONDS = 5 };
 	struct wire_module *wire = &shared->modules[index];
 	wire->holder_fd = fd;
 	wire->holder_tid = has_name ? 0 : system_call(SYS_gettid);
-	ring_notice(thread, WIRE_MODULE, 0, index);
-	ring_announce(thread);
-	for (size_t i = 0;
-	     !has_name && !wire->is_opened && !wire_is_abandoned(shared) && i < MAX_PAUSES; i++)
-		system_call(SYS_nanosleep, &(struct timespec){ .tv_nsec = PAUSE_NS });
+	wire->is_announced = true;
+	shared_ring_doorbell();
+	if (!has_name)
+		shared_wait_for_module(index, PATIENCE_SECONDS);
 }
 
-static struct module *find_or_add(struct thread *thread, int fd)
+static struct module *find_or_add(int fd)
 {
 	struct stat identity = { 0 };
 	Elf64_Ehdr header = { 0 };
@@ -151,7 +148,7 @@ static struct module *find_or_add(struct thread *thread, int fd)
 		if (modules[i].index == index)
 			return &modules[i];
 	if (is_new)
-		announce(thread, index, fd, identity.st_nlink);
+		announce(index, fd, identity.st_nlink);
 	long file = system_call(SYS_mmap, own_address_range(identity.st_size), identity.st_size,
 				PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
 	if (!index || failed(file))
@@ -168,9 +165,9 @@ static struct module *find_or_add(struct thread *thread, int fd)
 	return module;
 }
 
-struct module *module_of_file(struct thread *thread, int fd, const struct vm_area *mapped)
+struct module *module_of_file(int fd, const struct vm_area *mapped)
 {
-	struct module *module = find_or_add(thread, fd);
+	struct module *module = find_or_add(fd);
 	if (module && (mapped->protection & PROT_EXEC))
 		module->last_code = *mapped;
 	return module;
@@ -192,9 +189,9 @@ void module_adopt_copy(struct vm_area *area, uint64_t address)
 	}
 }
 
-uint32_t module_index(const struct module *module)
+code_place code_place_of(const struct vm_area *area, uint64_t address)
 {
-	return module ? module->index : 0;
+	return area->module ? place_in(area->module->index, address + area->file_bias) : address;
 }
 
 // Narrows a range around the address by a function that starts at or before it.

@@ -6,12 +6,10 @@
 #include "translator/engine/thread.h"
 
 // NULL if the file is no 64-bit ELF file. `mapped` is the part of it that is being mapped.
-struct module *module_of_file(struct thread *thread, int fd, const struct vm_area *mapped);
+struct module *module_of_file(int fd, const struct vm_area *mapped);
 // Loaders that want huge pages copy a file's code to new memory at the same address. This gives
 // an area without a module the one that was there before, if it has the same code at `address`.
 void module_adopt_copy(struct vm_area *area, uint64_t address);
-// Its index in the shared memory.
-uint32_t module_index(const struct module *module);
 
 // A function, or the gap between two.
 struct code_range {
@@ -20,3 +18,4 @@ struct code_range {
 };
 
 struct code_range code_range_at(const struct vm_area *area, uint64_t address);
+code_place code_place_of(const struct vm_area *area, uint64_t address);

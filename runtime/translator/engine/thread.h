@@ -5,8 +5,9 @@
 #include <sys/resource.h>
 
 #include "translator/base/shared.h"
+#include "wire/counts.h"
 
-enum { SIGNAL_COUNT = 64, MEMORY_LIMIT_COUNT = 2 };
+enum { SIGNAL_COUNT = 64, MEMORY_LIMIT_COUNT = 2, RECENT_BLOCKS = 512 };
 
 // As the kernel takes it.
 struct signal_action {
@@ -24,16 +25,18 @@ struct caught_signal {
 // Where in a block a thread stopped, between two of the program's instructions.
 struct interruption {
 	uint32_t block;
-	uint8_t completed;  // instructions
-	bool has_begun;	    // it was stopped at the next instruction, and not on its way in
-	bool passed_probe;  // the code of the tools' `block` hooks has run
-	bool passed_hooks;  // so has that of the next instruction's own hooks, as when it faults
-	bool was_emulating; // the `emulation` hooks have run
+	uint8_t completed; // instructions
+	bool has_begun;	   // it was stopped at the next instruction, and not on its way in
+	bool passed_probe; // the code of the tools' `block` hooks has run
+	bool passed_hooks; // so has that of the next instruction's own hooks, as when it faults
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): sear reads the first cache lines
 struct thread {
-	struct wire_thread wire;
+	union {
+		struct wire_thread wire;
+		char room_for_wire[THREAD_REGISTERS];
+	};
 	// While the translator runs, the program's registers are here.
 	uint64_t registers[REGISTER_COUNT];
 	uint64_t flags;
@@ -42,22 +45,29 @@ struct thread {
 	uint64_t resume_at; // in the cache
 	uint32_t exit;	    // why it left the cache: an enum exit_kind and its number, or 0
 	volatile uint32_t pending;
+	// In the cache, these two live in the stolen registers.
+	uint64_t now;		// the instruction counter
+	struct wire_frame *top; // of the shadow stack
+	// Where a signal has stopped it in the cache, or 0. See recovery.h.
+	uint64_t stopped_at;
+	bool is_stepping, has_faulted;
 
 	// For the code in the cache.
 	_Alignas(64) uint64_t scratch_slots[2]; // for the two scratch registers of branches
-	uint64_t spill_slot;			// for any other register
-	uint64_t target;			// of an indirect branch that leaves the cache
+	uint64_t spill_slots[3];		// for others; arch/ says which is for what
+	uint64_t parked[2]; // the stolen registers' values, while the program has those back
+	uint64_t deadline;  // from this time on, a return calls the tools' `catch_up` hooks
+	const struct wire_frame *deepest; // no recursive call gets a frame above this
+	uint64_t target;		  // of an indirect branch that leaves the cache
 	uint64_t count_before_repeat, stack_at_call;
-	uint32_t branch_tag; // what the hook of a call or jump leaves for that of the entry
-	uint32_t completed;  // instructions of a block that is left in its middle
+	uint32_t detail; // of an exit, as its kind says, and otherwise 0
 	void (*leave_cache)(void);
 
-	uint64_t pc; // where the program goes on
-	struct interruption interrupted;
+	uint64_t pc;			       // where the program goes on
+	uint32_t recent_blocks[RECENT_BLOCKS]; // by a hash of their address
 
 	// For linux/.
 	uint32_t slot, stack_index;
-	bool is_stepping;
 	struct caught_signal caught;
 	// The mask that a call such as ppoll had in force when a signal ended it.
 	bool has_waiting_mask;
@@ -76,8 +86,26 @@ struct thread {
 	bool has_own_limits;
 	struct rlimit own_limits[MEMORY_LIMIT_COUNT];
 	// For an exec. It is not copied to a child.
-	const char *environment[(WIRE_RING_OFFSET - 4 * PAGE_SIZE) / sizeof(char *)];
+	const char *environment[(offsetof(struct wire_slot, block_counts) - 4 * PAGE_SIZE) /
+				sizeof(char *)];
 };
 
 // For code in the cache, which reaches the thread by such offsets.
 #define IN_THREAD(field) offsetof(struct thread, field)
+#define IN_SLOT(field) offsetof(struct wire_slot, field)
+
+static inline struct wire_slot *slot_of(struct thread *thread)
+{
+	return wire_slot_of(&thread->wire);
+}
+
+// All that it has completed. It must be out of the cache.
+static inline uint64_t thread_instructions(const struct thread *thread)
+{
+	return thread->now - WIRE_START_TIME;
+}
+
+static inline void *thread_memory(struct thread *thread, uint32_t offset)
+{
+	return (char *)thread + offset;
+}

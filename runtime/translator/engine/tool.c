@@ -1,25 +1,32 @@
 #include "translator/engine/tool.h"
 
+#include "translator/engine/arch.h"
+
 struct active_tools tools;
+
+static struct callback {
+	tool_callback *function;
+	uint32_t block, back;
+} * callbacks;
+static uint32_t callback_count;
 
 static bool allows_inlining(const struct tool *tool)
 {
 	if (tool->allows_inlining)
 		return tool->allows_inlining();
-	return !tool->call && !tool->tail_call && !tool->ret && !tool->entry &&
-	       !tool->dispatched_entry;
+	return !tool->call && !tool->tail_call && !tool->ret && !tool->entry && !tool->exit;
 }
 
 void tools_start(const struct tool *const *all)
 {
 	tools.allow_batching = tools.allow_inlining = true;
-	for (size_t count = 0; *all; all++) {
+	for (; *all; all++) {
 		const struct tool *tool = *all;
 		if (tool->start && !tool->start())
 			continue;
-		if (count == MAX_TOOLS)
+		if (tools.count == MAX_TOOLS)
 			refuse("the translator has more than %lu tools", (uint64_t)MAX_TOOLS);
-		tools.list[count++] = tool;
+		tools.list[tools.count++] = tool;
 		tools.allow_batching &= !tool->block || tool->batches_blocks;
 		tools.allow_inlining &= allows_inlining(tool);
 		tools.watch_instructions |= tool->instruction || tool->memory_access;
@@ -29,7 +36,7 @@ void tools_start(const struct tool *const *all)
 
 uint32_t tool_reserve(size_t size)
 {
-	static uint32_t next = WIRE_TOOLS_OFFSET;
+	static uint32_t next = sizeof(struct wire_slot);
 	if (size > WIRE_THREAD_SIZE - next)
 		refuse("the translator's tools want more memory than a thread has");
 	uint32_t offset = next;
@@ -40,12 +47,38 @@ uint32_t tool_reserve(size_t size)
 void tools_end_thread(struct thread *thread)
 {
 	CALL_HOOKS(thread_end, thread);
+	thread->wire.final_counter = thread->now;
 }
 
-uint64_t tools_count_instructions(struct thread *thread)
+void tools_exit_frame(struct thread *thread)
+{
+	for (size_t i = tools.count; i--;)
+		if (tools.list[i]->dispatched_exit)
+			tools.list[i]->dispatched_exit(thread);
+}
+
+bool tools_watch_function(code_place entry)
 {
 	for (const struct tool *const *tool = tools.list; *tool; tool++)
-		if ((*tool)->count_instructions)
-			return (*tool)->count_instructions(thread);
-	refuse("no tool counts its instructions, as --hermetic needs");
+		if ((*tool)->watches_function && (*tool)->watches_function(entry))
+			return true;
+	return false;
+}
+
+void tool_emit_callback(const struct probe *at, tool_callback *function)
+{
+	enum { MAX_CALLBACKS = 2 * WIRE_MAX_BLOCKS };
+	if (!callbacks)
+		callbacks = own_memory(MAX_CALLBACKS * sizeof(*callbacks));
+	if (callback_count == MAX_CALLBACKS)
+		refuse("the translator's tools are called from too many places");
+	arch_emit_exit(at->code, EXIT_CALLBACK, callback_count);
+	callbacks[callback_count++] =
+		(struct callback){ function, at->block, code_offset(at->code) };
+}
+
+uint32_t tools_call_back(struct thread *thread, uint32_t number)
+{
+	callbacks[number].function(thread, callbacks[number].block);
+	return callbacks[number].back;
 }

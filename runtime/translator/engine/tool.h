@@ -3,19 +3,21 @@
 // A hook that takes a struct probe runs while code is translated, with the translator's lock held.
 // It emits code through the operations of arch.h, and that code runs whenever the program passes
 // the place. A hook that takes a thread runs in the dispatcher, on that thread, without the lock.
-// Any hook may be NULL. Tools are called in the order of tools/list.h.
+// Any hook may be NULL. Tools are called in the order of tools/list.h, and backwards for
+// `dispatched_exit`.
 #pragma once
 
 #include "translator/engine/basic_block.h"
 #include "translator/engine/blocks.h"
 #include "translator/engine/cache.h"
+#include "translator/engine/edges.h"
 
 // A place in translated code where a tool may add its own.
 struct probe {
 	struct code *code;
 	uint32_t block;
 	const struct instruction
-		*instruction; // that the hook is about; NULL for `block` and `entry`
+		*instruction; // that the hook is about; NULL for `block`, `entry` and `exit`
 	uint8_t runs;	      // of the block, for each time that this place is passed
 	bool flags_are_dead;
 	uint8_t dead_register; // or NO_REGISTER
@@ -27,15 +29,6 @@ struct memory_access {
 	bool reads, writes;
 	bool has_address; // for arch_emit_save_address(); a gather, for one, has several
 	struct address_form form;
-};
-
-enum arrival {
-	ARRIVED_BY_BRANCH,   // a call or a jump, whose hook has run
-	ARRIVED_BY_RETURN,   // to the start of a function
-	ARRIVED_BY_UNWIND,   // a jump that loaded the stack pointer, as longjmp's does
-	ARRIVED_FROM_SYSTEM, // at the start of a program, a thread or a signal handler
-	ARRIVED_AT_RESTORER, // before a handler starts: the block is the code that it will return
-			     // to
 };
 
 struct tool {
@@ -62,14 +55,25 @@ struct tool {
 	void (*tail_call)(const struct probe *at);
 	// Before the return address is taken.
 	void (*ret)(const struct probe *at);
-	// In the entry stub of the block that a call or a tail call leads to.
-	void (*entry)(const struct probe *at, enum arrival arrival);
-	// In place of `entry`, when the dispatcher takes the thread there. `from` is the block that
-	// unwound, or else 0. `block` is 0 if no code lies there.
-	void (*dispatched_entry)(struct thread *thread, uint32_t block, enum arrival arrival,
-				 uint32_t from);
-	// Whether small functions may be inlined, so that the five hooks above miss their calls. A
-	// tool that has one of those and lacks this says no.
+
+	// A frame is pushed on the shadow stack, or popped, by the code of an edge. `call` is as in
+	// struct wire_frame.
+	void (*entry)(const struct probe *at, uint32_t call);
+	void (*exit)(const struct probe *at, uint32_t call);
+	// The same by the dispatcher. The frame is thread->top.
+	void (*dispatched_entry)(struct thread *thread);
+	void (*dispatched_exit)(struct thread *thread);
+	// Before that, if the block has made a call.
+	void (*dispatched_call)(struct thread *thread, uint32_t block);
+	// A call that gets no frame: a tail call back into its chain, or a call that is too deep.
+	void (*reentry)(struct thread *thread, uint32_t edge);
+	// Whether all calls of the function at this place should go through the dispatcher.
+	bool (*watches_function)(code_place entry);
+	// Frames above `kept` are about to be popped. The dispatcher always says so. Code in the
+	// cache does from thread->deadline on, which one tool of a run may set.
+	void (*catch_up)(struct thread *thread, const struct wire_frame *kept);
+	// Whether small functions may be inlined, so that the hooks for calls miss theirs. A tool
+	// that has one of those and lacks this says no.
 	bool (*allows_inlining)(void);
 
 	// The dispatcher is about to carry out the block's last instruction, such as a system call.
@@ -80,22 +84,21 @@ struct tool {
 	void (*interruption)(struct thread *thread, const struct interruption *stop);
 	void (*partial_block)(struct thread *thread, const struct interruption *stop);
 
-	// A segment of the ring is full, and its events may soon be overwritten.
-	void (*segment_end)(struct thread *thread);
+	// Before a thread has any frame. The first of a program has no maker. One that is forked
+	// goes on to open its maker's calls again.
+	void (*thread_start)(struct thread *thread, struct thread *maker, bool is_forked);
 	// The thread exits or detaches. One that is killed, or runs exec, gets no such call.
 	void (*thread_end)(struct thread *thread);
-	// All that the thread has completed, for the hermetic clock. One tool of a run provides it.
-	uint64_t (*count_instructions)(struct thread *thread);
 };
 
 // For `start`: zeroed memory in every thread. Returns its offset, which is what the operations of
 // arch.h and thread_memory() take.
 uint32_t tool_reserve(size_t size);
 
-static inline void *thread_memory(struct thread *thread, uint32_t offset)
-{
-	return (char *)thread + offset;
-}
+// In any hook that takes a probe: has the dispatcher call the function with the probe's block, and
+// come back. In `instruction` and `memory_access` the function may not use thread->now or ->top.
+typedef void tool_callback(struct thread *thread, uint32_t block);
+void tool_emit_callback(const struct probe *at, tool_callback *function);
 
 // The rest is for the engine.
 
@@ -104,13 +107,17 @@ enum { MAX_TOOLS = 16 };
 // Those that this run wants, and what they agree on.
 extern struct active_tools {
 	const struct tool *list[MAX_TOOLS + 1]; // up to a NULL
+	size_t count;
 	bool allow_batching, allow_inlining, watch_instructions, watch_memory;
 } tools;
 
 // `all` ends with NULL.
 void tools_start(const struct tool *const *all);
 void tools_end_thread(struct thread *thread);
-uint64_t tools_count_instructions(struct thread *thread);
+void tools_exit_frame(struct thread *thread);
+bool tools_watch_function(code_place entry);
+// Returns where the thread goes on, in the cache.
+uint32_t tools_call_back(struct thread *thread, uint32_t number);
 
 #define CALL_HOOKS(hook, ...)                                                    \
 	do {                                                                     \

@@ -26,7 +26,8 @@ void return_from_signal(void);
 bool abi_set_current_thread(struct thread *thread);
 // Sets the registers that a program starts with, apart from its stack pointer.
 void abi_reset_registers(struct thread *thread);
-// Goes on at thread->pc outside of the cache, for good, with this signal mask. It closes the ring.
+// Goes on at thread->pc outside of the cache, for good, with this signal mask. It gives up the
+// slot.
 _Noreturn void abi_run_natively(struct thread *thread, uint64_t mask);
 // For AT_HWCAP.
 uint64_t abi_capabilities(void);
@@ -47,12 +48,8 @@ uint64_t *context_pc(struct signal_context *context);
 uint64_t *context_mask(struct signal_context *context);
 bool context_is_on_signal_stack(const struct signal_context *context);
 struct trap_state context_trap(const struct signal_context *context);
-// `spilled` is that of a struct pc_entry.
-void context_unspill(struct signal_context *context, const struct thread *thread, uint8_t spilled);
 // Goes back to resume_start.
 void context_restart_resume(struct signal_context *context);
-// Whether the thread gets a SIGTRAP after its next instruction.
-void context_set_stepping(struct signal_context *context, bool is_stepping);
 
 // What the CPU would report, had it failed to fetch an instruction with this signal.
 struct trap_state abi_fetch_trap(int number, int code, uint64_t address);

@@ -2,10 +2,10 @@
 
 #include <linux/sched.h>
 
-#include "translator/engine/blocks.h"
+#include "translator/engine/call_flow.h"
 #include "translator/engine/detach.h"
-#include "translator/engine/dispatch.h"
-#include "translator/engine/ring.h"
+#include "translator/engine/shadow_stack.h"
+#include "translator/engine/translate.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/hermetic_timers.h"
 #include "translator/linux/locked_memory.h"
@@ -19,13 +19,12 @@ void begin_clone(struct thread *thread)
 {
 	thread_adopt(thread);
 	if (thread->starts_without_calls)
-		dispatch_enter(thread, thread->pc, ARRIVED_FROM_SYSTEM, 0);
+		flow_start(thread);
 	signals_release(thread, thread->mask_at_hold);
 	run_thread();
 }
 
-static long share_memory(const struct thread *parent, struct thread *child,
-			 const uint64_t arguments[6])
+static long share_memory(struct thread *parent, struct thread *child, const uint64_t arguments[6])
 {
 	uint64_t flags = arguments[FLAGS];
 	child->parent_frees_stack = flags & CLONE_VFORK;
@@ -47,7 +46,7 @@ static long copy_memory(struct thread *child, const uint64_t arguments[6])
 	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID],
 				  arguments[CHILD_TID], arguments[TLS]);
 	if (result == 0)
-		blocks_use_image(child->wire.image);
+		translate_into_image(child->wire.image);
 	translator_unlock();
 	if (result != 0)
 		return result;
@@ -87,16 +86,16 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	if (arguments[STACK])
 		child->registers[STACK_POINTER] = arguments[STACK];
 	abi_set_result(child, 0);
+	shadow_stack_begin(child, thread, !(flags & CLONE_THREAD));
 
 	// A vfork does not return before the child is done, so sear must hear of it first.
-	ring_notice(thread, flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS, 0,
-		    child->slot);
-	ring_announce(thread);
+	child->wire.origin = flags & CLONE_THREAD ? WIRE_NEW_THREAD : WIRE_NEW_PROCESS;
+	shared_start_thread(&child->wire, child->slot);
 	uint32_t stack_index = child->stack_index;
 	long result = flags & CLONE_VM ? share_memory(thread, child, arguments)
 				       : copy_memory(child, arguments);
 	if (failed(result))
-		ring_close(&child->wire);
+		shared_end_thread(&child->wire, child->slot);
 	if (failed(result) || (flags & CLONE_VFORK) || !(flags & CLONE_VM))
 		thread_free_stack(stack_index);
 	signals_release(thread, thread->mask_at_hold);

@@ -6,7 +6,6 @@
 #include "translator/linux/abi.h"
 #include "translator/linux/memory_limits.h"
 #include "translator/linux/own_file.h"
-#include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
 #include "translator/loader/executable.h"
 
@@ -65,8 +64,6 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 	executable_close(&executable);
 	thread_update_name(thread);
 
-	if (is_runnable || executable.obstacle)
-		signals_before_exec(thread);
 	long result = -ENOENT;
 	if (is_runnable && !shared_can_attach_again())
 		executable.obstacle = "it runs as another user or in another IPC namespace";
@@ -90,7 +87,6 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 		if (may_run)
 			memory_limits_hand_over(thread, false);
 	}
-	signals_after_exec(thread);
 	thread->wire.exec_failure[0] = '\0';
 	return result;
 }

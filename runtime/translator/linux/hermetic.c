@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "translator/base/vm_areas.h"
-#include "translator/engine/tool.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/hermetic_clock.h"
 #include "translator/linux/hermetic_cores.h"
@@ -66,12 +65,12 @@ static long replace_answer(struct thread *thread, long number, const uint64_t ar
 		program_write(arguments[1], &(struct rusage){ 0 }, sizeof(struct rusage));
 		program_write_time(
 			arguments[1],
-			(int)arguments[0] == RUSAGE_CHILDREN ? 0 : tools_count_instructions(thread),
+			(int)arguments[0] == RUSAGE_CHILDREN ? 0 : thread_instructions(thread),
 			NS_PER_US);
 		break;
 	case SYS_times:
 		program_write(arguments[0],
-			      &(struct tms){ tools_count_instructions(thread) / NS_PER_TICK },
+			      &(struct tms){ thread_instructions(thread) / NS_PER_TICK },
 			      sizeof(struct tms));
 		return hermetic_clock_ns(thread, CLOCK_MONOTONIC) / NS_PER_TICK;
 	default:

@@ -3,14 +3,13 @@
 #include <time.h>
 
 #include "translator/base/vm_areas.h"
-#include "translator/engine/tool.h"
 
 // 2030-01-01, so that no file seems to come from the future.
 #define FIRST_UNIX_SECOND 1893456000L
 
 int64_t hermetic_elapsed_ns(struct thread *thread)
 {
-	uint64_t count = tools_count_instructions(thread);
+	uint64_t count = thread_instructions(thread);
 	int64_t news = MAX((int64_t)(count - thread->hermetic_instructions), 0);
 	thread->hermetic_instructions += news;
 	return atomic_fetch_add(&shared->hermetic_ns, news) + news;
@@ -32,7 +31,7 @@ int64_t hermetic_epoch_ns(int clock)
 int64_t hermetic_clock_ns(struct thread *thread, int clock)
 {
 	if (clock < 0 || clock == CLOCK_THREAD_CPUTIME_ID || clock == CLOCK_PROCESS_CPUTIME_ID)
-		return tools_count_instructions(thread);
+		return thread_instructions(thread);
 	return hermetic_elapsed_ns(thread) + hermetic_epoch_ns(clock);
 }
 

@@ -44,8 +44,22 @@ static long explained(long result, uint64_t added_size)
 	return result;
 }
 
-long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int protection,
-		    int flags, int fd, uint64_t offset)
+// To align a large mapping for huge pages, the kernel follows a hint only if 2 MB more are free,
+// and otherwise picks a random address.
+static long map_at(uint64_t address, uint64_t size, int protection, int flags, int fd,
+		   uint64_t offset)
+{
+	bool is_hint = address && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) &&
+		       (!(flags & MAP_32BIT) || address + size <= LOW_AREA_END);
+	long start = is_hint ? system_call(SYS_mmap, address, size, protection,
+					   flags | MAP_FIXED_NOREPLACE, fd, offset)
+			     : -EEXIST;
+	return failed(start) ? system_call(SYS_mmap, address, size, protection, flags, fd, offset)
+			     : start;
+}
+
+long mapping_create(uint64_t address, uint64_t size, int protection, int flags, int fd,
+		    uint64_t offset)
 {
 	uint64_t length = page_up(size);
 	// The dynamic loader says MAP_DENYWRITE, which nothing else has reason to.
@@ -60,14 +74,14 @@ long mapping_create(struct thread *thread, uint64_t address, uint64_t size, int 
 	long start = -ENOMEM;
 	if (memory_limits_allow(address, address + (flags & MAP_FIXED ? length : 0), length,
 				(protection & PROT_WRITE) && !(flags & MAP_SHARED)))
-		start = explained(system_call(SYS_mmap, address, size, readable_if_code(protection),
-					      flags | locked_memory_map_flags(), fd, offset),
+		start = explained(map_at(address, size, readable_if_code(protection),
+					 flags | locked_memory_map_flags(), fd, offset),
 				  length);
 	if (!failed(start)) {
 		locked_memory_add(start, start + length);
 		struct vm_area area = { start, start + length,		 offset - start,
 					NULL,  protection & ACCESS_BITS, flags & MAP_SHARED };
-		area.module = is_library ? module_of_file(thread, fd, &area) : NULL;
+		area.module = is_library ? module_of_file(fd, &area) : NULL;
 		remember(area);
 	}
 	translator_unlock();
@@ -172,7 +186,7 @@ uint64_t mapping_break(void)
 	return current_break;
 }
 
-long mapping_set_break(struct thread *thread, uint64_t address)
+long mapping_set_break(uint64_t address)
 {
 	enum { SMALL_STEP = 512 << 10 };
 	if (address < BREAK_START || address > HIGH_AREA_END)
@@ -183,7 +197,7 @@ long mapping_set_break(struct thread *thread, uint64_t address)
 	int filling = end - old_end <= SMALL_STEP ? MAP_POPULATE : 0;
 	long result = 0;
 	if (end > old_end)
-		result = mapping_create(thread, old_end, end - old_end, PROT_READ | PROT_WRITE,
+		result = mapping_create(old_end, end - old_end, PROT_READ | PROT_WRITE,
 					MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | filling,
 					-1, 0);
 	else if (end < old_end)

@@ -3,9 +3,8 @@
 #include "translator/base/vm_areas.h"
 #include "translator/engine/blocks.h"
 #include "translator/engine/cache.h"
-#include "translator/engine/dispatch.h"
+#include "translator/engine/call_flow.h"
 #include "translator/engine/os.h"
-#include "translator/engine/ring.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/threads.h"
 
@@ -22,11 +21,9 @@ static struct signal_action process_actions[SIGNAL_COUNT + 1];
 // The kernel has them, as the process has detached.
 static bool are_handed_over;
 
-// The translator steps through its own code with SIGTRAP, and so needs it whatever the action.
 static bool is_caught(int number, uint64_t handler)
 {
-	return handler > IGNORE || number == SIGTRAP ||
-	       (handler == DEFAULT_ACTION && (BIT(number) & FAULTS));
+	return handler > IGNORE || (handler == DEFAULT_ACTION && (BIT(number) & FAULTS));
 }
 
 // The kernel drops these as they are sent, unless they are blocked. Then it would wake another
@@ -80,32 +77,21 @@ static bool lies_in(uint64_t address, const char *start, const char *end)
 	return address >= (uint64_t)start && address < (uint64_t)end;
 }
 
-// Sends the thread to dispatch(). If it stands inside code that the translator added, it is
-// single-stepped instead, and comes back here after each instruction. See docs/translator.md.
-static void bring_to_boundary(struct thread *thread, struct signal_context *context,
-			      bool has_faulted)
+// Sends the thread to dispatch(). One that takes a step is on its way there, unless that faults.
+static void bring_to_dispatcher(struct thread *thread, struct signal_context *context,
+				bool has_faulted)
 {
 	uint64_t *pc = context_pc(context);
-	thread->is_stepping = false;
-	if (cache_holds(*pc)) {
-		uint8_t spilled;
-		translator_lock();
-		thread->is_stepping =
-			!blocks_locate(*pc, has_faulted, &thread->interrupted, &spilled);
-		translator_unlock();
-		if (thread->is_stepping && has_faulted)
-			refuse("its code was unmapped while it ran");
-		if (!thread->is_stepping) {
-			context_unspill(context, thread, spilled);
-			thread->exit = EXIT_INTERRUPTED;
-			*pc = (uint64_t)leave_cache;
-		}
+	if (cache_holds(*pc) && (!thread->is_stepping || has_faulted)) {
+		if (!thread->is_stepping)
+			thread->stopped_at = *pc;
+		thread->has_faulted = has_faulted;
+		*pc = (uint64_t)leave_cache;
 	} else if (lies_in(*pc, resume_start, resume_end)) {
 		context_restart_resume(context);
 	} else if (lies_in(*pc, program_call_start, program_call_instruction + 1)) {
 		*pc = (uint64_t)program_call_restart;
 	}
-	context_set_stepping(context, thread->is_stepping);
 }
 
 static void on_signal(int number, siginfo_t *info, struct signal_context *context)
@@ -134,7 +120,7 @@ static void on_signal(int number, siginfo_t *info, struct signal_context *contex
 		// A fault needs no such care, as its instruction will run again.
 		thread->postponed_signals |= BIT(number);
 	}
-	bring_to_boundary(thread, context, has_faulted);
+	bring_to_dispatcher(thread, context, has_faulted);
 }
 
 static long install(const struct thread *thread, int number, struct signal_action action)
@@ -194,19 +180,6 @@ void signals_hand_over(const struct thread *thread)
 		if (is_caught(number, thread->actions[number].handler))
 			system_call(SYS_rt_sigaction, number, &thread->actions[number], NULL,
 				    sizeof(uint64_t));
-}
-
-void signals_before_exec(const struct thread *thread)
-{
-	if (thread->actions[SIGTRAP].handler == IGNORE)
-		system_call(SYS_rt_sigaction, SIGTRAP, &(struct signal_action){ IGNORE }, NULL,
-			    sizeof(uint64_t));
-}
-
-void signals_after_exec(const struct thread *thread)
-{
-	if (thread->actions[SIGTRAP].handler == IGNORE)
-		install(thread, SIGTRAP, thread->actions[SIGTRAP]);
 }
 
 void signals_keep_after_fork(struct thread *thread)
@@ -285,8 +258,7 @@ static uint64_t enter_handler(struct thread *thread, int number, const struct si
 		raise_again(thread, SIGSEGV);
 		return thread->caught.mask;
 	}
-	dispatch_enter(thread, action->restorer, ARRIVED_AT_RESTORER, 0);
-	dispatch_enter(thread, action->handler, ARRIVED_FROM_SYSTEM, 0);
+	flow_signal(thread, action->restorer);
 	return mask | action->mask | (action->flags & SA_NODEFER ? 0 : BIT(number));
 }
 
@@ -320,7 +292,7 @@ long signal_return(struct thread *thread)
 	uint64_t mask;
 	if (!signals_hold(thread))
 		return RESULT_RESTART;
-	ring_notice(thread, WIRE_SIGNAL_RETURN, 0, thread->registers[STACK_POINTER]);
+	flow_signal_return(thread);
 	if (!signal_frame_pop(thread, &mask))
 		die_of(thread, SIGSEGV);
 	signals_release(thread, mask);

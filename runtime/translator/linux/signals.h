@@ -19,10 +19,6 @@ void signals_release(struct thread *thread, uint64_t mask);
 // Gives the program's actions to the kernel. The translator's lock must be held.
 void signals_hand_over(const struct thread *thread);
 
-// These enclose an exec, which keeps a signal ignored only if the kernel knows that it is.
-void signals_before_exec(const struct thread *thread);
-void signals_after_exec(const struct thread *thread);
-
 // These take and return what the kernel's calls do.
 long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, uint64_t old_action,
 		       uint64_t mask_size);

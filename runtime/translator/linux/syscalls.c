@@ -76,7 +76,7 @@ static long carry_out(struct thread *thread, long number, uint64_t arguments[6])
 	const uint64_t *a = arguments;
 	switch (number) {
 	case SYS_mmap:
-		return mapping_create(thread, a[0], a[1], a[2], a[3], a[4], a[5]);
+		return mapping_create(a[0], a[1], a[2], a[3], a[4], a[5]);
 	case SYS_munmap:
 		return mapping_remove(a[0], a[1]);
 	case SYS_mprotect:
@@ -87,7 +87,7 @@ static long carry_out(struct thread *thread, long number, uint64_t arguments[6])
 	case SYS_madvise:
 		return mapping_advise(a[0], a[1], a[2]);
 	case SYS_brk:
-		return mapping_set_break(thread, a[0]);
+		return mapping_set_break(a[0]);
 	case SYS_shmat:
 		return mapping_attach_segment(a[0], a[1], a[2]);
 	case SYS_shmdt:

@@ -4,11 +4,10 @@
 #include <sys/mman.h>
 
 #include "translator/base/vm_areas.h"
-#include "translator/engine/ring.h"
 #include "translator/engine/tool.h"
 #include "translator/linux/abi.h"
 
-_Static_assert(sizeof(struct thread) <= WIRE_RING_OFFSET, "the state lies before the ring");
+_Static_assert(sizeof(struct thread) <= IN_SLOT(block_counts), "the state lies before the counts");
 
 // The lower part of each stack is for the signal handler.
 enum { STACK_SIZE = 192 << 10, SIGNAL_STACK_SIZE = 64 << 10 };
@@ -83,7 +82,7 @@ struct thread *thread_new(const struct thread *parent, uint32_t image)
 		       offsetof(struct thread, environment) - IN_THREAD(registers));
 		thread->hermetic_instructions = 0;
 	}
-	thread->wire.cursor = (uint64_t)wire_ring(&thread->wire);
+	thread->wire.maker = parent ? parent->slot + 1 : 0;
 	thread->wire.image = image;
 	thread->self = thread;
 	thread->slot = slot;
@@ -107,8 +106,9 @@ void thread_free_other_stacks(const struct thread *thread)
 			thread_free_stack(index);
 }
 
-void thread_set_away(const struct thread *thread, bool is_away)
+void thread_set_away(struct thread *thread, bool is_away)
 {
+	thread->wire.waits_at = is_away ? thread->now : 0;
 	atomic_store_explicit(&away[thread->stack_index], is_away, memory_order_release);
 }
 
@@ -143,6 +143,6 @@ void thread_exit(struct thread *thread, long call, long status)
 		thread->parent_frees_stack ? &unused : &stack_used[thread->stack_index];
 	tools_end_thread(thread);
 	thread_update_name(thread);
-	ring_close(&thread->wire);
+	shared_end_thread(&thread->wire, thread->slot);
 	free_stack_and_exit(used, call, status);
 }

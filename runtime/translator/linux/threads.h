@@ -11,7 +11,7 @@ void thread_free_stack(uint32_t stack_index);
 void thread_free_other_stacks(const struct thread *thread);
 // A thread is away while it waits in the kernel, and once it detaches. It then uses no translation,
 // and changes nothing that the translator keeps for the process.
-void thread_set_away(const struct thread *thread, bool is_away);
+void thread_set_away(struct thread *thread, bool is_away);
 bool threads_are_all_away(void);
 // Makes it the calling thread's. Signals must be held.
 void thread_adopt(struct thread *thread);

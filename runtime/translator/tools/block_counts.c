@@ -1,58 +1,76 @@
-// Counts how often each block runs, and keeps the thread's instruction counter.
+// Counts how often each block runs, and the iterations of repeated instructions.
 #include "translator/tools/counting.h"
 
-// By block: the part of the instruction counter that it adds to.
-static uint8_t *parts;
-
-static bool start(void)
+static uint32_t count_offset(uint32_t index)
 {
-	if (shared->logs_every_block)
-		return false;
-	parts = own_memory(WIRE_MAX_BLOCKS * sizeof(*parts));
-	counting_start();
-	return true;
+	return IN_SLOT(block_counts) + index * sizeof(uint64_t);
 }
 
-// A block that may run next and is there already, or 0.
-static uint32_t known_successor(const struct block *block, const struct instruction *last)
+// A block that ends in a call is counted by its edges, where the flags cost nothing more.
+static bool has_probe(uint32_t block)
 {
-	const struct block *call = block - block->inline_index;
-	if (last->shape.kind == RETURN)
-		return block->inline_index ? block_at(call->address + call->size) : 0;
-	bool jumps = last->shape.kind == JUMP || last->shape.kind == CONDITIONAL_JUMP;
-	uint32_t target = jumps ? block_at(arch_branch_target(last)) : 0;
-	return target ? target : block_at(instruction_end(last));
-}
-
-// Blocks that run one after the other would wait for each other if they added to the same part.
-static void choose_part(uint32_t id, const struct basic_block *decoded)
-{
-	uint8_t part = (parts[id - 1] + 1) % WIRE_COUNTER_PARTS;
-	uint32_t successor = known_successor(&blocks[id], last_instruction(decoded));
-	parts[id] = successor && parts[successor] == part ? (part + 1) % WIRE_COUNTER_PARTS : part;
+	return !block_ends_in_call(block) && !is_counted_late(block);
 }
 
 static void count_block(const struct probe *at)
 {
-	if (is_counted_by_event(at->block))
+	if (!has_probe(at->block))
 		return;
-	struct addition additions[] = {
-		{ WIRE_BLOCK_COUNTS_OFFSET + at->block * sizeof(uint64_t), at->runs },
-		{ IN_THREAD(wire.counter_parts) + parts[at->block] * sizeof(uint64_t),
-		  at->runs * block_weight(at->block) },
-	};
-	arch_emit_add(at, additions, COUNT_OF(additions));
+	uint8_t *skip = emit_if_counting(at);
+	arch_emit_add(at, &(struct addition){ count_offset(at->block), at->runs }, 1);
+	emit_end_if_counting(at, skip);
+}
+
+static void count_iterations(const struct probe *at)
+{
+	uint8_t *skip = emit_if_counting(at);
+	arch_emit_add_iterations(at, count_offset(block_iterations_at(at->block)));
+	emit_end_if_counting(at, skip);
+}
+
+static void add(struct thread *thread, uint32_t index, int64_t times)
+{
+	if (is_counting(thread))
+		slot_of(thread)->block_counts[index] += times;
+}
+
+static void count_call(struct thread *thread, uint32_t block)
+{
+	add(thread, block, 1);
+}
+
+static void count_marker(struct thread *thread, uint32_t block)
+{
+	if (is_counted_late(block))
+		add(thread, block, 1);
+}
+
+// Takes back the count of the block that was cut short, but keeps the earlier rounds of its loop.
+static void take_back(struct thread *thread, const struct interruption *stop)
+{
+	if (has_probe(stop->block))
+		add(thread, stop->block,
+		    stop->passed_probe ? -1 : blocks[stop->block].earlier_rounds);
+}
+
+static void count_part(struct thread *thread, const struct interruption *stop)
+{
+	if (stop->completed)
+		add(thread, completed_part(stop), 1);
+	if (stopped_in_repeat(stop)) {
+		translator_lock();
+		uint32_t index = block_iterations_at(stop->block);
+		translator_unlock();
+		add(thread, index, arch_completed_iterations(thread));
+	}
 }
 
 const struct tool block_counts_tool = {
-	.start = start,
-	.new_block = choose_part,
 	.block = count_block,
 	.batches_blocks = true,
-	.repeat = counting_repeat,
-	.emulation = counting_emulation,
-	.interruption = counting_interruption,
-	.partial_block = counting_partial_block,
-	.segment_end = counting_segment_end,
-	.count_instructions = counting_instructions,
+	.repeat = count_iterations,
+	.dispatched_call = count_call,
+	.emulation = count_marker,
+	.interruption = take_back,
+	.partial_block = count_part,
 };

@@ -1,70 +1,77 @@
-// Writes an event for each call, return and tail call, from which sear keeps the shadow stack.
-//
-// A branch does not know its target's block, so it only leaves its site in thread->branch_tag. The
-// target's entry stub writes the event.
-#include "translator/engine/arch.h"
-#include "translator/engine/ring.h"
+// Counts the calls along each edge, and what they cost.
+#include "translator/engine/shadow_stack.h"
+#include "translator/tools/counting.h"
 
-// A return to the start of a function enters it as a jump does.
-#define RETURN_TO_FUNCTION_SITE wire_site(WIRE_JUMP, 0, 0)
-
-static uint32_t counter_parts;
-
-static bool start(void)
+static uint32_t counts_offset(uint32_t call)
 {
-	// Where every block is an event, nothing adds to the instruction counter.
-	counter_parts = shared->logs_every_block ? 1 : WIRE_COUNTER_PARTS;
-	return true;
+	return IN_SLOT(edge_counts) + wire_call_edge(call) * sizeof(struct wire_edge_counts);
 }
 
-// With the block's length, the event also counts it.
-static uint32_t counting_site(enum wire_event_kind kind, uint32_t block)
+static uint32_t cost_offset(uint32_t call)
 {
-	return wire_site(kind, block, blocks[block].length);
+	return counts_offset(call) + offsetof(struct wire_edge_counts, costs) +
+	       wire_call_nesting(call) * sizeof(int64_t);
 }
 
-static void tag_call(const struct probe *at)
+static bool has_own_cost(uint32_t call)
 {
-	arch_emit_store32(at, IN_THREAD(branch_tag), counting_site(WIRE_CALL, at->block));
+	return wire_call_nesting(call) != WIRE_ALONG_EDGE;
 }
 
-static void tag_jump(const struct probe *at)
+static void emit_entry(const struct probe *at, uint32_t call)
 {
-	arch_emit_store32(at, IN_THREAD(branch_tag), wire_site(WIRE_JUMP, at->block, 0));
+	uint8_t *skip = emit_if_counting(at);
+	arch_emit_add(at,
+		      &(struct addition){
+			      counts_offset(call) + offsetof(struct wire_edge_counts, passes), 1 },
+		      1);
+	if (has_own_cost(call))
+		arch_emit_add_time(at, cost_offset(call), true);
+	emit_end_if_counting(at, skip);
 }
 
-static void log_return(const struct probe *at)
+static void emit_exit(const struct probe *at, uint32_t call)
 {
-	arch_emit_return_event(at, counting_site(WIRE_RETURN, at->block), counter_parts);
+	if (!has_own_cost(call))
+		return;
+	uint8_t *skip = emit_if_counting(at);
+	arch_emit_add_time(at, cost_offset(call), false);
+	emit_end_if_counting(at, skip);
 }
 
-static void log_entry(const struct probe *at, enum arrival arrival)
+static void add_cost(struct thread *thread, uint32_t call, int64_t amount)
 {
-	if (arrival == ARRIVED_BY_RETURN)
-		arch_emit_store32(at, IN_THREAD(branch_tag), RETURN_TO_FUNCTION_SITE);
-	arch_emit_entry_event(at, counter_parts);
+	if (has_own_cost(call))
+		*(int64_t *)thread_memory(thread, cost_offset(call)) += amount;
 }
 
-static uint32_t site_of(const struct thread *thread, enum arrival arrival, uint32_t from)
+static void count_call(struct thread *thread, uint32_t edge)
 {
-	switch (arrival) {
-	case ARRIVED_BY_BRANCH:
-		return thread->branch_tag;
-	case ARRIVED_BY_RETURN:
-		return RETURN_TO_FUNCTION_SITE;
-	case ARRIVED_BY_UNWIND:
-		return counting_site(WIRE_UNWIND, from);
-	case ARRIVED_AT_RESTORER:
-		return wire_site(WIRE_SIGNAL, 0, 0);
-	default:
-		return wire_site(WIRE_CALL, 0, 0);
-	}
+	if (is_counting(thread))
+		slot_of(thread)->edge_counts[edge].calls++;
 }
 
-static void log_dispatched_entry(struct thread *thread, uint32_t block, enum arrival arrival,
-				 uint32_t from)
+static void enter(struct thread *thread)
 {
-	ring_add_now(thread, site_of(thread, arrival, from), block);
+	uint32_t call = thread->top->call;
+	if (call & WIRE_IS_CALL)
+		count_call(thread, wire_call_edge(call));
+	if (is_counting(thread))
+		add_cost(thread, call, -thread->now);
+}
+
+static void leave(struct thread *thread)
+{
+	if (is_counting(thread))
+		add_cost(thread, thread->top->call, thread->now);
+}
+
+// For a pause, all open calls end, and afterwards they begin again.
+void call_graph_switch(struct thread *thread, const struct wire_frame *top, uint64_t time,
+		       bool pauses)
+{
+	for (; top > first_frame(thread); top--)
+		add_cost(thread, top->call, pauses ? time : -time);
 }
 
 // sear can work out an inlined call's edge from the counts of its blocks, but not its context.
@@ -73,26 +80,11 @@ static bool allows_inlining(void)
 	return shared->inlines_calls;
 }
 
-// A thread that is interrupted in an inlined call goes on in the function itself, whose return
-// writes an event. So the call gets its event now.
-static void log_inlined_call(struct thread *thread, const struct interruption *stop)
-{
-	uint32_t call = stop->block - blocks[stop->block].inline_index;
-	if (call == stop->block)
-		return;
-	uint64_t stack =
-		blocks[call].notes_stack ? thread->stack_at_call : thread->registers[STACK_POINTER];
-	ring_add(thread, counting_site(WIRE_CALL, call), wire_instruction_counter(&thread->wire),
-		 call + 1, stack);
-}
-
 const struct tool call_graph_tool = {
-	.start = start,
-	.call = tag_call,
-	.tail_call = tag_jump,
-	.ret = log_return,
-	.entry = log_entry,
-	.dispatched_entry = log_dispatched_entry,
+	.entry = emit_entry,
+	.exit = emit_exit,
+	.dispatched_entry = enter,
+	.dispatched_exit = leave,
+	.reentry = count_call,
 	.allows_inlining = allows_inlining,
-	.interruption = log_inlined_call,
 };

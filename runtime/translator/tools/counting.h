@@ -1,33 +1,42 @@
-// What the two tools that count blocks share: block_counts.c and block_log.c. Exactly one of them
-// is in any run.
+// What the tools of a count share. Outside of --region, they all pause.
 #pragma once
 
 #include "translator/engine/arch.h"
 
-// A block that ends in a call, a return or an instruction with an event of its own needs no probe:
-// that event carries its length, and sear counts it.
-static inline bool is_counted_by_event(uint32_t id)
+static inline bool is_counting(struct thread *thread)
 {
-	const struct block *block = &blocks[id];
-	uint8_t last = block->last_kind;
-	return !block->inline_index && (last == REPEATED || last == CALL || last >= INDIRECT_CALL);
+	return !slot_of(thread)->paused_since;
 }
 
-// The instructions that one count of a block stands for. The part of an inlined call that returns
-// also counts the block that made the call.
-static inline uint8_t block_weight(uint32_t id)
+// regions.c: what is emitted between these two runs only while the thread is counting.
+uint8_t *emit_if_counting(const struct probe *at);
+void emit_end_if_counting(const struct probe *at, uint8_t *skip);
+
+// regions.c calls these when a thread pauses or goes on at this time, inside the frames up to
+// `top`.
+void call_graph_switch(struct thread *thread, const struct wire_frame *top, uint64_t time,
+		       bool pauses);
+void contexts_pause(struct thread *thread, uint64_t time);
+void contexts_resume(struct thread *thread, const struct wire_frame *top, uint64_t pause);
+
+// The marker that ends a region is no part of it, so it is counted once the region has ended.
+static inline bool is_counted_late(uint32_t block)
 {
-	const struct block *block = &blocks[id];
-	bool counts_call = block->inline_index && block->last_kind == RETURN;
-	return block->length + (counts_call ? block[-block->inline_index].length : 0);
+	return blocks[block].last_kind == REGION_END;
 }
 
-void counting_start(void);
+// The block that stands for what ran of an interrupted one, which must be something.
+static inline uint32_t completed_part(const struct interruption *stop)
+{
+	translator_lock();
+	uint32_t prefix = block_prefix(stop->block, stop->completed);
+	translator_unlock();
+	return prefix;
+}
 
-// Hooks.
-void counting_repeat(const struct probe *at);
-void counting_emulation(struct thread *thread, uint32_t id);
-void counting_interruption(struct thread *thread, const struct interruption *stop);
-void counting_partial_block(struct thread *thread, const struct interruption *stop);
-void counting_segment_end(struct thread *thread);
-uint64_t counting_instructions(struct thread *thread);
+static inline bool stopped_in_repeat(const struct interruption *stop)
+{
+	const struct block *block = &blocks[stop->block];
+	return block->last_kind == REPEATED && stop->has_begun &&
+	       stop->completed == block->length - 1;
+}

@@ -16,9 +16,8 @@ static void count_idle_lanes(const struct probe *at)
 	uint32_t index = shared->masked_count++;
 	if (index >= WIRE_MAX_MASKED)
 		return;
-	shared->masked[index] =
-		(struct wire_masked){ address + area->file_bias, module_index(area->module) };
-	arch_emit_add_idle_lanes(at, mask, WIRE_IDLE_LANES_OFFSET + index * sizeof(uint64_t));
+	shared->masked[index] = code_place_of(area, address);
+	arch_emit_add_idle_lanes(at, mask, IN_SLOT(idle_lanes) + index * sizeof(uint64_t));
 }
 
 const struct tool idle_lanes_tool = { .start = start, .instruction = count_idle_lanes };

@@ -15,20 +15,30 @@ static bool has_contexts(const struct recording *rec, const char *level)
 struct forwarding {
 	cost_sink *sink;
 	void *context;
+	const struct recording *rec;
+	int64_t *unplaced_calls; // by the location of a function's entry, or NULL
 };
 
 // Both streams have the same first four columns.
 _Static_assert((int)CONTEXT_SELF == (int)INSN_FIRST_METRIC && (int)CONTEXT_CALLS == (int)INSN_CALLS,
 	       "");
 
+static int64_t *unplaced_calls_of(const struct forwarding *to, uint32_t stack)
+{
+	return &to->unplaced_calls[to->rec->stacks.items[stack].location];
+}
+
 static void forward_counts(void *context, const struct event_batch *batch)
 {
 	const struct forwarding *to = context;
-	for (size_t i = 0; i < batch->count; i++)
-		to->sink(to->context, &(struct cost_event){ 0, batch->columns[INSN_THREAD][i],
-							    batch->columns[INSN_STACK][i],
-							    batch->columns[INSN_FIRST_METRIC][i],
-							    batch->columns[INSN_CALLS][i] });
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t stack = batch->columns[INSN_STACK][i];
+		bool knows_calls = !to->unplaced_calls || !*unplaced_calls_of(to, stack);
+		to->sink(to->context,
+			 &(struct cost_event){ 0, batch->columns[INSN_THREAD][i], stack,
+					       batch->columns[INSN_FIRST_METRIC][i],
+					       knows_calls ? batch->columns[INSN_CALLS][i] : 0 });
+	}
 }
 
 static void add_to_sum(void *context, const struct cost_event *event)
@@ -61,11 +71,36 @@ static struct error *prepare(const struct recording_file *file)
 	return may_be_partial ? drop_partial_contexts(file) : NULL;
 }
 
+static void add_made_calls(void *context, const struct event_batch *batch)
+{
+	const struct forwarding *to = context;
+	for (size_t i = 0; i < batch->count; i++)
+		to->unplaced_calls[batch->columns[EDGE_CALLEE][i]] +=
+			(int64_t)batch->columns[EDGE_CALLS][i];
+}
+
+static void take_placed_calls(void *context, const struct event_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		*unplaced_calls_of(context, batch->columns[CONTEXT_STACK][i]) -=
+			(int64_t)batch->columns[CONTEXT_CALLS][i];
+}
+
+// Sampled contexts know only some of their calls. A function shows them if they are all there.
 static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
 {
-	return recording_file_scan(
-		file, has_contexts(file->rec, "function") ? STREAM_CONTEXTS : STREAM_INSTRUCTIONS,
-		forward_counts, &(struct forwarding){ sink, context });
+	struct forwarding to = { sink, context, file->rec };
+	if (!has_contexts(file->rec, "function"))
+		return recording_file_scan(file, STREAM_INSTRUCTIONS, forward_counts, &to);
+	struct error *err = NULL;
+	if (recording_fact(file->rec, FACT_TREE_ERROR)) {
+		to.unplaced_calls = must_zalloc(file->rec->locations.count, sizeof(int64_t));
+		err = recording_file_scan(file, STREAM_EDGES, add_made_calls, &to)
+			      ?: recording_file_scan(file, STREAM_CONTEXTS, take_placed_calls, &to);
+	}
+	err = err ?: recording_file_scan(file, STREAM_CONTEXTS, forward_counts, &to);
+	free(to.unplaced_calls);
+	return err;
 }
 
 struct edge_loading {
@@ -129,6 +164,9 @@ static char *describe_total(const struct profile *profile)
 {
 	struct buffer out = { 0 };
 	if (profile->total != profile->unfiltered_total) {
+		bool is_estimate =
+			profile->lacks_lines && recording_number(profile->rec, FACT_TREE_ERROR);
+		buffer_add_text(&out, is_estimate ? "about " : "");
 		text_add_count(&out, profile->total);
 		buffer_add_text(&out, " selected of ");
 	}
@@ -164,6 +202,9 @@ static void describe(const struct profile *profile, struct summary *out)
 {
 	summary_add(out, "Count", describe_total(profile));
 	summary_add(out, "Method", describe_method(profile->rec));
+	char *estimate = summary_tree_error(profile);
+	if (estimate)
+		summary_add(out, "Tree", estimate);
 	size_t position = 0;
 	size_t regions = 0;
 	uint64_t count;

@@ -1,6 +1,7 @@
 #include "analysis/profile/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/profile/lean_advice.h"
 #include "analysis/profile/missing_names.h"
@@ -27,6 +28,19 @@ struct percent_text bounded_percent_of(uint64_t part, uint64_t whole, bool is_bo
 	if (tenths < 1000)
 		snprintf(result.text, sizeof(result.text), "≤%.1f%%", (double)tenths / 10);
 	return result;
+}
+
+char *summary_tree_error(const struct profile *profile)
+{
+	enum { HUNDREDTHS_OF_PERCENT = 10000 };
+	uint64_t error = recording_number(profile->rec, FACT_TREE_ERROR);
+	if (!error || profile->lacks_callers || !profile->unfiltered_total)
+		return NULL;
+	double share = (double)error / (double)profile->unfiltered_total;
+	return string_format("estimated, each node to within %.2f%% of the total; %s",
+			     ceil(share * HUNDREDTHS_OF_PERCENT) / 100,
+			     profile->lacks_lines ? "with these filters, so is the table"
+						  : "tables are exact");
 }
 
 void summary_add_time(struct buffer *out, uint64_t ns)

@@ -40,6 +40,9 @@ void summary_add_time(struct buffer *out, uint64_t ns);
 void summary_add_counted(struct buffer *out, uint64_t count, const char *one, const char *many);
 
 // A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
+// What to say of a count's tree that was made from samples, or NULL.
+char *summary_tree_error(const struct profile *profile);
+
 struct percent_text {
 	char text[16];
 };

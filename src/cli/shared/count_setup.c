@@ -18,7 +18,7 @@ const struct flag counting_flags[] = {
 	{ "hermetic", 0, NULL,
 	  "a minimal environment, one core, clocks and timers driven by the count, and seeded random numbers, which are not secret" },
 	{ "contexts", 0, "MODE",
-	  "the stacks to keep for trees and flame graphs: auto (default: by function, unless there are many), function, instruction or none",
+	  "the stacks to keep for trees and flame graphs: auto (default: by function, exact while that is cheap and then sampled), function, instruction or none",
 	  .choices = { NAMES_IN(context_mode_names) } },
 	{ "engine", 0, "NAME",
 	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)",
@@ -64,7 +64,7 @@ struct error *read_counting(const struct arguments *arguments, struct counting *
 		err = read_settings(arguments, &out->settings);
 	if (err)
 		return err;
-	// Most export formats are made of stacks.
+	// Most export formats are made of stacks, and cannot say that those are estimates.
 	if (out->collection.job.exporter && !flag_is_given(arguments, "contexts"))
 		out->settings.counter.contexts = CONTEXTS_FUNCTION;
 	out->collection.job.collector = count_collector;

@@ -8,10 +8,10 @@
 // A checkpoint takes only the blocks and edges that have grown most, and more of them the more the
 // thread has run. The others wait for a later one, or are added up if the thread has ended.
 enum { INSTRUCTIONS_PER_ROW = 1 << 16, FEWEST_ROWS = 48, MOST_ROWS = 4096 };
-// Looking at a block costs as much as running a few instructions.
+// A large program may have many threads that each do little. Looking at a block costs as much as
+// running a few instructions.
 enum { INSTRUCTIONS_PER_LOOK = 16, FEW_BLOCKS = 8192 };
 
-// Guarded by the run's lock.
 struct checkpoints {
 	struct partial_file *file;
 	struct recording *rec;
@@ -27,7 +27,6 @@ struct growth {
 	uint64_t size;	// what it is chosen by
 	uint64_t times; // of a block
 	uint32_t id;	// of a block or an edge
-	uint32_t detail;
 };
 
 struct growths {
@@ -58,14 +57,12 @@ static bool open_writer(struct checkpoints *all)
 void checkpoints_flush(struct run *run)
 {
 	struct checkpoints *all = run->checkpoints;
-	pthread_mutex_lock(&run->lock);
 	if (all && all->has_news) {
 		all->has_news = false;
 		recording_set_number(all->rec, FACT_WALL_NS, clock_now_ns() - run->start_ns);
 		AUTO(error_drop) struct error *err = writer_flush(all->writer);
 		all->file->holds_results |= !err;
 	}
-	pthread_mutex_unlock(&run->lock);
 }
 
 void checkpoints_free(struct checkpoints *checkpoints)
@@ -83,7 +80,6 @@ void checkpoints_free(struct checkpoints *checkpoints)
 void checkpoint_release(struct checkpoint *checkpoint)
 {
 	free(checkpoint->blocks.items);
-	free(checkpoint->details.items);
 	free(checkpoint->edges.items);
 }
 
@@ -125,47 +121,16 @@ static uint64_t excess(uint64_t now, uint64_t written)
 	return (int64_t)(now - written) > 0 ? now - written : 0;
 }
 
-static void add_block(struct growths *list, const struct code_image *image, struct growth growth)
+static void find_blocks(struct checkpoint *last, const struct thread_counts *counts,
+			struct growths *out)
 {
-	growth.size = growth.times ? growth.times * code_image_block(image, growth.id).length : 0;
-	if (growth.size)
-		array_push(list, growth);
-}
-
-static void find_blocks(struct checkpoint *last, const struct replay *replay,
-			const volatile uint64_t *counters, struct growths *out)
-{
-	const struct thread_graph *graph = &replay->graph;
-	uint32_t count = code_image_block_count(graph->image);
-	array_extend(&last->blocks, count);
-	array_extend(&last->details, replay->details.count);
-	for (uint32_t id = 1; id < count; id++) {
-		uint64_t times =
-			excess(counters[id] + graph->blocks[id].count, last->blocks.items[id]);
-		add_block(out, graph->image, (struct growth){ .times = times, .id = id });
+	array_extend(&last->blocks, counts->blocks.count);
+	for (uint32_t id = 1; id < counts->blocks.count; id++) {
+		uint64_t times = excess(counts->blocks.items[id], last->blocks.items[id]);
+		uint64_t size = times ? times * code_image_block(counts->image, id).length : 0;
+		if (size)
+			array_push(out, (struct growth){ size, times, id });
 	}
-	for (uint32_t id = 1; id < replay->details.count; id++) {
-		const struct block_detail *detail = &replay->details.items[id];
-		add_block(out, graph->image,
-			  (struct growth){ 0, excess(detail->count, last->details.items[id]),
-					   detail->block, id });
-	}
-}
-
-// As they would be if the open calls ended now. The caller owns the result.
-static struct edge_totals *total_edges(const struct thread_graph *graph, uint64_t now)
-{
-	struct edge_totals *totals = must_zalloc(graph->edges.count, sizeof(*totals));
-	for (size_t id = 1; id < graph->edges.count; id++) {
-		const struct graph_edge *edge = &graph->edges.items[id];
-		totals[id] = (struct edge_totals){ edge->calls, edge->inclusive, edge->outermost };
-	}
-	for (const struct shadow_frame *frame = graph->shadow.top; frame > graph->frames; frame--) {
-		uint64_t cost = now - frame->entered;
-		totals[frame->edge].inclusive = frame->edge_inclusive + cost;
-		totals[frame->edge].outermost += frame->function_was_open ? 0 : cost;
-	}
-	return totals;
 }
 
 static struct edge_totals edge_excess(struct edge_totals now, struct edge_totals written)
@@ -204,18 +169,15 @@ static void write_cost(struct checkpoints *all, uint32_t thread, struct location
 			 (uint64_t[]){ thread, stack, 0, cost, 0 });
 }
 
-static void write_blocks(struct checkpoint *last, const struct thread_graph *graph,
+static void write_blocks(struct run *run, struct checkpoint *last, const struct code_image *image,
 			 const struct growths *blocks)
 {
 	array_for_each (growth, blocks) {
-		struct code_block block = code_image_block(graph->image, growth->id);
-		struct location at = locate(graph->run, block.start);
+		struct code_block block = code_image_block(image, growth->id);
+		struct location at = locate(run, block.start);
 		for (int i = 0; i < block.length; at.address += block.sizes[i++] % 16)
-			write_cost(graph->run->checkpoints, last->thread_row, at, growth->times);
-		if (growth->detail)
-			last->details.items[growth->detail] += growth->times;
-		else
-			last->blocks.items[growth->id] += growth->times;
+			write_cost(run->checkpoints, last->thread_row, at, growth->times);
+		last->blocks.items[growth->id] += growth->times;
 	}
 }
 
@@ -228,21 +190,19 @@ static void write_rest(struct checkpoints *all, uint32_t thread, uint64_t cost)
 	write_cost(all, thread, (struct location){ all->rest_module }, cost);
 }
 
-static void write_edges(struct checkpoint *last, const struct thread_graph *graph,
-			const struct edge_totals *totals, const struct growths *edges)
+static void write_edges(struct run *run, struct checkpoint *last,
+			const struct thread_counts *counts, const struct growths *edges)
 {
-	struct run *run = graph->run;
 	struct stack_builder *stacks = &run->checkpoints->stacks;
 	array_for_each (growth, edges) {
-		const struct graph_edge *edge = &graph->edges.items[growth->id];
+		const struct counted_edge *edge = &counts->edges.items[growth->id];
 		struct edge_totals *written = &last->edges.items[growth->id];
-		struct edge_totals more = edge_excess(totals[growth->id], *written);
-		uint32_t site =
-			edge->site ? stack_builder_location(
-					     stacks, locate(run, graph->sites.items[edge->site]))
-				   : 0;
-		uint32_t callee = stack_builder_location(
-			stacks, locate(run, graph->functions.items[edge->function].entry));
+		struct edge_totals more = edge_excess(edge->totals, *written);
+		struct code_block from = code_image_block(counts->image, edge->site);
+		uint32_t site = from.length ? stack_builder_location(
+						      stacks, locate(run, code_block_last(&from)))
+					    : 0;
+		uint32_t callee = stack_builder_location(stacks, locate(run, edge->callee));
 		writer_add_event(run->checkpoints->writer, STREAM_EDGES,
 				 (uint64_t[]){ last->thread_row, site, callee, more.calls,
 					       more.inclusive, more.outermost });
@@ -261,56 +221,55 @@ static uint32_t add_thread(struct recording *rec, const struct wire_thread *wire
 	return array_push(&rec->threads, (struct thread){ wire->tid, *process_row, name });
 }
 
-// A large program may have many threads that each do little.
-static bool is_worth_a_look(const struct checkpoint *last, const struct thread_graph *graph)
+// Only a thread that is in a system call says how far it has come.
+static bool is_worth_a_look(const struct run *run, const struct checkpoint *last,
+			    const struct code_image *image, const struct wire_thread *wire)
 {
-	uint64_t progress = graph->shadow.now - last->instructions;
-	uint32_t blocks = code_image_block_count(graph->image);
-	if (!progress)
+	uint64_t waits_at = wire->waits_at;
+	uint64_t progress = waits_at - last->waited_at;
+	uint32_t blocks = code_image_block_count(image);
+	if (waits_at && !progress)
 		return last->has_backlog;
-	return blocks <= FEW_BLOCKS || progress / INSTRUCTIONS_PER_LOOK >= blocks ||
-	       clock_now_ns() - MAX(last->taken_ns, graph->run->start_ns) >= LONGEST_GAP_NS;
+	return !waits_at || blocks <= FEW_BLOCKS || progress / INSTRUCTIONS_PER_LOOK >= blocks ||
+	       clock_now_ns() - MAX(last->taken_ns, run->start_ns) >= LONGEST_GAP_NS;
 }
 
-void checkpoint_take(struct checkpoint *last, const struct replay *replay, struct wire_thread *wire,
-		     uint32_t *process_row, bool has_ended)
+void checkpoint_take(struct run *run, struct checkpoint *last, const struct code_image *image,
+		     struct wire_thread *wire, uint32_t *process_row, bool has_ended)
 {
-	const struct thread_graph *graph = &replay->graph;
-	struct run *run = graph->run;
-	if (!run->checkpoints || (!has_ended && !is_worth_a_look(last, graph)))
+	if (!run->checkpoints || (!has_ended && !is_worth_a_look(run, last, image, wire)))
 		return;
-	uint64_t progress = graph->shadow.now - last->instructions;
+	last->waited_at = wire->waits_at;
+	AUTO(thread_counts_release) struct thread_counts counts;
+	thread_counts_read(&counts, image, wire_slot_of(wire));
+	uint64_t progress = excess(counts.total, last->instructions);
 	bool is_idle = !progress && !has_ended;
 	size_t most =
 		is_idle ? MOST_ROWS : MIN(FEWEST_ROWS + progress / INSTRUCTIONS_PER_ROW, MOST_ROWS);
-	last->instructions = graph->shadow.now;
+	last->instructions = counts.total;
 	last->taken_ns = clock_now_ns();
 	AUTO_ARRAY struct growths blocks = { 0 };
-	find_blocks(last, replay, wire_block_counts(wire), &blocks);
+	find_blocks(last, &counts, &blocks);
 	uint64_t rest = keep_largest(&blocks, most);
 
-	// The thread runs on, and its open calls must cover all that its counters have shown.
-	uint64_t ahead = (wire_instruction_counter(wire) - replay->counter) & WIRE_COUNTER_MASK;
-	AUTO_FREE struct edge_totals *totals = total_edges(graph, graph->shadow.now + ahead);
 	AUTO_ARRAY struct growths edges = { 0 };
-	array_extend(&last->edges, graph->edges.count);
-	for (uint32_t id = 1; id < graph->edges.count; id++) {
-		struct edge_totals more = edge_excess(totals[id], last->edges.items[id]);
+	array_extend(&last->edges, counts.edges.count);
+	for (uint32_t id = 1; id < counts.edges.count; id++) {
+		struct edge_totals more =
+			edge_excess(counts.edges.items[id].totals, last->edges.items[id]);
 		if (more.calls || more.inclusive)
 			array_push(&edges,
 				   (struct growth){ more.calls + more.inclusive, .id = id });
 	}
 	last->has_backlog = keep_largest(&edges, most) || rest;
 
-	pthread_mutex_lock(&run->lock);
 	struct checkpoints *all = run->checkpoints;
 	if ((blocks.count || edges.count) && open_writer(all)) {
 		last->thread_row = last->thread_row ?: add_thread(all->rec, wire, process_row);
-		write_blocks(last, graph, &blocks);
-		write_edges(last, graph, totals, &edges);
+		write_blocks(run, last, image, &blocks);
+		write_edges(run, last, &counts, &edges);
 		if (has_ended && rest)
 			write_rest(all, last->thread_row, rest);
 		all->has_news = true;
 	}
-	pthread_mutex_unlock(&run->lock);
 }

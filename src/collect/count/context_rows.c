@@ -1,125 +1,71 @@
 #include "collect/count/context_rows.h"
 
-// The size of a flame graph or of folded stacks grows with the square of this.
-enum { MAX_DEPTH = 2048 };
-
-void context_rows_init(struct context_rows *rows, struct thread_graph *graph, uint32_t thread)
+static uint32_t stack_on(struct run *run, uint32_t parent, code_place place)
 {
-	*rows = (struct context_rows){
-		graph, thread, must_zalloc(graph->contexts.capacity, sizeof(*rows->by_place))
-	};
+	return stack_builder_child(&run->stacks, parent, run_location(run, place));
 }
 
-void context_rows_release(struct context_rows *rows)
+// A context gets its stack only if it or one below it has a row.
+static uint32_t stack_of(struct run *run, const struct context_tree *tree, uint32_t *stacks,
+			 uint32_t id)
 {
-	free(rows->by_place);
-	free(rows->unresolved.items);
-}
-
-static struct context_row *row_of(const struct context_rows *rows, const struct context *context)
-{
-	return &rows->by_place[context - rows->graph->contexts.entries];
-}
-
-static code_place entry_of(const struct thread_graph *graph, const struct context *context)
-{
-	uint32_t key = context_key(context);
-	return graph->functions
-		.items[graph->tells_sites_apart ? graph->edges.items[key].function : key]
-		.entry;
-}
-
-static uint32_t stack_on(const struct context_rows *rows, uint32_t parent, code_place place)
-{
-	struct location location = run_location(rows->graph->run, place);
-	return stack_builder_child(&rows->graph->run->stacks, parent, location);
-}
-
-// `parent` is NULL for a root.
-static uint32_t continue_stack(const struct context_rows *rows, uint32_t stack,
-			       const struct context *parent, const struct context *context)
-{
-	const struct thread_graph *graph = rows->graph;
-	if (!graph->tells_sites_apart)
-		return stack_on(rows, stack, entry_of(graph, context));
-	uint32_t site = graph->edges.items[context_key(context)].site;
-	return parent ? stack_on(rows, stack,
-				 site ? graph->sites.items[site] : entry_of(graph, parent))
-		      : stack;
-}
-
-uint32_t context_rows_stack(struct context_rows *rows, context_hash hash)
-{
-	const struct context_table *table = &rows->graph->contexts;
-	const struct context *known = NULL;
-	while (!known && hash != ROOT_CONTEXT && rows->unresolved.count <= table->count) {
-		const struct context *context = contexts_probe(table, hash);
-		if (!context->hash)
-			break;
-		if (row_of(rows, context)->depth)
-			known = context;
-		else
-			array_push(&rows->unresolved, context);
-		hash = context_parent(context);
+	uint32_t path[WIRE_MAX_CONTEXT_DEPTH + 2];
+	size_t depth = 0;
+	for (; id && !stacks[id] && depth < COUNT_OF(path); id = tree->items[id].parent)
+		path[depth++] = id;
+	uint32_t stack = id ? stacks[id] : STACK_COMPLETE;
+	while (depth--) {
+		const struct context *context = &tree->items[path[depth]];
+		stack = stacks[path[depth]] =
+			context->kind == CONTEXT_OF_CALL
+				? stack_on(run, stack, context->entry)
+				: stack_builder_child(&run->stacks, stack, run_other_calls(run));
 	}
-	struct context_row root = { hash == ROOT_CONTEXT ? STACK_COMPLETE : STACK_CUT_TOO_MANY };
-	struct context_row *row = known ? row_of(rows, known) : &root;
-	while (rows->unresolved.count) {
-		const struct context *context = rows->unresolved.items[--rows->unresolved.count];
-		struct context_row child = { STACK_CUT_TOO_DEEP, row->depth + 1 };
-		if (child.depth <= MAX_DEPTH) {
-			row->in_kept_callees += context->total;
-			child.stack = continue_stack(rows, row->stack, known, context);
-		}
-		row = row_of(rows, context);
-		*row = child;
-		known = context;
-	}
-	return row->stack;
+	return stack;
 }
 
-static void write_other_calls(const struct context_rows *rows, uint32_t parent, uint64_t cost)
+void context_rows_write(struct run *run, const struct context_tree *tree, uint32_t thread_row)
 {
-	struct run *run = rows->graph->run;
-	if (!cost)
-		return;
-	struct location location = run_other_calls(run);
-	writer_add_event(run->writer, STREAM_CONTEXTS,
-			 (uint64_t[]){ rows->thread,
-				       stack_builder_child(&run->stacks, parent, location), 0,
-				       cost });
-	run->in_other_calls += cost;
-}
-
-void context_rows_write(struct context_rows *rows)
-{
-	const struct thread_graph *graph = rows->graph;
-	const struct context *end = graph->contexts.entries + graph->contexts.capacity;
-	uint64_t in_roots = 0;
-	for (const struct context *context = graph->contexts.entries; context < end; context++) {
-		if (!context->hash)
+	AUTO_FREE uint32_t *stacks = must_zalloc(tree->count, sizeof(*stacks));
+	for (uint32_t id = 1; id < tree->count; id++) {
+		const struct context *context = &tree->items[id];
+		bool is_call = context->kind == CONTEXT_OF_CALL;
+		if (!context->self && !(is_call && context->calls))
 			continue;
-		uint32_t stack = context_rows_stack(rows, context->hash);
-		uint64_t calls = context_calls(context);
-		in_roots += context_parent(context) == ROOT_CONTEXT ? context->total : 0;
-		if (!graph->tells_sites_apart && stack != STACK_CUT_TOO_DEEP &&
-		    (calls || context->self))
-			writer_add_event(graph->run->writer, STREAM_CONTEXTS,
-					 (uint64_t[]){ rows->thread, stack, calls, context->self });
-		else if (graph->tells_sites_apart && calls)
-			writer_add_event(
-				graph->run->writer, STREAM_INSTRUCTIONS,
-				(uint64_t[]){ rows->thread,
-					      stack_on(rows, stack, entry_of(graph, context)),
-					      calls, 0, 0 });
+		writer_add_event(run->writer, STREAM_CONTEXTS,
+				 (uint64_t[]){ thread_row, stack_of(run, tree, stacks, id),
+					       is_call ? context->calls : 0, context->self });
+		run->in_other_calls += is_call ? 0 : context->self;
 	}
-	if (graph->tells_sites_apart)
-		return;
-	for (const struct context *context = graph->contexts.entries; context < end; context++) {
-		const struct context_row *row = row_of(rows, context);
-		if (row->depth <= MAX_DEPTH)
-			write_other_calls(rows, row->stack,
-					  context->total - context->self - row->in_kept_callees);
+}
+
+// A signal has no site, and stands at the entry of the function that it interrupted.
+static code_place site_of(const struct context_tree *tree, const struct code_image *image,
+			  const struct context *context)
+{
+	struct code_block site = code_image_block(image, context->block);
+	return site.length ? code_block_last(&site) : tree->items[context->parent].entry;
+}
+
+uint32_t *context_rows_write_calls(struct run *run, const struct context_tree *tree,
+				   const struct code_image *image, uint32_t thread_row)
+{
+	uint32_t *stacks = must_zalloc(tree->count, sizeof(*stacks));
+	stacks[0] = STACK_CUT_TOO_MANY;
+	for (uint32_t id = 1; id < tree->count; id++) {
+		const struct context *context = &tree->items[id];
+		if (context->kind != CONTEXT_OF_CALL) {
+			stacks[id] = STACK_CUT_TOO_DEEP;
+			continue;
+		}
+		stacks[id] = context->parent ? stack_on(run, stacks[context->parent],
+							site_of(tree, image, context))
+					     : STACK_COMPLETE;
+		if (context->calls)
+			writer_add_event(run->writer, STREAM_INSTRUCTIONS,
+					 (uint64_t[]){ thread_row,
+						       stack_on(run, stacks[id], context->entry),
+						       context->calls, 0, 0 });
 	}
-	write_other_calls(rows, STACK_COMPLETE, graph->shadow.now - in_roots);
+	return stacks;
 }

@@ -1,20 +1,12 @@
-// Turns a thread's contexts into stacks and rows of the recording. The run's lock must be held.
+// Turns a thread's contexts into stacks and rows of the recording.
 #pragma once
 
-#include "collect/count/thread_graph.h"
+#include "collect/count/context_tree.h"
+#include "collect/count/run.h"
 
-struct context_rows {
-	struct thread_graph *graph;
-	uint32_t thread;
-	struct context_row {
-		uint32_t stack, depth; // the depth is 0 until it has a stack
-		uint64_t in_kept_callees;
-	} * by_place;
-	ARRAY(const struct context *) unresolved;
-};
-
-void context_rows_init(struct context_rows *rows, struct thread_graph *graph, uint32_t thread);
-void context_rows_release(struct context_rows *rows);
-// Where sites are told apart, a context's stack leaves out its own function.
-uint32_t context_rows_stack(struct context_rows *rows, context_hash hash);
-void context_rows_write(struct context_rows *rows);
+// For contexts by function, whose costs are all in `self`.
+void context_rows_write(struct run *run, const struct context_tree *tree, uint32_t thread_row);
+// For contexts by instruction: writes their calls, and returns the stack that the instructions of
+// each stand on. The caller owns that array.
+uint32_t *context_rows_write_calls(struct run *run, const struct context_tree *tree,
+				   const struct code_image *image, uint32_t thread_row);

@@ -1,9 +1,10 @@
 #include "collect/count/counter.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "collect/count/checkpoints.h"
-#include "collect/count/ring_readers.h"
+#include "collect/count/follower.h"
 #include "collect/translator/launch.h"
 #include "process/installed.h"
 
@@ -13,6 +14,9 @@ const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function",
 							     "none" };
 
 _Static_assert((int)CPU_V2 == WIRE_CPU_V2 && (int)CPU_V4 == WIRE_CPU_V4, "both are in one order");
+_Static_assert((int)CONTEXTS_INSTRUCTION == WIRE_BY_INSTRUCTION &&
+		       (int)CONTEXTS_NONE == WIRE_NO_CONTEXTS,
+	       "so are these");
 
 static void describe_method(struct run *run)
 {
@@ -28,15 +32,15 @@ static void describe_method(struct run *run)
 		rec, FACT_CONTEXTS,
 		context_mode_names[options->contexts == CONTEXTS_AUTO ? CONTEXTS_FUNCTION
 								      : options->contexts]);
-	run->dropped_contexts = options->contexts == CONTEXTS_NONE;
 	if (options->region)
 		recording_add_fact(rec, FACT_REGION, options->region);
 	run->header->cpu = options->cpu;
 	run->header->hermetic = options->hermetic;
 	run->header->counts_idle_lanes = options->counts_idle_lanes;
 	run->header->inlines_calls = options->inlines_calls;
-	run->header->logs_every_block =
-		options->region || options->contexts == CONTEXTS_INSTRUCTION;
+	run->header->contexts = options->contexts;
+	run->header->has_region = options->region;
+	snprintf(run->header->region, WIRE_TEXT_SIZE, "%s", options->region ?: "");
 }
 
 static void pass_on_messages(struct run *run)
@@ -65,12 +69,11 @@ static void describe_limits(struct run *run)
 			"%" PRIu64
 			" returns matched no call, so some callers may be wrong. Self costs are exact.",
 			run->unmatched_returns);
-	if (run->dropped_contexts && run->options->contexts == CONTEXTS_AUTO) {
-		recording_add_fact(rec, FACT_CONTEXTS, "none");
-		recording_add_note(
-			rec,
-			"This run has many calling contexts. For trees and flame graphs, count it with --contexts function.");
-	} else if (run->in_other_calls) {
+	uint64_t error =
+		MIN(run->shared_out, (uint64_t)ceil(STANDARD_ERRORS * sqrt(run->variance)));
+	if (run->variance > 0)
+		recording_set_number(rec, FACT_TREE_ERROR, error);
+	if (run->in_other_calls > error) {
 		recording_add_note(
 			rec,
 			"In trees and flame graphs, " OTHER_CALLS_NAME
@@ -118,17 +121,17 @@ static struct error *run_to_end(struct run *run, struct child *child, struct par
 	describe_start(run->rec);
 	run->start_ns = clock_now_ns();
 	checkpoints_start(run, partial);
+	struct follower *follower = NULL;
 	// A full disk shows now, before the program has done anything.
 	struct error *err = writer_flush(run->writer);
 	if (!err)
-		err = ring_readers_start(run);
+		err = follower_start(run, &follower);
 	if (err)
 		return err;
 	err = child_start(child);
-	while (!child_wait_for(child, FLUSH_INTERVAL_NS / 2))
-		checkpoints_flush(run);
+	child_wait(child);
 	uint64_t wall_ns = clock_now_ns() - run->start_ns;
-	ring_readers_stop(run);
+	follower_stop(follower);
 	recording_set_number(run->rec, FACT_WALL_NS, wall_ns);
 	if (!err && run->header->start_error)
 		err = explain_refusal(run->header, child);

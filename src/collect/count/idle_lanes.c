@@ -1,10 +1,11 @@
 #include "collect/count/idle_lanes.h"
 
+#include "wire/counts.h"
+
 void idle_lanes_write(struct run *run, struct wire_thread *thread, uint32_t thread_row)
 {
 	uint32_t count = run->options->counts_idle_lanes ? run->header->masked_count : 0;
-	const uint64_t *lanes = (const uint64_t *)((char *)thread + WIRE_IDLE_LANES_OFFSET);
-	pthread_mutex_lock(&run->lock);
+	const uint64_t *lanes = wire_slot_of(thread)->idle_lanes;
 	if (count > WIRE_MAX_MASKED)
 		describe_gap(
 			run->rec,
@@ -12,14 +13,9 @@ void idle_lanes_write(struct run *run, struct wire_thread *thread, uint32_t thre
 	for (uint32_t i = 0; i < MIN(count, WIRE_MAX_MASKED); i++) {
 		if (!lanes[i])
 			continue;
-		struct wire_masked masked = run->header->masked[i];
-		code_place place = (code_place)(masked.module % WIRE_MAX_MODULES)
-					   << PLACE_OFFSET_BITS |
-				   place_offset(masked.offset);
 		uint32_t stack = stack_builder_child(&run->stacks, STACK_CUT_NO_CALLERS,
-						     run_location(run, place));
+						     run_location(run, run->header->masked[i]));
 		writer_add_event(run->writer, STREAM_INSTRUCTIONS,
 				 (uint64_t[]){ thread_row, stack, 0, 0, lanes[i] });
 	}
-	pthread_mutex_unlock(&run->lock);
 }

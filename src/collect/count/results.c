@@ -1,65 +1,73 @@
 #include "collect/count/results.h"
 
+#include <math.h>
+
+#include "base/map.h"
+#include "collect/count/context_fit.h"
 #include "collect/count/context_rows.h"
 
 struct executed_block {
-	context_hash context;
-	uint32_t id;
 	code_place start;
+	uint32_t parent; // the stack that its instructions stand on
+	uint32_t id;
 	uint64_t count, iterations;
 };
 
 struct results {
 	struct run *run;
-	struct thread_graph *graph;
+	const struct wire_slot *slot;
 	uint32_t thread;
-	ARRAY(struct executed_block) blocks, copies; // the latter are those in copies of leaves
-	uint64_t total, branches;
-	struct context_rows contexts;
+	struct thread_counts counts;
+	struct context_tree tree;
+	ARRAY(struct executed_block) blocks;
 };
 
-static void add_block(struct results *results, struct executed_block executed)
-{
-	if (!executed.count && !executed.iterations)
-		return;
-	struct code_block block = code_image_block(results->graph->image, executed.id);
-	executed.start = block.start;
-	results->total += executed.count * block.length;
-	results->branches += block.ends_in_branch ? executed.count : 0;
-	if (block.length)
-		array_push(&results->blocks, executed);
-	if (block.inline_index && block.inline_index < executed.id)
-		array_push(&results->copies, executed);
-}
-
-static int by_context_and_start(const void *left, const void *right)
+static int by_parent_and_start(const void *left, const void *right)
 {
 	const struct executed_block *a = left, *b = right;
-	return a->context != b->context ? COMPARE(a->context, b->context)
-					: COMPARE(a->start, b->start);
+	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : COMPARE(a->start, b->start);
 }
 
-static void gather_blocks(struct results *results, const struct replay *replay,
-			  const uint64_t *counters)
+// Takes each block's runs in a context off its count. What is left ran in contexts that were
+// dropped. Returns the iterations that were taken, by block.
+static uint64_t *gather_leaves(struct results *results)
 {
-	uint32_t count = code_image_block_count(results->graph->image);
-	for (uint32_t id = 1; id < count; id++)
-		add_block(results,
-			  (struct executed_block){ .id = id,
-						   .count = counters[id] +
-							    results->graph->blocks[id].count });
-	for (size_t i = 0, end = results->copies.count; i < end; i++) {
-		struct executed_block copy = results->copies.items[i];
-		struct code_block block = code_image_block(results->graph->image, copy.id);
-		if (block.returns)
-			add_block(results,
-				  (struct executed_block){ .id = copy.id - block.inline_index,
-							   .count = copy.count });
+	struct thread_counts *counts = &results->counts;
+	uint64_t *iterations = must_zalloc(counts->blocks.count + 1, sizeof(*iterations));
+	AUTO_FREE uint32_t *stacks = context_rows_write_calls(results->run, &results->tree,
+							      counts->image, results->thread);
+	array_for_each (leaf, &results->tree) {
+		if (leaf->kind != CONTEXT_OF_BLOCK || leaf->block >= counts->blocks.count)
+			continue;
+		uint64_t runs = MIN(leaf->calls, counts->blocks.items[leaf->block]);
+		counts->blocks.items[leaf->block] -= runs;
+		iterations[leaf->block] += leaf->iterations;
+		array_push(&results->blocks,
+			   (struct executed_block){
+				   code_image_block(counts->image, leaf->block).start,
+				   stacks[leaf->parent], leaf->block, runs, leaf->iterations });
 	}
-	array_for_each (detail, &replay->details)
-		add_block(results, (struct executed_block){ detail->context, detail->block, 0,
-							    detail->count, detail->iterations });
-	array_sort(&results->blocks, by_context_and_start);
+	return iterations;
+}
+
+static void gather_blocks(struct results *results)
+{
+	bool has_leaves = results->run->options->contexts == CONTEXTS_INSTRUCTION;
+	AUTO_FREE uint64_t *taken = has_leaves ? gather_leaves(results) : NULL;
+	for (uint32_t id = 1; id < results->counts.blocks.count; id++) {
+		struct code_block block = code_image_block(results->counts.image, id);
+		uint64_t runs = results->counts.blocks.items[id];
+		uint64_t iterations =
+			block.iterations_at ? results->slot->block_counts[block.iterations_at] : 0;
+		iterations -= taken ? MIN(taken[id], iterations) : 0;
+		if (block.length && (runs || iterations))
+			array_push(&results->blocks,
+				   (struct executed_block){ block.start,
+							    has_leaves ? STACK_CUT_TOO_MANY
+								       : STACK_CUT_NO_CALLERS,
+							    id, runs, iterations });
+	}
+	array_sort(&results->blocks, by_parent_and_start);
 }
 
 // Blocks overlap, but come in order, so their sums fit into a window that slides over the code.
@@ -67,8 +75,7 @@ enum { WINDOW_SIZE = 512 };
 _Static_assert(WINDOW_SIZE > WIRE_MAX_BLOCK_LENGTH * 15, "a block must fit");
 
 struct window {
-	context_hash context;
-	uint32_t parent; // the stack that it stands for
+	uint32_t parent;
 	code_place start, end;
 	struct location location; // of `start`
 	struct {
@@ -97,18 +104,14 @@ static void write_instructions(struct results *results)
 	struct window window = { 0 };
 	array_for_each (executed, &results->blocks) {
 		write_window_up_to(results, &window,
-				   executed->context == window.context ? executed->start
-								       : UINT64_MAX);
+				   executed->parent == window.parent ? executed->start
+								     : UINT64_MAX);
 		if (window.start == window.end) {
 			window.start = window.end = executed->start;
-			window.context = executed->context;
-			window.parent =
-				results->graph->tells_sites_apart
-					? context_rows_stack(&results->contexts, window.context)
-					: STACK_CUT_NO_CALLERS;
+			window.parent = executed->parent;
 			window.location = run_location(results->run, executed->start);
 		}
-		struct code_block block = code_image_block(results->graph->image, executed->id);
+		struct code_block block = code_image_block(results->counts.image, executed->id);
 		code_place place = executed->start;
 		for (int i = 0; i < block.length; place += block.sizes[i++] % 16) {
 			window.sums[place % WINDOW_SIZE].count += executed->count;
@@ -120,79 +123,125 @@ static void write_instructions(struct results *results)
 	write_window_up_to(results, &window, UINT64_MAX);
 }
 
-static void add_calls_of_copies(const struct results *results)
-{
-	struct thread_graph *graph = results->graph;
-	array_for_each (copy, &results->copies) {
-		struct code_block block = code_image_block(graph->image, copy->id);
-		uint32_t id = thread_graph_edge(graph, copy->id - block.inline_index,
-						block.start - block.into_function, false);
-		struct graph_edge *edge = &graph->edges.items[id];
-		edge->calls += block.returns ? copy->count : 0;
-		edge->inclusive += copy->count * block.length;
-		edge->outermost += copy->count * block.length;
-	}
-}
-
-static void write_edges(struct results *results)
-{
-	const struct thread_graph *graph = results->graph;
-	array_for_each (edge, &graph->edges)
-		if (edge->calls || edge->inclusive)
-			writer_add_event(
-				results->run->writer, STREAM_EDGES,
-				(uint64_t[]){
-					results->thread,
-					edge->site ? run_location_id(results->run,
-								     graph->sites.items[edge->site])
-						   : 0,
-					run_location_id(
-						results->run,
-						graph->functions.items[edge->function].entry),
-					edge->calls, edge->inclusive, edge->outermost });
-}
-
-static void add_to_run(const struct results *results, const struct replay *replay)
+// The translator may have several edges for one site and callee. They become one row.
+static void write_edges(const struct results *results)
 {
 	struct run *run = results->run;
-	run->total += results->total;
-	run->branches += results->branches;
-	run->unmatched_returns += replay->flow.unmatched_returns;
-	run->entered_region |= replay->graph.entered_region;
-	for (size_t id = 1; id < replay->regions.count; id++) {
-		uint32_t name = intern_text(&run->region_names,
-					    intern_get(&replay->region_names, id).bytes);
+	struct row {
+		uint32_t site, callee;
+		struct edge_totals totals;
+	};
+	ARRAY(struct row) rows = { 0 };
+	struct map row_ids = { 0 };
+	array_for_each (edge, &results->counts.edges) {
+		if (!edge->totals.calls && !edge->totals.inclusive)
+			continue;
+		struct code_block from = code_image_block(results->counts.image, edge->site);
+		uint32_t site = from.length ? run_location_id(run, code_block_last(&from)) : 0;
+		uint32_t callee = run_location_id(run, edge->callee);
+		uint32_t *id = map_slot(&row_ids, map_pair(site, callee));
+		if (!*id)
+			*id = array_push(&rows, (struct row){ site, callee }) + 1;
+		struct edge_totals *totals = &rows.items[*id - 1].totals;
+		totals->calls += edge->totals.calls;
+		totals->inclusive += edge->totals.inclusive;
+		totals->outermost += edge->totals.outermost;
+	}
+	array_for_each (row, &rows)
+		writer_add_event(run->writer, STREAM_EDGES,
+				 (uint64_t[]){ results->thread, row->site, row->callee,
+					       row->totals.calls, row->totals.inclusive,
+					       row->totals.outermost });
+	map_release(&row_ids);
+	free(rows.items);
+}
+
+// One sample stands for its period, and misjudges any set of contexts by at most half of that as a
+// standard deviation. So does rounding with its unit. Periods grow with the thread's age, and their
+// squares add up to this.
+static double sampling_variance(const struct results *results)
+{
+	struct wire_tree tree = results->slot->tree;
+	if (!tree.exact_cost || results->counts.total <= tree.exact_cost)
+		return 0;
+	double first_age = (double)tree.age_at_start + (double)tree.exact_cost;
+	double last_age = (double)tree.age_at_start + (double)results->counts.total;
+	double last_period = last_age / WIRE_SAMPLES_PER_LIFE;
+	return (last_age * last_age - first_age * first_age) / (8.0 * WIRE_SAMPLES_PER_LIFE) +
+	       (double)tree.roundings * last_period * last_period / 4;
+}
+
+static void write_contexts(struct results *results)
+{
+	struct run *run = results->run;
+	context_tree_complete(&results->tree, &results->counts, results->slot);
+	uint64_t counted = 0;
+	array_for_each (context, &results->tree)
+		counted += context->self;
+	if (counted != results->counts.total || results->slot->tree.exact_cost) {
+		double variance = sampling_variance(results);
+		uint64_t shared_out = context_tree_fit(
+			&results->tree, &results->counts,
+			(uint64_t)(2 * STANDARD_ERRORS * sqrt(variance)) + WIRE_MAX_BLOCK_LENGTH);
+		run->shared_out += variance ? shared_out : 0;
+		run->variance += variance;
+	}
+	context_rows_write(run, &results->tree, results->thread);
+}
+
+static void add_regions(struct run *run, const struct wire_slot *slot, uint64_t total)
+{
+	uint32_t count = slot->region_count;
+	for (const struct wire_region *region = slot->regions;
+	     region < slot->regions + MIN(count, WIRE_MAX_REGIONS); region++) {
+		size_t length = strnlen(region->name, sizeof(region->name));
+		if (!length)
+			continue;
+		uint32_t name = intern_bytes(&run->region_names, region->name, length);
 		array_extend(&run->region_instructions, (size_t)name + 1);
-		run->region_instructions.items[name] += replay->regions.items[id].instructions;
-		if (replay->regions.items[id].depth && !replay->regions.items[id].is_inherited)
+		run->region_instructions.items[name] +=
+			region->instructions +
+			(region->depth ? total - MIN(region->began, total) : 0);
+		if (region->depth && !region->is_inherited)
 			recording_add_note(
 				run->rec,
-				"The region '%s' was still open when its thread ended, so it includes all that ran until then, such as exit handlers.",
-				intern_get(&replay->region_names, id).bytes);
+				"The region '%.*s' was still open when its thread ended, so it includes all that ran until then, such as exit handlers.",
+				(int)length, region->name);
 	}
-	// Its events and its counters are independent witnesses.
-	if (replay->graph.shadow.now != results->total)
+}
+
+static void add_to_run(const struct results *results, bool had_ended)
+{
+	struct run *run = results->run;
+	const struct wire_slot *slot = results->slot;
+	run->total += results->counts.total;
+	run->branches += results->counts.branches;
+	run->unmatched_returns += slot->thread.unmatched_returns;
+	run->entered_region |= slot->entered_region;
+	add_regions(run, slot, results->counts.total);
+	// The instruction counter and the counts of blocks are independent witnesses.
+	uint64_t end = slot->paused_since ?: slot->thread.final_counter;
+	if (had_ended && end != results->counts.end)
 		describe_gap(run->rec, "the program overwrote its counters");
 }
 
-void results_write(struct replay *replay, const uint64_t *counters, uint32_t thread_row)
+void results_write(struct run *run, const struct code_image *image, struct wire_thread *wire,
+		   uint32_t thread_row)
 {
-	struct results results = { replay->graph.run, &replay->graph, thread_row };
-	gather_blocks(&results, replay, counters);
-	replay_finish(replay, results.total);
-	add_calls_of_copies(&results);
-
-	pthread_mutex_lock(&results.run->lock);
-	context_rows_init(&results.contexts, &replay->graph, thread_row);
+	struct results results = { run, wire_slot_of(wire), thread_row };
+	enum context_mode mode = run->options->contexts;
+	bool had_ended = wire->final_counter;
+	context_tree_read(&results.tree, image, results.slot);
+	thread_counts_read(&results.counts, image, results.slot);
+	gather_blocks(&results);
 	// Locations are smallest in the file, and quickest to name, in the order of their
 	// addresses.
 	write_instructions(&results);
-	if (replay->graph.keeps_contexts)
-		context_rows_write(&results.contexts);
+	if (mode == CONTEXTS_AUTO || mode == CONTEXTS_FUNCTION)
+		write_contexts(&results);
 	write_edges(&results);
-	add_to_run(&results, replay);
-	pthread_mutex_unlock(&results.run->lock);
-	context_rows_release(&results.contexts);
+	add_to_run(&results, had_ended);
+	thread_counts_release(&results.counts);
+	free(results.tree.items);
 	free(results.blocks.items);
-	free(results.copies.items);
 }

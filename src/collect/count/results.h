@@ -1,7 +1,7 @@
-// Turns what is known of a thread that has ended into the recording's streams.
+// Writes what one thread has counted to the recording, and adds it to the run's sums.
 #pragma once
 
-#include "collect/count/replay.h"
+#include "collect/count/run.h"
 
-// `counters` are the thread's own, by block. It finishes the replay, and takes the run's lock.
-void results_write(struct replay *replay, const uint64_t *counters, uint32_t thread_row);
+void results_write(struct run *run, const struct code_image *image, struct wire_thread *wire,
+		   uint32_t thread_row);

@@ -12,8 +12,7 @@
 
 void run_init(struct run *run, const struct counter_options *options, struct recording *rec)
 {
-	*run = (struct run){ options, .lock = PTHREAD_MUTEX_INITIALIZER, .rec = rec,
-			     .stacks.rec = rec, .files.rec = rec };
+	*run = (struct run){ options, .rec = rec, .stacks.rec = rec, .files.rec = rec };
 }
 
 static struct code_file *open_file(struct run *run, uint32_t module)
@@ -35,7 +34,6 @@ static struct code_file *open_file(struct run *run, uint32_t module)
 	bool is_file = stat(held ?: path, &identity) == 0 && S_ISREG(identity.st_mode);
 	AUTO(fd_close)
 	int fd = is_file ? open(held ?: path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-	seen->is_opened = true;
 	if (fd >= 0 && (fstat(fd, &identity) != 0 || identity.st_ino != seen->inode ||
 			(uint64_t)identity.st_size != seen->size ||
 			timespec_to_ns(identity.st_mtim) != seen->mtime_ns))
@@ -44,22 +42,13 @@ static struct code_file *open_file(struct run *run, uint32_t module)
 			      &identity);
 }
 
-static struct run_module *module_at(struct run *run, uint32_t index)
+static const struct code_file *module_at(struct run *run, uint32_t index)
 {
 	array_extend(&run->modules, (size_t)index + 1);
-	struct run_module *module = &run->modules.items[index];
-	if (!module->file) {
-		module->file = open_file(run, index);
-		code_file_load(&run->files, module->file);
-	}
-	return module;
-}
-
-void run_open_module(struct run *run, uint32_t module)
-{
-	pthread_mutex_lock(&run->lock);
-	module_at(run, module % WIRE_MAX_MODULES);
-	pthread_mutex_unlock(&run->lock);
+	struct code_file **file = &run->modules.items[index];
+	if (!*file)
+		code_file_load(&run->files, *file = open_file(run, index));
+	return *file;
 }
 
 text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire)
@@ -69,7 +58,7 @@ text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire)
 
 struct location run_location(struct run *run, code_place place)
 {
-	const struct code_file *file = module_at(run, place_module(place))->file;
+	const struct code_file *file = module_at(run, place_module(place));
 	uint64_t difference = 0;
 	if (file->binary)
 		binary_offset_to_address(file->binary, place_offset(place), 1, &difference);
@@ -100,40 +89,59 @@ static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
 	return name_likeness(symbol, buffer_text(&name), wanted, &folded) < PART_OF_NAME;
 }
 
-static void find_region_entries(const struct binary *binary, const char *wanted,
-				struct map *entries)
+static void add_region_entry(struct run *run, uint32_t module, uint64_t address)
 {
-	for (struct symbol_walk walk = { binary }; binary && symbol_walk_next(&walk);) {
+	struct wire_header *header = run->header;
+	uint32_t count = header->region_entry_count;
+	array_for_each (segment, &module_at(run, module)->binary->segments) {
+		if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_filesz)
+			continue;
+		if (count >= WIRE_MAX_REGION_ENTRIES) {
+			describe_gap(run->rec, "too many functions are named '%s'",
+				     run->options->region);
+			return;
+		}
+		header->region_entries[count] =
+			place_in(module, address - segment->p_vaddr + segment->p_offset);
+		header->region_entry_count = count + 1;
+		return;
+	}
+}
+
+static void find_region_entries(struct run *run, uint32_t module, const struct binary *symbols)
+{
+	const char *wanted = run->options->region;
+	for (struct symbol_walk walk = { symbols }; symbols && symbol_walk_next(&walk);) {
 		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *symbol = symbol_walk_name(&walk);
 		if (is_called(symbol, wanted, false) || is_called(symbol, wanted, true))
-			*map_slot(entries, walk.symbol.st_value) = true;
+			add_region_entry(run, module, walk.symbol.st_value);
 	}
 }
 
-bool run_region_starts_at(struct run *run, code_place entry)
+void run_open_modules(struct run *run)
 {
-	pthread_mutex_lock(&run->lock);
-	struct run_module *module = module_at(run, place_module(entry));
-	if (!module->knows_region && module->file->binary) {
-		find_region_entries(module->file->binary, run->options->region,
-				    &module->region_entries);
-		find_region_entries(binary_debug_file(module->file->binary), run->options->region,
-				    &module->region_entries);
+	uint32_t count = run->header->module_count;
+	for (uint32_t index = run->opened_modules + 1; index <= MIN(count, WIRE_MAX_MODULES - 1);
+	     index++) {
+		struct wire_module *module = &run->header->modules[index];
+		if (module->is_announced && !module->is_opened) {
+			struct binary *binary = module_at(run, index)->binary;
+			if (binary && run->options->region) {
+				find_region_entries(run, index, binary);
+				find_region_entries(run, index, binary_debug_file(binary));
+			}
+			module->is_opened = true;
+		}
+		run->opened_modules += module->is_opened && index == run->opened_modules + 1;
 	}
-	module->knows_region = true;
-	bool starts = map_get(&module->region_entries, run_location(run, entry).address);
-	pthread_mutex_unlock(&run->lock);
-	return starts;
 }
 
 void run_finish(struct run *run)
 {
 	stack_builder_release(&run->stacks);
-	array_for_each (module, &run->modules)
-		map_release(&module->region_entries);
 	free(run->modules.items);
 	free(run->region_instructions.items);
 	intern_release(&run->region_names);

@@ -1,7 +1,5 @@
-// What the threads that follow one counted run share. `lock` guards the recording and all below it.
+// One counted run: its shared memory, its files of code, and the sums of its threads.
 #pragma once
-
-#include <pthread.h>
 
 #include "collect/common/run_facts.h"
 #include "collect/count/counter.h"
@@ -10,29 +8,29 @@
 #include "recording/writer.h"
 #include "unwind/code_files.h"
 
-struct run_module {
-	struct code_file *file;
-	bool knows_region;
-	struct map region_entries; // by address
-};
+// The error of a sampled tree is stated as so many of these.
+#define STANDARD_ERRORS 3.5
 
 struct run {
 	const struct counter_options *options;
 	struct wire_header *header;
 	uint64_t start_ns;
 	struct checkpoints *checkpoints; // or NULL
-	_Atomic bool dropped_contexts;	 // as some thread had too many
 
-	pthread_mutex_t lock;
 	struct recording *rec;
 	struct writer *writer;
 	struct stack_builder stacks;
 	struct code_files files;
-	ARRAY(struct run_module) modules; // as the shared memory numbers them
+	ARRAY(struct code_file *) modules; // as the shared memory numbers them
+	uint32_t opened_modules;	   // up to the first that it has yet to announce
 	struct intern_table region_names;
 	ARRAY(uint64_t) region_instructions; // by name
 	uint32_t other_calls_module;
 	uint64_t total, branches, unmatched_returns, in_other_calls;
+	// Of sampled trees: the cost that was shared out by samples, and the variance of any part
+	// of it.
+	uint64_t shared_out;
+	double variance;
 	bool entered_region;
 	uint32_t survivors;
 };
@@ -40,12 +38,10 @@ struct run {
 // run_finish() releases it.
 void run_init(struct run *run, const struct counter_options *options, struct recording *rec);
 
-// These take the lock.
-void run_open_module(struct run *run, uint32_t module);
-// Whether this is the entry of a function that --region names.
-bool run_region_starts_at(struct run *run, code_place entry);
+// Opens the files that the program has loaded since the last call, and lists the functions in them
+// that --region names.
+void run_open_modules(struct run *run);
 
-// These need it.
 text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire);
 struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);

@@ -70,15 +70,19 @@ struct code_block code_image_block(const struct code_image *image, uint32_t id)
 		block = wire ? wire->blocks[block.prefix_of] : block;
 		block.ends_in_branch = false;
 		block.inline_index = 0;
+		block.iterations_at = 0;
 	}
-	if (!wire || block.sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH - WIRE_TEXT_SIZE)
+	if (!wire || block.sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH)
 		return (struct code_block){ 0 };
-	code_place start = (code_place)(block.module % WIRE_MAX_MODULES) << PLACE_OFFSET_BITS |
-			   place_offset(block.address);
-	return (struct code_block){
-		start,	block.into_function,	   block.place,	       block.ends_in_branch,
-		length, &wire->bytes[block.sizes], block.inline_index, block.returns
-	};
+	return (struct code_block){ block.start,
+				    block.into_function,
+				    block.place,
+				    block.ends_in_branch,
+				    length,
+				    &wire->bytes[block.sizes],
+				    block.inline_index,
+				    block.returns,
+				    block.iterations_at % WIRE_MAX_BLOCKS };
 }
 
 code_place code_block_last(const struct code_block *block)
@@ -87,4 +91,18 @@ code_place code_block_last(const struct code_block *block)
 	for (int i = 0; i + 1 < block->length; i++)
 		place += block->sizes[i];
 	return place;
+}
+
+uint32_t code_image_edge_count(const struct code_image *image)
+{
+	uint32_t count = image->wire->edge_count;
+	return MIN(count, WIRE_MAX_EDGES);
+}
+
+struct wire_edge code_image_edge(const struct code_image *image, uint32_t id)
+{
+	while (image && (id < image->wire->first_edge || !image->wire->edge_count))
+		image = image->parent;
+	return image && id < code_image_edge_count(image) ? image->wire->edges[id]
+							  : (struct wire_edge){ 0 };
 }

@@ -1,4 +1,4 @@
-// Reads the basic blocks that a translator has described in the shared memory.
+// Reads the basic blocks and edges that a translator has described in the shared memory.
 #pragma once
 
 #include "collect/translator/segment.h"
@@ -13,20 +13,7 @@ struct code_image *code_image_share(struct code_image *image);
 void code_image_drop(struct code_image *image);
 uint32_t code_image_slot(const struct code_image *image);
 uint32_t code_image_block_count(const struct code_image *image);
-
-// An instruction: a module of the shared memory, and an offset in its file.
-typedef uint64_t code_place;
-enum { PLACE_OFFSET_BITS = 48 };
-
-static inline uint32_t place_module(code_place place)
-{
-	return place >> PLACE_OFFSET_BITS;
-}
-
-static inline uint64_t place_offset(code_place place)
-{
-	return place & ((UINT64_C(1) << PLACE_OFFSET_BITS) - 1);
-}
+uint32_t code_image_edge_count(const struct code_image *image);
 
 struct code_block {
 	code_place start;
@@ -34,11 +21,14 @@ struct code_block {
 	enum wire_place surroundings;
 	bool ends_in_branch;
 	uint8_t length;
-	const uint8_t *sizes; // after a region marker, WIRE_TEXT_SIZE more bytes hold its name
+	const uint8_t *sizes;
 	uint8_t inline_index; // see struct wire_block
 	bool returns;
+	uint32_t iterations_at;
 };
 
 // An id that stands for nothing gives a block of no length.
 struct code_block code_image_block(const struct code_image *image, uint32_t id);
 code_place code_block_last(const struct code_block *block);
+// An id that stands for nothing gives zeros.
+struct wire_edge code_image_edge(const struct code_image *image, uint32_t id);

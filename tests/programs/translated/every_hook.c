@@ -1,12 +1,13 @@
 // A tool for the translator that tells the user what its hooks saw.
 #include "translator/base/table.h"
 #include "translator/engine/arch.h"
+#include "translator/engine/shadow_stack.h"
 
 enum { MAX_OPERANDS = 16 };
 
 struct seen {
 	uint64_t in_blocks, instructions, read, written, repeats, calls, tail_calls, returns;
-	uint64_t entries, emulations, interruptions;
+	uint64_t entries, exits, emulations, interruptions;
 	uint64_t last_addresses[MAX_OPERANDS + 1]; // by operand, from 1
 };
 
@@ -71,15 +72,24 @@ static void on_return(const struct probe *at)
 	ADD(at, returns, 1);
 }
 
-static void on_entry(const struct probe *at, enum arrival arrival)
+static void on_entry(const struct probe *at, uint32_t call)
 {
-	ADD(at, entries, arrival == ARRIVED_BY_BRANCH);
+	ADD(at, entries, (call & WIRE_IS_CALL) != 0);
 }
 
-static void on_dispatched_entry(struct thread *thread, uint32_t block, enum arrival arrival,
-				uint32_t from)
+static void on_leaving(const struct probe *at, uint32_t call)
 {
-	seen_by(thread)->entries += block && !from && arrival == ARRIVED_BY_BRANCH;
+	ADD(at, exits, (call & WIRE_IS_CALL) != 0);
+}
+
+static void on_dispatched_entry(struct thread *thread)
+{
+	seen_by(thread)->entries += frame_edge(thread->top)->site != 0;
+}
+
+static void on_dispatched_exit(struct thread *thread)
+{
+	seen_by(thread)->exits += frame_edge(thread->top)->site != 0;
 }
 
 static void on_emulation(struct thread *thread, uint32_t block)
@@ -103,10 +113,10 @@ static void on_partial_block(struct thread *thread, const struct interruption *s
 static void on_thread_end(struct thread *thread)
 {
 	const struct seen *seen = seen_by(thread);
-	remark("seen: in_blocks=%lu instructions=%lu read=%lu written=%lu repeats=%lu calls=%lu tail_calls=%lu returns=%lu entries=%lu emulations=%lu interruptions=%lu",
+	remark("seen: in_blocks=%lu instructions=%lu read=%lu written=%lu repeats=%lu calls=%lu tail_calls=%lu returns=%lu entries=%lu exits=%lu emulations=%lu interruptions=%lu",
 	       seen->in_blocks / 1000, seen->instructions, seen->read, seen->written, seen->repeats,
-	       seen->calls, seen->tail_calls, seen->returns, seen->entries, seen->emulations,
-	       seen->interruptions);
+	       seen->calls, seen->tail_calls, seen->returns, seen->entries, seen->exits,
+	       seen->emulations, seen->interruptions);
 	for (uint32_t i = 1; i <= operands.count; i++)
 		remark("address: %lx", seen->last_addresses[i]);
 }
@@ -121,7 +131,9 @@ const struct tool every_hook_tool = {
 	.tail_call = on_tail_call,
 	.ret = on_return,
 	.entry = on_entry,
+	.exit = on_leaving,
 	.dispatched_entry = on_dispatched_entry,
+	.dispatched_exit = on_dispatched_exit,
 	.emulation = on_emulation,
 	.interruption = on_interruption,
 	.partial_block = on_partial_block,

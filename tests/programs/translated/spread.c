@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -300,6 +301,55 @@ KEPT static void contexts(void)
 	spin(1000000);
 }
 
+// Three contexts of spin() take turns in a fixed rhythm, which samples must not fall in step with.
+KEPT static void turn(long rounds)
+{
+	spin(rounds);
+	sink++;
+}
+
+#define PLAYER(name, rounds)        \
+	KEPT static void name(void) \
+	{                           \
+		turn(rounds);       \
+		sink++;             \
+	}
+PLAYER(first, 10)
+PLAYER(second, 30)
+PLAYER(third, 60)
+
+KEPT static void turns(void)
+{
+	for (long round = strtol(arguments[2], NULL, 10); round--;)
+		first(), second(), third();
+}
+
+KEPT static void *few_contexts(void *unused)
+{
+	left(8);
+	return unused;
+}
+
+KEPT static void turns_beside_thread(void)
+{
+	pthread_t thread;
+	turns();
+	pthread_create(&thread, NULL, few_contexts, NULL);
+	pthread_join(thread, NULL);
+}
+
+KEPT static void turns_until_killed(void)
+{
+	timer_t timer;
+	timer_create(CLOCK_PROCESS_CPUTIME_ID,
+		     &(struct sigevent){ .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL },
+		     &timer);
+	turns();
+	timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 20000000 }, NULL);
+	for (;;)
+		turns();
+}
+
 static void lingers(void)
 {
 	if (fork() == 0)
@@ -315,10 +365,26 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { WAY(once),	    WAY(threads),     WAY(forks),     WAY(spawns),  WAY(execs),
-		     WAY(storm),    WAY(interrupted), WAY(killed),    WAY(jumps),   WAY(overflows),
-		     WAY(switches), WAY(recursion),   WAY(libraries), WAY(regions), WAY(contexts),
-		     WAY(lingers),  WAY(leaves_open) };
+	} ways[] = { WAY(once),
+		     WAY(threads),
+		     WAY(forks),
+		     WAY(spawns),
+		     WAY(execs),
+		     WAY(storm),
+		     WAY(interrupted),
+		     WAY(killed),
+		     WAY(jumps),
+		     WAY(overflows),
+		     WAY(switches),
+		     WAY(recursion),
+		     WAY(libraries),
+		     WAY(regions),
+		     WAY(contexts),
+		     WAY(lingers),
+		     WAY(leaves_open),
+		     WAY(turns),
+		     WAY(turns_beside_thread),
+		     WAY(turns_until_killed) };
 	arguments = words;
 	for (size_t i = 0; count > 1 && i < sizeof(ways) / sizeof(ways[0]); i++)
 		if (strcmp(words[1], ways[i].name) == 0)

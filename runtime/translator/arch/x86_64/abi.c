@@ -7,7 +7,6 @@
 #include "translator/arch/x86_64/vectors.h"
 #include "translator/base/vm_areas.h"
 #include "translator/engine/detach.h"
-#include "translator/engine/ring.h"
 
 #define AT(field, offset) _Static_assert(offsetof(struct thread, field) == (offset), "see layout.h")
 AT(registers, THREAD_REGISTERS);
@@ -17,6 +16,10 @@ AT(own_stack, THREAD_OWN_STACK);
 AT(resume_at, THREAD_RESUME_AT);
 AT(exit, THREAD_EXIT);
 AT(pending, THREAD_PENDING);
+AT(now, THREAD_NOW);
+AT(top, THREAD_TOP);
+AT(stopped_at, THREAD_STOPPED_AT);
+AT(is_stepping, THREAD_IS_STEPPING);
 
 // The last five are what iretq takes, which sets the flags, the stack and rip at once.
 struct native_state {
@@ -46,7 +49,7 @@ void abi_run_natively(struct thread *thread, uint64_t mask)
 				      .rsp = thread->registers[RSP],
 				      .stack_segment = USER_DATA };
 	memcpy(state.registers, thread->registers, sizeof(state.registers));
-	ring_close(&thread->wire);
+	shared_end_thread(&thread->wire, thread->slot);
 	system_call(SYS_arch_prctl, ARCH_SET_GS, 0);
 	system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 	run_natively(&state);

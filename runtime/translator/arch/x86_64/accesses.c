@@ -80,20 +80,20 @@ static void emit_address(struct code *code, struct address_form form)
 	emit32(code, form.displacement);
 }
 
-//	mov gs:[spill_slot], rax
+//	mov gs:[spill], rax
 //	lea rax, [operand]	; or mov, if the address is a constant
 //	mov gs:[offset], rax
-//	mov rax, gs:[spill_slot]
+//	mov rax, gs:[spill]
 void arch_emit_save_address(const struct probe *at, const struct memory_access *access,
 			    uint32_t offset)
 {
 	struct address_form form = access->form;
-	emit_thread_access(at->code, OP_STORE, RAX, IN_THREAD(spill_slot));
+	emit_thread_access(at->code, OP_STORE, RAX, SPILL_SLOT);
 	if (form.base == NO_REGISTER && form.index == NO_REGISTER)
 		emit_set_register(at->code, RAX,
 				  form.is_narrow ? (uint32_t)form.displacement : form.displacement);
 	else
 		emit_address(at->code, form);
 	emit_thread_access(at->code, OP_STORE, RAX, offset);
-	emit_thread_access(at->code, OP_LOAD, RAX, IN_THREAD(spill_slot));
+	emit_thread_access(at->code, OP_LOAD, RAX, SPILL_SLOT);
 }

@@ -6,11 +6,11 @@
 #include "translator/engine/arch.h"
 
 // Programs use a few thousand shapes, so Zydis is asked once for each. They are kept in a trie of
-// bytes, whose edges lead to another node or to a shape. The nodes that are made first, and so the
-// common ones, have an array of edges.
+// bytes, whose transitions lead to another node or to a shape. The nodes that are made first, and
+// so the common ones, have an array of transitions.
 enum { MAX_SHAPES = 1 << 22, IS_SHAPE = 1 << 30, DENSE_NODES = 512 };
-static struct table edges;
-static uint32_t dense_edges[DENSE_NODES][256];
+static struct table transitions;
+static uint32_t dense_transitions[DENSE_NODES][256];
 static uint32_t node_count;
 static struct shape *shapes;
 static uint32_t shape_count;
@@ -58,7 +58,7 @@ static uint8_t spare_register(const struct decoded *decoded)
 			? !instruction->raw.evex.B
 		: instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP ? !instruction->raw.xop.B
 									  : instruction->raw.rex.B;
-	uint32_t used = used_registers(decoded, 0) | 1U << RSP | 1U << R12;
+	uint32_t used = used_registers(decoded, 0) | 1U << RSP | 1U << R10 | 1U << R11 | 1U << R12;
 	return __builtin_ctz(~used & (is_upper ? 0xff00 : 0xff));
 }
 
@@ -66,17 +66,14 @@ static uint8_t dead_register(const struct decoded *decoded)
 {
 	const ZydisDecodedOperand *operands = decoded->operands;
 	ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
-	bool is_move = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVZX ||
-		       mnemonic == ZYDIS_MNEMONIC_MOVSX || mnemonic == ZYDIS_MNEMONIC_MOVSXD;
-	bool cannot_fault = mnemonic == ZYDIS_MNEMONIC_LEA ||
-			    (is_move && (operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
-					 (operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-					  general_register(operands[1].reg.value) != NO_REGISTER)));
-	if (!cannot_fault || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-	    operands[0].size < 32)
+	bool overwrites = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVZX ||
+			  mnemonic == ZYDIS_MNEMONIC_MOVSX || mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
+			  mnemonic == ZYDIS_MNEMONIC_LEA || mnemonic == ZYDIS_MNEMONIC_POP;
+	if (!overwrites || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER || operands[0].size < 32)
 		return NO_REGISTER;
 	uint8_t written = general_register(operands[0].reg.value);
-	return (used_registers(decoded, 1) | 1U << RSP) & 1U << written ? NO_REGISTER : written;
+	uint32_t needed = used_registers(decoded, 1) | 1U << RSP | 1U << R10 | 1U << R11;
+	return needed & 1U << written ? NO_REGISTER : written;
 }
 
 static bool uses_gs(const struct decoded *decoded)
@@ -161,6 +158,9 @@ static uint8_t kind_of(const struct decoded *decoded, const uint8_t *bytes)
 static bool may_fault(const struct decoded *decoded)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
+	    instruction->mnemonic == ZYDIS_MNEMONIC_NOP)
+		return false;
 	for (int i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY
@@ -211,6 +211,8 @@ static void describe_operands(const struct decoded *decoded, struct shape *shape
 		ZydisRegister name = operand->type == ZYDIS_OPERAND_TYPE_MEMORY
 					     ? operand->mem.base
 					     : operand->reg.value;
+		if (is_written && operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			shape->encoding.writes_stolen |= 1U << general_register(name) >> R10 & 3;
 		shape->changes_stack |= is_written && general_register(name) == RSP;
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			shape->may_change_code |=
@@ -244,6 +246,9 @@ static struct shape shape_of(const struct decoded *decoded, const uint8_t *bytes
 		.may_fault = may_fault(decoded),
 		.encoding.is_interrupt = instruction->mnemonic == ZYDIS_MNEMONIC_INT,
 	};
+	// The dispatcher carries out a system call, on the registers in their places.
+	if (shape.kind != SYSTEM_CALL && instruction->mnemonic != ZYDIS_MNEMONIC_NOP)
+		shape.encoding.uses_stolen = used_registers(decoded, 0) >> R10 & 3;
 	describe_flags(instruction, &shape);
 	describe_operands(decoded, &shape);
 	return shape;
@@ -251,8 +256,8 @@ static struct shape shape_of(const struct decoded *decoded, const uint8_t *bytes
 
 static uint32_t follow(uint32_t node, uint8_t byte)
 {
-	return node < DENSE_NODES ? dense_edges[node][byte]
-				  : table_get(&edges, (uint64_t)node << 8 | byte);
+	return node < DENSE_NODES ? dense_transitions[node][byte]
+				  : table_get(&transitions, (uint64_t)node << 8 | byte);
 }
 
 static void remember(const uint8_t *bytes, size_t key_size, struct shape shape)
@@ -268,9 +273,9 @@ static void remember(const uint8_t *bytes, size_t key_size, struct shape shape)
 		if (!next) {
 			next = i + 1 < key_size ? ++node_count : IS_SHAPE | shape_count++;
 			if (node < DENSE_NODES)
-				dense_edges[node][bytes[i]] = next;
+				dense_transitions[node][bytes[i]] = next;
 			else
-				table_set(&edges, (uint64_t)node << 8 | bytes[i], next);
+				table_set(&transitions, (uint64_t)node << 8 | bytes[i], next);
 		}
 		node = next;
 	}
@@ -316,6 +321,7 @@ enum decode_result arch_decode(uint64_t address, size_t available, struct instru
 	if (instruction->shape.may_fault && faults_show_flags) {
 		instruction->shape.reads_flags = true;
 		instruction->shape.kills_flags = false;
+		instruction->shape.dead_register = NO_REGISTER;
 	}
 	if (instruction->shape.encoding.is_interrupt &&
 	    instruction_immediate(instruction) == LEGACY_SYSTEM_CALL)
@@ -336,6 +342,30 @@ enum condition arch_branch_condition(const struct instruction *branch, bool is_t
 bool arch_is_plain_return(const struct instruction *instruction)
 {
 	return !instruction_immediate(instruction);
+}
+
+static uint8_t register_in_last_byte(const struct instruction *instruction)
+{
+	return (instruction->bytes[instruction->shape.size - 1] & 7) |
+	       (instruction->shape.encoding.rex & 1) << 3;
+}
+
+bool arch_jumps_to_popped(const struct instruction *before, const struct instruction *jump)
+{
+	enum { OP_POP = 0x58, IN_REGISTER = 0xc0 };
+	bool has_only_rex =
+		before->shape.size == 1 || (before->shape.size == 2 && before->bytes[0] >> 4 == 4);
+	return has_only_rex && (before->bytes[before->shape.size - 1] & ~7) == OP_POP &&
+	       jump->bytes[jump->shape.encoding.modrm_at] >= IN_REGISTER &&
+	       register_in_last_byte(before) == register_in_last_byte(jump);
+}
+
+uint64_t arch_target_cell(const struct instruction *jump)
+{
+	const struct encoding *encoding = &jump->shape.encoding;
+	return encoding->relative_at && !encoding->has_narrow_addresses && !encoding->uses_fs
+		       ? instruction_operand_address(jump)
+		       : 0;
 }
 
 uint64_t arch_region_name(const struct instruction *marker)

@@ -1,24 +1,32 @@
 #include "translator/arch/x86_64/emit.h"
 
-static uint32_t leaving, leaving_spilled;
+enum { OP_JUMP_NEAR = 0xe9 };
 
-//	leaving_spilled:
-//		mov rcx, gs:[scratch_slots]
-//		mov rdx, gs:[scratch_slots + 8]
+static uint32_t leaving;
+
 //	leaving:
 //		jmp gs:[leave_cache]
 void arch_emit_context_switch(void)
 {
 	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
-	leaving_spilled = code_offset(&cold);
-	arch_emit_unspill(&cold);
 	leaving = code_offset(&cold);
 	emit_thread_access32(&cold, OP_JUMP, (enum reg)JUMP_DIGIT, IN_THREAD(leave_cache));
 }
 
+bool is_leaving(uint64_t address)
+{
+	return address == (uint64_t)cache + leaving;
+}
+
+void emit_leave(struct code *code)
+{
+	EMIT(code, OP_JUMP_NEAR);
+	emit32(code, leaving - (code_offset(code) + sizeof(uint32_t)));
+}
+
 //	mov gs:[scratch_slots], rcx
 //	mov gs:[scratch_slots + 8], rdx
-void arch_emit_spill(struct code *code)
+void emit_spill(struct code *code)
 {
 	emit_thread_access(code, OP_STORE, RCX, IN_THREAD(scratch_slots[0]));
 	emit_thread_access(code, OP_STORE, RDX, IN_THREAD(scratch_slots[1]));
@@ -32,30 +40,51 @@ void arch_emit_unspill(struct code *code)
 	emit_thread_access(code, OP_LOAD, RDX, IN_THREAD(scratch_slots[1]));
 }
 
-void arch_redirect(uint32_t field, uint32_t destination)
+void patch32(uint32_t place, uint32_t value)
 {
 	__asm__ volatile("movl %1, %0"
-			 : "=m"(*(uint8_t(*)[4])(cache + field))
-			 : "r"(destination - (field + 4))
+			 : "=m"(*(uint8_t(*)[4])(cache + place))
+			 : "r"(value)
 			 : "memory");
+}
+
+// A jump to what follows it becomes a no-op of its size, whose last two bytes may be anything. So
+// one store turns either into the other.
+void arch_redirect(uint32_t field, uint32_t destination)
+{
+	enum { NO_OP = 0x441f0f };
+	uint32_t distance = destination - (field + sizeof(uint32_t));
+	uint8_t opcode = cache[field - 1];
+	if (opcode == (uint8_t)NO_OP && distance) {
+		cache[field + 3] = distance >> 24;
+		patch32(field - 1, distance << 8 | OP_JUMP_NEAR);
+	} else if (opcode == OP_JUMP_NEAR && !distance) {
+		patch32(field - 1, NO_OP);
+	} else if (opcode != (uint8_t)NO_OP) {
+		patch32(field, distance);
+	}
+}
+
+// A no-op would keep a jump from fusing with its comparison.
+void emit_alignment(struct code *code, uint32_t before, uint32_t size)
+{
+	enum { WINDOW = 16, IDLE_PREFIX = 0x2e };
+	while ((code_offset(code) + before) % WINDOW > WINDOW - size)
+		EMIT(code, IDLE_PREFIX);
 }
 
 //	jmp destination	; or jcc, with a 32-bit displacement
 uint32_t arch_emit_jump(struct code *code, enum condition condition, uint32_t destination)
 {
-	// Other threads may run the jump while it is patched, so prefixes without effect move its
-	// displacement into one fetch window. A no-op would keep it from fusing with its
-	// comparison.
-	enum { WINDOW = 16, IDLE_PREFIX = 0x2e };
-	while ((code_offset(code) + (condition == ALWAYS ? 1 : 2)) % WINDOW >
-	       WINDOW - sizeof(uint32_t))
-		EMIT(code, IDLE_PREFIX);
-	if (condition == ALWAYS)
-		EMIT(code, 0xe9);
-	else
+	if (condition == ALWAYS) {
+		emit_alignment(code, 0, 1 + sizeof(uint32_t));
+		EMIT(code, OP_JUMP_NEAR);
+	} else {
+		emit_alignment(code, 2, sizeof(uint32_t));
 		EMIT(code, 0x0f, 0x80 | condition);
+	}
 	uint32_t field = code_offset(code);
-	emit32(code, destination - (field + 4));
+	emit32(code, destination - (field + sizeof(uint32_t)));
 	return field;
 }
 
@@ -75,46 +104,41 @@ uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address)
 }
 
 //	mov dword gs:[exit], kind and number
-//	jmp leaving	; or leaving_spilled
-static uint32_t emit_leaving(struct code *code, uint32_t exit, uint32_t way_out)
+//	jmp leaving
+uint32_t arch_emit_exit(struct code *code, enum exit_kind kind, uint32_t number)
 {
 	uint32_t start = code_offset(code);
-	emit_thread_store32(code, IN_THREAD(exit), exit);
-	arch_emit_jump(code, ALWAYS, way_out);
+	emit_thread_store32(code, IN_THREAD(exit), number << EXIT_KIND_BITS | kind);
+	emit_leave(code);
 	return start;
 }
 
-uint32_t arch_emit_exit(struct code *code, enum exit_kind kind, uint32_t number)
+void end_short_jump(const struct code *code, uint8_t *after)
 {
-	return emit_leaving(code, number << EXIT_KIND_BITS | kind, leaving);
-}
-
-uint32_t arch_emit_spilled_exit(struct code *code, enum exit_kind kind, uint32_t number)
-{
-	return emit_leaving(code, number << EXIT_KIND_BITS | kind, leaving_spilled);
+	if (code->at - after > INT8_MAX)
+		refuse("the translator's tools add too much code in one place");
+	after[-1] = code->at - after;
 }
 
 void arch_end_skip(uint8_t *skip)
 {
-	if (hot.at - skip > INT8_MAX)
-		refuse("the translator's tools add too much code to one branch");
-	skip[-1] = hot.at - skip;
+	end_short_jump(&hot, skip);
 }
 
-//	mov gs:[spill_slot], rax
+//	mov gs:[spill], rax
 //	lahf
 //	seto al
 void emit_flags_save(struct code *code)
 {
-	emit_thread_access(code, OP_STORE, RAX, IN_THREAD(spill_slot));
+	emit_thread_access(code, OP_STORE, RAX, SPILL_SLOT);
 	EMIT(code, 0x9f, 0x0f, 0x90, 0xc0);
 }
 
 //	add al, 127	; sets the overflow flag if al is 1
 //	sahf
-//	mov rax, gs:[spill_slot]
+//	mov rax, gs:[spill]
 void emit_flags_restore(struct code *code)
 {
 	EMIT(code, 0x04, 0x7f, 0x9e);
-	emit_thread_access(code, OP_LOAD, RAX, IN_THREAD(spill_slot));
+	emit_thread_access(code, OP_LOAD, RAX, SPILL_SLOT);
 }

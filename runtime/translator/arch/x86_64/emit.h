@@ -1,8 +1,17 @@
 // Writes single x86-64 instructions. GS points to the thread. The scratch registers of branches are
-// rcx and rdx, and an indirect branch carries its target in rdx.
+// rcx and rdx, and an indirect branch carries its target in rdx. The stolen registers are those
+// that compilers use least.
 #pragma once
 
 #include "translator/engine/arch.h"
+
+#define TOP_REGISTER R10
+#define NOW_REGISTER R11
+
+// For one instruction or operation; for rax while it holds the flags; and for rcx, around others.
+#define SPILL_SLOT IN_THREAD(spill_slots[0])
+#define HOLDER_SLOT IN_THREAD(spill_slots[1])
+#define OUTER_SLOT IN_THREAD(spill_slots[2])
 
 static inline void emit_bytes(struct code *code, const void *bytes, size_t size)
 {
@@ -30,7 +39,10 @@ static inline bool fits_32_bits(int64_t value)
 
 // An opcode and, where it has no register operand, the digit that completes it.
 enum {
+	OP_ADD_TO = 0x01,
 	OP_ADD = 0x03,
+	OP_SUBTRACT_FROM = 0x29,
+	OP_COMPARE = 0x3b,
 	OP_ADD_SMALL = 0x83,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
@@ -76,6 +88,16 @@ void emit_flags_restore(struct code *code);
 // rcx, and no flag. `reg` is rdx, or rcx if the address fits 32 bits.
 uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address);
 
-// Advances the ring past the event that a hook has begun, and leaves its cursor in rcx. Returns
-// false if there is none.
-bool emit_event_end(void);
+// Prefixes without effect, so that `size` bytes after the next `before` lie in one fetch window.
+// Other threads may run them while they are patched.
+void emit_alignment(struct code *code, uint32_t before, uint32_t size);
+void patch32(uint32_t place, uint32_t value);
+
+// Makes the short jump that ends at `after` lead to the next code.
+void end_short_jump(const struct code *code, uint8_t *after);
+
+// The jump that ends an exit.
+void emit_leave(struct code *code);
+// Whether all that is left of an exit at this place is to leave the cache.
+bool is_leaving(uint64_t address);
+void emit_spill(struct code *code);

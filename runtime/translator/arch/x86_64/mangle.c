@@ -23,10 +23,10 @@ static bool is_within_reach(const struct instruction *instruction)
 }
 
 // A displacement from rip is adjusted. If it would no longer fit 32 bits:
-//	mov gs:[spill_slot], base
+//	mov gs:[spill], base
 //	mov base, the original rip
 //	op ..., [base + displacement]
-//	mov base, gs:[spill_slot]
+//	mov base, gs:[spill]
 void arch_emit_copy(const struct instruction *instruction, struct pc_entry *entry)
 {
 	const struct encoding *encoding = &instruction->shape.encoding;
@@ -38,11 +38,11 @@ void arch_emit_copy(const struct instruction *instruction, struct pc_entry *entr
 		memcpy(copy + encoding->relative_at, &displacement, sizeof(displacement));
 	} else {
 		enum reg base = entry->spilled = encoding->spare_register;
-		emit_thread_access(&hot, OP_STORE, base, IN_THREAD(spill_slot));
+		emit_thread_access(&hot, OP_STORE, base, SPILL_SLOT);
 		emit_set_register(&hot, base, instruction_end(instruction));
 		uint8_t *modrm = emit_copy(instruction) + encoding->modrm_at;
 		*modrm = MODRM_BASE_AND_DISPLACEMENT | (*modrm & MODRM_REGISTER) | (base & 7);
-		emit_thread_access(&hot, OP_LOAD, base, IN_THREAD(spill_slot));
+		emit_thread_access(&hot, OP_LOAD, base, SPILL_SLOT);
 	}
 }
 
@@ -52,7 +52,7 @@ void arch_emit_load_target(const struct instruction *instruction, struct pc_entr
 {
 	const struct encoding *encoding = &instruction->shape.encoding;
 	entry->spilled = SCRATCH_REGISTERS;
-	arch_emit_spill(&hot);
+	emit_spill(&hot);
 	bool is_far = encoding->relative_at && !is_within_reach(instruction);
 	if (is_far)
 		emit_set_register(&hot, RDX, instruction_operand_address(instruction));
@@ -115,7 +115,7 @@ uint8_t *arch_emit_skip_unless_taken(const struct instruction *branch)
 	return hot.at;
 }
 
-//	mov gs:[spill_slot], rax
+//	mov gs:[spill], rax
 //	mov gs:[scratch_slots + 8], rdx
 //	lahf
 //	seto al
@@ -136,7 +136,7 @@ void arch_emit_change_check(uint32_t block, const struct basic_block *decoded)
 	emit_thread_access(&cold, OP_LOAD, RDX, IN_THREAD(scratch_slots[1]));
 	arch_emit_exit(&cold, EXIT_CHANGED, block);
 
-	emit_thread_access(&hot, OP_STORE, RAX, IN_THREAD(spill_slot));
+	emit_thread_access(&hot, OP_STORE, RAX, SPILL_SLOT);
 	emit_thread_access(&hot, OP_STORE, RDX, IN_THREAD(scratch_slots[1]));
 	EMIT(&hot, 0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
 	emit_set_register(&hot, RDX, start);
@@ -157,13 +157,14 @@ void arch_emit_change_check(uint32_t block, const struct basic_block *decoded)
 //	test byte [rsp + 1], 1
 //	jne cold
 // and among the cold code:
-//	mov dword gs:[completed], index
+//	mov dword gs:[detail], index
 //	(exit)
 void arch_emit_guard(uint32_t block, int index)
 {
 	EMIT(&hot, 0xf6, 0x44, 0x24, 1, TRAP_FLAG >> 8);
 	arch_emit_jump(&hot, IF_NOT_EQUAL, code_offset(&cold));
-	emit_thread_store32(&cold, IN_THREAD(completed), index);
+	emit_thread_store32(&cold, IN_THREAD(detail), index);
+	arch_emit_reclaim(&cold);
 	arch_emit_exit(&cold, EXIT_GUARD, block);
 }
 
@@ -180,25 +181,25 @@ bool arch_can_check_return(uint64_t address)
 	return fits_32_bits(address);
 }
 
-//		mov gs:[spill_slot], rcx
+//		mov gs:[spill], rcx
 //		mov rcx, [rsp]
 //		lea rcx, [rcx - expected]
 //		jrcxz same
 //		jmp cold	; which restores rcx, and exits
-//	same:	mov rcx, gs:[spill_slot]
+//	same:	mov rcx, gs:[spill]
 static void emit_return_check(uint32_t block, struct pc_entry *entry, uint64_t expected)
 {
 	uint32_t mismatch = code_offset(&cold);
-	emit_thread_access(&cold, OP_LOAD, RCX, IN_THREAD(spill_slot));
+	emit_thread_access(&cold, OP_LOAD, RCX, SPILL_SLOT);
 	arch_emit_exit(&cold, EXIT_DIVERTED, block);
 
 	entry->spilled = RCX;
-	emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(spill_slot));
+	emit_thread_access(&hot, OP_STORE, RCX, SPILL_SLOT);
 	EMIT(&hot, 0x48, OP_LOAD, 0x0c, 0x24);
 	uint8_t *skip = emit_skip_if_equal(RCX, expected);
 	arch_emit_jump(&hot, ALWAYS, mismatch);
 	arch_end_skip(skip);
-	emit_thread_access(&hot, OP_LOAD, RCX, IN_THREAD(spill_slot));
+	emit_thread_access(&hot, OP_LOAD, RCX, SPILL_SLOT);
 }
 
 //	(the check, if one is wanted)

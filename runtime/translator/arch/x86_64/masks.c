@@ -46,7 +46,6 @@ uint32_t arch_find_mask(const struct instruction *instruction)
 //	(restore the flags)
 void arch_emit_add_idle_lanes(const struct probe *at, uint32_t handle, uint32_t offset)
 {
-	enum { OP_ADD_TO = 0x01 };
 	struct code *code = at->code;
 	struct mask mask = (union mask_handle){ .handle = handle }.mask;
 	if (!at->flags_are_dead)

@@ -7,7 +7,6 @@
 #include "translator/arch/x86_64/cpu.h"
 #include "translator/arch/x86_64/vectors.h"
 #include "translator/base/vm_areas.h"
-#include "translator/engine/blocks.h"
 #include "translator/engine/detach.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/signal_stack.h"
@@ -80,26 +79,10 @@ struct trap_state context_trap(const struct signal_context *context)
 				    context->registers[REG_CR2] };
 }
 
-void context_unspill(struct signal_context *context, const struct thread *thread, uint8_t spilled)
-{
-	if (spilled == SCRATCH_REGISTERS) {
-		*context_register(context, RCX) = thread->scratch_slots[0];
-		*context_register(context, RDX) = thread->scratch_slots[1];
-	} else if (spilled != NO_REGISTER) {
-		*context_register(context, spilled) = thread->spill_slot;
-	}
-}
-
 void context_restart_resume(struct signal_context *context)
 {
 	context->registers[REG_RIP] = (uint64_t)resume_start;
 	context->registers[REG_EFL] &= ~(DIRECTION_FLAG | ALIGNMENT_FLAG);
-}
-
-void context_set_stepping(struct signal_context *context, bool is_stepping)
-{
-	context->registers[REG_EFL] &= ~TRAP_FLAG;
-	context->registers[REG_EFL] |= is_stepping ? TRAP_FLAG : 0;
 }
 
 struct trap_state abi_fetch_trap(int number, int code, uint64_t address)

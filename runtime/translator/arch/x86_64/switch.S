@@ -10,10 +10,20 @@
 
 	.macro each_register move
 	.set .Loffset, THREAD_REGISTERS
-	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9
 	\move \name
 	.set .Loffset, .Loffset + 8
 	.endr
+	// The program's r10 and r11 stay in their places.
+	.set .Loffset, .Loffset + 16
+	.irp name, r12, r13, r14, r15
+	\move \name
+	.set .Loffset, .Loffset + 8
+	.endr
+	.set .Loffset, THREAD_TOP
+	\move r10
+	.set .Loffset, THREAD_NOW
+	\move r11
 	.endm
 
 	.macro save name
@@ -47,12 +57,18 @@ run_thread:
 resume_start:
 	mov rsp, gs:[THREAD_OWN_STACK]
 	cmp dword ptr gs:[THREAD_PENDING], 0
-	jne run_thread
-	push qword ptr gs:[THREAD_FLAGS]
+	jne 2f
+1:	push qword ptr gs:[THREAD_FLAGS]
 	popfq
 	each_register restore
 	jmp qword ptr gs:[THREAD_RESUME_AT]
+	// It counts as stopped where it was about to go.
+2:	cmp byte ptr gs:[THREAD_IS_STEPPING], 0
+	jne 1b
+	mov rax, gs:[THREAD_RESUME_AT]
+	mov gs:[THREAD_STOPPED_AT], rax
 resume_end:
+	jmp run_thread
 
 program_call:
 	mov rax, rdi

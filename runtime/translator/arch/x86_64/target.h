@@ -40,7 +40,7 @@ enum {
 };
 
 // Of a jump, as its opcode has it. Other folders name only ALWAYS.
-enum condition { IF_EQUAL = 4, IF_NOT_EQUAL = 5, ALWAYS = 16 };
+enum condition { IF_NOT_BELOW = 3, IF_EQUAL = 4, IF_NOT_EQUAL = 5, ALWAYS = 16 };
 
 // What only this folder reads of an instruction.
 struct encoding {
@@ -48,6 +48,8 @@ struct encoding {
 	uint8_t relative_at;	// of a displacement from rip, or 0
 	uint8_t immediate_size; // at the end
 	uint8_t spare_register; // it is not used, and can stand in for rip
+	// Of the stolen registers, with a bit for r10 and one for r11.
+	uint8_t uses_stolen : 2, writes_stolen : 2;
 	bool has_narrow_addresses : 1, uses_fs : 1, is_interrupt : 1;
 };
 

@@ -1,0 +1,232 @@
+#include "translator/engine/call_flow.h"
+
+#include "translator/engine/coroutines.h"
+#include "translator/engine/shadow_stack.h"
+#include "translator/engine/tool.h"
+#include "translator/engine/translate.h"
+
+enum { ADDRESS_SIZE = 8, MAX_ARGUMENT_BYTES = 4096 };
+
+static uint32_t stack_pointer(const struct thread *thread)
+{
+	return thread->registers[STACK_POINTER];
+}
+
+static bool has_calls(struct thread *thread)
+{
+	return thread->top > first_frame(thread);
+}
+
+static uint32_t find_edge(uint32_t site, uint32_t callee)
+{
+	translator_lock();
+	uint32_t edge = edge_between(site, callee);
+	translator_unlock();
+	return edge;
+}
+
+static bool is_in_function(uint32_t edge)
+{
+	return blocks[edges[edge].callee].place != WIRE_ELSEWHERE;
+}
+
+// Unlike a call, a jump may lead into the middle of a function.
+static bool leads_to_entry(uint32_t edge)
+{
+	const struct block *callee = &blocks[edges[edge].callee];
+	return callee->starts_function || callee->place != WIRE_IN_FUNCTION;
+}
+
+// Closes the innermost call, and those that ended in a jump to it.
+static void close_chain(struct thread *thread)
+{
+	if (has_calls(thread))
+		shadow_stack_close_above(thread, chain_start(thread->top) - 1);
+}
+
+// The calls of a coroutine that is left wait until it is resumed.
+static void leave_above(struct thread *thread, const struct wire_frame *kept)
+{
+	for (const struct wire_frame *frame = thread->top, *last = frame; frame > kept; frame--) {
+		if (frame->call & WIRE_STARTS_STACK) {
+			coroutine_park(frame, last);
+			last = frame - 1;
+		}
+	}
+	shadow_stack_close_above(thread, kept);
+}
+
+static bool return_through(struct thread *thread, uint32_t stack)
+{
+	const struct wire_frame *frame = thread->top;
+	while (frame > first_frame(thread) && frame->stack != stack)
+		frame--;
+	if (frame > first_frame(thread))
+		leave_above(thread, frame);
+	else if (!coroutine_resume(thread, stack))
+		return false;
+	close_chain(thread);
+	return true;
+}
+
+// A function that is already in the chain of tail calls takes over again, so that functions that
+// jump to each other do not pile up.
+static void tail_call(struct thread *thread, uint32_t edge, uint32_t flags)
+{
+	const struct wire_frame *frame = thread->top;
+	while (frame_edge(frame)->function != edges[edge].function && (frame->call & WIRE_IS_TAIL))
+		frame--;
+	if (frame_edge(frame)->function != edges[edge].function) {
+		shadow_stack_open(thread, edge, thread->top->stack,
+				  flags | WIRE_IS_TAIL | (leads_to_entry(edge) ? WIRE_IS_CALL : 0));
+		return;
+	}
+	shadow_stack_close_above(thread, frame);
+	if (leads_to_entry(edge) && edges[edge].site)
+		CALL_HOOKS(reentry, thread, edge);
+}
+
+// The block takes the place of a stub, or of the loader's resolver that the stub led to.
+static void look_through(struct thread *thread, uint32_t block, uint32_t flags)
+{
+	struct wire_frame stub = *thread->top;
+	uint32_t edge = find_edge(frame_edge(&stub)->site, block);
+	shadow_stack_close_above(thread, thread->top - 1);
+	if (stub.call & WIRE_IS_TAIL)
+		tail_call(thread, edge, flags);
+	else
+		shadow_stack_open(thread, edge, stub.stack,
+				  flags | WIRE_IS_CALL | (stub.call & WIRE_STARTS_STACK));
+}
+
+static bool is_in_stub(const struct thread *thread)
+{
+	return edge_leads_to_stub(wire_call_edge(thread->top->call));
+}
+
+void flow_call(struct thread *thread, uint32_t edge, uint32_t stack)
+{
+	if (edges[edge].site)
+		CALL_HOOKS(dispatched_call, thread, edges[edge].site);
+	// If this call overwrites the last one's return address, that one is over.
+	if (thread->top->stack == stack)
+		close_chain(thread);
+	shadow_stack_open(thread, edge, has_calls(thread) ? stack : NEVER_RETURNS, WIRE_IS_CALL);
+}
+
+void flow_branch(struct thread *thread, uint32_t edge)
+{
+	if (block_ends_in_call(edges[edge].site))
+		flow_call(thread, edge, stack_pointer(thread));
+	else if (is_in_stub(thread))
+		look_through(thread, edges[edge].callee, WIRE_CAME_BY_STUB);
+	else if (is_in_function(edge) && has_calls(thread))
+		tail_call(thread, edge, 0);
+}
+
+// The return of a call that was too deep for a frame.
+static bool is_beyond_deepest(const struct thread *thread, uint32_t stack)
+{
+	return thread->top >= thread->deepest && (int32_t)(stack - thread->top->stack) < 0;
+}
+
+// Go moves its stacks, and V8 moves a return address over the arguments.
+static bool return_by_address(struct thread *thread)
+{
+	uint32_t site = frame_edge(chain_start(thread->top))->site;
+	bool is_expected = block_ends_in_call(site) && block_end(site) == thread->pc;
+	if (is_expected)
+		close_chain(thread);
+	return is_expected;
+}
+
+void flow_return(struct thread *thread, uint32_t site, uint32_t stack)
+{
+	if (is_beyond_deepest(thread, stack))
+		return;
+	site = site ?: frame_edge(thread->top)->callee;
+	bool is_matched = return_through(thread, stack) || return_by_address(thread);
+	uint32_t block = find_block(thread, thread->pc);
+	if (!blocks[block].starts_function) {
+		thread->wire.unmatched_returns += !is_matched;
+		return;
+	}
+	uint32_t edge = find_edge(site, block);
+	if (is_in_stub(thread))
+		look_through(thread, block, WIRE_CAME_BY_STUB);
+	else if (!is_matched)
+		shadow_stack_open(thread, edge, stack_pointer(thread),
+				  WIRE_IS_CALL | WIRE_STARTS_STACK);
+	else if (has_calls(thread) && edges[edge].function != frame_edge(thread->top)->function)
+		tail_call(thread, edge, 0);
+}
+
+// The innermost frame whose part of the stack holds this address and that has a callee, or NULL.
+static const struct wire_frame *frame_around(struct thread *thread, uint32_t stack,
+					     uint32_t max_distance)
+{
+	for (const struct wire_frame *callee = thread->top; callee > first_frame(thread) + 1;
+	     callee--) {
+		const struct wire_frame *frame = callee - 1;
+		if (callee->stack != NEVER_RETURNS && stack - callee->stack - 1 < max_distance &&
+		    (frame->stack == NEVER_RETURNS || (int32_t)(frame->stack - stack) >= 0))
+			return frame;
+	}
+	return NULL;
+}
+
+void flow_unwind(struct thread *thread, uint32_t site)
+{
+	uint32_t stack = stack_pointer(thread);
+	uint32_t block = find_block(thread, thread->pc);
+	uint32_t edge = find_edge(site, block);
+	if (thread->top->stack == stack) {
+		if (thread->top->call & WIRE_CAME_BY_STUB)
+			look_through(thread, block, 0);
+		else if (is_in_function(edge))
+			tail_call(thread, edge, 0);
+		return;
+	}
+	if (leads_to_entry(edge) && thread->top == first_frame(thread) + 1) {
+		// The loader hands over to the program.
+		shadow_stack_close_above(thread, first_frame(thread));
+		flow_start(thread);
+		return;
+	}
+	bool starts_function = leads_to_entry(edge) && is_in_function(edge);
+	if (!return_through(thread, stack - ADDRESS_SIZE)) {
+		// A landing pad can start the cold part of a function, and a coroutine's stack can
+		// be a local array.
+		const struct wire_frame *frame = frame_around(
+			thread, stack, starts_function ? MAX_ARGUMENT_BYTES : INT32_MAX);
+		if (!frame) {
+			shadow_stack_open(thread, edge, stack,
+					  WIRE_STARTS_STACK | (starts_function ? WIRE_IS_CALL : 0));
+			return;
+		}
+		leave_above(thread, frame);
+	}
+	if (is_in_function(edge) && has_calls(thread))
+		tail_call(thread, edge, 0);
+}
+
+void flow_start(struct thread *thread)
+{
+	flow_call(thread, find_edge(0, find_block(thread, thread->pc)), stack_pointer(thread));
+}
+
+void flow_signal(struct thread *thread, uint64_t restorer)
+{
+	translator_lock();
+	uint32_t edge = edge_to_restorer(translate(restorer));
+	translator_unlock();
+	shadow_stack_open(thread, edge, stack_pointer(thread) + ADDRESS_SIZE, WIRE_IS_CALL);
+	flow_start(thread);
+}
+
+void flow_signal_return(struct thread *thread)
+{
+	uint32_t stack = stack_pointer(thread);
+	if (!is_beyond_deepest(thread, stack))
+		thread->wire.unmatched_returns += !return_through(thread, stack);
+}

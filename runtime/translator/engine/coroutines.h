@@ -1,0 +1,9 @@
+// The calls of coroutines that wait. Any thread may resume one. Both functions take the lock.
+#pragma once
+
+#include "translator/engine/thread.h"
+
+// It is known by where the last frame's return address lies.
+void coroutine_park(const struct wire_frame *first, const struct wire_frame *last);
+// Opens its calls again, inside those of the thread. Returns false if there is no such coroutine.
+bool coroutine_resume(struct thread *thread, uint32_t stack);

@@ -1,0 +1,89 @@
+#include "collect/count/thread_counts.h"
+
+// Until the total is known, the costs are left as the slot has them.
+static void read_edges(struct thread_counts *counts, const struct wire_slot *slot)
+{
+	uint32_t count = code_image_edge_count(counts->image);
+	array_extend(&counts->edges, count);
+	for (uint32_t id = 1; id < count; id++) {
+		struct wire_edge_counts seen = slot->edge_counts[id];
+		if (!seen.passes && !seen.calls && !seen.costs[WIRE_OUTERMOST] &&
+		    !seen.costs[WIRE_RECURSIVE])
+			continue;
+		struct wire_edge edge = code_image_edge(counts->image, id);
+		counts->edges.items[id] =
+			(struct counted_edge){ edge.callee,
+					       edge.site,
+					       { seen.calls + (edge.is_call ? seen.passes : 0),
+						 seen.costs[WIRE_RECURSIVE],
+						 seen.costs[WIRE_OUTERMOST] } };
+		if (edge.site_is_call && edge.site < counts->blocks.count)
+			counts->blocks.items[edge.site] += seen.passes;
+		if (!edge.via || edge.via >= id)
+			continue;
+		struct counted_edge *stub = &counts->edges.items[edge.via];
+		stub->callee = code_image_edge(counts->image, edge.via).callee;
+		stub->site = edge.site;
+		stub->totals.calls += seen.passes;
+		stub->totals.outermost += seen.passes * edge.stub_length;
+	}
+}
+
+// A thread that is killed may have counted a little less than its time.
+static uint64_t closed(uint64_t cost, uint64_t end)
+{
+	return (int64_t)cost >= 0 ? cost : (uint64_t)MAX((int64_t)(cost + end), 0);
+}
+
+static void close_edges(struct thread_counts *counts)
+{
+	array_for_each (edge, &counts->edges) {
+		struct edge_totals *totals = &edge->totals;
+		totals->outermost = closed(totals->outermost, counts->end);
+		totals->inclusive = totals->outermost + closed(totals->inclusive, counts->end);
+	}
+}
+
+static void add_inlined_part(struct thread_counts *counts, uint32_t id, struct code_block part)
+{
+	uint32_t call = id - part.inline_index;
+	uint64_t runs = counts->blocks.items[id];
+	uint64_t calls = part.returns ? runs : 0;
+	counts->blocks.items[call] += calls;
+	array_push(&counts->edges, (struct counted_edge){ part.start - part.into_function,
+							  call,
+							  { calls, 0, runs * part.length } });
+}
+
+// From the last, as the parts of an inlined call add to a block before them.
+static void add_up_blocks(struct thread_counts *counts, const struct wire_slot *slot)
+{
+	for (uint32_t id = counts->blocks.count; id-- > 1;) {
+		uint64_t *runs = &counts->blocks.items[id];
+		*runs = MAX((int64_t)(*runs + slot->block_counts[id]), 0);
+		if (!*runs)
+			continue;
+		struct code_block block = code_image_block(counts->image, id);
+		counts->total += *runs * block.length;
+		counts->branches += block.ends_in_branch ? *runs : 0;
+		if (block.inline_index && block.inline_index < id)
+			add_inlined_part(counts, id, block);
+	}
+}
+
+void thread_counts_read(struct thread_counts *counts, const struct code_image *image,
+			const struct wire_slot *slot)
+{
+	*counts = (struct thread_counts){ image };
+	array_extend(&counts->blocks, code_image_block_count(image));
+	read_edges(counts, slot);
+	add_up_blocks(counts, slot);
+	counts->end = WIRE_START_TIME + slot->paused_time + counts->total;
+	close_edges(counts);
+}
+
+void thread_counts_release(struct thread_counts *counts)
+{
+	free(counts->blocks.items);
+	free(counts->edges.items);
+}
