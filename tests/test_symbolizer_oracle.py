@@ -81,6 +81,7 @@ BUILDS = [
     ("gcc", "-O1 -gdwarf-5", dwz("--dwarf-5")),
     ("gcc", f"-O3 -gdwarf-4 {GC}", compress("zstd")),
     ("gcc", "-O2 -g -flto -fuse-ld=mold", None),
+    ("gcc", f"-O2 -g -fuse-ld=lld {GC}", None),
     ("gcc", "-Os -g1", compress("zlib-gnu")),
     ("gcc", "-O2 -gdwarf-5 -gsplit-dwarf -gz", None),
     ("gcc", "-O2 -gdwarf-4 -gsplit-dwarf", gnu_package),
@@ -94,6 +95,7 @@ BUILDS = [
     ("clang", "-O2 -gdwarf-5 -gsplit-dwarf=single -fuse-ld=lld", None),
     ("rustc", "-Copt-level=0 -g", None),
     ("rustc", "-O -g -Csymbol-mangling-version=v0 -Csplit-debuginfo=packed", None),
+    ("rustc", "-Copt-level=3 -g -Clto", compress("zlib")),
     ("rustc", "-O -Cdebuginfo=line-tables-only -Ccodegen-units=4", None),
 ]
 
