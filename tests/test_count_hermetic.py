@@ -21,6 +21,11 @@ def test_every_way_to_ask_gives_one_core(sear, build, cpu):
     assert len(lines) >= 9 and [line for line in lines if not line.endswith(" 1")] == []
 
 
+def test_lscpu_finds_one_core(sear):
+    need("lscpu")
+    assert ["CPU(s):", "1"] in [line.split() for line in count(sear, "lscpu", flags=HERMETIC).done.stdout.splitlines()]
+
+
 def test_a_count_does_not_depend_on_the_cores_that_it_may_use(sear):
     need("taskset")
     reports = [count(sear, "nproc", flags=HERMETIC, wrapper=wrapper) for wrapper in [(), ["taskset", "-c", str(min(os.sched_getaffinity(0)))]]]
@@ -30,7 +35,7 @@ def test_a_count_does_not_depend_on_the_cores_that_it_may_use(sear):
 @pytest.mark.timing
 @pytest.mark.parametrize("way, seen", [
     ("pauses", "5 signals at 60 ms"), ("sleeps", "40 ms left, 1 signals at 70 ms"), ("polls", "1 signals at 10 ms"),
-    ("overdue", "1 signals at 3 ms"), ("cancels", "100 s left, 0 signals at 1 ms"),
+    ("overdue", "1 signals at 3 ms"), ("reads", "1 signals at 2 ms"), ("cancels", "100 s left, 0 signals at 1 ms"),
     ("files", "ready 0 1, 24 bytes, ticks 1 1 3, 6 ms left, 0 signals at 64 ms")])
 def test_timers_expire_by_the_hermetic_clock(sear, timers, way, seen):
     first, second = (count(sear, timers, way, flags=HERMETIC) for _ in range(2))

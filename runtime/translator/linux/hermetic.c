@@ -144,22 +144,34 @@ static long result_of_timeout(long number)
 	return number == SYS_futex ? -ETIMEDOUT : 0;
 }
 
+static bool is_among(long number, const short *calls, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (number == calls[i])
+			return true;
+	return false;
+}
+
+// A signal handler always ends these waits, even with SA_RESTART.
+static bool is_never_restarted(long number)
+{
+	static const short calls[] = { SYS_pause,      SYS_rt_sigsuspend,   SYS_rt_sigtimedwait,
+				       SYS_nanosleep,  SYS_clock_nanosleep, SYS_poll,
+				       SYS_ppoll,      SYS_select,	    SYS_pselect6,
+				       SYS_epoll_wait, SYS_epoll_pwait,	    SYS_epoll_pwait2 };
+	return is_among(number, calls, COUNT_OF(calls));
+}
+
 // Of the calls that prepare_wait() gives no length. One that is missing here only takes longer to
 // get its alarm.
 static bool may_wait(long number, const uint64_t arguments[6])
 {
-	static const short calls[] = { SYS_pause,	SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
-				       SYS_read,	SYS_readv,	   SYS_recvfrom,
-				       SYS_recvmsg,	SYS_accept,	   SYS_accept4,
-				       SYS_connect,	SYS_wait4,	   SYS_waitid,
-				       SYS_flock,	SYS_poll,	   SYS_ppoll,
-				       SYS_select,	SYS_pselect6,	   SYS_epoll_wait,
-				       SYS_epoll_pwait, SYS_epoll_pwait2 };
-	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (number == calls[i])
-			return true;
+	static const short calls[] = { SYS_read,   SYS_readv,	SYS_recvfrom, SYS_recvmsg,
+				       SYS_accept, SYS_accept4, SYS_connect,  SYS_wait4,
+				       SYS_waitid, SYS_flock };
 	int operation = (int)arguments[1] & FUTEX_CMD_MASK;
-	return number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+	return is_never_restarted(number) || is_among(number, calls, COUNT_OF(calls)) ||
+	       (number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET));
 }
 
 // A program waits again for as long as the kernel says here.
@@ -181,10 +193,16 @@ static long call_and_wait(struct thread *thread, long number, uint64_t arguments
 	int64_t wait = prepare_wait(thread, number, arguments, &real_deadline);
 	int64_t start = wait > 0 ? hermetic_elapsed_ns(thread) : 0;
 	int64_t real_start = wait > 0 ? real_clock_ns() : 0;
-	hermetic_timers_before(thread,
-			       wait < 0 && may_wait(number, arguments) ? WAITS_FOR_EVER : wait);
+	bool may_end_early = wait && is_never_restarted(number);
+	bool met_timer = hermetic_timers_before(
+		thread, wait < 0 && may_wait(number, arguments) ? WAITS_FOR_EVER : wait,
+		may_end_early);
 	long result = program_call(number, arguments);
-	bool met_timer = hermetic_timers_notice(thread);
+	met_timer |= hermetic_timers_notice(thread);
+	// On a busy machine, the alarm that was meant to end this wait can come before it begins.
+	// Waiting after the handler could then take for ever.
+	if (result == RESULT_RESTART && met_timer && may_end_early)
+		result = -EINTR;
 	if (wait > 0 && result == result_of_timeout(number))
 		hermetic_advance_to(thread, start + wait);
 	// If interrupted waits took no time, a deadline would never come while other signals do.

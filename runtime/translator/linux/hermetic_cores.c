@@ -9,7 +9,7 @@
 
 #define CORES_FOLDER "/sys/devices/system/cpu"
 
-enum { DESCRIPTION_SIZE = 8192 };
+enum { DESCRIPTION_SIZE = 8192, SHORT_PATH_SIZE = 64 };
 
 static bool is_within(const char *path, const char *folder)
 {
@@ -56,7 +56,7 @@ static const char *fixed_line(const char *line)
 // The first core's part of /proc/cpuinfo, whose features programs go by.
 static void describe_first_core(char out[DESCRIPTION_SIZE])
 {
-	char real[DESCRIPTION_SIZE];
+	char real[DESCRIPTION_SIZE] = "";
 	long fd = system_call(SYS_openat, AT_FDCWD, "/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
 	long length = system_call(SYS_read, fd, real, DESCRIPTION_SIZE - 1);
 	system_call(SYS_close, fd);
@@ -87,6 +87,20 @@ static bool open_text(const char *text, int flags, long *fd)
 	return true;
 }
 
+// Joins a path to the folder that it is relative to, if the program has opened that.
+static const char *whole_path(int folder, const char *path, char out[SHORT_PATH_SIZE])
+{
+	if (*path == '/' || !*path || folder == AT_FDCWD)
+		return path;
+	char link[sizeof("/proc/self/fd/4294967295")];
+	text_format(link, sizeof(link), "/proc/self/fd/%lu", (uint64_t)(uint32_t)folder);
+	long length = system_call(SYS_readlinkat, AT_FDCWD, link, out, SHORT_PATH_SIZE - 1);
+	if (failed(length))
+		return path;
+	text_format(out + length, SHORT_PATH_SIZE - length, "/%s", path);
+	return out;
+}
+
 static bool use_file(long number, uint64_t arguments[6], long *result)
 {
 	const uint64_t *argument = followed_path(number, arguments);
@@ -94,6 +108,12 @@ static bool use_file(long number, uint64_t arguments[6], long *result)
 	if (!path)
 		return false;
 	bool opens = number == SYS_open || number == SYS_openat;
+	char joined[SHORT_PATH_SIZE];
+	if (argument != arguments)
+		path = whole_path(arguments[0], path, joined);
+	// lscpu opens the folder to find files in it. A listing of it would show every core.
+	if (opens && text_equal(path, CORES_FOLDER) && !(argument[1] & O_DIRECTORY))
+		return false;
 	char description[DESCRIPTION_SIZE];
 	const char *text = fixed_text(path);
 	if (opens && text_equal(path, "/proc/cpuinfo")) {

@@ -21,7 +21,7 @@ enum {
 	MAX_TIMERS = 64,
 	// Longer than a busy machine keeps a thread from its CPU.
 	GRACE_NS = 100 * NS_PER_MS,
-	// A signal that came just before pause() would leave it waiting for ever.
+	// Enough for a call to begin, unless the machine is busy.
 	LEAST_WAIT_NS = 5 * NS_PER_MS,
 	NO_FILE = -1,
 };
@@ -164,9 +164,11 @@ static void expire_now(struct timer *timer, int64_t now)
 	note_expiry(timer, now);
 }
 
-// Unless `may_signal`, an alarm that is due comes during the next call or after it. The program has
-// decided on that call already, and may count on the signal to end it.
-static void set_all(struct thread *thread, int64_t wait, bool may_signal)
+enum moment { AFTER_CALL, BEFORE_CALL, BEFORE_CALL_THAT_MAY_END_EARLY };
+
+// Before a call, an alarm that is due comes during that call or after it. The program has decided
+// on the call already, and may count on the signal to end it.
+static void set_all(struct thread *thread, int64_t wait, enum moment moment)
 {
 	for (struct timer *timer = timers; timer < timers + count_for(thread); timer++) {
 		if (!timer->deadline)
@@ -175,13 +177,15 @@ static void set_all(struct thread *thread, int64_t wait, bool may_signal)
 		if (timer->is_unread && !is_readable(timer, 0))
 			pass_deadline(timer, now);
 		if (timer->deadline && timer->deadline <= now && !timer->is_unread &&
-		    (may_signal || timer->fd != NO_FILE))
+		    (moment == AFTER_CALL || timer->fd != NO_FILE))
 			expire_now(timer, now);
 		if (!timer->deadline || timer->is_unread)
 			continue;
 		int64_t left = MAX(timer->deadline - now, 1);
-		if (wait == WAITS_FOR_EVER)
-			left = MAX(left, LEAST_WAIT_NS);
+		// A single alarm that came just before a call like read() would leave it waiting.
+		if (wait == WAITS_FOR_EVER && moment == BEFORE_CALL)
+			left = MAX(left, timer->fd == NO_FILE && !timer->interval ? GRACE_NS
+										  : LEAST_WAIT_NS);
 		else if (wait < left && !timer->found_running)
 			left += GRACE_NS;
 		// A thread that is slow to wake must not get a second signal.
@@ -190,12 +194,13 @@ static void set_all(struct thread *thread, int64_t wait, bool may_signal)
 	}
 }
 
-void hermetic_timers_before(struct thread *thread, int64_t wait_ns)
+bool hermetic_timers_before(struct thread *thread, int64_t wait_ns, bool may_end_early)
 {
 	translator_lock();
-	catch_up(thread, true);
-	set_all(thread, wait_ns, false);
+	bool has_expired = catch_up(thread, true);
+	set_all(thread, wait_ns, may_end_early ? BEFORE_CALL_THAT_MAY_END_EARLY : BEFORE_CALL);
 	translator_unlock();
+	return has_expired;
 }
 
 bool hermetic_timers_notice(struct thread *thread)
@@ -230,7 +235,7 @@ void hermetic_timers_after(struct thread *thread, long number, const uint64_t ar
 	if (number == SYS_timerfd_create && !failed(result) && count_for(thread) &&
 	    count < MAX_TIMERS)
 		timers[count++] = (struct timer){ result, arguments[0] };
-	set_all(thread, 0, true);
+	set_all(thread, 0, AFTER_CALL);
 	translator_unlock();
 	if (times)
 		program_write(arguments[1], &times, sizeof(times));
@@ -256,7 +261,7 @@ static bool exchange(struct thread *thread, struct request request, struct setti
 {
 	translator_lock();
 	catch_up(thread, true);
-	set_all(thread, 0, true);
+	set_all(thread, 0, AFTER_CALL);
 	struct timer *timer = request.fd != NO_FILE ? timer_of_file(thread, request.fd)
 			      : count_for(thread)   ? timers
 						    : NULL;
@@ -281,7 +286,7 @@ static bool exchange(struct thread *thread, struct request request, struct setti
 			timer->deadline = request.value ? deadline : 0;
 			timer->interval = request.value ? request.interval : 0;
 			set_in_kernel(timer, 0, 0);
-			set_all(thread, 0, true);
+			set_all(thread, 0, AFTER_CALL);
 		}
 	}
 	translator_unlock();

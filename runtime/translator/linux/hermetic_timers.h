@@ -10,9 +10,10 @@ bool hermetic_timers_call(struct thread *thread, long number, const uint64_t arg
 			  long *result);
 
 #define WAITS_FOR_EVER INT64_MAX
-// Comes before every other call, which may wait for so long.
-void hermetic_timers_before(struct thread *thread, int64_t wait_ns);
-// Returns whether a timer expired during that call. If so, it has moved the clocks to that moment.
+// These come before and after every other call, which may wait for so long. They return whether a
+// timer has expired, and have then moved the clocks to that moment. `may_end_early` says that an
+// alarm which comes just before the call will end it all the same.
+bool hermetic_timers_before(struct thread *thread, int64_t wait_ns, bool may_end_early);
 bool hermetic_timers_notice(struct thread *thread);
 // Comes last, once the clocks have moved by any wait that timed out.
 void hermetic_timers_after(struct thread *thread, long number, const uint64_t arguments[6],

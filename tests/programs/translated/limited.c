@@ -82,9 +82,8 @@ int main(int count, char **words)
 	wait(NULL);
 	// This child shares the memory, but not the limits.
 	if (vfork() == 0) { // NOLINT(clang-analyzer-security.*): it is under test
-		setrlimit(RLIMIT_AS,
-			  &(struct rlimit){ STEP * 3 / 2,
-					    STEP * 3 / 2 }); // NOLINT(clang-analyzer-unix.Vfork)
+		// NOLINTNEXTLINE(clang-analyzer-unix.Vfork)
+		setrlimit(RLIMIT_AS, &(struct rlimit){ STEP * 3 / 2, STEP * 3 / 2 });
 		execv(words[2], words + 2);
 		_exit(1);
 	}

@@ -69,6 +69,16 @@ static void overdue(void)
 		pause();
 }
 
+static void reads(void)
+{
+	int ends[2];
+	char byte;
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = tick }, NULL);
+	set_alarm(2, 0);
+	if (pipe(ends) != 0 || read(ends[0], &byte, 1) >= 0)
+		printf("no interruption, ");
+}
+
 static void spins(void)
 {
 	set_alarm(5, 1);
@@ -111,7 +121,7 @@ int main(int count, char **words)
 		void (*run)(void);
 	} ways[] = { { "pauses", pauses },   { "sleeps", sleeps }, { "polls", polls },
 		     { "overdue", overdue }, { "spins", spins },   { "cancels", cancels },
-		     { "files", files } };
+		     { "files", files },     { "reads", reads } };
 	signal(SIGALRM, tick);
 	start = now_ns();
 	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++)
