@@ -164,6 +164,9 @@ struct binary **code_files_finish(struct code_files *files)
 			continue;
 		rule_table_free(file->rules);
 		inference_free(file->inference);
+		// Naming reads other parts of the file than unwinding did.
+		if (file->binary)
+			binary_release_pages(file->binary);
 		binaries[file->module] = file->binary;
 		fd_close(&file->fd);
 		free(file->path);
