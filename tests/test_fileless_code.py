@@ -18,6 +18,15 @@ def command(build):
     return words
 
 
+def attach(sear, words, *flags):
+    with subprocess.Popen(words, stdout=subprocess.PIPE, **sear.options()) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            sear.run("record", "-p", str(process.pid), "--duration", "200ms", *flags)
+        finally:
+            process.kill()
+
+
 def check_hottest(sear, mode):
     stacks = sear.stacks()
     hottest = max(stacks, key=stacks.get)
@@ -39,12 +48,7 @@ def test_samples(sear, command, no_perf, mode, with_perf):
 @pytest.mark.parametrize("mode, flags", [("memfd-closed", ["-Wl,--hash-style=sysv"]), ("memfd-closed", ["-fuse-ld=lld"]),
                                          ("remap", []), ("remap", ["-fuse-ld=lld"])])
 def test_attaching(sear, command, mode, flags):
-    with subprocess.Popen(command(mode, 60000, *flags), stdout=subprocess.PIPE, **sear.options()) as process:
-        try:
-            assert process.stdout.readline() == "ready\n"
-            sear.run("record", "-p", str(process.pid), "--duration", "200ms")
-        finally:
-            process.kill()
+    attach(sear, command(mode, 60000, *flags))
     check_hottest(sear, mode)
 
 
@@ -81,13 +85,17 @@ def test_valgrind_cannot_name_a_memfd_and_the_report_says_so(sear, command):
 
 
 @pytest.mark.timing
-def test_a_closed_memfd_gets_all_its_names_from_a_copy(sear, command):
-    words = command("memfd-closed", 200)
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_a_closed_memfd_gets_all_its_names_from_a_copy(sear, command, linker):
+    words = command("memfd-closed", 60000, f"-fuse-ld={linker}")
     (sear.folder / "copies").mkdir()
     shutil.copy(words[2], sear.folder / "copies")
-    report = sear.profile(*words)
-    assert report.names()[0] == "burn" or report.says("was closed before sear could read it"), STATISTICAL
-    assert sear.profile("--debug-dir", "copies", *words).names()[0] == "burn", STATISTICAL
+    attach(sear, words)
+    assert sear.report().says("was closed before sear could read it"), STATISTICAL
+    sear.run("import", "profile.sear", "-o", "named.sear", "--debug-dir", "copies")
+    assert sear.report("named.sear").names()[0] == "burn", STATISTICAL
+    attach(sear, words, "--debug-dir", "copies")
+    assert sear.report().names()[0] == "burn", STATISTICAL
 
 
 @pytest.mark.parametrize("mode", MODES)

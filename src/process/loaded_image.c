@@ -25,9 +25,15 @@ struct image {
 	struct buffer bytes;
 };
 
-#define for_each_segment(segment, image)                            \
-	for (const Elf64_Phdr *segment = (image)->headers.segments; \
-	     (segment) < (image)->headers.segments + (image)->headers.file.e_phnum; (segment)++)
+struct segments {
+	const Elf64_Phdr *items;
+	size_t count;
+};
+
+static struct segments segments_of(const struct image *image)
+{
+	return (struct segments){ image->headers.segments, image->headers.file.e_phnum };
+}
 
 // The nearest mapping of the file's first page at or below the address, or 0. Some linkers let
 // several segments share that page, and those mappings then adjoin.
@@ -61,8 +67,8 @@ static bool read_headers(struct image *image)
 
 static bool read_segments(struct image *image, size_t max_size)
 {
-	for_each_segment(segment, image)
-	{
+	struct segments segments = segments_of(image);
+	array_for_each (segment, &segments) {
 		if (segment->p_type != PT_LOAD)
 			continue;
 		if (!image->bytes.count)
@@ -82,8 +88,8 @@ static bool read_segments(struct image *image, size_t max_size)
 // A section from this address to the end of its segment. Its size is 0 if there is none.
 static Elf64_Shdr section_from(const struct image *image, uint64_t address, uint32_t type)
 {
-	for_each_segment(segment, image)
-	{
+	struct segments segments = segments_of(image);
+	array_for_each (segment, &segments) {
 		uint64_t skipped = address - segment->p_vaddr;
 		if (address && segment->p_type == PT_LOAD && skipped < segment->p_filesz)
 			return (Elf64_Shdr){ .sh_type = type,
@@ -102,8 +108,10 @@ static struct cursor contents(const struct image *image, Elf64_Shdr section)
 
 static Elf64_Shdr section_of_segment(const struct image *image, uint32_t type)
 {
-	for_each_segment(segment, image) if (segment->p_type == type) return section_from(
-		image, segment->p_vaddr, SHT_PROGBITS);
+	struct segments segments = segments_of(image);
+	array_for_each (segment, &segments)
+		if (segment->p_type == type)
+			return section_from(image, segment->p_vaddr, SHT_PROGBITS);
 	return (Elf64_Shdr){ 0 };
 }
 
@@ -155,16 +163,33 @@ static Elf64_Shdr unwind_section(const struct image *image)
 			    SHT_PROGBITS);
 }
 
+// The build id finds a copy of the file that has all its names. Of the segments with notes, it is
+// in the one that is aligned to 4 bytes.
+static Elf64_Shdr note_section(const struct image *image)
+{
+	struct segments segments = segments_of(image);
+	array_for_each (segment, &segments) {
+		if (segment->p_type != PT_NOTE || segment->p_align != sizeof(uint32_t))
+			continue;
+		Elf64_Shdr notes = section_from(image, segment->p_vaddr, SHT_NOTE);
+		notes.sh_size = MIN(notes.sh_size, segment->p_filesz);
+		notes.sh_addralign = segment->p_align;
+		return notes;
+	}
+	return (Elf64_Shdr){ 0 };
+}
+
 static void add_sections(struct image *image)
 {
-	enum { NONE, NAMES, STRINGS, SYMBOLS, UNWIND_DATA, COUNT };
-	static const char *const names[COUNT] = { "", ".shstrtab", ".dynstr", ".dynsym",
-						  ".eh_frame" };
+	enum { NONE, NAMES, STRINGS, SYMBOLS, UNWIND_DATA, NOTES, COUNT };
+	static const char *const names[COUNT] = { "",	     ".shstrtab", ".dynstr",
+						  ".dynsym", ".eh_frame", ".note" };
 	Elf64_Shdr sections[COUNT] = {
 		[NAMES] = { .sh_type = SHT_STRTAB, .sh_offset = image->bytes.count },
 		[STRINGS] = dynamic_table(image, DT_STRTAB, SHT_STRTAB),
 		[SYMBOLS] = dynamic_table(image, DT_SYMTAB, SHT_DYNSYM),
 		[UNWIND_DATA] = unwind_section(image),
+		[NOTES] = note_section(image),
 	};
 	uint64_t count = count_symbols(image);
 	sections[SYMBOLS].sh_size =

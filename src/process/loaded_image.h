@@ -1,6 +1,7 @@
 // Rebuilds an ELF file from what a process has loaded of it. That is the last resort for a library
 // in a memfd or a deleted file, once the process has closed it: only root may then open it again.
-// The result has the code, the unwind data and the exported symbols, but no others and no DWARF.
+// The result has the code, the unwind data, the build id and the exported symbols, but no others
+// and no DWARF.
 #pragma once
 
 #include <stdint.h>
