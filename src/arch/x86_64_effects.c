@@ -141,10 +141,12 @@ bool x86_64_decode_effect(const uint8_t *code, size_t size, uint64_t address, st
 		return true;
 	for (size_t i = 0; i < instruction.operand_count; i++) {
 		const ZydisDecodedOperand *operand = &operands[i];
-		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-		    number_of(operand->reg.value) != EFFECT_NO_REGISTER)
-			out->overwritten |= 1U << number_of(operand->reg.value);
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		unsigned number = number_of(operand->reg.value);
+		if (number != EFFECT_NO_REGISTER)
+			out->overwritten |= 1U << number;
 	}
 	return true;
 }

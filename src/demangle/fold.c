@@ -134,16 +134,14 @@ void fold_name(struct buffer *out, const char *symbol, const char *marked_name)
 	bool demangled = !text_equal(symbol, name) && strlen(symbol) <= DEMANGLE_MAX_SYMBOL;
 	if (!*symbol || strchr(symbol, '@'))
 		buffer_add_text(out, name);
-	else if (!demangled && strchr(name, '<'))
-		fold_cxx(out, name); // debug information without linkage names
-	else if (!demangled)
+	else if (!demangled && !strchr(name, '<'))
 		buffer_add(out, name, strcspn(name, "."));
-	else if (rustc_name(&scratch, symbol))
+	else if (demangled && rustc_name(&scratch, symbol))
 		fold_rust(out, name);
-	else if (cxx_name(&scratch, symbol, false))
+	else if (demangled && cxx_name(&scratch, symbol, false))
 		fold_cxx(out, buffer_text(&scratch));
-	else if (has_signature(name) && !lean_name(&scratch, symbol))
-		fold_cxx(out, name); // a name that was put together from debug information
+	else if (!demangled || (has_signature(name) && !lean_name(&scratch, symbol)))
+		fold_cxx(out, name); // from debug information that has no mangled name
 	else
 		fold_lean(out, name);
 	if (out->count == start)

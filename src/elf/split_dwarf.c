@@ -271,6 +271,8 @@ static void read_range_list(const struct split_unit *unit, struct cursor list,
 {
 	for (uint64_t base = unit->base;;) {
 		uint8_t kind = cursor_u8(&list);
+		if (kind == DW_RLE_end_of_list)
+			return;
 		uint64_t first = cursor_varint(&list);
 		if (kind == DW_RLE_base_addressx) {
 			base = address_at(unit, first);

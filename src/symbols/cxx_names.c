@@ -225,7 +225,7 @@ static void add_template_name(struct cxx_namer *namer, struct buffer *out, Dwarf
 	// GCC lists the `auto` parameters of a lambda twice.
 	if (text_starts_with(name, "operator()") && parameters.count == 2 * texts.count)
 		parameters.count = texts.count;
-	if (!texts.count || parameters.count != texts.count) {
+	if (!parameters.items || !texts.count || parameters.count != texts.count) {
 		buffer_add_text(out, name);
 		return;
 	}

@@ -2,9 +2,9 @@
 volatile long sink;
 
 #define INLINE __attribute__((always_inline))
-#define SPIN(rounds)                     \
-	for (int i = 0; i < rounds; i++) \
-	sink = sink + i
+#define SPIN(rounds)                       \
+	for (int i = 0; i < (rounds); i++) \
+	(sink = sink + i)
 
 // clang-format off
 namespace {
