@@ -61,6 +61,18 @@ def test_gcc_names_inlined_functions_with_their_scopes(sear, build, flags):
         "(anonymous namespace)::Cell::run", "geo::Grid::run", "first", "second", "geo::Grid::Grid", "geo::both", "geo::call"}
 
 
+def test_a_lambda_outside_functions_is_named_by_its_variable(sear):
+    make(sear, "g++", {"a.cpp": SPIN + """
+auto first = [](long n) { SPIN(n); };
+constexpr auto second = [](long n) { SPIN(2 * n); };
+namespace geo { static const auto third = [](auto n) { SPIN(3 * n); }; }
+int main(int n, char **) { first(100000L * n); second(100000L * n); geo::third(100000L * n); }"""}, "-O2", "-g", "-std=c++17")
+    assert [row["name"] for row in hot_rows(count(sear))] == [
+        "geo::third::{lambda(auto)#1}::operator()<long>(long) const", "second::{lambda(long)#1}::operator()(long) const",
+        "first::{lambda(long)#1}::operator()(long) const"]
+    assert [row["name"] for row in hot_rows(sear.report("--fold"))] == ["geo::third", "second", "first"]
+
+
 @pytest.mark.parametrize("compiler, flag", [("g++", "-g1"), ("clang++-19", "-gmlt")])
 def test_line_tables_keep_namesakes_apart(sear, build, compiler, flag):
     rows = hot_rows(count(sear, build("names/scopes.cpp", flag, compiler=compiler)))

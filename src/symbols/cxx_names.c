@@ -297,6 +297,28 @@ static bool find_scope(struct cxx_namer *namer, Dwarf_Die *entry, Dwarf_Die *out
 	return false;
 }
 
+static bool is_unit(Dwarf_Die *entry)
+{
+	int tag = dwarf_tag(entry);
+	return tag == DW_TAG_compile_unit || tag == DW_TAG_partial_unit || tag == DW_TAG_type_unit;
+}
+
+// Outside functions and classes, a lambda's scope is the variable that it initializes.
+static const char *variable_holding(struct cxx_namer *namer, Dwarf_Die *scope, Dwarf_Die *closure)
+{
+	if (!is_unit(scope) && dwarf_tag(scope) != DW_TAG_namespace)
+		return NULL;
+	struct entry_list children = entry_children(namer->reader, scope);
+	array_for_each (child, &children) {
+		Dwarf_Die type;
+		if (dwarf_tag(child) == DW_TAG_variable &&
+		    plain_type(namer, type_of(namer, child, &type), &(struct qualifiers){ 0 }) &&
+		    type.addr == closure->addr)
+			return entry_text(namer->reader, child, DW_AT_name);
+	}
+	return NULL;
+}
+
 static void add_unnamed_type(struct cxx_namer *namer, struct buffer *out, Dwarf_Die *type)
 {
 	Dwarf_Die call, scope;
@@ -304,17 +326,15 @@ static void add_unnamed_type(struct cxx_namer *namer, struct buffer *out, Dwarf_
 		buffer_add_text(out, "{unnamed type}");
 		return;
 	}
+	const char *variable = variable_holding(namer, &scope, type);
+	if (variable)
+		buffer_format(out, "%s::", variable);
 	buffer_add_text(out, "{lambda");
 	if (call.addr)
 		add_parameters(namer, out, &call,
 			       strchr(entry_text(namer->reader, &call, DW_AT_name), '<'));
-	buffer_format(out, "#%u}", 1 + count_earlier_closures(namer, &scope, type, 0));
-}
-
-static bool is_unit(Dwarf_Die *entry)
-{
-	int tag = dwarf_tag(entry);
-	return tag == DW_TAG_compile_unit || tag == DW_TAG_partial_unit || tag == DW_TAG_type_unit;
+	buffer_format(out, "#%u}",
+		      1 + (variable ? 0 : count_earlier_closures(namer, &scope, type, 0)));
 }
 
 // Such a function's symbol is its plain name, which is then what a demangler shows.
