@@ -108,6 +108,7 @@ struct wire_region {
 };
 
 // The gaps give the busy start of each array an odd address: see WIRE_THREAD_SKEW.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct wire_slot {
 	union {
 		struct wire_thread thread;

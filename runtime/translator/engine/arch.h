@@ -147,7 +147,7 @@ uint32_t arch_emit_way_to_miss(uint16_t index, uint32_t miss);
 
 // The flags are "held" from the first to the second, or to the third, which is for the dispatcher.
 void arch_emit_hold_flags(void);
-void arch_emit_release_flags(void);
+void arch_emit_release_flags(bool are_dead);
 void arch_release_flags(struct thread *thread);
 
 // It compares 32 bits of the thread's slot, and returns the place to patch.

@@ -90,7 +90,7 @@ uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index
 	};
 	uint32_t id = block_add(decoded->instructions, description);
 	blocks[id].starts_function = is_in_function && address == range->start;
-	blocks[id].ignores_flags = !decoded->is_volatile && flags_are_dead(decoded, 0);
+	blocks[id].kills_flags = !decoded->is_volatile && flags_are_dead(decoded, 0);
 	CALL_HOOKS(new_block, id, decoded);
 	return id;
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "translator/engine/arch.h"
+#include "translator/engine/flag_liveness.h"
 #include "translator/engine/links.h"
 #include "translator/engine/shadow_stack.h"
 #include "translator/engine/translate.h"
@@ -64,7 +65,7 @@ static uint32_t emit_entry(uint32_t id, enum wire_nesting nesting)
 	at.block = edge->callee;
 	CALL_HOOKS(entry, &at, call_of(id, nesting));
 	if (edge->holds_flags)
-		arch_emit_release_flags();
+		arch_emit_release_flags(false);
 	for (int i = 0; edge->via && i + 1 < stub.length; i++) {
 		arch_emit_lend(&stub.instructions[i]);
 		arch_emit_copy(&stub.instructions[i], &(struct pc_entry){ 0 });
@@ -89,7 +90,7 @@ static uint32_t emit_edge(uint32_t id, struct request *request)
 	if (edge->code)
 		return 0;
 	edge->link = request->link;
-	edge->holds_flags = !blocks[edge->callee].ignores_flags;
+	edge->holds_flags = !ignores_flags(edge->callee, is_tail(edge) ? 0 : block_end(edge->site));
 	edge->exit = arch_emit_exit(&cold, EXIT_EDGE, id);
 	edge->code = code_offset(&hot);
 	if (edge->holds_flags)
@@ -207,7 +208,7 @@ void edge_code_add_way_back(uint32_t id, uint32_t call)
 	emit_exit(call);
 	arch_emit_pop_frame(false);
 	if (edge->holds_flags)
-		arch_emit_release_flags();
+		arch_emit_release_flags(false);
 	emit_link(&hot, ALWAYS, blocks[edge->callee].address, 0);
 	edge->ways_back++;
 	arch_redirect(edge->recursion_field, edge->open_code = start);
@@ -235,7 +236,7 @@ static uint32_t emit_pad(uint32_t block, void *context)
 	arch_emit_pop_frame(!block);
 	if (!block)
 		return 0;
-	arch_emit_release_flags();
+	arch_emit_release_flags(ignores_flags(block, 0));
 	return emit_open_link(blocks[block].address);
 }
 

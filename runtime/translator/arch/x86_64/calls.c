@@ -7,15 +7,15 @@
 enum {
 	FRAME_SIZE = sizeof(struct wire_frame),
 	OP_COMPARE_WITH = 0x39,
-	OP_COMPARE_LARGE = 0x81,
-	COMPARE_DIGIT = 7,
 	WIDE = 0x08,
 };
 
 // op reg, [r10 + offset]
 static void emit_frame_access(uint8_t width, uint8_t opcode, enum reg reg, int offset)
 {
-	EMIT(&hot, 0x41 | width | reg >> 3 << 2, opcode, 0x42 | (reg & 7) << 3, offset);
+	EMIT(&hot, 0x41 | width | reg >> 3 << 2, opcode, (offset ? 0x42 : 0x02) | (reg & 7) << 3);
+	if (offset)
+		EMIT(&hot, offset);
 }
 
 //	lahf
@@ -36,9 +36,10 @@ void arch_emit_hold_flags(void)
 //	add al, 127	; sets the overflow flag if al is 1
 //	sahf
 //	mov rax, gs:[holder]
-void arch_emit_release_flags(void)
+void arch_emit_release_flags(bool are_dead)
 {
-	EMIT(&hot, 0x04, 0x7f, 0x9e);
+	if (!are_dead)
+		EMIT(&hot, 0x04, 0x7f, 0x9e);
 	emit_thread_access(&hot, OP_LOAD, RAX, HOLDER_SLOT);
 }
 
@@ -55,12 +56,7 @@ void arch_release_flags(struct thread *thread)
 //	je destination	; or jne
 uint32_t arch_emit_jump_if(uint32_t offset, bool is_equal, uint32_t value, uint32_t destination)
 {
-	emit_thread_access32(&hot, value ? OP_COMPARE_LARGE : OP_ADD_SMALL, (enum reg)COMPARE_DIGIT,
-			     offset);
-	if (value)
-		emit32(&hot, value);
-	else
-		EMIT(&hot, 0);
+	emit_thread_arithmetic(&hot, false, COMPARE_DIGIT, offset, (int32_t)value);
 	return arch_emit_jump(&hot, is_equal ? IF_EQUAL : IF_NOT_EQUAL, destination);
 }
 
@@ -72,7 +68,7 @@ static void emit_jump_unless_value(uint64_t value, uint32_t destination,
 	bool is_narrow = fits_32_bits(value);
 	for (int i = 0; i < (is_narrow ? 1 : 2); i++) {
 		compare(is_narrow, where + i * sizeof(uint32_t), value >> 32 * i);
-		arch_emit_jump(&hot, IF_NOT_EQUAL, destination);
+		emit_fixed_jump(&hot, IF_NOT_EQUAL, destination);
 	}
 }
 
@@ -80,7 +76,7 @@ static void emit_comparison_opcode(bool is_wide)
 {
 	if (is_wide)
 		EMIT(&hot, 0x40 | WIDE);
-	EMIT(&hot, OP_COMPARE_LARGE);
+	EMIT(&hot, OP_WITH_LARGE);
 }
 
 //	cmp [rip + cell], value
@@ -111,7 +107,10 @@ static void emit_cell_comparison(bool is_wide, uint64_t cell, uint32_t value)
 static void emit_stack_comparison(bool is_wide, uint64_t offset, uint32_t value)
 {
 	emit_comparison_opcode(is_wide);
-	EMIT(&hot, 0x40 | COMPARE_DIGIT << 3 | RSP, 0x24, offset);
+	if (offset)
+		EMIT(&hot, 0x40 | COMPARE_DIGIT << 3 | RSP, 0x24, offset);
+	else
+		EMIT(&hot, COMPARE_DIGIT << 3 | RSP, 0x24);
 	emit32(&hot, value);
 }
 
@@ -124,9 +123,9 @@ void arch_emit_jump_unless_cell(uint64_t cell, uint64_t value, uint32_t destinat
 //	jne destination
 void arch_emit_jump_unless_call(uint32_t call, uint32_t destination)
 {
-	emit_frame_access(0, OP_COMPARE_LARGE, (enum reg)COMPARE_DIGIT, IN_FRAME(call));
+	emit_frame_access(0, OP_WITH_LARGE, (enum reg)COMPARE_DIGIT, IN_FRAME(call));
 	emit32(&hot, call);
-	arch_emit_jump(&hot, IF_NOT_EQUAL, destination);
+	emit_fixed_jump(&hot, IF_NOT_EQUAL, destination);
 }
 
 //	cmp r11, gs:[deadline]
@@ -134,7 +133,7 @@ void arch_emit_jump_unless_call(uint32_t call, uint32_t destination)
 void arch_emit_jump_if_due(uint32_t destination)
 {
 	emit_thread_access(&hot, OP_COMPARE, NOW_REGISTER, IN_THREAD(deadline));
-	arch_emit_jump(&hot, IF_NOT_BELOW, destination);
+	emit_fixed_jump(&hot, IF_NOT_BELOW, destination);
 }
 
 //	cmp r10, gs:[deepest]
@@ -142,7 +141,7 @@ void arch_emit_jump_if_due(uint32_t destination)
 void arch_emit_jump_if_deepest(uint32_t destination)
 {
 	emit_thread_access(&hot, OP_COMPARE, TOP_REGISTER, IN_THREAD(deepest));
-	arch_emit_jump(&hot, IF_NOT_BELOW, destination);
+	emit_fixed_jump(&hot, IF_NOT_BELOW, destination);
 }
 
 //	test dword [r10 + chain], bits
@@ -152,7 +151,7 @@ void arch_emit_jump_if_in_chain(uint32_t bits, uint32_t destination)
 	enum { OP_TEST = 0xf7 };
 	emit_frame_access(0, OP_TEST, 0, IN_FRAME(chain));
 	emit32(&hot, bits);
-	arch_emit_jump(&hot, IF_NOT_EQUAL, destination);
+	emit_fixed_jump(&hot, IF_NOT_EQUAL, destination);
 }
 
 //	mov gs:[spill], rcx
@@ -182,9 +181,10 @@ static void emit_chain(uint32_t chain)
 uint32_t arch_emit_push_frame(uint32_t call, uint32_t chain, uint32_t pad)
 {
 	_Static_assert(IN_FRAME(chain) == IN_FRAME(call) + sizeof(call), "one store sets both");
-	enum { ACCESS_SIZE = 4 };
+	_Static_assert(IN_FRAME(pad) == 0, "its operand has no displacement");
+	enum { ACCESS_SIZE = 3 };
 	uint64_t address = (uint64_t)cache + pad;
-	EMIT(&hot, 0x49, OP_ADD_SMALL, 0xc2, FRAME_SIZE);
+	EMIT(&hot, 0x49, OP_WITH_SMALL, 0xc2, FRAME_SIZE);
 	emit_frame_access(WIDE, OP_STORE, NOW_REGISTER, IN_FRAME(entered));
 	emit_frame_access(WIDE, OP_STORE_NUMBER, 0, IN_FRAME(call));
 	emit32(&hot, call);
@@ -212,10 +212,11 @@ void arch_set_pad(uint32_t field, uint32_t pad)
 //	mov rax, [rsp]		; so that a bad stack faults here, and not in a pad
 //	(flags to rax)
 //	cmp [r10 + stack], esp
-//	jne exit
+//	jne leave
 //	cmp r11, gs:[deadline]
-//	jae exit
+//	jae leave
 //	jmp [r10 + pad]
+// leave:	jmp exit
 void arch_emit_return(uint32_t block, const struct instruction *instruction, struct pc_entry *entry)
 {
 	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
@@ -229,11 +230,16 @@ void arch_emit_return(uint32_t block, const struct instruction *instruction, str
 		arch_emit_exit(&hot, EXIT_RETURN, block);
 		return;
 	}
-	uint32_t exit = arch_emit_exit(&cold, EXIT_RETURN, block);
 	emit_frame_access(0, OP_COMPARE_WITH, RSP, IN_FRAME(stack));
-	arch_emit_jump(&hot, IF_NOT_EQUAL, exit);
-	arch_emit_jump_if_due(exit);
+	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_NOT_EQUAL, 0);
+	uint8_t *mismatch = hot.at;
+	emit_thread_access(&hot, OP_COMPARE, NOW_REGISTER, IN_THREAD(deadline));
+	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_NOT_BELOW, 0);
+	uint8_t *due = hot.at;
 	emit_frame_access(0, OP_JUMP, (enum reg)JUMP_DIGIT, IN_FRAME(pad));
+	arch_end_skip(mismatch);
+	arch_end_skip(due);
+	emit_fixed_jump(&hot, ALWAYS, arch_emit_exit(&cold, EXIT_RETURN, block));
 }
 
 //	cmp qword [rsp], expected
@@ -242,7 +248,7 @@ void arch_emit_return(uint32_t block, const struct instruction *instruction, str
 void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise)
 {
 	emit_jump_unless_value(expected, otherwise, emit_stack_comparison, 0);
-	EMIT(&hot, 0x48, OP_ADD_SMALL, 0xc4, sizeof(uint64_t));
+	EMIT(&hot, 0x48, OP_WITH_SMALL, 0xc4, sizeof(uint64_t));
 }
 
 //	sub r10, 32
@@ -250,7 +256,7 @@ void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise)
 void arch_emit_pop_frame(bool goes_to_pad)
 {
 	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
-	EMIT(&hot, 0x49, OP_ADD_SMALL, 0xea, FRAME_SIZE);
+	EMIT(&hot, 0x49, OP_WITH_SMALL, 0xea, FRAME_SIZE);
 	if (goes_to_pad)
 		emit_frame_access(0, OP_JUMP, (enum reg)JUMP_DIGIT, IN_FRAME(pad));
 }

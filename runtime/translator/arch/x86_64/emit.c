@@ -18,10 +18,34 @@ bool is_leaving(uint64_t address)
 	return address == (uint64_t)cache + leaving;
 }
 
+//	jmp destination	; or jcc, with a 32-bit displacement
+void emit_fixed_jump(struct code *code, enum condition condition, uint32_t destination)
+{
+	if (condition == ALWAYS)
+		EMIT(code, OP_JUMP_NEAR);
+	else
+		EMIT(code, 0x0f, 0x80 | condition);
+	emit32(code, destination - (code_offset(code) + sizeof(uint32_t)));
+}
+
 void emit_leave(struct code *code)
 {
-	EMIT(code, OP_JUMP_NEAR);
-	emit32(code, leaving - (code_offset(code) + sizeof(uint32_t)));
+	emit_fixed_jump(code, ALWAYS, leaving);
+}
+
+void emit_thread_arithmetic(struct code *code, bool is_wide, enum arithmetic digit, uint32_t offset,
+			    int32_t number)
+{
+	bool is_small = number == (int8_t)number;
+	EMIT(code, 0x65);
+	if (is_wide)
+		EMIT(code, 0x48);
+	EMIT(code, is_small ? OP_WITH_SMALL : OP_WITH_LARGE);
+	emit_thread_operand(code, (enum reg)digit, offset, is_small ? 1 : sizeof(number));
+	if (is_small)
+		EMIT(code, number);
+	else
+		emit32(code, number);
 }
 
 //	mov gs:[scratch_slots], rcx
@@ -73,19 +97,14 @@ void emit_alignment(struct code *code, uint32_t before, uint32_t size)
 		EMIT(code, IDLE_PREFIX);
 }
 
-//	jmp destination	; or jcc, with a 32-bit displacement
 uint32_t arch_emit_jump(struct code *code, enum condition condition, uint32_t destination)
 {
-	if (condition == ALWAYS) {
+	if (condition == ALWAYS)
 		emit_alignment(code, 0, 1 + sizeof(uint32_t));
-		EMIT(code, OP_JUMP_NEAR);
-	} else {
+	else
 		emit_alignment(code, 2, sizeof(uint32_t));
-		EMIT(code, 0x0f, 0x80 | condition);
-	}
-	uint32_t field = code_offset(code);
-	emit32(code, destination - (field + sizeof(uint32_t)));
-	return field;
+	emit_fixed_jump(code, condition, destination);
+	return code_offset(code) - sizeof(uint32_t);
 }
 
 //	lea rcx, [reg - address]	; or, if it is wide: mov rcx, -address; lea rcx, [rcx + reg]

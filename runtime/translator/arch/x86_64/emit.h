@@ -43,33 +43,55 @@ enum {
 	OP_ADD = 0x03,
 	OP_SUBTRACT_FROM = 0x29,
 	OP_COMPARE = 0x3b,
-	OP_ADD_SMALL = 0x83,
+	OP_SHORT_CONDITIONAL = 0x70,
+	OP_WITH_LARGE = 0x81,
+	OP_WITH_SMALL = 0x83,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_STORE_NUMBER = 0xc7,
 	OP_INCREMENT = 0xff
 };
 
+// The operand gs:[offset], which `more` bytes of its instruction follow. Large programs wait for
+// their code to be fetched, so it is relative to rip where that reaches: a byte shorter.
+static inline void emit_thread_operand(struct code *code, enum reg reg, uint32_t offset, int more)
+{
+	int64_t distance = offset - (uint64_t)(code->at + 1 + sizeof(uint32_t) + more);
+	if (fits_32_bits(distance))
+		EMIT(code, (reg & 7) << 3 | RBP);
+	else
+		EMIT(code, (reg & 7) << 3 | RSP, 0x25);
+	emit32(code, fits_32_bits(distance) ? (uint32_t)distance : offset);
+}
+
 // An operation on 64 or 32 bits of the thread's slot:
 //	op reg, gs:[offset]
 static inline void emit_thread_access(struct code *code, uint8_t opcode, enum reg reg,
 				      uint32_t offset)
 {
-	EMIT(code, 0x65, 0x48 | reg >> 3 << 2, opcode, (reg & 7) << 3 | 4, 0x25);
-	emit32(code, offset);
+	EMIT(code, 0x65, 0x48 | reg >> 3 << 2, opcode);
+	emit_thread_operand(code, reg, offset, 0);
 }
 
 static inline void emit_thread_access32(struct code *code, uint8_t opcode, enum reg reg,
 					uint32_t offset)
 {
-	EMIT(code, 0x65, opcode, reg << 3 | 4, 0x25);
-	emit32(code, offset);
+	EMIT(code, 0x65, opcode);
+	emit_thread_operand(code, reg, offset, 0);
 }
+
+// The digit that completes an opcode of arithmetic with a number.
+enum arithmetic { ADD_DIGIT = 0, AND_DIGIT = 4, COMPARE_DIGIT = 7 };
+
+//	op gs:[offset], number
+void emit_thread_arithmetic(struct code *code, bool is_wide, enum arithmetic digit, uint32_t offset,
+			    int32_t number);
 
 //	mov dword gs:[offset], value
 static inline void emit_thread_store32(struct code *code, uint32_t offset, uint32_t value)
 {
-	emit_thread_access32(code, OP_STORE_NUMBER, 0, offset);
+	EMIT(code, 0x65, OP_STORE_NUMBER);
+	emit_thread_operand(code, 0, offset, sizeof(value));
 	emit32(code, value);
 }
 
@@ -87,6 +109,9 @@ void emit_flags_restore(struct code *code);
 // A short jump that is taken if `reg` holds the address, to the next arch_end_skip(). It changes
 // rcx, and no flag. `reg` is rdx, or rcx if the address fits 32 bits.
 uint8_t *emit_skip_if_equal(enum reg reg, uint64_t address);
+
+// A jump that is never patched.
+void emit_fixed_jump(struct code *code, enum condition condition, uint32_t destination);
 
 // Prefixes without effect, so that `size` bytes after the next `before` lie in one fetch window.
 // Other threads may run them while they are patched.

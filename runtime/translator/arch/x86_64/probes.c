@@ -17,14 +17,10 @@ static void emit_amount(struct code *code, int32_t amount)
 //	add qword gs:[offset], amount	; or inc
 static void emit_addition(struct code *code, struct addition addition)
 {
-	enum { OP_ADD_LARGE = 0x81 };
-	if (addition.amount == 1) {
+	if (addition.amount == 1)
 		emit_thread_access(code, OP_INCREMENT, 0, addition.offset);
-		return;
-	}
-	emit_thread_access(code, is_small(addition.amount) ? OP_ADD_SMALL : OP_ADD_LARGE, 0,
-			   addition.offset);
-	emit_amount(code, addition.amount);
+	else
+		emit_thread_arithmetic(code, true, ADD_DIGIT, addition.offset, addition.amount);
 }
 
 //	mov reg, gs:[offset]
@@ -59,10 +55,13 @@ void arch_emit_add(const struct probe *at, const struct addition *additions, siz
 		emit_thread_access(at->code, OP_LOAD, RAX, SPILL_SLOT);
 }
 
-//	mov dword gs:[offset], value
+//	mov dword gs:[offset], value	; or, which is shorter: and dword gs:[offset], 0
 void arch_emit_store32(const struct probe *at, uint32_t offset, uint32_t value)
 {
-	emit_thread_store32(at->code, offset, value);
+	if (!value && at->flags_are_dead)
+		emit_thread_arithmetic(at->code, false, AND_DIGIT, offset, 0);
+	else
+		emit_thread_store32(at->code, offset, value);
 }
 
 //	add gs:[offset], r11	; or sub

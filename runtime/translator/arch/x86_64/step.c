@@ -16,7 +16,6 @@ static void emit_stop(struct code *code, uint64_t address)
 //	taken:	(stop at its target)
 static void emit_conditional(struct code *code, const struct instruction *jump)
 {
-	enum { OP_SHORT_CONDITIONAL = 0x70 };
 	if (jump->shape.encoding.has_narrow_addresses)
 		EMIT(code, 0x67);
 	EMIT(code,
