@@ -9,7 +9,7 @@ endif()
 
 get_target_property(sources sear_core SOURCES)
 list(FILTER sources INCLUDE REGEX
-     "/src/(analysis|arch|base|demangle|elf|export|import|process|recording|symbols|unwind|view)/|/(traceable|function_filter)\\.c$")
+     "/src/(analysis|arch|base|demangle|elf|export|import|interpreters|process|recording|symbols|unwind|view)/|/(traceable|function_filter)\\.c$")
 list(FILTER sources EXCLUDE REGEX "/view/(pane|screen|show|server)[^/]*$")
 foreach(source ${sources})
   if(source MATCHES "/export/(svg|html/html_assets)\\.c$")
