@@ -153,10 +153,9 @@ void arch_release_flags(struct thread *thread);
 // It compares 32 bits of the thread's slot, and returns the place to patch.
 uint32_t arch_emit_jump_if(uint32_t offset, bool is_equal, uint32_t value, uint32_t destination);
 void arch_emit_jump_unless_cell(uint64_t cell, uint64_t value, uint32_t destination);
-void arch_emit_jump_unless_call(uint32_t call, uint32_t destination); // that of the top frame
-void arch_emit_jump_if_due(uint32_t destination);		      // thread->deadline has come
+void arch_emit_jump_if_due(uint32_t destination); // thread->deadline has come
 void arch_emit_jump_if_deepest(uint32_t destination);
-void arch_emit_jump_if_in_chain(uint32_t bits, uint32_t destination);
+uint32_t arch_emit_jump_if_in_chain(uint32_t bits); // returns the place to patch
 // A tail call's frame takes over the stack and the chain from the one below, and adds to the chain.
 // Returns the place for arch_set_pad(), which other threads may run meanwhile.
 uint32_t arch_emit_push_frame(uint32_t call, uint32_t chain, uint32_t pad);
@@ -167,8 +166,11 @@ void arch_emit_return(uint32_t block, const struct instruction *instruction,
 		      struct pc_entry *entry);
 // For a pad: drops the return address, or jumps if that is another.
 void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise);
-// That of a tail call goes on to the pad of the frame below.
-void arch_emit_pop_frame(bool goes_to_pad);
+// That of a tail call goes on to the pad of the frame below, unless that is thread->cycle.start.
+void arch_emit_pop_frame(bool is_tail);
+// Finds the frame of the edge's function in the chain of tail calls, or jumps if there is none. It
+// sets thread->cycle, runs the pads of the frames above, and comes back.
+void arch_emit_close_cycle(uint32_t edge, uint32_t otherwise);
 // What the dispatcher does in place of the last two. Returns the return address.
 uint64_t arch_take_return_address(struct thread *thread, uint32_t more_bytes);
 

@@ -83,7 +83,7 @@ static void tail_call(struct thread *thread, uint32_t edge, uint32_t flags)
 	}
 	shadow_stack_close_above(thread, frame);
 	if (leads_to_entry(edge) && edges[edge].site)
-		CALL_HOOKS(reentry, thread, edge);
+		CALL_HOOKS(dispatched_reentry, thread, edge);
 }
 
 // The block takes the place of a stub, or of the loader's resolver that the stub led to.

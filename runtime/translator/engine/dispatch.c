@@ -53,10 +53,6 @@ static void follow_edge(struct thread *thread, uint32_t id)
 		translator_lock();
 		edge_code_add_recursive(id);
 		translator_unlock();
-	} else if (is_open && edge_lacks_way_back(id, thread)) {
-		translator_lock();
-		edge_code_add_way_back(id, thread->top->call);
-		translator_unlock();
 	} else if (!is_open) {
 		connect_link(edge->link);
 	}
@@ -88,15 +84,12 @@ static void follow_miss(struct thread *thread, uint32_t table)
 }
 
 // A pad is written when it is first needed, so that what follows the call lies right behind it.
-static void add_pads(const struct thread *thread)
+static void add_pad(const struct wire_frame *frame)
 {
-	for (const struct wire_frame *frame = thread->top; frame >= chain_start(thread->top);
-	     frame--) {
-		if (frame_lacks_pad(frame)) {
-			translator_lock();
-			edge_code_add_pad(frame);
-			translator_unlock();
-		}
+	if (frame_lacks_pad(frame)) {
+		translator_lock();
+		edge_code_add_pad(frame);
+		translator_unlock();
 	}
 }
 
@@ -104,12 +97,21 @@ static void add_pads(const struct thread *thread)
 static uint64_t follow_return(struct thread *thread, uint32_t site)
 {
 	uint32_t stack = thread->registers[STACK_POINTER];
+	// It is no return, but a cycle of tail calls that has met a frame without a pad.
+	if (thread->cycle.start) {
+		thread->cycle.start = NULL;
+		add_pad(thread->top);
+		follow_edge(thread, thread->cycle.edge);
+		return 0;
+	}
 	if (thread->top->stack == stack && !thread->detail) {
+		const struct wire_frame *first = chain_start(thread->top);
 		if (site && thread->top->pad != (uint64_t)cache + common_pad) {
-			CALL_HOOKS(catch_up, thread, chain_start(thread->top) - 1);
+			CALL_HOOKS(catch_up, thread, first - 1);
 			return thread->top->pad;
 		}
-		add_pads(thread);
+		for (const struct wire_frame *frame = thread->top; frame >= first; frame--)
+			add_pad(frame);
 	}
 	arch_release_flags(thread);
 	thread->pc = arch_take_return_address(thread, thread->detail);

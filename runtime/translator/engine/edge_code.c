@@ -144,6 +144,22 @@ void edge_code_connect(uint32_t link)
 		link_connect_to_code(link, edge->code, edges[edge->via].callee);
 }
 
+// For a tail call back into its chain, as from a function's cold part or in a threaded interpreter.
+static uint32_t emit_cycle(uint32_t id)
+{
+	const struct edge *edge = &edges[id];
+	uint32_t start = code_offset(&hot);
+	arch_emit_jump_if_due(edge->exit);
+	arch_emit_close_cycle(id, edge->exit);
+	struct probe at = probe_without_flags(edge->callee);
+	if (edge->is_call)
+		CALL_HOOKS(reentry, &at, id);
+	if (edge->holds_flags)
+		arch_emit_release_flags(false);
+	link_connect(emit_open_link(blocks[edge->callee].address), edge->callee);
+	return start;
+}
+
 bool edge_lacks_recursive_code(uint32_t edge)
 {
 	return edges[edge].code && !edges[edge].pad_fields[WIRE_RECURSIVE];
@@ -159,11 +175,11 @@ void edge_code_add_recursive(uint32_t id)
 	cache_check_room();
 	uint32_t start = code_offset(&hot);
 	arch_emit_jump_if_deepest(edge->exit);
-	// Whether a tail call closes a cycle is the dispatcher's to say.
+	uint32_t is_in_chain = 0;
 	if (is_tail(edge) && function_of(edge->site) == edge->function)
-		arch_emit_jump(&hot, ALWAYS, edge->exit);
+		is_in_chain = arch_emit_jump(&hot, ALWAYS, 0);
 	else if (is_tail(edge))
-		arch_emit_jump_if_in_chain(chain_bit(edge->function), edge->exit);
+		is_in_chain = arch_emit_jump_if_in_chain(chain_bit(edge->function));
 	uint32_t is_outermost =
 		arch_emit_jump_if(function_state(edge->function), true, edge->original, 0);
 	uint32_t is_open = arch_emit_jump_if(edge_state(edge->original), false, 0, 0);
@@ -171,7 +187,9 @@ void edge_code_add_recursive(uint32_t id)
 	arch_redirect(is_outermost, code_offset(&hot));
 	arch_redirect(is_open, code_offset(&hot));
 	link_connect(emit_entry(id, WIRE_ALONG_EDGE), edge->callee);
-	arch_redirect(edge->recursion_field, edge->open_code = start);
+	if (is_in_chain)
+		arch_redirect(is_in_chain, edge->via ? edge->exit : emit_cycle(id));
+	arch_redirect(edge->recursion_field, start);
 }
 
 static void emit_exit(uint32_t call)
@@ -183,35 +201,6 @@ static void emit_exit(uint32_t call)
 		arch_emit_store32(&at, function_state(edge->function), 0);
 	else if (wire_call_nesting(call) == WIRE_RECURSIVE)
 		arch_emit_store32(&at, edge_state(edge->original), false);
-}
-
-bool edge_lacks_way_back(uint32_t id, const struct thread *thread)
-{
-	enum { MAX_WAYS_BACK = 8 };
-	const struct edge *edge = &edges[id], *left = frame_edge(thread->top);
-	return !edge->is_call && !edge->via && edge->open_code && edge->ways_back < MAX_WAYS_BACK &&
-	       thread->now < thread->deadline && (thread->top->call & WIRE_IS_TAIL) &&
-	       !left->is_watched && left->function != edge->function &&
-	       blocks[left->site].function == edge->function &&
-	       frame_edge(thread->top - 1)->function == edge->function;
-}
-
-void edge_code_add_way_back(uint32_t id, uint32_t call)
-{
-	struct edge *edge = &edges[id];
-	if (!blocks[edge->callee].is_valid)
-		return;
-	cache_check_room();
-	uint32_t start = code_offset(&hot);
-	arch_emit_jump_unless_call(call, edge->open_code);
-	arch_emit_jump_if_due(edge->exit);
-	emit_exit(call);
-	arch_emit_pop_frame(false);
-	if (edge->holds_flags)
-		arch_emit_release_flags(false);
-	emit_link(&hot, ALWAYS, blocks[edge->callee].address, 0);
-	edge->ways_back++;
-	arch_redirect(edge->recursion_field, edge->open_code = start);
 }
 
 bool frame_lacks_pad(const struct wire_frame *frame)

@@ -12,11 +12,6 @@ void edge_code_connect(uint32_t link);
 bool edge_lacks_recursive_code(uint32_t edge);
 void edge_code_add_recursive(uint32_t edge);
 
-// Whether the edge is about to jump back into the function that made the top frame's tail call, as
-// from its cold part, and could have code for that. It needs no lock.
-bool edge_lacks_way_back(uint32_t edge, const struct thread *thread);
-void edge_code_add_way_back(uint32_t edge, uint32_t call);
-
 // Whether code pushes frames like this one, and has no pad for them. It needs no lock.
 bool frame_lacks_pad(const struct wire_frame *frame);
 void edge_code_add_pad(const struct wire_frame *frame);

@@ -16,9 +16,7 @@ struct edge {
 	// For edge_code.c.
 	bool holds_flags;
 	uint8_t has_pads; // a bit for each nesting
-	uint8_t ways_back;
-	uint32_t link, code, exit;
-	uint32_t recursion_field, open_code; // the jump for when its function is open, and where to
+	uint32_t link, code, exit, recursion_field;
 	uint32_t pad_fields[WIRE_NESTINGS];
 };
 

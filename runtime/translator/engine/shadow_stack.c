@@ -36,6 +36,7 @@ void shadow_stack_begin(struct thread *thread, struct thread *maker, bool is_for
 {
 	thread->now = WIRE_START_TIME;
 	thread->deadline = UINT64_MAX;
+	thread->edges = edges;
 	thread->top = first_frame(thread);
 	thread->deepest = thread->top + WIRE_MAX_DEPTH;
 	*thread->top = (struct wire_frame){ (uint64_t)cache + common_pad, .stack = NEVER_RETURNS };
@@ -57,7 +58,7 @@ void shadow_stack_open(struct thread *thread, uint32_t id, uint32_t stack, uint3
 		remark("Recursive calls more than %lu deep count in their callers.",
 		       (uint64_t)WIRE_MAX_DEPTH);
 		if (flags & WIRE_IS_CALL)
-			CALL_HOOKS(reentry, thread, id);
+			CALL_HOOKS(dispatched_reentry, thread, id);
 		return;
 	} else if (*outermost == edge->original || *state_at(thread, edge_state(edge->original))) {
 		nesting = WIRE_ALONG_EDGE;

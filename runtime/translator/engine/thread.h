@@ -58,7 +58,14 @@ struct thread {
 	uint64_t parked[2]; // the stolen registers' values, while the program has those back
 	uint64_t deadline;  // from this time on, a return calls the tools' `catch_up` hooks
 	const struct wire_frame *deepest; // no recursive call gets a frame above this
-	uint64_t target;		  // of an indirect branch that leaves the cache
+	const struct edge *edges;
+	// While a tail call along `edge` goes back to the frame `start`, which is otherwise NULL.
+	struct {
+		const struct wire_frame *start;
+		uint64_t code; // that goes on once the frames above are popped
+		uint32_t edge;
+	} cycle;
+	uint64_t target; // of an indirect branch that leaves the cache
 	uint64_t count_before_repeat, stack_at_call;
 	uint32_t detail; // of an exit, as its kind says, and otherwise 0
 	void (*leave_cache)(void);

@@ -66,7 +66,8 @@ struct tool {
 	// Before that, if the block has made a call.
 	void (*dispatched_call)(struct thread *thread, uint32_t block);
 	// A call that gets no frame: a tail call back into its chain, or a call that is too deep.
-	void (*reentry)(struct thread *thread, uint32_t edge);
+	void (*reentry)(const struct probe *at, uint32_t edge);
+	void (*dispatched_reentry)(struct thread *thread, uint32_t edge);
 	// Whether all calls of the function at this place should go through the dispatcher.
 	bool (*watches_function)(code_place entry);
 	// Frames above `kept` are about to be popped. The dispatcher always says so. Code in the

@@ -18,13 +18,23 @@ static bool has_own_cost(uint32_t call)
 	return wire_call_nesting(call) != WIRE_ALONG_EDGE;
 }
 
+static void emit_pass(const struct probe *at, uint32_t call)
+{
+	uint32_t offset = counts_offset(call) + offsetof(struct wire_edge_counts, passes);
+	arch_emit_add(at, &(struct addition){ offset, 1 }, 1);
+}
+
+static void emit_reentry(const struct probe *at, uint32_t edge)
+{
+	uint8_t *skip = emit_if_counting(at);
+	emit_pass(at, edge);
+	emit_end_if_counting(at, skip);
+}
+
 static void emit_entry(const struct probe *at, uint32_t call)
 {
 	uint8_t *skip = emit_if_counting(at);
-	arch_emit_add(at,
-		      &(struct addition){
-			      counts_offset(call) + offsetof(struct wire_edge_counts, passes), 1 },
-		      1);
+	emit_pass(at, call);
 	if (has_own_cost(call))
 		arch_emit_add_time(at, cost_offset(call), true);
 	emit_end_if_counting(at, skip);
@@ -85,6 +95,7 @@ const struct tool call_graph_tool = {
 	.exit = emit_exit,
 	.dispatched_entry = enter,
 	.dispatched_exit = leave,
-	.reentry = count_call,
+	.reentry = emit_reentry,
+	.dispatched_reentry = count_call,
 	.allows_inlining = allows_inlining,
 };

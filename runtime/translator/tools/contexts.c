@@ -246,7 +246,7 @@ static void end_thread(struct thread *thread)
 const struct tool contexts_tool = {
 	.start = start,
 	.dispatched_entry = enter,
-	.reentry = reenter,
+	.dispatched_reentry = reenter,
 	.catch_up = before_return,
 	.emulation = before_system_call,
 	.thread_start = start_thread,

@@ -18,6 +18,11 @@ static void emit_frame_access(uint8_t width, uint8_t opcode, enum reg reg, int o
 		EMIT(&hot, offset);
 }
 
+static void emit_jump_to_pad(void)
+{
+	emit_frame_access(0, OP_JUMP, (enum reg)JUMP_DIGIT, IN_FRAME(pad));
+}
+
 //	lahf
 //	seto al
 static void emit_flags_to_holder(void)
@@ -119,15 +124,6 @@ void arch_emit_jump_unless_cell(uint64_t cell, uint64_t value, uint32_t destinat
 	emit_jump_unless_value(value, destination, emit_cell_comparison, cell);
 }
 
-//	cmp dword [r10 + call], call
-//	jne destination
-void arch_emit_jump_unless_call(uint32_t call, uint32_t destination)
-{
-	emit_frame_access(0, OP_WITH_LARGE, (enum reg)COMPARE_DIGIT, IN_FRAME(call));
-	emit32(&hot, call);
-	emit_fixed_jump(&hot, IF_NOT_EQUAL, destination);
-}
-
 //	cmp r11, gs:[deadline]
 //	jae destination
 void arch_emit_jump_if_due(uint32_t destination)
@@ -146,12 +142,12 @@ void arch_emit_jump_if_deepest(uint32_t destination)
 
 //	test dword [r10 + chain], bits
 //	jnz destination
-void arch_emit_jump_if_in_chain(uint32_t bits, uint32_t destination)
+uint32_t arch_emit_jump_if_in_chain(uint32_t bits)
 {
 	enum { OP_TEST = 0xf7 };
 	emit_frame_access(0, OP_TEST, 0, IN_FRAME(chain));
 	emit32(&hot, bits);
-	emit_fixed_jump(&hot, IF_NOT_EQUAL, destination);
+	return arch_emit_jump(&hot, IF_NOT_EQUAL, 0);
 }
 
 //	mov gs:[spill], rcx
@@ -219,7 +215,6 @@ void arch_set_pad(uint32_t field, uint32_t pad)
 // leave:	jmp exit
 void arch_emit_return(uint32_t block, const struct instruction *instruction, struct pc_entry *entry)
 {
-	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
 	uint16_t more_bytes = instruction_immediate(instruction);
 	entry->spilled = FLAGS_HOLDER;
 	emit_thread_access(&hot, OP_STORE, RAX, HOLDER_SLOT);
@@ -236,7 +231,7 @@ void arch_emit_return(uint32_t block, const struct instruction *instruction, str
 	emit_thread_access(&hot, OP_COMPARE, NOW_REGISTER, IN_THREAD(deadline));
 	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_NOT_BELOW, 0);
 	uint8_t *due = hot.at;
-	emit_frame_access(0, OP_JUMP, (enum reg)JUMP_DIGIT, IN_FRAME(pad));
+	emit_jump_to_pad();
 	arch_end_skip(mismatch);
 	arch_end_skip(due);
 	emit_fixed_jump(&hot, ALWAYS, arch_emit_exit(&cold, EXIT_RETURN, block));
@@ -251,14 +246,74 @@ void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise)
 	EMIT(&hot, 0x48, OP_WITH_SMALL, 0xc4, sizeof(uint64_t));
 }
 
-//	sub r10, 32
-//	jmp [r10 + pad]	; after a tail call
-void arch_emit_pop_frame(bool goes_to_pad)
+//		cmp r10, gs:[cycle.start]
+//		je closed
+//		jmp [r10 + pad]
+//	closed:	jmp gs:[cycle.code]
+static void emit_next_of_chain(void)
 {
-	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
+	emit_thread_access(&hot, OP_COMPARE, TOP_REGISTER, IN_THREAD(cycle.start));
+	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_EQUAL, 0);
+	uint8_t *closed = hot.at;
+	emit_jump_to_pad();
+	arch_end_skip(closed);
+	emit_thread_access32(&hot, OP_JUMP, (enum reg)JUMP_DIGIT, IN_THREAD(cycle.code));
+}
+
+//	sub r10, 32
+void arch_emit_pop_frame(bool is_tail)
+{
 	EMIT(&hot, 0x49, OP_WITH_SMALL, 0xea, FRAME_SIZE);
-	if (goes_to_pad)
-		emit_frame_access(0, OP_JUMP, (enum reg)JUMP_DIGIT, IN_FRAME(pad));
+	if (is_tail)
+		emit_next_of_chain();
+}
+
+//		(spill)
+//		lea rcx, [r10 + 32]
+//	next:	sub rcx, 32
+//		mov edx, [rcx + call]
+//		and edx, the edge's bits
+//		imul edx, edx, the size of an edge
+//		add rdx, gs:[edges]
+//		cmp dword [rdx + function], function
+//		je found
+//		test byte [rcx + call + 3], is a tail call
+//		jnz next
+//		(unspill)
+//		jmp otherwise
+//	found:	mov gs:[cycle.start], rcx
+//		(set cycle.edge and cycle.code, and unspill)
+//		(as after the pop of a tail call)
+//	code:	and qword gs:[cycle.start], 0
+void arch_emit_close_cycle(uint32_t edge, uint32_t otherwise)
+{
+	_Static_assert(sizeof(struct edge) <= INT8_MAX, "it is a small number here");
+	emit_spill(&hot);
+	EMIT(&hot, 0x49, 0x8d, 0x4a, FRAME_SIZE);
+	uint8_t *next = hot.at;
+	EMIT(&hot, 0x48, OP_WITH_SMALL, 0xe9, FRAME_SIZE, OP_LOAD, 0x51, IN_FRAME(call),
+	     OP_WITH_LARGE, 0xe2);
+	emit32(&hot, WIRE_CALL_EDGE);
+	EMIT(&hot, 0x6b, 0xd2, sizeof(struct edge));
+	emit_thread_access(&hot, OP_ADD, RDX, IN_THREAD(edges));
+	EMIT(&hot, OP_WITH_LARGE, 0x7a, offsetof(struct edge, function));
+	emit32(&hot, edges[edge].function);
+	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_EQUAL, 0);
+	uint8_t *found = hot.at;
+	EMIT(&hot, 0xf6, 0x41, IN_FRAME(call) + 3, WIRE_IS_TAIL >> 24);
+	EMIT(&hot, OP_SHORT_CONDITIONAL | IF_NOT_EQUAL, next - (hot.at + 2));
+	arch_emit_unspill(&hot);
+	emit_fixed_jump(&hot, ALWAYS, otherwise);
+	arch_end_skip(found);
+	emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(cycle.start));
+	emit_thread_store32(&hot, IN_THREAD(cycle.edge), edge);
+	EMIT(&hot, 0x48, 0x8d, 0x0d, 0, 0, 0, 0); // lea rcx, [rip + code]
+	uint8_t *after = hot.at;
+	emit_thread_access(&hot, OP_STORE, RCX, IN_THREAD(cycle.code));
+	arch_emit_unspill(&hot);
+	emit_next_of_chain();
+	after[-sizeof(uint32_t)] = hot.at - after;
+	emit_thread_arithmetic(&hot, true, AND_DIGIT, IN_THREAD(cycle.start), 0);
 }
 
 uint64_t arch_take_return_address(struct thread *thread, uint32_t more_bytes)

@@ -8,7 +8,6 @@ static uint32_t leaving;
 //		jmp gs:[leave_cache]
 void arch_emit_context_switch(void)
 {
-	enum { OP_JUMP = 0xff, JUMP_DIGIT = 4 };
 	leaving = code_offset(&cold);
 	emit_thread_access32(&cold, OP_JUMP, (enum reg)JUMP_DIGIT, IN_THREAD(leave_cache));
 }

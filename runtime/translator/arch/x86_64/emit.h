@@ -49,7 +49,9 @@ enum {
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_STORE_NUMBER = 0xc7,
-	OP_INCREMENT = 0xff
+	OP_INCREMENT = 0xff,
+	OP_JUMP = 0xff,
+	JUMP_DIGIT = 4
 };
 
 // The operand gs:[offset], which `more` bytes of its instruction follow. Large programs wait for

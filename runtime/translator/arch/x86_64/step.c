@@ -1,4 +1,5 @@
 // Runs one instruction of the code cache from a copy, for signal recovery.
+#include "translator/arch/x86_64/cpu.h"
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/emit.h"
 
@@ -29,7 +30,7 @@ static void emit_conditional(struct code *code, const struct instruction *jump)
 	emit_stop(code, arch_branch_target(jump));
 }
 
-// Only added code has these, and none is relative to rip.
+// Only added code has these. None is relative to rip, but that to thread->cycle.code.
 //	mov gs:[resume_at], rax
 //	mov rax, operand
 //	mov gs:[stopped_at], rax
@@ -40,13 +41,25 @@ static void emit_indirect(struct code *code, const struct instruction *jump)
 	enum { MODRM_REGISTER = 0x38 };
 	const struct encoding *encoding = &jump->shape.encoding;
 	emit_thread_access(code, OP_STORE, RAX, IN_THREAD(resume_at));
-	EMIT(code, 0x48 | encoding->rex, OP_LOAD,
-	     jump->bytes[encoding->modrm_at] & ~MODRM_REGISTER);
-	for (int i = encoding->modrm_at + 1; i < jump->shape.size; i++)
-		EMIT(code, jump->bytes[i]);
+	if (jump->shape.kind == USES_GS) {
+		emit_thread_access(code, OP_LOAD, RAX, IN_THREAD(cycle.code));
+	} else {
+		EMIT(code, 0x48 | encoding->rex, OP_LOAD,
+		     jump->bytes[encoding->modrm_at] & ~MODRM_REGISTER);
+		for (int i = encoding->modrm_at + 1; i < jump->shape.size; i++)
+			EMIT(code, jump->bytes[i]);
+	}
 	emit_thread_access(code, OP_STORE, RAX, IN_THREAD(stopped_at));
 	emit_thread_access(code, OP_LOAD, RAX, IN_THREAD(resume_at));
 	emit_leave(code);
+}
+
+static bool is_indirect_jump(const struct instruction *instruction)
+{
+	const uint8_t *modrm = &instruction->bytes[instruction->shape.encoding.modrm_at];
+	return instruction->shape.kind == INDIRECT_JUMP ||
+	       (instruction->shape.kind == USES_GS && modrm[-1] == OP_JUMP &&
+		(*modrm >> 3 & 7) == JUMP_DIGIT);
 }
 
 static void emit_plain(struct code *code, const struct instruction *instruction)
@@ -75,7 +88,7 @@ bool arch_emit_step(struct code *code, uint64_t address)
 	else if (instruction.shape.kind == CONDITIONAL_JUMP ||
 		 instruction.shape.kind == COUNTED_JUMP)
 		emit_conditional(code, &instruction);
-	else if (instruction.shape.kind == INDIRECT_JUMP)
+	else if (is_indirect_jump(&instruction))
 		emit_indirect(code, &instruction);
 	else
 		emit_plain(code, &instruction);
