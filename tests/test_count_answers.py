@@ -144,6 +144,18 @@ def test_a_region_that_is_never_entered(sear, spread):
     assert report["incomplete"] and report.says("'absent'")
 
 
+@pytest.mark.once
+def test_recursion_deeper_than_the_shadow_stack(sear, spread):
+    report = count(sear, spread, "very_deep")
+    assert [report.row("sink_to")[key] for key in ["calls", "self", "total"]] == [1500000, 4 * 1500000 - 1, 4 * 1500000 - 1]
+    assert report.says("deep count in their callers") and not report.says("matched no call")
+    assert [stack[-2] for stack in sear.stacks("count.sear") if stack[-1] == "spin"] == ["sink_and_spin"]
+
+
+def test_large_mappings_have_fixed_addresses(sear, spread):
+    assert count(sear, spread, "maps_much").done.stdout == count(sear, spread, "maps_much").done.stdout
+
+
 def test_a_process_that_outlives_the_command(sear, spread):
     assert count(sear, "sh", "-c", f"{spread} lingers >/dev/null 2>&1").says("1 of its processes ran on")
 

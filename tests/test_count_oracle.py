@@ -162,7 +162,7 @@ def assert_callers_and_callees(sear, oracle, name, contexts):
 def assert_same_as_stepped(sear, stepper, *words, status=0, symbols=None):
     oracle = Oracle(sear, stepper, words, symbols)
     assert oracle.done.returncode == status
-    for contexts in ["auto", "instruction", "none"] if symbols else ["auto", "instruction"]:
+    for contexts in ["auto", "instruction", "none"]:
         done = sear.run("count", "-o", "count.sear", "--contexts", contexts, "--", *words, status=status)
         assert done.stdout == oracle.done.stdout != ""
         assert_addresses(sear, oracle)

@@ -1,5 +1,6 @@
 // Calls spin() in the way that its argument names. spin(N) runs 2N + 1 instructions.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -350,6 +352,35 @@ KEPT static void turns_until_killed(void)
 		turns();
 }
 
+// Four instructions for each call but the last, which has three.
+void sink_to(long depth);
+FUNCTION("sink_to", "dec %rdi; jz 1f; call sink_to; 1: ret");
+
+static void *sink_and_spin(void *unused)
+{
+	sink_to(1500000);
+	spin(1000);
+	return unused;
+}
+
+static void very_deep(void)
+{
+	pthread_t thread;
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 16 << 20);
+	pthread_create(&thread, &attributes, sink_and_spin, NULL);
+	pthread_join(thread, NULL);
+}
+
+// The kernel would rather put a mapping of this size where huge pages fit.
+static void maps_much(void)
+{
+	int fd = open(arguments[0], O_RDONLY);
+	for (int i = 0; i < 3; i++)
+		printf("%p\n", mmap(NULL, 5 << 20, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0));
+}
+
 static void lingers(void)
 {
 	if (fork() == 0)
@@ -383,6 +414,8 @@ int main(int count, char **words)
 		     WAY(lingers),
 		     WAY(leaves_open),
 		     WAY(turns),
+		     WAY(very_deep),
+		     WAY(maps_much),
 		     WAY(turns_beside_thread),
 		     WAY(turns_until_killed) };
 	arguments = words;
