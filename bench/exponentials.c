@@ -1,4 +1,4 @@
-// A loop around a library's function, whose every call the translator has to log.
+// A loop around a library's function, which the translator cannot copy into the loop.
 #include <math.h>
 
 enum { COUNT = 30000000 };

@@ -122,15 +122,13 @@ static void emit_block_probe(struct code *code, uint32_t block, const struct sha
 	CALL_HOOKS(block, &at);
 }
 
-static void emit_instruction_probes(uint32_t block, const struct basic_block *decoded, int index)
+void emit_instruction_probes(const struct probe *at)
 {
-	struct probe at = probe_in(&hot, block, &decoded->instructions[index]);
-	at.flags_are_dead = flags_are_dead(decoded, index);
-	CALL_HOOKS(instruction, &at);
+	CALL_HOOKS(instruction, at);
 	struct memory_access accesses[MAX_MEMORY_ACCESSES];
-	int count = tools.watch_memory ? arch_memory_accesses(at.instruction, accesses) : 0;
+	int count = tools.watch_memory ? arch_memory_accesses(at->instruction, accesses) : 0;
 	for (int i = 0; i < count; i++)
-		CALL_HOOKS(memory_access, &at, &accesses[i]);
+		CALL_HOOKS(memory_access, at, &accesses[i]);
 }
 
 // Whether the instruction's own translation may need a stolen register. Any other ends its block
@@ -164,8 +162,11 @@ static void begin_body(uint32_t block, const struct basic_block *decoded, uint8_
 		pc_map[i].offset = code_offset(&hot) - body;
 		if (shape->needs_guard)
 			arch_emit_guard(block, i);
-		if (tools.watch_instructions)
-			emit_instruction_probes(block, decoded, i);
+		if (tools.watch_instructions) {
+			struct probe at = probe_in(&hot, block, &decoded->instructions[i]);
+			at.flags_are_dead = flags_are_dead(decoded, i);
+			emit_instruction_probes(&at);
+		}
 		if (i + 1 < decoded->length)
 			arch_emit_copy(&decoded->instructions[i], &pc_map[i]);
 	}

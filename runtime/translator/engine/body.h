@@ -1,7 +1,7 @@
 // Writes the translation of one basic block, and calls the tools' hooks on the way.
 #pragma once
 
-#include "translator/engine/basic_block.h"
+#include "translator/engine/tool.h"
 
 // What may come next in the cache.
 enum fall_through {
@@ -11,8 +11,11 @@ enum fall_through {
 
 enum fall_through emit_body(uint32_t block, const struct basic_block *decoded);
 
-// The same for a call that falls through into a copy of `leaf`, unless it is indirect and leads
-// elsewhere.
+// The code of the `instruction` and `memory_access` hooks.
+void emit_instruction_probes(const struct probe *at);
+
+// Like emit_body(), for a call that falls through into a copy of `leaf`, unless it is indirect and
+// leads elsewhere.
 void emit_inlined_call(uint32_t block, const struct basic_block *decoded, uint64_t leaf,
 		       bool notes_stack);
 // A block of that copy, without the jump that its last instruction makes. If `expected_return` is

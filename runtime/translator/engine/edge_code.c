@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "translator/engine/arch.h"
+#include "translator/engine/body.h"
 #include "translator/engine/flag_liveness.h"
 #include "translator/engine/links.h"
 #include "translator/engine/shadow_stack.h"
@@ -30,13 +31,13 @@ static struct probe probe_without_flags(uint32_t block)
 }
 
 // Returns the cell that the stub takes its target from. It is 0 unless a copy of the stub needs no
-// PC map, which is when nothing but that load could fault.
+// PC map, which is when nothing but that load could fault. The copy makes no jump for a tool to
+// see.
 static uint64_t read_stub(uint32_t block)
 {
 	stub.range = (struct code_range){ 0 };
-	if (tools.watch_instructions ||
-	    basic_block_decode(blocks[block].address, &stub) != DECODED || stub.is_volatile ||
-	    last_instruction(&stub)->shape.kind != INDIRECT_JUMP)
+	if (tools.watch_jumps || basic_block_decode(blocks[block].address, &stub) != DECODED ||
+	    stub.is_volatile || last_instruction(&stub)->shape.kind != INDIRECT_JUMP)
 		return 0;
 	for (const struct instruction *at = stub.instructions; at < last_instruction(&stub); at++)
 		if (at->shape.may_fault || at->shape.reads_flags || at->shape.changes_stack)
@@ -58,6 +59,11 @@ static uint32_t emit_entry(uint32_t id, enum wire_nesting nesting)
 	if (edge->via) {
 		arch_emit_advance(&hot, stub.length);
 		CALL_HOOKS(block, &at);
+		for (int i = 0; tools.watch_instructions && i < stub.length; i++) {
+			at.instruction = &stub.instructions[i];
+			emit_instruction_probes(&at);
+		}
+		at.instruction = NULL;
 	}
 	uint32_t chain =
 		is_tail(edge) ? chain_bit(function_of(edge->site)) | chain_bit(edge->function) : 0;

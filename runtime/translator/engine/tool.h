@@ -109,7 +109,7 @@ enum { MAX_TOOLS = 16 };
 extern struct active_tools {
 	const struct tool *list[MAX_TOOLS + 1]; // up to a NULL
 	size_t count;
-	bool allow_batching, allow_inlining, watch_instructions, watch_memory;
+	bool allow_batching, allow_inlining, watch_instructions, watch_memory, watch_jumps;
 } tools;
 
 // `all` ends with NULL.
