@@ -6,7 +6,6 @@
 #include "collect/count/checkpoints.h"
 #include "collect/count/follower.h"
 #include "collect/translator/launch.h"
-#include "process/installed.h"
 
 const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
 							   "x86-64-v4" };
@@ -43,18 +42,6 @@ static void describe_method(struct run *run)
 	snprintf(run->header->region, WIRE_TEXT_SIZE, "%s", options->region ?: "");
 }
 
-static void pass_on_messages(struct run *run)
-{
-	uint32_t count = run->header->message_count;
-	for (uint32_t i = 0; i < MIN(count, WIRE_MAX_MESSAGES); i++) {
-		const struct wire_message *message = &run->header->messages[i];
-		if (message->is_failure)
-			describe_gap(run->rec, "%.*s", WIRE_TEXT_SIZE, message->text);
-		else if (message->text[0])
-			recording_add_note(run->rec, "%.*s", WIRE_TEXT_SIZE, message->text);
-	}
-}
-
 static void describe_limits(struct run *run)
 {
 	struct recording *rec = run->rec;
@@ -85,9 +72,7 @@ static void describe_limits(struct run *run)
 static void describe_end(struct run *run, const struct child *child)
 {
 	struct recording *rec = run->rec;
-	pass_on_messages(run);
-	if (run->header->has_detached)
-		recording_set_number(rec, FACT_DETACHED, true);
+	translator_describe_end(run->header, rec);
 	if (run->header->drew_random)
 		recording_set_number(rec, FACT_DREW_RANDOM, true);
 	if (run->header->read_clocks)
@@ -102,17 +87,6 @@ static void describe_end(struct run *run, const struct child *child)
 	}
 	recording_set_number(rec, FACT_BRANCHES, run->branches);
 	describe_exit(rec, child);
-}
-
-static struct error *explain_refusal(const struct wire_header *header, struct child *child)
-{
-	if (header->start_error > 0)
-		return child_fail(child, header->start_error);
-	child->status = STATUS_OWN_FAILURE;
-	return error_advise(error_new("%.*s", WIRE_TEXT_SIZE, header->messages[0].text),
-			    header->cpu
-				    ? "choose another --cpu, or another program"
-				    : "try --engine callgrind, or sample it with `sear record`");
 }
 
 static struct error *run_to_end(struct run *run, struct child *child, struct partial_file *partial)
@@ -134,7 +108,11 @@ static struct error *run_to_end(struct run *run, struct child *child, struct par
 	follower_stop(follower);
 	recording_set_number(run->rec, FACT_WALL_NS, wall_ns);
 	if (!err && run->header->start_error)
-		err = explain_refusal(run->header, child);
+		err = translator_explain_refusal(
+			run->header, child,
+			run->header->cpu
+				? "choose another --cpu, or another program"
+				: "try --engine callgrind, or sample it with `sear record`");
 	if (!err)
 		describe_end(run, child);
 	return err;
@@ -145,21 +123,15 @@ struct error *count_program(const struct counter_options *options, const struct 
 			    int *status)
 {
 	*status = STATUS_OWN_FAILURE;
-	char zydis_path[PATH_MAX];
-	AUTO_FREE char *translator = NULL;
+	AUTO(translator_launch_release)
 	struct translator_launch how = { .hermetic = options->hermetic,
 					 .variables = launch->variables };
 	struct run run;
 	run_init(&run, options, rec);
-	struct error *err = translator_find_zydis(zydis_path);
-	if (!err)
-		err = installed_file_find("sear-translator", &translator);
-	if (!err)
-		err = segment_create(&how.segment, &run.header);
+	struct error *err = translator_prepare(&how, &run.header);
 	if (err)
 		return err;
-	memcpy(run.header->zydis_path, zydis_path, MIN(strlen(zydis_path), WIRE_PATH_SIZE - 1));
-	how.translator = translator;
+	run.modules.header = run.header;
 	struct launch translated = *launch;
 	translated.run_instead = translator_exec;
 	translated.context = &how;

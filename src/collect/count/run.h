@@ -3,10 +3,10 @@
 
 #include "collect/common/run_facts.h"
 #include "collect/count/counter.h"
-#include "collect/translator/code_image.h"
+#include "collect/translator/modules.h"
+#include "collect/translator/threads.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
-#include "unwind/code_files.h"
 
 // The error of a sampled tree is stated as so many of these.
 #define STANDARD_ERRORS 3.5
@@ -20,9 +20,7 @@ struct run {
 	struct recording *rec;
 	struct writer *writer;
 	struct stack_builder stacks;
-	struct code_files files;
-	ARRAY(struct code_file *) modules; // as the shared memory numbers them
-	uint32_t opened_modules;	   // up to the first that it has yet to announce
+	struct translated_modules modules;
 	struct intern_table region_names;
 	ARRAY(uint64_t) region_instructions; // by name
 	uint32_t other_calls_module;
@@ -42,7 +40,6 @@ void run_init(struct run *run, const struct counter_options *options, struct rec
 // that --region names.
 void run_open_modules(struct run *run);
 
-text_id wire_thread_name(struct recording *rec, const struct wire_thread *wire);
 struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);
 // Where the cost of contexts that were too small or too deep to keep is shown.

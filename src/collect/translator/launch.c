@@ -6,7 +6,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "wire/translator.h"
+#include "collect/common/run_facts.h"
+#include "collect/translator/segment.h"
+#include "process/installed.h"
 
 #define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -24,6 +26,20 @@ struct error *translator_find_zydis(char out[PATH_MAX])
 	return error_advise(error_new("the translator runs on x86-64 only"),
 			    "choose another --engine");
 #endif
+}
+
+struct error *translator_prepare(struct translator_launch *launch, struct wire_header **header)
+{
+	char zydis_path[PATH_MAX];
+	struct error *err = translator_find_zydis(zydis_path);
+	if (!err)
+		err = installed_file_find("sear-translator", &launch->translator);
+	if (!err)
+		err = segment_create(&launch->segment, header);
+	if (!err)
+		memcpy((*header)->zydis_path, zydis_path,
+		       MIN(strlen(zydis_path), WIRE_PATH_SIZE - 1));
+	return err;
 }
 
 // A program may look for itself, as Python does, so its own folder stays on the path.
@@ -56,4 +72,28 @@ int translator_exec(const void *context, const char *path, char *const *command)
 	array_push(&variables, NULL);
 	execve(launch->translator, command, variables.items);
 	return errno;
+}
+
+struct error *translator_explain_refusal(const struct wire_header *header, struct child *child,
+					 const char *advice)
+{
+	if (header->start_error > 0)
+		return child_fail(child, header->start_error);
+	child->status = STATUS_OWN_FAILURE;
+	return error_advise(error_new("%.*s", WIRE_TEXT_SIZE, header->messages[0].text), "%s",
+			    advice);
+}
+
+void translator_describe_end(const struct wire_header *header, struct recording *rec)
+{
+	uint32_t count = header->message_count;
+	for (uint32_t i = 0; i < MIN(count, WIRE_MAX_MESSAGES); i++) {
+		const struct wire_message *message = &header->messages[i];
+		if (message->is_failure)
+			describe_gap(rec, "%.*s", WIRE_TEXT_SIZE, message->text);
+		else if (message->text[0])
+			recording_add_note(rec, "%.*s", WIRE_TEXT_SIZE, message->text);
+	}
+	if (header->has_detached)
+		recording_set_number(rec, FACT_DETACHED, true);
 }
