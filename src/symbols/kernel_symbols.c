@@ -68,6 +68,21 @@ static int by_address(const void *left, const void *right)
 	return COMPARE(b_underscores, a_underscores);
 }
 
+// Without modules the list is in order of address, and only the names at one address need sorting.
+static void sort_symbols(struct kernel_symbol *symbols, size_t count)
+{
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && symbols[end].address == symbols[first].address)
+			end++;
+		if (end < count && symbols[end].address < symbols[first].address) {
+			qsort(symbols, count, sizeof(*symbols), by_address);
+			return;
+		}
+		if (end - first > 1)
+			qsort(symbols + first, end - first, sizeof(*symbols), by_address);
+	}
+}
+
 void find_kernel_symbols(struct lookups *lookups)
 {
 	AUTO_BUFFER struct buffer text = read_list();
@@ -84,7 +99,7 @@ void find_kernel_symbols(struct lookups *lookups)
 		const char *name = strchr("tTwW", after[1]) ? after + 3 : NULL;
 		array_push(&symbols, (struct kernel_symbol){ address, name });
 	}
-	array_sort(&symbols, by_address);
+	sort_symbols(symbols.items, symbols.count);
 	for (size_t i = 0; i + 1 < symbols.count; i++) {
 		const struct kernel_symbol *symbol = &symbols.items[i];
 		uint64_t size = symbol[1].address - symbol->address;
