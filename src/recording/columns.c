@@ -12,22 +12,80 @@ static uint64_t unzigzag(uint64_t code)
 	return code >> 1 ^ -(code & 1);
 }
 
+enum { MAX_VARINT_SIZE = 10, GROUP_SIZE = 8 };
+
+static inline __attribute__((always_inline)) uint64_t
+code_of(enum encoding encoding, const uint64_t *values, const uint64_t *ids, size_t row)
+{
+	if (encoding == ENCODING_DELTA)
+		return zigzag(values[row] - (row ? values[row - 1] : 0));
+	return encoding == ENCODING_BACK && values[row] ? ids[row] - values[row] : values[row];
+}
+
+static inline char *write_varint(char *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at = (char)value;
+	return at + 1;
+}
+
+// Most values take one byte, and eight of those are written at once.
+static inline __attribute__((always_inline)) char *write_run(char *at, enum encoding encoding,
+							     const uint64_t *values,
+							     const uint64_t *ids, size_t count)
+{
+	for (size_t row = 0; row < count;) {
+		if (row && count - row >= GROUP_SIZE) {
+			uint64_t bits = 0, word = 0;
+#pragma GCC unroll 8
+			for (size_t i = 0; i < GROUP_SIZE; i++) {
+				uint64_t code =
+					code_of(encoding, values + row - 1, ids + row - 1, i + 1);
+				bits |= code;
+				word |= code << 8 * i;
+			}
+			if (bits < 0x80) {
+				memcpy(at, &word, sizeof(word));
+				at += GROUP_SIZE;
+				row += GROUP_SIZE;
+				continue;
+			}
+		}
+		for (size_t end = MIN(count, row + GROUP_SIZE); row < end; row++)
+			at = write_varint(at, code_of(encoding, values, ids, row));
+	}
+	return at;
+}
+
+// The stacks of a count's instructions all have one parent. Its distance would differ in each row.
+static enum encoding best_encoding(const struct column *column, size_t row_count)
+{
+	size_t repeats = 0;
+	for (size_t row = 1; column->encoding == ENCODING_BACK && row < row_count; row++)
+		repeats += column->values[row] && column->values[row] == column->values[row - 1];
+	return repeats > row_count / 2 ? ENCODING_DELTA : column->encoding;
+}
+
 void columns_encode(struct buffer *out, const struct column *columns, size_t column_count,
 		    size_t row_count)
 {
 	buffer_add_varint(out, row_count);
 	buffer_add_varint(out, column_count);
 	for (const struct column *column = columns; column < columns + column_count; column++) {
+		enum encoding encoding = best_encoding(column, row_count);
 		buffer_add(out, column->name, strlen(column->name) + 1);
-		buffer_add_varint(out, column->encoding);
-		for (size_t row = 0; row < row_count; row++) {
-			uint64_t value = column->values[row];
-			if (column->encoding == ENCODING_DELTA)
-				value = zigzag(value - (row ? column->values[row - 1] : 0));
-			else if (column->encoding == ENCODING_BACK && value)
-				value = columns[0].values[row] - value;
-			buffer_add_varint(out, value);
-		}
+		buffer_add_varint(out, encoding);
+		array_reserve(out, out->count + row_count * MAX_VARINT_SIZE);
+		char *at = out->items + out->count;
+		const uint64_t *values = column->values, *ids = columns[0].values;
+		if (encoding == ENCODING_PLAIN)
+			at = write_run(at, ENCODING_PLAIN, values, ids, row_count);
+		else if (encoding == ENCODING_DELTA)
+			at = write_run(at, ENCODING_DELTA, values, ids, row_count);
+		else
+			at = write_run(at, ENCODING_BACK, values, ids, row_count);
+		out->count = at - out->items;
 	}
 }
 

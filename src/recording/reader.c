@@ -88,6 +88,13 @@ static const struct table *table_tagged(const char *tag)
 	return NULL;
 }
 
+static void note_stream(struct recording_file *file, const struct chunk *chunk, uint64_t offset)
+{
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		if (text_equal(chunk->tag, streams[i].tag))
+			array_push(&file->chunk_offsets[i], offset);
+}
+
 static bool load_chunk(struct recording_file *file, struct chunk *chunk, uint64_t offset,
 		       struct decoded_columns *decoded)
 {
@@ -97,9 +104,7 @@ static bool load_chunk(struct recording_file *file, struct chunk *chunk, uint64_
 	if (table)
 		return chunk_decompress(chunk) && columns_decode(payload_of(chunk), decoded) &&
 		       load_rows(file->rec, table, decoded);
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		if (text_equal(chunk->tag, streams[i].tag))
-			array_push(&file->chunk_offsets[i], offset);
+	note_stream(file, chunk, offset);
 	return true;
 }
 
@@ -139,18 +144,35 @@ static struct error *load_chunks(struct recording_file *file)
 	return err ?: limits_check_depths(file->rec);
 }
 
+static struct error *find_streams(struct recording_file *file)
+{
+	struct chunk chunk = { 0 };
+	for (uint64_t offset = FILE_HEADER_SIZE; !text_equal(chunk.tag, TAG_END);
+	     offset = chunk.next_offset) {
+		if (chunk_peek(file->fd, offset, &chunk) != CHUNK_OK)
+			return error_new("it cannot be read back at byte %" PRIu64, offset);
+		note_stream(file, &chunk, offset);
+	}
+	return limits_check_rows(file->rec) ?: limits_check_depths(file->rec);
+}
+
 struct error *recording_file_open_fd(int fd, const char *path, struct recording_file **out)
 {
+	return recording_file_reopen(fd, path, NULL, out);
+}
+
+struct error *recording_file_reopen(int fd, const char *path, struct recording *written,
+				    struct recording_file **out)
+{
+	AUTO(recording_file_drop) struct recording_file *file = NEW(struct recording_file);
+	*file = (struct recording_file){ written ?: recording_new(), string_copy(path), .fd = -1 };
 	struct error *err = file_header_check(fd);
 	if (err)
 		return error_wrap(err, "%s", path);
-	AUTO(recording_file_drop) struct recording_file *file = NEW(struct recording_file);
 	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (file->fd < 0)
 		return error_os(errno, "cannot open %s", path);
-	file->path = string_copy(path);
-	file->rec = recording_new();
-	err = load_chunks(file);
+	err = written ? find_streams(file) : load_chunks(file);
 	if (err)
 		return error_wrap(err, "%s", path);
 	if (!recording_fact(file->rec, FACT_KIND) || !recording_fact(file->rec, FACT_METRIC))

@@ -18,6 +18,10 @@ struct recording_file {
 struct error *recording_file_open(const char *path, struct recording_file **out);
 // Reads from `fd`, which stays the caller's. `path` is only for messages.
 struct error *recording_file_open_fd(int fd, const char *path, struct recording_file **out);
+// The same for a file that was just finished. Unless `written` is NULL, it is the recording that
+// the file holds, which saves loading its tables. This owns it from the call on, even if it fails.
+struct error *recording_file_reopen(int fd, const char *path, struct recording *written,
+				    struct recording_file **out);
 void recording_file_free(struct recording_file *file);
 DEFINE_DROP(recording_file)
 

@@ -1,24 +1,28 @@
 #include "recording/stack_builder.h"
 
-static struct stretch *stretch_at(struct stack_builder *builder, struct location start)
+static struct id_array *district_at(struct stack_builder *builder, struct location location)
 {
-	if (!builder->last_stretch || start.address != builder->last_start.address ||
+	struct location start = { location.module,
+				  location.address - location.address % DISTRICT_SIZE };
+	if (!builder->last_district || start.address != builder->last_start.address ||
 	    start.module != builder->last_start.module) {
-		array_extend(&builder->stretch_ids, (size_t)start.module + 1);
-		uint32_t *id = map_slot(&builder->stretch_ids.items[start.module], start.address);
+		array_extend(&builder->district_ids, (size_t)start.module + 1);
+		uint32_t *id = map_slot(&builder->district_ids.items[start.module], start.address);
 		if (!*id)
-			*id = array_push(&builder->stretches, (struct stretch){ 0 }) + 1;
+			*id = array_push(&builder->districts, (struct id_array){ 0 }) + 1;
 		builder->last_start = start;
-		builder->last_stretch = *id;
+		builder->last_district = *id;
 	}
-	return &builder->stretches.items[builder->last_stretch - 1];
+	return &builder->districts.items[builder->last_district - 1];
 }
 
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location)
 {
-	uint64_t offset = location.address % STRETCH_SIZE;
-	struct location start = { location.module, location.address - offset };
-	uint32_t *id = &stretch_at(builder, start)->locations[offset];
+	uint32_t *stretch = &district_at(builder, location)
+				     ->ids[location.address % DISTRICT_SIZE / STRETCH_SIZE];
+	if (!*stretch)
+		*stretch = array_push(&builder->stretches, (struct id_array){ 0 }) + 1;
+	uint32_t *id = &builder->stretches.items[*stretch - 1].ids[location.address % STRETCH_SIZE];
 	if (!*id)
 		*id = array_push(&builder->rec->locations, location);
 	return *id;
@@ -28,8 +32,26 @@ static uint32_t *place_of(struct stack_builder *builder, struct stack_node node)
 {
 	if (node.parent != STACK_CUT_NO_CALLERS)
 		return map_slot(&builder->children, map_pair(node.parent, node.location));
-	array_extend(&builder->without_callers, (size_t)node.location + 1);
+	enum { STEP = 256 };
+	if (node.location >= builder->without_callers.count)
+		array_extend(&builder->without_callers, (size_t)node.location + STEP);
 	return &builder->without_callers.items[node.location];
+}
+
+// The first child of a node that was the last row is in no table, as it is the next row.
+uint32_t stack_builder_node(struct stack_builder *builder, struct stack_node node)
+{
+	struct recording *rec = builder->rec;
+	uint32_t next = node.parent + 1;
+	if (next == rec->stacks.count)
+		return array_push(&rec->stacks, node);
+	if (next >= STACK_END_COUNT && rec->stacks.items[next].parent == node.parent &&
+	    rec->stacks.items[next].location == node.location)
+		return next;
+	uint32_t *child = place_of(builder, node);
+	if (!*child)
+		*child = array_push(&rec->stacks, node);
+	return *child;
 }
 
 static uint32_t child_of(struct stack_builder *builder, uint32_t parent, struct location frame)
@@ -43,18 +65,13 @@ static uint32_t child_of(struct stack_builder *builder, uint32_t parent, struct 
 		    location->module == frame.module)
 			return parent + 1;
 	}
-	struct stack_node node = { parent, stack_builder_location(builder, frame) };
-	if (parent + 1 == rec->stacks.count)
-		return array_push(&rec->stacks, node);
-	uint32_t *child = place_of(builder, node);
-	if (!*child)
-		*child = array_push(&rec->stacks, node);
-	return *child;
+	return stack_builder_node(
+		builder, (struct stack_node){ parent, stack_builder_location(builder, frame) });
 }
 
 uint32_t stack_builder_child(struct stack_builder *builder, uint32_t parent, struct location frame)
 {
-	return stack_builder_add(builder, parent, &frame, 1);
+	return child_of(builder, parent, frame);
 }
 
 uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,
@@ -67,9 +84,10 @@ uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,
 
 void stack_builder_release(struct stack_builder *builder)
 {
-	array_for_each (map, &builder->stretch_ids)
+	array_for_each (map, &builder->district_ids)
 		map_release(map);
-	free(builder->stretch_ids.items);
+	free(builder->district_ids.items);
+	free(builder->districts.items);
 	free(builder->stretches.items);
 	free(builder->without_callers.items);
 	map_release(&builder->children);

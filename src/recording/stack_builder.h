@@ -3,20 +3,21 @@
 
 #include "recording/recording.h"
 
-// Location ids are kept in arrays that each cover a stretch of consecutive addresses. A count adds
-// a location for every instruction, in order, so most lookups hit the last stretch.
-enum { STRETCH_SIZE = 16 };
+// Location ids are kept in arrays that each cover a stretch of consecutive addresses, and the ids
+// of stretches in arrays that each cover a district of consecutive stretches. A count adds a
+// location for every instruction, in order, so few lookups need the hash of districts.
+enum { STRETCH_SIZE = 16, DISTRICT_SIZE = STRETCH_SIZE * STRETCH_SIZE };
 
-struct stretch {
-	uint32_t locations[STRETCH_SIZE];
+struct id_array {
+	uint32_t ids[STRETCH_SIZE];
 };
 
 struct stack_builder {
 	struct recording *rec;
-	ARRAY(struct map) stretch_ids; // by module, then address; from 1
-	ARRAY(struct stretch) stretches;
+	ARRAY(struct map) district_ids;		     // by module, then address
+	ARRAY(struct id_array) districts, stretches; // ids count from 1
 	struct location last_start;
-	uint32_t last_stretch;
+	uint32_t last_district;
 	ARRAY(uint32_t) without_callers; // the stack, by location
 	struct map children;		 // by parent and location
 };
@@ -29,6 +30,8 @@ static inline struct stack_builder stack_builder_init(struct recording *rec)
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location);
 // The same as stack_builder_add(), for one frame.
 uint32_t stack_builder_child(struct stack_builder *builder, uint32_t parent, struct location frame);
+// The same, for a frame that has its id.
+uint32_t stack_builder_node(struct stack_builder *builder, struct stack_node node);
 // The stack that continues `parent`, a stack or an enum stack_end, with these innermost-first
 // frames.
 uint32_t stack_builder_add(struct stack_builder *builder, uint32_t parent,

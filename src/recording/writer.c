@@ -20,6 +20,7 @@ struct writer {
 	ZSTD_CCtx *compressor;
 	uint64_t offset;
 	struct buffer payload;
+	struct row_list values; // of the rows at hand, column after column
 	size_t strings_written;
 	size_t rows_written[TABLE_COUNT];
 	struct row_list changed_rows[TABLE_COUNT];
@@ -53,6 +54,7 @@ void writer_free(struct writer *writer)
 			free(writer->events[i].columns[j].values);
 	ZSTD_freeCCtx(writer->compressor);
 	free(writer->payload.items);
+	free(writer->values.items);
 	free(writer);
 }
 
@@ -84,18 +86,29 @@ static void write_strings(struct writer *writer)
 	}
 }
 
+static void gather_field(uint64_t *column, const char *rows, size_t row_size,
+			 const struct field *field, const struct row_list *ids)
+{
+	const char *first = rows + field->offset;
+	const uint64_t *id = ids->items, *end = id + ids->count;
+	if (field->size == sizeof(uint32_t))
+		while (id < end)
+			*column++ = *(const uint32_t *)(first + *id++ * row_size);
+	else
+		while (id < end)
+			*column++ = *(const uint64_t *)(first + *id++ * row_size);
+}
+
 // Writes the rows whose ids are listed, and empties the list.
 static void write_rows(struct writer *writer, const struct table *table, struct row_list *ids)
 {
 	const char *rows = table_rows(writer->rec, table).items;
-	AUTO_FREE uint64_t *values = must_zalloc(ids->count * TABLE_MAX_FIELDS, sizeof(*values));
+	array_reserve(&writer->values, ids->count * TABLE_MAX_FIELDS);
 	struct column columns[TABLE_MAX_FIELDS + 1] = { { "id", ENCODING_DELTA, ids->items } };
 	size_t column_count = 1;
 	for (const struct field *field = table->fields; field->name; field++) {
-		uint64_t *column = values + (column_count - 1) * ids->count;
-		for (size_t i = 0; i < ids->count; i++)
-			memcpy(&column[i], rows + ids->items[i] * table->row_size + field->offset,
-			       field->size);
+		uint64_t *column = writer->values.items + (column_count - 1) * ids->count;
+		gather_field(column, rows, table->row_size, field, ids);
 		columns[column_count++] = (struct column){ field->name, field->encoding, column };
 	}
 	columns_encode(&writer->payload, columns, column_count, ids->count);
@@ -112,7 +125,14 @@ static void write_tables(struct writer *writer)
 		while (writer->rows_written[i] < count) {
 			if (ids->count == CHUNK_MAX_ROWS)
 				write_rows(writer, &tables[i], ids);
-			array_push(ids, writer->rows_written[i]++);
+			size_t row = writer->rows_written[i];
+			size_t added = MIN(count - row, CHUNK_MAX_ROWS - ids->count);
+			array_reserve(ids, ids->count + added);
+			uint64_t *id = ids->items + ids->count;
+			for (size_t j = 0; j < added; j++)
+				id[j] = row + j;
+			ids->count += added;
+			writer->rows_written[i] += added;
 		}
 		if (ids->count)
 			write_rows(writer, &tables[i], ids);
@@ -158,8 +178,9 @@ void writer_add_event(struct writer *writer, enum stream_id stream, const uint64
 	struct pending_events *events = &writer->events[stream];
 	if (!events->column_count)
 		begin_stream(writer, stream);
-	for (size_t i = 0; i < events->column_count; i++)
-		events->columns[i].values[events->row_count] = values[i];
+	size_t row = events->row_count, column_count = events->column_count;
+	for (size_t i = 0; i < column_count; i++)
+		events->columns[i].values[row] = values[i];
 	if (++events->row_count == CHUNK_MAX_ROWS)
 		write_everything(writer);
 }

@@ -8,8 +8,6 @@
 #include "elf/unwind_entries.h"
 #include "symbols/unsized_symbols.h"
 
-enum { TABLE_HOLDERS = 3 };
-
 struct search {
 	struct binary *binary;
 	struct binary *holders[TABLE_HOLDERS];
@@ -17,7 +15,7 @@ struct search {
 	struct unsized_symbols unsized;
 };
 
-static void find_holders(struct binary *binary, struct binary *out[TABLE_HOLDERS])
+void find_table_holders(struct binary *binary, struct binary *out[TABLE_HOLDERS])
 {
 	out[0] = binary;
 	out[1] = binary_debug_file(binary);
@@ -163,7 +161,7 @@ static void match_unsized_symbols(struct search *search)
 void find_elf_symbols(struct binary *binary, struct lookups *lookups)
 {
 	struct search search = { .binary = binary, .lookups = lookups };
-	find_holders(binary, search.holders);
+	find_table_holders(binary, search.holders);
 	for (size_t i = 0; i < TABLE_HOLDERS; i++)
 		if (search.holders[i])
 			match_symbols(&search, search.holders[i]);
@@ -180,7 +178,7 @@ void find_elf_symbols(struct binary *binary, struct lookups *lookups)
 bool binary_holds_lean(struct binary *binary)
 {
 	struct binary *holders[TABLE_HOLDERS];
-	find_holders(binary, holders);
+	find_table_holders(binary, holders);
 	for (size_t i = 0; i < TABLE_HOLDERS; i++)
 		for (struct symbol_walk walk = symbol_walk_init(holders[i]);
 		     walk.binary && symbol_walk_next(&walk);)

@@ -130,11 +130,12 @@ static text_id physical_name(struct frame_builder *builder, const struct lookup 
 }
 
 // The function whose own code holds the address.
-static uint32_t physical_function(struct frame_builder *builder, const struct lookup *lookup)
+static uint32_t physical_function(struct frame_builder *builder, const struct lookup *lookup,
+				  uint64_t address)
 {
 	struct recording *rec = builder->rec;
 	const struct scope *scope = lookups_outermost_scope(builder->lookups, lookup->scope);
-	struct function function = { .module = builder->module, .address = lookup->address };
+	struct function function = { .module = builder->module, .address = address };
 	const char *symbol = lookup->symbol ? lookup->symbol : scope ? scope->symbol : NULL;
 	if (lookup->size || scope) {
 		function.address = lookup->size ? lookup->start : scope->start;
@@ -200,6 +201,51 @@ static uint32_t add_frame(struct frame_builder *builder, uint32_t physical, uint
 	return id;
 }
 
+// Otherwise each of its addresses is a function of its own.
+static bool knows_function(const struct lookup *lookup)
+{
+	return lookup->size || lookup->scope;
+}
+
+static bool repeats_function(const struct lookups *lookups, const struct lookup *lookup)
+{
+	return lookup > lookups->items && knows_function(lookup) &&
+	       lookup->start == lookup[-1].start && lookup->size == lookup[-1].size &&
+	       lookup->scope == lookup[-1].scope;
+}
+
+static void add_physical_functions(struct frame_builder *builder)
+{
+	const struct lookups *lookups = builder->lookups;
+	array_for_each (lookup, lookups) {
+		if (repeats_function(lookups, lookup))
+			continue;
+		size_t end =
+			knows_function(lookup) ? lookup->position + 1 : lookup_end(lookups, lookup);
+		for (size_t i = lookup->position; i < end; i++)
+			physical_function(builder, lookup, lookups->addresses.sorted.items[i].key);
+	}
+}
+
+static void set_location_frames(struct frame_builder *builder)
+{
+	const struct lookups *lookups = builder->lookups;
+	uint32_t frame = 0;
+	array_for_each (lookup, lookups) {
+		bool has_frame = repeats_function(lookups, lookup) &&
+				 lookup->file == lookup[-1].file && lookup->line == lookup[-1].line;
+		for (size_t i = lookup->position, end = lookup_end(lookups, lookup); i < end; i++) {
+			struct keyed address = lookups->addresses.sorted.items[i];
+			if (!has_frame)
+				frame = add_frame(builder,
+						  physical_function(builder, lookup, address.key),
+						  lookup->scope, lookup->file, lookup->line);
+			has_frame = knows_function(lookup);
+			builder->rec->location_frames.items[address.value] = frame;
+		}
+	}
+}
+
 void add_frames(struct recording *rec, uint32_t module, struct binary *binary,
 		const struct lookups *lookups)
 {
@@ -217,12 +263,8 @@ void add_frames(struct recording *rec, uint32_t module, struct binary *binary,
 		if (rec->functions.items[id].module == module)
 			index_function(&builder, id);
 	// Functions with code come first, so that their inlined copies find them.
-	array_for_each (lookup, lookups)
-		physical_function(&builder, lookup);
-	array_for_each (lookup, lookups)
-		rec->location_frames.items[lookup->location] =
-			add_frame(&builder, physical_function(&builder, lookup), lookup->scope,
-				  lookup->file, lookup->line);
+	add_physical_functions(&builder);
+	set_location_frames(&builder);
 	map_release(&builder.function_at);
 	map_release(&builder.function_declared);
 	free(builder.function_of_scope);

@@ -100,6 +100,10 @@ static void mark_function(const struct binary *binary, struct lookups *lookups, 
 	const struct step *branch = &flow.steps.items[flow.branch];
 	reach(&flow, branch->target, flow.jumps_if_shared ? IF_SHARED : IF_EXCLUSIVE);
 	reach(&flow, branch[1].address, flow.jumps_if_shared ? IF_EXCLUSIVE : IF_SHARED);
+	for (size_t i = 1; i < flow.steps.count; i++)
+		if ((flow.steps.items[i].reached == IF_SHARED) !=
+		    (flow.steps.items[i - 1].reached == IF_SHARED))
+			lookups_cut(lookups, flow.steps.items[i].address);
 	struct lookup_range range = lookups_within(lookups, start, size);
 	array_for_each (lookup, &range)
 		if (flow.steps.items[step_at(&flow, lookup->address)].reached == IF_SHARED)

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "base/intern.h"
+#include "symbols/address_list.h"
 
 // A function, or one inlined call of one. Strings last as long as the binary and the lookups.
 struct scope {
@@ -20,9 +21,11 @@ struct scope {
 	uint64_t start, size;  // the range of code that held the first address found in it
 };
 
+// It stands for the module's addresses from its own up to that of the next lookup: see
+// lookup_runs.h.
 struct lookup {
 	uint64_t address;
-	uint32_t location;
+	uint32_t position; // of that, in the list of addresses
 
 	const char *symbol; // NULL if none covers the address
 	int symbol_rank;
@@ -46,6 +49,7 @@ struct alias {
 struct lookups {
 	struct lookup *items; // sorted by address
 	size_t count, capacity;
+	struct address_list addresses;
 	ARRAY(struct scope) scopes;
 	ARRAY(struct alias) aliases;
 	struct intern_table made_strings;
@@ -59,6 +63,10 @@ struct lookup_range {
 
 // The lookups whose addresses lie in [start, start + size).
 struct lookup_range lookups_within(const struct lookups *lookups, uint64_t start, uint64_t size);
+// The position after the last address that a lookup stands for.
+size_t lookup_end(const struct lookups *lookups, const struct lookup *lookup);
+// Makes a lookup start at the first address that is at least this one. Lookups may move.
+void lookups_cut(struct lookups *lookups, uint64_t address);
 // The scope of the function whose own code holds a scope; NULL for scope 0.
 const struct scope *lookups_outermost_scope(const struct lookups *lookups, uint32_t id);
 // Owns `text`, and returns a copy that lasts as long as the lookups.

@@ -16,6 +16,7 @@
 #include "symbols/kernel_symbols.h"
 #include "symbols/lean_copies.h"
 #include "symbols/lean_lines.h"
+#include "symbols/lookup_runs.h"
 #include "symbols/shared_code.h"
 #include "symbols/source_files.h"
 #include "symbols/toolchain_symbols.h"
@@ -31,12 +32,6 @@ struct symbolization {
 	uint32_t next_module;
 	pthread_mutex_t lock;
 };
-
-static int by_address(const void *left, const void *right)
-{
-	return COMPARE(((const struct lookup *)left)->address,
-		       ((const struct lookup *)right)->address);
-}
 
 struct error *module_reopen(const struct recording *rec, const struct module *module,
 			    struct binary **out)
@@ -83,7 +78,6 @@ static bool is_running_kernel(const struct recording *rec, const struct module *
 static void search_binary(struct binary *binary, struct lookups *lookups)
 {
 	if (!binary_was_overwritten(binary)) {
-		binary_fetch_debug_file(binary);
 		find_elf_symbols(binary, lookups);
 		find_toolchain_symbols(binary, lookups);
 		find_dwarf_scopes(binary, lookups);
@@ -94,8 +88,7 @@ static void search_binary(struct binary *binary, struct lookups *lookups)
 	}
 	if (binary_was_overwritten(binary)) {
 		array_for_each (lookup, lookups)
-			*lookup = (struct lookup){ .address = lookup->address,
-						   .location = lookup->location };
+			*lookup = (struct lookup){ lookup->address, lookup->position };
 		array_push(&lookups->notes,
 			   string_format(
 				   "%s has addresses in place of names: it was overwritten during "
@@ -163,7 +156,7 @@ static void *symbolize_modules(void *context)
 	while (job->next_module < rec->modules.count) {
 		uint32_t id = job->next_module++;
 		struct lookups *lookups = &job->lookups[id];
-		if (!lookups->count)
+		if (!lookups->addresses.sorted.count)
 			continue;
 		struct binary *binary = binary_of(job, id);
 		struct module_source source = { binary,
@@ -171,7 +164,10 @@ static void *symbolize_modules(void *context)
 						job->jit ? &job->jit[id] : NULL };
 		pthread_mutex_unlock(&job->lock);
 
-		array_sort(lookups, by_address);
+		bool is_readable = binary && !binary_was_overwritten(binary);
+		if (is_readable)
+			binary_fetch_debug_file(binary);
+		lookups_make(lookups, is_readable ? binary : NULL);
 		for (size_t i = 0; i < COUNT_OF(symbolizers) && !symbolizers[i](&source, lookups);
 		     i++)
 			continue;
@@ -204,8 +200,8 @@ static void symbolize_all(struct recording *rec, struct binary **binaries,
 	AUTO_FREE struct lookups *lookups = must_zalloc(rec->modules.count, sizeof(*lookups));
 	for (uint32_t id = rec->location_frames.count; id < rec->locations.count; id++) {
 		const struct location *location = &rec->locations.items[id];
-		array_push(&lookups[location->module],
-			   (struct lookup){ .address = location->address, .location = id });
+		array_push(&lookups[location->module].addresses.sorted,
+			   (struct keyed){ location->address, id });
 	}
 	array_extend(&rec->location_frames, rec->locations.count);
 

@@ -5,6 +5,10 @@
 static void offer(void *context, uint64_t start, uint64_t size, const char *symbol)
 {
 	struct lookups *lookups = context;
+	if (!address_list_has_any(&lookups->addresses, start, size))
+		return;
+	lookups_cut(lookups, start);
+	lookups_cut(lookups, start + size);
 	struct lookup_range range = lookups_within(lookups, start, size);
 	array_for_each (lookup, &range) {
 		if (lookup->symbol)

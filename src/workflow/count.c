@@ -112,6 +112,7 @@ struct error *count_collector(const void *options, struct collector_run *run)
 					 &run->status);
 	if (settings->engine == ENGINE_CALLGRIND)
 		return count_with_callgrind(settings->counter.region, run);
+	run->rec_is_as_written = true;
 	return count_program(&settings->counter, run->launch, run->rec, run->out, &run->partial,
 			     &run->status);
 }

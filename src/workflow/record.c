@@ -66,11 +66,13 @@ struct error *record_to_output(const struct record_job *job, struct collector_ru
 		recording_add_fact(run->rec, FACT_KEPT_FOR_EXPORT,
 				   path_base_name(job->recording_path));
 	struct error *err = job->collector(job->options, run);
-	recording_free(take(&run->rec));
+	AUTO(recording_drop) struct recording *rec = take(&run->rec);
+	if (!run->rec_is_as_written)
+		recording_free(take(&rec));
 	if (!err)
 		err = output_flush(run->out);
 	if (!err && (!job->recording_path || run->out->is_regular))
-		err = recording_file_open_fd(run->out->fd, run->out->path, out);
+		err = recording_file_reopen(run->out->fd, run->out->path, take(&rec), out);
 	return err && err->os_code == EMFILE
 		       ? error_advise(err, "allow more open files (ulimit -n)")
 		       : err;

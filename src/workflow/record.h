@@ -15,6 +15,7 @@ struct collector_run {
 	// A collector that writes as it goes calls output_publish(out, true) once the program runs,
 	// if this is set. Otherwise the file takes its name when the collector has succeeded.
 	bool may_publish;
+	bool rec_is_as_written;	     // set by a collector, so that the tables need not be read back
 	struct partial_file partial; // opened by a collector that does not write as it goes
 	// A collector sets one of these two: what sear should exit with, or the program that it
 	// prepared, which may run on and which the caller then owns.

@@ -4,6 +4,7 @@
 #include "symbols/dwarf_scopes.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/frames.h"
+#include "symbols/lookup_runs.h"
 #include "symbols/shared_code.h"
 
 enum { CODE_START = 0x1000, CODE_SIZE = 0x400 }; // of the seeds
@@ -13,7 +14,8 @@ static void symbolize(struct binary *binary)
 	AUTO(recording_drop) struct recording *rec = recording_new();
 	AUTO(lookups_release) struct lookups lookups = { 0 };
 	for (uint32_t id = 1; id < CODE_SIZE / 4; id++)
-		array_push(&lookups, (struct lookup){ CODE_START + 4 * id, id });
+		array_push(&lookups.addresses.sorted, (struct keyed){ CODE_START + 4 * id, id });
+	lookups_make(&lookups, binary);
 	array_extend(&rec->location_frames, CODE_SIZE / 4);
 	find_elf_symbols(binary, &lookups);
 	find_dwarf_scopes(binary, &lookups);

@@ -18,7 +18,10 @@ static uint32_t stack_of(struct run *run, const struct context_tree *tree, uint3
 		const struct context *context = &tree->items[path[depth]];
 		stack = stacks[path[depth]] =
 			context->kind == CONTEXT_OF_CALL
-				? stack_on(run, stack, context->entry)
+				? stack_builder_node(
+					  &run->stacks,
+					  (struct stack_node){ stack,
+							       run_entry_id(run, context->entry) })
 				: stack_builder_child(&run->stacks, stack, run_other_calls(run));
 	}
 	return stack;

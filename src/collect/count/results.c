@@ -3,13 +3,15 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "collect/count/context_fit.h"
 #include "collect/count/context_rows.h"
 
 struct executed_block {
 	code_place start;
+	const uint8_t *sizes;
+	uint32_t length;
 	uint32_t parent; // the stack that its instructions stand on
-	uint32_t id;
 	uint64_t count, iterations;
 };
 
@@ -21,12 +23,6 @@ struct results {
 	struct context_tree tree;
 	ARRAY(struct executed_block) blocks;
 };
-
-static int by_parent_and_start(const void *left, const void *right)
-{
-	const struct executed_block *a = left, *b = right;
-	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : COMPARE(a->start, b->start);
-}
 
 // Takes each block's runs in a context off its count. What is left ran in contexts that were
 // dropped. Returns the iterations that were taken, by block.
@@ -42,10 +38,10 @@ static uint64_t *gather_leaves(struct results *results)
 		uint64_t runs = MIN(leaf->calls, counts->blocks.items[leaf->block]);
 		counts->blocks.items[leaf->block] -= runs;
 		iterations[leaf->block] += leaf->iterations;
+		struct code_block block = code_image_block(counts->image, leaf->block);
 		array_push(&results->blocks,
-			   (struct executed_block){
-				   code_image_block(counts->image, leaf->block).start,
-				   stacks[leaf->parent], leaf->block, runs, leaf->iterations });
+			   (struct executed_block){ block.start, block.sizes, block.length,
+						    stacks[leaf->parent], runs, leaf->iterations });
 	}
 	return iterations;
 }
@@ -62,63 +58,108 @@ static void gather_blocks(struct results *results)
 		iterations -= taken ? MIN(taken[id], iterations) : 0;
 		if (block.length && (runs || iterations))
 			array_push(&results->blocks,
-				   (struct executed_block){ block.start,
+				   (struct executed_block){ block.start, block.sizes, block.length,
 							    has_leaves ? STACK_CUT_TOO_MANY
 								       : STACK_CUT_NO_CALLERS,
-							    id, runs, iterations });
+							    runs, iterations });
 	}
-	array_sort(&results->blocks, by_parent_and_start);
+}
+
+// By parent, and then by start. The values are indexes of blocks.
+static void order_blocks(const struct results *results, struct keyed_list *order)
+{
+	const struct executed_block *blocks = results->blocks.items;
+	array_reserve(order, results->blocks.count);
+	for (uint32_t i = 0; i < results->blocks.count; i++)
+		array_push(order, (struct keyed){ blocks[i].start, i });
+	keyed_sort(order);
+	if (results->run->options->contexts != CONTEXTS_INSTRUCTION)
+		return;
+	array_for_each (entry, order)
+		entry->key = blocks[entry->value].parent;
+	keyed_sort(order);
 }
 
 // Blocks overlap, but come in order, so their sums fit into a window that slides over the code.
-enum { WINDOW_SIZE = 512 };
+enum { WINDOW_SIZE = 512, WORD_BITS = 64 };
 _Static_assert(WINDOW_SIZE > WIRE_MAX_BLOCK_LENGTH * 15, "a block must fit");
 
 struct window {
 	uint32_t parent;
 	code_place start, end;
-	struct location location; // of `start`
+	struct location location;		// of `start`
+	uint64_t used[WINDOW_SIZE / WORD_BITS]; // a bit for each of the sums
 	struct {
 		uint64_t count, iterations;
 	} sums[WINDOW_SIZE];
 };
 
+static void write_sum(struct results *results, struct window *window, code_place place)
+{
+	struct run *run = results->run;
+	__auto_type sum = &window->sums[place % WINDOW_SIZE];
+	if (!sum->count && !sum->iterations)
+		return;
+	struct location at = { window->location.module,
+			       window->location.address + (place - window->start) };
+	uint32_t stack = stack_builder_node(
+		&run->stacks,
+		(struct stack_node){ window->parent, stack_builder_location(&run->stacks, at) });
+	writer_add_event(run->writer, STREAM_INSTRUCTIONS,
+			 (uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });
+	sum->count = sum->iterations = 0;
+}
+
 static void write_window_up_to(struct results *results, struct window *window, code_place end)
 {
-	for (end = MIN(end, window->end); window->start < end;
-	     window->start++, window->location.address++) {
-		__auto_type sum = &window->sums[window->start % WINDOW_SIZE];
-		if (!sum->count && !sum->iterations)
-			continue;
-		uint32_t stack = stack_builder_child(&results->run->stacks, window->parent,
-						     window->location);
-		writer_add_event(
-			results->run->writer, STREAM_INSTRUCTIONS,
-			(uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });
-		sum->count = sum->iterations = 0;
+	end = MIN(end, window->end);
+	while (window->start < end) {
+		size_t skipped = window->start % WORD_BITS;
+		size_t length = MIN(WORD_BITS - skipped, end - window->start);
+		uint64_t *word = &window->used[window->start % WINDOW_SIZE / WORD_BITS];
+		uint64_t bits = *word >> skipped & UINT64_MAX >> (WORD_BITS - length);
+		for (*word ^= bits << skipped; bits; bits &= bits - 1)
+			write_sum(results, window, window->start + __builtin_ctzll(bits));
+		window->start += length;
+		window->location.address += length;
+	}
+}
+
+static void add_to_window(struct window *window, const struct executed_block *block)
+{
+	code_place place = block->start, last = place;
+	for (uint32_t i = 0; i < block->length; place += block->sizes[i++] % 16) {
+		last = place;
+		window->sums[place % WINDOW_SIZE].count += block->count;
+		window->used[place % WINDOW_SIZE / WORD_BITS] |= UINT64_C(1) << place % WORD_BITS;
+	}
+	if (block->length) {
+		window->sums[last % WINDOW_SIZE].iterations += block->iterations;
+		window->end = MAX(window->end, last + 1);
 	}
 }
 
 static void write_instructions(struct results *results)
 {
+	enum { LOOKAHEAD = 8 };
+	AUTO_ARRAY struct keyed_list order = { 0 };
+	order_blocks(results, &order);
+	const struct executed_block *blocks = results->blocks.items;
 	struct window window = { 0 };
-	array_for_each (executed, &results->blocks) {
+	for (size_t i = 0; i < order.count; i++) {
+		if (i + 2 * (size_t)LOOKAHEAD < order.count) {
+			__builtin_prefetch(&blocks[order.items[i + 2 * (size_t)LOOKAHEAD].value]);
+			__builtin_prefetch(blocks[order.items[i + LOOKAHEAD].value].sizes);
+		}
+		const struct executed_block *block = &blocks[order.items[i].value];
 		write_window_up_to(results, &window,
-				   executed->parent == window.parent ? executed->start
-								     : UINT64_MAX);
+				   block->parent == window.parent ? block->start : UINT64_MAX);
 		if (window.start == window.end) {
-			window.start = window.end = executed->start;
-			window.parent = executed->parent;
-			window.location = run_location(results->run, executed->start);
+			window.start = window.end = block->start;
+			window.parent = block->parent;
+			window.location = run_location(results->run, block->start);
 		}
-		struct code_block block = code_image_block(results->counts.image, executed->id);
-		code_place place = executed->start;
-		for (int i = 0; i < block.length; place += block.sizes[i++] % 16) {
-			window.sums[place % WINDOW_SIZE].count += executed->count;
-			window.sums[place % WINDOW_SIZE].iterations +=
-				i + 1 == block.length ? executed->iterations : 0;
-			window.end = MAX(window.end, place + 1);
-		}
+		add_to_window(&window, block);
 	}
 	write_window_up_to(results, &window, UINT64_MAX);
 }
@@ -138,7 +179,7 @@ static void write_edges(const struct results *results)
 			continue;
 		struct code_block from = code_image_block(results->counts.image, edge->site);
 		uint32_t site = from.length ? run_location_id(run, code_block_last(&from)) : 0;
-		uint32_t callee = run_location_id(run, edge->callee);
+		uint32_t callee = run_entry_id(run, edge->callee);
 		uint32_t *id = map_slot(&row_ids, map_pair(site, callee));
 		if (!*id)
 			*id = array_push(&rows, (struct row){ site, callee }) + 1;

@@ -20,6 +20,14 @@ uint32_t run_location_id(struct run *run, code_place place)
 	return stack_builder_location(&run->stacks, run_location(run, place));
 }
 
+uint32_t run_entry_id(struct run *run, code_place entry)
+{
+	uint32_t *id = map_slot(&run->entry_ids, entry);
+	if (!*id)
+		*id = run_location_id(run, entry);
+	return *id;
+}
+
 struct location run_other_calls(struct run *run)
 {
 	if (!run->other_calls_module)
@@ -90,6 +98,7 @@ void run_open_modules(struct run *run)
 void run_finish(struct run *run)
 {
 	stack_builder_release(&run->stacks);
+	map_release(&run->entry_ids);
 	free(run->region_instructions.items);
 	intern_release(&run->region_names);
 	translated_modules_finish(&run->modules);

@@ -21,6 +21,7 @@ struct run {
 	struct writer *writer;
 	struct stack_builder stacks;
 	struct translated_modules modules;
+	struct map entry_ids; // the locations of functions, by place
 	struct intern_table region_names;
 	ARRAY(uint64_t) region_instructions; // by name
 	uint32_t other_calls_module;
@@ -42,6 +43,8 @@ void run_open_modules(struct run *run);
 
 struct location run_location(struct run *run, code_place place);
 uint32_t run_location_id(struct run *run, code_place place);
+// The same for the entry of a function. Those are few and often asked for.
+uint32_t run_entry_id(struct run *run, code_place entry);
 // Where the cost of contexts that were too small or too deep to keep is shown.
 struct location run_other_calls(struct run *run);
 
