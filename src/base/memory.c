@@ -1,10 +1,12 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static void *checked(void *pointer)
 {
@@ -17,17 +19,17 @@ static void *checked(void *pointer)
 
 void *must_alloc(size_t size)
 {
-	return checked(malloc(size ? size : 1));
+	return prefer_huge_pages(checked(malloc(size ? size : 1)), size);
 }
 
 void *must_zalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size));
+	return prefer_huge_pages(checked(calloc(count ? count : 1, size)), count * size);
 }
 
 void *must_realloc(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ? count : 1, size));
+	return prefer_huge_pages(checked(reallocarray(old, count ? count : 1, size)), count * size);
 }
 
 char *string_copy(const char *text)
@@ -55,11 +57,13 @@ char *string_format(const char *format, ...)
 	return text;
 }
 
-void prefer_huge_pages(void *start, size_t size)
+// The advice covers the whole block, as realloc() must copy one whose mapping was split.
+void *prefer_huge_pages(void *start, size_t size)
 {
-	enum { HUGE_PAGE = 2 << 20 };
-	size_t skipped = -(uintptr_t)start % HUGE_PAGE;
-	if (size >= skipped + HUGE_PAGE)
-		madvise((char *)start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE,
-			MADV_HUGEPAGE);
+	enum { LEAST_SIZE = 4 << 20 };
+	if (size >= LEAST_SIZE) {
+		size_t before = (uintptr_t)start % getpagesize();
+		madvise((char *)start - before, before + malloc_usable_size(start), MADV_HUGEPAGE);
+	}
+	return start;
 }

@@ -22,5 +22,6 @@ NEVER_NULL char *string_copy_n(const char *text, size_t length);
 NEVER_NULL PRINTF_LIKE(1) char *string_format(const char *format, ...);
 NEVER_NULL char *string_vformat(const char *format, va_list arguments);
 
-// For a large block that is about to be filled: it then takes far fewer page faults.
-void prefer_huge_pages(void *start, size_t size);
+// A large block from malloc() then takes far fewer page faults. Returns `start`. The functions
+// above do this themselves.
+void *prefer_huge_pages(void *start, size_t size);

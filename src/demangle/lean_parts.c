@@ -66,6 +66,12 @@ static const char *decode_strings(const char *at, const char *end, struct lean_p
 			emit(out, &start, false);
 			return at;
 		}
+		if (!underscores) {
+			const char *next = memchr(at, '_', end - at) ?: end;
+			buffer_add(&out->storage, at, next - at);
+			at = next;
+			continue;
+		}
 		uint32_t code_point = 0;
 		size_t escape = separator ? read_escape(at, end, &code_point) : 0;
 		if (separator && !escape)

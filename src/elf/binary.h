@@ -36,6 +36,7 @@ struct binary {
 	Dwarf *dwarf;
 	pthread_t expander;
 	bool is_expanding;
+	uint64_t key_to_store; // of an image that is not in the cache yet
 	Elf *without_sections;
 	void *patched_image;
 };

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "elf/debug_file.h"
+#include "elf/expanded_cache.h"
 
 enum { STORED_PLAIN, STORED_ZLIB = 1, STORED_ZSTD = 2 }; // as in a compression header
 
@@ -152,8 +153,14 @@ static void expand_sections(struct binary *binary, const uint8_t *file)
 	array_push(&sections,
 		   (struct stored_section){ .bytes = cursor_over(names.items, names.count),
 					    .expanded_size = names.count });
-	if (any_compressed)
-		build_image(binary, sections.items, sections.count);
+	if (!any_compressed)
+		return;
+	uint64_t key = expanded_cache_key(binary->fd, binary->size);
+	binary->expanded = expanded_cache_open(key, binary->path);
+	if (binary->expanded)
+		return;
+	build_image(binary, sections.items, sections.count);
+	binary->key_to_store = key;
 }
 
 // The compressed bytes are read once, so they are read through a temporary mapping.
@@ -191,6 +198,11 @@ static Elf *plain_elf(struct binary *binary)
 		pthread_join(binary->expander, NULL);
 	else if (binary->arch && !binary->sought_expanded)
 		expand_if_compressed(binary);
+	// Not in the background, where the running program might see the file appear.
+	if (binary->key_to_store && binary->expanded && !binary_was_overwritten(binary))
+		expanded_cache_store(binary->key_to_store, binary->expanded->image,
+				     binary->expanded->size);
+	binary->key_to_store = 0;
 	binary->is_expanding = false;
 	binary->sought_expanded = true;
 	return binary->expanded ? binary->expanded->elf : binary->elf;

@@ -64,16 +64,18 @@ static size_t compress_urgently(ZSTD_CCtx *compressor, char *out, size_t room,
 }
 
 void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,
-	       const struct buffer *payload, bool is_urgent)
+	       const struct buffer *payload, enum effort effort)
 {
 	struct chunk_header header = { .payload_size = payload->count };
 	size_t bound = ZSTD_compressBound(payload->count);
 	array_reserve(out, out->count + sizeof(header) + bound);
 	char *chunk = out->items + out->count;
 	size_t stored_size =
-		is_urgent ? compress_urgently(compressor, chunk + sizeof(header), bound, payload)
-			  : ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound,
-					      payload->items, payload->count, COMPRESSION_LEVEL);
+		effort == EFFORT_LEAST
+			? compress_urgently(compressor, chunk + sizeof(header), bound, payload)
+			: ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound,
+					    payload->items, payload->count,
+					    effort == EFFORT_LOW ? 1 : COMPRESSION_LEVEL);
 	if (ZSTD_isError(stored_size))
 		abort(); // with room for the bound, only a lack of memory remains
 	header.stored_size = stored_size;

@@ -17,10 +17,12 @@ void file_header_add(struct buffer *out);
 // Fails unless `fd` starts like a recording that this version can read.
 struct error *file_header_check(int fd);
 
-// `offset` is where the chunk will stand in the file; the checksum covers it. An urgent chunk is
-// compressed less, and faster.
+// How much time goes into compression.
+enum effort { EFFORT_USUAL, EFFORT_LOW, EFFORT_LEAST };
+
+// `offset` is where the chunk will stand in the file; the checksum covers it.
 void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,
-	       const struct buffer *payload, bool is_urgent);
+	       const struct buffer *payload, enum effort effort);
 
 // Zero it first, and reuse it for the next chunk.
 struct chunk {

@@ -1,6 +1,6 @@
 #include "recording/stack_builder.h"
 
-static struct id_array *district_at(struct stack_builder *builder, struct location location)
+static struct district *district_at(struct stack_builder *builder, struct location location)
 {
 	struct location start = { location.module,
 				  location.address - location.address % DISTRICT_SIZE };
@@ -9,20 +9,41 @@ static struct id_array *district_at(struct stack_builder *builder, struct locati
 		array_extend(&builder->district_ids, (size_t)start.module + 1);
 		uint32_t *id = map_slot(&builder->district_ids.items[start.module], start.address);
 		if (!*id)
-			*id = array_push(&builder->districts, (struct id_array){ 0 }) + 1;
+			*id = array_push(&builder->districts, (struct district){ 0 }) + 1;
 		builder->last_start = start;
 		builder->last_district = *id;
 	}
 	return &builder->districts.items[builder->last_district - 1];
 }
 
+static void give_list(struct stack_builder *builder, struct stretch *stretch)
+{
+	struct stretch_list list = { 0 };
+	for (unsigned used = stretch->used, id = stretch->first; used; used &= used - 1)
+		list.ids[__builtin_ctz(used)] = id++;
+	stretch->first = array_push(&builder->lists, list);
+	stretch->has_list = true;
+}
+
 uint32_t stack_builder_location(struct stack_builder *builder, struct location location)
 {
-	uint32_t *stretch = &district_at(builder, location)
-				     ->ids[location.address % DISTRICT_SIZE / STRETCH_SIZE];
-	if (!*stretch)
-		*stretch = array_push(&builder->stretches, (struct id_array){ 0 }) + 1;
-	uint32_t *id = &builder->stretches.items[*stretch - 1].ids[location.address % STRETCH_SIZE];
+	struct stretch *stretch =
+		&district_at(builder, location)
+			 ->stretches[location.address % DISTRICT_SIZE / STRETCH_SIZE];
+	unsigned offset = location.address % STRETCH_SIZE, bit = 1U << offset;
+	if (!stretch->has_list) {
+		if (stretch->used & bit)
+			return stretch->first + __builtin_popcount(stretch->used & (bit - 1));
+		uint32_t next = builder->rec->locations.count;
+		uint32_t first = stretch->used ? stretch->first : next;
+		if (stretch->used < bit && first + stretch->count == next) {
+			*stretch =
+				(struct stretch){ first, stretch->used | bit, stretch->count + 1 };
+			return array_push(&builder->rec->locations, location);
+		}
+		give_list(builder, stretch);
+	}
+	uint32_t *id = &builder->lists.items[stretch->first].ids[offset];
 	if (!*id)
 		*id = array_push(&builder->rec->locations, location);
 	return *id;
@@ -88,7 +109,7 @@ void stack_builder_release(struct stack_builder *builder)
 		map_release(map);
 	free(builder->district_ids.items);
 	free(builder->districts.items);
-	free(builder->stretches.items);
+	free(builder->lists.items);
 	free(builder->without_callers.items);
 	map_release(&builder->children);
 	*builder = (struct stack_builder){ .rec = builder->rec };

@@ -3,19 +3,31 @@
 
 #include "recording/recording.h"
 
-// Location ids are kept in arrays that each cover a stretch of consecutive addresses, and the ids
-// of stretches in arrays that each cover a district of consecutive stretches. A count adds a
-// location for every instruction, in order, so few lookups need the hash of districts.
-enum { STRETCH_SIZE = 16, DISTRICT_SIZE = STRETCH_SIZE * STRETCH_SIZE };
+// A count adds a location for every instruction, in order. So ids are kept by stretches of
+// consecutive addresses, and those by districts, which few lookups need to find through the hash.
+enum { STRETCH_SIZE = 16, DISTRICT_SIZE = 256 };
 
-struct id_array {
+// While its locations have consecutive ids in the order of their addresses, it needs no list.
+struct stretch {
+	uint32_t first; // id, or the index of its list
+	uint16_t used;	// a bit for each address
+	uint8_t count;
+	bool has_list;
+};
+
+struct district {
+	struct stretch stretches[DISTRICT_SIZE / STRETCH_SIZE];
+};
+
+struct stretch_list {
 	uint32_t ids[STRETCH_SIZE];
 };
 
 struct stack_builder {
 	struct recording *rec;
-	ARRAY(struct map) district_ids;		     // by module, then address
-	ARRAY(struct id_array) districts, stretches; // ids count from 1
+	ARRAY(struct map) district_ids; // by module, then address; from 1
+	ARRAY(struct district) districts;
+	ARRAY(struct stretch_list) lists;
 	struct location last_start;
 	uint32_t last_district;
 	ARRAY(uint32_t) without_callers; // the stack, by location

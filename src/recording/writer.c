@@ -19,6 +19,7 @@ struct writer {
 	struct output *out;
 	ZSTD_CCtx *compressor;
 	uint64_t offset;
+	enum effort effort;
 	struct buffer payload;
 	struct row_list values; // of the rows at hand, column after column
 	size_t strings_written;
@@ -43,6 +44,11 @@ struct writer *writer_new(const struct recording *rec, struct output *out)
 	return writer;
 }
 
+void writer_hurry(struct writer *writer)
+{
+	writer->effort = EFFORT_LOW;
+}
+
 void writer_free(struct writer *writer)
 {
 	if (!writer)
@@ -59,18 +65,18 @@ void writer_free(struct writer *writer)
 }
 
 static void write_chunk(struct writer *writer, const char *tag, const struct buffer *payload,
-			bool is_urgent)
+			enum effort effort)
 {
 	struct buffer *pending = &writer->out->pending;
 	size_t before = pending->count;
-	chunk_add(pending, writer->compressor, writer->offset, tag, payload, is_urgent);
+	chunk_add(pending, writer->compressor, writer->offset, tag, payload, effort);
 	writer->offset += pending->count - before;
 	output_spill(writer->out);
 }
 
 static void write_payload(struct writer *writer, const char *tag)
 {
-	write_chunk(writer, tag, &writer->payload, false);
+	write_chunk(writer, tag, &writer->payload, writer->effort);
 	writer->payload.count = 0;
 }
 
@@ -188,7 +194,7 @@ void writer_add_event(struct writer *writer, enum stream_id stream, const uint64
 void writer_add_payload(struct writer *writer, enum stream_id stream, const struct buffer *payload)
 {
 	write_tables(writer);
-	write_chunk(writer, streams[stream].tag, payload, true);
+	write_chunk(writer, streams[stream].tag, payload, EFFORT_LEAST);
 }
 
 struct error *writer_flush(struct writer *writer)

@@ -9,6 +9,8 @@ struct writer;
 
 // Borrows both. The recording's `metric` facts must be set before the first event.
 struct writer *writer_new(const struct recording *rec, struct output *out);
+// From now on it compresses in less time, and less well.
+void writer_hurry(struct writer *writer);
 void writer_free(struct writer *writer);
 DEFINE_DROP(writer)
 

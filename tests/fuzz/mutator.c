@@ -140,7 +140,7 @@ size_t mutate_recording(uint8_t *data, size_t size, size_t max_size, unsigned se
 	array_for_each (opened, &chunks) {
 		for (size_t i = 0; i < (opened == victim ? copies : 1); i++)
 			chunk_add(&file, compressor, file.count, opened->tag, &opened->payload,
-				  true);
+				  EFFORT_LEAST);
 		free(opened->payload.items);
 	}
 	size = MIN(file.count, max_size);

@@ -40,16 +40,38 @@ static enum role role_of_runtime(const char *symbol)
 	return lean_grows_array(symbol) ? ROLE_GROWS : ROLE_NONE;
 }
 
-// NULL if no function copies.
-static uint8_t *find_roles(const struct recording *rec)
+static uint32_t holder_of(const struct recording *rec, uint32_t location)
 {
+	return rec->frames.items[outermost_frame(rec, location)].function;
+}
+
+static bool is_hot(const struct profile *profile, uint64_t cost)
+{
+	return cost && (double)cost * 100 >= (double)profile->total * LEAST_PERCENT;
+}
+
+// This saves sorting all functions into categories, which is slow.
+static bool are_copies_cold(const struct profile *profile, const uint8_t *roles)
+{
+	uint64_t cost = 0;
+	array_for_each (edge, &profile->edges) {
+		enum role role = roles[holder_of(profile->rec, edge->callee)];
+		cost += role && role != ROLE_GROWS ? edge->outermost : 0;
+	}
+	return profile->totals_by_edges && !is_hot(profile, cost);
+}
+
+// NULL if there is no copying to speak of.
+static uint8_t *find_roles(const struct profile *profile)
+{
+	const struct recording *rec = profile->rec;
 	AUTO_FREE uint8_t *roles = must_zalloc(rec->functions.count, 1);
 	bool any_copies = false;
 	for (size_t id = 1; id < rec->functions.count; id++) {
 		roles[id] = role_of_runtime(recording_text(rec, rec->functions.items[id].symbol));
 		any_copies |= roles[id] && roles[id] != ROLE_GROWS;
 	}
-	if (!any_copies)
+	if (!any_copies || are_copies_cold(profile, roles))
 		return NULL;
 	AUTO_FREE uint8_t *categories = categorize_functions(rec);
 	for (size_t id = 1; id < rec->functions.count; id++) {
@@ -105,11 +127,6 @@ static uint64_t *sum_copies(const struct profile *profile, const uint8_t *roles)
 	return costs;
 }
 
-static uint32_t holder_of(const struct recording *rec, uint32_t location)
-{
-	return rec->frames.items[outermost_frame(rec, location)].function;
-}
-
 // Moves up from a function to its main caller, and takes off the cost what the other callers may
 // have caused.
 static uint32_t blame_caller(const struct profile *profile, uint32_t function, uint64_t *cost)
@@ -128,11 +145,6 @@ static uint32_t blame_caller(const struct profile *profile, uint32_t function, u
 	}
 	*cost -= MIN(*cost, all - by_caller[most]);
 	return most;
-}
-
-static bool is_hot(const struct profile *profile, uint64_t cost)
-{
-	return cost && (double)cost * 100 >= (double)profile->total * LEAST_PERCENT;
 }
 
 // The same as sum_copies(), for a count that has calls in place of whole stacks. Its costs are
@@ -186,7 +198,7 @@ static char *describe(const struct profile *profile, const struct function *caus
 void lean_advice_add_notes(const struct profile *profile, struct string_list *out)
 {
 	const struct recording *rec = profile->rec;
-	AUTO_FREE uint8_t *roles = find_roles(rec);
+	AUTO_FREE uint8_t *roles = find_roles(profile);
 	if (!roles)
 		return;
 	AUTO_FREE uint64_t *costs =

@@ -49,7 +49,8 @@ static const struct entry variables[] = {
 	{ "BROWSER", "The browser to start." },
 	{ "NO_COLOR", "If set, nothing is coloured." },
 	{ "COLUMNS", "The width of text, also in a pipe." },
-	{ "XDG_CACHE_HOME", "Where roofs and recovered names are kept, instead of ~/.cache." },
+	{ "XDG_CACHE_HOME",
+	  "Where roofs, recovered names and decompressed debug data are kept, instead of ~/.cache." },
 	{ "SEAR_CONTAINER_TOOL", "podman or docker, for counting in a container." },
 	{ "SFTRACE_SETUP_THREAD_ONLY", "If set, as `sear trace --main-thread-only`." },
 };

@@ -11,6 +11,9 @@ enum { INSTRUCTIONS_PER_ROW = 1 << 16, FEWEST_ROWS = 48, MOST_ROWS = 4096 };
 // A large program may have many threads that each do little. Looking at a block costs as much as
 // running a few instructions.
 enum { INSTRUCTIONS_PER_LOOK = 16, FEW_BLOCKS = 8192 };
+// Looks at a thread are so far apart for each block of its program, and then take about 1% of a
+// core.
+enum { GAP_NS_PER_BLOCK = 10000 };
 
 struct checkpoints {
 	struct partial_file *file;
@@ -26,7 +29,7 @@ struct checkpoints {
 struct growth {
 	uint64_t size;	// what it is chosen by
 	uint64_t times; // of a block
-	uint32_t id;	// of a block or an edge
+	uint32_t id;	// of a block, or the index of an edge
 };
 
 struct growths {
@@ -81,6 +84,7 @@ void checkpoint_release(struct checkpoint *checkpoint)
 {
 	free(checkpoint->blocks.items);
 	free(checkpoint->edges.items);
+	map_release(&checkpoint->edge_ids);
 }
 
 // Four for each power of two.
@@ -125,6 +129,7 @@ static void find_blocks(struct checkpoint *last, const struct thread_counts *cou
 			struct growths *out)
 {
 	array_extend(&last->blocks, counts->blocks.count);
+	array_reserve(out, counts->blocks.count);
 	for (uint32_t id = 1; id < counts->blocks.count; id++) {
 		uint64_t times = excess(counts->blocks.items[id], last->blocks.items[id]);
 		uint64_t size = times ? times * code_image_block(counts->image, id).length : 0;
@@ -196,7 +201,10 @@ static void write_edges(struct run *run, struct checkpoint *last,
 	struct stack_builder *stacks = &run->checkpoints->stacks;
 	array_for_each (growth, edges) {
 		const struct counted_edge *edge = &counts->edges.items[growth->id];
-		struct edge_totals *written = &last->edges.items[growth->id];
+		uint32_t *id = map_slot(&last->edge_ids, edge->key);
+		if (!*id)
+			*id = array_push(&last->edges, (struct edge_totals){ 0 });
+		struct edge_totals *written = &last->edges.items[*id];
 		struct edge_totals more = edge_excess(edge->totals, *written);
 		struct code_block from = code_image_block(counts->image, edge->site);
 		uint32_t site = from.length ? stack_builder_location(
@@ -228,10 +236,15 @@ static bool is_worth_a_look(const struct run *run, const struct checkpoint *last
 	uint64_t waits_at = wire->waits_at;
 	uint64_t progress = waits_at - last->waited_at;
 	uint32_t blocks = code_image_block_count(image);
+	uint64_t gap_ns = clock_now_ns() - MAX(last->taken_ns, run->start_ns);
+	// The run's first look comes soon, so that there is something in the file.
+	if (run->checkpoints->out &&
+	    gap_ns < MIN((uint64_t)blocks * GAP_NS_PER_BLOCK, LONGEST_GAP_NS))
+		return false;
 	if (waits_at && !progress)
 		return last->has_backlog;
 	return !waits_at || blocks <= FEW_BLOCKS || progress / INSTRUCTIONS_PER_LOOK >= blocks ||
-	       clock_now_ns() - MAX(last->taken_ns, run->start_ns) >= LONGEST_GAP_NS;
+	       gap_ns >= LONGEST_GAP_NS;
 }
 
 void checkpoint_take(struct run *run, struct checkpoint *last, const struct code_image *image,
@@ -253,10 +266,11 @@ void checkpoint_take(struct run *run, struct checkpoint *last, const struct code
 	uint64_t rest = keep_largest(&blocks, most);
 
 	AUTO_ARRAY struct growths edges = { 0 };
-	array_extend(&last->edges, counts.edges.count);
-	for (uint32_t id = 1; id < counts.edges.count; id++) {
-		struct edge_totals more =
-			edge_excess(counts.edges.items[id].totals, last->edges.items[id]);
+	array_extend(&last->edges, 1);
+	for (uint32_t id = 0; id < counts.edges.count; id++) {
+		const struct counted_edge *edge = &counts.edges.items[id];
+		struct edge_totals more = edge_excess(
+			edge->totals, last->edges.items[map_get(&last->edge_ids, edge->key)]);
 		if (more.calls || more.inclusive)
 			array_push(&edges,
 				   (struct growth){ more.calls + more.inclusive, .id = id });

@@ -13,6 +13,7 @@ struct checkpoint {
 	bool has_backlog;
 	ARRAY(uint64_t) blocks; // their counts, by id
 	ARRAY(struct edge_totals) edges;
+	struct map edge_ids; // by key; the first of `edges` is for those never written
 };
 
 // Sets run->checkpoints if there is a partial file. The run's facts must be there by now.

@@ -69,6 +69,7 @@ static struct graph_function *function_of(struct fit *fit, uint32_t context)
 
 static void add_up(struct fit *fit)
 {
+	array_reserve(&fit->sums, fit->tree->capacity);
 	array_extend(&fit->sums, fit->tree->count);
 	for (size_t id = fit->tree->count; id-- > 1;) {
 		const struct context *context = &fit->tree->items[id];

@@ -19,7 +19,7 @@ void context_tree_read(struct context_tree *tree, const struct code_image *image
 	uint32_t count = slot->tree.count;
 	count = slot->tree.is_being_thinned ? 0 : MIN(count, WIRE_MAX_CONTEXTS);
 	*tree = (struct context_tree){ 0 };
-	array_reserve(tree, (size_t)count + WIRE_MAX_CONTEXT_DEPTH);
+	array_reserve(tree, 2 * (size_t)count + WIRE_MAX_CONTEXT_DEPTH);
 	array_extend(tree, 1);
 	for (uint32_t id = 1; id < count; id++) {
 		struct wire_context seen = slot->contexts[id];

@@ -138,6 +138,7 @@ struct error *count_program(const struct counter_options *options, const struct 
 
 	AUTO(child_drop) struct child *child = NULL;
 	AUTO(writer_drop) struct writer *writer = run.writer = writer_new(rec, out);
+	writer_hurry(writer);
 	err = child_prepare(&translated, &child);
 	if (!err)
 		err = run_to_end(&run, child, partial);

@@ -50,6 +50,7 @@ static void gather_blocks(struct results *results)
 {
 	bool has_leaves = results->run->options->contexts == CONTEXTS_INSTRUCTION;
 	AUTO_FREE uint64_t *taken = has_leaves ? gather_leaves(results) : NULL;
+	array_reserve(&results->blocks, results->counts.blocks.count);
 	for (uint32_t id = 1; id < results->counts.blocks.count; id++) {
 		struct code_block block = code_image_block(results->counts.image, id);
 		uint64_t runs = results->counts.blocks.items[id];

@@ -1,31 +1,39 @@
 #include "collect/count/thread_counts.h"
 
+enum edge_source { OF_EDGE, OF_STUB, OF_INLINED_PART, EDGE_SOURCES };
+
+static uint32_t edge_key(enum edge_source source, uint32_t id)
+{
+	return id * EDGE_SOURCES + source;
+}
+
 // Until the total is known, the costs are left as the slot has them.
 static void read_edges(struct thread_counts *counts, const struct wire_slot *slot)
 {
 	uint32_t count = code_image_edge_count(counts->image);
-	array_extend(&counts->edges, count);
+	array_reserve(&counts->edges, count);
 	for (uint32_t id = 1; id < count; id++) {
 		struct wire_edge_counts seen = slot->edge_counts[id];
 		if (!seen.passes && !seen.calls && !seen.costs[WIRE_OUTERMOST] &&
 		    !seen.costs[WIRE_RECURSIVE])
 			continue;
 		struct wire_edge edge = code_image_edge(counts->image, id);
-		counts->edges.items[id] =
-			(struct counted_edge){ edge.callee,
-					       edge.site,
-					       { seen.calls + (edge.is_call ? seen.passes : 0),
-						 seen.costs[WIRE_RECURSIVE],
-						 seen.costs[WIRE_OUTERMOST] } };
 		if (edge.site_is_call && edge.site < counts->blocks.count)
 			counts->blocks.items[edge.site] += seen.passes;
-		if (!edge.via || edge.via >= id)
-			continue;
-		struct counted_edge *stub = &counts->edges.items[edge.via];
-		stub->callee = code_image_edge(counts->image, edge.via).callee;
-		stub->site = edge.site;
-		stub->totals.calls += seen.passes;
-		stub->totals.outermost += seen.passes * edge.stub_length;
+		if (edge.via && edge.via < id)
+			array_push(&counts->edges,
+				   (struct counted_edge){
+					   code_image_edge(counts->image, edge.via).callee,
+					   edge.site,
+					   edge_key(OF_STUB, id),
+					   { seen.passes, 0, seen.passes * edge.stub_length } });
+		array_push(&counts->edges,
+			   (struct counted_edge){ edge.callee,
+						  edge.site,
+						  edge_key(OF_EDGE, id),
+						  { seen.calls + (edge.is_call ? seen.passes : 0),
+						    seen.costs[WIRE_RECURSIVE],
+						    seen.costs[WIRE_OUTERMOST] } });
 	}
 }
 
@@ -52,6 +60,7 @@ static void add_inlined_part(struct thread_counts *counts, uint32_t id, struct c
 	counts->blocks.items[call] += calls;
 	array_push(&counts->edges, (struct counted_edge){ part.start - part.into_function,
 							  call,
+							  edge_key(OF_INLINED_PART, id),
 							  { calls, 0, runs * part.length } });
 }
 

@@ -13,13 +13,14 @@ struct edge_totals {
 struct counted_edge {
 	code_place callee;
 	uint32_t site; // a block, or 0 for the system
+	uint32_t key;  // tells it from the others, and is the same each time that it is read
 	struct edge_totals totals;
 };
 
 struct thread_counts {
 	const struct code_image *image;
 	ARRAY(uint64_t) blocks; // by id
-	// By id, and after those the edges of inlined calls. Several may have one site and callee.
+	// Those that were taken. Several may have one site and callee.
 	ARRAY(struct counted_edge) edges;
 	uint64_t total, branches;
 	uint64_t end; // the time at which the thread had counted that total
