@@ -108,6 +108,8 @@ void expanded_cache_store(uint64_t key, const void *image, size_t size)
 	// Under sudo, HOME may be that of a user who could not remove what root has put there.
 	if (!path || (!geteuid() && getenv("SUDO_UID")))
 		return;
+	// A damaged copy may be there, and no output replaces an ELF file.
+	unlink(path);
 	uint64_t digest = digest_image(image, size, key);
 	cache_store_parts(
 		path, (struct iovec[]){ { (void *)image, size }, { &digest, sizeof(digest) } }, 2);

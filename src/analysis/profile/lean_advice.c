@@ -50,14 +50,34 @@ static bool is_hot(const struct profile *profile, uint64_t cost)
 	return cost && (double)cost * 100 >= (double)profile->total * LEAST_PERCENT;
 }
 
+static bool is_copy(struct path path)
+{
+	return path.role == ROLE_COPIES_ARRAY || path.role == ROLE_COPIES_STRING;
+}
+
+static struct path enter(struct path path, uint32_t function, enum role role)
+{
+	if (is_copy(path))
+		return path;
+	if (role == ROLE_COPIES_OR_GROWS)
+		role = path.role == ROLE_GROWS ? ROLE_GROWS : ROLE_COPIES_ARRAY;
+	return (struct path){ role == ROLE_CAUSE ? function : path.cause, role };
+}
+
+static struct path path_along(const struct recording *rec, const struct edge *edge,
+			      const uint8_t *roles)
+{
+	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
+	uint32_t innermost = rec->frames.items[location_frames[edge->site]].function;
+	return enter((struct path){ 0, roles[innermost] }, 0, roles[holder_of(rec, edge->callee)]);
+}
+
 // This saves sorting all functions into categories, which is slow.
 static bool are_copies_cold(const struct profile *profile, const uint8_t *roles)
 {
 	uint64_t cost = 0;
-	array_for_each (edge, &profile->edges) {
-		enum role role = roles[holder_of(profile->rec, edge->callee)];
-		cost += role && role != ROLE_GROWS ? edge->outermost : 0;
-	}
+	array_for_each (edge, &profile->edges)
+		cost += is_copy(path_along(profile->rec, edge, roles)) ? edge->outermost : 0;
 	return profile->totals_by_edges && !is_hot(profile, cost);
 }
 
@@ -86,20 +106,6 @@ static uint8_t *find_roles(const struct profile *profile)
 			roles[id] = ROLE_CAUSE;
 	}
 	return take(&roles);
-}
-
-static bool is_copy(struct path path)
-{
-	return path.role == ROLE_COPIES_ARRAY || path.role == ROLE_COPIES_STRING;
-}
-
-static struct path enter(struct path path, uint32_t function, enum role role)
-{
-	if (is_copy(path))
-		return path;
-	if (role == ROLE_COPIES_OR_GROWS)
-		role = path.role == ROLE_GROWS ? ROLE_GROWS : ROLE_COPIES_ARRAY;
-	return (struct path){ role == ROLE_CAUSE ? function : path.cause, role };
 }
 
 // Returns the cost of copies at twice the id of their cause: first of arrays, then of strings.
@@ -152,14 +158,11 @@ static uint32_t blame_caller(const struct profile *profile, uint32_t function, u
 static uint64_t *sum_copies_by_edges(const struct profile *profile, const uint8_t *roles)
 {
 	const struct recording *rec = profile->rec;
-	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
 	size_t count = 2 * rec->functions.count;
 	AUTO_FREE uint64_t *direct = must_zalloc(count, sizeof(*direct));
 	array_for_each (edge, &profile->edges) {
 		uint32_t holder = holder_of(rec, edge->site);
-		uint32_t innermost = rec->frames.items[location_frames[edge->site]].function;
-		struct path path = enter((struct path){ 0, roles[innermost] }, 0,
-					 roles[holder_of(rec, edge->callee)]);
+		struct path path = path_along(rec, edge, roles);
 		if (is_copy(path) && roles[holder] != ROLE_COPIES_ARRAY)
 			direct[2 * (size_t)holder + (path.role == ROLE_COPIES_STRING)] +=
 				edge->outermost;
