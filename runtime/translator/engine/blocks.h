@@ -9,8 +9,9 @@ enum { PROBE_ON_EXIT = 0xff };
 
 struct block {
 	uint64_t address;
-	uint32_t body;	   // in the cache
-	uint32_t function; // see edges.h; 0 until it is needed
+	uint32_t body;	     // in the cache
+	uint32_t function;   // see edges.h; 0 until it is needed
+	uint32_t first_edge; // of those that start here
 	uint32_t first_pc_entry;
 	uint32_t first_link; // of those that lead here
 	uint32_t next_on_page;

@@ -77,7 +77,8 @@ static uint32_t add_edge(uint64_t key, struct edge edge)
 		(struct wire_edge){ functions[edge.function].entry, edge.site,	  edge.via,
 				    edge_stub_length(id),	    edge.is_call, site_is_call };
 	atomic_store_explicit(&image->edge_count, edge_count, memory_order_release);
-	table_set(&by_blocks, key, id);
+	if (key)
+		table_set(&by_blocks, key, id);
 	return id;
 }
 
@@ -88,8 +89,14 @@ static uint64_t key_of(enum way way, uint32_t from, uint32_t callee)
 	return ((uint64_t)way * WIRE_MAX_BLOCKS + from) * WIRE_MAX_BLOCKS + callee;
 }
 
+// Most sites have one callee, and need no table.
 uint32_t edge_between(uint32_t site, uint32_t callee)
 {
+	uint32_t *first = &blocks[site].first_edge;
+	if (!*first)
+		*first = add_edge(0, (struct edge){ site, callee, function_of(callee) });
+	if (edges[*first].callee == callee)
+		return *first;
 	uint64_t key = key_of(STRAIGHT, site, callee);
 	return table_get(&by_blocks, key)
 		       ?: add_edge(key, (struct edge){ site, callee, function_of(callee) });

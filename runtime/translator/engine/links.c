@@ -41,12 +41,16 @@ void link_connect(uint32_t link, uint32_t block)
 	arch_redirect(links[link].field, blocks[block].body);
 }
 
-// A link is in one block's list at most, so a copy with the same jump and exit stands in for it.
+// A link is in one block's list at most, so in further ones a copy with the same jump and exit
+// stands in for it.
 void link_connect_to_code(uint32_t link, uint32_t code, uint32_t block)
 {
 	link_exit(link);
-	links[link_count] = links[link];
-	depend_on(link_count++, block);
+	if (links[link].next & IS_CONNECTED) {
+		links[link_count] = links[link];
+		link = link_count++;
+	}
+	depend_on(link, block);
 	arch_redirect(links[link].field, code);
 }
 

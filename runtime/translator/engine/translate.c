@@ -9,7 +9,7 @@
 
 // What follows a branch is translated along with it. It lies in line then, and most of it would
 // have to be fetched from the translator a moment later.
-enum { MAX_BLOCKS_IN_LINE = 6 };
+enum { MAX_BLOCKS_IN_LINE = 4 };
 
 // A probe could triple the stores of a short loop, so it is unrolled, with one for several rounds.
 // Returns the last of those, which is yet to be written.
