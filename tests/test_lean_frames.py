@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from format_writer import Recording
 from harness import PROGRAMS, STATISTICAL, Report, need
 
 DECLARATIONS, INTERPRETED = "[lean declarations]", "[lean interpreter]"
@@ -123,6 +124,43 @@ def test_the_kernels_check_of_a_generated_lemma_has_its_name(sear, lean):
     assert {row["line"] for row in lemmas} == {2}
     (sear.folder / "Wide.lean").write_text(text + "".join(f"#check {row['name']}\n" for row in lemmas))
     subprocess.run(["lean", "Wide.lean"], check=True, **sear.options(**lean))
+
+
+@pytest.mark.once
+def test_a_member_of_a_namespace_does_not_get_the_line_of_its_namesake(sear, lean):
+    (sear.folder / "Space.lean").write_text("""def Space := Nat
+namespace Space
+@[noinline] def «repeat» : Nat → Nat → Nat
+  | 0, x => x
+  | n + 1, x => «repeat» n ((x + n) % 97)
+macro "make" name:ident : command => `(@[noinline] def $name (n : Nat) := «repeat» n 0 + 1)
+make made
+end Space
+#eval Space.made 300000
+theorem _Z3foov : (List.range 400).length = 400 := by decide +kernel
+""")
+    report = sear.profile("lean", "Space.lean", **lean)
+    lines = {row["name"]: row["line"] for row in rows_of(report, INTERPRETED)}
+    assert (lines["Space.repeat"], lines["Space.made"]) == (3, None)
+    assert "_Z3foov" in [row["name"] for row in rows_of(report, DECLARATIONS)]
+
+
+def test_phases_are_leans_own_and_outlast_hiding(sear):
+    made = Recording()
+
+    def at(symbol, module):
+        return made.location((made.function(module, symbol, symbol=symbol), 0))
+
+    program, declarations = made.add("MODS", path="/bin/lean"), made.add("MODS", path=DECLARATIONS)
+    main = at("main", program)
+    made.sample([at("slow", declarations), main], 8)
+    made.sample([main, at("l_Lean_importModules", program), at("read", program)], 4)
+    made.sample([main, at("initialize_Lake", program)], 2)
+    made.sample([main, at("initialize_rtl", program)], 1)
+    made.save(sear)
+    for flags in [[], ["--hide", "Lean|Lake"]]:
+        assert {row["name"]: row["self"] for row in sear.report("--by", "declaration", *flags)["rows"]} == {
+            "slow": 8, "[imports]": 4, "[start-up]": 2, "[no declaration]": 1}
 
 
 def frames_of_mock(sear):

@@ -1,6 +1,7 @@
 """Names for a stripped Lean toolchain, from its static libraries, and the categories that follow."""
 
 import collections
+import os
 import platform
 import random
 import shutil
@@ -36,7 +37,7 @@ def functions_of(library):
     return names
 
 
-def recovered(sear, library, addresses):
+def recovered(sear, library, addresses, **options):
     """What sear calls each address, or None."""
     made = Recording()
     info = library.stat()
@@ -44,7 +45,8 @@ def recovered(sear, library, addresses):
     for address in addresses:
         made.sample([made.add("LOCS", module=module, address=address)])
     made.save(sear)
-    rows = sear.report("--by", "instruction", "--raw", env={"XDG_CACHE_HOME": str(sear.folder / "cache")})["rows"]
+    rows = sear.report("--by", "instruction", "--raw", env={"XDG_CACHE_HOME": str(sear.folder / "cache")},
+                       **options)["rows"]
     return {row["address"]: None if "+0x" in row["name"] else row["name"] for row in rows}
 
 
@@ -105,6 +107,15 @@ def test_twins_are_told_apart_by_their_callers_or_stay_nameless(sear):
             damaged[chance.randrange(len(damaged))] = chance.randrange(256)
         (sear.folder / "libleanrt.a").write_bytes(damaged)
         assert recovered(sear, library, truth).keys() == truth.keys()
+
+
+@pytest.mark.once
+def test_names_that_lack_an_archive_are_not_cached(sear):
+    make_runtime(sear.folder)
+    library, truth = link_stripped(sear.folder)
+    os.truncate(sear.folder / "libleanrt.a", 4 << 30)
+    assert "left" not in recovered(sear, library, truth, wrapper=["prlimit", f"--as={2 << 30}"]).values()
+    assert "left" in recovered(sear, library, truth).values()
 
 
 @pytest.mark.once

@@ -203,13 +203,13 @@ static void visit_object(Elf *elf, uint64_t identity, code_section_visitor *visi
 	free(object.targets);
 }
 
-void archive_visit_code(const char *path, code_section_visitor *visit, void *context)
+bool archive_visit_code(const char *path, code_section_visitor *visit, void *context)
 {
 	AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	size_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
 	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
 	if (mapping == MAP_FAILED)
-		return;
+		return false;
 	Elf *archive = elf_memory(mapping, size);
 	Elf_Cmd command = elf_kind(archive) == ELF_K_AR ? ELF_C_READ_MMAP : ELF_C_NULL;
 	uint64_t members = 0;
@@ -222,4 +222,5 @@ void archive_visit_code(const char *path, code_section_visitor *visit, void *con
 	}
 	elf_end(archive);
 	munmap(mapping, size);
+	return true;
 }

@@ -38,8 +38,8 @@ struct code_section {
 typedef void code_section_visitor(void *context, const struct code_section *section);
 
 // Visits the sections that hold functions. Whatever cannot be read is skipped. The ELF library must
-// have been set up, as opening any binary does.
-void archive_visit_code(const char *path, code_section_visitor *visit, void *context);
+// have been set up, as opening any binary does. Returns false if the file cannot be mapped.
+bool archive_visit_code(const char *path, code_section_visitor *visit, void *context);
 
 // Whether `linked`, of the section's size, is what a linker could have made of the section.
 bool code_section_matches(const struct code_section *section, const uint8_t *linked);

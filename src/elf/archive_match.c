@@ -269,14 +269,15 @@ static void matcher_release(struct matcher *m)
 	intern_release(&m->kept);
 }
 
-void archives_match(struct binary *binary, const struct string_list *archives, struct buffer *out)
+bool archives_match(struct binary *binary, const struct string_list *archives, struct buffer *out)
 {
 	AUTO(matcher_release) struct matcher m = { binary };
 	array_extend(&m.definitions, 1);
 	find_exports(&m);
 	unwind_entries_visit(binary, add_gap, &m);
+	bool read_all = true;
 	array_for_each (path, archives)
-		archive_visit_code(*path, take_section, &m);
+		read_all &= archive_visit_code(*path, take_section, &m);
 	follow_references(&m);
 	place_unique_sections(&m);
 	follow_references(&m);
@@ -288,4 +289,5 @@ void archives_match(struct binary *binary, const struct string_list *archives, s
 		buffer_add_varint(out, gap->size);
 		buffer_add(out, name.bytes, name.size + 1);
 	}
+	return read_all;
 }

@@ -110,8 +110,8 @@ static void visit_names(struct binary *binary, bool runtime_is_enough,
 		struct string_list wanted = archives;
 		wanted.count = runtime_is_enough ? MIN(wanted.count, (size_t)RUNTIME_ARCHIVES)
 						 : wanted.count;
-		archives_match(binary, &wanted, &entries);
-		if (path && !runtime_is_enough && !binary_was_overwritten(binary))
+		bool is_complete = archives_match(binary, &wanted, &entries) && !runtime_is_enough;
+		if (path && is_complete && !binary_was_overwritten(binary))
 			cache_write(path, &entries);
 	}
 	for (struct cursor c = cursor_over(entries.items, entries.count); cursor_left(&c);) {

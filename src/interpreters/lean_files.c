@@ -66,16 +66,26 @@ struct lean_part_list lean_name_as_written(struct lean_part_list name)
 	return name;
 }
 
-// The compiler adds parts at the end of a name.
+// Such as `_lam_0`. A macro or tactic rule is `_aux_…`, and a declaration of its own.
+static bool is_added_by_compiler(const struct lean_part *part)
+{
+	return lean_part_starts_with(part, "_") && !lean_part_starts_with(part, "_aux_");
+}
+
+// What is made from a declaration has more parts at the end of its name. But so has any member of
+// its namespace, such as an instance whose name is not in the text.
 static uint32_t find_longest_prefix(struct lean_file *file, struct lean_part_list name)
 {
 	name = lean_name_as_written(name);
 	AUTO_BUFFER struct buffer text = { 0 };
-	for (uint32_t line; name.count; name.count--) {
+	for (size_t whole = name.count; name.count; name.count--) {
 		text.count = 0;
 		lean_print(&text, &name);
-		line = map_get(&file->line_by_name,
-			       intern_bytes(&file->outline.names, text.items, text.count));
+		uint32_t id = intern_bytes(&file->outline.names, text.items, text.count);
+		if (name.count < whole && map_get(&file->outline.is_namespace, id) &&
+		    !is_added_by_compiler(&name.items[name.count]))
+			return 0;
+		uint32_t line = map_get(&file->line_by_name, id);
 		if (line)
 			return line;
 	}

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "demangle/lean_parts.h"
 #include "interpreters/lean_tokens.h"
 
 // These are followed by the name that they declare.
@@ -51,6 +52,31 @@ static bool is_among_symbols(struct lean_token token, const char *symbols)
 	       memmem(symbols, strlen(symbols), token.text, token.size);
 }
 
+// Appends a name as Lean prints it. That has no «» around a part that is only a keyword.
+static void add_name(struct buffer *out, const char *text, size_t size)
+{
+	const char *end = text + size;
+	for (const char *open; (open = memmem(text, end - text, "«", strlen("«")));) {
+		const char *inner = open + strlen("«");
+		const char *close = memmem(inner, end - inner, "»", strlen("»"));
+		if (!close)
+			break;
+		buffer_add(out, text, open - text);
+		lean_print(out, &(struct lean_part_list){
+					&(struct lean_part){ inner, close - inner }, 1 });
+		text = close + strlen("»");
+	}
+	buffer_add(out, text, end - text);
+}
+
+static void open_namespace(struct outliner *o, const char *part, size_t size)
+{
+	add_name(&o->space, part, size);
+	*map_slot(&o->out->is_namespace,
+		  intern_bytes(&o->out->names, o->space.items, o->space.count)) = true;
+	buffer_add_char(&o->space, '.');
+}
+
 // Each part of a name opens or closes one scope, and no name counts as one part.
 static void follow_scopes(struct outliner *o, struct lean_token keyword)
 {
@@ -73,7 +99,7 @@ static void follow_scopes(struct outliner *o, struct lean_token keyword)
 		else if (o->scopes.count)
 			o->space.count = o->scopes.items[--o->scopes.count];
 		if (lean_token_is(keyword, " namespace "))
-			buffer_format(&o->space, "%.*s.", (int)(i - start), name.text + start);
+			open_namespace(o, name.text + start, i - start);
 		start = i + 1;
 	}
 }
@@ -103,7 +129,7 @@ static uint32_t full_name(struct outliner *o, struct lean_token name)
 	size_t root = text_starts_with(name.text, "_root_.") ? strlen("_root_.") : 0;
 	AUTO_BUFFER struct buffer whole = { 0 };
 	buffer_add(&whole, o->space.items, root ? 0 : o->space.count);
-	buffer_add(&whole, name.text + root, name.size - root);
+	add_name(&whole, name.text + root, name.size - root);
 	return intern_bytes(&o->out->names, whole.items, whole.count);
 }
 
@@ -254,4 +280,5 @@ void lean_outline_release(struct lean_outline *outline)
 	free(outline->commands.items);
 	free(outline->line_starts.items);
 	intern_release(&outline->names);
+	map_release(&outline->is_namespace);
 }

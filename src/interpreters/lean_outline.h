@@ -19,6 +19,7 @@ struct lean_outline {
 	ARRAY(struct lean_command) commands; // in order
 	ARRAY(uint32_t) line_starts;
 	struct intern_table names;
+	struct map is_namespace; // by name: the file opens it with `namespace`
 };
 
 // The text must be followed by a NUL, and be shorter than 4 GB.

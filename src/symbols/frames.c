@@ -29,6 +29,9 @@ static text_id readable_name(struct frame_builder *builder, const char *symbol)
 {
 	struct buffer *name = &builder->scratch;
 	name->count = 0;
+	// A declaration's name comes from its source, however mangled it may look.
+	if (recording_module_is(builder->rec, builder->module, DECLARATIONS_MODULE))
+		return recording_intern(builder->rec, symbol);
 	if (demangle(name, symbol, false))
 		return recording_intern(builder->rec, buffer_text(name));
 	bool as_lean = builder->lean != LEAN_ABSENT && demangle(name, symbol, true);

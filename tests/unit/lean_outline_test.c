@@ -38,6 +38,11 @@ TEST(names_have_their_namespace)
 	      "A.B.f:3 A.B.σ₂':6 A.B.«a.b c».d:7 g:9 A.C:11 named:13 instance:14 example:14 l:15");
 }
 
+TEST(a_quoted_keyword_is_named_as_lean_prints_it)
+{
+	check("namespace «open».«a b»\ndef «repeat».x.«end» := !", "open.«a b».repeat.x.end:2");
+}
+
 TEST(modifiers_and_prefixes_belong_to_their_command)
 {
 	check("def a := 1\n"
@@ -84,6 +89,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_have_their_namespace),
+		cmocka_unit_test(a_quoted_keyword_is_named_as_lean_prints_it),
 		cmocka_unit_test(modifiers_and_prefixes_belong_to_their_command),
 		cmocka_unit_test(keywords_that_start_nothing),
 		cmocka_unit_test(commands_may_be_indented),

@@ -39,7 +39,11 @@ static enum lean_phase phase_of_symbol(const char *symbol)
 		enum lean_phase phase;
 	} starts[] = {
 		{ "_dl_start", PHASE_START },
-		{ "initialize_", PHASE_START },
+		// Programs in C also have functions named initialize_….
+		{ "initialize_Init", PHASE_START },
+		{ "initialize_Std", PHASE_START },
+		{ "initialize_Lean", PHASE_START },
+		{ "initialize_Lake", PHASE_START },
 		{ "runtime_initialize_", PHASE_START },
 		{ "meta_initialize_", PHASE_START },
 		{ "lean_initialize", PHASE_START },
@@ -69,14 +73,15 @@ static uint8_t *find_phases(const struct recording *rec)
 	for (size_t id = 1; id < rec->functions.count; id++)
 		of_function[id] =
 			phase_of_symbol(recording_text(rec, rec->functions.items[id].symbol));
+	// Hiding a frame does not change what Lean was doing.
+	const struct stack_node *nodes = rec->hiding.stacks ?: rec->stacks.items;
+	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
 	uint8_t *of_stack = must_zalloc(rec->stacks.count, 1);
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
-		struct stack_node node = rec->stacks.items[id];
-		of_stack[id] =
-			of_stack[node.parent]
-				?: of_function[rec->frames
-						       .items[outermost_frame(rec, node.location)]
-						       .function];
+		const struct frame *frame = &rec->frames.items[location_frames[nodes[id].location]];
+		while (frame->inlined_into)
+			frame = &rec->frames.items[frame->inlined_into];
+		of_stack[id] = of_stack[nodes[id].parent] ?: of_function[frame->function];
 	}
 	return of_stack;
 }
