@@ -11,7 +11,7 @@ static char *absolute_path(pid_t pid, const char *name)
 {
 	char folder[PATH_MAX];
 	AUTO_FREE char *link = string_format("/proc/%d/cwd", pid);
-	// Lean calls its input <stdin>.
+	// A name such as <stdin> is no path.
 	ssize_t length = strchr("/<", *name) ? -1 : readlink(link, folder, sizeof(folder));
 	AUTO_FREE char *path = length < 0 ? string_copy(name)
 					  : string_format("%.*s/%s", (int)length, folder, name);

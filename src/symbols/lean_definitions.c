@@ -60,11 +60,12 @@ static const char *text_at(const struct source_lines *lines, struct ilean_positi
 	if (position.line >= lines->count)
 		return NULL;
 	const char *at = lines->items[position.line];
-	for (uint32_t column = 0, c; column<position.column; column += c> 0xffff ? 2 : 1) {
+	for (uint32_t column = 0, c; column < position.column;) {
 		size_t length = *at && *at != '\n' ? utf8_decode(at, &c) : 0;
 		if (!length)
 			return NULL;
 		at += length;
+		column += c > 0xffff ? 2 : 1; // columns count units of UTF-16
 	}
 	return at;
 }
