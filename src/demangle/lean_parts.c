@@ -199,7 +199,7 @@ bool lean_continues_identifier(uint32_t c)
 	return lean_starts_identifier(c) || in_ranges(c, not_first, COUNT_OF(not_first));
 }
 
-static bool is_identifier(const struct lean_part *part)
+bool lean_part_is_identifier(const struct lean_part *part)
 {
 	for (size_t at = 0; at < part->size;) {
 		bool first = at == 0;
@@ -235,8 +235,8 @@ void lean_print(struct buffer *out, const struct lean_part_list *parts)
 	array_for_each (part, parts) {
 		if (part != parts->items)
 			buffer_add_char(out, '.');
-		bool quoted =
-			quoting && !part->is_number && !is_identifier(part) && !contains(part, "»");
+		bool quoted = quoting && !part->is_number && !lean_part_is_identifier(part) &&
+			      !contains(part, "»");
 		buffer_add_text(out, quoted ? "«" : "");
 		buffer_add(out, part->text, part->size);
 		buffer_add_text(out, quoted ? "»" : "");

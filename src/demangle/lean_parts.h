@@ -33,6 +33,7 @@ void lean_print(struct buffer *out, const struct lean_part_list *parts);
 // For the code points of a name that needs no «».
 bool lean_starts_identifier(uint32_t c);
 bool lean_continues_identifier(uint32_t c);
+bool lean_part_is_identifier(const struct lean_part *part);
 
 // Whether the part is the string `text`, or starts with it.
 bool lean_part_is(const struct lean_part *part, const char *text);

@@ -61,9 +61,10 @@ static void add_name(struct buffer *out, const char *text, size_t size)
 		const char *close = memmem(inner, end - inner, "»", strlen("»"));
 		if (!close)
 			break;
+		struct lean_part part = { inner, close - inner };
+		bool is_plain = lean_part_is_identifier(&part);
 		buffer_add(out, text, open - text);
-		lean_print(out, &(struct lean_part_list){
-					&(struct lean_part){ inner, close - inner }, 1 });
+		buffer_format(out, is_plain ? "%.*s" : "«%.*s»", (int)part.size, part.text);
 		text = close + strlen("»");
 	}
 	buffer_add(out, text, end - text);

@@ -40,7 +40,8 @@ TEST(names_have_their_namespace)
 
 TEST(a_quoted_keyword_is_named_as_lean_prints_it)
 {
-	check("namespace «open».«a b»\ndef «repeat».x.«end» := !", "open.«a b».repeat.x.end:2");
+	check("namespace «open».«a b»\ndef «repeat».«#x».«end» := !",
+	      "open.«a b».repeat.«#x».end:2");
 }
 
 TEST(modifiers_and_prefixes_belong_to_their_command)
