@@ -49,6 +49,11 @@ def test_an_alarm_reaches_a_loop_without_system_calls_and_the_clock_agrees(sear,
     assert int(signals) >= 20 and int(milliseconds) >= 24
 
 
+def test_a_timer_that_is_left_to_the_kernel_still_expires(sear, timers):
+    report = count(sear, timers, "copies", flags=HERMETIC)
+    assert report.done.stdout.startswith("ready 1") and report.says("real clock")
+
+
 def advice(lines):
     return [line for line in lines if "with --hermetic" in line]
 

@@ -98,6 +98,22 @@ def test_a_sampled_tree_survives_sigkill(sear, spread):
     assert 0 <= report.row("spin")["self"] - (21 + 61 + 121) * (report.row("first")["calls"] - 1) <= 21 + 61 + 121
 
 
+def test_calls_that_returned_before_a_crash_get_nothing_more(sear, spread):
+    report = count(sear, spread, "turns_then_hang", str(ROUNDS), status=132)
+    own = cost_of(sear.stacks("count.sear"), *["hang_at", "pass_on"] * 3, "hang_at")
+    assert abs(own - report.row("hang_at")["self"]) <= stated_error(report) < own / 10
+
+
+@pytest.mark.once
+def test_threads_that_do_the_same_do_not_make_the_same_errors(sear, spread):
+    error = stated_error(count(sear, spread, "turns_in_threads", "80000"))
+    stacks = sear.stacks("count.sear")
+    for player, rounds in {"first": 10, "second": 30, "third": 60}.items():
+        assert abs(cost_of(stacks, player, "turn", "spin") - (2 * rounds + 1) * 80000 * 32) <= error
+    by_thread = [cost for stack, cost in sear.stacks("count.sear", "--threads").items() if stack[-3:] == ("third", "turn", "spin")]
+    assert len(by_thread) == 32 and len(set(by_thread)) > 16
+
+
 @pytest.mark.once
 def test_a_tree_that_outgrows_its_memory_keeps_its_proportions(sear, spread):
     """Each sample is a context of its own, with a dozen more that lead to it."""

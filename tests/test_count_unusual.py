@@ -48,12 +48,13 @@ def test_a_roofline_gives_no_rates_from_a_part_of_the_counts(sear, unusual):
 
 
 @pytest.mark.parametrize("way, line", [
-    ("patch", "4, wrote 1, 5"), ("lock", "future: done, code 1, stack 1, new mapping 1, filled 1"), ("flags", "flags 8d5")])
+    ("patch", "4, wrote 1, 5"), ("lock", "future: done, code 1, stack 1, new mapping 1, filled 1"), ("flags", "flags 8d5"),
+    ("skip_gs", "sum 12"), ("rewrite", "0001 carries")])
 def test_what_is_translated_behaves_as_natively(sear, unusual, way, line):
     if way == "lock" and 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] < 4 << 20:
         pytest.skip("this user may not lock a whole program")
     expected = native_output(sear, unusual, way)
     assert line in expected.splitlines()
-    for flags in [[], ["--contexts", "instruction"]]:
+    for flags in [[], ["--contexts", "none"], ["--contexts", "instruction"]]:
         report = count(sear, unusual, way, flags=flags)
         assert report.done.stdout == expected and not report["incomplete"] and report["notes"] == []

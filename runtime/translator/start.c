@@ -123,6 +123,7 @@ static struct thread *join_run(const struct launch *launch, struct wire_thread *
 	thread->wire.origin = WIRE_EXEC;
 	thread->wire.maker = before ? predecessor : 0;
 	if (before) {
+		thread->lineage = scramble(~((struct thread *)before)->lineage);
 		thread->wire.has_foreign_pid = thread->children_have_foreign_pids =
 			before->has_foreign_pid;
 		system_call(SYS_munmap, before, WIRE_THREAD_SIZE);

@@ -33,7 +33,7 @@ enum wire_nesting {
 enum {
 	WIRE_CALL_EDGE = WIRE_MAX_EDGES - 1,
 	WIRE_NESTING_SHIFT = 22,
-	WIRE_IS_CALL = 1 << 24, // it counts as one
+	WIRE_IS_CALL = 1 << 24, // it counts as one, and its context has yet to count it
 	WIRE_IS_TAIL = 1 << 25, // it returns along with the frame below
 	WIRE_CAME_BY_STUB = 1 << 26,
 	WIRE_STARTS_STACK = 1 << 27, // a coroutine's
@@ -42,12 +42,14 @@ enum {
 
 // An open call, on the shadow stack. The first frame stands for the system.
 struct wire_frame {
-	uint64_t pad;	  // the code that its return goes to
-	uint64_t entered; // when
+	uint64_t pad; // the code that its return goes to
+	// When. A frame that is WIRE_ALONG_EDGE has no cost that would tell sear of its return, so
+	// this is 0 once it is popped.
+	uint64_t entered;
 	uint32_t stack;	  // the low half of where its return address is
 	uint32_t context; // valid up to wire_tree.depth
 	uint32_t call;
-	uint32_t chain; // of a tail call: a bit for each function that returns along with it
+	uint32_t chain; // of a tail call: a Bloom filter of the functions that return along with it
 };
 
 static inline uint32_t wire_call_edge(uint32_t call)

@@ -166,6 +166,8 @@ void arch_emit_return(uint32_t block, const struct instruction *instruction,
 		      struct pc_entry *entry);
 // For a pad: drops the return address, or jumps if that is another.
 void arch_emit_take_return_address(uint64_t expected, uint32_t otherwise);
+// Sets the top frame's `entered` to 0.
+void arch_emit_strike_frame(void);
 // That of a tail call goes on to the pad of the frame below, unless that is thread->cycle.start.
 void arch_emit_pop_frame(bool is_tail);
 // Finds the frame of the edge's function in the chain of tail calls, or jumps if there is none. It

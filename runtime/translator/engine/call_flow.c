@@ -56,12 +56,26 @@ static void leave_above(struct thread *thread, const struct wire_frame *kept)
 	shadow_stack_close_above(thread, kept);
 }
 
+// Returns NULL if there is none. Once the search has passed the address on its own stack, only a
+// frame on another stack can match, and few lie between. A longer search would make a recursion
+// that returns by `push` and `ret` quadratic.
+static const struct wire_frame *frame_with_stack(struct thread *thread, uint32_t stack)
+{
+	enum { SAME_STACK_BYTES = 64 << 10, MOST_BEYOND = 256 };
+	uint32_t beyond = 0;
+	for (const struct wire_frame *frame = thread->top;
+	     frame > first_frame(thread) && beyond < MOST_BEYOND; frame--) {
+		if (frame->stack == stack)
+			return frame;
+		beyond += beyond || frame->stack - stack < SAME_STACK_BYTES;
+	}
+	return NULL;
+}
+
 static bool return_through(struct thread *thread, uint32_t stack)
 {
-	const struct wire_frame *frame = thread->top;
-	while (frame > first_frame(thread) && frame->stack != stack)
-		frame--;
-	if (frame > first_frame(thread))
+	const struct wire_frame *frame = frame_with_stack(thread, stack);
+	if (frame)
 		leave_above(thread, frame);
 	else if (!coroutine_resume(thread, stack))
 		return false;

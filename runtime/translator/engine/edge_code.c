@@ -96,7 +96,10 @@ static uint32_t emit_edge(uint32_t id, struct request *request)
 	if (edge->code)
 		return 0;
 	edge->link = request->link;
-	edge->holds_flags = !ignores_flags(edge->callee, is_tail(edge) ? 0 : block_end(edge->site));
+	// The edge dies with its callee's block, and so may trust that in any code.
+	edge->holds_flags = !blocks[edge->callee].kills_flags &&
+			    !ignores_flags(blocks[edge->callee].address,
+					   is_tail(edge) ? 0 : block_end(edge->site));
 	edge->exit = arch_emit_exit(&cold, EXIT_EDGE, id);
 	edge->code = code_offset(&hot);
 	if (edge->holds_flags)
@@ -207,6 +210,8 @@ static void emit_exit(uint32_t call)
 		arch_emit_store32(&at, function_state(edge->function), 0);
 	else if (wire_call_nesting(call) == WIRE_RECURSIVE)
 		arch_emit_store32(&at, edge_state(edge->original), false);
+	else
+		arch_emit_strike_frame();
 }
 
 bool frame_lacks_pad(const struct wire_frame *frame)
@@ -231,7 +236,7 @@ static uint32_t emit_pad(uint32_t block, void *context)
 	arch_emit_pop_frame(!block);
 	if (!block)
 		return 0;
-	arch_emit_release_flags(ignores_flags(block, 0));
+	arch_emit_release_flags(ignores_flags(blocks[block].address, 0));
 	return emit_open_link(blocks[block].address);
 }
 

@@ -17,11 +17,8 @@ static bool decode(uint64_t address, struct instruction *instruction)
 	       arch_decode(address, area->end - address, instruction) == DECODED;
 }
 
-bool ignores_flags(uint32_t block, uint64_t return_address)
+bool ignores_flags(uint64_t address, uint64_t return_address)
 {
-	if (blocks[block].kills_flags)
-		return true;
-	uint64_t address = blocks[block].address;
 	struct instruction instruction;
 	for (int i = 0; i < MOST_INSTRUCTIONS && decode(address, &instruction); i++) {
 		const struct shape *shape = &instruction.shape;

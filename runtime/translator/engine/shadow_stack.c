@@ -22,6 +22,7 @@ uint32_t edge_state(uint32_t original)
 	return edge_states + original * sizeof(uint32_t);
 }
 
+// The top bit is left out, as an immediate operand would extend it.
 uint32_t chain_bit(uint32_t function)
 {
 	return 1U << function % 31;
@@ -92,6 +93,8 @@ void shadow_stack_close_above(struct thread *thread, const struct wire_frame *ke
 			*state_at(thread, function_state(edge->function)) = 0;
 		else if (wire_call_nesting(thread->top->call) == WIRE_RECURSIVE)
 			*state_at(thread, edge_state(edge->original)) = false;
+		else
+			thread->top->entered = 0;
 	}
 }
 

@@ -70,6 +70,9 @@ struct thread {
 	uint32_t detail; // of an exit, as its kind says, and otherwise 0
 	void (*leave_cache)(void);
 
+	// Repeats from run to run, and differs between threads: a hash of its maker's, and of how
+	// many threads and processes that had made before.
+	uint64_t lineage, children;
 	uint64_t pc;			       // where the program goes on
 	uint32_t recent_blocks[RECENT_BLOCKS]; // by a hash of their address
 

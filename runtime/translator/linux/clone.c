@@ -86,6 +86,8 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	if (arguments[STACK])
 		child->registers[STACK_POINTER] = arguments[STACK];
 	abi_set_result(child, 0);
+	child->lineage = scramble(thread->lineage + ++thread->children);
+	child->children = 0;
 	shadow_stack_begin(child, thread, !(flags & CLONE_THREAD));
 
 	// A vfork does not return before the child is done, so sear must hear of it first.

@@ -93,23 +93,43 @@ static int64_t move_deadline(struct thread *thread, int clock, uint64_t *argumen
 	return wait;
 }
 
+// The real clock knows nothing of the program's dates, so a timer's deadline becomes a span. The
+// kernel does not tell a timer's clock, but the hermetic ones lie far apart.
+static void make_timer_relative(struct thread *thread, uint64_t arguments[6],
+				struct itimerspec *real)
+{
+	if (!(arguments[1] & TIMER_ABSTIME) || !program_read(real, arguments[2], sizeof(*real)))
+		return;
+	int64_t deadline =
+		program_read_time(arguments[2] + offsetof(struct itimerspec, it_value), 1);
+	if (deadline <= 0)
+		return;
+	int clock = deadline >= hermetic_epoch_ns(CLOCK_REALTIME) / 2 ? CLOCK_REALTIME
+		    : deadline >= hermetic_epoch_ns(CLOCK_MONOTONIC)  ? CLOCK_MONOTONIC
+								      : CLOCK_PROCESS_CPUTIME_ID;
+	int64_t span = MAX(deadline - hermetic_clock_ns(thread, clock), 1);
+	real->it_value = (struct timespec){ span / NS_PER_SECOND, span % NS_PER_SECOND };
+	arguments[1] &= ~TIMER_ABSTIME;
+	arguments[2] = (uint64_t)real;
+}
+
 // How long the call may wait, or a negative number.
 static int64_t prepare_wait(struct thread *thread, long number, uint64_t arguments[6],
-			    struct timespec *real)
+			    struct itimerspec *real)
 {
 	switch (number) {
 	case SYS_nanosleep:
 		return program_read_time(arguments[0], 1);
 	case SYS_clock_nanosleep:
 		return arguments[1] & TIMER_ABSTIME
-			       ? move_deadline(thread, arguments[0], &arguments[2], real)
+			       ? move_deadline(thread, arguments[0], &arguments[2], &real->it_value)
 			       : program_read_time(arguments[2], 1);
 	case SYS_futex:
 		if (((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET)
 			return move_deadline(thread,
 					     arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME
 										 : CLOCK_MONOTONIC,
-					     &arguments[3], real);
+					     &arguments[3], &real->it_value);
 		return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT
 			       ? program_read_time(arguments[3], 1)
 			       : -1;
@@ -131,6 +151,7 @@ static int64_t prepare_wait(struct thread *thread, long number, uint64_t argumen
 	case SYS_timer_settime:
 		remark("%s set a timer that --hermetic does not drive. It runs on the real clock.",
 		       program_path);
+		make_timer_relative(thread, arguments, real);
 		return -1;
 	default:
 		return -1;
@@ -189,7 +210,7 @@ static void write_rest_of_wait(long number, const uint64_t arguments[6], int64_t
 
 static long call_and_wait(struct thread *thread, long number, uint64_t arguments[6])
 {
-	struct timespec real_deadline = { 0 };
+	struct itimerspec real_deadline = { 0 };
 	int64_t wait = prepare_wait(thread, number, arguments, &real_deadline);
 	int64_t start = wait > 0 ? hermetic_elapsed_ns(thread) : 0;
 	int64_t real_start = wait > 0 ? real_clock_ns() : 0;

@@ -125,13 +125,16 @@ static void look_exactly(struct thread *thread, uint64_t time)
 	slot_of(thread)->tree.resolved = time;
 }
 
+// Threads that do the same work must not make the same errors, so each has a seed of its own.
 static void draw_moment(struct thread *thread, struct sampler *sampler)
 {
 	uint64_t start = slot_of(thread)->tree.accounted;
 	sampler->period = age_at(thread, start) / WIRE_SAMPLES_PER_LIFE;
 	sampler->moment =
 		start +
-		(uint64_t)((unsigned __int128)scramble(++sampler->samples) * sampler->period >> 64);
+		(uint64_t)((unsigned __int128)scramble(thread->lineage + ++sampler->samples) *
+				   sampler->period >>
+			   64);
 	thread->deadline = sampler->moment + 1;
 }
 

@@ -131,7 +131,9 @@ struct sharing {
 static uint64_t take_share(struct sharing *left, uint64_t weight)
 {
 	uint64_t share =
-		weight ? (uint64_t)((unsigned __int128)left->amount * weight / left->weight) : 0;
+		weight && left->weight
+			? (uint64_t)((unsigned __int128)left->amount * weight / left->weight)
+			: 0;
 	left->amount -= share;
 	left->weight -= weight;
 	return share;
@@ -159,6 +161,7 @@ static void share_out(struct fit *fit, uint32_t id)
 	}
 	bool calls_nothing =
 		fit->tree->items[id].kind != CONTEXT_OF_CALL || !function_of(fit, id)->first_arc;
+	// Without a choice of where the rest could have been spent, this context adds no error.
 	bool has_choice =
 		left.weight != fit->tree->items[id].sampled || !(own.is_alone || calls_nothing);
 	if (own.is_exact && has_choice)

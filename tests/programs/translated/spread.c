@@ -352,6 +352,46 @@ KEPT static void turns_until_killed(void)
 		turns();
 }
 
+KEPT static void hang_at(int depth);
+
+KEPT static void pass_on(int depth)
+{
+	if (depth < 4)
+		hang_at(depth + 1);
+	sink++;
+}
+
+// It runs long, and dies, after deeper calls along the same edges have returned.
+KEPT static void hang_at(int depth)
+{
+	pass_on(depth);
+	for (int round = 0; depth == 3 && round < 50000000; round++)
+		__asm__ volatile("");
+	if (depth == 3)
+		__builtin_trap();
+}
+
+static void turns_then_hang(void)
+{
+	turns();
+	hang_at(0);
+}
+
+static void *take_turns(void *unused)
+{
+	turns();
+	return unused;
+}
+
+static void turns_in_threads(void)
+{
+	for (int i = 0; i < 32; i++) {
+		pthread_t thread;
+		pthread_create(&thread, NULL, take_turns, NULL);
+		pthread_join(thread, NULL);
+	}
+}
+
 // Four instructions for each call but the last, which has three.
 void sink_to(long depth);
 FUNCTION("sink_to", "dec %rdi; jz 1f; call sink_to; 1: ret");
@@ -415,6 +455,8 @@ int main(int count, char **words)
 		     WAY(leaves_open),
 		     WAY(turns),
 		     WAY(very_deep),
+		     WAY(turns_then_hang),
+		     WAY(turns_in_threads),
 		     WAY(maps_much),
 		     WAY(turns_beside_thread),
 		     WAY(turns_until_killed) };

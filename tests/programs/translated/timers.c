@@ -114,6 +114,17 @@ static void files(void)
 	       ticks[0], ticks[1], ticks[2], (left.it_value.tv_nsec + MS / 2) / MS);
 }
 
+// The translator does not follow a descriptor through dup().
+static void copies(void)
+{
+	int fd = dup(timerfd_create(CLOCK_REALTIME, 0));
+	struct itimerspec setting = { 0 };
+	clock_gettime(CLOCK_REALTIME, &setting.it_value);
+	setting.it_value.tv_nsec += 20L * MS;
+	timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, NULL);
+	printf("ready %d, ", poll(&(struct pollfd){ fd, POLLIN }, 1, 10000));
+}
+
 int main(int count, char **words)
 {
 	static const struct {
@@ -121,7 +132,7 @@ int main(int count, char **words)
 		void (*run)(void);
 	} ways[] = { { "pauses", pauses },   { "sleeps", sleeps }, { "polls", polls },
 		     { "overdue", overdue }, { "spins", spins },   { "cancels", cancels },
-		     { "files", files },     { "reads", reads } };
+		     { "files", files },     { "reads", reads },   { "copies", copies } };
 	signal(SIGALRM, tick);
 	start = now_ns();
 	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++)

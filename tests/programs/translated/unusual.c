@@ -319,6 +319,47 @@ static void show_flags_to_a_handler(void)
 	}
 }
 
+// What follows a branch is translated along with it, also if it never runs.
+static void skip_gs(void)
+{
+	long sum;
+	__asm__ volatile(
+		"mov $5, %%r10d; mov $7, %%r11d; test %%esp, %%esp; jnz 1f; mov %%gs:(%%r11), %%r10\n"
+		"1: lea (%%r10, %%r11), %0"
+		: "=r"(sum)
+		:
+		: "r10", "r11", "cc");
+	printf("sum %ld\n", sum);
+}
+
+static unsigned char *generated;
+static bool should_rewrite;
+
+__attribute__((used)) static void rewrite_caller(void)
+{
+	if (!should_rewrite)
+		return;
+	mprotect(generated, PAGE, PROT_READ | PROT_WRITE);
+	memcpy(generated + 3, "\x0f\x92\xc0\x59\xc3", 5); // setc al; pop rcx; ret
+	mprotect(generated, PAGE, PROT_READ | PROT_EXEC);
+}
+
+void returns_carry(void);
+__asm__(".text\nreturns_carry: push %rax; call rewrite_caller; pop %rax; stc; ret");
+
+static void read_flags_after_a_rewrite(void)
+{
+	generated = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	// push rcx; call rdi; xor eax, eax; pop rcx; ret
+	memcpy(generated, "\x51\xff\xd7\x31\xc0\x59\xc3", 7);
+	mprotect(generated, PAGE, PROT_READ | PROT_EXEC);
+	for (int round = 0; round < 4; round++) {
+		should_rewrite = round == 3;
+		printf("%d", ((char (*)(void (*)(void)))generated)(returns_carry));
+	}
+	puts(" carries");
+}
+
 static const struct {
 	const char *name;
 	void (*action)(void);
@@ -334,6 +375,8 @@ static const struct {
 	{ "fixed", map_over_the_cache, true },
 	{ "patch", patch_through_proc, false },
 	{ "lock", lock_memory, false },
+	{ "skip_gs", skip_gs, false },
+	{ "rewrite", read_flags_after_a_rewrite, false },
 	{ "flags", show_flags_to_a_handler, false },
 };
 

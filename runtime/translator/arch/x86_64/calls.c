@@ -260,6 +260,13 @@ static void emit_next_of_chain(void)
 	emit_thread_access32(&hot, OP_JUMP, (enum reg)JUMP_DIGIT, IN_THREAD(cycle.code));
 }
 
+//	and qword [r10 + entered], 0
+void arch_emit_strike_frame(void)
+{
+	emit_frame_access(WIDE, OP_WITH_SMALL, (enum reg)AND_DIGIT, IN_FRAME(entered));
+	EMIT(&hot, 0);
+}
+
 //	sub r10, 32
 void arch_emit_pop_frame(bool is_tail)
 {

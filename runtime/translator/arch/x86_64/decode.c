@@ -246,8 +246,8 @@ static struct shape shape_of(const struct decoded *decoded, const uint8_t *bytes
 		.may_fault = may_fault(decoded),
 		.encoding.is_interrupt = instruction->mnemonic == ZYDIS_MNEMONIC_INT,
 	};
-	// The dispatcher carries out a system call, on the registers in their places.
-	if (shape.kind != SYSTEM_CALL && instruction->mnemonic != ZYDIS_MNEMONIC_NOP)
+	// The dispatcher works on the registers in their places.
+	if (shape.kind < FIRST_SPECIAL && instruction->mnemonic != ZYDIS_MNEMONIC_NOP)
 		shape.encoding.uses_stolen = used_registers(decoded, 0) >> R10 & 3;
 	describe_flags(instruction, &shape);
 	describe_operands(decoded, &shape);

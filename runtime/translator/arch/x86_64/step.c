@@ -30,7 +30,16 @@ static void emit_conditional(struct code *code, const struct instruction *jump)
 	emit_stop(code, arch_branch_target(jump));
 }
 
-// Only added code has these. None is relative to rip, but that to thread->cycle.code.
+// Of a jump through the thread's slot. See emit_thread_operand().
+static uint32_t slot_offset(const struct instruction *jump)
+{
+	uint32_t displacement;
+	memcpy(&displacement, jump->bytes + jump->shape.size - sizeof(displacement),
+	       sizeof(displacement));
+	return displacement + (jump->shape.encoding.relative_at ? instruction_end(jump) : 0);
+}
+
+// Only added code has these.
 //	mov gs:[resume_at], rax
 //	mov rax, operand
 //	mov gs:[stopped_at], rax
@@ -42,7 +51,7 @@ static void emit_indirect(struct code *code, const struct instruction *jump)
 	const struct encoding *encoding = &jump->shape.encoding;
 	emit_thread_access(code, OP_STORE, RAX, IN_THREAD(resume_at));
 	if (jump->shape.kind == USES_GS) {
-		emit_thread_access(code, OP_LOAD, RAX, IN_THREAD(cycle.code));
+		emit_thread_access(code, OP_LOAD, RAX, slot_offset(jump));
 	} else {
 		EMIT(code, 0x48 | encoding->rex, OP_LOAD,
 		     jump->bytes[encoding->modrm_at] & ~MODRM_REGISTER);
