@@ -4,6 +4,8 @@
 // Time is the thread's instruction counter. It starts at WIRE_START_TIME.
 #pragma once
 
+#include <stddef.h>
+
 #include "wire/translator.h"
 
 enum {
@@ -123,6 +125,7 @@ struct wire_slot {
 	// The time outside of --region, up to `paused_since` if that is not 0.
 	uint64_t paused_time, paused_since;
 	bool entered_region;
+	bool has_cut_repeat; // so a block that never ran to its end may have iterations
 	uint32_t region_count;
 	struct wire_tree tree;
 	_Alignas(64) struct wire_frame frames[WIRE_MAX_FRAMES];
@@ -136,6 +139,9 @@ struct wire_slot {
 };
 
 _Static_assert(sizeof(struct wire_slot) < WIRE_THREAD_SIZE, "the counts must fit");
+
+_Static_assert(offsetof(struct wire_slot, edge_counts) % sizeof(struct wire_edge_counts) == 0,
+	       "no edge's counts lie across two pages");
 
 static inline struct wire_slot *wire_slot_of(struct wire_thread *thread)
 {

@@ -61,6 +61,7 @@ static void count_part(struct thread *thread, const struct interruption *stop)
 		translator_lock();
 		uint32_t index = block_iterations_at(stop->block);
 		translator_unlock();
+		slot_of(thread)->has_cut_repeat = true;
 		add(thread, index, arch_completed_iterations(thread));
 	}
 }

@@ -52,8 +52,10 @@ static void gather_blocks(struct results *results)
 	AUTO_FREE uint64_t *taken = has_leaves ? gather_leaves(results) : NULL;
 	array_reserve(&results->blocks, results->counts.blocks.count);
 	for (uint32_t id = 1; id < results->counts.blocks.count; id++) {
-		struct code_block block = code_image_block(results->counts.image, id);
 		uint64_t runs = results->counts.blocks.items[id];
+		if (!runs && !results->slot->has_cut_repeat)
+			continue;
+		struct code_block block = code_image_block(results->counts.image, id);
 		uint64_t iterations =
 			block.iterations_at ? results->slot->block_counts[block.iterations_at] : 0;
 		iterations -= taken ? MIN(taken[id], iterations) : 0;
@@ -224,7 +226,7 @@ static void write_contexts(struct results *results)
 		double variance = sampling_variance(results);
 		uint64_t shared_out = context_tree_fit(
 			&results->tree, &results->counts,
-			(uint64_t)(2 * STANDARD_ERRORS * sqrt(variance)) + WIRE_MAX_BLOCK_LENGTH);
+			(uint64_t)(STANDARD_ERRORS * sqrt(variance)) + WIRE_MAX_BLOCK_LENGTH);
 		run->shared_out += variance ? shared_out : 0;
 		run->variance += variance;
 	}

@@ -1,5 +1,7 @@
 #include "collect/count/thread_counts.h"
 
+#include "collect/translator/segment.h"
+
 enum edge_source { OF_EDGE, OF_STUB, OF_INLINED_PART, EDGE_SOURCES };
 
 static uint32_t edge_key(enum edge_source source, uint32_t id)
@@ -12,7 +14,11 @@ static void read_edges(struct thread_counts *counts, const struct wire_slot *slo
 {
 	uint32_t count = code_image_edge_count(counts->image);
 	array_reserve(&counts->edges, count);
+	AUTO(touched_pages_release) struct touched_pages pages;
+	touched_pages_find(&pages, slot->edge_counts, count * sizeof(*slot->edge_counts));
 	for (uint32_t id = 1; id < count; id++) {
+		if (!touched_pages_have(&pages, &slot->edge_counts[id]))
+			continue;
 		struct wire_edge_counts seen = slot->edge_counts[id];
 		if (!seen.passes && !seen.calls && !seen.costs[WIRE_OUTERMOST] &&
 		    !seen.costs[WIRE_RECURSIVE])
@@ -67,9 +73,13 @@ static void add_inlined_part(struct thread_counts *counts, uint32_t id, struct c
 // From the last, as the parts of an inlined call add to a block before them.
 static void add_up_blocks(struct thread_counts *counts, const struct wire_slot *slot)
 {
+	AUTO(touched_pages_release) struct touched_pages pages;
+	touched_pages_find(&pages, slot->block_counts,
+			   counts->blocks.count * sizeof(*slot->block_counts));
 	for (uint32_t id = counts->blocks.count; id-- > 1;) {
 		uint64_t *runs = &counts->blocks.items[id];
-		*runs = MAX((int64_t)(*runs + slot->block_counts[id]), 0);
+		if (touched_pages_have(&pages, &slot->block_counts[id]))
+			*runs = MAX((int64_t)(*runs + slot->block_counts[id]), 0);
 		if (!*runs)
 			continue;
 		struct code_block block = code_image_block(counts->image, id);

@@ -1,6 +1,8 @@
 #include "collect/translator/segment.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 
@@ -132,4 +134,23 @@ void segment_release_thread(struct wire_header *header, uint32_t slot, struct wi
 void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image)
 {
 	release(image, WIRE_IMAGE_SIZE, &header->image_used[slot % wire_image_slots(&anchors)]);
+}
+
+// A page in swap looks like one that was never touched.
+void touched_pages_find(struct touched_pages *pages, const void *start, size_t size)
+{
+	pages->page_size = getpagesize();
+	pages->first = (uintptr_t)start & -pages->page_size;
+	size += (uintptr_t)start - pages->first;
+	size_t count = size / pages->page_size + 1;
+	pages->is_touched = must_zalloc(count, 1);
+	struct shm_info usage;
+	if (mincore((void *)pages->first, size, pages->is_touched) != 0 ||
+	    shmctl(0, SHM_INFO, (struct shmid_ds *)&usage) < 0 || usage.shm_swp)
+		memset(pages->is_touched, 1, count);
+}
+
+void touched_pages_release(struct touched_pages *pages)
+{
+	free(pages->is_touched);
 }

@@ -18,3 +18,20 @@ void segment_unmap_image(struct wire_image *image);
 // Frees the memory of a mapped slot, and lets another thread or process take it.
 void segment_release_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread);
 void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image);
+
+// Which pages of an array in a slot may hold more than zeros. Reading any other would make the
+// kernel allocate it, and most threads touch few.
+struct touched_pages {
+	uintptr_t first, page_size;
+	uint8_t *is_touched;
+};
+
+void touched_pages_find(struct touched_pages *pages, const void *start, size_t size);
+void touched_pages_release(struct touched_pages *pages);
+
+static inline bool touched_pages_have(const struct touched_pages *pages, const void *address)
+{
+	return pages->is_touched[((uintptr_t)address - pages->first) >>
+				 __builtin_ctzl(pages->page_size)] &
+	       1;
+}
