@@ -14,6 +14,7 @@ enum {
 	MODULE_TEXT = 22,
 	MODULE_FUNCTION_DATA_1_18 = 38,
 	MODULE_FUNCTION_DATA_1_20 = 40,
+	MODULE_FUNCTION_DATA_1_27 = 43,
 	// Which of a function's tables of values, and which of its data, describe inlining.
 	INLINED_INDEXES = 2,
 	INLINED_CALLS = 3,
@@ -92,6 +93,19 @@ static uint64_t find_module(const struct binary *binary, uint64_t header, uint64
 		       : 0;
 }
 
+// The 27 of "go1.27.0". That text follows a header of 32 bytes and its own length.
+static unsigned long minor_version(const struct binary *binary)
+{
+	struct section section = { 0 };
+	binary_find_section(binary, ".go.buildinfo", &section);
+	struct cursor c = skip(cursor_over(section.bytes, section.header.sh_size), 32);
+	uint64_t size = cursor_varint(&c);
+	const char *bytes = cursor_bytes(&c, size);
+	AUTO_FREE char *version = c.overrun ? string_copy("") : string_copy_n(bytes, size);
+	const char *found = strstr(version, "go1.");
+	return found ? strtoul(found + strlen("go1."), NULL, 10) : 0;
+}
+
 static bool read_header(const struct binary *binary, struct cursor start, uint64_t address,
 			struct go_table *out)
 {
@@ -113,8 +127,10 @@ static bool read_header(const struct binary *binary, struct cursor start, uint64
 	uint64_t module = find_module(binary, address, address + (out->names.at - start.at));
 	if (!module)
 		return false;
-	uint64_t data =
-		out->has_start_lines ? MODULE_FUNCTION_DATA_1_20 : MODULE_FUNCTION_DATA_1_18;
+	// Go 1.27 changed moduledata, and kept the table's magic number.
+	uint64_t data = minor_version(binary) >= 27 ? MODULE_FUNCTION_DATA_1_27
+			: out->has_start_lines	    ? MODULE_FUNCTION_DATA_1_20
+						    : MODULE_FUNCTION_DATA_1_18;
 	out->text = pointer_at(binary, module + (uint64_t)MODULE_TEXT * WORD);
 	out->function_data = bytes_at(binary, pointer_at(binary, module + data * WORD));
 	return true;

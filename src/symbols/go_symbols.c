@@ -34,7 +34,10 @@ void find_go_symbols(const struct binary *binary, struct lookups *lookups)
 	array_extend(&lookups->scopes, 1);
 	array_for_each (lookup, lookups) {
 		struct go_function function;
-		if (lookup->line || !go_function_at(&table, lookup->address, &function))
+		// Go's DWARF does not say in which file an inlined function is defined. So the
+		// table replaces it, if it is new enough to have the lines where functions begin.
+		if ((lookup->line && !table.has_start_lines) ||
+		    !go_function_at(&table, lookup->address, &function))
 			continue;
 		if (!lookup->symbol) {
 			lookup->symbol = function.name;
