@@ -43,6 +43,7 @@ def test_counts_are_exact(sear, build, compiler, level):
 def test_other_ways_to_link(sear, build, compiler, flags):
     report = trace(sear, instrumented(build, "calls.c", compiler, *flags))
     assert sorted(row["calls"] for row in report["rows"]) == sorted(KNOWN_CALLS.values())
+    assert "filter kept" not in sear.run("report").stdout
 
 
 @pytest.mark.parametrize("clang", ["clang", "clang-19"])

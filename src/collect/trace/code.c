@@ -54,8 +54,11 @@ static void make_plan(struct traced_code *code, struct traced_file *file)
 	file->knows_all_functions = traceable->calls_hooks;
 	if (traceable->calls_hooks || function_filter_is_set(code->filter))
 		traceable_judge(traceable, file->binary, code->filter, traceable->calls_hooks);
+	// A stripped file that calls hooks has no list of its functions. It counts as one that is
+	// kept, since nothing tells how many the filter leaves out.
 	code->instrumented_functions += MAX(traceable->functions.count, 1);
-	code->kept_functions += traceable_kept(traceable, code->filter);
+	code->kept_functions +=
+		traceable->functions.count ? traceable_kept(traceable, code->filter) : 1;
 
 	AUTO_ARRAY ARRAY(struct trace_step) plan = { 0 };
 	array_for_each (sled, &traceable->sleds) {
