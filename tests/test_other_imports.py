@@ -99,7 +99,8 @@ def test_chrome_trace(sear, text):
 
 def test_what_is_mended_in_a_chrome_trace_is_told(sear):
     name = saved(sear, json.dumps([event("E", "stray", 0), event("X", "a", 0, 10), event("X", "b", 5, 10), event("B", "open", 12, tid=2),
-                                   event("X", "bad", 0, -1), event("b", "async", 0, id=1), event("e", "async", 9, id=1)]))
+                                   event("X", "bad", 0, -1), event("X", "untimed", "", 2, tid=3),
+                                   event("b", "async", 0, id=1), event("e", "async", 9, id=1)]))
     assert sear.stacks(name) == {("a",): 5000, ("a", "b"): 5000, ("open",): 3000}
     report = sear.report(name)
     assert all(report.says(text) for text in ["Asynchronous", "valid time", "never began", "never end", "outlast"])

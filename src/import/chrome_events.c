@@ -25,7 +25,8 @@ static bool time_at(const json_t *event, const char *key, int64_t *ns)
 	char *end = NULL;
 	double us = json_is_string(value) ? strtod(json_string_value(value), &end)
 					  : json_number_value(value);
-	if (!(end ? !*end : json_is_number(value)) || !(fabs(us) < MAX_TIME_US))
+	bool is_number = end ? !*end && json_string_length(value) : json_is_number(value);
+	if (!is_number || !(fabs(us) < MAX_TIME_US))
 		return false;
 	*ns = (int64_t)us * (int64_t)NS_PER_US + llround((us - trunc(us)) * NS_PER_US);
 	return true;
