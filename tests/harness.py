@@ -41,6 +41,11 @@ def conda_tool(spec):
     return Path(folder)
 
 
+def need_rustc_flags(*flags):
+    if "-Cdebuginfo=line-tables-only" in flags and int(tool("rustc", "--version").split(".")[1]) < 71:
+        pytest.skip("rustc has line-tables-only since 1.71")
+
+
 def need_root(reason):
     if not IS_ROOT:
         pytest.skip(f"only root can {reason}")

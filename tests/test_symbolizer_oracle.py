@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from format_reader import read_rows, read_strings
 from format_writer import Recording
-from harness import PROGRAMS, need, tool
+from harness import PROGRAMS, need, need_rustc_flags, tool
 
 pytestmark = pytest.mark.once
 CORPUS = PROGRAMS / "names"
@@ -160,6 +160,7 @@ def place(frame):
 def test_agrees_with_llvm_symbolizer(sear, compiler, flags, last_step):
     program = sear.folder / "program"
     if compiler == "rustc":
+        need_rustc_flags(*flags.split())
         run(sear.folder, "rustc", "--edition=2021", *flags.split(), CORPUS / "shapes.rs", "-o", "program")
     else:
         link_flags = [flag for flag in flags.split() if flag.startswith(("-Wl", "-fuse-ld"))]

@@ -5,7 +5,7 @@ import shutil
 import struct
 
 import pytest
-from harness import PROGRAMS, assert_share, tool
+from harness import PROGRAMS, STATISTICAL, assert_share, tool
 
 
 def line_marked(mark):
@@ -161,13 +161,15 @@ def test_a_damaged_binary_that_still_runs(sear, shapes, damage):
     assert report.whole_share() >= 0.98
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cxx_names_and_folding(sear, build, compiler):
     report = sear.profile(build("templates.cpp", "-g", compiler=compiler))
     assert_share(report.row("demo::Grinder<int>::grind(int)")["total"], report["total"], 1 / 3)
     folded = sear.report("--fold")
     assert_share(folded.row("demo::Grinder::grind")["total"], report["total"], 2 / 3)
-    assert folded.share("demo::run") > 0.95 and not [name for name in folded.names() if "operator" in name]
+    assert not [name for name in folded.names() if "operator" in name]
+    assert folded.share("demo::run") > 0.95, STATISTICAL
 
 
 @pytest.mark.parametrize("flags", [(), ("-Csymbol-mangling-version=v0",)])
