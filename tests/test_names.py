@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, need, tool
+from harness import PROGRAMS, need, need_rustc_flags, tool
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="these count with the translator")
 SPIN = "volatile long sink;\n#define SPIN(n) for (long i = 0; i < (n); i++) sink += i\n"
@@ -140,12 +140,29 @@ def test_rust_has_one_spelling_in_counts_and_traces(sear, flags):
 @pytest.mark.parametrize("level, pattern", [("1", r"shapes::(short|long)::\{closure(#0)?\}"),
                                             ("line-tables-only", r"(shapes::.*\{closure|\{async_fn).*")])
 def test_async_functions_have_their_own_rows(sear, build, level, pattern):
+    need_rustc_flags(f"-Cdebuginfo={level}")
     report = count(sear, build("names/shapes.rs", "--edition=2021", "-O", f"-Cdebuginfo={level}", compiler="rustc"))
     line = marked_lines("shapes.rs")
     rows = sorted((row for row in report["rows"] if re.fullmatch(pattern, row["name"]) and row["total"] > 100000
                    and row["line"] >= line["in short"] - 1), key=lambda row: row["line"])
     assert len(rows) == 2 and round(rows[1]["total"] / rows[0]["total"]) == 3
     assert line["in long"] - rows[1]["line"] in (0, 1)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ["-g"]), ("gcc", ["-g1"]), ("clang++", ["-g"])])
+def test_headers_with_one_name_in_two_folders(sear, compiler, flags):
+    """The third unit reaches the first header by another path."""
+    sources = {"main.c": "volatile long sink; void f0(void), f1(void), f2(void); int main(void) { f0(); f1(); f2(); }"}
+    for folder in ["sse", "avx"]:
+        (sear.folder / folder).mkdir()
+        (sear.folder / folder / "dsp.h").write_text(
+            "extern volatile long sink; static inline __attribute__((always_inline)) void step(long n) { while (n--) sink += n; }\n")
+    for i, (path, rounds) in enumerate([("sse", 100000), ("avx", 900000), ("avx/.././/sse", 200000)]):
+        sources[f"{i}.c"] = f'#include "{path}/dsp.h"\nvoid f{i}(void) {{ step({rounds}); }}\n'
+    make(sear, compiler, sources, "-O1", *flags)
+    avx, sse = hot_rows(count(sear))
+    assert [os.path.normpath(row["file"]).split("/")[-2] for row in (avx, sse)] == ["avx", "sse"]
+    assert round(avx["self"] / sse["self"], 1) == 3
 
 
 @pytest.mark.parametrize("flags", [("-ffunction-sections", "-fuse-ld=bfd"), ("-gdwarf-4", "-fuse-ld=bfd"), ("-fuse-ld=gold",)])

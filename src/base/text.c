@@ -23,6 +23,39 @@ const char *path_base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+// Takes the last name that no ".." cancels off the path from `start` to *end. Returns its size, and
+// leaves *end at its first character. Returns 0 if none is left.
+static size_t take_last_name(const char *start, const char **end)
+{
+	for (size_t cancelled = 0; *end > start;) {
+		const char *name_end = *end - ((*end)[-1] == '/');
+		const char *slash = memrchr(start, '/', name_end - start);
+		*end = slash ? slash + 1 : start;
+		size_t size = name_end - *end;
+		if (!size || (size == 1 && **end == '.'))
+			continue;
+		if (size == 2 && text_starts_with(*end, ".."))
+			cancelled++;
+		else if (cancelled)
+			cancelled--;
+		else
+			return size;
+	}
+	return 0;
+}
+
+bool paths_may_be_same(const char *a, const char *b)
+{
+	for (const char *a_end = a + strlen(a), *b_end = b + strlen(b);;) {
+		size_t a_size = take_last_name(a, &a_end);
+		size_t b_size = take_last_name(b, &b_end);
+		if (!a_size || !b_size)
+			return true;
+		if (a_size != b_size || memcmp(a_end, b_end, a_size) != 0)
+			return false;
+	}
+}
+
 size_t utf8_decode(const char *text, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

@@ -27,6 +27,9 @@ bool text_ends_with(const char *text, const char *suffix);
 bool text_ends_with_any_case(const char *text, const char *suffix);
 // What follows the last slash.
 const char *path_base_name(const char *path);
+// Whether one path ends with all parts of the other, once "." and ".." are resolved. So x/a.h,
+// ../x/a.h and /src/b/../x/a.h may be one file, and y/a.h is another. It looks at no file.
+bool paths_may_be_same(const char *a, const char *b);
 
 // Decodes one character and returns its length, or 0 if `text` does not start with valid UTF-8.
 size_t utf8_decode(const char *text, uint32_t *code_point);

@@ -64,9 +64,30 @@ static uint32_t declaration_of(struct frame_builder *builder, const struct funct
 	return intern_bytes(&builder->declarations, key, sizeof(key));
 }
 
+// sse/dsp.h and avx/dsp.h may each define a function with the same name on the same line. Only
+// the symbol of an external C++ function proves that one header is a copy of the other.
+static bool is_in_other_folder(const struct recording *rec, const struct function *function,
+			       const struct function *known)
+{
+	const char *symbol = recording_text(rec, function->symbol);
+	const char *file = recording_text(rec, function->file);
+	const char *known_file = recording_text(rec, known->file);
+	bool is_external = text_starts_with(symbol, "_Z") && !text_starts_with(symbol, "_ZL") &&
+			   !strstr(symbol, "_GLOBAL__N");
+	return function->file != known->file && !is_external &&
+	       text_equal(path_base_name(file), path_base_name(known_file)) &&
+	       !paths_may_be_same(file, known_file);
+}
+
 static uint32_t *declared_slot(struct frame_builder *builder, const struct function *function)
 {
-	return map_slot(&builder->function_declared, declaration_of(builder, function));
+	const struct recording *rec = builder->rec;
+	uint32_t declaration = declaration_of(builder, function);
+	for (uint32_t folder = 0;; folder++) {
+		uint32_t *id = map_slot(&builder->function_declared, map_pair(folder, declaration));
+		if (!*id || !is_in_other_folder(rec, function, &rec->functions.items[*id]))
+			return id;
+	}
 }
 
 static void index_function(struct frame_builder *builder, uint32_t id)
@@ -177,7 +198,7 @@ static uint32_t inlined_function(struct frame_builder *builder, uint32_t scope_i
 	struct function without_line = function;
 	without_line.line = 0;
 	if (scope->line_is_inferred)
-		*id = map_get(&builder->function_declared, declaration_of(builder, &without_line));
+		*id = *declared_slot(builder, &without_line);
 	if (*id)
 		return *id;
 	uint32_t *known = declared_slot(builder, &function);
