@@ -13,9 +13,14 @@ struct table {
 	uint32_t count, mask;
 };
 
+static inline uint32_t table_home(const struct table *table, uint64_t key)
+{
+	return (key >> table->near_bits) * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
+}
+
 static inline struct table_entry *table_probe(const struct table *table, uint64_t key)
 {
-	uint32_t index = (key >> table->near_bits) * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
+	uint32_t index = table_home(table, key);
 	while (table->entries[index].key && table->entries[index].key != key)
 		index = (index + 1) & table->mask;
 	return &table->entries[index];

@@ -52,6 +52,10 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 		if (shape->kind != PLAIN || (decoded->is_volatile && shape->may_change_code))
 			break;
 	}
+	const struct instruction *last = last_instruction(decoded);
+	block_prefetch(address);
+	if (last->shape.kind >= JUMP && last->shape.kind <= CALL)
+		block_prefetch(arch_branch_target(last));
 	area->has_blocks = true;
 	if (address > area->end) {
 		vm_area_next(area)->has_blocks = true;

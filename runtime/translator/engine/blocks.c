@@ -32,6 +32,12 @@ uint32_t block_at(uint64_t address)
 	return blocks[id].is_valid ? id : 0;
 }
 
+void block_prefetch(uint64_t address)
+{
+	if (by_address.entries)
+		__builtin_prefetch(&by_address.entries[table_home(&by_address, address)]);
+}
+
 struct pc_entry *block_pc_map(uint32_t id)
 {
 	return &pc_map[blocks[id].first_pc_entry];

@@ -58,6 +58,8 @@ void blocks_use_image(struct wire_image *image);
 bool blocks_are_used_up(void);
 // 0 if there is none.
 uint32_t block_at(uint64_t address);
+// Makes that quicker, if it follows in a moment.
+void block_prefetch(uint64_t address);
 // Gives it an id, and tells sear. The caller translates it, and fills its PC map.
 uint32_t block_add(const struct instruction *instructions, struct wire_block description);
 struct pc_entry *block_pc_map(uint32_t id);

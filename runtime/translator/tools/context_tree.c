@@ -31,28 +31,47 @@ static void fill_table(struct thread *thread, uint32_t size)
 	table->size = size;
 	for (uint32_t id = 1; id < slot_of(thread)->tree.count; id++) {
 		struct wire_context *context = context_at(thread, id);
+		if (context->parent == id - 1)
+			continue;
 		uint32_t *bucket = bucket_of(table, context->parent, context->key);
 		context->next = *bucket;
 		*bucket = id;
 	}
 }
 
+static uint32_t add_context(struct thread *thread, struct wire_context context)
+{
+	struct wire_tree *tree = &slot_of(thread)->tree;
+	uint32_t id = MAX(tree->count, 1);
+	*context_at(thread, id) = context;
+	atomic_signal_fence(memory_order_release);
+	tree->count = id + 1;
+	return id;
+}
+
+static bool is_child(struct thread *thread, uint32_t id, uint32_t parent, uint32_t key)
+{
+	return context_at(thread, id)->parent == parent && context_at(thread, id)->key == key;
+}
+
+// Contexts are made in chains. One that follows its parent is not in the table, which spares most
+// cache misses.
 uint32_t context_child(struct thread *thread, uint32_t parent, uint32_t key, uint32_t edge)
 {
 	struct hash_table *table = thread_memory(thread, table_offset);
 	struct wire_tree *tree = &slot_of(thread)->tree;
+	if (parent + 1 >= tree->count)
+		return add_context(thread, (struct wire_context){ parent, key, edge });
+	if (is_child(thread, parent + 1, parent, key))
+		return parent + 1;
 	if (tree->count >= table->size && table->size < WIRE_MAX_CONTEXTS)
 		fill_table(thread,
-			   MIN(MAX(table->size * GROWTH, FIRST_BUCKETS), WIRE_MAX_CONTEXTS));
+			   MIN(MAX(tree->count * GROWTH, FIRST_BUCKETS), WIRE_MAX_CONTEXTS));
 	uint32_t *bucket = bucket_of(table, parent, key);
 	for (uint32_t id = *bucket; id; id = context_at(thread, id)->next)
-		if (context_at(thread, id)->parent == parent && context_at(thread, id)->key == key)
+		if (is_child(thread, id, parent, key))
 			return id;
-	uint32_t id = MAX(tree->count, 1);
-	*context_at(thread, id) = (struct wire_context){ parent, key, edge, *bucket };
-	atomic_signal_fence(memory_order_release);
-	tree->count = id + 1;
-	return *bucket = id;
+	return *bucket = add_context(thread, (struct wire_context){ parent, key, edge, *bucket });
 }
 
 uint32_t context_of_call(struct thread *thread, uint32_t parent, uint32_t edge)
