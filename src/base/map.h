@@ -16,6 +16,8 @@ struct map {
 };
 
 void map_grow(struct map *map);
+// Makes room for this many entries in all.
+void map_reserve(struct map *map, size_t count);
 void map_release(struct map *map);
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low)

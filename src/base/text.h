@@ -14,7 +14,7 @@ static inline bool text_equal(const char *a, const char *b)
 
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }
 
 static inline const char *text_after_bom(const char *text)

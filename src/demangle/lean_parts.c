@@ -4,17 +4,6 @@
 
 #include "base/text.h"
 
-bool lean_part_starts_with(const struct lean_part *part, const char *text)
-{
-	size_t length = strlen(text);
-	return !part->is_number && part->size >= length && memcmp(part->text, text, length) == 0;
-}
-
-bool lean_part_is(const struct lean_part *part, const char *text)
-{
-	return part->size == strlen(text) && lean_part_starts_with(part, text);
-}
-
 // Reads xHH, uHHHH or UHHHHHHHH and returns its length, or 0 if there is none.
 static size_t read_escape(const char *at, const char *end, uint32_t *code_point)
 {
@@ -202,6 +191,10 @@ bool lean_continues_identifier(uint32_t c)
 bool lean_part_is_identifier(const struct lean_part *part)
 {
 	for (size_t at = 0; at < part->size;) {
+		if ((uint8_t)((part->text[at] | 0x20) - 'a') < 26) {
+			at++;
+			continue;
+		}
 		bool first = at == 0;
 		uint32_t c = next_character(part, &at);
 		if (first ? !lean_starts_identifier(c) : !lean_continues_identifier(c))

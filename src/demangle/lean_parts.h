@@ -36,5 +36,13 @@ bool lean_continues_identifier(uint32_t c);
 bool lean_part_is_identifier(const struct lean_part *part);
 
 // Whether the part is the string `text`, or starts with it.
-bool lean_part_is(const struct lean_part *part, const char *text);
-bool lean_part_starts_with(const struct lean_part *part, const char *text);
+static inline bool lean_part_starts_with(const struct lean_part *part, const char *text)
+{
+	size_t length = strlen(text);
+	return !part->is_number && part->size >= length && memcmp(part->text, text, length) == 0;
+}
+
+static inline bool lean_part_is(const struct lean_part *part, const char *text)
+{
+	return part->size == strlen(text) && lean_part_starts_with(part, text);
+}

@@ -52,9 +52,10 @@ struct binary *binary_with_dwarf_section(struct binary *binary, const char *name
 
 static bool is_needed(const char *kind)
 {
-	static const char *const needed[] = { "abbrev",	  "addr", "cu_index",	 "frame",
-					      "info",	  "line", "line_str",	 "ranges",
-					      "rnglists", "str",  "str_offsets", "types" };
+	static const char *const needed[] = { "abbrev", "aranges",  "addr", "cu_index",
+					      "frame",	"info",	    "line", "line_str",
+					      "ranges", "rnglists", "str",  "str_offsets",
+					      "types" };
 	// The sections of split units end in .dwo.
 	for (size_t i = 0; kind && i < COUNT_OF(needed); i++)
 		if (text_starts_with(kind, needed[i]) && strcspn(kind, ".") == strlen(needed[i]))

@@ -12,7 +12,7 @@
 #define FOLDER "debug"
 
 // Raise the layout's number when images get other contents.
-enum { LAYOUT = 1, LEAST_SIZE = 256 << 10, MAX_SIZE = 32 << 20, MAX_TOTAL_SIZE = 256 << 20 };
+enum { LAYOUT = 2, LEAST_SIZE = 256 << 10, MAX_SIZE = 32 << 20, MAX_TOTAL_SIZE = 256 << 20 };
 enum { PIECE_SIZE = 1 << 16 };
 
 // It reads in pieces, since a mapping would keep all pages in memory. 0 if the file is too short.

@@ -5,9 +5,13 @@
 #include "base/text.h"
 #include "elf/dwarf.h"
 #include "elf/supplement.h"
+#include "elf/unit_ranges.h"
 #include "symbols/definitions.h"
 
 enum { MAX_NESTING = 1024 };
+
+// What .debug_aranges says of a unit.
+enum listing { NOT_LISTED, HAS_NO_ADDRESS, HAS_ADDRESS };
 
 struct search {
 	struct lookups *lookups;
@@ -16,6 +20,7 @@ struct search {
 	struct code_ranges ranges;
 	// gold removes the symbol of a static function that it folds, so only its entry tells.
 	bool is_linked_by_gold;
+	struct map listed_units; // by offset, an enum listing
 
 	// The lookups that lie in the current unit, and that no earlier unit has described.
 	ARRAY(struct lookup *) open;
@@ -219,9 +224,26 @@ static bool find_open_lookups(struct search *search, Dwarf_Die *unit)
 	return search->open.count || may_be_folded;
 }
 
+static void note_unit_range(void *context, uint64_t unit, uint64_t start, uint64_t size)
+{
+	struct search *search = context;
+	uint32_t *listing = map_slot(&search->listed_units, unit);
+	if (*listing != HAS_ADDRESS)
+		*listing = address_list_has_any(&search->lookups->addresses, start, size)
+				   ? HAS_ADDRESS
+				   : HAS_NO_ADDRESS;
+}
+
+// Asking the unit itself is slow: libdw first reads its abbreviations.
+static bool may_have_address(const struct search *search, Dwarf_Die *unit)
+{
+	return map_get(&search->listed_units, dwarf_dieoffset(unit) - dwarf_cuoffset(unit)) !=
+	       HAS_NO_ADDRESS;
+}
+
 static void search_unit(struct search *search, Dwarf_Die *unit)
 {
-	if (!find_open_lookups(search, unit))
+	if (!may_have_address(search, unit) || !find_open_lookups(search, unit))
 		return;
 	dwarf_reader_enter(&search->reader, unit);
 	search->first_scope = search->lookups->scopes.count;
@@ -277,6 +299,7 @@ void find_dwarf_scopes(struct binary *binary, struct lookups *lookups)
 	search.is_linked_by_gold = binary_find_section(binary, ".note.gnu.gold-version", &note);
 	dwarf_reader_init(&search.reader, binary, holder, lookups);
 	array_extend(&lookups->scopes, 1);
+	unit_ranges_visit(holder, note_unit_range, &search);
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die unit;
 	int status;
@@ -288,6 +311,7 @@ void find_dwarf_scopes(struct binary *binary, struct lookups *lookups)
 	add_notes(&search.reader, binary, holder, &lookups->notes);
 	definitions_release(&search.definitions);
 	dwarf_reader_release(&search.reader);
+	map_release(&search.listed_units);
 	free(search.ranges.items);
 	free(search.open.items);
 	free(search.is_open);

@@ -95,6 +95,9 @@ static void index_function(struct frame_builder *builder, uint32_t id)
 	const struct function *function = &builder->rec->functions.items[id];
 	if (function->address)
 		*map_slot(&builder->function_at, function->address) = id;
+	// Only scopes look for a function by its declaration.
+	if (!builder->lookups->scopes.count)
+		return;
 	if (function->symbol)
 		*declared_slot(builder, function) = id;
 	// With line tables only, an inlined copy does not know the line of its function.

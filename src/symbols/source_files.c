@@ -9,7 +9,7 @@
 
 enum { MAX_SOURCE_SIZE = 32 << 20 };
 
-static bool is_source_name(const char *path)
+static bool has_source_ending(const char *path)
 {
 	static const char *const endings[] = {
 		".c",	".h",	".cc",	  ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".h++",
@@ -20,16 +20,26 @@ static bool is_source_name(const char *path)
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (text_ends_with_any_case(path, endings[i]))
 			return true;
-	// The C++ library's headers have no ending.
-	return strstr(path, "/include/c++/") && !strchr(path_base_name(path), '.');
+	return false;
 }
 
-// The path with all symbolic links resolved, or NULL unless that is a source file. The caller owns
-// it.
+// The C++ library's headers have no ending.
+static bool is_source_name(const char *path)
+{
+	return has_source_ending(path) ||
+	       (strstr(path, "/include/c++/") && !strchr(path_base_name(path), '.'));
+}
+
+// A path to read the file by, or NULL unless it leads to a source file. The caller owns it.
 static char *real_source_path(const char *path)
 {
-	AUTO_FREE char *real = path[0] == '/' ? realpath(path, NULL) : NULL;
 	struct stat info;
+	if (path[0] != '/' || lstat(path, &info) != 0)
+		return NULL;
+	// Resolving takes a system call for each folder, and only a link can change the ending.
+	if (S_ISREG(info.st_mode) && has_source_ending(path))
+		return info.st_size <= MAX_SOURCE_SIZE ? string_copy(path) : NULL;
+	AUTO_FREE char *real = realpath(path, NULL);
 	bool is_source = real && is_source_name(real) && stat(real, &info) == 0 &&
 			 S_ISREG(info.st_mode) && info.st_size <= MAX_SOURCE_SIZE;
 	return is_source ? take(&real) : NULL;

@@ -20,12 +20,13 @@ const char *const category_names[CATEGORY_COUNT] = {
 // prefix.
 static bool matches(const char *text, const char *patterns)
 {
-	for (const char *pattern = patterns; *pattern;) {
-		size_t length = strcspn(pattern, " ");
-		bool is_open = pattern[length - 1] == '*';
-		if (strncmp(text, pattern, length - is_open) == 0 && (is_open || !text[length]))
+	for (const char *pattern = patterns; *pattern; pattern += *pattern == ' ') {
+		const char *at = text;
+		for (; *at && *at == *pattern && *at != ' ' && *at != '*'; at++)
+			pattern++;
+		if (*pattern == '*' || (!*at && (!*pattern || *pattern == ' ')))
 			return true;
-		pattern += length + (pattern[length] == ' ');
+		pattern = strchrnul(pattern, ' ');
 	}
 	return false;
 }

@@ -113,8 +113,8 @@ static bool contexts_give_totals(const struct profile *profile, const struct lab
 struct label_cost *label_costs_make(const struct profile *profile, const struct labels *labels)
 {
 	struct label_cost *costs = must_zalloc(labels->list.count, sizeof(*costs));
-	AUTO_FREE uint64_t *own = profile_location_costs(profile);
-	AUTO_FREE uint64_t *self = sum_by_label(profile->rec, labels, own);
+	AUTO_FREE uint64_t *own = profile->own_costs ? NULL : profile_location_costs(profile);
+	AUTO_FREE uint64_t *self = sum_by_label(profile->rec, labels, own ?: profile->own_costs);
 	if (profile->totals_by_edges && !contexts_give_totals(profile, labels))
 		edge_totals_add(profile, labels, costs);
 	else

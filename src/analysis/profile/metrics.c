@@ -22,8 +22,13 @@ static void add_batch(void *context, const struct event_batch *batch)
 		uint32_t location = profile->rec->stacks.items[stacks[i]].location;
 		size_t column = loading->first_column;
 		array_for_each (metric, &profile->metrics) {
-			metric->by_location[location] += batch->columns[column][i];
-			metric->total += batch->columns[column++][i];
+			// Most rows have only one metric, and pages that stay untouched cost
+			// nothing.
+			uint64_t value = batch->columns[column++][i];
+			if (!value)
+				continue;
+			metric->by_location[location] += value;
+			metric->total += value;
 		}
 	}
 }
@@ -70,6 +75,7 @@ uint64_t *sum_by_label(const struct recording *rec, const struct labels *labels,
 {
 	uint64_t *sums = must_zalloc(labels->list.count, sizeof(*sums));
 	for (size_t id = 0; id < rec->locations.count; id++)
-		sums[label_of_location(rec, labels, id)] += by_location[id];
+		if (by_location[id])
+			sums[label_of_location(rec, labels, id)] += by_location[id];
 	return sums;
 }

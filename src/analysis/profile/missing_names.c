@@ -57,6 +57,9 @@ static void find_nameless(const struct profile *profile, struct nameless_modules
 {
 	const struct recording *rec = profile->rec;
 	AUTO_FREE uint64_t *costs = must_zalloc(rec->modules.count, sizeof(*costs));
+	AUTO_FREE bool *lacks_name = must_zalloc(rec->functions.count, sizeof(bool));
+	for (size_t id = 0; id < rec->functions.count; id++)
+		lacks_name[id] = is_nameless(rec, &rec->functions.items[id]);
 	size_t count = profile->own_costs ? rec->locations.count : rec->stacks.count;
 	for (size_t id = 1; id < count; id++) {
 		uint64_t cost = (profile->own_costs ?: profile->stack_costs)[id];
@@ -65,7 +68,7 @@ static void find_nameless(const struct profile *profile, struct nameless_modules
 			continue;
 		const struct frame *frame =
 			&rec->frames.items[rec->location_frames.items[location]];
-		if (is_nameless(rec, &rec->functions.items[frame->function]))
+		if (lacks_name[frame->function])
 			costs[rec->locations.items[location].module] += cost;
 	}
 	// Nothing would name the inner functions of the kernel's vDSO, and stand-ins are no code.

@@ -138,7 +138,8 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	if (err)
 		return err;
 	for (size_t i = 0; i < rec->stacks.count; i++)
-		profile->end_costs[profile->stack_ends[i]] += profile->stack_costs[i];
+		if (profile->stack_costs[i])
+			profile->end_costs[profile->stack_ends[i]] += profile->stack_costs[i];
 	*out = take(&profile);
 	return NULL;
 }

@@ -42,7 +42,9 @@ static uint32_t function_at(struct fit *fit, code_place entry)
 static void read_graph(struct fit *fit, const struct thread_counts *counts)
 {
 	array_extend(&fit->functions, 1);
+	array_reserve(&fit->arcs, counts->edges.count + 1);
 	array_extend(&fit->arcs, 1);
+	map_reserve(&fit->arc_ids, counts->edges.count);
 	array_for_each (edge, &counts->edges) {
 		if (!edge->totals.calls && !edge->totals.inclusive)
 			continue;

@@ -30,6 +30,7 @@ static uint32_t stack_of(struct run *run, const struct context_tree *tree, uint3
 void context_rows_write(struct run *run, const struct context_tree *tree, uint32_t thread_row)
 {
 	AUTO_FREE uint32_t *stacks = must_zalloc(tree->count, sizeof(*stacks));
+	map_reserve(&run->stacks.children, run->stacks.children.count + tree->count / 2);
 	for (uint32_t id = 1; id < tree->count; id++) {
 		const struct context *context = &tree->items[id];
 		bool is_call = context->kind == CONTEXT_OF_CALL;

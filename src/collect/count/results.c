@@ -177,6 +177,8 @@ static void write_edges(const struct results *results)
 	};
 	ARRAY(struct row) rows = { 0 };
 	struct map row_ids = { 0 };
+	array_reserve(&rows, results->counts.edges.count);
+	map_reserve(&row_ids, results->counts.edges.count);
 	array_for_each (edge, &results->counts.edges) {
 		if (!edge->totals.calls && !edge->totals.inclusive)
 			continue;

@@ -50,7 +50,7 @@ uint32_t code_image_block_count(const struct code_image *image)
 	return MIN(count, WIRE_MAX_BLOCKS);
 }
 
-static const struct wire_image *image_with(const struct code_image *image, uint32_t id)
+static inline const struct wire_image *image_with(const struct code_image *image, uint32_t id)
 {
 	// An image without blocks belongs to a process that has not begun to run.
 	while (image && (id < image->wire->first_block || !image->wire->block_count))
