@@ -1,9 +1,15 @@
 #include "base/array.h"
 
+// A large array that keeps growing leaps to a size for which the C library maps pages of its own.
+// From then on it grows without being copied. Pages that it does not use cost nothing.
+enum { LARGE_SIZE = 4 << 20, MAPPED_SIZE = 32 << 20 };
+
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
 	size_t doubled = *capacity ? *capacity * 2 : 8;
 	*capacity = MAX(wanted, doubled);
+	if (items && *capacity >= LARGE_SIZE / item_size)
+		*capacity = MAX(*capacity, MAPPED_SIZE / item_size + 1);
 	return must_realloc(items, *capacity, item_size);
 }
 

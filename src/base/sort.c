@@ -31,18 +31,40 @@ static void sort_into(struct keyed *items, struct keyed *spare, size_t count)
 		memcpy(spare, items, count * sizeof(*items));
 }
 
-void keyed_sort(struct keyed_list *list)
+static size_t end_of_run(const struct keyed_list *list, size_t start)
 {
-	struct keyed *items = list->items;
-	size_t head = 1;
-	while (head < list->count && items[head - 1].key <= items[head].key)
-		head++;
-	if (head >= list->count)
-		return;
-	size_t tail = list->count - head;
-	AUTO_FREE struct keyed *rest = must_zalloc(tail, sizeof(*rest));
-	sort_into(items + head, rest, tail);
-	for (size_t end = list->count; tail;)
+	size_t end = start + 1;
+	while (end < list->count && list->items[end - 1].key <= list->items[end].key)
+		end++;
+	return MIN(end, list->count);
+}
+
+// There is room for `rest` after the first `head` items.
+static void merge(struct keyed *items, size_t head, const struct keyed *rest, size_t tail)
+{
+	for (size_t end = head + tail; tail;)
 		items[--end] = head && items[head - 1].key > rest[tail - 1].key ? items[--head]
 										: rest[--tail];
+}
+
+void keyed_sort(struct keyed_list *list)
+{
+	enum { FEW_RUNS = 12 };
+	size_t ends[FEW_RUNS] = { end_of_run(list, 0) }, runs = 1;
+	for (; runs < FEW_RUNS && ends[runs - 1] < list->count; runs++)
+		ends[runs] = end_of_run(list, ends[runs - 1]);
+	size_t tail = list->count - ends[0];
+	if (!tail)
+		return;
+	AUTO_FREE struct keyed *spare = must_alloc(tail * sizeof(*spare));
+	if (ends[runs - 1] < list->count) {
+		sort_into(list->items + ends[0], spare, tail);
+		merge(list->items, ends[0], spare, tail);
+		return;
+	}
+	for (size_t i = 1; i < runs; i++) {
+		size_t length = ends[i] - ends[i - 1];
+		memcpy(spare, list->items + ends[i - 1], length * sizeof(*spare));
+		merge(list->items, ends[i - 1], spare, length);
+	}
 }

@@ -15,5 +15,5 @@ struct keyed_list {
 	size_t count, capacity;
 };
 
-// Items with equal keys keep their order. What is in order at the start costs almost nothing.
+// Items with equal keys keep their order. A list made of a few sorted runs costs little.
 void keyed_sort(struct keyed_list *list);

@@ -2,7 +2,7 @@
 
 #include "recording/chunk.h"
 
-enum { STRINGS_CHUNK_SIZE = 1 << 20 };
+enum { STRINGS_CHUNK_SIZE = 1 << 20, ROWS_THAT_FIT_IN_CACHE = 16384 };
 
 struct row_list {
 	uint64_t *items;
@@ -20,6 +20,7 @@ struct writer {
 	ZSTD_CCtx *compressor;
 	uint64_t offset;
 	enum effort effort;
+	size_t chunk_rows;
 	struct buffer payload;
 	struct row_list values; // of the rows at hand, column after column
 	size_t strings_written;
@@ -36,6 +37,7 @@ struct writer *writer_new(const struct recording *rec, struct output *out)
 	writer->compressor = ZSTD_createCCtx();
 	if (!writer->compressor)
 		abort();
+	writer->chunk_rows = CHUNK_MAX_ROWS;
 	writer->strings_written = 1;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		writer->rows_written[i] = tables[i].reserved_rows;
@@ -47,6 +49,7 @@ struct writer *writer_new(const struct recording *rec, struct output *out)
 void writer_hurry(struct writer *writer)
 {
 	writer->effort = EFFORT_LOW;
+	writer->chunk_rows = ROWS_THAT_FIT_IN_CACHE;
 }
 
 void writer_free(struct writer *writer)
@@ -129,10 +132,10 @@ static void write_tables(struct writer *writer)
 		struct row_list *ids = &writer->changed_rows[i];
 		size_t count = table_rows(writer->rec, &tables[i]).count;
 		while (writer->rows_written[i] < count) {
-			if (ids->count == CHUNK_MAX_ROWS)
+			if (ids->count == writer->chunk_rows)
 				write_rows(writer, &tables[i], ids);
 			size_t row = writer->rows_written[i];
-			size_t added = MIN(count - row, CHUNK_MAX_ROWS - ids->count);
+			size_t added = MIN(count - row, writer->chunk_rows - ids->count);
 			array_reserve(ids, ids->count + added);
 			uint64_t *id = ids->items + ids->count;
 			for (size_t j = 0; j < added; j++)
@@ -164,7 +167,7 @@ void writer_row_changed(struct writer *writer, enum table_id table, uint32_t row
 	if (row >= writer->rows_written[table])
 		return;
 	array_push(&writer->changed_rows[table], row);
-	if (writer->changed_rows[table].count == CHUNK_MAX_ROWS)
+	if (writer->changed_rows[table].count == writer->chunk_rows)
 		write_tables(writer);
 }
 
@@ -176,7 +179,7 @@ static void begin_stream(struct writer *writer, enum stream_id stream)
 	for (size_t i = 0; i < events->column_count; i++)
 		events->columns[i] =
 			(struct column){ columns[i].name, columns[i].encoding,
-					 must_alloc(CHUNK_MAX_ROWS * sizeof(uint64_t)) };
+					 must_alloc(writer->chunk_rows * sizeof(uint64_t)) };
 }
 
 void writer_add_event(struct writer *writer, enum stream_id stream, const uint64_t *values)
@@ -187,7 +190,7 @@ void writer_add_event(struct writer *writer, enum stream_id stream, const uint64
 	size_t row = events->row_count, column_count = events->column_count;
 	for (size_t i = 0; i < column_count; i++)
 		events->columns[i].values[row] = values[i];
-	if (++events->row_count == CHUNK_MAX_ROWS)
+	if (++events->row_count == writer->chunk_rows)
 		write_everything(writer);
 }
 

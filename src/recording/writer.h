@@ -9,7 +9,7 @@ struct writer;
 
 // Borrows both. The recording's `metric` facts must be set before the first event.
 struct writer *writer_new(const struct recording *rec, struct output *out);
-// From now on it compresses in less time, and less well.
+// Makes it quicker, and the file a little larger. Call it before anything is written.
 void writer_hurry(struct writer *writer);
 void writer_free(struct writer *writer);
 DEFINE_DROP(writer)

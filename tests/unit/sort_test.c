@@ -34,7 +34,7 @@ TEST(it_agrees_with_qsort_and_keeps_the_order_of_equals)
 	static const uint64_t masks[] = {
 		0, 1, 0xfff, 0xff0000ff00, UINT64_C(1) << 63, UINT64_MAX
 	};
-	static const size_t counts[] = { 0, 1, 2, 3, 5000 };
+	static const size_t counts[] = { 0, 1, 2, 3, 10, 30, 5000 };
 	for (size_t i = 0; i < COUNT_OF(masks); i++)
 		for (size_t j = 0; j < COUNT_OF(counts); j++)
 			for (size_t halves = 0; halves <= 2; halves++)

@@ -63,26 +63,28 @@ struct code_block code_image_block(const struct code_image *image, uint32_t id)
 	const struct wire_image *wire = image_with(image, id);
 	if (!wire)
 		return (struct code_block){ 0 };
-	struct wire_block block = wire->blocks[id];
-	uint8_t length = MIN(block.length, WIRE_MAX_BLOCK_LENGTH);
-	if (block.prefix_of) {
-		wire = image_with(image, block.prefix_of);
-		block = wire ? wire->blocks[block.prefix_of] : block;
-		block.ends_in_branch = false;
-		block.inline_index = 0;
-		block.iterations_at = 0;
+	const struct wire_block *own = &wire->blocks[id], *whole = own;
+	// The program can write here, so what is checked is read only once.
+	uint32_t prefix_of = *(const volatile uint32_t *)&own->prefix_of;
+	if (prefix_of) {
+		wire = image_with(image, prefix_of);
+		if (!wire)
+			return (struct code_block){ 0 };
+		whole = &wire->blocks[prefix_of];
 	}
-	if (!wire || block.sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH)
+	uint32_t sizes = *(const volatile uint32_t *)&whole->sizes;
+	uint8_t length = *(const volatile uint8_t *)&own->length;
+	if (sizes > WIRE_IMAGE_BYTES - WIRE_MAX_BLOCK_LENGTH)
 		return (struct code_block){ 0 };
-	return (struct code_block){ block.start,
-				    block.into_function,
-				    block.place,
-				    block.ends_in_branch,
-				    length,
-				    &wire->bytes[block.sizes],
-				    block.inline_index,
-				    block.returns,
-				    block.iterations_at % WIRE_MAX_BLOCKS };
+	return (struct code_block){ whole->start,
+				    whole->into_function,
+				    whole->place,
+				    !prefix_of && whole->ends_in_branch,
+				    MIN(length, WIRE_MAX_BLOCK_LENGTH),
+				    &wire->bytes[sizes],
+				    prefix_of ? 0 : whole->inline_index,
+				    whole->returns,
+				    prefix_of ? 0 : whole->iterations_at % WIRE_MAX_BLOCKS };
 }
 
 code_place code_block_last(const struct code_block *block)
