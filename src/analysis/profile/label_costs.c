@@ -129,7 +129,7 @@ struct label_cost *label_costs_make(const struct profile *profile, const struct 
 		return costs;
 	count_calls(profile, labels, costs);
 	// The calls of functions that were folded into one label may lie inside one another.
-	if (profile->edges.count && !labels->folded_names.entries.count)
+	if (profile->own_costs && profile->edges.count && !labels->folded_names.entries.count)
 		split_partly_inlined(profile, labels, costs);
 	return costs;
 }
