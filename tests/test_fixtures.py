@@ -12,6 +12,7 @@ from harness import ROOT
 TABLES = {
     "sample": ["samples", "stacks", "lines"],
     "count": ["edges", "stacks", "lines", "metrics"],
+    "count-simulated": ["edges", "stacks", "lines", "metrics"],
     "trace": ["calls", "allocations", "stacks"],
     "stat": ["counters"],
     "roofline": ["loops", "samples"],
@@ -24,6 +25,6 @@ def test_it_opens_whole(sear, kind):
     assert path.read_bytes().startswith(MAGIC + struct.pack("<I", 1))
     done = sear.run("report", "--format", "json", path)
     report = json.loads(done.stdout)
-    assert (report["kind"], report["damage"], done.stderr) == (kind, None, "") and report["rows"]
+    assert (report["kind"], report["damage"], done.stderr) == (kind.split("-")[0], None, "") and report["rows"]
     for table in TABLES[kind]:
         assert int(sear.run("query", path, f"select count(*) from {table}", "--format", "csv").stdout.split()[1]) > 0

@@ -127,6 +127,7 @@ struct wire_slot {
 	bool entered_region;
 	bool has_cut_repeat; // so a block that never ran to its end may have iterations
 	uint32_t region_count;
+	uint32_t simulated_slot; // plus one: see simulation.h
 	struct wire_tree tree;
 	_Alignas(64) struct wire_frame frames[WIRE_MAX_FRAMES];
 	struct wire_region regions[WIRE_MAX_REGIONS];

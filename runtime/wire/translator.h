@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/simulation.h"
+
 // These two come first in the translator's environment.
 // "SEGMENT,PREDECESSOR,DESCRIPTOR": the slot of the thread that ran exec and the opened program,
 // each plus one, or 0 for the first program.
@@ -156,6 +158,7 @@ struct wire_header {
 	// These choose the tools, and how they work.
 	uint8_t contexts; // an enum wire_contexts
 	bool has_region, counts_idle_lanes, inlines_calls;
+	struct simulation simulation;
 	char region[WIRE_TEXT_SIZE];
 	char zydis_path[WIRE_PATH_SIZE];
 	_Atomic bool is_ending; // the command is over, and slots are no longer given back

@@ -6,6 +6,7 @@
 
 #include "analysis/profile/summary.h"
 #include "analysis/profile/tree.h"
+#include "base/text.h"
 #include "export/export.h"
 #include "export/pool.h"
 
@@ -21,6 +22,11 @@ struct names {
 	struct map number_of; // by the address of the name
 };
 
+struct event {
+	const struct metric *metric;
+	uint64_t *by_line;
+};
+
 struct callgrind {
 	struct export_job *job;
 	struct labels lines;
@@ -28,6 +34,7 @@ struct callgrind {
 	struct map entry_of;   // by line label and callee; an index into `entries`, plus one
 	uint32_t *function_of; // by line label: a label by function
 	struct names objects, files, functions;
+	ARRAY(struct event) events; // beyond the first. Calls have no cost in these
 };
 
 static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost,
@@ -66,17 +73,33 @@ static void collect_from_tree(struct callgrind *c)
 	}
 }
 
+static uint64_t *sum_by_line(const struct callgrind *c, const uint64_t *by_location)
+{
+	const struct recording *rec = c->job->rec;
+	uint64_t *sums = must_zalloc(c->lines.list.count, sizeof(*sums));
+	for (uint32_t id = 0; id < rec->locations.count; id++)
+		if (by_location[id])
+			sums[c->lines.of_frame[outermost_frame(rec, id)]] += by_location[id];
+	return sums;
+}
+
 // Only real calls have edges, so inlined code counts at the line where it was inlined.
 static void collect_from_edges(struct callgrind *c)
 {
 	const struct profile *profile = c->job->profile;
 	const struct recording *rec = profile->rec;
-	AUTO_FREE uint64_t *own = must_zalloc(c->lines.list.count, sizeof(*own));
-	for (uint32_t id = 0; id < rec->locations.count; id++)
-		own[c->lines.of_frame[outermost_frame(rec, id)]] += profile->own_costs[id];
-	for (uint32_t line = 0; line < c->lines.list.count; line++)
-		if (own[line])
+	AUTO_FREE uint64_t *own = sum_by_line(c, profile->own_costs);
+	array_for_each (metric, &profile->metrics)
+		if (!text_equal(metric->name, "iterations"))
+			array_push(&c->events,
+				   (struct event){ metric, sum_by_line(c, metric->by_location) });
+	for (uint32_t line = 0; line < c->lines.list.count; line++) {
+		bool has_cost = own[line];
+		array_for_each (event, &c->events)
+			has_cost |= event->by_line[line] > 0;
+		if (has_cost)
 			add_entry(c, line, 0, own[line], 0);
+	}
 	array_for_each (edge, &profile->edges)
 		if (edge->site && (edge->calls || edge->outermost))
 			add_entry(c, c->lines.of_frame[outermost_frame(rec, edge->site)],
@@ -120,7 +143,6 @@ static void write_pair(struct buffer *out, uint64_t first, uint64_t second)
 	buffer_add_decimal(out, first);
 	buffer_add_char(out, ' ');
 	buffer_add_decimal(out, second);
-	buffer_add_char(out, '\n');
 }
 
 static void write_entries(struct callgrind *c)
@@ -143,17 +165,29 @@ static void write_entries(struct callgrind *c)
 			buffer_add_text(out, "calls=");
 			// After calls=0, viewers would book the cost as the caller's own.
 			write_pair(out, MAX(entry->calls, 1), callee->line);
+			buffer_add_char(out, '\n');
 		}
 		// Viewers would split a function whose lines lie in two files, so a line in another
 		// file than the function's is written as line 0.
 		const struct label *line = &c->lines.list.items[entry->line_label];
 		write_pair(out, line->file == function->file ? line->line : 0, entry->cost);
+		for (size_t i = 0; !entry->callee && i < c->events.count; i++) {
+			buffer_add_char(out, ' ');
+			buffer_add_decimal(out, c->events.items[i].by_line[entry->line_label]);
+		}
+		buffer_add_char(out, '\n');
 		output_spill(c->job->out);
 	}
 }
 
-static void write_head(const struct export_job *job)
+static const char *event_name(const char *metric)
 {
+	return text_equal(metric, "instructions") ? "Ir" : metric;
+}
+
+static void write_head(const struct callgrind *c)
+{
+	const struct export_job *job = c->job;
 	const struct kind *kind = job->profile->kind;
 	struct buffer *out = &job->out->pending;
 	AUTO(summary_release) struct summary summary = { 0 };
@@ -167,11 +201,16 @@ static void write_head(const struct export_job *job)
 		text_add_printable(out, line->text);
 		buffer_add_char(out, '\n');
 	}
-	buffer_format(out, "positions: line\nevents: %s\nsummary: %" PRIu64 "\n",
+	buffer_format(out, "positions: line\nevents: %s",
 		      text_equal(kind->units, "instructions") ? "Ir"
 		      : kind->cost_is_ns		      ? "Nanoseconds"
-							      : kind->title,
-		      job->profile->total);
+							      : kind->title);
+	array_for_each (event, &c->events)
+		buffer_format(out, " %s", event_name(event->metric->name));
+	buffer_format(out, "\nsummary: %" PRIu64, job->profile->total);
+	array_for_each (event, &c->events)
+		buffer_format(out, " %" PRIu64, event->metric->total);
+	buffer_add_char(out, '\n');
 }
 
 struct error *callgrind_write(struct export_job *job)
@@ -188,13 +227,16 @@ struct error *callgrind_write(struct export_job *job)
 	else
 		collect_from_tree(&c);
 	array_sort(&c.entries, by_function_then_line);
-	write_head(job);
+	write_head(&c);
 	write_entries(&c);
 	labels_release(&c.lines);
 	map_release(&c.entry_of);
 	names_release(&c.objects);
 	names_release(&c.files);
 	names_release(&c.functions);
+	array_for_each (event, &c.events)
+		free(event->by_line);
+	free(c.events.items);
 	free(c.entries.items);
 	free(c.function_of);
 	return NULL;

@@ -38,7 +38,7 @@ static void write_head(struct pprof *pprof)
 	struct buffer *profile = &pprof->job->out->pending;
 	bool is_time = pprof->job->profile->kind->cost_is_ns;
 	write_value_type(pprof, PROFILE_SAMPLE_TYPE,
-			 is_time ? "time" : recording_first_fact(rec, FACT_METRIC),
+			 is_time ? "time" : pprof->job->profile->metric_name,
 			 is_time ? "nanoseconds" : "count");
 	if (recording_number(rec, FACT_PERIOD_NS)) {
 		write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");

@@ -94,6 +94,8 @@ enum {
 	X(HERMETIC,               "hermetic",               FLAG,    IF_SHARED,       SHOWN_IN_JSON | SHOWN_IF_MIXED) \
 	X(REGION,                 "region",                 TEXT,    IF_SHARED,       SHOWN_IN_JSON | SHOWN_IF_MIXED) \
 	X(CONTEXTS,               "contexts",               TEXT,    MUST_MATCH_ONCE, SHOWN_IN_JSON) \
+	X(MODELLED_CACHES,        "modelled_caches",        TEXT,    MUST_MATCH,      SHOWN_IN_JSON) \
+	X(MODELLED_BRANCHES,      "modelled_branches",      FLAG,    MUST_MATCH,      SHOWN_IN_JSON) \
 	X(TREE_ERROR,             "tree_error",             NUMBER,  TALLY,           SHOWN_IN_JSON) \
 	X(MARKED_REGION,          "marked_region",          LIST,    ADD_BY_NAME,     0) \
 	X(BRANCHES,               "branches",               NUMBER,  ADD,             0) \

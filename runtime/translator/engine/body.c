@@ -165,6 +165,8 @@ static void begin_body(uint32_t block, const struct basic_block *decoded, uint8_
 		if (tools.watch_instructions) {
 			struct probe at = probe_in(&hot, block, &decoded->instructions[i]);
 			at.flags_are_dead = flags_are_dead(decoded, i);
+			at.dead_register = shape->dead_register;
+			at.decoded = decoded;
 			emit_instruction_probes(&at);
 		}
 		if (i + 1 < decoded->length)

@@ -61,6 +61,7 @@ static uint32_t emit_entry(uint32_t id, enum wire_nesting nesting)
 		CALL_HOOKS(block, &at);
 		for (int i = 0; tools.watch_instructions && i < stub.length; i++) {
 			at.instruction = &stub.instructions[i];
+			at.decoded = &stub;
 			emit_instruction_probes(&at);
 		}
 		at.instruction = NULL;

@@ -20,7 +20,8 @@ struct probe {
 		*instruction; // that the hook is about; NULL for `block`, `entry` and `exit`
 	uint8_t runs;	      // of the block, for each time that this place is passed
 	bool flags_are_dead;
-	uint8_t dead_register; // or NO_REGISTER
+	uint8_t dead_register;		   // or NO_REGISTER
+	const struct basic_block *decoded; // that holds the instruction, in `instruction`
 };
 
 // One memory operand. That of a repeated instruction is its first iteration's, even if it has none.

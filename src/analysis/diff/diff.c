@@ -5,6 +5,7 @@
 
 #include "analysis/diff/gate.h"
 #include "base/text.h"
+#include "recording/modelled.h"
 
 // The standard deviation of a sample count is about its square root. Chance alone exceeds three
 // standard deviations once in 370 comparisons.
@@ -12,7 +13,7 @@ enum { NOISE_DEVIATIONS = 3 };
 
 static const char *measure_of(const struct profile *profile)
 {
-	return recording_first_fact(profile->rec, FACT_METRIC);
+	return profile->metric_name;
 }
 
 struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
@@ -81,6 +82,41 @@ static void add_rows(struct diff *diff)
 			diff);
 }
 
+static bool has_same(const struct profile *const profiles[SIDES], enum fact_key key)
+{
+	return text_equal(recording_fact(profiles[OLD]->rec, key) ?: "",
+			  recording_fact(profiles[NEW]->rec, key) ?: "");
+}
+
+static bool sums_other_events(const struct profile *const profiles[SIDES])
+{
+	return text_equal(profiles[OLD]->metric_name, ESTIMATED_CYCLES) &&
+	       !(has_same(profiles, FACT_MODELLED_CACHES) &&
+		 has_same(profiles, FACT_MODELLED_BRANCHES));
+}
+
+bool diff_models_differ(const struct profile *const profiles[SIDES])
+{
+	return sums_other_events(profiles) ||
+	       (profiles[OLD]->kind->is_exact &&
+		recording_fact(profiles[OLD]->rec, FACT_MODELLED_CACHES) &&
+		recording_fact(profiles[NEW]->rec, FACT_MODELLED_CACHES) &&
+		!has_same(profiles, FACT_MODELLED_CACHES));
+}
+
+static void warn_of_model(struct diff *diff)
+{
+	const struct profile *new = diff->profiles[NEW];
+	if (sums_other_events(diff->profiles))
+		array_push(
+			&diff->warnings,
+			string_copy(
+				"The simulations differ, so their estimated cycles do not compare."));
+	else if (is_modelled(new->rec, new->metric))
+		array_push(&diff->warnings,
+			   string_format("%s is modelled, and not measured.", new->metric_name));
+}
+
 static void warn_of_settings(struct diff *diff)
 {
 	static const struct {
@@ -92,6 +128,7 @@ static void warn_of_settings(struct diff *diff)
 		{ FACT_CPU_PROFILE, "--cpu differs", "unset" },
 		{ FACT_HERMETIC, "--hermetic differs", "0" },
 		{ FACT_REGION, "--region differs", "unset" },
+		{ FACT_MODELLED_CACHES, "The modelled caches differ" },
 		{ FACT_EVENT, "The sampled events differ" },
 		{ FACT_KERNEL_SAMPLED, "Only one sampled the kernel" },
 		{ FACT_RATE_HZ, "The rates differ, so new samples are scaled to the old rate" },
@@ -204,6 +241,7 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 	add_rows(out);
 	gate_warn_of_commands(profiles, &out->warnings);
 	warn_of_settings(out);
+	warn_of_model(out);
 	warn_of_filters(out);
 	warn_of_threads(out);
 	warn_of_run(out, OLD);

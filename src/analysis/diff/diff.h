@@ -64,6 +64,9 @@ void diff_add_change(const struct diff *diff, const struct change *change, struc
 void diff_add_percent(const struct change *change, struct buffer *out);
 
 // If one side has no stacks, the tree has none for either.
+// Whether they were simulated with other caches, or their costs sum other events.
+bool diff_models_differ(const struct profile *const profiles[SIDES]);
+
 static inline bool diff_lacks_callers(const struct diff *diff)
 {
 	return diff->profiles[OLD]->lacks_callers || diff->profiles[NEW]->lacks_callers;

@@ -1,9 +1,11 @@
 // Recordings of exact instruction counts.
 #include <inttypes.h>
 
+#include "analysis/kinds/count_metric.h"
 #include "analysis/profile/metrics.h"
 #include "analysis/profile/summary.h"
 #include "base/text.h"
+#include "recording/modelled.h"
 
 enum { MAX_REGION_LINES = 8 };
 
@@ -144,13 +146,19 @@ static struct error *complete(struct profile *profile, const struct selection *s
 	// Instructions and edges do not say which contexts they belong to.
 	if (selection->stacks || profile->rec->hiding.drops_calls) {
 		profile->lacks_lines = !is_whole;
-		return is_whole ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1) : NULL;
+		// Nor do modelled events.
+		return is_whole && !is_modelled(profile->rec, 2) && !profile->metric
+			       ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1)
+			       : NULL;
 	}
 	struct error *err = metrics_load(profile, selection, STREAM_INSTRUCTIONS, 0);
-	profile->own_costs = profile->metrics.items[0].by_location;
-	memmove(profile->metrics.items, profile->metrics.items + 1,
-		--profile->metrics.count * sizeof(struct metric));
+	struct metric *chosen = &profile->metrics.items[profile->metric];
+	profile->own_costs = chosen->by_location;
+	memmove(chosen, chosen + 1, (--profile->metrics.count - profile->metric) * sizeof(*chosen));
 	profile->totals_by_edges = !is_whole;
+	profile->lacks_totals = profile->metric;
+	if (profile->metric)
+		return err;
 	struct edge_loading loading = { profile, selection };
 	err = err ?: recording_file_scan(profile->file, STREAM_EDGES, add_edges, &loading);
 	// As from cachegrind. Its edges only say that nothing is known to call any function.
@@ -171,7 +179,9 @@ static char *describe_total(const struct profile *profile)
 		buffer_add_text(&out, " selected of ");
 	}
 	kind_add_amount(profile->kind, &out, profile->unfiltered_total);
-	buffer_add_text(&out, recording_fact(profile->rec, FACT_UNIT) ? "" : " in user mode");
+	buffer_add_text(&out, recording_fact(profile->rec, FACT_UNIT)	   ? ""
+			      : is_modelled(profile->rec, profile->metric) ? ", modelled"
+									   : " in user mode");
 	const char *region = recording_fact(profile->rec, FACT_REGION);
 	if (region && *region)
 		buffer_format(&out, ", inside %s", region);
@@ -198,13 +208,71 @@ static char *describe_method(const struct recording *rec)
 	return buffer_take_text(&out);
 }
 
+// "Dr 1,200, D1mr 30 (2.5%)": some events, with their shares of the first.
+static void add_events(const struct profile *profile, const char *const *names, struct buffer *out)
+{
+	uint64_t whole = 0;
+	for (const char *const *name = names; *name; name++) {
+		const struct metric *metric = metric_named(profile, *name);
+		if (!metric && !text_equal(*name, profile->metric_name))
+			return;
+		uint64_t total = metric ? metric->total : profile->total;
+		whole = name == names ? total : whole;
+		if (text_equal(*name, "instructions"))
+			continue;
+		buffer_format(out, "%s%s ", !out->count ? "" : name == names ? "; " : ", ", *name);
+		text_add_count(out, total);
+		if (name != names && whole)
+			buffer_format(out, " (%s)", percent_of(total, whole).text);
+	}
+}
+
+static void describe_model(const struct profile *profile, struct summary *out)
+{
+	static const struct {
+		const char *label, *events[2][4];
+	} lines[] = {
+		{ "Fetches", { { "instructions", "I1mr", "ILmr" } } },
+		{ "Reads", { { "Dr", "D1mr", "DLmr" } } },
+		{ "Writes", { { "Dw", "D1mw", "DLmw" } } },
+		{ "Branches", { { "Bc", "Bcm" }, { "Bi", "Bim" } } },
+		{ "Cycles", { { ESTIMATED_CYCLES } } },
+	};
+	const char *caches = recording_fact(profile->rec, FACT_MODELLED_CACHES);
+	bool has_branches = recording_number(profile->rec, FACT_MODELLED_BRANCHES);
+	if (!caches && !has_branches)
+		return;
+	summary_add(out, "Model",
+		    string_format("misses are modelled, not measured: %s%s%s", caches ?: "",
+				  caches && has_branches ? ", and " : "",
+				  has_branches ? "callgrind's branch predictor" : ""));
+	for (size_t i = 0; i < COUNT_OF(lines); i++) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		add_events(profile, lines[i].events[0], &text);
+		add_events(profile, lines[i].events[1], &text);
+		if (text.count && i + 1 == COUNT_OF(lines)) {
+			buffer_format(&text, " = instructions + %d × %s", MISS_CYCLES,
+				      !caches	     ? "mispredictions"
+				      : has_branches ? "(first-level misses + mispredictions)"
+						     : "first-level misses");
+			if (caches)
+				buffer_format(&text, " + %d × last-level misses", LAST_MISS_CYCLES);
+		}
+		summary_add(out, lines[i].label, text.count ? buffer_take_text(&text) : NULL);
+	}
+}
+
 static void describe(const struct profile *profile, struct summary *out)
 {
 	summary_add(out, "Count", describe_total(profile));
 	summary_add(out, "Method", describe_method(profile->rec));
+	describe_model(profile, out);
 	char *estimate = summary_tree_error(profile);
 	if (estimate)
 		summary_add(out, "Tree", estimate);
+	// Regions are known only in instructions.
+	if (profile->metric)
+		return;
 	size_t position = 0;
 	size_t regions = 0;
 	uint64_t count;
@@ -233,11 +301,22 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	char *advice = summary_hermetic_advice(profile->rec, profile->rec);
 	if (advice)
 		array_push(out, advice);
-	if (!profile->total)
+	if (!profile->total && !profile->metric)
 		array_push(out, string_copy(profile->unfiltered_total
 						    ? "No instruction passes the filters."
 						    : "No instruction was counted."));
-	if (profile->lacks_totals)
+	if (profile->metric && profile->own_costs)
+		array_push(
+			out,
+			string_format(
+				"%s is known for each instruction, but not for calls, so totals are unknown.",
+				profile->metric_name));
+	else if (profile->metric)
+		array_push(
+			out,
+			string_copy(
+				"With --focus, --ignore or --hide, this is an estimate: a function's cost is shared out by the instructions that it ran for each caller."));
+	else if (profile->lacks_totals)
 		array_push(
 			out,
 			string_copy(
@@ -271,6 +350,7 @@ const struct kind count_kind = {
 	.is_exact = true,
 	.prepare = prepare,
 	.scan = scan,
+	.scan_metric = count_scan_metric,
 	.complete = complete,
 	.describe = describe,
 	.add_notes = add_notes,

@@ -46,6 +46,9 @@ struct kind {
 	// Optional. The same costs without their times, if those can be had faster.
 	struct error *(*scan_totals)(const struct recording_file *file, cost_sink *sink,
 				     void *context);
+	// Optional. The costs by one of the recording's further metrics, counted from its first.
+	struct error *(*scan_metric)(const struct recording_file *file, size_t metric,
+				     cost_sink *sink, void *context);
 	// Optional. Fills in what a profile holds besides the costs of its stacks.
 	struct error *(*complete)(struct profile *profile, const struct selection *selection);
 	// Adds the lines about the method, with summary_add().

@@ -1,7 +1,10 @@
 #include "analysis/profile/profile.h"
 
+#include <strings.h>
+
 #include "analysis/profile/hiding.h"
 #include "analysis/profile/selection.h"
+#include "base/text.h"
 
 struct scan {
 	struct selection selection;
@@ -36,14 +39,39 @@ static bool has_time(const struct recording *rec)
 	return kind_of(rec)->has_time && !recording_number(rec, FACT_TIMELESS);
 }
 
+static struct error *find_metric(const struct recording_file *file, const char *wanted,
+				 size_t *index, const char **name)
+{
+	AUTO_BUFFER struct buffer known = { 0 };
+	size_t position = 0;
+	for (*index = 0; (*name = recording_next_fact(file->rec, FACT_METRIC, &position));
+	     ++*index) {
+		if (!wanted || strcasecmp(*name, wanted) == 0 ||
+		    (text_equal(*name, "instructions") && strcasecmp(wanted, "Ir") == 0))
+			return NULL;
+		buffer_format(&known, "%s%s", *index ? ", " : "", *name);
+		if (!kind_of(file->rec)->scan_metric ||
+		    INSN_FIRST_METRIC + *index + 1 == CHUNK_MAX_COLUMNS)
+			break;
+	}
+	return error_advise(error_new("%s cannot be weighed by '%s', only by %s", file->path,
+				      wanted, buffer_text(&known)),
+			    "misses come from: sear count --cache-sim --branch-sim");
+}
+
 static struct error *run_scan(const struct recording_file *file, const struct filter *filter,
 			      cost_sink *sink, struct scan *scan)
 {
 	const struct kind *kind = kind_of(file->rec);
-	struct error *err = selection_make(file->rec, filter, &scan->selection);
+	size_t metric;
+	const char *name;
+	struct error *err = find_metric(file, filter->metric, &metric, &name)
+				    ?: selection_make(file->rec, filter, &scan->selection);
 	bool has_range = filter->from_ns || filter->to_ns;
 	scan->uncut_sink = sink;
-	if (!err && kind->scan_totals && !has_range && !scan->needs_time)
+	if (!err && metric)
+		err = kind->scan_metric(file, metric, sink, scan);
+	else if (!err && kind->scan_totals && !has_range && !scan->needs_time)
 		err = kind->scan_totals(file, sink, scan);
 	else if (!err && kind->has_stacks)
 		err = kind->scan(file, has_range && kind->cost_is_ns ? cut_to_range : sink, scan);
@@ -118,12 +146,16 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 		return err;
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
 	*profile = (struct profile){ file, rec, kind_of(rec), *filter, .has_time = has_time(rec) };
-	const char *unit = recording_fact(rec, FACT_UNIT);
+	err = find_metric(file, filter->metric, &profile->metric, &profile->metric_name);
+	if (err)
+		return err;
+	const char *unit = profile->metric ? profile->metric_name : recording_fact(rec, FACT_UNIT);
 	if (unit) {
 		profile->renamed_kind = *profile->kind;
 		profile->renamed_kind.title = profile->renamed_kind.unit =
 			profile->renamed_kind.units = unit;
 		profile->renamed_kind.cost_is_ns = strcmp(unit, "nanoseconds") == 0;
+		profile->renamed_kind.has_calls &= !profile->metric;
 		profile->kind = &profile->renamed_kind;
 	}
 	if (profile->kind->has_calls)
@@ -148,6 +180,10 @@ struct error *profile_require_totals(const struct profile *profile)
 {
 	if (!profile->lacks_totals)
 		return NULL;
+	if (profile->metric)
+		return error_advise(error_new("%s is known for each instruction, but not for calls",
+					      profile->metric_name),
+				    "sort by self cost, or leave out --metric");
 	return error_advise(error_new("%s has no calls, so it knows only each function's own cost",
 				      profile->file->path),
 			    "sort by self cost, or count the program with sear count");

@@ -13,6 +13,7 @@ struct filter {
 	const char *hide;
 	bool hides_inlined;
 	bool shows_wrappers; // see wrappers.h
+	const char *metric;  // that stands in for the recording's first
 };
 
 // A further column, such as cycles.
@@ -40,6 +41,8 @@ struct profile {
 	uint64_t end_costs[STACK_END_COUNT];
 	uint64_t total;
 	uint64_t unfiltered_total;
+	size_t metric; // which of the recording's the costs are
+	const char *metric_name;
 	bool has_time;
 	struct kind renamed_kind; // what `kind` is if the recording names another unit
 	ARRAY(struct metric) metrics;

@@ -231,7 +231,8 @@ static struct error *check_query(const struct profile *profile, const struct rep
 			error_new("%s has no Lean declarations", profile->file->path),
 			"they come from samples of Lean checking a file, as in: sear record -- lean File.lean");
 	if (profile->lacks_totals &&
-	    (query->as_tree || query->callers || query->callees || query->by_total))
+	    ((query->as_tree && profile->lacks_callers) || query->callers || query->callees ||
+	     (query->by_total && !query->as_tree)))
 		return profile_require_totals(profile);
 	if (query->as_tree && query->callers && profile->lacks_callers)
 		return error_advise(

@@ -34,7 +34,7 @@ char *summary_tree_error(const struct profile *profile)
 {
 	enum { HUNDREDTHS_OF_PERCENT = 10000 };
 	uint64_t error = recording_number(profile->rec, FACT_TREE_ERROR);
-	if (!error || profile->lacks_callers || !profile->unfiltered_total)
+	if (!error || profile->lacks_callers || profile->metric || !profile->unfiltered_total)
 		return NULL;
 	double share = (double)error / (double)profile->unfiltered_total;
 	return string_format("estimated, each node to within %.2f%% of the total; %s",
@@ -154,6 +154,8 @@ const char *summary_tree_caveat(const struct profile *profile)
 {
 	if (profile->lacks_callers)
 		return NO_STACKS_CAVEAT;
+	if (profile->metric)
+		return "Callers are estimates here: a function's cost is shared out by the instructions that it ran for each.";
 	if (!profile->totals_by_edges)
 		return NULL;
 	array_for_each (frame, &profile->rec->frames)

@@ -97,7 +97,7 @@ static struct error *check_ending(const struct profile *const profiles[SIDES])
 // Nor must a total of nothing, as when a function that --focus names was renamed.
 static struct error *check_not_empty(const struct profile *profile)
 {
-	if (profile->total)
+	if (profile->total || (profile->metric && !profile->unfiltered_total))
 		return NULL;
 	if (!profile->unfiltered_total)
 		return error_new("%s is empty, so --fail-above cannot judge it",
@@ -106,6 +106,17 @@ static struct error *check_not_empty(const struct profile *profile)
 		error_new("nothing in %s passes the filters, so --fail-above cannot judge it",
 			  profile->file->path),
 		"see its names with sear report");
+}
+
+static struct error *check_models(const struct profile *const profiles[SIDES])
+{
+	if (!diff_models_differ(profiles))
+		return NULL;
+	return error_advise(
+		error_new(
+			"%s and %s were simulated with different models, so --fail-above cannot judge them",
+			profiles[OLD]->file->path, profiles[NEW]->file->path),
+		"count both with the same --cache-sim, --branch-sim, --I1, --D1 and --LL");
 }
 
 static bool is_same_file(int one, int other)
@@ -270,7 +281,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err && request.by_total)
 		err = profile_require_totals(old.profile) ?: profile_require_totals(new.profile);
 	if (!err && request.view.has_limit)
-		err = check_ending(profiles);
+		err = check_ending(profiles) ?: check_models(profiles);
 	if (!err && request.view.has_limit && new.profile->kind->has_stacks)
 		err = check_not_empty(new.profile);
 	err = err ?: open_output_flag(arguments, new.file, &out);

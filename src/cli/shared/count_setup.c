@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "collect/count/cache_geometry.h"
 #include "workflow/tags.h"
 
 #define DEFAULT_THRESHOLD 99.5
@@ -20,11 +21,36 @@ const struct flag counting_flags[] = {
 	{ "contexts", 0, "MODE",
 	  "the stacks to keep for trees and flame graphs: auto (default: by function, exact while that is cheap and then sampled), function, instruction or none",
 	  .choices = { NAMES_IN(context_mode_names) } },
+	{ "cache-sim", 0, NULL,
+	  "model the caches as callgrind does, and count accesses and misses" },
+	{ "branch-sim", 0, NULL,
+	  "model a branch predictor as callgrind does, and count its misses" },
+	{ "I1", 0, "SIZE,WAYS,LINE", "the modelled instruction cache (default 32K,8,64)" },
+	{ "D1", 0, "SIZE,WAYS,LINE", "the modelled data cache (default 32K,8,64)" },
+	{ "LL", 0, "SIZE,WAYS,LINE", "the modelled last-level cache (default 8M,16,64)" },
 	{ "engine", 0, "NAME",
 	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)",
 	  .choices = { NAMES_IN(engine_names) } },
 	{ 0 },
 };
+
+// As in callgrind, the size of a cache turns their simulation on.
+static struct error *read_simulation(const struct arguments *arguments, struct simulation *out)
+{
+	out->of_caches = flag_text(arguments, "cache-sim");
+	out->of_branches = flag_text(arguments, "branch-sim");
+	for (enum cache_name name = 0; name < CACHE_NAMES; name++) {
+		out->caches[name] = default_caches[name];
+		const char *text =
+			out->caches[name].sets ? flag_text(arguments, cache_names[name]) : NULL;
+		struct error *err =
+			text ? cache_geometry_parse(name, text, &out->caches[name]) : NULL;
+		if (err)
+			return err;
+		out->of_caches |= text != NULL;
+	}
+	return NULL;
+}
 
 static struct error *read_settings(const struct arguments *arguments, struct count_settings *out)
 {
@@ -40,10 +66,13 @@ static struct error *read_settings(const struct arguments *arguments, struct cou
 						 .cpu = cpu,
 						 .contexts = contexts,
 						 .hermetic = flag_text(arguments, "hermetic") };
-	const char *refused = cpu != CPU_NATIVE		  ? "cpu"
-			      : contexts != CONTEXTS_AUTO ? "contexts"
-			      : out->counter.hermetic	  ? "hermetic"
-							  : NULL;
+	err = err ?: read_simulation(arguments, &out->counter.simulation);
+	const char *refused = cpu != CPU_NATIVE			    ? "cpu"
+			      : contexts != CONTEXTS_AUTO	    ? "contexts"
+			      : out->counter.hermetic		    ? "hermetic"
+			      : out->counter.simulation.of_caches   ? "cache-sim"
+			      : out->counter.simulation.of_branches ? "branch-sim"
+								    : NULL;
 	if (engine == ENGINE_PMU && out->counter.region)
 		refused = "region";
 	if (!err && engine != ENGINE_TRANSLATOR && refused)

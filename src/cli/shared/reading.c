@@ -9,6 +9,7 @@ const struct flag filter_flags[] = {
 	{ "process", 0, "LIST", "keep these processes: names, ids, or files that they were given" },
 	{ "from", 0, "TIME", "keep what came after this time from the start, such as 1.5s" },
 	{ "to", 0, "TIME", "keep what came before this time" },
+	{ "metric", 0, "NAME", "weigh a count by this column, such as D1mr or estimated_cycles" },
 	{ "focus", 0, "REGEX", "keep the stacks that hold a matching function" },
 	{ "ignore", 0, "REGEX", "drop the stacks that hold a matching function" },
 	{ "hide", 0, "REGEX",
@@ -26,6 +27,7 @@ void read_filter_flags(const struct arguments *arguments, struct filter *out, st
 	*out = (struct filter){
 		.threads = flag_text(arguments, "thread"),
 		.processes = flag_text(arguments, "process"),
+		.metric = flag_text(arguments, "metric"),
 		.focus = flag_text(arguments, "focus"),
 		.ignore = flag_text(arguments, "ignore"),
 		.hide = flag_joined(arguments, "hide", "|"),

@@ -171,7 +171,7 @@ static void write_cost(struct checkpoints *all, uint32_t thread, struct location
 {
 	uint32_t stack = stack_builder_child(&all->stacks, STACK_CUT_NO_CALLERS, at);
 	writer_add_event(all->writer, STREAM_INSTRUCTIONS,
-			 (uint64_t[]){ thread, stack, 0, cost, 0 });
+			 (uint64_t[COUNT_COLUMNS]){ thread, stack, 0, cost });
 }
 
 static void write_blocks(struct run *run, struct checkpoint *last, const struct code_image *image,

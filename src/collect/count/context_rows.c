@@ -67,9 +67,10 @@ uint32_t *context_rows_write_calls(struct run *run, const struct context_tree *t
 					     : STACK_COMPLETE;
 		if (context->calls)
 			writer_add_event(run->writer, STREAM_INSTRUCTIONS,
-					 (uint64_t[]){ thread_row,
-						       stack_on(run, stacks[id], context->entry),
-						       context->calls, 0, 0 });
+					 (uint64_t[COUNT_COLUMNS]){
+						 thread_row,
+						 stack_on(run, stacks[id], context->entry),
+						 context->calls, 0, 0 });
 	}
 	return stacks;
 }

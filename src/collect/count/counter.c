@@ -5,6 +5,7 @@
 
 #include "collect/count/checkpoints.h"
 #include "collect/count/follower.h"
+#include "collect/count/simulated.h"
 #include "collect/translator/launch.h"
 
 const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", "x86-64-v2", "x86-64-v3",
@@ -24,6 +25,7 @@ static void describe_method(struct run *run)
 	recording_add_fact(rec, FACT_KIND, "count");
 	recording_add_fact(rec, FACT_METRIC, "instructions");
 	recording_add_fact(rec, FACT_METRIC, "iterations");
+	simulated_describe(run);
 	recording_add_fact(rec, FACT_ENGINE, "translator");
 	recording_add_fact(rec, FACT_CPU_PROFILE, cpu_profile_names[options->cpu]);
 	recording_set_number(rec, FACT_HERMETIC, options->hermetic);

@@ -6,6 +6,7 @@
 #include "collect/common/partial_file.h"
 #include "process/child.h"
 #include "recording/recording.h"
+#include "wire/simulation.h"
 
 enum cpu_profile { CPU_NATIVE, CPU_V2, CPU_V3, CPU_V4, CPU_PROFILE_COUNT };
 enum context_mode {
@@ -28,6 +29,7 @@ struct counter_options {
 	// Makes calls of small functions cheap. It needs CONTEXTS_NONE, and such a function's total
 	// can count a signal handler's calls of it twice.
 	bool inlines_calls;
+	struct simulation simulation;
 };
 
 // Runs the program to its end, fills `rec`, and writes it to `out`, which the caller finishes. Sets

@@ -8,6 +8,7 @@
 #include "collect/count/checkpoints.h"
 #include "collect/count/idle_lanes.h"
 #include "collect/count/results.h"
+#include "collect/count/simulated.h"
 
 // How soon a thread that was killed is noticed, if the run goes on.
 static const uint64_t PATIENCE_NS = 200 * NS_PER_MS;
@@ -36,6 +37,7 @@ static void finish(void *context, struct translated_thread *thread)
 		results_write(run, thread->image, thread->wire, thread->row);
 		idle_lanes_write(run, thread->wire, thread->row);
 	}
+	simulated_write(run, thread);
 	checkpoint_release(thread->state);
 }
 

@@ -16,6 +16,6 @@ void idle_lanes_write(struct run *run, struct wire_thread *thread, uint32_t thre
 		uint32_t stack = stack_builder_child(&run->stacks, STACK_CUT_NO_CALLERS,
 						     run_location(run, run->header->masked[i]));
 		writer_add_event(run->writer, STREAM_INSTRUCTIONS,
-				 (uint64_t[]){ thread_row, stack, 0, 0, lanes[i] });
+				 (uint64_t[COUNT_COLUMNS]){ thread_row, stack, 0, 0, lanes[i] });
 	}
 }

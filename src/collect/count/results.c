@@ -108,8 +108,10 @@ static void write_sum(struct results *results, struct window *window, code_place
 	uint32_t stack = stack_builder_node(
 		&run->stacks,
 		(struct stack_node){ window->parent, stack_builder_location(&run->stacks, at) });
+	uint64_t cycles = run->options->simulation.of_traffic ? 0 : sum->count;
 	writer_add_event(run->writer, STREAM_INSTRUCTIONS,
-			 (uint64_t[]){ results->thread, stack, 0, sum->count, sum->iterations });
+			 (uint64_t[COUNT_COLUMNS]){ results->thread, stack, 0, sum->count,
+						    sum->iterations, cycles });
 	sum->count = sum->iterations = 0;
 }
 

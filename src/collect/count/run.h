@@ -5,6 +5,7 @@
 #include "collect/count/counter.h"
 #include "collect/translator/modules.h"
 #include "collect/translator/threads.h"
+#include "recording/modelled.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
 

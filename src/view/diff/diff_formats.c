@@ -210,8 +210,7 @@ void diff_write_json(const struct diff *diff, const struct diff_view *view, stru
 	struct json_writer *json = &(struct json_writer){ &out->pending };
 	json_open_object(json, NULL);
 	json_put_text(json, "kind", diff->profiles[OLD]->kind->name);
-	json_put_nonempty(json, "metric",
-			  recording_first_fact(diff->profiles[OLD]->rec, FACT_METRIC));
+	json_put_nonempty(json, "metric", diff->profiles[OLD]->metric_name);
 	json_put_nonempty(json, "old_name", diff->titles[OLD]);
 	json_put_nonempty(json, "new_name", diff->titles[NEW]);
 	json_break(json, 1);

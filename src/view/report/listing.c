@@ -1,10 +1,45 @@
 #include "view/report/listing.h"
 
 #include "analysis/profile/missing_names.h"
+#include "recording/modelled.h"
 #include "view/report/listing_code.h"
 
 // Lines without code are shown if no more than this lie between two that have some.
 enum { MAX_GAP = 24, CONTEXT_LINES = 1 };
+
+void listing_add_metrics(const struct listing *listing, uint32_t location, uint64_t **metrics)
+{
+	size_t count = listing->profile->metrics.count;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = listing->profile->metrics.items[i].by_location[location];
+		if (value && !*metrics)
+			*metrics = must_zalloc(count, sizeof(**metrics));
+		if (value)
+			(*metrics)[i] += value;
+	}
+}
+
+static void add_line_metrics(struct listing *listing, struct map *index_of,
+			     const struct labels *functions, const bool *wanted)
+{
+	const struct profile *profile = listing->profile;
+	const struct recording *rec = profile->rec;
+	for (uint32_t id = 1; id < rec->locations.count; id++) {
+		uint32_t frame = rec->location_frames.items[id];
+		uint64_t any = 0;
+		for (size_t i = 0; wanted[functions->of_frame[frame]] && i < profile->metrics.count;
+		     i++)
+			any |= profile->metrics.items[i].by_location[id];
+		if (!any)
+			continue;
+		const struct frame *at = &rec->frames.items[frame];
+		uint32_t line =
+			listing_line_at(listing, index_of, recording_text(rec, at->file), at->line);
+		listing_add_metrics(listing, id, &listing->lines.items[line].metrics);
+	}
+	if (is_modelled(rec, FIRST_MODELLED_COLUMN - INSN_FIRST_METRIC))
+		array_push(&listing->notes, string_copy("Misses are modelled, not measured."));
+}
 
 static void add_line_costs(struct listing *listing, struct map *index_of,
 			   const struct labels *functions, const bool *wanted)
@@ -142,6 +177,7 @@ void listing_make(const struct profile *profile, const struct labels *labels, co
 					labels->list.items[id].line);
 	size_t declared = out->lines.count;
 	add_line_costs(out, &line_index, labels, wanted);
+	add_line_metrics(out, &line_index, labels, wanted);
 	listing_add_code(out, &line_index, labels, wanted);
 	for (text_id file = 0; file < intern_count(&out->names); file++)
 		add_source(out, &line_index, search, file);
@@ -155,11 +191,14 @@ void listing_make(const struct profile *profile, const struct labels *labels, co
 
 void listing_release(struct listing *listing)
 {
-	array_for_each (line, &listing->lines)
+	array_for_each (line, &listing->lines) {
 		free(line->text);
+		free(line->metrics);
+	}
 	array_for_each (instruction, &listing->instructions) {
 		free(instruction->text);
 		free(instruction->remark);
+		free(instruction->metrics);
 	}
 	free(listing->lines.items);
 	free(listing->instructions.items);

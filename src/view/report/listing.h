@@ -9,6 +9,7 @@ struct listing_line {
 	uint32_t number;
 	char *text;
 	struct label_cost cost;
+	uint64_t *metrics; // its own, as the profile lists them; NULL stands for zeros
 };
 
 struct listing_instruction {
@@ -18,6 +19,7 @@ struct listing_instruction {
 	char *remark;  // what was inlined or is called here, or NULL
 	uint32_t line; // in `lines`
 	uint64_t cost;
+	uint64_t *metrics;
 	bool has_address; // some imported files have only lines
 };
 
@@ -43,6 +45,9 @@ struct listing {
 void listing_make(const struct profile *profile, const struct labels *labels, const bool *wanted,
 		  const struct source_search *search, bool by_address, struct listing *out);
 void listing_release(struct listing *listing);
+
+// Adds the further metrics of a location to those of a line or an instruction.
+void listing_add_metrics(const struct listing *listing, uint32_t location, uint64_t **metrics);
 
 static inline const char *listing_file(const struct listing *listing,
 				       const struct listing_line *line)

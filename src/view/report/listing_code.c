@@ -190,6 +190,7 @@ static void add_instruction(struct builder *b, const struct recording *rec, uint
 				rec->functions.items[rec->frames.items[innermost].function].name));
 	for (const struct spot *spot = first; spot < end; spot++) {
 		instruction.cost += spot->cost;
+		listing_add_metrics(b->listing, spot->location, &instruction.metrics);
 		remark_on_calls(b, spot->location, &remark);
 	}
 	instruction.remark = remark.count ? buffer_take_text(&remark) : NULL;

@@ -5,6 +5,7 @@
 #include "analysis/profile/summary.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "recording/modelled.h"
 #include "view/report/terminal.h"
 
 enum { SHARE_WIDTH = 6, LABEL_WIDTH = 9, MAX_SOURCE_WIDTH = 100, GAPS = 9, HOT_DIVISOR = 3 };
@@ -131,14 +132,62 @@ static void write_head(const struct listing *listing, const char *name, struct l
 				       *note);
 }
 
+// The metrics at the start of a row are those of its line, or without source of its instruction.
+static uint64_t metric_of(const struct listing_layout *layout, const struct listing_row *row,
+			  size_t metric)
+{
+	const uint64_t *metrics = layout->source     ? row->line ? row->line->metrics : NULL
+				  : row->instruction ? row->instruction->metrics
+						     : NULL;
+	return metrics ? metrics[metric] : 0;
+}
+
+// Columns are for the modelled misses that this code has, up to a third of the screen.
+static size_t measure_misses(const struct listing *listing, size_t screen, size_t *widths)
+{
+	struct listing_layout layout = listing_lay_out(listing, 0);
+	size_t all = 0;
+	for (size_t i = 0; i < listing->profile->metrics.count; i++) {
+		const char *name = listing->profile->metrics.items[i].name;
+		uint64_t most = 0;
+		array_for_each (row, &listing->rows)
+			most = MAX(most, metric_of(&layout, row, i));
+		AUTO_BUFFER struct buffer text = { 0 };
+		text_add_count(&text, most);
+		size_t width = MAX(text.count, strlen(name));
+		if (most && is_miss_event(name) && (!screen || all + width < screen / 3))
+			all += 1 + (widths[i] = width);
+	}
+	return all;
+}
+
+static void add_misses(const struct listing *listing, const struct listing_layout *layout,
+		       const size_t *widths, const struct listing_row *row, struct buffer *out)
+{
+	for (size_t i = 0; i < listing->profile->metrics.count; i++) {
+		if (!widths[i])
+			continue;
+		AUTO_BUFFER struct buffer text = { 0 };
+		if (!row)
+			buffer_add_text(&text, listing->profile->metrics.items[i].name);
+		else if (metric_of(layout, row, i))
+			text_add_count(&text, metric_of(layout, row, i));
+		add_right_aligned(out, buffer_text(&text), widths[i]);
+	}
+}
+
 void listing_write_text(const struct listing *listing, const char *name, struct label_cost cost,
 			struct output *out)
 {
 	struct terminal terminal = terminal_of(out->fd);
-	struct listing_layout layout = listing_lay_out(listing, terminal.width);
+	size_t widths[CHUNK_MAX_COLUMNS] = { 0 };
+	size_t used = measure_misses(listing, terminal.width, widths);
+	struct listing_layout layout =
+		listing_lay_out(listing, terminal.width ? terminal.width - used : 0);
 	struct buffer *text = &out->pending;
 	write_head(listing, name, cost, &terminal, text);
 	buffer_format(text, "\n%s", terminal.bold);
+	add_misses(listing, &layout, widths, NULL, text);
 	listing_add_source_side(listing, &layout, NULL, text);
 	listing_add_code_side(listing, &layout, NULL, text);
 	buffer_format(text, "%s\n", terminal.plain);
@@ -151,6 +200,7 @@ void listing_write_text(const struct listing *listing, const char *name, struct 
 		buffer_add_text(text, row->line && row->line->cost.total >= layout.hot_line
 					      ? terminal.warning
 					      : "");
+		add_misses(listing, &layout, widths, row, text);
 		listing_add_source_side(listing, &layout, row, text);
 		uint64_t own = row->instruction ? row->instruction->cost : 0;
 		buffer_format(text, "%s%s", terminal.plain,
@@ -169,6 +219,14 @@ static void put_cost(struct label_cost cost, struct json_writer *json)
 	json_put_count_if(json, "total", !cost.lacks_total, cost.total);
 	if (cost.is_bound)
 		json_put_bool(json, "total_is_bound", true);
+}
+
+static void put_metrics(const struct listing *listing, const uint64_t *metrics,
+			struct json_writer *json)
+{
+	for (size_t i = 0; i < listing->profile->metrics.count; i++)
+		json_put_count(json, listing->profile->metrics.items[i].name,
+			       metrics ? metrics[i] : 0);
 }
 
 static void open_row(const struct listing *listing, const struct listing_line *line,
@@ -197,6 +255,7 @@ void listing_write_json(const struct listing *listing, const char *name, struct 
 		is_written[row->line - listing->lines.items] = true;
 		open_row(listing, row->line, json);
 		put_cost(row->line->cost, json);
+		put_metrics(listing, row->line->metrics, json);
 		json_put_text(json, "text", row->line->text);
 		json_close(json);
 	}
@@ -209,6 +268,7 @@ void listing_write_json(const struct listing *listing, const char *name, struct 
 		open_row(listing, &listing->lines.items[instruction->line], json);
 		json_put_count(json, "address", instruction->address);
 		json_put_count(json, "self", instruction->cost);
+		put_metrics(listing, instruction->metrics, json);
 		json_put_text(json, "text", instruction->text);
 		json_put_text(json, "remark", instruction->remark);
 		json_close(json);

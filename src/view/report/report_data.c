@@ -81,7 +81,7 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 	const struct recording *rec = profile->rec;
 	json_open_object(json, NULL);
 	json_put_nonempty(json, "kind", recording_fact(rec, FACT_KIND));
-	json_put_nonempty(json, "metric", recording_first_fact(rec, FACT_METRIC));
+	json_put_nonempty(json, "metric", profile->metric_name);
 	json_put_count_if(json, "total", profile->kind->has_stacks, profile->total);
 	json_put_count(json, "lost", recording_number(rec, FACT_LOST));
 	json_break(json, 1);
@@ -103,7 +103,7 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);
-	if (report->query.as_tree && profile->lacks_callers)
+	if (report->query.as_tree && (profile->lacks_callers || profile->metric))
 		array_push(&notes, string_copy(report_tree_caveat(report)));
 	json_break(json, 1);
 	json_put_texts(json, "notes", notes.items, notes.count);

@@ -1,7 +1,8 @@
 // The memory operands of an instruction, and their addresses.
+#include "translator/arch/x86_64/accesses.h"
+
 #include "translator/arch/x86_64/decode.h"
 #include "translator/arch/x86_64/emit.h"
-#include "translator/arch/x86_64/zydis.h"
 
 // Whether base, index and displacement give the whole address.
 static bool has_plain_address(const ZydisDecodedInstruction *decoded,
@@ -26,7 +27,7 @@ static bool has_plain_address(const ZydisDecodedInstruction *decoded,
 	}
 }
 
-static struct memory_access describe(const struct instruction *instruction,
+struct memory_access describe_access(const struct instruction *instruction,
 				     const ZydisDecodedInstruction *decoded,
 				     const ZydisDecodedOperand *operand)
 {
@@ -57,27 +58,31 @@ int arch_memory_accesses(const struct instruction *instruction,
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	if (!ZYAN_SUCCESS(zydis_decode(instruction->bytes, instruction->shape.size, &decoded,
 				       operands)) ||
-	    decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
-	    decoded.meta.category == ZYDIS_CATEGORY_PREFETCH)
+	    !accesses_memory(&decoded))
 		return 0;
 	int count = 0;
 	for (int i = 0; i < decoded.operand_count && count < MAX_MEMORY_ACCESSES; i++)
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
-			accesses[count++] = describe(instruction, &decoded, &operands[i]);
+			accesses[count++] = describe_access(instruction, &decoded, &operands[i]);
 	return count;
 }
 
-//	lea rax, [base + index * scale + displacement]	; eax, for a narrow address
-static void emit_address(struct code *code, struct address_form form)
+//	lea reg, [base + index * scale + displacement]	; 32 bits of it, for a narrow address
+void emit_address(struct code *code, enum reg reg, struct address_form form)
 {
 	enum { NO_BASE = RBP, NO_INDEX = RSP };
 	uint8_t base = form.base == NO_REGISTER ? NO_BASE : form.base;
 	uint8_t index = form.index == NO_REGISTER ? NO_INDEX : form.index;
 	uint8_t shift = form.scale ? __builtin_ctz(form.scale) : 0;
-	EMIT(code, (form.is_narrow ? 0x40 : 0x48) | index >> 3 << 1 | base >> 3, 0x8d,
-	     form.base == NO_REGISTER ? 0x04 : 0x84, shift << 6 | (index & 7) << 3 | (base & 7));
-	emit32(code, form.displacement);
+	bool is_short = form.base != NO_REGISTER && form.displacement == (int8_t)form.displacement;
+	uint8_t mode = form.base == NO_REGISTER ? 0 : is_short ? 0x40 : 0x80;
+	EMIT(code, (form.is_narrow ? 0x40 : 0x48) | reg >> 3 << 2 | index >> 3 << 1 | base >> 3,
+	     0x8d, mode | (reg & 7) << 3 | RSP, shift << 6 | (index & 7) << 3 | (base & 7));
+	if (is_short)
+		EMIT(code, form.displacement);
+	else
+		emit32(code, form.displacement);
 }
 
 //	mov gs:[spill], rax
@@ -93,7 +98,7 @@ void arch_emit_save_address(const struct probe *at, const struct memory_access *
 		emit_set_register(at->code, RAX,
 				  form.is_narrow ? (uint32_t)form.displacement : form.displacement);
 	else
-		emit_address(at->code, form);
+		emit_address(at->code, RAX, form);
 	emit_thread_access(at->code, OP_STORE, RAX, offset);
 	emit_thread_access(at->code, OP_LOAD, RAX, SPILL_SLOT);
 }

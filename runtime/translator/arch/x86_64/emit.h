@@ -104,6 +104,9 @@ static inline void emit_set_register(struct code *code, enum reg reg, uint64_t v
 	emit64(code, value);
 }
 
+// At the end of the hot code: whether it holds something other than the program's value.
+bool is_stolen_now(enum reg reg);
+
 // These keep the arithmetic flags in rax, which is spilled meanwhile.
 void emit_flags_save(struct code *code);
 void emit_flags_restore(struct code *code);

@@ -1,13 +1,6 @@
 // Finds the mask of a vector instruction, and counts the lanes that it leaves out.
-#include "wire/masks.h"
-
+#include "translator/arch/x86_64/accesses.h"
 #include "translator/arch/x86_64/emit.h"
-#include "translator/arch/x86_64/zydis.h"
-
-union mask_handle {
-	struct mask mask;
-	uint32_t handle;
-};
 
 // Zydis is slow, and most vector instructions show in a byte or two that they have no mask.
 static bool may_have_mask(const uint8_t *bytes)

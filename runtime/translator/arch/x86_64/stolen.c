@@ -19,6 +19,11 @@ static uint32_t parking_of(int index)
 	return IN_THREAD(parked) + index * sizeof(uint64_t);
 }
 
+bool is_stolen_now(enum reg reg)
+{
+	return (reg == R10 || reg == R11) && !(lent >> (reg - R10) & 1);
+}
+
 //	mov gs:[parked], r11
 //	mov r11, gs:[the program's r11]
 uint8_t arch_emit_lend(const struct instruction *instruction)

@@ -113,6 +113,16 @@ static struct library link_library(uint64_t base, const Elf64_Dyn *dynamic)
 	return library;
 }
 
+uint64_t fs_base(void)
+{
+	uint64_t base = 0;
+	if (has_fs_instructions)
+		__asm__ volatile("rdfsbase %0" : "=r"(base));
+	else
+		system_call(SYS_arch_prctl, ARCH_GET_FS, &base);
+	return base;
+}
+
 // Zydis reads its stack canary through FS, which the program may have pointed anywhere.
 static uint64_t swap_fs(uint64_t base)
 {

@@ -1,0 +1,71 @@
+// For a tool that needs the address of every memory access, and cannot afford a callback for each.
+//
+// Most addresses in a block are a constant away from what some register held a few instructions
+// earlier. So one record in a log, with a few registers, gives the addresses of a whole segment of
+// the block. The architecture implements this.
+#pragma once
+
+#include "translator/engine/tool.h"
+
+enum access_kind {
+	PLAIN_ACCESS,
+	THREAD_ACCESS, // its address counts from arch_thread_pointer()
+	// An instruction with one of these is a segment of its own.
+	REPEATED_ACCESS, // the address is that of the first iteration
+	MASKED_ACCESS,
+	GATHERED_ACCESS, // or scattered
+};
+
+struct planned_access {
+	int64_t displacement;
+	uint16_t size;
+	uint8_t instruction;
+	uint8_t word; // of the record, that the displacement is added to; 0 for none
+	uint8_t kind;
+	bool writes;
+	bool bypasses_caches;
+};
+
+// Of a masked or gathered access. The record has a bit for each lane that is on, and the indices.
+enum { MASK_WORD = 2, FIRST_INDEX_WORD = 3 };
+struct lanes {
+	uint8_t count, size;
+	uint8_t index_size, scale;
+	bool are_one_access; // as opposed to one for each lane
+	bool are_packed;     // those that are on lie side by side in memory
+};
+
+enum { MAX_LOGGED_VALUES = 8, MAX_RECORD_WORDS = 12 };
+
+struct access_plan {
+	int end; // the first instruction after the segment
+	int access_count, word_count;
+	// In their order. Within an instruction, reads come first.
+	struct planned_access accesses[2 * WIRE_MAX_BLOCK_LENGTH];
+	struct lanes lanes;
+	// Only the architecture reads these.
+	int value_count;
+	struct address_form values[MAX_LOGGED_VALUES];
+	uint32_t mask;
+	uint8_t index_vector;
+};
+
+// The cursor is an offset in bytes, which starts at ACCESS_LOG_START. The log is full from
+// ACCESS_LOG_FULL on, and has room for one more block then. It is small, so that it leaves most of
+// the real first-level cache to the program.
+enum { ACCESS_LOG_FULL = 1 << 16, ACCESS_LOG_START = ACCESS_LOG_FULL - (6 << 10) };
+struct access_log {
+	uint32_t cursor;
+	uint64_t words[(ACCESS_LOG_FULL - ACCESS_LOG_START) / sizeof(uint64_t) +
+		       (size_t)WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS];
+};
+
+// In the `instruction` hook of instruction `first`: plans the segment from there on.
+void arch_plan_accesses(const struct basic_block *decoded, int first, struct access_plan *plan);
+// In the same hook: appends a record to the struct access_log at `offset`. Its first word is `tag`,
+// which is below 2^31. A block's first record needs `when_full`, which must empty the log.
+void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t tag,
+			     const struct access_plan *plan, tool_callback *when_full);
+
+uint64_t arch_thread_pointer(void);
+bool arch_repeats_backwards(const struct thread *thread);

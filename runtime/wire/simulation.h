@@ -1,0 +1,65 @@
+// What sear asks of the model of caches and branches, and what each thread's model has counted.
+//
+// A simulated thread takes a second slot of the shared memory for that. The instructions of a block
+// fall into segments, each of which is logged in one go. A site is a fetch, an operand or a branch
+// in a segment.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	WIRE_MAX_SITES = 3 << 20,
+	WIRE_MAX_SEGMENTS = 3 << 19,
+	WIRE_MAX_FIRST_LEVEL_LINES = 1 << 14,
+	WIRE_MAX_CACHE_LINES = 7 << 20, // of the lower levels together
+	WIRE_MIN_LINE_SIZE = 16,
+	WIRE_MAX_LINE_SIZE = 256,
+};
+
+// The sets and the line's size are powers of two. A cache without sets is absent.
+struct cache_geometry {
+	uint32_t sets, ways, line_size;
+};
+
+enum cache_name { CACHE_I1, CACHE_D1, CACHE_MIDDLE, CACHE_LAST, CACHE_NAMES };
+
+struct simulation {
+	bool of_caches, of_branches; // as callgrind has them: no middle level, and no write-backs
+	bool of_traffic;	     // data alone, with write-backs; all lines have one size
+	struct cache_geometry caches[CACHE_NAMES];
+};
+
+static inline bool simulation_is_on(const struct simulation *simulation)
+{
+	return simulation->of_caches || simulation->of_branches || simulation->of_traffic;
+}
+
+enum wire_site_kind { WIRE_FETCH, WIRE_READ, WIRE_WRITE, WIRE_CONDITIONAL, WIRE_INDIRECT };
+
+// One that has never run is all zero.
+struct wire_site {
+	uint64_t place;	  // a code_place
+	uint32_t segment; // each whole run of it is one access; 0 if the accesses are all below
+	uint8_t kind;
+	uint64_t accesses;
+	// In the first level and the last. For traffic: the bytes to and from each lower level.
+	uint64_t misses[3];
+	// For traffic: the address of the latest miss, and the most common step between two misses.
+	// `votes` is how much more often that step came than all others together.
+	uint64_t missed_at;
+	int32_t stride;
+	uint32_t votes;
+};
+
+struct wire_segment {
+	uint64_t runs;
+	uint64_t mispredictions; // of the branch at its end
+};
+
+struct wire_simulated {
+	uint32_t site_count;
+	_Alignas(64) struct wire_segment segments[WIRE_MAX_SEGMENTS]; // from 1
+	struct wire_site sites[WIRE_MAX_SITES];			      // from 1
+	// The rest is for what the translator keeps to itself.
+};

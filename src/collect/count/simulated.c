@@ -1,0 +1,151 @@
+#include "collect/count/simulated.h"
+
+#include "collect/count/cache_geometry.h"
+#include "recording/modelled.h"
+#include "wire/counts.h"
+
+// A screen shows only the first few, so misses come before accesses.
+enum { D1MR, D1MW, DLMR, DLMW, I1MR, ILMR, BCM, BIM, DR, DW, BC, BI, EVENT_COUNT };
+static const char *const event_names[EVENT_COUNT] = { "D1mr", "D1mw", "DLmr", "DLmw",
+						      "I1mr", "ILmr", "Bcm",  "Bim",
+						      "Dr",   "Dw",   "Bc",   "Bi" };
+static const char *const traffic_names[TRAFFIC_COLUMN_COUNT] = { "middle_bytes", "last_bytes",
+								 "memory_bytes", "stride",
+								 "strided_bytes" };
+
+_Static_assert(FIRST_MODELLED_COLUMN + 1 + EVENT_COUNT <= COUNT_COLUMNS, "a row must fit");
+
+static bool has_event(const struct simulation *simulation, int event)
+{
+	return event_names[event][0] == 'B' ? simulation->of_branches : simulation->of_caches;
+}
+
+void simulated_describe(struct run *run)
+{
+	const struct simulation *simulation = &run->options->simulation;
+	run->header->simulation = *simulation;
+	for (int i = 0; simulation->of_traffic && i < TRAFFIC_COLUMN_COUNT; i++)
+		recording_add_fact(run->rec, FACT_METRIC, traffic_names[i]);
+	if (!simulation->of_caches && !simulation->of_branches)
+		return;
+	recording_add_fact(run->rec, FACT_METRIC, ESTIMATED_CYCLES);
+	for (int event = 0; event < EVENT_COUNT; event++)
+		if (has_event(simulation, event))
+			recording_add_fact(run->rec, FACT_METRIC, event_names[event]);
+	AUTO_FREE char *caches = simulation_describe_caches(simulation);
+	if (simulation->of_caches)
+		recording_add_fact(run->rec, FACT_MODELLED_CACHES, caches);
+	if (simulation->of_branches)
+		recording_set_number(run->rec, FACT_MODELLED_BRANCHES, true);
+}
+
+static void add_events(const struct wire_simulated *counts, const struct wire_site *site,
+		       uint64_t events[EVENT_COUNT])
+{
+	struct wire_segment segment = site->segment
+					      ? counts->segments[site->segment % WIRE_MAX_SEGMENTS]
+					      : (struct wire_segment){ 0 };
+	uint8_t kind = site->kind;
+	if (kind > WIRE_WRITE) {
+		events[kind == WIRE_INDIRECT ? BI : BC] += segment.runs;
+		events[kind == WIRE_INDIRECT ? BIM : BCM] += segment.mispredictions;
+		return;
+	}
+	if (kind != WIRE_FETCH)
+		events[kind == WIRE_READ ? DR : DW] += segment.runs + site->accesses;
+	events[kind == WIRE_FETCH ? I1MR : kind == WIRE_READ ? D1MR : D1MW] += site->misses[0];
+	events[kind == WIRE_FETCH ? ILMR : kind == WIRE_READ ? DLMR : DLMW] += site->misses[1];
+}
+
+static void fill_events(const struct simulation *simulation, const uint64_t events[EVENT_COUNT],
+			uint64_t *columns)
+{
+	*columns++ = MISS_CYCLES * (events[I1MR] + events[D1MR] + events[D1MW] + events[BCM] +
+				    events[BIM]) +
+		     LAST_MISS_CYCLES * (events[ILMR] + events[DLMR] + events[DLMW]);
+	for (int event = 0; event < EVENT_COUNT; event++)
+		if (has_event(simulation, event))
+			*columns++ = events[event];
+}
+
+// The model numbers its levels without gaps, and memory comes after the last.
+static void add_traffic(const struct simulation *simulation, const struct wire_site *site,
+			uint64_t *columns)
+{
+	const uint64_t *moved = site->misses;
+	if (simulation->caches[CACHE_MIDDLE].sets)
+		columns[TRAFFIC_MIDDLE] += *moved++;
+	if (simulation->caches[CACHE_LAST].sets)
+		columns[TRAFFIC_LAST] += *moved++;
+	columns[TRAFFIC_MEMORY] += *moved;
+	uint64_t line_size = simulation->caches[CACHE_D1].line_size;
+	uint64_t stride = llabs(site->stride), bytes = site->votes * line_size;
+	if (stride > 2 * line_size && bytes > columns[TRAFFIC_STRIDED]) {
+		columns[TRAFFIC_STRIDE] = stride;
+		columns[TRAFFIC_STRIDED] = bytes;
+	}
+}
+
+struct placed_site {
+	code_place place;
+	const struct wire_site *site;
+};
+
+static int by_place(const void *left, const void *right)
+{
+	return COMPARE(((const struct placed_site *)left)->place,
+		       ((const struct placed_site *)right)->place);
+}
+
+// Blocks overlap, so an instruction may have many sites. It gets one row.
+static void write_rows(struct run *run, const struct wire_simulated *counts, uint32_t thread_row)
+{
+	const struct simulation *simulation = &run->options->simulation;
+	AUTO_ARRAY ARRAY(struct placed_site) sites = { 0 };
+	uint32_t count = counts->site_count;
+	for (const struct wire_site *site = counts->sites + 1;
+	     site < counts->sites + MIN(count, WIRE_MAX_SITES); site++)
+		if (site->place && (site->misses[0] || site->misses[1] || site->misses[2] ||
+				    (!simulation->of_traffic && site->kind != WIRE_FETCH)))
+			array_push(&sites, (struct placed_site){ site->place, site });
+	array_sort(&sites, by_place);
+	for (size_t next = 0; next < sites.count;) {
+		code_place place = sites.items[next].place;
+		uint64_t events[EVENT_COUNT] = { 0 };
+		uint64_t row[COUNT_COLUMNS] = { thread_row };
+		for (; next < sites.count && sites.items[next].place == place; next++) {
+			if (simulation->of_traffic)
+				add_traffic(simulation, sites.items[next].site,
+					    row + FIRST_MODELLED_COLUMN);
+			else
+				add_events(counts, sites.items[next].site, events);
+		}
+		if (!simulation->of_traffic)
+			fill_events(simulation, events, row + FIRST_MODELLED_COLUMN);
+		uint64_t any = 0;
+		for (size_t column = FIRST_MODELLED_COLUMN; column < COUNT_OF(row); column++)
+			any |= row[column];
+		if (!any)
+			continue;
+		row[INSN_STACK] = stack_builder_child(&run->stacks, STACK_CUT_NO_CALLERS,
+						      run_location(run, place));
+		writer_add_event(run->writer, STREAM_INSTRUCTIONS, row);
+	}
+}
+
+void simulated_write(struct run *run, const struct translated_thread *thread)
+{
+	uint32_t slot = wire_slot_of(thread->wire)->simulated_slot;
+	if (!slot-- || !simulation_is_on(&run->options->simulation))
+		return;
+	struct wire_thread *memory = segment_map_thread(slot % WIRE_MAX_THREADS);
+	if (!memory) {
+		describe_gap(run->rec, "sear had no room to read a simulation; raise ulimit -v");
+		return;
+	}
+	if (thread->row)
+		write_rows(run, (const struct wire_simulated *)memory, thread->row);
+	if (thread->has_ended && !run->header->is_ending)
+		segment_release_thread(run->header, slot, memory);
+	segment_unmap_thread(memory);
+}
