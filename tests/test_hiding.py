@@ -5,9 +5,9 @@ import re
 
 import pytest
 import viewer_checks as viewers
+from browsers import drive
 from count_model import parser_run
 from format_writer import Recording
-from test_html import drive
 from test_show import terminal  # noqa: F401
 from traced import calls_of, instrumented, memory, paths_of, trace
 
@@ -43,7 +43,7 @@ def test_filters_see_hidden_frames(known):
     ["query", "select name from functions where total > 0"]], ids=" ".join)
 def test_every_reader_hides(known, words):
     assert "parse" in known.run(*words).stdout
-    assert not re.search("parse\\b|peek", known.run(*words, "--hide", "parse", "--no-inline").stdout)
+    assert not re.search(r"(?<!--hide )(?<!JSON\.)parse\b|peek", known.run(*words, "--hide", "parse", "--no-inline").stdout)
 
 
 @pytest.mark.once

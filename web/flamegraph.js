@@ -1,6 +1,5 @@
 // Zoom and search for the flame graph that src/export/svg.c writes. Its boxes come in depth-first
 // order, the first being the whole profile.
-'use strict';
 
 /** @typedef {{element: Element, name: string, start: number, end: number, y: number}} Box */
 
@@ -52,40 +51,46 @@ function zoom(target) {
   }
 }
 
-/** Text that is no regular expression, such as `f [`, is sought as it stands.
- * @param {string} text @returns {(name: string) => boolean} */
-function matcher(text) {
-  /** @type {RegExp | undefined} */
-  let pattern;
-  try {
-    pattern = new RegExp(text, 'i');
-  } catch {
-    pattern = undefined;
+/** The whole tree, with the boxes that are too narrow to be drawn.
+ * @type {Promise<[string[], Record<string, Float64Array>]> | undefined} */
+let wholeTree;
+let latestSearch = '';
+
+/** The share of the stacks that hold a match.
+ * @param {Record<string, Float64Array>} tree @param {Float64Array} costs @param {boolean[]} matches @returns {string} */
+function shareOfMatches({ labels, rises }, costs, matches) {
+  const parents = parentsOf(rises);
+  const isInMatch = new Uint8Array(labels.length);
+  let [matched, total] = [0, 0];
+  for (let node = 1; node < labels.length; node++) {
+    isInMatch[node] = isInMatch[parents[node]] || Number(matches[labels[node]]);
+    matched += isInMatch[node] * costs[node];
+    total += costs[node];
   }
-  return (name) => name.includes(text) || Boolean(pattern?.test(name));
+  return percentText(matched, total);
 }
 
-/** @param {string} text */
-function search(text) {
-  const matches = matcher(text);
-  let matched = 0;
-  let countedUntil = 0;
-  for (const box of boxes.slice(1)) {
-    const isMatch = text !== '' && matches(box.name);
-    box.element.classList.toggle('match', isMatch);
-    // A match inside another match has been counted with it.
-    if (isMatch && box.start >= countedUntil) {
-      matched += box.end - box.start;
-      countedUntil = box.end;
-    }
-  }
-  graph.classList.toggle('searching', text !== '');
-  searchResult = text && `“${text}” matches boxes with ${((100 * matched) / boxes[0].end).toFixed(1)}% of the width`;
+/** @param {RegExp | null} pattern @param {string} result */
+function showSearch(pattern, result) {
+  for (const box of boxes.slice(1)) box.element.classList.toggle('match', pattern?.test(box.name) ?? false);
+  graph.classList.toggle('searching', pattern !== null);
+  searchResult = result;
   statusLine.textContent = searchResult || hint;
 }
 
+/** @param {string} text */
+async function search(text) {
+  latestSearch = text;
+  if (!text) return showSearch(null, '');
+  const [names, tree] = await (wholeTree ??= Promise.all([unpackJson(part('names')), unpackColumns(part('tree'))]));
+  if (text !== latestSearch) return;
+  const found = searchNames(names, text);
+  const shares = [tree.costs, tree.oldCosts].filter(Boolean).map((costs) => shareOfMatches(tree, costs, found.matches));
+  showSearch(found.pattern, `“${text}”: ${matchText(found, shares)}`);
+}
+
 function askAndSearch() {
-  const text = window.prompt('Find functions (text or a regular expression)');
+  const text = window.prompt('Find functions (text, or /a regular expression/)');
   if (text !== null) search(text);
 }
 

@@ -25,7 +25,9 @@ struct axis {
 struct chart {
 	const struct roofline *roofline;
 	struct buffer *out;
+	bool is_plot_only;
 	ARRAY(struct point) points;
+	ARRAY(struct point) entries; // of the legend, which also lists loops that have no point
 	// The roofs are those of the hottest loop.
 	uint32_t threads;
 	bool is_single;
@@ -204,11 +206,17 @@ static void draw_roofs(const struct chart *chart)
 	}
 }
 
+static const char *colour_of(const struct point *point)
+{
+	return has_place(point->loop) ? colours[(point->number - 1) % COUNT_OF(colours)]
+				      : "#767676";
+}
+
 static void draw_badge(const struct chart *chart, const struct point *point, double x, double y)
 {
 	buffer_format(chart->out,
 		      "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"%s\" stroke=\"#fff\"/>\n", x,
-		      y, RADIUS, colours[(point - chart->points.items) % COUNT_OF(colours)]);
+		      y, RADIUS, colour_of(point));
 	draw_text(chart, x, y + 4, "text-anchor=\"middle\" fill=\"#fff\" font-size=\"11\"", "%zu",
 		  point->number);
 }
@@ -218,8 +226,8 @@ static void draw_point(const struct chart *chart, const struct point *point)
 	const struct loop_row *loop = point->loop;
 	double x = x_of(chart, loop_intensity(loop));
 	double y = y_of(chart, loop->gflops);
-	AUTO_FREE char *stroke = string_format(
-		"stroke=\"%s\"", colours[(point - chart->points.items) % COUNT_OF(colours)]);
+	AUTO_FREE char *stroke = string_format("stroke=\"%s\"", colour_of(point));
+	buffer_format(chart->out, "<g data-loop=\"%zu\">\n", point->number);
 	if (has_place(point->old)) {
 		double old_x = x_of(chart, loop_intensity(point->old));
 		double old_y = y_of(chart, point->old->gflops);
@@ -238,6 +246,7 @@ static void draw_point(const struct chart *chart, const struct point *point)
 			shift += 2.2 * RADIUS;
 	draw_line(chart, x, y, x + shift, y, stroke);
 	draw_badge(chart, point, x + shift, y);
+	buffer_add_text(chart->out, "</g>\n");
 }
 
 static void draw_entry(const struct chart *chart, const struct point *point, double y)
@@ -250,14 +259,18 @@ static void draw_entry(const struct chart *chart, const struct point *point, dou
 	buffer_add_text(&line, " · ");
 	summary_add_time(&line, loop->values[LOOP_ELAPSED_NS]);
 	buffer_add_text(&line, " · ");
-	if (has_place(point->old)) {
+	if (has_place(loop) && has_place(point->old)) {
 		add_figure(&line, point->old->gflops);
 		buffer_add_text(&line, " → ");
 	}
-	add_figure(&line, loop->gflops);
-	buffer_add_text(&line, " GFLOP/s · ");
-	add_figure(&line, loop_intensity(loop));
-	buffer_format(&line, " FLOP/B · %s", loop->is_single ? "single" : "double");
+	if (has_place(loop)) {
+		add_figure(&line, loop->gflops);
+		buffer_add_text(&line, " GFLOP/s · ");
+		add_figure(&line, loop_intensity(loop));
+		buffer_format(&line, " FLOP/B · %s", loop->is_single ? "single" : "double");
+	} else {
+		buffer_add_text(&line, "not in the chart");
+	}
 	AUTO_FREE char *verdict = loop_verdict(chart->roofline, loop);
 	draw_badge(chart, point, LEFT + RADIUS, y + 2);
 	draw_text(chart, LEFT + 26, y, "", "%s", buffer_text(&line));
@@ -301,8 +314,9 @@ static void draw(struct chart *chart, bool is_diff)
 			   string_copy("No loop has enough flops, bytes and time to be drawn."));
 	choose_scales(chart);
 	note_gaps(chart, &notes);
-	summary_notes(chart->roofline->profile, &notes);
-	size_t notes_y = LEGEND + ENTRY_HEIGHT * chart->points.count;
+	if (!chart->is_plot_only)
+		summary_notes(chart->roofline->profile, &notes);
+	size_t notes_y = LEGEND + ENTRY_HEIGHT * chart->entries.count;
 	size_t height = notes_y + LINE_HEIGHT * (notes.count + 1);
 	buffer_format(
 		chart->out,
@@ -314,29 +328,43 @@ static void draw(struct chart *chart, bool is_diff)
 	draw_roofs(chart);
 	for (size_t i = chart->points.count; i--;)
 		draw_point(chart, &chart->points.items[i]);
-	for (size_t i = 0; i < chart->points.count; i++)
-		draw_entry(chart, &chart->points.items[i], (double)(LEGEND + ENTRY_HEIGHT * i));
+	for (size_t i = 0; i < chart->entries.count; i++)
+		draw_entry(chart, &chart->entries.items[i], (double)(LEGEND + ENTRY_HEIGHT * i));
 	for (size_t i = 0; i < notes.count; i++)
 		draw_text(chart, LEFT, (double)(notes_y + LINE_HEIGHT * i),
 			  "fill=\"#8a4b00\" font-size=\"12\"", "%s", notes.items[i]);
 	buffer_add_text(chart->out, "</svg>\n");
 	free(chart->points.items);
+	free(chart->entries.items);
 }
 
 static void add_point(struct chart *chart, const struct loop_row *loop, const struct loop_row *old)
 {
-	if (has_place(loop) && chart->points.count < MOST_POINTS &&
-	    loop_reaches(chart->roofline, loop, 0.5))
-		array_push(&chart->points,
-			   (struct point){ loop, old, loop - chart->roofline->loops.items + 1 });
+	if (!loop || !loop_reaches(chart->roofline, loop, 0.5) ||
+	    (has_place(loop) ? chart->points.count : chart->entries.count) >= MOST_POINTS)
+		return;
+	struct point point = { loop, old, loop - chart->roofline->loops.items + 1 };
+	if (has_place(loop))
+		array_push(&chart->points, point);
+	if (!chart->is_plot_only && (has_place(loop) || loop->threads))
+		array_push(&chart->entries, point);
+}
+
+static void draw_loops(struct chart chart)
+{
+	array_for_each (loop, &chart.roofline->loops)
+		add_point(&chart, loop, NULL);
+	draw(&chart, false);
 }
 
 void roofline_add_chart(const struct roofline *roofline, struct buffer *out)
 {
-	struct chart chart = { roofline, out };
-	array_for_each (loop, &roofline->loops)
-		add_point(&chart, loop, NULL);
-	draw(&chart, false);
+	draw_loops((struct chart){ roofline, out });
+}
+
+void roofline_add_plot(const struct roofline *roofline, struct buffer *out)
+{
+	draw_loops((struct chart){ roofline, out, .is_plot_only = true });
 }
 
 void roofline_add_diff_chart(const struct roofline_diff *diff, struct buffer *out)

@@ -5,6 +5,8 @@
 #include "export/export.h"
 
 void roofline_add_chart(const struct roofline *roofline, struct buffer *out);
+// The same without the list of loops and the recording's notes, for a page that has its own.
+void roofline_add_plot(const struct roofline *roofline, struct buffer *out);
 // The new roofs and loops, with a line from where each loop was.
 void roofline_add_diff_chart(const struct roofline_diff *diff, struct buffer *out);
 

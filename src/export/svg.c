@@ -2,16 +2,21 @@
 // search. Widths are percentages, so it fills any window.
 #include <inttypes.h>
 
+#include "analysis/kinds/heap.h"
 #include "analysis/profile/categories.h"
 #include "analysis/profile/summary.h"
 #include "analysis/profile/tree.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "export/filter_summary.h"
+#include "export/packed.h"
 
-// web/flamegraph.js, put here by the assembler.
+// web/flamegraph.js and what it uses, put here by the assembler.
 extern const char flamegraph_script[];
 __asm__(".pushsection .rodata\n"
-	"flamegraph_script: .incbin \"" SEAR_WEB_FOLDER "/flamegraph.js\"\n"
+	"flamegraph_script: .incbin \"" SEAR_WEB_FOLDER "/packed.js\"\n"
+	".incbin \"" SEAR_WEB_FOLDER "/search.js\"\n"
+	".incbin \"" SEAR_WEB_FOLDER "/flamegraph.js\"\n"
 	".byte 0\n"
 	".popsection");
 
@@ -20,7 +25,7 @@ enum {
 	LINE_HEIGHT = 17,
 	MARGIN = 12,
 	MAX_BOXES = 40000,
-	MAX_HEAD_LINES = 10,
+	MAX_HEAD_LINES = 20,
 	MAX_HEAD_COLUMNS = 170
 };
 // No box is narrower than this part of the total.
@@ -44,6 +49,7 @@ struct graph {
 	uint32_t depth;
 	bool uses_category[CATEGORY_COUNT];
 	uint64_t least_cost;
+	uint64_t cost_left_out;
 };
 
 static void choose_least_cost(struct graph *graph)
@@ -70,6 +76,7 @@ static void lay_out(struct graph *graph)
 	for (uint32_t id = 0; (id = tree_next(&graph->tree, id, is_shown, &depth));) {
 		const struct tree_node *node = &graph->tree.nodes.items[id];
 		is_shown = node->total >= graph->least_cost;
+		graph->cost_left_out += is_shown ? 0 : node->total;
 		if (!is_shown)
 			continue;
 		struct box *caller = &open.items[depth - 1];
@@ -83,6 +90,52 @@ static void lay_out(struct graph *graph)
 		graph->depth = MAX(graph->depth, box.depth);
 		graph->uses_category[box.category] = true;
 	}
+}
+
+static char *describe_left_out(const struct graph *graph)
+{
+	uint64_t count = 0;
+	array_for_each (node, &graph->tree.nodes)
+		count += node->total && node->total < graph->least_cost;
+	if (!count)
+		return NULL;
+	struct buffer text = { 0 };
+	summary_add_counted(&text, count, "box", "boxes");
+	buffer_format(
+		&text,
+		" too narrow to draw, with %s of the width. A search counts them, and the HTML export opens them.",
+		percent_of(graph->cost_left_out, graph->tree.nodes.items[0].total).text);
+	return buffer_take_text(&text);
+}
+
+// For the script's search: the whole tree, with its wrappers and its narrowest boxes.
+static void write_whole_tree(const struct graph *graph, struct buffer *out)
+{
+	AUTO(tree_release) struct tree tree = { 0 };
+	AUTO_ARRAY struct node_order order = { 0 };
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	if (graph->diff) {
+		packed_add_diff_costs(graph->diff, &tree, &order, &bytes);
+	} else {
+		tree_top_down(graph->profile, graph->labels, true, &tree, NULL);
+		packed_order_nodes(&tree, &order);
+		PACK_COLUMN(&bytes, "costs", order.count, tree.nodes.items[order.items[i].id].self);
+	}
+	PACK_COLUMN(&bytes, "labels", order.count, tree.nodes.items[order.items[i].id].label);
+	PACK_COLUMN(&bytes, "rises", order.count, order.items[i].rise);
+	buffer_add_text(out, "<metadata id=\"tree\">");
+	packed_add_block(out, &bytes);
+	AUTO_FREE bool *is_used = must_zalloc(graph->labels->list.count, sizeof(bool));
+	for (size_t i = 1; i < order.count; i++)
+		is_used[tree.nodes.items[order.items[i].id].label] = true;
+	bytes.count = 0;
+	struct json_writer *json = &(struct json_writer){ &bytes, .is_compact = true };
+	JSON_PUT_ARRAY(
+		json, NULL, graph->labels->list.count,
+		packed_put_name(json, NULL, is_used[i] ? graph->labels->list.items[i].name : ""));
+	buffer_add_text(out, "</metadata>\n<metadata id=\"names\">");
+	packed_add_block(out, &bytes);
+	buffer_add_text(out, "</metadata>\n");
 }
 
 static void write_style(struct buffer *out)
@@ -230,6 +283,9 @@ static void draw(struct graph *graph, struct output *output)
 		summary_add(&graph->summary, "Frames", string_copy(WRAPPERS_CAVEAT));
 	choose_least_cost(graph);
 	lay_out(graph);
+	const struct heap *heap = graph->profile->file->heap;
+	summary_add_filter(heap ? &heap->filter : &graph->profile->filter, &graph->summary);
+	summary_add(&graph->summary, "Left out", describe_left_out(graph));
 	struct buffer *out = &output->pending;
 	size_t top = head_height(&graph->summary);
 	buffer_format(
@@ -252,7 +308,9 @@ static void draw(struct graph *graph, struct output *output)
 		write_box(graph, box, name, node->total, out);
 		output_spill(output);
 	}
-	buffer_format(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+	buffer_add_text(out, "</svg>\n");
+	write_whole_tree(graph, out);
+	buffer_format(out, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n",
 		      flamegraph_script);
 	tree_release(&graph->tree);
 	wrappers_release(&graph->wrappers);

@@ -28,6 +28,7 @@ await withPage(async (page) => {
   await page.locator('.box rect').nth(start.boxes.indexOf(widest)).click();
   const zoomed = await page.evaluate(onScreen);
   await page.locator('#search').click();
+  await page.locator('.searching').waitFor({ state: 'attached' });
   const searched = await page.evaluate(onScreen);
   await page.keyboard.press('Escape');
   return { start, zoomed, searched, reset: await page.evaluate(onScreen), errors };

@@ -1,4 +1,5 @@
-// Elements and numbers. Text reaches the page only as text nodes.
+// Elements. Text reaches the page only as text nodes.
+import { countText, shortName } from './text.js';
 
 /** @param {string} id @returns {HTMLElement} */
 export function byId(id) {
@@ -42,46 +43,57 @@ export function button(className, text, act) {
   return made;
 }
 
-const grouped = new Intl.NumberFormat('en-US');
-
-/** @param {number} count @returns {string} */
-export function countText(count) {
-  return grouped.format(count);
+/** @param {number} part @param {number} whole @param {boolean} isBound @returns {HTMLElement} */
+export function shareCell(part, whole, isBound = false) {
+  const cell = element('td', 'number bar', percentText(part, whole, isBound));
+  cell.style.setProperty('--share', `${(100 * part) / (whole || 1)}%`);
+  return cell;
 }
 
-/** @param {number} ns @returns {string} */
-export function timeText(ns) {
-  if (ns < 1000) return `${ns} ns`;
-  const step = ns >= 999995000 ? 3 : ns >= 999995 ? 2 : 1;
-  return `${(ns / 1000 ** step).toFixed(2)} ${['µs', 'ms', 's'][step - 1]}`;
+/** @param {string} text @param {RegExp} pattern @param {number} context  Characters to keep on each side.
+ * @returns {(Node | string)[] | null} */
+function marked(text, pattern, context) {
+  const found = pattern.exec(text);
+  if (!found) return null;
+  const [before, after] = [text.slice(0, found.index), text.slice(found.index + found[0].length)];
+  return [before.length > context ? `…${before.slice(-context)}` : before, element('mark', '', found[0]),
+    after.length > context ? `${after.slice(0, context)}…` : after];
 }
 
-/** Never rounded to 0% or 100% unless it is exactly that; a bound is rounded up.
- * @param {number} part @param {number} whole @param {boolean} isBound @returns {string} */
-export function percentText(part, whole, isBound = false) {
-  const percent = whole ? (100 * part) / whole : 0;
-  if (isBound) return percent > 99.9 ? '≤100%' : `≤${(Math.ceil(percent * 10) / 10).toFixed(1)}%`;
-  if (part && percent < 0.05) return '<0.1%';
-  return `${Math.min(percent, part < whole ? 99.9 : 100).toFixed(1)}%`;
+/** A name that fits `room` characters. If that hides what a search found, a second line shows it.
+ * @param {string} name @param {number} room @param {RegExp | undefined} pattern @returns {HTMLElement} */
+export function nameButton(name, room, pattern = undefined) {
+  const short = shortName(name, room);
+  const inShort = pattern && marked(short, pattern, Infinity);
+  const inWhole = pattern && !inShort && marked(name, pattern, Math.floor(room / 3));
+  const made = element('button', 'plain', ...(inShort || [short]), inWhole ? element('span', 'why', ...inWhole) : '');
+  made.title = name;
+  return made;
 }
 
-/** @param {number} before @param {number} after @returns {string} */
-export function growthText(before, after) {
-  if (before === after) return '0%';
-  if (!before || !after) return after ? 'new' : 'gone';
-  const percent = (100 * Math.abs(after - before)) / before;
-  return `${after > before ? '+' : '-'}${percent < 0.005 ? '<0.01' : percent.toFixed(percent < 1000 ? 2 : 0)}%`;
+/** @param {string[]} numbers @param {string[]} texts @returns {HTMLElement} */
+export function tableHead(numbers, texts) {
+  const cells = [...numbers.map((title) => element('th', 'number', title)), ...texts.map((title) => element('th', '', title))];
+  return element('thead', '', element('tr', '', ...cells));
 }
 
-/** A long name with … for its template arguments and parameters. @param {string} name @returns {string} */
-export function shortName(name) {
-  if (name.length < 60) return name;
-  let [short, depth] = ['', 0];
-  for (let i = 0; i < name.length; i++) {
-    if (depth && '>)'.includes(name[i])) depth--;
-    if (!depth) short += name[i];
-    const opens = '<('.includes(name[i]) && (depth || (i && name[i - 1] !== ' '));
-    if (opens && ++depth === 1 && name[i + 1] !== ')') short += '…';
-  }
-  return depth ? name : short;
+/** Appends the first items, and returns a line that says what is left out and adds more on a click.
+ * @template Item
+ * @param {HTMLElement} list @param {Item[]} items @param {number} atOnce @param {(item: Item) => HTMLElement} make
+ * @param {(rest: Item[]) => string} weigh @returns {HTMLElement} */
+export function fillInSteps(list, items, atOnce, make, weigh) {
+  const line = element('p', 'rest');
+  let shown = 0;
+  const addMore = () => {
+    for (const end = Math.min(items.length, 4 * shown || atOnce); shown < end; shown++) list.append(make(items[shown]));
+    const rest = items.slice(shown);
+    line.replaceChildren(rest.length ? button('', `Show more: ${countText(rest.length)} left out, ${weigh(rest)}`, addMore) : '');
+  };
+  addMore();
+  return line;
+}
+
+/** @template Item @param {Item[]} items @param {(item: Item) => number} value @returns {number} */
+export function sumOf(items, value) {
+  return items.reduce((sum, item) => sum + value(item), 0);
 }

@@ -1,89 +1,133 @@
 // The flame graph: zoom, inversion, matches and keys.
+import { Address } from './address.js';
 import { Branch } from './branches.js';
-import { byId, chart, element, growthText, percentText, shortName } from './dom.js';
+import { byId, element } from './dom.js';
 import { Profile } from './profile.js';
+import { LEAST_NAMED_PIXELS, ROW_PIXELS, Sheet } from './sheet.js';
+import { countText, growthText, lastPart } from './text.js';
 
-/** @typedef {{branch: Branch, row: number, left: number, width: number}} Placed  In parts of the full width. */
+/** `skipped` is set in the one row that stands for the boxes between the root and a deep zoom.
+ * @typedef {import('./sheet.js').Place & {branch: Branch, above?: Placed, isAbove?: boolean, skipped?: number}} Placed */
 
-const ROW_PIXELS = 20;
 const MAX_BOXES = 2000;
 const MAX_ROWS = 400;
 const FINE_ROWS = 80;
 const MAX_CALLER_ROWS = 6;
 const TRUNK_SHARE = 0.9;
 const LEAST_PIXELS = 2;
-const LEAST_NAMED_PIXELS = 24;
+const GROUP_PIXELS = 180;
+
+/** The children of a box as they are drawn. Where many in a row have no room for a name, groups of them share a box
+ * that has; a few stay as they are, down to `leastPixels`, and the rest share one box.
+ * @param {Branch} branch @param {number} scale  Pixels for a unit of cost. @param {number} leastPixels @returns {Branch[]} */
+function gatherSmall(branch, scale, leastPixels) {
+  const { children } = branch;
+  const firstUnder = (/** @type {number} */ pixels) => {
+    const found = children.findIndex(({ width }) => width * scale < pixels);
+    return found < 0 ? children.length : found;
+  };
+  const named = firstUnder(Math.max(2 * LEAST_NAMED_PIXELS, leastPixels));
+  let left = 0;
+  for (let i = named; i < children.length; i++) left += children[i].width * scale;
+  if (left < 2 * GROUP_PIXELS) {
+    const wide = firstUnder(leastPixels);
+    return children.length - wide > 1 ? [...children.slice(0, wide), branch.gather(wide, children.length)] : children;
+  }
+  const boxes = children.slice(0, named);
+  for (let from = named, to = named, taken = 0; to < children.length; ) {
+    taken += children[to++].width * scale;
+    if (to < children.length && (taken < GROUP_PIXELS || left - taken < GROUP_PIXELS / 2)) continue;
+    boxes.push(to - from > 1 ? branch.gather(from, to) : children[from]);
+    [from, left, taken] = [to, left - taken, 0];
+  }
+  return boxes;
+}
 
 export class Flames {
-  /** @param {Profile} profile @param {(label: number) => void} onZoom */
-  constructor(profile, onZoom) {
+  /** @param {Address} address @param {Profile} profile */
+  constructor(address, profile) {
+    this.address = address;
     this.profile = profile;
-    this.onZoom = onZoom;
     this.graph = byId('graph');
-    this.focus = this.cursor = Branch.root(profile, false);
-    /** @type {boolean[] | null} */
-    this.matches = null;
-    /** @type {Placed[]} */
-    this.placed = [];
-    /** @type {Map<EventTarget | null, Branch>} */
-    this.branchOf = new Map();
-    this.graph.addEventListener('click', (event) => this.zoom(this.branchOf.get(event.target) ?? this.branchAt(event)));
-    this.graph.addEventListener('mousemove', (event) => this.describe(this.branchAt(event) ?? this.cursor));
+    /** @type {Sheet<Placed>} */
+    this.sheet = new Sheet(this.graph, (placed) => this.classesOf(placed), (placed, box, room) => this.fill(placed, box, room));
+    this.root = this.focus = Branch.root(profile, false, 0);
+    /** @type {Placed | undefined} */
+    this.cursor = undefined;
+    /** @type {Search | null} */
+    this.search = null;
+    this.version = this.zoomed = '';
+    this.showsAllCallers = false;
+    this.graph.addEventListener('click', (event) => this.enter(this.sheet.itemAt(event)));
+    this.graph.addEventListener('mousemove', (event) => this.describe(this.sheet.itemAt(event) ?? this.cursor));
     this.graph.addEventListener('mouseleave', () => this.describe(this.cursor));
     this.graph.addEventListener('keydown', (event) => this.press(event));
-    window.addEventListener('resize', () => this.draw());
   }
 
-  /** Starts from the profile's current costs, zoomed as before if that path remains. @param {boolean} isInverted */
-  rebuild(isInverted) {
-    const path = isInverted === this.focus.isInverted ? this.focus.path.slice(1) : [];
-    this.focus = Branch.root(this.profile, isInverted);
-    for (const { label } of path) {
-      const next = this.focus.children.find((child) => child.label === label);
-      if (!next) break;
-      this.focus = next;
+  /** @param {Profile} profile @param {Search | null} search @param {number} side  The one that gives the widths. */
+  show(profile, search, side) {
+    const { invert, zoom, metric } = this.address.view;
+    const version = [metric, profile.version, invert].join();
+    const isNew = version !== this.version || profile !== this.profile;
+    const hasMoved = isNew || zoom !== this.zoomed;
+    if (!hasMoved && search === this.search) return;
+    Object.assign(this, { profile, search, version, zoomed: zoom });
+    if (isNew) this.root = Branch.root(profile, Boolean(invert), side);
+    if (hasMoved) [this.focus, this.showsAllCallers] = [this.root.follow(zoom), false];
+    if (isNew) this.drawLegend();
+    this.draw();
+    if (hasMoved) this.scrollPastTrunk();
+  }
+
+  /** @param {Placed | undefined} placed */
+  enter(placed) {
+    if (placed?.skipped) {
+      this.showsAllCallers = true;
+      this.draw();
+    } else if (placed) {
+      const { address, parent, label, isGroup } = placed.branch;
+      this.address.go({ zoom: address, ...(parent && !isGroup ? { function: this.profile.code.keyOf(label) } : {}) });
     }
-    this.cursor = this.focus;
-    this.draw();
-    this.scrollPastTrunk();
-  }
-
-  /** @param {MouseEvent} event @returns {Branch | undefined} */
-  branchAt({ clientX, clientY }) {
-    const sheet = this.graph.children[0].getBoundingClientRect();
-    const [x, y] = [(clientX - sheet.left) / sheet.width, Math.floor((clientY - sheet.top) / ROW_PIXELS)];
-    return this.placed.find(({ row, left, width }) => row === y && x >= left && x < left + width)?.branch;
-  }
-
-  /** @param {Branch | undefined} branch */
-  zoom(branch) {
-    if (!branch) return;
-    this.focus = this.cursor = branch;
-    this.draw();
-    this.scrollPastTrunk();
-    if (branch.parent) this.onZoom(branch.label);
   }
 
   /** The rows that fill the width say least, so many of them start out of sight. */
   scrollPastTrunk() {
     let rows = 0;
-    for (let at = this.focus; rows < MAX_ROWS && at?.costs[0] > TRUNK_SHARE * this.focus.costs[0]; at = at.children[0]) rows++;
+    for (let at = this.focus; rows < MAX_ROWS && at?.width > TRUNK_SHARE * this.focus.width; at = at.children[0]) rows++;
     this.graph.scrollTop = rows > 2 * MAX_CALLER_ROWS ? (rows - MAX_CALLER_ROWS / 2) * ROW_PIXELS : 0;
   }
 
-  /** Null if there would be too many boxes. Coarseness drops narrow ones, first from the deep rows.
+  /** The rows from the root to the zoomed box. @returns {Placed[]} */
+  placePath() {
+    const { path } = this.focus;
+    const kept = this.showsAllCallers ? MAX_ROWS / 2 : MAX_CALLER_ROWS - 1;
+    const skipped = path.length - 1 - kept > 1 ? path.length - 1 - kept : 0;
+    /** @type {Placed[]} */
+    const placed = [];
+    for (const branch of skipped ? [path[0], ...path.slice(skipped)] : path) {
+      const row = placed.length;
+      placed.push({ branch, row, left: 0, width: 1, above: placed[row - 1], isAbove: branch !== this.focus, skipped: row === 1 ? skipped : 0 });
+    }
+    return placed;
+  }
+
+  /** Null if there would be too many boxes. Coarseness gathers narrow ones, first in the deep rows.
    * @param {number} pixels @param {number} coarseness @returns {Placed[] | null} */
   place(pixels, coarseness) {
-    const path = this.focus.path;
-    const above = path.length > MAX_CALLER_ROWS ? [path[0], ...path.slice(1 - MAX_CALLER_ROWS)] : path;
-    const placed = above.map((branch, row) => ({ branch, row, left: 0, width: 1 }));
+    const placed = this.placePath();
+    const scale = pixels / this.focus.width;
     for (let i = placed.length - 1; i < placed.length && placed[i].row < MAX_ROWS; i++) {
-      let { left } = placed[i];
-      const leastWidth = (LEAST_PIXELS + coarseness * Math.min((placed[i].row + 1) / FINE_ROWS, 1) ** 2) / pixels;
-      for (const branch of placed[i].branch.children) {
-        const width = branch.costs[0] / this.focus.costs[0];
-        if (width < leastWidth) break;
-        if (placed.push({ branch, row: placed[i].row + 1, left, width }) > MAX_BOXES) return null;
+      const above = placed[i];
+      const leastPixels = LEAST_PIXELS + coarseness * Math.min((above.row + 1) / FINE_ROWS, 1) ** 2;
+      if (above.width * pixels < leastPixels) continue;
+      // Below a group come those of its members that can be seen.
+      const boxes = above.branch.isGroup && above.branch !== this.focus
+        ? above.branch.children.filter(({ width }) => width * scale >= leastPixels)
+        : gatherSmall(above.branch, scale, leastPixels);
+      let { left } = above;
+      for (const branch of boxes) {
+        const width = branch.width / this.focus.width;
+        if (width * pixels >= 1 && placed.push({ branch, row: above.row + 1, left, width, above }) > MAX_BOXES) return null;
         left += width;
       }
     }
@@ -91,76 +135,91 @@ export class Flames {
   }
 
   /** @param {Branch} branch @returns {string} */
-  nameOf(branch) {
-    const { names, plainNames, boxSuffix } = this.profile.facts;
-    return branch.parent ? (plainNames[branch.label] || names[branch.label]) + boxSuffix : 'all';
+  nameOf({ parent, label }) {
+    const { code, facts, showsWrappers } = this.profile;
+    return parent ? ((!showsWrappers && code.facts.plainNames[label]) || code.names[label]) + facts.boxSuffix : 'all';
   }
 
-  /** @param {Branch} branch @returns {string} */
-  classesOf(branch) {
-    const [, before, after] = branch.costs;
-    let colour = `c${branch.category}`;
-    if (this.profile.facts.old) colour = !this.profile.isRealChange(before, after) ? 'same' : after > before ? 'more' : 'less';
-    return this.matches ? `${colour} ${branch.parent && this.matches[branch.label] ? 'match' : 'faded'}` : colour;
+  /** @param {Placed} placed @param {number} room @returns {string} */
+  titleOf({ branch, skipped }, room) {
+    if (skipped) return `⋯ ${countText(skipped)} more ${branch.isInverted ? 'callees' : 'callers'}`;
+    if (!branch.isGroup) return lastPart(this.nameOf(branch), room);
+    const others = ` and ${countText(branch.children.length - 1)} more`;
+    const left = Math.floor(room) - others.length;
+    if (left < 6) return `${countText(branch.children.length)} more`;
+    const first = lastPart(this.nameOf(branch), left);
+    return `${first.length > left ? `${first.slice(0, left - 1)}…` : first}${others}`;
   }
 
-  /** @param {Placed} placed @returns {HTMLElement} */
-  makeBox({ branch, row, left, width }) {
-    const box = element('div', `box ${this.classesOf(branch)}${branch === this.cursor ? ' cursor' : ''}`, shortName(this.nameOf(branch)));
-    box.style.cssText = `top:${row * ROW_PIXELS}px;left:${100 * left}%;width:${100 * width}%`;
-    if (this.profile.facts.old) {
-      const [, before, after] = branch.costs;
-      box.style.setProperty('--strength', `${25 + 75 * Math.sqrt(Math.abs(after - before) / Math.max(before, after, 1))}%`);
-    }
-    this.branchOf.set(box, branch);
-    return box;
+  /** @param {Placed} placed @returns {string} */
+  classesOf({ branch, isAbove, skipped }) {
+    const [after, before] = branch.costs;
+    if (skipped) return 'group skipped';
+    let colour = branch.isGroup ? 'group' : branch.category === this.profile.code.waiting ? 'waiting' : `c${branch.category}`;
+    if (this.profile.isDiff && !branch.isGroup) colour = !this.profile.isRealChange(before, after) ? 'same' : after > before ? 'more' : 'less';
+    if (isAbove) colour += ' above';
+    if (!this.search) return colour;
+    const { matches } = this.search;
+    const isMatch = branch.isGroup ? branch.children.some(({ label }) => matches[label]) : branch.parent && matches[branch.label];
+    return `${colour} ${isMatch ? 'match' : 'faded'}`;
   }
 
-  /** Only a box with room for its name is an element. The many others share a few paths. */
+  /** @param {Placed} placed @param {HTMLElement} box @param {number} room */
+  fill(placed, box, room) {
+    const [cost, other] = placed.branch.costs;
+    box.textContent = this.titleOf(placed, room);
+    box.title = this.titleOf(placed, Infinity);
+    if (this.profile.isDiff) box.style.setProperty('--strength', `${25 + 75 * Math.sqrt(Math.abs(cost - other) / Math.max(cost, other, 1))}%`);
+    else if (other && !placed.skipped) box.style.setProperty('--waits', `${(100 * other) / cost}%`);
+  }
+
   draw() {
     const pixels = this.graph.clientWidth || 1000;
     let placed = null;
     for (let coarseness = 0; !placed; coarseness = 2 * coarseness + 2) placed = this.place(pixels, coarseness);
-    this.placed = placed;
-    this.branchOf.clear();
-    const boxes = [];
-    /** @type {Map<string, string>} */
-    const outlines = new Map();
-    for (const one of placed) {
-      const { branch, row, left, width } = one;
-      if (width * pixels >= LEAST_NAMED_PIXELS || branch === this.cursor) {
-        boxes.push(this.makeBox(one));
-        continue;
-      }
-      const [classes, start, end] = [this.classesOf(branch), Math.round(left * pixels), Math.round((left + width) * pixels) - 1];
-      outlines.set(classes, `${outlines.get(classes) ?? ''}M${start} ${row * ROW_PIXELS}H${end}v${ROW_PIXELS - 1}H${start}z`);
-    }
-    boxes.slice(0, placed.findIndex(({ branch }) => branch === this.focus)).forEach((box) => box.classList.add('above'));
-    const rows = placed[placed.length - 1].row + 1;
-    const sheet = element('div', 'sheet', chart(pixels, rows * ROW_PIXELS, outlines), ...boxes);
-    sheet.style.height = `${rows * ROW_PIXELS}px`;
-    this.graph.replaceChildren(sheet, rows > MAX_ROWS ? 'Zoom into a box at the bottom to go deeper.' : '');
+    this.cursor = placed.find(({ branch }) => branch === this.focus);
+    this.paint(placed);
+  }
+
+  /** @param {Placed[]} placed */
+  paint(placed) {
+    this.sheet.draw(placed, this.graph.clientWidth || 1000, this.cursor);
+    if (placed[placed.length - 1].row >= MAX_ROWS) this.graph.append('Zoom into a box at the bottom to go deeper.');
     this.describe(this.cursor);
   }
 
-  /** @param {Branch} branch */
-  describe(branch) {
+  drawLegend() {
+    const { code, facts, isDiff, total } = this.profile;
+    const used = new Set(code.facts.categories.filter((_, label) => total[label]));
+    const keys = isDiff
+      ? [['more', 'More'], ['less', 'Less'], ['same', facts.variance?.[0] ? 'Within noise' : 'The same']]
+      : [...used].sort((a, b) => a - b).map((category) => [category === code.waiting ? 'waiting' : `c${category}`, code.facts.categoryNames[category]]);
+    keys.push(['group', 'Small boxes, gathered']);
+    byId('legend').replaceChildren(...keys.map(([className, text]) => element('span', '', element('i', className), text)));
+  }
+
+  /** @param {Placed | undefined} placed */
+  describe(placed) {
+    if (!placed) return;
     const { profile } = this;
-    const [width, before, after] = branch.costs;
-    byId('box-cost').textContent = profile.facts.old
-      ? `${profile.costText(before)} → ${profile.amountText(after)}, ${growthText(before, after)}`
-      : `${profile.amountText(width)}, ${percentText(width, profile.width)}`;
-    byId('box-name').textContent = this.nameOf(branch);
+    const [cost, other] = placed.branch.costs;
+    const noise = profile.isDiff && cost !== other && !profile.isRealChange(other, cost) ? ', within noise' : '';
+    const text = profile.isDiff
+      ? `${profile.costText(other)} → ${profile.amountText(cost)}, ${growthText(other, cost)}${noise}`
+      : `${profile.amountText(cost)}, ${percentText(cost, profile.width)}${other ? `; ${percentText(other, cost)} of it waiting` : ''}`;
+    byId('box-cost').textContent = placed.skipped ? '' : text;
+    byId('box-name').textContent = this.titleOf(placed, Infinity);
   }
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    const { cursor } = this;
-    const siblings = cursor.parent?.children ?? [];
-    /** @type {Record<string, Branch | null | undefined>} */
+    const { cursor, sheet } = this;
+    if (!cursor || event.altKey || event.metaKey) return;
+    const siblings = sheet.items.filter(({ above }) => above === cursor.above);
+    /** @type {Record<string, Placed | undefined>} */
     const moves = {
-      ArrowUp: cursor.parent,
-      ArrowDown: cursor.children[0],
+      ArrowUp: cursor.above,
+      ArrowDown: sheet.items.find(({ above }) => above === cursor),
       ArrowLeft: siblings[siblings.indexOf(cursor) - 1],
       ArrowRight: siblings[siblings.indexOf(cursor) + 1],
       Enter: cursor,
@@ -169,12 +228,12 @@ export class Flames {
     event.preventDefault();
     const next = moves[event.key];
     if (!next) return;
-    if (event.key === 'Enter' || !next.path.includes(this.focus) || !this.placed.some(({ branch }) => branch === next)) {
-      this.zoom(next);
+    if (event.key === 'Enter' || next.isAbove) {
+      this.enter(next);
       return;
     }
     this.cursor = next;
-    this.draw();
+    this.paint(sheet.items);
     this.graph.querySelector('.cursor')?.scrollIntoView({ block: 'nearest' });
   }
 }

@@ -1,159 +1,169 @@
-// The table of functions, and the callers and callees of the chosen one.
-import { button, byId, countText, element, growthText, percentText, shortName } from './dom.js';
+// The table of functions.
+import { Address } from './address.js';
+import { button, byId, element, fillInSteps, nameButton, shareCell, sumOf } from './dom.js';
 import { Profile } from './profile.js';
+import { countText, growthText } from './text.js';
 
-/** @typedef {{title: string, value: (label: number) => number, text: (label: number) => string,
- *   bar?: (label: number) => number}} Column */
+/** @typedef {{title: string, value: (label: number) => number, cell: (label: number) => HTMLElement}} Column */
 
 const ROWS_AT_ONCE = 100;
-const MAX_NEIGHBOURS = 25;
+
+/** @param {string} title @param {Column['value']} value @param {(label: number) => string} text @returns {Column} */
+function textColumn(title, value, text) {
+  return { title, value, cell: (label) => element('td', 'number', text(label)) };
+}
 
 /** @param {Profile} profile @returns {Column[]} */
 function costColumns(profile) {
   const { self, total, width, facts, isWhole } = profile;
   return [
-    { title: 'Self', value: (label) => self[label], text: (label) => percentText(self[label], width), bar: (label) => self[label] / width },
-    {
-      title: 'Total',
-      value: (label) => total[label],
-      text: (label) => percentText(total[label], width, isWhole && facts.bounds[label] > 0),
-      bar: (label) => total[label] / width,
-    },
-    { title: facts.title, value: (label) => self[label], text: (label) => profile.costText(self[label]) },
-    ...(isWhole ? facts.further : []).map(({ title, values, texts }) => ({
-      title,
-      value: (/** @type {number} */ label) => values[label] ?? -1,
-      text: (/** @type {number} */ label) => texts?.[label] ?? (values[label] === null ? '' : countText(values[label] ?? 0)),
-    })),
+    { title: 'Self', value: (label) => self[label], cell: (label) => shareCell(self[label], width) },
+    { title: 'Total', value: (label) => total[label], cell: (label) => shareCell(total[label], width, profile.isBound(label)) },
+    textColumn(facts.title, (label) => self[label], (label) => profile.costText(self[label])),
+    ...(isWhole ? facts.further : []).map(({ title, values, texts }) =>
+      textColumn(title, (label) => values[label] ?? -1, (label) => texts?.[label] ?? (values[label] === null ? '' : countText(values[label] ?? 0)))),
   ];
 }
 
-/** @param {Profile} profile @param {string} title @param {number[]} before @param {number[]} after @param {number[]} bounds
- * @returns {Column} */
-function changeColumn(profile, title, before, after, bounds) {
-  /** @param {number} label */
-  const size = (label) => Math.abs(after[label] - before[label]);
-  /** @param {number} label */
-  const isReal = (label) => profile.isRealChange(before[label], after[label]);
+/** Changes within the noise come last, in brackets and without colour.
+ * @param {Profile} profile @param {string} title @param {Float64Array} before @param {Float64Array} after
+ * @param {Column['value']} size @param {(label: number) => string} text @returns {Column} */
+function changeColumn(profile, title, before, after, size, text) {
+  const isReal = (/** @type {number} */ label) => profile.isRealChange(before[label], after[label]);
   return {
     title,
-    value: (label) => (isReal(label) ? size(label) : -1 / (1 + size(label))),
-    text(label) {
-      const text = `${bounds[label] ? '≈' : ''}${after[label] > before[label] ? '+' : '-'}${profile.costText(size(label))}`;
-      return !size(label) ? '0' : isReal(label) ? text : `(${text})`;
-    },
+    value: (label) => (isReal(label) ? size(label) : size(label) ? -1 / (1 + size(label)) : -2),
+    cell: (label) => (isReal(label)
+      ? element('td', `number ${after[label] > before[label] ? 'rose' : 'fell'}`, text(label))
+      : element('td', 'number dim', size(label) ? `(${text(label)})` : text(label))),
   };
 }
 
-/** @param {Profile} profile @param {{self: number[], total: number[]}} old @returns {Column[]} */
-function diffColumns(profile, old) {
-  const { self, total, facts } = profile;
-  return [
-    changeColumn(profile, 'Self', old.self, self, []),
-    { title: '%', value: (label) => Math.abs(self[label] - old.self[label]) / (old.self[label] || 1), text: (label) => growthText(old.self[label], self[label]) },
-    { title: 'Old', value: (label) => old.self[label], text: (label) => profile.costText(old.self[label]) },
-    { title: 'New', value: (label) => self[label], text: (label) => profile.costText(self[label]) },
-    changeColumn(profile, 'Total', old.total, total, facts.bounds),
+/** The share, the old and the new cost are those of whichever of Self and Total orders the table.
+ * @param {Profile} profile @param {{self: Float64Array, total: Float64Array}} old @param {boolean} byTotal @returns {Column[]} */
+function diffColumns(profile, old, byTotal) {
+  /** @param {string} title @param {Float64Array} before @param {Float64Array} after */
+  const difference = (title, before, after) => changeColumn(profile, title, before, after, (label) => Math.abs(after[label] - before[label]), (label) => {
+    const change = after[label] - before[label];
+    return change ? `${title === 'Total' && profile.isBound(label) ? '≈' : ''}${change > 0 ? '+' : '-'}${profile.costText(Math.abs(change))}` : '0';
+  });
+  const [before, after, suffix] = byTotal ? [old.total, profile.total, ' total'] : [old.self, profile.self, ''];
+  const details = [
+    changeColumn(profile, `%${suffix}`, before, after, (label) => Math.abs(after[label] - before[label]) / (before[label] || 1), (label) => growthText(before[label], after[label])),
+    textColumn(`Old${suffix}`, (label) => before[label], (label) => profile.costText(before[label])),
+    textColumn(`New${suffix}`, (label) => after[label], (label) => profile.costText(after[label])),
   ];
+  const [self, total] = [difference('Self', old.self, profile.self), difference('Total', old.total, profile.total)];
+  return byTotal ? [self, total, ...details] : [self, ...details, total];
 }
 
 export class FunctionTable {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /** @param {Address} address @param {Profile} profile */
+  constructor(address, profile) {
+    this.address = address;
     this.profile = profile;
-    this.order = 'Self';
-    this.limit = ROWS_AT_ONCE;
-    this.chosen = -1;
-    /** @type {boolean[] | null} */
-    this.matches = null;
+    /** @type {Search | null} */
+    this.search = null;
+    this.version = '';
+    /** In the order shown. @type {number[]} */
+    this.labels = [];
     /** @type {Map<number, HTMLElement>} */
     this.rows = new Map();
-    byId('more').addEventListener('click', () => {
-      this.limit *= 4;
-      this.draw();
+    this.chosen = -1;
+    byId('functions').addEventListener('keydown', (event) => this.press(event));
+  }
+
+  /** @param {Profile} profile @param {Search | null} search */
+  show(profile, search) {
+    const { sort, function: key } = this.address.view;
+    const version = [profile.version, sort].join();
+    const isNew = version !== this.version || search !== this.search || profile !== this.profile;
+    Object.assign(this, { profile, search, version });
+    if (isNew) this.draw();
+    const named = key ? profile.code.names.findIndex((_, label) => profile.hasCost(label) && profile.code.keyOf(label) === key) : -1;
+    this.mark(named < 0 ? this.labels[0] ?? -1 : named);
+  }
+
+  /** Only one row takes the Tab key, so the next Tab goes to the panel. @param {number} label */
+  mark(label) {
+    this.chosen = label;
+    const stop = this.rows.has(label) ? label : this.labels[0];
+    this.rows.forEach((row, other) => {
+      row.classList.toggle('chosen', other === label);
+      const name = row.querySelector('button');
+      if (name && name.tabIndex !== (other === stop ? 0 : -1)) name.tabIndex = other === stop ? 0 : -1;
     });
   }
 
-  /** @param {number} label @returns {HTMLElement} */
-  nameCell(label) {
-    const name = this.profile.facts.names[label];
-    const cell = element('td', 'name', button('plain', shortName(name), () => this.choose(label)));
-    cell.title = name;
-    return cell;
+  /** @param {number} label @param {string} gesture */
+  choose(label, gesture = '') {
+    this.address.go({ function: this.profile.code.keyOf(label) }, gesture);
+    this.rows.get(label)?.querySelector('button')?.focus();
   }
 
-  /** @param {Column} column @returns {HTMLElement} */
-  heading({ title }) {
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const next = this.labels[this.labels.indexOf(this.chosen) + (step ?? 0)];
+    if (!step || !this.rows.has(next)) return;
+    event.preventDefault();
+    this.choose(next, 'arrows');
+  }
+
+  /** @param {string} title @param {boolean} isSorted @returns {HTMLElement} */
+  heading(title, isSorted) {
     const cell = element('th', 'number', button('plain', title, () => {
-      this.order = title;
-      this.draw();
+      this.address.go({ sort: title === 'Self' ? '' : title });
       /** @type {HTMLElement | null} */ (document.querySelector('[aria-sort] button'))?.focus();
     }));
-    if (title === this.order) cell.setAttribute('aria-sort', 'descending');
+    if (isSorted) cell.setAttribute('aria-sort', 'descending');
     return cell;
   }
 
-  /** @param {Column[]} columns @param {number} label @returns {HTMLElement} */
-  makeRow(columns, label) {
-    const cells = columns.map(({ text, bar }) => {
-      const cell = element('td', bar ? 'number bar' : 'number', text(label));
-      if (bar) cell.style.setProperty('--share', `${100 * bar(label)}%`);
-      if (text(label).startsWith('+')) cell.classList.add('rose');
-      if (text(label).startsWith('-')) cell.classList.add('fell');
-      return cell;
-    });
-    return element('tr', '', ...cells, this.nameCell(label), element('td', 'module', this.profile.facts.modules[label]));
+  /** @param {number[]} rest @returns {string} */
+  weigh(rest) {
+    const { self, old, width } = this.profile;
+    const cost = sumOf(rest, (label) => self[label]);
+    if (!old) return `with ${percentText(cost, width)} of Self`;
+    return `with ${this.profile.costText(sumOf(rest, (label) => old.self[label]))} → ${this.profile.amountText(cost)}`;
   }
 
   draw() {
-    const { facts, total } = this.profile;
-    const columns = (facts.old ? diffColumns(this.profile, facts.old) : costColumns(this.profile))
+    const { profile, search } = this;
+    const { facts, code, self, total, old } = profile;
+    const { sort } = this.address.view;
+    const columns = (old ? diffColumns(profile, old, facts.hasTotals && /total$/i.test(sort)) : costColumns(profile))
       .filter(({ title }) => facts.hasTotals || title !== 'Total');
-    const { value } = columns.find(({ title }) => title === this.order) ?? columns[0];
-    const labels = [...total.keys()].filter((label) => (total[label] || facts.old?.total[label]) && (this.matches?.[label] ?? true));
-    labels.sort((a, b) => value(b) - value(a) || total[b] - total[a]);
-    this.rows = new Map(labels.slice(0, this.limit).map((label) => [label, this.makeRow(columns, label)]));
-    const titles = [...columns.map((column) => this.heading(column)), element('th', '', 'Function'), element('th', 'module', 'Module')];
+    const order = columns.find(({ title }) => title === sort) ?? columns[0];
+    this.labels = [...code.names.keys()].filter((label) => profile.hasCost(label) && (search?.matches[label] ?? true));
+    const values = new Float64Array(code.names.length);
+    for (const label of this.labels) values[label] = order.value(label);
+    const totalOf = (/** @type {number} */ label) => Math.abs(total[label] - (old?.total[label] ?? 0));
+    this.labels.sort((a, b) => values[b] - values[a] || totalOf(b) - totalOf(a) || self[b] - self[a] || (code.names[a] < code.names[b] ? -1 : 1));
+    const table = byId('functions');
+    const beforeName = Math.min(columns.length, old ? 5 : 4);
+    const around = (/** @type {HTMLElement[]} */ numbers, /** @type {HTMLElement[]} */ names) =>
+      element('tr', '', ...numbers.slice(0, beforeName), ...names, ...numbers.slice(beforeName));
+    const head = around(columns.map((column) => this.heading(column.title, column === order)), [element('th', 'name', 'Function'), element('th', 'module', 'Module')]);
     const body = element('tbody', '');
-    this.rows.forEach((row) => body.append(row));
-    byId('functions').replaceChildren(element('thead', '', element('tr', '', ...titles)), body);
-    byId('more').hidden = labels.length <= this.limit;
-    byId('function-count').textContent = `${countText(this.rows.size)} of ${countText(labels.length)}`;
-    this.choose(this.chosen < 0 ? labels[0] : this.chosen);
-  }
-
-  /** @param {number} label @param {boolean} upwards @returns {HTMLElement[]} */
-  listNeighbours(label, upwards) {
-    const { profile } = this;
-    const found = profile.neighbours(label, upwards);
-    const rows = found.slice(0, MAX_NEIGHBOURS).map(({ label: other, cost, calls, isBound }) => {
-      const share = element('td', 'number bar', percentText(cost, profile.total[label], isBound));
-      share.style.setProperty('--share', `${(100 * cost) / profile.total[label]}%`);
-      const counted = element('td', 'number dim', calls === null ? '' : `${countText(calls)}×`);
-      return element('tr', '', share, element('td', 'number', profile.costText(cost)), this.nameCell(other), counted);
-    });
-    const table = element('table', '', element('tbody', '', ...rows));
-    table.id = upwards ? 'callers' : 'callees';
-    const rest = found.length > MAX_NEIGHBOURS ? `and ${countText(found.length - MAX_NEIGHBOURS)} more` : found.length ? '' : 'None';
-    const title = `${upwards ? 'Callers' : 'Callees'}${profile.facts.old ? ' in the new run' : ''}`;
-    return [element('h4', '', title), table, element('p', 'dim', rest)];
-  }
-
-  /** @param {number | undefined} label */
-  choose(label) {
-    if (label === undefined) return;
-    const { facts, self, total, isWhole } = this.profile;
-    const hadFocus = byId('detail').contains(document.activeElement);
-    this.chosen = label;
-    this.rows.forEach((row, other) => row.classList.toggle('chosen', other === label));
-    const bound = isWhole && facts.bounds[label] ? 'at most ' : '';
-    const inAll = facts.hasTotals ? `, ${bound}${this.profile.costText(total[label])} in all` : '';
-    byId('detail').replaceChildren(
-      element('h3', '', facts.names[label]),
-      element('p', 'dim', [facts.places[label], facts.modules[label]].filter(Boolean).join(' · ')),
-      element('p', '', `${this.profile.amountText(self[label])} itself${inAll}`),
-      ...(facts.hasTotals ? [true, false] : []).flatMap((upwards) => this.listNeighbours(label, upwards)),
-    );
-    if (hadFocus) byId('detail').focus();
+    table.replaceChildren(element('thead', '', head), body);
+    this.rows.clear();
+    const pixels = table.parentElement?.clientWidth ?? 1000;
+    const room = pixels < 600 ? 90 : Math.max(Math.floor((pixels - 85 * columns.length - 150) / 6.8), 42);
+    const makeRow = (/** @type {number} */ label) => {
+      const name = nameButton(code.names[label], room, search?.pattern);
+      name.tabIndex = -1;
+      const row = around(columns.map(({ cell }) => cell(label)), [element('td', 'name', name), element('td', 'module', code.facts.modules[label] ?? '')]);
+      row.addEventListener('click', (event) => {
+        this.choose(label);
+        if (event.detail) byId('detail').firstElementChild?.scrollIntoView({ block: 'nearest' });
+      });
+      this.rows.set(label, row);
+      return row;
+    };
+    byId('more').replaceChildren(fillInSteps(body, this.labels, ROWS_AT_ONCE, makeRow, (rest) => this.weigh(rest)));
+    table.parentElement?.scrollTo(0, 0);
+    const estimate = facts.isTreeEstimated && !profile.isWhole ? ', estimated from the tree' : '';
+    byId('function-count').textContent = `${countText(this.labels.length)}${search ? ' found' : ' in all'}${estimate}`;
   }
 }

@@ -1,200 +1,148 @@
-// The data that src/export/html/html_data.c packs, and the sums over it.
-import { byId, countText, timeText } from './dom.js';
+// The costs of one metric, as src/export/html/html_data.c packs them, narrowed to what the reader has chosen.
+import { Code } from './code.js';
+import { bytesText, countText, timeText } from './text.js';
+import { Tree } from './tree.js';
 
 /** @typedef {{title: string, values: (number | null)[], texts?: string[]}} FurtherColumn */
 /** @typedef {{startNs: number, stepNs: number, steps: number, threads: string[]}} Clock */
-/** The arrays are by label. `arcs` has six numbers for each call, if calls were counted.
- * @typedef {{title: string, units: string, isTime: boolean, names: string[], modules: string[], places: string[],
- *   categories: number[], inherits: number[][], categoryNames: string[], self: number[], total: number[], bounds: number[],
- *   boxSuffix: string, hasTotals: boolean,
- *   leftOut: number[], plainNames: string[], further: FurtherColumn[], arcs: number[] | null, clock: Clock | null,
- *   old: {self: number[], total: number[], variance: number[]} | null}} Facts */
-/** @typedef {{label: number, cost: number, calls: number | null, isBound: boolean}} Neighbour */
+/** @typedef {{id: string, title: string, heads: string[], rows: [number, number, ...string[]][]}} Group  A row starts with its cost and label. */
+/** @typedef {{threads: string[], lanes: number[], leftOut: number, leastNs: number}} CallFacts */
+/** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,
+ *   hasStacks: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[], clock: Clock | null,
+ *   calls: CallFacts | null, variance: number[] | null}} Facts */
+/** @typedef {{label: number, cost: number, old: number, calls: number | null, isBound: boolean}} Neighbour */
 /** @typedef {{from: number, to: number, thread: number}} Choice  Steps of the clock; a thread of -1 is all. */
 
-const FIRST_FUNCTION = 3;
-
-/** @param {string} id @returns {Promise<Uint8Array>} */
-async function unpack(id) {
-  const text = atob(byId(id).textContent ?? '');
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const inflater = new DecompressionStream('deflate');
-  const writer = inflater.writable.getWriter();
-  writer.write(bytes);
-  writer.close();
-  return new Uint8Array(await new Response(inflater.readable).arrayBuffer());
-}
-
-/** Each column is its length and then its values, all as varints. @param {Uint8Array} bytes @returns {Float64Array[]} */
-function readColumns(bytes) {
-  const columns = [];
-  let column = new Float64Array(0);
-  for (let at = 0, filled = 0; at < bytes.length; ) {
-    let value = 0;
-    for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
-      byte = bytes[at++];
-      value += (byte & 127) * scale;
-    }
-    if (filled < column.length) {
-      column[filled++] = value;
-    } else {
-      columns.push((column = new Float64Array(value)));
-      filled = 0;
-    }
-  }
-  return columns;
-}
-
-/** The call tree is in depth-first order, and node 0 is above all roots. */
 export class Profile {
-  /** @returns {Promise<Profile>} */
-  static async load() {
-    const [facts, numbers] = await Promise.all([unpack('facts'), unpack('numbers')]);
-    return new Profile(JSON.parse(new TextDecoder().decode(facts)), readColumns(numbers));
-  }
-
-  /** @param {Facts} facts @param {Float64Array[]} columns */
-  constructor(facts, [labels, rises, ...rest]) {
+  /** Side 0 of the trees is the cost. Side 1, if there is one, is the old cost in a diff, or else the part spent waiting.
+   * @param {Code} code @param {Facts} facts @param {Record<string, Float64Array>} columns */
+  constructor(code, facts, columns) {
+    this.code = code;
     this.facts = facts;
-    this.labels = new Int32Array(labels);
-    this.parents = new Int32Array(labels.length);
-    this.ends = new Int32Array(labels.length).fill(labels.length);
-    for (let node = 1; node < labels.length; node++) {
-      let parent = node - 1;
-      for (let rise = rises[node]; rise; rise--, parent = this.parents[parent]) this.ends[parent] = node;
-      this.parents[node] = parent;
-    }
-    this.events = facts.clock ? { gaps: rest[0], threads: rest[1], steps: rest[2], costs: rest[3] } : null;
+    this.columns = columns;
+    this.isDiff = Boolean(columns.oldCosts);
+    this.parents = parentsOf(columns.rises);
+    this.labels = new Int32Array(columns.labels);
+    const { categories, isLibrary, isWrapper } = code.facts;
+    const hasSome = (/** @type {(label: number) => unknown} */ test) => code.names.some((_, label) => columns.total[label] && test(label));
+    this.hasWaits = !this.isDiff && hasSome((label) => categories[label] === code.waiting);
+    this.hasLibrary = facts.hasStacks && hasSome((label) => isLibrary[label]);
+    this.hasWrappers = hasSome((label) => isWrapper[label]);
+    this.hasInline = facts.hasStacks && columns.isInlined.includes(1);
+    this.version = '';
+    /** @type {Choice | null} */
+    this.choice = null;
+    /** Whether the figures are those that were exported, with no range, thread or hidden frame. */
     this.isWhole = true;
-    this.self = facts.self;
-    this.total = facts.total;
-    /** By node: the width of its own code, and for a diff its old and new cost. @type {Float64Array[]} */
-    this.own = facts.old ? [rest[0].map((old, node) => Math.max(old, rest[1][node])), ...rest] : rest.slice(0, 1);
-    /** The same with all that it calls. @type {Float64Array[]} */
-    this.sums = [];
-    this.choose(null);
-  }
-
-  /** Whether the flame graph skips this node, as a wrapper that has a caller. @param {number} node @returns {boolean} */
-  isLeftOut(node) {
-    return Boolean(this.facts.leftOut[this.labels[node]]) && this.labels[this.parents[node]] >= FIRST_FUNCTION;
-  }
-
-  /** The node, or the nearest above it that the flame graph shows. @param {number} node @returns {number} */
-  shownAt(node) {
-    while (this.isLeftOut(node)) node = this.parents[node];
-    return node;
+    this.showsWrappers = false;
+    this.self = columns.self;
+    this.total = columns.total;
+    /** @type {{self: Float64Array, total: Float64Array} | null} */
+    this.old = null;
+    /** The tree of the tables, and that of the flame graph, which lacks the wrappers. */
+    this.tree = this.graph = new Tree(new Int32Array(1), new Int32Array(1), [new Float64Array(1)]);
   }
 
   get width() {
-    return this.sums[0][0];
+    return this.tree.sums[0][0];
   }
 
-  /** @param {Choice | null} choice */
-  choose(choice) {
-    if (this.events) {
-      const { gaps, threads, steps, costs } = this.events;
-      const { from, to, thread } = choice ?? { from: 0, to: Infinity, thread: -1 };
-      const own = new Float64Array(this.labels.length);
-      for (let i = 0, node = 0; i < gaps.length; i++) {
-        node += gaps[i];
-        if (steps[i] >= from && steps[i] < to && (thread < 0 || threads[i] === thread)) own[node] += costs[i];
-      }
-      this.own = [own];
+  /** @param {import('./address.js').View} view @returns {Choice | null} */
+  choiceOf(view) {
+    if (!this.facts.clock) return null;
+    const { startNs, stepNs, steps, threads } = this.facts.clock;
+    const stepAt = (/** @type {string} */ ms, /** @type {number} */ otherwise) =>
+      Number.isFinite(parseFloat(ms)) ? Math.min(Math.max(Math.round((parseFloat(ms) * 1e6 - startNs) / stepNs), 0), steps) : otherwise;
+    const choice = { from: stepAt(view.from, 0), to: stepAt(view.to, steps), thread: threads.indexOf(view.thread) };
+    choice.to = Math.max(choice.from, choice.to);
+    return choice.thread < 0 && choice.to - choice.from === steps ? null : choice;
+  }
+
+  /** @returns {Float64Array[]} */
+  ownCosts() {
+    const { costs, oldCosts, eventGaps, eventLanes, eventSteps, eventCosts } = this.columns;
+    if (oldCosts) return [costs, oldCosts];
+    const own = costs ?? new Float64Array(this.labels.length);
+    const { from, to, thread } = this.choice ?? { from: 0, to: Infinity, thread: -1 };
+    for (let i = 0, node = 0; !costs && i < eventGaps.length; i++) {
+      node += eventGaps[i];
+      if (eventSteps[i] >= from && eventSteps[i] < to && (thread < 0 || eventLanes[i] === thread)) own[node] += eventCosts[i];
     }
-    this.sums = this.own.map((own) => {
-      const sums = own.slice();
-      for (let node = sums.length - 1; node; node--) sums[this.parents[node]] += sums[node];
-      return sums;
-    });
-    this.isWhole = !choice;
-    [this.self, this.total] = choice ? this.sumFunctions() : [this.facts.self, this.facts.total];
+    return this.hasWaits ? [own, own.map((cost, node) => (this.isWait(node) ? cost : 0))] : [own];
   }
 
-  /** A function counts towards its total only at its outermost node. @returns {number[][]} */
-  sumFunctions() {
-    const [self, total, openUntil] = [0, 0, 0].map(() => this.facts.names.map(() => 0));
-    for (let node = 1; node < this.labels.length; node++) {
-      const label = this.labels[node];
-      self[label] += this.own[0][node];
-      if (node < openUntil[label] || (label && label < FIRST_FUNCTION)) continue;
-      total[label] += this.sums[0][node];
-      openUntil[label] = this.ends[node];
-    }
-    return [self, total];
+  /** @param {number} node  Of the packed tree. @returns {boolean} */
+  isWait(node) {
+    return this.code.facts.categories[this.labels[node]] === this.code.waiting;
   }
 
-  /** The width of the stacks that hold one of these labels. @param {boolean[]} matches @returns {number} */
-  widthOf(matches) {
-    let width = 0;
-    for (let node = 1; node < this.labels.length; ) {
-      const isMatch = matches[this.labels[node]];
-      if (isMatch) width += this.sums[0][node];
-      node = isMatch ? this.ends[node] : node + 1;
-    }
-    return width;
+  /** @param {import('./address.js').View} view */
+  choose(view) {
+    const choice = this.choiceOf(view);
+    const [hidesInline, hidesLibrary] = [this.hasInline && Boolean(view.hideInline), this.hasLibrary && Boolean(view.hideLibrary)];
+    this.showsWrappers = Boolean(view.showWrappers);
+    const version = JSON.stringify([choice, hidesInline, hidesLibrary, this.showsWrappers]);
+    if (version === this.version) return;
+    this.version = version;
+    this.choice = choice;
+    this.isWhole = !choice && !hidesInline && !hidesLibrary;
+    const { columns, labels, code } = this;
+    const { isLibrary, isWrapper } = code.facts;
+    const isHidden = (/** @type {number} */ node) => (hidesInline && columns.isInlined[node] > 0) || (hidesLibrary && isLibrary[labels[node]] > 0);
+    const tree = (this.tree = new Tree(labels, this.parents, this.ownCosts()).without(isHidden, code.hidden));
+    this.graph = this.hasWrappers && !this.showsWrappers
+      ? tree.without((node, hasCaller) => hasCaller && isWrapper[tree.labels[node]] > 0, code.hidden)
+      : tree;
+    ({ self: this.self, total: this.total } = this.isWhole ? { self: columns.self, total: columns.total } : tree.sumFunctions(code.names.length, 0));
+    if (this.isDiff) this.old = this.isWhole ? { self: columns.oldSelf, total: columns.oldTotal } : tree.sumFunctions(code.names.length, 1);
   }
 
-  /** @param {number} label @param {boolean} upwards @returns {Neighbour[]} */
+  /** @param {number} label @returns {boolean} */
+  hasCost(label) {
+    return Boolean(this.total[label] || this.old?.total[label]);
+  }
+
+  /** Whether a function's total is only an upper bound. @param {number} label @returns {boolean} */
+  isBound(label) {
+    return this.isWhole && this.columns.bounds[label] > 0;
+  }
+
+  /** Costliest first. @param {number} label @param {boolean} upwards @returns {Neighbour[]} */
   neighbours(label, upwards) {
-    const { arcs } = this.facts;
+    const { arcCallers, arcCallees, arcCalls, arcShares, arcInclusives, arcBounds } = this.columns;
     /** @type {Neighbour[]} */
-    let found = [];
-    for (let i = 0; arcs && this.isWhole && i < arcs.length; i += 6) {
-      const [caller, callee, calls, share, inclusive, bounds] = arcs.slice(i, i + 6);
-      if ((upwards ? callee : caller) !== label) continue;
-      const isBound = Boolean(bounds & (upwards ? 1 : 2));
-      found.push({ label: upwards ? caller : callee, cost: upwards ? share : inclusive, calls: calls < 0 ? null : calls, isBound });
+    const found = [];
+    if (arcCallers && this.isWhole) {
+      const [near, far, costs] = upwards ? [arcCallees, arcCallers, arcShares] : [arcCallers, arcCallees, arcInclusives];
+      for (let i = near.indexOf(label); i >= 0; i = near.indexOf(label, i + 1)) {
+        const calls = arcCalls[i] ? arcCalls[i] - 1 : null;
+        found.push({ label: far[i], cost: costs[i], old: 0, calls, isBound: Boolean(arcBounds[i] & (upwards ? 1 : 2)) });
+      }
+    } else {
+      const costs = this.tree.sumNeighbours(label, upwards, 0);
+      const olds = this.isDiff ? this.tree.sumNeighbours(label, upwards, 1) : null;
+      for (const [other, cost] of costs) {
+        const old = olds?.get(other) ?? 0;
+        if (cost || old) found.push({ label: other, cost, old, calls: null, isBound: false });
+      }
     }
-    if (!arcs || !this.isWhole) {
-      const costs = this.sumNeighbours(label, upwards, this.sums.length - 1);
-      found = [...costs].filter(([, cost]) => cost).map(([other, cost]) => ({ label: other, cost, calls: null, isBound: false }));
-    }
-    return found.sort((a, b) => b.cost - a.cost);
-  }
-
-  /** A stack counts for the caller of its innermost call, and once for each callee.
-   * @param {number} label @param {boolean} upwards @param {number} side @returns {Map<number, number>} */
-  sumNeighbours(label, upwards, side) {
-    const { labels, parents, ends } = this;
-    /** @type {Map<number, number>} */
-    const costs = new Map();
-    /** @param {number} node @param {number} cost */
-    const add = (node, cost) => node && costs.set(labels[node], (costs.get(labels[node]) ?? 0) + cost);
-    /** @type {number[]} */
-    const open = [];
-    const callees = [];
-    for (let node = labels.indexOf(label, 1); node > 0; node = labels.indexOf(label, node + 1)) {
-      for (let child = node + 1; !upwards && child < ends[node]; child = ends[child]) callees.push(child);
-      if (!upwards) continue;
-      while (open.length && ends[open[open.length - 1]] <= node) open.pop();
-      if (open.length) add(parents[open[open.length - 1]], -this.sums[side][node]);
-      add(parents[node], this.sums[side][node]);
-      open.push(node);
-    }
-    const openUntil = new Int32Array(this.facts.names.length);
-    for (const node of new Int32Array(callees).sort()) {
-      if (node < openUntil[labels[node]]) continue;
-      add(node, this.sums[side][node]);
-      openUntil[labels[node]] = ends[node];
-    }
-    return costs;
+    return found.sort((a, b) => Math.max(b.cost, b.old) - Math.max(a.cost, a.old));
   }
 
   /** Whether a change is more than the noise of sampling. @param {number} before @param {number} after @returns {boolean} */
   isRealChange(before, after) {
-    const [perOld, perNew] = this.facts.old?.variance ?? [0, 0];
+    const [perOld, perNew] = this.facts.variance ?? [0, 0];
     return (after - before) ** 2 > before * perOld + after * perNew;
   }
 
   /** @param {number} cost @returns {string} */
   costText(cost) {
-    return this.facts.isTime ? timeText(cost) : countText(cost);
+    return this.facts.format === 'time' ? timeText(cost) : this.facts.format === 'bytes' ? bytesText(cost) : countText(cost);
   }
 
   /** @param {number} cost @returns {string} */
   amountText(cost) {
-    return this.facts.isTime ? timeText(cost) : `${countText(cost)} ${this.facts.units}`;
+    const { format, unit, units } = this.facts;
+    return format === 'count' ? `${countText(cost)} ${cost === 1 ? unit : units}` : this.costText(cost);
   }
 }

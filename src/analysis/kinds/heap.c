@@ -207,6 +207,7 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 			struct heap *out)
 {
 	*out = (struct heap){ .point_ns = run_length_ns(file->rec) / HEAP_TIMELINE_POINTS + 1 };
+	out->filter = query->filter;
 	if (!recording_number(file->rec, FACT_HEAP_TRACED))
 		return error_advise(error_new("%s holds no allocations", file->path),
 				    "record them with: sear trace --allocs -- COMMAND");

@@ -39,6 +39,7 @@ struct heap_query {
 };
 
 struct heap {
+	struct filter filter; // that chose its blocks
 	ARRAY(struct heap_site) sites;
 	ARRAY(struct heap_stage) stages; // the first begins with the run
 	char *milestone;		 // its full name, or NULL

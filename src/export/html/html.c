@@ -1,7 +1,6 @@
 // The HTML report: one self-contained page, whose Content Security Policy forbids every request.
 #include "base/text.h"
-#include "export/html/html_page.h"
-#include "export/roofline_chart.h"
+#include "export/html/html_heap.h"
 
 enum { MAX_TITLE_WIDTH = 100 };
 
@@ -33,7 +32,8 @@ static void write_head(const struct page *page, const struct summary *summary, s
 	text_add_xml(out, summary->items[0].text);
 	buffer_add_text(out, "</h1>\n<dl>");
 	for (size_t i = 1; i < summary->count; i++) {
-		if (summary->items[i].is_note)
+		// Which measure of the heap is shown changes as the page is read.
+		if (summary->items[i].is_note || text_equal(summary->items[i].label, "Shown"))
 			continue;
 		buffer_format(out, "<div><dt>%s</dt><dd>", summary->items[i].label);
 		text_add_xml(out, summary->items[i].text);
@@ -52,35 +52,44 @@ static void write_head(const struct page *page, const struct summary *summary, s
 
 static void write_timeline(struct buffer *out)
 {
-	page_begin_section(out, "class=\"needs-script\"", "Timeline",
+	page_begin_section(out, "id=\"timeline\" class=\"needs-script\"", "Timeline",
 			   "Drag to choose a range, or click a thread's name.");
 	buffer_add_text(
 		out,
+		"<span id=\"lane-legend\" class=\"legend\"><span><i class=\"running\"></i>Running</span><span><i class=\"waiting\"></i>Waiting</span></span>"
 		"<span id=\"chosen\" role=\"status\"></span>"
-		"<label>From <input id=\"from\" type=\"number\"></label><label>to <input id=\"to\" type=\"number\"> ms</label></div>\n"
+		"<span><label>From <input id=\"from\" type=\"number\"></label> <label>to <input id=\"to\" type=\"number\"> ms</label></span></div>\n"
 		"<div class=\"timeline\"><div id=\"ticks\"></div><div id=\"threads\"></div>"
 		"<div id=\"lanes\"><div id=\"before\"></div><div id=\"after\"></div></div></div></section>\n");
-}
-
-static void write_flame_graph(const struct page *page, struct buffer *out)
-{
-	const char *caveat = page->diff && diff_lacks_callers(page->diff)
-				     ? FLAT_DIFF_CAVEAT
-				     : summary_tree_caveat(page->profile);
-	AUTO_FREE char *hint =
-		string_format("Click to zoom. %s%s%s%s",
-			      page->diff ? "Widths are the larger of old and new. " : "",
-			      caveat ?: "", caveat && page->wrappers.is_left_out ? " " : "",
-			      page->wrappers.is_left_out ? WRAPPERS_CAVEAT : "");
-	page_begin_section(out, "class=\"needs-script\"", "Flame graph", hint);
+	page_begin_section(out, "id=\"calls\" class=\"needs-script\"", "Calls",
+			   "Each call at its time, below its caller. Click to zoom.");
 	buffer_add_text(
 		out,
+		"<button id=\"calls-out\">Zoom out</button></div>\n"
+		"<p class=\"status\" role=\"status\"><span id=\"call-time\"></span><span id=\"call-name\"></span></p>"
+		"<div id=\"call-rows\"></div><p id=\"calls-left-out\" class=\"dim\"></p></section>\n");
+}
+
+static void write_flame_graph(const char *first_metric, struct buffer *out)
+{
+	buffer_add_text(out,
+			"<div id=\"first-tables\"></div>\n"
+			"<section class=\"needs-script\"><div class=\"tools\"><h2>Flame graph</h2>"
+			"<select id=\"metric\" aria-label=\"Metric\" data-first=\"");
+	text_add_xml(out, first_metric);
+	buffer_add_text(
+		out,
+		"\"></select>"
+		"<label><input id=\"invert\" type=\"checkbox\"> Invert (i)</label>"
+		"<label><input id=\"hideInline\" type=\"checkbox\"> Hide inline frames</label>"
+		"<label><input id=\"hideLibrary\" type=\"checkbox\"> Hide standard library</label>"
+		"<label title=\"Lean's wrappers around closure calls\"><input id=\"showWrappers\" type=\"checkbox\"> Show wrappers</label>"
 		"<span id=\"matched\" role=\"status\"></span>"
-		"<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" aria-label=\"Search functions\">"
-		"<label><input id=\"invert\" type=\"checkbox\"> Invert (i)</label><button id=\"reset\">Reset (Esc)</button></div>\n"
+		"<input id=\"search\" type=\"search\" placeholder=\"Search (/)\" title=\"Text, or /a regular expression/\" aria-label=\"Search functions\">"
+		"<button id=\"reset\">Reset (Esc)</button></div>\n<p id=\"graph-hint\" class=\"hint\"></p>"
 		"<p class=\"status\" role=\"status\"><span id=\"box-cost\"></span><span id=\"box-name\"></span></p>"
 		"<div id=\"graph\" tabindex=\"0\" role=\"application\" aria-label=\"Flame graph. Arrows move, Enter zooms.\"></div>"
-		"<div id=\"legend\"></div></section>\n");
+		"<div id=\"legend\" class=\"legend\"></div></section>\n");
 }
 
 static void write_functions(const struct page *page, struct buffer *out)
@@ -99,80 +108,109 @@ static void write_functions(const struct page *page, struct buffer *out)
 	page_write_function_table(page);
 	buffer_add_text(
 		out,
-		"<button id=\"more\" hidden>Show more</button></div>"
-		"<aside id=\"detail\" class=\"needs-script\" tabindex=\"-1\"></aside></div></section>\n");
+		"</div><aside id=\"detail\" class=\"needs-script\" tabindex=\"0\" aria-label=\"The chosen function\"></aside>"
+		"<div id=\"more\"></div></div></section>\n");
 }
 
-static struct error *write_roofline(const struct page *page)
+static bool has_costs(const struct page *page)
 {
-	struct buffer *out = &page->out->pending;
-	AUTO(roofline_release) struct roofline roofline;
-	struct error *err = roofline_load(page->profile, &roofline);
-	page_begin_section(
-		out, "id=\"roofline\"", "Roofline",
-		"Each loop under this machine's limits. The rest of the page shows the samples.");
-	buffer_add_text(out, "</div><div style=\"overflow-x:auto\">");
-	roofline_add_chart(&roofline, out);
-	buffer_add_text(out, "</div></section>\n");
+	return page->profile->total || (page->diff && page->diff->total.cost[OLD]);
+}
+
+static struct error *write_own_metrics(struct page page)
+{
+	AUTO(page_code_release) struct page_code code = { 0 };
+	page_code_make(&page, "code", &code);
+	page.code = &code;
+	const struct kind *kind = page.profile->kind;
+	struct error *err = page_write_metric(&page, page.diff ? "new" : kind->units,
+					      page.diff ? "New costs" : kind->title);
+	if (!err)
+		page_write_code(&page);
 	return err;
 }
 
-static struct error *write_page(struct page *page, const struct summary *summary)
+static struct error *write_costs(const struct page *page, const struct heap *heap)
 {
-	static struct error *(*const further_sections[])(const struct page *) = {
-		page_write_counters,
-		page_write_heap,
-		page_write_lines,
-		page_write_threads,
-	};
+	struct buffer *out = &page->out->pending;
+	bool is_of_heap = page->profile->file->heap;
+	write_timeline(out);
+	write_flame_graph(is_of_heap ? heap_measure_names[heap->shown] : "", out);
+	write_functions(page, out);
+	buffer_add_text(out, "<div id=\"further-tables\">");
+	struct error *err = page_write_lines(page);
+	buffer_add_text(out, "</div>\n");
+	if (!err && !is_of_heap)
+		err = write_own_metrics(*page);
+	if (!err && heap)
+		err = page_write_heap_metrics(page, heap);
+	page_add_script(out);
+	return err;
+}
+
+// `heap` may be NULL.
+static struct error *write_page(struct page *page, const struct summary *summary,
+				const struct heap *heap)
+{
 	struct buffer *out = &page->out->pending;
 	AUTO_FREE struct label_cost *costs = label_costs_make(page->profile, page->labels);
 	page->costs = costs;
-	if (page->diff)
-		diff_find_wrappers(page->diff, &page->wrappers);
-	else
-		wrappers_find(page->profile, page->labels, &page->wrappers);
-	bool has_costs = page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 	write_head(page, summary, out);
-	struct error *err =
-		page->profile->kind->detail == DETAIL_LOOPS ? write_roofline(page) : NULL;
-	if (has_costs && page->profile->has_time && !page->diff)
-		write_timeline(out);
-	if (has_costs) {
-		write_flame_graph(page, out);
-		write_functions(page, out);
-	} else if (page->profile->kind->has_stacks) {
+	struct error *err = page->diff ? NULL : page_write_loops(page) ?: page_write_counters(page);
+	if (heap)
+		page_write_heap(page, heap);
+	if (!err && (has_costs(page) || (heap && heap->sites.count)))
+		err = write_costs(page, heap);
+	else if (page->profile->kind->has_stacks)
 		buffer_add_text(
 			out,
 			"<section><h2>Nothing to show</h2><p>The recording is empty, or nothing in it passes the filters.</p></section>\n");
-	}
-	for (size_t i = 0; !err && !page->diff && i < COUNT_OF(further_sections); i++)
-		err = further_sections[i](page);
 	buffer_add_text(out, "</main><footer>Made by sear " SEAR_VERSION
-			     ". This file is complete in itself, and makes no request.</footer>\n");
-	if (!err && has_costs) {
-		err = page_write_data(page);
-		page_add_script(out);
-	}
-	buffer_add_text(out, "</body></html>\n");
-	wrappers_release(&page->wrappers);
+			     ". This file is complete in itself, and makes no request.</footer>\n"
+			     "</body></html>\n");
 	return err;
+}
+
+// Takes `trouble`, which says why the heap is missing, or is NULL.
+static struct error *write_profile(const struct export_job *job, const struct profile *profile,
+				   const struct heap *heap, char *trouble)
+{
+	AUTO(summary_release) struct summary summary = { 0 };
+	AUTO(labels_release) struct labels labels = { 0 };
+	labels_make(profile->rec, BY_FUNCTION, job->options->names, &labels);
+	summary_make(profile, &summary);
+	summary_add_filter(heap ? &heap->filter : &profile->filter, &summary);
+	summary_add(&summary, "Note", trouble);
+	return write_page(&(struct page){ profile, &labels, job->options, .out = job->out },
+			  &summary, heap);
 }
 
 struct error *html_write(struct export_job *job)
 {
-	AUTO(summary_release) struct summary summary = { 0 };
-	summary_make(job->profile, &summary);
-	return write_page(
-		&(struct page){ job->profile, &job->labels, job->options, .out = job->out },
-		&summary);
+	const struct profile *profile = job->profile;
+	if (job->file->heap || !recording_number(job->rec, FACT_ALLOCATIONS))
+		return write_profile(job, profile, job->file->heap, NULL);
+	AUTO(heap_release) struct heap heap = { 0 };
+	struct error *err = heap_load(job->file, &(struct heap_query){ profile->filter }, &heap);
+	if (err) {
+		char *trouble = string_format("The heap is left out: %s.", err->message);
+		error_free(err);
+		return write_profile(job, profile, NULL, trouble);
+	}
+	if (profile->total)
+		return write_profile(job, profile, &heap, NULL);
+	// No function was traced, so the heap is all that there is to show.
+	AUTO(heap_profile_release) struct heap_profile peak = { 0 };
+	return heap_profile_load(job->file, &heap, MEASURE_PEAK, &peak)
+		       ?: write_profile(job, peak.profile, &peak.heap, NULL);
 }
 
 struct error *html_write_diff(const struct diff *diff, struct output *out)
 {
 	AUTO(summary_release) struct summary summary = { 0 };
 	diff_summarize(diff, &summary);
+	summary_add_filter(&diff->profiles[NEW]->filter, &summary);
 	return write_page(&(struct page){ diff->profiles[NEW], &diff->matching.labels[NEW],
 					  .diff = diff, .out = out },
-			  &summary);
+			  &summary, NULL);
 }

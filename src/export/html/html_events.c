@@ -8,8 +8,7 @@ struct loading {
 	const struct profile *profile;
 	const uint32_t *node_of_stack;
 	struct page_events *out;
-	uint16_t *lane_of; // by thread
-	uint32_t *latest;  // by node: the index of its last event, plus one
+	uint32_t *latest; // by node: the index of its last event, plus one
 	uint64_t first_ns, last_ns;
 };
 
@@ -60,7 +59,7 @@ static void choose_lanes(struct loading *loading)
 			threads[count++] = id;
 	qsort_r(threads, count, sizeof(*threads), by_falling_cost, profile->thread_costs);
 	for (size_t i = 0; i < count; i++) {
-		loading->lane_of[threads[i]] = MIN(i, (size_t)MAX_LANES);
+		loading->out->lane_of[threads[i]] = MIN(i, (size_t)MAX_LANES);
 		if (i <= MAX_LANES)
 			array_push(&loading->out->lanes,
 				   i < MAX_LANES ? thread_title(profile->rec, threads[i])
@@ -84,8 +83,8 @@ static void add_event(void *context, uint64_t time_ns, uint32_t thread, uint32_t
 		uint64_t piece = loading->profile->kind->cost_is_ns && step + 1 < out->steps
 					 ? MIN(cost, left_ns)
 					 : cost;
-		struct page_event event = { loading->node_of_stack[stack], loading->lane_of[thread],
-					    step };
+		struct page_event event = { loading->node_of_stack[stack],
+					    loading->out->lane_of[thread], step };
 		uint32_t *index = &loading->latest[event.node];
 		if (!*index || !share_a_cell(&out->list.items[*index - 1], &event))
 			*index = array_push(&out->list, event) + 1;
@@ -131,10 +130,9 @@ static void sort_and_merge(struct page_events *events, size_t node_count)
 struct error *page_events_load(const struct profile *profile, const uint32_t *node_of_stack,
 			       size_t node_count, struct page_events *out)
 {
-	AUTO_FREE uint16_t *lane_of = must_zalloc(profile->rec->threads.count, sizeof(*lane_of));
+	out->lane_of = must_zalloc(profile->rec->threads.count, sizeof(*out->lane_of));
 	AUTO_FREE uint32_t *latest = must_zalloc(node_count, sizeof(*latest));
-	struct loading loading = { profile, node_of_stack, out,
-				   lane_of, latest,	   .first_ns = UINT64_MAX };
+	struct loading loading = { profile, node_of_stack, out, latest, .first_ns = UINT64_MAX };
 	struct error *err = profile_scan(profile->file, &profile->filter, widen_span, &loading);
 	if (err)
 		return err;
@@ -149,5 +147,6 @@ struct error *page_events_load(const struct profile *profile, const uint32_t *no
 void page_events_release(struct page_events *events)
 {
 	free(events->list.items);
+	free(events->lane_of);
 	string_list_release(&events->lanes);
 }

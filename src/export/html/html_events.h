@@ -12,6 +12,7 @@ struct page_event {
 struct page_events {
 	ARRAY(struct page_event) list; // by node
 	struct string_list lanes;      // the costliest threads, and then one for the rest
+	uint16_t *lane_of;	       // by thread
 	uint64_t start_ns, step_ns;
 	uint32_t steps;
 };

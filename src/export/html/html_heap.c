@@ -1,11 +1,12 @@
-// The page's section on the heap: its course over time, and who asked for it.
-#include "analysis/kinds/heap.h"
+#include "export/html/html_heap.h"
+
+#include <ctype.h>
+
 #include "analysis/profile/categories.h"
 #include "base/text.h"
 #include "export/html/html_cells.h"
-#include "export/html/html_page.h"
 
-enum { HEAP_ROWS = 20, CHART_HEIGHT = 100 };
+enum { CHART_HEIGHT = 100 };
 
 static void write_heap_chart(const struct heap *heap, struct buffer *out)
 {
@@ -43,65 +44,140 @@ static uint32_t requester_of(const struct page *page, const uint8_t *categories,
 	return label_of_location(rec, page->labels, rec->stacks.items[stack].location);
 }
 
-static void write_heap_table(const struct page *page, const struct heap *heap)
+static bool has_measure(const struct heap *heap, enum heap_measure measure)
 {
-	const struct recording *rec = page->profile->rec;
-	size_t count = page->labels->list.count;
-	AUTO_FREE struct heap_site *sums = must_zalloc(count, sizeof(*sums));
-	AUTO_FREE struct label_cost *rank = must_zalloc(count, sizeof(*rank));
-	AUTO_FREE uint8_t *categories = categorize_functions(rec);
-	array_for_each (site, &heap->sites) {
-		uint32_t label = requester_of(page, categories, site->stack);
-		for (size_t i = 0; i < MEASURE_COUNT; i++) {
-			sums[label].amounts[i].bytes += site->amounts[i].bytes;
-			sums[label].amounts[i].blocks += site->amounts[i].blocks;
-		}
-		rank[label] = (struct label_cost){ sums[label].amounts[MEASURE_PEAK].bytes,
-						   sums[label].amounts[MEASURE_ALLOCATED].bytes };
-	}
-	AUTO_FREE uint32_t *order = table_order_labels(page->labels, rank);
-	struct buffer *out = &page->out->pending;
-	AUTO_BUFFER struct buffer text = { 0 };
-	table_begin(out, "id=\"heap\"", "Share,At the peak,Allocated,Never freed,Blocks",
-		    "Requested by,Module");
-	for (size_t i = 0; i < MIN(count, (size_t)HEAP_ROWS) && rank[order[i]].total; i++) {
-		const struct heap_amount *amounts = sums[order[i]].amounts;
-		buffer_add_text(out, "<tr>");
-		cell_add_share(out, amounts[MEASURE_PEAK].bytes, heap->totals[MEASURE_PEAK].bytes,
-			       false);
-		for (size_t measure = MEASURE_PEAK; measure <= MEASURE_LEAKED; measure++) {
-			text_add_bytes(&text, amounts[measure].bytes);
-			cell_add_number(out, &text);
-		}
-		text_add_count(&text, amounts[MEASURE_ALLOCATED].blocks);
-		cell_add_number(out, &text);
-		table_end_function_row(out, &page->labels->list.items[order[i]]);
-	}
+	return measure != MEASURE_RETAINED || heap->milestone;
 }
 
-struct error *page_write_heap(const struct page *page)
+// The caller owns it.
+static char *title_of(enum heap_measure measure)
 {
-	if (!page->profile->kind->cost_is_ns ||
-	    !recording_number(page->profile->rec, FACT_ALLOCATIONS))
-		return NULL;
-	AUTO(heap_release) struct heap heap = { 0 };
-	struct error *err = heap_load(page->profile->file,
-				      &(struct heap_query){ page->profile->filter }, &heap);
-	if (err)
-		return err;
+	char *title = string_copy(heap_measure_names[measure]);
+	*title = (char)toupper(*title);
+	return title;
+}
+
+static void write_total(const struct page *page, const struct heap *heap,
+			const uint32_t *requesters, enum heap_measure measure)
+{
+	AUTO_FREE uint64_t *bytes = must_zalloc(page->labels->list.count, sizeof(*bytes));
+	uint32_t largest = 0;
+	for (size_t i = 0; i < heap->sites.count; i++) {
+		bytes[requesters[i]] += heap->sites.items[i].amounts[measure].bytes;
+		largest = bytes[requesters[i]] > bytes[largest] ? requesters[i] : largest;
+	}
+	struct buffer *out = &page->out->pending;
+	AUTO_FREE char *title = title_of(measure);
+	buffer_format(
+		out,
+		"<tr class=\"link\"><td><button class=\"plain\" data-shows=\"%s\">%s</button></td>",
+		heap_measure_names[measure], title);
+	AUTO_BUFFER struct buffer text = { 0 };
+	text_add_bytes(&text, heap->totals[measure].bytes);
+	cell_add_number(out, &text);
+	text_add_count(&text, heap->totals[measure].blocks);
+	cell_add_number(out, &text);
+	cell_add_share(out, bytes[largest], heap->totals[measure].bytes, false);
+	cell_add_text(out, "name", bytes[largest] ? page->labels->list.items[largest].name : "");
+	buffer_add_text(out, "</tr>\n");
+}
+
+void page_write_heap(const struct page *page, const struct heap *heap)
+{
 	struct buffer *out = &page->out->pending;
 	AUTO_BUFFER struct buffer hint = { 0 };
 	buffer_add_text(&hint,
-			"Bytes in use over the whole run. The peak, at the top of the chart, is ");
-	text_add_bytes(&hint, heap.totals[MEASURE_PEAK].bytes);
-	buffer_add_text(&hint, " after ");
-	summary_add_time(&hint, heap.peak_ns);
-	buffer_add_char(&hint, '.');
+			filter_chooses(&heap->filter)
+				? "Bytes in use, of the blocks whose allocation passes the filter."
+				: "Bytes in use over the whole run.");
+	if (heap->only_stage)
+		buffer_format(&hint, " All other figures are of the blocks of stage %td.",
+			      heap->only_stage - heap->stages.items);
+	buffer_add_text(&hint, " The peak, at the top of the chart, came after ");
+	text_add_duration(&hint, heap->peak_ns);
+	buffer_add_text(&hint, ". Click a row to explore it below.");
 	page_begin_section(out, "", "Heap", buffer_text(&hint));
 	buffer_add_text(out, "</div>");
-	write_heap_chart(&heap, out);
-	buffer_add_text(out, "<div class=\"scroll\">");
-	write_heap_table(page, &heap);
-	buffer_add_text(out, "</tbody></table></div></section>\n");
+	write_heap_chart(heap, out);
+	buffer_add_text(
+		out,
+		"<table id=\"heap\"><thead><tr><th>Measure</th><th class=\"number\">Bytes</th><th class=\"number\">Blocks</th>"
+		"<th class=\"number\">Share</th><th>Largest requester</th></tr></thead><tbody>\n");
+	AUTO_FREE uint8_t *categories = categorize_functions(page->profile->rec);
+	AUTO_FREE uint32_t *requesters = must_zalloc(heap->sites.count, sizeof(*requesters));
+	for (size_t i = 0; i < heap->sites.count; i++)
+		requesters[i] = requester_of(page, categories, heap->sites.items[i].stack);
+	for (enum heap_measure measure = 0; measure < MEASURE_COUNT; measure++)
+		if (has_measure(heap, measure))
+			write_total(page, heap, requesters, measure);
+	buffer_add_text(out, "</tbody></table></section>\n");
+}
+
+struct error *heap_profile_load(const struct recording_file *file, const struct heap *heap,
+				enum heap_measure measure, struct heap_profile *out)
+{
+	*out = (struct heap_profile){ *file, *heap, file->rec->facts.count };
+	heap_become_recording(&out->heap, measure, &out->file);
+	// The heap has already chosen its blocks, so only the choice of frames is left to apply.
+	struct filter filter = { .hide = heap->filter.hide,
+				 .hides_inlined = heap->filter.hides_inlined,
+				 .shows_wrappers = heap->filter.shows_wrappers };
+	return profile_load(&out->file, &filter, &out->profile);
+}
+
+void heap_profile_release(struct heap_profile *shown)
+{
+	profile_free(shown->profile);
+	if (shown->file.rec)
+		shown->file.rec->facts.count = shown->fact_count;
+}
+
+struct error *page_write_heap_metrics(const struct page *first, const struct heap *heap)
+{
+	AUTO(page_code_release) struct page_code code = { 0 };
+	struct page page = *first;
+	page_code_make(&page, "heap-code", &code);
+	page.code = &code;
+	for (enum heap_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+		if (!has_measure(heap, measure))
+			continue;
+		AUTO(heap_profile_release) struct heap_profile shown = { 0 };
+		struct error *err = heap_profile_load(first->profile->file, heap, measure, &shown);
+		if (err)
+			return err;
+		AUTO_FREE struct label_cost *costs = label_costs_make(shown.profile, page.labels);
+		AUTO_FREE char *name = title_of(measure);
+		AUTO_FREE char *title = string_format("%s bytes", name);
+		struct page of_measure = page;
+		of_measure.profile = shown.profile;
+		of_measure.costs = costs;
+		of_measure.is_further = !first->profile->file->heap;
+		err = page_write_metric(&of_measure, heap_measure_names[measure], title);
+		if (err)
+			return err;
+	}
+	page_write_code(&page);
 	return NULL;
+}
+
+// Stacks with the same lines share a node.
+void page_add_heap_stacks(const struct page *page, const struct page_data *data)
+{
+	const struct heap *heap = page->profile->file->heap;
+	AUTO(tree_release) struct tree tree = { 0 };
+	AUTO_FREE uint32_t *node_of_stack = NULL;
+	tree_top_down(page->profile, &page->code->lines, false, &tree, &node_of_stack);
+	AUTO_FREE struct heap_amount *amounts = must_zalloc(tree.nodes.count, sizeof(*amounts));
+	array_for_each (site, &heap->sites) {
+		amounts[node_of_stack[site->stack]].bytes += site->amounts[heap->shown].bytes;
+		amounts[node_of_stack[site->stack]].blocks += site->amounts[heap->shown].blocks;
+	}
+	AUTO_ARRAY struct node_order order = { 0 };
+	packed_order_nodes(&tree, &order);
+	const struct packed_node *nodes = order.items;
+	PACK_COLUMN(data->numbers, "stackLines", order.count, tree.nodes.items[nodes[i].id].label);
+	PACK_COLUMN(data->numbers, "stackRises", order.count, nodes[i].rise);
+	PACK_COLUMN(data->numbers, "stackCosts", order.count, tree.nodes.items[nodes[i].id].self);
+	PACK_COLUMN(data->numbers, "stackBytes", order.count, amounts[nodes[i].id].bytes);
+	PACK_COLUMN(data->numbers, "stackBlocks", order.count, amounts[nodes[i].id].blocks);
 }

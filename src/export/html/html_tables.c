@@ -6,9 +6,8 @@
 #include "base/text.h"
 #include "export/html/html_cells.h"
 #include "export/html/html_page.h"
-#include "recording/process_files.h"
 
-enum { FUNCTION_ROWS = 100, LINE_ROWS = 40, THREAD_ROWS = 100, MAX_CODE_WIDTH = 300 };
+enum { FUNCTION_ROWS = 100, LINE_ROWS = 40 };
 
 static void begin_cost_table(const struct page *page, const char *attributes, const char *texts)
 {
@@ -42,7 +41,9 @@ static void write_changed_functions(const struct diff *diff, struct buffer *out)
 		diff_add_change(diff, change, &text);
 		buffer_repeat(&text, ')', is_noise);
 		cell_add_number(out, &text);
+		buffer_repeat(&text, '(', is_noise);
 		diff_add_percent(change, &text);
+		buffer_repeat(&text, ')', is_noise);
 		cell_add_number(out, &text);
 		for (enum side side = OLD; side < SIDES; side++) {
 			kind_add_cost(diff->profiles[side]->kind, &text, change->cost[side]);
@@ -70,31 +71,19 @@ void page_write_function_table(const struct page *page)
 	buffer_add_text(out, "</tbody></table>");
 }
 
-// Only a file that is known to be the recorded one goes into a page, which may be sent to anyone.
 static void add_source_cell(const struct page *page, const struct label *label)
 {
 	AUTO(source_text_release) struct source_text source = { 0 };
 	source_text_load(page->profile->rec, page->options->sources, label->file, &source);
-	if (source.state != SOURCE_SAME) {
-		cell_add_text(&page->out->pending, "code dim",
-			      source.state == SOURCE_MISSING ? "(not found)"
-			      : source.state == SOURCE_CHANGED
-				      ? "(changed since the recording)"
-				      : "(not known to be the recorded file)");
-		return;
-	}
-	AUTO_BUFFER struct buffer line = { 0 };
-	AUTO_BUFFER struct buffer fitted = { 0 };
-	source_text_add_line(&source, label->line, &line);
-	const char *text = buffer_text(&line);
-	text_add_fitted(&fitted, text + strspn(text, " "), MAX_CODE_WIDTH);
-	cell_add_text(&page->out->pending, "code", buffer_text(&fitted));
+	const char *problem = page_source_problem(&source);
+	AUTO_FREE char *text = problem ? NULL : page_source_line(&source, label->line);
+	cell_add_text(&page->out->pending, problem ? "code dim" : "code", problem ?: text);
 }
 
 struct error *page_write_lines(const struct page *page)
 {
 	const struct profile *profile = page->profile;
-	if (!profile->total || profile->lacks_lines || profile->kind->cost_is_ns)
+	if (page->diff || !profile->total || profile->lacks_lines || profile->kind->cost_is_ns)
 		return NULL;
 	AUTO(report_drop) struct report *report = NULL;
 	struct error *err = report_make(
@@ -107,11 +96,8 @@ struct error *page_write_lines(const struct page *page)
 		if (!row->label->line || !row->cost.self)
 			continue;
 		if (!listed++) {
-			page_begin_section(
-				out, "", "Hot lines",
-				with_code
-					? "Of the whole run."
-					: "Of the whole run. Export with --source to include their text.");
+			page_begin_section(out, "", "Hot lines",
+					   "The hottest. With scripts on, the page has them all.");
 			buffer_add_text(out, "</div><div class=\"scroll\">");
 			begin_cost_table(page,
 					 with_code ? "id=\"lines\" class=\"with-code\""
@@ -129,37 +115,6 @@ struct error *page_write_lines(const struct page *page)
 	}
 	buffer_add_text(out, listed ? "</tbody></table></div></section>\n" : "");
 	return err;
-}
-
-// A table of the threads, for a recording that has no timeline to show them in.
-struct error *page_write_threads(const struct page *page)
-{
-	const struct recording *rec = page->profile->rec;
-	if (page->profile->has_time || !page->profile->total || rec->threads.count <= 2)
-		return NULL;
-	AUTO(report_drop) struct report *report = NULL;
-	struct error *err = report_make(
-		page->profile, &(struct report_query){ BY_THREAD, .top = THREAD_ROWS }, &report);
-	if (err)
-		return err;
-	struct buffer *out = &page->out->pending;
-	page_begin_section(out, "", "Threads", report->rows_left_out ? "The costliest." : "");
-	buffer_add_text(out, "</div><div class=\"scroll\">");
-	begin_cost_table(page, "id=\"thread-costs\"", "Thread,Process");
-	array_for_each (row, &report->rows) {
-		const struct thread *thread = &rec->threads.items[row->label->row];
-		AUTO_FREE char *name = string_format("%s (%u)", row->label->name, thread->tid);
-		AUTO_FREE char *title = process_title(rec, thread->process,
-						      rec->processes.items[thread->process].name);
-		AUTO_FREE char *process =
-			string_format("%s (%u)", title, rec->processes.items[thread->process].pid);
-		begin_cost_row(page, &row->cost);
-		cell_add_text(out, "name", name);
-		cell_add_text(out, "place", process);
-		buffer_add_text(out, "</tr>\n");
-	}
-	buffer_add_text(out, "</tbody></table></div></section>\n");
-	return NULL;
 }
 
 struct error *page_write_counters(const struct page *page)

@@ -4,29 +4,16 @@
 #include <regex.h>
 
 #include "analysis/profile/summary.h"
+#include "analysis/roofline/loop_cells.h"
 #include "base/text.h"
 #include "view/report/grid.h"
 
 enum { HOT_PERCENT = 5 };
 
-#define LARGE_ERROR 0.05
-
 struct chosen {
 	const struct loop_row **items;
 	size_t count, capacity;
 };
-
-// Its time, with the error if that is large; or "-".
-static void loop_add_time(const struct loop_row *loop, struct buffer *out)
-{
-	if (!loop->threads) {
-		buffer_add_char(out, '-');
-		return;
-	}
-	summary_add_time(out, loop->values[LOOP_ELAPSED_NS]);
-	if (loop->error >= LARGE_ERROR)
-		buffer_format(out, " ±%.0f%%", 100 * loop->error);
-}
 
 void loop_add_title(const struct loop_row *loop, struct buffer *out)
 {
@@ -34,35 +21,15 @@ void loop_add_title(const struct loop_row *loop, struct buffer *out)
 	loop_add_place(loop, out);
 }
 
-static void add_rate(struct grid *grid, bool is_known, double value)
-{
-	AUTO_BUFFER struct buffer cell = { 0 };
-	if (is_known)
-		add_figure(&cell, value);
-	else
-		buffer_add_char(&cell, '-');
-	grid_add(grid, &cell);
-}
-
 static void add_cells(struct grid *grid, const struct loop_row *loop, size_t number)
 {
 	AUTO_BUFFER struct buffer cell = { 0 };
 	buffer_format(&cell, "%zu", number);
 	grid_add(grid, &cell);
-	loop_add_time(loop, &cell);
-	grid_add(grid, &cell);
-	add_rate(grid, loop->threads, loop->gflops);
-	add_rate(grid, loop->threads, loop->gbytes);
-	add_rate(grid, loop->bytes, loop_intensity(loop));
-	buffer_format(&cell, loop_computes(loop) ? "%.0f%%" : "-", 100 * loop->vector_share);
-	grid_add(grid, &cell);
-	if (loop->roof && loop->roof_share < 0.01)
-		buffer_format(&cell, "<1%% of %s", loop->roof->name);
-	else if (loop->roof)
-		buffer_format(&cell, "%.0f%% of %s", 100 * loop->roof_share, loop->roof->name);
-	else
-		buffer_add_char(&cell, '-');
-	grid_add(grid, &cell);
+	for (enum loop_cell figure = 0; figure < LOOP_CELLS; figure++) {
+		loop_add_cell(loop, figure, &cell);
+		grid_add(grid, &cell);
+	}
 	loop_add_title(loop, &cell);
 	grid_add(grid, &cell);
 }
@@ -70,8 +37,7 @@ static void add_cells(struct grid *grid, const struct loop_row *loop, size_t num
 static void add_table(const struct roofline *roofline, const struct chosen *chosen,
 		      const struct terminal *terminal, struct buffer *out)
 {
-	static const char *const titles[] = { "#",	"Time",	  "GFLOP/s", "GB/s",
-					      "FLOP/B", "Vector", "Roof",    "Loop" };
+	static const char *const titles[] = { "#", LOOP_CELL_TITLES, "Loop" };
 	AUTO(grid_release) struct grid grid = { "rrrrrrll" };
 	grid_add_titles(&grid, titles);
 	for (size_t i = 0; i < chosen->count; i++)

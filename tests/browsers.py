@@ -1,0 +1,32 @@
+"""Drives pages in real browsers. Each browser starts once, and serves all tests of its process."""
+
+import atexit
+import functools
+import itertools
+import json
+import subprocess
+
+from harness import need
+from viewer_checks import SCRIPTS
+
+BROWSERS = ["chromium", "firefox-esr"]
+visits = itertools.count()
+
+
+@functools.cache
+def driver(browser):
+    need("node")
+    need(browser)
+    process = subprocess.Popen(["node", SCRIPTS / "page.mjs", browser], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    atexit.register(process.communicate, timeout=60)
+    return process
+
+
+def drive(sear, *steps, browser="chromium", file="out.html", address=""):
+    """What the page showed at first and after each step of viewers/page.mjs."""
+    process = driver(browser)
+    # A new query makes the browser load a file anew.
+    print(json.dumps([f"{(sear.folder / file).as_uri()}?{next(visits)}{address}", *steps]), file=process.stdin, flush=True)
+    result = json.loads(process.stdout.readline())
+    assert result["problems"] == []
+    return result["screens"]
