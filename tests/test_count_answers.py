@@ -1,7 +1,7 @@
 """Counts, calls and contexts whose answers follow from tests/programs/translated."""
 
 import pytest
-from harness import ROOT
+from harness import PROGRAMS, ROOT, need, tool
 from translated import count, needs_translator
 
 pytestmark = needs_translator
@@ -105,6 +105,19 @@ def test_a_coroutine_keeps_its_calls(sear, spread):
     assert report.row("in_coroutine")["calls"] == 1 and report["notes"] == []
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("flags", ["", "-s -w"])
+def test_goroutines_keep_their_calls_when_their_stacks_move(sear, flags):
+    need("go")
+    tool("go", "build", f"-ldflags={flags}", "-o", sear.folder / "app", PROGRAMS / "translated/growing.go")
+    report = count(sear, "./app", flags=["--contexts", "function"])
+    spinning = report.row("main.spin")["self"]
+    assert report.row("main.work")["calls"] == 8 and spinning < report.row("main.work")["total"] < 1.05 * spinning
+    assert {stack[-2] for stack in sear.stacks("count.sear") if stack[-1] == "main.spin"} == {"main.work"}
+    assert not any("main.main" in stack and "main.work" in stack for stack in sear.stacks("count.sear"))
+    assert spinning < count(sear, "./app", flags=["--region", "main.work"])["total"] < 1.05 * spinning
+
+
 def test_a_call_through_a_stub_is_a_call_of_its_target(sear, spread):
     count(sear, spread, "forks")
     callees = sear.report("count.sear", "--callees", "forks")
@@ -131,6 +144,16 @@ def test_a_function_as_the_region(sear, spread):
     assert report["total"] == whole.row("inner")["total"]
     assert (report.row("spin")["self"], report.row("spin")["calls"]) == (spin(100, 2), 2)
     assert spinning_stacks(sear) == {("regions", "inner", "spin"): spin(100, 2)}
+
+
+def test_a_region_may_be_a_function_that_the_loader_chooses(sear):
+    [variant] = [row for row in count(sear, "sort", "/etc/passwd")["rows"] if row["name"].startswith("__memchr_")]
+    assert count(sear, "sort", "/etc/passwd", flags=["--region", "memchr"]).row(variant["name"])["self"] == variant["self"]
+
+
+def test_a_function_that_never_returns_as_the_region_gets_a_note(sear, spread):
+    assert count(sear, spread, "once", flags=["--region", "exit"]).says("'exit' was still open")
+    assert count(sear, spread, "once", flags=["--region", "main"])["notes"] == []
 
 
 @pytest.mark.parametrize("flags", [[], ["--region", "open"]])

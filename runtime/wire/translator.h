@@ -179,7 +179,11 @@ struct wire_header {
 	_Atomic uint8_t thread_news[WIRE_MAX_THREADS];
 	_Atomic uint32_t doorbell; // a futex: there is news, or a module
 	_Atomic uint32_t region_entry_count;
-	code_place region_entries[WIRE_MAX_REGION_ENTRIES];
+	struct wire_region_entry {
+		code_place place;
+		bool is_resolver; // of an indirect function (ifunc): it returns the region's
+				  // address
+	} region_entries[WIRE_MAX_REGION_ENTRIES];
 	struct wire_message messages[WIRE_MAX_MESSAGES];
 	struct wire_module modules[WIRE_MAX_MODULES]; // from 1
 	_Atomic uint32_t masked_count;

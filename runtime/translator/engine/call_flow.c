@@ -189,6 +189,41 @@ static const struct wire_frame *frame_around(struct thread *thread, uint32_t sta
 	return NULL;
 }
 
+// The frame of a call that was made on another stack than its caller's, in the innermost coroutine,
+// or NULL.
+static const struct wire_frame *scheduler_frame(struct thread *thread)
+{
+	enum { MOST_FRAMES = 32 };
+	const struct wire_frame *frame = thread->top;
+	for (; frame > first_frame(thread) + 1 && thread->top - frame < MOST_FRAMES; frame--) {
+		if (frame->call & WIRE_STARTS_STACK)
+			break;
+		if (blocks[frame_edge(frame)->site].switches_stack)
+			return frame;
+	}
+	return NULL;
+}
+
+// In Go, a goroutine calls the scheduler on the thread's own stack, and that jumps into the next
+// one. None runs inside another, so each is a root.
+static void switch_goroutine(struct thread *thread, const struct wire_frame *scheduler,
+			     uint32_t block)
+{
+	const struct wire_frame *first = scheduler - 1;
+	while (first > first_frame(thread) + 1 && !(first->call & WIRE_STARTS_STACK))
+		first--;
+	coroutine_park(first, scheduler - 1);
+	shadow_stack_close_above(thread, first_frame(thread));
+	uint64_t stack = thread->registers[STACK_POINTER];
+	if (coroutine_resume_anywhere(thread, stack - ADDRESS_SIZE)) {
+		close_chain(thread);
+		return;
+	}
+	uint32_t edge = find_edge(0, block);
+	shadow_stack_open(thread, edge, stack,
+			  WIRE_STARTS_STACK | (leads_to_entry(edge) ? WIRE_IS_CALL : 0));
+}
+
 void flow_unwind(struct thread *thread, uint32_t site)
 {
 	uint32_t stack = stack_pointer(thread);
@@ -205,6 +240,11 @@ void flow_unwind(struct thread *thread, uint32_t site)
 		// The loader hands over to the program.
 		shadow_stack_close_above(thread, first_frame(thread));
 		flow_start(thread);
+		return;
+	}
+	const struct wire_frame *scheduler = scheduler_frame(thread);
+	if (scheduler && !frame_with_stack(thread, stack - ADDRESS_SIZE)) {
+		switch_goroutine(thread, scheduler, block);
 		return;
 	}
 	bool starts_function = leads_to_entry(edge) && is_in_function(edge);

@@ -1,6 +1,9 @@
 #include "translator/engine/coroutines.h"
 
+#include <sys/mman.h>
+
 #include "translator/base/table.h"
+#include "translator/base/vm_areas.h"
 #include "translator/engine/shadow_stack.h"
 
 // Beyond this, a coroutine is forgotten, and its returns match no call.
@@ -11,7 +14,8 @@ static struct parked_call {
 	uint32_t call, stack, next;
 } * parked;
 static uint32_t parked_count = 1, first_free;
-static struct table by_stack;
+static struct table by_stack, return_addresses;
+static uint32_t last_parked; // its stack
 
 static void free_list(uint32_t first)
 {
@@ -35,23 +39,83 @@ void coroutine_park(const struct wire_frame *first, const struct wire_frame *las
 		parked[id] = (struct parked_call){ frame->call, frame->stack, list };
 		list = id;
 	}
+	table_set(&return_addresses, block_end(frame_edge(chain_start(last))->site) + 1, true);
+	last_parked = last->stack;
 	free_list(frame < first ? table_set(&by_stack, last->stack + 1UL, list) : list);
 	translator_unlock();
+}
+
+// It takes the list, whose stack has moved by `distance`.
+static bool reopen(struct thread *thread, uint32_t list, uint32_t distance)
+{
+	if (!list)
+		return false;
+	for (uint32_t id = list; id; id = parked[id].next)
+		shadow_stack_reopen(thread, parked[id].call, parked[id].stack + distance);
+	translator_lock();
+	free_list(list);
+	translator_unlock();
+	return true;
+}
+
+static uint32_t take_list(uint32_t stack)
+{
+	return table_get(&by_stack, stack + 1UL) ? table_set(&by_stack, stack + 1UL, 0) : 0;
 }
 
 bool coroutine_resume(struct thread *thread, uint32_t stack)
 {
 	translator_lock();
-	uint32_t list = table_get(&by_stack, stack + 1UL);
-	if (list)
-		table_set(&by_stack, stack + 1UL, 0);
+	uint32_t list = take_list(stack);
 	translator_unlock();
-	if (!list)
-		return false;
-	for (uint32_t id = list; id; id = parked[id].next)
-		shadow_stack_reopen(thread, parked[id].call, parked[id].stack);
+	return reopen(thread, list, 0);
+}
+
+// Whether the coroutine that was parked at `old` now lies at `stack`, and goes on at `pc`.
+static bool has_come_to(uint32_t old, uint64_t stack, uint64_t pc)
+{
+	uint64_t last = 0;
+	for (uint32_t id = table_get(&by_stack, old + 1UL); id; id = parked[id].next) {
+		uint32_t site = edges[wire_call_edge(parked[id].call)].site;
+		uint64_t place = stack + (uint32_t)(parked[id].stack - old);
+		if (!block_ends_in_call(site))
+			continue;
+		last = block_end(site);
+		// Go does not move the last return address, which it keeps elsewhere.
+		if (place != stack &&
+		    (vm_areas_accessible_size(place, sizeof(last), PROT_READ) < sizeof(last) ||
+		     *(const uint64_t *)place != last))
+			return false;
+	}
+	return last == pc;
+}
+
+// A stack is moved when it grows, and then goes on at once. Only the collector moves one that
+// waits.
+static uint32_t find_old_stack(uint64_t stack, uint64_t pc)
+{
+	enum { MOST_TRIES = 4096 };
+	static uint32_t next;
+	if (has_come_to(stack, stack, pc))
+		return stack;
+	if (has_come_to(last_parked, stack, pc))
+		return last_parked;
+	for (uint32_t i = 0, tries = 0; i <= by_stack.mask && tries < MOST_TRIES; i++) {
+		struct table_entry entry = by_stack.entries[next++ & by_stack.mask];
+		tries += entry.value != 0;
+		if (entry.value && has_come_to(entry.key - 1, stack, pc))
+			return entry.key - 1;
+	}
+	return NEVER_RETURNS;
+}
+
+bool coroutine_resume_anywhere(struct thread *thread, uint64_t stack)
+{
 	translator_lock();
-	free_list(list);
+	uint32_t old = table_get(&return_addresses, thread->pc + 1) && by_stack.entries
+			       ? find_old_stack(stack, thread->pc)
+			       : NEVER_RETURNS;
+	uint32_t list = old == NEVER_RETURNS ? 0 : take_list(old);
 	translator_unlock();
-	return true;
+	return reopen(thread, list, stack - old);
 }

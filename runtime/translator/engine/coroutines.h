@@ -1,4 +1,4 @@
-// The calls of coroutines that wait. Any thread may resume one. Both functions take the lock.
+// The calls of coroutines that wait. Any thread may resume one. These take the lock.
 #pragma once
 
 #include "translator/engine/thread.h"
@@ -7,3 +7,6 @@
 void coroutine_park(const struct wire_frame *first, const struct wire_frame *last);
 // Opens its calls again, inside those of the thread. Returns false if there is no such coroutine.
 bool coroutine_resume(struct thread *thread, uint32_t stack);
+// The same for one that was parked by a call that returns to thread->pc. Its stack may have been
+// moved, as Go's are, so the return addresses on the stack must bear out its calls.
+bool coroutine_resume_anywhere(struct thread *thread, uint64_t stack);

@@ -60,6 +60,11 @@ uint32_t function_of(uint32_t block)
 	return blocks[block].function;
 }
 
+code_place function_entry(uint32_t function)
+{
+	return functions[function].entry;
+}
+
 static uint32_t add_edge(uint64_t key, struct edge edge)
 {
 	enum { FUNCTION_SHIFT = 45 }; // above the bits in which addresses of code tend to differ

@@ -34,7 +34,8 @@ struct shape {
 	uint8_t dead_register; // it is overwritten, not read, and no handler could see it before
 	bool kills_flags : 1, reads_flags : 1, may_fault : 1;
 	bool may_change_code : 1, loads_stack_pointer : 1, changes_stack : 1;
-	bool needs_guard : 1; // see arch_emit_guard()
+	bool switches_stack : 1; // it loads the stack pointer from memory that is not on the stack
+	bool needs_guard : 1;	 // see arch_emit_guard()
 	struct encoding encoding;
 };
 

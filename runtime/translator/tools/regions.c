@@ -8,8 +8,9 @@
 static uint32_t depth_offset; // of how many calls and marks of --region are open
 static char (*names)[WIRE_TEXT_SIZE];
 static uint32_t name_count;
-static struct table marks;   // by block: its name's index, plus one
-static struct table entries; // of the functions that sear has listed
+static struct table marks; // by block: its name's index, plus one
+enum role { NO_ROLE, OF_REGION, OF_RESOLVER };
+static struct table roles; // by the entries of functions
 static uint32_t entry_count;
 
 static bool start(void)
@@ -62,25 +63,46 @@ static bool is_region(code_place entry)
 	shared_wait_for_module(place_module(entry), PATIENCE_SECONDS);
 	for (; entry_count < MIN(shared->region_entry_count, WIRE_MAX_REGION_ENTRIES);
 	     entry_count++)
-		table_set(&entries, shared->region_entries[entry_count], true);
-	return table_get(&entries, entry);
+		table_set(&roles, shared->region_entries[entry_count].place,
+			  shared->region_entries[entry_count].is_resolver ? OF_RESOLVER
+									  : OF_REGION);
+	return table_get(&roles, entry);
 }
 
-static bool is_region_call(const struct wire_frame *frame)
+static enum role role_of_top(struct thread *thread)
 {
-	return frame_edge(frame)->is_watched;
+	const struct edge *edge = frame_edge(thread->top);
+	if (!shared->has_region || !edge->is_watched)
+		return NO_ROLE;
+	translator_lock();
+	enum role role = table_get(&roles, function_entry(edge->function));
+	translator_unlock();
+	return role;
 }
 
 static void enter(struct thread *thread)
 {
-	if (shared->has_region && is_region_call(thread->top))
+	if (role_of_top(thread) == OF_REGION)
 		open_region(thread, thread->top - 1);
+}
+
+// The loader calls a resolver before anything can call its choice.
+static void add_resolved(uint64_t address)
+{
+	translator_lock();
+	const struct vm_area *area = vm_area_at(address);
+	if (area)
+		table_set(&roles, code_place_of(area, address), OF_REGION);
+	translator_unlock();
 }
 
 static void leave(struct thread *thread)
 {
-	if (shared->has_region && is_region_call(thread->top))
+	enum role role = role_of_top(thread);
+	if (role == OF_REGION)
 		close_region(thread, thread->top - 1, thread->now);
+	else if (role == OF_RESOLVER)
+		add_resolved(thread->registers[RESULT_REGISTER]);
 }
 
 static void read_name(const struct instruction *marker, char name[WIRE_TEXT_SIZE])

@@ -56,7 +56,7 @@ static void describe_limits(struct run *run)
 		recording_add_note(
 			rec,
 			"%" PRIu64
-			" returns matched no call, so some callers may be wrong. Self costs are exact.",
+			" returns matched no call, so some callers, totals and regions may be wrong. Self costs are exact.",
 			run->unmatched_returns);
 	uint64_t error =
 		MIN(run->shared_out, (uint64_t)ceil(STANDARD_ERRORS * sqrt(run->variance)));

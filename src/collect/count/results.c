@@ -237,6 +237,14 @@ static void write_contexts(struct results *results)
 	context_rows_write(run, &results->tree, results->thread);
 }
 
+static void note_open_region(struct run *run, const char *name)
+{
+	recording_add_note(
+		run->rec,
+		"The region '%s' was still open when its thread ended, so it includes all that ran until then, such as exit handlers.",
+		name);
+}
+
 static void add_regions(struct run *run, const struct wire_slot *slot, uint64_t total)
 {
 	uint32_t count = slot->region_count;
@@ -251,11 +259,11 @@ static void add_regions(struct run *run, const struct wire_slot *slot, uint64_t 
 			region->instructions +
 			(region->depth ? total - MIN(region->began, total) : 0);
 		if (region->depth && !region->is_inherited)
-			recording_add_note(
-				run->rec,
-				"The region '%.*s' was still open when its thread ended, so it includes all that ran until then, such as exit handlers.",
-				(int)length, region->name);
+			note_open_region(run, intern_get(&run->region_names, name).bytes);
 	}
+	// One that a fork has passed on is the parent's to end.
+	if (run->options->region && !slot->paused_since && slot->thread.origin != WIRE_NEW_PROCESS)
+		note_open_region(run, run->options->region);
 }
 
 static void add_to_run(const struct results *results, bool had_ended)

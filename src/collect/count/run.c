@@ -3,6 +3,7 @@
 #include "demangle/demangle.h"
 #include "demangle/likeness.h"
 #include "elf/debug_file.h"
+#include "elf/go_table.h"
 #include "elf/symtab.h"
 
 void run_init(struct run *run, const struct counter_options *options, struct recording *rec)
@@ -47,7 +48,7 @@ static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
 	return name_likeness(symbol, buffer_text(&name), wanted, &folded) < PART_OF_NAME;
 }
 
-static void add_region_entry(struct run *run, uint32_t module, uint64_t address)
+static void add_region_entry(struct run *run, uint32_t module, uint64_t address, bool is_resolver)
 {
 	struct wire_header *header = run->header;
 	uint32_t count = header->region_entry_count;
@@ -59,8 +60,10 @@ static void add_region_entry(struct run *run, uint32_t module, uint64_t address)
 				     run->options->region);
 			return;
 		}
-		header->region_entries[count] =
-			place_in(module, address - segment->p_vaddr + segment->p_offset);
+		header->region_entries[count] = (struct wire_region_entry){
+			place_in(module, address - segment->p_vaddr + segment->p_offset),
+			is_resolver
+		};
 		header->region_entry_count = count + 1;
 		return;
 	}
@@ -70,13 +73,28 @@ static void find_region_entries(struct run *run, uint32_t module, const struct b
 {
 	const char *wanted = run->options->region;
 	for (struct symbol_walk walk = { symbols }; symbols && symbol_walk_next(&walk);) {
-		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
+		int type = GELF_ST_TYPE(walk.symbol.st_info);
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) ||
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *symbol = symbol_walk_name(&walk);
 		if (is_called(symbol, wanted, false) || is_called(symbol, wanted, true))
-			add_region_entry(run, module, walk.symbol.st_value);
+			add_region_entry(run, module, walk.symbol.st_value, type == STT_GNU_IFUNC);
 	}
+}
+
+// These names outlast stripping.
+static void find_go_entries(struct run *run, uint32_t module, const struct binary *binary)
+{
+	struct go_table table;
+	struct go_function function = { 0 };
+	if (!go_table_open(binary, &table))
+		return;
+	for (uint64_t at = table.text;
+	     go_function_at(&table, at, &function) && function.start + function.size > at;
+	     at = function.start + function.size)
+		if (function.name && is_called(function.name, run->options->region, false))
+			add_region_entry(run, module, function.start, false);
 }
 
 static void list_region_entries(void *context, uint32_t module)
@@ -86,6 +104,7 @@ static void list_region_entries(void *context, uint32_t module)
 	if (binary) {
 		find_region_entries(run, module, binary);
 		find_region_entries(run, module, binary_debug_file(binary));
+		find_go_entries(run, module, binary);
 	}
 }
 

@@ -222,6 +222,11 @@ static void describe_operands(const struct decoded *decoded, struct shape *shape
 			shape->loads_stack_pointer |=
 				is_move && is_written && operand->reg.value == ZYDIS_REGISTER_RSP;
 	}
+	const ZydisDecodedOperand *source = &decoded->operands[1];
+	shape->switches_stack = shape->loads_stack_pointer && mnemonic == ZYDIS_MNEMONIC_MOV &&
+				source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+				source->mem.base != ZYDIS_REGISTER_RSP &&
+				source->mem.base != ZYDIS_REGISTER_RBP;
 	if ((instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM) && instruction->raw.modrm.mod == 0 &&
 	    instruction->raw.modrm.rm == RBP && instruction->raw.disp.size) {
 		shape->encoding.relative_at = instruction->raw.disp.offset;

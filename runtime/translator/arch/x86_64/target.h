@@ -35,6 +35,7 @@ enum reg {
 
 enum {
 	STACK_POINTER = RSP,
+	RESULT_REGISTER = RAX,
 	MAX_INSTRUCTION_SIZE = 15,
 	SIGNAL_FRAME_ROOM = 3632, // what the program is told that a signal frame needs
 };
