@@ -14,38 +14,56 @@ struct function_group {
 	const char *name;
 };
 
-// Static C functions that share only a name stay apart: their files differ.
+// Static C functions that share only a name stay apart: their files differ. A mangled name needs no
+// file, unless it folds into a plain name of its own file, as a lambda of main() does. So those
+// with plain names are grouped first.
+static void fold_functions(const struct recording *rec, struct function_group *groups,
+			   struct labels *labels)
+{
+	AUTO(intern_release) struct intern_table keys = { 0 };
+	AUTO(map_release) struct map first_with_key = { 0 };
+	AUTO_BUFFER struct buffer folded = { 0 };
+	for (int is_mangled = 0; is_mangled <= 1; is_mangled++) {
+		for (uint32_t id = 1; id < rec->functions.count; id++) {
+			const struct function *function = &rec->functions.items[id];
+			if ((function->symbol != function->name) != is_mangled ||
+			    recording_module_is(rec, function->module, DECLARATIONS_MODULE))
+				continue;
+			folded.count = 0;
+			fold_name(&folded, recording_text(rec, function->symbol), groups[id].name);
+			uint32_t name = intern_text(&labels->folded_names, buffer_text(&folded));
+			uint32_t key[] = {
+				intern_text(&keys, recording_module_name(rec, function->module)),
+				name,
+				intern_text(&keys,
+					    path_base_name(recording_text(rec, function->file)))
+			};
+			if (is_mangled &&
+			    !map_get(&first_with_key, intern_bytes(&keys, key, sizeof(key))))
+				key[2] = intern_text(&keys, "");
+			uint32_t *first =
+				map_slot(&first_with_key, intern_bytes(&keys, key, sizeof(key)));
+			*first = *first ?: id;
+			groups[id] = (struct function_group){
+				*first, intern_get(&labels->folded_names, name).bytes
+			};
+		}
+	}
+}
+
 static struct function_group *group_functions(const struct recording *rec, enum name_style names,
 					      struct labels *labels)
 {
 	struct function_group *groups = must_zalloc(rec->functions.count, sizeof(*groups));
-	AUTO(intern_release) struct intern_table keys = { 0 };
-	AUTO(map_release) struct map first_with_key = { 0 };
-	AUTO_BUFFER struct buffer folded = { 0 };
 	for (uint32_t id = 0; id < rec->functions.count; id++) {
 		const struct function *function = &rec->functions.items[id];
 		groups[id] = (struct function_group){ id, id ? recording_text(rec, function->name)
 							     : "[unknown]" };
 		if (names == NAMES_RAW && function->symbol)
 			groups[id].name = recording_text(rec, function->symbol);
-		if (names != NAMES_FOLDED || !id ||
-		    recording_module_is(rec, function->module, DECLARATIONS_MODULE))
-			continue;
-		folded.count = 0;
-		fold_name(&folded, recording_text(rec, function->symbol), groups[id].name);
-		uint32_t name = intern_text(&labels->folded_names, buffer_text(&folded));
-		const char *file = function->symbol == function->name
-					   ? recording_text(rec, function->file)
-					   : "";
-		uint32_t key[] = { intern_text(&keys, recording_module_name(rec, function->module)),
-				   name, intern_text(&keys, path_base_name(file)) };
-		uint32_t *first = map_slot(&first_with_key, intern_bytes(&keys, key, sizeof(key)));
-		if (!*first)
-			*first = id;
-		groups[id] =
-			(struct function_group){ *first,
-						 intern_get(&labels->folded_names, name).bytes };
 	}
+	if (names == NAMES_FOLDED)
+		fold_functions(rec, groups, labels);
 	return groups;
 }
 
