@@ -405,6 +405,22 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 		terminal_add_paragraph(terminal, out, "", "", 0, WRAPPERS_CAVEAT);
 }
 
+static void explain_no_rows(const struct report *report, const struct terminal *terminal,
+			    struct buffer *out)
+{
+	const struct profile *profile = report->profile;
+	AUTO_FREE char *too_small = string_format(
+		"No row has %g%% of %s%s. Lower --min-share to see smaller rows.",
+		report->query.min_percent,
+		profile->total == profile->unfiltered_total ? "the whole run"
+							    : "all that passes the filters",
+		report->subject ? "; the share is of that, and not of this function" : "");
+	terminal_add_paragraph(terminal, out, "", "", 0,
+			       report->rows_left_out && report->query.min_percent > 0
+				       ? too_small
+				       : "No row matches.");
+}
+
 void report_write_rows(const struct report *report, const struct terminal *terminal,
 		       struct output *out)
 {
@@ -422,7 +438,7 @@ void report_write_rows(const struct report *report, const struct terminal *termi
 				       strlen("Callers of "), title);
 	}
 	if (!report->rows.count) {
-		buffer_add_text(text, "No row matches.\n");
+		explain_no_rows(report, terminal, text);
 		return;
 	}
 	struct layout layout = { .report = report, .terminal = terminal };
