@@ -147,3 +147,43 @@ def test_filters_select_stacks_by_how_they_end(known):
     assert known.stacks("--focus", "inferred stack") == {("[inferred stack]", "main"): 2}
     assert known.report("--ignore", "cut stack|inferred stack")["total"] == 90
     assert known.report("--ignore", "stack")["total"] == 100
+
+
+def test_lambdas_fold_into_a_function_with_a_plain_name(sear):
+    made = Recording()
+    module = made.add("MODS", path="/bin/app")
+    closure = made.function(module, "main::{lambda()#1}::operator()() const", "/a.cpp", 9, "_ZZ4mainENKUlvE_clEv")
+    main, namesake = made.function(module, "main", "/a.cpp", 7), made.function(module, "main", "/b.c", 1)
+    made.sample([made.location((main, 8), (closure, 9))], 30)
+    made.sample([made.location((main, 8))], 5)
+    made.sample([made.location((namesake, 2))], 1)
+    made.save(sear)
+    assert [(row["name"], row["line"], row["self"], row["total"]) for row in sear.report("--fold")["rows"]] == [
+        ("main", 7, 35, 35), ("main", 1, 1, 1)]
+
+
+def test_an_empty_table_says_what_the_least_share_is_of(known):
+    assert "No row has 99% of the whole run" in known.run("report", "--callers", "copy", "--tree", "--min-share", "99").stdout
+    assert "No row matches" in known.run("report", "--match", "nothing", "--min-share", "99").stdout
+
+
+def test_the_head_counts_no_exec_but_each_use_of_an_id(sear):
+    made = Recording(exit_status=0)
+    # The second is continued by an exec of each style, and later its id is used again.
+    for pid, parent, start, end in [(5, 0, 0, 99), (6, 1, 10, 20), (6, 1, 20, 30), (6, 3, 30, 40), (6, 1, 50, 60)]:
+        process = made.add("PROC", pid=pid, parent=parent, name="app", start_ns=start, end_ns=end)
+        made.add("THRD", tid=pid, process=process, name="app", start_ns=start, end_ns=end)
+    for start in [1, 70]:
+        made.add("THRD", tid=9, process=1, name="worker", start_ns=start, end_ns=start + 5)
+    made.save(sear)
+    assert "5 threads in 3 processes" in sear.run("report").stdout
+
+
+@pytest.mark.parametrize("pid, seen", [("", ", 2 threads with samples"), ("4/", ", 2 threads with samples"),
+                                       ("{}/", ", 2 threads in 2 processes with samples")])
+def test_perf_script_text_has_processes_only_if_it_names_them(sear, pid, seen):
+    (sear.folder / "a.txt").write_text("".join(
+        f"{name} {pid.format(tid)}{tid} 1.00{tid}000: 250000 cpu-clock: 1130 work+0x10 (/app)\n"
+        for name, tid in [("sh", 4), ("app", 4), ("app", 5)]))
+    text = sear.run("report", "a.txt").stdout
+    assert seen in text and ("-F +pid" in text) == (not pid)

@@ -20,7 +20,7 @@ struct conversion {
 	struct map tally_of, module_of, process_of, thread_of; // the first is an index plus one
 	struct script_line sample;			       // SCRIPT_SAMPLE while one is open
 	ARRAY(struct script_frame) frames;		       // its call chain, innermost first
-	bool has_time;
+	bool has_time, has_pids;
 	uint64_t lost;
 	struct stray_lines stray;
 };
@@ -167,6 +167,7 @@ static void finish_sample(struct conversion *c)
 	c->profile.overflows |= c->sample.period > INT64_MAX;
 	named_sample(&c->profile, values);
 	c->has_time |= c->sample.has_time;
+	c->has_pids |= c->sample.has_pid;
 }
 
 static void read_line(struct conversion *c, const struct lines *lines)
@@ -224,6 +225,12 @@ static void describe(struct conversion *c, const char *path)
 	describe_events(c);
 	if (!c->has_time)
 		recording_set_number(rec, FACT_TIMELESS, 1);
+	if (!c->has_pids && c->process_of.count > 1) {
+		recording_set_number(rec, FACT_LACKS_PIDS, 1);
+		recording_add_note(
+			rec,
+			"The text names no processes, so each thread stands as one. `perf script -F +pid` prints them.");
+	}
 	if (c->lost)
 		recording_add_note(rec, "%" PRIu64 " samples were lost in recording.", c->lost);
 	stray_lines_note(&c->stray, rec, path, "part of a sample");

@@ -79,6 +79,7 @@ static bool is_task(struct span word, struct script_line *out)
 {
 	struct span pid = word, tid = word;
 	split(word, '/', &pid, &tid);
+	out->has_pid = pid.size != word.size;
 	return is_id(pid, &out->pid) && is_id(tid, &out->tid);
 }
 

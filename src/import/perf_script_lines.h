@@ -33,7 +33,7 @@ struct script_line {
 	// Of a sample, or of a record that --show-mmap-events and its like add.
 	struct span command, event;
 	uint32_t pid, tid;
-	bool has_time, has_frame;
+	bool has_pid, has_time, has_frame; // without a pid, it is the same as the tid
 	uint64_t time_ns, period, lost;
 	// Also of a sample without a call chain. A source line sets the last three fields.
 	struct script_frame frame;

@@ -134,6 +134,7 @@ enum {
 	X(OBSTACLE,               "obstacle.",              BY_NAME, UNION,           0) \
 	/* Imports */ \
 	X(IMPORTED,               "imported",               TEXT,    IF_SHARED,       SHOWN_IN_JSON) \
+	X(LACKS_PIDS,             "lacks_pids",             FLAG,    ANY,             0) \
 	X(TIMELESS,               "timeless",               FLAG,    ANY,             0)
 // clang-format on
 

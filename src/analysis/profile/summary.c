@@ -7,6 +7,7 @@
 #include "analysis/profile/missing_names.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "recording/census.h"
 
 struct percent_text percent_of(uint64_t part, uint64_t whole)
 {
@@ -96,28 +97,18 @@ static char *describe_run(const struct recording *rec)
 	buffer_add_text(&out, " after ");
 	summary_add_time(&out, recording_number(rec, FACT_WALL_NS));
 
-	// Some rows are not threads or processes of their own: row 0, the rows that an exec starts,
-	// and the rows for [not sampled].
-	uint64_t extra_rows = 1;
-	for (size_t i = 1; i < rec->processes.count; i++) {
-		const struct process *process = &rec->processes.items[i];
-		extra_rows +=
-			process->parent
-				? process->pid == rec->processes.items[process->parent].pid
-				: text_equal(recording_text(rec, process->name), UNSAMPLED_NAME);
-	}
-	if (rec->threads.count > extra_rows) {
-		buffer_add_text(&out, ", ");
-		summary_add_counted(&out, rec->threads.count - extra_rows, "thread", "threads");
-	}
-	if (rec->threads.count > extra_rows && rec->processes.count - extra_rows > 1) {
+	struct census census = recording_census(rec);
+	if (!census.threads)
+		return buffer_take_text(&out);
+	buffer_add_text(&out, ", ");
+	summary_add_counted(&out, census.threads, "thread", "threads");
+	if (census.processes > 1 && !recording_number(rec, FACT_LACKS_PIDS)) {
 		buffer_add_text(&out, " in ");
-		summary_add_counted(&out, rec->processes.count - extra_rows, "process",
-				    "processes");
+		summary_add_counted(&out, census.processes, "process", "processes");
 	}
 	// Without perf events, sear learns only of the threads that got a sample.
-	if (rec->threads.count > extra_rows && recording_fact(rec, FACT_STACK_MODE) &&
-	    !recording_fact(rec, FACT_WINDOW_BYTES))
+	if ((recording_fact(rec, FACT_STACK_MODE) && !recording_fact(rec, FACT_WINDOW_BYTES)) ||
+	    text_equal(recording_fact(rec, FACT_IMPORTED) ?: "", "perf script text"))
 		buffer_add_text(&out, " with samples");
 	return buffer_take_text(&out);
 }
