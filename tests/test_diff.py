@@ -96,7 +96,9 @@ def test_each_warning_is_printed_once(sear):
 @pytest.mark.parametrize("command", ["stat", "record"])
 @pytest.mark.parametrize("new, seen", [
     (["true", "big.txt"], None), (["true", "small one"], "big.txt, then 'small one'."), (["true"], "big.txt, then nothing."),
-    (["/bin/true", "big.txt"], "true, then /bin/true."), (["/bin/true", "big.txt", "-q"], "nothing, then -q.")])
+    (["/bin/true", "big.txt"], "true, then /bin/true."), (["/bin/true", "big.txt", "-q"], "nothing, then -q."),
+    (["echo", "small"], "true big.txt, then echo small."), (["env", "A=1", "true", "big.txt"], "nothing, then env A=1."),
+    (["true", "-q", "big.txt"], "nothing, then -q.")])
 def test_commands_that_differ_get_a_warning(sear, command, new, seen):
     sear.run(command, "-o", "a.sear", "--", "true", "big.txt")
     sear.run(command, "-o", "b.sear", "--", *new)
@@ -168,3 +170,23 @@ def test_names_stay_text(sear):
     text = sear.run("diff", "a.sear", "b.sear", "-f", "markdown").stdout
     assert "<img>" not in text
     assert len(re.findall(r"^\| `(?:[^`|]|\\\|)+` \| `app` \| \+800 ", text, re.MULTILINE)) == len(names)
+
+
+@pytest.mark.parametrize("settings", [{}, {"cpu_profile": "x86-64-v3", "hermetic": 1, "region": "main"}])
+def test_a_count_and_its_callgrind_export_are_the_same(sear, settings):
+    parser_run().save(sear, "a.sear", argument="my app", **settings)
+    sear.run("export", "a.sear", "-o", "cg.a.out")
+    for sides in [("a.sear", "cg.a.out"), ("cg.a.out", "a.sear")]:
+        result = diff(sear, *sides)
+        assert result["warnings"] == [] and not any(row["change"] for row in result["rows"])
+
+
+def test_code_without_symbols_matches_that_of_an_export(sear):
+    for name, costs in {"a.sear": {0x10: 500, 0x20: 900}, "b.sear": {0x10: 500, 0x28: 900}}.items():
+        made = Recording()
+        module = made.add("MODS", path="/bin/app", build_id=name)
+        for address, cost in costs.items():
+            made.sample([made.location((made.add("FUNC", module=module, name=f"app+{address:#x}", file=""), 0))], cost)
+        made.save(sear, name)
+    sear.run("export", "a.sear", "-o", "a.folded")
+    assert diff(sear, "a.folded", "a.sear")["rows"] == diff(sear, "a.folded", "b.sear")["rows"] == []

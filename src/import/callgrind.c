@@ -25,6 +25,7 @@ struct parser {
 	bool in_thread, in_call;
 	uint64_t calls;
 	uint64_t total, declared_summary, declared_total;
+	bool is_from_sear;
 	bool ends_with_totals; // as its writer is known to do
 	bool awaits_costs;     // a function or a call was named, and no line of costs has followed
 };
@@ -210,6 +211,36 @@ static void read_command(struct parser *p)
 	}
 }
 
+// sear's own export has the head of a report, such as "the translator, CPU native, hermetic".
+static void read_method(struct parser *p)
+{
+	struct recording *rec = p->model->rec;
+	take_key(&p->lines, "the ");
+	AUTO_FREE char *method = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
+	char *rest = method;
+	recording_add_fact(rec, FACT_ENGINE, strsep(&rest, ","));
+	for (const char *part; (part = strsep(&rest, ","));) {
+		if (text_starts_with(part, " CPU "))
+			recording_add_fact(rec, FACT_CPU_PROFILE, part + strlen(" CPU "));
+		else if (text_equal(part, " hermetic"))
+			recording_set_number(rec, FACT_HERMETIC, 1);
+	}
+}
+
+// Such as "70 instructions in user mode, inside parse; 8 rep iterations (incomplete)".
+static void read_extent(struct parser *p)
+{
+	AUTO_FREE char *extent = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
+	if (text_ends_with(extent, " (incomplete)")) {
+		recording_set_number(p->model->rec, FACT_INCOMPLETE, 1);
+		extent[strlen(extent) - strlen(" (incomplete)")] = '\0';
+	}
+	*strchrnul(extent, ';') = '\0';
+	const char *region = strstr(extent, ", inside ");
+	if (region)
+		recording_add_fact(p->model->rec, FACT_REGION, region + strlen(", inside "));
+}
+
 static bool add_declared(struct parser *p, uint64_t *sum)
 {
 	uint64_t costs[MAX_EVENTS];
@@ -228,6 +259,11 @@ static const char *read_header(struct parser *p)
 		is_valid = take_position_fields(p);
 	} else if (take_key(lines, "creator:")) {
 		p->ends_with_totals = take_key(lines, "callgrind-");
+		p->is_from_sear = take_key(lines, "sear ");
+	} else if (p->is_from_sear && take_key(lines, "desc: Method: counted by ")) {
+		read_method(p);
+	} else if (p->is_from_sear && take_key(lines, "desc: Count: ")) {
+		read_extent(p);
 	} else if (take_key(lines, "cmd:")) {
 		read_command(p);
 	} else if (take_key(lines, "pid:")) {

@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+#include "analysis/profile/summary.h"
 #include "base/text.h"
 
-enum { MAX_WORD_WIDTH = 60 };
+enum { MAX_WORD_WIDTH = 60, MAX_WORDS = 8 };
 
 bool gate_fails(double old, double change, double noise, double limit_percent)
 {
@@ -25,12 +26,49 @@ char *gate_verdict(const char *subject, bool has_failed, double limit_percent)
 			     subject, limit_percent);
 }
 
-static void add_word(struct buffer *out, const char *word)
+struct words {
+	const char **items;
+	size_t count, capacity;
+};
+
+static void add_words(struct buffer *out, const struct words *words, size_t start, size_t end)
 {
-	AUTO_BUFFER struct buffer quoted = { 0 };
-	if (word)
-		text_add_shell_word(&quoted, word);
-	text_add_fitted(out, word ? buffer_text(&quoted) : "nothing", MAX_WORD_WIDTH);
+	buffer_add_text(out, start == end ? "nothing" : "");
+	for (size_t i = start; i < MIN(end, start + MAX_WORDS); i++) {
+		AUTO_BUFFER struct buffer quoted = { 0 };
+		text_add_shell_word(&quoted, words->items[i]);
+		buffer_repeat(out, ' ', i > start);
+		text_add_fitted(out, buffer_text(&quoted), MAX_WORD_WIDTH);
+	}
+	buffer_add_text(out, end > start + MAX_WORDS ? " …" : "");
+}
+
+static struct words words_of(const struct recording *rec)
+{
+	struct words words = { 0 };
+	size_t position = 0;
+	for (const char *word; (word = recording_next_fact(rec, FACT_ARGUMENT, &position));)
+		array_push(&words, word);
+	return words;
+}
+
+static char *joined_words(const struct recording *rec)
+{
+	AUTO_ARRAY struct words words = words_of(rec);
+	struct buffer line = { 0 };
+	array_for_each (word, &words)
+		buffer_format(&line, "%s%s", word > words.items ? " " : "", *word);
+	return buffer_take_text(&line);
+}
+
+// An imported command was one line, with or without quotes, and was split at every space.
+static bool is_import_of_command(const struct recording *rec, const struct recording *other)
+{
+	AUTO_FREE char *line = joined_words(rec);
+	AUTO_FREE char *plain = joined_words(other);
+	AUTO_FREE char *quoted = summary_command(other);
+	return recording_fact(rec, FACT_IMPORTED) &&
+	       (text_equal(line, plain) || text_equal(line, quoted));
 }
 
 // Most formats of other tools hold no command, and the name of the file stands for it.
@@ -45,32 +83,33 @@ static bool knows_command(const struct recording *rec)
 void gate_warn_of_commands(const struct profile *const profiles[SIDES],
 			   struct string_list *warnings)
 {
-	if (!knows_command(profiles[OLD]->rec) || !knows_command(profiles[NEW]->rec))
+	const struct recording *recs[SIDES] = { profiles[OLD]->rec, profiles[NEW]->rec };
+	if (!knows_command(recs[OLD]) || !knows_command(recs[NEW]) ||
+	    is_import_of_command(recs[OLD], recs[NEW]) ||
+	    is_import_of_command(recs[NEW], recs[OLD]))
 		return;
-	// The first argument that differs says more than the programs, which are often two builds.
-	const char *found[SIDES] = { 0 };
-	size_t positions[SIDES] = { 0 };
-	for (size_t index = 0;; index++) {
-		const char *old =
-			recording_next_fact(profiles[OLD]->rec, FACT_ARGUMENT, &positions[OLD]);
-		const char *new =
-			recording_next_fact(profiles[NEW]->rec, FACT_ARGUMENT, &positions[NEW]);
-		if (!old && !new)
-			break;
-		if (new != NULL && old != NULL &&text_equal(old, new))
-			continue;
-		found[OLD] = old;
-		found[NEW] = new;
-		if (index)
-			break;
+	AUTO_ARRAY struct words old = words_of(recs[OLD]);
+	AUTO_ARRAY struct words new = words_of(recs[NEW]);
+	size_t shorter = MIN(old.count, new.count);
+	// The words that both begin and end with are left out. So is a program that only lies in
+	// another folder, as two builds do, unless nothing else differs.
+	size_t start = text_equal(path_base_name(old.items[0]), path_base_name(new.items[0]));
+	while (start && start < shorter && text_equal(old.items[start], new.items[start]))
+		start++;
+	if (start == old.count && start == new.count) {
+		if (text_equal(old.items[0], new.items[0]))
+			return;
+		start = 0;
 	}
-	if (!found[OLD] && !found[NEW])
-		return;
+	size_t shared_end = 0;
+	while (start + shared_end < shorter && text_equal(old.items[old.count - 1 - shared_end],
+							  new.items[new.count - 1 - shared_end]))
+		shared_end++;
 	struct buffer text = { 0 };
 	buffer_add_text(&text, "The commands differ, so the two may not have done the same work: ");
-	add_word(&text, found[OLD]);
+	add_words(&text, &old, start, old.count - shared_end);
 	buffer_add_text(&text, ", then ");
-	add_word(&text, found[NEW]);
+	add_words(&text, &new, start, new.count - shared_end);
 	buffer_add_char(&text, '.');
 	array_push(warnings, buffer_take_text(&text));
 }

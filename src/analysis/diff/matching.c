@@ -16,6 +16,8 @@ struct matcher {
 	struct matching *out;
 	struct identity *identities[SIDES]; // by label
 	struct map needs_module, needs_file;
+	bool one_lacks_builds;
+	struct map has_name[SIDES]; // only then, and only for addresses
 };
 
 static bool has_build(const struct recording *rec, const char *build_id)
@@ -24,6 +26,37 @@ static bool has_build(const struct recording *rec, const char *build_id)
 		if (text_equal(recording_text(rec, module->build_id), build_id))
 			return true;
 	return false;
+}
+
+static bool knows_builds(const struct recording *rec)
+{
+	array_for_each (module, &rec->modules)
+		if (module->build_id)
+			return true;
+	return false;
+}
+
+// Such as perl+0x49000. In an export, this name is all that is left of code without a symbol.
+static bool is_named_by_address(const char *name)
+{
+	const char *plus = strrchr(name, '+');
+	return plus && text_starts_with(plus, "+0x") && plus[3] &&
+	       !plus[3 + strspn(plus + 3, "0123456789abcdef")];
+}
+
+// Code without a symbol is known by its address, which another build does not keep. If only one
+// side knows its builds, an address counts as kept if both have a function there.
+static bool has_moved(const struct matcher *m, enum side side, const struct label *label)
+{
+	if (!label->function)
+		return false;
+	if (m->one_lacks_builds)
+		return is_named_by_address(label->name) &&
+		       !map_get(&m->has_name[!side], intern_text(&m->out->names, label->name));
+	const struct recording *rec = m->recs[side];
+	const struct function *function = &rec->functions.items[label->function];
+	const char *build_id = recording_text(rec, rec->modules.items[function->module].build_id);
+	return !function->symbol && *build_id && !has_build(m->recs[!side], build_id);
 }
 
 static bool is_program(const struct recording *rec, const char *module)
@@ -40,16 +73,11 @@ static void identify(struct matcher *m, enum side side)
 	m->identities[side] = must_zalloc(labels->list.count, sizeof(struct identity));
 	for (size_t id = 0; id < labels->list.count; id++) {
 		const struct label *label = &labels->list.items[id];
-		const struct function *function = &rec->functions.items[label->function];
-		const char *build_id =
-			recording_text(rec, rec->modules.items[function->module].build_id);
-		// Code without a symbol is known by its address, which another build does not keep.
-		bool has_moved = label->function && !function->symbol && *build_id &&
-				 !has_build(m->recs[!side], build_id);
 		struct identity *identity = &m->identities[side][id];
 		identity->name =
-			intern_text(names, has_moved ? "[code without symbols]"
-						     : stable_function_name(label->name, &text));
+			intern_text(names, has_moved(m, side, label)
+						   ? "[code without symbols]"
+						   : stable_function_name(label->name, &text));
 		identity->module =
 			is_program(rec, label->module)
 				? 0
@@ -104,8 +132,15 @@ void matching_make(const struct recording *const recs[SIDES], enum name_style na
 {
 	*out = (struct matching){ 0 };
 	struct matcher m = { recs, out };
+	m.one_lacks_builds = knows_builds(recs[OLD]) != knows_builds(recs[NEW]);
 	for (enum side side = OLD; side < SIDES; side++) {
 		labels_make(recs[side], BY_FUNCTION, names, &out->labels[side]);
+		array_for_each (label, &out->labels[side].list)
+			if (m.one_lacks_builds && is_named_by_address(label->name))
+				*map_slot(&m.has_name[side],
+					  intern_text(&out->names, label->name)) = true;
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
 		identify(&m, side);
 		find_ambiguous(&m, side);
 	}
@@ -118,6 +153,7 @@ void matching_make(const struct recording *const recs[SIDES], enum name_style na
 		array_for_each (label, &shared.list)
 			array_push(&out->labels[side].list, *label);
 		free(m.identities[side]);
+		map_release(&m.has_name[side]);
 	}
 	map_release(&m.needs_module);
 	map_release(&m.needs_file);

@@ -248,16 +248,38 @@ static void input_release(struct input *input)
 	recording_file_free(input->file);
 }
 
-static struct error *load(const struct arguments *arguments, const struct request *request,
-			  enum side side, struct input *out)
+static struct error *open_side(const struct arguments *arguments, enum side side, struct input *out)
 {
-	struct error *err = open_recording(arguments->operands[side], &out->file);
-	if (!err)
-		err = refuse_to_overwrite(out->file->path, "the recording",
-					  flag_text(arguments, "output") ?: "-");
-	if (!err)
-		err = profile_load(out->file, &request->filter, &out->profile);
-	return err || !request->view.has_limit ? err : check_whole(out->profile);
+	return open_recording(arguments->operands[side], &out->file)
+		       ?: refuse_to_overwrite(out->file->path, "the recording",
+					      flag_text(arguments, "output") ?: "-");
+}
+
+static struct error *load(const struct request *request, struct input *input)
+{
+	struct error *err = profile_load(input->file, &request->filter, &input->profile);
+	return err || !request->view.has_limit ? err : check_whole(input->profile);
+}
+
+static bool is_from_callgrind(const struct recording *rec)
+{
+	return recording_fact(rec, FACT_CONTEXTS) &&
+	       (recording_fact(rec, FACT_IMPORTED) ||
+		text_equal(recording_fact(rec, FACT_ENGINE) ?: "", "callgrind"));
+}
+
+// Whether the costs to compare tell inlined code from the function that holds it on this side, but
+// not on the other.
+static bool alone_shows_inlining(const struct request *request, const struct recording *rec,
+				 const struct recording *other)
+{
+	const struct filter *filter = &request->filter;
+	bool uses_contexts =
+		filter->focus || filter->ignore || filter->hide || request->format >= AS_SVG;
+	return is_from_callgrind(other) ||
+	       (uses_contexts &&
+		text_equal(recording_fact(rec, FACT_CONTEXTS) ?: "", "instruction") &&
+		text_equal(recording_fact(other, FACT_CONTEXTS) ?: "", "function"));
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
@@ -267,8 +289,14 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(input_release) struct input new = { 0 };
 	AUTO(output_drop) struct output *out = NULL;
 	struct error *err = read_request(arguments, &request);
-	if (!err)
-		err = load(arguments, &request, OLD, &old) ?: load(arguments, &request, NEW, &new);
+	err = err ?: open_side(arguments, OLD, &old) ?: open_side(arguments, NEW, &new);
+	if (err)
+		return err;
+	// Or else each inlined function would seem new or gone.
+	request.filter.hides_inlined |=
+		alone_shows_inlining(&request, old.file->rec, new.file->rec) ||
+		alone_shows_inlining(&request, new.file->rec, old.file->rec);
+	err = load(&request, &old) ?: load(&request, &new);
 	if (err)
 		return err;
 	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
