@@ -14,6 +14,7 @@ import count
 import counters
 import exports
 import growth
+import heap
 import imports
 import record
 import roofline
@@ -42,6 +43,7 @@ PARTS = {
     "threads": Part("record", record.threads, 3, "threads"),
     "count": Part("count", count.run, 3),
     "trace": Part("trace", trace.run, 5),
+    "heap": Part("heap", heap.run, 3),
     "stat": Part("stat", counters.run, 101),
     "roofline": Part("roofline", roofline.run, 3),
     "roofs": Part("roofs", roofs.run, 3),

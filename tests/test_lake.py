@@ -9,6 +9,7 @@ import viewer_checks as viewers
 from collectors import PATIENCE, job
 from harness import ROOT, conda_tool
 from served import serving
+from traced import memory
 
 SORT = "List.MergeSort.Internal.mergeSortTR₂"
 
@@ -37,6 +38,19 @@ class Workspace:
 @pytest.fixture
 def workspace(sear):
     return Workspace(sear)
+
+
+def test_allocations_belong_to_definitions(sear, workspace):
+    def blocks(count):
+        workspace.run("mergesort", "--allocs", "--", str(count))
+        rows = memory(sear, workspace.folder / "profile.sear", "--show", "allocated", "--sort", "blocks", "--by", "function")["rows"]
+        assert not rows[0]["name"].startswith(("lean_", "lean::", "List."))
+        return {row["name"]: row["blocks"] for row in rows}
+
+    few, many = blocks(1000), blocks(3000)
+    # Each number takes one cell of a list.
+    assert 2000 in [many[name] - few[name] for name in few if name in many], many
+    assert "needs --allocs" in workspace.run("mergesort", "--mmap", status=125).stderr
 
 
 def test_from_a_target_to_the_firefox_profiler(sear, workspace):

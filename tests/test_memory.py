@@ -116,7 +116,7 @@ def test_custom_allocators(sear, build, heap):
     assert not memory(sear).says("allocator of its own")
     sear.run("trace", heap, "pool")
     sear.run("trace", "--allocs", build("traced/heap.c", "-DOWN_ALLOCATOR"))
-    assert memory(sear).says("allocator of its own (mi_malloc)")
+    assert memory(sear).says("allocator of its own (rpmalloc)")
 
 
 def test_the_wait_for_unwind_rules_is_counted(sear, build):

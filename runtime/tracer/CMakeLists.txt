@@ -6,8 +6,10 @@ set(sources channel.c context.c context_${CMAKE_SYSTEM_PROCESSOR}.S hooks.c jump
 # What a sled calls must leave the vector registers alone, and so must call no library function.
 set(options -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -ffreestanding
             -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -O2)
+set(heap_sources detours_none.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND sources near_page.c patch_x86_64.c sled_x86_64.S)
+  set(heap_sources caller_rules.c detours_x86_64.c detour_x86_64.S)
   list(APPEND options -mgeneral-regs-only)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   list(APPEND sources near_page.c patch_aarch64.c sled_aarch64.S)
@@ -20,7 +22,7 @@ set(runtimes sear-tracer sear-heap-tracer)
 add_library(tracer_common OBJECT ${sources})
 add_library(sear-tracer MODULE $<TARGET_OBJECTS:tracer_common> allocations_none.c)
 add_library(sear-heap-tracer MODULE $<TARGET_OBJECTS:tracer_common> allocations.c backtrace.c
-            unwinder_needs.c)
+            exit_roots.c heap_events.c mappings.c unwinder_needs.c ${heap_sources})
 foreach(target tracer_common ${runtimes})
   target_include_directories(${target} PRIVATE ..)
   target_compile_options(${target} PRIVATE ${options})

@@ -1,58 +1,32 @@
-// A release is timed before it happens and an allocation after, so that the times order the uses of
-// one address by several threads.
 #include "allocations.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "backtrace.h"
+#include "exit_roots.h"
+#include "heap_events.h"
 #include "redirect.h"
-#include "ring.h"
 
 EXPORTED void sear_heap_allocated(const void *block, size_t size);
 EXPORTED void sear_heap_released(const void *block);
 
-static bool is_started;
-// Keeps nested calls from being recorded twice: an allocator may build one of its functions on
-// another, or on another allocator.
-static __thread bool is_inside;
-
 void allocations_start(void)
 {
-	is_started = true;
+	exit_roots_start();
+	heap_is_traced = true;
 }
 
-static void note_allocation(uint64_t address, size_t size, struct caller caller)
+void allocations_finish(void)
 {
-	if (!ring_cursor())
-		return;
-	uint64_t data[2 + TRACE_MAX_FRAMES];
-	size_t depth;
-	data[0] = address;
-	data[1] = size;
-	enum trace_stack_end end = backtrace_from(caller, data + 2, &depth);
-	ring_add_with_data(TRACE_ALLOCATE, end, trace_ordered_ticks(), data, 2 + depth);
-}
-
-static void note_release(uint64_t address, uint64_t ticks)
-{
-	ring_add_with_data(TRACE_RELEASE, 0, ticks, &address, 1);
-}
-
-// Returns whether to record this call. If so, `is_inside` stays set until leave(). If not, the
-// wrapper makes a tail call, so that the allocator sees the program as its caller.
-static bool enters(void)
-{
-	if (!is_started || is_inside)
-		return false;
-	return is_inside = true;
+	if (heap_is_traced && !is_in_allocator)
+		exit_roots_send();
 }
 
 static void *leave(void *block, size_t size, struct caller caller)
 {
 	if (block)
 		note_allocation((uintptr_t)block, size, caller);
-	is_inside = false;
+	is_in_allocator = false;
 	return block;
 }
 
@@ -71,7 +45,7 @@ static void traced_free(__typeof__(free) *next, void *block)
 	if (block)
 		note_release((uintptr_t)block, trace_ordered_ticks());
 	next(block);
-	is_inside = false;
+	is_in_allocator = false;
 }
 
 static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block, size_t alignment,
@@ -83,10 +57,10 @@ static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block,
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of declarations
-#define DEFINE_PLAIN(LINKAGE, prefix, next, name, bytes, arguments, ...)                 \
-	LINKAGE void *prefix##name(__VA_ARGS__)                                          \
-	{                                                                                \
-		return enters() ? leave(next arguments, bytes, CALLER) : next arguments; \
+#define DEFINE_PLAIN(LINKAGE, prefix, next, name, bytes, arguments, ...)                           \
+	LINKAGE void *prefix##name(__VA_ARGS__)                                                    \
+	{                                                                                          \
+		return enters_allocator() ? leave(next arguments, bytes, CALLER) : next arguments; \
 	}
 
 // Defines the whole family. NEXT_OF(set, name) is the function that does the work.
@@ -103,17 +77,19 @@ static int traced_posix_memalign(__typeof__(posix_memalign) *next, void **block,
 	LINKAGE void *prefix##realloc(void *old, size_t size)                                      \
 	{                                                                                          \
 		__typeof__(realloc) *next = NEXT_OF(set, realloc);                                 \
-		return enters() ? traced_realloc(next, old, size, CALLER) : next(old, size);       \
+		return enters_allocator() ? traced_realloc(next, old, size, CALLER)                \
+					  : next(old, size);                                       \
 	}                                                                                          \
 	LINKAGE int prefix##posix_memalign(void **block, size_t alignment, size_t size)            \
 	{                                                                                          \
 		__typeof__(posix_memalign) *next = NEXT_OF(set, posix_memalign);                   \
-		return enters() ? traced_posix_memalign(next, block, alignment, size, CALLER)      \
-				: next(block, alignment, size);                                    \
+		return enters_allocator()                                                          \
+			       ? traced_posix_memalign(next, block, alignment, size, CALLER)       \
+			       : next(block, alignment, size);                                     \
 	}                                                                                          \
 	LINKAGE void prefix##free(void *block)                                                     \
 	{                                                                                          \
-		if (enters())                                                                      \
+		if (enters_allocator())                                                            \
 			traced_free(NEXT_OF(set, free), block);                                    \
 		else                                                                               \
 			NEXT_OF(set, free)(block);                                                 \
@@ -159,12 +135,12 @@ struct wrapper *allocations_spare_wrappers(size_t namespace_index, size_t *count
 
 void sear_heap_allocated(const void *block, size_t size)
 {
-	if (block && !is_inside)
-		note_allocation((uintptr_t)block | TRACE_CUSTOM_BLOCK, size, CALLER);
+	if (block && enters_allocator())
+		leave((void *)((uintptr_t)block | TRACE_CUSTOM_BLOCK), size, CALLER);
 }
 
 void sear_heap_released(const void *block)
 {
-	if (block && !is_inside)
+	if (block && !is_in_allocator)
 		note_release((uintptr_t)block | TRACE_CUSTOM_BLOCK, trace_ordered_ticks());
 }

@@ -3,13 +3,13 @@
 #include <stdbool.h>
 #include <unwind.h>
 
-#include "objects.h"
+#include "caller_rules.h"
 #include "ring.h"
 
 struct walk {
 	uintptr_t first;
 	uint64_t *frames;
-	size_t count;
+	size_t count, kept;
 	enum trace_stack_end end;
 };
 
@@ -31,63 +31,106 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 	return _URC_NO_REASON;
 }
 
-#if defined(__x86_64__)
-static union trace_rule find_rule(struct object **object, uintptr_t address)
+static void walk_any_frames(void *walk)
 {
-	*object = objects_find_anew(address);
-	if (!*object)
-		return (union trace_rule){ .kind = TRACE_RULE_NONE };
-	uint32_t *rule = object_entry(*object, CALLER_RULES, address);
-	if (rule && !*rule) {
-		uint64_t start = trace_ticks();
-		*rule = ring_ask(TRACE_ASK_CALLER, address);
-		ADD(&control->waited_ticks, trace_ticks() - start);
-	}
-	return (union trace_rule){ .bits = rule ? *rule : 0 };
+	_Unwind_Backtrace(add_frame, walk);
 }
 
-// Walks by the simplified unwind rules that sear supplies, which is much faster than GCC's
-// unwinder. Returns false if some frame needs that unwinder.
-static bool walk_simple_frames(struct caller caller, struct walk *walk)
+#if defined(__x86_64__)
+static inline const uintptr_t *step(union trace_rule rule, const uintptr_t *sp, uintptr_t *fp)
 {
-	const uintptr_t *sp = caller.frame + 2;
-	uintptr_t fp = caller.fp;
+	sp = (rule.kind == TRACE_RULE_FROM_SP ? sp : (const uintptr_t *)*fp) + rule.cfa_words;
+	if (rule.fp_words)
+		*fp = *(sp - rule.fp_words);
+	return sp;
+}
+
+// The walk has reached this frame of the last stack. Returns the outermost frame up to which the
+// stack is still the same. It reads only what the walk itself would, but no read has to wait for
+// the one before.
+static const struct known_frame *follow_last(const struct last_stack *last,
+					     const struct known_frame *frame, uintptr_t fp)
+{
+	for (; frame > last->frames; frame--) {
+		const struct known_frame *outer = frame - 1;
+		if ((frame->rule.kind == TRACE_RULE_FROM_FP &&
+		     (const uintptr_t *)fp + frame->rule.cfa_words != outer->sp) ||
+		    outer->sp[-1] != outer->address)
+			break;
+		const uintptr_t *saved_fp = outer->sp - frame->rule.fp_words;
+		fp = *(frame->rule.fp_words ? saved_fp : &fp);
+	}
+	return frame;
+}
+
+// Returns false if some frame needs GCC's unwinder.
+static bool walk_simple_frames(struct caller caller, struct last_stack *last, struct walk *walk)
+{
+	const uintptr_t *sp = caller.sp;
+	uintptr_t fp = caller.fp, address = caller.return_address;
 	struct object *object = NULL;
-	for (uintptr_t address = caller.return_address; walk->count < TRACE_MAX_FRAMES;
-	     address = sp[-1]) {
-		walk->frames[walk->count++] = address;
-		union trace_rule rule = { .bits = object_known_entry(object, CALLER_RULES,
-								     address - 1) };
-		if (!rule.bits)
-			rule = find_rule(&object, address - 1);
+	// The frames of the last stack from `reused` on are passed or known to differ. So the new
+	// frames can wait in the free end of its array, innermost last.
+	size_t reused = last->count, count = 0;
+	struct known_frame *waiting = last->frames + TRACE_MAX_FRAMES - 1;
+	walk->end = TRACE_STACK_TOO_DEEP;
+	for (;; address = sp[-1]) {
+		while (reused &&
+		       (last->frames[reused - 1].sp < sp || reused + count > TRACE_MAX_FRAMES))
+			reused--;
+		const struct known_frame *same = reused ? &last->frames[reused - 1] : NULL;
+		if (same && same->sp == sp && same->address == address) {
+			reused = follow_last(last, same, fp) - last->frames;
+			if (!reused) {
+				walk->kept = same + 1 - last->frames;
+				walk->end = last->end;
+				break;
+			}
+		}
+		if (count == TRACE_MAX_FRAMES)
+			break;
+		union trace_rule rule = caller_rule(&object, address - 1);
+		*waiting-- = (struct known_frame){ address, sp, rule };
+		walk->frames[count++] = address;
+		if (rule.kind <= TRACE_RULE_OTHER)
+			return false;
 		if (rule.kind < TRACE_RULE_FROM_SP) {
 			walk->end = rule.kind == TRACE_RULE_ROOT ? TRACE_STACK_WHOLE
 								 : TRACE_STACK_BROKEN;
-			return rule.kind > TRACE_RULE_OTHER;
+			break;
 		}
-		sp = (rule.kind == TRACE_RULE_FROM_SP ? sp : (const uintptr_t *)fp) +
-		     rule.cfa_words;
-		if (rule.fp_words)
-			fp = *(sp - rule.fp_words);
+		sp = step(rule, sp, &fp);
 	}
-	walk->end = TRACE_STACK_TOO_DEEP;
+	for (size_t i = 0; i < count; i++)
+		last->frames[walk->kept + i] = *++waiting;
+	last->count = walk->end == TRACE_STACK_TOO_DEEP ? 0 : walk->kept + count;
+	last->end = walk->end;
+	walk->count = count;
 	return true;
 }
 #else
-static bool walk_simple_frames(struct caller caller, struct walk *walk)
+static bool walk_simple_frames(struct caller caller, struct last_stack *last, struct walk *walk)
 {
-	(void)caller, (void)walk;
+	(void)caller, (void)last, (void)walk;
 	return false;
 }
+
+#define call_keeping_vectors(function, argument) function(argument)
 #endif
 
-enum trace_stack_end backtrace_from(struct caller caller, uint64_t *frames, size_t *count)
+union trace_stack backtrace_from(struct caller caller, struct last_stack *last, uint64_t *frames,
+				 size_t *count)
 {
+	uint32_t unloads = LOAD(&objects_unloaded);
+	if (last->unloads != unloads)
+		last->count = 0;
+	last->unloads = unloads;
 	struct walk walk = { .frames = frames };
-	if (!walk_simple_frames(caller, &walk)) {
-		walk = (struct walk){ caller.return_address, frames, 0, TRACE_STACK_BROKEN };
-		_Unwind_Backtrace(add_frame, &walk);
+	if (!walk_simple_frames(caller, last, &walk)) {
+		last->count = 0;
+		walk = (struct walk){ caller.return_address, frames, .end = TRACE_STACK_BROKEN };
+		call_keeping_vectors(walk_any_frames, &walk);
 	}
 	*count = walk.count;
-	return walk.end;
+	return (union trace_stack){ { walk.end, ++last->serial, walk.kept } };
 }

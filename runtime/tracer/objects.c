@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "allocations.h"
 #include "hooks.h"
 #include "libc.h"
 #include "patch.h"
@@ -15,6 +16,7 @@ enum { MAX_OBJECTS = 8192 };
 static struct object objects[MAX_OBJECTS];
 static size_t object_count;
 static uint32_t update_count;
+uint32_t objects_unloaded;
 static bool watches_loader, redirects_symbols;
 
 struct object *objects_find(uintptr_t address)
@@ -162,8 +164,10 @@ static void report_load(const struct dl_phdr_info *info, struct object *object, 
 	bool answered = mailbox_ask(mailbox, answer);
 	if (fd >= 0)
 		system_call(SYS_close, fd);
-	if (answered && answer[1])
-		follow_plan(info, object, answer[0], answer[1]);
+	if (answered && (uint32_t)answer[1])
+		follow_plan(info, object, answer[0], (uint32_t)answer[1]);
+	if (answered && answer[1] >> 32 && redirects_symbols)
+		allocations_patch(object, info->dlpi_addr, answer[1] >> 32);
 }
 
 // Returns whether it has added the object.
@@ -253,6 +257,7 @@ static void forget(struct object *object)
 {
 	size_t size = table_size(object);
 	STORE(&object->size, 0);
+	ADD(&objects_unloaded, 1);
 	for (size_t i = 0; i < OBJECT_TABLES; i++) {
 		if (object->tables[i])
 			system_call(SYS_munmap, object->tables[i], size);

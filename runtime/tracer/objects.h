@@ -21,6 +21,9 @@ struct object {
 	uint32_t last_seen;
 };
 
+// How many objects have been unloaded.
+extern uint32_t objects_unloaded __attribute__((visibility("hidden")));
+
 // Reports and patches all objects, now and whenever the loader changes them. With `redirects`,
 // their symbols are also redirected; see redirect.h.
 void objects_start(bool redirects);

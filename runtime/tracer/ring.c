@@ -47,21 +47,31 @@ uint32_t ring_process(void)
 	return process->number = latest_number = answer[0];
 }
 
-uint64_t ring_ask(enum trace_request_kind request, uint64_t address)
+void ring_ask_with(enum trace_request_kind request, uint64_t address, const void *bytes,
+		   size_t size, uint64_t answer[2])
 {
+	answer[0] = answer[1] = 0;
 	if (!channel_is_open())
-		return 0;
-	// TRACE_ASK_CALLER is sent thousands of times, and changes no state that a signal handler
-	// could see, so the quick and less exact blocking is enough.
+		return;
+	// TRACE_ASK_CALLER is sent often, and changes no state that a signal handler could see, so
+	// the quick and less exact blocking is enough.
 	uint64_t mask = request == TRACE_ASK_CALLER ? signals_block_quickly() : signals_block();
-	uint64_t answer[2] = { 0, 0 };
 	struct trace_mailbox *mailbox = mailbox_claim(request, ring_process());
 	if (mailbox) {
 		mailbox->address = address;
-		system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
+		if (!size)
+			system_call(SYS_prctl, PR_GET_NAME, mailbox->text);
+		for (size_t i = 0; i < size; i++)
+			mailbox->text[i] = ((const char *)bytes)[i];
 		mailbox_ask(mailbox, answer);
 	}
 	signals_set_mask(mask);
+}
+
+uint64_t ring_ask(enum trace_request_kind request, uint64_t address)
+{
+	uint64_t answer[2];
+	ring_ask_with(request, address, NULL, 0, answer);
 	return answer[0];
 }
 

@@ -22,6 +22,7 @@ struct cursor {
 	struct trace_slot *slot;
 	uint32_t thread; // the value of `slot->thread` when this thread got the slot
 	bool has_dropped;
+	struct last_stack *last_stack; // NULL until a thread of this slot allocates
 } __attribute__((aligned(64)));
 
 extern __thread struct cursor *thread_cursor __attribute__((visibility("hidden")));
@@ -35,6 +36,10 @@ uint32_t ring_process(void);
 // Sends sear a request about this process, with `address` as its only argument. Returns the answer,
 // or 0.
 uint64_t ring_ask(enum trace_request_kind request, uint64_t address);
+
+// The same with further bytes, which take the place of the thread's name. Sets both answers.
+void ring_ask_with(enum trace_request_kind request, uint64_t address, const void *bytes,
+		   size_t size, uint64_t answer[2]);
 
 // Gives the thread a ring, or waits for room in it. False if the event is to be left out.
 bool ring_make_room(void);

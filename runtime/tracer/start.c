@@ -47,5 +47,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 __attribute__((destructor)) static void finish(void)
 {
 	objects_catch_up();
+	allocations_finish();
 	ring_ask(TRACE_ASK_EXIT, trace_ticks());
 }

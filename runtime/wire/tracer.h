@@ -19,7 +19,7 @@
 #define TRACE_SANITIZER_SYMBOL "__interceptor_malloc"
 
 enum {
-	TRACE_WIRE_VERSION = 3,
+	TRACE_WIRE_VERSION = 5,
 	TRACE_MAX_THREADS = 8192, // alive at once
 	TRACE_MAILBOXES = 32,
 	TRACE_MAX_FRAMES = 256, // of an allocation's stack
@@ -45,9 +45,10 @@ enum trace_kind {
 	TRACE_SUSPEND, // a token
 	TRACE_RESUME,  // a token
 	TRACE_STACK,   // its start and size; `sp` is an enum trace_stack_kind
-	// Address, size, and return addresses from the innermost. `sp` is an enum trace_stack_end.
+	// Address, size, and the new return addresses from the innermost. `sp` is a union
+	// trace_stack.
 	TRACE_ALLOCATE,
-	TRACE_RELEASE, // address
+	TRACE_RELEASE, // address, and for a mapping its size
 	TRACE_DATA,
 };
 
@@ -57,8 +58,22 @@ enum trace_stack_kind { TRACE_SIGNAL_STACK, TRACE_FIXED_STACK, TRACE_GROWING_STA
 
 enum trace_stack_end { TRACE_STACK_WHOLE, TRACE_STACK_BROKEN, TRACE_STACK_TOO_DEEP };
 
+// An allocation's stack begins with the outer `kept` frames of the thread's previous one.
+union trace_stack {
+	struct {
+		uint32_t end : 8;    // an enum trace_stack_end
+		uint32_t serial : 8; // counts the thread's stacks from 1, so that a lost one shows
+		uint32_t kept : 16;
+	};
+	uint32_t bits;
+};
+
 // Set in the address of a block that a program reports itself, which may lie inside another.
 #define TRACE_CUSTOM_BLOCK (UINT64_C(1) << 63)
+// Set in the address of an anonymous mapping.
+#define TRACE_MAPPING (UINT64_C(1) << 62)
+// Also set if it comes from mremap(). It counts only if what the thread has just unmapped did.
+#define TRACE_REMAPPED (UINT64_C(1) << 61)
 
 // A thread claims a position, a byte count that starts at TRACE_RING_SIZE and only grows, and then
 // fills the event there, `code` last. The code holds the lap, the low bits of how often the ring
@@ -97,18 +112,22 @@ struct trace_slot {
 };
 
 enum trace_request_kind {
-	TRACE_ASK_PROCESS,  // `process` is the one that was forked, or 0; answers a process
-	TRACE_ASK_THREAD,   // `address` is a fork's token, or 0; answers a slot plus one, or 0
-	TRACE_ASK_LOAD,	    // answers the offset of a plan and the number of its steps
+	TRACE_ASK_PROCESS, // `process` is the one that was forked, or 0; answers a process
+	TRACE_ASK_THREAD,  // `address` is a fork's token, or 0; answers a slot plus one, or 0
+	// Answers the offset of a plan, and the number of its steps with that of the object's
+	// detours in the high half.
+	TRACE_ASK_LOAD,
 	TRACE_ASK_UNLOAD,   // `address` is the start of the object's code
 	TRACE_ASK_FUNCTION, // answers the number of the function at `address`
 	TRACE_ASK_CALLER,   // answers a union trace_rule for the code at `address`
-	TRACE_ASK_NAMES,  // `address` holds the ids, as the process knows them, of the thread that
-			  // asks and, in the low half, of the one that has a new name
-	TRACE_ASK_EXIT,	  // `address` is the time
-	TRACE_ASK_LEAVE,  // the process is about to set a seccomp filter, and goes on untraced
-	TRACE_ASK_LAUNCH, // `text` is about to run; `address` is an enum trace_launch; answers
-			  // whether its loader would complain of the runtime
+	TRACE_ASK_NAMES,   // `address` holds the ids, as the process knows them, of the thread that
+			   // asks and, in the low half, of the one that has a new name
+	TRACE_ASK_EXIT,	   // `address` is the time
+	TRACE_ASK_LEAVE,   // the process is about to set a seccomp filter, and goes on untraced
+	TRACE_ASK_LAUNCH,  // `text` is about to run; `address` is an enum trace_launch; answers
+			   // whether its loader would complain of the runtime
+	TRACE_ASK_DETOURS, // answers the offset of those of the object whose code is at `address`
+	TRACE_ASK_LEAKS,   // `text` is a struct exit_roots
 };
 
 enum trace_launch { TRACE_LAUNCH_USUAL, TRACE_LAUNCH_WITHOUT_VARIABLES, TRACE_LAUNCH_OUT_OF_REACH };
@@ -161,13 +180,14 @@ struct trace_control {
 	int32_t recorder_pid;
 	uint32_t lifeline; // a robust futex, which the kernel marks if sear dies; 0 in an emulator
 	uint32_t drops_events, main_thread_only;
+	uint32_t traces_mappings;
 	uint32_t closed;
 	uint32_t doorbell;	// a futex: the kinds of work that wait for sear
 	uint32_t mailbox_turns; // a futex that grows whenever a mailbox becomes free
 	uint32_t mailbox_waiters;
 	uint64_t dropped_events, events_without_ring, waited_ticks;
 	uint64_t sled_cost, hook_cost; // ticks for TRACE_COST_CALLS calls
-	uint64_t unpatched_sleds;
+	uint64_t unpatched_sleds, unpatched_allocators;
 	uint32_t protect_error; // why code could not be made writable
 	uint32_t misses_libraries;
 	uint32_t misses_bindings; // some library may bypass the wrappers and call the C library

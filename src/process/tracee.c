@@ -50,14 +50,13 @@ bool tracee_is_at_call(const struct tracee *tracee)
 	return tracee->signal.si_signo == SIGTRAP && tracee->signal.si_code == (SIGTRAP | 0x80);
 }
 
-enum tracee_event tracee_wait(struct tracee *tracee, bool block)
+static enum tracee_event wait_among(struct tracee *tracee, idtype_t type, id_t id, bool block)
 {
 	// WNOWAIT leaves a stop unread, so that its signal is still delivered if we die now, and
-	// leaves an exit for the real parent. This waits for any id, because an exec can change the
-	// thread's.
+	// leaves an exit for the real parent.
 	siginfo_t info = { 0 };
 	int options = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD | (block ? 0 : WNOHANG);
-	if (waitid(P_ALL, 0, &info, options) != 0)
+	if (waitid(type, id, &info, options) != 0)
 		return errno == EINTR ? TRACEE_RUNS : TRACEE_GONE;
 	if (!info.si_pid)
 		return TRACEE_RUNS;
@@ -76,6 +75,17 @@ enum tracee_event tracee_wait(struct tracee *tracee, bool block)
 			       ? TRACEE_SIGNAL
 			       : TRACEE_GONE;
 	}
+}
+
+// This waits for any id, because an exec can change the thread's.
+enum tracee_event tracee_wait(struct tracee *tracee, bool block)
+{
+	return wait_among(tracee, P_ALL, 0, block);
+}
+
+enum tracee_event tracee_poll(struct tracee *tracee)
+{
+	return wait_among(tracee, P_PID, tracee->tid, false);
 }
 
 // False also for a 32-bit thread, whose register set is shorter.

@@ -30,6 +30,8 @@ int tracee_seize(const struct tracee *tracee);
 int tracee_try(pid_t tid);
 // With `block`, returns TRACEE_RUNS only if a signal handler of ours ran.
 enum tracee_event tracee_wait(struct tracee *tracee, bool block);
+// The same without blocking, and for this thread alone, so that others may stay stopped.
+enum tracee_event tracee_poll(struct tracee *tracee);
 // Whether a TRACEE_SIGNAL is no signal, but a stop that PTRACE_SYSCALL has asked for.
 bool tracee_is_at_call(const struct tracee *tracee);
 bool tracee_registers(const struct tracee *tracee, struct registers *out);

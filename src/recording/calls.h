@@ -29,8 +29,16 @@ enum allocation_column {
 enum heap_event {
 	HEAP_ALLOCATED,
 	HEAP_RELEASED,
-	HEAP_LEFT, // still there when its process ended
+	HEAP_LEFT,	// still there when its process ended, which was not searched for pointers
+	HEAP_TEMPORARY, // released by its thread's very next call of the allocator
+	HEAP_REACHABLE, // left, and something pointed to it
+	HEAP_LOST,	// left, and nothing did
 };
+
+static inline bool heap_event_is_left(uint64_t event)
+{
+	return event == HEAP_LEFT || event == HEAP_REACHABLE || event == HEAP_LOST;
+}
 
 // The root of the calls that follow a gap in the events.
 enum { STACK_CUT_BY_LOSS = 7 };

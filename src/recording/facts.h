@@ -118,6 +118,12 @@ enum {
 	X(STRAY_EXITS,            "stray_exits",            NUMBER,  ADD,             0) \
 	X(UNSURE_SWITCHES,        "unsure_switches",        NUMBER,  TALLY,           0) \
 	X(ALLOCATIONS,            "allocations",            NUMBER,  ADD,             SHOWN_IN_JSON) \
+	X(HEAP_CLASSIFIED,        "heap_classified",        FLAG,    IF_SHARED,       0) \
+	X(MAPPINGS_TRACED,        "mappings_traced",        FLAG,    ANY,             0) \
+	X(HEAP_PEAK_BYTES,        "heap_peak_bytes",        NUMBER,  LARGEST,         0) \
+	X(PEAK_RESIDENT_BYTES,    "peak_resident_bytes",    NUMBER,  LARGEST,         0) \
+	X(HEAP_COARSE_FROM_NS,    "heap_coarse_from_ns",    NUMBER,  DROP,            0) \
+	X(HEAP_TIME_STEP_NS,      "heap_time_step_ns",      NUMBER,  LARGEST,         0) \
 	X(UNSEEN_HEAP,            "unseen_heap",            TEXT,    UNION,           0) \
 	/* Samples that stand in for others */ \
 	X(UNSAMPLED,              "unsampled",              NUMBER,  TALLY,           SHOWN_IN_JSON) \

@@ -7,7 +7,9 @@
 #include "analysis/profile/find_function.h"
 #include "analysis/profile/selection.h"
 
-const char *const heap_measure_names[MEASURE_COUNT] = { "peak", "allocated", "leaked", "retained" };
+const char *const heap_measure_names[MEASURE_COUNT] = { "peak",	    "allocated", "leaked",
+							"retained", "temporary", "lost" };
+const char *const heap_unit_names[HEAP_UNITS] = { "bytes", "blocks" };
 
 enum { MAX_STAGES = 1000000 };
 
@@ -82,9 +84,9 @@ static void change_amounts(struct heap_amount *amounts, const bool *affects, boo
 			   uint64_t size)
 {
 	for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
-		// A block is known to have leaked only when its process ends, so that event adds to
-		// the leaks while it subtracts from the other measures.
-		bool grows = adds || measure == MEASURE_LEAKED;
+		// A block is known to be leaked, lost or temporary only at its end, so that event
+		// adds to those measures while it subtracts from the others.
+		bool grows = adds || measure == MEASURE_LEAKED || measure > MEASURE_RETAINED;
 		amounts[measure].bytes += !affects[measure] ? 0 : grows ? size : -size;
 		amounts[measure].blocks += !affects[measure] ? 0 : grows ? 1 : -1;
 	}
@@ -101,14 +103,17 @@ static void add_up(void *context, const struct event_batch *batch)
 		size_t now = stage_at(heap, column[ALLOCATION_TIME][i]);
 		size_t born =
 			stage_at(heap, column[ALLOCATION_TIME][i] - column[ALLOCATION_AGE][i]);
-		bool adds = column[ALLOCATION_EVENT][i] == HEAP_ALLOCATED;
-		bool is_left = column[ALLOCATION_EVENT][i] == HEAP_LEFT;
+		uint64_t event = column[ALLOCATION_EVENT][i];
+		bool adds = event == HEAP_ALLOCATED;
+		bool is_left = heap_event_is_left(event);
 		uint64_t size = column[ALLOCATION_SIZE][i];
 		const bool affects[MEASURE_COUNT] = {
 			[MEASURE_PEAK] = pass->row <= pass->peak_row,
 			[MEASURE_ALLOCATED] = adds,
 			[MEASURE_LEAKED] = is_left,
 			[MEASURE_RETAINED] = !is_left && born == now,
+			[MEASURE_TEMPORARY] = event == HEAP_TEMPORARY,
+			[MEASURE_LOST] = event == HEAP_LOST,
 		};
 		reach_stage(pass, now);
 		// Blocks that are left at exit still count in the size of the heap at the end of
@@ -121,10 +126,16 @@ static void add_up(void *context, const struct event_batch *batch)
 		heap->undecided.bytes += adds ? size : -size;
 		heap->undecided.blocks += adds ? 1 : -1;
 		change_amounts(heap->totals, affects, adds, size);
-		change_amounts(
-			site_of(pass, column[ALLOCATION_THREAD][i], column[ALLOCATION_STACK][i])
-				->amounts,
-			affects, adds, size);
+		heap->unchecked.bytes += event == HEAP_LEFT ? size : 0;
+		heap->unchecked.blocks += event == HEAP_LEFT;
+		struct heap_site *site =
+			site_of(pass, column[ALLOCATION_THREAD][i], column[ALLOCATION_STACK][i]);
+		change_amounts(site->amounts, affects, adds, size);
+		if (pass->query->wants_typical)
+			site_histogram_add(adds ? &heap->sizes : &heap->lifetimes,
+					   site - heap->sites.items,
+					   adds ? size : column[ALLOCATION_AGE][i],
+					   adds ? SIZE_BITS : LIFETIME_BITS);
 	}
 }
 
@@ -218,6 +229,8 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 		return error_advise(
 			error_new("%s is a sum of runs, which has no one heap", file->path),
 			"open one of the recordings that were merged");
+	out->knows_temporaries = recording_number(file->rec, FACT_HEAP_CLASSIFIED);
+	out->time_step_ns = recording_number(file->rec, FACT_HEAP_TIME_STEP_NS);
 	array_extend(&out->stages, 1);
 	struct error *err = query->milestone ? find_stages(file, query, out) : NULL;
 	if (err)
@@ -236,8 +249,25 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 	return err;
 }
 
+struct heap_typical *heap_typical_of(const struct heap *heap, const uint32_t *group_of,
+				     size_t groups)
+{
+	AUTO_FREE struct median *sizes = site_histogram_medians(&heap->sizes, group_of, groups);
+	AUTO_FREE struct median *ages = site_histogram_medians(&heap->lifetimes, group_of, groups);
+	struct heap_typical *typical = must_zalloc(groups, sizeof(*typical));
+	for (size_t i = 0; i < groups; i++) {
+		bool is_bound = ages[i].has_zeros && ages[i].value < heap->time_step_ns;
+		typical[i] = (struct heap_typical){ sizes[i].value,
+						    is_bound ? heap->time_step_ns : ages[i].value,
+						    sizes[i].is_known, ages[i].is_known, is_bound };
+	}
+	return typical;
+}
+
 void heap_release(struct heap *heap)
 {
+	site_histogram_release(&heap->sizes);
+	site_histogram_release(&heap->lifetimes);
 	free(heap->sites.items);
 	free(heap->stages.items);
 	free(heap->milestone);

@@ -3,6 +3,7 @@
 #include "analysis/kinds/trace_kind.h"
 #include "analysis/profile/summary.h"
 #include "base/text.h"
+#include "recording/calls.h"
 
 static void add_amount(struct buffer *text, struct heap_amount amount)
 {
@@ -28,20 +29,41 @@ static void describe_leaks(struct buffer *text, const struct recording_file *fil
 					   : ", in use in processes that ran on untraced");
 }
 
+static void describe_lost(struct buffer *text, const struct heap *heap)
+{
+	if (heap->unchecked.blocks < heap->totals[MEASURE_LEAKED].blocks) {
+		add_amount(text, heap->totals[MEASURE_LOST]);
+		buffer_add_text(text, " of those had no pointer to them at exit");
+	}
+	if (!heap->unchecked.blocks)
+		return;
+	buffer_add_text(text, text->count ? "; not known for " : "not known for ");
+	add_amount(text, heap->unchecked);
+	buffer_add_text(text, ", of processes that were not searched at exit()");
+}
+
 static char *describe_measure(const struct recording_file *file, enum heap_measure measure)
 {
 	const struct heap *heap = file->heap;
 	struct buffer text = { 0 };
 	if (measure == MEASURE_LEAKED)
 		describe_leaks(&text, file, heap);
+	else if (measure == MEASURE_LOST)
+		describe_lost(&text, heap);
 	else
 		add_amount(&text, heap->totals[measure]);
 	if (measure == MEASURE_PEAK) {
 		buffer_add_text(&text, ", in use after ");
 		text_add_duration(&text, heap->peak_ns);
+		trace_add_resident_size(&text, file->rec);
 	}
 	if (measure == MEASURE_ALLOCATED)
 		buffer_add_text(&text, " were allocated");
+	if (measure == MEASURE_ALLOCATED && heap->knows_temporaries) {
+		buffer_add_text(&text, "; ");
+		add_amount(&text, heap->totals[MEASURE_TEMPORARY]);
+		buffer_add_text(&text, " were temporary");
+	}
 	return buffer_take_text(&text);
 }
 
@@ -49,9 +71,12 @@ void heap_become_recording(struct heap *heap, enum heap_measure measure,
 			   struct recording_file *file)
 {
 	heap->shown = measure;
+	enum heap_unit unit = heap->unit;
 	file->heap = heap;
 	recording_add_fact(file->rec, FACT_KIND, "heap");
-	recording_add_fact(file->rec, FACT_METRIC, "bytes");
+	recording_add_fact(file->rec, FACT_METRIC, heap_unit_names[unit]);
+	if (unit == HEAP_BLOCKS)
+		recording_add_fact(file->rec, FACT_UNIT, heap_unit_names[unit]);
 }
 
 static struct error *scan(const struct recording_file *file, cost_sink *sink, void *context)
@@ -61,10 +86,11 @@ static struct error *scan(const struct recording_file *file, cost_sink *sink, vo
 		return error_advise(
 			error_new("%s is of the kind 'heap', which sear never writes", file->path),
 			"copy it again, or make a new recording");
-	array_for_each (site, &heap->sites)
-		if (site->amounts[heap->shown].bytes)
-			sink(context, &(struct cost_event){ 0, site->thread, site->stack,
-							    site->amounts[heap->shown].bytes });
+	array_for_each (site, &heap->sites) {
+		uint64_t cost = heap_amount_in(site->amounts[heap->shown], heap->unit);
+		if (cost)
+			sink(context, &(struct cost_event){ 0, site->thread, site->stack, cost });
+	}
 	return NULL;
 }
 
@@ -74,8 +100,13 @@ static void describe(const struct profile *profile, struct summary *out)
 	const struct heap *heap = profile->file->heap;
 	for (enum heap_measure measure = 0; measure < COUNT_OF(labels); measure++)
 		summary_add(out, labels[measure], describe_measure(profile->file, measure));
+	if (heap->totals[MEASURE_LEAKED].blocks)
+		summary_add(out, "Lost", describe_measure(profile->file, MEASURE_LOST));
 	struct buffer shown = { 0 };
-	buffer_format(&shown, "%s bytes", heap_measure_names[heap->shown]);
+	buffer_format(&shown, "%s %s", heap_measure_names[heap->shown],
+		      heap_unit_names[heap->unit]);
+	if (recording_number(profile->rec, FACT_MAPPINGS_TRACED))
+		buffer_add_text(&shown, ", with anonymous mappings");
 	if (heap->only_stage)
 		buffer_format(&shown, "; all figures are of the blocks of stage %td",
 			      heap->only_stage - heap->stages.items);
@@ -87,15 +118,16 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	static const char *const reasons[STACK_END_COUNT] = {
 		[STACK_CUT_NO_UNWIND_DATA] = "at code without unwind data",
 		[STACK_CUT_TOO_DEEP] = "at the limit of 256 frames",
+		[STACK_CUT_BY_LOSS] = "where an event was lost",
 	};
 	trace_note_loss(profile->rec, out);
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		if (reasons[end] && profile->end_costs[end] > profile->total / 100)
 			array_push(out,
 				   string_format(
-					   "%s of the bytes have stacks that are cut %s.",
+					   "%s of the %s have stacks that are cut %s.",
 					   percent_of(profile->end_costs[end], profile->total).text,
-					   reasons[end]));
+					   profile->kind->units, reasons[end]));
 }
 
 const struct kind heap_kind = {

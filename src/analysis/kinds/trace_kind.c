@@ -137,6 +137,16 @@ const char *trace_unseen_heap(const struct recording *rec)
 						       : recording_fact(rec, FACT_UNSEEN_HEAP);
 }
 
+void trace_add_resident_size(struct buffer *out, const struct recording *rec)
+{
+	if (!recording_fact(rec, FACT_PEAK_RESIDENT_BYTES))
+		return;
+	buffer_add_text(out, rec->processes.count > 2
+				     ? "; peak resident size of the largest process "
+				     : "; peak resident size ");
+	text_add_bytes(out, recording_number(rec, FACT_PEAK_RESIDENT_BYTES));
+}
+
 static char *describe_heap(const struct recording *rec)
 {
 	if (!recording_number(rec, FACT_HEAP_TRACED))
@@ -147,6 +157,11 @@ static char *describe_heap(const struct recording *rec)
 	summary_add_counted(&out, recording_number(rec, FACT_ALLOCATIONS), "allocation",
 			    "allocations");
 	buffer_add_text(&out, ", which sear memory shows");
+	if (recording_fact(rec, FACT_HEAP_PEAK_BYTES)) {
+		buffer_add_text(&out, "; peak ");
+		text_add_bytes(&out, recording_number(rec, FACT_HEAP_PEAK_BYTES));
+	}
+	trace_add_resident_size(&out, rec);
 	return buffer_take_text(&out);
 }
 

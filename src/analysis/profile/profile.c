@@ -149,6 +149,9 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	err = find_metric(file, filter->metric, &profile->metric, &profile->metric_name);
 	if (err)
 		return err;
+	// A trace that is shown as its heap has gained that metric after its own.
+	if (file->heap)
+		profile->metric_name = recording_fact(rec, FACT_METRIC);
 	const char *unit = profile->metric ? profile->metric_name : recording_fact(rec, FACT_UNIT);
 	if (unit) {
 		profile->renamed_kind = *profile->kind;

@@ -311,6 +311,9 @@ void report_free(struct report *report)
 	array_for_each (values, &report->metrics)
 		free(*values);
 	free(report->metrics.items);
+	array_for_each (column, &report->columns)
+		free(column->cells);
+	free(report->columns.items);
 	free(report->durations);
 	free(report->rows.items);
 	free(report);

@@ -30,6 +30,19 @@ struct report_row {
 	bool is_only_child, is_last_child; // among all children, and among those listed
 };
 
+struct report_cell {
+	uint64_t value;
+	bool is_known, is_bound; // the true value is below a bound
+};
+
+// A column that a command adds to a finished report.
+struct report_column {
+	const char *key;   // in JSON and CSV
+	const char *title; // NULL leaves it out of text
+	void (*add_text)(struct buffer *out, uint64_t value);
+	struct report_cell *cells; // by row; the report owns them
+};
+
 struct report {
 	const struct profile *profile;
 	struct report_query query;
@@ -42,7 +55,8 @@ struct report {
 	uint64_t subject_total;
 	// In a table of code: for each of the profile's metrics, the own cost of each label.
 	ARRAY(uint64_t *) metrics;
-	struct durations *durations; // by label, or NULL
+	ARRAY(struct report_column) columns; // only in a report without metrics
+	struct durations *durations;	     // by label, or NULL
 };
 
 struct error *report_make(const struct profile *profile, const struct report_query *query,

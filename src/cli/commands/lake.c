@@ -51,7 +51,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	bool is_file = name && text_ends_with_any_case(name, ".lean");
 	AUTO(built_run_release) struct built_run built = { 0 };
 	AUTO_FREE char *workspace = NULL;
-	struct error *err = read_built_run(arguments, &built);
+	struct error *err = read_allocating_run(arguments, &built);
 	if (!err && name && !is_file && names_program_file(name))
 		err = refuse_program_file(name);
 	if (!err)
@@ -86,6 +86,7 @@ const struct command lake_command = {
 		   "  sear lake mergesort -- 1000000\n"
 		   "  sear lake MyLibrary/Slow.lean --no-serve\n"
 		   "  sear lake mergesort --count --tag base -- 1000000\n"
+		   "  sear lake mergesort --allocs -- 100000\n"
 		   "\n"
 		   "How to read Lean names:\n"
 		   "  [arity↓]   a copy of the function without its unused parameters\n"
@@ -99,8 +100,8 @@ const struct command lake_command = {
 		   "             a copy of f that was specialized for its use in g, which in\n"
 		   "             turn was specialized for h. It runs the code of f, with any\n"
 		   "             lambda or loop body that the caller passed inlined into it.\n",
-	.flag_groups = { building_flags, sampling_flags, collecting_flags, serving_flags,
-			 counting_flags },
+	.flag_groups = { building_flags, allocating_flags, sampling_flags, collecting_flags,
+			 serving_flags, counting_flags },
 	.runs_program = true,
 	.max_operands = SIZE_MAX,
 	.run = run,

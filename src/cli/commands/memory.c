@@ -1,5 +1,7 @@
+#include "analysis/kinds/heap_layers.h"
 #include "cli/shared/reading.h"
 #include "export/export.h"
+#include "view/report/heap_columns.h"
 #include "view/report/heap_report.h"
 
 enum { DEFAULT_STACKS = 8, DEFAULT_ROWS = 30, DEFAULT_DEPTH = 6, BY_STACK = GROUPING_COUNT };
@@ -12,8 +14,10 @@ static const char *further_grouping(size_t index)
 
 static const struct flag flags[] = {
 	{ "show", 0, "WHAT",
-	  "the bytes in use at the peak (default), or those allocated, leaked or retained",
+	  "the blocks in use at the peak (default), or those allocated, temporary, leaked, lost or retained",
 	  .choices = { NAMES_IN(heap_measure_names) } },
+	{ "sort", 0, "UNIT", "bytes or blocks (default bytes, and blocks for --show temporary)",
+	  .choices = { NAMES_IN(heap_unit_names) } },
 	{ "by", 0, "WHAT", "stack (default), function, line, module or thread",
 	  .choices = { NAMES_IN(grouping_names), .more = further_grouping } },
 	{ "tree", 0, NULL, "show the call tree, from the roots down" },
@@ -34,7 +38,7 @@ static const struct flag flags[] = {
 struct request {
 	struct heap_query heap;
 	struct report_query report;
-	unsigned measure, format;
+	unsigned measure, unit, format;
 	bool by_stack;
 	uint64_t depth;
 	const char *path;
@@ -69,6 +73,9 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	read_format(arguments, request, &err);
 	read_filter_flags(arguments, &request->heap.filter, &err);
 	flag_choice(arguments, "show", &request->measure, &err);
+	request->unit = request->measure == MEASURE_TEMPORARY ? HEAP_BLOCKS : HEAP_BYTES;
+	flag_choice(arguments, "sort", &request->unit, &err);
+	request->heap.wants_typical = !request->exporter && !request->report.as_tree;
 	flag_choice(arguments, "by", &grouping, &err);
 	flag_count(arguments, "select", &request->heap.stage, &err);
 	flag_count(arguments, "depth", &request->depth, &err);
@@ -104,7 +111,24 @@ static struct filter frame_filter(const struct request *request)
 				.shows_wrappers = whole->shows_wrappers };
 }
 
-static struct error *write_report(const struct request *request, const struct heap *heap,
+static struct error *check_measure(const struct request *request, const struct heap *heap,
+				   const char *path)
+{
+	if (heap_knows(heap, request->measure))
+		return NULL;
+	if (!heap->knows_temporaries)
+		return error_advise(
+			error_new("%s is from an older sear, which did not find %s blocks", path,
+				  heap_measure_names[request->measure]),
+			"record it again");
+	return error_advise(
+		error_new("%s does not say which blocks are lost: a process is searched only if it "
+			  "calls exit(), is no forked child, and lets sear read it",
+			  path),
+		"use --show leaked");
+}
+
+static struct error *write_report(const struct request *request, struct heap *heap,
 				  const struct recording_file *file, struct output *out)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
@@ -116,7 +140,7 @@ static struct error *write_report(const struct request *request, const struct he
 	if (err)
 		return err;
 	if (!request->by_stack)
-		return report_write(report, request->format, out);
+		return heap_add_columns(heap, report) ?: report_write(report, request->format, out);
 	heap_write(&(struct heap_view){ heap, request->measure, report, request->report.top,
 					request->depth },
 		   request->format, out);
@@ -134,7 +158,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err)
 		err = open_operand(arguments, &file);
 	if (!err)
-		err = heap_load(file, &request.heap, &heap);
+		err = heap_load(file, &request.heap, &heap)
+			      ?: check_measure(&request, &heap, file->path);
 	if (!err)
 		err = refuse_to_overwrite(file->path, "the recording", request.path)
 			      ?: output_open(request.path, &out);
@@ -142,6 +167,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = refuse_terminal(request.exporter, out);
 	if (err)
 		return err;
+	if (!request.heap.filter.shows_wrappers && request.depth)
+		heap_skip_layers(&heap, file->rec);
+	heap.unit = request.unit;
 	heap_become_recording(&heap, request.measure, file);
 	struct export_options options = { frame_filter(&request), request.report.names };
 	err = request.exporter ? export_recording(request.exporter, file, &options, out)
@@ -152,13 +180,16 @@ static struct error *run(const struct arguments *arguments, int *status)
 const struct command memory_command = {
 	.name = "memory",
 	.usage = "[FILE] [FLAGS]",
-	.summary = "show a trace's peak, allocated and leaked bytes by stack",
+	.summary = "show a trace's peak, temporary and leaked blocks by stack",
 	.details =
 		"It reads a recording of `sear trace --allocs`; without FILE, the newest in this\n"
 		"folder. Filters choose blocks by the stack, thread and time of their allocation.\n"
+		"A stack starts in the program's own code; --show-wrappers keeps the allocators,\n"
+		"containers and standard library inside it.\n"
 		"\n"
 		"Examples:\n"
-		"  sear memory --show leaked -o leaks.svg\n"
+		"  sear memory --show temporary --by line\n"
+		"  sear memory --show lost -o leaks.svg\n"
 		"  sear memory --milestone handle_request --select 3\n",
 	.flag_groups = { flags, filter_flags },
 	.reads_recordings = true,

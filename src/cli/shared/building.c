@@ -7,6 +7,14 @@ const struct flag building_flags[] = {
 	{ 0 },
 };
 
+const struct flag allocating_flags[] = {
+	{ "allocs", 0, NULL,
+	  "trace allocations for `sear memory` (default -o profile.sear), and serve nothing" },
+	MMAP_FLAG,
+	ADDRESSES_FLAG,
+	{ 0 },
+};
+
 struct error *read_built_run(const struct arguments *arguments, struct built_run *out)
 {
 	out->counts = flag_is_given(arguments, "count");
@@ -19,12 +27,10 @@ struct error *read_built_run(const struct arguments *arguments, struct built_run
 	return err ? err : use_sampler(arguments, &out->sampler, &out->collection);
 }
 
-struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out)
+// `reason` names the flag that asks for the trace.
+static struct error *read_traced_run(const struct arguments *arguments, const char *reason,
+				     struct built_run *out)
 {
-	static const char reason[] = "cannot go with --trace";
-	if (!flag_is_given(arguments, "trace"))
-		return refuse_flags(arguments, tracing_flags, "needs --trace")
-			       ?: read_built_run(arguments, out);
 	if (flag_is_given(arguments, "count"))
 		return error_advise(error_new("--count %s", reason), "choose one");
 	struct error *err = refuse_flags(arguments, sampling_flags, reason)
@@ -32,6 +38,22 @@ struct error *read_traceable_run(const struct arguments *arguments, struct built
 	if (!err)
 		err = read_collection(arguments, &out->collection);
 	return err ?: use_tracer(arguments, &out->tracer, &out->collection);
+}
+
+struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out)
+{
+	if (flag_is_given(arguments, "trace"))
+		return read_traced_run(arguments, "cannot go with --trace", out);
+	return refuse_flags(arguments, tracing_flags, "needs --trace")
+		       ?: read_built_run(arguments, out);
+}
+
+struct error *read_allocating_run(const struct arguments *arguments, struct built_run *out)
+{
+	if (flag_is_given(arguments, "allocs"))
+		return read_traced_run(arguments, "cannot go with --allocs", out);
+	return refuse_flags(arguments, allocating_flags, "needs --allocs")
+		       ?: read_built_run(arguments, out);
 }
 
 void built_run_release(struct built_run *built)

@@ -7,6 +7,7 @@
 #include "workflow/target.h"
 
 extern const struct flag building_flags[];
+extern const struct flag allocating_flags[];
 
 struct built_run {
 	bool counts;
@@ -20,6 +21,8 @@ struct built_run {
 struct error *read_built_run(const struct arguments *arguments, struct built_run *out);
 // The same for a command that has --trace and the flags for tracing.
 struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out);
+// The same for a command that has the allocating flags.
+struct error *read_allocating_run(const struct arguments *arguments, struct built_run *out);
 void built_run_release(struct built_run *built);
 
 // Fails, with the status that a shell would give, if the build tool is not installed.

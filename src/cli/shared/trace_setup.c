@@ -18,6 +18,8 @@ const struct flag tracing_flags[] = {
 	{ "main-thread-only", 0, NULL, "trace only the calls of each process's first thread" },
 	{ "min-duration", 0, "TIME", "leave out shorter calls, such as 10us" },
 	{ "allocs", 0, NULL, "also trace allocations, each with its stack" },
+	MMAP_FLAG,
+	ADDRESSES_FLAG,
 	{ "drop", 0, NULL,
 	  "if sear falls behind, drop and count events; otherwise the program waits" },
 	{ 0 },
@@ -142,6 +144,8 @@ struct error *use_tracer(const struct arguments *arguments, struct tracer_option
 {
 	*options = (struct tracer_options){
 		.traces_heap = flag_text(arguments, "allocs"),
+		.traces_mappings = flag_text(arguments, "mmap"),
+		.keeps_addresses = flag_text(arguments, "addresses"),
 		.drops_events = flag_text(arguments, "drop"),
 		.main_thread_only = flag_text(arguments, "main-thread-only") ||
 				    environment_value("SFTRACE_SETUP_THREAD_ONLY"),
@@ -151,6 +155,10 @@ struct error *use_tracer(const struct arguments *arguments, struct tracer_option
 	collection->summarize = summarize;
 	struct error *err = read_function_filter(arguments, &options->filter);
 	flag_duration(arguments, "min-duration", &options->min_duration_ns, &err);
+	if (!err && !options->traces_heap && (options->traces_mappings || options->keeps_addresses))
+		return error_advise(error_new("--%s needs --allocs",
+					      options->traces_mappings ? "mmap" : "addresses"),
+				    "add --allocs");
 	if (!err && options->traces_heap && options->drops_events)
 		return error_advise(error_new("--drop cannot go with --allocs"),
 				    "leave it out: a dropped release would show as a leak");

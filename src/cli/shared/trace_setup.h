@@ -4,6 +4,12 @@
 #include "cli/shared/collecting.h"
 #include "collect/trace/tracer.h"
 
+// clang-format off
+#define MMAP_FLAG { "mmap", 0, NULL, "with --allocs, add the anonymous mappings that the program makes" }
+#define ADDRESSES_FLAG \
+	{ "addresses", 0, NULL, "with --allocs, keep each block's address and exact times, in a larger file" }
+// clang-format on
+
 extern const struct flag tracing_flags[];
 
 // --only, --skip and --filter. Release *filter even if the call fails.

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "collect/trace/preflight.h"
+#include "collect/trace/allocators.h"
 #include "elf/dwarf.h"
 #include "symbols/resymbolize.h"
 
@@ -77,7 +77,8 @@ static void make_plan(struct traced_code *code, struct traced_file *file)
 	}
 	if (!plan.count)
 		return;
-	file->plan_offset = shared_memory_add_plan(code->memory, plan.items, plan.count);
+	file->plan_offset =
+		shared_memory_add_plan(code->memory, plan.items, plan.count * sizeof(*plan.items));
 	file->plan_steps = file->plan_offset ? plan.count : 0;
 	if (!file->plan_offset)
 		recording_add_note(code->rec, "%s is not traced, for lack of memory.", file->path);
@@ -102,23 +103,45 @@ static bool is_what_was_loaded(const struct binary *binary, const struct trace_m
 	return !request->dynamic;
 }
 
-static void note_hidden_allocator(struct traced_code *code, const struct traced_file *file)
+static void note_hidden_allocator(struct traced_code *code, const struct traced_file *file,
+				  const char *symbol)
 {
-	const char *allocator = find_hidden_allocator(file->binary);
-	if (!allocator)
-		return;
-	AUTO_FREE char *note =
-		text_equal(allocator, TRACE_SANITIZER_SYMBOL)
-			? string_format(
-				  "%s brings a sanitizer's allocator, so sear does not see the allocations "
-				  "of that process. Build it without -fsanitize.",
-				  file->path)
-			: string_format(
-				  "%s has an allocator of its own (%s), whose blocks sear does not see. Build "
-				  "it with the system's allocator, or report them with SEAR_ALLOCATED and "
-				  "SEAR_RELEASED of sear.h.",
-				  file->path, allocator);
+	AUTO_FREE char *note = string_format(
+		"%s has an allocator of its own (%s) that sear cannot follow, so blocks may be missing "
+		"or show as leaked. Build it with the system's allocator, or report them with "
+		"SEAR_ALLOCATED and SEAR_RELEASED of sear.h.",
+		file->path, symbol);
 	code_note_unseen(code, note);
+}
+
+static void plan_detours(struct traced_code *code, struct traced_file *file)
+{
+	AUTO(allocator_release) struct allocator allocator;
+	allocator_find(file->binary, &allocator);
+	if (allocator.is_sanitizer) {
+		AUTO_FREE char *note = string_format(
+			"%s brings a sanitizer's allocator, so sear does not see the allocations "
+			"of that process. Build it without -fsanitize.",
+			file->path);
+		code_note_unseen(code, note);
+		return;
+	}
+	AUTO_ARRAY ARRAY(struct detour) detours = { 0 };
+	const char *missed = allocator.unknown;
+	array_for_each (entry, &allocator.entries) {
+		struct detour detour;
+		if (allocator_plan_detour(file->binary, entry, &detour))
+			array_push(&detours, detour);
+		else
+			missed = missed ?: entry->name;
+	}
+	if (detours.count) {
+		file->detour_count = detours.count;
+		file->detour_offset = shared_memory_add_plan(
+			code->memory, detours.items, detours.count * sizeof(*detours.items));
+	}
+	if (missed)
+		note_hidden_allocator(code, file, missed);
 }
 
 // Owns `fd`.
@@ -141,7 +164,7 @@ static void read_file(struct traced_code *code, struct traced_file *file, int fd
 		return;
 	make_plan(code, file);
 	if (code->traces_heap)
-		note_hidden_allocator(code, file);
+		plan_detours(code, file);
 }
 
 struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *request)
@@ -171,6 +194,12 @@ static const struct loaded_object *object_at(const struct loaded_objects *object
 		if (address >= object->start && address < object->end)
 			return object;
 	return NULL;
+}
+
+uint64_t code_detours(const struct loaded_objects *objects, uint64_t address)
+{
+	const struct loaded_object *object = object_at(objects, address);
+	return object ? object->file->detour_offset : 0;
 }
 
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,

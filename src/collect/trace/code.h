@@ -15,6 +15,7 @@ struct traced_file {
 	bool knows_all_functions;
 	struct map number_at; // by address
 	uint64_t plan_offset, plan_steps;
+	uint64_t detour_offset, detour_count;
 };
 
 struct numbered_function {
@@ -61,6 +62,8 @@ struct traced_file *code_load(struct traced_code *code, const struct trace_mailb
 // Returns the number of the function at this address, or TRACE_SKIPPED if it is not traced.
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
 			      uint64_t address);
+// The offset of the detours of the object at this address, or 0.
+uint64_t code_detours(const struct loaded_objects *objects, uint64_t address);
 union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address);
 uint32_t code_function_location(struct traced_code *code, uint32_t number);
 struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,

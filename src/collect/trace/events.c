@@ -1,5 +1,6 @@
 #include "collect/trace/events.h"
 
+#include "collect/trace/heap_stacks.h"
 #include "collect/trace/stack_switch.h"
 
 enum {
@@ -23,19 +24,6 @@ static void set_stack(struct traced_thread *thread, enum trace_stack_kind kind, 
 	thread->own_start = start;
 	thread->own_size = size;
 	thread->own_growth = kind == TRACE_GROWING_STACK ? size : 0;
-}
-
-static uint32_t add_stack(struct session *session, const struct traced_thread *thread, uint32_t end,
-			  const uint64_t *addresses, size_t count)
-{
-	const struct loaded_objects *objects = &session->processes.items[thread->process].objects;
-	struct location frames[TRACE_MAX_FRAMES];
-	for (size_t i = 0; i < count; i++)
-		frames[i] = code_locate(&session->code, objects, addresses[i] - 1);
-	uint32_t root = end == TRACE_STACK_WHOLE      ? STACK_COMPLETE
-			: end == TRACE_STACK_TOO_DEEP ? STACK_CUT_TOO_DEEP
-						      : STACK_CUT_NO_UNWIND_DATA;
-	return stack_builder_add(&session->heap.stacks, root, frames, count);
 }
 
 static void take_with_data(struct session *session, struct traced_thread *thread,
@@ -70,11 +58,14 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 		break;
 	case TRACE_ALLOCATE:
 		change.size = data[1];
-		change.stack = add_stack(session, thread, event->sp, data + 2, MAX(count, 2) - 2);
+		change.stack =
+			heap_stack_add(session, thread, (union trace_stack){ .bits = event->sp },
+				       data + 2, MAX(count, 2) - 2);
 		heap_log_add(&session->heap, change);
 		break;
 	case TRACE_RELEASE:
 		change.event = HEAP_RELEASED;
+		change.size = data[1];
 		heap_log_add(&session->heap, change);
 		break;
 	default:
@@ -181,6 +172,8 @@ void events_read(struct session *session, struct traced_thread *thread, bool is_
 
 void events_read_process(struct session *session, uint32_t process)
 {
+	// Stages need the exact order of calls and allocations.
+	session->heap.keeps_exact_times |= session->code.functions.count > 1;
 	array_for_each (thread, &session->threads)
 		if (*thread && (!process || (*thread)->process == process))
 			events_read(session, *thread, false);

@@ -1,48 +1,125 @@
 #include "collect/trace/heap_log.h"
 
+#include <unistd.h>
+
 #include "wire/tracer.h"
 
-void heap_log_add(struct heap_log *log, struct heap_change change)
+// Sets the time of the next rows.
+static void advance(struct heap_log *log, uint64_t time_ns)
 {
-	change.order = log->waiting.count;
-	array_push(&log->waiting, change);
+	if (!log->keeps_exact_times && log->allocations >= HEAP_EXACT_ALLOCATIONS) {
+		log->coarse_from_ns = log->coarse_from_ns ?: log->time_ns;
+		time_ns -= time_ns % HEAP_TIME_STEP_NS;
+	}
+	log->time_ns = MAX(log->time_ns, time_ns);
 }
 
-static void write_row(struct heap_log *log, const struct heap_block *block, enum heap_event event,
-		      uint64_t time_ns)
+static void write_row(struct heap_log *log, const struct heap_block *block, enum heap_event event)
 {
-	log->time_ns = MAX(log->time_ns, time_ns);
+	uint64_t address = log->keeps_addresses ? block->address & ~TRACE_CUSTOM_BLOCK : 0;
 	writer_add_event(log->writer, STREAM_ALLOCATIONS,
 			 (uint64_t[ALLOCATION_COLUMNS]){ log->time_ns, block->thread, block->stack,
-							 block->address & ~TRACE_CUSTOM_BLOCK,
-							 block->size, event,
+							 address, block->size, event,
 							 log->time_ns - block->time_ns });
+	log->allocations += event == HEAP_ALLOCATED;
+	log->bytes += event == HEAP_ALLOCATED ? block->size : -block->size;
+	log->peak_bytes = MAX(log->peak_bytes, log->bytes);
+}
+
+static struct heap_block begin_block(struct heap_log *log, const struct heap_change *change)
+{
+	struct heap_block block = { log->time_ns, change->time_ns, change->address,
+				    change->size, change->thread,  change->stack,
+				    true,	  HEAP_LEFT };
+	write_row(log, &block, HEAP_ALLOCATED);
+	return block;
 }
 
 static void release_heap(struct process_heap *heap)
 {
 	free(heap->blocks.items);
+	free(heap->mappings.items);
 	map_release(&heap->block_at);
 	*heap = (struct process_heap){ 0 };
 }
 
-static void end_heap(struct heap_log *log, struct process_heap *heap, uint64_t time_ns)
+static void end_heap(struct heap_log *log, struct process_heap *heap)
 {
 	array_for_each (block, &heap->blocks)
 		if (block->is_live)
-			write_row(log, block, HEAP_LEFT, time_ns);
+			write_row(log, block, block->left_as);
+	array_for_each (mapping, &heap->mappings)
+		write_row(log, mapping, mapping->left_as);
 	release_heap(heap);
 }
 
-static void apply(struct heap_log *log, const struct heap_change *change)
+// The first mapping that ends after the address.
+static size_t mapping_from(const struct heap_blocks *mappings, uint64_t address)
 {
-	uint32_t process = log->stacks.rec->threads.items[change->thread].process;
-	array_extend(&log->heaps, (size_t)process + 1);
-	struct process_heap *heap = &log->heaps.items[process];
-	if (change->event == HEAP_LEFT) {
-		end_heap(log, heap, change->time_ns);
-		return;
+	size_t low = 0;
+	for (size_t high = mappings->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (mappings->items[middle].address + mappings->items[middle].size <= address)
+			low = middle + 1;
+		else
+			high = middle;
 	}
+	return low;
+}
+
+static void add_mapping(struct heap_log *log, struct heap_blocks *mappings,
+			const struct heap_change *change)
+{
+	size_t at = mapping_from(mappings, change->address);
+	size_t later = array_push(mappings, (struct heap_block){ 0 }) - at;
+	memmove(&mappings->items[at + 1], &mappings->items[at], later * sizeof(*mappings->items));
+	mappings->items[at] = begin_block(log, change);
+}
+
+// Unmapping a part is like realloc(): the mapping is released, and what remains is allocated anew.
+// Returns whether the range held a mapping.
+static bool unmap(struct heap_log *log, struct heap_blocks *mappings, uint64_t start, uint64_t size,
+		  uint64_t stamped_ns)
+{
+	uint64_t page = getpagesize(), end = start + (size + page - 1) / page * page;
+	bool has_found = false;
+	for (size_t at;
+	     (at = mapping_from(mappings, start)) < mappings->count &&
+	     mappings->items[at].address < end && mappings->items[at].stamped_ns <= stamped_ns;
+	     has_found = true) {
+		struct heap_block old = mappings->items[at];
+		memmove(&mappings->items[at], &mappings->items[at + 1],
+			(--mappings->count - at) * sizeof(old));
+		write_row(log, &old, HEAP_RELEASED);
+		uint64_t parts[2][2] = { { old.address, start }, { end, old.address + old.size } };
+		for (size_t i = 0; i < COUNT_OF(parts); i++)
+			if (parts[i][0] < parts[i][1])
+				add_mapping(log, mappings,
+					    &(struct heap_change){ old.stamped_ns, parts[i][0],
+								   parts[i][1] - parts[i][0],
+								   old.thread, old.stack });
+	}
+	return has_found;
+}
+
+static void change_mappings(struct heap_log *log, struct heap_blocks *mappings,
+			    struct heap_change change)
+{
+	struct heap_thread *thread = &log->threads.items[change.thread];
+	bool is_wanted = !(change.address & TRACE_REMAPPED) || thread->unmapped_known;
+	change.address &= ~(TRACE_MAPPING | TRACE_REMAPPED);
+	// A new mapping also ends any whose unmapping was not seen, or has not arrived yet.
+	thread->unmapped_known = unmap(log, mappings, change.address, change.size, change.time_ns);
+	if (change.event == HEAP_ALLOCATED && is_wanted && change.size)
+		add_mapping(log, mappings, &change);
+}
+
+static void change_block(struct heap_log *log, struct process_heap *heap,
+			 const struct heap_change *change)
+{
+	struct heap_thread *thread = &log->threads.items[change->thread];
+	uint32_t newest = thread->newest;
+	thread->newest = 0;
 	uint32_t known = map_get(&heap->block_at, change->address);
 	struct heap_block *block = known ? &heap->blocks.items[known - 1] : NULL;
 	// A release may arrive only after another thread has got the same address. That allocation
@@ -50,25 +127,31 @@ static void apply(struct heap_log *log, const struct heap_change *change)
 	// the new block.
 	if (block && block->is_live &&
 	    (change->event == HEAP_ALLOCATED || change->time_ns >= block->stamped_ns)) {
-		write_row(log, block, HEAP_RELEASED, change->time_ns);
+		bool is_temporary = change->event == HEAP_RELEASED && known == newest &&
+				    block->thread == change->thread;
+		write_row(log, block, is_temporary ? HEAP_TEMPORARY : HEAP_RELEASED);
 		block->is_live = false;
 	}
 	if (change->event == HEAP_RELEASED)
 		return;
-	if (!block) {
+	if (!block)
 		known = *map_slot(&heap->block_at, change->address) =
 			array_push(&heap->blocks, (struct heap_block){ 0 }) + 1;
-		block = &heap->blocks.items[known - 1];
-	}
-	*block = (struct heap_block){ MAX(log->time_ns, change->time_ns),
-				      change->time_ns,
-				      change->address,
-				      change->size,
-				      change->thread,
-				      change->stack,
-				      true };
-	write_row(log, block, HEAP_ALLOCATED, block->time_ns);
-	log->allocations++;
+	heap->blocks.items[known - 1] = begin_block(log, change);
+	thread->newest = known;
+}
+
+static void apply(struct heap_log *log, const struct heap_change *change)
+{
+	struct process_heap *heap =
+		&log->heaps.items[log->stacks.rec->threads.items[change->thread].process];
+	advance(log, change->time_ns);
+	if (change->event == HEAP_LEFT)
+		end_heap(log, heap);
+	else if (change->address & TRACE_MAPPING)
+		change_mappings(log, &heap->mappings, *change);
+	else
+		change_block(log, heap, change);
 }
 
 static int by_time(const void *left, const void *right)
@@ -81,6 +164,8 @@ void heap_log_write_until(struct heap_log *log, uint64_t time_ns)
 {
 	struct heap_change *changes = log->waiting.items;
 	size_t count = log->waiting.count;
+	array_extend(&log->heaps, log->stacks.rec->processes.count);
+	array_extend(&log->threads, log->stacks.rec->threads.count);
 	size_t sorted = 1;
 	while (sorted < count && changes[sorted - 1].time_ns <= changes[sorted].time_ns)
 		sorted++;
@@ -99,6 +184,7 @@ void heap_log_release(struct heap_log *log)
 	array_for_each (heap, &log->heaps)
 		release_heap(heap);
 	free(log->heaps.items);
+	free(log->threads.items);
 	free(log->waiting.items);
 	stack_builder_release(&log->stacks);
 }

@@ -6,7 +6,7 @@
 #include "recording/writer.h"
 
 struct heap_change {
-	uint64_t time_ns, address, size;
+	uint64_t time_ns, address, size; // the address has the flags of wire/tracer.h
 	uint32_t thread, stack;
 	uint32_t order;	       // of arrival, which decides between equal times
 	enum heap_event event; // HEAP_LEFT ends the thread's process, after all its other changes
@@ -16,12 +16,24 @@ struct heap_block {
 	uint64_t time_ns, stamped_ns; // the time in its row, and the time that the runtime gave it
 	uint64_t address, size;
 	uint32_t thread, stack;
-	bool is_live; // if not, the entry is reused for the next block at this address
+	bool is_live;		 // if not, the entry is reused for the next block at this address
+	enum heap_event left_as; // the event of its last row, if it is never released
+};
+
+struct heap_blocks {
+	struct heap_block *items;
+	size_t count, capacity;
 };
 
 struct process_heap {
-	ARRAY(struct heap_block) blocks;
-	struct map block_at; // an index, plus one
+	struct heap_blocks blocks;
+	struct map block_at;	     // an index, plus one
+	struct heap_blocks mappings; // by address
+};
+
+struct heap_thread {
+	uint32_t newest;     // if its last change was an allocation, that block's index plus one
+	bool unmapped_known; // whether its last unmapping has met a mapping
 };
 
 struct heap_log {
@@ -29,16 +41,27 @@ struct heap_log {
 	struct stack_builder stacks;
 	ARRAY(struct heap_change) waiting;
 	ARRAY(struct process_heap) heaps; // by process
-	uint64_t time_ns;		  // of the last row
-	uint64_t allocations;
+	ARRAY(struct heap_thread) threads;
+	bool keeps_addresses, keeps_exact_times;
+	uint64_t time_ns;	 // of the last row
+	uint64_t coarse_from_ns; // when times began to be rounded, or 0
+	uint64_t allocations, bytes, peak_bytes;
 };
+
+// Times that are exact take most of a file's room, so later ones are rounded down to this step.
+enum { HEAP_EXACT_ALLOCATIONS = 10000, HEAP_TIME_STEP_NS = 100000 };
 
 static inline struct heap_log heap_log_init(struct recording *rec, struct writer *writer)
 {
 	return (struct heap_log){ writer, stack_builder_init(rec) };
 }
 
-void heap_log_add(struct heap_log *log, struct heap_change change);
+static inline void heap_log_add(struct heap_log *log, struct heap_change change)
+{
+	change.order = log->waiting.count;
+	array_push(&log->waiting, change);
+}
+
 // Writes the changes before this time. Every ring must have been read since then, so that no
 // allocation can still arrive after its release.
 void heap_log_write_until(struct heap_log *log, uint64_t time_ns);

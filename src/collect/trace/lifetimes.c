@@ -31,6 +31,7 @@ static void end_thread(struct session *session, struct traced_thread *thread, ui
 	session->threads.items[thread->slot] = NULL;
 	shadow_stack_release(shadow);
 	free(thread->own_calls.items);
+	free(thread->heap_stack.items);
 	free(thread);
 }
 
@@ -84,6 +85,7 @@ uint32_t lifetimes_add_process(struct session *session, const struct trace_mailb
 	array_extend(&session->processes, (size_t)row + 1);
 	struct traced_process *process = &session->processes.items[row];
 	process->seen_ns = now_ns;
+	process->is_forked = request->process;
 	process->main_thread =
 		array_push(&rec->threads, (struct thread){ request->pid, row, name, now_ns });
 	array_for_each (object, &session->processes.items[request->process].objects)
@@ -230,6 +232,7 @@ void lifetimes_release(struct session *session)
 		free(process->objects.items);
 	array_for_each (saved, &session->saved_calls)
 		free(saved->items);
+	free(session->recent_frames);
 	free(session->processes.items);
 	free(session->live_processes.items);
 	free(session->threads.items);

@@ -172,29 +172,3 @@ struct error *trace_preflight(const char *command, const struct tracer_options *
 	*warning = take(&problem);
 	return NULL;
 }
-
-const char *find_hidden_allocator(const struct binary *binary)
-{
-	static const char *const names[] = { "mi_malloc",     "mi_malloc_aligned", "_rjem_malloc",
-					     "_rjem_mallocx", "je_malloc",	   "mallocx",
-					     "tc_malloc",     "sn_rust_alloc",	   "rpmalloc" };
-	const char *found = NULL;
-	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);) {
-		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
-		    walk.symbol.st_shndx == SHN_UNDEF)
-			continue;
-		const char *symbol = symbol_walk_name(&walk);
-		if (text_equal(symbol, TRACE_SANITIZER_SYMBOL))
-			return symbol;
-		// A program's own malloc hides ours. The C library has a PT_INTERP like a program,
-		// but its malloc comes after ours.
-		if (text_equal(symbol, "malloc") && has_segment(binary, PT_INTERP) &&
-		    !is_system_library(path_base_name(binary->path)) &&
-		    !text_starts_with(path_base_name(binary->path), "libc-"))
-			found = found ?: symbol;
-		for (size_t i = 0; i < COUNT_OF(names); i++)
-			if (text_equal(symbol, names[i]))
-				found = found ?: symbol;
-	}
-	return found;
-}

@@ -16,6 +16,3 @@ struct obstacle {
 
 // Why the runtime cannot enter this program, or the interpreter of this script.
 struct obstacle find_obstacle(const char *path);
-
-// A symbol that shows an allocator which the runtime's malloc does not stand in front of, or NULL.
-const char *find_hidden_allocator(const struct binary *binary);

@@ -4,13 +4,16 @@
 #include <signal.h>
 
 #include "collect/trace/events.h"
+#include "collect/trace/heap_stacks.h"
 #include "collect/trace/lifetimes.h"
+#include "collect/trace/lost_blocks.h"
 #include "collect/trace/preflight.h"
 
 static void unload(struct session *session, uint32_t process, uint64_t start)
 {
 	// Read the rings first: stacks that are still there may lead into the unloaded object.
 	events_read_process(session, process);
+	heap_stacks_forget_code(session);
 	struct loaded_objects *objects = &session->processes.items[process].objects;
 	for (size_t i = objects->count; i--;)
 		if (objects->items[i].start == start)
@@ -29,6 +32,17 @@ static void note_untraced(struct session *session, const char *name, const char 
 	code_note_unseen(&session->code, note);
 }
 
+static void note_resident_size(struct session *session, pid_t pid)
+{
+	static const char field[] = "\nVmHWM:";
+	AUTO_FREE char *path = string_format("/proc/%d/status", pid);
+	AUTO_BUFFER struct buffer status = { 0 };
+	const char *line =
+		buffer_read_file(&status, path) ? NULL : strstr(buffer_text(&status), field);
+	uint64_t bytes = line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
+	session->peak_resident_bytes = MAX(session->peak_resident_bytes, bytes);
+}
+
 static void answer_about_process(struct session *session, struct trace_mailbox *request)
 {
 	struct traced_process *process = &session->processes.items[request->process];
@@ -43,7 +57,14 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 			   (struct loaded_object){ request->address, request->end, request->bias,
 						   file });
 		request->answer[0] = file->plan_offset;
-		request->answer[1] = file->plan_steps;
+		request->answer[1] = file->plan_steps | file->detour_count << 32;
+		break;
+	case TRACE_ASK_DETOURS:
+		request->answer[0] = code_detours(&process->objects, request->address);
+		break;
+	case TRACE_ASK_LEAKS:
+		note_resident_size(session, request->pid);
+		lost_blocks_find(session, request);
 		break;
 	case TRACE_ASK_UNLOAD:
 		unload(session, request->process, request->address);

@@ -11,7 +11,7 @@ struct traced_process {
 	uint32_t main_thread;
 	uint64_t seen_ns, exit_ns; // when it last was alive, and when it called exit()
 	uint64_t last_event_ns;	   // of the threads that have ended
-	bool has_ended;
+	bool has_ended, is_forked;
 	bool runs_on; // untraced: after the end of the trace, or under a seccomp filter
 };
 
@@ -27,6 +27,9 @@ struct traced_thread {
 	uint32_t own_start, own_size, own_growth;
 	// The calls on that stack, saved while the thread is on another one.
 	struct shadow_frames own_calls;
+	ARRAY(uint32_t)
+	heap_stack; // of its last allocation: the stack at each depth, from the root
+	uint8_t heap_stack_serial;
 	bool came_by_swapcontext; // whether swapcontext() brought it to its current stack
 };
 
@@ -41,6 +44,8 @@ struct session {
 	struct traced_code code;
 	struct call_tree calls;
 	struct heap_log heap;
+	struct recent_frame *recent_frames; // see heap_stacks.c
+	uint64_t peak_resident_bytes;
 
 	ARRAY(struct traced_process) processes; // by row
 	ARRAY(uint32_t) live_processes;

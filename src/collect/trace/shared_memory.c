@@ -101,12 +101,10 @@ char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot)
 	return memory->rings[slot];
 }
 
-uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
-				size_t count)
+uint64_t shared_memory_add_plan(struct shared_memory *memory, const void *plan, size_t size)
 {
 	uint64_t offset = memory->end;
-	size_t size = count * sizeof(*steps);
-	if (pwrite(memory->fd, steps, size, (off_t)offset) != (ssize_t)size)
+	if (pwrite(memory->fd, plan, size, (off_t)offset) != (ssize_t)size)
 		return 0;
 	memory->end += (size / TRACE_PLAN_ALIGNMENT + 1) * TRACE_PLAN_ALIGNMENT;
 	return offset;

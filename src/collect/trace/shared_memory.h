@@ -29,8 +29,7 @@ char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot);
 void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start,
 			 uint64_t size);
 // Appends a plan to the shared file. Returns its offset, or 0 on failure.
-uint64_t shared_memory_add_plan(struct shared_memory *memory, const struct trace_step *steps,
-				size_t count);
+uint64_t shared_memory_add_plan(struct shared_memory *memory, const void *plan, size_t size);
 
 // Waits until a runtime rings the doorbell, or for this time. Returns the bits of enum trace_work
 // that were asked for.

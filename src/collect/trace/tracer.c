@@ -20,6 +20,10 @@ static void describe_method(struct session *session)
 	recording_add_fact(rec, FACT_KIND, "trace");
 	recording_add_fact(rec, FACT_METRIC, "nanoseconds");
 	recording_set_number(rec, FACT_HEAP_TRACED, options->traces_heap);
+	if (options->traces_heap) {
+		recording_set_number(rec, FACT_HEAP_CLASSIFIED, true);
+		recording_set_number(rec, FACT_MAPPINGS_TRACED, options->traces_mappings);
+	}
 	recording_set_number(rec, FACT_MAIN_THREAD_ONLY, options->main_thread_only);
 	recording_set_number(rec, FACT_MIN_DURATION_NS, options->min_duration_ns);
 #if defined(__x86_64__)
@@ -31,6 +35,18 @@ static void describe_method(struct session *session)
 		recording_add_note(
 			rec, "The kernel does not trust this CPU's clock, so times may be wrong.");
 #endif
+}
+
+static void describe_heap(struct session *session)
+{
+	struct recording *rec = session->rec;
+	recording_set_number(rec, FACT_HEAP_PEAK_BYTES, session->heap.peak_bytes);
+	if (session->peak_resident_bytes)
+		recording_set_number(rec, FACT_PEAK_RESIDENT_BYTES, session->peak_resident_bytes);
+	if (session->heap.coarse_from_ns) {
+		recording_set_number(rec, FACT_HEAP_COARSE_FROM_NS, session->heap.coarse_from_ns);
+		recording_set_number(rec, FACT_HEAP_TIME_STEP_NS, HEAP_TIME_STEP_NS);
+	}
 }
 
 // These facts are written with every flush, so that an unfinished recording also says what was lost
@@ -55,6 +71,8 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, FACT_STRAY_EXITS, session->stray_exits);
 	recording_set_number(rec, FACT_UNSURE_SWITCHES, session->unsure_switches);
 	recording_set_number(rec, FACT_ALLOCATIONS, session->heap.allocations);
+	if (session->options->traces_heap)
+		describe_heap(session);
 	recording_set_number(rec, FACT_INSTRUMENTED_FUNCTIONS,
 			     session->code.instrumented_functions);
 	recording_set_number(rec, FACT_TRACED_FUNCTIONS, session->code.kept_functions);
@@ -88,6 +106,11 @@ static void note_failures(struct session *session)
 			control->protect_error
 				? "this system forbids changing code; use -finstrument-functions"
 				: "they have an unknown form, or memory ran out");
+	if (control->unpatched_allocators)
+		code_note_unseen(
+			&session->code,
+			"An allocator's code could not be patched, so blocks may be missing or "
+			"show as leaked. This system may forbid changing code.");
 	if (control->misses_bindings)
 		recording_add_note(
 			rec,
@@ -171,6 +194,11 @@ static struct error *run(struct session *session, struct child *child, struct ou
 	uint64_t end_ns = tick_clock_now_ns(session->clock);
 	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
 	heap_log_write_until(&session->heap, UINT64_MAX);
+	// The kernel's figure also covers processes that did not call exit(), but it starts from
+	// the size of sear's own fork.
+	uint64_t resident_bytes = (uint64_t)child->usage.ru_maxrss * 1024;
+	if (resident_bytes > child->memory_before_exec)
+		session->peak_resident_bytes = MAX(session->peak_resident_bytes, resident_bytes);
 	describe_progress(session, end_ns);
 	note_failures(session);
 	describe_survivors(session->rec, child, survivors);
@@ -187,6 +215,7 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	if (err)
 		return err;
 	memory->control->drops_events = options->drops_events;
+	memory->control->traces_mappings = options->traces_mappings;
 	// Any thread may release a block, so with the heap all of them need a ring.
 	memory->control->main_thread_only = options->main_thread_only && !options->traces_heap;
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
@@ -200,6 +229,7 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 		.calls = call_tree_init(&session.code, writer),
 		.heap = heap_log_init(rec, writer),
 	};
+	session.heap.keeps_addresses = session.heap.keeps_exact_times = options->keeps_addresses;
 	AUTO(preload_release) struct preload preload;
 	struct launch traced = *launch;
 	err = preload_prepare(launch, options->traces_heap, memory->fd, &preload);

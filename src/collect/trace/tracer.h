@@ -10,6 +10,7 @@ struct tracer_options {
 	struct function_filter filter;
 	uint64_t min_duration_ns;
 	bool traces_heap, main_thread_only;
+	bool traces_mappings, keeps_addresses; // both need `traces_heap`
 	bool drops_events; // when sear falls behind; otherwise the program waits
 };
 

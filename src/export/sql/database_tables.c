@@ -1,6 +1,7 @@
 #include "export/sql/database_tables.h"
 
 #include "analysis/kinds/counter_table.h"
+#include "analysis/kinds/heap_layers.h"
 #include "analysis/profile/call_graph.h"
 #include "analysis/profile/calls.h"
 #include "analysis/profile/metrics.h"
@@ -241,10 +242,22 @@ static struct error *fill_calls(struct filling *f)
 	return calls_scan(f->profile->file, &f->profile->filter, add_call, f);
 }
 
+// The node of the program's own code that has asked for a block.
+static uint32_t requester_node(struct filling *f, uint32_t innermost)
+{
+	const struct tree_node *nodes = f->tree.nodes.items;
+	uint32_t node = innermost;
+	while (f->is_layer && node && f->is_layer[f->labels.list.items[nodes[node].label].function])
+		node = nodes[node].parent;
+	return node && nodes[node].label >= LABEL_FIRST_ORDINARY ? node : innermost;
+}
+
 static void add_allocations(void *context, const struct event_batch *batch)
 {
 	struct filling *f = context;
 	const uint64_t *const *column = batch->columns;
+	const struct tree *tree = tree_of(f);
+	bool knows_temporaries = recording_number(f->rec, FACT_HEAP_CLASSIFIED);
 	for (size_t i = 0; i < batch->count; i++) {
 		uint64_t event = column[ALLOCATION_EVENT][i];
 		uint64_t age_ns = event == HEAP_ALLOCATED ? 0 : column[ALLOCATION_AGE][i];
@@ -253,20 +266,30 @@ static void add_allocations(void *context, const struct event_batch *batch)
 				     column[ALLOCATION_STACK][i]))
 			continue;
 		put_number(f, time_ns);
-		put_stack(f, column[ALLOCATION_THREAD][i], column[ALLOCATION_STACK][i]);
-		put_text(f, event == HEAP_ALLOCATED  ? "allocated"
-			    : event == HEAP_RELEASED ? "released"
-						     : "left");
-		put_number(f, column[ALLOCATION_ADDRESS][i]);
+		put_number(f, column[ALLOCATION_THREAD][i]);
+		uint32_t node = requester_node(f, f->node_of_stack[column[ALLOCATION_STACK][i]]);
+		put_known(f, node, node);
+		put_name(f, tree->nodes.items[node].label);
+		bool is_left = heap_event_is_left(event),
+		     is_released = event != HEAP_ALLOCATED && !is_left;
+		put_text(f, is_left ? "left" : is_released ? "released" : "allocated");
+		put_known(f, column[ALLOCATION_ADDRESS][i], column[ALLOCATION_ADDRESS][i]);
 		put_number(f, column[ALLOCATION_SIZE][i]);
 		put_known(f, age_ns, event != HEAP_ALLOCATED);
+		put_known(f, event == HEAP_TEMPORARY, is_released && knows_temporaries);
+		put_known(f, event == HEAP_LOST, is_left && event != HEAP_LEFT);
 		end_row(f);
 	}
 }
 
 static struct error *fill_allocations(struct filling *f)
 {
-	return recording_file_scan(f->profile->file, STREAM_ALLOCATIONS, add_allocations, f);
+	if (!f->profile->filter.shows_wrappers && recording_number(f->rec, FACT_ALLOCATIONS))
+		f->is_layer = heap_find_layers(f->rec);
+	struct error *err =
+		recording_file_scan(f->profile->file, STREAM_ALLOCATIONS, add_allocations, f);
+	free(take(&f->is_layer));
+	return err;
 }
 
 static struct error *fill_counters(struct filling *f)
@@ -360,7 +383,7 @@ const struct sql_table sql_tables[] = {
 	  "start_ns INT, duration_ns INT, thread INT, stack INT, name TEXT,\n  depth INT, ending TEXT",
 	  fill_calls },
 	{ "allocations", "event is allocated, released, or left at the end",
-	  "time_ns INT, thread INT, stack INT, name TEXT, event TEXT,\n  address INT, size INT, age_ns INT",
+	  "time_ns INT, thread INT, stack INT, name TEXT, event TEXT,\n  address INT, size INT, age_ns INT, is_temporary INT, is_lost INT",
 	  fill_allocations },
 	{ "counters", "the rows of sear stat; value is NULL if it was not counted",
 	  "name TEXT, value NUMERIC, spread REAL, scaling REAL, runs INT, source TEXT",

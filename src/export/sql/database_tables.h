@@ -19,6 +19,7 @@ struct filling {
 	struct label_cost *costs; // these three are made when first needed
 	struct tree tree;
 	uint32_t *node_of_stack;
+	bool *is_layer; // by function, while allocations are filled in
 	struct selection selection;
 	uint32_t wanted, filled; // a bit for each table
 	sqlite3_stmt *insert;

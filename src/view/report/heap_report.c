@@ -4,13 +4,15 @@
 
 #include "analysis/profile/summary.h"
 #include "base/text.h"
+#include "view/report/heap_columns.h"
 
 enum { CHART_ROWS = 6, CHART_COLUMNS = 60, AXIS_WIDTH = 11, MAX_TEXT_STAGES = 40 };
 
 struct stack_row {
 	uint32_t stack;
-	uint64_t order;
+	uint64_t order, second_order;
 	struct heap_amount amounts[MEASURE_COUNT];
+	struct heap_typical typical;
 };
 
 struct stack_rows {
@@ -18,55 +20,99 @@ struct stack_rows {
 	size_t count, capacity;
 };
 
-static int by_order(const void *left, const void *right)
-{
-	const struct stack_row *a = left, *b = right;
-	return COMPARE(b->order, a->order) ?: COMPARE(a->stack, b->stack);
-}
-
-static void list_stacks(const struct heap_view *view, bool keeps_empty, struct stack_rows *rows)
-{
-	AUTO(map_release) struct map index_of = { 0 };
-	array_reserve(rows, view->heap->sites.count);
-	array_for_each (site, &view->heap->sites) {
-		if (!keeps_empty && !site->amounts[view->measure].blocks)
-			continue;
-		// Hidden frames can make two stacks the same.
-		const struct stack_node *node =
-			&view->report->profile->rec->stacks.items[site->stack];
-		uint32_t *index =
-			map_slot(&index_of, site->stack < STACK_END_COUNT
-						    ? map_pair(site->stack, 0)
-						    : map_pair(node->parent, node->location));
-		if (!*index)
-			*index = array_push(rows, (struct stack_row){ site->stack }) + 1;
-		struct stack_row *row = &rows->items[*index - 1];
-		for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
-			row->amounts[measure].bytes += site->amounts[measure].bytes;
-			row->amounts[measure].blocks += site->amounts[measure].blocks;
-		}
-		row->order = row->amounts[view->measure].bytes;
-	}
-	array_sort(rows, by_order);
-}
-
 struct label_list {
 	const struct label **items;
 	size_t count, capacity;
 };
 
-// Innermost first, with inlined functions.
-static void list_frames(const struct heap_view *view, uint32_t stack, struct label_list *out)
+// Innermost first, with inlined functions. With a depth, the list also ends at main().
+static void list_frames(const struct heap_view *view, uint32_t stack, size_t depth,
+			struct label_list *out)
 {
 	const struct recording *rec = view->report->profile->rec;
 	const struct labels *labels = &view->report->labels;
 	out->count = 0;
 	for (; stack >= STACK_END_COUNT; stack = rec->stacks.items[stack].parent)
 		for (uint32_t frame = rec->location_frames.items[rec->stacks.items[stack].location];
-		     frame; frame = rec->frames.items[frame].inlined_into)
-			array_push(out, &labels->list.items[labels->of_frame[frame]]);
+		     frame; frame = rec->frames.items[frame].inlined_into) {
+			const struct label *label = &labels->list.items[labels->of_frame[frame]];
+			array_push(out, label);
+			if (depth && (out->count == depth || text_equal(label->name, "main")))
+				return;
+		}
 	if (stack != STACK_COMPLETE)
 		array_push(out, &labels->list.items[label_of_stack_end(stack)]);
+}
+
+static int by_order(const void *left, const void *right)
+{
+	const struct stack_row *a = left, *b = right;
+	return COMPARE(b->order, a->order)
+		       ?: COMPARE(b->second_order, a->second_order)
+				  ?: COMPARE(a->stack, b->stack);
+}
+
+// For each label, a number that it shares with those that this format prints alike.
+static uint32_t *number_labels(const struct labels *labels, enum report_format format)
+{
+	uint32_t *numbers = must_zalloc(labels->list.count, sizeof(*numbers));
+	AUTO(intern_release) struct intern_table printed = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+	for (size_t i = 0; i < labels->list.count; i++) {
+		const struct label *label = &labels->list.items[i];
+		text.count = 0;
+		buffer_add_text(&text, label->name);
+		if (format != FORMAT_CSV)
+			buffer_format(&text, "\n%s\n%u",
+				      format == FORMAT_TEXT && !label->line ? label->module
+									    : label->file,
+				      label->line);
+		numbers[i] = intern_bytes(&printed, text.items, text.count);
+	}
+	return numbers;
+}
+
+// Stacks that print alike are one row.
+static void list_stacks(const struct heap_view *view, enum report_format format,
+			struct stack_rows *rows)
+{
+	const struct heap *heap = view->heap;
+	const struct labels *labels = &view->report->labels;
+	AUTO_FREE uint32_t *numbers = number_labels(labels, format);
+	AUTO_FREE uint32_t *row_of = must_zalloc(heap->sites.count, sizeof(*row_of));
+	AUTO(intern_release) struct intern_table printed = { 0 };
+	AUTO(map_release) struct map index_of = { 0 };
+	AUTO_ARRAY struct label_list frames = { 0 };
+	AUTO_ARRAY ARRAY(uint32_t) key = { 0 };
+	array_reserve(rows, 1);
+	array_for_each (site, &heap->sites) {
+		list_frames(view, site->stack, format == FORMAT_TEXT ? view->depth : 0, &frames);
+		array_reserve(&key, frames.count);
+		for (size_t i = 0; i < frames.count; i++)
+			key.items[i] = numbers[frames.items[i] - labels->list.items];
+		uint32_t *index =
+			map_slot(&index_of, intern_bytes(&printed, key.items,
+							 frames.count * sizeof(*key.items)));
+		if (!*index)
+			*index = array_push(rows, (struct stack_row){ site->stack }) + 1;
+		struct stack_row *row = &rows->items[row_of[site - heap->sites.items] = *index - 1];
+		for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
+			row->amounts[measure].bytes += site->amounts[measure].bytes;
+			row->amounts[measure].blocks += site->amounts[measure].blocks;
+		}
+	}
+	AUTO_FREE struct heap_typical *typical = heap_typical_of(heap, row_of, rows->count);
+	size_t kept = 0;
+	array_for_each (row, rows) {
+		struct heap_amount amount = row->amounts[view->measure];
+		row->typical = typical[row - rows->items];
+		row->order = heap_amount_in(amount, heap->unit);
+		row->second_order = heap->unit == HEAP_BYTES ? amount.blocks : amount.bytes;
+		if (amount.blocks || format != FORMAT_TEXT)
+			rows->items[kept++] = *row;
+	}
+	rows->count = kept;
+	array_sort(rows, by_order);
 }
 
 static void add_right(struct buffer *out, size_t width, void (*add)(struct buffer *, uint64_t),
@@ -160,50 +206,34 @@ static void add_frame_line(const struct label *label, const struct terminal *ter
 	buffer_format(out, "%s\n", terminal->plain);
 }
 
-// The allocator's own layers say nothing about who wanted the block.
-static bool is_allocator_layer(const struct label *label)
-{
-	static const char *const prefixes[] = {
-		"operator new",
-		"__gnu_cxx::new_allocator",
-		"std::__new_allocator",
-		"std::allocator",
-		"alloc::alloc::",
-		"<alloc::alloc::Global",
-		"alloc::raw_vec::",
-		"<alloc::raw_vec::",
-		"__rust_",
-		"__rdl_",
-		"__rustc::",
-		"<std::alloc::System",
-		"std::sys::alloc::",
-	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(label->name, prefixes[i]))
-			return true;
-	return false;
-}
-
 static void add_stack_text(const struct heap_view *view, const struct stack_row *row,
 			   const struct terminal *terminal, struct buffer *out)
 {
+	const struct heap *heap = view->heap;
 	struct heap_amount amount = row->amounts[view->measure];
-	buffer_format(out, "\n%s%7s  ", terminal->bold,
-		      percent_of(amount.bytes, view->heap->totals[view->measure].bytes).text);
+	buffer_format(
+		out, "\n%s%7s  ", terminal->bold,
+		percent_of(row->order, heap_amount_in(heap->totals[view->measure], heap->unit))
+			.text);
 	text_add_bytes(out, amount.bytes);
 	buffer_add_text(out, " in ");
 	summary_add_counted(out, amount.blocks, "block", "blocks");
+	if (view->measure == MEASURE_LEAKED && row->amounts[MEASURE_LOST].blocks) {
+		buffer_add_text(out, ", ");
+		text_add_bytes(out, row->amounts[MEASURE_LOST].bytes);
+		buffer_add_text(out, " lost");
+	}
+	buffer_format(out, "%s%s  typically ", terminal->plain, terminal->dim);
+	text_add_bytes(out, row->typical.size);
+	if (row->typical.has_lifetime) {
+		buffer_add_text(out, " for ");
+		heap_add_lifetime(out, row->typical);
+	}
 	buffer_format(out, "%s\n", terminal->plain);
 	AUTO_ARRAY struct label_list frames = { 0 };
-	list_frames(view, row->stack, &frames);
-	size_t first = 0;
-	while (view->depth && first + 1 < frames.count && is_allocator_layer(frames.items[first]))
-		first++;
-	for (size_t i = first; i < frames.count && (!view->depth || i - first < view->depth); i++) {
-		add_frame_line(frames.items[i], terminal, out);
-		if (view->depth && text_equal(frames.items[i]->name, "main"))
-			break;
-	}
+	list_frames(view, row->stack, view->depth, &frames);
+	array_for_each (label, &frames)
+		add_frame_line(*label, terminal, out);
 }
 
 static void write_text(const struct heap_view *view, const struct stack_rows *rows, size_t listed,
@@ -222,26 +252,29 @@ static void write_text(const struct heap_view *view, const struct stack_rows *ro
 			      rows->count - listed, terminal.plain);
 }
 
-static void put_amount(const char *name, struct heap_amount amount, struct json_writer *json)
+static void put_amount(const char *name, struct heap_amount amount, bool is_known,
+		       struct json_writer *json)
 {
 	char key[32];
 	snprintf(key, sizeof(key), "%s_bytes", name);
-	json_put_count(json, key, amount.bytes);
+	json_put_count_if(json, key, is_known, amount.bytes);
 	snprintf(key, sizeof(key), "%s_blocks", name);
-	json_put_count(json, key, amount.blocks);
+	json_put_count_if(json, key, is_known, amount.blocks);
 }
 
-static void put_amounts(const struct heap_amount *amounts, struct json_writer *json)
+static void put_amounts(const struct heap *heap, const struct heap_amount *amounts,
+			struct json_writer *json)
 {
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
-		put_amount(heap_measure_names[i], amounts[i], json);
+		put_amount(heap_measure_names[i], amounts[i], heap_knows(heap, i), json);
 }
 
 static void put_course(const struct heap *heap, struct json_writer *json)
 {
 	json_break(json, 1);
-	put_amounts(heap->totals, json);
-	put_amount("undecided", heap->undecided, json);
+	put_amounts(heap, heap->totals, json);
+	put_amount("undecided", heap->undecided, true, json);
+	put_amount("unchecked", heap->unchecked, true, json);
 	json_put_count(json, "peak_ns", heap->peak_ns);
 	json_break(json, 1);
 	json_open_object(json, "timeline");
@@ -256,7 +289,7 @@ static void put_course(const struct heap *heap, struct json_writer *json)
 		json_open_object(json, NULL);
 		json_put_count(json, "start_ns", stage->start_ns);
 		json_put_count(json, "end_bytes", stage->end_bytes);
-		put_amounts(stage->amounts, json);
+		put_amounts(heap, stage->amounts, json);
 		json_close(json);
 	}
 	json_close(json);
@@ -269,14 +302,24 @@ static void write_json(const struct heap_view *view, const struct stack_rows *ro
 	AUTO_ARRAY struct label_list frames = { 0 };
 	report_put_json_head(view->report, json);
 	put_course(view->heap, json);
+	const struct recording *rec = view->report->profile->rec;
+	json_put_count_if(json, "peak_resident_bytes",
+			  recording_fact(rec, FACT_PEAK_RESIDENT_BYTES),
+			  recording_number(rec, FACT_PEAK_RESIDENT_BYTES));
 	json_break(json, 1);
 	json_open_array(json, "rows");
 	for (size_t i = 0; i < listed; i++) {
 		json_break(json, 2);
 		json_open_object(json, NULL);
-		put_amounts(rows->items[i].amounts, json);
+		put_amounts(view->heap, rows->items[i].amounts, json);
+		struct heap_typical typical = rows->items[i].typical;
+		json_put_count(json, "typical_size", typical.size);
+		json_put_count_if(json, "typical_lifetime_ns", typical.has_lifetime,
+				  typical.lifetime_ns);
+		json_put_count_if(json, "lifetime_is_bound", typical.has_lifetime,
+				  typical.is_bound);
 		json_open_array(json, "stack");
-		list_frames(view, rows->items[i].stack, &frames);
+		list_frames(view, rows->items[i].stack, 0, &frames);
 		array_for_each (label, &frames) {
 			json_open_object(json, NULL);
 			json_put_text(json, "name", (*label)->name);
@@ -292,26 +335,41 @@ static void write_json(const struct heap_view *view, const struct stack_rows *ro
 	json_end(json);
 }
 
+static void add_csv_cell(struct buffer *out, uint64_t value, bool is_known)
+{
+	buffer_add_char(out, ',');
+	if (is_known)
+		buffer_add_decimal(out, value);
+}
+
 static void write_csv(const struct heap_view *view, const struct stack_rows *rows, size_t listed,
 		      struct output *out)
 {
 	struct buffer *text = &out->pending;
 	AUTO_ARRAY struct label_list frames = { 0 };
 	AUTO_BUFFER struct buffer stack = { 0 };
-	for (size_t i = 0; i < MEASURE_COUNT; i++)
+	for (size_t i = 0; i <= MEASURE_RETAINED; i++)
 		buffer_format(text, "%s_bytes,%s_blocks,", heap_measure_names[i],
 			      heap_measure_names[i]);
-	buffer_add_text(text, "stack\n");
+	buffer_add_text(text, "stack,temporary_bytes,temporary_blocks,lost_bytes,lost_blocks,"
+			      "typical_size,typical_lifetime_ns,lifetime_is_bound\n");
 	for (const struct stack_row *row = rows->items; row && row < rows->items + listed; row++) {
-		for (size_t i = 0; i < MEASURE_COUNT; i++)
+		for (size_t i = 0; i <= MEASURE_RETAINED; i++)
 			buffer_format(text, "%" PRIu64 ",%" PRIu64 ",", row->amounts[i].bytes,
 				      row->amounts[i].blocks);
-		list_frames(view, row->stack, &frames);
+		list_frames(view, row->stack, 0, &frames);
 		stack.count = 0;
 		while (frames.count--)
 			buffer_format(&stack, "%s%s", stack.count ? ";" : "",
 				      frames.items[frames.count]->name);
 		text_add_csv(text, buffer_text(&stack));
+		for (size_t i = MEASURE_TEMPORARY; i < MEASURE_COUNT; i++) {
+			add_csv_cell(text, row->amounts[i].bytes, heap_knows(view->heap, i));
+			add_csv_cell(text, row->amounts[i].blocks, heap_knows(view->heap, i));
+		}
+		add_csv_cell(text, row->typical.size, true);
+		add_csv_cell(text, row->typical.lifetime_ns, row->typical.has_lifetime);
+		add_csv_cell(text, row->typical.is_bound, row->typical.has_lifetime);
 		buffer_add_char(text, '\n');
 		output_spill(out);
 	}
@@ -320,7 +378,7 @@ static void write_csv(const struct heap_view *view, const struct stack_rows *row
 void heap_write(const struct heap_view *view, enum report_format format, struct output *out)
 {
 	AUTO_ARRAY struct stack_rows rows = { 0 };
-	list_stacks(view, format != FORMAT_TEXT, &rows);
+	list_stacks(view, format, &rows);
 	size_t listed = view->top ? MIN(view->top, rows.count) : rows.count;
 	if (format == FORMAT_JSON)
 		write_json(view, &rows, listed, out);

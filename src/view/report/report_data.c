@@ -143,6 +143,13 @@ static void find_further_columns(const struct report *report, const struct repor
 	for (size_t i = 0; i < report->metrics.count; i++)
 		add_column(out, report->profile->metrics.items[i].name,
 			   report_metric(report, row, i));
+	// The titles of CSV are found with a row that is not one of the report's.
+	size_t index = ((uintptr_t)row - (uintptr_t)report->rows.items) / sizeof(*row);
+	array_for_each (column, &report->columns)
+		add_column(out, column->key,
+			   index < report->rows.count && column->cells[index].is_known
+				   ? column->cells[index].value
+				   : UNKNOWN);
 	for (size_t i = 0; report->durations && i < DURATION_MEASURES; i++) {
 		const struct durations *durations = report_durations(report, row);
 		add_column(out, duration_names[i],

@@ -286,6 +286,23 @@ static void add_duration_cell(const struct report *report, const struct report_r
 				      ->ns[columns[column - FIRST_DURATION].measure]);
 }
 
+static void add_further_cell(const struct report *report, const struct report_row *row,
+			     const struct report_column *column, struct buffer *out)
+{
+	if (!column->title)
+		return;
+	struct report_cell cell =
+		row ? column->cells[row - report->rows.items] : (struct report_cell){ 0 };
+	buffer_add_text(out, !row ? column->title : cell.is_bound ? "<" : "");
+	if (cell.is_known)
+		column->add_text(out, cell.value);
+}
+
+static size_t number_columns(const struct report *report)
+{
+	return FIRST_METRIC + report->metrics.count + report->columns.count;
+}
+
 // The first share and the cost are what the rows are ordered by. If `row` is NULL, returns the
 // column's title.
 static const char *number_text(const struct report *report, const struct report_row *row,
@@ -298,6 +315,10 @@ static const char *number_text(const struct report *report, const struct report_
 	}
 	if (column >= FIRST_RATIO && column < FIRST_METRIC) {
 		add_ratio(report, row, column - FIRST_RATIO, out);
+		return buffer_text(out);
+	}
+	if (column >= FIRST_METRIC && report->columns.count) {
+		add_further_cell(report, row, &report->columns.items[column - FIRST_METRIC], out);
 		return buffer_text(out);
 	}
 	if (!row) {
@@ -333,7 +354,7 @@ static size_t measure_numbers(struct layout *layout)
 	const struct report *report = layout->report;
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t all = 0;
-	for (size_t column = 0; column < FIRST_METRIC + report->metrics.count; column++) {
+	for (size_t column = 0; column < number_columns(report); column++) {
 		size_t width = column < COST ? strlen("100.0%") : 0;
 		if (column == COST)
 			kind_add_cost(report->profile->kind, &text, report->profile->total);
@@ -349,8 +370,9 @@ static size_t measure_numbers(struct layout *layout)
 		size_t title_width =
 			column < COST ? 0 : text_width(number_text(report, NULL, column, &text));
 		width = MAX(width, title_width) + (column >= COST) + (column > 0);
-		size_t least_text =
-			column < FIRST_METRIC ? LEAST_TEXT_WIDTH_BESIDE_RATIO : LEAST_TEXT_WIDTH;
+		size_t least_text = column < FIRST_METRIC || report->columns.count
+					    ? LEAST_TEXT_WIDTH_BESIDE_RATIO
+					    : LEAST_TEXT_WIDTH;
 		if (column < FIRST_RATIO)
 			least_text = LEAST_TEXT_WIDTH_BESIDE_DURATION;
 		if (column >= IN_CALLS && layout->terminal->width &&
@@ -366,7 +388,7 @@ static void add_numbers(const struct layout *layout, const struct report_row *ro
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	buffer_add_text(out, row ? "" : layout->terminal->bold);
-	for (size_t column = 0; column < FIRST_METRIC + layout->report->metrics.count; column++) {
+	for (size_t column = 0; column < number_columns(layout->report); column++) {
 		size_t width = layout->number_widths[column];
 		if (!width)
 			continue;

@@ -150,7 +150,7 @@ CALLED void holds(void)
 }
 
 #ifdef OWN_ALLOCATOR
-CALLED void *mi_malloc(size_t size)
+CALLED void *rpmalloc(size_t size)
 {
 	return sbrk((intptr_t)size);
 }
