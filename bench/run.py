@@ -13,6 +13,7 @@ from typing import Callable, Iterator, NamedTuple, Optional
 import count
 import counters
 import exports
+import flight
 import growth
 import heap
 import imports
@@ -20,6 +21,7 @@ import record
 import roofline
 import roofs
 import trace
+import unmodified
 import views
 from measure import ROOT, Bench, Unavailable
 from publish import publish
@@ -44,6 +46,8 @@ PARTS = {
     "count": Part("count", count.run, 3),
     "trace": Part("trace", trace.run, 5),
     "heap": Part("heap", heap.run, 3),
+    "unmodified": Part("unmodified", unmodified.run, 5),
+    "flight": Part("flight", flight.run, 5),
     "stat": Part("stat", counters.run, 101),
     "roofline": Part("roofline", roofline.run, 3),
     "roofs": Part("roofs", roofs.run, 3),

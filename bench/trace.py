@@ -3,7 +3,7 @@
 import shutil
 import statistics
 import subprocess
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from inputs import cache_folder, sqlite_source
 from measure import ROOT, Bench
@@ -11,7 +11,8 @@ from table import Row, rounds_text, verdict
 
 UFTRACE_ROUNDS = 3  # it takes seconds for each
 # With -Xclang, the driver does not link its own XRay runtime.
-FLAGS = {"sear": ["-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"], "uftrace": ["-pg"]}
+FLAGS = {"sear": ["-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"], "uftrace": ["-pg"],
+         "plain": []}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
 EXPORTS = "perfetto parquet firefox speedscope svg folded pprof callgrind html".split()
@@ -40,23 +41,34 @@ def traced_calls(bench: Bench) -> int:
     return sum(row["calls"] for row in report["rows"])
 
 
-def compare(bench: Bench, title: str, name: str, argument: str, rounds: int) -> Iterator[Row]:
+class Contest(NamedTuple):
+    job: str
+    title: str
+    ours: list[str]
+    theirs: list[str]
+
+
+def with_compiler_flags(title: str, name: str, argument: str) -> Contest:
+    return Contest("trace", title, ["./sear", "trace", f"./{name}-sear", argument], [*UFTRACE, f"./{name}-uftrace", argument])
+
+
+def compare(bench: Bench, contest: Contest, rounds: int) -> Iterator[Row]:
     data = bench.folder / "uftrace.data"
     ours, theirs = [], []
     for turn in range(rounds):
         (bench.folder / "profile.sear").unlink(missing_ok=True)
-        ours.append(bench.cost(["./sear", "trace", f"./{name}-sear", argument]).wall_seconds)
+        ours.append(bench.cost(contest.ours).wall_seconds)
         if turn < UFTRACE_ROUNDS:
-            theirs.append(bench.cost([*UFTRACE, f"./{name}-uftrace", argument]).wall_seconds)
+            theirs.append(bench.cost(contest.theirs).wall_seconds)
             their_size = sum(file.stat().st_size for file in data.glob("*.dat"))
             shutil.rmtree(data)
     calls = traced_calls(bench)
     our_seconds, their_seconds = statistics.median(ours), statistics.median(theirs)
     our_bytes, their_bytes = (bench.folder / "profile.sear").stat().st_size / calls, their_size / calls
-    yield Row("trace", title, "wall time", f"{our_seconds:.2f} s, {calls / 1e6:.0f} M calls",
+    yield Row(contest.job, contest.title, "wall time", f"{our_seconds:.2f} s, {calls / 1e6:.0f} M calls",
               f"uftrace {their_seconds:.2f} s", f"{their_seconds / our_seconds:.1f}x faster", "4x",
               verdict(their_seconds >= 4 * our_seconds), rounds_text(rounds, len(theirs)))
-    yield Row("trace", title, "bytes for each call", f"{our_bytes:.2f}", f"uftrace {their_bytes:.0f}",
+    yield Row(contest.job, contest.title, "bytes for each call", f"{our_bytes:.2f}", f"uftrace {their_bytes:.0f}",
               f"{their_bytes / our_bytes:.0f}x smaller", "4 bytes", verdict(our_bytes <= 4), "1")
 
 
@@ -90,9 +102,9 @@ def crowd(bench: Bench, rounds: int) -> Row:
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
     yield crowd(bench, rounds)
-    for tracer in FLAGS:
+    for tracer in ("sear", "uftrace"):
         build(bench, tracer)
-    yield from compare(bench, "recursion", "recursion", "33", rounds)
+    yield from compare(bench, with_compiler_flags("recursion", "recursion", "33"), rounds)
     yield from read_large(bench, "recursion", ["./recursion-sear", "38"], rounds, [])
-    yield from compare(bench, "SQLite", "database", SQL, rounds)
+    yield from compare(bench, with_compiler_flags("SQLite", "database", SQL), rounds)
     yield from read_large(bench, "SQLite", ["./database-sear", (SQL + "drop table t;") * 7], rounds, EXPORTS)

@@ -1,4 +1,7 @@
 import os
+import re
+import shlex
+import subprocess
 
 import pytest
 from harness import PROGRAMS, need
@@ -67,3 +70,50 @@ def test_counting_a_target(sear, cargo):
     assert "TAG=base total Ir = " in cargo("--count", "--tag", "base", "--example", "sample").stderr
     assert sear.report("src/.sear/base.sear").share("sample::mix") > 0.9
     assert not list((sear.folder / "src").glob("profile*"))
+
+
+UNIT_TESTS = """
+#[inline(never)]
+pub fn a_tiny_function_whose_name_is_far_longer_than_any_that_fits_in_a_column<T>(item: T) -> T {
+    std::hint::black_box(item)
+}
+
+#[test]
+fn shows_its_variables() {
+    for name in ["PLAIN", "DATA", "PATH"] {
+        println!("{}={}", name, std::env::var(name).unwrap());
+    }
+    println!("checks={}", cfg!(debug_assertions));
+    for i in 0..200000 {
+        a_tiny_function_whose_name_is_far_longer_than_any_that_fits_in_a_column(i);
+    }
+}
+"""
+
+
+@pytest.fixture
+def library(sear, cargo):
+    (sear.folder / "src" / "lib.rs").write_text(UNIT_TESTS)
+    (sear.folder / "Cargo.toml").write_text(MANIFEST + '[profile.with-checks]\ninherits = "release"\ndebug-assertions = true\n')
+    (sear.folder / ".cargo").mkdir()
+    (sear.folder / ".cargo" / "config.toml").write_text(
+        '[env]\nPLAIN = "a b"\nDATA = { value = "data", relative = true }\nPATH = "/kept"\n')
+    return lambda *words, **options: cargo("--lib", *words, "--", "--nocapture", **options)
+
+
+def test_unit_tests_with_a_profile_and_cargos_variables(sear, library):
+    lines = library("--profile", "with-checks").stdout.splitlines()
+    assert {f"DATA={sear.folder.resolve()}/data", f"PATH={os.environ['PATH']}", "checks=true"} <= set(lines)
+    assert any(line.endswith("PLAIN=a b") for line in lines)
+    assert "/with-checks/" in sear.report("src/profile-demangled.sear")["run"]["command"][0]
+    assert "is a profile that the workspace defines" in library("--profile", "absent", status=125).stderr
+
+
+def test_the_suggested_skip_is_readable_and_works(sear, library):
+    if "instrument-xray" not in subprocess.getoutput("RUSTC_BOOTSTRAP=1 rustc -Zhelp"):
+        pytest.skip("this rustc is too old for XRay")
+    advice = re.search("leave them out with: (.*)", library("--trace").stderr)[1]
+    assert "generic::a_tiny_function_whose" in advice and "_ZN" not in advice
+    library("--trace", *shlex.split(advice))
+    names = sear.report("src/profile.sear").names()
+    assert names and "a_tiny_function" not in " ".join(names)

@@ -92,7 +92,8 @@ def test_a_rate_as_typed(sear, rate):
 
 # What a value of each kind may look like, and the flags that need to go with some.
 TYPED = {"TIME": "500MS", "PERCENT": "0.5%", "N": "0.002K", "HZ": "1kHz"}
-COMPANIONS = {"--period": ["-e", "page_faults"], "--threshold": ["--count"], "--min-duration": ["--trace"]}
+COMPANIONS = {"--period": ["-e", "page_faults"], "--threshold": ["--count"], "--min-duration": ["--trace"],
+              "--slower-than": ["--trace"]}
 
 
 def test_every_flag_with_a_quantity_reads_units_and_refuses_the_rest(two_threads):

@@ -78,6 +78,7 @@ COLLECTORS = {
     "attach_no_perf": Collector(RECORD, counted_time_without_stacks, has_perf_events=False, attaches=True),
     "count": Collector(("count", "-o", "profile.sear"), saw_each_deep_call, translates=True),
     "trace": Collector(("trace",), saw_each_deep_call),
+    "trace_translated": Collector(("trace", "--engine", "translator"), saw_each_deep_call, translates=True),
     "allocs": Collector(("trace", "--allocs"), saw_allocations),
     "stat": Collector(("stat", "-f", "json", "-o", "stat.json"), counted_cpu_time),
     "roofline": Collector(("roofline",), counted_and_sampled, translates=True, passes=2),

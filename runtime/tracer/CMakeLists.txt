@@ -1,8 +1,8 @@
 enable_language(ASM)
 
-set(sources channel.c context.c context_${CMAKE_SYSTEM_PROCESSOR}.S hooks.c jumps.c launches.c libc.c
-            next.c objects.c own_stack.c redirect.c ring.c sanitizers.c seccomp.c segments.c
-            signals.c start.c strings.c symbols.c wrappers.c)
+set(sources channel.c context.c context_${CMAKE_SYSTEM_PROCESSOR}.S flight.c hooks.c jumps.c
+            launches.c libc.c next.c objects.c own_stack.c redirect.c ring.c sanitizers.c seccomp.c
+            segments.c signals.c start.c strings.c symbols.c wrappers.c)
 # What a sled calls must leave the vector registers alone, and so must call no library function.
 set(options -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -ffreestanding
             -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -O2)

@@ -12,6 +12,7 @@ enum {
 };
 
 struct trace_control *control;
+struct trace_geometry geometry;
 // Programs close descriptors that they do not know, so the runtime keeps a path instead.
 static char memory_path[64];
 static bool has_lost_recorder, was_left;
@@ -84,16 +85,16 @@ char *channel_map_ring(uint32_t slot)
 	while (after_known && !LOAD(&rings[after_known - 1]))
 		after_known--;
 	char *known = after_known ? rings[after_known - 1] : (char *)control;
-	char *ring =
-		plans ? map_behind(known, trace_ring_offset(slot - after_known), TRACE_RING_SIZE)
-		      : NULL;
-	STORE(&rings[slot], ring ?: map_by_path(trace_ring_offset(slot), TRACE_RING_SIZE));
+	uint64_t offset = trace_ring_offset(geometry, slot);
+	uint64_t known_offset = after_known ? trace_ring_offset(geometry, after_known - 1) : 0;
+	char *ring = plans ? map_behind(known, offset - known_offset, geometry.slot_size) : NULL;
+	STORE(&rings[slot], ring ?: map_by_path(offset, geometry.slot_size));
 	return rings[slot];
 }
 
 void *channel_map_plan(uint64_t offset, size_t size)
 {
-	uint64_t distance = offset - trace_ring_offset(TRACE_MAX_THREADS);
+	uint64_t distance = offset - trace_ring_offset(geometry, TRACE_MAX_THREADS);
 	return (plans ? map_behind(plans, distance, size) : NULL) ?: map_by_path(offset, size);
 }
 
@@ -112,8 +113,9 @@ bool channel_open(const char *path)
 	struct trace_control *shared = map_by_path(0, sizeof(*shared));
 	if (shared && shared->version == TRACE_WIRE_VERSION && !LOAD(&shared->closed))
 		control = shared;
+	geometry = trace_geometry_for(control ? control->flight.ring_size : 0);
 	if (control && !is_emulated())
-		plans = map_by_path(trace_ring_offset(TRACE_MAX_THREADS), FOOTHOLD_SIZE);
+		plans = map_by_path(trace_ring_offset(geometry, TRACE_MAX_THREADS), FOOTHOLD_SIZE);
 	return control;
 }
 

@@ -8,6 +8,8 @@
 // NULL if this process is not traced.
 extern struct trace_control *control;
 
+extern struct trace_geometry geometry;
+
 bool channel_open(const char *path);
 bool channel_is_open(void);
 // Closes the channel for this process. Afterwards the runtime must make no system call.

@@ -14,7 +14,9 @@ enum {
 
 _Static_assert(offsetof(struct cursor, head) == CURSOR_HEAD &&
 		       offsetof(struct cursor, limit) == CURSOR_LIMIT &&
-		       offsetof(struct cursor, ring) == CURSOR_RING,
+		       offsetof(struct cursor, ring) == CURSOR_RING &&
+		       offsetof(struct cursor, mask) == CURSOR_MASK &&
+		       offsetof(struct cursor, lap_factor) == CURSOR_LAP_FACTOR,
 	       "the sleds know these");
 
 // The kernel zeroes this in a child, however it was forked.
@@ -75,6 +77,16 @@ uint64_t ring_ask(enum trace_request_kind request, uint64_t address)
 	return answer[0];
 }
 
+// A flight recorder goes on taking the last one for a signal stack, since it folds events late.
+static void announce_signal_stack(void)
+{
+	if (signal_stack[1]) {
+		thread_cursor->flight.signal_start = signal_stack[0] >> TRACE_SP_SHIFT;
+		thread_cursor->flight.signal_size = signal_stack[1] >> TRACE_SP_SHIFT;
+	}
+	ring_add_with_data(TRACE_STACK, TRACE_SIGNAL_STACK, trace_ticks(), signal_stack, 2);
+}
+
 static void find_ring(void)
 {
 	long pid = system_call(SYS_getpid);
@@ -99,23 +111,34 @@ static void find_ring(void)
 	// Page faults would add to the times of the first calls. Other threads may be many and
 	// brief.
 	if (is_main && !fork_token && (control->sled_cost || control->hook_cost))
-		system_call(SYS_madvise, ring, TRACE_RING_SIZE, POPULATE_FOR_WRITING);
+		system_call(SYS_madvise, ring, geometry.ring_size, POPULATE_FOR_WRITING);
 	struct cursor *cursor = thread_cursor = &process->cursors[slot];
-	cursor->head = cursor->limit = TRACE_RING_SIZE;
+	cursor->head = cursor->limit = geometry.ring_size;
+	cursor->mask = geometry.ring_size - 1;
+	cursor->lap_factor = (1U << LAP_SHIFT) / geometry.ring_size;
 	cursor->ring = ring;
 	cursor->slot = &control->slots[slot];
 	cursor->thread = cursor->slot->thread;
 	cursor->has_dropped = false;
 	uint64_t own_stack[2];
 	enum trace_stack_kind kind = own_stack_find(own_stack);
+	cursor->flight =
+		(struct flight_ring){ ring, geometry.ring_size, own_stack[0] >> TRACE_SP_SHIFT,
+				      own_stack[1] >> TRACE_SP_SHIFT };
+	flight_inherit(cursor);
 	ring_add_with_data(TRACE_STACK, kind, trace_ticks(), own_stack, 2);
 	if (signal_stack[1])
-		ring_add_with_data(TRACE_STACK, TRACE_SIGNAL_STACK, trace_ticks(), signal_stack, 2);
+		announce_signal_stack();
 }
 
 static bool has_ring(void)
 {
 	return thread_cursor && thread_cursor->ring;
+}
+
+static bool has_flight_recorder(void)
+{
+	return geometry.slot_size > geometry.ring_size;
 }
 
 // Whether sear has taken the thread for ended, and freed its slot.
@@ -146,7 +169,8 @@ static bool wait_for_room(struct cursor *cursor)
 
 bool ring_make_room(void)
 {
-	if (thread_state == THREAD_LEFT_OUT || !channel_is_open())
+	if (thread_state == THREAD_LEFT_OUT || !channel_is_open() ||
+	    flight_has_stopped(&control->flight))
 		return false;
 	if (!has_ring() && thread_state == THREAD_USUAL) {
 		uint64_t mask = signals_block();
@@ -160,6 +184,10 @@ bool ring_make_room(void)
 		return false;
 	}
 	struct cursor *cursor = thread_cursor;
+	if (has_flight_recorder()) {
+		flight_make_room(cursor);
+		return true;
+	}
 	STORE(&cursor->slot->head, cursor->head);
 	if (cursor->head >= end_of_room(cursor) && control->drops_events) {
 		cursor->has_dropped = true;
@@ -170,7 +198,7 @@ bool ring_make_room(void)
 		return false;
 	if (cursor->has_dropped) {
 		cursor->has_dropped = false;
-		ring_fill(cursor->ring, ring_claim(cursor, 1), trace_code(TRACE_GAP, 0), 0,
+		ring_fill(cursor, ring_claim(cursor, 1), trace_code(TRACE_GAP, 0), 0,
 			  trace_ticks());
 	}
 	uint64_t end = end_of_room(cursor);
@@ -192,12 +220,11 @@ void ring_add_with_data(enum trace_kind kind, uint32_t sp, uint64_t ticks, const
 	struct cursor *cursor = ring_cursor();
 	if (!cursor)
 		return;
-	char *ring = cursor->ring;
 	uint64_t position = ring_claim(cursor, count + 1);
 	for (size_t i = 0; i < count; i++)
-		ring_fill(ring, position + (i + 1) * sizeof(struct trace_event),
+		ring_fill(cursor, position + (i + 1) * sizeof(struct trace_event),
 			  trace_code(TRACE_DATA, 0), 0, data[i]);
-	ring_fill(ring, position, trace_code(kind, count), sp, ticks);
+	ring_fill(cursor, position, trace_code(kind, count), sp, ticks);
 }
 
 void ring_note_signal_stack(uintptr_t start, size_t size)
@@ -205,14 +232,16 @@ void ring_note_signal_stack(uintptr_t start, size_t size)
 	signal_stack[0] = start;
 	signal_stack[1] = size;
 	if (has_ring())
-		ring_add_with_data(TRACE_STACK, TRACE_SIGNAL_STACK, trace_ticks(), signal_stack, 2);
+		announce_signal_stack();
 }
 
 uint64_t ring_measure(void (*call)(void *), void *argument)
 {
 	static struct trace_event events[2 * TRACE_COST_CALLS];
 	struct cursor *real = thread_cursor;
-	struct cursor scratch = { .limit = UINT64_MAX, .ring = (char *)events };
+	struct cursor scratch = { .limit = UINT64_MAX,
+				  .ring = (char *)events,
+				  .mask = sizeof(events) - 1 };
 	thread_cursor = &scratch;
 	uint64_t best = UINT64_MAX;
 	for (int round = 0; round < MEASURE_ROUNDS; round++) {
@@ -234,12 +263,16 @@ static void before_fork(void)
 	if (!has_ring())
 		return;
 	fork_token = (uint64_t)process->number << 32 | ADD(&forks, 1);
-	ring_add_with_data(TRACE_FORK, 0, trace_ticks(), &fork_token, 1);
+	if (has_flight_recorder())
+		flight_before_fork(thread_cursor);
+	else
+		ring_add_with_data(TRACE_FORK, 0, trace_ticks(), &fork_token, 1);
 }
 
 static void after_fork_in_parent(void)
 {
 	fork_token = 0;
+	flight_after_fork();
 }
 
 // Emulators and kernels before 4.14 do not zero the child's memory.

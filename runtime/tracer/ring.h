@@ -8,21 +8,28 @@
 #define CURSOR_HEAD 0
 #define CURSOR_LIMIT 8
 #define CURSOR_RING 16
+#define CURSOR_MASK 24
+#define CURSOR_LAP_FACTOR 28
+#define LAP_SHIFT 30
 // The ring's cache lines were last read by sear's core, so they are prefetched for writing this
 // many bytes ahead.
 #define PREFETCH_DISTANCE 1024
 
 #ifndef __ASSEMBLER__
 #include "channel.h"
+#include "flight.h"
 
 // A thread's place in its ring. A forked child finds it zeroed.
 struct cursor {
 	uint64_t head, limit;
 	char *ring;
+	uint32_t mask;	     // of a position, for its offset in the ring
+	uint32_t lap_factor; // it moves the lap of a position to the bits from LAP_SHIFT on
 	struct trace_slot *slot;
 	uint32_t thread; // the value of `slot->thread` when this thread got the slot
 	bool has_dropped;
 	struct last_stack *last_stack; // NULL until a thread of this slot allocates
+	struct flight_ring flight;
 } __attribute__((aligned(64)));
 
 extern __thread struct cursor *thread_cursor __attribute__((visibility("hidden")));
@@ -63,10 +70,10 @@ static inline uint64_t ring_claim(struct cursor *cursor, size_t events)
 #endif
 }
 
-static inline void ring_fill(char *ring, uint64_t position, uint32_t code, uint32_t sp,
-			     uint64_t ticks)
+static inline void ring_fill(const struct cursor *cursor, uint64_t position, uint32_t code,
+			     uint32_t sp, uint64_t ticks)
 {
-	struct trace_event *event = trace_event_at(ring, position);
+	struct trace_event *event = (void *)(cursor->ring + (position & cursor->mask));
 #if defined(__x86_64__)
 	__asm__("prefetchw %c1(%0)" : : "r"(event), "i"(PREFETCH_DISTANCE));
 #else
@@ -74,7 +81,7 @@ static inline void ring_fill(char *ring, uint64_t position, uint32_t code, uint3
 #endif
 	event->ticks = ticks;
 	event->sp = sp;
-	STORE(&event->code, code | trace_lap(position));
+	STORE(&event->code, code | (uint32_t)position * cursor->lap_factor >> LAP_SHIFT);
 }
 
 static inline void ring_add(uint32_t code, uintptr_t sp)
@@ -83,7 +90,11 @@ static inline void ring_add(uint32_t code, uintptr_t sp)
 	if (!cursor)
 		return;
 	uint64_t ticks = trace_ticks();
-	ring_fill(cursor->ring, ring_claim(cursor, 1), code, sp >> TRACE_SP_SHIFT, ticks);
+	uint32_t trigger = trace_code(0, TRACE_IS_TRIGGER);
+	ring_fill(cursor, ring_claim(cursor, 1), code & ~trigger, sp >> TRACE_SP_SHIFT, ticks);
+	if (__builtin_expect(code & trigger, false))
+		flight_pass_trigger(cursor,
+				    (struct trace_event){ ticks, sp >> TRACE_SP_SHIFT, code });
 }
 
 // ring_add() as a real function, for the hooks that are written in assembly.

@@ -1,6 +1,6 @@
 // What patched sleds call. Every register is kept; the flags are dead but before a conditional jump.
 #include "ring.h"
-#include "wire/tracer.h"
+#include "wire/trace_event.h"
 
 #define SAVE(register) push register; .cfi_adjust_cfa_offset 8
 #define RESTORE(register) pop register; .cfi_adjust_cfa_offset -8
@@ -15,18 +15,20 @@
 	mov %fs:(%rcx), %rcx
 	test %rcx, %rcx
 	jz 2f
-	mov CURSOR_RING(%rcx), %rdi
+	mov 40 + \above(%rsp), %rax
+	cmpl $0, \code_at(%rax) // the code of a trigger is negative
+	js 2f
 	mov CURSOR_HEAD(%rcx), %rax
 	cmp CURSOR_LIMIT(%rcx), %rax
 	jae 2f
 	rdtsc
 	mov $16, %esi
 	xadd %rsi, CURSOR_HEAD(%rcx)
-	mov %esi, %ecx
-	and $TRACE_RING_SIZE - 1, %ecx
-	add %rcx, %rdi
-	shr $TRACE_RING_SHIFT, %esi
-	and $TRACE_LAP_MASK, %esi
+	mov CURSOR_MASK(%rcx), %edi
+	and %esi, %edi
+	add CURSOR_RING(%rcx), %rdi
+	imul CURSOR_LAP_FACTOR(%rcx), %esi
+	shr $LAP_SHIFT, %esi
 	prefetchw PREFETCH_DISTANCE(%rdi)
 	mov %eax, (%rdi)
 	mov %edx, 4(%rdi)

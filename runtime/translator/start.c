@@ -18,6 +18,7 @@
 #include "translator/linux/memory_limits.h"
 #include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
+#include "translator/linux/vdso.h"
 #include "translator/loader/first_stack.h"
 
 #define TOOL(name) extern const struct tool name;
@@ -136,7 +137,7 @@ static struct thread *join_run(const struct launch *launch, struct wire_thread *
 static _Noreturn void run_uncounted(const struct launch *launch, const struct settings *settings,
 				    struct wire_thread *before)
 {
-	report_gap("%s ran uncounted, as " TOO_MANY_AT_ONCE, launch->path);
+	report_gap("%s ran %s, as " TOO_MANY_AT_ONCE, launch->path, shared_unmeasured());
 	if (before)
 		shared_end_thread(before, settings->predecessor - 1);
 	if (settings->fd >= 0)
@@ -187,6 +188,9 @@ void start(uint64_t *kernel_stack)
 		text_format(program_path, sizeof(program_path), "%s", launch.path);
 	executable_close(&executable);
 
+	// A count has no vdso, whose loops and version would change it.
+	if (shared->keeps_vdso)
+		launch.vdso = vdso_adopt(auxiliary_value(launch.auxiliary, AT_SYSINFO_EHDR));
 	thread->registers[STACK_POINTER] = first_stack_build(&launch, &executable);
 	flow_start(thread);
 	abi_reset_registers(thread);

@@ -118,7 +118,11 @@ struct wire_slot {
 		struct wire_thread thread;
 		char translator_state[4 * WIRE_MEGABYTE - WIRE_THREAD_SKEW];
 	};
-	uint64_t block_counts[WIRE_MAX_BLOCKS];
+	union {
+		uint64_t block_counts[WIRE_MAX_BLOCKS];
+		// A run that traces counts nothing.
+		struct wire_call_trace trace;
+	};
 	char first_gap[0x27000];
 	struct wire_edge_counts edge_counts[WIRE_MAX_EDGES];
 	char second_gap[0x4b000];

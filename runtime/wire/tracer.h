@@ -4,13 +4,7 @@
 // Nothing in it needs a closing step, so whatever a program wrote is there after it was killed.
 #pragma once
 
-#define TRACE_RING_SHIFT 22
-#define TRACE_RING_SIZE (1 << TRACE_RING_SHIFT)
-#define TRACE_LAP_MASK 3
-#define TRACE_SP_SHIFT 3 // events give stack pointers in words
-
-#ifndef __ASSEMBLER__
-#include <stdint.h>
+#include "wire/flight.h"
 
 #define TRACE_VARIABLE "SEAR_TRACE_MEMORY" // the path of the file
 // AddressSanitizer would refuse to start behind another library.
@@ -19,37 +13,16 @@
 #define TRACE_SANITIZER_SYMBOL "__interceptor_malloc"
 
 enum {
-	TRACE_WIRE_VERSION = 5,
+	TRACE_WIRE_VERSION = 6,
 	TRACE_MAX_THREADS = 8192, // alive at once
 	TRACE_MAILBOXES = 32,
 	TRACE_MAX_FRAMES = 256, // of an allocation's stack
-	TRACE_KIND_SHIFT = 2,
-	TRACE_NUMBER_SHIFT = 6,
-	TRACE_SKIPPED = (1 << (32 - TRACE_NUMBER_SHIFT)) - 1, // the number of a function left out
 	TRACE_PLAN_ALIGNMENT = 1 << 16,
-};
-
-enum trace_kind {
-	// In these events, the number is that of a function.
-	TRACE_ENTRY,
-	TRACE_EXIT,
-	TRACE_TAIL_EXIT,
-	TRACE_HOOK_ENTRY,
-	TRACE_HOOK_EXIT,
-	TRACE_HOOK_TAIL_EXIT, // the function has given up its frame already
-	// In these events, the number counts the TRACE_DATA events that follow. Most comments say
-	// what those hold.
-	TRACE_GAP,     // events were dropped here
-	TRACE_JUMP,    // the thread is about to go on at `sp`
-	TRACE_FORK,    // a token
-	TRACE_SUSPEND, // a token
-	TRACE_RESUME,  // a token
-	TRACE_STACK,   // its start and size; `sp` is an enum trace_stack_kind
-	// Address, size, and the new return addresses from the innermost. `sp` is a union
-	// trace_stack.
-	TRACE_ALLOCATE,
-	TRACE_RELEASE, // address, and for a mapping its size
-	TRACE_DATA,
+	TRACE_RING_SIZE = 4 << 20, // unless the flight recorder has its own
+	TRACE_CONTROL_SIZE = 4 << 20,
+	// In plans and answers, the number of a trigger has this bit. Events lack it.
+	TRACE_IS_TRIGGER = 1 << (31 - TRACE_NUMBER_SHIFT),
+	TRACE_SKIPPED = TRACE_IS_TRIGGER - 1, // the number of a function left out
 };
 
 // A fixed or growing stack is the one that the thread started on. Only the first thread's can grow,
@@ -74,35 +47,6 @@ union trace_stack {
 #define TRACE_MAPPING (UINT64_C(1) << 62)
 // Also set if it comes from mremap(). It counts only if what the thread has just unmapped did.
 #define TRACE_REMAPPED (UINT64_C(1) << 61)
-
-// A thread claims a position, a byte count that starts at TRACE_RING_SIZE and only grows, and then
-// fills the event there, `code` last. The code holds the lap, the low bits of how often the ring
-// has wrapped, which tells a new event from an old one.
-struct trace_event {
-	uint64_t ticks; // or the value of TRACE_DATA
-	uint32_t sp;	// the low bits of the stack pointer, counted in words
-	uint32_t code;	// number, kind, lap
-};
-
-static inline uint32_t trace_code(enum trace_kind kind, uint32_t number)
-{
-	return number << TRACE_NUMBER_SHIFT | kind << TRACE_KIND_SHIFT;
-}
-
-static inline enum trace_kind trace_kind_of(uint32_t code)
-{
-	return code % (1 << TRACE_NUMBER_SHIFT) >> TRACE_KIND_SHIFT;
-}
-
-static inline uint32_t trace_lap(uint64_t position)
-{
-	return position >> TRACE_RING_SHIFT & TRACE_LAP_MASK;
-}
-
-static inline struct trace_event *trace_event_at(char *ring, uint64_t position)
-{
-	return (struct trace_event *)(ring + position % TRACE_RING_SIZE);
-}
 
 struct trace_slot {
 	uint64_t tail;	  // sear has read all before this
@@ -191,42 +135,27 @@ struct trace_control {
 	uint32_t protect_error; // why code could not be made writable
 	uint32_t misses_libraries;
 	uint32_t misses_bindings; // some library may bypass the wrappers and call the C library
+	_Alignas(64) struct flight_control flight;
 	struct trace_mailbox mailboxes[TRACE_MAILBOXES];
 	struct trace_slot slots[TRACE_MAX_THREADS];
 };
 
-enum { TRACE_COST_CALLS = 256 };
+// The room of one thread in the file: its ring, and then perhaps a struct flight_log.
+struct trace_geometry {
+	uint64_t ring_size, slot_size;
+};
 
-static inline uint64_t trace_ring_offset(uint32_t slot)
+static inline struct trace_geometry trace_geometry_for(uint64_t flight_ring_size)
 {
-	_Static_assert(sizeof(struct trace_control) <= TRACE_RING_SIZE, "it takes one ring's room");
-	return ((uint64_t)slot + 1) * TRACE_RING_SIZE;
+	uint64_t log_size =
+		(sizeof(struct flight_log) / TRACE_PLAN_ALIGNMENT + 1) * TRACE_PLAN_ALIGNMENT;
+	return flight_ring_size
+		       ? (struct trace_geometry){ flight_ring_size, flight_ring_size + log_size }
+		       : (struct trace_geometry){ TRACE_RING_SIZE, TRACE_RING_SIZE };
 }
 
-static inline uint64_t trace_ticks(void)
+static inline uint64_t trace_ring_offset(struct trace_geometry geometry, uint32_t slot)
 {
-	uint64_t ticks;
-#if defined(__x86_64__)
-	ticks = __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-#else
-	__asm__ volatile("rdtime %0" : "=r"(ticks));
-#endif
-	return ticks;
+	_Static_assert(sizeof(struct trace_control) <= TRACE_CONTROL_SIZE, "it must fit");
+	return TRACE_CONTROL_SIZE + slot * geometry.slot_size;
 }
-
-// Like trace_ticks(), but waits for earlier instructions to finish, so that the times of different
-// threads can be ordered.
-static inline uint64_t trace_ordered_ticks(void)
-{
-#if defined(__x86_64__)
-	__asm__ volatile("lfence" ::: "memory");
-#elif defined(__aarch64__)
-	__asm__ volatile("isb" ::: "memory");
-#else
-	__asm__ volatile("fence" ::: "memory");
-#endif
-	return trace_ticks();
-}
-#endif

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/call_trace.h"
 #include "wire/simulation.h"
 
 // These two come first in the translator's environment.
@@ -18,6 +19,8 @@
 // each plus one, or 0 for the first program.
 #define WIRE_SETTINGS_VARIABLE "SEAR_TRANSLATOR"
 #define WIRE_PROGRAM_VARIABLE "SEAR_PROGRAM"
+
+#define WIRE_VDSO_NAME "[vdso]" // the path of its module
 
 #define WIRE_MEGABYTE (UINT64_C(1) << 20)
 
@@ -154,7 +157,7 @@ struct wire_header {
 	uint32_t bank_count, groups_per_bank;
 	int32_t banks[WIRE_MAX_BANKS]; // the ids of their segments
 	uint8_t cpu;
-	bool hermetic;
+	bool hermetic, keeps_vdso;
 	// These choose the tools, and how they work.
 	uint8_t contexts; // an enum wire_contexts
 	bool has_region, counts_idle_lanes, inlines_calls;
@@ -189,6 +192,7 @@ struct wire_header {
 	_Atomic uint32_t masked_count;
 	code_place masked[WIRE_MAX_MASKED]; // instructions whose idle lanes each thread adds up
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
+	struct wire_tracing tracing;
 };
 
 // It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see

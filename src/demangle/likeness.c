@@ -18,3 +18,17 @@ enum likeness name_likeness(const char *symbol, const char *name, const char *ty
 		return SAME_LAST_PART;
 	return strcasestr(name, typed) ? PART_OF_NAME : UNLIKE;
 }
+
+static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	AUTO_BUFFER struct buffer folded = { 0 };
+	if (!demangle(&name, symbol, allow_lean))
+		buffer_format(&name, "%s", symbol);
+	return name_likeness(symbol, buffer_text(&name), wanted, &folded) < PART_OF_NAME;
+}
+
+bool symbol_is_called(const char *symbol, const char *typed)
+{
+	return is_called(symbol, typed, false) || is_called(symbol, typed, true);
+}

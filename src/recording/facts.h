@@ -125,6 +125,13 @@ enum {
 	X(HEAP_COARSE_FROM_NS,    "heap_coarse_from_ns",    NUMBER,  DROP,            0) \
 	X(HEAP_TIME_STEP_NS,      "heap_time_step_ns",      NUMBER,  LARGEST,         0) \
 	X(UNSEEN_HEAP,            "unseen_heap",            TEXT,    UNION,           0) \
+	X(LAST_CALLS,             "last_calls",             NUMBER,  LARGEST,         SHOWN_IN_JSON | SHOWN_IF_MIXED) \
+	X(TRIGGER,                "trigger",                TEXT,    IF_SHARED,       SHOWN_IN_JSON) \
+	X(TRIGGER_CALL_NS,        "trigger_call_ns",        NUMBER,  LARGEST,         SHOWN_IN_JSON) \
+	X(TRANSLATOR_NS,          "translator_ns",          NUMBER,  ADD,             SHOWN_IN_JSON) \
+	X(THREADS_NS,             "threads_ns",             NUMBER,  ADD,             0) \
+	X(LARGEST_LAG_NS,         "largest_lag_ns",         NUMBER,  LARGEST,         0) \
+	X(MADE_CALLS,             "made_calls",             NUMBER,  ADD,             0) \
 	/* Samples that stand in for others */ \
 	X(UNSAMPLED,              "unsampled",              NUMBER,  TALLY,           SHOWN_IN_JSON) \
 	X(OVERFLOWED,             "overflowed",             NUMBER,  TALLY,           SHOWN_IN_JSON) \

@@ -1,14 +1,26 @@
 #include "workflow/cargo.h"
 
+#include <ctype.h>
 #include <jansson.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "process/helper.h"
+#include "workflow/cargo_variables.h"
 
 static bool is_kind(const struct cargo_request *request, const char *kind)
 {
 	return text_equal(request->kind ? request->kind : "bin", kind);
+}
+
+static const char *profile_of(const struct cargo_request *request)
+{
+	return request->profile ?: is_kind(request, "bench") ? "bench" : "release";
+}
+
+static bool is_test(const struct cargo_request *request)
+{
+	return is_kind(request, "test") || is_kind(request, "lib");
 }
 
 // The first line that a command prints, or "" if it fails. The caller owns it.
@@ -42,7 +54,7 @@ static bool mangles_in_legacy_scheme(void)
 
 // A profile's flags add to those from the environment and the configuration; RUSTFLAGS would
 // replace them.
-static void ask_for_sleds(struct target *build)
+static void ask_for_sleds(const char *profile, struct target *build)
 {
 	json_t *metadata = load_metadata();
 	const char *folder = json_text_at(metadata, "target_directory");
@@ -52,7 +64,7 @@ static void ask_for_sleds(struct target *build)
 	WORDS_ADD(&build->command, "-Zprofile-rustflags", "--config");
 	array_push(&build->command,
 		   string_format(
-			   "profile.release.rustflags=[\"-Zinstrument-xray=always\"%s]",
+			   "profile.%s.rustflags=[\"-Zinstrument-xray=always\"%s]", profile,
 			   mangles_in_legacy_scheme()
 				   ? ",\"-Zunstable-options\",\"-Csymbol-mangling-version=legacy\""
 				   : ""));
@@ -63,26 +75,30 @@ static void describe_build(const struct cargo_request *request, struct target *b
 {
 	if (is_kind(request, "bench"))
 		WORDS_ADD(&build->command, "cargo", "bench", "--no-run");
-	else if (is_kind(request, "test"))
-		WORDS_ADD(&build->command, "cargo", "test", "--no-run", "--release");
+	else if (is_test(request))
+		WORDS_ADD(&build->command, "cargo", "test", "--no-run");
 	else
-		WORDS_ADD(&build->command, "cargo", "build", "--release");
+		WORDS_ADD(&build->command, "cargo", "build");
+	array_push(&build->command, string_format("--profile=%s", profile_of(request)));
 	WORDS_ADD(&build->command, "--message-format=json-render-diagnostics");
-	if (request->kind)
+	if (is_kind(request, "lib"))
+		WORDS_ADD(&build->command, "--lib");
+	else if (request->kind)
 		array_push(&build->command, string_format("--%s=%s", request->kind, request->name));
 	if (request->package)
 		WORDS_ADD(&build->command, "--package", request->package);
 	if (request->features)
 		WORDS_ADD(&build->command, "--features", request->features);
 	if (request->is_traced)
-		ask_for_sleds(build);
+		ask_for_sleds(profile_of(request), build);
 
 	// Level 1 is line tables with the full names of inlined functions.
 	static const char *const settings[][2] = { { "DEBUG", "1" }, { "STRIP", "false" } };
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
-		AUTO_FREE char *name = string_format(
-			"CARGO_PROFILE_%s_%s", is_kind(request, "bench") ? "BENCH" : "RELEASE",
-			settings[i][0]);
+		AUTO_FREE char *name =
+			string_format("CARGO_PROFILE_%s_%s", profile_of(request), settings[i][0]);
+		for (char *letter = name; *letter; letter++)
+			*letter = *letter == '-' ? '_' : (char)toupper((unsigned char)*letter);
 		if (!getenv(name))
 			array_push(&build->variables, string_format("%s=%s", name, settings[i][1]));
 	}
@@ -93,7 +109,10 @@ static bool is_wanted(const struct cargo_request *request, const json_t *message
 {
 	const json_t *target = json_object_get(message, "target");
 	const char *kind = json_string_value(json_array_get(json_object_get(target, "kind"), 0));
-	return *json_text_at(message, "executable") && kind && is_kind(request, kind) &&
+	// A library has one of many kinds, and only its unit tests can be run.
+	bool is_library = kind && (text_ends_with(kind, "lib") || text_equal(kind, "proc-macro"));
+	return *json_text_at(message, "executable") && kind &&
+	       is_kind(request, is_library ? "lib" : kind) &&
 	       (!request->name || text_equal(json_text_at(target, "name"), request->name));
 }
 
@@ -133,6 +152,7 @@ static char *default_binary(const char *package)
 static void describe_run(const struct cargo_request *request, const json_t *message,
 			 struct target *out)
 {
+	cargo_add_variables(out);
 	add_library_path(json_text_at(message, "executable"), out);
 	WORDS_ADD(&out->command, json_text_at(message, "executable"));
 	if (is_kind(request, "bench"))
@@ -142,7 +162,7 @@ static void describe_run(const struct cargo_request *request, const json_t *mess
 		return;
 	AUTO_FREE char *package = string_copy_n(manifest, strrchr(manifest, '/') - manifest);
 	array_push(&out->variables, string_format("CARGO_MANIFEST_DIR=%s", package));
-	if (is_kind(request, "bench") || is_kind(request, "test"))
+	if (is_kind(request, "bench") || is_test(request))
 		out->folder = take(&package);
 }
 
@@ -159,7 +179,12 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 	if (status)
 		return error_advise(
 			error_new("the build failed: cargo exited with status %d", status),
-			"correct what it reports above; nothing was recorded");
+			"correct what it reports above%s; nothing was recorded",
+			// With our settings for it, Cargo takes an unknown profile for an
+			// incomplete one.
+			request->profile
+				? ", and check that --profile is a profile that the workspace defines"
+				: "");
 
 	AUTO_BUFFER struct buffer names = { 0 };
 	size_t found = 0;
@@ -179,12 +204,14 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 		target_release(out);
 		*out = (struct target){ 0 };
 		return cargo_build(&(struct cargo_request){ "bin", preferred, request->package,
-							    request->features, request->is_traced },
+							    request->features, request->profile,
+							    request->is_traced },
 				   out);
 	}
 	if (!found)
-		return error_advise(error_new("cargo built nothing that can be run"),
-				    "name a target with --bin, --example, --bench or --test");
+		return error_advise(
+			error_new("cargo built nothing that can be run"),
+			"name a target with --bin, --example, --bench, --test or --lib");
 	if (found > 1)
 		return error_advise(
 			error_new("cargo built several programs: %s", buffer_text(&names)),

@@ -162,7 +162,8 @@ void refuse(const char *format, ...)
 	text_vformat(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
 	if (is_attached && !wire_is_abandoned(shared)) {
-		text_format(text, sizeof(text), "cannot count %s: %s", program_path, reason);
+		text_format(text, sizeof(text), "cannot %s %s: %s",
+			    shared->tracing.is_on ? "trace" : "count", program_path, reason);
 		post(text, true);
 	} else {
 		text_format(text, sizeof(text), "sear: cannot run the program: %s\n", reason);

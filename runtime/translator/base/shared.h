@@ -41,6 +41,11 @@ void shared_wait_for_module(uint32_t index, uint32_t most_seconds);
 // The index of a file among the modules. *is_new says whether sear has yet to hear of it.
 uint32_t shared_module(int fd, const struct stat *identity, bool *is_new);
 
+static inline const char *shared_unmeasured(void)
+{
+	return shared->tracing.is_on ? "untraced" : "uncounted";
+}
+
 // Messages for the user. A remark is about a count that is still right.
 __attribute__((format(printf, 1, 2))) void remark(const char *format, ...);
 // Says why a part of the run is not counted.

@@ -45,6 +45,17 @@ struct log {
 void arch_emit_log(const struct probe *at, uint32_t offset, uint32_t value,
 		   tool_callback *when_full);
 
+// In `entry`, `exit` and `reentry`: appends a struct trace_event with the time and the top frame's
+// height, by the struct wire_event_writer at `offset`. It calls the function once the cursor has
+// reached the limit.
+void arch_emit_event(const struct probe *at, uint32_t offset, uint32_t code,
+		     tool_callback *at_limit);
+
+static inline uint32_t arch_frame_height(const struct wire_frame *frame)
+{
+	return -(uint32_t)(uintptr_t)frame;
+}
+
 // Of the repeated instruction that the thread was interrupted in.
 uint64_t arch_completed_iterations(const struct thread *thread);
 

@@ -47,13 +47,16 @@ static void close_chain(struct thread *thread)
 // The calls of a coroutine that is left wait until it is resumed.
 static void leave_above(struct thread *thread, const struct wire_frame *kept)
 {
-	for (const struct wire_frame *frame = thread->top, *last = frame; frame > kept; frame--) {
+	const struct wire_frame *last = thread->top;
+	for (const struct wire_frame *frame = last; frame > kept; frame--) {
 		if (frame->call & WIRE_STARTS_STACK) {
 			coroutine_park(frame, last);
 			last = frame - 1;
 		}
 	}
+	thread->last_skipped = last;
 	shadow_stack_close_above(thread, kept);
+	thread->last_skipped = NULL;
 }
 
 // Returns NULL if there is none. Once the search has passed the address on its own stack, only a
@@ -72,15 +75,27 @@ static const struct wire_frame *frame_with_stack(struct thread *thread, uint32_t
 	return NULL;
 }
 
-static bool return_through(struct thread *thread, uint32_t stack)
+// Makes the frame whose return address lies there the top one.
+static bool go_to_frame(struct thread *thread, uint32_t stack)
 {
 	const struct wire_frame *frame = frame_with_stack(thread, stack);
 	if (frame)
 		leave_above(thread, frame);
-	else if (!coroutine_resume(thread, stack))
-		return false;
-	close_chain(thread);
-	return true;
+	return frame || coroutine_resume(thread, stack);
+}
+
+static bool return_through(struct thread *thread, uint32_t stack)
+{
+	bool is_found = go_to_frame(thread, stack);
+	if (is_found)
+		close_chain(thread);
+	return is_found;
+}
+
+static bool is_at_return_address(const struct thread *thread)
+{
+	uint32_t site = frame_edge(chain_start(thread->top))->site;
+	return block_ends_in_call(site) && block_end(site) == thread->pc;
 }
 
 // A function that is already in the chain of tail calls takes over again, so that functions that
@@ -147,8 +162,7 @@ static bool is_beyond_deepest(const struct thread *thread, uint32_t stack)
 // Go moves its stacks, and V8 moves a return address over the arguments.
 static bool return_by_address(struct thread *thread)
 {
-	uint32_t site = frame_edge(chain_start(thread->top))->site;
-	bool is_expected = block_ends_in_call(site) && block_end(site) == thread->pc;
+	bool is_expected = is_at_return_address(thread);
 	if (is_expected)
 		close_chain(thread);
 	return is_expected;
@@ -248,7 +262,11 @@ void flow_unwind(struct thread *thread, uint32_t site)
 		return;
 	}
 	bool starts_function = leads_to_entry(edge) && is_in_function(edge);
-	if (!return_through(thread, stack - ADDRESS_SIZE)) {
+	if (go_to_frame(thread, stack - ADDRESS_SIZE)) {
+		thread->last_skipped = is_at_return_address(thread) ? NULL : thread->top;
+		close_chain(thread);
+		thread->last_skipped = NULL;
+	} else {
 		// A landing pad can start the cold part of a function, and a coroutine's stack can
 		// be a local array.
 		const struct wire_frame *frame = frame_around(

@@ -155,6 +155,14 @@ static struct interruption before_last(uint32_t id)
 				      .passed_probe = true, .passed_hooks = true };
 }
 
+static bool make_system_call(struct thread *thread)
+{
+	tools_set_overhead(thread, false);
+	bool is_done = os_system_call(thread);
+	tools_set_overhead(thread, true);
+	return is_done;
+}
+
 static void carry_out_last(struct thread *thread, uint32_t id)
 {
 	const struct block *block = &blocks[id];
@@ -173,7 +181,7 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 	CALL_HOOKS(emulation, thread, id);
 	if (kind >= FIRST_ARCH_KIND)
 		arch_emulate(thread, kind);
-	else if (kind == SYSTEM_CALL && !os_system_call(thread))
+	else if (kind == SYSTEM_CALL && !make_system_call(thread))
 		interrupt(thread, before_last(id));
 }
 
@@ -246,7 +254,7 @@ static void fail_to_fetch(struct thread *thread)
 	}
 }
 
-uint64_t dispatch(struct thread *thread)
+static uint64_t find_next_code(struct thread *thread)
 {
 	struct interruption stop = { 0 };
 	uint64_t next = thread->stopped_at ? recovery_step(thread, &stop) : 0;
@@ -270,4 +278,12 @@ uint64_t dispatch(struct thread *thread)
 		else
 			fail_to_fetch(thread);
 	}
+}
+
+uint64_t dispatch(struct thread *thread)
+{
+	tools_set_overhead(thread, true);
+	uint64_t next = find_next_code(thread);
+	tools_set_overhead(thread, false);
+	return next;
 }

@@ -39,15 +39,17 @@ static uint32_t function_at(uint64_t address, bool is_own_entry)
 {
 	const struct vm_area *area = vm_area_at(address);
 	code_place entry = 0;
+	bool is_stub = false;
 	if (area) {
 		struct code_range range = code_range_at(area, address);
+		is_stub = range.is_stubs;
 		bool is_inside = range.is_function && !range.is_stubs && !is_own_entry;
 		entry = code_place_of(area, is_inside ? range.start : address);
 	}
 	uint32_t id = table_get(&by_entry, entry + 1);
 	if (!id) {
 		id = function_count++;
-		functions[id] = (struct function){ entry, tools_watch_function(entry) };
+		functions[id] = (struct function){ entry, !is_stub && tools_watch_function(entry) };
 		table_set(&by_entry, entry + 1, id);
 	}
 	return id;

@@ -26,9 +26,10 @@ extern struct edge *edges;
 void edges_use_image(struct wire_image *image);
 bool edges_are_used_up(void);
 
+code_place function_entry(uint32_t function);
+
 // These need the lock.
 uint32_t function_of(uint32_t block);
-code_place function_entry(uint32_t function);
 uint32_t edge_between(uint32_t site, uint32_t callee);
 // The edge that goes on to `callee` from the stub that `via` leads to.
 uint32_t edge_through(uint32_t via, uint32_t callee);

@@ -134,6 +134,21 @@ static void announce(uint32_t index, int fd, bool has_name)
 		shared_wait_for_module(index, PATIENCE_SECONDS);
 }
 
+static struct module *add_module(uint32_t index, const void *file, uint64_t size)
+{
+	const Elf64_Ehdr header = *(const Elf64_Ehdr *)file;
+	if (!modules)
+		modules = own_memory(MAX_MODULES * sizeof(*modules));
+	struct module *module = &modules[module_count++];
+	*module = (struct module){ index, file, size };
+	module->segments = file_part(module, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
+	module->segment_count = module->segments ? header.e_phnum : 0;
+	find_unwind_table(module);
+	read_symbols(module, &header);
+	find_stubs(module, &header);
+	return module;
+}
+
 static struct module *find_or_add(int fd)
 {
 	struct stat identity = { 0 };
@@ -151,18 +166,19 @@ static struct module *find_or_add(int fd)
 		announce(index, fd, identity.st_nlink);
 	long file = system_call(SYS_mmap, own_address_range(identity.st_size), identity.st_size,
 				PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
-	if (!index || failed(file))
-		return NULL;
-	if (!modules)
-		modules = own_memory(MAX_MODULES * sizeof(*modules));
-	struct module *module = &modules[module_count++];
-	*module = (struct module){ index, (const uint8_t *)file, identity.st_size };
-	module->segments = file_part(module, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
-	module->segment_count = module->segments ? header.e_phnum : 0;
-	find_unwind_table(module);
-	read_symbols(module, &header);
-	find_stubs(module, &header);
-	return module;
+	return !index || failed(file) ? NULL
+				      : add_module(index, (const void *)file, identity.st_size);
+}
+
+struct module *module_in_memory(const void *file, uint64_t size, const char *name)
+{
+	bool is_new;
+	uint32_t index = shared_module(-1, &(struct stat){ .st_size = (off_t)size }, &is_new);
+	if (is_new) {
+		text_format(shared->module_paths[index], WIRE_PATH_SIZE, "%s", name);
+		announce(index, -1, true);
+	}
+	return index ? add_module(index, file, size) : NULL;
 }
 
 struct module *module_of_file(int fd, const struct vm_area *mapped)

@@ -7,6 +7,8 @@
 
 // NULL if the file is no 64-bit ELF file. `mapped` is the part of it that is being mapped.
 struct module *module_of_file(int fd, const struct vm_area *mapped);
+// For an ELF file that the kernel has mapped as a whole. NULL if there is no room for it.
+struct module *module_in_memory(const void *file, uint64_t size, const char *name);
 // Loaders that want huge pages copy a file's code to new memory at the same address. This gives
 // an area without a module the one that was there before, if it has the same code at `address`.
 void module_adopt_copy(struct vm_area *area, uint64_t address);

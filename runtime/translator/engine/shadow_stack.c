@@ -37,6 +37,7 @@ void shadow_stack_begin(struct thread *thread, struct thread *maker, bool is_for
 {
 	thread->now = WIRE_START_TIME;
 	thread->deadline = UINT64_MAX;
+	thread->is_overhead = true;
 	thread->edges = edges;
 	thread->top = first_frame(thread);
 	thread->deepest = thread->top + WIRE_MAX_DEPTH;

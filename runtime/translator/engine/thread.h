@@ -75,6 +75,10 @@ struct thread {
 	uint64_t lineage, children;
 	uint64_t pc;			       // where the program goes on
 	uint32_t recent_blocks[RECENT_BLOCKS]; // by a hash of their address
+	bool is_overhead;		       // see the tools' hook
+	// NULL unless frames are being popped without a return. Those above this one belong to
+	// coroutines, and may be opened again.
+	const struct wire_frame *last_skipped;
 
 	// For linux/.
 	uint32_t slot, stack_index;

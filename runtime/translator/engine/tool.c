@@ -31,6 +31,7 @@ void tools_start(const struct tool *const *all)
 		tools.allow_inlining &= allows_inlining(tool);
 		tools.watch_instructions |= tool->instruction || tool->memory_access;
 		tools.watch_jumps |= tool->tail_call != NULL;
+		tools.watch_overhead |= tool->overhead != NULL;
 		tools.watch_memory |= tool->memory_access != NULL;
 	}
 }

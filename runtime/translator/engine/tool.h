@@ -86,6 +86,10 @@ struct tool {
 	void (*interruption)(struct thread *thread, const struct interruption *stop);
 	void (*partial_block)(struct thread *thread, const struct interruption *stop);
 
+	// The translator's own work begins, or ends: all that it does outside the cache, but for
+	// the program's system calls. A thread starts in that state.
+	void (*overhead)(struct thread *thread, bool begins);
+
 	// Before a thread has any frame. The first of a program has no maker. One that is forked
 	// goes on to open its maker's calls again.
 	void (*thread_start)(struct thread *thread, struct thread *maker, bool is_forked);
@@ -110,6 +114,7 @@ enum { MAX_TOOLS = 16 };
 extern struct active_tools {
 	const struct tool *list[MAX_TOOLS + 1]; // up to a NULL
 	size_t count;
+	bool watch_overhead;
 	bool allow_batching, allow_inlining, watch_instructions, watch_memory, watch_jumps;
 } tools;
 
@@ -127,6 +132,16 @@ uint32_t tools_call_back(struct thread *thread, uint32_t number);
 			if ((*each)->hook)                                       \
 				(*each)->hook(__VA_ARGS__);                      \
 	} while (0)
+
+// Returns the state from before.
+static inline bool tools_set_overhead(struct thread *thread, bool is_overhead)
+{
+	bool was_overhead = thread->is_overhead;
+	thread->is_overhead = is_overhead;
+	if (tools.watch_overhead && was_overhead != is_overhead)
+		CALL_HOOKS(overhead, thread, is_overhead);
+	return was_overhead;
+}
 
 // One at which every register and flag may be live.
 static inline struct probe probe_in(struct code *code, uint32_t block,

@@ -73,8 +73,8 @@ long exec_for_program(struct thread *thread, const uint64_t arguments[6])
 		system_call(SYS_close, fd);
 	// The kernel knows best why a file cannot run, and may be able to run it after all.
 	if (result == -ENOENT || result == -EACCES) {
-		text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran uncounted, as %s",
-			    path,
+		text_format(thread->wire.exec_failure, WIRE_TEXT_SIZE, "%s ran %s, as %s", path,
+			    shared_unmeasured(),
 			    executable.obstacle ? executable.obstacle
 						: "the translator cannot be started there");
 		bool may_run = is_runnable || executable.obstacle;

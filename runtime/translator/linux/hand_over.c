@@ -33,7 +33,7 @@ static void hand_over_process(void)
 		refuse("%s", detach_reason);
 	locked_memory_hand_over();
 	shared->has_detached = true;
-	report_gap("%s ran on uncounted, as %s", program_path, detach_reason);
+	report_gap("%s ran on %s, as %s", program_path, shared_unmeasured(), detach_reason);
 }
 
 void os_detach_thread(struct thread *thread)

@@ -6,6 +6,7 @@
 #include "translator/engine/blocks.h"
 #include "translator/engine/detach.h"
 #include "translator/engine/modules.h"
+#include "translator/engine/tool.h"
 #include "translator/linux/locked_memory.h"
 #include "translator/linux/memory_limits.h"
 
@@ -58,6 +59,14 @@ static long map_at(uint64_t address, uint64_t size, int protection, int flags, i
 			     : start;
 }
 
+static struct module *read_module(int fd, const struct vm_area *area)
+{
+	bool was_overhead = tools_set_overhead(current_thread(), true);
+	struct module *module = module_of_file(fd, area);
+	tools_set_overhead(current_thread(), was_overhead);
+	return module;
+}
+
 long mapping_create(uint64_t address, uint64_t size, int protection, int flags, int fd,
 		    uint64_t offset)
 {
@@ -81,7 +90,7 @@ long mapping_create(uint64_t address, uint64_t size, int protection, int flags, 
 		locked_memory_add(start, start + length);
 		struct vm_area area = { start, start + length,		 offset - start,
 					NULL,  protection & ACCESS_BITS, flags & MAP_SHARED };
-		area.module = is_library ? module_of_file(fd, &area) : NULL;
+		area.module = is_library ? read_module(fd, &area) : NULL;
 		remember(area);
 	}
 	translator_unlock();

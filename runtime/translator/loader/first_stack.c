@@ -74,7 +74,6 @@ static uint64_t header_address(const struct elf_file *program)
 	return 0;
 }
 
-// There is no vdso, whose loops and version would change the count.
 static void add_auxiliary(struct builder *builder, const struct launch *launch,
 			  const struct elf_file *program)
 {
@@ -100,7 +99,7 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch,
 		{ AT_EXECFN, path_at },
 		{ AT_PLATFORM, platform_at },
 	};
-	_Static_assert(COUNT_OF(pairs) + COUNT_OF(kept) < MAX_AUXILIARY, "they must fit");
+	_Static_assert(COUNT_OF(pairs) + COUNT_OF(kept) + 1 < MAX_AUXILIARY, "they must fit");
 	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
 		add_word(builder, pairs[i][0]);
 		add_word(builder, pairs[i][1]);
@@ -108,6 +107,10 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch,
 	for (size_t i = 0; i < COUNT_OF(kept); i++) {
 		add_word(builder, kept[i]);
 		add_word(builder, auxiliary_value(launch->auxiliary, kept[i]));
+	}
+	if (launch->vdso) {
+		add_word(builder, AT_SYSINFO_EHDR);
+		add_word(builder, launch->vdso);
 	}
 	add_word(builder, AT_NULL);
 	add_word(builder, 0);
@@ -130,7 +133,7 @@ static struct builder lay_out(const struct launch *launch, const struct executab
 static struct prctl_mm_map map;
 
 // Makes /proc describe the program's stack. Otherwise a program that reads its auxiliary vector
-// there finds the translator's, and calls a vdso that it does not have.
+// there finds the translator's, and calls a vdso that it may not have.
 static void tell_kernel(const struct launch *launch, const struct elf_file *program,
 			const struct builder *built, uint64_t strings)
 {

@@ -67,6 +67,7 @@ static void count_part(struct thread *thread, const struct interruption *stop)
 }
 
 const struct tool block_counts_tool = {
+	.start = run_counts,
 	.block = count_block,
 	.batches_blocks = true,
 	.repeat = count_iterations,

@@ -91,6 +91,7 @@ static bool allows_inlining(void)
 }
 
 const struct tool call_graph_tool = {
+	.start = run_counts,
 	.entry = emit_entry,
 	.exit = emit_exit,
 	.dispatched_entry = enter,

@@ -3,6 +3,11 @@
 
 #include "translator/engine/arch.h"
 
+static inline bool run_counts(void)
+{
+	return !shared->tracing.is_on;
+}
+
 static inline bool is_counting(struct thread *thread)
 {
 	return !slot_of(thread)->paused_since;

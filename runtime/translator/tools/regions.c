@@ -16,7 +16,7 @@ static uint32_t entry_count;
 static bool start(void)
 {
 	depth_offset = tool_reserve(sizeof(uint32_t));
-	return true;
+	return run_counts();
 }
 
 uint8_t *emit_if_counting(const struct probe *at)

@@ -134,6 +134,7 @@ static void warn_of_settings(struct diff *diff)
 		{ FACT_RATE_HZ, "The rates differ, so new samples are scaled to the old rate" },
 		{ FACT_HEAP_TRACED, "--allocs differs" },
 		{ FACT_MIN_DURATION_NS, "--min-duration differs" },
+		{ FACT_LAST_CALLS, "--last differs", "unset" },
 		{ FACT_MAIN_THREAD_ONLY, "--main-thread-only differs" },
 		{ FACT_CPU, "The CPUs differ" },
 	};

@@ -131,6 +131,46 @@ static char *describe_cost(const struct profile *profile, uint64_t calls)
 	return buffer_take_text(&out);
 }
 
+// What translated code loses besides the events cannot be measured in one run.
+static char *describe_translator(const struct recording *rec)
+{
+	enum { LARGEST_SLOWDOWN = 10 };
+	uint64_t own_ns = recording_number(rec, FACT_TRANSLATOR_NS);
+	uint64_t shown_ns = recording_number(rec, FACT_THREADS_NS);
+	if (!own_ns || !shown_ns)
+		return NULL;
+	double all_ns = (double)shown_ns + (double)own_ns;
+	double program_ns =
+		(double)shown_ns - (double)recording_number(rec, FACT_MADE_CALLS) *
+					   (double)recording_number(rec, FACT_CALL_COST_NS);
+	struct buffer out = { 0 };
+	buffer_add_text(&out, "the translator took ");
+	text_add_duration(&out, own_ns);
+	buffer_add_text(
+		&out,
+		" more, which no function's time includes; with the cost of calls, it slows this run ");
+	if (all_ns > LARGEST_SLOWDOWN * program_ns)
+		buffer_format(&out, "over %d times", LARGEST_SLOWDOWN);
+	else
+		buffer_format(&out, "about %.1f times", all_ns / program_ns);
+	return buffer_take_text(&out);
+}
+
+static char *describe_flight(const struct recording *rec)
+{
+	if (!recording_number(rec, FACT_LAST_CALLS))
+		return NULL;
+	struct buffer out = { 0 };
+	buffer_add_text(&out, "each thread's last ");
+	summary_add_counted(&out, recording_number(rec, FACT_LAST_CALLS), "call", "calls");
+	if (recording_number(rec, FACT_TRIGGER_CALL_NS)) {
+		buffer_format(&out, ", until %s returned after ",
+			      recording_fact(rec, FACT_TRIGGER) ?: "a trigger");
+		text_add_duration(&out, recording_number(rec, FACT_TRIGGER_CALL_NS));
+	}
+	return buffer_take_text(&out);
+}
+
 const char *trace_unseen_heap(const struct recording *rec)
 {
 	return recording_number(rec, FACT_ALLOCATIONS) ? NULL
@@ -171,7 +211,9 @@ static void describe(const struct profile *profile, struct summary *out)
 	if (profile->unfiltered_total ||
 	    recording_number(profile->rec, FACT_INSTRUMENTED_FUNCTIONS))
 		summary_add(out, "Calls", describe_calls(profile, calls));
+	summary_add(out, "Kept", describe_flight(profile->rec));
 	summary_add(out, "Tracer", describe_cost(profile, calls));
+	summary_add(out, "Engine", describe_translator(profile->rec));
 	summary_add(out, "Heap", describe_heap(profile->rec));
 }
 
@@ -236,6 +278,20 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	note_count(out, recording_number(rec, FACT_UNSURE_SWITCHES), "call", "calls",
 		   " on a coroutine's stack began a large frame or another coroutine. The tracer "
 		   "cannot tell which, so [cut stack] stands for the callers.");
+	if (recording_number(rec, FACT_LARGEST_LAG_NS) && rec->threads.count > 2) {
+		struct buffer note = { 0 };
+		buffer_add_text(
+			&note,
+			"A thread's clock stands still while the translator works for it, so the timelines of two threads may be up to ");
+		text_add_duration(&note, recording_number(rec, FACT_LARGEST_LAG_NS));
+		buffer_add_text(&note, " apart.");
+		array_push(out, buffer_take_text(&note));
+	}
+	if (recording_number(rec, FACT_LAST_CALLS) && profile->end_costs[STACK_CUT_BY_LOSS])
+		array_push(
+			out,
+			string_copy(
+				"The flight recorder lost track of a thread's earlier calls, so [cut stack] stands for them. Very deep stacks and coroutines cause this."));
 	uint64_t waited_ns = recording_number(rec, FACT_WAITED_NS);
 	if (waited_ns > profile->unfiltered_total / 100 && profile->total) {
 		struct buffer note = { 0 };

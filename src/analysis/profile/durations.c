@@ -17,8 +17,9 @@ struct histogram {
 struct tally {
 	struct call_walk walk;
 	struct selection selection;
-	struct histogram **of_stack; // NULL if the filter drops the stack
-	bool is_filtered;	     // by thread or time
+	struct histogram **of_stack;	// NULL if the filter drops the stack
+	bool is_filtered;		// by thread or time
+	const struct recording *flight; // NULL unless a flight recorder made it
 };
 
 // The slow path, for calls that set a new minimum or maximum, need new buckets or were suspended.
@@ -43,6 +44,10 @@ CALL_WALK_INLINE void add_call(void *context, const struct walked_thread *thread
 	if (!histogram || event->is_resumed ||
 	    (tally->is_filtered &&
 	     !selection_keeps(&tally->selection, event->start_ns, event->thread, event->stack)))
+		return;
+	// The trigger has cut this call off, which says nothing of the function's other calls.
+	if (event->end == STEP_SUSPEND && tally->flight &&
+	    event->time_ns >= tally->flight->threads.items[event->thread].end_ns)
 		return;
 	uint64_t ns = event->time_ns - event->start_ns;
 	unsigned octave = 64 - BUCKET_BITS - __builtin_clzll(ns | (BUCKETS - 1));
@@ -105,6 +110,7 @@ struct error *durations_load(const struct profile *profile, const struct labels 
 		of_stack[stack] = *histogram;
 	}
 	struct tally tally = { .walk.is_parallel = true, .of_stack = of_stack };
+	tally.flight = recording_number(rec, FACT_TRIGGER_CALL_NS) ? rec : NULL;
 	struct error *err = selection_make(rec, &profile->filter, &tally.selection);
 	tally.is_filtered =
 		tally.selection.threads || profile->filter.from_ns || profile->filter.to_ns;

@@ -54,10 +54,15 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return error_wrap(err, "cannot read %s", path);
 	AUTO(traceable_release) struct traceable traceable;
 	traceable_find(binary, &traceable);
-	if (!traceable_is_instrumented(&traceable))
+	bool is_instrumented = traceable_is_instrumented(&traceable);
+	traceable_judge(&traceable, binary, &filter, traceable.calls_hooks || !is_instrumented);
+	if (!is_instrumented && (!*TRANSLATOR_ADVICE || !traceable.functions.count))
 		return error_advise(error_new("%s has no instrumented code", path),
-				    INSTRUMENTING_FLAGS);
-	traceable_judge(&traceable, binary, &filter, traceable.calls_hooks);
+				    TRANSLATOR_ADVICE INSTRUMENTING_FLAGS);
+	if (!is_instrumented)
+		print_message(
+			"%s has no instrumented code, so this list is for sear trace --engine translator",
+			path);
 	size_t kept = traceable_kept(&traceable, &filter);
 	if (!kept)
 		return error_advise(error_new("none of the %zu functions of %s matches",

@@ -37,7 +37,7 @@ static struct error *read_traced_run(const struct arguments *arguments, const ch
 				    ?: refuse_flags(arguments, counting_flags, reason);
 	if (!err)
 		err = read_collection(arguments, &out->collection);
-	return err ?: use_tracer(arguments, &out->tracer, &out->collection);
+	return err ?: use_tracer(arguments, ENGINE_SLEDS, &out->tracer, &out->collection);
 }
 
 struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out)

@@ -1,11 +1,14 @@
 #include "cli/shared/trace_setup.h"
 
+#include <ctype.h>
+
 #include "analysis/kinds/trace_kind.h"
 #include "analysis/profile/calls.h"
 #include "analysis/profile/summary.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "collect/trace/preflight.h"
+#include "wire/flight.h"
 
 enum { MAX_SUGGESTIONS = 3, MANY_CALLS = 100000, TINY_IN_COSTS = 3 };
 
@@ -22,6 +25,9 @@ const struct flag tracing_flags[] = {
 	ADDRESSES_FLAG,
 	{ "drop", 0, NULL,
 	  "if sear falls behind, drop and count events; otherwise the program waits" },
+	{ "last", 0, "CALLS", "keep only each thread's last calls, up to 1000000" },
+	{ "trigger", 0, "FUNCTION", "with --last, keep those before this function first returns" },
+	{ "slower-than", 0, "TIME", "with --trigger, wait for a call of it that takes this long" },
 	{ 0 },
 };
 
@@ -31,9 +37,19 @@ static struct error *trace(const void *options, struct collector_run *run)
 	struct error *err = trace_preflight(run->launch->command[0], options, &warning);
 	if (warning)
 		print_message("warning: %s", warning);
+	bool translates = ((const struct tracer_options *)options)->engine == ENGINE_TRANSLATED;
 	return err ? err
-		   : trace_program(options, run->launch, run->rec, run->out, run->may_publish,
-				   &run->child);
+		   : (translates ? trace_translated_program
+				 : trace_program)(options, run->launch, run->rec, run->out,
+						  run->may_publish, &run->child);
+}
+
+static void announce_trigger(const struct recording *rec)
+{
+	AUTO_BUFFER struct buffer duration = { 0 };
+	text_add_duration(&duration, recording_number(rec, FACT_TRIGGER_CALL_NS));
+	print_message("%s returned after %s, and the last calls are saved; the program runs on",
+		      recording_fact(rec, FACT_TRIGGER), buffer_text(&duration));
 }
 
 struct function_cost {
@@ -47,9 +63,16 @@ static int by_calls(const void *left, const void *right)
 		       ((const struct function_cost *)left)->calls);
 }
 
+// The start of a long name is enough, and the filter does not know a name's remark on shared code.
 static void add_as_pattern(struct buffer *out, const char *text)
 {
-	for (; *text; text++) {
+	enum { LONGEST = 120 };
+	const char *end = strstr(text, " [shares code") ?: text + strlen(text);
+	for (const char *start = text; text < end; text++) {
+		if (text - start >= LONGEST && isascii(*text)) {
+			buffer_add_text(out, ".*");
+			return;
+		}
 		if (strchr(".[()*+?{|^$\\", *text))
 			buffer_add_char(out, '\\');
 		buffer_add_char(out, *text);
@@ -90,10 +113,7 @@ static void suggest_skips(const struct profile *profile)
 		buffer_add_text(&names, found ? ", " : "");
 		text_add_fitted(&names, recording_text(rec, function->name), 60);
 		buffer_add_text(&pattern, found++ ? "|" : "^(");
-		const char *name = recording_text(rec, function->name);
-		add_as_pattern(&pattern, strlen(name) > 60 && function->symbol
-						 ? recording_text(rec, function->symbol)
-						 : name);
+		add_as_pattern(&pattern, recording_text(rec, function->name));
 		calls += cost->calls;
 	}
 	if (!found)
@@ -139,10 +159,55 @@ struct error *read_function_filter(const struct arguments *arguments,
 	return err;
 }
 
-struct error *use_tracer(const struct arguments *arguments, struct tracer_options *options,
-			 struct collection *collection)
+static struct error *read_flight_recorder(const struct arguments *arguments,
+					  struct tracer_options *options)
+{
+	struct error *err = NULL;
+	flag_count(arguments, "last", &options->last_calls, &err);
+	flag_duration(arguments, "slower-than", &options->slower_than_ns, &err);
+	options->filter.trigger = flag_text(arguments, "trigger");
+	options->announce_trigger = announce_trigger;
+	if (err)
+		return err;
+	if (flag_text(arguments, "last") && options->last_calls - 1 >= FLIGHT_MAX_CALLS)
+		return flag_refusal(arguments, "last", "a number from 1 to 1000000");
+	if (options->filter.trigger && !*options->filter.trigger)
+		return flag_refusal(arguments, "trigger", "the name of a function");
+	if (options->filter.trigger && !options->last_calls)
+		return error_advise(error_new("--trigger needs --last"),
+				    "add --last 10000, for example");
+	if (flag_text(arguments, "slower-than") && !options->filter.trigger)
+		return error_advise(
+			error_new("--slower-than needs --trigger"),
+			"name the function to time; or leave out short calls with --min-duration");
+	return NULL;
+}
+
+static struct error *refuse_mixtures(const struct tracer_options *options)
+{
+	const char *other = options->engine == ENGINE_TRANSLATED ? "--engine translator"
+			    : options->last_calls		 ? "--last"
+								 : NULL;
+	if (options->traces_heap && options->drops_events)
+		return error_advise(error_new("--drop cannot go with --allocs"),
+				    "leave it out: a dropped release would show as a leak");
+	if (other && options->traces_heap)
+		return error_advise(
+			error_new("--allocs cannot go with %s", other),
+			"trace the allocations in a run of their own, which needs no rebuild");
+	if (other && options->drops_events)
+		return error_advise(
+			error_new("--drop cannot go with %s", other), "leave it out: %s",
+			options->last_calls ? "the program never waits for a flight recorder"
+					    : "no time includes the waits for sear");
+	return NULL;
+}
+
+struct error *use_tracer(const struct arguments *arguments, enum trace_engine engine,
+			 struct tracer_options *options, struct collection *collection)
 {
 	*options = (struct tracer_options){
+		.engine = engine,
 		.traces_heap = flag_text(arguments, "allocs"),
 		.traces_mappings = flag_text(arguments, "mmap"),
 		.keeps_addresses = flag_text(arguments, "addresses"),
@@ -159,8 +224,5 @@ struct error *use_tracer(const struct arguments *arguments, struct tracer_option
 		return error_advise(error_new("--%s needs --allocs",
 					      options->traces_mappings ? "mmap" : "addresses"),
 				    "add --allocs");
-	if (!err && options->traces_heap && options->drops_events)
-		return error_advise(error_new("--drop cannot go with --allocs"),
-				    "leave it out: a dropped release would show as a leak");
-	return err;
+	return err ?: read_flight_recorder(arguments, options) ?: refuse_mixtures(options);
 }

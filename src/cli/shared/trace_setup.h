@@ -17,8 +17,8 @@ struct error *read_function_filter(const struct arguments *arguments,
 				   struct function_filter *filter);
 
 // Reads those flags, and makes the collection a trace. Release *options even if the call fails.
-struct error *use_tracer(const struct arguments *arguments, struct tracer_options *options,
-			 struct collection *collection);
+struct error *use_tracer(const struct arguments *arguments, enum trace_engine engine,
+			 struct tracer_options *options, struct collection *collection);
 
 static inline void tracer_options_release(struct tracer_options *options)
 {

@@ -41,6 +41,7 @@ void describe_gap(struct recording *rec, const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *reason = string_vformat(format, arguments);
 	va_end(arguments);
-	recording_add_note(rec, "The count is incomplete: %s.", reason);
+	recording_add_note(rec, "The %s is incomplete: %s.",
+			   recording_fact(rec, FACT_KIND) ?: "count", reason);
 	recording_set_number(rec, FACT_INCOMPLETE, true);
 }

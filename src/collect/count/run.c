@@ -1,6 +1,5 @@
 #include "collect/count/run.h"
 
-#include "demangle/demangle.h"
 #include "demangle/likeness.h"
 #include "elf/debug_file.h"
 #include "elf/go_table.h"
@@ -39,15 +38,6 @@ struct location run_other_calls(struct run *run)
 	return (struct location){ run->other_calls_module };
 }
 
-static bool is_called(const char *symbol, const char *wanted, bool allow_lean)
-{
-	AUTO_BUFFER struct buffer name = { 0 };
-	AUTO_BUFFER struct buffer folded = { 0 };
-	if (!demangle(&name, symbol, allow_lean))
-		buffer_format(&name, "%s", symbol);
-	return name_likeness(symbol, buffer_text(&name), wanted, &folded) < PART_OF_NAME;
-}
-
 static void add_region_entry(struct run *run, uint32_t module, uint64_t address, bool is_resolver)
 {
 	struct wire_header *header = run->header;
@@ -78,7 +68,7 @@ static void find_region_entries(struct run *run, uint32_t module, const struct b
 		    walk.symbol.st_shndx == SHN_UNDEF)
 			continue;
 		const char *symbol = symbol_walk_name(&walk);
-		if (is_called(symbol, wanted, false) || is_called(symbol, wanted, true))
+		if (symbol_is_called(symbol, wanted))
 			add_region_entry(run, module, walk.symbol.st_value, type == STT_GNU_IFUNC);
 	}
 }
@@ -93,7 +83,7 @@ static void find_go_entries(struct run *run, uint32_t module, const struct binar
 	for (uint64_t at = table.text;
 	     go_function_at(&table, at, &function) && function.start + function.size > at;
 	     at = function.start + function.size)
-		if (function.name && is_called(function.name, run->options->region, false))
+		if (function.name && symbol_is_called(function.name, run->options->region))
 			add_region_entry(run, module, function.start, false);
 }
 

@@ -19,10 +19,9 @@ static uint32_t add_context(struct call_log *log, uint32_t parent, uint32_t func
 			       ?: add_context(log, STACK_CUT_TOO_MANY, function);
 	uint32_t *stack = map_slot(&tree->children, key);
 	if (!*stack)
-		*stack = array_push(
-			&tree->code->rec->stacks,
-			(struct stack_node){ log->contexts.items[parent].stack,
-					     code_function_location(tree->code, function) });
+		*stack = array_push(&tree->rec->stacks,
+				    (struct stack_node){ log->contexts.items[parent].stack,
+							 tree->locate(tree->context, function) });
 	return *map_slot(&log->children, map_pair(parent, function)) =
 		       array_push(&log->contexts, (struct call_context){ *stack });
 }
@@ -100,8 +99,9 @@ void call_log_flush(struct call_log *log)
 	write_steps(log);
 	for (size_t i = STACK_END_COUNT; i < log->contexts.count; i++) {
 		struct call_context *context = &log->contexts.items[i];
-		if (!context->calls && !context->self_ns)
+		if (context->is_written && !context->calls && !context->self_ns)
 			continue;
+		context->is_written = true;
 		writer_add_event(log->tree->writer, STREAM_CONTEXTS,
 				 (uint64_t[]){ log->thread, context->stack, context->calls,
 					       context->self_ns });

@@ -1,14 +1,17 @@
 // Writes one thread's calls, and adds up their costs by calling context.
 #pragma once
 
-#include "collect/trace/code.h"
+#include "base/map.h"
 #include "recording/calls.h"
 #include "recording/writer.h"
 
 // What the logs of all threads share.
 struct call_tree {
-	struct traced_code *code;
+	struct recording *rec;
 	struct writer *writer;
+	// Gives the row in the table of locations for the number of a function.
+	uint32_t (*locate)(void *context, uint32_t function);
+	void *context;
 	struct map children; // stacks, by parent and function
 	struct buffer payload;
 	uint64_t calls, inferred_ends;
@@ -17,13 +20,9 @@ struct call_tree {
 	uint64_t skipped_hooks;
 };
 
-static inline struct call_tree call_tree_init(struct traced_code *code, struct writer *writer)
-{
-	return (struct call_tree){ code, writer };
-}
-
 struct call_context {
 	uint32_t stack;
+	bool is_written;
 	uint64_t calls, self_ns; // since they were last written
 };
 

@@ -37,7 +37,7 @@ static uint32_t number_function(struct traced_code *code, struct traced_file *fi
 	uint32_t *number = map_slot(&file->number_at, address);
 	if (!*number)
 		*number = array_push(&code->functions, (struct numbered_function){ file, address });
-	return *number;
+	return *number | (verdict.is_trigger ? TRACE_IS_TRIGGER : 0);
 }
 
 static void make_plan(struct traced_code *code, struct traced_file *file)
@@ -214,14 +214,9 @@ uint32_t code_number_function(struct traced_code *code, const struct loaded_obje
 	if (function_filter_is_set(code->filter) && !file->knows_all_functions)
 		traceable_judge(&file->traceable, file->binary, code->filter, true);
 	file->knows_all_functions = true;
-	uint32_t known = map_get(&file->traceable.function_at, address);
-	struct verdict verdict = { 0 };
-	AUTO_FREE char *name = nameless_function(file->binary, address);
-	if (known)
-		verdict = file->traceable.functions.items[known - 1].verdict;
-	else
-		function_filter_judge(code->filter, name, &verdict);
-	return number_function(code, file, address, verdict);
+	return number_function(
+		code, file, address,
+		traceable_verdict(&file->traceable, file->binary, code->filter, address));
 }
 
 static union trace_rule simplify(const struct arch *arch, const struct rule *rule)
@@ -270,8 +265,9 @@ union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t
 	return simplify(file->binary->arch, rule_table_find(file->rules, address - object->bias));
 }
 
-uint32_t code_function_location(struct traced_code *code, uint32_t number)
+uint32_t code_function_location(void *context, uint32_t number)
 {
+	struct traced_code *code = context;
 	struct numbered_function *function = &code->functions.items[number];
 	if (!function->location)
 		function->location = array_push(
@@ -287,6 +283,13 @@ struct location code_locate(struct traced_code *code, const struct loaded_object
 	if (!object)
 		return (struct location){ 0, address };
 	return (struct location){ module_of(code, object->file), address - object->bias };
+}
+
+void code_search_trigger(struct traced_code *code, struct trigger_search *search)
+{
+	array_for_each (file, &code->files)
+		if (*file && (*file)->binary)
+			trigger_search_in(search, (*file)->binary, &(*file)->traceable);
 }
 
 struct binary **code_finish(struct traced_code *code)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/trace/shared_memory.h"
-#include "collect/trace/traceable.h"
+#include "collect/trace/trigger.h"
 #include "recording/recording.h"
 #include "unwind/rules.h"
 
@@ -59,15 +59,19 @@ void code_note_unseen(struct traced_code *code, const char *note);
 
 // Returns the file that a TRACE_ASK_LOAD request names, with its plan of what to patch.
 struct traced_file *code_load(struct traced_code *code, const struct trace_mailbox *request);
-// Returns the number of the function at this address, or TRACE_SKIPPED if it is not traced.
+// Returns the number of the function at this address, or TRACE_SKIPPED if it is not traced. That of
+// a trigger includes TRACE_IS_TRIGGER.
 uint32_t code_number_function(struct traced_code *code, const struct loaded_objects *objects,
 			      uint64_t address);
 // The offset of the detours of the object at this address, or 0.
 uint64_t code_detours(const struct loaded_objects *objects, uint64_t address);
 union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address);
-uint32_t code_function_location(struct traced_code *code, uint32_t number);
+// A call tree's `locate`.
+uint32_t code_function_location(void *code, uint32_t number);
 struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,
 			    uint64_t address);
+
+void code_search_trigger(struct traced_code *code, struct trigger_search *search);
 
 // Releases everything but the binaries, which it returns in an array with an entry for each module.
 struct binary **code_finish(struct traced_code *code);

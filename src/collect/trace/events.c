@@ -1,6 +1,7 @@
 #include "collect/trace/events.h"
 
 #include "collect/trace/heap_stacks.h"
+#include "collect/trace/last_calls.h"
 #include "collect/trace/stack_switch.h"
 
 enum {
@@ -33,12 +34,11 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 	struct heap_change change = { tick_clock_ns(session->clock, event->ticks), data[0],
 				      .thread = thread->row };
 	enum trace_kind kind = trace_kind_of(event->code);
-	if (kind != TRACE_GAP)
+	if (kind != TRACE_GAP && kind < TRACE_DATA)
 		shadow_stack_set_time(shadow, change.time_ns);
 	switch (kind) {
 	case TRACE_GAP:
-		shadow_stack_end_all(shadow, STEP_INFERRED_END);
-		shadow->root = STACK_CUT_BY_LOSS;
+		shadow_stack_lose_callers(shadow);
 		break;
 	case TRACE_JUMP:
 		stack_switch_detect(session, thread, kind, 0, event->sp);
@@ -73,51 +73,55 @@ static void take_with_data(struct session *session, struct traced_thread *thread
 	}
 }
 
-// Returns the bytes taken.
-static size_t take_other(struct session *session, struct traced_thread *thread, uint64_t position,
-			 struct trace_event event)
+static size_t data_count(uint32_t code)
 {
-	uint64_t data[MAX_DATA];
-	data[0] = data[1] = 0;
-	size_t count = MIN(event.code >> TRACE_NUMBER_SHIFT, MAX_DATA);
-	for (size_t i = 0; i < count; i++)
-		data[i] = trace_event_at(thread->ring, position + (i + 1) * EVENT_SIZE)->ticks;
-	if (trace_kind_of(event.code) < TRACE_DATA)
-		take_with_data(session, thread, &event, data, count);
-	return (count + 1) * EVENT_SIZE;
+	return trace_kind_of(code) > TRACE_HOOK_TAIL_EXIT
+		       ? MIN(code >> TRACE_NUMBER_SHIFT, MAX_DATA)
+		       : 0;
+}
+
+// `data` holds what follows the event, and at least two values.
+static void take_event(struct session *session, struct traced_thread *thread,
+		       struct trace_event event, const uint64_t *data)
+{
+	enum trace_kind kind = trace_kind_of(event.code);
+	uint32_t function = event.code >> TRACE_NUMBER_SHIFT;
+	if (kind > TRACE_HOOK_TAIL_EXIT) {
+		take_with_data(session, thread, &event, data, data_count(event.code));
+	} else if (function && function < session->code.functions.count && !thread->ignores_calls) {
+		shadow_stack_set_time(&thread->shadow, tick_clock_ns(session->clock, event.ticks));
+		stack_switch_detect(session, thread, kind, function, event.sp);
+		shadow_stack_add(&thread->shadow, kind, function, event.sp);
+	}
+}
+
+static const struct trace_event *event_at(const struct traced_thread *thread, uint64_t position)
+{
+	return trace_event_at(thread->ring, position, TRACE_RING_SIZE);
 }
 
 // Returns false if it stopped at an event that is not filled.
 static bool read_until(struct session *session, struct traced_thread *thread, uint64_t end)
 {
-	char *ring = thread->ring;
-	struct tick_clock clock = session->clock;
-	size_t known_functions = thread->ignores_calls ? 0 : session->code.functions.count;
 	uint64_t position = thread->position;
 	while (position < end) {
 		size_t in_lap = TRACE_RING_SIZE - position % TRACE_RING_SIZE;
-		position += EVENT_SIZE * shadow_stack_add_ordinary(
-						 &thread->shadow, trace_event_at(ring, position),
-						 MIN(end - position, in_lap) / EVENT_SIZE,
-						 trace_lap(position), clock);
-		const struct trace_event *event = trace_event_at(ring, position);
+		position += EVENT_SIZE *
+			    shadow_stack_add_ordinary(&thread->shadow, event_at(thread, position),
+						      MIN(end - position, in_lap) / EVENT_SIZE,
+						      trace_lap(position, TRACE_RING_SIZE),
+						      session->clock);
+		const struct trace_event *event = event_at(thread, position);
 		uint32_t code = SHARED_LOAD(&event->code);
-		if ((code & TRACE_LAP_MASK) != trace_lap(position) || code <= TRACE_LAP_MASK)
+		if (!trace_is_filled(code, trace_lap(position, TRACE_RING_SIZE)))
 			break;
-		enum trace_kind kind = trace_kind_of(code);
-		uint32_t function = code >> TRACE_NUMBER_SHIFT;
-		if (kind > TRACE_HOOK_TAIL_EXIT) {
-			position +=
-				take_other(session, thread, position,
-					   (struct trace_event){ event->ticks, event->sp, code });
-			continue;
-		}
-		if (function && function < known_functions) {
-			shadow_stack_set_time(&thread->shadow, tick_clock_ns(clock, event->ticks));
-			stack_switch_detect(session, thread, kind, function, event->sp);
-			shadow_stack_add(&thread->shadow, kind, function, event->sp);
-		}
+		uint64_t data[MAX_DATA];
+		data[0] = data[1] = 0;
 		position += EVENT_SIZE;
+		for (size_t i = 0; i < data_count(code); i++, position += EVENT_SIZE)
+			data[i] = event_at(thread, position)->ticks;
+		take_event(session, thread, (struct trace_event){ event->ticks, event->sp, code },
+			   data);
 	}
 	thread->position = position;
 	return position >= end;
@@ -138,8 +142,8 @@ static void give_room(struct session *session, struct traced_thread *thread)
 
 static bool is_filled(const struct traced_thread *thread, uint64_t position)
 {
-	uint32_t code = SHARED_LOAD(&trace_event_at(thread->ring, position)->code);
-	return (code & TRACE_LAP_MASK) == trace_lap(position) && code > TRACE_LAP_MASK;
+	return trace_is_filled(SHARED_LOAD(&event_at(thread, position)->code),
+			       trace_lap(position, TRACE_RING_SIZE));
 }
 
 // A signal handler that runs for long, or never returns, leaves the interrupted event unfilled.
@@ -154,8 +158,41 @@ static bool skip_unfilled(struct session *session, struct traced_thread *thread)
 	return false;
 }
 
+struct replay {
+	struct session *session;
+	struct traced_thread *thread;
+};
+
+static void take_events(void *context, const struct trace_event *events, size_t count)
+{
+	const struct replay *replay = context;
+	for (const struct trace_event *end = events + count; events < end; events++) {
+		uint64_t data[MAX_DATA];
+		data[0] = data[1] = 0;
+		for (size_t i = 0; i < data_count(events->code); i++)
+			data[i] = events + i + 1 < end ? events[i + 1].ticks : 0;
+		take_event(replay->session, replay->thread, *events, data);
+	}
+}
+
+static void read_last_calls(struct session *session, struct traced_thread *thread)
+{
+	uint64_t ring_size = session->memory->geometry.ring_size;
+	struct flight_thread flight = { (const struct flight_log *)(thread->ring + ring_size),
+					thread->ring, ring_size, .has_laps = true,
+					.end_ticks = session->memory->control->flight.stopped_at
+							     ?: UINT64_MAX };
+	last_calls_replay(&flight, session->options->last_calls, session->clock, &thread->shadow,
+			  take_events, &(struct replay){ session, thread });
+}
+
 void events_read(struct session *session, struct traced_thread *thread, bool is_last)
 {
+	if (session->options->last_calls) {
+		if (is_last)
+			read_last_calls(session, thread);
+		return;
+	}
 	const struct trace_slot *slot = &session->memory->control->slots[thread->slot];
 	for (uint64_t end = thread->position + TRACE_RING_SIZE; thread->position < end;) {
 		uint64_t start = thread->position;

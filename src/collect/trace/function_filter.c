@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "demangle/demangle.h"
+#include "demangle/likeness.h"
 #include "demangle/rust.h"
 
 static uint64_t hash_of(const char *name)
@@ -110,6 +111,7 @@ void function_filter_judge(const struct function_filter *filter, const char *sym
 {
 	if (!function_filter_is_set(filter))
 		return;
+	verdict->is_trigger |= filter->trigger && symbol_is_called(symbol, filter->trigger);
 	judge_name(filter, symbol, verdict);
 	AUTO_BUFFER struct buffer name = { 0 };
 	if (demangle(&name, symbol, true))

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "collect/trace/events.h"
+#include "collect/trace/last_calls.h"
 #include "collect/trace/stack_switch.h"
 #include "process/arguments.h"
 #include "process/proc.h"
@@ -14,14 +15,20 @@ static bool is_alive(pid_t pid, pid_t tid)
 	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno != ESRCH;
 }
 
-// The calls on the thread's shadow stack end at `alive_ns`, when it was last known to be alive.
+void lifetimes_close_calls(struct session *session, struct traced_thread *thread, uint64_t alive_ns)
+{
+	if (thread->is_closed)
+		return;
+	thread->is_closed = true;
+	events_read(session, thread, true);
+	last_calls_end(&session->memory->control->flight, session->clock, &thread->shadow, alive_ns,
+		       0);
+}
+
 static void end_thread(struct session *session, struct traced_thread *thread, uint64_t alive_ns)
 {
-	events_read(session, thread, true);
+	lifetimes_close_calls(session, thread, alive_ns);
 	struct shadow_stack *shadow = &thread->shadow;
-	shadow_stack_set_time(shadow, alive_ns);
-	shadow_stack_end_all(shadow, STEP_INFERRED_END);
-	call_log_flush(&shadow->log);
 	struct traced_process *process = &session->processes.items[thread->process];
 	process->last_event_ns = MAX(process->last_event_ns, shadow->time_ns);
 	session->stray_exits += shadow->stray_exits;

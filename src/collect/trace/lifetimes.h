@@ -16,3 +16,7 @@ void lifetimes_tend_threads(struct session *session);
 // Returns how many processes run on.
 size_t lifetimes_end_all(struct session *session, pid_t command_pid, uint64_t time_ns);
 void lifetimes_release(struct session *session);
+// Logs the rest of a thread's calls, unless that was done. Those that are open end at `alive_ns`,
+// when it was last known to be alive.
+void lifetimes_close_calls(struct session *session, struct traced_thread *thread,
+			   uint64_t alive_ns);

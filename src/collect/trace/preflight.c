@@ -1,11 +1,12 @@
 #include "collect/trace/preflight.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 
 #include "base/text.h"
-#include "collect/trace/traceable.h"
+#include "collect/trace/trigger.h"
 #include "elf/symtab.h"
 
 static bool has_segment(const struct binary *binary, uint32_t type)
@@ -131,18 +132,75 @@ struct obstacle find_obstacle(const char *path)
 					  : NULL };
 }
 
-static struct error *check_entry(const struct binary *binary, const char *command)
+static struct error *check_entry(const struct binary *binary, const char *command,
+				 const struct tracer_options *options)
 {
 	if (is_static(binary))
 		return error_advise(
 			error_new("%s is linked statically, so the tracer cannot enter it",
 				  command),
-			"link it without -static; if it only starts the program to trace, put `env` before it");
+			"%slink it without -static; if it only starts the program to trace, put `env` before it",
+			*TRANSLATOR_ADVICE && !options->traces_heap ? "use --engine translator, or "
+								    : "");
 	if (changes_owner(binary->path, &binary->opened_as))
 		return error_advise(
 			error_new("%s changes its user or group, so the tracer cannot enter it",
 				  command),
 			"trace a copy of it, or run sear as that user");
+	return NULL;
+}
+
+// They are taken to lie beside sear's own C library. Returns false if that cannot be read.
+static bool search_system_libraries(struct trigger_search *search)
+{
+	static const char *const names[] = { "libc.so.6",	"libm.so.6",
+					     "libstdc++.so.6",	"libgcc_s.so.1",
+					     "libpthread.so.0", "libdl.so.2",
+					     "librt.so.1",	"ld-linux-x86-64.so.2" };
+	Dl_info own;
+	if (!dladdr(dlsym(RTLD_NEXT, "getpid"), &own))
+		return false;
+	int folder = (int)(path_base_name(own.dli_fname) - own.dli_fname);
+	for (size_t i = 0; i < COUNT_OF(names) && !search->is_found; i++) {
+		AUTO_FREE char *path = string_format("%.*s%s", folder, own.dli_fname, names[i]);
+		AUTO(binary_drop) struct binary *library = NULL;
+		error_free(binary_open(path, &library));
+		if (library)
+			trigger_search_in(search, library, NULL);
+		else if (!i)
+			return false;
+	}
+	return true;
+}
+
+// `traceable` is NULL for the translator, which also sees the system's libraries and the vdso.
+static struct error *check_trigger(struct binary *binary, const struct traceable *traceable,
+				   const char *command, const char *trigger, char **warning)
+{
+	if (!trigger || strstr(trigger, "+0x") || text_starts_with(trigger, "__vdso_"))
+		return NULL;
+	AUTO(trigger_search_release) struct trigger_search search = { trigger };
+	trigger_search_in(&search, binary, traceable);
+	// A static program does not say whether it starts others, unless it has symbols.
+	struct trigger_search starter = { "execve" };
+	if (!search.is_found && is_static(binary))
+		trigger_search_in(&starter, binary, NULL);
+	trigger_search_release(&starter);
+	bool is_sure = is_static(binary) ? !starter.is_found && search.nearest->name
+					 : !may_run_other_code(binary);
+	if (!traceable && !is_static(binary))
+		is_sure &= !has_other_c_library(binary) && search_system_libraries(&search);
+	if (search.is_found || binary_links(binary, (const char *const[]){ trigger, NULL }, false))
+		return NULL;
+	AUTO_FREE char *advice = trigger_search_advice(&search);
+	const char *kind = traceable ? "instrumented " : "";
+	if (is_sure)
+		return error_advise(
+			error_new("no %sfunction of %s is named '%s'", kind, command, trigger),
+			"%s", advice);
+	*warning = string_format(
+		"no %sfunction of %s is named '%s', though one of a library or a child may be; %s",
+		kind, command, trigger, advice);
 	return NULL;
 }
 
@@ -156,12 +214,16 @@ struct error *trace_preflight(const char *command, const struct tracer_options *
 	// If the file cannot be read as a binary, only running it can show a problem.
 	if (!binary)
 		return NULL;
-	struct error *err = check_entry(binary, command);
+	if (options->engine == ENGINE_TRANSLATED)
+		return check_trigger(binary, NULL, command, options->filter.trigger, warning);
+	struct error *err = check_entry(binary, command, options);
 	if (err || !function_filter_is_set(&options->filter))
 		return err;
 	AUTO(traceable_release) struct traceable traceable;
 	traceable_find(binary, &traceable);
 	traceable_judge(&traceable, binary, &options->filter, traceable.calls_hooks);
+	if (options->filter.trigger)
+		return check_trigger(binary, &traceable, command, options->filter.trigger, warning);
 	if (!traceable.functions.count || traceable_kept(&traceable, &options->filter))
 		return NULL;
 	AUTO_FREE char *problem = string_format("the filter leaves none of the %zu functions of %s",

@@ -1,6 +1,7 @@
 // The state of one trace. One thread does all the work.
 #pragma once
 
+#include "collect/trace/code.h"
 #include "collect/trace/heap_log.h"
 #include "collect/trace/shadow_stack.h"
 #include "collect/trace/tick_clock.h"
@@ -21,6 +22,7 @@ struct traced_thread {
 	uint64_t position, cleared; // how far the ring was read, and how far its pages were freed
 	uint64_t seen_ns;
 	bool ignores_calls;
+	bool is_closed; // all its calls are logged
 	struct shadow_stack shadow;
 	// The stack that the thread started on, in the units of an event's `sp`. The size is 0 if
 	// unknown.

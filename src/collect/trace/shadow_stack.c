@@ -1,5 +1,10 @@
 #include "collect/trace/shadow_stack.h"
 
+#include "collect/trace/shared_memory.h"
+
+// As a minimal duration.
+static const uint64_t MUTED = UINT64_MAX;
+
 static inline int64_t height_of(struct stack_bounds bounds, uint32_t sp)
 {
 	// Frames on a signal stack count as deeper than all others, wherever that stack lies.
@@ -29,7 +34,7 @@ static void begin_call(struct shadow_stack *shadow, uint32_t function, uint32_t 
 		shadow->bounds.base = sp;
 	array_push(&shadow->open,
 		   (struct shadow_frame){ height_of(shadow->bounds, sp), shadow->time_ns, function,
-					  sp, 0, is_resumed });
+					  sp, 0, is_resumed || shadow->min_duration_ns == MUTED });
 	if (!shadow->min_duration_ns)
 		log_open_calls(shadow);
 }
@@ -194,6 +199,42 @@ size_t shadow_stack_add_ordinary(struct shadow_stack *shadow, const struct trace
 	shadow->logged = shadow->open.count = top - outermost + 1;
 	shadow_stack_set_time(shadow, log->time_ns);
 	return event - events;
+}
+
+void shadow_stack_add_resumed(struct shadow_stack *shadow, uint32_t function, uint32_t sp)
+{
+	shadow_stack_end_from(shadow, sp, STEP_INFERRED_END);
+	begin_call(shadow, function, sp, true);
+}
+
+void shadow_stack_end_from(struct shadow_stack *shadow, uint32_t sp, enum call_step step)
+{
+	size_t remaining = calls_from(shadow, height_of(shadow->bounds, sp) + 1);
+	while (shadow->open.count > remaining)
+		end_call(shadow, step);
+}
+
+void shadow_stack_lose_callers(struct shadow_stack *shadow)
+{
+	shadow_stack_end_all(shadow, STEP_INFERRED_END);
+	shadow->root = STACK_CUT_BY_LOSS;
+}
+
+uint64_t shadow_stack_mute(struct shadow_stack *shadow)
+{
+	uint64_t min_duration_ns = shadow->min_duration_ns;
+	shadow->min_duration_ns = MUTED;
+	return min_duration_ns;
+}
+
+void shadow_stack_unmute(struct shadow_stack *shadow, uint64_t min_duration_ns)
+{
+	shadow->min_duration_ns = min_duration_ns;
+	shadow->stray_exits = 0;
+	array_for_each (call, &shadow->open)
+		call->start_ns = shadow->time_ns;
+	if (!min_duration_ns)
+		log_open_calls(shadow);
 }
 
 // A function that calls setjmp() is never inlined, so all that share its height were inlined in it.

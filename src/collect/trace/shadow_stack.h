@@ -53,6 +53,16 @@ void shadow_stack_add(struct shadow_stack *shadow, enum trace_kind kind, uint32_
 // that is no ordinary call or return. Returns how many it took.
 size_t shadow_stack_add_ordinary(struct shadow_stack *shadow, const struct trace_event *events,
 				 size_t count, uint32_t lap, struct tick_clock clock);
+// For the translator, which knows its frames: an entry that counts as no call, and the end of all
+// calls at this height and below.
+void shadow_stack_add_resumed(struct shadow_stack *shadow, uint32_t function, uint32_t sp);
+void shadow_stack_end_from(struct shadow_stack *shadow, uint32_t sp, enum call_step step);
+// Events are missing here, so later calls stand under a cut stack.
+void shadow_stack_lose_callers(struct shadow_stack *shadow);
+// Between these two, nothing is logged. The calls that are then open go on as if resumed. The first
+// returns the minimal duration, which the second needs.
+uint64_t shadow_stack_mute(struct shadow_stack *shadow);
+void shadow_stack_unmute(struct shadow_stack *shadow, uint64_t min_duration_ns);
 // Ends the calls that a longjmp to this stack pointer skips.
 void shadow_stack_jump(struct shadow_stack *shadow, uint32_t sp);
 void shadow_stack_end_all(struct shadow_stack *shadow, enum call_step step);

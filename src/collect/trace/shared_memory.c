@@ -29,10 +29,11 @@ static int resize(int fd, uint64_t size)
 	return os_code;
 }
 
-struct error *shared_memory_new(struct shared_memory **out)
+struct error *shared_memory_new(uint64_t flight_ring_size, struct shared_memory **out)
 {
 	AUTO(shared_memory_drop) struct shared_memory *memory = NEW(struct shared_memory);
-	memory->end = trace_ring_offset(TRACE_MAX_THREADS);
+	memory->geometry = trace_geometry_for(flight_ring_size);
+	memory->end = trace_ring_offset(memory->geometry, TRACE_MAX_THREADS);
 	memory->fd = memfd_create("sear-trace", MFD_CLOEXEC);
 	int os_code = memory->fd < 0 ? errno : resize(memory->fd, memory->end);
 	memory->control = os_code ? NULL : map_part(memory, 0, sizeof(*memory->control));
@@ -42,6 +43,7 @@ struct error *shared_memory_new(struct shared_memory **out)
 			"lift the limits that ulimit -f and ulimit -v show");
 	memory->control->version = TRACE_WIRE_VERSION;
 	memory->control->recorder_pid = getpid();
+	memory->control->flight.ring_size = flight_ring_size;
 	lifeline_hold(&memory->control->lifeline);
 	*out = take(&memory);
 	return NULL;
@@ -76,7 +78,7 @@ void shared_memory_free(struct shared_memory *memory)
 		return;
 	for (size_t i = 0; i < TRACE_MAX_THREADS; i++)
 		if (memory->rings[i])
-			munmap(memory->rings[i], TRACE_RING_SIZE);
+			munmap(memory->rings[i], memory->geometry.slot_size);
 	lifeline_release();
 	if (memory->control)
 		munmap(memory->control, sizeof(*memory->control));
@@ -87,16 +89,17 @@ void shared_memory_free(struct shared_memory *memory)
 void shared_memory_clear(struct shared_memory *memory, uint32_t slot, uint64_t start, uint64_t size)
 {
 	if (fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		      (off_t)(trace_ring_offset(slot) + start), (off_t)size) != 0)
+		      (off_t)(trace_ring_offset(memory->geometry, slot) + start), (off_t)size) != 0)
 		memset(memory->rings[slot] + start, 0, size);
 }
 
 char *shared_memory_open_ring(struct shared_memory *memory, uint32_t slot)
 {
 	if (memory->rings[slot])
-		shared_memory_clear(memory, slot, 0, TRACE_RING_SIZE);
+		shared_memory_clear(memory, slot, 0, memory->geometry.slot_size);
 	else
-		memory->rings[slot] = map_part(memory, trace_ring_offset(slot), TRACE_RING_SIZE);
+		memory->rings[slot] = map_part(memory, trace_ring_offset(memory->geometry, slot),
+					       memory->geometry.slot_size);
 	memory->control->slots[slot] = (struct trace_slot){ TRACE_RING_SIZE, TRACE_RING_SIZE };
 	return memory->rings[slot];
 }

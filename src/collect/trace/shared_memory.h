@@ -14,10 +14,12 @@ struct shared_memory {
 	int fd;
 	struct trace_control *control;
 	char *rings[TRACE_MAX_THREADS]; // by slot, once it was used
+	struct trace_geometry geometry;
 	uint64_t end;
 };
 
-struct error *shared_memory_new(struct shared_memory **out);
+// `flight_ring_size` is 0 without a flight recorder.
+struct error *shared_memory_new(uint64_t flight_ring_size, struct shared_memory **out);
 // Also lets every thread that waits for sear run on.
 void shared_memory_close(struct shared_memory *memory);
 void shared_memory_free(struct shared_memory *memory);

@@ -39,11 +39,6 @@ static const struct shadow_frame *innermost(const struct shadow_frames *calls)
 	return &calls->items[calls->count - 1];
 }
 
-static bool is_entry(enum trace_kind kind)
-{
-	return kind == TRACE_ENTRY || kind == TRACE_HOOK_ENTRY;
-}
-
 // Whether this event could continue the saved calls. A near address is not enough, since a new
 // coroutine may reuse the stack of an abandoned one.
 static bool could_go_on(const struct shadow_frames *calls, enum trace_kind kind, uint32_t function,
@@ -51,7 +46,7 @@ static bool could_go_on(const struct shadow_frames *calls, enum trace_kind kind,
 {
 	if (!calls->count || !is_near(words_above(sp, innermost(calls))))
 		return false;
-	if (!is_entry(kind))
+	if (!trace_is_entry(kind))
 		return kind != TRACE_JUMP || words_above(sp, calls->items) <= 0;
 	// Only an inlined function shares its caller's height.
 	return words_above(sp, calls->items) < 0 ||
@@ -131,9 +126,9 @@ static void detect_between_coroutines(struct session *session, struct traced_thr
 	if (is_near(above_innermost) || (!is_below && words_above(sp, open->items) < NEAR_WORDS))
 		return;
 	struct shadow_frames *calls = find_coroutine(session, thread, kind, function, sp);
-	if (calls || kind == TRACE_JUMP || (is_entry(kind) && !is_below)) {
+	if (calls || kind == TRACE_JUMP || (trace_is_entry(kind) && !is_below)) {
 		switch_to(session, thread, calls, STACK_COMPLETE);
-	} else if (is_entry(kind) && !thread->came_by_swapcontext) {
+	} else if (trace_is_entry(kind) && !thread->came_by_swapcontext) {
 		switch_to(session, thread, NULL, STACK_CUT_NO_UNWIND_DATA);
 		session->unsure_switches++;
 	}

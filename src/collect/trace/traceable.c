@@ -124,6 +124,18 @@ void traceable_judge(struct traceable *traceable, struct binary *binary,
 	}
 }
 
+struct verdict traceable_verdict(const struct traceable *traceable, const struct binary *binary,
+				 const struct function_filter *filter, uint64_t address)
+{
+	uint32_t known = map_get(&traceable->function_at, address);
+	if (known)
+		return traceable->functions.items[known - 1].verdict;
+	struct verdict verdict = { 0 };
+	AUTO_FREE char *name = nameless_function(binary, address);
+	function_filter_judge(filter, name, &verdict);
+	return verdict;
+}
+
 size_t traceable_kept(const struct traceable *traceable, const struct function_filter *filter)
 {
 	size_t kept = 0;

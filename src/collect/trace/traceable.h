@@ -32,6 +32,9 @@ void traceable_find(const struct binary *binary, struct traceable *out);
 // Gives each function its symbol and verdict. `adds_all` first adds all that have a symbol.
 void traceable_judge(struct traceable *traceable, struct binary *binary,
 		     const struct function_filter *filter, bool adds_all);
+// Also for a function that is not listed, and so has no symbol.
+struct verdict traceable_verdict(const struct traceable *traceable, const struct binary *binary,
+				 const struct function_filter *filter, uint64_t address);
 size_t traceable_kept(const struct traceable *traceable, const struct function_filter *filter);
 void traceable_release(struct traceable *traceable);
 
@@ -46,6 +49,12 @@ char *nameless_function(const struct binary *binary, uint64_t address);
 // Returns one of these names that the binary's dynamic symbols import, or with `defines` define; or
 // NULL. The list ends with NULL.
 const char *binary_links(const struct binary *binary, const char *const *names, bool defines);
+
+#ifdef __x86_64__
+#define TRANSLATOR_ADVICE "Trace it as it is with --engine translator, or rebuild it. "
+#else
+#define TRANSLATOR_ADVICE ""
+#endif
 
 #define INSTRUMENTING_FLAGS                                                               \
 	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "   \

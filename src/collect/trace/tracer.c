@@ -4,6 +4,7 @@
 #include "collect/common/run_facts.h"
 #include "collect/trace/events.h"
 #include "collect/trace/lifetimes.h"
+#include "collect/trace/method.h"
 #include "collect/trace/preflight.h"
 #include "collect/trace/preload.h"
 #include "collect/trace/requests.h"
@@ -12,30 +13,6 @@
 #define NAP_NS (2 * NS_PER_MS)
 #define NAP_FOR_EACH_RING_NS 10000
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
-
-static void describe_method(struct session *session)
-{
-	const struct tracer_options *options = session->options;
-	struct recording *rec = session->rec;
-	recording_add_fact(rec, FACT_KIND, "trace");
-	recording_add_fact(rec, FACT_METRIC, "nanoseconds");
-	recording_set_number(rec, FACT_HEAP_TRACED, options->traces_heap);
-	if (options->traces_heap) {
-		recording_set_number(rec, FACT_HEAP_CLASSIFIED, true);
-		recording_set_number(rec, FACT_MAPPINGS_TRACED, options->traces_mappings);
-	}
-	recording_set_number(rec, FACT_MAIN_THREAD_ONLY, options->main_thread_only);
-	recording_set_number(rec, FACT_MIN_DURATION_NS, options->min_duration_ns);
-#if defined(__x86_64__)
-	AUTO_BUFFER struct buffer sources = { 0 };
-	if (!buffer_read_file(
-		    &sources,
-		    "/sys/devices/system/clocksource/clocksource0/available_clocksource") &&
-	    !strstr(buffer_text(&sources), "tsc"))
-		recording_add_note(
-			rec, "The kernel does not trust this CPU's clock, so times may be wrong.");
-#endif
-}
 
 static void describe_heap(struct session *session)
 {
@@ -56,10 +33,8 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	struct recording *rec = session->rec;
 	const struct trace_control *control = session->memory->control;
 	struct tick_clock clock = session->clock;
-	uint64_t cost_ns = tick_clock_span_ns(clock, control->sled_cost ?: control->hook_cost);
 	recording_set_number(rec, FACT_WALL_NS, now_ns);
-	recording_set_number(rec, FACT_CALL_COST_NS,
-			     (cost_ns + TRACE_COST_CALLS / 2) / TRACE_COST_CALLS);
+	describe_call_cost(rec, clock, control->sled_cost ?: control->hook_cost);
 	recording_set_number(rec, FACT_WAITED_NS, tick_clock_span_ns(clock, control->waited_ticks));
 	recording_set_number(rec, FACT_LOST,
 			     control->dropped_events + control->events_without_ring +
@@ -76,7 +51,6 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, FACT_INSTRUMENTED_FUNCTIONS,
 			     session->code.instrumented_functions);
 	recording_set_number(rec, FACT_TRACED_FUNCTIONS, session->code.kept_functions);
-	recording_set_number(rec, FACT_FILTER_DIGEST, session->code.filter->digest);
 }
 
 static void note_never_entered(struct session *session)
@@ -98,7 +72,9 @@ static void note_failures(struct session *session)
 	if (rec->processes.count == 1)
 		note_never_entered(session);
 	else if (!session->code.instrumented_functions && !session->options->traces_heap)
-		recording_add_note(rec, "The run met no instrumented code. " INSTRUMENTING_FLAGS);
+		recording_add_note(
+			rec,
+			"The run met no instrumented code. " TRANSLATOR_ADVICE INSTRUMENTING_FLAGS);
 	if (control->unpatched_sleds)
 		recording_add_note(
 			rec, "%lu sleds could not be patched, so calls are missing: %s.",
@@ -124,6 +100,16 @@ static void note_failures(struct session *session)
 #endif
 }
 
+static void describe_trigger(struct session *session)
+{
+	const struct flight_control *flight = &session->memory->control->flight;
+	AUTO(trigger_search_release)
+	struct trigger_search search = { session->options->filter.trigger };
+	if (search.name && !flight->longest_ticks)
+		code_search_trigger(&session->code, &search);
+	trigger_describe(session->rec, flight, session->clock, &search);
+}
+
 static struct error *flush(struct session *session, uint64_t now_ns)
 {
 	lifetimes_read_names(session, 0, 0);
@@ -143,12 +129,27 @@ static void read_rings(struct session *session, uint64_t now_ns)
 	heap_log_write_until(&session->heap, now_ns);
 }
 
+static struct error *save_at_trigger(struct session *session, uint64_t now_ns)
+{
+	lifetimes_tend_threads(session);
+	array_for_each (thread, &session->threads)
+		if (*thread)
+			lifetimes_close_calls(session, *thread, now_ns);
+	describe_trigger(session);
+	struct error *err = flush(session, now_ns);
+	if (!err)
+		session->options->announce_trigger(session->rec);
+	return err;
+}
+
 static struct error *follow(struct session *session, struct child *child)
 {
 	uint64_t read_ns = 0;
 	uint64_t tended_ns = 0;
 	uint64_t flushed_ns = 0;
-	while (!child_poll(child)) {
+	bool has_saved = false;
+	struct error *err = NULL;
+	while (!err && !child_poll(child)) {
 		uint32_t work = shared_memory_wait(session->memory, NAP_NS);
 		requests_answer(session);
 		uint64_t now_ns = tick_clock_now_ns(session->clock);
@@ -166,24 +167,27 @@ static struct error *follow(struct session *session, struct child *child)
 			lifetimes_tend_threads(session);
 			requests_tend(session);
 		}
-		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
+		if (!has_saved && trigger_has_fired(&session->memory->control->flight)) {
+			has_saved = true;
+			err = save_at_trigger(session, tick_clock_now_ns(session->clock));
+		} else if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
 			flushed_ns = now_ns;
-			struct error *err = flush(session, now_ns);
-			if (err)
-				return err;
+			err = flush(session, now_ns);
 		}
 	}
-	return NULL;
+	return err;
 }
 
 static struct error *run(struct session *session, struct child *child, struct output *published)
 {
-	describe_method(session);
+	describe_trace_method(session->rec, session->options);
 	// Flush now, so that a full disk shows before the program has done anything.
 	struct error *err = writer_flush(session->writer);
 	if (err)
 		return err;
 	session->clock = tick_clock_start();
+	struct flight_control *flight = &session->memory->control->flight;
+	trigger_arm(flight, session->options, session->clock);
 	describe_start(session->rec);
 	err = child_start(child);
 	if (!err && published)
@@ -191,6 +195,8 @@ static struct error *run(struct session *session, struct child *child, struct ou
 	if (!err)
 		err = follow(session, child);
 	shared_memory_close(session->memory);
+	if (session->options->last_calls)
+		flight_stop(flight, trace_ordered_ticks());
 	uint64_t end_ns = tick_clock_now_ns(session->clock);
 	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
 	heap_log_write_until(&session->heap, UINT64_MAX);
@@ -201,6 +207,7 @@ static struct error *run(struct session *session, struct child *child, struct ou
 		session->peak_resident_bytes = MAX(session->peak_resident_bytes, resident_bytes);
 	describe_progress(session, end_ns);
 	note_failures(session);
+	describe_trigger(session);
 	describe_survivors(session->rec, child, survivors);
 	describe_exit(session->rec, child);
 	return err ? err : writer_flush(session->writer);
@@ -211,7 +218,8 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 			    struct child **child)
 {
 	AUTO(shared_memory_drop) struct shared_memory *memory = NULL;
-	struct error *err = shared_memory_new(&memory);
+	struct error *err = shared_memory_new(
+		options->last_calls ? flight_ring_size(options->last_calls) : 0, &memory);
 	if (err)
 		return err;
 	memory->control->drops_events = options->drops_events;
@@ -226,7 +234,7 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 		memory,
 		launch->command[0],
 		.code = traced_code_init(rec, memory, &options->filter, options->traces_heap),
-		.calls = call_tree_init(&session.code, writer),
+		.calls = { rec, writer, code_function_location, &session.code },
 		.heap = heap_log_init(rec, writer),
 	};
 	session.heap.keeps_addresses = session.heap.keeps_exact_times = options->keeps_addresses;
