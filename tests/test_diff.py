@@ -156,7 +156,8 @@ def test_flame_graph_shows_growth_and_what_is_gone(sear):
     sear.run("diff", "a.sear", "b.sear", "-o", "x.svg")
     boxes = xml.dom.minidom.parse(str(sear.folder / "x.svg")).getElementsByTagName("rect")
     assert {box.previousSibling.firstChild.data: box.getAttribute("style").split(",")[0] for box in boxes[1:]} == {
-        "grown: 1,000 → 2,000 samples, +100.00%": "fill:hsl(6", "same: 1,000 → 1,010 samples, +1.00%": "fill:#e4e4e7",
+        "grown: 1,000 → 2,000 samples, +100.00%": "fill:hsl(6",
+        "same: 1,000 → 1,010 samples, +1.00%, within noise": "fill:#e4e4e7",
         "gone: 500 → 0 samples, gone": "fill:hsl(214"}
 
 

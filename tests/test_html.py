@@ -243,9 +243,14 @@ def test_a_diff_has_true_widths_and_no_alarm_for_noise(sear, drive):
 
 
 def test_a_sampled_tree_states_its_error(sear, drive):
-    save_stacks(sear, {("main",): 1000}, tree_error=12)
+    parser_run().save(sear, "a.sear", tree_error=35)
     sear.run("export", "-o", "out.html")
-    assert "The tree is estimated, each node to within 1.20% of the total." in drive()[0]["text"]
+    assert "The tree is estimated, each node to within 25.00% of the total." in drive()[0]["text"]
+    parser_run(work=17).save(sear, "b.sear")
+    for words, change in [((), "+21"), (("--focus", "parse"), "(+21)")]:
+        sear.run("diff", "a.sear", "b.sear", *words, "-o", "out.html")
+        [screen] = drive()
+        assert screen["functions"][0][0] == change and {box["classes"][1] for box in screen["boxes"]} == {"same"}
 
 
 def test_declarations_lead_to_their_function(sear, drive):

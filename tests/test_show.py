@@ -196,3 +196,11 @@ def test_a_count_without_contexts_has_calls_but_no_trees(sear, terminal):
     for key in "345":
         assert "%" not in terminal.shows("calls but no stacks", key, "Down", "Enter")
         terminal.shows(r"caller +42\.9% .* parse", "c")
+
+
+def test_a_sampled_tree_states_its_error(sear, terminal):
+    parser_run().save(sear, "a.sear", tree_error=35)
+    terminal.start("a.sear")
+    for key in "35":
+        terminal.shows(r"The tree is estimated, each node to within 25\.00%", key)
+        terminal.shows("Iterations", "1")

@@ -195,7 +195,8 @@ static void write_legend(const struct graph *graph, struct buffer *out)
 			out,
 			"<tspan fill=\"#f26d5f\" font-size=\"17\">■</tspan> More     <tspan fill=\"#5f9ff2\" font-size=\"17\">■</tspan> Less     "
 			"<tspan fill=\"#d4d4d8\" font-size=\"17\">■</tspan> %s     Each function's own width is the larger of old and new.",
-			graph->diff->has_noise ? "Within noise" : "The same");
+			graph->diff->has_noise || graph->diff->tree_error ? "Within noise"
+									  : "The same");
 		return;
 	}
 	for (size_t i = 0; i < CATEGORY_COUNT; i++)
@@ -243,6 +244,8 @@ static void describe_cost(const struct graph *graph, uint32_t node, struct buffe
 	kind_add_amount(kind, out, change->cost[NEW]);
 	buffer_add_text(out, ", ");
 	diff_add_percent(change, out);
+	if (change_size(change) && !change_is_real(change))
+		buffer_add_text(out, ", within noise");
 }
 
 static void write_box(const struct graph *graph, const struct box *box, const char *name,
@@ -335,5 +338,12 @@ void svg_write_diff(const struct diff *diff, struct output *out)
 	diff_find_wrappers(diff, &graph.wrappers);
 	graph.changes = diff_tree(diff, &graph.wrappers, &graph.tree);
 	diff_summarize(diff, &graph.summary);
+	if (diff->tree_error && !diff->table_error) {
+		struct buffer text = { 0 };
+		buffer_add_text(&text, "estimated, the change of each box to within ");
+		kind_add_amount(graph.profile->kind, &text, diff->tree_error);
+		buffer_add_text(&text, "; for an exact one, count with --contexts function");
+		summary_add(&graph.summary, "Tree", buffer_take_text(&text));
+	}
 	draw(&graph, out);
 }

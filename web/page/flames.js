@@ -192,7 +192,7 @@ export class Flames {
     const { code, facts, isDiff, total } = this.profile;
     const used = new Set(code.facts.categories.filter((_, label) => total[label]));
     const keys = isDiff
-      ? [['more', 'More'], ['less', 'Less'], ['same', facts.variance?.[0] ? 'Within noise' : 'The same']]
+      ? [['more', 'More'], ['less', 'Less'], ['same', facts.variance?.[0] || facts.treeError ? 'Within noise' : 'The same']]
       : [...used].sort((a, b) => a - b).map((category) => [category === code.waiting ? 'waiting' : `c${category}`, code.facts.categoryNames[category]]);
     keys.push(['group', 'Small boxes, gathered']);
     byId('legend').replaceChildren(...keys.map(([className, text]) => element('span', '', element('i', className), text)));

@@ -29,7 +29,7 @@ function costColumns(profile) {
  * @param {Profile} profile @param {string} title @param {Float64Array} before @param {Float64Array} after
  * @param {Column['value']} size @param {(label: number) => string} text @returns {Column} */
 function changeColumn(profile, title, before, after, size, text) {
-  const isReal = (/** @type {number} */ label) => profile.isRealChange(before[label], after[label]);
+  const isReal = (/** @type {number} */ label) => profile.isRealChange(before[label], after[label], !profile.isWhole);
   return {
     title,
     value: (label) => (isReal(label) ? size(label) : size(label) ? -1 / (1 + size(label)) : -2),
@@ -163,7 +163,7 @@ export class FunctionTable {
     };
     byId('more').replaceChildren(fillInSteps(body, this.labels, ROWS_AT_ONCE, makeRow, (rest) => this.weigh(rest)));
     table.parentElement?.scrollTo(0, 0);
-    const estimate = facts.isTreeEstimated && !profile.isWhole ? ', estimated from the tree' : '';
+    const estimate = facts.isTreeEstimated && (!profile.isWhole || facts.tableError) ? ', estimated from the tree' : '';
     byId('function-count').textContent = `${countText(this.labels.length)}${search ? ' found' : ' in all'}${estimate}`;
   }
 }

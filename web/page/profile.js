@@ -9,7 +9,7 @@ import { Tree } from './tree.js';
 /** @typedef {{threads: string[], lanes: number[], leftOut: number, leastNs: number}} CallFacts */
 /** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,
  *   hasStacks: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[], clock: Clock | null,
- *   calls: CallFacts | null, variance: number[] | null}} Facts */
+ *   calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number}} Facts */
 /** @typedef {{label: number, cost: number, old: number, calls: number | null, isBound: boolean}} Neighbour */
 /** @typedef {{from: number, to: number, thread: number}} Choice  Steps of the clock; a thread of -1 is all. */
 
@@ -129,10 +129,12 @@ export class Profile {
     return found.sort((a, b) => Math.max(b.cost, b.old) - Math.max(a.cost, a.old));
   }
 
-  /** Whether a change is more than the noise of sampling. @param {number} before @param {number} after @returns {boolean} */
-  isRealChange(before, after) {
+  /** Whether a change is more than the noise of sampling, and than the error of an estimate.
+   * @param {number} before @param {number} after @param {boolean} isOfTree @returns {boolean} */
+  isRealChange(before, after, isOfTree = true) {
     const [perOld, perNew] = this.facts.variance ?? [0, 0];
-    return (after - before) ** 2 > before * perOld + after * perNew;
+    const error = isOfTree ? this.facts.treeError : this.facts.tableError;
+    return Math.abs(after - before) > Math.sqrt(before * perOld + after * perNew) + error;
   }
 
   /** @param {number} cost @returns {string} */

@@ -38,12 +38,12 @@ uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost)
 				: (uint64_t)MIN((double)new_cost * diff->scale + 0.5, 0x1p63);
 }
 
-static struct change change_of(const struct diff *diff, uint64_t old, uint64_t new)
+static struct change change_of(const struct diff *diff, uint64_t old, uint64_t new, uint64_t error)
 {
 	new = diff_scaled(diff, new);
 	double square =
 		(double)old * diff->noise_per_cost[OLD] + (double)new * diff->noise_per_cost[NEW];
-	return (struct change){ { old, new }, (uint64_t)MIN(sqrt(square), 0x1p63) };
+	return (struct change){ { old, new }, (uint64_t)MIN(sqrt(square) + (double)error, 0x1p63) };
 }
 
 static int by_change(const void *left, const void *right, void *context)
@@ -65,16 +65,23 @@ static void add_rows(struct diff *diff)
 	for (size_t id = 0; id < labels[NEW].list.count; id++) {
 		struct diff_row row = {
 			.label = &labels[NEW].list.items[id],
-			.self = change_of(diff, old[id].self, new[id].self),
-			.total = change_of(diff, old[id].total, new[id].total),
+			.self = change_of(diff, old[id].self, new[id].self, diff->table_error),
+			.total = change_of(diff, old[id].total, new[id].total, diff->table_error),
 			.calls = { old[id].calls, new[id].calls },
-			.has_calls = old[id].has_calls || new[id].has_calls,
 			.total_is_bound = old[id].is_bound || new[id].is_bound,
 		};
+		// A function without calls has had none, unless the costs come from a sampled tree.
+		row.has_calls[OLD] =
+			old[id].has_calls ||
+			(new[id].has_calls && !profile_table_error(diff->profiles[OLD]));
+		row.has_calls[NEW] =
+			new[id].has_calls ||
+			(old[id].has_calls && !profile_table_error(diff->profiles[NEW]));
+		row.calls_differ = row.has_calls[OLD] && row.has_calls[NEW] &&
+				   row.calls[OLD] != row.calls[NEW];
 		if (diff->lacks_totals)
 			row = (struct diff_row){ row.label, row.self };
-		if (change_size(&row.self) || change_size(&row.total) ||
-		    row.calls[OLD] != row.calls[NEW])
+		if (change_size(&row.self) || change_size(&row.total) || row.calls_differ)
 			array_push(&diff->rows, row);
 	}
 	if (diff->rows.count)
@@ -115,6 +122,35 @@ static void warn_of_model(struct diff *diff)
 	else if (is_modelled(new->rec, new->metric))
 		array_push(&diff->warnings,
 			   string_format("%s is modelled, and not measured.", new->metric_name));
+}
+
+// With filters, a further column of a count is shared out among the contexts of each function.
+static bool is_shared_out(const struct profile *profile)
+{
+	return profile->metric && profile->kind->is_exact && !profile->own_costs;
+}
+
+static void warn_of_estimated_costs(struct diff *diff)
+{
+	const struct profile *const *profiles = diff->profiles;
+	if (diff->table_error) {
+		struct buffer text = { 0 };
+		buffer_add_text(
+			&text,
+			"With these filters the costs are estimates, and a change may be off by ");
+		kind_add_amount(profiles[OLD]->kind, &text, diff->table_error);
+		buffer_add_text(&text,
+				". For exact ones, count with --contexts function or --region.");
+		array_push(&diff->warnings, buffer_take_text(&text));
+	}
+	if (is_shared_out(profiles[OLD]) || is_shared_out(profiles[NEW]))
+		array_push(
+			&diff->warnings,
+			string_copy(
+				"With these filters the costs are estimates of unknown error: a function's cost is shared out by the instructions that it ran for each caller."));
+	for (enum side side = OLD; side < SIDES; side++)
+		if (profiles[side]->unseen_note)
+			array_push(&diff->warnings, string_copy(profiles[side]->unseen_note));
 }
 
 static void warn_of_settings(struct diff *diff)
@@ -237,12 +273,18 @@ void diff_make(const struct profile *const profiles[SIDES], const char *const ti
 		out->noise_per_cost[side] =
 			NOISE_DEVIATIONS * NOISE_DEVIATIONS * (side == NEW ? out->scale : 1) *
 			(double)(recording_number(recs[side], FACT_LARGEST_WEIGHT) ?: 1);
-	out->total = change_of(out, profiles[OLD]->total, profiles[NEW]->total);
+	out->table_error = profile_table_error(profiles[OLD]) + profile_table_error(profiles[NEW]);
+	if (!diff_lacks_callers(out))
+		out->tree_error = profiles[OLD]->tree_error + profiles[NEW]->tree_error;
+	out->total =
+		change_of(out, profiles[OLD]->total, profiles[NEW]->total,
+			  profile_total_error(profiles[OLD]) + profile_total_error(profiles[NEW]));
 	matching_make(recs, names, &out->matching);
 	add_rows(out);
 	gate_warn_of_commands(profiles, &out->warnings);
 	warn_of_settings(out);
 	warn_of_model(out);
+	warn_of_estimated_costs(out);
 	warn_of_filters(out);
 	warn_of_threads(out);
 	warn_of_run(out, OLD);
@@ -258,6 +300,41 @@ void diff_release(struct diff *diff)
 	matching_release(&diff->matching);
 	string_list_release(&diff->warnings);
 	free(diff->rows.items);
+}
+
+struct error *diff_check_decidable(const struct profile *const profiles[SIDES],
+				   double limit_percent)
+{
+	const struct filter *filter = &profiles[NEW]->filter;
+	if (!filter->focus && !filter->ignore)
+		return NULL;
+	if (is_shared_out(profiles[OLD]) || is_shared_out(profiles[NEW]))
+		return error_advise(
+			error_new(
+				"with these filters %s is an estimate of unknown error, so --fail-above cannot judge it",
+				profiles[NEW]->metric_name),
+			"count both with --region, and leave out the filters");
+	uint64_t errors[SIDES];
+	for (enum side side = OLD; side < SIDES; side++)
+		errors[side] = profile_total_error(profiles[side]) + profiles[side]->unseen_cost;
+	double factor = 1 + limit_percent / 100;
+	double excess = (double)profiles[NEW]->total - (double)profiles[OLD]->total * factor;
+	double margin = (double)errors[NEW] + (double)errors[OLD] * factor;
+	if (margin <= 0 || fabs(excess) > margin)
+		return NULL;
+	AUTO_BUFFER struct buffer text = { 0 };
+	text_add_count(&text, profiles[OLD]->total);
+	buffer_add_text(&text, ", then ");
+	text_add_count(&text, profiles[NEW]->total);
+	buffer_add_text(&text, ", and the change may be off by ");
+	text_add_count(&text, errors[OLD] + errors[NEW]);
+	return error_advise(
+		error_new(
+			"with these filters the totals are estimates: %s, so --fail-above cannot judge it",
+			buffer_text(&text)),
+		"count both with --contexts %s, or with --region",
+		profiles[OLD]->unseen_cost || profiles[NEW]->unseen_cost ? "instruction"
+									 : "function");
 }
 
 bool diff_exceeds(const struct diff *diff, double limit_percent)
@@ -291,15 +368,17 @@ void diff_add_percent(const struct change *change, struct buffer *out)
 static char *describe_change(const struct diff *diff)
 {
 	struct buffer out = { 0 };
-	if (!change_size(&diff->total))
+	bool is_estimate = !diff->has_noise && diff->total.noise;
+	if (!change_size(&diff->total) && !is_estimate)
 		return string_copy("none in the total");
 	diff_add_change(diff, &diff->total, &out);
 	buffer_add_text(&out, " (");
 	diff_add_percent(&diff->total, &out);
 	buffer_add_char(&out, ')');
-	if (diff->has_noise) {
-		buffer_format(&out, ", %s the sampling noise of ±",
-			      change_is_real(&diff->total) ? "beyond" : "within");
+	if (diff->has_noise || is_estimate) {
+		buffer_format(&out, ", %s the %s of ±",
+			      change_is_real(&diff->total) ? "beyond" : "within",
+			      is_estimate ? "estimate's error" : "sampling noise");
 		text_add_count(&out, diff->total.noise);
 	} else if (diff->profiles[OLD]->kind->cost_is_ns) {
 		buffer_add_text(&out, ", from one run of each, so noise is unknown");
@@ -313,6 +392,7 @@ void diff_summarize(const struct diff *diff, struct summary *out)
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct buffer line = { 0 };
 		AUTO_FREE char *command = summary_command(diff->profiles[side]->rec);
+		buffer_add_text(&line, profile_total_error(diff->profiles[side]) ? "about " : "");
 		kind_add_amount(diff->profiles[side]->kind, &line, diff->total.cost[side]);
 		buffer_add_text(&line, *command ? " in " : "");
 		text_add_fitted(&line, command, 120);
@@ -359,7 +439,7 @@ struct change *diff_tree(const struct diff *diff, const struct wrappers *wrapper
 	}
 	tree_finish(out);
 	array_for_each (cost, &costs)
-		*cost = change_of(diff, cost->cost[OLD], cost->cost[NEW]);
+		*cost = change_of(diff, cost->cost[OLD], cost->cost[NEW], diff->tree_error);
 	costs.items[0] = diff->total;
 	return costs.items;
 }

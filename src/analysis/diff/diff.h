@@ -8,7 +8,7 @@
 
 struct change {
 	uint64_t cost[SIDES];
-	uint64_t noise; // how far sampling noise alone may move the cost; 0 for other kinds
+	uint64_t noise; // how far sampling noise or an estimate's error may move the cost, or 0
 };
 
 static inline uint64_t change_size(const struct change *change)
@@ -26,7 +26,8 @@ struct diff_row {
 	const struct label *label;
 	struct change self, total;
 	uint64_t calls[SIDES];
-	bool has_calls, total_is_bound;
+	bool has_calls[SIDES], total_is_bound;
+	bool calls_differ; // and both are known
 };
 
 // New costs are scaled to the old sampling rate if the rates differ.
@@ -37,6 +38,8 @@ struct diff {
 	double scale;
 	double noise_per_cost[SIDES]; // what each unit of cost adds to the square of the noise
 	bool has_noise, by_total;
+	// Where counts have estimates: the errors of both sides together, for a row and for a node.
+	uint64_t table_error, tree_error;
 	bool lacks_totals; // of functions, on either side
 	struct change total;
 	// The functions whose own cost, total or calls differ. Real changes come first, largest
@@ -54,6 +57,9 @@ void diff_release(struct diff *diff);
 
 uint64_t diff_scaled(const struct diff *diff, uint64_t new_cost);
 
+// Fails if the totals are estimates, and their errors reach to both sides of the limit.
+struct error *diff_check_decidable(const struct profile *const profiles[SIDES],
+				   double limit_percent);
 // Whether the total fails the gate of gate.h.
 bool diff_exceeds(const struct diff *diff, double limit_percent);
 // Adds a title, a line for each side, the change, and then the warnings.

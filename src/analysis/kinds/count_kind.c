@@ -1,6 +1,7 @@
 // Recordings of exact instruction counts.
 #include <inttypes.h>
 
+#include "analysis/kinds/count_inlined.h"
 #include "analysis/kinds/count_metric.h"
 #include "analysis/profile/metrics.h"
 #include "analysis/profile/summary.h"
@@ -143,11 +144,15 @@ static struct error *complete(struct profile *profile, const struct selection *s
 				"%s has no stacks, so --hide cannot tell which caller a cost goes to",
 				profile->file->path),
 			"hide only inlined functions, or count again with calling contexts");
+	if (!is_whole && !profile->lacks_callers && !profile->metric)
+		profile->tree_error = recording_number(profile->rec, FACT_TREE_ERROR);
 	// Instructions and edges do not say which contexts they belong to.
 	if (selection->stacks || profile->rec->hiding.drops_calls) {
 		profile->lacks_lines = !is_whole;
+		if (!is_whole)
+			return count_check_inlined(profile, selection);
 		// Nor do modelled events.
-		return is_whole && !is_modelled(profile->rec, 2) && !profile->metric
+		return !is_modelled(profile->rec, 2) && !profile->metric
 			       ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1)
 			       : NULL;
 	}
@@ -326,6 +331,8 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 			out,
 			string_copy(
 				"With --focus, --ignore or --hide, inlined code counts in the function that holds it."));
+	if (profile->unseen_note)
+		array_push(out, string_copy(profile->unseen_note));
 	if (profile->lacks_lines && profile->lumps_contexts)
 		array_push(
 			out,

@@ -78,6 +78,17 @@ static void count_calls(const struct profile *profile, const struct labels *labe
 		if (profile->stack_calls[id])
 			add_calls(rec, labels, rec->stacks.items[id].location,
 				  profile->stack_calls[id], costs);
+	// A sampled tree lacks the calls of some functions, and a label may stand for several.
+	for (size_t id = STACK_END_COUNT; profile_table_error(profile) && id < rec->stacks.count;
+	     id++) {
+		if (!profile->stack_costs[id] || profile->stack_calls[id] ||
+		    is_hidden_call(rec, id))
+			continue;
+		struct label_cost *cost = &costs[labels->of_frame[outermost_frame(
+			rec, rec->stacks.items[id].location)]];
+		cost->calls = 0;
+		cost->has_calls = false;
+	}
 }
 
 static void split_partly_inlined(const struct profile *profile, const struct labels *labels,

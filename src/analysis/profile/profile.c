@@ -207,6 +207,7 @@ void profile_free(struct profile *profile)
 		free(metric->by_location);
 	free(profile->metrics.items);
 	free(profile->own_costs);
+	free(profile->unseen_note);
 	free(profile->edges.items);
 	free(profile->stack_calls);
 	free(profile->thread_costs);

@@ -56,6 +56,13 @@ struct profile {
 	bool lacks_totals;   // it has no calls either, so only self costs are known
 	bool lumps_contexts; // some stacks end early, in the stand-in function [other calls]
 	bool lacks_lines;    // only whole functions have costs
+	// If a count's tree is an estimate: by how much a node, or what a filter selects, may be
+	// off.
+	uint64_t tree_error;
+	// How many instructions --focus and --ignore may have missed in inlined functions, and a
+	// note that names those, or NULL.
+	uint64_t unseen_cost;
+	char *unseen_note;
 };
 
 // The recording must be symbolized. It and the texts of the filter must outlast the profile.
@@ -66,6 +73,18 @@ DEFINE_DROP(profile)
 
 // For a question that needs calls or totals: fails if the profile has only self costs.
 struct error *profile_require_totals(const struct profile *profile);
+
+// By how much the cost of a function may be off. With filters, a count's tables come from its tree.
+static inline uint64_t profile_table_error(const struct profile *profile)
+{
+	return profile->lacks_lines ? profile->tree_error : 0;
+}
+
+// The same for the total, which hiding frames does not change.
+static inline uint64_t profile_total_error(const struct profile *profile)
+{
+	return profile->filter.focus || profile->filter.ignore ? profile_table_error(profile) : 0;
+}
 
 uint64_t profile_cut_cost(const struct profile *profile);
 

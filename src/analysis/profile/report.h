@@ -73,6 +73,13 @@ static inline const struct durations *report_durations(const struct report *repo
 	return &report->durations[row->label - report->labels.list.items];
 }
 
+// Whether its costs come from the call tree, which in a count may be an estimate.
+static inline bool report_uses_tree(const struct report *report)
+{
+	return report->query.as_tree || report->query.grouping == BY_CATEGORY ||
+	       (report->query.grouping == BY_MODULE && !report->profile->lumps_contexts);
+}
+
 // What a report that is a tree cannot show, or NULL.
 const char *report_tree_caveat(const struct report *report);
 

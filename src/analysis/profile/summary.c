@@ -34,14 +34,24 @@ struct percent_text bounded_percent_of(uint64_t part, uint64_t whole, bool is_bo
 char *summary_tree_error(const struct profile *profile)
 {
 	enum { HUNDREDTHS_OF_PERCENT = 10000 };
-	uint64_t error = recording_number(profile->rec, FACT_TREE_ERROR);
-	if (!error || profile->lacks_callers || profile->metric || !profile->unfiltered_total)
+	if (!profile->tree_error || !profile->unfiltered_total)
 		return NULL;
-	double share = (double)error / (double)profile->unfiltered_total;
+	double share = (double)profile->tree_error / (double)profile->unfiltered_total;
 	return string_format("estimated, each node to within %.2f%% of the total; %s",
 			     ceil(share * HUNDREDTHS_OF_PERCENT) / 100,
 			     profile->lacks_lines ? "with these filters, so is the table"
 						  : "tables are exact");
+}
+
+char *summary_estimate_note(const struct profile *profile, bool uses_tree)
+{
+	if (!(uses_tree ? profile->tree_error : profile_table_error(profile)))
+		return NULL;
+	struct buffer out = { 0 };
+	buffer_add_text(&out, "These costs are estimated, each to within ");
+	kind_add_amount(profile->kind, &out, profile->tree_error);
+	buffer_add_text(&out, ". For exact ones, count with --contexts function.");
+	return buffer_take_text(&out);
 }
 
 void summary_add_time(struct buffer *out, uint64_t ns)

@@ -39,10 +39,12 @@ void summary_add(struct summary *summary, const char *label, char *text);
 void summary_add_time(struct buffer *out, uint64_t ns);
 void summary_add_counted(struct buffer *out, uint64_t count, const char *one, const char *many);
 
-// A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
 // What to say of a count's tree that was made from samples, or NULL.
 char *summary_tree_error(const struct profile *profile);
+// The same as a note on the costs of a view, which come from the tree or else from tables.
+char *summary_estimate_note(const struct profile *profile, bool uses_tree);
 
+// A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
 struct percent_text {
 	char text[16];
 };

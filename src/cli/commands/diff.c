@@ -311,7 +311,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (!err && request.view.has_limit)
 		err = check_ending(profiles) ?: check_models(profiles);
 	if (!err && request.view.has_limit && new.profile->kind->has_stacks)
-		err = check_not_empty(new.profile);
+		err = check_not_empty(new.profile)
+			      ?: diff_check_decidable(profiles, request.view.limit_percent);
 	err = err ?: open_output_flag(arguments, new.file, &out);
 	if (!err)
 		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);

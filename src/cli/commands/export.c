@@ -60,11 +60,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 			      profile->lacks_totals
 				      ? ""
 				      : " The formats callgrind and html keep the totals.");
-	AUTO_FREE char *estimate =
-		!err && exporter->sums_stacks ? summary_tree_error(profile) : NULL;
-	if (estimate)
-		print_message("the tree is %s. For an exact one, count with --contexts function.",
-			      estimate);
+	// Only the callgrind format is written from the exact calls.
+	if (!err)
+		warn_of_estimates(profile, exporter->write != callgrind_write);
 	return err;
 }
 

@@ -48,6 +48,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = database_make(profile, read_name_style(arguments), &database);
 	if (!err)
 		err = query_run(&database, statements, format, out);
+	if (!err)
+		warn_of_estimates(profile, database_used_tree(&database));
 	return err ?: output_finish(out);
 }
 

@@ -123,6 +123,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (err)
 		return err;
 	warn_of_ending(arguments);
+	if (report && format == FORMAT_CSV)
+		warn_of_estimates(profile, report_uses_tree(report));
 	err = lists_calls ? call_list_write(profile, query.names, query.top, format, out)
 			  : report_write(report, format, out);
 	return err ? err : output_finish(out);

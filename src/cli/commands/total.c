@@ -32,6 +32,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return error_advise(error_new("%s has many counters, and no one total", file->path),
 				    "see them with: sear report --format csv");
 	warn_of_bad_ending(file->rec);
+	if (filter.focus || filter.ignore)
+		warn_of_estimates(profile, false);
 	AUTO(output_drop) struct output *out = output_to_fd(STDOUT_FILENO, "standard output");
 	buffer_format(&out->pending, "%" PRIu64 "\n", profile->total);
 	return output_finish(out);

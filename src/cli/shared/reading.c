@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analysis/profile/summary.h"
 #include "workflow/input.h"
 
 const struct flag filter_flags[] = {
@@ -64,6 +65,15 @@ struct error *open_operand(const struct arguments *arguments, struct recording_f
 	if (newest)
 		print_message("reading %s", newest);
 	return err ? err : open_recording(newest ? newest : arguments->operands[0], out);
+}
+
+void warn_of_estimates(const struct profile *profile, bool uses_tree)
+{
+	AUTO_FREE char *estimate = summary_estimate_note(profile, uses_tree);
+	if (estimate)
+		print_message("warning: %s", estimate);
+	if (profile->unseen_note)
+		print_message("warning: %s", profile->unseen_note);
 }
 
 struct error *refuse_to_overwrite(const char *input, const char *role, const char *output)

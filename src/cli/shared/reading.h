@@ -18,6 +18,10 @@ struct error *open_recording(const char *path, struct recording_file **out);
 // The same for the first operand, or else for the newest recording here.
 struct error *open_operand(const struct arguments *arguments, struct recording_file **out);
 
+// For output that has no head to say so: warns if its costs are estimates, or if the filters missed
+// inlined code.
+void warn_of_estimates(const struct profile *profile, bool uses_tree);
+
 // `role` says what the input is, such as "the recording".
 struct error *refuse_to_overwrite(const char *input, const char *role, const char *output);
 // Keeps binary data off the screen. Without an exporter, the data is a recording.

@@ -96,7 +96,7 @@ static void write_functions(const struct page *page, struct buffer *out)
 {
 	const char *hint = "Self is a function's own code; Total includes what it calls.";
 	if (page->diff)
-		hint = page->diff->has_noise
+		hint = page->diff->has_noise || page->diff->table_error
 			       ? "Changes in brackets are within the sampling noise."
 			       : "The change in each function's own cost, and in its total.";
 	else if (page->profile->totals_by_edges)

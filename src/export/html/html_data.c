@@ -173,6 +173,8 @@ static void add_description(const struct page *page, struct json_writer *json)
 	json_put_bool(json, "hasTotals",
 		      !(diff ? diff->lacks_totals : page->profile->lacks_totals));
 	add_hint(page, is_flat, json);
+	json_put_count(json, "tableError", diff ? diff->table_error : 0);
+	json_put_count(json, "treeError", diff ? diff->tree_error : 0);
 	if (diff)
 		JSON_PUT_ARRAY(json, "variance", SIDES,
 			       json_put_real_if(json, NULL, true, diff->noise_per_cost[i],

@@ -154,7 +154,10 @@ static void add_group(const struct page *page, const struct group *group,
 		return;
 	json_open_object(json, NULL);
 	json_put_text(json, "id", group->id);
-	json_put_text(json, "title", group->title);
+	bool is_estimate = group->grouping == BY_CATEGORY && page->profile->tree_error;
+	AUTO_FREE char *title =
+		string_format("%s%s", group->title, is_estimate ? " (estimated)" : "");
+	json_put_text(json, "title", title);
 	JSON_PUT_ARRAY(json, "heads", group->heads[1] ? 2 : 1,
 		       json_put_text(json, NULL, group->heads[i]));
 	json_open_array(json, "rows");

@@ -97,6 +97,11 @@ struct error *database_make(const struct profile *profile, enum name_style names
 	return selection_make(f->rec, &profile->filter, &f->selection);
 }
 
+bool database_used_tree(const struct database *database)
+{
+	return database->filling->node_of_stack;
+}
+
 void database_release(struct database *database)
 {
 	if (database->handle)

@@ -16,6 +16,8 @@ struct error *database_make(const struct profile *profile, enum name_style names
 			    struct database *out);
 // Fills the tables that the statements prepared so far use, if they are still empty.
 struct error *database_fill_wanted(struct database *database);
+// Whether any statement so far has read the call tree.
+bool database_used_tree(const struct database *database);
 void database_release(struct database *database);
 
 // Appends the definitions of the tables, with their comments.

@@ -40,7 +40,9 @@ static const char *cell_text(const struct diff *diff, const struct diff_row *row
 		return titles[column];
 	const struct change *change = shown_change(diff, row);
 	out->count = 0;
-	if (diff->by_total && row->total_is_bound && column != CALLS)
+	if (diff->table_error && column != CALLS)
+		buffer_add_text(out, "≈");
+	else if (diff->by_total && row->total_is_bound && column != CALLS)
 		buffer_add_text(out, column < OLD_COST ? "≈" : "≤");
 	if (column == CHANGE) {
 		diff_add_change(diff, change, out);
@@ -48,7 +50,7 @@ static const char *cell_text(const struct diff *diff, const struct diff_row *row
 		diff_add_percent(change, out);
 	} else if (column != CALLS) {
 		kind_add_cost(diff->profiles[OLD]->kind, out, change->cost[column - OLD_COST]);
-	} else if (row->calls[OLD] != row->calls[NEW]) {
+	} else if (row->calls_differ) {
 		buffer_add_char(out, row->calls[NEW] > row->calls[OLD] ? '+' : '-');
 		text_add_count(
 			out, change_size(&(struct change){ { row->calls[OLD], row->calls[NEW] } }));
@@ -61,9 +63,9 @@ static void add_ending(const struct diff *diff, size_t listed, struct buffer *ou
 	size_t real = count_real_rows(diff);
 	if (real > listed)
 		buffer_format(out, "%zu more changed; --top 0 lists them.\n", real - listed);
-	if (diff->has_noise)
-		buffer_format(out, "No %sfunction changed by more than its sampling noise.\n",
-			      real ? "other " : "");
+	if (diff->has_noise || diff->table_error)
+		buffer_format(out, "No %sfunction changed by more than %s.\n", real ? "other " : "",
+			      diff->has_noise ? "its sampling noise" : "the estimate's error");
 	else if (!real)
 		buffer_add_text(out, "No function's cost changed.\n");
 }
@@ -201,7 +203,7 @@ static void put_change(const struct diff *diff, const struct change *change,
 			 (fell ? -100 : 100) * (double)change_size(change) /
 				 (double)MAX(change->cost[OLD], 1),
 			 JSON_DIGITS);
-	json_put_count_if(json, "noise", diff->has_noise, change->noise);
+	json_put_count_if(json, "noise", diff->has_noise || change->noise, change->noise);
 	json_put_bool(json, "significant", change_is_real(change));
 }
 
@@ -215,6 +217,7 @@ void diff_write_json(const struct diff *diff, const struct diff_view *view, stru
 	json_put_nonempty(json, "new_name", diff->titles[NEW]);
 	json_break(json, 1);
 	put_change(diff, &diff->total, json);
+	json_put_bool(json, "estimated", diff->table_error);
 	json_break(json, 1);
 	json_put_real_if(json, "limit_percent", view->has_limit, view->limit_percent, JSON_DIGITS);
 	json_put_bool(json, "failed", view->has_limit && diff_exceeds(diff, view->limit_percent));
@@ -233,8 +236,8 @@ void diff_write_json(const struct diff *diff, const struct diff_view *view, stru
 		json_put_count_if(json, "new_total", !diff->lacks_totals, row->total.cost[NEW]);
 		if (row->total_is_bound)
 			json_put_bool(json, "total_is_bound", true);
-		json_put_count_if(json, "old_calls", row->has_calls, row->calls[OLD]);
-		json_put_count_if(json, "new_calls", row->has_calls, row->calls[NEW]);
+		json_put_count_if(json, "old_calls", row->has_calls[OLD], row->calls[OLD]);
+		json_put_count_if(json, "new_calls", row->has_calls[NEW], row->calls[NEW]);
 		json_close(json);
 		output_spill(out);
 	}

@@ -105,7 +105,11 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 	summary_notes(profile, &notes);
 	if (report->query.as_tree && (profile->lacks_callers || profile->metric))
 		array_push(&notes, string_copy(report_tree_caveat(report)));
+	char *estimate = summary_estimate_note(profile, report_uses_tree(report));
+	if (estimate)
+		array_push(&notes, estimate);
 	json_break(json, 1);
+	json_put_bool(json, "estimated", estimate);
 	json_put_texts(json, "notes", notes.items, notes.count);
 }
 

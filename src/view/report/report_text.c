@@ -405,6 +405,9 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 	const char *caveat = report_tree_caveat(report);
 	if (caveat)
 		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
+	AUTO_FREE char *estimate = summary_estimate_note(report->profile, report_uses_tree(report));
+	if (estimate)
+		terminal_add_paragraph(terminal, out, "", "", 0, estimate);
 	if (layout->number_widths[IN_CALLS])
 		terminal_add_paragraph(
 			terminal, out, "", "", 0,

@@ -18,9 +18,14 @@ const struct tree *show_tree(struct show *show)
 	return &show->tree;
 }
 
-const char *show_tree_caveat(const struct show *show)
+void show_put_tree_caveats(const struct show *show, size_t row)
 {
-	return show->wrappers.is_left_out ? WRAPPERS_CAVEAT : summary_tree_caveat(show->profile) ?: "";
+	AUTO_FREE char *error = summary_tree_error(show->profile);
+	AUTO_BUFFER struct buffer line = { 0 };
+	if (error)
+		buffer_format(&line, "The tree is %.*s. ", (int)strcspn(error, ";"), error);
+	buffer_add_text(&line, show->wrappers.is_left_out ? WRAPPERS_CAVEAT : summary_tree_caveat(show->profile) ?: "");
+	screen_put(row, 0, SIZE_MAX, STYLE_DIM, buffer_text(&line));
 }
 
 size_t scroller_fit(struct scroller *scroller, size_t count, struct area area)

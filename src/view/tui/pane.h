@@ -23,8 +23,8 @@ struct show {
 	struct buffer status; // a line about the cursor, set while drawing
 };
 
-// What the trees and the flame graph leave out, or "".
-const char *show_tree_caveat(const struct show *show);
+// Says in this row how far the trees and the flame graph may be off, and what they leave out.
+void show_put_tree_caveats(const struct show *show, size_t row);
 
 // The rows of the screen that a view has.
 struct area {

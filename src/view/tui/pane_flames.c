@@ -96,7 +96,7 @@ static void draw_name(size_t row, const struct flame_box *box, enum style style,
 static void draw(struct show *show, void *state, struct area area)
 {
 	struct flames *f = state;
-	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, show_tree_caveat(show));
+	show_put_tree_caveats(show, area.top);
 	f->area = (struct area){ area.top + 1, area.height - 1 };
 	if (!f->branches.tree)
 		start(f, show, false);

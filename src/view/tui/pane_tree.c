@@ -97,7 +97,7 @@ static void draw(struct show *show, struct outline *o, struct area area, bool is
 			open_hot_path(o, 0);
 		go_to(o, 0);
 	}
-	screen_put(area.top, 0, SIZE_MAX, STYLE_DIM, show_tree_caveat(show));
+	show_put_tree_caveats(show, area.top);
 	size_t calls_width = is_inverted ? 0 : show_calls_width(show);
 	struct pen pen = pen_at(area.top + 1, false);
 	pen_number(&pen, SHARE_COLUMNS, STYLE_BOLD, "Total");
