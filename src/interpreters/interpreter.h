@@ -11,7 +11,7 @@
 
 // What a probe has read, in a layout of the interpreter's own.
 struct findings {
-	uint64_t words[32];
+	uint64_t words[64];
 };
 
 // A module of the recording for frames that no binary holds.

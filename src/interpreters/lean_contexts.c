@@ -13,7 +13,8 @@ enum {
 	BATCH = 8,
 	MAX_CANDIDATES = 256,
 	MAX_SCANNED_BYTES = 4 << 20,
-	BYTES_AFTER_FIRST = 512, // of the stack, once there is a context
+	BYTES_AFTER_FIRST = 512, // of the stack, once there is a context that is not in doubt
+	CXX_FRAME_SIZE = 1024,	 // few are larger
 	MAX_FRAME_SIZE = 4096,
 	SEEN_SLOTS = 1024,
 	MAX_SYNTAX_READS = 96,
@@ -122,7 +123,9 @@ struct scan {
 	pid_t tid;
 	struct lean_contexts *out;
 	uint64_t batch[BATCH];
+	bool is_in_doubt[BATCH];
 	size_t batch_count, candidates;
+	bool has_likely_context;
 	// What the latest context held, as the next one mostly holds the same.
 	struct head head;
 	uint64_t source, source_size, syntax;
@@ -211,8 +214,11 @@ static void examine_batch(struct scan *scan)
 {
 	struct head heads[BATCH];
 	process_read_each(scan->tid, scan->batch, scan->batch_count, heads, sizeof(*heads));
-	for (size_t i = 0; i < scan->batch_count && scan->out->count < MAX_LEAN_CONTEXTS; i++)
+	for (size_t i = 0; i < scan->batch_count && scan->out->count < MAX_LEAN_CONTEXTS; i++) {
+		size_t before = scan->out->count;
 		examine(scan, scan->batch[i], &heads[i]);
+		scan->has_likely_context |= scan->out->count > before && !scan->is_in_doubt[i];
+	}
 	scan->candidates += scan->batch_count;
 	scan->batch_count = 0;
 }
@@ -233,6 +239,20 @@ static bool count_sighting(struct scan *scan, uint64_t word)
 	return before + 1 == SIGHTINGS;
 }
 
+// A frame of C++ leaves much of its room unwritten. Return addresses and contexts of earlier proofs
+// show through there, and look like frames of Lean. So a word that may lie in one is in doubt: it
+// does not end the search, and such words get only half of the reads and of the results.
+static void consider(struct scan *scan, uint64_t word, bool is_in_doubt)
+{
+	if (is_in_doubt &&
+	    (scan->candidates >= MAX_CANDIDATES / 2 || scan->out->count >= MAX_LEAN_CONTEXTS / 2))
+		return;
+	if (!count_sighting(scan, word))
+		return;
+	scan->is_in_doubt[scan->batch_count] = is_in_doubt;
+	scan->batch[scan->batch_count++] = word;
+}
+
 void lean_contexts_find(const struct lean_code *code, uint64_t bias,
 			const struct probed_thread *thread, struct lean_contexts *out)
 {
@@ -246,21 +266,23 @@ void lean_contexts_find(const struct lean_code *code, uint64_t bias,
 	// The frames of the kernel and the interpreter can fill megabytes, and hold no context. A
 	// return address tells whose frame follows.
 	bool is_in_lean = false;
+	uint64_t doubt_end = 0;
 	uint64_t word = thread->registers->value[arch->dwarf_pc];
 	for (uint64_t at = sp; at < end; at += sizeof(word)) {
 		uint64_t offset = (word & mask) - bias - code->start;
 		bool is_on_stack = word - sp <= at - sp + MAX_FRAME_SIZE;
-		if (offset < code->size)
+		if (offset < code->size) {
 			is_in_lean =
 				code->is_exported[offset / STRETCH / 8] >> offset / STRETCH % 8 & 1;
-		else if (is_in_lean && lean_is_pointer(word) && !is_on_stack &&
-			 count_sighting(&scan, word))
-			scan.batch[scan.batch_count++] = word;
+			doubt_end = is_in_lean ? doubt_end : at + CXX_FRAME_SIZE;
+		} else if (is_in_lean && lean_is_pointer(word) && !is_on_stack) {
+			consider(&scan, word, at < doubt_end);
+		}
 		if (scan.batch_count == BATCH) {
 			examine_batch(&scan);
 			if (out->count == MAX_LEAN_CONTEXTS || scan.candidates == MAX_CANDIDATES)
 				return;
-			end = out->count ? MIN(end, at + BYTES_AFTER_FIRST) : end;
+			end = scan.has_likely_context ? MIN(end, at + BYTES_AFTER_FIRST) : end;
 		}
 		if (!stack_memory_read(thread->stack, at, &word))
 			break;

@@ -22,7 +22,7 @@ struct lean_context {
 	uint32_t source_size, position;
 };
 
-enum { MAX_LEAN_CONTEXTS = 4 };
+enum { MAX_LEAN_CONTEXTS = 12 };
 
 struct lean_contexts {
 	size_t count;

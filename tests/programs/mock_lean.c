@@ -130,10 +130,22 @@ KEEP void l_with_stale_words(void)
 	sink++;
 }
 
+// A frame of C++, in which what earlier frames of Lean held still shows.
+KEEP static void with_stale_frames(void)
+{
+	void *volatile words[120] = { (char *)l_work + 1 };
+	for (size_t i = 0; i < 64; i++)
+		words[1 + i] = i % 16 ? &objects[100 + i % 16] : decoy;
+	call(outer);
+	sink += words[0] != NULL;
+}
+
 KEEP void l_elaborate(struct object *in, int depth) // NOLINT(misc-no-recursion)
 {
 	if (depth)
 		l_elaborate(in, depth - 1);
+	else if (has("stale frames"))
+		with_stale_frames();
 	else
 		l_with_stale_words();
 	sink += in->tag;
@@ -141,7 +153,7 @@ KEEP void l_elaborate(struct object *in, int depth) // NOLINT(misc-no-recursion)
 
 KEEP void l_Lean_Elab_Command_elabCommandTopLevel(struct object *in)
 {
-	l_elaborate(in, 8);
+	l_elaborate(in, 32);
 	sink++;
 }
 
