@@ -145,7 +145,23 @@ theorem _Z3foov : (List.range 400).length = 400 := by decide +kernel
     assert "_Z3foov" in [row["name"] for row in rows_of(report, DECLARATIONS)]
 
 
-def test_phases_are_leans_own_and_outlast_hiding(sear):
+@pytest.mark.once
+@pytest.mark.timing
+def test_every_proof_that_runs_an_interpreted_tactic_has_its_row(sear, lean):
+    proofs = "".join(f"theorem t{n} : True := by slow; trivial\nexample : True := by slow; trivial\n" for n in range(4))
+    (sear.folder / "Tactic.lean").write_text("""import Lean.Elab.Tactic.Basic
+def fib : Nat → Nat | 0 => 0 | 1 => 1 | n + 2 => fib (n + 1) + fib n
+elab "slow" : tactic => do
+  if fib (← IO.rand 24 24) == 7 then throwError "never"
+""" + proofs)
+    sear.run("record", "--", "lean", "Tactic.lean", **lean)
+    report = sear.report("--by", "declaration", "--focus", "^fib$")
+    rows = [row for row in rows_of(report, DECLARATIONS) if row["name"] != "fib"]
+    assert sorted(row["line"] for row in rows) == list(range(5, 13)), STATISTICAL
+    assert sum(row["self"] for row in rows_of(report, DECLARATIONS)) >= 0.9 * report["total"], STATISTICAL
+
+
+def record_phases(sear):
     made = Recording()
 
     def at(symbol, module):
@@ -158,9 +174,33 @@ def test_phases_are_leans_own_and_outlast_hiding(sear):
     made.sample([main, at("initialize_Lake", program)], 2)
     made.sample([main, at("initialize_rtl", program)], 1)
     made.save(sear)
+
+
+def test_phases_are_leans_own_and_outlast_hiding(sear):
+    record_phases(sear)
     for flags in [[], ["--hide", "Lean|Lake"]]:
         assert {row["name"]: row["self"] for row in sear.report("--by", "declaration", *flags)["rows"]} == {
             "slow": 8, "[imports]": 4, "[start-up]": 2, "[no declaration]": 1}
+
+
+@pytest.mark.parametrize("flags, total", [
+    (["--focus", r"\[imports\]"], 4), (["--focus", "[imports]"], 4), (["--ignore", r"\[imports\]"], 11),
+    (["--ignore", r"\[(imports|start-up)\]"], 9), (["--focus", "no declaration"], 1), (["--ignore", "decl"], 15),
+    (["--focus", "imports", "--hide", "Lean"], 4), (["--focus", "no declaration", "--hide", "slow"], 1)])
+def test_phases_are_selected_by_their_names(sear, flags, total):
+    record_phases(sear)
+    assert sear.report(*flags)["total"] == total
+
+
+def test_phases_stand_beside_declarations_in_trees_and_flame_graphs(sear):
+    record_phases(sear)
+    for flags in [[], ["--hide", "Lean|Lake"]]:
+        rows = sear.report("--tree", *flags)["rows"]
+        assert {row["name"]: row["total"] for row in rows if row["depth"] == 0} == {
+            "slow": 8, "[imports]": 4, "[start-up]": 2, "main": 1}
+    sear.run("export", "-o", "out.svg")
+    assert "[imports]" in (sear.folder / "out.svg").read_text()
+    assert sear.stacks()[("main", "l_Lean_importModules", "read")] == 4
 
 
 def frames_of_mock(sear):
@@ -183,6 +223,14 @@ def test_other_offsets_are_found_and_stale_words_are_not_believed(sear, build, n
              build("mock_lean.c", "-rdynamic", compiler=compiler), wrapper=no_perf if way == "no perf events" else ())
     assert frames_of_mock(sear) >= 0.9, STATISTICAL
     assert sear.report().row("Mock.inner")["module"] == INTERPRETED
+
+
+@pytest.mark.timing
+def test_stale_frames_inside_a_frame_of_cxx_do_not_end_the_search(sear, build):
+    sear.run("record", build("mock_lean.c", "-rdynamic"), "stale frames")
+    report = sear.report("--by", "declaration")
+    assert [row["name"] for row in rows_of(report, DECLARATIONS)] == ["busy"]
+    assert report.share("busy") >= 0.9, STATISTICAL
 
 
 @pytest.mark.timing

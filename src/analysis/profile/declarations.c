@@ -9,20 +9,25 @@ const char *const lean_phase_names[PHASE_COUNT] = {
 	[PHASE_EXIT] = PROCESS_EXIT_NAME,      [PHASE_UNSAMPLED] = UNSAMPLED_NAME,
 };
 
-bool recording_has_declarations(const struct recording *rec)
+static uint32_t declarations_module(const struct recording *rec)
 {
 	for (uint32_t id = 1; id < rec->modules.count; id++)
 		if (recording_module_is(rec, id, DECLARATIONS_MODULE))
-			return true;
-	return false;
+			return id;
+	return 0;
+}
+
+bool recording_has_declarations(const struct recording *rec)
+{
+	return declarations_module(rec);
 }
 
 // For each stack, the location of its declaration, or 0.
-static uint32_t *find_declarations(const struct recording *rec)
+static uint32_t *find_declarations(const struct recording *rec, const struct stack_node *nodes)
 {
 	uint32_t *of_stack = must_zalloc(rec->stacks.count, sizeof(*of_stack));
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
-		struct stack_node node = rec->stacks.items[id];
+		struct stack_node node = nodes[id];
 		bool is_declaration =
 			node.parent < STACK_END_COUNT &&
 			recording_module_is(rec, rec->locations.items[node.location].module,
@@ -86,11 +91,55 @@ static uint8_t *find_phases(const struct recording *rec)
 	return of_stack;
 }
 
+uint8_t *lean_phases_find(const struct recording *rec)
+{
+	if (!recording_has_declarations(rec))
+		return NULL;
+	AUTO_FREE uint32_t *declarations =
+		find_declarations(rec, rec->hiding.stacks ?: rec->stacks.items);
+	uint8_t *phases = find_phases(rec);
+	for (size_t id = 0; id < rec->stacks.count; id++)
+		phases[id] = declarations[id] ? PHASE_NONE : phases[id];
+	return phases;
+}
+
+// Of the others, one is a mixture, and two are frames already.
+static bool heads_stacks(enum lean_phase phase)
+{
+	return phase >= PHASE_START && phase <= PHASE_OUTPUT;
+}
+
+uint32_t lean_phase_frame(const struct recording *rec, enum lean_phase phase)
+{
+	uint32_t module = heads_stacks(phase) ? declarations_module(rec) : 0;
+	for (uint32_t id = rec->frames.count; module && id-- > 1;) {
+		const struct function *function =
+			&rec->functions.items[rec->frames.items[id].function];
+		if (function->module == module &&
+		    text_equal(recording_text(rec, function->name), lean_phase_names[phase]))
+			return id;
+	}
+	return 0;
+}
+
+void lean_phases_add_frames(struct recording *rec)
+{
+	uint32_t module = declarations_module(rec);
+	if (!module || lean_phase_frame(rec, PHASE_START))
+		return;
+	for (enum lean_phase phase = PHASE_START; heads_stacks(phase); phase++) {
+		text_id name = recording_intern(rec, lean_phase_names[phase]);
+		uint32_t function =
+			array_push(&rec->functions, (struct function){ module, name, name });
+		array_push(&rec->frames, (struct frame){ function });
+	}
+}
+
 void declaration_costs_add(const struct profile *profile, const struct labels *labels,
 			   struct label_cost *costs)
 {
 	const struct recording *rec = profile->rec;
-	AUTO_FREE uint32_t *declarations = find_declarations(rec);
+	AUTO_FREE uint32_t *declarations = find_declarations(rec, rec->stacks.items);
 	AUTO_FREE uint8_t *phases = find_phases(rec);
 	for (size_t id = 0; id < rec->stacks.count; id++) {
 		struct label_cost *cost =
@@ -104,7 +153,7 @@ void declaration_lines_take_self(const struct profile *profile, const struct lab
 				 struct label_cost *costs)
 {
 	const struct recording *rec = profile->rec;
-	AUTO_FREE uint32_t *declarations = find_declarations(rec);
+	AUTO_FREE uint32_t *declarations = find_declarations(rec, rec->stacks.items);
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
 		if (!declarations[id])
 			continue;

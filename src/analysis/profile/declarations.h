@@ -13,12 +13,20 @@ enum lean_phase {
 	PHASE_OUTPUT,
 	PHASE_EXIT,
 	PHASE_UNSAMPLED,
-	PHASE_COUNT
+	PHASE_COUNT,
+	PHASE_NONE = PHASE_COUNT // inside a declaration
 };
 
 extern const char *const lean_phase_names[PHASE_COUNT];
 
 bool recording_has_declarations(const struct recording *rec);
+// For each stack, its enum lean_phase, whatever is hidden. NULL if there are no declarations.
+uint8_t *lean_phases_find(const struct recording *rec);
+// Gives a loaded recording with declarations a frame for each phase that heads stacks in a tree.
+// No stack has them. Only the first call has an effect.
+void lean_phases_add_frames(struct recording *rec);
+// That frame, or 0.
+uint32_t lean_phase_frame(const struct recording *rec, enum lean_phase phase);
 // Adds to the costs of labels by declaration, which have those of the phases last.
 void declaration_costs_add(const struct profile *profile, const struct labels *labels,
 			   struct label_cost *costs);

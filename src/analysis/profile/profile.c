@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/profile/declarations.h"
 #include "analysis/profile/hiding.h"
 #include "analysis/profile/selection.h"
 #include "base/text.h"
@@ -144,6 +145,7 @@ struct error *profile_load(const struct recording_file *file, const struct filte
 	struct error *err = prepare(file, filter) ?: hide_frames(file->rec, filter);
 	if (err)
 		return err;
+	lean_phases_add_frames(file->rec);
 	AUTO(profile_drop) struct profile *profile = NEW(struct profile);
 	*profile = (struct profile){ file, rec, kind_of(rec), *filter, .has_time = has_time(rec) };
 	err = find_metric(file, filter->metric, &profile->metric, &profile->metric_name);

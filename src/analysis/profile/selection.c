@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/profile/declarations.h"
 #include "analysis/profile/labels.h"
 #include "base/text.h"
 #include "recording/process_files.h"
@@ -110,13 +111,38 @@ static bool names_stack_end(const char *pattern, const regex_t *compiled, uint32
 	       pattern_matches(compiled, is_inferred ? "[inferred stack]" : "[cut stack]");
 }
 
+// Likewise for what Lean does outside declarations.
+static void match_phases(const struct recording *rec, const char *pattern, const regex_t *compiled,
+			 bool *stacks)
+{
+	bool is_named[PHASE_NONE + 1] = { 0 };
+	for (size_t i = 0; i < PHASE_COUNT; i++) {
+		const char *name = lean_phase_names[i];
+		is_named[i] = memmem(pattern, strlen(pattern), name + 1, strlen(name) - 2) &&
+			      pattern_matches(compiled, name);
+	}
+	AUTO_FREE uint8_t *phases = lean_phases_find(rec);
+	for (size_t i = 0; phases && i < rec->stacks.count; i++)
+		stacks[i] |= is_named[phases[i]];
+}
+
+// Pasted from a table, such a name would be a set of letters, which nearly every function has.
+static bool is_bracketed_row(const char *pattern)
+{
+	for (size_t i = 0; i < PHASE_COUNT; i++)
+		if (text_equal(pattern, lean_phase_names[i]))
+			return true;
+	return text_equal(pattern, "[inferred stack]") || text_equal(pattern, "[cut stack]");
+}
+
 static struct error *narrow_stacks(const struct recording *rec, const char *pattern,
 				   bool keep_matches, struct selection *selection)
 {
 	if (!pattern)
 		return NULL;
+	AUTO_FREE char *escaped = is_bracketed_row(pattern) ? string_format("\\%s", pattern) : NULL;
 	regex_t compiled;
-	struct error *err = pattern_compile(pattern, &compiled);
+	struct error *err = pattern_compile(escaped ?: pattern, &compiled);
 	if (err)
 		return err;
 	AUTO_FREE bool *functions = must_zalloc(rec->functions.count, sizeof(bool));
@@ -126,7 +152,6 @@ static struct error *narrow_stacks(const struct recording *rec, const char *patt
 	bool *stacks = must_zalloc(rec->stacks.count, sizeof(bool));
 	for (uint32_t end = 0; end < STACK_END_COUNT; end++)
 		stacks[end] = stack_end_has_label(end) && names_stack_end(pattern, &compiled, end);
-	regfree(&compiled);
 	AUTO_FREE bool *frames = must_zalloc(rec->frames.count, sizeof(bool));
 	for (size_t i = 1; i < rec->frames.count; i++)
 		frames[i] = functions[rec->frames.items[i].function] ||
@@ -135,6 +160,8 @@ static struct error *narrow_stacks(const struct recording *rec, const char *patt
 	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
 	for (size_t i = STACK_END_COUNT; i < rec->stacks.count; i++)
 		stacks[i] = stacks[nodes[i].parent] || frames[location_frames[nodes[i].location]];
+	match_phases(rec, pattern, &compiled, stacks);
+	regfree(&compiled);
 	for (size_t i = 0; i < rec->stacks.count; i++)
 		stacks[i] =
 			stacks[i] == keep_matches && (!selection->stacks || selection->stacks[i]);

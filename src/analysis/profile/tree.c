@@ -1,5 +1,6 @@
 #include "analysis/profile/tree.h"
 
+#include "analysis/profile/declarations.h"
 #include "analysis/profile/metrics.h"
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t label)
@@ -57,8 +58,49 @@ void tree_finish(struct tree *tree)
 	}
 }
 
+// The copy of a node's path that has `head` as its outermost call.
+static uint32_t copy_under(struct tree *tree, struct map *copies, uint32_t head, uint32_t node)
+{
+	AUTO_ARRAY ARRAY(uint32_t) path = { 0 };
+	uint32_t copy = 0;
+	for (; !(copy = map_get(copies, map_pair(head, node)));
+	     node = tree->nodes.items[node].parent) {
+		uint32_t label = tree->nodes.items[node].label;
+		if (!node || label == LABEL_INFERRED || label == LABEL_CUT)
+			break;
+		array_push(&path, node);
+	}
+	copy = copy ?: tree_child(tree, node, head);
+	while (path.count) {
+		node = path.items[--path.count];
+		copy = tree_child(tree, copy, tree->nodes.items[node].label);
+		tree->nodes.items[copy].recursive = tree->nodes.items[node].recursive;
+		*map_slot(copies, map_pair(head, node)) = copy;
+	}
+	return copy;
+}
+
+// What Lean does outside declarations then stands beside them, under the name of its phase.
+static void move_under_phases(const struct recording *rec, const struct labels *labels,
+			      struct tree *tree, uint32_t *node_of_stack)
+{
+	AUTO_FREE uint8_t *phases = lean_phases_find(rec);
+	if (!phases)
+		return;
+	uint32_t frames[PHASE_NONE + 1] = { 0 };
+	for (enum lean_phase phase = 0; phase < PHASE_COUNT; phase++)
+		frames[phase] = lean_phase_frame(rec, phase);
+	AUTO(map_release) struct map copies = { 0 };
+	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++)
+		if (frames[phases[id]])
+			node_of_stack[id] =
+				copy_under(tree, &copies, labels->of_frame[frames[phases[id]]],
+					   node_of_stack[id]);
+}
+
 static void build(const struct profile *profile, const struct labels *labels, bool merge_recursion,
-		  const bool *is_left_out, struct tree *out, uint32_t **node_of_stack)
+		  bool shows_phases, const bool *is_left_out, struct tree *out,
+		  uint32_t **node_of_stack)
 {
 	const struct recording *rec = profile->rec;
 	*out = (struct tree){ 0 };
@@ -93,6 +135,8 @@ static void build(const struct profile *profile, const struct labels *labels, bo
 		}
 		nodes[id] = node;
 	}
+	if (shows_phases)
+		move_under_phases(rec, labels, out, nodes);
 	for (size_t id = 0; id < rec->stacks.count; id++) {
 		if (id < STACK_END_COUNT && profile->stack_costs[id])
 			nodes[id] = tree_child(out, nodes[id], 0);
@@ -106,13 +150,19 @@ static void build(const struct profile *profile, const struct labels *labels, bo
 void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
 		   struct tree *out, uint32_t **node_of_stack)
 {
-	build(profile, labels, merge_recursion, NULL, out, node_of_stack);
+	build(profile, labels, merge_recursion, false, NULL, out, node_of_stack);
+}
+
+void tree_with_phases(const struct profile *profile, const struct labels *labels, struct tree *out,
+		      uint32_t **node_of_stack)
+{
+	build(profile, labels, true, true, NULL, out, node_of_stack);
 }
 
 void tree_without_wrappers(const struct profile *profile, const struct labels *labels,
 			   const struct wrappers *wrappers, struct tree *out)
 {
-	build(profile, labels, true, wrappers->is_left_out, out, NULL);
+	build(profile, labels, true, true, wrappers->is_left_out, out, NULL);
 }
 
 void tree_of_self_costs(const struct profile *profile, const struct labels *labels,

@@ -27,7 +27,11 @@ static inline uint64_t tree_calls(const struct tree *tree, uint32_t node)
 void tree_top_down(const struct profile *profile, const struct labels *labels, bool merge_recursion,
 		   struct tree *out, uint32_t **node_of_stack);
 
-// The tree that people read: recursion is merged, and a wrapper's own cost goes to its caller. A
+// The same with recursion merged, and with Lean's phases as roots beside its declarations.
+void tree_with_phases(const struct profile *profile, const struct labels *labels, struct tree *out,
+		      uint32_t **node_of_stack);
+
+// The tree that people read: that with phases, in which a wrapper's own cost goes to its caller. A
 // wrapper without a caller stays.
 void tree_without_wrappers(const struct profile *profile, const struct labels *labels,
 			   const struct wrappers *wrappers, struct tree *out);

@@ -90,8 +90,8 @@ static struct error *add_tree(const struct page *page, struct page_events *event
 	AUTO_FREE uint32_t *node_of_stack = NULL;
 	AUTO_FREE uint32_t *of_frame = tell_inlined_apart(page->profile->rec, page->labels);
 	AUTO_ARRAY struct node_order order = { 0 };
-	tree_top_down(page->profile, &(struct labels){ .of_frame = of_frame }, true, &tree,
-		      &node_of_stack);
+	tree_with_phases(page->profile, &(struct labels){ .of_frame = of_frame }, &tree,
+			 &node_of_stack);
 	packed_order_nodes(&tree, &order);
 	add_shape(page, &tree, &order, out);
 	if (!page->profile->has_time) {
