@@ -259,12 +259,14 @@ def test_declarations_lead_to_their_function(sear, drive):
     simp = made.location((made.function(app, "simp"), 0))
     for name, line, cost in [("easy", 3, 10), ("hard", 8, 70)]:
         made.sample([made.location((made.function(module, name, "/src/A.lean", line), line + 1)), simp], cost)
-    made.sample([simp], 20)
+    made.sample([simp], 5)
+    made.sample([simp, made.location((made.function(app, "load", symbol="l_Lean_importModules"), 0))], 15)
     made.save(sear)
     sear.run("export", "-o", "out.html")
     start, chosen = drive("button=hard")
     assert [(row[2], row[0], row[0], row[1]) for row in start["declarations"]] == expected(sear.report("--by", "declaration"))
     assert start["declarations"][0][3] == "A.lean:8" and [row[2:4] for row in start["lines"]] == [["70", "A.lean:9"], ["10", "A.lean:4"]]
+    assert (1, "[imports]", 15) in boxes(start) and ("[imports]", "0.0%", "15.0%", "0") in table(start)
     assert chosen["chosen"] == "hard" and chosen["own-lines"] == [["0", "70", "A.lean:9 "]]
 
 

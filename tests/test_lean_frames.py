@@ -183,6 +183,19 @@ def test_phases_are_leans_own_and_outlast_hiding(sear):
             "slow": 8, "[imports]": 4, "[start-up]": 2, "[no declaration]": 1}
 
 
+def test_writing_is_leans_output_only_where_its_front_end_does_it(sear):
+    made = Recording()
+    program, declarations = made.add("MODS", path="/bin/lean"), made.add("MODS", path=DECLARATIONS)
+    for module, symbols, cost in [
+            (declarations, ["slow"], 8), (program, ["l_Lean_Elab_runFrontend", "l_IO_FS_writeFile", "write"], 4),
+            (program, ["l_Lean_Elab_runFrontend", "l_Lean_Server_instToJsonIlean_toJson"], 2),
+            (program, ["l_main", "l_IO_FS_writeFile"], 1)]:
+        made.sample([made.location((made.function(module, name, symbol=name), 0)) for name in symbols], cost)
+    made.save(sear)
+    assert {row["name"]: row["self"] for row in sear.report("--by", "declaration")["rows"]} == {
+        "slow": 8, "[output files]": 6, "[no declaration]": 1}
+
+
 @pytest.mark.parametrize("flags, total", [
     (["--focus", r"\[imports\]"], 4), (["--focus", "[imports]"], 4), (["--ignore", r"\[imports\]"], 11),
     (["--ignore", r"\[(imports|start-up)\]"], 9), (["--focus", "no declaration"], 1), (["--ignore", "decl"], 15),

@@ -52,6 +52,7 @@ static enum lean_phase phase_of_symbol(const char *symbol)
 		{ "runtime_initialize_", PHASE_START },
 		{ "meta_initialize_", PHASE_START },
 		{ "lean_initialize", PHASE_START },
+		{ "l_Lean_Parser_parseHeader", PHASE_IMPORTS },
 		{ "l_Lean_Elab_processHeader", PHASE_IMPORTS },
 		{ "l_Lean_importModules", PHASE_IMPORTS },
 		{ "l_Lean_finalizeImport", PHASE_IMPORTS },
@@ -62,6 +63,10 @@ static enum lean_phase phase_of_symbol(const char *symbol)
 		{ "l_Lean_IR_emitC", PHASE_OUTPUT },
 		{ "l_Lean_Compiler_LCNF_emitC", PHASE_OUTPUT },
 		{ "l_Lean_Server_findModuleRefs", PHASE_OUTPUT },
+		{ "l_Lean_Server_ModuleRefs_toLspModuleRefs", PHASE_OUTPUT },
+		{ "l_Lean_Server_instToJsonIlean", PHASE_OUTPUT },
+		{ "l___private_Lean_Elab_Frontend_0__Lean_Elab_collectCommandLints", PHASE_OUTPUT },
+		{ "l_Lean_Linter_recordLints", PHASE_OUTPUT },
 		{ PROCESS_EXIT_NAME, PHASE_EXIT },
 		{ UNSAMPLED_NAME, PHASE_UNSAMPLED },
 	};
@@ -69,6 +74,16 @@ static enum lean_phase phase_of_symbol(const char *symbol)
 		if (text_starts_with(symbol, starts[i].prefix))
 			return starts[i].phase;
 	return PHASE_OTHER;
+}
+
+// Any program may write JSON or a file. It is Lean's output only if the front end itself does.
+static bool writes_for_front_end(const struct recording *rec, uint32_t caller, uint32_t callee)
+{
+	const char *symbol = recording_text(rec, rec->functions.items[callee].symbol);
+	return text_starts_with(recording_text(rec, rec->functions.items[caller].symbol),
+				"l_Lean_Elab_runFrontend") &&
+	       (strstr(symbol, "Lean_Json_compress") ||
+		text_starts_with(symbol, "l_IO_FS_writeFile"));
 }
 
 // For each stack, the phase of its outermost frame that has one.
@@ -82,11 +97,16 @@ static uint8_t *find_phases(const struct recording *rec)
 	const struct stack_node *nodes = rec->hiding.stacks ?: rec->stacks.items;
 	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
 	uint8_t *of_stack = must_zalloc(rec->stacks.count, 1);
+	AUTO_FREE uint32_t *functions = must_zalloc(rec->stacks.count, sizeof(*functions));
 	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++) {
 		const struct frame *frame = &rec->frames.items[location_frames[nodes[id].location]];
 		while (frame->inlined_into)
 			frame = &rec->frames.items[frame->inlined_into];
+		functions[id] = frame->function;
 		of_stack[id] = of_stack[nodes[id].parent] ?: of_function[frame->function];
+		if (!of_stack[id] &&
+		    writes_for_front_end(rec, functions[nodes[id].parent], functions[id]))
+			of_stack[id] = PHASE_OUTPUT;
 	}
 	return of_stack;
 }
@@ -109,7 +129,7 @@ static bool heads_stacks(enum lean_phase phase)
 	return phase >= PHASE_START && phase <= PHASE_OUTPUT;
 }
 
-uint32_t lean_phase_frame(const struct recording *rec, enum lean_phase phase)
+static uint32_t frame_of_phase(const struct recording *rec, enum lean_phase phase)
 {
 	uint32_t module = heads_stacks(phase) ? declarations_module(rec) : 0;
 	for (uint32_t id = rec->frames.count; module && id-- > 1;) {
@@ -125,7 +145,7 @@ uint32_t lean_phase_frame(const struct recording *rec, enum lean_phase phase)
 void lean_phases_add_frames(struct recording *rec)
 {
 	uint32_t module = declarations_module(rec);
-	if (!module || lean_phase_frame(rec, PHASE_START))
+	if (!module || frame_of_phase(rec, PHASE_START))
 		return;
 	for (enum lean_phase phase = PHASE_START; heads_stacks(phase); phase++) {
 		text_id name = recording_intern(rec, lean_phase_names[phase]);
@@ -133,6 +153,29 @@ void lean_phases_add_frames(struct recording *rec)
 			array_push(&rec->functions, (struct function){ module, name, name });
 		array_push(&rec->frames, (struct frame){ function });
 	}
+}
+
+uint32_t *lean_phase_frames_find(const struct recording *rec)
+{
+	AUTO_FREE uint8_t *phases = lean_phases_find(rec);
+	if (!phases)
+		return NULL;
+	uint32_t of_phase[PHASE_NONE + 1] = { 0 };
+	for (enum lean_phase phase = 0; phase < PHASE_COUNT; phase++)
+		of_phase[phase] = frame_of_phase(rec, phase);
+	uint32_t *of_stack = must_zalloc(rec->stacks.count, sizeof(*of_stack));
+	for (size_t id = 0; id < rec->stacks.count; id++)
+		of_stack[id] = of_phase[phases[id]];
+	return of_stack;
+}
+
+void lean_phases_add_totals(const struct profile *profile, const struct labels *labels,
+			    struct label_cost *costs)
+{
+	AUTO_FREE uint32_t *frames = lean_phase_frames_find(profile->rec);
+	for (size_t id = 0; frames && id < profile->rec->stacks.count; id++)
+		if (frames[id])
+			costs[labels->of_frame[frames[id]]].total += profile->stack_costs[id];
 }
 
 void declaration_costs_add(const struct profile *profile, const struct labels *labels,

@@ -25,8 +25,11 @@ uint8_t *lean_phases_find(const struct recording *rec);
 // Gives a loaded recording with declarations a frame for each phase that heads stacks in a tree.
 // No stack has them. Only the first call has an effect.
 void lean_phases_add_frames(struct recording *rec);
-// That frame, or 0.
-uint32_t lean_phase_frame(const struct recording *rec, enum lean_phase phase);
+// For each stack, that frame or 0. NULL if there are no declarations.
+uint32_t *lean_phase_frames_find(const struct recording *rec);
+// Gives the labels of those frames their totals, for a view that shows them beside functions.
+void lean_phases_add_totals(const struct profile *profile, const struct labels *labels,
+			    struct label_cost *costs);
 // Adds to the costs of labels by declaration, which have those of the phases last.
 void declaration_costs_add(const struct profile *profile, const struct labels *labels,
 			   struct label_cost *costs);

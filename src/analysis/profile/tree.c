@@ -84,18 +84,12 @@ static uint32_t copy_under(struct tree *tree, struct map *copies, uint32_t head,
 static void move_under_phases(const struct recording *rec, const struct labels *labels,
 			      struct tree *tree, uint32_t *node_of_stack)
 {
-	AUTO_FREE uint8_t *phases = lean_phases_find(rec);
-	if (!phases)
-		return;
-	uint32_t frames[PHASE_NONE + 1] = { 0 };
-	for (enum lean_phase phase = 0; phase < PHASE_COUNT; phase++)
-		frames[phase] = lean_phase_frame(rec, phase);
+	AUTO_FREE uint32_t *frames = lean_phase_frames_find(rec);
 	AUTO(map_release) struct map copies = { 0 };
-	for (size_t id = STACK_END_COUNT; id < rec->stacks.count; id++)
-		if (frames[phases[id]])
-			node_of_stack[id] =
-				copy_under(tree, &copies, labels->of_frame[frames[phases[id]]],
-					   node_of_stack[id]);
+	for (size_t id = STACK_END_COUNT; frames && id < rec->stacks.count; id++)
+		if (frames[id])
+			node_of_stack[id] = copy_under(tree, &copies, labels->of_frame[frames[id]],
+						       node_of_stack[id]);
 }
 
 static void build(const struct profile *profile, const struct labels *labels, bool merge_recursion,

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "analysis/profile/call_graph.h"
+#include "analysis/profile/declarations.h"
 #include "base/text.h"
 #include "export/html/html_calls.h"
 
@@ -10,9 +11,13 @@ static void add_function_costs(const struct page *page, struct buffer *out)
 {
 	size_t count = page->labels->list.count;
 	const struct diff *diff = page->diff;
-	const struct label_cost *costs = page->costs;
+	AUTO_FREE struct label_cost *costs =
+		memcpy(must_zalloc(count, sizeof(*costs)), page->costs, count * sizeof(*costs));
 	AUTO_FREE struct label_cost *old =
 		diff ? label_costs_make(diff->profiles[OLD], &diff->matching.labels[OLD]) : NULL;
+	lean_phases_add_totals(page->profile, page->labels, costs);
+	if (old)
+		lean_phases_add_totals(diff->profiles[OLD], &diff->matching.labels[OLD], old);
 	for (size_t i = 0; i < count; i++)
 		page->code->is_function_used[i] |= costs[i].total || (old && old[i].total);
 	PACK_COLUMN(out, "self", count, diff ? diff_scaled(diff, costs[i].self) : costs[i].self);
