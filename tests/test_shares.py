@@ -42,6 +42,7 @@ def test_a_gap_in_the_work_of_a_few_threads_is_lost_and_inflates_no_share(sear, 
     report = sear.report()
     assert report["lost"] > 300 and report["run"]["overflowed"] == 0, STATISTICAL
     assert report.share("big_frame") == pytest.approx(0.5, abs=0.04), STATISTICAL
+    assert report.says("in this run: lost samples") and not report.says("set-uid"), STATISTICAL
     assert report.row(UNSAMPLED)["self"] == report["run"]["unsampled"] == pytest.approx(report["lost"], rel=0.15), STATISTICAL
 
 
@@ -56,6 +57,7 @@ def test_time_without_samples_is_a_row_in_every_view(sear, shapes):
     assert report.share("flat") == pytest.approx(0.25, abs=0.04), STATISTICAL
     rest = report.row(UNSAMPLED)["self"]
     assert sear.stacks()[(UNSAMPLED,)] == rest == sear.report("--by", "thread").row(UNSAMPLED)["self"]
+    assert report.says("set-uid") and not report.says("very short")
     assert report.says("The samples cover 2") and sum(report["stacks"].values()) == report["total"]
     head = sear.run("report").stdout
     assert "% not sampled (0.0% lost)" in head and "3 threads in 3 processes" in head

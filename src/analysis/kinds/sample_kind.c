@@ -228,7 +228,7 @@ static void note_sample_count(const struct profile *profile, struct string_list 
 			out,
 			string_format(
 				"The samples cover %s of the CPU time, and the row " UNSAMPLED_NAME
-				" has the rest, such as that of very short processes and of programs that sear may not sample.",
+				" has the rest.",
 				percent_of(sampled_total(profile), total).text));
 
 	// Some recordings have no [not sampled] row, so also compare the samples with the CPU time.

@@ -20,6 +20,7 @@ struct sampler {
 	struct tasks tasks;
 	struct samples samples;
 	struct cpu_times used_before, used_at_end; // of the recording
+	uint64_t stolen_before_ns;
 	uint64_t deadline_ns, end_ns;
 
 	// With perf events. `stops` serves --stacks exact, and `deep` the other modes.

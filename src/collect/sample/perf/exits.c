@@ -45,6 +45,7 @@ static void write_periods(struct exits *exits, struct samples *samples, uint32_t
 	writer_row_changed(tasks->writer, TABLE_PROCESSES, thread->process);
 	writer_add_event(tasks->writer, STREAM_SAMPLES,
 			 (uint64_t[]){ time_ns, row, stack, periods });
+	exits->written += periods;
 	samples->written += periods;
 	samples->in_kernel += periods;
 }

@@ -16,6 +16,7 @@ struct exiting_process {
 struct exits {
 	ARRAY(struct exiting_process) exiting;
 	uint64_t owed_ns; // less than a period
+	uint64_t written; // periods
 	uint32_t module;
 };
 

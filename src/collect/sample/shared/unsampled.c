@@ -77,11 +77,11 @@ void unsampled_add(struct samples *samples, uint32_t thread, uint64_t time_ns, u
 
 // Nobody knows in which thread or when that time was spent, so it has a thread of its own, and is
 // spread evenly over the run.
-void unsampled_add_rest(struct samples *samples, struct cpu_times used, uint64_t end_ns)
+uint64_t unsampled_add_rest(struct samples *samples, struct cpu_times used, uint64_t end_ns)
 {
 	uint64_t periods = missing_periods(samples, used);
 	if (!periods)
-		return;
+		return 0;
 	struct recording *rec = samples->tasks->rec;
 	text_id name = recording_intern(rec, UNSAMPLED_NAME);
 	uint64_t wall_ns = tasks_since_start(samples->tasks, end_ns);
@@ -93,6 +93,7 @@ void unsampled_add_rest(struct samples *samples, struct cpu_times used, uint64_t
 	uint64_t pieces = MIN(periods, (uint64_t)MAX_PIECES);
 	for (uint64_t i = 0; i < pieces; i++)
 		unsampled_add(samples, thread, wall_ns / pieces * i, (periods + i) / pieces);
+	return periods;
 }
 
 void unsampled_name(const struct samples *samples, struct jit_symbols *by_module)

@@ -15,7 +15,7 @@ struct cpu_times subject_cpu_times(struct subject subject, const struct tasks *t
 // For time of which the thread and the moment are known.
 void unsampled_add(struct samples *samples, uint32_t thread, uint64_t time_ns, uint64_t periods);
 // Adds what all samples together fall short of `used`, unless the kernel's accounting can err by
-// that much.
-void unsampled_add_rest(struct samples *samples, struct cpu_times used, uint64_t end_ns);
+// that much. Returns the number of periods added.
+uint64_t unsampled_add_rest(struct samples *samples, struct cpu_times used, uint64_t end_ns);
 // Names the frame in an array that has an entry for each module.
 void unsampled_name(const struct samples *samples, struct jit_symbols *by_module);
