@@ -72,24 +72,21 @@ static bool is_import_of_command(const struct recording *rec, const struct recor
 }
 
 // Most formats of other tools hold no command, and the name of the file stands for it.
-static bool knows_command(const struct recording *rec)
+static bool knows_command(const struct recording *rec, const struct words *words)
 {
-	size_t position = 0;
-	return recording_next_fact(rec, FACT_ARGUMENT, &position) &&
-	       (!recording_fact(rec, FACT_IMPORTED) ||
-		recording_next_fact(rec, FACT_ARGUMENT, &position));
+	return words->count > 1 || (words->count && !recording_fact(rec, FACT_IMPORTED));
 }
 
 void gate_warn_of_commands(const struct profile *const profiles[SIDES],
 			   struct string_list *warnings)
 {
 	const struct recording *recs[SIDES] = { profiles[OLD]->rec, profiles[NEW]->rec };
-	if (!knows_command(recs[OLD]) || !knows_command(recs[NEW]) ||
+	AUTO_ARRAY struct words old = words_of(recs[OLD]);
+	AUTO_ARRAY struct words new = words_of(recs[NEW]);
+	if (!knows_command(recs[OLD], &old) || !knows_command(recs[NEW], &new) ||
 	    is_import_of_command(recs[OLD], recs[NEW]) ||
 	    is_import_of_command(recs[NEW], recs[OLD]))
 		return;
-	AUTO_ARRAY struct words old = words_of(recs[OLD]);
-	AUTO_ARRAY struct words new = words_of(recs[NEW]);
 	size_t shorter = MIN(old.count, new.count);
 	// The words that both begin and end with are left out. So is a program that only lies in
 	// another folder, as two builds do, unless nothing else differs.
