@@ -43,7 +43,7 @@ def test_filters_see_hidden_frames(known):
     ["query", "select name from functions where total > 0"]], ids=" ".join)
 def test_every_reader_hides(known, words):
     assert "parse" in known.run(*words).stdout
-    assert not re.search(r"(?<!--hide )(?<!JSON\.)parse\b|peek", known.run(*words, "--hide", "parse", "--no-inline").stdout)
+    assert not re.search(r"(?<!--hide )parse\b|peek", known.run(*words, "--hide", "parse", "--no-inline").stdout)
 
 
 @pytest.mark.once

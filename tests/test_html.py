@@ -14,6 +14,8 @@ from served import serving
 from test_annotate import save_hot
 from traced import instrumented, memory, single_calls
 
+FIXTURES = ROOT / "tests" / "fixtures"
+
 
 @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.once) for name in browsers.BROWSERS])
 def drive(request, sear):
@@ -242,6 +244,18 @@ def test_a_diff_has_true_widths_and_no_alarm_for_noise(sear, drive):
     assert found["matched"] == "39.9% of old, 19.9% of new match" == drive("searchSvg=kept", file="out.svg")[1]["status"][8:]
 
 
+def test_simulated_events_are_metrics(sear, drive):
+    shutil.copy(FIXTURES / "count-simulated-v1.sear", sear.folder)
+    sear.run("export", "-o", "out.html")
+    start, misses, _, back = drive("metric=D1mr", "reload", "back")
+    assert {"instructions", "estimated_cycles", "D1mr", "Bcm"} < set(start["metrics"]) and "D1mr: first-level read misses (modelled)" in start["text"]
+    report = sear.report("--metric", "D1mr")
+    assert sorted(row[:3] for row in misses["functions"]) == sorted(
+        [share(row["self"], report["total"]), f"{row['self']:,}", row["name"]] for row in report["rows"])
+    assert misses["status"][1] == f"{report['total']:,} D1mr, 100.0%" and "Callers are estimates" in misses["text"]
+    assert back["functions"] == start["functions"]
+
+
 def test_a_sampled_tree_states_its_error(sear, drive):
     parser_run().save(sear, "a.sear", tree_error=35)
     sear.run("export", "-o", "out.html")
@@ -302,7 +316,7 @@ def test_a_trace_has_a_timeline_of_its_calls(sear, build, drive):
 
 
 def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):
-    shutil.copy(ROOT / "tests" / "fixtures" / "roofline-v1.sear", sear.folder)
+    shutil.copy(FIXTURES / "roofline-v1.sear", sear.folder)
     sear.run("export", "-o", "out.html")
     start, by_row, by_point, dark = drive('click=tr[data-loop="1"]', 'click=g[data-loop="2"] circle', "dark")
     text, rows = sear.run("report").stdout, sear.report()["rows"]

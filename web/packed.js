@@ -14,7 +14,7 @@ async function unpack(block) {
 
 /** @param {Element} block @returns {Promise<any>} */
 async function unpackJson(block) {
-  return JSON.parse(new TextDecoder().decode(await unpack(block)));
+  return new Response(new TextDecoder().decode(await unpack(block))).json();
 }
 
 /** A column is its name, a zero byte, and then its length and its values as varints.

@@ -117,19 +117,6 @@ static bool has_costs(const struct page *page)
 	return page->profile->total || (page->diff && page->diff->total.cost[OLD]);
 }
 
-static struct error *write_own_metrics(struct page page)
-{
-	AUTO(page_code_release) struct page_code code = { 0 };
-	page_code_make(&page, "code", &code);
-	page.code = &code;
-	const struct kind *kind = page.profile->kind;
-	struct error *err = page_write_metric(&page, page.diff ? "new" : kind->units,
-					      page.diff ? "New costs" : kind->title);
-	if (!err)
-		page_write_code(&page);
-	return err;
-}
-
 static struct error *write_costs(const struct page *page, const struct heap *heap)
 {
 	struct buffer *out = &page->out->pending;
@@ -141,7 +128,7 @@ static struct error *write_costs(const struct page *page, const struct heap *hea
 	struct error *err = page_write_lines(page);
 	buffer_add_text(out, "</div>\n");
 	if (!err && !is_of_heap)
-		err = write_own_metrics(*page);
+		err = page_write_own_metrics(page);
 	if (!err && heap)
 		err = page_write_heap_metrics(page, heap);
 	page_add_script(out);

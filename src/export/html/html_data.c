@@ -140,7 +140,7 @@ static void add_hint(const struct page *page, bool is_flat, struct json_writer *
 	const char *caveat =
 		page->diff && is_flat ? FLAT_DIFF_CAVEAT : summary_tree_caveat(page->profile);
 	buffer_add_text(&hint, caveat ?: "");
-	bool is_estimated = false;
+	bool is_estimated = page->profile->metric;
 	for (enum side side = page->diff ? OLD : NEW; !is_flat && side < SIDES; side++) {
 		AUTO_FREE char *error =
 			summary_tree_error(page->diff ? page->diff->profiles[side] : page->profile);

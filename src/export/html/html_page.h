@@ -42,6 +42,8 @@ void page_write_code(const struct page *page);
 void page_code_release(struct page_code *code);
 void page_write_block(const struct page *page, const char *attributes, const struct buffer *bytes);
 
+// The metrics of the profile's own kind, as opposed to those of its heap.
+struct error *page_write_own_metrics(const struct page *first);
 // `key` stands for the metric in the page's address.
 struct error *page_write_metric(const struct page *page, const char *key, const char *title);
 // Parts of that.
