@@ -188,6 +188,16 @@ def test_from_a_row_to_its_panel(sear, drive):
     assert searched["chosen"] == "callee7"
 
 
+def test_functions_with_one_name_stay_apart(sear, drive):
+    made = Recording()
+    app = made.add("MODS", path="/bin/app")
+    for cost in [70, 30]:
+        made.sample([made.location((made.function(app, "twin"), 0))], cost)
+    made.save(sear)
+    sear.run("export", "-o", "out.html")
+    assert "30 samples itself" in drive("cell=30", "reload")[2]["text"]
+
+
 def test_the_panel_has_lines_and_source(sear, drive):
     save_hot(sear)
     sear.run("export", "--source", "-o", "out.html")

@@ -17,19 +17,33 @@ export class Code {
     this.waiting = facts.categoryNames.length - 1;
     /** @type {string[]} */
     this.keys = [];
+    /** @type {Map<string, number>} */
+    this.labelsByKey = new Map();
+    /** How many earlier functions have the same name. */
+    this.namesakes = new Int32Array(this.names.length);
+    /** @type {Map<string, number>} */
+    const seen = new Map();
+    this.names.forEach((name, label) => seen.set(name, (this.namesakes[label] = seen.get(name) ?? 0) + 1));
   }
 
   /** What stands for a function in the address. It is a hash, so that it outlasts a new export.
    * @param {number} label @returns {string} */
   keyOf(label) {
     if (this.keys[label]) return this.keys[label];
-    const text = `${this.names[label]}\n${this.facts.modules[label] ?? ''}\n${this.facts.files[label] ?? ''}`;
+    const text = `${this.names[label]}\n${this.facts.modules[label] ?? ''}\n${this.namesakes[label]}`;
     let [low, high] = [0x811c9dc5, 0];
     for (let i = 0; i < text.length; i++) {
       low = Math.imul(low ^ text.charCodeAt(i), 0x01000193);
       high = (Math.imul(high, 31) + (low >>> 16)) | 0;
     }
-    return (this.keys[label] = ((low >>> 0) * 512 + (high & 511)).toString(36));
+    this.keys[label] = ((low >>> 0) * 512 + (high & 511)).toString(36);
+    this.labelsByKey.set(this.keys[label], label);
+    return this.keys[label];
+  }
+
+  /** -1 if there is none. @param {string} key @returns {number} */
+  labelOf(key) {
+    return this.labelsByKey.get(key) ?? this.names.findIndex((_, label) => this.keyOf(label) === key);
   }
 
   /** @param {number} label @returns {string} */

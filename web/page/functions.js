@@ -80,8 +80,8 @@ export class FunctionTable {
     const isNew = version !== this.version || search !== this.search || profile !== this.profile;
     Object.assign(this, { profile, search, version });
     if (isNew) this.draw();
-    const named = key ? profile.code.names.findIndex((_, label) => profile.hasCost(label) && profile.code.keyOf(label) === key) : -1;
-    this.mark(named < 0 ? this.labels[0] ?? -1 : named);
+    const named = key ? profile.code.labelOf(key) : -1;
+    this.mark(profile.hasCost(named) ? named : this.labels[0] ?? -1);
   }
 
   /** Only one row takes the Tab key, so the next Tab goes to the panel. @param {number} label */
@@ -149,7 +149,7 @@ export class FunctionTable {
     table.replaceChildren(element('thead', '', head), body);
     this.rows.clear();
     const pixels = table.parentElement?.clientWidth ?? 1000;
-    const room = pixels < 600 ? 90 : Math.max(Math.floor((pixels - 85 * columns.length - 150) / 6.8), 42);
+    const room = pixels < 600 ? 90 : Math.max(Math.floor((pixels - 80 * columns.length - (old ? 40 : 150)) / 7), 40);
     const makeRow = (/** @type {number} */ label) => {
       const name = nameButton(code.names[label], room, search?.pattern);
       name.tabIndex = -1;
@@ -164,6 +164,7 @@ export class FunctionTable {
     byId('more').replaceChildren(fillInSteps(body, this.labels, ROWS_AT_ONCE, makeRow, (rest) => this.weigh(rest)));
     table.parentElement?.scrollTo(0, 0);
     const estimate = facts.isTreeEstimated && (!profile.isWhole || facts.tableError) ? ', estimated from the tree' : '';
-    byId('function-count').textContent = `${countText(this.labels.length)}${search ? ' found' : ' in all'}${estimate}`;
+    const totals = facts.hasTotals ? '' : '; totals and callers are not known';
+    byId('function-count').textContent = `${countText(this.labels.length)}${search ? ' found' : ' in all'}${estimate}${totals}`;
   }
 }

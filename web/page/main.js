@@ -72,7 +72,8 @@ class Page {
     const search = text ? searchNames(profile.code.names, text) : null;
     this.searched = { text, profile, version: profile.version, search };
     const { tree, isDiff } = profile;
-    const shareOf = (/** @type {number} */ side) => percentText(tree.sumMatches(search?.matches ?? [], side), tree.sums[side][0]);
+    const shareOf = (/** @type {number} */ side) =>
+      (profile.facts.isTreeEstimated ? '≈' : '') + percentText(tree.sumMatches(search?.matches ?? [], side), tree.sums[side][0]);
     byId('matched').textContent = search ? matchText(search, (isDiff ? [0, 1] : [0]).map(shareOf)) : '';
     return search;
   }
@@ -117,5 +118,6 @@ class Page {
 const pageMetrics = new Metrics();
 pageMetrics.load(pageMetrics.find(Address.read().metric)).then((profile) => {
   document.body.classList.add('live');
+  document.body.classList.toggle('diff', profile.isDiff);
   new Page(pageMetrics, profile).show();
 });

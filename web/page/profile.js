@@ -8,8 +8,8 @@ import { Tree } from './tree.js';
 /** @typedef {{id: string, title: string, heads: string[], rows: [number, number, ...string[]][]}} Group  A row starts with its cost and label. */
 /** @typedef {{threads: string[], lanes: number[], leftOut: number, leastNs: number}} CallFacts */
 /** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,
- *   hasStacks: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[], clock: Clock | null,
- *   calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number}} Facts */
+ *   hasStacks: boolean, hasInlineFrames: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[],
+ *   clock: Clock | null, calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number}} Facts */
 /** @typedef {{label: number, cost: number, old: number, calls: number | null, isBound: boolean}} Neighbour */
 /** @typedef {{from: number, to: number, thread: number}} Choice  Steps of the clock; a thread of -1 is all. */
 
@@ -28,7 +28,7 @@ export class Profile {
     this.hasWaits = !this.isDiff && hasSome((label) => categories[label] === code.waiting);
     this.hasLibrary = facts.hasStacks && hasSome((label) => isLibrary[label]);
     this.hasWrappers = hasSome((label) => isWrapper[label]);
-    this.hasInline = facts.hasStacks && columns.isInlined.includes(1);
+    this.hasInline = facts.hasInlineFrames && columns.isInlined.includes(1);
     this.version = '';
     /** @type {Choice | null} */
     this.choice = null;

@@ -175,6 +175,10 @@ static void add_description(const struct page *page, struct json_writer *json)
 	bool is_flat = diff ? diff_lacks_callers(diff) : page->profile->lacks_callers;
 	json_put_text(json, "boxSuffix", is_flat ? WITHOUT_CALLS : "");
 	json_put_bool(json, "hasStacks", !is_flat);
+	// The tree of most counts lacks the inline frames that their tables have.
+	json_put_bool(json, "hasInlineFrames",
+		      !is_flat && !page->profile->totals_by_edges &&
+			      !(diff && diff->profiles[OLD]->totals_by_edges));
 	json_put_bool(json, "hasTotals",
 		      !(diff ? diff->lacks_totals : page->profile->lacks_totals));
 	add_hint(page, is_flat, json);

@@ -110,7 +110,7 @@ static const struct group {
 
 static void put_task(struct json_writer *json, const char *name, uint32_t id)
 {
-	AUTO_FREE char *text = string_format("%s (%u)", name, id);
+	AUTO_FREE char *text = string_format(id ? "%s (%u)" : "%s", name, id);
 	packed_put_name(json, NULL, text);
 }
 
