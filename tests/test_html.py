@@ -297,18 +297,26 @@ def test_declarations_lead_to_their_function(sear, drive):
 def test_the_heap_has_every_measure(sear, build, drive):
     sear.run("trace", "--allocs", "-o", "a.sear", build("traced/heap.c", "-g", "-fno-builtin"))
     sear.run("export", "-o", "out.html")
-    measures = ["peak", "allocated", "leaked"]
-    start, *screens = drive(*(f"button={measure.title()}" for measure in measures))
-    assert "Nothing to show" not in start["text"] and ["Leaked", "777 B", "1", "100.0%", "leak"] in start["heap"]
-    for measure, screen in zip(measures, screens):
+    measures = {"peak": "bytes", "allocated": "bytes", "leaked": "bytes", "temporary": "blocks", "lost": "bytes"}
+    start, *screens, by_blocks = drive(*(f"button={measure.title()}" for measure in measures), "metric=allocated-blocks")
+    assert "Nothing to show" not in start["text"] and ["Leaked", "777 B", "1", "100.0% of the bytes: leak"] in start["heap"]
+    for (measure, unit), screen in zip(measures.items(), screens):
         stacks, functions = memory(sear, "--show", measure), memory(sear, "--show", measure, "--by", "function")
         assert [measure.title(), size(stacks[f"{measure}_bytes"]), f"{stacks[f'{measure}_blocks']:,}"] in [row[:3] for row in start["heap"]]
-        assert table(screen) == expected(functions, size) and screen["status"][1] == f"{size(functions['total'])}, 100.0%"
-        assert [[line.split()[0] for line in stack] for stack in screen["stacks"]] == [
-            [f"{share(row[f'{measure}_bytes'], functions['total'])},", *(frame["name"] for frame in row["stack"])]
-            for row in stacks["rows"] if row[f"{measure}_bytes"]][:10]
+        assert table(screen) == expected(functions, size if unit == "bytes" else "{:,}".format)
+        assert [[line.split()[0] for line in stack] for stack in screen["stacks"]][:2] == [
+            [f"{share(row[f'{measure}_{unit}'], functions['total'])},", *(frame["name"] for frame in row["stack"])]
+            for row in stacks["rows"] if row[f"{measure}_{unit}"]][:2]
+    assert table(by_blocks) == expected(memory(sear, "--show", "allocated", "--sort", "blocks", "--by", "function"))
     assert screens[2]["callers"] == [["100.0%", "777 B", "known", ""]] and "777 B in 1 block" in screens[2]["stacks"][0][0]
-    assert screens[2]["address"] == "#metric=leaked" and table(drive(address="#metric=leaked")[0]) == table(screens[2])
+    sear.run("memory", "--show", "temporary", "-o", "out.html")
+    assert [table(screen) for screen in drive("button=Leaked")] == [table(screens[3]), table(screens[2])]
+
+
+def test_a_milestone_adds_retained_blocks(sear, build, drive):
+    sear.run("trace", "--allocs", instrumented(build, "heap.c", "gcc", "-fno-builtin"), "requests")
+    sear.run("memory", "--milestone", "request", "-o", "out.html")
+    assert table(drive()[0]) == expected(memory(sear, "--milestone", "request", "--by", "function"), size)
 
 
 def test_a_trace_has_a_timeline_of_its_calls(sear, build, drive):

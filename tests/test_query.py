@@ -83,4 +83,4 @@ def test_calls_and_allocations_of_a_trace(sear, build):
     assert rows(sear, "select s.name, size from allocations a join stacks s on s.id = a.stack where event = 'left'") == [
         ("leak", 777)]
     page = sear.run("export", "-f", "html").stdout
-    assert re.search(r'>Leaked</button></td><td class="number">777 B</td>.*?>leak<', page)
+    assert re.search(r'>Leaked</button></td><td class="number">777 B</td>.*?: leak<', page)

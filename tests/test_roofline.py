@@ -80,7 +80,9 @@ def test_stray_flops_get_no_advice_and_no_point(sear, engine):
         assert "no floating-point work was seen" in report.row("sines")["verdict"]
     assert re.search(r"<0\.001 +[\d.]+ +<0\.001 +- .* hash ", sear.run("report").stdout)
     chart = "".join(ElementTree.fromstring(sear.run("export", "-f", "svg", "-o", "-").stdout).itertext())
-    assert "hash" not in chart and "Not drawn" in chart
+    assert re.search(r"hash .* · not in the chart", chart) and "Not drawn" in chart
+    slowest = re.search(r'data-loop="1".*?title="(.*?)"', sear.run("export", "-f", "html", "-o", "-").stdout)[1]
+    assert slowest == report.names()[0] and 'title="hash"' in sear.run("export", "-f", "html", "-o", "-").stdout
     assert "another precision or number of threads" in chart
 
 

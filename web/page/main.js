@@ -83,7 +83,7 @@ class Page {
     const { view } = this.address;
     if (inputById('search').value !== view.search) inputById('search').value = view.search;
     inputById('metric').value = key;
-    for (const one of this.metricButtons) one.closest('tr')?.classList.toggle('chosen', one.dataset.shows === key);
+    for (const one of this.metricButtons) one.closest('tr')?.classList.toggle('chosen', one.dataset.shows === key.split('-')[0]);
     const offered = { invert: profile.facts.hasStacks, hideInline: profile.hasInline, hideLibrary: profile.hasLibrary, showWrappers: profile.hasWrappers };
     for (const id of SWITCHES) {
       inputById(id).checked = Boolean(view[id]);

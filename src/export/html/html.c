@@ -13,6 +13,20 @@ void page_begin_section(struct buffer *out, const char *attributes, const char *
 	buffer_add_text(out, "</span>");
 }
 
+void page_add_facts(struct buffer *out, const struct summary *summary, size_t first)
+{
+	buffer_add_text(out, "<dl>");
+	for (size_t i = first; i < summary->count; i++) {
+		// Which measure of the heap is shown changes as the page is read.
+		if (summary->items[i].is_note || text_equal(summary->items[i].label, "Shown"))
+			continue;
+		buffer_format(out, "<div><dt>%s</dt><dd>", summary->items[i].label);
+		text_add_xml(out, summary->items[i].text);
+		buffer_add_text(out, "</dd></div>\n");
+	}
+	buffer_add_text(out, "</dl>\n");
+}
+
 static void write_head(const struct page *page, const struct summary *summary, struct buffer *out)
 {
 	AUTO_BUFFER struct buffer title = { 0 };
@@ -30,16 +44,8 @@ static void write_head(const struct page *page, const struct summary *summary, s
 	buffer_format(out, "</head><body><header><p class=\"brand\">sear · %s</p><h1>",
 		      page->diff ? "diff" : page->profile->kind->name);
 	text_add_xml(out, summary->items[0].text);
-	buffer_add_text(out, "</h1>\n<dl>");
-	for (size_t i = 1; i < summary->count; i++) {
-		// Which measure of the heap is shown changes as the page is read.
-		if (summary->items[i].is_note || text_equal(summary->items[i].label, "Shown"))
-			continue;
-		buffer_format(out, "<div><dt>%s</dt><dd>", summary->items[i].label);
-		text_add_xml(out, summary->items[i].text);
-		buffer_add_text(out, "</dd></div>\n");
-	}
-	buffer_add_text(out, "</dl>\n");
+	buffer_add_text(out, "</h1>\n");
+	page_add_facts(out, summary, 1);
 	array_for_each (line, summary) {
 		if (!line->is_note)
 			continue;
@@ -122,7 +128,8 @@ static struct error *write_costs(const struct page *page, const struct heap *hea
 	struct buffer *out = &page->out->pending;
 	bool is_of_heap = page->profile->file->heap;
 	write_timeline(out);
-	write_flame_graph(is_of_heap ? heap_measure_names[heap->shown] : "", out);
+	AUTO_FREE char *first_metric = is_of_heap ? page_heap_key(heap->shown, heap->unit) : NULL;
+	write_flame_graph(first_metric ?: "", out);
 	write_functions(page, out);
 	buffer_add_text(out, "<div id=\"further-tables\">");
 	struct error *err = page_write_lines(page);
@@ -144,8 +151,8 @@ static struct error *write_page(struct page *page, const struct summary *summary
 	page->costs = costs;
 	write_head(page, summary, out);
 	struct error *err = page->diff ? NULL : page_write_loops(page) ?: page_write_counters(page);
-	if (heap)
-		page_write_heap(page, heap);
+	if (!err && heap)
+		err = page_write_heap(page, heap);
 	if (!err && (has_costs(page) || (heap && heap->sites.count)))
 		err = write_costs(page, heap);
 	else if (page->profile->kind->has_stacks)
@@ -188,7 +195,7 @@ struct error *html_write(struct export_job *job)
 		return write_profile(job, profile, &heap, NULL);
 	// No function was traced, so the heap is all that there is to show.
 	AUTO(heap_profile_release) struct heap_profile peak = { 0 };
-	return heap_profile_load(job->file, &heap, MEASURE_PEAK, &peak)
+	return heap_profile_load(job->file, &heap, MEASURE_PEAK, HEAP_BYTES, &peak)
 		       ?: write_profile(job, peak.profile, &peak.heap, NULL);
 }
 

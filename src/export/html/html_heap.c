@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "analysis/profile/categories.h"
 #include "base/text.h"
 #include "export/html/html_cells.h"
 
@@ -29,24 +28,21 @@ static void write_heap_chart(const struct heap *heap, struct buffer *out)
 	buffer_add_text(out, "</div>\n");
 }
 
-// The innermost function of a stack that is no allocator and no part of a standard library.
-static uint32_t requester_of(const struct page *page, const uint8_t *categories, uint32_t stack)
-{
-	const struct recording *rec = page->profile->rec;
-	for (uint32_t at = stack; at >= STACK_END_COUNT; at = rec->stacks.items[at].parent) {
-		uint32_t frame = rec->location_frames.items[rec->stacks.items[at].location];
-		for (; frame; frame = rec->frames.items[frame].inlined_into) {
-			enum category category = categories[rec->frames.items[frame].function];
-			if (category != CATEGORY_MEMORY && category != CATEGORY_STANDARD_LIBRARY)
-				return page->labels->of_frame[frame];
-		}
-	}
-	return label_of_location(rec, page->labels, rec->stacks.items[stack].location);
-}
-
 static bool has_measure(const struct heap *heap, enum heap_measure measure)
 {
-	return measure != MEASURE_RETAINED || heap->milestone;
+	return measure == MEASURE_RETAINED ? heap->milestone != NULL : heap_knows(heap, measure);
+}
+
+// As in `sear memory`.
+static enum heap_unit usual_unit(enum heap_measure measure)
+{
+	return measure == MEASURE_TEMPORARY ? HEAP_BLOCKS : HEAP_BYTES;
+}
+
+char *page_heap_key(enum heap_measure measure, enum heap_unit unit)
+{
+	return string_format(unit == usual_unit(measure) ? "%s" : "%s-%s",
+			     heap_measure_names[measure], heap_unit_names[unit]);
 }
 
 // The caller owns it.
@@ -57,14 +53,17 @@ static char *title_of(enum heap_measure measure)
 	return title;
 }
 
-static void write_total(const struct page *page, const struct heap *heap,
-			const uint32_t *requesters, enum heap_measure measure)
+static void write_total(const struct page *page, const struct heap *heap, enum heap_measure measure)
 {
-	AUTO_FREE uint64_t *bytes = must_zalloc(page->labels->list.count, sizeof(*bytes));
+	const struct recording *rec = page->profile->rec;
+	enum heap_unit unit = usual_unit(measure);
+	AUTO_FREE uint64_t *costs = must_zalloc(page->labels->list.count, sizeof(*costs));
 	uint32_t largest = 0;
-	for (size_t i = 0; i < heap->sites.count; i++) {
-		bytes[requesters[i]] += heap->sites.items[i].amounts[measure].bytes;
-		largest = bytes[requesters[i]] > bytes[largest] ? requesters[i] : largest;
+	array_for_each (site, &heap->sites) {
+		uint32_t label = label_of_location(rec, page->labels,
+						   rec->stacks.items[site->stack].location);
+		costs[label] += heap_amount_in(site->amounts[measure], unit);
+		largest = costs[label] > costs[largest] ? label : largest;
 	}
 	struct buffer *out = &page->out->pending;
 	AUTO_FREE char *title = title_of(measure);
@@ -77,14 +76,18 @@ static void write_total(const struct page *page, const struct heap *heap,
 	cell_add_number(out, &text);
 	text_add_count(&text, heap->totals[measure].blocks);
 	cell_add_number(out, &text);
-	cell_add_share(out, bytes[largest], heap->totals[measure].bytes, false);
-	cell_add_text(out, "name", bytes[largest] ? page->labels->list.items[largest].name : "");
+	if (costs[largest])
+		buffer_format(
+			&text, "%s of the %s: %s",
+			percent_of(costs[largest], heap_amount_in(heap->totals[measure], unit))
+				.text,
+			heap_unit_names[unit], page->labels->list.items[largest].name);
+	cell_add_text(out, "name", buffer_text(&text));
 	buffer_add_text(out, "</tr>\n");
 }
 
-void page_write_heap(const struct page *page, const struct heap *heap)
+static void begin_heap_section(const struct heap *heap, struct buffer *out)
 {
-	struct buffer *out = &page->out->pending;
 	AUTO_BUFFER struct buffer hint = { 0 };
 	buffer_add_text(&hint,
 			filter_chooses(&heap->filter)
@@ -93,43 +96,54 @@ void page_write_heap(const struct page *page, const struct heap *heap)
 	if (heap->only_stage)
 		buffer_format(&hint, " All other figures are of the blocks of stage %td.",
 			      heap->only_stage - heap->stages.items);
-	buffer_add_text(&hint, " The peak, at the top of the chart, came after ");
-	text_add_duration(&hint, heap->peak_ns);
-	buffer_add_text(&hint, ". Click a row to explore it below.");
+	buffer_add_text(&hint, " Click a row to explore it below.");
 	page_begin_section(out, "", "Heap", buffer_text(&hint));
 	buffer_add_text(out, "</div>");
+}
+
+struct error *page_write_heap(const struct page *page, const struct heap *heap)
+{
+	AUTO(heap_profile_release) struct heap_profile shown = { 0 };
+	struct error *err =
+		heap_profile_load(page->profile->file, heap, MEASURE_PEAK, HEAP_BYTES, &shown);
+	if (err)
+		return err;
+	struct buffer *out = &page->out->pending;
+	begin_heap_section(heap, out);
+	// The head of a page that is all about the heap has said this already.
+	if (!page->profile->file->heap) {
+		AUTO(summary_release) struct summary summary = { 0 };
+		shown.profile->kind->describe(shown.profile, &summary);
+		page_add_facts(out, &summary, 0);
+	}
 	write_heap_chart(heap, out);
 	buffer_add_text(
 		out,
 		"<table id=\"heap\"><thead><tr><th>Measure</th><th class=\"number\">Bytes</th><th class=\"number\">Blocks</th>"
-		"<th class=\"number\">Share</th><th>Largest requester</th></tr></thead><tbody>\n");
-	AUTO_FREE uint8_t *categories = categorize_functions(page->profile->rec);
-	AUTO_FREE uint32_t *requesters = must_zalloc(heap->sites.count, sizeof(*requesters));
-	for (size_t i = 0; i < heap->sites.count; i++)
-		requesters[i] = requester_of(page, categories, heap->sites.items[i].stack);
+		"<th>Largest part</th></tr></thead><tbody>\n");
 	for (enum heap_measure measure = 0; measure < MEASURE_COUNT; measure++)
 		if (has_measure(heap, measure))
-			write_total(page, heap, requesters, measure);
+			write_total(page, &shown.heap, measure);
 	buffer_add_text(out, "</tbody></table></section>\n");
+	return NULL;
 }
 
-struct error *heap_profile_load(const struct recording_file *file, const struct heap *heap,
-				enum heap_measure measure, struct heap_profile *out)
+static struct error *write_measure(struct page page, const struct heap *heap,
+				   enum heap_measure measure, enum heap_unit unit)
 {
-	*out = (struct heap_profile){ *file, *heap, file->rec->facts.count };
-	heap_become_recording(&out->heap, measure, &out->file);
-	// The heap has already chosen its blocks, so only the choice of frames is left to apply.
-	struct filter filter = { .hide = heap->filter.hide,
-				 .hides_inlined = heap->filter.hides_inlined,
-				 .shows_wrappers = heap->filter.shows_wrappers };
-	return profile_load(&out->file, &filter, &out->profile);
-}
-
-void heap_profile_release(struct heap_profile *shown)
-{
-	profile_free(shown->profile);
-	if (shown->file.rec)
-		shown->file.rec->facts.count = shown->fact_count;
+	AUTO(heap_profile_release) struct heap_profile shown = { 0 };
+	struct error *err = heap_profile_load(page.profile->file, heap, measure, unit, &shown);
+	if (err)
+		return err;
+	AUTO_FREE struct label_cost *costs = label_costs_make(shown.profile, page.labels);
+	AUTO_FREE char *name = title_of(measure);
+	AUTO_FREE char *title = string_format("%s %s", name, heap_unit_names[unit]);
+	AUTO_FREE char *key = page_heap_key(measure, unit);
+	const struct heap *first = page.profile->file->heap;
+	page.is_further = !first || first->shown != measure || first->unit != unit;
+	page.profile = shown.profile;
+	page.costs = costs;
+	return page_write_metric(&page, key, title);
 }
 
 struct error *page_write_heap_metrics(const struct page *first, const struct heap *heap)
@@ -138,26 +152,14 @@ struct error *page_write_heap_metrics(const struct page *first, const struct hea
 	struct page page = *first;
 	page_code_make(&page, "heap-code", &code);
 	page.code = &code;
-	for (enum heap_measure measure = 0; measure < MEASURE_COUNT; measure++) {
-		if (!has_measure(heap, measure))
-			continue;
-		AUTO(heap_profile_release) struct heap_profile shown = { 0 };
-		struct error *err = heap_profile_load(first->profile->file, heap, measure, &shown);
-		if (err)
-			return err;
-		AUTO_FREE struct label_cost *costs = label_costs_make(shown.profile, page.labels);
-		AUTO_FREE char *name = title_of(measure);
-		AUTO_FREE char *title = string_format("%s bytes", name);
-		struct page of_measure = page;
-		of_measure.profile = shown.profile;
-		of_measure.costs = costs;
-		of_measure.is_further = !first->profile->file->heap;
-		err = page_write_metric(&of_measure, heap_measure_names[measure], title);
-		if (err)
-			return err;
-	}
-	page_write_code(&page);
-	return NULL;
+	struct error *err = NULL;
+	for (enum heap_measure measure = 0; measure < MEASURE_COUNT; measure++)
+		for (enum heap_unit unit = 0; !err && unit < HEAP_UNITS; unit++)
+			err = has_measure(heap, measure) ? write_measure(page, heap, measure, unit)
+							 : NULL;
+	if (!err)
+		page_write_code(&page);
+	return err;
 }
 
 // Stacks with the same lines share a node.

@@ -56,6 +56,8 @@ void page_add_heap_stacks(const struct page *page, const struct page_data *data)
 // the heading, and must then close it with </div>.
 void page_begin_section(struct buffer *out, const char *attributes, const char *title,
 			const char *hint);
+// The lines of a summary from `first` on, without its notes.
+void page_add_facts(struct buffer *out, const struct summary *summary, size_t first);
 // Static tables, which show until the script runs, or if scripts are off.
 void page_write_function_table(const struct page *page);
 struct error *page_write_lines(const struct page *page);
