@@ -43,6 +43,7 @@ def workloads(bench: Bench) -> dict[str, list[str]]:
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
     ratios = []
+    bench.cost(["./sear", "count", "--", "true"])  # it fills the cache of debug data
     for name, command in workloads(bench).items():
         counted = ["./sear", "count", "--", *command]
         # The host's speed drifts, so they take turns. Looking seldom at callgrind's memory does not slow it.

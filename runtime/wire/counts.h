@@ -40,6 +40,7 @@ enum {
 	WIRE_CAME_BY_STUB = 1 << 26,
 	WIRE_STARTS_STACK = 1 << 27, // a coroutine's
 	WIRE_PASSED_STUB = 1 << 28,  // the code of its edge has run a copy of the stub
+	WIRE_SCHEDULES = 1 << 29,    // it is Go's scheduler, and has parked its caller
 };
 
 // An open call, on the shadow stack. The first frame stands for the system.

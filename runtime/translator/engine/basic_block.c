@@ -95,8 +95,10 @@ uint32_t basic_block_add(const struct basic_block *decoded, uint8_t inline_index
 	uint32_t id = block_add(decoded->instructions, description);
 	blocks[id].starts_function = is_in_function && address == range->start;
 	blocks[id].kills_flags = !decoded->is_volatile && flags_are_dead(decoded, 0);
-	for (int i = 0; i < decoded->length; i++)
-		blocks[id].switches_stack |= decoded->instructions[i].shape.switches_stack;
+	for (int i = 0; block_ends_in_call(id) && module_is_go(area->module) && i < decoded->length;
+	     i++)
+		if (decoded->instructions[i].shape.switches_stack)
+			blocks[id].calls_scheduler = true;
 	CALL_HOOKS(new_block, id, decoded);
 	return id;
 }

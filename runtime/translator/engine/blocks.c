@@ -140,6 +140,10 @@ bool blocks_locate(uint64_t address, bool has_faulted, struct interruption *posi
 	*found = (struct pc_entry){ .spilled = NO_REGISTER };
 	if (offset >= block->translated_size)
 		return false;
+	// The rest of such a block would not know that the stack has been switched.
+	if (offset && !has_faulted &&
+	    (block->last_kind == UNWINDING_JUMP || block->calls_scheduler))
+		return false;
 	for (int i = block->length; i--;) {
 		struct pc_entry entry = pc_map[block->first_pc_entry + i];
 		if (entry.offset > offset)

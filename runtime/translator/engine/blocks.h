@@ -21,7 +21,11 @@ struct block {
 	uint8_t earlier_rounds;	     // of an unrolled loop, which have run before this copy
 	uint8_t later_rounds;	     // which follow it
 	uint8_t inline_index, place; // see struct wire_block
-	bool is_valid : 1, starts_function : 1, kills_flags : 1, switches_stack : 1;
+	// Go's runtime switches stacks in it and then calls, and that has never returned.
+	// Any thread may clear
+	// this.
+	_Atomic bool calls_scheduler;
+	bool is_valid : 1, starts_function : 1, kills_flags : 1;
 	bool follows_previous : 1; // the block before it falls through into it
 	bool notes_stack : 1;	   // its call is inlined, and it sets thread->stack_at_call
 };

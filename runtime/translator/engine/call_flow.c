@@ -5,7 +5,7 @@
 #include "translator/engine/tool.h"
 #include "translator/engine/translate.h"
 
-enum { ADDRESS_SIZE = 8, MAX_ARGUMENT_BYTES = 4096 };
+enum { ADDRESS_SIZE = 8, MAX_ARGUMENT_BYTES = 4096, SAME_STACK_BYTES = 64 << 10 };
 
 static uint32_t stack_pointer(const struct thread *thread)
 {
@@ -50,7 +50,7 @@ static void leave_above(struct thread *thread, const struct wire_frame *kept)
 	const struct wire_frame *last = thread->top;
 	for (const struct wire_frame *frame = last; frame > kept; frame--) {
 		if (frame->call & WIRE_STARTS_STACK) {
-			coroutine_park(frame, last);
+			coroutine_park(thread, frame, last);
 			last = frame - 1;
 		}
 	}
@@ -64,7 +64,7 @@ static void leave_above(struct thread *thread, const struct wire_frame *kept)
 // that returns by `push` and `ret` quadratic.
 static const struct wire_frame *frame_with_stack(struct thread *thread, uint32_t stack)
 {
-	enum { SAME_STACK_BYTES = 64 << 10, MOST_BEYOND = 256 };
+	enum { MOST_BEYOND = 256 };
 	uint32_t beyond = 0;
 	for (const struct wire_frame *frame = thread->top;
 	     frame > first_frame(thread) && beyond < MOST_BEYOND; frame--) {
@@ -133,10 +133,32 @@ static bool is_in_stub(const struct thread *thread)
 	return edge_leads_to_stub(wire_call_edge(thread->top->call));
 }
 
+// In Go, a goroutine calls the scheduler on the thread's own stack, and that jumps into the next
+// one. Any thread may go on with the goroutine meanwhile. None runs inside another, so each is a
+// root.
+static void enter_scheduler(struct thread *thread, uint32_t edge, uint32_t stack)
+{
+	const struct wire_frame *first = thread->top;
+	while (first > first_frame(thread) + 1 && !(first->call & WIRE_STARTS_STACK))
+		first--;
+	coroutine_park(thread, first, thread->top);
+	shadow_stack_close_above(thread, first_frame(thread));
+	shadow_stack_open(thread, edge, stack, WIRE_IS_CALL | WIRE_SCHEDULES);
+}
+
+static bool is_in_scheduler(struct thread *thread)
+{
+	return has_calls(thread) && (first_frame(thread)[1].call & WIRE_SCHEDULES);
+}
+
 void flow_call(struct thread *thread, uint32_t edge, uint32_t stack)
 {
 	if (edges[edge].site)
 		CALL_HOOKS(dispatched_call, thread, edges[edge].site);
+	if (blocks[edges[edge].site].calls_scheduler && has_calls(thread)) {
+		enter_scheduler(thread, edge, stack);
+		return;
+	}
 	// If this call overwrites the last one's return address, that one is over.
 	if (thread->top->stack == stack)
 		close_chain(thread);
@@ -168,15 +190,33 @@ static bool return_by_address(struct thread *thread)
 	return is_expected;
 }
 
+// A call that returns has only borrowed the other stack, so its goroutine goes on.
+static bool return_from_scheduler(struct thread *thread, uint32_t stack)
+{
+	if (!is_in_scheduler(thread) || first_frame(thread)[1].stack != stack)
+		return false;
+	blocks[frame_edge(first_frame(thread) + 1)->site].calls_scheduler = false;
+	shadow_stack_close_above(thread, first_frame(thread));
+	return coroutine_resume(thread, thread->last_parked);
+}
+
+// As `push` and `ret` do, or a function that a signal handler has made the thread enter. No call
+// ends.
+static bool is_jump(const struct thread *thread, uint32_t stack)
+{
+	return thread->top->stack != NEVER_RETURNS && thread->top->stack - stack < SAME_STACK_BYTES;
+}
+
 void flow_return(struct thread *thread, uint32_t site, uint32_t stack)
 {
 	if (is_beyond_deepest(thread, stack))
 		return;
 	site = site ?: frame_edge(thread->top)->callee;
-	bool is_matched = return_through(thread, stack) || return_by_address(thread);
+	bool is_matched = return_from_scheduler(thread, stack) || return_through(thread, stack) ||
+			  return_by_address(thread);
 	uint32_t block = find_block(thread, thread->pc);
 	if (!blocks[block].starts_function) {
-		thread->wire.unmatched_returns += !is_matched;
+		thread->wire.unmatched_returns += !is_matched && !is_jump(thread, stack);
 		return;
 	}
 	uint32_t edge = find_edge(site, block);
@@ -203,34 +243,13 @@ static const struct wire_frame *frame_around(struct thread *thread, uint32_t sta
 	return NULL;
 }
 
-// The frame of a call that was made on another stack than its caller's, in the innermost coroutine,
-// or NULL.
-static const struct wire_frame *scheduler_frame(struct thread *thread)
+static void enter_goroutine(struct thread *thread, uint32_t block)
 {
-	enum { MOST_FRAMES = 32 };
-	const struct wire_frame *frame = thread->top;
-	for (; frame > first_frame(thread) + 1 && thread->top - frame < MOST_FRAMES; frame--) {
-		if (frame->call & WIRE_STARTS_STACK)
-			break;
-		if (blocks[frame_edge(frame)->site].switches_stack)
-			return frame;
-	}
-	return NULL;
-}
-
-// In Go, a goroutine calls the scheduler on the thread's own stack, and that jumps into the next
-// one. None runs inside another, so each is a root.
-static void switch_goroutine(struct thread *thread, const struct wire_frame *scheduler,
-			     uint32_t block)
-{
-	const struct wire_frame *first = scheduler - 1;
-	while (first > first_frame(thread) + 1 && !(first->call & WIRE_STARTS_STACK))
-		first--;
-	coroutine_park(first, scheduler - 1);
-	shadow_stack_close_above(thread, first_frame(thread));
 	uint64_t stack = thread->registers[STACK_POINTER];
-	if (coroutine_resume_anywhere(thread, stack - ADDRESS_SIZE)) {
-		close_chain(thread);
+	shadow_stack_close_above(thread, first_frame(thread));
+	if (coroutine_resume_anywhere(thread, stack - ADDRESS_SIZE) ||
+	    coroutine_resume_after_panic(thread, stack - ADDRESS_SIZE)) {
+		return_through(thread, stack - ADDRESS_SIZE);
 		return;
 	}
 	uint32_t edge = find_edge(0, block);
@@ -250,15 +269,14 @@ void flow_unwind(struct thread *thread, uint32_t site)
 			tail_call(thread, edge, 0);
 		return;
 	}
+	if (is_in_scheduler(thread) && !frame_with_stack(thread, stack - ADDRESS_SIZE)) {
+		enter_goroutine(thread, block);
+		return;
+	}
 	if (leads_to_entry(edge) && thread->top == first_frame(thread) + 1) {
 		// The loader hands over to the program.
 		shadow_stack_close_above(thread, first_frame(thread));
 		flow_start(thread);
-		return;
-	}
-	const struct wire_frame *scheduler = scheduler_frame(thread);
-	if (scheduler && !frame_with_stack(thread, stack - ADDRESS_SIZE)) {
-		switch_goroutine(thread, scheduler, block);
 		return;
 	}
 	bool starts_function = leads_to_entry(edge) && is_in_function(edge);

@@ -15,7 +15,6 @@ static struct parked_call {
 } * parked;
 static uint32_t parked_count = 1, first_free;
 static struct table by_stack, return_addresses;
-static uint32_t last_parked; // its stack
 
 static void free_list(uint32_t first)
 {
@@ -26,7 +25,14 @@ static void free_list(uint32_t first)
 	}
 }
 
-void coroutine_park(const struct wire_frame *first, const struct wire_frame *last)
+// A coroutine whose stack was moved may find its old place taken. It then gets the second key.
+static uint64_t key_of(uint32_t stack, bool is_displaced)
+{
+	return ((uint64_t)is_displaced << 32 | stack) + 1;
+}
+
+void coroutine_park(struct thread *thread, const struct wire_frame *first,
+		    const struct wire_frame *last)
 {
 	translator_lock();
 	if (!parked)
@@ -40,8 +46,12 @@ void coroutine_park(const struct wire_frame *first, const struct wire_frame *las
 		list = id;
 	}
 	table_set(&return_addresses, block_end(frame_edge(chain_start(last))->site) + 1, true);
-	last_parked = last->stack;
-	free_list(frame < first ? table_set(&by_stack, last->stack + 1UL, list) : list);
+	thread->last_parked = last->stack;
+	if (frame < first) {
+		list = table_set(&by_stack, key_of(last->stack, false), list);
+		list = list ? table_set(&by_stack, key_of(last->stack, true), list) : 0;
+	}
+	free_list(list);
 	translator_unlock();
 }
 
@@ -58,24 +68,35 @@ static bool reopen(struct thread *thread, uint32_t list, uint32_t distance)
 	return true;
 }
 
-static uint32_t take_list(uint32_t stack)
+static uint32_t take_list(uint64_t key)
 {
-	return table_get(&by_stack, stack + 1UL) ? table_set(&by_stack, stack + 1UL, 0) : 0;
+	return table_get(&by_stack, key) ? table_set(&by_stack, key, 0) : 0;
 }
 
 bool coroutine_resume(struct thread *thread, uint32_t stack)
 {
 	translator_lock();
-	uint32_t list = take_list(stack);
+	uint32_t list = take_list(key_of(stack, false));
 	translator_unlock();
 	return reopen(thread, list, 0);
 }
 
-// Whether the coroutine that was parked at `old` now lies at `stack`, and goes on at `pc`.
-static bool has_come_to(uint32_t old, uint64_t stack, uint64_t pc)
+bool coroutine_resume_after_panic(struct thread *thread, uint32_t stack)
 {
+	translator_lock();
+	uint32_t id = table_get(&by_stack, key_of(thread->last_parked, false));
+	while (id && parked[id].stack != stack)
+		id = parked[id].next;
+	translator_unlock();
+	return id && coroutine_resume(thread, thread->last_parked);
+}
+
+// Whether the coroutine with this key now lies at `stack`, and goes on at `pc`.
+static bool has_come_to(uint64_t key, uint64_t stack, uint64_t pc)
+{
+	uint32_t old = key - 1;
 	uint64_t last = 0;
-	for (uint32_t id = table_get(&by_stack, old + 1UL); id; id = parked[id].next) {
+	for (uint32_t id = table_get(&by_stack, key); id; id = parked[id].next) {
 		uint32_t site = edges[wire_call_edge(parked[id].call)].site;
 		uint64_t place = stack + (uint32_t)(parked[id].stack - old);
 		if (!block_ends_in_call(site))
@@ -92,30 +113,29 @@ static bool has_come_to(uint32_t old, uint64_t stack, uint64_t pc)
 
 // A stack is moved when it grows, and then goes on at once. Only the collector moves one that
 // waits.
-static uint32_t find_old_stack(uint64_t stack, uint64_t pc)
+static uint64_t find_key(const struct thread *thread, uint64_t stack)
 {
 	enum { MOST_TRIES = 4096 };
 	static uint32_t next;
-	if (has_come_to(stack, stack, pc))
-		return stack;
-	if (has_come_to(last_parked, stack, pc))
-		return last_parked;
+	uint64_t likely[] = { key_of(stack, false), key_of(thread->last_parked, false) };
+	for (size_t i = 0; i < COUNT_OF(likely); i++)
+		if (has_come_to(likely[i], stack, thread->pc))
+			return likely[i];
 	for (uint32_t i = 0, tries = 0; i <= by_stack.mask && tries < MOST_TRIES; i++) {
 		struct table_entry entry = by_stack.entries[next++ & by_stack.mask];
 		tries += entry.value != 0;
-		if (entry.value && has_come_to(entry.key - 1, stack, pc))
-			return entry.key - 1;
+		if (entry.value && has_come_to(entry.key, stack, thread->pc))
+			return entry.key;
 	}
-	return NEVER_RETURNS;
+	return 0;
 }
 
 bool coroutine_resume_anywhere(struct thread *thread, uint64_t stack)
 {
 	translator_lock();
-	uint32_t old = table_get(&return_addresses, thread->pc + 1) && by_stack.entries
-			       ? find_old_stack(stack, thread->pc)
-			       : NEVER_RETURNS;
-	uint32_t list = old == NEVER_RETURNS ? 0 : take_list(old);
+	bool may_be_parked = by_stack.entries && table_get(&return_addresses, thread->pc + 1);
+	uint64_t key = may_be_parked ? find_key(thread, stack) : 0;
+	uint32_t list = key ? take_list(key) : 0;
 	translator_unlock();
-	return reopen(thread, list, stack - old);
+	return reopen(thread, list, stack - (key - 1));
 }

@@ -30,7 +30,8 @@ static bool stays_open(const struct link *link)
 {
 	const struct edge *edge = &edges[link->edge];
 	return blocks[edge->callee].is_valid &&
-	       (edge->is_watched || blocks[link->site].place == WIRE_IN_STUB);
+	       (edge->is_watched || blocks[link->site].place == WIRE_IN_STUB ||
+		blocks[link->site].calls_scheduler);
 }
 
 static void follow_link(struct thread *thread, uint32_t id)

@@ -127,7 +127,8 @@ static uint32_t emit_way_in(uint32_t callee, void *context)
 	struct request *request = context;
 	uint32_t site = links[request->link].site;
 	uint32_t id = links[request->link].edge = edge_between(site, callee);
-	if (is_tail(&edges[id]) && blocks[site].place == WIRE_IN_STUB)
+	if ((is_tail(&edges[id]) && blocks[site].place == WIRE_IN_STUB) ||
+	    blocks[site].calls_scheduler)
 		return 0;
 	if (is_tail(&edges[id]) && blocks[callee].place == WIRE_ELSEWHERE)
 		return request->link;

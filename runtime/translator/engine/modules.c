@@ -32,6 +32,7 @@ struct module {
 	size_t symbol_count;
 	struct symbol stubs[MAX_STUB_SECTIONS];
 	size_t stub_count;
+	bool is_go;
 };
 
 static struct module *modules;
@@ -103,17 +104,19 @@ static void read_symbols(struct module *module, const Elf64_Ehdr *header)
 	}
 }
 
-static void find_stubs(struct module *module, const Elf64_Ehdr *header)
+static void read_sections(struct module *module, const Elf64_Ehdr *header)
 {
 	const Elf64_Shdr *sections =
 		file_part(module, header->e_shoff, header->e_shnum, sizeof(*sections));
 	if (!sections || header->e_shstrndx >= header->e_shnum)
 		return;
-	for (size_t i = 0; i < header->e_shnum && module->stub_count < MAX_STUB_SECTIONS; i++) {
+	for (size_t i = 0; i < header->e_shnum; i++) {
 		const char *name = file_part(
 			module, sections[header->e_shstrndx].sh_offset + sections[i].sh_name,
-			sizeof(".iplt"), 1);
-		if (name && (sections[i].sh_flags & SHF_EXECINSTR) &&
+			sizeof(".go.b"), 1);
+		module->is_go |= name && text_after(name, ".go.b"); // .go.buildinfo
+		if (name && module->stub_count < MAX_STUB_SECTIONS &&
+		    (sections[i].sh_flags & SHF_EXECINSTR) &&
 		    (text_after(name, ".plt") || text_after(name, ".iplt")))
 			module->stubs[module->stub_count++] =
 				(struct symbol){ sections[i].sh_addr, sections[i].sh_size };
@@ -145,7 +148,7 @@ static struct module *add_module(uint32_t index, const void *file, uint64_t size
 	module->segment_count = module->segments ? header.e_phnum : 0;
 	find_unwind_table(module);
 	read_symbols(module, &header);
-	find_stubs(module, &header);
+	read_sections(module, &header);
 	return module;
 }
 
@@ -203,6 +206,11 @@ void module_adopt_copy(struct vm_area *area, uint64_t address)
 			return;
 		}
 	}
+}
+
+bool module_is_go(const struct module *module)
+{
+	return module && module->is_go;
 }
 
 code_place code_place_of(const struct vm_area *area, uint64_t address)

@@ -20,4 +20,5 @@ struct code_range {
 };
 
 struct code_range code_range_at(const struct vm_area *area, uint64_t address);
+bool module_is_go(const struct module *module); // it may be NULL
 code_place code_place_of(const struct vm_area *area, uint64_t address);

@@ -73,6 +73,7 @@ struct thread {
 	// Repeats from run to run, and differs between threads: a hash of its maker's, and of how
 	// many threads and processes that had made before.
 	uint64_t lineage, children;
+	uint32_t last_parked;		       // the stack of the coroutine that it has left last
 	uint64_t pc;			       // where the program goes on
 	uint32_t recent_blocks[RECENT_BLOCKS]; // by a hash of their address
 	bool is_overhead;		       // see the tools' hook

@@ -62,7 +62,7 @@ static void describe_limits(struct run *run)
 		MIN(run->shared_out, (uint64_t)ceil(STANDARD_ERRORS * sqrt(run->variance)));
 	if (run->variance > 0)
 		recording_set_number(rec, FACT_TREE_ERROR, error);
-	if (run->in_other_calls > error) {
+	if (run->in_other_calls > MAX(error, run->total / 2000)) {
 		recording_add_note(
 			rec,
 			"In trees and flame graphs, " OTHER_CALLS_NAME

@@ -25,10 +25,17 @@ func spin() (sum int) {
 }
 
 //go:noinline
+func survive() {
+	defer func() { recover() }()
+	panic("on purpose")
+}
+
+//go:noinline
 func work(grown *sync.WaitGroup, collected chan bool) int {
 	sum := descend(300)
 	grown.Done()
 	<-collected
+	survive()
 	return sum + spin()
 }
 
