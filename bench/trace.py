@@ -38,7 +38,7 @@ def build(bench: Bench, tracer: str) -> None:
 def traced_calls(bench: Bench) -> int:
     report = bench.report()
     assert report["lost"] == 0
-    return sum(row["calls"] for row in report["rows"])
+    return sum(row["calls"] or 0 for row in report["rows"])
 
 
 class Contest(NamedTuple):

@@ -1,6 +1,7 @@
 """`sear trace --engine translator` sees every call of programs that were not built for it."""
 
 import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -84,6 +85,27 @@ def test_functions_without_names_are_chosen_by_their_address(sear, build):
     assert calls_of(trace(sear, *ENGINE, "-f", "list", program)) == {name: 177}
 
 
+def test_generated_code_is_traced_and_can_be_chosen(sear, build):
+    program = build("traced/generates.c")
+    name = next(name for name, count in calls_of(trace(sear, *ENGINE, program)).items() if count == 12345)
+    (sear.folder / "list").write_text(name)
+    assert calls_of(trace(sear, *ENGINE, "-f", "list", program)) == {name: 12345}
+
+
+def test_a_stripped_go_program_has_names_for_filters_and_triggers(sear):
+    need("go")
+    (sear.folder / "g.go").write_text("package main\n//go:noinline\nfunc work(n int) int { return n * 3 }\n"
+                                      "func main() { for i := 0; i < 500; i++ { work(i) } }\n")
+    subprocess.run(["go", "build", "-ldflags=-s", "g.go"], cwd=sear.folder, check=True)
+    assert calls_of(trace(sear, *ENGINE, "--only", r"^main\.work$", "./g")) == {"main.work": 500}
+    assert trace(sear, *ENGINE, "--last", "10", "--trigger", "main.work", "./g").row("main.work")["calls"] == 1
+
+
+def test_an_unknown_trigger_of_a_static_program_is_refused(sear, build):
+    done = sear.run("trace", *ENGINE, "--last", "9", "--trigger", "maim", build("traced/generates.c", "-static"), status=125)
+    assert "the nearest names are main" in done.stderr
+
+
 def test_times_agree_with_the_clock_of_the_program_which_has_its_vdso(sear, calls):
     done = sear.run("trace", *ENGINE, calls, "naps")
     report = sear.report()
@@ -97,7 +119,7 @@ def test_translating_belongs_to_no_function(sear, calls):
     report = trace(sear, *ENGINE, calls, "leaves", "1")
     assert report["total"] + report["run"]["translator_ns"] <= report["run"]["wall_ns"]
     assert report["run"]["translator_ns"] > 1e5 and report["run"]["call_cost_ns"] > 0
-    assert "it slows this run" in sear.run("report").stdout
+    assert report["run"]["slowdown_percent"] > 100 and "it slows this run" in sear.run("report").stdout
 
 
 def test_many_laps_and_threads_lose_nothing(sear, calls):

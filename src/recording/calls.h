@@ -40,5 +40,8 @@ static inline bool heap_event_is_left(uint64_t event)
 	return event == HEAP_LEFT || event == HEAP_REACHABLE || event == HEAP_LOST;
 }
 
+// The estimate of a slowdown is a quotient by a difference, and means little beyond this.
+enum { LARGEST_SLOWDOWN_PERCENT = 1000 };
+
 // The root of the calls that follow a gap in the events.
 enum { STACK_CUT_BY_LOSS = 7 };

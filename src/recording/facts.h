@@ -129,9 +129,8 @@ enum {
 	X(TRIGGER,                "trigger",                TEXT,    IF_SHARED,       SHOWN_IN_JSON) \
 	X(TRIGGER_CALL_NS,        "trigger_call_ns",        NUMBER,  LARGEST,         SHOWN_IN_JSON) \
 	X(TRANSLATOR_NS,          "translator_ns",          NUMBER,  ADD,             SHOWN_IN_JSON) \
-	X(THREADS_NS,             "threads_ns",             NUMBER,  ADD,             0) \
 	X(LARGEST_LAG_NS,         "largest_lag_ns",         NUMBER,  LARGEST,         0) \
-	X(MADE_CALLS,             "made_calls",             NUMBER,  ADD,             0) \
+	X(SLOWDOWN_PERCENT,       "slowdown_percent",       NUMBER,  LARGEST,         SHOWN_IN_JSON) \
 	/* Samples that stand in for others */ \
 	X(UNSAMPLED,              "unsampled",              NUMBER,  TALLY,           SHOWN_IN_JSON) \
 	X(OVERFLOWED,             "overflowed",             NUMBER,  TALLY,           SHOWN_IN_JSON) \

@@ -134,25 +134,20 @@ static char *describe_cost(const struct profile *profile, uint64_t calls)
 // What translated code loses besides the events cannot be measured in one run.
 static char *describe_translator(const struct recording *rec)
 {
-	enum { LARGEST_SLOWDOWN = 10 };
-	uint64_t own_ns = recording_number(rec, FACT_TRANSLATOR_NS);
-	uint64_t shown_ns = recording_number(rec, FACT_THREADS_NS);
-	if (!own_ns || !shown_ns)
+	uint64_t percent = recording_number(rec, FACT_SLOWDOWN_PERCENT);
+	if (!percent)
 		return NULL;
-	double all_ns = (double)shown_ns + (double)own_ns;
-	double program_ns =
-		(double)shown_ns - (double)recording_number(rec, FACT_MADE_CALLS) *
-					   (double)recording_number(rec, FACT_CALL_COST_NS);
 	struct buffer out = { 0 };
 	buffer_add_text(&out, "the translator took ");
-	text_add_duration(&out, own_ns);
-	buffer_add_text(
+	text_add_duration(&out, recording_number(rec, FACT_TRANSLATOR_NS));
+	buffer_format(
 		&out,
-		" more, which no function's time includes; with the cost of calls, it slows this run ");
-	if (all_ns > LARGEST_SLOWDOWN * program_ns)
-		buffer_format(&out, "over %d times", LARGEST_SLOWDOWN);
+		" more, which no function's time includes; with the cost of calls, it slows %s ",
+		rec->threads.count > 2 ? "the busiest thread" : "this run");
+	if (percent >= LARGEST_SLOWDOWN_PERCENT)
+		buffer_format(&out, "over %d times", LARGEST_SLOWDOWN_PERCENT / 100);
 	else
-		buffer_format(&out, "about %.1f times", all_ns / program_ns);
+		buffer_format(&out, "about %.1f times", (double)percent / 100);
 	return buffer_take_text(&out);
 }
 

@@ -173,6 +173,26 @@ static bool search_system_libraries(struct trigger_search *search)
 	return true;
 }
 
+struct linked_parts {
+	bool start, exec;
+};
+
+static void note_c_library_part(void *context, uint64_t address, const char *symbol)
+{
+	(void)address;
+	struct linked_parts *has = context;
+	has->start |= text_equal(symbol, "__libc_start_main");
+	has->exec |= text_equal(symbol, "execve");
+}
+
+// A static link takes only what it needs of the C library, which only its symbols can show.
+static bool may_static_start_others(struct binary *binary)
+{
+	struct linked_parts has = { 0 };
+	function_names_visit(binary, note_c_library_part, &has);
+	return !has.start || has.exec;
+}
+
 // `traceable` is NULL for the translator, which also sees the system's libraries and the vdso.
 static struct error *check_trigger(struct binary *binary, const struct traceable *traceable,
 				   const char *command, const char *trigger, char **warning)
@@ -181,13 +201,8 @@ static struct error *check_trigger(struct binary *binary, const struct traceable
 		return NULL;
 	AUTO(trigger_search_release) struct trigger_search search = { trigger };
 	trigger_search_in(&search, binary, traceable);
-	// A static program does not say whether it starts others, unless it has symbols.
-	struct trigger_search starter = { "execve" };
-	if (!search.is_found && is_static(binary))
-		trigger_search_in(&starter, binary, NULL);
-	trigger_search_release(&starter);
-	bool is_sure = is_static(binary) ? !starter.is_found && search.nearest->name
-					 : !may_run_other_code(binary);
+	bool is_sure =
+		is_static(binary) ? !may_static_start_others(binary) : !may_run_other_code(binary);
 	if (!traceable && !is_static(binary))
 		is_sure &= !has_other_c_library(binary) && search_system_libraries(&search);
 	if (search.is_found || binary_links(binary, (const char *const[]){ trigger, NULL }, false))

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "elf/debug_file.h"
+#include "elf/go_table.h"
 #include "elf/symtab.h"
 
 enum { ROW_SIZE = 32, RELATIVE_VERSION = 2, SHORTEST_SLED = 11 };
@@ -83,26 +84,49 @@ void traceable_find(const struct binary *binary, struct traceable *out)
 			   binary_links(binary, (const char *const[]){ hook, NULL }, false);
 }
 
-static void judge_symbols(struct traceable *traceable, const struct binary *holder,
-			  const struct function_filter *filter, bool adds_all)
+static void visit_symbols(const struct binary *holder, name_visitor *visit, void *context)
 {
-	for (struct symbol_walk walk = symbol_walk_init(holder);
-	     holder && symbol_walk_next(&walk);) {
-		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
-		    walk.symbol.st_shndx == SHN_UNDEF)
-			continue;
-		if (adds_all)
-			add_function(traceable, walk.symbol.st_value);
-		uint32_t known = map_get(&traceable->function_at, walk.symbol.st_value);
-		if (!known)
-			continue;
-		struct traceable_function *function = &traceable->functions.items[known - 1];
-		const char *symbol = symbol_walk_name(&walk);
-		bool was_chosen = function->verdict.is_chosen;
-		function_filter_judge(filter, symbol, &function->verdict);
-		if (!function->symbol || function->verdict.is_chosen != was_chosen)
-			function->symbol = symbol;
-	}
+	for (struct symbol_walk walk = symbol_walk_init(holder); holder && symbol_walk_next(&walk);)
+		if (GELF_ST_TYPE(walk.symbol.st_info) == STT_FUNC &&
+		    walk.symbol.st_shndx != SHN_UNDEF)
+			visit(context, walk.symbol.st_value, symbol_walk_name(&walk));
+}
+
+void function_names_visit(struct binary *binary, name_visitor *visit, void *context)
+{
+	visit_symbols(binary, visit, context);
+	visit_symbols(binary_debug_file(binary) ?: binary_mini_debug_info(binary), visit, context);
+	struct go_table table;
+	struct go_function function;
+	if (!go_table_open(binary, &table))
+		return;
+	for (uint64_t at = table.text;
+	     go_function_at(&table, at, &function) && function.start + function.size > at;
+	     at = function.start + function.size)
+		if (function.name)
+			visit(context, function.start, function.name);
+}
+
+struct judging {
+	struct traceable *traceable;
+	const struct function_filter *filter;
+	bool adds_all;
+};
+
+static void judge_symbol(void *context, uint64_t address, const char *symbol)
+{
+	const struct judging *judging = context;
+	struct traceable *traceable = judging->traceable;
+	if (judging->adds_all)
+		add_function(traceable, address);
+	uint32_t known = map_get(&traceable->function_at, address);
+	if (!known)
+		return;
+	struct traceable_function *function = &traceable->functions.items[known - 1];
+	bool was_chosen = function->verdict.is_chosen;
+	function_filter_judge(judging->filter, symbol, &function->verdict);
+	if (!function->symbol || function->verdict.is_chosen != was_chosen)
+		function->symbol = symbol;
 }
 
 char *nameless_function(const struct binary *binary, uint64_t address)
@@ -113,9 +137,8 @@ char *nameless_function(const struct binary *binary, uint64_t address)
 void traceable_judge(struct traceable *traceable, struct binary *binary,
 		     const struct function_filter *filter, bool adds_all)
 {
-	judge_symbols(traceable, binary, filter, adds_all);
-	judge_symbols(traceable, binary_debug_file(binary) ?: binary_mini_debug_info(binary),
-		      filter, adds_all);
+	function_names_visit(binary, judge_symbol,
+			     &(struct judging){ traceable, filter, adds_all });
 	array_for_each (function, &traceable->functions) {
 		if (function->symbol)
 			continue;

@@ -29,6 +29,9 @@ struct traceable {
 
 // Reads the table of XRay sleds, and looks for the hooks of -finstrument-functions.
 void traceable_find(const struct binary *binary, struct traceable *out);
+// Walks the names of a binary's functions: its symbols, those of its debug file, and Go's own.
+typedef void name_visitor(void *context, uint64_t address, const char *symbol);
+void function_names_visit(struct binary *binary, name_visitor *visit, void *context);
 // Gives each function its symbol and verdict. `adds_all` first adds all that have a symbol.
 void traceable_judge(struct traceable *traceable, struct binary *binary,
 		     const struct function_filter *filter, bool adds_all);

@@ -28,8 +28,9 @@ struct translated_trace {
 	bool has_saved;	 // the trigger has fired
 	uint64_t end_ns; // of the command, by clock_now_ns()
 	pid_t command_pid;
-	// Sums over the threads that are closed.
-	uint64_t threads_ns, overhead_ns, made_calls, stray_exits, largest_lag_ns;
+	// Of the threads that are closed.
+	uint64_t overhead_ns, stray_exits, largest_lag_ns;
+	uint64_t most_added_ns, slowdown_percent; // of the thread that lost the most time
 };
 
 // A translated thread's `state`.
@@ -78,6 +79,25 @@ static uint64_t alive_ns(const struct translated_trace *trace,
 	return time_ns - MIN(ago_ns, time_ns);
 }
 
+// A sum over all threads would let those that only wait hide the slowdown.
+static void add_overhead(struct translated_trace *trace, const struct thread_state *state,
+			 uint64_t lag)
+{
+	const struct event_reader *reader = &state->reader;
+	uint64_t own_ns =
+		tick_clock_span_ns(trace->clock, lag - MIN(reader->trace->inherited_lag, lag));
+	uint64_t cost_ns = tick_clock_span_ns(trace->clock, trace->header->tracing.call_cost);
+	uint64_t added_ns = own_ns + event_reader_calls(reader) * cost_ns / TRACE_COST_CALLS;
+	uint64_t all_ns = own_ns + state->end_ns - state->start_ns;
+	trace->overhead_ns += own_ns;
+	trace->largest_lag_ns = MAX(trace->largest_lag_ns, tick_clock_span_ns(trace->clock, lag));
+	if (added_ns <= trace->most_added_ns)
+		return;
+	trace->most_added_ns = added_ns;
+	uint64_t program_ns = MAX(all_ns - MIN(added_ns, all_ns), 1);
+	trace->slowdown_percent = MIN(100 * all_ns / program_ns, LARGEST_SLOWDOWN_PERCENT);
+}
+
 // Logs the rest of its calls.
 static void close_thread(struct translated_trace *trace, struct translated_thread *thread)
 {
@@ -99,11 +119,7 @@ static void close_thread(struct translated_trace *trace, struct translated_threa
 		thread->has_ended ? alive_ns(trace, thread) : tick_clock_now_ns(trace->clock);
 	last_calls_end(flight, trace->clock, shadow, end_ns, lag_ns);
 	state->end_ns = shadow->time_ns;
-	trace->threads_ns += state->end_ns - state->start_ns;
-	trace->overhead_ns +=
-		tick_clock_span_ns(trace->clock, lag - MIN(reader->trace->inherited_lag, lag));
-	trace->largest_lag_ns = MAX(trace->largest_lag_ns, lag_ns);
-	trace->made_calls += event_reader_calls(reader);
+	add_overhead(trace, state, lag);
 	trace->stray_exits += shadow->stray_exits;
 	shadow_stack_release(shadow);
 }
@@ -140,10 +156,9 @@ static void describe_progress(struct translated_trace *trace)
 	recording_set_number(rec, FACT_INSTRUMENTED_FUNCTIONS, functions);
 	recording_set_number(rec, FACT_TRACED_FUNCTIONS,
 			     functions - MIN(trace->functions.left_out, functions));
-	recording_set_number(rec, FACT_THREADS_NS, trace->threads_ns);
 	recording_set_number(rec, FACT_TRANSLATOR_NS, trace->overhead_ns);
 	recording_set_number(rec, FACT_LARGEST_LAG_NS, trace->largest_lag_ns);
-	recording_set_number(rec, FACT_MADE_CALLS, trace->made_calls);
+	recording_set_number(rec, FACT_SLOWDOWN_PERCENT, trace->slowdown_percent);
 }
 
 static struct error *flush(struct translated_trace *trace)

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "demangle/demangle.h"
 #include "demangle/likeness.h"
-#include "elf/debug_file.h"
-#include "elf/symtab.h"
 
 // The last part of a path is compared too, since that is what users type.
 static size_t distance_to(const char *typed, const char *name)
@@ -42,22 +40,23 @@ static void consider(struct trigger_search *search, const char *symbol)
 	free(entering.name);
 }
 
-static void search_symbols(struct trigger_search *search, const struct binary *holder,
-			   const struct traceable *traceable)
+struct searching {
+	struct trigger_search *search;
+	const struct traceable *traceable;
+};
+
+static void search_name(void *context, uint64_t address, const char *symbol)
 {
-	for (struct symbol_walk walk = symbol_walk_init(holder);
-	     holder && !search->is_found && symbol_walk_next(&walk);) {
-		if (GELF_ST_TYPE(walk.symbol.st_info) != STT_FUNC ||
-		    walk.symbol.st_shndx == SHN_UNDEF)
-			continue;
-		const char *symbol = symbol_walk_name(&walk);
-		bool is_traceable = !traceable || traceable->calls_hooks ||
-				    map_get(&traceable->function_at, walk.symbol.st_value);
-		if (symbol_is_called(symbol, search->name))
-			*(is_traceable ? &search->is_found : &search->is_untraceable) = true;
-		else if (is_traceable)
-			consider(search, symbol);
-	}
+	struct trigger_search *search = ((struct searching *)context)->search;
+	const struct traceable *traceable = ((struct searching *)context)->traceable;
+	if (search->is_found)
+		return;
+	bool is_traceable =
+		!traceable || traceable->calls_hooks || map_get(&traceable->function_at, address);
+	if (symbol_is_called(symbol, search->name))
+		*(is_traceable ? &search->is_found : &search->is_untraceable) = true;
+	else if (is_traceable)
+		consider(search, symbol);
 }
 
 void trigger_search_in(struct trigger_search *search, struct binary *binary,
@@ -66,10 +65,7 @@ void trigger_search_in(struct trigger_search *search, struct binary *binary,
 	// A function without a symbol is named by its file and address.
 	AUTO_FREE char *prefix = string_format("%s+0x", path_base_name(binary->path));
 	search->is_found |= text_starts_with(search->name, prefix);
-	search_symbols(search, binary, traceable);
-	if (!search->is_found)
-		search_symbols(search, binary_debug_file(binary) ?: binary_mini_debug_info(binary),
-			       traceable);
+	function_names_visit(binary, search_name, &(struct searching){ search, traceable });
 }
 
 char *trigger_search_advice(const struct trigger_search *search)
