@@ -1,6 +1,8 @@
 """The HTML report and the SVG flame graph, driven in Chromium and Firefox and compared with the command line."""
 
 import functools
+import json
+import math
 import re
 import shutil
 
@@ -324,13 +326,25 @@ def test_a_trace_has_a_timeline_of_its_calls(sear, build, drive):
     sear.run("export", "-o", "out.html")
     calls = {call["name"]: call for call in single_calls(sear)}
     start, zoomed, leaked = drive("call=churn", "metric=leaked")
-    assert table(start)[0][1:] == expected(sear.report(), duration)[0][1:]
+    assert [(row[4], *row[:3]) for row in start["functions"]] == expected(sear.report(), duration)
     assert [box["name"] for box in start["calls"] if box["row"] in (1, 2)] == ["main", "known"]
     [churn] = [box for box in zoomed["calls"] if box["name"] == "churn"]
-    assert (churn["row"], churn["percent"], zoomed["chosen"]) == (1 + calls["churn"]["depth"], 91, "churn")
+    assert (churn["row"], zoomed["chosen"]) == (1 + calls["churn"]["depth"], "churn")
     first, last = map(int, re.search(r"calls=(\d+)-(\d+)", zoomed["address"]).groups())
-    assert abs(first + last - 2 * calls["churn"]["start_ns"] - calls["churn"]["duration_ns"]) <= 2
+    assert first <= calls["churn"]["start_ns"] <= last - calls["churn"]["duration_ns"]
+    assert churn["percent"] == pytest.approx(100 * calls["churn"]["duration_ns"] / (last - first), abs=1) and churn["percent"] >= 90
     assert "leak" in [box["name"] for box in leaked["boxes"]] and leaked["range"] == []
+
+
+@pytest.mark.once
+def test_the_timeline_says_which_calls_it_lacks(sear, build):
+    sear.run("trace", instrumented(build, "calls.c", "gcc"), "crowd", "41")
+    sear.run("export", "-o", "out.html")
+    count, least, unit, time = re.search(r"lacks ([\d,]+) calls shorter than ([\d.]+) (\S+), with (.*?) in all",
+                                         browsers.drive(sear)[0]["text"]).groups()
+    least_ns = 2 ** round(math.log2(float(least) * 1000 ** ["ns", "µs"].index(unit)))
+    [short] = json.loads(sear.run("query", "-f", "json", f"select count(*) n, sum(duration_ns) ns from calls where duration_ns < {least_ns}").stdout)
+    assert (count, time) == (f"{short['n']:,}", duration(short["ns"]))
 
 
 def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):

@@ -24,7 +24,7 @@ export class Calls {
     const holder = byId('call-rows');
     /** @type {Sheet<Span>} */
     this.sheet = new Sheet(holder, (span) => this.classesOf(span), (span, box, room) => {
-      box.textContent = lastPart(this.nameOf(span), room);
+      box.textContent = span.isMixed && room < 10 ? '⋯' : lastPart(this.nameOf(span), room);
       box.title = this.nameOf(span);
     });
     holder.addEventListener('click', (event) => this.enter(this.sheet.itemAt(event), event));
@@ -106,7 +106,7 @@ export class Calls {
     byId('calls-out').hidden = !this.address.view.calls;
     byId('calls-left-out').textContent = [
       tooDeep ? `No room here for ${countedText(tooDeep, 'call')}: zoom, or choose a thread.` : '',
-      calls.leftOut ? `This page lacks ${countedText(calls.leftOut, 'call')} shorter than ${timeText(calls.leastNs)}, which the other views count. To have them, export a part with --from and --to.` : '',
+      calls.leftOut ? `This timeline lacks ${countedText(calls.leftOut, 'call')} shorter than ${timeText(calls.leastNs)}, with ${timeText(calls.leftOutNs)} in all, which the other views count. To have them, export a part with --from and --to.` : '',
     ].join(' ');
     this.describe(undefined);
   }
@@ -140,7 +140,8 @@ export class Calls {
     const isLongRun = span.count > 1 && span.width > 1 / GROUP_ZOOM;
     const middle = isLongRun ? from + ((clientX - left) / width) * (to - from) : (span.start + span.end) / 2;
     const reach = 1 + 0.55 * (isLongRun ? (to - from) / GROUP_ZOOM : span.end - span.start);
-    const calls = `${Math.max(Math.floor(middle - reach), 0)}-${Math.ceil(middle + reach)}`;
+    const [first, last] = this.wholeRange();
+    const calls = `${Math.max(Math.floor(middle - reach), first)}-${Math.min(Math.ceil(middle + reach), last)}`;
     this.address.go({ calls, ...(span.count > 1 ? {} : { function: this.profile.code.keyOf(span.label) }) });
   }
 }

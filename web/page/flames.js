@@ -146,7 +146,8 @@ export class Flames {
     if (!branch.isGroup) return lastPart(this.nameOf(branch), room);
     const others = ` and ${countText(branch.children.length - 1)} more`;
     const left = Math.floor(room) - others.length;
-    if (left < 6) return `${countText(branch.children.length)} more`;
+    const short = `${countText(branch.children.length)} more`;
+    if (left < 6) return short.length > room ? '⋯' : short;
     const first = lastPart(this.nameOf(branch), left);
     return `${first.length > left ? `${first.slice(0, left - 1)}…` : first}${others}`;
   }

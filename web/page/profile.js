@@ -6,7 +6,7 @@ import { Tree } from './tree.js';
 /** @typedef {{title: string, values: (number | null)[], texts?: string[]}} FurtherColumn */
 /** @typedef {{startNs: number, stepNs: number, steps: number, threads: string[]}} Clock */
 /** @typedef {{id: string, title: string, heads: string[], rows: [number, number, ...string[]][]}} Group  A row starts with its cost and label. */
-/** @typedef {{threads: string[], lanes: number[], leftOut: number, leastNs: number}} CallFacts */
+/** @typedef {{threads: string[], lanes: number[], leftOut: number, leftOutNs: number, leastNs: number}} CallFacts */
 /** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,
  *   hasStacks: boolean, hasInlineFrames: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[],
  *   clock: Clock | null, calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number}} Facts */

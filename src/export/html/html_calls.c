@@ -11,12 +11,21 @@ struct page_call {
 	uint16_t lane;
 };
 
+// By depth: how long the calls took that have ended since their caller began.
+struct callee_times {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
 // A caller lasts at least as long as its callees, so every call that is kept has its callers.
 struct longest_calls {
 	const struct page *page;
 	const struct page_events *events;
 	ARRAY(struct page_call) list;
 	uint64_t least_ns, seen;
+	// `least_ns` is a power of two, so these say what the calls below it cost.
+	uint64_t self_ns_by_bits[65];
+	struct callee_times *callee_ns; // by thread
 };
 
 static void drop_short_calls(struct longest_calls *calls)
@@ -29,12 +38,32 @@ static void drop_short_calls(struct longest_calls *calls)
 	calls->list.count = kept;
 }
 
+static void add_self_time(struct longest_calls *calls, const struct call_event *event)
+{
+	struct callee_times *times = &calls->callee_ns[event->thread];
+	uint64_t length_ns = event->time_ns - event->start_ns;
+	array_extend(times, (size_t)event->depth + 2);
+	calls->self_ns_by_bits[length_ns ? 64 - __builtin_clzll(length_ns) : 0] +=
+		length_ns - MIN(length_ns, times->items[event->depth + 1]);
+	times->items[event->depth + 1] = 0;
+	times->items[event->depth] += length_ns;
+}
+
+static uint64_t time_left_out(const struct longest_calls *calls)
+{
+	uint64_t sum = 0;
+	for (size_t bits = 0; bits < 64 && (uint64_t)1 << bits <= calls->least_ns; bits++)
+		sum += calls->self_ns_by_bits[bits];
+	return sum;
+}
+
 static void add_call(void *context, const struct call_event *event)
 {
 	struct longest_calls *calls = context;
 	if (event->is_entry)
 		return;
 	calls->seen++;
+	add_self_time(calls, event);
 	if (event->time_ns - event->start_ns < calls->least_ns)
 		return;
 	const struct page *page = calls->page;
@@ -86,7 +115,11 @@ struct error *page_add_calls(const struct page *page, const struct page_events *
 		return NULL;
 	}
 	struct longest_calls calls = { page, events };
+	calls.callee_ns = must_zalloc(profile->rec->threads.count, sizeof(*calls.callee_ns));
 	struct error *err = calls_scan(profile->file, &profile->filter, add_call, &calls);
+	for (size_t thread = 0; thread < profile->rec->threads.count; thread++)
+		free(calls.callee_ns[thread].items);
+	free(calls.callee_ns);
 	array_sort(&calls.list, by_lane_then_start);
 	const struct page_call *list = calls.list.items;
 	size_t count = calls.list.count;
@@ -102,6 +135,7 @@ struct error *page_add_calls(const struct page *page, const struct page_events *
 	json_open_object(data->facts, "calls");
 	add_threads(&calls, data->facts);
 	json_put_count(data->facts, "leftOut", calls.seen - count);
+	json_put_count(data->facts, "leftOutNs", time_left_out(&calls));
 	json_put_count(data->facts, "leastNs", calls.least_ns);
 	json_close(data->facts);
 	free(calls.list.items);
