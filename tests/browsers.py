@@ -1,7 +1,6 @@
-"""Drives pages in real browsers. Each browser starts once, and serves all tests of its process."""
+"""Drives pages in real browsers. Each browser starts once, and serves all tests until it is closed."""
 
 import atexit
-import functools
 import itertools
 import json
 import subprocess
@@ -11,15 +10,21 @@ from viewer_checks import SCRIPTS
 
 BROWSERS = ["chromium", "firefox-esr"]
 visits = itertools.count()
+drivers = {}
 
 
-@functools.cache
 def driver(browser):
     need("node")
     need(browser)
-    process = subprocess.Popen(["node", SCRIPTS / "page.mjs", browser], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    atexit.register(process.communicate, timeout=60)
-    return process
+    if browser not in drivers:
+        drivers[browser] = subprocess.Popen(["node", SCRIPTS / "page.mjs", browser], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return drivers[browser]
+
+
+@atexit.register
+def close_all():
+    while drivers:
+        drivers.popitem()[1].communicate(timeout=60)
 
 
 def drive(sear, *steps, browser="chromium", file="out.html", address=""):

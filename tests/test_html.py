@@ -19,6 +19,12 @@ from traced import instrumented, memory, single_calls
 FIXTURES = ROOT / "tests" / "fixtures"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def close_browsers():
+    yield
+    browsers.close_all()
+
+
 @pytest.fixture(params=[pytest.param(name, marks=pytest.mark.once) for name in browsers.BROWSERS])
 def drive(request, sear):
     return functools.partial(browsers.drive, sear, browser=request.param)
@@ -260,7 +266,7 @@ def test_simulated_events_are_metrics(sear, drive):
     shutil.copy(FIXTURES / "count-simulated-v1.sear", sear.folder)
     sear.run("export", "-o", "out.html")
     start, misses, _, back = drive("metric=D1mr", "reload", "back")
-    assert {"instructions", "estimated_cycles", "D1mr", "Bcm"} < set(start["metrics"]) and "D1mr: first-level read misses (modelled)" in start["text"]
+    assert {"instructions", "estimated_cycles", "D1mr", "Bcm"} < set(start["metrics"]) and start["metrics"]["D1mr"] == "D1mr: first-level read misses (modelled)"
     report = sear.report("--metric", "D1mr")
     assert sorted(row[:3] for row in misses["functions"]) == sorted(
         [share(row["self"], report["total"]), f"{row['self']:,}", row["name"]] for row in report["rows"])

@@ -33,7 +33,7 @@ async function onScreen() {
     matched: text('matched'),
     marks: all('mark').map((mark) => mark.textContent),
     alarms: all('.rose, .fell').map((cell) => cell.textContent),
-    metrics: all('#metric option').map((option) => option.value),
+    metrics: Object.fromEntries(all('#metric option').map((option) => [option.value, option.text])),
     switches: Object.fromEntries(all('label:not([hidden]) [type=checkbox]').map(({ id, checked }) => [id, checked])),
     chosen: all('#detail h3')[0]?.textContent,
     chosenLoops: all('[data-loop].chosen').map((part) => `${part.localName} ${part.getAttribute('data-loop')}`),

@@ -126,7 +126,7 @@ static bool has_costs(const struct page *page)
 static struct error *write_costs(const struct page *page, const struct heap *heap)
 {
 	struct buffer *out = &page->out->pending;
-	bool is_of_heap = page->profile->file->heap;
+	bool is_of_heap = heap && page->profile->file->heap;
 	write_timeline(out);
 	AUTO_FREE char *first_metric = is_of_heap ? page_heap_key(heap->shown, heap->unit) : NULL;
 	write_flame_graph(first_metric ?: "", out);
