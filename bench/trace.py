@@ -11,8 +11,8 @@ from table import Row, rounds_text, verdict
 
 UFTRACE_ROUNDS = 3  # it takes seconds for each
 # With -Xclang, the driver does not link its own XRay runtime.
-FLAGS = {"sear": ["-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"], "uftrace": ["-pg"],
-         "plain": []}
+FLAGS: dict[str, list[str]] = {"sear": ["-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"],
+                               "uftrace": ["-pg"], "plain": []}
 # Without library calls and scheduler events, uftrace records what sear does.
 UFTRACE = ["uftrace", "record", "--no-libcall", "--no-event"]
 EXPORTS = "perfetto parquet firefox speedscope svg folded pprof callgrind html".split()

@@ -16,6 +16,7 @@ COLLECTORS = {
     "count": ["count"],
     "callgrind": ["count", "--engine", "callgrind"],
     "allocs": ["trace", "--allocs"],
+    "translated_trace": ["trace", "--engine", "translator"],
     "stat": ["stat"],
     "roofline": ["roofline"],
 }
@@ -26,7 +27,7 @@ PATIENCE = 240
 def command_of(sear, build, collector):
     if collector == "callgrind":
         need("valgrind")
-    if collector in ("count", "roofline") and not IS_X86:
+    if collector in ("count", "roofline", "translated_trace") and not IS_X86:
         pytest.skip("the translator is for x86-64")
     wrapper = [build("refuse.c"), "perf_event_open"] if collector == "no perf events" else []
     return [*wrapper, sear.program, *COLLECTORS[collector]]

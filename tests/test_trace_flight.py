@@ -61,6 +61,25 @@ def test_handlers_on_another_stack_leave_the_callers_whole(sear, server):
     assert handled == [f"{CALLERS} handle"]
 
 
+def test_handlers_that_make_many_calls_leave_the_callers_whole(sear, build):
+    sear.run("trace", "--last", "300000", instrumented(build, "calls.c"), "long_signals")
+    assert {stack[:2] for stack in sear.stacks()} <= {("main",), ("main", "long_signals")}
+
+
+def test_the_last_calls_are_the_end_of_the_whole_trace(sear, server):
+    def paths():
+        path, found = [], []
+        for call in single_calls(sear, "-n", "0"):
+            path[call["depth"]:] = [call["name"]]
+            found += [] if call["resumed"] else [tuple(path)]
+        return found
+
+    sear.run(*server([], "jumps", "10000"))
+    whole = paths()
+    sear.run(*server(["--last", "1001"], "jumps", "10000"))
+    assert paths() == whole[-1001:]
+
+
 def test_a_forked_child_has_the_callers_of_its_parent(sear, server):
     sear.run(*server(["--last", "30"], "forks", REQUESTS))
     assert {path: count for path, count in made(sear).items() if "handle" in path} == requests_under(CALLERS, 10)

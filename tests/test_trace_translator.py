@@ -73,7 +73,8 @@ def test_filters(sear, calls):
     assert calls_of(trace(sear, *ENGINE, "--only", KNOWN, calls)) == KNOWN_CALLS
     sear.run("trace", *ENGINE, "--only", KNOWN, "--skip", "^(leaves|fib|known)$", calls)
     assert paths_of(sear) == {"main": 1, "main leaf": 10, "worker": 3, "worker leaf": 3000}
-    (sear.folder / "list").write_text("leaves\npthread_create\n")
+    sear.run("filter", "-p", calls, "-r", "^leaves$", "-o", "made")
+    (sear.folder / "list").write_text((sear.folder / "made").read_text() + "pthread_create\n")
     assert calls_of(trace(sear, *ENGINE, "-f", "list", calls)) == {"leaves": 4, "pthread_create": 3}
     assert calls_of(trace(sear, *ENGINE, "--only", "^leaf$", "--main-thread-only", calls)) == {"leaf": 10}
 

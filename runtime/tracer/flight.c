@@ -11,9 +11,13 @@ static struct flight_log *log_of(const struct cursor *cursor)
 
 void flight_make_room(struct cursor *cursor)
 {
+	// A handler that makes many calls in the middle of a fold would cost the thread its
+	// callers.
+	uint64_t mask = signals_block_quickly();
 	uint64_t limit = cursor->head + FLIGHT_STRETCH;
 	STORE(&cursor->limit, limit);
 	flight_fold(log_of(cursor), &cursor->flight, limit);
+	signals_set_mask(mask);
 }
 
 // sear notices the stop by itself, within milliseconds.

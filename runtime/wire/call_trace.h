@@ -25,7 +25,7 @@ struct wire_tracing {
 	uint64_t call_cost;	// ticks for TRACE_COST_CALLS calls
 	struct flight_control flight;
 	// Futexes. Each holds 0, or the number of a function that waits for its verdict.
-	_Alignas(64) _Atomic uint32_t questions[WIRE_QUESTIONS];
+	_Atomic uint32_t questions[WIRE_QUESTIONS];
 	_Atomic uint32_t function_count;
 	// A hash table of places plus one. A function's number is its index, and is never 0.
 	_Atomic uint64_t functions[WIRE_MAX_TRACED];

@@ -66,8 +66,8 @@ uint32_t code_number_function(struct traced_code *code, const struct loaded_obje
 // The offset of the detours of the object at this address, or 0.
 uint64_t code_detours(const struct loaded_objects *objects, uint64_t address);
 union trace_rule code_caller_rule(const struct loaded_objects *objects, uint64_t address);
-// A call tree's `locate`.
-uint32_t code_function_location(void *code, uint32_t number);
+// A call tree's `locate`, with a struct traced_code as its context.
+uint32_t code_function_location(void *context, uint32_t number);
 struct location code_locate(struct traced_code *code, const struct loaded_objects *objects,
 			    uint64_t address);
 

@@ -182,8 +182,9 @@ static void read_last_calls(struct session *session, struct traced_thread *threa
 					thread->ring, ring_size, .has_laps = true,
 					.end_ticks = session->memory->control->flight.stopped_at
 							     ?: UINT64_MAX };
-	last_calls_replay(&flight, session->options->last_calls, session->clock, &thread->shadow,
-			  take_events, &(struct replay){ session, thread });
+	session->unfilled_events += last_calls_replay(&flight, session->options->last_calls,
+						      session->clock, &thread->shadow, take_events,
+						      &(struct replay){ session, thread });
 }
 
 void events_read(struct session *session, struct traced_thread *thread, bool is_last)

@@ -9,12 +9,16 @@ struct event_list {
 	size_t count, capacity;
 };
 
-static void copy_ring(const struct flight_thread *thread, uint64_t position, struct event_list *out)
+// Returns how many events were lost.
+static uint64_t copy_ring(const struct flight_thread *thread, uint64_t position,
+			  struct event_list *out)
 {
 	uint64_t size = thread->ring_size;
 	uint64_t end =
 		position + (thread->has_laps ? size : (thread->head_offset - position) % size);
-	// A signal handler that never returns leaves the interrupted event unfilled.
+	uint64_t lost = 0;
+	// A signal handler that runs for long, or never returns, leaves the interrupted event
+	// unfilled.
 	for (int unfilled = 0; position < end && unfilled < MAX_UNFILLED; position += EVENT_SIZE) {
 		const struct trace_event *event = trace_event_at(thread->ring, position, size);
 		uint32_t code = __atomic_load_n(&event->code, __ATOMIC_ACQUIRE);
@@ -22,15 +26,18 @@ static void copy_ring(const struct flight_thread *thread, uint64_t position, str
 			unfilled++;
 			continue;
 		}
-		unfilled = 0;
 		if (trace_kind_of(code) != TRACE_DATA && event->ticks > thread->end_ticks)
 			break;
 		array_push(out, (struct trace_event){ event->ticks, event->sp, code });
+		lost += unfilled;
+		unfilled = 0;
 	}
+	return lost;
 }
 
-void last_calls_replay(const struct flight_thread *thread, uint64_t calls, struct tick_clock clock,
-		       struct shadow_stack *shadow, event_taker *taker, void *context)
+uint64_t last_calls_replay(const struct flight_thread *thread, uint64_t calls,
+			   struct tick_clock clock, struct shadow_stack *shadow, event_taker *taker,
+			   void *context)
 {
 	const struct flight_callers *callers =
 		&thread->log->lists[__atomic_load_n(&thread->log->current, __ATOMIC_ACQUIRE) % 2];
@@ -40,7 +47,7 @@ void last_calls_replay(const struct flight_thread *thread, uint64_t calls, struc
 	for (uint32_t i = 0; i < MIN(caller_count, FLIGHT_MAX_CALLERS); i++)
 		array_push(&events, callers->events[i]);
 	size_t ring_start = events.count;
-	copy_ring(thread, position ?: thread->ring_size, &events);
+	uint64_t lost = copy_ring(thread, position ?: thread->ring_size, &events);
 
 	size_t first = events.count;
 	for (size_t i = events.count; i-- > ring_start && calls;) {
@@ -50,7 +57,7 @@ void last_calls_replay(const struct flight_thread *thread, uint64_t calls, struc
 		}
 	}
 	if (first == events.count)
-		return;
+		return lost;
 	// A ring that holds the thread's whole life is kept whole.
 	first = calls && !position ? ring_start : first;
 	uint64_t min_duration_ns = shadow_stack_mute(shadow);
@@ -58,6 +65,7 @@ void last_calls_replay(const struct flight_thread *thread, uint64_t calls, struc
 	shadow_stack_set_time(shadow, tick_clock_ns(clock, events.items[first].ticks));
 	shadow_stack_unmute(shadow, min_duration_ns);
 	taker(context, events.items + first, events.count - first);
+	return lost;
 }
 
 void last_calls_end(const struct flight_control *control, struct tick_clock clock,

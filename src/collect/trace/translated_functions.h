@@ -14,8 +14,8 @@ struct translated_functions {
 
 // Opens new files, and answers the translators that wait for a verdict.
 void translated_functions_answer(struct translated_functions *functions);
-// A call tree's `locate`.
-uint32_t translated_function_location(void *functions, uint32_t number);
+// A call tree's `locate`, with a struct translated_functions as its context.
+uint32_t translated_function_location(void *context, uint32_t number);
 void translated_functions_search(struct translated_functions *functions,
 				 struct trigger_search *search);
 // Names the recording's locations, and releases all.
