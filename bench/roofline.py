@@ -10,6 +10,7 @@ from table import Row, verdict
 
 LOOPS = ROOT / "tests" / "programs" / "loops"
 LIMITS = {"plugin": 1.5, "translator": 2.0}
+MODEL_LIMIT = 8.0
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize"]
 VECTOR = ["-O3", "-march=native", "-ffast-math"]
 # The source, its flags and its arguments.
@@ -24,9 +25,9 @@ WORKLOADS: dict[str, tuple[str, list[str], list[str]]] = {
 }
 
 
-def passes(bench: Bench, engine: str, command: list[str]) -> tuple[float, float]:
+def passes(bench: Bench, engine: str, command: list[str], *flags: str) -> tuple[float, float]:
     """The program's CPU seconds in the timing pass, and all that the counting pass took."""
-    bench.cost(["./sear", "roofline", "--engine", engine, "--", *command])
+    bench.cost(["./sear", "roofline", "--engine", engine, *flags, "--", *command])
     report = bench.report()
     return report["total"] / 1000, report["counting_seconds"]
 
@@ -36,10 +37,12 @@ def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int
     """`commands` has one for each engine. The translator's is the plain program."""
     plain = []
     runs: dict[str, list[tuple[float, float]]] = {engine: [] for engine in commands}
+    modelled: dict[str, list[float]] = {engine: [] for engine in commands}
     for _ in range(rounds):
         plain.append(bench.cost(commands["translator"]).cpu_seconds)
         for engine, command in commands.items():
-            runs[engine].append(passes(bench, engine, command))
+            runs[engine].append(passes(bench, engine, command, "--no-cache-sim"))
+            modelled[engine].append(passes(bench, engine, command)[1])
 
     def row(figure: str, seconds: tuple[float, ...], limit: float) -> Row:
         ratio = statistics.median(ours / theirs for ours, theirs in zip(seconds, plain))
@@ -52,6 +55,7 @@ def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int
         if engine == "plugin":
             yield row("timing, plugin", timing, 0)
         yield row(f"counting, {engine}", counting, limits[engine])
+        yield row(f"counting with the cache model, {engine}", tuple(modelled[engine]), MODEL_LIMIT)
 
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:

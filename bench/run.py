@@ -20,6 +20,7 @@ import imports
 import record
 import roofline
 import roofs
+import simulation
 import trace
 import unmodified
 import views
@@ -44,6 +45,7 @@ PARTS = {
     "stack": Part("record", record.stack, 5, "stack"),
     "threads": Part("record", record.threads, 3, "threads"),
     "count": Part("count", count.run, 3),
+    "simulation": Part("simulation", simulation.run, 1),
     "trace": Part("trace", trace.run, 5),
     "heap": Part("heap", heap.run, 3),
     "unmodified": Part("unmodified", unmodified.run, 5),

@@ -15,6 +15,7 @@ TABLES = {
     "count-simulated": ["edges", "stacks", "lines", "metrics"],
     "trace": ["calls", "allocations", "stacks"],
     "stat": ["counters"],
+    "roofline-modelled": ["loops", "samples"],
     "roofline": ["loops", "samples"],
 }
 

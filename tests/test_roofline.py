@@ -49,7 +49,7 @@ def test_time_goes_to_the_right_loop(sear, flows, engine):
     assert long["samples"] + short["samples"] > 0.95 * report["total"]
     assert_share(long["samples"], report["total"], 0.75, slack=0.05)
     assert short["seconds_error"] == pytest.approx(short["seconds"] / short["samples"] ** 0.5, rel=1e-4)
-    assert long["roof"] == "scalar" and "scalar; this CPU's vectors allow" in long["verdict"]
+    assert long["roof"] == "scalar" and "vectors" not in long["verdict"]
     assert "±" in sear.run("report").stdout
 
 
@@ -102,7 +102,7 @@ def test_passes_that_differ_and_programs_that_fail(sear, flows):
     assert report.says('the counting pass with 4 after saying "locked"') and report.row("spin")["flops"] == 10
     assert twice(f"{flows} exit", f"{flows} spin", status=3).says("timing pass ended with status 3")
     report = twice(f"{flows} halves 30000000", f"{flows} spin")
-    assert report.says("some loops ran only in the first") and report.says("may have done different work")
+    assert report.says("some loops ran only in the first") and report.says("Rates are withheld")
     assert roofline(sear, flows, "none").says("No loops were found")
     assert "not found" in measure(sear, "roofline", "no-such-program", status=127).stderr
     assert "two whole runs" in sear.error("record", "-s", "roofline", "-d", "1", flows, status=125)

@@ -40,9 +40,12 @@ enum wire_site_kind { WIRE_FETCH, WIRE_READ, WIRE_WRITE, WIRE_CONDITIONAL, WIRE_
 // One that has never run is all zero.
 struct wire_site {
 	uint64_t place;	  // a code_place
-	uint32_t segment; // each whole run of it is one access; 0 if the accesses are all below
+	uint32_t segment; // each whole run of it is one access, unless the site is irregular
 	uint8_t kind;
-	uint64_t accesses;
+	bool is_irregular;
+	uint8_t rounds; // it sees one in so many trips of its loop, if the translator has unrolled
+			// that
+	uint64_t accesses; // beyond those
 	// In the first level and the last. For traffic: the bytes to and from each lower level.
 	uint64_t misses[3];
 	// For traffic: the address of the latest miss, and the most common step between two misses.
@@ -53,12 +56,13 @@ struct wire_site {
 };
 
 struct wire_segment {
-	uint64_t runs;
+	uint64_t runs;		 // for traffic: those that the simulated ones stand for
 	uint64_t mispredictions; // of the branch at its end
 };
 
 struct wire_simulated {
 	uint32_t site_count;
+	uint64_t own_ns; // for traffic: the CPU time that the simulation took, from samples
 	_Alignas(64) struct wire_segment segments[WIRE_MAX_SEGMENTS]; // from 1
 	struct wire_site sites[WIRE_MAX_SITES];			      // from 1
 	// The rest is for what the translator keeps to itself.

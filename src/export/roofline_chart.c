@@ -1,12 +1,13 @@
 #include "export/roofline_chart.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "analysis/profile/summary.h"
 #include "base/text.h"
 
 enum { WIDTH = 960, LEFT = 70, RIGHT = WIDTH - 170, TOP = 70, BOTTOM = 520, LEGEND = 585 };
-enum { MOST_POINTS = 12, ENTRY_HEIGHT = 38, LINE_HEIGHT = 16, LINE_COLUMNS = 135, RADIUS = 9 };
+enum { MOST_POINTS = 12, ENTRY_HEIGHT = 52, LINE_HEIGHT = 16, LINE_COLUMNS = 135, RADIUS = 9 };
 
 // Okabe and Ito's colours, which stay apart under colour blindness.
 static const char *const colours[] = {
@@ -15,7 +16,6 @@ static const char *const colours[] = {
 
 struct point {
 	const struct loop_row *loop, *old;
-	size_t number;
 };
 
 struct axis {
@@ -68,11 +68,21 @@ static void include(struct axis *axis, double value)
 	}
 }
 
+// Where the loop lies by the traffic of a level, or 0. With next to none, it would lie far outside.
+static double intensity_at(const struct loop_row *loop, enum level level)
+{
+	return loop->traffic[level] > loop->bytes / 1000
+		       ? (double)loop->flops / (double)loop->traffic[level]
+		       : 0;
+}
+
 static void include_loop(struct chart *chart, const struct loop_row *loop)
 {
 	if (has_place(loop)) {
 		include(&chart->x, loop_intensity(loop));
 		include(&chart->y, loop->gflops);
+		for (enum level level = LEVEL_L2; level < LEVEL_COUNT; level++)
+			include(&chart->x, intensity_at(loop, level));
 	}
 }
 
@@ -163,7 +173,8 @@ static void draw_frame(const struct chart *chart)
 		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" stroke=\"#888\"/>\n",
 		LEFT, TOP, RIGHT - LEFT, BOTTOM - TOP);
 	draw_text(chart, (LEFT + RIGHT) / 2.0, BOTTOM + 40, "text-anchor=\"middle\"",
-		  "Arithmetic intensity: flops for each byte that the core asks for (FLOP/B)");
+		  "Arithmetic intensity: flops for each byte that the core asks for%s (FLOP/B)",
+		  recording_fact(rec, FACT_MODELLED_CACHES) ? ", or that a level moves" : "");
 	draw_text(chart, -(TOP + BOTTOM) / 2.0, 22,
 		  "text-anchor=\"middle\" transform=\"rotate(-90)\"", "GFLOP/s");
 }
@@ -208,17 +219,64 @@ static void draw_roofs(const struct chart *chart)
 
 static const char *colour_of(const struct point *point)
 {
-	return has_place(point->loop) ? colours[(point->number - 1) % COUNT_OF(colours)]
-				      : "#767676";
+	return has_place(point->loop) ? colours[point->loop->place % COUNT_OF(colours)] : "#767676";
+}
+
+static double badge_width(const struct point *point)
+{
+	return 2 * RADIUS + 4.5 * (double)(strlen(point->loop->number) - 1);
 }
 
 static void draw_badge(const struct chart *chart, const struct point *point, double x, double y)
 {
-	buffer_format(chart->out,
-		      "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"%s\" stroke=\"#fff\"/>\n", x,
-		      y, RADIUS, colour_of(point));
-	draw_text(chart, x, y + 4, "text-anchor=\"middle\" fill=\"#fff\" font-size=\"11\"", "%zu",
-		  point->number);
+	buffer_format(
+		chart->out,
+		"<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%d\" rx=\"%d\" fill=\"%s\" stroke=\"#fff\"/>\n",
+		x - badge_width(point) / 2, y - RADIUS, badge_width(point), 2 * RADIUS, RADIUS,
+		colour_of(point));
+	draw_text(chart, x, y + 4, "text-anchor=\"middle\" fill=\"#fff\" font-size=\"11\"", "%s",
+		  point->loop->number);
+}
+
+// A square, a diamond or a triangle, for the levels below L1.
+static void draw_marker(const struct chart *chart, enum level level, double x, double y,
+			const char *colour, bool is_filled)
+{
+	static const char *const shapes[LEVEL_COUNT] = { [LEVEL_L2] = "m-4-4h8v8h-8z",
+							 [LEVEL_L3] = "m0-6l6 6-6 6-6-6z",
+							 [LEVEL_MEMORY] = "m0-7l7 12h-14z" };
+	buffer_format(
+		chart->out,
+		"<path d=\"M%.1f %.1f%s\" stroke=\"%s\" fill=\"%s\"><title>%s</title></path>\n", x,
+		y, shapes[level], colour, is_filled ? colour : "none", level_names[level]);
+}
+
+static void draw_levels(const struct chart *chart, const struct point *point)
+{
+	const struct loop_row *loop = point->loop;
+	const char *colour = colour_of(point);
+	AUTO_FREE char *style = string_format("stroke=\"%s\" stroke-dasharray=\"2 3\"", colour);
+	double y = y_of(chart, loop->gflops);
+	for (enum level level = LEVEL_MEMORY; level >= LEVEL_L2; level--) {
+		if (intensity_at(loop, level) <= 0)
+			continue;
+		double x = x_of(chart, intensity_at(loop, level));
+		draw_line(chart, x_of(chart, loop_intensity(loop)), y, x, y, style);
+		draw_marker(chart, level, x, y, colour,
+			    loop->level && text_equal(loop->level->name, level_names[level]));
+	}
+}
+
+static void draw_key(const struct chart *chart)
+{
+	double x = RIGHT + 16, y = BOTTOM - 6 * LINE_HEIGHT;
+	draw_text(chart, x - 8, y, "fill=\"#555\"", "By modelled traffic:");
+	draw_text(chart, x - 8, y += LINE_HEIGHT, "", "number: L1");
+	for (enum level level = LEVEL_L2; level < LEVEL_COUNT; level++) {
+		draw_marker(chart, level, x, (y += LINE_HEIGHT) - 4, "#333", false);
+		draw_text(chart, x + 14, y, "", "%s", level_names[level]);
+	}
+	draw_text(chart, x - 8, y + LINE_HEIGHT, "fill=\"#555\"", "filled: the slowest level");
 }
 
 static void draw_point(const struct chart *chart, const struct point *point)
@@ -227,7 +285,7 @@ static void draw_point(const struct chart *chart, const struct point *point)
 	double x = x_of(chart, loop_intensity(loop));
 	double y = y_of(chart, loop->gflops);
 	AUTO_FREE char *stroke = string_format("stroke=\"%s\"", colour_of(point));
-	buffer_format(chart->out, "<g data-loop=\"%zu\">\n", point->number);
+	buffer_format(chart->out, "<g data-loop=\"%s\">\n", loop->number);
 	if (has_place(point->old)) {
 		double old_x = x_of(chart, loop_intensity(point->old));
 		double old_y = y_of(chart, point->old->gflops);
@@ -243,7 +301,7 @@ static void draw_point(const struct chart *chart, const struct point *point)
 	for (const struct point *other = chart->points.items; other < point; other++)
 		if (hypot(x_of(chart, loop_intensity(other->loop)) - x,
 			  y_of(chart, other->loop->gflops) - y) < 1.5 * RADIUS)
-			shift += 2.2 * RADIUS;
+			shift += badge_width(other) + 2;
 	draw_line(chart, x, y, x + shift, y, stroke);
 	draw_badge(chart, point, x + shift, y);
 	buffer_add_text(chart->out, "</g>\n");
@@ -272,10 +330,15 @@ static void draw_entry(const struct chart *chart, const struct point *point, dou
 		buffer_add_text(&line, "not in the chart");
 	}
 	AUTO_FREE char *verdict = loop_verdict(chart->roofline, loop);
-	draw_badge(chart, point, LEFT + RADIUS, y + 2);
+	draw_badge(chart, point, LEFT + 2 * RADIUS - badge_width(point) / 2, y + 2);
 	draw_text(chart, LEFT + 26, y, "", "%s", buffer_text(&line));
-	draw_text(chart, LEFT + 26, y + LINE_HEIGHT, "fill=\"#555\" font-size=\"12\"", "%s",
-		  verdict);
+	const char *style = "fill=\"#555\" font-size=\"12\"";
+	const char *gap =
+		strlen(verdict) > LINE_COLUMNS ? memrchr(verdict, ' ', LINE_COLUMNS) : NULL;
+	draw_text(chart, LEFT + 26, y + LINE_HEIGHT, style, "%.*s",
+		  gap ? (int)(gap - verdict) : INT_MAX, verdict);
+	if (gap)
+		draw_text(chart, LEFT + 26, y + 2 * LINE_HEIGHT, style, "%s", gap + 1);
 }
 
 // What the picture would hide: time that has no point, and points under the wrong roofs.
@@ -296,8 +359,8 @@ static void note_gaps(const struct chart *chart, struct string_list *notes)
 	array_for_each (point, &chart->points)
 		if (point->loop->is_single != chart->is_single ||
 		    point->loop->threads != chart->threads)
-			buffer_format(&others, "%s%zu", *buffer_text(&others) ? ", " : "",
-				      point->number);
+			buffer_format(&others, "%s%s", *buffer_text(&others) ? ", " : "",
+				      point->loop->number);
 	if (*buffer_text(&others))
 		array_push(notes, string_format("Other roofs than these hold for loops of another "
 						"precision or number of threads: %s.",
@@ -326,6 +389,10 @@ static void draw(struct chart *chart, bool is_diff)
 		WIDTH, height, WIDTH, height);
 	draw_frame(chart);
 	draw_roofs(chart);
+	array_for_each (point, &chart->points)
+		draw_levels(chart, point);
+	if (recording_fact(chart->roofline->profile->rec, FACT_MODELLED_CACHES))
+		draw_key(chart);
 	for (size_t i = chart->points.count; i--;)
 		draw_point(chart, &chart->points.items[i]);
 	for (size_t i = 0; i < chart->entries.count; i++)
@@ -343,7 +410,7 @@ static void add_point(struct chart *chart, const struct loop_row *loop, const st
 	if (!loop || !loop_reaches(chart->roofline, loop, 0.5) ||
 	    (has_place(loop) ? chart->points.count : chart->entries.count) >= MOST_POINTS)
 		return;
-	struct point point = { loop, old, loop - chart->roofline->loops.items + 1 };
+	struct point point = { loop, old };
 	if (has_place(loop))
 		array_push(&chart->points, point);
 	if (!chart->is_plot_only && (has_place(loop) || loop->threads))
@@ -352,8 +419,9 @@ static void add_point(struct chart *chart, const struct loop_row *loop, const st
 
 static void draw_loops(struct chart chart)
 {
-	array_for_each (loop, &chart.roofline->loops)
-		add_point(&chart, loop, NULL);
+	array_for_each (loop, &chart.roofline->all)
+		if (loop_stands_out(chart.roofline, *loop))
+			add_point(&chart, *loop, NULL);
 	draw(&chart, false);
 }
 

@@ -138,6 +138,8 @@ enum {
 	X(ROOF,                   "roof",                   LIST,    IF_SHARED,       0) \
 	X(COUNTING_STATUS,        "counting_status",        NUMBER,  LARGEST,         0) \
 	X(COUNTING_CPU_NS,        "counting_cpu_ns",        NUMBER,  ADD,             0) \
+	X(UNEQUAL_PASSES,         "unequal_passes",         FLAG,    ANY,             SHOWN_IN_JSON) \
+	X(SIMULATION_NS,          "simulation_ns",          NUMBER,  ADD,             0) \
 	X(PEAK_MEMORY,            "peak_memory",            NUMBER,  LARGEST,         0) \
 	/* Totals of counters */ \
 	X(RUNS,                   "runs",                   NUMBER,  ADD,             0) \

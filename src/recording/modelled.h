@@ -30,13 +30,14 @@ static inline bool is_miss_event(const char *name)
 }
 
 // The further columns of the count behind a roofline, which is never stored. The first three are
-// the bytes to and from a level. The others are the distance between an instruction's misses, if it
-// is large, and at least how many bytes were fetched in such steps.
+// the bytes to and from a level. The next two are the distance between an instruction's misses, if
+// it is large, and at least how many bytes were fetched in such steps.
 enum traffic_column {
 	TRAFFIC_MIDDLE,
 	TRAFFIC_LAST,
 	TRAFFIC_MEMORY,
 	TRAFFIC_STRIDE,
 	TRAFFIC_STRIDED,
+	TRAFFIC_RUNS, // of the instruction, that these stand for
 	TRAFFIC_COLUMN_COUNT
 };

@@ -39,6 +39,10 @@ const struct stream streams[STREAM_COUNT] = {
 			  false,
 			  { COLUMN("location", DELTA, LOCATIONS), COLUMN("name", PLAIN, STRINGS),
 			    NUMBER("value") } },
+	[STREAM_NESTING] = { "NEST",
+			     false,
+			     { COLUMN("location", DELTA, LOCATIONS),
+			       COLUMN("parent", DELTA, LOCATIONS) } },
 };
 
 size_t stream_columns(const struct recording *rec, enum stream_id id,

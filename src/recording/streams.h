@@ -14,6 +14,7 @@ enum stream_id {
 	STREAM_EDGES,
 	STREAM_CONTEXTS,
 	STREAM_WORK,
+	STREAM_NESTING,
 	STREAM_COUNT,
 };
 
@@ -36,6 +37,7 @@ enum loop_column {
 	LOOP_FIRST_METRIC
 };
 enum work_column { WORK_LOCATION, WORK_NAME, WORK_VALUE };
+enum nesting_column { NESTING_LOCATION, NESTING_PARENT };
 
 struct stream_column {
 	const char *name;

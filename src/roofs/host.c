@@ -42,6 +42,10 @@ static void find_caches(struct host *host, int cpu)
 			continue;
 		host->caches[level - 1].size = strtoull(text_of(&text, folder, "size"), NULL, 10)
 					       << 10;
+		host->caches[level - 1].ways =
+			strtoul(text_of(&text, folder, "ways_of_associativity"), NULL, 10);
+		host->caches[level - 1].line_size =
+			strtoul(text_of(&text, folder, "coherency_line_size"), NULL, 10);
 		host->caches[level - 1].sharers =
 			count_among(text_of(&text, folder, "shared_cpu_list"), &host->cpus) ?: 1;
 	}

@@ -12,7 +12,8 @@ struct host {
 	// The data caches of the first of those CPUs. A size of 0 is absent or unknown.
 	struct {
 		uint64_t size;
-		uint32_t sharers; // how many of `cpus` share this cache
+		uint32_t ways, line_size; // or 0
+		uint32_t sharers;	  // how many of `cpus` share this cache
 	} caches[MAX_CACHE_LEVELS];
 	uint64_t spare_memory;
 };

@@ -4,8 +4,11 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "collect/count/cache_geometry.h"
 #include "collect/loops/joining.h"
 #include "collect/loops/plugin_file.h"
+#include "collect/loops/twins.h"
 #include "pmu/machine.h"
 #include "process/rerun.h"
 #include "process/signals.h"
@@ -26,6 +29,7 @@ struct passes {
 	struct rerun streams;
 	struct recording_file *timed;
 	struct pass timing, counting;
+	struct translated_pass translated;
 	struct counted_loops counted;
 };
 
@@ -35,6 +39,7 @@ static void passes_release(struct passes *passes)
 	rerun_release(&passes->streams);
 	recording_file_free(passes->timed);
 	counted_loops_release(&passes->counted);
+	free(passes->translated.clocked_function);
 }
 
 static uint64_t cpu_ns_of_children(void)
@@ -80,10 +85,36 @@ static struct error *measure_time(struct passes *passes, struct recording *rec,
 	return err;
 }
 
+static struct error *count_with_translator(struct passes *passes, struct counted_loops *out)
+{
+	struct error *err = count_loops_by_translator(&passes->launch, &passes->translated, out);
+	passes->counting.status = passes->translated.status;
+	return err;
+}
+
+// The plugin's counts are whole even if the translator gives up. Says whether the program has run.
+static bool model_plugin_pass(struct passes *passes)
+{
+	AUTO(counted_loops_release) struct counted_loops of_machine = { 0 };
+	AUTO(error_drop) struct error *err = count_with_translator(passes, &of_machine);
+	if (err) {
+		recording_add_note(passes->timed->rec, "No cache model ran: %s.", err->message);
+		passes->translated.model.of_traffic = false;
+	}
+	if (!passes->translated.has_run)
+		return false;
+	plugin_file_read(passes->shared, &passes->counted);
+	twins_add_model(&of_machine, &passes->counted);
+	return true;
+}
+
 static struct error *count_with_plugin(struct passes *passes)
 {
+	struct error *err = plugin_file_start_counting(passes->shared);
+	if (err || (passes->translated.model.of_traffic && model_plugin_pass(passes)))
+		return err;
 	AUTO(child_drop) struct child *child = NULL;
-	struct error *err = plugin_file_start_counting(passes->shared) ?: child_prepare(&passes->launch, &child) ?: child_start(child);
+	err = child_prepare(&passes->launch, &child) ?: child_start(child);
 	if (err)
 		return err;
 	child_wait(child);
@@ -129,19 +160,75 @@ static void note_status(struct recording *rec, const struct passes *passes)
 				   passes->timing.status);
 }
 
+static bool are_alike(uint64_t first_ns, uint64_t second_ns)
+{
+	return MAX(first_ns, second_ns) - MIN(first_ns, second_ns) < first_ns / 25 + 40 * NS_PER_MS;
+}
+
+// The cache model takes time, so a program that does the same work cannot be done as soon.
+static bool ends_by_timer(const struct passes *passes)
+{
+	const struct translated_pass *translated = &passes->translated;
+	uint64_t timing_ns = passes->timing.cpu_ns, counting_ns = passes->counting.cpu_ns;
+	return translated->has_timer && timing_ns > 150 * NS_PER_MS &&
+	       translated->model_ns > counting_ns / 20 && counting_ns < timing_ns * 3 / 2 &&
+	       (are_alike(timing_ns, counting_ns) ||
+		are_alike(recording_number(passes->timed->rec, FACT_WALL_NS), translated->wall_ns));
+}
+
+PRINTF_LIKE(2) static void withhold_rates(struct recording *rec, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *cause = string_vformat(format, arguments);
+	va_end(arguments);
+	recording_set_number(rec, FACT_UNEQUAL_PASSES, true);
+	recording_add_note(
+		rec,
+		"Rates are withheld, as the two passes did different work: %s. Give the program a fixed amount of work.",
+		cause);
+}
+
 // Counting never makes a program much faster, and makes it slower only within bounds.
 static void note_effort(struct recording *rec, const struct passes *passes, enum loop_engine engine)
 {
+	const struct translated_pass *translated = &passes->translated;
 	uint64_t timing_ms = passes->timing.cpu_ns / NS_PER_MS;
 	uint64_t counting_ms = passes->counting.cpu_ns / NS_PER_MS;
-	uint64_t most_ms = engine == LOOPS_BY_PLUGIN ? 3 * timing_ms + 100 : 10 * timing_ms + 1000;
-	if (counting_ms + 30 < timing_ms * 6 / 10 || counting_ms > most_ms)
+	uint64_t most_ms = translated->model.of_traffic ? 50 * timing_ms + 2000
+			   : engine == LOOPS_BY_PLUGIN	? 3 * timing_ms + 100
+							: 10 * timing_ms + 1000;
+	if (translated->clocked_function)
+		withhold_rates(rec, "a loop in %s ends by the clock", translated->clocked_function);
+	else if (ends_by_timer(passes))
+		withhold_rates(rec,
+			       "a timer ended both after the same time, though counting is slower");
+	else if (counting_ms + 30 < timing_ms * 6 / 10)
+		withhold_rates(rec,
+			       "timing took %" PRIu64 " ms of CPU time, and counting only %" PRIu64
+			       " ms",
+			       timing_ms, counting_ms);
+	else if (counting_ms > most_ms)
 		recording_add_note(
 			rec,
 			"The two passes may have done different work: timing took %" PRIu64
 			" ms of CPU time, and counting %" PRIu64
 			" ms. Rates hold only if the program does the same in each run.",
 			timing_ms, counting_ms);
+}
+
+static void choose_model(struct passes *passes, enum loop_engine engine)
+{
+	const struct recording *rec = passes->timed->rec;
+	// The accesses of an emulator are not those of the plugin's loops in its guest.
+	bool is_emulated = false;
+	for (uint32_t id = 1; engine == LOOPS_BY_PLUGIN && id < rec->processes.count; id++)
+		is_emulated |= text_starts_with(recording_text(rec, rec->processes.items[id].name),
+						"qemu-");
+	uint64_t wall_ns = recording_number(rec, FACT_WALL_NS) ?: 1;
+	if (passes->options->models_caches && can_count_loops_by_translator() && !is_emulated)
+		passes->translated.model =
+			traffic_model((passes->timing.cpu_ns + wall_ns / 2) / wall_ns);
 }
 
 static struct error *count_work(struct passes *passes)
@@ -160,14 +247,14 @@ static struct error *count_work(struct passes *passes)
 		engine == LOOPS_BY_PLUGIN
 			? "pass 2 of 2: counting with the plugin; the output is not shown again"
 			: "pass 2 of 2: counting with the translator; the output is not shown again");
+	choose_model(passes, engine);
 	uint64_t before_ns = cpu_ns_of_children();
 	uint64_t own_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	err = rerun_begin_second(&passes->streams);
 	if (!err && engine == LOOPS_BY_PLUGIN)
 		err = count_with_plugin(passes);
 	else if (!err)
-		err = count_loops_by_translator(&passes->launch, &passes->counted,
-						&passes->counting.status);
+		err = count_with_translator(passes, &passes->counted);
 	rerun_end(&passes->streams);
 	if (err)
 		return err;
@@ -176,6 +263,9 @@ static struct error *count_work(struct passes *passes)
 			     passes->counting.cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) -
 				     own_before_ns);
 	recording_set_number(rec, FACT_COUNTING_STATUS, passes->counting.status);
+	AUTO_FREE char *caches = simulation_describe_caches(&passes->translated.model);
+	if (passes->translated.model.of_traffic)
+		recording_add_fact(rec, FACT_MODELLED_CACHES, caches);
 	note_status(rec, passes);
 	note_effort(rec, passes, engine);
 	return NULL;

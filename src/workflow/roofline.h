@@ -12,6 +12,7 @@ struct roofline_options {
 	struct sampler_options sampler;
 	enum loop_engine engine;
 	void (*announce)(const char *step);
+	bool models_caches;
 };
 
 collector_function collect_roofline;

@@ -103,35 +103,39 @@ move_line(struct cache_model *model, uint64_t entry, uint64_t size, struct wire_
 		if (is_fill == (moved[i] & 1))
 			continue;
 		site->misses[1] += size;
-		if (model->lower_count > 1 && misses_lower(&model->lower[1], moved[i], &evicted[1]))
+		bool has_third = model->lower_count > 1;
+		bool misses = !has_third || misses_lower(&model->lower[1], moved[i], &evicted[1]);
+		model->fills += misses && is_fill;
+		if (has_third && misses)
 			site->misses[2] += (is_fill + (evicted[1] & 1)) * size;
 	}
 }
 
 // Boyer and Moore's vote for a majority.
-static void vote_for_stride(struct wire_site *site, uint64_t address)
+static void vote_for_stride(struct wire_site *site, uint64_t address, uint32_t weight)
 {
 	int64_t stride = (int64_t)(address - site->missed_at);
 	site->missed_at = address;
 	if (!site->votes && stride == (int32_t)stride)
 		site->stride = (int32_t)stride;
 	if (stride == site->stride)
-		site->votes += site->votes < UINT32_MAX;
+		site->votes += MIN(weight, UINT32_MAX - site->votes);
 	else
-		site->votes -= site->votes > 0;
+		site->votes -= MIN(weight, site->votes);
 }
 
 void cache_count_traffic(struct cache_model *model, uint64_t first, uint64_t last, bool writes,
 			 uint64_t time, struct wire_site *site)
 {
 	const struct first_level *cache = &model->first[CACHE_D1];
+	uint64_t size = (uint64_t)model->weight << cache->shift;
 	for (uint64_t line = first >> cache->shift; line <= last >> cache->shift; line++, time++) {
 		uint64_t evicted = 0;
 		if (!misses_first(model, cache, line, writes, time, &evicted))
 			continue;
-		vote_for_stride(site, first);
-		move_line(model, line * 2, 1UL << cache->shift, site);
+		vote_for_stride(site, first, model->weight);
+		move_line(model, line * 2, size, site);
 		if (evicted & 1)
-			move_line(model, evicted, 1UL << cache->shift, site);
+			move_line(model, evicted, size, site);
 	}
 }

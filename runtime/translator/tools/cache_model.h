@@ -27,6 +27,9 @@ struct cache_model {
 	struct first_level first[2]; // for code, and for data
 	struct lower_level lower[2];
 	uint32_t lower_count;
+	// For traffic: how many accesses each one stands for, and the lines that came from memory.
+	uint32_t weight;
+	uint64_t fills;
 	// By the low bits of a line's number: the way that it was last seen in. That way is in the
 	// line's own set, so it cannot hold the next line. Way 0 holds nothing.
 	uint16_t hints[1 << 16];

@@ -1,11 +1,13 @@
 // For --cache-sim, --branch-sim and the traffic of rooflines. The program's code only logs a few
 // registers for each segment of a block, and the thread simulates its log in batches.
+#include <time.h>
+
 #include "translator/tools/counting.h"
 #include "translator/tools/simulator.h"
 
 struct state {
 	struct simulator *simulator; // or NULL
-	uint64_t iterations;
+	uint64_t iterations, full_logs;
 	struct access_log log;
 };
 
@@ -28,12 +30,13 @@ static const uint64_t *end_of(const struct access_log *log)
 }
 
 // Empties the log. Returns the thread's simulator, or NULL.
-static struct simulator *simulate_up_to(struct thread *thread, const uint64_t *end)
+static struct simulator *simulate_up_to(struct thread *thread, const uint64_t *end, int weight)
 {
 	struct state *state = thread_memory(thread, state_offset);
 	state->log.cursor = ACCESS_LOG_START;
-	if (state->simulator) {
-		state->simulator->id_mask = is_counting(thread) ? UINT32_MAX : 0;
+	if (state->simulator && weight != SKIPPED) {
+		state->simulator->id_mask = is_counting(thread) && weight ? UINT32_MAX : 0;
+		state->simulator->caches.weight = MAX(weight, 1);
 		simulate_records(state->simulator, state->log.words, end);
 	}
 	return state->simulator;
@@ -42,7 +45,7 @@ static struct simulator *simulate_up_to(struct thread *thread, const uint64_t *e
 static struct simulator *drain(struct thread *thread)
 {
 	const struct state *state = thread_memory(thread, state_offset);
-	return simulate_up_to(thread, end_of(&state->log));
+	return simulate_up_to(thread, end_of(&state->log), 1);
 }
 
 void simulation_drain(struct thread *thread)
@@ -51,10 +54,33 @@ void simulation_drain(struct thread *thread)
 		drain(thread);
 }
 
+static int64_t cpu_ns(void)
+{
+	struct timespec time = { 0 };
+	system_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+// A roofline wants to know how much of its pass was the program's own. The third look at the clock
+// tells what a look costs.
 static void drain_full_log(struct thread *thread, uint32_t block)
 {
+	enum { ONE_TIMED_IN = 16 };
 	(void)block;
-	drain(thread);
+	struct state *state = thread_memory(thread, state_offset);
+	struct simulator *simulator = state->simulator;
+	bool samples = simulator && simulator->counts_traffic;
+	int weight = samples ? bursts_weigh(&simulator->bursts, &simulator->caches,
+					    segment_of(state->log.words[0])->id)
+			     : 1;
+	bool is_timed =
+		samples && weight != SKIPPED && scramble(++state->full_logs) % ONE_TIMED_IN == 0;
+	int64_t start_ns = is_timed ? cpu_ns() : 0;
+	simulate_up_to(thread, end_of(&state->log), weight);
+	if (!is_timed)
+		return;
+	int64_t end_ns = cpu_ns(), spent_ns = end_ns - start_ns - (cpu_ns() - end_ns);
+	simulator->counts.own_ns += ONE_TIMED_IN * MAX(spent_ns, 0);
 }
 
 // The thread may never come back from a system call, or do so with another thread pointer.
@@ -114,7 +140,7 @@ static void take_back(struct thread *thread, const struct interruption *stop)
 		last = next_record(last);
 	bool is_cut = last < end && stop->has_begun && segment_of(*last)->block == stop->block &&
 		      segment_of(*last)->first < stop->completed + stop->passed_hooks;
-	struct simulator *simulator = simulate_up_to(thread, is_cut ? last : end);
+	struct simulator *simulator = simulate_up_to(thread, is_cut ? last : end, 1);
 	if (!simulator)
 		return;
 	if (is_cut)

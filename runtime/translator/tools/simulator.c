@@ -16,7 +16,10 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 		struct wire_site *site = site_of(simulator, segment, step);
 		bool is_branch = step == segment->steps + segment->step_count;
 		site->place = segment->place + (is_branch ? segment->branch_offset : step->offset);
-		site->segment = is_branch || step->kind < REPEATED_ACCESS ? segment->id : 0;
+		site->segment = segment->id;
+		site->rounds = 1 + blocks[segment->block].earlier_rounds +
+			       blocks[segment->block].later_rounds;
+		site->is_irregular = !is_branch && step->kind >= REPEATED_ACCESS;
 		site->kind = is_branch	      ? segment->branch
 			     : step->is_fetch ? WIRE_FETCH
 			     : step->writes   ? WIRE_WRITE
@@ -37,7 +40,8 @@ static __attribute__((noinline)) void access_slowly(struct simulator *simulator,
 	if (!step->is_fetch && (first | last) >= FETCH_BIT)
 		return;
 	if (step->bypasses_caches)
-		site->misses[simulator->caches.lower_count] += last - first + 1;
+		site->misses[simulator->caches.lower_count] +=
+			(last - first + 1) * simulator->caches.weight;
 	else if (simulator->counts_traffic)
 		cache_count_traffic(&simulator->caches, first, last, step->writes, time, site);
 	else
@@ -151,8 +155,9 @@ static inline __attribute__((always_inline)) void simulate_with(struct simulator
 		const struct segment *segment = segment_of(*record);
 		struct wire_segment *counts =
 			&simulator->counts.segments[segment->id & simulator->id_mask];
-		if (__builtin_expect(!counts->runs++, false))
+		if (__builtin_expect(!counts->runs, false))
 			describe_sites(simulator, segment);
+		counts->runs += simulator->caches.weight;
 		const struct step *step = segment->steps, *last_step = step + segment->step_count;
 		if (__builtin_expect(segment->is_unusual, false)) {
 			simulator->time = time;

@@ -1,7 +1,7 @@
 // Runs the records of a thread's access log through its caches and branch predictors.
 #pragma once
 
-#include "translator/tools/cache_model.h"
+#include "translator/tools/bursts.h"
 #include "translator/tools/segments.h"
 
 // The sizes are callgrind's.
@@ -11,7 +11,7 @@ enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, TARGET_COUNT = 512 };
 struct simulator {
 	struct wire_simulated counts;
 	bool counts_traffic;
-	uint32_t id_mask; // 0 outside of --region, which sends all counts to the unused index 0
+	uint32_t id_mask; // 0 while nothing counts, which sends all counts to the unused index 0
 	uint64_t time;
 	uint64_t thread_pointer; // or 0 if it is not known
 
@@ -26,6 +26,7 @@ struct simulator {
 	const struct segment *repeated;
 	uint64_t repeated_at[2];
 	struct cache_model caches;
+	struct bursts bursts;
 };
 
 _Static_assert(sizeof(struct simulator) <= WIRE_THREAD_SIZE, "it must fit into a slot");

@@ -44,6 +44,13 @@ static void describe(const struct profile *profile, struct summary *out)
 		", by the %s in a second run. Bytes are those that the core asks for, from whichever cache or memory",
 		engine);
 	summary_add(out, "Counted", buffer_take_text(&text));
+	const char *caches = recording_fact(profile->rec, FACT_MODELLED_CACHES);
+	if (caches)
+		summary_add(
+			out, "Model",
+			string_format(
+				"the traffic of each level is modelled from bursts of accesses, not measured: %s",
+				caches));
 }
 
 static bool outruns_machine(const struct roofline *roofline, const struct loop_row *loop)

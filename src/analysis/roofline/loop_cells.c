@@ -10,7 +10,7 @@ void loop_add_cell(const struct loop_row *loop, enum loop_cell cell, struct buff
 		summary_add_time(out, loop->values[LOOP_ELAPSED_NS]);
 		if (loop->error >= LARGE_ERROR)
 			buffer_format(out, " ±%.0f%%", 100 * loop->error);
-	} else if ((cell == CELL_GFLOPS || cell == CELL_GBYTES) && loop->threads) {
+	} else if ((cell == CELL_GFLOPS || cell == CELL_GBYTES) && loop->has_rates) {
 		add_figure(out, cell == CELL_GFLOPS ? loop->gflops : loop->gbytes);
 	} else if (cell == CELL_INTENSITY && loop->bytes) {
 		add_figure(out, loop_intensity(loop));

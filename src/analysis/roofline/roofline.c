@@ -8,11 +8,10 @@
 // Roofs have measurement error too, so a loop that is limited by a roof may seem to exceed it by up
 // to this factor.
 #define ROOF_SLACK 1.1
-// With fewer flops for each byte, arithmetic is too little of a loop for the vector width to
-// matter.
-#define LEAST_INTENSITY_FOR_ADVICE 0.01
 
-enum { FEWEST_SAMPLES = 20 };
+enum { MAX_DEPTH = 16 };
+
+const char *const level_names[LEVEL_COUNT] = { "L1", "L2", "L3", "memory" };
 
 static void read_roof(const char *fact, struct roofline *out)
 {
@@ -38,31 +37,55 @@ struct loading {
 	struct roofline *out;
 	size_t column_count;
 	struct intern_table identities; // the id of each is its row plus one
+	uint32_t *outer;		// by location: that of the loop around it, or 0
+	ARRAY(struct loop_row) rows;	// a loop comes before its inner loops
+	ARRAY(uint32_t) parents;	// by row: its id, or 0
 };
 
-// Loops with one function, file and line are one row.
-static struct loop_row *row_at(struct loading *loading, uint32_t id)
+static void add_nesting(void *context, const struct event_batch *batch)
+{
+	struct loading *loading = context;
+	for (size_t i = 0; i < batch->count; i++)
+		loading->outer[batch->columns[NESTING_LOCATION][i]] =
+			batch->columns[NESTING_PARENT][i];
+}
+
+// Loops with one function, file and line are one row, if they lie in the same loop.
+static uint32_t row_id(struct loading *loading, uint32_t id, int depth)
 {
 	const struct recording *rec = loading->out->profile->rec;
 	const struct location *location = &rec->locations.items[id];
 	const struct frame *frame =
 		&rec->frames.items[id < rec->location_frames.count ? rec->location_frames.items[id]
 								   : 0];
+	uint32_t parent = loading->outer[id] && loading->outer[id] != id && depth < MAX_DEPTH
+				  ? row_id(loading, loading->outer[id], depth + 1)
+				  : 0;
 	text_id name = rec->functions.items[frame->function].name;
-	uint64_t identity[] = { name, location->module, frame->file, frame->line,
-				frame->line ? 0 : location->address };
-	uint32_t row = intern_bytes(&loading->identities, identity, sizeof(identity)) - 1;
-	if (row == loading->out->loops.count)
-		array_push(
-			&loading->out->loops,
-			(struct loop_row){
-				recording_text(rec, name),
-				location->module ? recording_module_name(rec, location->module)
-						 : "",
-				recording_text(rec, frame->file), frame->line,
-				location->module ? location->address : 0,
-				recording_text(rec, rec->modules.items[location->module].path) });
-	return &loading->out->loops.items[row];
+	uint64_t identity[] = { name,
+				location->module,
+				frame->file,
+				frame->line,
+				frame->line ? 0 : location->address,
+				parent };
+	uint32_t row = intern_bytes(&loading->identities, identity, sizeof(identity));
+	if (row <= loading->rows.count)
+		return row;
+	array_push(&loading->parents, parent);
+	array_push(&loading->rows,
+		   (struct loop_row){
+			   recording_text(rec, name),
+			   location->module ? recording_module_name(rec, location->module) : "",
+			   recording_text(rec, frame->file), frame->line,
+			   location->module ? location->address : 0,
+			   recording_text(rec, rec->modules.items[location->module].path) });
+	return row;
+}
+
+static struct loop_row *row_at(struct loading *loading, uint32_t location)
+{
+	uint32_t id = row_id(loading, location, 0);
+	return &loading->rows.items[id - 1];
 }
 
 static void add_totals(void *context, const struct event_batch *batch)
@@ -84,9 +107,12 @@ static void add_work(void *context, const struct event_batch *batch)
 		const char *name =
 			recording_text(loading->out->profile->rec, batch->columns[WORK_NAME][i]);
 		struct loop_row *row = row_at(loading, batch->columns[WORK_LOCATION][i]);
+		uint64_t value = batch->columns[WORK_VALUE][i];
 		for (size_t kind = 0; kind < LOOP_VALUE_KINDS; kind++)
 			if (text_equal(name, loop_value_names[kind]))
-				row->values[kind] += batch->columns[WORK_VALUE][i];
+				row->values[kind] = kind < LOOP_STRIDE
+							    ? row->values[kind] + value
+							    : MAX(row->values[kind], value);
 	}
 }
 
@@ -101,9 +127,8 @@ double ceiling_rate(const struct roofline *roofline, const struct ceiling *roof,
 	return MAX(rate, roof->rate);
 }
 
-// The peaks for one thread in the loop's precision: that of its own vectors, and the highest.
-static void find_peaks(const struct roofline *roofline, const struct loop_row *loop,
-		       const struct ceiling **own, const struct ceiling **best)
+void loop_find_peaks(const struct roofline *roofline, const struct loop_row *loop,
+		     const struct ceiling **own, const struct ceiling **best)
 {
 	double vector_flops = loop->vector_share * (double)loop->flops;
 	double bits = loop->vector_share < 0.5 ? 0
@@ -121,13 +146,48 @@ static void find_peaks(const struct roofline *roofline, const struct loop_row *l
 	}
 }
 
-// The nearest roof that can hold the loop back: arithmetic of its own width or wider, or a level
-// of memory unless the whole program fits into a nearer one.
+// Returns the nanoseconds that the traffic of that level takes at its roof.
+static double find_level(const struct roofline *roofline, struct loop_row *loop)
+{
+	double longest_ns = 0;
+	loop->traffic[LEVEL_L1] = loop->bytes;
+	for (enum level level = LEVEL_L2; level < LEVEL_COUNT; level++)
+		loop->traffic[level] = loop->values[LOOP_L2_BYTES + level - LEVEL_L2];
+	array_for_each (roof, &roofline->roofs)
+		for (enum level level = 0; level < LEVEL_COUNT; level++) {
+			double ns = (double)loop->traffic[level] /
+				    ceiling_rate(roofline, roof, MAX(loop->threads, 1));
+			if (roof->threads == 1 && text_equal(roof->name, level_names[level]) &&
+			    ns > longest_ns) {
+				longest_ns = ns;
+				loop->level = roof;
+			}
+		}
+	return longest_ns;
+}
+
+// Its level, or the arithmetic of its own width if that takes longer.
 static void find_roof(const struct roofline *roofline, struct loop_row *loop)
+{
+	const struct ceiling *own, *best;
+	loop_find_peaks(roofline, loop, &own, &best);
+	double share = own ? loop->gflops / ceiling_rate(roofline, own, loop->threads) : 0;
+	// Vectors of mixed widths can pass the roof of their mean width.
+	if (share > ROOF_SLACK) {
+		own = best;
+		share = loop->gflops / ceiling_rate(roofline, best, loop->threads);
+	}
+	loop->roof = share > loop->level_share ? own : loop->level;
+	loop->roof_share = fmax(share, loop->level_share);
+}
+
+// Without a cache model: the nearest roof that can hold the loop back. That is arithmetic of its
+// own width or wider, or a level of memory unless the whole program fits into a nearer one.
+static void find_nearest_roof(const struct roofline *roofline, struct loop_row *loop)
 {
 	const struct ceiling *own;
 	const struct ceiling *best;
-	find_peaks(roofline, loop, &own, &best);
+	loop_find_peaks(roofline, loop, &own, &best);
 	uint64_t peak_memory = recording_number(roofline->profile->rec, FACT_PEAK_MEMORY);
 	bool fits_nearer = false;
 	array_for_each (roof, &roofline->roofs) {
@@ -156,27 +216,58 @@ static void derive(const struct roofline *roofline, struct loop_row *loop)
 	uint64_t singles = values[LOOP_SCALAR_SINGLE] + values[LOOP_VECTOR_SINGLE];
 	loop->flops = singles + values[LOOP_SCALAR_DOUBLE] + values[LOOP_VECTOR_DOUBLE];
 	loop->bytes = values[LOOP_BYTES_LOADED] + values[LOOP_BYTES_STORED];
+	loop->values[LOOP_IS_MODELLED] &= values[LOOP_UNMODELLED_BYTES] <= loop->bytes / 2;
 	loop->is_single = singles > loop->flops / 2;
 	if (loop->flops)
 		loop->vector_share =
 			(double)(values[LOOP_VECTOR_SINGLE] + values[LOOP_VECTOR_DOUBLE]) /
 			(double)loop->flops;
-	if (!values[LOOP_ELAPSED_NS] || !loop->metrics[0])
-		return;
 	double ns = (double)values[LOOP_ELAPSED_NS];
-	loop->seconds = ns / 1e9;
-	loop->error = 1 / sqrt((double)loop->metrics[0]);
-	loop->threads = (uint32_t)fmin(fmax(1, round((double)values[LOOP_CPU_NS] / ns)), 1e6);
+	if (values[LOOP_ELAPSED_NS] && loop->metrics[0]) {
+		loop->seconds = ns / 1e9;
+		loop->error = 1 / sqrt((double)loop->metrics[0]);
+		loop->threads =
+			(uint32_t)fmin(fmax(1, round((double)values[LOOP_CPU_NS] / ns)), 1e6);
+	}
+	double level_ns = values[LOOP_IS_MODELLED] ? find_level(roofline, loop) : 0;
+	// A stride matters if much of what it moves into L1 comes in such steps, and that is more
+	// than it asks for.
+	uint64_t moved = loop->traffic[LEVEL_L2] ?: loop->traffic[LEVEL_MEMORY];
+	if (values[LOOP_STRIDED_BYTES] < moved / 4 || moved <= loop->bytes)
+		loop->values[LOOP_STRIDE] = 0;
+	loop->has_rates =
+		loop->threads && !recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES);
+	if (!loop->has_rates)
+		return;
+	loop->level_share = level_ns / ns;
 	loop->gflops = (double)loop->flops / ns;
 	loop->gbytes = (double)loop->bytes / ns;
-	find_roof(roofline, loop);
+	(values[LOOP_IS_MODELLED] ? find_roof : find_nearest_roof)(roofline, loop);
 }
 
 static int by_weight(const void *left, const void *right)
 {
 	const struct loop_row *a = left;
 	const struct loop_row *b = right;
-	return COMPARE(b->seconds, a->seconds) ?: COMPARE(b->flops, a->flops) ?: COMPARE(b->bytes, a->bytes) ?: strcmp(a->name, b->name) ?: COMPARE(a->line, b->line);
+	return COMPARE(b->seconds, a->seconds) ?: COMPARE(b->flops, a->flops) ?: COMPARE(b->bytes, a->bytes) ?: strcmp(a->name, b->name) ?: COMPARE(a->line, b->line) ?: COMPARE(a->address, b->address);
+}
+
+static void list_loops(struct roofline *roofline, struct loop_row *loops, size_t count,
+		       const struct loop_row *parent)
+{
+	if (count)
+		qsort(loops, count, sizeof(*loops), by_weight);
+	for (struct loop_row *loop = loops; count && loop < loops + count; loop++) {
+		AUTO_FREE char *number = string_format("%s%s%td", parent ? parent->number : "",
+						       parent ? "." : "", loop - loops + 1);
+		snprintf(loop->number, sizeof(loop->number), "%s", number);
+		loop->depth = parent ? parent->depth + 1 : 0;
+		loop->is_main_part = parent && loop_main_part(parent) == loop;
+		loop->place = roofline->standing_out;
+		roofline->standing_out += loop_stands_out(roofline, loop);
+		array_push(&roofline->all, loop);
+		list_loops(roofline, loop->inner.items, loop->inner.count, loop);
+	}
 }
 
 struct error *roofline_load(const struct profile *profile, struct roofline *out)
@@ -187,29 +278,33 @@ struct error *roofline_load(const struct profile *profile, struct roofline *out)
 		read_roof(fact, out);
 	struct stream_column columns[CHUNK_MAX_COLUMNS];
 	struct loading loading = { out, stream_columns(profile->rec, STREAM_LOOPS, columns) };
-	struct error *err =
+	AUTO_FREE uint32_t *outer = loading.outer =
+		must_zalloc(profile->rec->locations.count, sizeof(*outer));
+	struct error *err = recording_file_scan(profile->file, STREAM_NESTING, add_nesting, &loading) ?:
 		recording_file_scan(profile->file, STREAM_LOOPS, add_totals, &loading)
 			?: recording_file_scan(profile->file, STREAM_WORK, add_work, &loading);
 	intern_release(&loading.identities);
-	array_for_each (loop, &out->loops)
-		derive(out, loop);
-	array_sort(&out->loops, by_weight);
+	for (size_t row = loading.rows.count; row--;) {
+		derive(out, &loading.rows.items[row]);
+		uint32_t parent = loading.parents.items[row];
+		if (parent)
+			array_push(&loading.rows.items[parent - 1].inner, loading.rows.items[row]);
+		else
+			array_push(&out->loops, loading.rows.items[row]);
+	}
+	free(loading.rows.items);
+	free(loading.parents.items);
+	list_loops(out, out->loops.items, out->loops.count, NULL);
 	return err;
 }
 
 void roofline_release(struct roofline *roofline)
 {
+	for (size_t i = roofline->all.count; i--;)
+		free(roofline->all.items[i]->inner.items);
+	free(roofline->all.items);
 	free(roofline->loops.items);
 	free(roofline->roofs.items);
-}
-
-// "L2 bandwidth" or "AVX2 double arithmetic"
-static void ceiling_add_name(const struct ceiling *roof, struct buffer *out)
-{
-	buffer_format(out, "%s %s", roof->name,
-		      roof->is_memory	? "bandwidth"
-		      : roof->is_single ? "single arithmetic"
-					: "double arithmetic");
 }
 
 bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, double percent)
@@ -224,6 +319,13 @@ bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, 
 	for (size_t i = 0; i < roofline->loops.count; i++)
 		flops += (double)roofline->loops.items[i].flops;
 	return 100 * (double)loop->flops >= percent * flops;
+}
+
+bool loop_stands_out(const struct roofline *roofline, const struct loop_row *loop)
+{
+	enum { NOTABLE_PERCENT = 5 };
+	return !loop->depth ||
+	       (!loop->is_main_part && loop_reaches(roofline, loop, NOTABLE_PERCENT));
 }
 
 void loop_add_place(const struct loop_row *loop, struct buffer *out)
@@ -242,72 +344,4 @@ void add_figure(struct buffer *out, double value)
 	}
 	int decimals = value > 0 ? 2 - (int)floor(log10(value * 1.0005)) : 0;
 	buffer_format(out, "%.*f", MAX(0, decimals), value);
-}
-
-static void add_limit(const struct loop_row *loop, struct buffer *out)
-{
-	bool is_limit = loop->roof_share >= 0.7 && loop->roof_share <= ROOF_SLACK;
-	if (is_limit)
-		buffer_add_text(out, "limited by ");
-	else if (loop->roof_share < 0.01)
-		buffer_add_text(out, "under 1% of ");
-	else
-		buffer_format(out, "at %.0f%% of ", 100 * loop->roof_share);
-	ceiling_add_name(loop->roof, out);
-	if (is_limit)
-		buffer_format(out, ", at %.0f%% of it%s", 100 * loop->roof_share,
-			      loop->roof->is_memory ? ", if that is where its data lie" : "");
-	else
-		buffer_add_text(out, loop->roof_share < 1 ? ", the nearest roof above it"
-							  : ", and so above every roof");
-	if (loop->threads > 1)
-		buffer_format(out, " (%u threads)", loop->threads);
-}
-
-static void add_width(const struct roofline *roofline, const struct loop_row *loop,
-		      struct buffer *out)
-{
-	const struct ceiling *own;
-	const struct ceiling *best;
-	find_peaks(roofline, loop, &own, &best);
-	if (!loop_computes(loop)) {
-		bool saw_all =
-			!loop->values[LOOP_UNSEEN_CALLS] && !loop->values[LOOP_UNSEEN_OPERATIONS];
-		buffer_format(out, "; %s floating-point work%s", loop->flops ? "hardly any" : "no",
-			      saw_all ? "" : " was seen");
-	} else if (own && best && best->rate >= 1.5 * own->rate &&
-		   (!loop->bytes || loop_intensity(loop) >= LEAST_INTENSITY_FOR_ADVICE)) {
-		if (own->vector_bits)
-			buffer_format(out, "; %u-bit vectors", own->vector_bits);
-		else
-			buffer_add_text(out,
-					loop->vector_share < 0.05 ? "; scalar" : "; mostly scalar");
-		buffer_format(out, "; this CPU's vectors allow %.0fx", best->rate / own->rate);
-	}
-}
-
-static void add_caveat(uint64_t count, const char *what, struct buffer *out)
-{
-	if (!count)
-		return;
-	buffer_format(out, "; %s: ", what);
-	text_add_count(out, count);
-}
-
-char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
-{
-	struct buffer out = { 0 };
-	if (loop->metrics[0] < FEWEST_SAMPLES)
-		buffer_add_text(&out, "too few samples to tell its limit");
-	else if (loop->roof)
-		add_limit(loop, &out);
-	else
-		buffer_add_text(&out, "no roof applies");
-	add_width(roofline, loop, &out);
-	add_caveat(loop->values[LOOP_UNSEEN_CALLS], "calls whose work is unseen", &out);
-	add_caveat(loop->values[LOOP_UNSEEN_OPERATIONS], "unseen operations", &out);
-	if (loop->values[LOOP_UNREAD_MASKS])
-		buffer_add_text(&out,
-				"; counts are upper bounds, with every masked lane taken as on");
-	return buffer_take_text(&out);
 }

@@ -13,6 +13,9 @@ struct ceiling {
 	double rate;	   // GFLOP/s or GB/s
 };
 
+enum level { LEVEL_L1, LEVEL_L2, LEVEL_L3, LEVEL_MEMORY, LEVEL_COUNT };
+extern const char *const level_names[LEVEL_COUNT];
+
 // Its strings last as long as the recording, and "" means none.
 struct loop_row {
 	const char *name, *module, *file;
@@ -24,19 +27,32 @@ struct loop_row {
 	uint64_t flops, bytes;
 	bool is_single;	     // most of its flops are in single precision
 	double vector_share; // of its flops
+	uint32_t depth;	     // 0 for an outermost loop
+	bool is_main_part;   // of the loop around it
+	uint32_t place;	     // among the rows that stand out, for its colour
+	char number[32];     // as "2.1"
+	// Its counts and its time include these, which are in the same order as all loops.
+	ARRAY(struct loop_row) inner;
+
+	// These are 0 unless values[LOOP_IS_MODELLED] is set.
+	uint64_t traffic[LEVEL_COUNT];
+	const struct ceiling *level; // whose traffic takes longest, or NULL
 
 	// These are 0 for a loop without samples.
 	double seconds;
 	double error;	  // the relative standard error of `seconds`
 	uint32_t threads; // running in the loop at once, on average
-	double gflops, gbytes;
+	bool has_rates;	  // all that follow are also 0 if the two passes did different work
+	double gflops, gbytes, level_share;
 	const struct ceiling *roof; // for one thread, or NULL; see ceiling_rate()
 	double roof_share;
 };
 
 struct roofline {
 	const struct profile *profile;
-	ARRAY(struct loop_row) loops; // by time, and then by flops and bytes
+	ARRAY(struct loop_row) loops;	    // the outermost: by time, and then by flops and bytes
+	ARRAY(const struct loop_row *) all; // each of those, followed by its inner loops
+	uint32_t standing_out;		    // how many of those do
 	ARRAY(struct ceiling) roofs;
 };
 
@@ -58,9 +74,26 @@ static inline bool loop_computes(const struct loop_row *loop)
 	return loop->flops && loop->flops >= loop->bytes / 1000;
 }
 
+// The peaks for one thread in the loop's precision: that of its own vectors, and the highest.
+void loop_find_peaks(const struct roofline *roofline, const struct loop_row *loop,
+		     const struct ceiling **own, const struct ceiling **best);
+
+// The inner loop that has nine tenths of its samples and of its flops, and so speaks for it; or
+// NULL.
+static inline const struct loop_row *loop_main_part(const struct loop_row *loop)
+{
+	const struct loop_row *part = loop->inner.items;
+	return part && part->metrics[0] >= loop->metrics[0] - loop->metrics[0] / 10 &&
+			       part->flops >= loop->flops - loop->flops / 10
+		       ? part
+		       : NULL;
+}
+
 // Whether the loop has at least this share of the samples, or passes loop_computes() and has this
 // share of the flops.
 bool loop_reaches(const struct roofline *roofline, const struct loop_row *loop, double percent);
+// Whether it gets a point: it is outermost, or a notable part of that and not nearly all of it.
+bool loop_stands_out(const struct roofline *roofline, const struct loop_row *loop);
 // "solver.c:12", or else "libblas.so+0x1a30", or else nothing.
 void loop_add_place(const struct loop_row *loop, struct buffer *out);
 // Says what limits the loop, and what its counts leave out. The caller owns the sentence.

@@ -8,6 +8,8 @@ const struct flag roofline_flags[] = {
 	{ "engine", 0, "NAME",
 	  "what counts for a roofline: plugin, the default if `sear cc` built the program, or translator",
 	  .choices = { NAMES_IN(loop_engine_names) } },
+	{ "no-cache-sim", 0, NULL,
+	  "model no caches for a roofline: counting is several times faster, but no verdict names a level" },
 	{ 0 },
 };
 
@@ -56,7 +58,8 @@ struct error *record_roofline(const struct arguments *arguments,
 	struct error *err = NULL;
 	unsigned engine = LOOPS_BY_EITHER;
 	flag_choice(arguments, "engine", &engine, &err);
-	struct roofline_options options = { *sampler, engine, announce };
+	struct roofline_options options = { *sampler, engine, announce,
+					    !flag_text(arguments, "no-cache-sim") };
 	struct collection own = *collection;
 	own.job.collector = collect_roofline;
 	own.job.options = &options;

@@ -87,6 +87,8 @@ static void describe_end(struct run *run, const struct child *child)
 				      intern_get(&run->region_names, name).bytes);
 		recording_add_fact(rec, FACT_MARKED_REGION, text);
 	}
+	if (run->options->simulation.of_traffic)
+		recording_set_number(rec, FACT_SIMULATION_NS, run->simulation_ns);
 	recording_set_number(rec, FACT_BRANCHES, run->branches);
 	describe_exit(rec, child);
 }

@@ -31,6 +31,7 @@ struct run {
 	// of it.
 	uint64_t shared_out;
 	double variance;
+	uint64_t simulation_ns;
 	bool entered_region;
 	uint32_t survivors;
 };

@@ -9,9 +9,9 @@ enum { D1MR, D1MW, DLMR, DLMW, I1MR, ILMR, BCM, BIM, DR, DW, BC, BI, EVENT_COUNT
 static const char *const event_names[EVENT_COUNT] = { "D1mr", "D1mw", "DLmr", "DLmw",
 						      "I1mr", "ILmr", "Bcm",  "Bim",
 						      "Dr",   "Dw",   "Bc",   "Bi" };
-static const char *const traffic_names[TRAFFIC_COLUMN_COUNT] = { "middle_bytes", "last_bytes",
-								 "memory_bytes", "stride",
-								 "strided_bytes" };
+static const char *const traffic_names[TRAFFIC_COLUMN_COUNT] = {
+	"middle_bytes", "last_bytes", "memory_bytes", "stride", "strided_bytes", "simulated_runs"
+};
 
 _Static_assert(FIRST_MODELLED_COLUMN + 1 + EVENT_COUNT <= COUNT_COLUMNS, "a row must fit");
 
@@ -42,9 +42,7 @@ void simulated_describe(struct run *run)
 static void add_events(const struct wire_simulated *counts, const struct wire_site *site,
 		       uint64_t events[EVENT_COUNT])
 {
-	struct wire_segment segment = site->segment
-					      ? counts->segments[site->segment % WIRE_MAX_SEGMENTS]
-					      : (struct wire_segment){ 0 };
+	struct wire_segment segment = counts->segments[site->segment % WIRE_MAX_SEGMENTS];
 	uint8_t kind = site->kind;
 	if (kind > WIRE_WRITE) {
 		events[kind == WIRE_INDIRECT ? BI : BC] += segment.runs;
@@ -52,7 +50,8 @@ static void add_events(const struct wire_simulated *counts, const struct wire_si
 		return;
 	}
 	if (kind != WIRE_FETCH)
-		events[kind == WIRE_READ ? DR : DW] += segment.runs + site->accesses;
+		events[kind == WIRE_READ ? DR : DW] +=
+			(site->is_irregular ? 0 : segment.runs) + site->accesses;
 	events[kind == WIRE_FETCH ? I1MR : kind == WIRE_READ ? D1MR : D1MW] += site->misses[0];
 	events[kind == WIRE_FETCH ? ILMR : kind == WIRE_READ ? DLMR : DLMW] += site->misses[1];
 }
@@ -69,9 +68,12 @@ static void fill_events(const struct simulation *simulation, const uint64_t even
 }
 
 // The model numbers its levels without gaps, and memory comes after the last.
-static void add_traffic(const struct simulation *simulation, const struct wire_site *site,
-			uint64_t *columns)
+static void add_traffic(const struct simulation *simulation, const struct wire_simulated *counts,
+			const struct wire_site *site, uint64_t *columns)
 {
+	// The operands of one instruction lie side by side.
+	if (site[-1].place != site->place || site[-1].segment != site->segment)
+		columns[TRAFFIC_RUNS] += counts->segments[site->segment % WIRE_MAX_SEGMENTS].runs;
 	const uint64_t *moved = site->misses;
 	if (simulation->caches[CACHE_MIDDLE].sets)
 		columns[TRAFFIC_MIDDLE] += *moved++;
@@ -79,11 +81,13 @@ static void add_traffic(const struct simulation *simulation, const struct wire_s
 		columns[TRAFFIC_LAST] += *moved++;
 	columns[TRAFFIC_MEMORY] += *moved;
 	uint64_t line_size = simulation->caches[CACHE_D1].line_size;
-	uint64_t stride = llabs(site->stride), bytes = site->votes * line_size;
-	if (stride > 2 * line_size && bytes > columns[TRAFFIC_STRIDED]) {
+	uint64_t stride = llabs(site->stride) / MAX(site->rounds, 1),
+		 bytes = site->votes * line_size;
+	if (stride <= 2 * line_size)
+		return;
+	if (bytes > columns[TRAFFIC_STRIDED])
 		columns[TRAFFIC_STRIDE] = stride;
-		columns[TRAFFIC_STRIDED] = bytes;
-	}
+	columns[TRAFFIC_STRIDED] += bytes;
 }
 
 struct placed_site {
@@ -103,10 +107,10 @@ static void write_rows(struct run *run, const struct wire_simulated *counts, uin
 	const struct simulation *simulation = &run->options->simulation;
 	AUTO_ARRAY ARRAY(struct placed_site) sites = { 0 };
 	uint32_t count = counts->site_count;
+	run->simulation_ns += counts->own_ns;
 	for (const struct wire_site *site = counts->sites + 1;
 	     site < counts->sites + MIN(count, WIRE_MAX_SITES); site++)
-		if (site->place && (site->misses[0] || site->misses[1] || site->misses[2] ||
-				    (!simulation->of_traffic && site->kind != WIRE_FETCH)))
+		if (site->place && (site->misses[0] || site->kind != WIRE_FETCH))
 			array_push(&sites, (struct placed_site){ site->place, site });
 	array_sort(&sites, by_place);
 	for (size_t next = 0; next < sites.count;) {
@@ -115,7 +119,7 @@ static void write_rows(struct run *run, const struct wire_simulated *counts, uin
 		uint64_t row[COUNT_COLUMNS] = { thread_row };
 		for (; next < sites.count && sites.items[next].place == place; next++) {
 			if (simulation->of_traffic)
-				add_traffic(simulation, sites.items[next].site,
+				add_traffic(simulation, counts, sites.items[next].site,
 					    row + FIRST_MODELLED_COLUMN);
 			else
 				add_events(counts, sites.items[next].site, events);

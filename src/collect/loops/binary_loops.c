@@ -1,8 +1,11 @@
 // An outermost loop is a strongly connected component of the control flow that has a link in it.
+// Its inner loops are the components that are left without the links to its header.
 #include "collect/loops/binary_loops.h"
 
 #include "base/map.h"
 #include "collect/loops/callee_work.h"
+#include "collect/loops/chains.h"
+#include "collect/loops/clocked_loops.h"
 #include "collect/loops/control_flow.h"
 #include "collect/loops/kept_lanes.h"
 #include "collect/loops/remainders.h"
@@ -11,6 +14,9 @@
 // flops or LARGE_SHARE of all bytes.
 #define NOTABLE_SHARE 0.01
 #define LARGE_SHARE 0.1
+
+// Loops that are nested deeper are part of the one around them.
+enum { MAX_DEPTH = 8 };
 
 struct shape {
 	uint32_t header; // the instruction at which the loop was entered most often
@@ -22,8 +28,8 @@ struct finder {
 	struct executed_code *code;
 	struct counted_loops *counted;
 	struct control_flow flow;
-	uint32_t *loop_of; // by node of the control flow
-	struct shape *shapes;
+	uint32_t *loop_of; // by node of the control flow, at the depth that is being searched
+	ARRAY(struct shape) shapes; // by the loop's number
 	struct map loops_and_threads;
 };
 
@@ -32,29 +38,44 @@ static struct counted_loop *loop_numbered(const struct finder *finder, uint32_t 
 	return &finder->counted->loops.items[number - 1];
 }
 
-static void number_loops(struct finder *finder)
+// Finds the loops one level below those of `loop_of`, or the outermost. Says whether there are any.
+static bool number_loops(struct finder *finder)
 {
 	const struct recording *rec = finder->code->rec;
 	struct executed *items = finder->code->instructions.items;
-	uint32_t *component = components_find(finder->flow.node_count, &finder->flow.links);
+	AUTO_FREE uint32_t *outer = finder->loop_of;
+	AUTO_ARRAY struct links links = { 0 };
+	array_for_each (link, &finder->flow.links)
+		if (!outer || (outer[link->from] && outer[link->from] == outer[link->to] &&
+			       link->to != finder->shapes.items[outer[link->to]].header))
+			array_push(&links, *link);
+	size_t known = finder->counted->loops.count;
+	uint32_t *component = components_find(finder->flow.node_count, &links);
 	AUTO_FREE uint32_t *numbers = must_zalloc(finder->flow.node_count + 1, sizeof(*numbers));
-	array_for_each (link, &finder->flow.links) {
+	array_for_each (link, &links) {
 		uint32_t *number = &numbers[component[link->from]];
 		if (*number || component[link->from] != component[link->to])
 			continue;
-		const struct module *module =
-			&rec->modules.items[items[MIN(link->from, link->to)].module];
-		struct counted_loop loop = { .module = string_copy(
-						     recording_text(rec, module->path)) };
+		const struct executed *member = &items[MIN(link->from, link->to)];
+		const struct module *module = &rec->modules.items[member->module];
+		struct counted_loop loop = {
+			.parent = outer ? outer[link->from] : 0,
+			.is_modelled = finder->code->has_traffic,
+			.module = string_copy(recording_text(rec, module->path)),
+			.symbol = string_copy(
+				recording_text(rec, rec->functions.items[member->function].symbol)),
+		};
 		if (module->build_id)
 			loop.build_id = string_copy(recording_text(rec, module->build_id));
 		*number = array_push(&finder->counted->loops, loop) + 1;
 	}
+	array_extend(&finder->shapes, finder->counted->loops.count + 1);
 	finder->loop_of = component;
 	for (uint32_t node = 0; node < finder->flow.node_count; node++)
 		finder->loop_of[node] = numbers[component[node]];
 	for (uint32_t id = 1; id < finder->code->instructions.count; id++)
-		items[id].loop = finder->loop_of[id];
+		items[id].loop = finder->loop_of[id] ?: items[id].loop;
+	return finder->counted->loops.count > known;
 }
 
 static void find_entries(struct finder *finder)
@@ -67,15 +88,15 @@ static void find_entries(struct finder *finder)
 			continue;
 		entries[link->to] += link->runs;
 		loop_numbered(finder, number)->counts[LOOP_ENTRIES] += link->runs;
-		finder->shapes[number].entries_are_a_bound |=
+		finder->shapes.items[number].entries_are_a_bound |=
 			id >= finder->flow.exact_links && link->runs > 1;
 	}
 	for (uint32_t id = 1; id < finder->code->instructions.count; id++) {
 		const struct executed *at = &finder->code->instructions.items[id];
-		if (!at->loop)
+		if (!finder->loop_of[id])
 			continue;
 		struct counted_loop *loop = loop_numbered(finder, at->loop);
-		struct shape *shape = &finder->shapes[at->loop];
+		struct shape *shape = &finder->shapes.items[at->loop];
 		loop->counts[LOOP_ENTRIES] += at->calls;
 		if (shape->header && entries[id] + at->calls <= shape->header_entries)
 			continue;
@@ -96,7 +117,7 @@ static void find_closings(struct finder *finder)
 		if (!number || link->from >= finder->code->instructions.count)
 			continue;
 		const struct executed *at = &finder->code->instructions.items[link->from];
-		struct shape *shape = &finder->shapes[number];
+		struct shape *shape = &finder->shapes.items[number];
 		uint64_t rank = finder->loop_of[link->to] != number ? 2 + link->runs
 								    : link->to == shape->header;
 		if (at->work.flow == FLOW_BRANCH && rank >= 2 &&
@@ -109,15 +130,39 @@ static void find_closings(struct finder *finder)
 	}
 }
 
+static void add_lines(const struct recording *rec, const struct executed *at,
+		      struct counted_loop *loop)
+{
+	size_t front = 0;
+	for (uint32_t frame = rec->location_frames.items[at->location]; frame;
+	     frame = rec->frames.items[frame].inlined_into) {
+		uint32_t line = rec->frames.items[frame].line;
+		size_t last = array_push(&loop->lines, line);
+		if (at->address == loop->closing) {
+			loop->lines.items[last] = loop->lines.items[front];
+			loop->lines.items[front++] = line;
+		}
+	}
+}
+
 static void add_instruction(struct finder *finder, const struct executed *at)
 {
 	struct counted_loop *loop = loop_numbered(finder, at->loop);
-	struct shape *shape = &finder->shapes[at->loop];
-	instruction_work_add(&at->work, at->runs, at->iterations, loop->counts);
+	executed_add(at, loop->counts);
+	if (at->traffic[TRAFFIC_STRIDED] > loop->most_strided) {
+		loop->most_strided = at->traffic[TRAFFIC_STRIDED];
+		loop->stride = at->traffic[TRAFFIC_STRIDE];
+	}
 	uint64_t flops = at->runs * instruction_flops(&at->work);
-	if (!loop->code.count || flops > shape->most_flops) {
-		shape->most_flops = flops;
-		loop->busiest = at->address;
+	for (uint32_t number = at->loop; number; number = loop_numbered(finder, number)->parent) {
+		struct counted_loop *around = loop_numbered(finder, number);
+		struct shape *shape = &finder->shapes.items[number];
+		if (!around->busiest || flops > shape->most_flops) {
+			shape->most_flops = flops;
+			around->busiest = at->address;
+		}
+		if (!around->parent)
+			add_lines(finder->code->rec, at, around);
 	}
 	if (!loop->code.count || loop->code.items[loop->code.count - 1].end < at->address)
 		array_push(&loop->code, (struct code_range){ at->address });
@@ -140,6 +185,19 @@ static void add_threads(void *context, const struct event_batch *batch)
 	}
 }
 
+static void add_inner_loops(struct counted_loops *counted, struct estimated_work *estimated)
+{
+	for (size_t i = counted->loops.count; i--;) {
+		uint32_t parent = counted->loops.items[i].parent;
+		if (!parent)
+			continue;
+		counted_loop_add(&counted->loops.items[parent - 1], &counted->loops.items[i],
+				 LOOP_BYTES_LOADED);
+		estimated[parent - 1].flops += estimated[i].flops;
+		estimated[parent - 1].bytes += estimated[i].bytes;
+	}
+}
+
 static bool is_notable(double part, uint64_t whole)
 {
 	return part > NOTABLE_SHARE * (double)whole;
@@ -151,17 +209,18 @@ static void note_doubts(const struct finder *finder, const struct estimated_work
 	struct counted_loops *counted = finder->counted;
 	uint64_t all_flops = 0, all_bytes = 0;
 	array_for_each (loop, &counted->loops) {
-		all_flops += flops_among(loop->counts);
-		all_bytes += bytes_among(loop->counts);
+		all_flops += loop->parent ? 0 : flops_among(loop->counts);
+		all_bytes += loop->parent ? 0 : bytes_among(loop->counts);
 	}
 	array_for_each (loop, &counted->loops) {
 		size_t i = loop - counted->loops.items;
 		uint64_t flops = flops_among(loop->counts), bytes = bytes_among(loop->counts);
 		bool is_numeric =
 			is_notable((double)flops, bytes) && is_notable((double)flops, all_flops);
-		if (!is_numeric && (double)bytes < LARGE_SHARE * (double)all_bytes)
+		if (loop->parent ||
+		    (!is_numeric && (double)bytes < LARGE_SHARE * (double)all_bytes))
 			continue;
-		const struct shape *shape = &finder->shapes[i + 1];
+		const struct shape *shape = &finder->shapes.items[i + 1];
 		uint32_t function = finder->code->instructions.items[shape->header].function;
 		const char *name = recording_text(rec, rec->functions.items[function].name);
 		if (is_notable(estimated[i].flops, flops) || is_notable(estimated[i].bytes, bytes))
@@ -187,22 +246,29 @@ struct error *binary_loops_find(const struct recording_file *file, struct counte
 	kept_lanes_find(&code);
 	struct finder finder = { &code, counted };
 	control_flow_find(&code, &finder.flow);
-	number_loops(&finder);
-	AUTO_FREE struct shape *shapes = must_zalloc(counted->loops.count + 1, sizeof(*shapes));
-	finder.shapes = shapes;
-	find_entries(&finder);
-	find_closings(&finder);
+	for (int depth = 0; depth < MAX_DEPTH && number_loops(&finder); depth++) {
+		find_entries(&finder);
+		find_closings(&finder);
+	}
 	free(finder.flow.links.items);
 	free(finder.loop_of);
 
+	counted->clocked_function = clocked_loops_find(&code, counted);
+	counted->has_timer = clocked_loops_have_timer(&code);
+	AUTO_FREE bool *is_independent = chains_find(&code, counted);
 	remainders_join_loops(&code);
 	array_for_each (at, &code.instructions)
 		if (at->loop)
 			add_instruction(&finder, at);
+	array_for_each (loop, &counted->loops)
+		if (is_independent[loop - counted->loops.items])
+			loop->counts[LOOP_INDEPENDENT_FLOPS] = flops_among(loop->counts);
 	AUTO_FREE struct estimated_work *estimated =
 		must_zalloc(counted->loops.count, sizeof(*estimated));
 	callee_work_add(&code, counted, estimated);
+	add_inner_loops(counted, estimated);
 	note_doubts(&finder, estimated);
+	free(finder.shapes.items);
 	err = recording_file_scan(file, STREAM_INSTRUCTIONS, add_threads, &finder);
 	map_release(&finder.loops_and_threads);
 	return err;

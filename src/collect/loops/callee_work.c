@@ -7,7 +7,7 @@
 
 // A function, or several that call each other outside their loops.
 struct callee {
-	uint64_t counts[LOOP_COUNT_KINDS];
+	uint64_t counts[LOOP_SUM_KINDS];
 	struct estimated_work varying; // what some calls did and others did not
 	struct estimated_work estimated;
 	uint64_t calls, inclusive;
@@ -51,7 +51,7 @@ static void add_caller(const struct sharing *sharing, const struct executed_call
 	callee->inclusive += call->inclusive;
 }
 
-static struct estimated_work all_of(const uint64_t counts[LOOP_COUNT_KINDS])
+static struct estimated_work all_of(const uint64_t counts[LOOP_SUM_KINDS])
 {
 	return (struct estimated_work){ (double)flops_among(counts), (double)bytes_among(counts) };
 }
@@ -67,10 +67,10 @@ static void add_own_work(const struct executed *at, struct callee *callee)
 	callee->reaches_loop |= at->loop || at->work.repeats;
 	if (at->loop)
 		return;
-	instruction_work_add(&at->work, at->runs, at->iterations, callee->counts);
+	executed_add(at, callee->counts);
 	if (at->runs == callee->calls && !at->work.repeats && !at->iterations)
 		return;
-	uint64_t counts[LOOP_COUNT_KINDS] = { 0 };
+	uint64_t counts[LOOP_SUM_KINDS] = { 0 };
 	instruction_work_add(&at->work, at->runs, at->iterations, counts);
 	add_part(&callee->varying, all_of(counts), 1);
 }
@@ -88,14 +88,14 @@ static uint64_t rounded_share(uint64_t count, uint64_t part, uint64_t whole)
 // Adds the caller's part of the callee's counts to `counts`, and returns that part as a fraction.
 // The running sum is rounded, and not each part, so that the parts add up to the whole.
 static double share_counts(struct callee *callee, const struct executed_call *call,
-			   uint64_t counts[LOOP_COUNT_KINDS])
+			   uint64_t counts[LOOP_SUM_KINDS])
 {
 	bool by_cost = varies(callee) && !callee->reaches_loop && callee->inclusive;
 	uint64_t part = by_cost ? call->inclusive : call->calls;
 	uint64_t whole = by_cost ? callee->inclusive : callee->calls;
 	uint64_t before = callee->shared_out;
 	callee->shared_out += part;
-	for (int kind = 0; kind < LOOP_COUNT_KINDS; kind++)
+	for (int kind = 0; kind < LOOP_SUM_KINDS; kind++)
 		if (callee->counts[kind])
 			counts[kind] += rounded_share(callee->counts[kind], before + part, whole) -
 					rounded_share(callee->counts[kind], before, whole);

@@ -14,13 +14,13 @@ struct estimated_work {
 void callee_work_add(const struct executed_code *code, struct counted_loops *counted,
 		     struct estimated_work *estimated);
 
-static inline uint64_t flops_among(const uint64_t counts[LOOP_COUNT_KINDS])
+static inline uint64_t flops_among(const uint64_t counts[LOOP_SUM_KINDS])
 {
 	return counts[LOOP_SCALAR_SINGLE] + counts[LOOP_VECTOR_SINGLE] +
 	       counts[LOOP_SCALAR_DOUBLE] + counts[LOOP_VECTOR_DOUBLE];
 }
 
-static inline uint64_t bytes_among(const uint64_t counts[LOOP_COUNT_KINDS])
+static inline uint64_t bytes_among(const uint64_t counts[LOOP_SUM_KINDS])
 {
 	return counts[LOOP_BYTES_LOADED] + counts[LOOP_BYTES_STORED];
 }

@@ -24,6 +24,26 @@ uint32_t executed_code_find(const struct executed_code *code, uint32_t near, uin
 	return found ? found - items : 0;
 }
 
+// The model has seen only some of its runs.
+static uint64_t scaled(const struct executed *at, enum traffic_column column)
+{
+	uint64_t seen = at->traffic[TRAFFIC_RUNS];
+	return seen ? (unsigned __int128)at->traffic[column] * at->runs / seen : 0;
+}
+
+void executed_add(const struct executed *at, uint64_t counts[LOOP_SUM_KINDS])
+{
+	uint64_t before = counts[LOOP_BYTES_LOADED] + counts[LOOP_BYTES_STORED];
+	instruction_work_add(&at->work, at->runs, at->iterations, counts);
+	if (!at->traffic[TRAFFIC_RUNS])
+		counts[LOOP_UNMODELLED_BYTES] +=
+			counts[LOOP_BYTES_LOADED] + counts[LOOP_BYTES_STORED] - before;
+	counts[LOOP_L2_BYTES] += scaled(at, TRAFFIC_MIDDLE);
+	counts[LOOP_L3_BYTES] += scaled(at, TRAFFIC_LAST);
+	counts[LOOP_MEMORY_BYTES] += scaled(at, TRAFFIC_MEMORY);
+	counts[LOOP_STRIDED_BYTES] += scaled(at, TRAFFIC_STRIDED);
+}
+
 static void add_instructions(void *context, const struct event_batch *batch)
 {
 	struct executed_code *code = context;
@@ -38,6 +58,11 @@ static void add_instructions(void *context, const struct event_batch *batch)
 		struct executed *executed = &code->instructions.items[code->by_location[id]];
 		executed->runs += batch->columns[INSN_FIRST_METRIC][i];
 		executed->iterations += batch->columns[INSN_FIRST_METRIC + 1][i];
+		for (int kind = 0; code->has_traffic && kind < TRAFFIC_COLUMN_COUNT; kind++) {
+			uint64_t value = batch->columns[FIRST_MODELLED_COLUMN + kind][i];
+			uint64_t *sum = &executed->traffic[kind];
+			*sum = kind == TRAFFIC_STRIDE ? MAX(*sum, value) : *sum + value;
+		}
 	}
 }
 
@@ -76,9 +101,13 @@ static void decode_module(struct executed_code *code, const struct executed *fir
 		share += (double)at->runs / (double)total_runs;
 		uint32_t id = code->by_location[at->location] =
 			err ? 0 : array_push(&code->instructions, *at);
-		if (id)
-			code->instructions.items[id].work = instruction_work_of(
-				binary_code_at(binary, at->address), at->address);
+		if (!id)
+			continue;
+		struct executed *kept = &code->instructions.items[id];
+		struct cursor bytes = binary_code_at(binary, at->address);
+		kept->work = instruction_work_of(bytes, at->address);
+		if (cursor_left(&bytes) >= kept->work.size)
+			memcpy(kept->bytes, bytes.at, kept->work.size);
 	}
 	if (!err)
 		jump_tables_read(code, first_id, binary);
@@ -168,6 +197,7 @@ struct error *executed_code_load(const struct recording_file *file, struct execu
 				 struct string_list *notes)
 {
 	code->rec = file->rec;
+	code->has_traffic = recording_fact(file->rec, FACT_SIMULATION_NS);
 	code->by_location = must_zalloc(file->rec->locations.count, sizeof(*code->by_location));
 	array_extend(&code->instructions, 1);
 	struct error *err = recording_file_scan(file, STREAM_INSTRUCTIONS, add_instructions, code);

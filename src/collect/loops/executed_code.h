@@ -4,6 +4,7 @@
 #include "collect/loops/components.h"
 #include "collect/loops/counted.h"
 #include "collect/loops/instruction_work.h"
+#include "recording/modelled.h"
 #include "recording/reader.h"
 
 struct executed {
@@ -13,7 +14,12 @@ struct executed {
 	uint32_t function; // a row of the recording; all parts of a split function share one
 	uint32_t loop;	   // its place among the counted loops, plus one; 0 outside them
 	struct instruction_work work;
+	uint8_t bytes[15];
+	uint64_t traffic[TRAFFIC_COLUMN_COUNT];
 };
+
+// Adds its work and its traffic.
+void executed_add(const struct executed *at, uint64_t counts[LOOP_SUM_KINDS]);
 
 // `site` and `callee` are instructions: 0 for the system, and for code that is left out.
 struct executed_call {
@@ -23,6 +29,7 @@ struct executed_call {
 
 struct executed_code {
 	const struct recording *rec;
+	bool has_traffic;
 	ARRAY(struct executed) instructions; // from 1, by module and address
 	uint32_t *by_location;
 	ARRAY(struct executed_call) calls;

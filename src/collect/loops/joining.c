@@ -13,10 +13,12 @@ struct loop_sample {
 	uint64_t slice;
 	uint32_t loop, thread;
 	uint64_t weight;
+	bool is_copy; // for a loop around the one that it fell into
 };
 
 struct joining {
 	struct writer *writer;
+	const struct counted_loops *counted;
 	const uint32_t *loops_of_stacks;
 	uint64_t period_ns;
 	size_t column_count;
@@ -25,6 +27,16 @@ struct joining {
 	uint64_t uncounted;
 	ARRAY(struct loop_sample) samples;
 };
+
+static void add_sample(struct joining *joining, const uint64_t *values, uint32_t loop, bool is_copy)
+{
+	for (size_t column = SAMPLE_FIRST_METRIC; column < joining->column_count; column++)
+		joining->metrics[loop * joining->column_count + column] += values[column];
+	array_push(&joining->samples,
+		   (struct loop_sample){ values[SAMPLE_TIME] / joining->period_ns / SLICE_PERIODS,
+					 loop, values[SAMPLE_THREAD], values[SAMPLE_FIRST_METRIC],
+					 is_copy });
+}
 
 static void add_samples(void *context, const struct event_batch *batch)
 {
@@ -39,12 +51,9 @@ static void add_samples(void *context, const struct event_batch *batch)
 			joining->uncounted += values[SAMPLE_FIRST_METRIC];
 			loop = 0;
 		}
-		for (size_t column = SAMPLE_FIRST_METRIC; column < joining->column_count; column++)
-			joining->metrics[loop * joining->column_count + column] += values[column];
-		array_push(&joining->samples,
-			   (struct loop_sample){
-				   values[SAMPLE_TIME] / joining->period_ns / SLICE_PERIODS, loop,
-				   values[SAMPLE_THREAD], values[SAMPLE_FIRST_METRIC] });
+		add_sample(joining, values, loop, false);
+		while (loop && (loop = joining->counted->loops.items[loop - 1].parent))
+			add_sample(joining, values, loop, true);
 	}
 }
 
@@ -86,7 +95,7 @@ static void find_elapsed(struct joining *joining)
 		uint64_t total = 0;
 		for (; end < joining->samples.count && samples[end].slice == samples[first].slice;
 		     end++)
-			total += samples[end].weight;
+			total += samples[end].is_copy ? 0 : samples[end].weight;
 		// A slice may hold a few samples more than its length.
 		double busy_cpus = MAX(1, ceil((double)total / SLICE_PERIODS - 0.1));
 		for (const struct loop_sample *at = samples + first; at < samples + end;)
@@ -107,6 +116,8 @@ static void write_loop(const struct joining *joining, struct recording *rec,
 	uint64_t values[LOOP_VALUE_KINDS] = {
 		[LOOP_CPU_NS] = metrics[SAMPLE_FIRST_METRIC] * joining->period_ns,
 		[LOOP_ELAPSED_NS] = (uint64_t)(joining->elapsed[id] * (double)joining->period_ns),
+		[LOOP_STRIDE] = loop->stride,
+		[LOOP_IS_MODELLED] = loop->is_modelled,
 	};
 	memcpy(values, loop->counts, sizeof(loop->counts));
 	for (size_t kind = LOOP_BYTES_LOADED; kind < LOOP_VALUE_KINDS; kind++)
@@ -133,17 +144,22 @@ struct error *write_roofline(const struct recording_file *timed,
 	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
 	AUTO_FREE uint64_t *metrics = must_zalloc(rows * column_count, sizeof(uint64_t));
 	AUTO_FREE double *elapsed = must_zalloc(rows, sizeof(double));
-	struct joining joining = {
-		writer,	      loops_of_stacks, recording_number(rec, FACT_PERIOD_NS) ?: 1,
-		column_count, metrics,	       elapsed
-	};
+	struct joining joining = { writer,	    counted,
+				   loops_of_stacks, recording_number(rec, FACT_PERIOD_NS) ?: 1,
+				   column_count,    metrics,
+				   elapsed };
 	struct error *err = recording_file_scan(timed, STREAM_SAMPLES, add_samples, &joining);
 	find_elapsed(&joining);
 	free(joining.samples.items);
 	if (err)
 		return err;
-	for (uint32_t i = 0; i < counted->loops.count; i++)
-		write_loop(&joining, rec, &counted->loops.items[i], i + 1, locations[i]);
+	for (uint32_t i = 0; i < counted->loops.count; i++) {
+		const struct counted_loop *loop = &counted->loops.items[i];
+		write_loop(&joining, rec, loop, i + 1, locations[i]);
+		if (loop->parent)
+			writer_add_event(writer, STREAM_NESTING,
+					 (uint64_t[]){ locations[i], locations[loop->parent - 1] });
+	}
 	// A stray sample may fall just before a loop that is never entered.
 	if (joining.uncounted > 2)
 		recording_add_note(rec, "The two passes did different work: some loops ran only "

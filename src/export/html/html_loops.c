@@ -10,9 +10,8 @@
 static void write_loop(const struct roofline *roofline, const struct loop_row *loop,
 		       struct buffer *out)
 {
-	size_t number = loop - roofline->loops.items + 1;
-	buffer_format(out, "<tr class=\"link\" data-loop=\"%zu\"><td class=\"number\">%zu</td>",
-		      number, number);
+	buffer_format(out, "<tr class=\"link\" data-loop=\"%s\"><td class=\"number\">%s</td>",
+		      loop->number, loop->number);
 	AUTO_BUFFER struct buffer text = { 0 };
 	for (enum loop_cell cell = 0; cell < LOOP_CELLS; cell++) {
 		loop_add_cell(loop, cell, &text);
@@ -26,7 +25,9 @@ static void write_loop(const struct roofline *roofline, const struct loop_row *l
 	loop_add_place(loop, &text);
 	text_add_xml(out, buffer_text(&text));
 	buffer_add_text(out, "</span><span class=\"why\">");
-	AUTO_FREE char *verdict = loop_verdict(roofline, loop);
+	AUTO_FREE char *verdict = loop->is_main_part
+					  ? string_copy("nearly all of the loop around it")
+					  : loop_verdict(roofline, loop);
 	text_add_xml(out, verdict);
 	buffer_add_text(out, "</span></td></tr>\n");
 }
@@ -40,9 +41,10 @@ static void write_table(const struct roofline *roofline, bool of_small, struct b
 	buffer_add_text(out, "<div class=\"scroll\">");
 	table_begin(out, of_small ? "id=\"small-loops\"" : "id=\"loops\"", buffer_text(&numbers),
 		    "Loop");
-	array_for_each (loop, &roofline->loops)
-		if (loop_reaches(roofline, loop, LISTED_PERCENT) != of_small)
-			write_loop(roofline, loop, out);
+	array_for_each (loop, &roofline->all)
+		if (loop_reaches(roofline, *loop, LISTED_PERCENT) != of_small &&
+		    (!of_small || !(*loop)->depth))
+			write_loop(roofline, *loop, out);
 	buffer_add_text(out, "</tbody></table></div>\n");
 }
 

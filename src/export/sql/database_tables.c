@@ -323,12 +323,15 @@ static struct error *fill_loops(struct filling *f)
 		put_number(f, loop->bytes);
 		put_real(f, loop->seconds, true);
 		put_known(f, loop->threads, loop->threads);
-		put_real(f, loop->gflops, loop->threads);
-		put_real(f, loop->gbytes, loop->threads);
+		put_real(f, loop->gflops, loop->has_rates);
+		put_real(f, loop->gbytes, loop->has_rates);
 		put_real(f, loop_intensity(loop), loop->bytes);
 		put_real(f, loop->vector_share, loop->flops);
 		put_text(f, loop->roof ? loop->roof->name : "");
 		put_real(f, loop->roof_share, loop->roof);
+		put_text(f, loop->level ? loop->level->name : "");
+		for (enum level level = LEVEL_L2; level < LEVEL_COUNT; level++)
+			put_known(f, loop->traffic[level], loop->values[LOOP_IS_MODELLED]);
 		end_row(f);
 	}
 	return err;
@@ -389,7 +392,7 @@ const struct sql_table sql_tables[] = {
 	  "name TEXT, value NUMERIC, spread REAL, scaling REAL, runs INT, source TEXT",
 	  fill_counters },
 	{ "loops", "the rows of a roofline, which no filter changes",
-	  "name TEXT, module TEXT, file TEXT, line INT, entries INT, trips INT,\n  flops INT, bytes INT, seconds REAL, threads INT, gflops REAL, gbytes REAL,\n  intensity REAL, vector_share REAL, roof TEXT, roof_share REAL",
+	  "name TEXT, module TEXT, file TEXT, line INT, entries INT, trips INT,\n  flops INT, bytes INT, seconds REAL, threads INT, gflops REAL, gbytes REAL,\n  intensity REAL, vector_share REAL, roof TEXT, roof_share REAL, level TEXT,\n  traffic_L2 INT, traffic_L3 INT, traffic_memory INT",
 	  fill_loops },
 	{ "threads", "an exec starts a new row",
 	  "id INTEGER PRIMARY KEY, name TEXT, tid INT, process TEXT, pid INT,\n  start_ns INT, end_ns INT, total INT",

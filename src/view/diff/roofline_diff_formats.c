@@ -44,7 +44,7 @@ static void add_side(const struct loop_row *loop, enum pair_column column, struc
 {
 	if (loop && column == TIME && loop->threads)
 		summary_add_time(out, loop->values[LOOP_ELAPSED_NS]);
-	else if (loop && column == RATE && loop->threads)
+	else if (loop && column == RATE && loop->has_rates)
 		add_figure(out, loop->gflops);
 	else if (loop && column == INTENSITY && loop->bytes)
 		add_figure(out, loop_intensity(loop));

@@ -21,58 +21,71 @@ void loop_add_title(const struct loop_row *loop, struct buffer *out)
 	loop_add_place(loop, out);
 }
 
-static void add_cells(struct grid *grid, const struct loop_row *loop, size_t number)
+static void add_cells(struct grid *grid, const struct loop_row *loop)
 {
 	AUTO_BUFFER struct buffer cell = { 0 };
-	buffer_format(&cell, "%zu", number);
+	buffer_add_text(&cell, loop->number);
 	grid_add(grid, &cell);
 	for (enum loop_cell figure = 0; figure < LOOP_CELLS; figure++) {
 		loop_add_cell(loop, figure, &cell);
 		grid_add(grid, &cell);
 	}
+	buffer_repeat(&cell, ' ', (size_t)2 * loop->depth);
 	loop_add_title(loop, &cell);
 	grid_add(grid, &cell);
 }
 
-static void add_table(const struct roofline *roofline, const struct chosen *chosen,
-		      const struct terminal *terminal, struct buffer *out)
+static void add_table(const struct chosen *chosen, const struct terminal *terminal,
+		      struct buffer *out)
 {
 	static const char *const titles[] = { "#", LOOP_CELL_TITLES, "Loop" };
-	AUTO(grid_release) struct grid grid = { "rrrrrrll" };
+	AUTO(grid_release) struct grid grid = { "lrrrrrll" };
 	grid_add_titles(&grid, titles);
 	for (size_t i = 0; i < chosen->count; i++)
-		add_cells(&grid, chosen->items[i], chosen->items[i] - roofline->loops.items + 1);
+		add_cells(&grid, chosen->items[i]);
 	grid_write_text(&grid, terminal, out);
 }
 
 void roofline_add_table(const struct roofline *roofline, struct buffer *out)
 {
 	AUTO_ARRAY struct chosen all = { 0 };
-	array_for_each (loop, &roofline->loops)
-		array_push(&all, loop);
-	add_table(roofline, &all, &(struct terminal){ 0, "", "", "", "" }, out);
+	array_for_each (loop, &roofline->all)
+		array_push(&all, *loop);
+	add_table(&all, &(struct terminal){ 0, "", "", "", "" }, out);
+}
+
+static void add_with_inner(const struct roofline *roofline, const struct loop_row *loop,
+			   double min_percent, struct chosen *out)
+{
+	array_push(out, loop);
+	array_for_each (inner, &loop->inner)
+		if (loop_reaches(roofline, inner, min_percent))
+			add_with_inner(roofline, inner, min_percent, out);
 }
 
 static void write_text(const struct roofline *roofline, const struct chosen *chosen,
-		       struct output *out)
+		       double min_percent, struct output *out)
 {
 	struct terminal terminal = terminal_of(out->fd);
 	struct buffer *text = &out->pending;
 	report_write_head(roofline->profile, &terminal, out);
+	AUTO_ARRAY struct chosen listed = { 0 };
+	array_for_each (loop, chosen)
+		add_with_inner(roofline, *loop, min_percent, &listed);
 	if (chosen->count) {
 		buffer_add_char(text, '\n');
-		add_table(roofline, chosen, &terminal, text);
+		add_table(&listed, &terminal, text);
 	}
 	if (chosen->count < roofline->loops.count)
 		buffer_format(text, "%s%zu more; report --top 0 --min-share 0 lists them%s\n",
 			      terminal.dim, roofline->loops.count - chosen->count, terminal.plain);
 	bool is_first = true;
-	array_for_each (loop, chosen) {
-		if (!loop_reaches(roofline, *loop, HOT_PERCENT))
+	array_for_each (loop, &listed) {
+		if ((*loop)->is_main_part || !loop_reaches(roofline, *loop, HOT_PERCENT))
 			continue;
 		AUTO_BUFFER struct buffer sentence = { 0 };
 		AUTO_FREE char *verdict = loop_verdict(roofline, *loop);
-		AUTO_FREE char *number = string_format("%td", *loop - roofline->loops.items + 1);
+		const char *number = (*loop)->number;
 		text_add_shortened(&sentence, (*loop)->name, 60);
 		buffer_format(&sentence, ": %s.", verdict);
 		buffer_add_text(text, is_first ? "\n" : "");
@@ -124,6 +137,26 @@ static void add_real(struct fields *fields, const char *key, bool is_known, doub
 		buffer_format(fields->csv, "%.*g", ROOFLINE_DIGITS, value);
 }
 
+static void add_model(const struct loop_row *loop, struct fields *fields)
+{
+	bool is_modelled = loop->values[LOOP_IS_MODELLED];
+	add_text(fields, "level", loop->level ? loop->level->name : "");
+	if (fields->json && is_modelled)
+		json_open_object(fields->json, "traffic");
+	else if (fields->json)
+		json_put_text(fields->json, "traffic", NULL);
+	for (enum level level = 0; (is_modelled || !fields->json) && level < LEVEL_COUNT; level++) {
+		AUTO_FREE char *key =
+			string_format("%s%s", fields->json ? "" : "traffic_", level_names[level]);
+		add_count(fields, key, is_modelled, loop->traffic[level]);
+	}
+	if (fields->json && is_modelled)
+		json_close(fields->json);
+	add_count(fields, "stride", loop->values[LOOP_STRIDE], loop->values[LOOP_STRIDE]);
+	add_count(fields, "chain_cycles", loop->values[LOOP_CHAIN_CYCLES],
+		  loop->values[LOOP_CHAIN_CYCLES]);
+}
+
 // JSON's members and CSV's columns. They may be added to, never changed.
 static void add_fields(const struct roofline *roofline, const struct loop_row *loop,
 		       struct fields *fields)
@@ -139,19 +172,21 @@ static void add_fields(const struct roofline *roofline, const struct loop_row *l
 	add_real(fields, "seconds", true, loop->seconds);
 	add_real(fields, "seconds_error", loop->threads, loop->seconds * loop->error);
 	add_count(fields, "threads", loop->threads, loop->threads);
-	add_real(fields, "gflops", loop->threads, loop->gflops);
-	add_real(fields, "gbytes", loop->threads, loop->gbytes);
+	add_real(fields, "gflops", loop->has_rates, loop->gflops);
+	add_real(fields, "gbytes", loop->has_rates, loop->gbytes);
 	add_real(fields, "intensity", loop->bytes, loop_intensity(loop));
 	add_real(fields, "vector_share", loop->flops, loop->vector_share);
 	add_text(fields, "roof", loop->roof ? loop->roof->name : "");
 	add_real(fields, "roof_share", loop->roof, loop->roof_share);
 	add_text(fields, "verdict", verdict);
-	for (size_t kind = 0; kind < LOOP_ELAPSED_NS; kind++)
+	for (size_t kind = 0; kind < LOOP_COUNT_KINDS; kind++)
 		add_count(fields, loop_value_names[kind], true, loop->values[kind]);
+	add_count(fields, loop_value_names[LOOP_CPU_NS], true, loop->values[LOOP_CPU_NS]);
 	struct stream_column columns[CHUNK_MAX_COLUMNS];
 	size_t count = stream_columns(roofline->profile->rec, STREAM_LOOPS, columns);
 	for (size_t i = LOOP_FIRST_METRIC; i < count; i++)
 		add_count(fields, columns[i].name, true, loop->metrics[i - LOOP_FIRST_METRIC]);
+	add_model(loop, fields);
 }
 
 void loop_put_json(const struct roofline *roofline, const struct loop_row *loop, const char *key,
@@ -159,6 +194,10 @@ void loop_put_json(const struct roofline *roofline, const struct loop_row *loop,
 {
 	json_open_object(json, key);
 	add_fields(roofline, loop, &(struct fields){ json });
+	json_open_array(json, "loops");
+	array_for_each (inner, &loop->inner)
+		loop_put_json(roofline, inner, NULL, json);
+	json_close(json);
 	json_close(json);
 }
 
@@ -249,6 +288,6 @@ struct error *roofline_report_write(const struct report *report, enum report_for
 	else if (format == FORMAT_CSV)
 		write_csv(&roofline, &chosen, &out->pending);
 	else
-		write_text(&roofline, &chosen, out);
+		write_text(&roofline, &chosen, report->query.min_percent, out);
 	return NULL;
 }

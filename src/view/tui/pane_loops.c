@@ -54,12 +54,12 @@ static void draw(struct show *show, void *state, struct area area)
 		return;
 	}
 	const struct loop_row *loop =
-		&l->roofline.loops.items[MIN(l->scroller.at, l->roofline.loops.count - 1)];
+		l->roofline.all.items[MIN(l->scroller.at, l->roofline.all.count - 1)];
 	size_t top = area.top + roofline_plot_draw(&l->roofline, loop,
 						   (struct area){ area.top, area.height * 3 / 5 });
 	size_t bottom = area.top + area.height - VERDICT_ROWS;
 	put_line(pen_at(top, false), STYLE_BOLD, l->lines.items[0]);
-	size_t end = scroller_fit(&l->scroller, l->roofline.loops.count,
+	size_t end = scroller_fit(&l->scroller, l->roofline.all.count,
 				  (struct area){ top + 1, bottom - top - 1 });
 	for (size_t i = l->scroller.first; i < end; i++)
 		put_line(pen_in_list(&l->scroller, i), STYLE_PLAIN, l->lines.items[i + 1]);

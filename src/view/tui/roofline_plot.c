@@ -55,8 +55,9 @@ static bool choose_scales(struct plot *plot)
 		if (roof->is_memory && rate_of(plot, roof) > 0)
 			include(&plot->x, plot->peak / rate_of(plot, roof));
 	bool has_points = false;
-	array_for_each (loop, &plot->roofline->loops) {
-		if (!has_place(loop))
+	array_for_each (each, &plot->roofline->all) {
+		const struct loop_row *loop = *each;
+		if (!has_place(loop) || (loop->depth && loop != plot->chosen))
 			continue;
 		include(&plot->x, loop_intensity(loop));
 		include(&plot->y, loop->gflops);
@@ -161,7 +162,7 @@ static void draw_point(const struct plot *plot, const struct loop_row *loop)
 {
 	if (!has_place(loop))
 		return;
-	ptrdiff_t number = loop - plot->roofline->loops.items + 1;
+	ptrdiff_t number = loop->depth ? PTRDIFF_MAX : loop - plot->roofline->loops.items + 1;
 	const char digit[] = { (char)('0' + number % 10), '\0' };
 	screen_put(row_of(plot, log10(loop->gflops)), column_of(plot, log10(loop_intensity(loop))),
 		   1, loop == plot->chosen ? STYLE_CHOSEN : STYLE_BOLD,

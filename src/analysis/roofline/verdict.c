@@ -1,0 +1,198 @@
+// One sentence for each loop. It says "limited by" only of what takes most of the loop's time.
+#include <math.h>
+
+#include "analysis/roofline/roofline.h"
+#include "base/text.h"
+
+// A roof or a chain is a limit if it accounts for between these shares of the time. Neither is
+// exact.
+#define LEAST_LIMIT 0.6
+#define MOST_LIMIT 1.5
+// With fewer flops for each byte, arithmetic is too little of a loop for the vector width to
+// matter.
+#define LEAST_INTENSITY_FOR_ADVICE 0.01
+#define LEAST_GAIN 1.5
+
+enum { FEWEST_SAMPLES = 20 };
+// A stride that is a multiple of this reaches at most an eighth of the sets of any cache.
+enum { CONFLICTING_STRIDE = 512 };
+
+static bool is_limit(double share)
+{
+	return share >= LEAST_LIMIT && share <= MOST_LIMIT;
+}
+
+static bool is_modelled(const struct loop_row *loop)
+{
+	return loop->values[LOOP_IS_MODELLED];
+}
+
+// "L2 bandwidth" or "AVX2 double arithmetic"
+static void add_roof_name(const struct ceiling *roof, struct buffer *out)
+{
+	buffer_format(out, "%s %s", roof->name,
+		      roof->is_memory	? "bandwidth"
+		      : roof->is_single ? "single arithmetic"
+					: "double arithmetic");
+}
+
+static void add_share_of_roof(const struct loop_row *loop, struct buffer *out)
+{
+	if (loop->roof_share < 0.01)
+		buffer_add_text(out, "under 1% of ");
+	else
+		buffer_format(out, "at %.0f%% of ", 100 * loop->roof_share);
+	add_roof_name(loop->roof, out);
+}
+
+// The share of the loop's time that its chains take at the clock that the scalar roof implies. A
+// core starts two operations a cycle, which are fused if it has AVX2.
+static double chain_share(const struct roofline *roofline, const struct loop_row *loop)
+{
+	double scalar_rate = 0, flops_per_cycle = 2;
+	array_for_each (roof, &roofline->roofs) {
+		if (!roof->is_memory && !roof->vector_bits && roof->threads == 1)
+			scalar_rate = MAX(scalar_rate, roof->rate);
+		flops_per_cycle = text_equal(roof->name, "AVX2") ? 4 : flops_per_cycle;
+	}
+	double cycles = (double)loop->values[LOOP_CPU_NS] * scalar_rate / flops_per_cycle;
+	return cycles > 0 ? (double)loop->values[LOOP_CHAIN_CYCLES] / cycles : 0;
+}
+
+static void add_stride(const struct loop_row *loop, struct buffer *out)
+{
+	bool conflicts = loop->values[LOOP_STRIDE] % CONFLICTING_STRIDE == 0;
+	buffer_add_text(out, conflicts ? "conflict misses: its stride of " : "a large stride of ");
+	text_add_count(out, loop->values[LOOP_STRIDE]);
+	buffer_add_text(
+		out,
+		conflicts ? " bytes reaches few sets of the caches; pad the rows, or swap the loops"
+			  : " bytes uses little of each cache line; swap or tile the loops");
+}
+
+// What wider vectors could give before the loop meets a level's roof, or 0.
+static double vector_gain(const struct roofline *roofline, const struct loop_row *loop)
+{
+	const struct ceiling *own, *best;
+	loop_find_peaks(roofline, loop, &own, &best);
+	if (!own || !best || !is_modelled(loop) || !loop_computes(loop) ||
+	    loop->values[LOOP_INDEPENDENT_FLOPS] < loop->flops / 2 ||
+	    (loop->bytes && loop_intensity(loop) < LEAST_INTENSITY_FOR_ADVICE))
+		return 0;
+	double gain = fmin(best->rate / own->rate, 1 / fmax(loop->level_share, 1e-9));
+	return gain >= LEAST_GAIN ? gain : 0;
+}
+
+static void add_vector_advice(const struct loop_row *loop, double gain, struct buffer *out)
+{
+	buffer_format(out,
+		      "%s: no chain of dependent operations was seen, and they allow up to %.*fx",
+		      loop->vector_share < 0.5 ? "scalar code that could be vectors"
+					       : "its vectors could be wider",
+		      gain < 2.95, gain);
+}
+
+static void add_chain(const struct loop_row *loop, struct buffer *out)
+{
+	bool chases = 2 * loop->values[LOOP_CHAIN_LOADS] >= loop->values[LOOP_CHAIN_OPERATIONS];
+	buffer_add_text(out,
+			chases ? "a chain of dependent loads" : "a chain of dependent operations");
+}
+
+static void add_unmodelled(const struct loop_row *loop, struct buffer *out)
+{
+	if (loop->roof->is_memory) {
+		buffer_add_text(out, "its limit is unknown, as no cache model ran for it");
+		return;
+	}
+	add_share_of_roof(loop, out);
+	buffer_add_text(out, "; no cache model ran for it");
+}
+
+static void add_limit(const struct roofline *roofline, const struct loop_row *loop,
+		      struct buffer *out)
+{
+	double chain = chain_share(roofline, loop), gain = vector_gain(roofline, loop);
+	bool meets_roof =
+		is_limit(loop->roof_share) && (is_modelled(loop) || !loop->roof->is_memory);
+	if (is_limit(chain) && (!meets_roof || chain > loop->roof_share)) {
+		buffer_add_text(out, "limited by ");
+		add_chain(loop, out);
+		buffer_format(
+			out,
+			", modelled at %.0f%% of its time: each iteration waits for the one before",
+			100 * fmin(chain, 1));
+	} else if (meets_roof) {
+		buffer_add_text(out, "limited by ");
+		add_roof_name(loop->roof, out);
+		buffer_format(out, ", at %.0f%% of it", 100 * loop->roof_share);
+		if (loop->roof->is_memory && loop->values[LOOP_STRIDE]) {
+			buffer_add_text(out, "; ");
+			add_stride(loop, out);
+		} else if (!loop->roof->is_memory && gain > 0) {
+			buffer_add_text(out, "; ");
+			add_vector_advice(loop, gain, out);
+		}
+	} else if (!is_modelled(loop)) {
+		add_unmodelled(loop, out);
+	} else if (loop->values[LOOP_STRIDE]) {
+		add_stride(loop, out);
+		buffer_add_text(out, "; ");
+		add_share_of_roof(loop, out);
+	} else if (gain > 0 && loop->roof_share < LEAST_LIMIT) {
+		add_vector_advice(loop, gain, out);
+		buffer_add_text(out, "; ");
+		add_share_of_roof(loop, out);
+	} else {
+		buffer_add_text(out, "no roof explains this: ");
+		add_share_of_roof(loop, out);
+		buffer_add_text(out, loop->roof_share > 1
+					     ? ", so the real caches keep more than the model"
+					     : ", its nearest");
+		if (loop->values[LOOP_CHAIN_CYCLES] && chain > 0.1 && chain < LEAST_LIMIT) {
+			buffer_add_text(out, "; it has ");
+			add_chain(loop, out);
+		}
+	}
+	if (loop->threads > 1)
+		buffer_format(out, " (%u threads)", loop->threads);
+}
+
+static void add_caveat(uint64_t count, const char *what, struct buffer *out)
+{
+	if (!count)
+		return;
+	buffer_format(out, "; %s: ", what);
+	text_add_count(out, count);
+}
+
+char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
+{
+	struct buffer out = { 0 };
+	const struct loop_row *judged = loop;
+	while (loop_main_part(judged))
+		judged = loop_main_part(judged);
+	if (recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES))
+		buffer_add_text(&out, "no rate, as the two passes did different work");
+	else if (judged->metrics[0] < FEWEST_SAMPLES)
+		buffer_add_text(&out, "too few samples to tell its limit");
+	else if (judged->roof)
+		add_limit(roofline, judged, &out);
+	else
+		buffer_add_text(&out,
+				roofline->roofs.count
+					? "no roof explains this: it has neither flops nor bytes"
+					: "no roof applies");
+	const uint64_t *values = loop->values;
+	if (!loop_computes(loop))
+		buffer_format(&out, "; %s floating-point work%s", loop->flops ? "hardly any" : "no",
+			      values[LOOP_UNSEEN_CALLS] || values[LOOP_UNSEEN_OPERATIONS]
+				      ? " was seen"
+				      : "");
+	add_caveat(values[LOOP_UNSEEN_CALLS], "calls whose work is unseen", &out);
+	add_caveat(values[LOOP_UNSEEN_OPERATIONS], "unseen operations", &out);
+	if (values[LOOP_UNREAD_MASKS])
+		buffer_add_text(&out,
+				"; counts are upper bounds, with every masked lane taken as on");
+	return buffer_take_text(&out);
+}

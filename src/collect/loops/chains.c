@@ -1,0 +1,261 @@
+// Runs a few trips of a loop on made-up values, and notes when each result could be ready on a CPU
+// with endless units. If that time keeps growing, the trips form a chain.
+//
+// The values only serve to tell whether a load reads what an earlier store wrote. Additions and the
+// like are worked out, and any other result is a hash of its inputs.
+#include "collect/loops/chains.h"
+
+#include "base/text.h"
+
+struct readiness {
+	uint32_t cycles, operations, flops, loads;
+};
+
+enum { MAX_LENGTH = 512, TRIPS = 8, FEWEST_RUNS = 100 };
+
+struct body {
+	const struct executed **items;
+	size_t count, capacity;
+};
+
+#ifdef __x86_64__
+#include "collect/loops/decoded.h"
+
+// Typical of recent x86-64 cores, in cycles.
+enum { LOAD_CYCLES = 4, FORWARDING_CYCLES = 6 };
+
+struct value {
+	uint64_t bits;
+	struct readiness ready;
+};
+
+struct cell {
+	uint64_t address;
+	struct value value;
+};
+
+struct machine {
+	struct value registers[REGISTERS + 1];
+	ARRAY(struct cell) memory;
+	struct readiness latest;
+};
+
+static uint64_t mixed(uint64_t number)
+{
+	number = (number ^ number >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+	return number ^ number >> 29;
+}
+
+static struct readiness later(struct readiness a, struct readiness b)
+{
+	return b.cycles > a.cycles ? b : a;
+}
+
+static struct value address_of(const struct machine *machine, const struct executed *at,
+			       const ZydisDecodedOperand *operand)
+{
+	struct value base = machine->registers[register_index(operand->mem.base)];
+	struct value index = machine->registers[register_index(operand->mem.index)];
+	if (operand->mem.base == ZYDIS_REGISTER_RIP)
+		base.bits = at->address + at->work.size;
+	return (struct value){ base.bits + index.bits * operand->mem.scale +
+				       operand->mem.disp.value,
+			       later(base.ready, index.ready) };
+}
+
+static struct cell *cell_at(const struct machine *machine, uint64_t address)
+{
+	array_for_each (cell, &machine->memory)
+		if (cell->address == address)
+			return cell;
+	return NULL;
+}
+
+static struct value read_operand(const struct machine *machine, const struct executed *at,
+				 const ZydisDecodedOperand *operand)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return machine->registers[register_index(operand->reg.value)];
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return (struct value){ operand->imm.value.u };
+	struct value address = address_of(machine, at, operand);
+	if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+		return address;
+	address.ready.cycles += LOAD_CYCLES;
+	address.ready.loads++;
+	address.ready.operations++;
+	const struct cell *cell = cell_at(machine, address.bits);
+	return cell ? (struct value){ cell->value.bits, later(address.ready, cell->value.ready) }
+		    : (struct value){ mixed(address.bits), address.ready };
+}
+
+// Many CPUs pass an integer from a store to a load at no cost, so only a vector's wait counts.
+static void write_operand(struct machine *machine, const struct executed *at,
+			  const ZydisDecodedOperand *operand, struct value value)
+{
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+		int index = register_index(operand->reg.value);
+		if (index != NO_REGISTER)
+			machine->registers[index] = value;
+		return;
+	}
+	value.ready.cycles += FORWARDING_CYCLES;
+	if (!at->work.vectors.read)
+		value.ready = (struct readiness){ 0 };
+	uint64_t address = address_of(machine, at, operand).bits;
+	struct cell *cell = cell_at(machine, address);
+	if (cell)
+		cell->value = value;
+	else
+		array_push(&machine->memory, (struct cell){ address, value });
+}
+
+static uint32_t latency_of(const struct executed *at, const char *name)
+{
+	bool is_float = instruction_flops(&at->work);
+	if (strstr(name, "div"))
+		return 13;
+	if (is_float && strstr(name, "sqrt"))
+		return 18;
+	if (is_float)
+		return at->work.is_fused ? 4 : 3;
+	if (strstr(name, "mul") || strstr(name, "cvt"))
+		return 3;
+	return text_starts_with(name + (name[0] == 'v'), "mov") ? 0 : 1;
+}
+
+static uint64_t result_of(ZydisMnemonic mnemonic, const uint64_t *inputs, int count)
+{
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_CDQE:
+	case ZYDIS_MNEMONIC_LEA:
+		return inputs[0];
+	case ZYDIS_MNEMONIC_ADD:
+		return inputs[0] + inputs[1];
+	case ZYDIS_MNEMONIC_SUB:
+		return inputs[0] - inputs[1];
+	case ZYDIS_MNEMONIC_INC:
+		return inputs[0] + 1;
+	case ZYDIS_MNEMONIC_DEC:
+		return inputs[0] - 1;
+	case ZYDIS_MNEMONIC_IMUL:
+		return inputs[0] * inputs[1];
+	case ZYDIS_MNEMONIC_SHL:
+		return inputs[0] << inputs[1] % 64;
+	default: {
+		uint64_t hash = mnemonic;
+		for (int i = 0; i < count; i++)
+			hash = mixed(hash + inputs[i]);
+		return hash;
+	}
+	}
+}
+
+static void execute(struct machine *machine, const struct executed *at,
+		    const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+	const ZydisDecodedOperand *end = operands + decoded->instruction.operand_count;
+	const char *name = ZydisMnemonicGetString(decoded->instruction.mnemonic);
+	uint64_t inputs[ZYDIS_MAX_OPERAND_COUNT] = { 0 };
+	int count = 0;
+	struct readiness ready = { 0 };
+	for (const ZydisDecodedOperand *operand = operands; operand < end; operand++) {
+		// A conditional move keeps what it does not overwrite. An address that lea computes
+		// has no action.
+		if (operand->actions == ZYDIS_OPERAND_ACTION_WRITE)
+			continue;
+		struct value input = read_operand(machine, at, operand);
+		inputs[count++] = input.bits;
+		ready = later(ready, input.ready);
+	}
+	// An exclusive or of a value with itself waits for nothing.
+	if (strstr(name, "xor") && inputs[0] == inputs[1])
+		ready = (struct readiness){ 0 };
+	uint32_t latency = latency_of(at, name);
+	ready.cycles += latency;
+	ready.operations += latency > 0;
+	ready.flops += instruction_flops(&at->work) > 0;
+	struct value result = { result_of(decoded->instruction.mnemonic, inputs, count), ready };
+	for (const ZydisDecodedOperand *operand = operands; operand < end; operand++)
+		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			write_operand(machine, at, operand, result);
+	machine->latest = later(machine->latest, ready);
+}
+
+// Sets what TRIPS trips add to the chain. Fails for code whose dependences this cannot see.
+static bool find_chain(const struct body *body, struct readiness *out)
+{
+	AUTO_FREE struct decoded *decoded = must_zalloc(body->count, sizeof(*decoded));
+	for (size_t i = 0; i < body->count; i++)
+		if (body->items[i]->work.flow == FLOW_CALL ||
+		    !executed_decode(body->items[i], &decoded[i]) ||
+		    decoded[i].instruction.meta.category == ZYDIS_CATEGORY_X87_ALU)
+			return false;
+	struct machine machine = { 0 };
+	for (int i = 0; i < REGISTERS; i++)
+		machine.registers[i].bits = mixed(i + 1);
+	// Until a chain has outgrown the longest path within one trip, it does not show.
+	struct readiness before = { 0 };
+	for (int trip = 0; trip < 3 * TRIPS; trip++) {
+		before = trip == 2 * TRIPS ? machine.latest : before;
+		for (size_t i = 0; i < body->count; i++)
+			if (decoded[i].instruction.mnemonic != ZYDIS_MNEMONIC_NOP)
+				execute(&machine, body->items[i], &decoded[i]);
+	}
+	free(machine.memory.items);
+	struct readiness after = machine.latest;
+	*out = (struct readiness){ after.cycles - before.cycles,
+				   after.operations - MIN(before.operations, after.operations),
+				   after.flops - MIN(before.flops, after.flops),
+				   after.loads - MIN(before.loads, after.loads) };
+	return true;
+}
+#else
+static bool find_chain(const struct body *body, struct readiness *out)
+{
+	(void)body;
+	(void)out;
+	return false;
+}
+#endif
+
+// An index that counts up is a chain too, but never one that matters.
+static bool search_loop(const struct body *body, struct counted_loop *loop)
+{
+	enum { LEAST_CYCLES = 3 };
+	uint64_t trips = loop->counts[LOOP_TRIPS];
+	struct readiness chain;
+	if (!body->count || body->count > MAX_LENGTH || !find_chain(body, &chain))
+		return false;
+	if (chain.cycles < LEAST_CYCLES * TRIPS && !chain.flops)
+		return true;
+	loop->counts[LOOP_CHAIN_OPERATIONS] = trips * chain.operations / TRIPS;
+	loop->counts[LOOP_CHAIN_CYCLES] = trips * chain.cycles / TRIPS;
+	loop->counts[LOOP_CHAIN_LOADS] = trips * chain.loads / TRIPS;
+	return false;
+}
+
+bool *chains_find(const struct executed_code *code, struct counted_loops *counted)
+{
+	size_t count = counted->loops.count;
+	AUTO_FREE bool *has_inner = must_zalloc(count + 1, sizeof(*has_inner));
+	array_for_each (loop, &counted->loops)
+		has_inner[loop->parent] = true;
+	// A body is what runs in at least three trips of four.
+	AUTO_FREE struct body *bodies = must_zalloc(count + 1, sizeof(*bodies));
+	array_for_each (at, &code->instructions) {
+		uint64_t trips =
+			at->loop ? counted->loops.items[at->loop - 1].counts[LOOP_TRIPS] : 0;
+		if (trips >= FEWEST_RUNS && !has_inner[at->loop] && at->runs >= trips - trips / 4)
+			array_push(&bodies[at->loop], at);
+	}
+	bool *is_independent = must_zalloc(count + 1, sizeof(*is_independent));
+	for (size_t i = 0; i < count; i++) {
+		is_independent[i] = search_loop(&bodies[i + 1], &counted->loops.items[i]);
+		free(bodies[i + 1].items);
+	}
+	return is_independent;
+}
