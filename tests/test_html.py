@@ -356,7 +356,7 @@ def test_the_timeline_says_which_calls_it_lacks(sear, build):
 def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):
     shutil.copy(FIXTURES / "roofline-v1.sear", sear.folder)
     sear.run("export", "-o", "out.html")
-    start, by_row, by_point, dark = drive('click=tr[data-loop="1"]', 'click=g[data-loop="2"] circle', "dark")
+    start, by_row, by_point, dark = drive('click=tr[data-loop="1"]', 'click=g[data-loop="2"] rect', "dark")
     text, rows = sear.run("report").stdout, sear.report()["rows"]
     assert len(start["loops"]) + len(start.get("small-loops", [])) == len(rows)
     for shown in start["loops"]:
