@@ -115,11 +115,13 @@ def test_tables_and_data_keep_wrappers(closures):
 @pytest.mark.once
 def test_the_page_leaves_wrappers_out_of_its_flame_graph_only(closures):
     closures.run("export", "-o", "out.html")
-    start, inverted = drive(closures, "key=i")
+    start, inverted, shown = drive(closures, "key=i", "click=#showWrappers")
     assert [(box["row"], box["name"], box["percent"]) for box in start["boxes"]] == [
         (0, "all", 100), (1, "main", 100), (2, "work [λ] (p)", 60), (2, "tiny (p)", 25), (3, "leaf", 25)]
     assert [(box["name"], box["percent"]) for box in inverted["boxes"] if box["row"] == 1] == [
         ("work [λ] (p)", 60), ("leaf", 25), ("main", 15)]
+    assert [(box["name"], box["percent"]) for box in shown["boxes"] if box["row"] == 1] == [
+        ("work [λ] (p)", 60), ("leaf", 25), ("work [boxed, λ] (p)", 10), ("<apply/2>", 5)]
     assert "<apply/2>" in [row[-2] for row in start["functions"]]
 
 

@@ -242,6 +242,7 @@ def test_counts_and_their_diff(sear, drive):
     assert start["functions"][0] == ["+21", "+60.00%", "35", "56", "+21", "parse", "app"]
     assert {box["name"]: box["classes"][1] for box in start["boxes"]} == {
         "all": "more", "main": "more", "parse": "more", "copy": "same"}
+    assert [row[1:3] for row in zoomed["callees"] if row[2] == "peek"] == [["15 → 15", "peek"]]
     assert zoomed["status"] == ["parse", "110 → 131 instructions, +19.09%"]
 
 
@@ -300,6 +301,8 @@ def test_declarations_lead_to_their_function(sear, drive):
     assert start["declarations"][0][3] == "A.lean:8" and [row[2:4] for row in start["lines"]] == [["70", "A.lean:9"], ["10", "A.lean:4"]]
     assert (1, "[imports]", 15) in boxes(start) and ("[imports]", "0.0%", "15.0%", "0") in table(start)
     assert chosen["chosen"] == "hard" and chosen["own-lines"] == [["0", "70", "A.lean:9 "]]
+    sear.run("export", "-o", "out.svg")
+    assert drive("searchSvg=[imports]", file="out.svg")[1]["status"].endswith(": 15.0% match")
 
 
 def test_the_heap_has_every_measure(sear, build, drive):

@@ -117,7 +117,7 @@ static void write_whole_tree(const struct graph *graph, struct buffer *out)
 	if (graph->diff) {
 		packed_add_diff_costs(graph->diff, &tree, &order, &bytes);
 	} else {
-		tree_top_down(graph->profile, graph->labels, true, &tree, NULL);
+		tree_with_phases(graph->profile, graph->labels, &tree, NULL);
 		packed_order_nodes(&tree, &order);
 		PACK_COLUMN(&bytes, "costs", order.count, tree.nodes.items[order.items[i].id].self);
 	}

@@ -34,7 +34,8 @@ export class Detail {
       if (profile.hasCost(other)) row.addEventListener('click', () => this.address.go({ function: profile.code.keyOf(other) }));
       return row;
     }, (others) => `with ${profile.amountText(sumOf(others, ({ cost }) => cost))}`);
-    const title = `${upwards ? 'Callers' : 'Callees'}${profile.isDiff ? ', with their share in the new run' : ''}`;
+    const estimate = profile.facts.isTreeEstimated && !profile.isWhole ? ' (estimated)' : '';
+    const title = `${upwards ? 'Callers' : 'Callees'}${estimate}${profile.isDiff ? ', with their share in the new run' : ''}`;
     return [...titledTable(upwards ? 'callers' : 'callees', title, body), found.length ? rest : element('p', 'dim', 'None')];
   }
 

@@ -109,14 +109,18 @@ export class Profile {
 
   /** Costliest first. @param {number} label @param {boolean} upwards @returns {Neighbour[]} */
   neighbours(label, upwards) {
-    const { arcCallers, arcCallees, arcCalls, arcShares, arcInclusives, arcBounds } = this.columns;
+    const { arcIsOld, arcCallers, arcCallees, arcCalls, arcShares, arcInclusives, arcBounds } = this.columns;
     /** @type {Neighbour[]} */
     const found = [];
     if (arcCallers && this.isWhole) {
       const [near, far, costs] = upwards ? [arcCallees, arcCallers, arcShares] : [arcCallers, arcCallees, arcInclusives];
+      /** @type {Map<number, Neighbour>} */
+      const byLabel = new Map();
       for (let i = near.indexOf(label); i >= 0; i = near.indexOf(label, i + 1)) {
-        const calls = arcCalls[i] ? arcCalls[i] - 1 : null;
-        found.push({ label: far[i], cost: costs[i], old: 0, calls, isBound: Boolean(arcBounds[i] & (upwards ? 1 : 2)) });
+        const one = byLabel.get(far[i]) ?? found[found.push({ label: far[i], cost: 0, old: 0, calls: null, isBound: false }) - 1];
+        byLabel.set(far[i], one);
+        one.isBound ||= Boolean(arcBounds[i] & (upwards ? 1 : 2));
+        Object.assign(one, arcIsOld[i] ? { old: costs[i] } : { cost: costs[i], calls: arcCalls[i] ? arcCalls[i] - 1 : null });
       }
     } else {
       const costs = this.tree.sumNeighbours(label, upwards, 0);

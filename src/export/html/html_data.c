@@ -32,14 +32,25 @@ static void add_function_costs(const struct page *page, struct buffer *out)
 // If calls were not counted, the script derives the arcs of the call graph from the tree instead.
 static void add_arcs(const struct page *page, struct buffer *out)
 {
-	if (!page->profile->kind->has_calls || page->diff)
+	if (!page->profile->kind->has_calls)
 		return;
 	AUTO_ARRAY struct call_graph graph = { 0 };
 	call_graph_make(page->profile, page->labels, page->costs, &graph);
+	size_t new_count = graph.count;
+	if (page->diff) {
+		const struct profile *profile = page->diff->profiles[OLD];
+		const struct labels *labels = &page->diff->matching.labels[OLD];
+		AUTO_FREE struct label_cost *costs = label_costs_make(profile, labels);
+		AUTO_ARRAY struct call_graph old = { 0 };
+		call_graph_make(profile, labels, costs, &old);
+		array_for_each (arc, &old)
+			array_push(&graph, *arc);
+	}
 	const struct arc *arcs = graph.items;
 	array_for_each (arc, &graph)
 		page->code->is_function_used[arc->caller] =
 			page->code->is_function_used[arc->callee] = true;
+	PACK_COLUMN(out, "arcIsOld", graph.count, i >= new_count);
 	PACK_COLUMN(out, "arcCallers", graph.count, arcs[i].caller);
 	PACK_COLUMN(out, "arcCallees", graph.count, arcs[i].callee);
 	PACK_COLUMN(out, "arcCalls", graph.count, arcs[i].has_calls ? arcs[i].calls + 1 : 0);
