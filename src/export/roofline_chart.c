@@ -257,6 +257,7 @@ static void draw_levels(const struct chart *chart, const struct point *point)
 	const char *colour = colour_of(point);
 	AUTO_FREE char *style = string_format("stroke=\"%s\" stroke-dasharray=\"2 3\"", colour);
 	double y = y_of(chart, loop->gflops);
+	buffer_format(chart->out, "<g data-loop=\"%s\">\n", loop->number);
 	for (enum level level = LEVEL_MEMORY; level >= LEVEL_L2; level--) {
 		if (intensity_at(loop, level) <= 0)
 			continue;
@@ -265,6 +266,7 @@ static void draw_levels(const struct chart *chart, const struct point *point)
 		draw_marker(chart, level, x, y, colour,
 			    loop->level && text_equal(loop->level->name, level_names[level]));
 	}
+	buffer_add_text(chart->out, "</g>\n");
 }
 
 static void draw_key(const struct chart *chart)

@@ -36,7 +36,7 @@ async function onScreen() {
     metrics: Object.fromEntries(all('#metric option').map((option) => [option.value, option.text])),
     switches: Object.fromEntries(all('label:not([hidden]) [type=checkbox]').map(({ id, checked }) => [id, checked])),
     chosen: all('#detail h3')[0]?.textContent,
-    chosenLoops: all('[data-loop].chosen').map((part) => `${part.localName} ${part.getAttribute('data-loop')}`),
+    chosenLoops: [...new Set(all('[data-loop].chosen').map((part) => `${part.localName} ${part.getAttribute('data-loop')}`))],
     stacks: all('#stacks details').map((stack) => [...stack.querySelectorAll('b, li')].map((line) => line.textContent)),
     panelScroll: byId('detail')?.scrollTop,
     focus: active.id || active.title,

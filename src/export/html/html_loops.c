@@ -17,7 +17,9 @@ static void write_loop(const struct roofline *roofline, const struct loop_row *l
 		loop_add_cell(loop, cell, &text);
 		cell_add_number(out, &text);
 	}
-	buffer_add_text(out, "<td class=\"name\"><button class=\"plain\" title=\"");
+	buffer_format(out,
+		      "<td class=\"name\" style=\"--depth:%u\"><button class=\"plain\" title=\"",
+		      loop->depth);
 	text_add_xml(out, loop->name);
 	buffer_add_text(out, "\">");
 	text_add_xml(out, loop->name);
@@ -42,8 +44,7 @@ static void write_table(const struct roofline *roofline, bool of_small, struct b
 	table_begin(out, of_small ? "id=\"small-loops\"" : "id=\"loops\"", buffer_text(&numbers),
 		    "Loop");
 	array_for_each (loop, &roofline->all)
-		if (loop_reaches(roofline, *loop, LISTED_PERCENT) != of_small &&
-		    (!of_small || !(*loop)->depth))
+		if (loop_reaches(roofline, *loop, LISTED_PERCENT) != of_small)
 			write_loop(roofline, *loop, out);
 	buffer_add_text(out, "</tbody></table></div>\n");
 }
@@ -52,18 +53,26 @@ static void write_small_loops(const struct roofline *roofline, struct buffer *ou
 {
 	uint64_t count = 0;
 	uint64_t ns = 0;
-	array_for_each (loop, &roofline->loops) {
-		if (loop_reaches(roofline, loop, LISTED_PERCENT))
+	// The time of a loop includes that of its inner loops, which follow it.
+	uint32_t counted_depth = UINT32_MAX;
+	array_for_each (entry, &roofline->all) {
+		const struct loop_row *loop = *entry;
+		bool is_small = !loop_reaches(roofline, loop, LISTED_PERCENT);
+		count += is_small;
+		if (loop->depth > counted_depth)
 			continue;
-		count++;
-		ns += loop->values[LOOP_ELAPSED_NS];
+		counted_depth = is_small ? loop->depth : UINT32_MAX;
+		ns += is_small ? loop->values[LOOP_ELAPSED_NS] : 0;
 	}
 	if (!count)
 		return;
 	buffer_add_text(out, "<details class=\"rest\"><summary>");
 	summary_add_counted(out, count, "small loop", "small loops");
 	buffer_add_text(out, " more, with ");
-	summary_add_time(out, ns);
+	if (ns)
+		summary_add_time(out, ns);
+	else
+		buffer_add_text(out, "no samples");
 	buffer_add_text(out, "</summary>");
 	write_table(roofline, true, out);
 	buffer_add_text(out, "</details>\n");
