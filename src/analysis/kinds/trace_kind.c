@@ -147,7 +147,9 @@ static char *describe_translator(const struct recording *rec)
 	if (percent >= LARGEST_SLOWDOWN_PERCENT)
 		buffer_format(&out, "over %d times", LARGEST_SLOWDOWN_PERCENT / 100);
 	else
-		buffer_format(&out, "about %.1f times", (double)percent / 100);
+		// That thread may also wait for others, which are slowed too.
+		buffer_format(&out, "%s %.1f times", rec->threads.count > 2 ? "at least" : "about",
+			      (double)percent / 100);
 	return buffer_take_text(&out);
 }
 
