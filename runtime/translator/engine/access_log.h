@@ -31,8 +31,8 @@ enum { MASK_WORD = 2, FIRST_INDEX_WORD = 3 };
 struct lanes {
 	uint8_t count, size;
 	uint8_t index_size, scale;
-	bool are_one_access; // as opposed to one for each lane
-	bool are_packed;     // those that are on lie side by side in memory
+	bool are_one_access : 1; // as opposed to one for each lane
+	bool are_packed : 1;	 // those that are on lie side by side in memory
 };
 
 enum { MAX_LOGGED_VALUES = 8, MAX_RECORD_WORDS = 12 };

@@ -2,7 +2,7 @@
 
 void cache_model_init(struct cache_model *model, const struct simulation *settings)
 {
-	model->ways[0].line = UINT64_MAX;
+	model->lines[0] = UINT64_MAX;
 	uint32_t way = 1;
 	uint64_t *entries = model->entries;
 	for (enum cache_name name = 0; name < CACHE_NAMES; name++) {
@@ -28,24 +28,24 @@ static inline __attribute__((always_inline)) bool misses_first(struct cache_mode
 							       uint64_t line, bool writes,
 							       uint64_t time, uint64_t *evicted)
 {
-	struct way *set = &model->ways[cache->first_way + (line & cache->set_mask) * cache->ways];
-	// The way's index is in the low bits of its age, so that no branch is needed to find it.
+	size_t way = cache->first_way + (line & cache->set_mask) * cache->ways,
+	       end = way + cache->ways;
+	// The way is in the low bits of its age, so that no branch is needed to find it.
 	uint64_t oldest = UINT64_MAX;
-	uint32_t way = 0;
-	for (; way < cache->ways && set[way].line != line; way++) {
-		uint64_t age =
-			MAX(set[way].used[0], set[way].used[1]) * WIRE_MAX_FIRST_LEVEL_LINES + way;
+	for (; way < end && model->lines[way] != line; way++) {
+		uint64_t age = MAX(model->used[way][false], model->used[way][true]) << 16 | way;
 		oldest = MIN(oldest, age);
 	}
-	bool misses = way == cache->ways;
+	bool misses = way == end;
 	if (misses) {
-		way = oldest % WIRE_MAX_FIRST_LEVEL_LINES;
-		*evicted = set[way].line * 2 + (set[way].used[true] != 0);
-		set[way] = (struct way){ line };
+		way = (uint16_t)oldest;
+		*evicted = model->lines[way] * 2 + (model->used[way][true] != 0);
+		model->lines[way] = line;
+		model->used[way][true] = 0;
 	}
-	set[way].used[writes] = time;
+	model->used[way][writes] = time;
 	if (cache->set_mask)
-		model->hints[(uint16_t)line] = &set[way] - model->ways;
+		model->hints[(uint16_t)line] = way;
 	return misses;
 }
 

@@ -7,12 +7,6 @@
 // Both first levels share their tables, so this bit tells the address of code from that of data.
 #define FETCH_BIT (1UL << 60)
 
-// A hit only notes its time, so nothing moves until a miss looks for the oldest.
-struct way {
-	uint64_t line;
-	uint64_t used[2]; // when it was last read, and written; it is dirty if that is not 0
-};
-
 struct first_level {
 	uint32_t first_way, ways, set_mask, shift;
 };
@@ -33,7 +27,10 @@ struct cache_model {
 	// By the low bits of a line's number: the way that it was last seen in. That way is in the
 	// line's own set, so it cannot hold the next line. Way 0 holds nothing.
 	uint16_t hints[1 << 16];
-	struct way ways[1 + 2 * WIRE_MAX_FIRST_LEVEL_LINES];
+	// By way: its line, and when that was last read, and written. It is dirty if the last is
+	// not 0. A hit only notes its time, so nothing moves until a miss looks for the oldest.
+	uint64_t lines[1 + 2 * WIRE_MAX_FIRST_LEVEL_LINES];
+	uint64_t used[1 + 2 * WIRE_MAX_FIRST_LEVEL_LINES][2];
 	uint64_t entries[WIRE_MAX_CACHE_LINES];
 };
 
@@ -45,10 +42,10 @@ void cache_model_init(struct cache_model *model, const struct simulation *settin
 static inline bool cache_hits_at_once(struct cache_model *model, uint64_t first_line,
 				      uint64_t last_line, size_t writes, uint64_t time)
 {
-	struct way *way = &model->ways[model->hints[(uint16_t)first_line]];
-	if (__builtin_expect(way->line != last_line, false))
+	size_t way = model->hints[(uint16_t)first_line];
+	if (__builtin_expect(model->lines[way] != last_line, false))
 		return false;
-	way->used[writes] = time;
+	model->used[way][writes] = time;
 	return true;
 }
 

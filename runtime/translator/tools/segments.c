@@ -1,7 +1,6 @@
 #include "translator/tools/segments.h"
 
 #include "translator/base/vm_areas.h"
-#include "translator/tools/cache_model.h"
 
 enum { MAX_STEPS = 3 * WIRE_MAX_BLOCK_LENGTH };
 _Static_assert(MAX_RECORD_WORDS * sizeof(uint64_t) < 1 << TAG_SIZE_BITS, "a size must fit");
@@ -43,13 +42,14 @@ static void add_access(struct segment *segment, const struct basic_block *decode
 {
 	const struct simulation *settings = &shared->simulation;
 	struct step *step = add_step(segment, decoded, access->instruction, CACHE_D1);
-	step->displacement = access->displacement;
+	step->displacement =
+		access->displacement + (access->kind == THREAD_ACCESS ? THREAD_BIT : 0);
 	step->word = access->word;
 	step->span = MIN(access->size, settings->caches[CACHE_D1].line_size) - 1;
 	step->writes = access->writes;
 	step->kind = access->kind;
 	step->bypasses_caches = access->bypasses_caches && settings->of_traffic;
-	segment->is_unusual |= step->kind != PLAIN_ACCESS || step->bypasses_caches;
+	segment->is_unusual |= step->kind >= REPEATED_ACCESS || step->bypasses_caches;
 }
 
 static uint8_t branch_kind(const struct instruction *last)
@@ -81,19 +81,21 @@ uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int firs
 		segments = own_memory(SEGMENTS_SIZE);
 	uint64_t address = decoded->instructions[0].address;
 	struct segment *segment = (struct segment *)(segments + used);
+	const struct instruction *last = last_instruction(decoded);
 	*segment = (struct segment){
 		address,
 		code_place_of(vm_area_at(address), address),
+		instruction_end(last),
 		segment_count++,
 		block,
 		site_count,
-		last_instruction(decoded)->address - address,
-		instruction_end(last_instruction(decoded)) - address,
+		last->address - address,
+		last->address % (1 << ADDRESS_BITS),
 		.first = first,
 		.lanes = plan->lanes,
 	};
 	if (settings->of_branches && plan->end == decoded->length)
-		segment->branch = branch_kind(last_instruction(decoded));
+		segment->branch = branch_kind(last);
 	const struct planned_access *access = plan->accesses;
 	for (int index = first; index < plan->end; index++) {
 		if (settings->of_caches)

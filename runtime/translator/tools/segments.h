@@ -2,6 +2,13 @@
 #pragma once
 
 #include "translator/engine/access_log.h"
+#include "translator/tools/cache_model.h"
+
+// Callgrind's.
+enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, TARGET_COUNT = 512 };
+
+// Added to the address of a THREAD_ACCESS, so that it finds no line until it is completed.
+#define THREAD_BIT (FETCH_BIT << 1)
 
 // A fetch or an operand. Its address is `displacement` plus a word of the record, in wrapping sums.
 struct step {
@@ -19,13 +26,15 @@ struct step {
 struct segment {
 	uint64_t address; // of the block
 	code_place place; // the same
+	uint64_t next;	  // what follows the block
 	uint32_t id, block;
 	uint32_t first_site; // each step has one, and then the branch
-	uint16_t branch_offset, block_size;
+	uint16_t branch_offset;
+	uint8_t branch_bits; // the low ones of the branch's address
 	uint8_t step_count;
 	uint8_t branch;	 // an enum wire_site_kind, or 0
 	uint8_t first;	 // instruction
-	bool is_unusual; // some step is no PLAIN_ACCESS, or bypasses the caches
+	bool is_unusual; // some step repeats, has lanes, or bypasses the caches
 	struct lanes lanes;
 	_Alignas(16) struct step steps[];
 };

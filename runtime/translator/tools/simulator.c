@@ -29,14 +29,22 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 		MAX(simulator->counts.site_count, segment->first_site + count);
 }
 
-static __attribute__((noinline)) void access_slowly(struct simulator *simulator,
-						    const struct segment *segment,
-						    const struct step *step, uint64_t first,
-						    uint64_t last, uint64_t time)
+static inline void access_slowly(struct simulator *simulator, const struct segment *segment,
+				 const struct step *step, uint64_t first, uint64_t last,
+				 uint64_t time)
 {
 	struct wire_site *site = site_of(simulator, segment, step);
-	// An address that is about to fault may have any bits.
+	if (step->kind == THREAD_ACCESS) {
+		simulator->thread_pointer = simulator->thread_pointer ?: arch_thread_pointer();
+		first += simulator->thread_pointer - THREAD_BIT;
+		last = first + step->span;
+		if (!step->bypasses_caches &&
+		    cache_hits_at_once(&simulator->caches, first >> step->shift,
+				       last >> step->shift, step->writes, time))
+			return;
+	}
 	first = step->is_fetch ? (segment->address + step->offset) | FETCH_BIT : first;
+	// An address that is about to fault may have any bits.
 	if (!step->is_fetch && (first | last) >= FETCH_BIT)
 		return;
 	if (step->bypasses_caches)
@@ -46,6 +54,15 @@ static __attribute__((noinline)) void access_slowly(struct simulator *simulator,
 		cache_count_traffic(&simulator->caches, first, last, step->writes, time, site);
 	else
 		cache_count_misses(&simulator->caches, first, last, step->writes, time, site);
+}
+
+// It works the address out again, so that the loop over the log need not keep it.
+static __attribute__((noinline)) void access_again(struct simulator *simulator,
+						   const uint64_t *record, const struct step *step,
+						   uint64_t time)
+{
+	uint64_t first = record[step->word] + step->displacement;
+	access_slowly(simulator, segment_of(*record), step, first, first + step->span, time);
 }
 
 static void take_access(struct simulator *simulator, const struct segment *segment,
@@ -95,39 +112,37 @@ static __attribute__((noinline)) void take_any_steps(struct simulator *simulator
 	for (const struct step *step = segment->steps;
 	     step < segment->steps + segment->step_count && step->instruction < completed; step++) {
 		uint64_t address = record[step->word] + step->displacement;
-		if (step->kind == THREAD_ACCESS && !simulator->thread_pointer)
-			simulator->thread_pointer = arch_thread_pointer();
 		if (step->kind == REPEATED_ACCESS) {
 			simulator->repeated = segment;
 			*repeated_at++ = address;
 		} else if (step->kind > REPEATED_ACCESS) {
 			access_lanes(simulator, segment, step, record);
 		} else {
-			address += step->kind == THREAD_ACCESS ? simulator->thread_pointer : 0;
 			take_access(simulator, segment, step, address, step->span);
 		}
 	}
 }
 
 // Two-bit counters, chosen by the latest outcomes and the branch's address; and for an indirect
-// branch, its last target. Says whether the prediction was wrong.
-static inline bool mispredicts(struct simulator *simulator, const struct segment *segment,
-			       uint32_t *history, uint64_t target)
+// branch, its last target. Returns 1 if the prediction was wrong.
+static inline size_t mispredicts(struct simulator *simulator, const struct segment *segment,
+				 size_t *history, uint64_t target)
 {
-	static const uint8_t next_counter[2][4] = { { 0, 0, 1, 2 }, { 1, 2, 3, 3 } };
-	uint64_t address = segment->address + segment->branch_offset;
+	static const uint8_t next_counter[] = { 0, 1, 0, 2, 1, 3, 2, 3 };
 	if (__builtin_expect(segment->branch == WIRE_INDIRECT, false)) {
-		uint64_t predicted = simulator->targets[address % TARGET_COUNT];
-		simulator->targets[address % TARGET_COUNT] = target;
+		uint64_t *last = &simulator->targets[(segment->address + segment->branch_offset) %
+						     TARGET_COUNT];
+		uint64_t predicted = *last;
+		*last = target;
 		return predicted != target;
 	}
-	bool is_taken = target != segment->address + segment->block_size;
-	uint8_t *counter = &simulator->counters[*history % (1 << HISTORY_BITS) << ADDRESS_BITS |
-						address % (1 << ADDRESS_BITS)];
-	uint8_t before = *counter % 4;
-	*counter = next_counter[is_taken][before];
-	*history = *history * 2 + is_taken;
-	return before / 2 != is_taken;
+	size_t is_taken = target != segment->next;
+	uint8_t *counter =
+		&simulator->counters[(size_t)segment->branch_bits << HISTORY_BITS] + *history;
+	size_t before = *counter % 4;
+	*counter = next_counter[before * 2 + is_taken];
+	*history = (*history * 2 + is_taken) % (1 << HISTORY_BITS);
+	return before / 2 ^ is_taken;
 }
 
 void simulate_arrival(struct simulator *simulator, uint64_t address)
@@ -145,19 +160,20 @@ static inline __attribute__((always_inline)) void simulate_with(struct simulator
 								const uint64_t *end,
 								bool has_branches, unsigned shift)
 {
+	if (record == end)
+		return;
+	const struct segment *segment = segment_of(*record);
+	simulate_arrival(simulator, segment->address);
 	uint64_t time = simulator->time;
-	uint32_t history = simulator->history;
-	if (has_branches && record < end) {
-		simulate_arrival(simulator, segment_of(*record)->address);
-		history = simulator->history;
-	}
-	while (record < end) {
-		const struct segment *segment = segment_of(*record);
+	size_t history = simulator->history;
+	for (;;) {
 		struct wire_segment *counts =
 			&simulator->counts.segments[segment->id & simulator->id_mask];
 		if (__builtin_expect(!counts->runs, false))
 			describe_sites(simulator, segment);
-		counts->runs += simulator->caches.weight;
+		counts->runs += has_branches && shift ? 1 : simulator->caches.weight;
+		const uint64_t *following = next_record(record);
+		__builtin_prefetch(segment_of(*following)->steps);
 		const struct step *step = segment->steps, *last_step = step + segment->step_count;
 		if (__builtin_expect(segment->is_unusual, false)) {
 			simulator->time = time;
@@ -167,22 +183,23 @@ static inline __attribute__((always_inline)) void simulate_with(struct simulator
 		}
 		for (; step < last_step; step++) {
 			uint64_t first = record[step->word] + step->displacement;
-			uint64_t last = first + step->span;
 			time += 2;
 			if (!cache_hits_at_once(&simulator->caches, first >> (shift ?: step->shift),
-						last >> (shift ?: step->shift), step->writes, time))
-				access_slowly(simulator, segment, step, first, last, time);
+						(first + step->span) >> (shift ?: step->shift),
+						step->writes, time))
+				access_again(simulator, record, step, time);
 		}
-		record = next_record(record);
-		if (!has_branches || !segment->branch)
-			continue;
-		if (__builtin_expect(record < end, true)) {
-			counts->mispredictions += mispredicts(simulator, segment, &history,
-							      segment_of(*record)->address);
-		} else {
-			simulator->branch = segment;
+		record = following;
+		if (__builtin_expect(record >= end, false)) {
+			simulator->branch = segment->branch ? segment : NULL;
 			simulator->branch_counts = counts;
+			break;
 		}
+		const struct segment *next = segment_of(*record);
+		if (has_branches && segment->branch)
+			counts->mispredictions +=
+				mispredicts(simulator, segment, &history, next->address);
+		segment = next;
 	}
 	simulator->time = time;
 	simulator->history = history;

@@ -4,9 +4,6 @@
 #include "translator/tools/bursts.h"
 #include "translator/tools/segments.h"
 
-// The sizes are callgrind's.
-enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, TARGET_COUNT = 512 };
-
 // It fills a zeroed slot of the shared memory.
 struct simulator {
 	struct wire_simulated counts;
@@ -18,8 +15,9 @@ struct simulator {
 	// The branch that ran last, if its outcome is yet to be seen from the next record.
 	const struct segment *branch;
 	struct wire_segment *branch_counts;
-	uint32_t history;
-	uint8_t counters[1 << (HISTORY_BITS + ADDRESS_BITS)];
+	size_t history;
+	uint8_t counters[1 << (HISTORY_BITS +
+			       ADDRESS_BITS)]; // by the address, and then the history
 	uint64_t targets[TARGET_COUNT];
 
 	// The instruction that was last about to repeat, and where its operands began.

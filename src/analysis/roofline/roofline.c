@@ -173,7 +173,7 @@ static void find_roof(const struct roofline *roofline, struct loop_row *loop)
 	loop_find_peaks(roofline, loop, &own, &best);
 	double share = own ? loop->gflops / ceiling_rate(roofline, own, loop->threads) : 0;
 	// Vectors of mixed widths can pass the roof of their mean width.
-	if (share > ROOF_SLACK) {
+	if (share > ROOF_SLACK && best) {
 		own = best;
 		share = loop->gflops / ceiling_rate(roofline, best, loop->threads);
 	}
