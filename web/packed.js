@@ -17,26 +17,31 @@ async function unpackJson(block) {
   return new Response(new TextDecoder().decode(await unpack(block))).json();
 }
 
+/** Fills `values`, and returns where their varints end. @param {Uint8Array} bytes @param {number} at @param {Float64Array} values @returns {number} */
+function readVarints(bytes, at, values) {
+  for (let i = 0; i < values.length; i++) {
+    let byte = bytes[at++];
+    let value = byte & 127;
+    for (let scale = 128; byte >= 128; scale *= 128) {
+      byte = bytes[at++];
+      value += (byte & 127) * scale;
+    }
+    values[i] = value;
+  }
+  return at;
+}
+
 /** A column is its name, a zero byte, and then its length and its values as varints.
  * @param {Element} block @returns {Promise<Record<string, Float64Array>>} */
 async function unpackColumns(block) {
   const bytes = await unpack(block);
-  let at = 0;
-  const next = () => {
-    let value = 0;
-    for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
-      byte = bytes[at++];
-      value += (byte & 127) * scale;
-    }
-    return value;
-  };
   /** @type {Record<string, Float64Array>} */
   const columns = {};
-  while (at < bytes.length) {
+  const length = new Float64Array(1);
+  for (let at = 0; at < bytes.length; ) {
     const name = new TextDecoder().decode(bytes.subarray(at, bytes.indexOf(0, at)));
-    at += name.length + 1;
-    const column = (columns[name] = new Float64Array(next()));
-    for (let i = 0; i < column.length; i++) column[i] = next();
+    at = readVarints(bytes, at + name.length + 1, length);
+    at = readVarints(bytes, at, (columns[name] = new Float64Array(length[0])));
   }
   return columns;
 }

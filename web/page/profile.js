@@ -89,9 +89,9 @@ export class Profile {
     const { columns, labels, code } = this;
     const { isLibrary, isWrapper } = code.facts;
     const isHidden = (/** @type {number} */ node) => (hidesInline && columns.isInlined[node] > 0) || (hidesLibrary && isLibrary[labels[node]] > 0);
-    const tree = (this.tree = new Tree(labels, this.parents, this.ownCosts()).without(isHidden, code.hidden));
+    const tree = (this.tree = Tree.without({ labels, parents: this.parents, own: this.ownCosts() }, isHidden, code.hidden));
     this.graph = this.hasWrappers && !this.showsWrappers
-      ? tree.without((node, hasCaller) => hasCaller && isWrapper[tree.labels[node]] > 0, code.hidden)
+      ? Tree.without(tree, (node, hasCaller) => hasCaller && isWrapper[tree.labels[node]] > 0, code.hidden)
       : tree;
     ({ self: this.self, total: this.total } = this.isWhole ? { self: columns.self, total: columns.total } : tree.sumFunctions(code.names.length, 0));
     if (this.isDiff) this.old = this.isWhole ? { self: columns.oldSelf, total: columns.oldTotal } : tree.sumFunctions(code.names.length, 1);

@@ -23,27 +23,26 @@ export class Tree {
   }
 
   /** Gives the cost of hidden nodes to their callers, or to `standIn` if there is none. It also merges a function
-   * that calls itself, and drops what has no cost. Siblings may then share a label.
+   * that calls itself. Siblings may then share a label.
+   * @param {{labels: Int32Array, parents: Int32Array, own: Float64Array[]}} whole
    * @param {(node: number, hasCaller: boolean) => boolean} isHidden @param {number} standIn @returns {Tree} */
-  without(isHidden, standIn) {
-    const size = this.labels.length;
+  static without(whole, isHidden, standIn) {
+    const size = whole.labels.length;
     const [labels, parents, placeOf] = [0, 0, 0].map(() => new Int32Array(size));
-    const own = this.own.map(() => new Float64Array(size));
-    const [first, last] = [this.sums[0], this.sums[own.length - 1]];
+    const own = whole.own.map(() => new Float64Array(size));
     let count = 1;
     for (let node = 1; node < size; node++) {
-      if (!first[node] && !last[node]) continue;
-      const parent = placeOf[this.parents[node]];
+      const parent = placeOf[whole.parents[node]];
       const hasCaller = labels[parent] >= FIRST_FUNCTION;
       const hides = isHidden(node, hasCaller);
       let payer = parent;
-      if (hides ? !hasCaller : !parent || labels[parent] !== this.labels[node]) {
+      if (hides ? !hasCaller : !parent || labels[parent] !== whole.labels[node]) {
         payer = count++;
-        labels[payer] = hides ? standIn : this.labels[node];
+        labels[payer] = hides ? standIn : whole.labels[node];
         parents[payer] = parent;
       }
       placeOf[node] = hides ? parent : payer;
-      for (let side = 0; side < own.length; side++) own[side][payer] += this.own[side][node];
+      for (let side = 0; side < own.length; side++) own[side][payer] += whole.own[side][node];
     }
     return new Tree(labels.subarray(0, count), parents.subarray(0, count), own.map((costs) => costs.subarray(0, count)));
   }
