@@ -6,7 +6,6 @@ import shutil
 import statistics
 from typing import Iterator
 
-from count import PERL, PYTHON
 from inputs import sqlite_source
 from measure import Bench
 from table import Row, verdict
@@ -26,7 +25,7 @@ def workloads(bench: Bench) -> dict[str, list[str]]:
     shutil.copy(sqlite_source(), bench.folder)
     bench.compile("database", "-O2", "-l:libsqlite3.so.0")
     return {"tcc": ["tcc", "-c", "sqlite3.c", "-o", "tcc.o"], "SQLite": ["./database", SQL],
-            "python": ["python3", "-c", PYTHON], "perl": ["perl", "-e", PERL], "gzip": ["gzip", "-1", "-c", "sqlite3.c"]}
+            "gzip": ["gzip", "-1", "-c", "sqlite3.c"]}
 
 
 def compare_misses(bench: Bench, name: str) -> Iterator[Row]:

@@ -99,11 +99,13 @@ def test_without_the_model_no_level_is_named(sear, either):
     assert not re.search(LEVELS, row["verdict"]) and "no cache model ran" in row["verdict"]
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("kernel, flags", [("clock_gettime", ()), ("clock_gettime", ("-O0",)), ("clock", ()), ("timer", ())])
 def test_a_run_for_a_fixed_time_gets_no_rate(sear, build, kernel, flags):
     report = roofline(sear, build("loops/limits.c", *SCALAR, *flags), kernel)
     row = report.row("small")
-    assert report.says("Rates are withheld") and row["seconds"] > 0
+    # A timer shows only in the times of the two passes.
+    assert report.says("Rates are withheld") and row["seconds"] > 0, STATISTICAL if kernel == "timer" else kernel
     assert (row["gflops"], row["gbytes"], row["roof"]) == (None, None, None) and "no rate" in row["verdict"]
 
 

@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <time.h>
 
 #define KERNEL static __attribute__((noinline))
@@ -108,8 +107,10 @@ static void end(int number)
 
 KERNEL void by_timer(void)
 {
-	signal(SIGPROF, end);
-	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { 0, 300000 } }, NULL);
+	timer_t timer;
+	signal(SIGALRM, end);
+	timer_create(CLOCK_PROCESS_CPUTIME_ID, NULL, &timer);
+	timer_settime(timer, 0, &(struct itimerspec){ .it_value = { 0, 400000000 } }, NULL);
 	while (!is_over)
 		small(100);
 }
