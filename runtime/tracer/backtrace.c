@@ -68,7 +68,12 @@ static bool walk_simple_frames(struct caller caller, struct last_stack *last, st
 {
 	const uintptr_t *sp = caller.sp;
 	uintptr_t fp = caller.fp, address = caller.return_address;
-	struct object *object = NULL;
+	uint32_t unloads = LOAD(&objects_unloaded);
+	if (last->unloads != unloads) {
+		last->unloads = unloads;
+		last->count = 0;
+		caller_rules_forget();
+	}
 	// The frames of the last stack from `reused` on are passed or known to differ. So the new
 	// frames can wait in the free end of its array, innermost last.
 	size_t reused = last->count, count = 0;
@@ -89,7 +94,7 @@ static bool walk_simple_frames(struct caller caller, struct last_stack *last, st
 		}
 		if (count == TRACE_MAX_FRAMES)
 			break;
-		union trace_rule rule = caller_rule(&object, address - 1);
+		union trace_rule rule = caller_rule(address - 1);
 		*waiting-- = (struct known_frame){ address, sp, rule };
 		walk->frames[count++] = address;
 		if (rule.kind <= TRACE_RULE_OTHER)
@@ -121,10 +126,6 @@ static bool walk_simple_frames(struct caller caller, struct last_stack *last, st
 union trace_stack backtrace_from(struct caller caller, struct last_stack *last, uint64_t *frames,
 				 size_t *count)
 {
-	uint32_t unloads = LOAD(&objects_unloaded);
-	if (last->unloads != unloads)
-		last->count = 0;
-	last->unloads = unloads;
 	struct walk walk = { .frames = frames };
 	if (!walk_simple_frames(caller, last, &walk)) {
 		last->count = 0;

@@ -5,6 +5,8 @@
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16, COLUMNS = 18, WORD = sizeof(uintptr_t) };
 enum { UNSAVED, SAVED_AT_OFFSET };
 
+uint64_t recent_rules[RECENT_RULES];
+
 // libgcc keeps this layout for old programs, but has no header for it.
 struct frame_state {
 	void *cfa, *eh_ptr;
@@ -55,12 +57,12 @@ static void read_rule(void *argument)
 		search->rule = rule;
 }
 
-union trace_rule caller_rule_find(struct object **object, uintptr_t address)
+union trace_rule caller_rule_find(uintptr_t address)
 {
-	*object = objects_find_anew(address);
-	if (!*object)
+	struct object *object = objects_find_anew(address);
+	if (!object)
 		return (union trace_rule){ .kind = TRACE_RULE_NONE };
-	uint32_t *rule = object_entry(*object, CALLER_RULES, address);
+	uint32_t *rule = object_entry(object, CALLER_RULES, address);
 	if (rule && !*rule) {
 		struct search search = { address };
 		call_keeping_vectors(read_rule, &search);
@@ -71,5 +73,16 @@ union trace_rule caller_rule_find(struct object **object, uintptr_t address)
 		*rule = ring_ask(TRACE_ASK_CALLER, address);
 		ADD(&control->waited_ticks, trace_ticks() - start);
 	}
-	return (union trace_rule){ .bits = rule ? *rule : 0 };
+	uint32_t bits = rule ? *rule : 0;
+	if (!(address >> RECENT_RULE_BITS >> 32))
+		STORE(&recent_rules[address % RECENT_RULES],
+		      address >> RECENT_RULE_BITS << 32 | bits);
+	return (union trace_rule){ .bits = bits };
+}
+
+void caller_rules_forget(void)
+{
+	for (size_t i = 0; i < RECENT_RULES; i++)
+		if (LOAD(&recent_rules[i]))
+			STORE(&recent_rules[i], 0);
 }

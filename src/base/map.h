@@ -25,11 +25,23 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
 	return high * (UINT64_C(1) << 32) + low;
 }
 
-static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
+static inline size_t map_home(const struct map *map, uint64_t key)
 {
 	unsigned __int128 product = (unsigned __int128)key * 0x9e3779b97f4a7c15U;
-	size_t mask = map->capacity - 1;
-	size_t at = ((uint64_t)(product >> 64) ^ ((uint64_t)product >> 32)) & mask;
+	return ((uint64_t)(product >> 64) ^ ((uint64_t)product >> 32)) & (map->capacity - 1);
+}
+
+// Makes a search for `key` quicker, if it follows in a moment.
+// GCC would drop a call of it as having no effect.
+static inline __attribute__((always_inline)) void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->entries[map_home(map, key)]);
+}
+
+static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
+{
+	size_t mask = map->capacity - 1, at = map_home(map, key);
 	while (map->entries[at].value && map->entries[at].key != key)
 		at = (at + 1) & mask;
 	return &map->entries[at];

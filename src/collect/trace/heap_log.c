@@ -141,10 +141,21 @@ static void change_block(struct heap_log *log, struct process_heap *heap,
 	thread->newest = known;
 }
 
-static void apply(struct heap_log *log, const struct heap_change *change)
+// `later` changes follow this one. They most likely belong to the same process, and finding their
+// blocks would miss the cache twice.
+static void apply(struct heap_log *log, const struct heap_change *change, size_t later)
 {
+	enum { AHEAD = 8, FAR_AHEAD = 2 * AHEAD };
 	struct process_heap *heap =
 		&log->heaps.items[log->stacks.rec->threads.items[change->thread].process];
+	if (later >= FAR_AHEAD) {
+		map_prefetch(&heap->block_at, change[FAR_AHEAD].address);
+		uint32_t known = map_get(&heap->block_at, change[AHEAD].address);
+		if (known) {
+			__builtin_prefetch(&heap->blocks.items[known - 1]);
+			__builtin_prefetch(&heap->blocks.items[known - 1].left_as);
+		}
+	}
 	advance(log, change->time_ns);
 	if (change->event == HEAP_LEFT)
 		end_heap(log, heap);
@@ -173,7 +184,7 @@ void heap_log_write_until(struct heap_log *log, uint64_t time_ns)
 		array_sort(&log->waiting, by_time);
 	size_t done = 0;
 	for (; done < count && changes[done].time_ns < time_ns; done++)
-		apply(log, &changes[done]);
+		apply(log, &changes[done], count - done - 1);
 	log->waiting.count = 0;
 	for (; done < count; done++)
 		heap_log_add(log, changes[done]);

@@ -1,33 +1,35 @@
 #include "collect/trace/heap_stacks.h"
 
-enum { RECENT_BITS = 14, RECENT_FRAMES = 1 << RECENT_BITS };
-
-// A cache in front of the search for an address's file and the tables of stacks.
-struct recent_frame {
-	uint64_t address;
-	uint32_t process, parent, stack;
+// The two children of a stack that were used last. The ids of a chain of calls are mostly
+// consecutive, so this misses the cache far less often than the hash tables behind it.
+struct recent_children {
+	uint64_t addresses[2];
+	uint32_t stacks[2];
+	uint32_t process, unloads; // for which the addresses hold
 };
 
 static uint32_t child_of(struct session *session, uint32_t process, uint32_t parent,
 			 uint64_t address)
 {
-	uint64_t hash = (address ^ (uint64_t)parent << 24) * 0x9e3779b97f4a7c15U;
-	struct recent_frame *recent = &session->recent_frames[hash >> (64 - RECENT_BITS)];
-	if (recent->address == address && recent->parent == parent && recent->process == process)
-		return recent->stack;
+	if (parent >= session->recent_children.count)
+		array_extend(&session->recent_children, (size_t)parent + 1024);
+	struct recent_children *recent = &session->recent_children.items[parent];
+	if (recent->process != process || recent->unloads != session->unloads)
+		*recent = (struct recent_children){ .process = process, session->unloads };
+	size_t way = recent->addresses[0] != address;
+	if (recent->addresses[way] == address && address)
+		return recent->stacks[way];
 	struct location frame = code_locate(
 		&session->code, &session->processes.items[process].objects, address - 1);
-	*recent =
-		(struct recent_frame){ address, process, parent,
-				       stack_builder_child(&session->heap.stacks, parent, frame) };
-	return recent->stack;
+	recent->addresses[1] = recent->addresses[0];
+	recent->stacks[1] = recent->stacks[0];
+	recent->addresses[0] = address;
+	return recent->stacks[0] = stack_builder_child(&session->heap.stacks, parent, frame);
 }
 
 uint32_t heap_stack_add(struct session *session, struct traced_thread *thread,
 			union trace_stack stack, const uint64_t *addresses, size_t count)
 {
-	if (!session->recent_frames)
-		session->recent_frames = must_zalloc(RECENT_FRAMES, sizeof(struct recent_frame));
 	size_t kept = MIN((size_t)stack.kept, (size_t)TRACE_MAX_FRAMES);
 	bool has_gap = stack.serial != (uint8_t)(thread->heap_stack_serial + 1) ||
 		       kept > thread->heap_stack.count;
@@ -44,9 +46,4 @@ uint32_t heap_stack_add(struct session *session, struct traced_thread *thread,
 		ids[kept++] = id = child_of(session, thread->process, id, addresses[count]);
 	thread->heap_stack.count = kept;
 	return id;
-}
-
-void heap_stacks_forget_code(struct session *session)
-{
-	free(take(&session->recent_frames));
 }

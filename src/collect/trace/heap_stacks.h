@@ -6,5 +6,3 @@
 // `addresses` are the new return addresses, from the innermost. Returns the id of the stack.
 uint32_t heap_stack_add(struct session *session, struct traced_thread *thread,
 			union trace_stack stack, const uint64_t *addresses, size_t count);
-// Call it when code is unloaded, since its addresses may come to mean other code.
-void heap_stacks_forget_code(struct session *session);

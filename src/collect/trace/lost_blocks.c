@@ -193,8 +193,6 @@ static void judge_blocks(struct leak_check *check)
 		reachability_spread(&check->search);
 	}
 	bool is_known = has_all_roots && !check->search.is_refused;
-	array_for_each (block, &heap->blocks)
-		block->left_as = is_known ? block->left_as : HEAP_LEFT;
 	array_for_each (mapping, &heap->mappings)
 		mapping->left_as = is_known ? HEAP_REACHABLE : HEAP_LEFT;
 	reachability_release(&check->search);

@@ -6,73 +6,78 @@
 #include "process/proc.h"
 #include "wire/tracer.h"
 
-enum { WORD = sizeof(uint64_t), PAGE = 4096, BATCH_RANGES = 1024, BATCH_BYTES = 1 << 18 };
+enum { WORD = sizeof(uint64_t), PAGE = 4096, BATCH_SPANS = 1024, BATCH_BYTES = 1 << 18 };
 
 // A pointer to a block of no bytes reaches it too.
-static uint64_t end_of(const struct heap_block *block)
+static uint64_t end_of(const struct searched_block *block)
 {
-	return block->address + MAX(block->size, 1);
+	return block->start + MAX((uint64_t)block->size, 1);
 }
 
 void reachability_init(struct reachability *search, pid_t tid, struct heap_blocks *blocks)
 {
-	*search = (struct reachability){ tid, blocks->items, .lowest = UINT64_MAX };
-	array_for_each (block, blocks) {
-		if (!block->is_live || block->address & TRACE_CUSTOM_BLOCK)
-			continue;
-		block->left_as = HEAP_LOST;
-		array_push(block->size > PAGE ? &search->large : &search->small,
-			   (struct keyed){ block->address, block - blocks->items });
-		search->lowest = MIN(search->lowest, block->address);
+	*search = (struct reachability){ tid, blocks, .lowest = UINT64_MAX };
+	array_for_each (block, blocks)
+		if (block->is_live && !(block->address & TRACE_CUSTOM_BLOCK))
+			array_push(&search->order,
+				   (struct keyed){ block->address, block - blocks->items });
+	keyed_sort(&search->order);
+	search->blocks = must_zalloc(search->order.count, sizeof(*search->blocks));
+	for (size_t i = 0; i < search->order.count; i++) {
+		struct keyed entry = search->order.items[i];
+		struct searched_block *block = &search->blocks[i];
+		*block = (struct searched_block){ entry.key, blocks->items[entry.value].size };
+		if (!i || block[-1].start / PAGE != block->start / PAGE)
+			*map_slot(&search->first_in_page, block->start / PAGE) = i + 1;
+		if (block->start / PAGE != (end_of(block) - 1) / PAGE)
+			array_push(&search->crossing, i);
+		search->lowest = MIN(search->lowest, block->start);
 		search->highest = MAX(search->highest, end_of(block));
 	}
-	keyed_sort(&search->small);
-	keyed_sort(&search->large);
-	for (size_t i = search->small.count; i--;) {
-		const struct heap_block *block = &search->blocks[search->small.items[i].value];
-		*map_slot(&search->first_in_page, block->address / PAGE) = i + 1;
-		*map_slot(&search->first_in_page, (end_of(block) - 1) / PAGE) = i + 1;
-	}
 }
 
-static struct heap_block *block_among(const struct reachability *search, const struct keyed *first,
-				      size_t count, uint64_t address)
+// The last block that starts at or before the address, if it may hold that address; or NULL.
+static struct searched_block *candidate_for(const struct reachability *search, uint64_t address)
 {
-	if (!count)
-		return NULL;
-	for (; count > 1; count -= count / 2)
-		first += first[count / 2].key <= address ? count / 2 : 0;
-	struct heap_block *block = &search->blocks[first->value];
-	return address >= block->address && address < end_of(block) ? block : NULL;
+	size_t first = map_get(&search->first_in_page, address / PAGE);
+	if (first) {
+		struct searched_block *block = &search->blocks[first - 1];
+		const struct searched_block *last = &search->blocks[search->order.count - 1];
+		if (block->start > address)
+			return first > 1 ? block - 1 : NULL;
+		for (ptrdiff_t step = 16; step; step /= 4)
+			while (last - block >= step && block[step].start <= address)
+				block += step;
+		return block;
+	}
+	const uint32_t *index = search->crossing.items;
+	for (size_t count = search->crossing.count; count > 1; count -= count / 2)
+		index += search->blocks[index[count / 2]].start <= address ? count / 2 : 0;
+	return index ? &search->blocks[*index] : NULL;
 }
 
-static struct heap_block *block_at(const struct reachability *search, uint64_t address)
+static inline struct searched_block *block_at(const struct reachability *search, uint64_t address)
 {
 	if (address < search->lowest || address >= search->highest)
 		return NULL;
-	size_t first = map_get(&search->first_in_page, address / PAGE);
-	size_t count = 1, left = first ? search->small.count - (first - 1) : 0;
-	const struct keyed *items = search->small.items + (first ? first - 1 : 0);
-	while (count < left && items[count].key <= address)
-		count *= 4;
-	return block_among(search, items, MIN(count, left), address)
-		       ?: block_among(search, search->large.items, search->large.count, address);
+	struct searched_block *block = candidate_for(search, address);
+	return block && address >= block->start && address < end_of(block) ? block : NULL;
 }
 
 void reachability_add_range(struct reachability *search, uint64_t start, uint64_t size)
 {
-	struct memory_range range = { (start + WORD - 1) / WORD * WORD,
-				      (start + size) / WORD * WORD };
-	if (range.start < range.end)
-		array_push(&search->unread, range);
+	uint64_t end = (start + size) / WORD * WORD;
+	for (start = (start + WORD - 1) / WORD * WORD; start < end; start += BATCH_BYTES)
+		array_push(&search->unread,
+			   (struct keyed){ start, MIN(end - start, (uint64_t)BATCH_BYTES) });
 }
 
-static void reach(struct reachability *search, struct heap_block *block)
+static void reach(struct reachability *search, struct searched_block *block)
 {
-	if (!block || block->left_as != HEAP_LOST)
+	if (!block || block->is_reached)
 		return;
-	block->left_as = HEAP_REACHABLE;
-	reachability_add_range(search, block->address, block->size);
+	block->is_reached = true;
+	reachability_add_range(search, block->start, block->size);
 }
 
 void reachability_add_word(struct reachability *search, uint64_t word)
@@ -86,57 +91,94 @@ void reachability_add_libc_data(struct reachability *search, uint64_t start, uin
 	AUTO_FREE uint64_t *words = must_zalloc(count, WORD);
 	process_read(search->tid, start - start % WORD, words, count * WORD);
 	for (size_t i = 0; i < count; i++) {
-		struct heap_block *block = block_at(search, words[i]);
-		if (block && (words[i] == block->address || words[i] % (2 * (uint64_t)WORD) ||
+		struct searched_block *block = block_at(search, words[i]);
+		if (block && (words[i] == block->start || words[i] % (2 * (uint64_t)WORD) ||
 			      words[i] + WORD < end_of(block)))
 			reach(search, block);
 	}
 }
 
-// Takes ranges off the list, and reads them with one system call. Returns the bytes read.
-static size_t read_batch(struct reachability *search, uint64_t *words)
+// Ranges that one system call reads. Near ones share a span, as each span costs the kernel about as
+// much as copying a page.
+struct batch {
+	struct iovec spans[BATCH_SPANS];
+	size_t span_count, size;
+	ARRAY(size_t) offsets; // of each range in `words`
+	uint64_t words[BATCH_BYTES / WORD];
+};
+
+static void plan_batch(struct batch *batch, const struct keyed *ranges, size_t count)
 {
-	struct iovec ranges[BATCH_RANGES];
-	ranges[0] = (struct iovec){ 0 };
-	size_t count = 0, size = 0;
-	for (; search->unread.count && count < BATCH_RANGES && size < BATCH_BYTES; count++) {
-		struct memory_range *next = &search->unread.items[search->unread.count - 1];
-		size_t part = MIN(next->end - next->start, BATCH_BYTES - size);
-		ranges[count] = (struct iovec){ (void *)next->start, part };
-		size += part;
-		next->start += part;
-		search->unread.count -= next->start == next->end;
+	batch->span_count = batch->size = batch->offsets.count = 0;
+	uint64_t end = 0;
+	for (const struct keyed *range = ranges; range < ranges + count; range++) {
+		// A gap that is shorter than a page holds no page that the ranges do not touch.
+		bool joins = batch->span_count && range->key >= end && range->key - end < PAGE / 2;
+		size_t added = range->value + (joins ? range->key - end : 0);
+		if (batch->size + added > BATCH_BYTES ||
+		    (!joins && batch->span_count == BATCH_SPANS))
+			return;
+		if (!joins)
+			batch->spans[batch->span_count++] = (struct iovec){ (void *)range->key };
+		batch->spans[batch->span_count - 1].iov_len += added;
+		batch->size += added;
+		array_push(&batch->offsets, batch->size - range->value);
+		end = range->key + range->value;
 	}
-	ssize_t got =
-		process_vm_readv(search->tid, &(struct iovec){ words, size }, 1, ranges, count, 0);
-	if (got < 0 && errno != EFAULT) {
-		search->is_refused = true;
-		return 0;
-	}
-	// The kernel stops at the first page that cannot be read. All after that page is put back.
-	size_t done = MAX(got, 0), offset = 0;
-	for (size_t i = 0; i < count; offset += ranges[i++].iov_len) {
-		uint64_t start = (uintptr_t)ranges[i].iov_base, end = start + ranges[i].iov_len;
-		if (offset <= done)
-			start = (start + (done - offset)) / PAGE * PAGE + PAGE;
-		if (start < end)
-			reachability_add_range(search, start, end - start);
-	}
-	return done;
 }
 
+// Returns how many of the ranges it has dealt with.
+static size_t read_batch(struct reachability *search, struct batch *batch,
+			 const struct keyed *ranges)
+{
+	ssize_t got = process_vm_readv(search->tid, &(struct iovec){ batch->words, batch->size }, 1,
+				       batch->spans, batch->span_count, 0);
+	search->is_refused = got < 0 && errno != EFAULT;
+	size_t read = MAX(got, 0);
+	for (size_t i = 0; i < batch->offsets.count; i++) {
+		size_t offset = batch->offsets.items[i], size = ranges[i].value;
+		size_t valid = MIN(size, read - MIN(read, offset));
+		for (size_t at = offset / WORD; at < (offset + valid) / WORD; at++)
+			reachability_add_word(search, batch->words[at]);
+		if (valid == size)
+			continue;
+		// The kernel stops at the first page that cannot be read.
+		uint64_t next = (ranges[i].key + valid) / PAGE * PAGE + PAGE,
+			 end = ranges[i].key + size;
+		reachability_add_range(search, next, end - MIN(next, end));
+		return i + 1;
+	}
+	return batch->offsets.count;
+}
+
+// Each round reads the ranges that the last one has found, in the order of their addresses.
 void reachability_spread(struct reachability *search)
 {
-	AUTO_FREE uint64_t *words = must_alloc(BATCH_BYTES);
-	while (search->unread.count && !search->is_refused)
-		for (size_t i = 0, count = read_batch(search, words) / WORD; i < count; i++)
-			reachability_add_word(search, words[i]);
+	enum { WORTH_SORTING = 64 };
+	AUTO_FREE struct batch *batch = NEW(struct batch);
+	AUTO_ARRAY struct keyed_list round = { 0 };
+	while (search->unread.count && !search->is_refused) {
+		struct keyed_list emptied = { round.items, 0, round.capacity };
+		round = search->unread;
+		search->unread = emptied;
+		if (round.count >= WORTH_SORTING)
+			keyed_sort(&round);
+		for (size_t done = 0; done < round.count && !search->is_refused;) {
+			plan_batch(batch, round.items + done, round.count - done);
+			done += read_batch(search, batch, round.items + done);
+		}
+	}
+	free(batch->offsets.items);
+	for (size_t i = 0; i < search->order.count && !search->is_refused; i++)
+		search->heap->items[search->order.items[i].value].left_as =
+			search->blocks[i].is_reached ? HEAP_REACHABLE : HEAP_LOST;
 }
 
 void reachability_release(struct reachability *search)
 {
-	free(search->small.items);
-	free(search->large.items);
+	free(search->order.items);
+	free(search->blocks);
+	free(search->crossing.items);
 	free(search->unread.items);
 	map_release(&search->first_in_page);
 }

@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "collect/trace/events.h"
-#include "collect/trace/heap_stacks.h"
 #include "collect/trace/lifetimes.h"
 #include "collect/trace/lost_blocks.h"
 #include "collect/trace/preflight.h"
@@ -13,7 +12,7 @@ static void unload(struct session *session, uint32_t process, uint64_t start)
 {
 	// Read the rings first: stacks that are still there may lead into the unloaded object.
 	events_read_process(session, process);
-	heap_stacks_forget_code(session);
+	session->unloads++;
 	struct loaded_objects *objects = &session->processes.items[process].objects;
 	for (size_t i = objects->count; i--;)
 		if (objects->items[i].start == start)

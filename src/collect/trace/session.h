@@ -46,7 +46,8 @@ struct session {
 	struct traced_code code;
 	struct call_tree calls;
 	struct heap_log heap;
-	struct recent_frame *recent_frames; // see heap_stacks.c
+	ARRAY(struct recent_children) recent_children; // by stack; see heap_stacks.c
+	uint32_t unloads; // of code, whose addresses may then come to mean other code
 	uint64_t peak_resident_bytes;
 
 	ARRAY(struct traced_process) processes; // by row
