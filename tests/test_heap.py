@@ -187,6 +187,49 @@ def test_an_allocators_own_entry_points(sear, build, allocator, how):
 
 
 @x86_64_only
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])
+def test_a_static_program_gives_the_same_sites(sear, build, allocator):
+    flags = () if allocator == "glibc" else (*linking(allocator, "linked in"), "-Wl,--allow-multiple-definition")
+    assert sear.run("trace", "--allocs", sites(build, "-static", *flags), "refuses").stdout == "refused\n"
+    assert by_site(sear, SITES) == SITES and sear.report()["run"]["engine"] == "translator"
+    assert memory(sear)["rows"][0]["stack"][-1]["name"] == "_start"
+
+
+@x86_64_only
+def test_the_translator_traces_calls_and_allocations_together(sear, build):
+    sear.run("trace", "--allocs", "--engine", "translator", sites(build, *linking("mimalloc", "shared")))
+    assert by_site(sear, SITES) == SITES and sear.report().row("singles")["calls"] == 20000
+    stages = memory(sear, "--milestone", "vectors")["stages"]
+    assert [stage["allocated_bytes"] for stage in stages[1:-1]] == [4000] * 99
+
+
+@x86_64_only
+@pytest.mark.parametrize("compiler, flags", [("gcc", ("-static",)), ("gcc", ("-static-pie", "-fPIE")), ("musl-gcc", ("-static",))], ids=["static", "static-pie", "musl"])
+def test_lost_blocks_and_mappings_under_the_translator(sear, build, compiler, flags):
+    sear.run("trace", "--allocs", build("traced/reach.c", "-g", "-fno-builtin", "-DALONE", *flags, compiler=compiler))
+    assert lost_by_site(sear) == {"lose_cycle": (2, 90), "lose_last": (1, 2008)}
+    sear.run("trace", "--allocs", "--mmap", build("traced/mappings.c", "-g", "-fno-builtin", *flags, compiler=compiler))
+    report = memory(sear, "--focus", "^main$")
+    assert (report["leaked_bytes"], report["lost_bytes"]) == (47 * 4096 + 5, 0)
+
+
+@x86_64_only
+def test_threads_and_processes_under_the_translator(sear, build):
+    program = build("traced/heap.c", "-g", "-fno-builtin", "-static")
+    sear.run("trace", "--allocs", program, "trades")
+    report = memory(sear, "--focus", "^trade$")
+    assert (report["allocated_blocks"], report["leaked_blocks"]) == (160000, 0)
+    sear.run("trace", "--allocs", program, "forks")
+    assert memory(sear, "--focus", "^forks$")["leaked_bytes"] == 1020
+    sear.run("trace", "--allocs", build("traced/reach.c", "-g", "-fno-builtin", "-static"))
+    assert memory(sear)["lost_blocks"] is None
+    sear.run("trace", "--allocs", build("traced/heap.c", "-static", "-s"))
+    assert "stripped" in sear.error("memory")
+    sear.run("trace", "--allocs", "--engine", "translator", build("traced/mappings.c", compiler="musl-gcc"))
+    assert "musl's shared library" in sear.error("memory")
+
+
+@x86_64_only
 def test_patched_entry_points_keep_their_meaning(sear, build):
     sear.run("trace", "--allocs", build("traced/own_malloc.c", "-g"))
     report = memory(sear)

@@ -158,6 +158,6 @@ def test_an_unknown_trigger_is_named_before_the_run_or_after(sear, server):
 @pytest.mark.parametrize("flags, complaint", [
     (["--last", "0"], "--last"), (["--last", "1000001"], "1 to 1000000"), (["--trigger", "f"], "needs --last"),
     (["--last", "5", "--slower-than", "1ms"], "needs --trigger"), (["--last", "5", "--allocs"], "cannot go with --last"),
-    (["--last", "5", "--drop"], "never waits"), (["--engine", "translator", "--allocs"], "a run of their own")])
+    (["--last", "5", "--drop"], "never waits")])
 def test_flags_that_do_not_fit(sear, flags, complaint):
     assert complaint in sear.error("trace", *flags, "true", status=125)

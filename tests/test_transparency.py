@@ -80,6 +80,7 @@ COLLECTORS = {
     "trace": Collector(("trace",), saw_each_deep_call),
     "trace_translated": Collector(("trace", "--engine", "translator"), saw_each_deep_call, translates=True),
     "allocs": Collector(("trace", "--allocs"), saw_allocations),
+    "allocs_translated": Collector(("trace", "--allocs", "--engine", "translator"), saw_allocations, translates=True),
     "stat": Collector(("stat", "-f", "json", "-o", "stat.json"), counted_cpu_time),
     "roofline": Collector(("roofline",), counted_and_sampled, translates=True, passes=2),
 }

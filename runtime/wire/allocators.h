@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+// Only the translator watches functions with the later roles. The last is that of _exit().
+enum allocator_role { ROLE_BLOCKS, ROLE_MMAP, ROLE_MUNMAP, ROLE_MREMAP, ROLE_EXIT, ROLE_LAST_EXIT };
+
 // The arguments of an entry point, counted from 1. A 0 says that it has no such argument.
 union allocator_signature {
 	struct {
@@ -11,6 +14,7 @@ union allocator_signature {
 		uint32_t count : 3;    // by which the size is multiplied
 		uint32_t released : 3; // the block that it releases, or replaces
 		uint32_t result : 3;   // where it stores the block, in which case it returns 0
+		uint32_t role : 3;
 	};
 	uint32_t bits;
 };

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "wire/flight.h"
+#include "wire/heap_trace.h"
 
 enum {
 	WIRE_MAX_TRACED = 1 << 21,
@@ -54,5 +55,6 @@ struct wire_call_trace {
 	_Alignas(64) _Atomic uint64_t tail; // sear has read all before this; 0 at first
 	_Atomic uint32_t waiting;	    // a futex: the thread waits for room
 	struct trace_event scratch[WIRE_SCRATCH_EVENTS];
+	struct wire_heap_ring heap;
 	struct flight_log flight;
 };

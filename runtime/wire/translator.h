@@ -193,6 +193,7 @@ struct wire_header {
 	code_place masked[WIRE_MAX_MASKED]; // instructions whose idle lanes each thread adds up
 	char module_paths[WIRE_MAX_MODULES][WIRE_PATH_SIZE];
 	struct wire_tracing tracing;
+	struct wire_heap_tracing heap;
 };
 
 // It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see

@@ -24,8 +24,13 @@ static bool is_trigger(code_place entry)
 static struct traced_function callee_of(uint32_t call)
 {
 	uint32_t edge = wire_call_edge(call);
-	return edge_leads_to_stub(edge) ? (struct traced_function){ 0 }
-					: traced_function_at(function_entry(edges[edge].function));
+	if (edge_leads_to_stub(edge))
+		return (struct traced_function){ 0 };
+	// sear takes the first function's number as the sign that the program runs.
+	if (shared->heap.skips_calls && shared->tracing.function_count)
+		return (struct traced_function){ 0 };
+	struct traced_function callee = traced_function_at(function_entry(edges[edge].function));
+	return shared->heap.skips_calls ? (struct traced_function){ 0 } : callee;
 }
 
 static enum trace_kind kind_of_entry(uint32_t call)

@@ -31,17 +31,23 @@ const struct flag tracing_flags[] = {
 	{ 0 },
 };
 
-static struct error *trace(const void *options, struct collector_run *run)
+static struct error *trace(const void *given, struct collector_run *run)
 {
+	struct tracer_options options = *(const struct tracer_options *)given;
+	if (options.chooses_engine && options.traces_heap &&
+	    heap_needs_translator(run->launch->command[0])) {
+		options.engine = ENGINE_TRANSLATED;
+		options.skips_calls = !function_filter_is_set(&options.filter);
+	}
 	AUTO_FREE char *warning = NULL;
-	struct error *err = trace_preflight(run->launch->command[0], options, &warning);
+	struct error *err = trace_preflight(run->launch->command[0], &options, &warning);
 	if (warning)
 		print_message("warning: %s", warning);
-	bool translates = ((const struct tracer_options *)options)->engine == ENGINE_TRANSLATED;
 	return err ? err
-		   : (translates ? trace_translated_program
-				 : trace_program)(options, run->launch, run->rec, run->out,
-						  run->may_publish, &run->child);
+		   : (options.engine == ENGINE_TRANSLATED
+			      ? trace_translated_program
+			      : trace_program)(&options, run->launch, run->rec, run->out,
+					       run->may_publish, &run->child);
 }
 
 static void announce_trigger(const struct recording *rec)
@@ -191,9 +197,9 @@ static struct error *refuse_mixtures(const struct tracer_options *options)
 	if (options->traces_heap && options->drops_events)
 		return error_advise(error_new("--drop cannot go with --allocs"),
 				    "leave it out: a dropped release would show as a leak");
-	if (other && options->traces_heap)
+	if (options->last_calls && options->traces_heap)
 		return error_advise(
-			error_new("--allocs cannot go with %s", other),
+			error_new("--allocs cannot go with --last"),
 			"trace the allocations in a run of their own, which needs no rebuild");
 	if (other && options->drops_events)
 		return error_advise(
@@ -208,6 +214,7 @@ struct error *use_tracer(const struct arguments *arguments, enum trace_engine en
 {
 	*options = (struct tracer_options){
 		.engine = engine,
+		.chooses_engine = !flag_text(arguments, "engine"),
 		.traces_heap = flag_text(arguments, "allocs"),
 		.traces_mappings = flag_text(arguments, "mmap"),
 		.keeps_addresses = flag_text(arguments, "addresses"),

@@ -93,6 +93,12 @@ static const struct entry_row rust_rows[] = {
 	{ 0 },
 };
 
+static const struct entry_row system_rows[] = {
+	{ "mmap mmap64", TAKES(.role = ROLE_MMAP) },	  { "munmap", TAKES(.role = ROLE_MUNMAP) },
+	{ "mremap", TAKES(.role = ROLE_MREMAP) },	  { "exit", TAKES(.role = ROLE_EXIT) },
+	{ "_exit _Exit", TAKES(.role = ROLE_LAST_EXIT) }, { 0 },
+};
+
 // What an entry point shows about its file.
 enum evidence {
 	OF_NOTHING,   // any program may replace `operator new`, and build it on malloc()
@@ -109,6 +115,7 @@ static const struct family {
 } families[] = {
 	{ "", OF_ALLOCATOR, jemalloc_rows },
 	{ "", OF_OWN_C, standard_rows },
+	{ "", OF_NOTHING, system_rows },
 	{ "je_", OF_ALLOCATOR, jemalloc_rows, true },
 	{ "_rjem_", OF_ALLOCATOR, jemalloc_rows, true },
 	{ "mi_", OF_ALLOCATOR, mimalloc_rows, true },
@@ -160,14 +167,19 @@ static const char *without_rust_mangling(const char *name)
 	return rest + (*rest == '_');
 }
 
-// Its functions are wrapped by the runtime, and its `operator new` calls them.
-static bool is_system_allocator(const struct binary *binary)
+static bool is_c_library(const char *name)
 {
-	static const char *const prefixes[] = { "libc.", "libc-", "ld-", "libsear-", "libstdc++." };
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(path_base_name(binary->path), prefixes[i]))
-			return true;
-	return false;
+	return text_starts_with(name, "libc.") || text_starts_with(name, "libc-");
+}
+
+// The loader has a malloc() of its own for its first steps, and the `operator new` of libstdc++
+// calls the C library.
+static bool is_passed_over(const char *name, bool for_translator)
+{
+	if (is_c_library(name))
+		return !for_translator;
+	return text_starts_with(name, "ld-") || text_starts_with(name, "libsear-") ||
+	       text_starts_with(name, "libstdc++.");
 }
 
 static void add_entry(struct allocator *allocator, struct allocator_entry entry)
@@ -179,12 +191,16 @@ static void add_entry(struct allocator *allocator, struct allocator_entry entry)
 		array_push(&allocator->entries, entry);
 }
 
-void allocator_find(const struct binary *binary, struct allocator *out)
+void allocator_find(const struct binary *binary, bool for_translator, struct allocator *out)
 {
 	*out = (struct allocator){ 0 };
-	if (is_system_allocator(binary))
+	if (is_passed_over(path_base_name(binary->path), for_translator))
 		return;
-	bool has_allocator = false, has_rust = false, has_rust_default = false;
+	struct section unused;
+	bool is_static = !binary_find_section(binary, ".gnu.version_r", &unused) &&
+			 !binary_find_section(binary, ".interp", &unused) && for_translator;
+	bool has_allocator = false, has_named_allocator = false, has_rust = false,
+	     has_rust_default = false;
 	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);) {
 		const GElf_Sym *symbol = &walk.symbol;
 		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF)
@@ -198,10 +214,14 @@ void allocator_find(const struct binary *binary, struct allocator *out)
 			out->unknown = name;
 		enum evidence evidence;
 		const struct entry_row *row = find_row(name, &evidence);
-		bool is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+		if (row && row->signature.role && !for_translator)
+			continue;
+		// A static program's own functions can be local.
+		bool is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !is_static;
 		// A program may well have an unrelated function called `mi_new` or `tc_delete`.
 		has_allocator |= row && strstr(name, "malloc") &&
 				 (evidence == OF_ALLOCATOR || (evidence == OF_OWN_C && !is_local));
+		has_named_allocator |= row && strstr(name, "malloc") && evidence == OF_ALLOCATOR;
 		has_rust |= row && evidence == OF_RUST;
 		if (row)
 			add_entry(out, (struct allocator_entry){ name, symbol->st_value,
@@ -209,7 +229,7 @@ void allocator_find(const struct binary *binary, struct allocator *out)
 	}
 	// The compiler may have inlined some calls of Rust's functions but not others, so the
 	// allocator below them is the safer place.
-	bool uses_rust = has_rust && !has_rust_default && !has_allocator;
+	bool uses_rust = has_rust && !has_rust_default && !has_named_allocator;
 	size_t kept = 0;
 	array_for_each (entry, &out->entries)
 		if (text_starts_with(entry->name, "__rust_") ? uses_rust : has_allocator)
@@ -217,6 +237,22 @@ void allocator_find(const struct binary *binary, struct allocator *out)
 	out->entries.count = out->is_sanitizer ? 0 : kept;
 	if (uses_rust)
 		out->unknown = NULL;
+}
+
+char *allocator_explain(const struct allocator *allocator, const char *path, const char *missed)
+{
+	if (allocator->is_sanitizer)
+		return string_format(
+			"%s brings a sanitizer's allocator, so sear does not see the allocations "
+			"of that process. Build it without -fsanitize.",
+			path);
+	if (!missed)
+		return NULL;
+	return string_format(
+		"%s has an allocator of its own (%s) that sear cannot follow, so blocks may be missing "
+		"or show as leaked. Build it with the system's allocator, or report them with "
+		"SEAR_ALLOCATED and SEAR_RELEASED of sear.h.",
+		path, missed);
 }
 
 void allocator_release(struct allocator *allocator)

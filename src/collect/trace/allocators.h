@@ -16,8 +16,11 @@ struct allocator {
 	const char *unknown; // a symbol of an allocator whose entry points sear does not know
 };
 
-// Finds no entry in a file that leaves allocating to the C library.
-void allocator_find(const struct binary *binary, struct allocator *out);
+// The runtime wraps the C library's functions, so only `for_translator` finds those too.
+void allocator_find(const struct binary *binary, bool for_translator, struct allocator *out);
+// A note on what sear does not see of it, which the caller owns; or NULL. `missed` names an entry
+// point that is not followed, or is NULL.
+char *allocator_explain(const struct allocator *allocator, const char *path, const char *missed);
 void allocator_release(struct allocator *allocator);
 
 // False if the entry point cannot be patched.

@@ -103,29 +103,10 @@ static bool is_what_was_loaded(const struct binary *binary, const struct trace_m
 	return !request->dynamic;
 }
 
-static void note_hidden_allocator(struct traced_code *code, const struct traced_file *file,
-				  const char *symbol)
-{
-	AUTO_FREE char *note = string_format(
-		"%s has an allocator of its own (%s) that sear cannot follow, so blocks may be missing "
-		"or show as leaked. Build it with the system's allocator, or report them with "
-		"SEAR_ALLOCATED and SEAR_RELEASED of sear.h.",
-		file->path, symbol);
-	code_note_unseen(code, note);
-}
-
 static void plan_detours(struct traced_code *code, struct traced_file *file)
 {
 	AUTO(allocator_release) struct allocator allocator;
-	allocator_find(file->binary, &allocator);
-	if (allocator.is_sanitizer) {
-		AUTO_FREE char *note = string_format(
-			"%s brings a sanitizer's allocator, so sear does not see the allocations "
-			"of that process. Build it without -fsanitize.",
-			file->path);
-		code_note_unseen(code, note);
-		return;
-	}
+	allocator_find(file->binary, false, &allocator);
 	AUTO_ARRAY ARRAY(struct detour) detours = { 0 };
 	const char *missed = allocator.unknown;
 	array_for_each (entry, &allocator.entries) {
@@ -140,8 +121,9 @@ static void plan_detours(struct traced_code *code, struct traced_file *file)
 		file->detour_offset = shared_memory_add_plan(
 			code->memory, detours.items, detours.count * sizeof(*detours.items));
 	}
-	if (missed)
-		note_hidden_allocator(code, file, missed);
+	AUTO_FREE char *note = allocator_explain(&allocator, file->path, missed);
+	if (note)
+		code_note_unseen(code, note);
 }
 
 // Owns `fd`.

@@ -156,7 +156,7 @@ static void apply(struct heap_log *log, const struct heap_change *change, size_t
 			__builtin_prefetch(&heap->blocks.items[known - 1].left_as);
 		}
 	}
-	advance(log, change->time_ns);
+	advance(log, change->time_ns - MIN(change->lag_ns, change->time_ns));
 	if (change->event == HEAP_LEFT)
 		end_heap(log, heap);
 	else if (change->address & TRACE_MAPPING)
@@ -188,6 +188,40 @@ void heap_log_write_until(struct heap_log *log, uint64_t time_ns)
 	log->waiting.count = 0;
 	for (; done < count; done++)
 		heap_log_add(log, changes[done]);
+}
+
+void heap_log_note_resident_size(struct heap_log *log, pid_t pid)
+{
+	static const char field[] = "\nVmHWM:";
+	AUTO_FREE char *path = string_format("/proc/%d/status", pid);
+	AUTO_BUFFER struct buffer status = { 0 };
+	const char *line =
+		buffer_read_file(&status, path) ? NULL : strstr(buffer_text(&status), field);
+	uint64_t bytes = line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
+	log->peak_resident_bytes = MAX(log->peak_resident_bytes, bytes);
+}
+
+void heap_log_finish(struct heap_log *log, const struct child *child)
+{
+	heap_log_write_until(log, UINT64_MAX);
+	// The kernel's figure also covers processes that did not call exit(), but it starts from
+	// the size of sear's own fork.
+	uint64_t resident_bytes = (uint64_t)child->usage.ru_maxrss * 1024;
+	if (resident_bytes > child->memory_before_exec)
+		log->peak_resident_bytes = MAX(log->peak_resident_bytes, resident_bytes);
+}
+
+void heap_log_describe(const struct heap_log *log)
+{
+	struct recording *rec = log->stacks.rec;
+	recording_set_number(rec, FACT_ALLOCATIONS, log->allocations);
+	recording_set_number(rec, FACT_HEAP_PEAK_BYTES, log->peak_bytes);
+	if (log->peak_resident_bytes)
+		recording_set_number(rec, FACT_PEAK_RESIDENT_BYTES, log->peak_resident_bytes);
+	if (log->coarse_from_ns) {
+		recording_set_number(rec, FACT_HEAP_COARSE_FROM_NS, log->coarse_from_ns);
+		recording_set_number(rec, FACT_HEAP_TIME_STEP_NS, HEAP_TIME_STEP_NS);
+	}
 }
 
 void heap_log_release(struct heap_log *log)

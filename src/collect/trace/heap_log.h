@@ -1,6 +1,7 @@
 // Puts the allocations of all threads in the order of time, and pairs each release with its block.
 #pragma once
 
+#include "process/child.h"
 #include "recording/calls.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
@@ -10,6 +11,8 @@ struct heap_change {
 	uint32_t thread, stack;
 	uint32_t order;	       // of arrival, which decides between equal times
 	enum heap_event event; // HEAP_LEFT ends the thread's process, after all its other changes
+	uint64_t
+		lag_ns; // by which its row is earlier, since the thread's calls have a slower clock
 };
 
 struct heap_block {
@@ -45,7 +48,7 @@ struct heap_log {
 	bool keeps_addresses, keeps_exact_times;
 	uint64_t time_ns;	 // of the last row
 	uint64_t coarse_from_ns; // when times began to be rounded, or 0
-	uint64_t allocations, bytes, peak_bytes;
+	uint64_t allocations, bytes, peak_bytes, peak_resident_bytes;
 };
 
 // Times that are exact take most of a file's room, so later ones are rounded down to this step.
@@ -65,4 +68,10 @@ static inline void heap_log_add(struct heap_log *log, struct heap_change change)
 // Writes the changes before this time. Every ring must have been read since then, so that no
 // allocation can still arrive after its release.
 void heap_log_write_until(struct heap_log *log, uint64_t time_ns);
+// Call it while a process exits.
+void heap_log_note_resident_size(struct heap_log *log, pid_t pid);
+// Writes all the rest, once the command has ended.
+void heap_log_finish(struct heap_log *log, const struct child *child);
+// Sets the recording's facts about the heap.
+void heap_log_describe(const struct heap_log *log);
 void heap_log_release(struct heap_log *log);

@@ -6,10 +6,9 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/trace/events.h"
-#include "collect/trace/reachability.h"
+#include "collect/trace/heap_roots.h"
 #include "process/proc.h"
 #include "process/ptrace_stop.h"
-#include "wire/allocators.h"
 
 #define STOP_PATIENCE_NS (2 * NS_PER_SECOND)
 
@@ -88,40 +87,12 @@ static void let_threads_go(struct leak_check *check)
 			thread->event = await_stop(&thread->stop);
 }
 
-// A stack is live from its pointer to the end of its mapping, where the thread-local data of all
-// threads but the first lies too.
-static bool add_stacks(struct leak_check *check, struct keyed_list *pointers)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/maps", check->asker);
-	AUTO_BUFFER struct buffer maps = { 0 };
-	if (buffer_read_file(&maps, path) != 0)
-		return false;
-	keyed_sort(pointers);
-	size_t next = 0;
-	for (char *rest = (char *)buffer_text(&maps), *line;
-	     (line = strsep(&rest, "\n")) && *line;) {
-		struct mapped_range range = mapped_range_parse(line);
-		// If no thread is on the first stack, its owner is on a coroutine's or has ended.
-		uint64_t start = text_equal(range.path, "[stack]") ? range.start : range.end;
-		for (size_t first = next;
-		     next < pointers->count && pointers->items[next].key < range.end; next++)
-			if (next == first)
-				start = MAX(range.start, pointers->items[next].key -
-								 pointers->items[next].value);
-		reachability_add_range(&check->search, start, range.end - start);
-	}
-	return true;
-}
-
 static bool add_threads(struct leak_check *check)
 {
 	// Each stack pointer, with the bytes below it that may be in use.
 	AUTO_ARRAY struct keyed_list pointers = { 0 };
 	array_push(&pointers, (struct keyed){ check->roots.sp });
-	for (size_t i = 0; i < COUNT_OF(check->roots.registers); i++)
-		reachability_add_word(&check->search, check->roots.registers[i]);
-	reachability_add_range(&check->search, check->roots.first_tls_start,
-			       check->roots.first_tls_size);
+	heap_roots_add_exit(&check->search, &check->roots);
 	array_for_each (thread, &check->stopped) {
 		const struct tracee *tracee = &thread->stop.tracee;
 		struct registers registers = { 0 };
@@ -132,7 +103,7 @@ static bool add_threads(struct leak_check *check)
 		array_push(&pointers,
 			   (struct keyed){ registers.value[tracee->arch->dwarf_sp], RED_ZONE });
 	}
-	return add_stacks(check, &pointers);
+	return heap_roots_add_stacks(&check->search, &pointers, true);
 }
 
 static bool add_globals(struct leak_check *check)
@@ -142,39 +113,11 @@ static bool add_globals(struct leak_check *check)
 		const char *name = path_base_name(object->file->path);
 		if (!binary && !text_starts_with(name, "linux-vdso"))
 			return false;
-		for (size_t i = 0; binary && i < binary->segments.count; i++) {
-			const GElf_Phdr *segment = &binary->segments.items[i];
-			bool is_libc =
-				text_starts_with(name, "libc.") || text_starts_with(name, "libc-");
-			if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
-				(is_libc ? reachability_add_libc_data : reachability_add_range)(
-					&check->search, object->bias + segment->p_vaddr,
-					segment->p_memsz);
-		}
+		for (size_t i = 0; binary && i < binary->segments.count; i++)
+			heap_roots_add_segment(&check->search, binary, &binary->segments.items[i],
+					       object->bias);
 	}
 	return true;
-}
-
-// The loader keeps the pointers to its blocks, such as those for thread-local data, in memory that
-// is no root. A pool that the program reports itself may lie in such memory too.
-static void add_special_blocks(struct leak_check *check, const struct process_heap *heap)
-{
-	const struct recording *rec = check->session->rec;
-	AUTO_FREE bool *is_loader = must_zalloc(rec->modules.count, sizeof(bool));
-	for (size_t module = 1; module < rec->modules.count; module++)
-		is_loader[module] = text_starts_with(recording_module_name(rec, module), "ld-");
-	array_for_each (block, &heap->blocks) {
-		if (!block->is_live)
-			continue;
-		if (block->address & TRACE_CUSTOM_BLOCK)
-			reachability_add_range(&check->search, block->address & ~TRACE_CUSTOM_BLOCK,
-					       block->size);
-		else if (is_loader[rec->locations.items[rec->stacks.items[block->stack].location]
-					   .module])
-			reachability_add_word(&check->search, block->address);
-	}
-	array_for_each (mapping, &heap->mappings)
-		reachability_add_range(&check->search, mapping->address, mapping->size);
 }
 
 static void judge_blocks(struct leak_check *check)
@@ -187,14 +130,8 @@ static void judge_blocks(struct leak_check *check)
 		return;
 	struct process_heap *heap = &session->heap.heaps.items[check->process];
 	reachability_init(&check->search, check->asker, &heap->blocks);
-	bool has_all_roots = add_threads(check) && add_globals(check);
-	if (has_all_roots) {
-		add_special_blocks(check, heap);
-		reachability_spread(&check->search);
-	}
-	bool is_known = has_all_roots && !check->search.is_refused;
-	array_for_each (mapping, &heap->mappings)
-		mapping->left_as = is_known ? HEAP_REACHABLE : HEAP_LEFT;
+	if (add_threads(check) && add_globals(check))
+		heap_roots_finish(&check->search, session->rec, heap);
 	reachability_release(&check->search);
 }
 

@@ -132,16 +132,23 @@ struct obstacle find_obstacle(const char *path)
 					  : NULL };
 }
 
-static struct error *check_entry(const struct binary *binary, const char *command,
-				 const struct tracer_options *options)
+bool heap_needs_translator(const char *command)
+{
+	AUTO_FREE char *path = *TRANSLATOR_ADVICE ? find_program(command) : NULL;
+	AUTO(binary_drop) struct binary *binary = NULL;
+	if (path && access(path, X_OK) == 0)
+		error_free(binary_open(path, &binary));
+	return binary && binary->arch == arch_host() && is_static(binary);
+}
+
+static struct error *check_entry(const struct binary *binary, const char *command)
 {
 	if (is_static(binary))
 		return error_advise(
 			error_new("%s is linked statically, so the tracer cannot enter it",
 				  command),
 			"%slink it without -static; if it only starts the program to trace, put `env` before it",
-			*TRANSLATOR_ADVICE && !options->traces_heap ? "use --engine translator, or "
-								    : "");
+			*TRANSLATOR_ADVICE ? "use --engine translator, or " : "");
 	if (changes_owner(binary->path, &binary->opened_as))
 		return error_advise(
 			error_new("%s changes its user or group, so the tracer cannot enter it",
@@ -231,7 +238,7 @@ struct error *trace_preflight(const char *command, const struct tracer_options *
 		return NULL;
 	if (options->engine == ENGINE_TRANSLATED)
 		return check_trigger(binary, NULL, command, options->filter.trigger, warning);
-	struct error *err = check_entry(binary, command, options);
+	struct error *err = check_entry(binary, command);
 	if (err || !function_filter_is_set(&options->filter))
 		return err;
 	AUTO(traceable_release) struct traceable traceable;

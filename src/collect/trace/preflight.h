@@ -9,6 +9,9 @@
 struct error *trace_preflight(const char *command, const struct tracer_options *options,
 			      char **warning);
 
+// Whether only the translator can trace the allocations of this command.
+bool heap_needs_translator(const char *command);
+
 struct obstacle {
 	const char *reason;	  // in words that follow "it"; NULL if there is none
 	uint32_t foreign_machine; // the ELF number, if it has a loader of another architecture

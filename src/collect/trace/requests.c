@@ -31,17 +31,6 @@ static void note_untraced(struct session *session, const char *name, const char 
 	code_note_unseen(&session->code, note);
 }
 
-static void note_resident_size(struct session *session, pid_t pid)
-{
-	static const char field[] = "\nVmHWM:";
-	AUTO_FREE char *path = string_format("/proc/%d/status", pid);
-	AUTO_BUFFER struct buffer status = { 0 };
-	const char *line =
-		buffer_read_file(&status, path) ? NULL : strstr(buffer_text(&status), field);
-	uint64_t bytes = line ? strtoull(line + strlen(field), NULL, 10) * 1024 : 0;
-	session->peak_resident_bytes = MAX(session->peak_resident_bytes, bytes);
-}
-
 static void answer_about_process(struct session *session, struct trace_mailbox *request)
 {
 	struct traced_process *process = &session->processes.items[request->process];
@@ -62,7 +51,7 @@ static void answer_about_process(struct session *session, struct trace_mailbox *
 		request->answer[0] = code_detours(&process->objects, request->address);
 		break;
 	case TRACE_ASK_LEAKS:
-		note_resident_size(session, request->pid);
+		heap_log_note_resident_size(&session->heap, request->pid);
 		lost_blocks_find(session, request);
 		break;
 	case TRACE_ASK_UNLOAD:

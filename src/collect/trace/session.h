@@ -48,7 +48,6 @@ struct session {
 	struct heap_log heap;
 	ARRAY(struct recent_children) recent_children; // by stack; see heap_stacks.c
 	uint32_t unloads; // of code, whose addresses may then come to mean other code
-	uint64_t peak_resident_bytes;
 
 	ARRAY(struct traced_process) processes; // by row
 	ARRAY(uint32_t) live_processes;

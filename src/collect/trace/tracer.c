@@ -14,18 +14,6 @@
 #define NAP_FOR_EACH_RING_NS 10000
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
 
-static void describe_heap(struct session *session)
-{
-	struct recording *rec = session->rec;
-	recording_set_number(rec, FACT_HEAP_PEAK_BYTES, session->heap.peak_bytes);
-	if (session->peak_resident_bytes)
-		recording_set_number(rec, FACT_PEAK_RESIDENT_BYTES, session->peak_resident_bytes);
-	if (session->heap.coarse_from_ns) {
-		recording_set_number(rec, FACT_HEAP_COARSE_FROM_NS, session->heap.coarse_from_ns);
-		recording_set_number(rec, FACT_HEAP_TIME_STEP_NS, HEAP_TIME_STEP_NS);
-	}
-}
-
 // These facts are written with every flush, so that an unfinished recording also says what was lost
 // or inferred.
 static void describe_progress(struct session *session, uint64_t now_ns)
@@ -47,7 +35,7 @@ static void describe_progress(struct session *session, uint64_t now_ns)
 	recording_set_number(rec, FACT_UNSURE_SWITCHES, session->unsure_switches);
 	recording_set_number(rec, FACT_ALLOCATIONS, session->heap.allocations);
 	if (session->options->traces_heap)
-		describe_heap(session);
+		heap_log_describe(&session->heap);
 	recording_set_number(rec, FACT_INSTRUMENTED_FUNCTIONS,
 			     session->code.instrumented_functions);
 	recording_set_number(rec, FACT_TRACED_FUNCTIONS, session->code.kept_functions);
@@ -199,12 +187,7 @@ static struct error *run(struct session *session, struct child *child, struct ou
 		flight_stop(flight, trace_ordered_ticks());
 	uint64_t end_ns = tick_clock_now_ns(session->clock);
 	size_t survivors = lifetimes_end_all(session, child->pid, end_ns);
-	heap_log_write_until(&session->heap, UINT64_MAX);
-	// The kernel's figure also covers processes that did not call exit(), but it starts from
-	// the size of sear's own fork.
-	uint64_t resident_bytes = (uint64_t)child->usage.ru_maxrss * 1024;
-	if (resident_bytes > child->memory_before_exec)
-		session->peak_resident_bytes = MAX(session->peak_resident_bytes, resident_bytes);
+	heap_log_finish(&session->heap, child);
 	describe_progress(session, end_ns);
 	note_failures(session);
 	describe_trigger(session);

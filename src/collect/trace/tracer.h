@@ -15,6 +15,8 @@ struct tracer_options {
 	uint64_t min_duration_ns;
 	bool traces_heap, main_thread_only;
 	bool traces_mappings, keeps_addresses; // both need `traces_heap`
+	bool skips_calls;		       // the translator then traces only the heap
+	bool chooses_engine;		       // the user has named none
 	bool drops_events; // when sear falls behind; otherwise the program waits
 	// Of a flight recorder, or 0. The filter has its trigger.
 	uint64_t last_calls, slower_than_ns;
@@ -27,7 +29,7 @@ struct tracer_options {
 struct error *trace_program(const struct tracer_options *options, const struct launch *launch,
 			    struct recording *rec, struct output *out, bool publish,
 			    struct child **child);
-// The same for ENGINE_TRANSLATED, which neither traces the heap nor drops events.
+// The same for ENGINE_TRANSLATED, which drops no events.
 struct error *trace_translated_program(const struct tracer_options *options,
 				       const struct launch *launch, struct recording *rec,
 				       struct output *out, bool publish, struct child **child);

@@ -31,7 +31,7 @@ static struct verdict judge(struct translated_functions *functions, code_place p
 void translated_functions_answer(struct translated_functions *functions)
 {
 	struct wire_tracing *tracing = &functions->modules.header->tracing;
-	translated_modules_open(&functions->modules, NULL, NULL);
+	translated_modules_open(&functions->modules, functions->prepare_module, functions->context);
 	for (_Atomic uint32_t *question = tracing->questions;
 	     question < tracing->questions + WIRE_QUESTIONS; question++) {
 		if (!*question)

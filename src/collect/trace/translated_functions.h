@@ -10,6 +10,9 @@ struct translated_functions {
 	ARRAY(struct traceable *) judged; // by module, once one of its functions was asked about
 	struct map locations;		  // by number
 	uint64_t left_out;
+	// As for translated_modules_open().
+	void (*prepare_module)(void *context, uint32_t index);
+	void *context;
 };
 
 // Opens new files, and answers the translators that wait for a verdict.

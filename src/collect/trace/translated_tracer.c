@@ -8,6 +8,7 @@
 #include "collect/trace/method.h"
 #include "collect/trace/translated_events.h"
 #include "collect/trace/translated_functions.h"
+#include "collect/trace/translated_heap.h"
 #include "collect/translator/launch.h"
 #include "collect/translator/threads.h"
 #include "wire/counts.h"
@@ -25,6 +26,7 @@ struct translated_trace {
 	struct translated_threads threads;
 	struct translated_functions functions;
 	struct call_tree calls;
+	struct translated_heap heap;
 	bool has_saved;	 // the trigger has fired
 	uint64_t end_ns; // of the command, by clock_now_ns()
 	pid_t command_pid;
@@ -55,8 +57,8 @@ static struct thread_state *open_thread(struct translated_trace *trace,
 	state->is_open = true;
 	uint32_t row = translated_thread_row(&trace->threads, thread);
 	struct thread *described = &trace->rec->threads.items[row];
-	described->start_ns -=
-		MIN(described->start_ns, tick_clock_span_ns(trace->clock, wire->inherited_lag));
+	uint64_t lag = trace->options->skips_calls ? 0 : wire->inherited_lag;
+	described->start_ns -= MIN(described->start_ns, tick_clock_span_ns(trace->clock, lag));
 	state->start_ns = described->start_ns;
 	event_reader_start(&state->reader, wire, trace->clock);
 	state->reader.shadow.min_duration_ns = trace->options->min_duration_ns;
@@ -108,7 +110,7 @@ static void close_thread(struct translated_trace *trace, struct translated_threa
 	struct event_reader *reader = &state->reader;
 	struct shadow_stack *shadow = &reader->shadow;
 	const struct flight_control *flight = &trace->header->tracing.flight;
-	uint64_t lag = reader->trace->writer.lag;
+	uint64_t lag = trace->options->skips_calls ? 0 : reader->trace->writer.lag;
 	uint64_t stopped_at = flight->stopped_at ?: UINT64_MAX;
 	if (trace->options->last_calls)
 		event_reader_read_last(reader, trace->options->last_calls, stopped_at - lag);
@@ -139,15 +141,20 @@ static void set_times(struct translated_trace *trace, const struct translated_th
 
 static void finish_thread(void *context, struct translated_thread *thread)
 {
-	close_thread(context, thread);
-	set_times(context, thread);
+	struct translated_trace *trace = context;
+	if (trace->options->traces_heap)
+		translated_heap_end_thread(&trace->heap, thread, alive_ns(trace, thread));
+	close_thread(trace, thread);
+	set_times(trace, thread);
 }
 
 static void describe_progress(struct translated_trace *trace)
 {
 	struct recording *rec = trace->rec;
 	const struct wire_tracing *tracing = &trace->header->tracing;
-	uint64_t functions = tracing->function_count;
+	uint64_t functions = trace->options->skips_calls ? 0 : tracing->function_count;
+	if (trace->options->traces_heap)
+		heap_log_describe(&trace->heap.log);
 	recording_set_number(rec, FACT_WALL_NS, tick_clock_now_ns(trace->clock));
 	describe_call_cost(rec, trace->clock, tracing->call_cost);
 	recording_set_number(rec, FACT_LOST, 0);
@@ -223,6 +230,8 @@ static struct error *follow(struct translated_trace *trace, struct child *child)
 		}
 		if (!trace->options->last_calls)
 			read_rings(trace);
+		if (trace->options->traces_heap)
+			translated_heap_read(&trace->heap);
 		if (!trace->has_saved && trigger_has_fired(&header->tracing.flight)) {
 			err = save_at_trigger(trace);
 		} else if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
@@ -244,7 +253,7 @@ static struct error *run(struct translated_trace *trace, struct child *child,
 	struct error *err = writer_flush(trace->writer);
 	if (err)
 		return err;
-	trace->clock = tick_clock_start();
+	trace->clock = trace->heap.clock = tick_clock_start();
 	trace->threads.start_ns = clock_now_ns() - tick_clock_now_ns(trace->clock);
 	trace->command_pid = child->pid;
 	trigger_arm(&header->tracing.flight, trace->options, trace->clock);
@@ -267,6 +276,8 @@ static struct error *run(struct translated_trace *trace, struct child *child,
 	translated_functions_answer(&trace->functions);
 	translated_threads_finish(&trace->threads);
 	header->reader = 0;
+	if (trace->options->traces_heap)
+		translated_heap_finish(&trace->heap, child);
 	describe_progress(trace);
 	describe_trigger(trace);
 	translator_describe_end(header, trace->rec);
@@ -280,6 +291,8 @@ static void choose_tools(struct wire_header *header, const struct tracer_options
 	header->contexts = WIRE_NO_CONTEXTS;
 	header->keeps_vdso = true;
 	header->tracing.is_on = true;
+	header->heap.is_on = options->traces_heap;
+	header->heap.skips_calls = options->skips_calls;
 	header->tracing.main_thread_only = options->main_thread_only;
 	header->tracing.asks_of_functions = function_filter_is_set(&options->filter);
 	header->tracing.flight.ring_size =
@@ -307,6 +320,12 @@ struct error *trace_translated_program(const struct tracer_options *options,
 		.functions = { { header, code_files_init(rec) }, &options->filter },
 		.calls = { rec, writer, translated_function_location, &trace.functions },
 	};
+	trace.heap = (struct translated_heap){ options, &trace.functions.modules, &trace.threads,
+					       heap_log_init(rec, writer) };
+	trace.heap.log.keeps_addresses = options->keeps_addresses;
+	trace.heap.log.keeps_exact_times = options->keeps_addresses || !options->skips_calls;
+	trace.functions.prepare_module = options->traces_heap ? translated_heap_list_entries : NULL;
+	trace.functions.context = &trace.heap;
 	struct launch translated = *launch;
 	translated.run_instead = translator_exec;
 	translated.context = &how;
@@ -314,6 +333,7 @@ struct error *trace_translated_program(const struct tracer_options *options,
 	if (!err)
 		err = run(&trace, *child, publish ? out : NULL);
 	segment_detach(header);
+	translated_heap_release(&trace.heap);
 	call_tree_release(&trace.calls);
 	translated_functions_finish(&trace.functions);
 	return err ? err : writer_finish(writer);

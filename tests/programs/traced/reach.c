@@ -74,10 +74,12 @@ SITE keep_on_stack(void)
 
 int main(int count, char **arguments)
 {
+#ifndef ALONE
 	pthread_t thread;
 	sem_init(&is_held, 0, 0);
 	pthread_create(&thread, NULL, keep_in_thread, NULL);
 	sem_wait(&is_held);
+#endif
 	keep_chain();
 	keep_oddly();
 	lose_cycle();

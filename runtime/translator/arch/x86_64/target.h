@@ -40,6 +40,12 @@ enum {
 	SIGNAL_FRAME_ROOM = 3632, // what the program is told that a signal frame needs
 };
 
+// Of a function call.
+// clang-format off
+#define ARGUMENT_REGISTERS { RDI, RSI, RDX, RCX, R8, R9 }
+#define PRESERVED_REGISTERS { RBX, RBP, R12, R13, R14, R15 }
+// clang-format on
+
 // Of a jump, as its opcode has it. Other folders name only ALWAYS.
 enum condition { IF_NOT_BELOW = 3, IF_EQUAL = 4, IF_NOT_EQUAL = 5, ALWAYS = 16 };
 
