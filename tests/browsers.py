@@ -6,7 +6,7 @@ import json
 import subprocess
 
 from harness import need
-from viewer_checks import SCRIPTS
+from viewer_checks import SCRIPTS, need_node
 
 BROWSERS = ["chromium", "firefox-esr"]
 visits = itertools.count()
@@ -14,7 +14,7 @@ drivers = {}
 
 
 def driver(browser):
-    need("node")
+    need_node()
     need(browser)
     if browser not in drivers:
         drivers[browser] = subprocess.Popen(["node", SCRIPTS / "page.mjs", browser], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

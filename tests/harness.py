@@ -26,10 +26,14 @@ AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if
 STATISTICAL = "statistical"
 
 
-def need(tool):
+def lack(tool):
     """A missing tool skips the test, but fails it in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+
+
+def need(tool):
     if not shutil.which(tool):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+        lack(tool)
 
 
 @functools.cache

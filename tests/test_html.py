@@ -5,6 +5,7 @@ import json
 import math
 import re
 import shutil
+from urllib.parse import urlencode
 
 import browsers
 import pytest
@@ -330,18 +331,19 @@ def test_a_milestone_adds_retained_blocks(sear, build, drive):
     assert table(drive()[0]) == expected(memory(sear, "--milestone", "request", "--by", "function"), size)
 
 
-def test_a_trace_has_a_timeline_of_its_calls(sear, build, drive):
-    sear.run("trace", "--allocs", instrumented(build, "heap.c", "gcc", "-fno-builtin"))
+def test_a_trace_has_a_timeline_of_its_calls(sear, drive):
+    # Which calls are wide enough for a name depends on their times, so the trace is a stored one.
+    shutil.copy(FIXTURES / "trace-v1.sear", sear.folder)
     sear.run("export", "-o", "out.html")
-    calls = {call["name"]: call for call in single_calls(sear)}
+    call = min((call for call in single_calls(sear) if call["name"] == "churn"), key=lambda call: call["start_ns"])
     start, zoomed, leaked = drive("call=churn", "metric=leaked")
     assert [(row[4], *row[:3]) for row in start["functions"]] == expected(sear.report(), duration)
-    assert [box["name"] for box in start["calls"] if box["row"] in (1, 2)] == ["main", "known"]
-    [churn] = [box for box in zoomed["calls"] if box["name"] == "churn"]
-    assert (churn["row"], zoomed["chosen"]) == (1 + calls["churn"]["depth"], "churn")
+    assert [box["name"] for box in start["calls"] if box["row"] in (1, 2)] == ["main", "request", "request", "request"]
+    churn = next(box for box in zoomed["calls"] if box["name"] == "churn")
+    assert (churn["row"], zoomed["chosen"]) == (1 + call["depth"], "churn")
     first, last = map(int, re.search(r"calls=(\d+)-(\d+)", zoomed["address"]).groups())
-    assert first <= calls["churn"]["start_ns"] <= last - calls["churn"]["duration_ns"]
-    assert churn["percent"] == pytest.approx(100 * calls["churn"]["duration_ns"] / (last - first), abs=1) and churn["percent"] >= 90
+    assert first <= call["start_ns"] <= last - call["duration_ns"]
+    assert churn["percent"] == pytest.approx(100 * call["duration_ns"] / (last - first), abs=1) and churn["percent"] >= 90
     assert "leak" in [box["name"] for box in leaked["boxes"]] and leaked["range"] == []
 
 
@@ -388,11 +390,21 @@ def test_a_file_without_calls_shows_no_totals(sear, drive):
 
 def test_names_stay_text(sear, drive):
     names = [*HOSTILE, "</script><img src=x onerror=alert(1)>", "<!--<script>"]
+    names = ["__proto__", "constructor", *names]
     with_functions(sear, dict(zip(names, names)))
     sear.run("export", "-o", "out.html")
     start, found = drive("search=xxx")
     shown = {row[0] for row in table(start)}
-    assert len(shown) == len(names) and shown >= {*names[-2:], "bad\\xff"} and found["chosen"] == "x" * 5000
+    assert len(shown) == len(names) and shown >= {*names[:2], *names[-2:], "bad\\xff"} and found["chosen"] == "x" * 5000
+
+
+def test_the_address_stays_text(known, drive):
+    known.run("export", "-o", "out.html")
+    [start] = drive()
+    for text in ["__proto__", "<img src=x onerror=alert(1)>"]:
+        fields = dict.fromkeys(["metric", "from", "thread", "sort", "function", "loop", "calls", "zoom", "__proto__"], text)
+        [screen], [searched] = drive(address=f"#{urlencode(fields)}"), drive(address=f"#{urlencode({'search': text})}")
+        assert screen["text"] == start["text"] and searched["matched"] == "No name matches"
 
 
 def test_the_table_is_text_and_sources_need_a_flag(sear):

@@ -5,12 +5,19 @@ import re
 import subprocess
 from collections import Counter
 
-from harness import ROOT, conda_tool, need, tool
+from harness import ROOT, conda_tool, lack, need, tool
 
 SCRIPTS = ROOT / "tests" / "viewers"
 
 
+def need_node():
+    need("node")
+    if not (SCRIPTS / "node_modules").exists():
+        lack("tests/viewers/node_modules")
+
+
 def node(script, *words):
+    need_node()
     return tool("node", SCRIPTS / script, *words)
 
 

@@ -5,6 +5,7 @@ import { createInterface } from 'node:readline';
 import { launch } from './browser.mjs';
 
 const WIDE = { width: 1280, height: 1000 };
+const PATIENCE_MS = 120000;
 
 async function onScreen() {
   const all = (selector) => [...document.querySelectorAll(selector)];
@@ -50,6 +51,7 @@ async function onScreen() {
 
 const browser = await launch(process.argv[2]);
 const page = await browser.newPage({ viewport: WIDE });
+page.setDefaultTimeout(PATIENCE_MS);
 let [problems, answer] = [[], ''];
 page.on('pageerror', (error) => problems.push(error.message));
 page.on('console', (message) => problems.push(message.text()));
@@ -119,7 +121,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const [address, ...steps] = JSON.parse(line);
   const screens = [];
   const look = async () => {
-    const limit = new Promise((_, reject) => setTimeout(() => reject(new Error('the page did not get ready')), 90000).unref());
+    const limit = new Promise((_, reject) => setTimeout(() => reject(new Error('the page did not get ready')), PATIENCE_MS).unref());
     screens.push(await Promise.race([page.evaluate(onScreen), limit]));
   };
   problems = [];
