@@ -388,6 +388,18 @@ def test_a_file_without_calls_shows_no_totals(sear, drive):
     assert screen["functions"][0][:2] == ["75.0%", "15"] and "15 instructions itself\n" in screen["text"]
 
 
+def test_a_colon_in_the_unit_stays_out_of_the_names(sear, drive):
+    (sear.folder / "cachegrind.out").write_text("events: cycles:u\nfn=a: b\n1 5\n")
+    sear.run("export", "cachegrind.out", "-o", "out.svg")
+    assert drive(file="out.svg")[0]["text"].splitlines()[-2:] == ["all", "a: b [without calls]"]
+
+
+def test_a_box_drops_the_outer_scopes_of_a_long_name(sear, drive):
+    save_stacks(sear, {("main", "Lean.Meta." * 50 + "whnf.go" + "x" * 300): 5, ("main", "outer::" * 50 + "y" * 300): 4})
+    sear.run("export", "-o", "out.html")
+    assert [box["name"] for box in drive()[0]["boxes"][2:]] == ["whnf.go" + "x" * 300, "y" * 300]
+
+
 def test_names_stay_text(sear, drive):
     names = [*HOSTILE, "</script><img src=x onerror=alert(1)>", "<!--<script>"]
     names = ["__proto__", "constructor", *names]

@@ -13,9 +13,10 @@ function part(id) {
 /** @param {Element} element @returns {Box} */
 function readBox(element) {
   const start = Number(element.getAttribute('data-start'));
+  const title = element.querySelector('title')?.textContent ?? '';
   return {
     element,
-    name: (element.querySelector('title')?.textContent ?? '').replace(/( \(recursive\))?: [^:]*$/, ''),
+    name: title.slice(0, title.lastIndexOf(': ')).replace(/ \(recursive\)$/, ''),
     start,
     end: start + Number(element.getAttribute('data-cost')),
     y: Number(element.getAttribute('y')),

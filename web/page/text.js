@@ -67,7 +67,8 @@ export function shortName(name, room) {
 /** For a box. If eliding is not enough, the outer scopes go. @param {string} name @param {number} room @returns {string} */
 export function lastPart(name, room) {
   let short = elided(name, room);
-  for (let scope; short.length > room && (scope = /::(?=.)|(?<=^[A-Z_]\w*)\.(?=[A-Za-z_])/.exec(short)); ) {
+  // The dot comes before the look-behind, which would otherwise read the name again at every character.
+  for (let scope; short.length > room && (scope = /::(?=.)|\.(?<=^[A-Z_]\w*\.)(?=[A-Za-z_])/.exec(short)); ) {
     short = short.slice(scope.index + scope[0].length);
   }
   return short;
