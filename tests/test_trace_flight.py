@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -14,6 +15,8 @@ OWN = "^(main|listen_at|in_coroutine|serve|handle|parse|reply|stall|give_up|chat
 CALLERS = "main listen_at listen_at listen_at serve"
 # Many times what the smallest ring holds.
 REQUESTS = "100000"
+# Half a second, less what the measured rate of the clock may be off.
+STALL_NS = 4.95e8
 SLOW = ("--trigger", "handle", "--slower-than", "400ms")
 
 
@@ -47,6 +50,12 @@ def test_exactly_the_last_calls_are_kept(sear, server, calls):
 def test_a_short_run_is_kept_whole(sear, server):
     sear.run(*server(["--last", "1000000"], "plain", "10"))
     assert calls_of(sear.report()) == {"main": 1, "listen_at": 3, "serve": 1, "handle": 10, "parse": 10, "reply": 10}
+
+
+def test_a_ring_full_of_returns_still_gives_their_callers(sear, server):
+    sear.run(*server(["--last", "10"], "deep", "1"))
+    report = sear.report()
+    assert report.row("listen_at")["total"] > 0 and not report.says("No traced function was called")
 
 
 def test_calls_that_a_longjmp_skipped_are_no_callers(sear, server):
@@ -85,6 +94,17 @@ def test_a_forked_child_has_the_callers_of_its_parent(sear, server):
     assert {path: count for path, count in made(sear).items() if "handle" in path} == requests_under(CALLERS, 10)
 
 
+@pytest.mark.parametrize("flags", [[], ["--last", "1000"]])
+def test_a_child_that_forks_at_once_keeps_its_callers(sear, server, flags):
+    sear.run(*server(flags, "forks_twice", "10"))
+    assert {path: count for path, count in made(sear).items() if "handle" in path} == requests_under(CALLERS, 40)
+
+
+def test_a_trigger_that_forks_is_timed_from_its_start(sear, server):
+    sear.run(*server(["--last", "100", "--trigger", "spawn"], "spawns", "1"))
+    assert sear.report()["run"]["trigger_call_ns"] >= STALL_NS
+
+
 def test_a_coroutine_has_its_callers(sear, server):
     sear.run(*server(["--last", "30"], "switches", REQUESTS))
     paths = {path[path.index("in_coroutine"):]: count for path, count in made(sear).items()}
@@ -112,7 +132,7 @@ def test_one_slow_request_in_a_million(sear, server):
     assert made(sear)[f"{CALLERS} handle stall"] == 1
     report = sear.report()
     assert sum(made(sear).values()) == 10000
-    assert report.row("handle")["max"] >= 5e8
+    assert report.row("handle")["max"] >= STALL_NS
     assert report["run"]["trigger_call_ns"] == pytest.approx(report.row("handle")["max"], abs=10)
 
 
@@ -153,6 +173,15 @@ def test_an_unknown_trigger_is_named_before_the_run_or_after(sear, server):
     sear.run(*words, "env", program, mode, count)
     assert sear.report().says("no traced function is named 'handel'; the nearest names are handle")
     assert made(sear) == requests_under(CALLERS, 1)
+
+
+def test_a_trigger_may_lie_in_a_preloaded_library(sear, server):
+    (sear.folder / "early.c").write_text("__attribute__((constructor)) void early(void) {}\n")
+    subprocess.run(["gcc", "-shared", "-fPIC", "-finstrument-functions", "-o", "early.so", "early.c"],
+                   cwd=sear.folder, check=True)
+    env = {"LD_PRELOAD": str(sear.folder / "early.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    sear.run(*server(["--last", "3", "--trigger", "early"], "plain", "9"), env=env)
+    assert sear.report()["run"]["trigger_call_ns"] > 0
 
 
 @pytest.mark.parametrize("flags, complaint", [

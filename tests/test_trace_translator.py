@@ -123,6 +123,14 @@ def test_translating_belongs_to_no_function(sear, calls):
     assert report["run"]["slowdown_percent"] > 100 and "it slows this run" in sear.run("report").stdout
 
 
+def test_the_first_calls_of_a_thread_take_time(sear, calls):
+    sear.run("trace", *ENGINE, "--only", "^(worker|leaf)$", calls)
+    starts = {}
+    for call in single_calls(sear, "-n", "0"):
+        starts.setdefault(call["tid"], []).append(call["start_ns"])
+    assert [times[20] > times[1] for times in starts.values() if len(times) > 1000] == [True] * 3
+
+
 def test_many_laps_and_threads_lose_nothing(sear, calls):
     assert some(trace(sear, *ENGINE, calls, "leaves", "1000000"), "leaf") == {"leaf": 1000000}
     assert some(trace(sear, *ENGINE, calls, "crowd", "80"), "leaf", "worker") == {"leaf": 400000, "worker": 80}

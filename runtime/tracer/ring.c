@@ -271,6 +271,9 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
+	// A child that forks before its first event has yet to inherit its own callers.
+	if (!has_ring())
+		return;
 	fork_token = 0;
 	flight_after_fork();
 }

@@ -51,6 +51,7 @@ struct wire_call_trace {
 	// Not 0 once the thread writes to `scratch`: the cursor's last value in the ring.
 	uint64_t last_cursor;
 	uint64_t inherited_lag, paused_at;
+	uint64_t started_at;		    // in ticks, by the thread's own clock
 	uint64_t lap_start;		    // the position of the ring's first event
 	_Alignas(64) _Atomic uint64_t tail; // sear has read all before this; 0 at first
 	_Atomic uint32_t waiting;	    // a futex: the thread waits for room

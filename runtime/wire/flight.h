@@ -114,10 +114,12 @@ static inline bool flight_leave_trigger(struct flight_control *control, struct f
 	// A hook's exit may lie at another height than its entry.
 	if (!found && trace_kind_of(exit.code) >= TRACE_HOOK_EXIT)
 		found = log->open_trigger_count % (FLIGHT_MAX_OPEN_TRIGGERS + 1);
-	uint64_t start = found ? log->open_triggers[found - 1].ticks : exit.ticks;
+	// The call began in another thread, or before a fork, so its time is unknown here.
+	if (!found)
+		return false;
+	uint64_t start = log->open_triggers[found - 1].ticks;
 	uint64_t ticks = exit.ticks > start ? exit.ticks - start : 0;
-	if (found)
-		flight_forget_trigger(log, found - 1);
+	flight_forget_trigger(log, found - 1);
 	uint64_t longest = control->longest_ticks;
 	while (ticks >= longest &&
 	       !__atomic_compare_exchange_n(&control->longest_ticks, &longest, ticks + 1, false,

@@ -70,7 +70,8 @@ static void add(struct thread *thread, enum trace_kind kind, uint32_t call,
 	if (!callee.number || trace->last_cursor)
 		return;
 	struct trace_event event = event_ring_add(thread, trace_code(kind, callee.number), frame);
-	if (!callee.is_trigger)
+	// The calls that a forked thread opens before it has a pid are its maker's to time.
+	if (!callee.is_trigger || (kind == TRACE_RESUME && !thread->wire.pid))
 		return;
 	if (kind == TRACE_ENTRY || kind == TRACE_RESUME)
 		flight_enter_trigger(&trace->flight, event.ticks, event.sp);

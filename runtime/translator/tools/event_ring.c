@@ -84,6 +84,7 @@ void event_ring_start(struct thread *thread, struct thread *maker, bool is_left_
 	struct wire_call_trace *trace = trace_of(thread);
 	trace->paused_at = trace_ticks();
 	trace->inherited_lag = trace->writer.lag = maker ? trace_of(maker)->writer.lag : 0;
+	trace->started_at = trace->paused_at - trace->inherited_lag;
 	trace->lap_start = trace->ring_size = flight->ring_size
 						      ?: thread->slot < LARGE_RINGS
 							 ? LARGE_RING_SIZE

@@ -56,10 +56,11 @@ uint64_t last_calls_replay(const struct flight_thread *thread, uint64_t calls,
 			calls--;
 		}
 	}
+	// A ring is kept whole if it holds the thread's whole life, or nothing but returns.
+	if ((calls && !position) || first == events.count)
+		first = ring_start;
 	if (first == events.count)
 		return lost;
-	// A ring that holds the thread's whole life is kept whole.
-	first = calls && !position ? ring_start : first;
 	uint64_t min_duration_ns = shadow_stack_mute(shadow);
 	taker(context, events.items, first);
 	shadow_stack_set_time(shadow, tick_clock_ns(clock, events.items[first].ticks));

@@ -49,7 +49,8 @@ static bool may_run_other_code(const struct binary *binary)
 					    "execl",   "execlp",      "execle",	      "execvpe",
 					    "system",  "posix_spawn", "posix_spawnp", "popen",
 					    "fexecve", NULL };
-	return names_unusual(binary, DT_NEEDED, is_system_library) ||
+	return *(getenv("LD_PRELOAD") ?: "") ||
+	       names_unusual(binary, DT_NEEDED, is_system_library) ||
 	       binary_links(binary, ways, false);
 }
 

@@ -56,10 +56,11 @@ static struct thread_state *open_thread(struct translated_trace *trace,
 		return NULL;
 	state->is_open = true;
 	uint32_t row = translated_thread_row(&trace->threads, thread);
-	struct thread *described = &trace->rec->threads.items[row];
-	uint64_t lag = trace->options->skips_calls ? 0 : wire->inherited_lag;
-	described->start_ns -= MIN(described->start_ns, tick_clock_span_ns(trace->clock, lag));
-	state->start_ns = described->start_ns;
+	// By any other clock the start could lie after the first calls, which would then take no
+	// time. A trace without calls keeps real time.
+	uint64_t lag = trace->options->skips_calls ? wire->inherited_lag : 0;
+	state->start_ns = tick_clock_ns(trace->clock, wire->started_at + lag);
+	trace->rec->threads.items[row].start_ns = state->start_ns;
 	event_reader_start(&state->reader, wire, trace->clock);
 	state->reader.shadow.min_duration_ns = trace->options->min_duration_ns;
 	call_log_start(&state->reader.shadow.log, &trace->calls, row);

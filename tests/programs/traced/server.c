@@ -96,6 +96,15 @@ CALLED void in_coroutine(void)
 	STAY();
 }
 
+// It returns in the child first.
+CALLED void spawn(void)
+{
+	stall();
+	if (fork())
+		wait(NULL);
+	STAY();
+}
+
 // Its callers are long gone from any ring when the last request is served.
 CALLED void listen_at(long depth)
 {
@@ -111,6 +120,11 @@ CALLED void listen_at(long depth)
 		swapcontext(&own, &other);
 	} else if (is("forks") && fork()) {
 		wait(NULL);
+	} else if (is("forks_twice")) {
+		// No traced call comes between the two.
+		pid_t first = fork(), second = fork();
+		serve();
+		CHECK((!first || !second || wait(NULL) > 0) && (!second || wait(NULL) > 0));
 	} else {
 		serve();
 	}
@@ -135,7 +149,9 @@ int main(int count, char **words)
 	}
 	if (is("threads"))
 		CHECK(pthread_create(&thread, NULL, chatter, NULL) == 0);
-	listen_at(2);
+	if (is("spawns"))
+		spawn();
+	listen_at(is("deep") ? 50000 : 2);
 	signal(SIGALRM, SIG_IGN);
 	return 0;
 }
