@@ -41,8 +41,8 @@ struct wire_event_writer {
 };
 
 // One for each thread. Positions count bytes, and start at the size of the ring.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the thread and sear write different
-// lines
+// The thread and sear write different cache lines.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct wire_call_trace {
 	char ring[FLIGHT_MAX_RING_SIZE]; // it starts a page
 	struct wire_event_writer writer;

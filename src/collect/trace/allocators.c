@@ -109,22 +109,22 @@ enum evidence {
 
 static const struct family {
 	const char *prefix;
-	enum evidence evidence;
 	const struct entry_row *rows;
+	enum evidence evidence;
 	bool has_standard_names;
 } families[] = {
-	{ "", OF_ALLOCATOR, jemalloc_rows },
-	{ "", OF_OWN_C, standard_rows },
-	{ "", OF_NOTHING, system_rows },
-	{ "je_", OF_ALLOCATOR, jemalloc_rows, true },
-	{ "_rjem_", OF_ALLOCATOR, jemalloc_rows, true },
-	{ "mi_", OF_ALLOCATOR, mimalloc_rows, true },
-	{ "tc_", OF_ALLOCATOR, tcmalloc_rows, true },
-	{ "_Znw", OF_NOTHING, new_rows },
-	{ "_Zna", OF_NOTHING, new_rows },
-	{ "_Zdl", OF_NOTHING, delete_rows },
-	{ "_Zda", OF_NOTHING, delete_rows },
-	{ "__rust_", OF_RUST, rust_rows },
+	{ "", jemalloc_rows, OF_ALLOCATOR },
+	{ "", standard_rows, OF_OWN_C },
+	{ "", system_rows, OF_NOTHING },
+	{ "je_", jemalloc_rows, OF_ALLOCATOR, true },
+	{ "_rjem_", jemalloc_rows, OF_ALLOCATOR, true },
+	{ "mi_", mimalloc_rows, OF_ALLOCATOR, true },
+	{ "tc_", tcmalloc_rows, OF_ALLOCATOR, true },
+	{ "_Znw", new_rows, OF_NOTHING },
+	{ "_Zna", new_rows, OF_NOTHING },
+	{ "_Zdl", delete_rows, OF_NOTHING },
+	{ "_Zda", delete_rows, OF_NOTHING },
+	{ "__rust_", rust_rows, OF_RUST },
 };
 
 static const struct entry_row *row_named(const struct entry_row *rows, const char *name)
