@@ -2,9 +2,12 @@
 
 import signal
 import subprocess
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
+from collectors import PATIENCE, job
 from harness import need
 from rooflines import IS_X86
 from traced import KNOWN_CALLS, calls_of, paths_of, single_calls, trace
@@ -102,6 +105,18 @@ def test_a_stripped_go_program_has_names_for_filters_and_triggers(sear):
     assert trace(sear, *ENGINE, "--last", "10", "--trigger", "main.work", "./g").row("main.work")["calls"] == 1
 
 
+def test_a_stripped_go_program_with_c_in_it_has_names_too(sear):
+    need("go")
+    (sear.folder / "g.go").write_text('package main\nimport _ "runtime/cgo"\n//go:noinline\nfunc work(n int) int { return n * 3 }\n'
+                                      "func main() { for i := 0; i < 500; i++ { work(i) } }\n")
+    subprocess.run(["go", "build", "-ldflags=-s", "g.go"], cwd=sear.folder, check=True)
+    assert calls_of(trace(sear, *ENGINE, "--only", r"^main\.work$", "./g")) == {"main.work": 500}
+    sear.run("count", "-o", "count.sear", "--region", "main.work", "./g")
+    assert sear.report("count.sear").row("main.work")["calls"] == 500
+    # It may start other programs, though it takes no such function from the C library.
+    assert "of a library or a child may be" in sear.run("trace", *ENGINE, "--last", "9", "--trigger", "elsewhere", "./g").stderr
+
+
 def test_an_unknown_trigger_of_a_static_program_is_refused(sear, build):
     done = sear.run("trace", *ENGINE, "--last", "9", "--trigger", "maim", build("traced/generates.c", "-static"), status=125)
     assert "the nearest names are main" in done.stderr
@@ -146,6 +161,27 @@ def test_processes_and_threads(sear, calls, mode, expected):
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
 def test_a_death_loses_nothing(sear, calls, number):
     assert some(trace(sear, *ENGINE, calls, "dies", str(int(number)), status=128 + number), "leaf") == {"leaf": 1000}
+
+
+def test_a_crash_ends_the_calls_however_late_sear_hears_of_it(sear):
+    need("perl")
+    script = '$| = 1; print "ready\\n"; <STDIN>; unpack "p", pack "Q", 8'
+    with job(sear, [sear.program, "trace", *ENGINE, "--last", "50", "perl", "-e", script], stdin=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        process.stdin.close()
+        time.sleep(1)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(PATIENCE) == 128 + signal.SIGSEGV
+    assert single_calls(sear, "-n", "0")[-1]["duration_ns"] < 5e8
+
+
+def test_a_child_that_is_in_its_exec_when_the_command_ends_runs_on(sear):
+    # The moment is too short to hit, so this is the exec that such a child makes. Its shared memory is gone.
+    variables = {"SEAR_TRANSLATOR": f"{2**31 - 1},1,0", "SEAR_PROGRAM": "/bin/sh", "OWN": "kept"}
+    done = subprocess.run(["sh", "-c", 'echo "$OWN$SEAR_PROGRAM"'], executable=Path(sear.program).with_name("sear-translator"),
+                          env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "kept\n", "")
 
 
 def test_a_longjmp_ends_the_calls_that_it_skips(sear, calls):

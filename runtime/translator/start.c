@@ -134,16 +134,22 @@ static struct thread *join_run(const struct launch *launch, struct wire_thread *
 	return thread;
 }
 
+// Returns only if the kernel cannot run the program.
+static void exec_natively(const struct launch *launch, const struct settings *settings)
+{
+	if (settings->fd >= 0)
+		system_call(SYS_close, settings->fd);
+	memory_limits_hand_over(NULL, true);
+	system_call(SYS_execve, launch->path, launch->words, launch->variables);
+}
+
 static _Noreturn void run_uncounted(const struct launch *launch, const struct settings *settings,
 				    struct wire_thread *before)
 {
 	report_gap("%s ran %s, as " TOO_MANY_AT_ONCE, launch->path, shared_unmeasured());
 	if (before)
 		shared_end_thread(before, settings->predecessor - 1);
-	if (settings->fd >= 0)
-		system_call(SYS_close, settings->fd);
-	memory_limits_hand_over(NULL, true);
-	system_call(SYS_execve, launch->path, launch->words, launch->variables);
+	exec_natively(launch, settings);
 	refuse(TOO_MANY_AT_ONCE);
 }
 
@@ -153,7 +159,13 @@ void start(uint64_t *kernel_stack)
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
 	memory_limits_start();
-	bool has_slots = shared_attach(settings.segment);
+	if (!shared_attach(settings.segment)) {
+		// The command ended while this process was in its exec, as with `daemon & exit`.
+		if (settings.predecessor)
+			exec_natively(&launch, &settings);
+		refuse(OUT_OF_REACH);
+	}
+	bool has_slots = shared_reach_slots();
 	text_format(program_path, sizeof(program_path), "%s", launch.path);
 	struct wire_thread *before = has_slots && settings.predecessor
 					     ? shared_map_thread(settings.predecessor - 1, NULL)

@@ -171,21 +171,11 @@ static const char *text_at(struct cursor part, uint32_t offset)
 }
 
 // The index holds pairs of a start and an offset, sorted, and then the end of the last function.
-bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
+static bool read_function(const struct go_table *table, uint64_t index, struct go_function *out)
 {
-	uint64_t low = 0;
-	for (uint64_t high = table->function_count + 1; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-		if (table->text + number_at(table->functions, 2 * middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || low > table->function_count)
-		return false;
-	struct cursor c = skip(table->functions, number_at(table->functions, 2 * low - 1));
+	struct cursor c = skip(table->functions, number_at(table->functions, 2 * index + 1));
 	*out = (struct go_function){ table->text + cursor_u32(&c) };
-	out->size = table->text + number_at(table->functions, 2 * low) - out->start;
+	out->size = table->text + number_at(table->functions, 2 * index + 2) - out->start;
 	out->name = text_at(table->names, cursor_u32(&c));
 	cursor_u64(&c); // the size of the arguments, and where deferred calls run
 	out->frame_sizes = cursor_u32(&c);
@@ -205,7 +195,29 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 				     ? number_at(c, (uint64_t)value_tables + INLINED_CALLS)
 				     : NO_OFFSET;
 	// C code that is linked in has entries without tables.
-	return !c.overrun && out->name && out->frame_sizes && address - out->start < out->size;
+	return !c.overrun && out->name && out->frame_sizes;
+}
+
+bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
+{
+	uint64_t low = 0;
+	for (uint64_t high = table->function_count + 1; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		if (table->text + number_at(table->functions, 2 * middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && low <= table->function_count && read_function(table, low - 1, out) &&
+	       address - out->start < out->size;
+}
+
+bool go_function_next(const struct go_table *table, uint64_t *index, struct go_function *out)
+{
+	while (*index < table->function_count)
+		if (read_function(table, (*index)++, out))
+			return true;
+	return false;
 }
 
 // A table of values is a list of pairs: a change of the value, and the length of code that has it.

@@ -35,6 +35,8 @@ struct go_position {
 // False if the binary has no such table.
 bool go_table_open(const struct binary *binary, struct go_table *out);
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out);
+// Steps through all functions. `*index` starts at 0.
+bool go_function_next(const struct go_table *table, uint64_t *index, struct go_function *out);
 struct go_position go_position_at(const struct go_table *table, const struct go_function *function,
 				  uint64_t address);
 // How far the function has lowered the stack pointer at this address. Negative if it is unknown.

@@ -30,14 +30,22 @@ static bool anchor_bank(uint32_t bank)
 bool shared_attach(uint64_t segment_id)
 {
 	shared_segment_id = segment_id;
-	is_attached = !failed(system_call(SYS_shmat, segment_id, SHARED_START, 0));
+	long result = system_call(SYS_shmat, segment_id, SHARED_START, 0);
+	if (result == -EINVAL || result == -EIDRM)
+		return false;
+	is_attached = !failed(result);
 	if (!is_attached)
-		refuse("the translator cannot reach the memory that it shares with sear");
+		refuse(OUT_OF_REACH);
 	system_call(SYS_madvise, SHARED_START, sizeof(*shared), MADV_DONTDUMP);
 	if (shared->version != WIRE_VERSION) {
 		is_attached = false;
 		refuse("the translator belongs to another version of sear");
 	}
+	return true;
+}
+
+bool shared_reach_slots(void)
+{
 	anchors.bank_count = MIN(shared->bank_count, WIRE_MAX_BANKS);
 	anchors.groups_per_bank = shared->groups_per_bank;
 	for (uint32_t bank = 0; bank < anchors.bank_count; bank++)

@@ -14,9 +14,12 @@ enum { STATUS_OWN_FAILURE = 125 };
 extern char program_path[WIRE_PATH_SIZE];
 extern uint64_t shared_segment_id;
 
-// Returns false if there is no room to reach the slots.
+// Returns false if the memory is gone, as it is once sear and all other users have left it.
+#define OUT_OF_REACH "the translator cannot reach the memory that it shares with sear"
 bool shared_attach(uint64_t segment_id);
-// Whether a program that this process starts now could.
+// Returns false if there is no room for that.
+bool shared_reach_slots(void);
+// Whether a program that this process starts now could attach.
 bool shared_can_attach_again(void);
 
 // These take a free slot, and return its index. If there is none, they wait a while, and then

@@ -228,6 +228,9 @@ static void raise_again(const struct thread *thread, int number)
 
 static _Noreturn void die_of(struct thread *thread, int number)
 {
+	// Only the time is told. The kernel takes milliseconds to end a process, or seconds with a
+	// core dump, and those do not belong to the function that crashed.
+	shared_end_thread(&thread->wire, NO_SLOT);
 	system_call(SYS_rt_sigaction, number, &(struct signal_action){ DEFAULT_ACTION }, NULL,
 		    sizeof(uint64_t));
 	raise_again(thread, number);

@@ -80,10 +80,8 @@ static void find_go_entries(struct run *run, uint32_t module, const struct binar
 	struct go_function function = { 0 };
 	if (!go_table_open(binary, &table))
 		return;
-	for (uint64_t at = table.text;
-	     go_function_at(&table, at, &function) && function.start + function.size > at;
-	     at = function.start + function.size)
-		if (function.name && symbol_is_called(function.name, run->options->region))
+	for (uint64_t index = 0; go_function_next(&table, &index, &function);)
+		if (symbol_is_called(function.name, run->options->region))
 			add_region_entry(run, module, function.start, false);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "collect/trace/trigger.h"
+#include "elf/go_table.h"
 #include "elf/symtab.h"
 
 static bool has_segment(const struct binary *binary, uint32_t type)
@@ -49,9 +50,11 @@ static bool may_run_other_code(const struct binary *binary)
 					    "execl",   "execlp",      "execle",	      "execvpe",
 					    "system",  "posix_spawn", "posix_spawnp", "popen",
 					    "fexecve", NULL };
+	// Go starts programs without the C library.
+	struct go_table table;
 	return *(getenv("LD_PRELOAD") ?: "") ||
 	       names_unusual(binary, DT_NEEDED, is_system_library) ||
-	       binary_links(binary, ways, false);
+	       binary_links(binary, ways, false) || go_table_open(binary, &table);
 }
 
 static bool is_no_loader(const char *name)

@@ -100,11 +100,8 @@ void function_names_visit(struct binary *binary, name_visitor *visit, void *cont
 	struct go_function function;
 	if (!go_table_open(binary, &table))
 		return;
-	for (uint64_t at = table.text;
-	     go_function_at(&table, at, &function) && function.start + function.size > at;
-	     at = function.start + function.size)
-		if (function.name)
-			visit(context, function.start, function.name);
+	for (uint64_t index = 0; go_function_next(&table, &index, &function);)
+		visit(context, function.start, function.name);
 }
 
 struct judging {
