@@ -109,6 +109,18 @@ def test_unit_tests_with_a_profile_and_cargos_variables(sear, library):
     assert "is a profile that the workspace defines" in library("--profile", "absent", status=125).stderr
 
 
+@pytest.mark.parametrize("version", ["1.2.3+b-1", "1.20.3-rc.1+b"])
+def test_the_package_variables_are_those_of_cargo_test(sear, library, version):
+    (sear.folder / "src" / "lib.rs").write_text(
+        '#[test] fn shows() { println!(); for (name, value) in std::env::vars() { println!("{}={}", name, value); } }')
+    (sear.folder / "Cargo.toml").write_text(
+        MANIFEST.replace('"0.1.0"', f'"{version}"\nauthors = ["one", "two"]\nlicense = "MIT"\ndescription = "a b"'))
+    ours = library().stdout.splitlines()
+    native = subprocess.check_output(["cargo", "test", "--lib", "--", "--nocapture"], cwd=sear.folder, text=True)
+    wanted = {line for line in native.splitlines() if line.startswith(("CARGO_PKG_", "CARGO_MANIFEST_"))}
+    assert f"CARGO_PKG_VERSION={version}" in wanted and wanted <= set(ours)
+
+
 def test_the_suggested_skip_is_readable_and_works(sear, library):
     if "instrument-xray" not in subprocess.getoutput("RUSTC_BOOTSTRAP=1 rustc -Zhelp"):
         pytest.skip("this rustc is too old for XRay")

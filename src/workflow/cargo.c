@@ -162,6 +162,9 @@ static void describe_run(const struct cargo_request *request, const json_t *mess
 		return;
 	AUTO_FREE char *package = string_copy_n(manifest, strrchr(manifest, '/') - manifest);
 	array_push(&out->variables, string_format("CARGO_MANIFEST_DIR=%s", package));
+	json_t *metadata = load_metadata();
+	cargo_add_package_variables(out, metadata, manifest);
+	json_decref(metadata);
 	if (is_kind(request, "bench") || is_test(request))
 		out->folder = take(&package);
 }

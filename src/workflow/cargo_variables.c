@@ -54,3 +54,51 @@ void cargo_add_variables(struct target *target)
 	}
 	json_decref(configuration);
 }
+
+// MAJOR.MINOR.PATCH[-PRE][+BUILD]
+static void add_version_parts(struct target *target, const char *version)
+{
+	static const char *const parts[][2] = {
+		{ "MAJOR", "." }, { "MINOR", "." }, { "PATCH", "-+" }, { "PRE", "+" }
+	};
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		int length = (int)strcspn(version, parts[i][1]);
+		array_push(&target->variables, string_format("CARGO_PKG_VERSION_%s=%.*s",
+							     parts[i][0], length, version));
+		version += length;
+		version += *version && *version != '+';
+	}
+}
+
+static void add_package(struct target *target, const json_t *package)
+{
+	static const char *const fields[][2] = {
+		{ "MANIFEST_PATH", "manifest_path" },	{ "PKG_NAME", "name" },
+		{ "PKG_VERSION", "version" },		{ "PKG_DESCRIPTION", "description" },
+		{ "PKG_HOMEPAGE", "homepage" },		{ "PKG_REPOSITORY", "repository" },
+		{ "PKG_LICENSE", "license" },		{ "PKG_LICENSE_FILE", "license_file" },
+		{ "PKG_RUST_VERSION", "rust_version" }, { "PKG_README", "readme" },
+	};
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		array_push(&target->variables, string_format("CARGO_%s=%s", fields[i][0],
+							     json_text_at(package, fields[i][1])));
+	add_version_parts(target, json_text_at(package, "version"));
+	const json_t *authors = json_object_get(package, "authors");
+	struct buffer variable = { 0 };
+	buffer_add_text(&variable, "CARGO_PKG_AUTHORS=");
+	for (size_t i = 0; i < json_array_size(authors); i++)
+		buffer_format(&variable, "%s%s", i ? ":" : "",
+			      json_string_value(json_array_get(authors, i)) ?: "");
+	array_push(&target->variables, buffer_take_text(&variable));
+}
+
+void cargo_add_package_variables(struct target *target, const json_t *metadata,
+				 const char *manifest)
+{
+	const json_t *packages = json_object_get(metadata, "packages");
+	for (size_t i = 0; i < json_array_size(packages); i++) {
+		const json_t *package = json_array_get(packages, i);
+		if (text_equal(json_text_at(package, "manifest_path"), manifest))
+			add_package(target, package);
+	}
+}
