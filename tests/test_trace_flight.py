@@ -165,6 +165,13 @@ def test_a_trigger_that_never_fires_says_so(sear, server):
     assert "no call of stall returned" in sear.run(*server(["--last", "3", "--trigger", "stall"], "plain", "9")).stderr
 
 
+def test_notes_say_what_the_filters_hid_from_the_recorder(sear, server):
+    done = sear.run(*server(["--last", "3", "--min-duration", "100s"], "plain", "9"))
+    assert "None of the last calls lasted long enough" in done.stderr
+    done = sear.run(*server(["--last", "3", "--main-thread-only", "--trigger", "chatter"], "threads", "9"))
+    assert "no call of chatter returned on a main thread" in done.stderr
+
+
 def test_an_unknown_trigger_is_named_before_the_run_or_after(sear, server):
     *words, program, mode, count = server(["--last", "3", "--trigger", "handel"], "plain", "9")
     done = sear.run(*words, program, mode, count, status=125)

@@ -248,9 +248,11 @@ static void note_emptiness(const struct profile *profile, struct string_list *ou
 	if (profile->unfiltered_total)
 		note = "No call passes the filters.";
 	else if (recording_number(rec, FACT_TRACED_FUNCTIONS))
-		note = recording_number(rec, FACT_MIN_DURATION_NS)
-			       ? "No call lasted long enough."
-			       : "No traced function was called.";
+		note = !recording_number(rec, FACT_MIN_DURATION_NS)
+			       ? "No traced function was called."
+		       : recording_number(rec, FACT_LAST_CALLS)
+			       ? "None of the last calls lasted long enough. --last counts the shorter ones too, so raise it."
+			       : "No call lasted long enough.";
 	else if (recording_number(rec, FACT_INSTRUMENTED_FUNCTIONS))
 		note = "The filter matches no function. List them with: sear filter -p BINARY";
 	if (note && !profile->total)

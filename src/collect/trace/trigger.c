@@ -110,11 +110,12 @@ void trigger_describe(struct recording *rec, const struct flight_control *contro
 	}
 	AUTO_BUFFER struct buffer reason = { 0 };
 	AUTO_FREE char *advice = trigger_search_advice(search);
+	const char *where = recording_number(rec, FACT_MAIN_THREAD_ONLY) ? " on a main thread" : "";
 	if (control->longest_ticks) {
-		buffer_format(&reason, "the slowest call of %s took ", search->name);
+		buffer_format(&reason, "the slowest call of %s%s took ", search->name, where);
 		text_add_duration(&reason, tick_clock_span_ns(clock, control->longest_ticks - 1));
 	} else if (search->is_found) {
-		buffer_format(&reason, "no call of %s returned", search->name);
+		buffer_format(&reason, "no call of %s returned%s", search->name, where);
 	} else {
 		buffer_format(&reason, "no traced function is named '%s'; %s", search->name,
 			      advice);
