@@ -63,6 +63,7 @@ FILES = {
     "Makefile": "built: app.c\n\t$(CC) -O2 -g app.c -o built\n",
     "crate/Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
     "crate/src/main.rs": 'fn main() { println!("hello"); }\n',
+    "crate/src/lib.rs": "mod parser { mod tests { #[test] fn parses() {} } }\n",
     "package.json": '{"scripts": {"test": "./app"}}\n',
     "app.js": "let sum = 0; for (let i = 0; i < 1e7; i++) sum += i;\n",
 }
