@@ -30,7 +30,7 @@ struct error *translator_find_zydis(char out[PATH_MAX])
 
 struct error *translator_prepare(struct translator_launch *launch, struct wire_header **header)
 {
-	char zydis_path[PATH_MAX];
+	char zydis_path[PATH_MAX] = "";
 	struct error *err = translator_find_zydis(zydis_path);
 	if (!err)
 		err = installed_file_find("sear-translator", &launch->translator);
