@@ -29,7 +29,7 @@ def test_a_change_within_the_error_is_noise(sear):
     exact = diff(sear)
     assert not exact["estimated"] and not exact["warnings"] and exact["rows"][0]["significant"]
     graph = sear.run("diff", "a.sear", "b.sear", "-f", "svg").stdout
-    assert "each box to within 10 instructions" in graph and re.search("<title>parse[^<]*within noise", graph)
+    assert "each box to within 10 instructions" in graph and re.search("<title>parse[^<]*within the estimate", graph)
     save_pair(sear, 20)
     assert re.search(r"≈\+30 .* parse", sear.run("diff", "a.sear", "b.sear", "--focus", "parse").stdout)
 

@@ -1,5 +1,6 @@
 """The HTML report and the SVG flame graph, driven in Chromium and Firefox and compared with the command line."""
 
+import csv
 import functools
 import json
 import math
@@ -247,6 +248,17 @@ def test_counts_and_their_diff(sear, drive):
     assert zoomed["status"] == ["parse", "110 → 131 instructions, +19.09%"]
 
 
+def test_a_search_of_a_count_owns_up_to_inlined_code(sear, drive):
+    parser_run().save(sear, "a.sear")
+    sear.run("export", "-o", "out.html")
+    _, inlined, called = drive("search=peek", "search=copy")
+    assert inlined["matched"] == "at least 10.7% match" and inlined["functions"][0][0] == "10.7%"
+    assert called["matched"] == "57.1% match"
+    parser_run(work=17).save(sear, "b.sear")
+    sear.run("diff", "a.sear", "b.sear", "-o", "out.html")
+    assert drive("search=peek")[1]["matched"] == "at least 10.7% of old, at least 9.3% of new match"
+
+
 def test_a_diff_has_true_widths_and_no_alarm_for_noise(sear, drive):
     save_stacks(sear, {("main", "gone"): 600, ("main", "kept"): 399, ("main", "rare"): 1}, "a.sear")
     save_stacks(sear, {("main", "added"): 1595, ("main", "kept"): 399, ("main", "rare"): 6}, "b.sear")
@@ -274,6 +286,8 @@ def test_simulated_events_are_metrics(sear, drive):
         [share(row["self"], report["total"]), f"{row['self']:,}", row["name"]] for row in report["rows"])
     assert misses["status"][1] == f"{report['total']:,} D1mr, 100.0%" and "Callers are estimates" in misses["text"]
     assert back["functions"] == start["functions"]
+    first = sear.report()["rows"][0]
+    assert start["figures"]["Dr"] == f"{first['Dr']:,}"
 
 
 def test_a_sampled_tree_states_its_error(sear, drive):
@@ -281,10 +295,12 @@ def test_a_sampled_tree_states_its_error(sear, drive):
     sear.run("export", "-o", "out.html")
     assert "The tree is estimated, each node to within 25.00% of the total." in drive()[0]["text"]
     parser_run(work=17).save(sear, "b.sear")
-    for words, change in [((), "+21"), (("--focus", "parse"), "(+21)")]:
+    for words, change, root in [((), "+21", "more"), (("--focus", "parse"), "(+21)", "same")]:
         sear.run("diff", "a.sear", "b.sear", *words, "-o", "out.html")
         [screen] = drive()
-        assert screen["functions"][0][0] == change and {box["classes"][1] for box in screen["boxes"]} == {"same"}
+        assert screen["functions"][0][0] == change and {box["classes"][1] for box in screen["boxes"][1:]} == {"same"}
+        assert screen["boxes"][0]["classes"][1] == root and screen["status"][1].endswith("within the estimate's error") == (root == "same")
+        assert "noise" not in screen["text"]
 
 
 def test_declarations_lead_to_their_function(sear, drive):
@@ -338,12 +354,18 @@ def test_a_trace_has_a_timeline_of_its_calls(sear, drive):
     call = min((call for call in single_calls(sear) if call["name"] == "churn"), key=lambda call: call["start_ns"])
     start, zoomed, leaked = drive("call=churn", "metric=leaked")
     assert [(row[4], *row[:3]) for row in start["functions"]] == expected(sear.report(), duration)
+    text = sear.run("report", "--format", "csv").stdout
+    for shown, row in zip(start["functions"], csv.DictReader(text.splitlines()), strict=True):
+        assert shown[6:] == [duration(int(row[measure])) for measure in ["mean", "max", "median", "p99"]]
+    assert zoomed["figures"]["Max"] == duration(max(one["duration_ns"] for one in single_calls(sear) if one["name"] == "churn"))
+    assert "right to within 1.6%" in zoomed["text"]
     assert [box["name"] for box in start["calls"] if box["row"] in (1, 2)] == ["main", "request", "request", "request"]
     churn = next(box for box in zoomed["calls"] if box["name"] == "churn")
     assert (churn["row"], zoomed["chosen"]) == (1 + call["depth"], "churn")
     first, last = map(int, re.search(r"calls=(\d+)-(\d+)", zoomed["address"]).groups())
     assert first <= call["start_ns"] <= last - call["duration_ns"]
     assert churn["percent"] == pytest.approx(100 * call["duration_ns"] / (last - first), abs=1) and churn["percent"] >= 90
+    assert zoomed["callAxis"][::2] == [duration(first), f"+{duration(last - first)}"]
     assert "leak" in [box["name"] for box in leaked["boxes"]] and leaked["range"] == []
 
 
@@ -361,7 +383,9 @@ def test_the_timeline_says_which_calls_it_lacks(sear, build):
 def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):
     shutil.copy(FIXTURES / "roofline-v1.sear", sear.folder)
     sear.run("export", "-o", "out.html")
-    start, by_row, by_point, dark = drive('click=tr[data-loop="1"]', 'click=g[data-loop="2"] rect', "dark")
+    start, by_row, by_point, dark, narrow = drive('click=tr[data-loop="1"]', 'click=g[data-loop="2"] rect', "dark", "width=420")
+    titles, *numbers = narrow["loopEdges"]
+    assert numbers == [titles] * len(start["loops"])
     text, rows = sear.run("report").stdout, sear.report()["rows"]
     assert len(start["loops"]) + len(start.get("small-loops", [])) == len(rows)
     for shown in start["loops"]:
@@ -370,6 +394,20 @@ def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):
     assert (by_row["chosenLoops"], by_row["chosen"]) == (["tr 1", "g 1"], rows[0]["name"])
     assert (by_point["chosenLoops"], by_point["chosen"]) == (["tr 2", "g 2"], rows[1]["name"])
     assert dark["plot"] == ["rgb(28, 28, 32)", "rgb(235, 235, 238)"]
+
+
+def test_the_legend_of_an_svg_fits_with_many_categories(sear, drive):
+    made = Recording()
+    lean = made.add("MODS", path="/lib/libleanshared.so")
+    symbols = ["l_List_map", "lean_dec_ref_cold", "l_Lean_Meta_simp", "lean_io_as_task", "lean::type_checker::infer", "lean::ir::interpreter::call"]
+    for module, symbol in [*((lean, symbol) for symbol in symbols), (made.add("MODS", path="[kernel]"), "read"), (made.add("MODS", path="/bin/app"), "main")]:
+        made.sample([made.location((made.function(module, symbol, symbol=symbol), 0))], 1)
+    made.save(sear)
+    sear.run("export", "-o", "out.svg")
+    [screen] = drive(file="out.svg")
+    *_, legend, controls = screen["head"]
+    assert screen["text"].count("■") >= 7 and legend["right"] < 1024
+    assert legend["bottom"] <= controls["top"] + 2 and controls["bottom"] <= screen["graphTop"]
 
 
 def test_a_filter_is_stated(known, drive):

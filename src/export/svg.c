@@ -26,7 +26,8 @@ enum {
 	MARGIN = 12,
 	MAX_BOXES = 40000,
 	MAX_HEAD_LINES = 20,
-	MAX_HEAD_COLUMNS = 170
+	MAX_HEAD_COLUMNS = 170,
+	MAX_LEGEND_COLUMNS = 120
 };
 // No box is narrower than this part of the total.
 enum { FINEST_DIVISION = 10000 };
@@ -168,12 +169,6 @@ static void add_fitted_xml(struct buffer *out, const char *text)
 	text_add_xml(out, buffer_text(&fitted));
 }
 
-// The summary's lines, the legend and the controls.
-static size_t head_height(const struct summary *summary)
-{
-	return (MIN(summary->count, (size_t)MAX_HEAD_LINES) + 4) * LINE_HEIGHT;
-}
-
 // The colour is stronger the larger the share of the box's cost that changed.
 static void add_change_colour(const struct graph *graph, uint32_t node, struct buffer *out)
 {
@@ -188,25 +183,40 @@ static void add_change_colour(const struct graph *graph, uint32_t node, struct b
 		buffer_add_text(out, " style=\"fill:#e4e4e7\"");
 }
 
-static void write_legend(const struct graph *graph, struct buffer *out)
+// Returns the number of lines that it adds below the first.
+static size_t write_legend(const struct graph *graph, struct buffer *out)
 {
 	if (graph->diff) {
 		buffer_format(
 			out,
 			"<tspan fill=\"#f26d5f\" font-size=\"17\">■</tspan> More     <tspan fill=\"#5f9ff2\" font-size=\"17\">■</tspan> Less     "
 			"<tspan fill=\"#d4d4d8\" font-size=\"17\">■</tspan> %s     Each function's own width is the larger of old and new.",
-			graph->diff->has_noise || graph->diff->tree_error ? "Within noise"
-									  : "The same");
-		return;
+			graph->diff->has_noise	  ? "Within noise"
+			: graph->diff->tree_error ? "Within the estimate's error"
+						  : "The same");
+		return 0;
 	}
-	for (size_t i = 0; i < CATEGORY_COUNT; i++)
-		if (graph->uses_category[i])
-			buffer_format(out,
-				      "<tspan class=\"c%zu\" font-size=\"17\">■</tspan> %s     ", i,
-				      category_names[i]);
+	enum { SWATCH_AND_GAP_COLUMNS = 6 };
+	size_t breaks = 0;
+	for (size_t i = 0, column = 0; i < CATEGORY_COUNT; i++) {
+		if (!graph->uses_category[i])
+			continue;
+		size_t width = text_width(category_names[i]) + SWATCH_AND_GAP_COLUMNS;
+		buffer_format(out, "<tspan class=\"c%zu\" font-size=\"17\"", i);
+		if (column + width > MAX_LEGEND_COLUMNS) {
+			buffer_format(out, " x=\"%d\" dy=\"%d\"", MARGIN, LINE_HEIGHT);
+			breaks++;
+			column = 0;
+		}
+		buffer_format(out, ">■</tspan> %s     ", category_names[i]);
+		column += width;
+	}
+	return breaks;
 }
 
-static void write_head(const struct graph *graph, const struct summary *summary, struct buffer *out)
+// Writes the summary, the legend and the controls, and returns their height.
+static size_t write_head(const struct graph *graph, const struct summary *summary,
+			 struct buffer *out)
 {
 	size_t y = LINE_HEIGHT + 6;
 	for (size_t i = 0; i < MIN(summary->count, (size_t)MAX_HEAD_LINES);
@@ -220,13 +230,14 @@ static void write_head(const struct graph *graph, const struct summary *summary,
 		buffer_add_text(out, "</text>\n");
 	}
 	buffer_format(out, "<text x=\"%d\" y=\"%zu\">", MARGIN, y += 6);
-	write_legend(graph, out);
+	y += write_legend(graph, out) * LINE_HEIGHT;
 	buffer_format(
 		out,
 		"</text>\n<text x=\"%d\" y=\"%zu\"><tspan id=\"search\" class=\"button\">Search (/)</tspan>     "
 		"<tspan id=\"reset\" class=\"button\">Reset (Esc)</tspan>     "
 		"<tspan id=\"status\" class=\"dim\">Callers are above their callees. Click a box to zoom.</tspan></text>\n",
 		MARGIN, y + LINE_HEIGHT + 4);
+	return y + LINE_HEIGHT + LINE_HEIGHT + 2;
 }
 
 static void describe_cost(const struct graph *graph, uint32_t node, struct buffer *out)
@@ -245,7 +256,8 @@ static void describe_cost(const struct graph *graph, uint32_t node, struct buffe
 	buffer_add_text(out, ", ");
 	diff_add_percent(change, out);
 	if (change_size(change) && !change_is_real(change))
-		buffer_add_text(out, ", within noise");
+		buffer_add_text(out, graph->diff->has_noise ? ", within noise"
+							    : ", within the estimate's error");
 }
 
 static void write_box(const struct graph *graph, const struct box *box, const char *name,
@@ -290,7 +302,8 @@ static void draw(struct graph *graph, struct output *output)
 	summary_add_filter(heap ? &heap->filter : &graph->profile->filter, &graph->summary);
 	summary_add(&graph->summary, "Left out", describe_left_out(graph));
 	struct buffer *out = &output->pending;
-	size_t top = head_height(&graph->summary);
+	AUTO_BUFFER struct buffer head = { 0 };
+	size_t top = write_head(graph, &graph->summary, &head);
 	buffer_format(
 		out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -299,7 +312,7 @@ static void draw(struct graph *graph, struct output *output)
 	add_fitted_xml(out, graph->summary.items[0].text);
 	buffer_add_text(out, "</title>\n");
 	write_style(out);
-	write_head(graph, &graph->summary, out);
+	buffer_add_text(out, buffer_text(&head));
 	buffer_format(out, "<svg id=\"graph\" x=\"0.8%%\" y=\"%zu\" width=\"98.4%%\">\n", top);
 	if (graph->tree.nodes.items[0].total)
 		write_box(graph, &(struct box){ 0 }, "all", graph->tree.nodes.items[0].total, out);

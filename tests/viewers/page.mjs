@@ -11,7 +11,8 @@ async function onScreen() {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const byId = (id) => document.getElementById(id);
   const text = (id) => byId(id)?.textContent;
-  if (!document.body) return { status: text('status'), text: all('text').map((line) => line.textContent).join('\n') };
+  if (!document.body) return { status: text('status'), text: all('text').map((line) => line.textContent).join('\n'),
+    head: all(':root > text').map((line) => line.getBoundingClientRect().toJSON()), graphTop: byId('graph').y.baseVal.value };
   while (byId('graph') && document.body.getAttribute('aria-busy') !== 'false') await new Promise((resolve) => setTimeout(resolve, 5));
   const boxesIn = (id) => all(`#${id} .box`).map((box) => ({
     name: box.textContent,
@@ -31,6 +32,9 @@ async function onScreen() {
       [path.getAttribute('class'), { colour: getComputedStyle(path).fill, height: path.getBBox().height }]))),
     status: [text('box-name'), text('box-cost')],
     callStatus: [text('call-name'), text('call-time')],
+    callAxis: all('#call-axis span').map((tick) => tick.textContent),
+    figures: Object.fromEntries(all('.figures div').map((figure) => [...figure.children].map((part) => part.textContent))),
+    loopEdges: all('#loops tr').map((row) => [...row.querySelectorAll('.number')].map((cell) => Math.round(cell.getBoundingClientRect().right))),
     matched: text('matched'),
     marks: all('mark').map((mark) => mark.textContent),
     alarms: all('.rose, .fell').map((cell) => cell.textContent),

@@ -1,6 +1,6 @@
 // The calls of a trace along time, with callees below their callers. It follows the timeline's range and thread.
 import { Address } from './address.js';
-import { byId } from './dom.js';
+import { byId, element } from './dom.js';
 import { Profile } from './profile.js';
 import { Sheet } from './sheet.js';
 import { countText, countedText, lastPart, timeText } from './text.js';
@@ -103,6 +103,11 @@ export class Calls {
     const pixels = this.sheet.holder.clientWidth || 1000;
     const { spans, tooDeep } = this.place(pixels);
     this.sheet.draw(spans, pixels);
+    // In a deep zoom, times from the start of the run would all read the same.
+    const [start, end] = this.range;
+    const ticks = [timeText(start), `+${timeText((end - start) / 2)}`, `+${timeText(end - start)}`];
+    byId('call-axis').replaceChildren(...ticks.map((text) => element('span', '', text)));
+    byId('call-axis').style.width = `${pixels}px`;
     byId('calls-out').hidden = !this.address.view.calls;
     byId('calls-left-out').textContent = [
       tooDeep ? `No room here for ${countedText(tooDeep, 'call')}: zoom, or choose a thread.` : '',

@@ -5,7 +5,7 @@ import { Profile } from './profile.js';
 import { baseName, countText } from './text.js';
 
 const NEIGHBOURS_AT_ONCE = 10;
-const LINES_AT_ONCE = 12;
+const LINES_AT_ONCE = 6;
 const NEIGHBOUR_ROOM = 100;
 
 /** @param {string} id @param {string} title @param {HTMLElement[]} parts @returns {HTMLElement[]} */
@@ -64,6 +64,15 @@ export class Detail {
       element('p', 'dim', !lineTexts ? 'Export with --source to include their text.' : problem ? `Source ${problem}` : '')];
   }
 
+  /** The table's further columns, for which a narrow window has no room. @param {number} label @returns {HTMLElement[]} */
+  listFigures(label) {
+    const { profile } = this;
+    const columns = profile.isWhole && !profile.isDiff ? profile.facts.further.filter((column) => profile.furtherText(column, label)) : [];
+    const figures = columns.map((column) => element('div', '', element('dt', '', column.title), element('dd', '', profile.furtherText(column, label))));
+    const notes = new Set(columns.flatMap(({ note }) => note ?? []));
+    return figures.length ? [element('dl', 'figures', ...figures), ...[...notes].map((note) => element('p', 'why', note))] : [];
+  }
+
   /** @param {number} label @returns {string} */
   costsText(label) {
     const { profile } = this;
@@ -84,6 +93,7 @@ export class Detail {
       element('h3', '', profile.code.names[label]),
       element('p', 'dim', profile.code.placeOf(label)),
       element('p', '', this.costsText(label)),
+      ...this.listFigures(label),
       ...this.listLines(label),
       ...(profile.facts.hasTotals ? [true, false] : []).flatMap((upwards) => this.listNeighbours(label, upwards)),
     ]));

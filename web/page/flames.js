@@ -152,12 +152,23 @@ export class Flames {
     return `${first.length > left ? `${first.slice(0, left - 1)}…` : first}${others}`;
   }
 
+  /** The sum of an estimated tree is known better than its nodes. @param {Branch} branch @returns {boolean} */
+  hasChanged({ parent, costs: [after, before] }) {
+    return parent ? this.profile.isRealChange(before, after) : Math.abs(after - before) > this.profile.facts.totalNoise;
+  }
+
+  /** What a change may lie within, or nothing if all costs are exact. @returns {string} */
+  get doubt() {
+    const { variance, treeError } = this.profile.facts;
+    return variance?.[0] ? 'noise' : treeError ? "the estimate's error" : '';
+  }
+
   /** @param {Placed} placed @returns {string} */
   classesOf({ branch, isAbove, skipped }) {
     const [after, before] = branch.costs;
     if (skipped) return 'group skipped';
     let colour = branch.isGroup ? 'group' : branch.category === this.profile.code.waiting ? 'waiting' : `c${branch.category}`;
-    if (this.profile.isDiff && !branch.isGroup) colour = !this.profile.isRealChange(before, after) ? 'same' : after > before ? 'more' : 'less';
+    if (this.profile.isDiff && !branch.isGroup) colour = !this.hasChanged(branch) ? 'same' : after > before ? 'more' : 'less';
     if (isAbove) colour += ' above';
     if (!this.search) return colour;
     const { matches } = this.search;
@@ -190,10 +201,10 @@ export class Flames {
   }
 
   drawLegend() {
-    const { code, facts, isDiff, total } = this.profile;
+    const { code, isDiff, total } = this.profile;
     const used = new Set(code.facts.categories.filter((_, label) => total[label]));
     const keys = isDiff
-      ? [['more', 'More'], ['less', 'Less'], ['same', facts.variance?.[0] || facts.treeError ? 'Within noise' : 'The same']]
+      ? [['more', 'More'], ['less', 'Less'], ['same', this.doubt ? `Within ${this.doubt}` : 'The same']]
       : [...used].sort((a, b) => a - b).map((category) => [category === code.waiting ? 'waiting' : `c${category}`, code.facts.categoryNames[category]]);
     keys.push(['group', 'Small boxes, gathered']);
     byId('legend').replaceChildren(...keys.map(([className, text]) => element('span', '', element('i', className), text)));
@@ -204,7 +215,7 @@ export class Flames {
     if (!placed) return;
     const { profile } = this;
     const [cost, other] = placed.branch.costs;
-    const noise = profile.isDiff && cost !== other && !profile.isRealChange(other, cost) ? ', within noise' : '';
+    const noise = profile.isDiff && cost !== other && !this.hasChanged(placed.branch) ? `, within ${this.doubt}` : '';
     const text = profile.isDiff
       ? `${profile.costText(other)} → ${profile.amountText(cost)}, ${growthText(other, cost)}${noise}`
       : `${profile.amountText(cost)}, ${percentText(cost, profile.width)}${other ? `; ${percentText(other, cost)} of it waiting` : ''}`;

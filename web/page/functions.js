@@ -20,8 +20,8 @@ function costColumns(profile) {
     { title: 'Self', value: (label) => self[label], cell: (label) => shareCell(self[label], width) },
     { title: 'Total', value: (label) => total[label], cell: (label) => shareCell(total[label], width, profile.isBound(label)) },
     textColumn(facts.title, (label) => self[label], (label) => profile.costText(self[label])),
-    ...(isWhole ? facts.further : []).map(({ title, values, texts }) =>
-      textColumn(title, (label) => values[label] ?? -1, (label) => texts?.[label] ?? (values[label] === null ? '' : countText(values[label] ?? 0)))),
+    ...(isWhole ? facts.further : []).map((column) =>
+      textColumn(column.title, (label) => column.values[label] ?? -1, (label) => profile.furtherText(column, label))),
   ];
 }
 

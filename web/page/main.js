@@ -71,10 +71,7 @@ class Page {
     if (text === searched.text && profile === searched.profile && profile.version === searched.version) return searched.search;
     const search = text ? searchNames(profile.code.names, text) : null;
     this.searched = { text, profile, version: profile.version, search };
-    const { tree, isDiff } = profile;
-    const shareOf = (/** @type {number} */ side) =>
-      (profile.facts.isTreeEstimated ? '≈' : '') + percentText(tree.sumMatches(search?.matches ?? [], side), tree.sums[side][0]);
-    byId('matched').textContent = search ? matchText(search, (isDiff ? [0, 1] : [0]).map(shareOf)) : '';
+    byId('matched').textContent = search ? profile.matchedText(search) : '';
     return search;
   }
 

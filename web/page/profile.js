@@ -3,13 +3,13 @@ import { Code } from './code.js';
 import { bytesText, countText, timeText } from './text.js';
 import { Tree } from './tree.js';
 
-/** @typedef {{title: string, values: (number | null)[], texts?: string[]}} FurtherColumn */
+/** @typedef {{title: string, values: (number | null)[], texts?: string[], isCost?: boolean, note?: string}} FurtherColumn */
 /** @typedef {{startNs: number, stepNs: number, steps: number, threads: string[]}} Clock */
 /** @typedef {{id: string, title: string, heads: string[], rows: [number, number, ...string[]][]}} Group  A row starts with its cost and label. */
 /** @typedef {{threads: string[], lanes: number[], leftOut: number, leftOutNs: number, leastNs: number}} CallFacts */
 /** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,
  *   hasStacks: boolean, hasInlineFrames: boolean, isTreeEstimated: boolean, further: FurtherColumn[], groups: Group[],
- *   clock: Clock | null, calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number}} Facts */
+ *   clock: Clock | null, calls: CallFacts | null, variance: number[] | null, tableError: number, treeError: number, totalNoise: number}} Facts */
 /** @typedef {{label: number, cost: number, old: number, calls: number | null, isBound: boolean}} Neighbour */
 /** @typedef {{from: number, to: number, thread: number}} Choice  Steps of the clock; a thread of -1 is all. */
 
@@ -107,6 +107,21 @@ export class Profile {
     return this.isWhole && this.columns.bounds[label] > 0;
   }
 
+  /** The share that a search finds. Where the tree lacks inlined copies of a match, only a lower bound is known.
+   * @param {Search} search @returns {string} */
+  matchedText(search) {
+    const { tree, columns, facts } = this;
+    const { matches } = search;
+    const isPartial = matches.some((isMatch, label) => isMatch && columns.isInlinedUnseen[label] && (columns.total[label] || columns.oldTotal?.[label]));
+    const shares = [this.self, ...(this.old ? [this.old.self] : [])].map((self, side) => {
+      const own = isPartial ? self.reduce((sum, cost, label) => sum + (matches[label] ? cost : 0), 0) : 0;
+      const inTree = tree.sumMatches(matches, side);
+      const mark = `${isPartial ? 'at least ' : ''}${facts.isTreeEstimated && inTree >= own ? '≈' : ''}`;
+      return mark + percentText(Math.max(inTree, own), tree.sums[side][0]);
+    });
+    return matchText(search, shares);
+  }
+
   /** Costliest first. @param {number} label @param {boolean} upwards @returns {Neighbour[]} */
   neighbours(label, upwards) {
     const { arcIsOld, arcCallers, arcCallees, arcCalls, arcShares, arcInclusives, arcBounds } = this.columns;
@@ -144,6 +159,12 @@ export class Profile {
   /** @param {number} cost @returns {string} */
   costText(cost) {
     return this.facts.format === 'time' ? timeText(cost) : this.facts.format === 'bytes' ? bytesText(cost) : countText(cost);
+  }
+
+  /** Empty if the function has no value there. @param {FurtherColumn} column @param {number} label @returns {string} */
+  furtherText({ values, texts, isCost }, label) {
+    const value = values[label] ?? null;
+    return texts?.[label] ?? (value === null ? '' : isCost ? this.costText(value) : countText(value));
   }
 
   /** @param {number} cost @returns {string} */

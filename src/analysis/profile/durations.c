@@ -4,6 +4,12 @@
 #include "analysis/profile/selection.h"
 
 const char *const duration_names[DURATION_MEASURES] = { "mean", "median", "p99", "max" };
+const struct duration_column duration_columns[DURATION_MEASURES] = {
+	{ "Mean", DURATION_MEAN },
+	{ "Max", DURATION_MAX },
+	{ "Median", DURATION_MEDIAN },
+	{ "p99", DURATION_P99 },
+};
 
 // Each doubling of the duration has this many buckets, made when they are first needed.
 enum { BUCKET_BITS = 5, BUCKETS = 1 << BUCKET_BITS, OCTAVES = 64 - BUCKET_BITS + 1 };

@@ -5,6 +5,9 @@
 #include "analysis/profile/profile.h"
 
 #define DURATION_PRECISION "1.6%"
+#define DURATIONS_CAVEAT                                                                                                         \
+	"Mean, Max, Median and p99 are of single calls with their callees; the last two are right to within " DURATION_PRECISION \
+	"."
 
 enum duration_measure {
 	DURATION_MEAN,
@@ -15,6 +18,12 @@ enum duration_measure {
 };
 
 extern const char *const duration_names[DURATION_MEASURES];
+
+// In the order of a table. A narrow terminal leaves out the last ones.
+extern const struct duration_column {
+	const char *title;
+	enum duration_measure measure;
+} duration_columns[DURATION_MEASURES];
 
 struct durations {
 	// False if no call was seen whole, or if one was suspended, as coroutines are.

@@ -73,7 +73,7 @@ static void write_timeline(struct buffer *out)
 		out,
 		"<button id=\"calls-out\">Zoom out</button></div>\n"
 		"<p class=\"status\" role=\"status\"><span id=\"call-time\"></span><span id=\"call-name\"></span></p>"
-		"<div id=\"call-rows\"></div><p id=\"calls-left-out\" class=\"dim\"></p></section>\n");
+		"<div id=\"call-axis\" class=\"axis\"></div><div id=\"call-rows\"></div><p id=\"calls-left-out\" class=\"dim\"></p></section>\n");
 }
 
 static void write_flame_graph(const char *first_metric, struct buffer *out)
@@ -102,8 +102,9 @@ static void write_functions(const struct page *page, struct buffer *out)
 {
 	const char *hint = "Self is a function's own code; Total includes what it calls.";
 	if (page->diff)
-		hint = page->diff->has_noise || page->diff->table_error
-			       ? "Changes in brackets are within the sampling noise."
+		hint = page->diff->has_noise ? "Changes in brackets are within the sampling noise."
+		       : page->diff->table_error
+			       ? "Changes in brackets are within the estimate's error."
 			       : "The change in each function's own cost, and in its total.";
 	else if (page->profile->totals_by_edges)
 		hint = "Self is a function's own code; Total includes what it calls. ≤ marks an upper bound.";

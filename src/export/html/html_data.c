@@ -29,6 +29,24 @@ static void add_function_costs(const struct page *page, struct buffer *out)
 	PACK_COLUMN(out, "oldTotal", count, old[i].total);
 }
 
+// The tree of most counts lacks the inline frames that their tables have. This marks the functions
+// that a search of the tree therefore does not find in full.
+static void add_unseen_inlining(const struct page *page, struct buffer *out)
+{
+	const struct diff *diff = page->diff;
+	size_t count = page->labels->list.count;
+	AUTO_FREE bool *is_unseen = must_zalloc(count, sizeof(*is_unseen));
+	for (enum side side = diff ? OLD : NEW; side < SIDES; side++) {
+		const struct profile *profile = diff ? diff->profiles[side] : page->profile;
+		const struct labels *labels = diff ? &diff->matching.labels[side] : page->labels;
+		for (size_t id = 0; profile->totals_by_edges && id < profile->rec->frames.count;
+		     id++)
+			if (profile->rec->frames.items[id].inlined_into)
+				is_unseen[labels->of_frame[id]] = true;
+	}
+	PACK_COLUMN(out, "isInlinedUnseen", count, is_unseen[i]);
+}
+
 // If calls were not counted, the script derives the arcs of the call graph from the tree instead.
 static void add_arcs(const struct page *page, struct buffer *out)
 {
@@ -194,6 +212,7 @@ static void add_description(const struct page *page, struct json_writer *json)
 		      !(diff ? diff->lacks_totals : page->profile->lacks_totals));
 	add_hint(page, is_flat, json);
 	json_put_count(json, "tableError", diff ? diff->table_error : 0);
+	json_put_count(json, "totalNoise", diff ? diff->total.noise : 0);
 	json_put_count(json, "treeError", diff ? diff->tree_error : 0);
 	if (diff)
 		JSON_PUT_ARRAY(json, "variance", SIDES,
@@ -225,7 +244,7 @@ struct error *page_write_metric(const struct page *page, const char *key, const 
 	struct page_data data = { &(struct json_writer){ &facts, .is_compact = true }, &numbers };
 	json_open_object(data.facts, NULL);
 	struct error *err = page->diff ? NULL : add_tree(page, &events, &numbers);
-	err = err ?: page_add_calls(page, &events, &data) ?: page_add_groups(page, &data);
+	err = err ?: page_add_calls(page, &events, &data) ?: page_add_groups(page, &data) ?: page_add_further_columns(page, &data);
 	if (err)
 		return err;
 	if (page->diff)
@@ -235,8 +254,8 @@ struct error *page_write_metric(const struct page *page, const char *key, const 
 	add_description(page, data.facts);
 	add_clock(&events, data.facts);
 	add_function_costs(page, &numbers);
+	add_unseen_inlining(page, &numbers);
 	add_arcs(page, &numbers);
-	page_add_further_columns(page, &data);
 	page_add_lines(page, &data);
 	json_close(data.facts);
 	write_blocks(page, key, title, &data);

@@ -68,7 +68,7 @@ static void write_small_loops(const struct roofline *roofline, struct buffer *ou
 		return;
 	buffer_add_text(out, "<details class=\"rest\"><summary>");
 	summary_add_counted(out, count, "small loop", "small loops");
-	buffer_add_text(out, " more, with ");
+	buffer_add_text(out, " more, counting inner ones, with ");
 	if (ns)
 		summary_add_time(out, ns);
 	else

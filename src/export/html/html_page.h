@@ -47,7 +47,7 @@ struct error *page_write_own_metrics(const struct page *first);
 // `key` stands for the metric in the page's address.
 struct error *page_write_metric(const struct page *page, const char *key, const char *title);
 // Parts of that.
-void page_add_further_columns(const struct page *page, const struct page_data *data);
+struct error *page_add_further_columns(const struct page *page, const struct page_data *data);
 struct error *page_add_groups(const struct page *page, const struct page_data *data);
 void page_add_lines(const struct page *page, const struct page_data *data);
 void page_add_heap_stacks(const struct page *page, const struct page_data *data);

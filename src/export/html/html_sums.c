@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "analysis/profile/declarations.h"
+#include "analysis/profile/durations.h"
 #include "analysis/profile/metrics.h"
 #include "analysis/profile/ratios.h"
 #include "analysis/profile/report.h"
@@ -41,7 +42,26 @@ static void add_ratio(const struct page *page, const struct ratio *ratio, struct
 	json_close(json);
 }
 
-void page_add_further_columns(const struct page *page, const struct page_data *data)
+static struct error *add_durations(const struct page *page, struct json_writer *json)
+{
+	if (page->diff || page->profile->kind->detail != DETAIL_CALLS)
+		return NULL;
+	AUTO_FREE struct durations *durations = NULL;
+	struct error *err = durations_load(page->profile, page->labels, &durations);
+	for (size_t column = 0; !err && column < DURATION_MEASURES; column++) {
+		open_further_column(json, duration_columns[column].title);
+		json_put_bool(json, "isCost", true);
+		json_put_text(json, "note", DURATIONS_CAVEAT);
+		JSON_PUT_ARRAY(
+			json, "values", page->labels->list.count,
+			json_put_count_if(json, NULL, durations[i].are_known,
+					  durations[i].ns[duration_columns[column].measure]));
+		json_close(json);
+	}
+	return err;
+}
+
+struct error *page_add_further_columns(const struct page *page, const struct page_data *data)
 {
 	struct json_writer *json = data->facts;
 	const struct profile *profile = page->profile;
@@ -61,6 +81,7 @@ void page_add_further_columns(const struct page *page, const struct page_data *d
 						 page->costs[i].self_in_calls));
 		json_close(json);
 	}
+	struct error *err = add_durations(page, json);
 	struct ratios ratios = ratios_of(profile);
 	for (size_t i = 0; !page->is_further && i < ratios.count; i++)
 		add_ratio(page, &ratios.items[i], json);
@@ -75,6 +96,7 @@ void page_add_further_columns(const struct page *page, const struct page_data *d
 		json_close(json);
 	}
 	json_close(json);
+	return err;
 }
 
 void page_add_lines(const struct page *page, const struct page_data *data)

@@ -263,14 +263,6 @@ static void add_ratio(const struct report *report, const struct report_row *row,
 static void add_duration_cell(const struct report *report, const struct report_row *row,
 			      size_t column, struct buffer *out)
 {
-	// On a narrow terminal the last of these columns are left out.
-	static const struct {
-		const char *title;
-		enum duration_measure measure;
-	} columns[] = { { "Mean", DURATION_MEAN },
-			{ "Max", DURATION_MAX },
-			{ "Median", DURATION_MEDIAN },
-			{ "p99", DURATION_P99 } };
 	if (!report->durations)
 		return;
 	if (column == OTHER_COST && !row)
@@ -279,11 +271,11 @@ static void add_duration_cell(const struct report *report, const struct report_r
 		kind_add_cost(report->profile->kind, out,
 			      is_total_first(report) ? row->cost.self : row->cost.total);
 	else if (!row)
-		buffer_add_text(out, columns[column - FIRST_DURATION].title);
+		buffer_add_text(out, duration_columns[column - FIRST_DURATION].title);
 	else if (report_durations(report, row)->are_known)
 		kind_add_cost(report->profile->kind, out,
 			      report_durations(report, row)
-				      ->ns[columns[column - FIRST_DURATION].measure]);
+				      ->ns[duration_columns[column - FIRST_DURATION].measure]);
 }
 
 static void add_further_cell(const struct report *report, const struct report_row *row,
@@ -420,8 +412,7 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 	if (report->durations)
 		caveat =
 			layout->number_widths[OTHER_COST]
-				? "Mean, Max, Median and p99 are of single calls with their callees; the last two are right to within " DURATION_PRECISION
-				  "."
+				? DURATIONS_CAVEAT
 				: "Mean and the columns after it are of single calls with their callees. A wider terminal or --format csv has all: Max, and Median and p99 to within " DURATION_PRECISION
 				  ".";
 	if (caveat)
