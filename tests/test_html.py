@@ -187,6 +187,18 @@ def test_waiting_has_its_own_colour(sear, drive):
     assert screen["status"][1] == "4 samples, 100.0%; 75.0% of it waiting"
 
 
+def test_a_long_wait_fills_its_lane_without_gaps(sear, drive):
+    made = Recording(off_cpu=1, rate_hz=1000, period_ns=10**6)
+    blocked = made.location((made.function(made.add("MODS", path="[off-cpu]"), "[blocked]"), 0))
+    thread = made.thread(7, "app", 7, "app")
+    for ms in [0, 10, 20, 30]:
+        made.sample([blocked], 10, thread, ms)
+    made.save(sear)
+    sear.run("export", "-o", "out.html")
+    [screen] = drive()
+    assert screen["range"] == ["0", "35"] and re.findall(r"V(\d+)h1", screen["lanes"][0]["waiting"]["outline"]) == ["0"] * 7
+
+
 def test_from_a_row_to_its_panel(sear, drive):
     save_stacks(sear, {**{(f"caller{i}", leaf): 9 for i in range(10) for leaf in ["first", "second"]}, ("first",): 1,
                        **{(leaf, f"callee{i}"): 1 for i in range(10) for leaf in ["first", "second"]}})

@@ -29,7 +29,7 @@ async function onScreen() {
     calls: boxesIn('call-rows'),
     range: byId('timeline')?.hidden === false ? [byId('from').value, byId('to').value] : [],
     lanes: all('#lanes svg').map((lane) => Object.fromEntries([...lane.children].map((path) =>
-      [path.getAttribute('class'), { colour: getComputedStyle(path).fill, height: path.getBBox().height }]))),
+      [path.getAttribute('class'), { colour: getComputedStyle(path).fill, height: path.getBBox().height, outline: path.getAttribute('d') }]))),
     status: [text('box-name'), text('box-cost')],
     callStatus: [text('call-name'), text('call-time')],
     callAxis: all('#call-axis span').map((tick) => tick.textContent),

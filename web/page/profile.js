@@ -4,7 +4,7 @@ import { bytesText, countText, timeText } from './text.js';
 import { Tree } from './tree.js';
 
 /** @typedef {{title: string, values: (number | null)[], texts?: string[], isCost?: boolean, note?: string}} FurtherColumn */
-/** @typedef {{startNs: number, stepNs: number, steps: number, threads: string[]}} Clock */
+/** @typedef {{startNs: number, stepNs: number, steps: number, periodNs: number, ownLanes: number, threads: string[]}} Clock */
 /** @typedef {{id: string, title: string, heads: string[], rows: [number, number, ...string[]][]}} Group  A row starts with its cost and label. */
 /** @typedef {{threads: string[], lanes: number[], leftOut: number, leftOutNs: number, leastNs: number}} CallFacts */
 /** @typedef {{title: string, unit: string, units: string, format: string, hint: string, boxSuffix: string, hasTotals: boolean,

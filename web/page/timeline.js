@@ -13,6 +13,18 @@ function laneOutline(costs, tallest) {
   return `M0 ${LANE_UNITS}${steps.join('')}V${LANE_UNITS}Z`;
 }
 
+/** One sample at the start of a wait may stand for several steps. Drawn there, it would leave gaps in a thread that
+ * waited throughout, so what a step has no time for goes to the next ones.
+ * @param {Float64Array} lane @param {Float64Array} running @param {number} samplesInStep */
+function spreadWaits(lane, running, samplesInStep) {
+  for (let step = 0, waiting = 0; step < lane.length; step++) {
+    waiting += lane[step] - running[step];
+    const drawn = Math.min(waiting, Math.max(samplesInStep - running[step], 0));
+    lane[step] = running[step] + drawn;
+    waiting -= drawn;
+  }
+}
+
 /** @param {number} ns @returns {string} */
 function tickText(ns) {
   const [number, unit] = timeText(ns).split(' ');
@@ -24,7 +36,7 @@ export class Timeline {
   constructor(address, profile) {
     this.address = address;
     this.profile = profile;
-    this.clock = { startNs: 0, stepNs: 1, steps: 1, threads: /** @type {string[]} */ ([]) };
+    this.clock = { startNs: 0, stepNs: 1, steps: 1, periodNs: 0, ownLanes: 0, threads: /** @type {string[]} */ ([]) };
     this.listenForDrags();
     for (const id of ['from', 'to']) inputById(id).addEventListener('change', () => this.readField(id));
   }
@@ -52,7 +64,7 @@ export class Timeline {
   }
 
   drawLanes() {
-    const { steps, stepNs, startNs, threads } = this.clock;
+    const { steps, stepNs, startNs, periodNs, ownLanes, threads } = this.clock;
     const [lanes, running] = [0, 0].map(() => threads.map(() => new Float64Array(steps)));
     const { eventGaps, eventLanes, eventSteps, eventCosts } = this.profile.columns;
     for (let i = 0, node = 0; i < eventGaps.length; i++) {
@@ -60,6 +72,7 @@ export class Timeline {
       lanes[eventLanes[i]][eventSteps[i]] += eventCosts[i];
       if (!this.profile.hasWaits || !this.profile.isWait(node)) running[eventLanes[i]][eventSteps[i]] += eventCosts[i];
     }
+    for (let lane = 0; this.profile.hasWaits && periodNs && lane < ownLanes; lane++) spreadWaits(lanes[lane], running[lane], stepNs / periodNs);
     const tallest = Math.max(...lanes.map((lane) => Math.max(...lane)));
     byId('threads').replaceChildren(...threads.map((name) => {
       const choose = () => this.address.go({ thread: this.address.view.thread === name ? '' : name, calls: '' });

@@ -157,6 +157,8 @@ static void add_clock(const struct page_events *events, struct json_writer *json
 	json_put_count(json, "startNs", events->start_ns);
 	json_put_count(json, "stepNs", events->step_ns);
 	json_put_count(json, "steps", events->steps);
+	json_put_count(json, "periodNs", events->period_ns);
+	json_put_count(json, "ownLanes", events->own_lanes);
 	JSON_PUT_ARRAY(json, "threads", events->lanes.count,
 		       packed_put_name(json, NULL, events->lanes.items[i]));
 	json_close(json);

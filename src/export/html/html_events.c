@@ -27,10 +27,9 @@ static void choose_steps(const struct loading *loading)
 {
 	static const uint64_t factors[] = { 1, 2, 5 };
 	struct page_events *out = loading->out;
-	uint64_t least_ns =
-		MAX((loading->last_ns - loading->first_ns) / (MAX_STEPS - 2) + 1,
-		    MIN(recording_number(loading->profile->rec, FACT_PERIOD_NS), UINT32_MAX) *
-			    LEAST_SAMPLES_IN_STEP);
+	out->period_ns = MIN(recording_number(loading->profile->rec, FACT_PERIOD_NS), UINT32_MAX);
+	uint64_t least_ns = MAX((loading->last_ns - loading->first_ns) / (MAX_STEPS - 2) + 1,
+				out->period_ns * LEAST_SAMPLES_IN_STEP);
 	for (uint64_t power = 1; out->step_ns < least_ns; power *= 10)
 		for (size_t i = 0; i < COUNT_OF(factors) && out->step_ns < least_ns; i++)
 			out->step_ns = power * factors[i];
@@ -58,6 +57,7 @@ static void choose_lanes(struct loading *loading)
 		if (profile->thread_costs[id])
 			threads[count++] = id;
 	qsort_r(threads, count, sizeof(*threads), by_falling_cost, profile->thread_costs);
+	loading->out->own_lanes = MIN(count, (size_t)MAX_LANES);
 	for (size_t i = 0; i < count; i++) {
 		loading->out->lane_of[threads[i]] = MIN(i, (size_t)MAX_LANES);
 		if (i <= MAX_LANES)

@@ -15,6 +15,8 @@ struct page_events {
 	uint16_t *lane_of;	       // by thread
 	uint64_t start_ns, step_ns;
 	uint32_t steps;
+	uint64_t period_ns; // of the samples, or 0
+	uint32_t own_lanes; // how many of the lanes hold one thread each
 };
 
 // Stacks count under their entry in `node_of_stack`. Release *out even if the call fails.
