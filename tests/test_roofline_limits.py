@@ -61,11 +61,16 @@ def test_a_stride_is_named(sear, limits, stride, words):
 @pytest.mark.timing
 @pytest.mark.parametrize("kernel, flags, cycles, words", [
     ("recurrence", (), 12, "dependent operations"), ("recurrence", ("-O0",), 12, "dependent operations"),
-    ("chase", (), 4, "dependent loads")])
+    ("chase", (), 4, "dependent loads"), ("hash", (), 4, "dependent operations")])
 def test_a_chain_is_not_told_to_use_vectors(sear, build, kernel, flags, cycles, words):
     row = modelled(sear, build("loops/limits.c", *SCALAR, *flags), kernel, "100000").row(kernel)
     assert row["chain_cycles"] == pytest.approx(100000 * SMALL * cycles, rel=0.01) and "vectors" not in row["verdict"]
     assert f"a chain of {words}" in row["verdict"], STATISTICAL
+
+
+def test_a_chain_of_misses_is_named(sear, limits):
+    verdict = modelled(sear, limits, "far_chase", "15000", str(8 << 20)).row("far_chase")["verdict"]
+    assert re.search("cache misses move [78]x the bytes", verdict) and "loads waits for each of its misses" in verdict
 
 
 def test_inner_loops_have_rows(sear, limits):

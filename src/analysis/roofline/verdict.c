@@ -16,6 +16,8 @@
 enum { FEWEST_SAMPLES = 20 };
 // A stride that is a multiple of this reaches at most an eighth of the sets of any cache.
 enum { CONFLICTING_STRIDE = 512 };
+// A stream of stores moves twice its bytes, as each line is fetched and written back.
+enum { LEAST_WASTE = 3, LINE_BYTES = 64 };
 
 static bool is_limit(double share)
 {
@@ -92,11 +94,68 @@ static void add_vector_advice(const struct loop_row *loop, double gain, struct b
 		      gain < 2.95, gain);
 }
 
-static void add_chain(const struct loop_row *loop, struct buffer *out)
+static bool chases_pointers(const struct loop_row *loop)
 {
-	bool chases = 2 * loop->values[LOOP_CHAIN_LOADS] >= loop->values[LOOP_CHAIN_OPERATIONS];
-	buffer_add_text(out,
-			chases ? "a chain of dependent loads" : "a chain of dependent operations");
+	return loop->values[LOOP_CHAIN_LOADS] &&
+	       2 * loop->values[LOOP_CHAIN_LOADS] >= loop->values[LOOP_CHAIN_OPERATIONS];
+}
+
+static void add_chain(const struct loop_row *loop, double share, struct buffer *out)
+{
+	buffer_format(out, "a chain of dependent %s, modelled at %.0f%% of its time",
+		      chases_pointers(loop) ? "loads" : "operations", 100 * share);
+}
+
+static void add_limiting_chain(const struct loop_row *loop, double share, struct buffer *out)
+{
+	buffer_add_text(out, "limited by ");
+	add_chain(loop, fmin(share, 1), out);
+	buffer_add_text(out, ": each iteration waits for the one before");
+}
+
+// The lowest level that moves several times the bytes that the loop asks for, or else L1.
+static size_t wasteful_level(const struct loop_row *loop)
+{
+	size_t level = LEVEL_COUNT - 1;
+	while (level > LEVEL_L1 &&
+	       (!loop->bytes || loop->traffic[level] / LEAST_WASTE < loop->bytes))
+		level--;
+	return level;
+}
+
+// Whether the loop misses L1 often, and the loads of its chain are enough to be much of that. The
+// chain's modelled cycles are those of hits, and say nothing then.
+static bool chases_misses(const struct loop_row *loop)
+{
+	uint64_t traffic = loop->traffic[LEVEL_L2];
+	return chases_pointers(loop) && traffic >= loop->bytes / 2 &&
+	       loop->values[LOOP_CHAIN_LOADS] >= traffic / LINE_BYTES / 4;
+}
+
+// Latency has no roof, but the model shows where the loop may be waiting.
+static void add_unexplained(const struct loop_row *loop, double chain, struct buffer *out)
+{
+	buffer_add_text(out, "no roof explains this: ");
+	if (loop->roof) {
+		add_share_of_roof(loop, out);
+		buffer_add_text(out, loop->roof_share > 1
+					     ? ", so the real caches keep more than the model"
+					     : ", its nearest");
+	} else {
+		buffer_add_text(out, "it has neither flops nor bytes");
+	}
+	size_t level = wasteful_level(loop);
+	if (level != LEVEL_L1 && loop->roof_share <= 1)
+		buffer_format(
+			out,
+			"; its modelled cache misses move %.0fx the bytes that it asks for from %s",
+			(double)loop->traffic[level] / (double)loop->bytes, level_names[level]);
+	if (chases_misses(loop)) {
+		buffer_add_text(out, "; a chain of dependent loads waits for each of its misses");
+	} else if (chain > 0.1) {
+		buffer_add_text(out, "; it has ");
+		add_chain(loop, chain, out);
+	}
 }
 
 static void add_unmodelled(const struct loop_row *loop, struct buffer *out)
@@ -116,12 +175,7 @@ static void add_limit(const struct roofline *roofline, const struct loop_row *lo
 	bool meets_roof =
 		is_limit(loop->roof_share) && (is_modelled(loop) || !loop->roof->is_memory);
 	if (is_limit(chain) && (!meets_roof || chain > loop->roof_share)) {
-		buffer_add_text(out, "limited by ");
-		add_chain(loop, out);
-		buffer_format(
-			out,
-			", modelled at %.0f%% of its time: each iteration waits for the one before",
-			100 * fmin(chain, 1));
+		add_limiting_chain(loop, chain, out);
 	} else if (meets_roof) {
 		buffer_add_text(out, "limited by ");
 		add_roof_name(loop->roof, out);
@@ -139,20 +193,12 @@ static void add_limit(const struct roofline *roofline, const struct loop_row *lo
 		add_stride(loop, out);
 		buffer_add_text(out, "; ");
 		add_share_of_roof(loop, out);
-	} else if (gain > 0 && loop->roof_share < LEAST_LIMIT) {
+	} else if (gain > 0 && loop->roof_share < LEAST_LIMIT && wasteful_level(loop) == LEVEL_L1) {
 		add_vector_advice(loop, gain, out);
 		buffer_add_text(out, "; ");
 		add_share_of_roof(loop, out);
 	} else {
-		buffer_add_text(out, "no roof explains this: ");
-		add_share_of_roof(loop, out);
-		buffer_add_text(out, loop->roof_share > 1
-					     ? ", so the real caches keep more than the model"
-					     : ", its nearest");
-		if (loop->values[LOOP_CHAIN_CYCLES] && chain > 0.1 && chain < LEAST_LIMIT) {
-			buffer_add_text(out, "; it has ");
-			add_chain(loop, out);
-		}
+		add_unexplained(loop, chain, out);
 	}
 	if (loop->threads > 1)
 		buffer_format(out, " (%u threads)", loop->threads);
@@ -178,11 +224,12 @@ char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
 		buffer_add_text(&out, "too few samples to tell its limit");
 	else if (judged->roof)
 		add_limit(roofline, judged, &out);
+	else if (is_limit(chain_share(roofline, judged)))
+		add_limiting_chain(judged, chain_share(roofline, judged), &out);
+	else if (roofline->roofs.count)
+		add_unexplained(judged, chain_share(roofline, judged), &out);
 	else
-		buffer_add_text(&out,
-				roofline->roofs.count
-					? "no roof explains this: it has neither flops nor bytes"
-					: "no roof applies");
+		buffer_add_text(&out, "no roof applies");
 	const uint64_t *values = loop->values;
 	if (!loop_computes(loop))
 		buffer_format(&out, "; %s floating-point work%s", loop->flops ? "hardly any" : "no",

@@ -69,6 +69,29 @@ KERNEL void chase(long rounds)
 		at = *at;
 }
 
+// Neither flops nor bytes.
+KERNEL void hash(long rounds)
+{
+	unsigned long sum = 1;
+	for (long i = 0; i < rounds * SMALL; i++)
+		sum = (sum ^ i) * 0x9e3779b97f4a7c15;
+	__asm__ volatile("" : : "r"(sum));
+}
+
+// One cycle through all lines, in an order that no prefetcher follows.
+static void **linked(void **cells, long lines)
+{
+	for (long i = 0; i < lines; i++)
+		cells[8 * i] = &cells[8 * ((i * 1664525 + 1013904223) % lines)];
+	return cells;
+}
+
+KERNEL void far_chase(long rounds, void *volatile *at)
+{
+	for (long i = 0; i < rounds * SMALL; i++)
+		at = *at;
+}
+
 static inline double now(void)
 {
 	struct timespec time;
@@ -135,6 +158,10 @@ int main(int count, char **words)
 		columns(rounds, filled(ROWS * size), size / 8);
 	else if (strcmp(words[1], "chase") == 0)
 		chase(rounds);
+	else if (strcmp(words[1], "hash") == 0)
+		hash(rounds);
+	else if (strcmp(words[1], "far_chase") == 0)
+		far_chase(rounds, linked(filled(size), size / 64));
 	else if (strcmp(words[1], "clock_gettime") == 0)
 		by_clock_gettime();
 	else if (strcmp(words[1], "clock") == 0)
