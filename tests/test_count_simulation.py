@@ -156,6 +156,34 @@ def test_a_metric_weighs_tables_and_stacks(sear, modelled, contexts):
     assert "only by instructions, iterations, estimated_cycles, D1mr" in sear.error("report", "count.sear", "--metric", "L2")
 
 
+def test_a_metric_that_is_shared_out_among_callers_is_never_given_as_exact(sear, modelled):
+    simulate(sear, modelled())
+    for estimated, words in [
+            (True, ["total", "--focus", "run"]), (True, ["export", "-f", "folded", "-o", "-"]),
+            (True, ["report", "--tree", "--format", "csv"]), (True, ["query", "SELECT * FROM functions", "--focus", "run"]),
+            (False, ["total"]), (False, ["report", "--format", "csv"]), (False, ["export", "-f", "callgrind", "-o", "-"])]:
+        done = sear.run(words[0], "count.sear", *words[1:], "--metric", "D1mr")
+        assert ("Callers are estimates" in done.stderr) == estimated, words
+    for estimated, words in [(True, ["--tree"]), (True, ["--focus", "run"]), (True, ["--by", "category"]),
+                             (False, ["--by", "module"]), (False, [])]:
+        assert sear.report("count.sear", "--metric", "D1mr", *words)["estimated"] == estimated, words
+        assert ("shared out" in sear.run("report", "count.sear", "--metric", "D1mr", *words).stdout) == estimated, words
+
+
+def test_a_callgrind_file_keeps_its_model(sear, modelled):
+    simulate(sear, modelled())
+    sear.run("export", "count.sear", "-f", "callgrind", "-o", "ours.out")
+    assert "estimated_cycles, modelled" in sear.run("report", "ours.out", "--metric", "estimated_cycles").stdout
+    sear.run("diff", "count.sear", "ours.out", "--metric", "estimated_cycles", "--fail-above", "0%")
+    head = ("# callgrind format\ndesc: I1 cache: 32768 B, 64 B, 8-way associative\n"
+            "desc: D1 cache:   49152 B, 64 B, 12-way associative\ndesc: LL cache: 1048576 B, 64 B, direct-mapped\n")
+    for name, event in [("theirs.out", "D1mr"), ("plain.out", "other")]:
+        (sear.folder / name).write_text(f"{head}events: Ir {event}\nfn=main\n1 10 2\n")
+    assert sear.report("theirs.out")["run"]["modelled_caches"] == "I1=32768,8,64 D1=49152,12,64 LL=1048576,1,64"
+    assert sear.report("plain.out")["run"]["modelled_caches"] is None
+    assert "different models" in sear.error("diff", "count.sear", "theirs.out", "--metric", "D1mr", "--fail-above", "1%")
+
+
 def test_a_diff_judges_a_metric_only_under_one_model(sear, modelled):
     for name, program, flags in [("old", modelled(), BOTH), ("new", modelled("-DREPEATS"), BOTH),
                                  ("small", modelled(), [*BOTH, "--D1=16K,4,64"]), ("half", modelled(), BOTH[:1])]:
@@ -167,6 +195,8 @@ def test_a_diff_judges_a_metric_only_under_one_model(sear, modelled):
     assert "different models" in sear.error("diff", "old", "small", "--metric", "D1mr", *gate)
     assert "different models" in sear.error("diff", "old", "half", "--metric", "estimated_cycles", *gate)
     sear.run("diff", "old", "half", "--metric", "D1mr", *gate)
+    assert "its modelled caches are I1=32768,8,64 D1=16384,4,64" in sear.error("merge", "old", "small", "-o", "sum.sear")
+    assert "only some of the counts simulate branches" in sear.error("merge", "old", "half", "-o", "sum.sear")
 
 
 @pytest.mark.parametrize("given, nearest", [

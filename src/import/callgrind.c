@@ -1,4 +1,5 @@
 // The callgrind text format, which cachegrind and others write too.
+#include <stdio.h>
 #include <strings.h>
 
 #include "import/callgrind_model.h"
@@ -16,6 +17,7 @@ struct parser {
 	enum position_field fields[MAX_POSITIONS];
 	size_t field_count;
 	char *events;
+	struct buffer caches;		 // as the fact `modelled_caches` has them
 	size_t event_count, first_event; // the one that becomes the first metric
 	uint64_t pid, thread;
 	text_id program, object;
@@ -160,6 +162,13 @@ static void describe_events(struct parser *p, char *const *names)
 		if (i != p->first_event)
 			recording_add_fact(rec, FACT_METRIC, names[i]);
 	p->model->event_count = p->event_count;
+	// cachegrind describes its caches even if it does not simulate them.
+	for (size_t i = 0; i < p->event_count; i++) {
+		if (text_equal(names[i], "D1mr") && p->caches.count)
+			recording_add_fact(rec, FACT_MODELLED_CACHES, buffer_text(&p->caches));
+		if (text_equal(names[i], "Bcm"))
+			recording_set_number(rec, FACT_MODELLED_BRANCHES, true);
+	}
 }
 
 static const char *read_events(struct parser *p)
@@ -241,6 +250,23 @@ static void read_extent(struct parser *p)
 		recording_add_fact(p->model->rec, FACT_REGION, region + strlen(", inside "));
 }
 
+// Valgrind's "D1 cache: 32768 B, 64 B, 8-way associative", or sear's "Model: … D1=32768,8,64 …".
+static void read_caches(struct parser *p)
+{
+	AUTO_FREE char *text = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
+	const char *ours = text_starts_with(text, "Model: ") ? strstr(text, "I1=") : NULL;
+	char name[3];
+	unsigned long long size, line, ways = 1;
+	if (p->is_from_sear && ours) {
+		const char *end = strstr(ours, ", and ") ?: ours + strlen(ours);
+		buffer_format(&p->caches, "%.*s", (int)(end - ours), ours);
+	} else if (sscanf(text, "%2s cache: %llu B, %llu B, %llu", name, &size, &line, &ways) >=
+		   3) {
+		buffer_format(&p->caches, "%s%s=%llu,%llu,%llu", p->caches.count ? " " : "", name,
+			      size, ways, line);
+	}
+}
+
 static bool add_declared(struct parser *p, uint64_t *sum)
 {
 	uint64_t costs[MAX_EVENTS];
@@ -248,7 +274,7 @@ static bool add_declared(struct parser *p, uint64_t *sum)
 	return !__builtin_add_overflow(*sum, costs[0], sum);
 }
 
-// Lines that say nothing about costs, such as jumps and descriptions, are passed over.
+// Lines that say nothing about costs, such as jumps and most descriptions, are passed over.
 static const char *read_header(struct parser *p)
 {
 	struct lines *lines = &p->lines;
@@ -264,6 +290,8 @@ static const char *read_header(struct parser *p)
 		read_method(p);
 	} else if (p->is_from_sear && take_key(lines, "desc: Count: ")) {
 		read_extent(p);
+	} else if (!p->model->event_count && take_key(lines, "desc:")) {
+		read_caches(p);
 	} else if (take_key(lines, "cmd:")) {
 		read_command(p);
 	} else if (take_key(lines, "pid:")) {
@@ -348,6 +376,7 @@ static struct error *read_source(struct callgrind_model *model, const struct imp
 		fault = read_line(&p);
 	note_missing_costs(&p, source);
 	free(p.events);
+	free(p.caches.items);
 	for (size_t i = 0; i < NAME_SPACES; i++)
 		map_release(&p.names[i]);
 	if (!fault)

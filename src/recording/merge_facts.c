@@ -57,8 +57,32 @@ static struct error *check_key(const struct recording *sum, const struct recordi
 		"only recordings of one kind, one --rate and one --engine can be added up");
 }
 
+// The simulations decide a count's metrics, so a difference in those would only confuse.
+static struct error *check_models(const struct recording *sum, const struct recording *next)
+{
+	const char *ours = recording_fact(sum, FACT_MODELLED_CACHES);
+	const char *theirs = recording_fact(next, FACT_MODELLED_CACHES);
+	struct error *err = NULL;
+	if (!same_text(ours, theirs))
+		err = error_new("its modelled caches are %s, but those of the others are %s",
+				theirs ?: "none", ours ?: "none");
+	else if (recording_number(sum, FACT_MODELLED_BRANCHES) !=
+		 recording_number(next, FACT_MODELLED_BRANCHES))
+		err = error_new("only some of the counts simulate branches");
+	if (!err)
+		return NULL;
+	return error_advise(
+		err,
+		text_equal(recording_fact(sum, FACT_KIND), "count")
+			? "count all with the same --cache-sim, --branch-sim, --I1, --D1 and --LL"
+			: "make all on one machine, and all with or without --no-cache-sim");
+}
+
 static struct error *check_match(const struct recording *sum, const struct recording *next)
 {
+	struct error *mismatch = check_key(sum, next, FACT_KIND) ?: check_models(sum, next);
+	if (mismatch)
+		return mismatch;
 	for (enum fact_key key = FACT_UNKNOWN + 1; key < FACT_KEY_COUNT; key++) {
 		struct error *err = check_key(sum, next, key);
 		if (err)

@@ -11,10 +11,11 @@ enum { FIRST_MODELLED_COLUMN = INSN_FIRST_METRIC + 2, COUNT_COLUMNS = FIRST_MODE
 #define ESTIMATED_CYCLES "estimated_cycles"
 enum { MISS_CYCLES = 10, LAST_MISS_CYCLES = 100 };
 
-// Of the recording's metrics, counted from its first.
+// Of the recording's metrics, counted from its first. An imported one has no `iterations`.
 static inline bool is_modelled(const struct recording *rec, size_t metric)
 {
-	return INSN_FIRST_METRIC + metric >= FIRST_MODELLED_COLUMN &&
+	return (INSN_FIRST_METRIC + metric >= FIRST_MODELLED_COLUMN ||
+		(metric && recording_fact(rec, FACT_IMPORTED))) &&
 	       (recording_fact(rec, FACT_MODELLED_CACHES) ||
 		recording_fact(rec, FACT_MODELLED_BRANCHES));
 }

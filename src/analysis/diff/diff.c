@@ -124,12 +124,6 @@ static void warn_of_model(struct diff *diff)
 			   string_format("%s is modelled, and not measured.", new->metric_name));
 }
 
-// With filters, a further column of a count is shared out among the contexts of each function.
-static bool is_shared_out(const struct profile *profile)
-{
-	return profile->metric && profile->kind->is_exact && !profile->own_costs;
-}
-
 static void warn_of_estimated_costs(struct diff *diff)
 {
 	const struct profile *const *profiles = diff->profiles;
@@ -143,7 +137,8 @@ static void warn_of_estimated_costs(struct diff *diff)
 				". For exact ones, count with --contexts function or --region.");
 		array_push(&diff->warnings, buffer_take_text(&text));
 	}
-	if (is_shared_out(profiles[OLD]) || is_shared_out(profiles[NEW]))
+	if (summary_is_shared_out(profiles[OLD], false) ||
+	    summary_is_shared_out(profiles[NEW], false))
 		array_push(
 			&diff->warnings,
 			string_copy(
@@ -308,7 +303,8 @@ struct error *diff_check_decidable(const struct profile *const profiles[SIDES],
 	const struct filter *filter = &profiles[NEW]->filter;
 	if (!filter->focus && !filter->ignore)
 		return NULL;
-	if (is_shared_out(profiles[OLD]) || is_shared_out(profiles[NEW]))
+	if (summary_is_shared_out(profiles[OLD], false) ||
+	    summary_is_shared_out(profiles[NEW], false))
 		return error_advise(
 			error_new(
 				"with these filters %s is an estimate of unknown error, so --fail-above cannot judge it",

@@ -295,8 +295,12 @@ struct error *report_make(const struct profile *profile, const struct report_que
 
 const char *report_tree_caveat(const struct report *report)
 {
+	// With filters, the head of a table says so already.
 	if (!report->query.as_tree)
-		return NULL;
+		return report->profile->own_costs && summary_is_shared_out(report->profile,
+									   report_uses_tree(report))
+			       ? SHARED_OUT_CAVEAT
+			       : NULL;
 	if (report->profile->lacks_callers)
 		return "This recording has calls but no stacks, so each function stands alone, and the totals overlap. --callers and --callees show the calls.";
 	return summary_tree_caveat(report->profile);

@@ -77,7 +77,8 @@ static inline const struct durations *report_durations(const struct report *repo
 static inline bool report_uses_tree(const struct report *report)
 {
 	return report->query.as_tree || report->query.grouping == BY_CATEGORY ||
-	       (report->query.grouping == BY_MODULE && !report->profile->lumps_contexts);
+	       (report->query.grouping == BY_MODULE && !report->profile->lumps_contexts &&
+		!(report->profile->metric && report->profile->own_costs));
 }
 
 // What a report that is a tree cannot show, or NULL.

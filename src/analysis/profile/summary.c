@@ -43,6 +43,12 @@ char *summary_tree_error(const struct profile *profile)
 						  : "tables are exact");
 }
 
+bool summary_is_shared_out(const struct profile *profile, bool uses_tree)
+{
+	return profile->metric && profile->kind->is_exact &&
+	       (!profile->own_costs || (uses_tree && !profile->lacks_callers));
+}
+
 char *summary_estimate_note(const struct profile *profile, bool uses_tree)
 {
 	if (!(uses_tree ? profile->tree_error : profile_table_error(profile)))
@@ -156,7 +162,7 @@ const char *summary_tree_caveat(const struct profile *profile)
 	if (profile->lacks_callers)
 		return NO_STACKS_CAVEAT;
 	if (profile->metric)
-		return "Callers are estimates here: a function's cost is shared out by the instructions that it ran for each.";
+		return SHARED_OUT_CAVEAT;
 	if (!profile->totals_by_edges)
 		return NULL;
 	array_for_each (frame, &profile->rec->frames)

@@ -103,13 +103,15 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 
 	AUTO(string_list_release) struct string_list notes = { 0 };
 	summary_notes(profile, &notes);
-	if (report->query.as_tree && (profile->lacks_callers || profile->metric))
+	if (report->query.as_tree ? profile->lacks_callers || profile->metric
+				  : report_tree_caveat(report) != NULL)
 		array_push(&notes, string_copy(report_tree_caveat(report)));
 	char *estimate = summary_estimate_note(profile, report_uses_tree(report));
 	if (estimate)
 		array_push(&notes, estimate);
 	json_break(json, 1);
-	json_put_bool(json, "estimated", estimate);
+	json_put_bool(json, "estimated",
+		      estimate || summary_is_shared_out(profile, report_uses_tree(report)));
 	json_put_texts(json, "notes", notes.items, notes.count);
 }
 
