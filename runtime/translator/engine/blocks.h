@@ -56,7 +56,7 @@ struct pc_entry {
 };
 
 // Further blocks go to this image, as after a fork.
-void blocks_use_image(struct wire_image *image);
+void blocks_use_image(struct wire_image *next);
 
 // Whether the table of blocks is all but full. What is left is for prefixes.
 bool blocks_are_used_up(void);

@@ -10,7 +10,7 @@ void edge_code_connect(uint32_t link);
 
 // Whether the edge's code has to leave the cache for a call that is recursive. It needs no lock.
 bool edge_lacks_recursive_code(uint32_t edge);
-void edge_code_add_recursive(uint32_t edge);
+void edge_code_add_recursive(uint32_t id);
 
 // Whether code pushes frames like this one, and has no pad for them. It needs no lock.
 bool frame_lacks_pad(const struct wire_frame *frame);

@@ -23,7 +23,7 @@ struct edge {
 extern struct edge *edges;
 
 // Further edges go to this image, as after a fork.
-void edges_use_image(struct wire_image *image);
+void edges_use_image(struct wire_image *next);
 bool edges_are_used_up(void);
 
 code_place function_entry(uint32_t function);

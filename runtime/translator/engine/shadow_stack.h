@@ -22,8 +22,8 @@ uint32_t edge_state(uint32_t original);
 // For a frame's `chain`.
 uint32_t chain_bit(uint32_t function);
 
-// `flags` are those of a frame's `call`.
-void shadow_stack_open(struct thread *thread, uint32_t edge, uint32_t stack, uint32_t flags);
+// `id` is that of an edge, and `flags` are those of a frame's `call`.
+void shadow_stack_open(struct thread *thread, uint32_t id, uint32_t stack, uint32_t flags);
 // Opens a call again, in a forked process or a resumed coroutine.
 void shadow_stack_reopen(struct thread *thread, uint32_t call, uint32_t stack);
 void shadow_stack_close_above(struct thread *thread, const struct wire_frame *kept);

@@ -340,7 +340,8 @@ __attribute__((used)) static void rewrite_caller(void)
 	if (!should_rewrite)
 		return;
 	mprotect(generated, PAGE, PROT_READ | PROT_WRITE);
-	memcpy(generated + 3, "\x0f\x92\xc0\x59\xc3", 5); // setc al; pop rcx; ret
+	// setc al; pop rcx; ret
+	memcpy(generated + 3, (unsigned char[]){ 0x0f, 0x92, 0xc0, 0x59, 0xc3 }, 5);
 	mprotect(generated, PAGE, PROT_READ | PROT_EXEC);
 }
 
@@ -351,7 +352,7 @@ static void read_flags_after_a_rewrite(void)
 {
 	generated = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	// push rcx; call rdi; xor eax, eax; pop rcx; ret
-	memcpy(generated, "\x51\xff\xd7\x31\xc0\x59\xc3", 7);
+	memcpy(generated, (unsigned char[]){ 0x51, 0xff, 0xd7, 0x31, 0xc0, 0x59, 0xc3 }, 7);
 	mprotect(generated, PAGE, PROT_READ | PROT_EXEC);
 	for (int round = 0; round < 4; round++) {
 		should_rewrite = round == 3;

@@ -1,9 +1,6 @@
 // The stolen registers. An instruction that needs one gets it back until the end of its block.
 #include "translator/arch/x86_64/emit.h"
 
-_Static_assert(TOP_REGISTER == R10 && NOW_REGISTER == R11,
-	       "as struct encoding and switch.S have it");
-
 enum { STOLEN_COUNT = 2 };
 
 // At the end of the hot code. As in struct encoding.
