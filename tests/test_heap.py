@@ -206,8 +206,10 @@ def test_the_translator_traces_calls_and_allocations_together(sear, build):
 @x86_64_only
 @pytest.mark.parametrize("compiler, flags", [("gcc", ("-static",)), ("gcc", ("-static-pie", "-fPIE")), ("musl-gcc", ("-static",))], ids=["static", "static-pie", "musl"])
 def test_lost_blocks_and_mappings_under_the_translator(sear, build, compiler, flags):
-    sear.run("trace", "--allocs", build("traced/reach.c", "-g", "-fno-builtin", "-DALONE", *flags, compiler=compiler))
+    sear.run("trace", "--allocs", build("traced/reach.c", "-g", "-fno-builtin", "-DALONE", "-DJOINS", *flags, compiler=compiler))
     assert lost_by_site(sear) == {"lose_cycle": (2, 90), "lose_last": (1, 2008)}
+    # What the C library keeps of the joined thread belongs to the thread's maker.
+    assert {row["stack"][0]["name"] for row in memory(sear, "--focus", "^main$")["rows"]} <= {"main", "keep_chain", "keep_oddly", "keep_on_stack", "lose_cycle", "lose_last"}
     sear.run("trace", "--allocs", "--mmap", build("traced/mappings.c", "-g", "-fno-builtin", *flags, compiler=compiler))
     report = memory(sear, "--focus", "^main$")
     assert (report["leaked_bytes"], report["lost_bytes"]) == (47 * 4096 + 5, 0)
@@ -254,6 +256,24 @@ def test_mappings_and_the_resident_size(sear, build):
     sear.run("trace", "--allocs", "--mmap", program)
     report = memory(sear)
     assert [report[key] for key in ["peak_bytes", "leaked_bytes", "leaked_blocks", "lost_bytes"]] == [48 * page, 47 * page + 5, 4, 0]
+
+
+@x86_64_only
+@pytest.mark.parametrize("how", ["shared", "linked in"])
+def test_mappings_through_tcmallocs_own_mmap(sear, build, how):
+    program = build("traced/mappings.c", "-g", "-fno-builtin", *linking("tcmalloc", how))
+    sear.run("trace", "--allocs", "--mmap", program)
+    report = memory(sear, "--focus", "^main$")
+    assert [report[key] for key in ["peak_bytes", "leaked_bytes", "leaked_blocks", "lost_bytes"]] == [48 * 4096, 47 * 4096 + 5, 4, 0]
+    sear.run("trace", "--allocs", program)
+    assert memory(sear, "--focus", "^main$")["allocated_bytes"] == 5
+
+
+def test_a_typical_size_says_which_blocks_it_describes(sear, build):
+    sear.run("trace", "--allocs", build("traced/heap.c", "-g", "-fno-builtin"), "requests")
+    assert "50 B in 1 block  of 3 allocated, typically 50 B" in sear.run("memory", "--show", "leaked").stdout
+    caller = memory(sear, "--show", "temporary", "--by", "function").row("request")
+    assert (caller["blocks"], caller["typical_size"]) == (0, None)
 
 
 def test_older_recordings_withhold_what_they_lack(sear):

@@ -40,7 +40,7 @@ detour_hook:
 	.cfi_offset %rbp, -24
 	mov %rsp, %rbp
 	.cfi_def_cfa_register %rbp
-	sub $112, %rsp
+	sub $144, %rsp
 	and $-16, %rsp
 	save_registers
 	mov %rsp, %rdi

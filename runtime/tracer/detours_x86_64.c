@@ -5,7 +5,7 @@
 #include <unwind.h>
 
 #include "allocations.h"
-#include "heap_events.h"
+#include "mappings.h"
 #include "near_page.h"
 #include "wire/allocators.h"
 
@@ -28,7 +28,9 @@ struct allocator_call {
 	uintptr_t registers[9]; // the result, and then the arguments
 	// What is needed of the arguments once the allocator has returned.
 	uintptr_t released, size, result, ticks;
+	uintptr_t mapping_arguments[4];
 };
+_Static_assert(sizeof(struct allocator_call) <= 144, "the room that detour_hook() makes");
 
 // The frame of detour_hook(), from its frame pointer up.
 struct hook_frame {
@@ -49,6 +51,12 @@ bool detour_entered(struct allocator_call *call, const struct stub *stub)
 		return false;
 	union allocator_signature signature = stub->signature;
 	const uintptr_t *arguments = call->registers;
+	if (signature.role != ROLE_BLOCKS) {
+		for (size_t i = 0; i < 4; i++)
+			call->mapping_arguments[i] = arguments[i + 1];
+		call->ticks = trace_ordered_ticks();
+		return true;
+	}
 	call->released = signature.released ? arguments[signature.released] : 0;
 	call->size = arguments[signature.size] * (signature.count ? arguments[signature.count] : 1);
 	call->result = arguments[signature.result];
@@ -58,18 +66,40 @@ bool detour_entered(struct allocator_call *call, const struct stub *stub)
 	return true;
 }
 
-void detour_returned(const struct allocator_call *call, const struct hook_frame *frame)
+static void note_mapping_call(const struct allocator_call *call, enum allocator_role role,
+			      struct caller caller)
 {
-	union allocator_signature signature = frame->stub->signature;
+	const uintptr_t *given = call->mapping_arguments;
+	uintptr_t result = call->registers[0];
+	if (role == ROLE_MUNMAP && (int)result == 0)
+		note_munmap(given[0], given[1], call->ticks);
+	else if (role == ROLE_MMAP && result != (uintptr_t)MAP_FAILED)
+		note_mmap(result, given[1], (int)given[2], (int)given[3], call->ticks, caller);
+	else if (role == ROLE_MREMAP && result != (uintptr_t)MAP_FAILED)
+		note_mremap(result, given[0], given[1], given[2], (int)given[3], call->ticks,
+			    caller);
+}
+
+static void note_block_call(const struct allocator_call *call, union allocator_signature signature,
+			    struct caller caller)
+{
 	uintptr_t block = signature.size ? call->registers[0] : 0;
 	if (signature.result)
 		block = (int)block == 0 ? *(const uintptr_t *)call->result : 0;
 	if (signature.size && call->released && (block || !call->size))
 		note_release(call->released, call->ticks);
 	if (block)
-		note_allocation(block, call->size,
-				(struct caller){ frame->return_address,
-						 (const uintptr_t *)(frame + 1), frame->fp });
+		note_allocation(block, call->size, caller);
+}
+
+void detour_returned(const struct allocator_call *call, const struct hook_frame *frame)
+{
+	union allocator_signature signature = frame->stub->signature;
+	struct caller caller = { frame->return_address, (const uintptr_t *)(frame + 1), frame->fp };
+	if (signature.role == ROLE_BLOCKS)
+		note_block_call(call, signature, caller);
+	else
+		note_mapping_call(call, signature.role, caller);
 	is_in_allocator = false;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-// Only the translator watches functions with the later roles. The last is that of _exit().
+// Only the translator watches functions with the two roles of exit. The last is that of _exit().
 enum allocator_role { ROLE_BLOCKS, ROLE_MMAP, ROLE_MUNMAP, ROLE_MREMAP, ROLE_EXIT, ROLE_LAST_EXIT };
 
 // The arguments of an entry point, counted from 1. A 0 says that it has no such argument.

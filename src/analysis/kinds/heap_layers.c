@@ -8,16 +8,22 @@
 static bool is_of_c_library(const char *name)
 {
 	static const char *const names[] = {
-		"strdup",  "strndup", "wcsdup",	 "asprintf",	"vasprintf", "getline", "getdelim",
-		"fopen",   "fopen64", "fdopen",	 "opendir",	"realpath",  "getcwd",	"qsort",
-		"qsort_r", "printf",  "fprintf", "vfprintf",	"puts",	     "fputs",	"fwrite",
-		"fread",   "fgets",   "putchar", "reallocarray"
+		"strdup",	"strndup",	  "wcsdup",
+		"asprintf",	"vasprintf",	  "getline",
+		"getdelim",	"fopen",	  "fopen64",
+		"fdopen",	"opendir",	  "realpath",
+		"getcwd",	"qsort",	  "qsort_r",
+		"printf",	"fprintf",	  "vfprintf",
+		"puts",		"fputs",	  "fwrite",
+		"fread",	"fgets",	  "putchar",
+		"reallocarray", "pthread_create", "pthread_setspecific"
 	};
 	const char *plain = name + strspn(name, "_");
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (text_equal(plain, names[i]))
 			return true;
-	return text_starts_with(name, "_IO_") || text_starts_with(name, "__vfprintf_") ||
+	return text_starts_with(name, "_IO_") || text_starts_with(name, "_dl_") ||
+	       text_starts_with(name, "__pthread_") || text_starts_with(name, "__vfprintf_") ||
 	       text_starts_with(name, "__vasprintf_") || text_equal(name, "__fopen_internal");
 }
 
@@ -32,7 +38,8 @@ bool *heap_find_layers(const struct recording *rec)
 			       categories[id] == CATEGORY_LEAN_RUNTIME ||
 			       categories[id] == CATEGORY_SYSTEM || is_of_c_library(name) ||
 			       text_starts_with(name, "operator new") ||
-			       text_starts_with(name, "__cxa_") || strstr(name, "::GlobalAlloc>::");
+			       text_starts_with(name, "__cxa_") || text_equal(name, "__rust_try") ||
+			       strstr(name, "::GlobalAlloc>::");
 	}
 	return is_layer;
 }

@@ -214,7 +214,7 @@ void allocator_find(const struct binary *binary, bool for_translator, struct all
 			out->unknown = name;
 		enum evidence evidence;
 		const struct entry_row *row = find_row(name, &evidence);
-		if (row && row->signature.role && !for_translator)
+		if (row && row->signature.role >= ROLE_EXIT && !for_translator)
 			continue;
 		// A static program's own functions can be local.
 		bool is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !is_static;

@@ -110,6 +110,9 @@ static void plan_detours(struct traced_code *code, struct traced_file *file)
 	AUTO_ARRAY ARRAY(struct detour) detours = { 0 };
 	const char *missed = allocator.unknown;
 	array_for_each (entry, &allocator.entries) {
+		// tcmalloc brings its own mmap(), which no wrapper sees where it is linked in.
+		if (entry->signature.role != ROLE_BLOCKS && !code->memory->control->traces_mappings)
+			continue;
 		struct detour detour;
 		if (allocator_plan_detour(file->binary, entry, &detour))
 			array_push(&detours, detour);

@@ -69,6 +69,32 @@ void heap_roots_add_segment(struct reachability *search, const struct binary *bi
 	reachability_add_range(search, bias + arena_end, end - arena_end);
 }
 
+// A static program has the loader's code in it. That makes each thread's table of thread-local
+// data, which stays with the thread's stack when the C library keeps that for the next thread.
+void heap_roots_add_static_tls(struct reachability *search, const struct recording *rec,
+			       const struct code_file *file, const struct process_heap *heap)
+{
+	struct section unused;
+	if (binary_find_section(file->binary, ".gnu.version_r", &unused))
+		return;
+	for (struct symbol_walk walk = symbol_walk_init(file->binary); symbol_walk_next(&walk);) {
+		const char *name = symbol_walk_name(&walk);
+		if (!text_starts_with(name, "_dl_allocate_tls") &&
+		    !text_starts_with(name, "_dl_resize_dtv") &&
+		    !text_starts_with(name, "allocate_dtv"))
+			continue;
+		array_for_each (block, &heap->blocks) {
+			if (!block->is_live)
+				continue;
+			struct location site =
+				rec->locations.items[rec->stacks.items[block->stack].location];
+			if (site.module == file->module &&
+			    site.address - walk.symbol.st_value < walk.symbol.st_size)
+				reachability_add_word(search, block->address);
+		}
+	}
+}
+
 // The loader keeps the pointers to its blocks, such as those for thread-local data, in memory that
 // is no root. A pool that the program reports itself may lie in such memory too.
 void heap_roots_finish(struct reachability *search, const struct recording *rec,

@@ -3,6 +3,7 @@
 
 #include "collect/trace/reachability.h"
 #include "elf/binary.h"
+#include "unwind/code_files.h"
 #include "wire/allocators.h"
 
 // Adds the registers and the thread-local data that `roots` has.
@@ -14,6 +15,9 @@ bool heap_roots_add_stacks(struct reachability *search, struct keyed_list *point
 			   bool has_kernels_stack);
 void heap_roots_add_segment(struct reachability *search, const struct binary *binary,
 			    const GElf_Phdr *segment, uint64_t bias);
+// Adds the blocks that the loader's code in a static program has made for threads.
+void heap_roots_add_static_tls(struct reachability *search, const struct recording *rec,
+			       const struct code_file *file, const struct process_heap *heap);
 // Adds the roots among the heap's own blocks and mappings, and judges all of them.
 void heap_roots_finish(struct reachability *search, const struct recording *rec,
 		       struct process_heap *heap);

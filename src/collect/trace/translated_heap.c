@@ -98,11 +98,13 @@ static bool has_sibling(const struct translated_heap *heap, const struct transla
 // Adds the data of the file whose code at `place` lies at `address`, and the most bytes that its
 // thread-local data can take. False if the file cannot be read.
 static bool add_globals(const struct translated_heap *heap, struct reachability *search,
-			code_place place, uint64_t address, uint64_t *tls_size)
+			const struct process_heap *blocks, code_place place, uint64_t address,
+			uint64_t *tls_size)
 {
 	const struct code_file *file = translated_module(heap->modules, place_module(place));
 	if (!file->binary)
 		return strstr(file->path, "vdso");
+	heap_roots_add_static_tls(search, recording_of(heap), file, blocks);
 	array_for_each (code, &file->binary->segments) {
 		uint64_t slack = code->p_offset % getpagesize();
 		if (code->p_type != PT_LOAD || !(code->p_flags & PF_X) ||
@@ -139,7 +141,7 @@ static void find_lost_blocks(struct translated_heap *heap, const struct translat
 	reachability_init(&search, thread->wire->tid, &blocks->blocks);
 	uint64_t tls_size = 0;
 	for (size_t i = sizeof(roots) / sizeof(*words); i + 1 < count; i += 2)
-		if (!add_globals(heap, &search, words[i], words[i + 1], &tls_size))
+		if (!add_globals(heap, &search, blocks, words[i], words[i + 1], &tls_size))
 			return;
 	roots.first_tls_start -= tls_size;
 	roots.first_tls_size = tls_size + DESCRIPTOR_SIZE;

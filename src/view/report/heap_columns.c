@@ -31,7 +31,9 @@ static struct report_cell *add_column(struct report *report, struct report_colum
 	return column.cells;
 }
 
-static void add_amounts(const struct heap *heap, struct report *report, const struct report *other)
+// Returns the cells with the blocks that each row has allocated itself.
+static const struct report_cell *add_amounts(const struct heap *heap, struct report *report,
+					     const struct report *other)
 {
 	AUTO(map_release) struct map paths = { 0 };
 	AUTO_FREE uint32_t *ours = number_rows(report, &paths);
@@ -42,6 +44,7 @@ static void add_amounts(const struct heap *heap, struct report *report, const st
 	static const char *const keys[2][HEAP_UNITS] = { { "bytes", "blocks" },
 							 { "total_bytes", "total_blocks" } };
 	static const char *const titles[HEAP_UNITS] = { "Bytes", "Blocks" };
+	const struct report_cell *own_blocks = NULL;
 	for (int is_total = 0; is_total < 2; is_total++)
 		for (enum heap_unit unit = 0; unit < HEAP_UNITS; unit++) {
 			bool is_shown = unit != heap->unit && is_total == report->query.as_tree;
@@ -49,6 +52,8 @@ static void add_amounts(const struct heap *heap, struct report *report, const st
 				report, (struct report_column){ keys[is_total][unit],
 								is_shown ? titles[unit] : NULL,
 								text_add_count });
+			if (!is_total && unit == HEAP_BLOCKS)
+				own_blocks = cells;
 			for (size_t i = 0; i < report->rows.count; i++) {
 				struct label_cost cost = unit == heap->unit
 								 ? report->rows.items[i].cost
@@ -57,9 +62,11 @@ static void add_amounts(const struct heap *heap, struct report *report, const st
 								 true };
 			}
 		}
+	return own_blocks;
 }
 
-static void add_typical(const struct heap *heap, struct report *report)
+static void add_typical(const struct heap *heap, struct report *report,
+			const struct report_cell *own_blocks)
 {
 	const struct recording *rec = report->profile->rec;
 	AUTO_FREE uint32_t *label_of = must_zalloc(heap->sites.count, sizeof(*label_of));
@@ -77,6 +84,8 @@ static void add_typical(const struct heap *heap, struct report *report)
 	struct report_cell *bounds =
 		add_column(report, (struct report_column){ "lifetime_is_bound" });
 	for (size_t i = 0; i < report->rows.count; i++) {
+		if (!own_blocks[i].value) // a mere caller of the blocks that are shown
+			continue;
 		struct heap_typical row = typical[label_index(report, &report->rows.items[i])];
 		sizes[i] = (struct report_cell){ row.size, row.has_size };
 		lifetimes[i] =
@@ -99,9 +108,9 @@ struct error *heap_add_columns(struct heap *heap, struct report *report)
 	heap->unit = unit;
 	if (err)
 		return err;
-	add_amounts(heap, report, other);
+	const struct report_cell *own_blocks = add_amounts(heap, report, other);
 	if (!whole.as_tree && whole.grouping < BY_THREAD)
-		add_typical(heap, report);
+		add_typical(heap, report, own_blocks);
 	return NULL;
 }
 

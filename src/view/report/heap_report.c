@@ -223,7 +223,14 @@ static void add_stack_text(const struct heap_view *view, const struct stack_row 
 		text_add_bytes(out, row->amounts[MEASURE_LOST].bytes);
 		buffer_add_text(out, " lost");
 	}
-	buffer_format(out, "%s%s  typically ", terminal->plain, terminal->dim);
+	buffer_format(out, "%s%s  ", terminal->plain, terminal->dim);
+	// The medians are those of all the row's blocks, which may be unlike the ones shown.
+	if (row->amounts[MEASURE_ALLOCATED].blocks != amount.blocks) {
+		buffer_add_text(out, "of ");
+		text_add_count(out, row->amounts[MEASURE_ALLOCATED].blocks);
+		buffer_add_text(out, " allocated, ");
+	}
+	buffer_add_text(out, "typically ");
 	text_add_bytes(out, row->typical.size);
 	if (row->typical.has_lifetime) {
 		buffer_add_text(out, " for ");

@@ -57,6 +57,13 @@ static void *keep_in_thread(void *unused)
 	return unused;
 }
 
+#ifdef JOINS
+static void *end_at_once(void *unused)
+{
+	return unused;
+}
+#endif
+
 // LeakSanitizer would find stale pointers in the frames of exit().
 SITE wipe_stack(void)
 {
@@ -79,6 +86,11 @@ int main(int count, char **arguments)
 	sem_init(&is_held, 0, 0);
 	pthread_create(&thread, NULL, keep_in_thread, NULL);
 	sem_wait(&is_held);
+#endif
+#ifdef JOINS
+	pthread_t ended;
+	pthread_create(&ended, NULL, end_at_once, NULL);
+	pthread_join(ended, NULL);
 #endif
 	keep_chain();
 	keep_oddly();
