@@ -55,6 +55,6 @@ def test_what_is_translated_behaves_as_natively(sear, unusual, way, line):
         pytest.skip("this user may not lock a whole program")
     expected = native_output(sear, unusual, way)
     assert line in expected.splitlines()
-    for flags in [[], ["--contexts", "none"], ["--contexts", "instruction"]]:
+    for flags in [[], ["--contexts", "none"], ["--contexts", "instruction"], ["--cache-sim", "--branch-sim"]]:
         report = count(sear, unusual, way, flags=flags)
         assert report.done.stdout == expected and not report["incomplete"] and report["notes"] == []

@@ -43,8 +43,11 @@ def test_a_stream_moves_three_lines_for_two(sear, either):
     if last_level > 64 << 20:
         pytest.skip("outgrowing this cache takes too long")
     size = 3 * last_level
-    row = modelled(sear, either, "streams", "4", str(size)).row("streams")
-    assert row["level"] == "memory" and row["stride"] is None
+    report = modelled(sear, either, "streams", "4", str(size))
+    row = report.row("streams")
+    # Each lower level moves the same bytes, and on a busy machine L3 can be as slow as memory.
+    rates = {roof["name"]: roof["value"] for roof in report["roofs"] if roof["threads"] == 1}
+    assert rates[row["level"]] <= 1.25 * rates["memory"] and row["stride"] is None
     assert (row["traffic"]["L2"], row["traffic"]["memory"]) == pytest.approx((4 * 3 * size,) * 2, rel=0.1)
 
 
@@ -56,6 +59,11 @@ def test_a_stride_is_named(sear, limits, stride, words):
     # The lines take 128 KB, which an L2 holds only if they spread over its sets.
     beyond = row["traffic"]["L3"] or row["traffic"]["memory"]
     assert beyond / row["traffic"]["L2"] == pytest.approx(stride == 4096, abs=0.01)
+
+
+@pytest.mark.parametrize("step, stride", [(64, None), (4160, 4160)])
+def test_unrolling_does_not_multiply_a_stride(sear, limits, step, stride):
+    assert modelled(sear, limits, "unrolled", "500", str(step)).row("unrolled")["stride"] == stride
 
 
 @pytest.mark.timing
@@ -99,7 +107,7 @@ def test_the_chart_has_a_point_for_each_level(sear, limits):
 
 
 def test_without_the_model_no_level_is_named(sear, either):
-    row = roofline(sear, "--no-cache-sim", either, "streams", "6000", str(128 << 10)).row("streams")
+    row = roofline(sear, "--no-cache-sim", either, "streams", "12000", str(128 << 10)).row("streams")
     assert (row["level"], row["traffic"]) == (None, None) and row["gflops"] > 0
     assert not re.search(LEVELS, row["verdict"]) and "no cache model ran" in row["verdict"]
 

@@ -231,9 +231,11 @@ static void derive(const struct roofline *roofline, struct loop_row *loop)
 	}
 	double level_ns = values[LOOP_IS_MODELLED] ? find_level(roofline, loop) : 0;
 	// A stride matters if much of what it moves into L1 comes in such steps, and that is more
-	// than it asks for.
+	// than it asks for. Write-backs do not count for the latter, as a dense stream has those
+	// too.
 	uint64_t moved = loop->traffic[LEVEL_L2] ?: loop->traffic[LEVEL_MEMORY];
-	if (values[LOOP_STRIDED_BYTES] < moved / 4 || moved <= loop->bytes)
+	if (values[LOOP_STRIDED_BYTES] < moved / 4 ||
+	    values[LOOP_STRIDED_BYTES] <= loop->bytes + loop->bytes / 8)
 		loop->values[LOOP_STRIDE] = 0;
 	loop->has_rates =
 		loop->threads && !recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES);

@@ -138,9 +138,11 @@ static void add_unexplained(const struct loop_row *loop, double chain, struct bu
 	buffer_add_text(out, "no roof explains this: ");
 	if (loop->roof) {
 		add_share_of_roof(loop, out);
-		buffer_add_text(out, loop->roof_share > 1
-					     ? ", so the real caches keep more than the model"
-					     : ", its nearest");
+		if (loop->roof_share <= 1)
+			buffer_add_text(out, ", its nearest");
+		else if (loop->roof->is_memory &&
+			 !text_equal(loop->roof->name, level_names[LEVEL_L1]))
+			buffer_add_text(out, ", so the real caches may keep more than the model");
 	} else {
 		buffer_add_text(out, "it has neither flops nor bytes");
 	}

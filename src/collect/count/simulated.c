@@ -67,6 +67,30 @@ static void fill_events(const struct simulation *simulation, const uint64_t even
 			*columns++ = events[event];
 }
 
+static const struct wire_site *end_of_sites(const struct wire_simulated *counts)
+{
+	uint32_t count = counts->site_count;
+	return counts->sites + MIN(count, WIRE_MAX_SITES);
+}
+
+// In an unrolled loop, each copy of an operand steps over the other copies. Those are the sites
+// nearby with the same step, if their latest misses divide it evenly.
+static uint64_t stride_of(const struct wire_simulated *counts, const struct wire_site *site)
+{
+	enum { NEARBY = 128 };
+	uint64_t step = llabs(site->stride), nearest = step, copies = 1;
+	const struct wire_site *other = site - MIN(site - counts->sites, NEARBY);
+	for (; site->votes && other < end_of_sites(counts) && other - site <= NEARBY; other++) {
+		uint64_t apart = MAX(other->missed_at, site->missed_at) -
+				 MIN(other->missed_at, site->missed_at);
+		if (other->stride == site->stride && apart && apart < step) {
+			nearest = MIN(nearest, apart);
+			copies++;
+		}
+	}
+	return copies > 1 && copies * nearest >= step ? nearest : step / MAX(site->rounds, 1);
+}
+
 // The model numbers its levels without gaps, and memory comes after the last.
 static void add_traffic(const struct simulation *simulation, const struct wire_simulated *counts,
 			const struct wire_site *site, uint64_t *columns)
@@ -81,8 +105,7 @@ static void add_traffic(const struct simulation *simulation, const struct wire_s
 		columns[TRAFFIC_LAST] += *moved++;
 	columns[TRAFFIC_MEMORY] += *moved;
 	uint64_t line_size = simulation->caches[CACHE_D1].line_size;
-	uint64_t stride = llabs(site->stride) / MAX(site->rounds, 1),
-		 bytes = site->votes * line_size;
+	uint64_t stride = stride_of(counts, site), bytes = site->votes * line_size;
 	if (stride <= 2 * line_size)
 		return;
 	if (bytes > columns[TRAFFIC_STRIDED])
@@ -106,10 +129,8 @@ static void write_rows(struct run *run, const struct wire_simulated *counts, uin
 {
 	const struct simulation *simulation = &run->options->simulation;
 	AUTO_ARRAY ARRAY(struct placed_site) sites = { 0 };
-	uint32_t count = counts->site_count;
 	run->simulation_ns += counts->own_ns;
-	for (const struct wire_site *site = counts->sites + 1;
-	     site < counts->sites + MIN(count, WIRE_MAX_SITES); site++)
+	for (const struct wire_site *site = counts->sites + 1; site < end_of_sites(counts); site++)
 		if (site->place && (site->misses[0] || site->kind != WIRE_FETCH))
 			array_push(&sites, (struct placed_site){ site->place, site });
 	array_sort(&sites, by_place);

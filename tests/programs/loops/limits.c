@@ -6,6 +6,7 @@
 
 #define KERNEL static __attribute__((noinline))
 #define BARRIER() __asm__ volatile("" : : : "memory")
+#define FOUR_TIMES(work) (work, work, work, work)
 
 enum { SMALL = 500, ROWS = 2048 };
 double a[SMALL], b[SMALL], result;
@@ -59,6 +60,14 @@ KERNEL void columns(long rounds, long *table, long stride)
 	for (long round = 0; round < rounds; round++)
 		for (long *at = table; at < table + ROWS * stride; at += stride)
 			__asm__ volatile("" : : "r"(*(volatile long *)at));
+}
+
+// The same, as a compiler unrolls it: each store's own stride is 16 times the loop's.
+KERNEL void unrolled(long rounds, long *table, long stride)
+{
+	for (long round = 0; round < rounds; round++)
+		for (long *at = table; at < table + ROWS * stride;)
+			FOUR_TIMES(FOUR_TIMES((*(volatile long *)at = 0, at += stride)));
 }
 
 KERNEL void chase(long rounds)
@@ -156,6 +165,8 @@ int main(int count, char **words)
 		streams(rounds, filled(size), filled(size), size / 8);
 	else if (strcmp(words[1], "columns") == 0)
 		columns(rounds, filled(ROWS * size), size / 8);
+	else if (strcmp(words[1], "unrolled") == 0)
+		unrolled(rounds, filled(ROWS * size), size / 8);
 	else if (strcmp(words[1], "chase") == 0)
 		chase(rounds);
 	else if (strcmp(words[1], "hash") == 0)

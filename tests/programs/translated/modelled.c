@@ -136,7 +136,7 @@ static KERNEL void masked(volatile uint8_t *at)
 #ifdef __AVX512F__
 static KERNEL void scatters(volatile uint8_t *at)
 {
-	__m512i indices = _mm512_setr_epi64(0, 8, 16, -8, 32, 40, 48, 56);
+	__m512i indices = _mm512_setr_epi64(0, 8, 16, -8, 32, 56, 48, 40);
 	for (int i = 0; i < 400; i++)
 		_mm512_mask_i64scatter_epi64((void *)(at + (8 * i + 1) * LINE), 0x8d, indices,
 					     indices, 8);
