@@ -196,6 +196,13 @@ def test_a_static_program_gives_the_same_sites(sear, build, allocator):
 
 
 @x86_64_only
+def test_a_static_c_library_and_unwinder_own_no_blocks(sear, build):
+    sear.run("trace", "--allocs", build("traced/library_blocks.cpp", "-g", "-static", compiler="g++"))
+    owners = {row["stack"][0]["name"] for row in memory(sear, "--focus", "^main$")["rows"]}
+    assert owners == {"main"}
+
+
+@x86_64_only
 def test_the_translator_traces_calls_and_allocations_together(sear, build):
     sear.run("trace", "--allocs", "--engine", "translator", sites(build, *linking("mimalloc", "shared")))
     assert by_site(sear, SITES) == SITES and sear.report().row("singles")["calls"] == 20000

@@ -4,29 +4,6 @@
 #include "base/map.h"
 #include "base/text.h"
 
-// In a static program, only their names tell the C library's functions from the program's.
-static bool is_of_c_library(const char *name)
-{
-	static const char *const names[] = {
-		"strdup",	"strndup",	  "wcsdup",
-		"asprintf",	"vasprintf",	  "getline",
-		"getdelim",	"fopen",	  "fopen64",
-		"fdopen",	"opendir",	  "realpath",
-		"getcwd",	"qsort",	  "qsort_r",
-		"printf",	"fprintf",	  "vfprintf",
-		"puts",		"fputs",	  "fwrite",
-		"fread",	"fgets",	  "putchar",
-		"reallocarray", "pthread_create", "pthread_setspecific"
-	};
-	const char *plain = name + strspn(name, "_");
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (text_equal(plain, names[i]))
-			return true;
-	return text_starts_with(name, "_IO_") || text_starts_with(name, "_dl_") ||
-	       text_starts_with(name, "__pthread_") || text_starts_with(name, "__vfprintf_") ||
-	       text_starts_with(name, "__vasprintf_") || text_equal(name, "__fopen_internal");
-}
-
 bool *heap_find_layers(const struct recording *rec)
 {
 	AUTO_FREE uint8_t *categories = categorize_functions(rec);
@@ -36,7 +13,8 @@ bool *heap_find_layers(const struct recording *rec)
 		is_layer[id] = categories[id] == CATEGORY_MEMORY ||
 			       categories[id] == CATEGORY_STANDARD_LIBRARY ||
 			       categories[id] == CATEGORY_LEAN_RUNTIME ||
-			       categories[id] == CATEGORY_SYSTEM || is_of_c_library(name) ||
+			       categories[id] == CATEGORY_SYSTEM ||
+			       is_of_c_library(rec, &rec->functions.items[id]) ||
 			       text_starts_with(name, "operator new") ||
 			       text_starts_with(name, "__cxa_") || text_equal(name, "__rust_try") ||
 			       strstr(name, "::GlobalAlloc>::");

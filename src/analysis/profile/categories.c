@@ -217,3 +217,23 @@ uint8_t *categorize_stacks(const struct recording *rec)
 	}
 	return of_stack;
 }
+
+bool is_of_c_library(const struct recording *rec, const struct function *function)
+{
+	static const char standard[] =
+		"strdup strndup wcsdup asprintf vasprintf getline getdelim fopen fopen64 fdopen "
+		"opendir realpath getcwd qsort qsort_r printf fprintf vfprintf puts fputs fwrite "
+		"fread fgets putchar reallocarray pthread_create pthread_setspecific "
+		"pthread_getattr_np pthread_attr_setaffinity_np fgets_unlocked fread_unlocked "
+		"setlocale newlocale setenv putenv tzset localtime localtime_r mktime tsearch";
+	static const char reserved[] =
+		"_IO_* _dl_* _nl_* _Unwind_* __pthread_* __tz* __vfprintf_* __vasprintf_* "
+		"__fopen_internal __add_to_environ __alloc_dir";
+	// A program may use these names too, but then it likely has debug info for them.
+	static const char internal[] =
+		"search_object uw_frame_state_for uw_init_context_1 read_alias_file "
+		"new_composite_name tzset_internal opendir_tail";
+	const char *name = recording_text(rec, function->name);
+	return matches(name + strspn(name, "_"), standard) || matches(name, reserved) ||
+	       (!function->file && matches(name, internal));
+}

@@ -28,3 +28,6 @@ enum category category_below(enum category caller, enum category callee);
 
 // The category of the innermost call of each stack, owned by the caller.
 uint8_t *categorize_stacks(const struct recording *rec);
+// Whether the function is one through which the C library or the unwinder allocates. In a static
+// program, only their names tell them from the program's own.
+bool is_of_c_library(const struct recording *rec, const struct function *function);
