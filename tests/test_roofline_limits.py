@@ -76,6 +76,11 @@ def test_a_chain_is_not_told_to_use_vectors(sear, build, kernel, flags, cycles, 
     assert f"a chain of {words}" in row["verdict"], STATISTICAL
 
 
+def test_a_histogram_is_not_told_to_use_vectors(sear, limits):
+    verdict = modelled(sear, limits, "histogram", "200000").row("histogram")["verdict"]
+    assert "vectors" not in verdict and "too few samples" not in verdict
+
+
 def test_a_chain_of_misses_is_named(sear, limits):
     verdict = modelled(sear, limits, "far_chase", "15000", str(8 << 20)).row("far_chase")["verdict"]
     assert re.search("cache misses move [78]x the bytes", verdict) and "loads waits for each of its misses" in verdict

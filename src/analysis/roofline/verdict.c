@@ -178,6 +178,10 @@ static void add_limit(const struct roofline *roofline, const struct loop_row *lo
 		is_limit(loop->roof_share) && (is_modelled(loop) || !loop->roof->is_memory);
 	if (is_limit(chain) && (!meets_roof || chain > loop->roof_share)) {
 		add_limiting_chain(loop, chain, out);
+		if (loop->values[LOOP_STRIDE]) {
+			buffer_add_text(out, "; also ");
+			add_stride(loop, out);
+		}
 	} else if (meets_roof) {
 		buffer_add_text(out, "limited by ");
 		add_roof_name(loop->roof, out);

@@ -34,7 +34,15 @@ struct cell {
 	struct value value;
 };
 
+// The last addresses that an instruction stored to.
+struct stores {
+	uint64_t address, step;
+	uint32_t count;
+};
+
 struct machine {
+	struct stores *stores; // of the instruction that runs
+	bool scatters;
 	struct value registers[REGISTERS + 1];
 	ARRAY(struct cell) memory;
 	struct readiness latest;
@@ -89,6 +97,16 @@ static struct value read_operand(const struct machine *machine, const struct exe
 		    : (struct value){ mixed(address.bits), address.ready };
 }
 
+// Where data choose the address, as in a histogram, they also decide if a trip waits for another.
+static void note_store(struct machine *machine, struct value address)
+{
+	struct stores *stores = machine->stores;
+	uint64_t step = address.bits - stores->address;
+	// The first trip may start from values that no later one has.
+	machine->scatters |= stores->count > 2 && address.ready.loads && step != stores->step;
+	*stores = (struct stores){ address.bits, step, stores->count + 1 };
+}
+
 // Many CPUs pass an integer from a store to a load at no cost, so only a vector's wait counts.
 static void write_operand(struct machine *machine, const struct executed *at,
 			  const ZydisDecodedOperand *operand, struct value value)
@@ -102,12 +120,13 @@ static void write_operand(struct machine *machine, const struct executed *at,
 	value.ready.cycles += FORWARDING_CYCLES;
 	if (!at->work.vectors.read)
 		value.ready = (struct readiness){ 0 };
-	uint64_t address = address_of(machine, at, operand).bits;
-	struct cell *cell = cell_at(machine, address);
+	struct value address = address_of(machine, at, operand);
+	note_store(machine, address);
+	struct cell *cell = cell_at(machine, address.bits);
 	if (cell)
 		cell->value = value;
 	else
-		array_push(&machine->memory, (struct cell){ address, value });
+		array_push(&machine->memory, (struct cell){ address.bits, value });
 }
 
 static uint32_t latency_of(const struct executed *at, const char *name)
@@ -186,8 +205,9 @@ static void execute(struct machine *machine, const struct executed *at,
 }
 
 // Sets what TRIPS trips add to the chain. Fails for code whose dependences this cannot see.
-static bool find_chain(const struct body *body, struct readiness *out)
+static bool find_chain(const struct body *body, struct readiness *out, bool *scatters)
 {
+	AUTO_FREE struct stores *stores = must_zalloc(body->count, sizeof(*stores));
 	AUTO_FREE struct decoded *decoded = must_zalloc(body->count, sizeof(*decoded));
 	for (size_t i = 0; i < body->count; i++)
 		if (body->items[i]->work.flow == FLOW_CALL ||
@@ -201,10 +221,13 @@ static bool find_chain(const struct body *body, struct readiness *out)
 	struct readiness before = { 0 };
 	for (int trip = 0; trip < 3 * TRIPS; trip++) {
 		before = trip == 2 * TRIPS ? machine.latest : before;
-		for (size_t i = 0; i < body->count; i++)
+		for (size_t i = 0; i < body->count; i++) {
+			machine.stores = &stores[i];
 			if (decoded[i].instruction.mnemonic != ZYDIS_MNEMONIC_NOP)
 				execute(&machine, body->items[i], &decoded[i]);
+		}
 	}
+	*scatters = machine.scatters;
 	free(machine.memory.items);
 	struct readiness after = machine.latest;
 	*out = (struct readiness){ after.cycles - before.cycles,
@@ -214,8 +237,9 @@ static bool find_chain(const struct body *body, struct readiness *out)
 	return true;
 }
 #else
-static bool find_chain(const struct body *body, struct readiness *out)
+static bool find_chain(const struct body *body, struct readiness *out, bool *scatters)
 {
+	*scatters = false;
 	(void)body;
 	(void)out;
 	return false;
@@ -228,10 +252,11 @@ static bool search_loop(const struct body *body, struct counted_loop *loop)
 	enum { LEAST_CYCLES = 3 };
 	uint64_t trips = loop->counts[LOOP_TRIPS];
 	struct readiness chain;
-	if (!body->count || body->count > MAX_LENGTH || !find_chain(body, &chain))
+	bool scatters;
+	if (!body->count || body->count > MAX_LENGTH || !find_chain(body, &chain, &scatters))
 		return false;
 	if (chain.cycles < LEAST_CYCLES * TRIPS && !chain.flops)
-		return true;
+		return !scatters;
 	loop->counts[LOOP_CHAIN_OPERATIONS] = trips * chain.operations / TRIPS;
 	loop->counts[LOOP_CHAIN_CYCLES] = trips * chain.cycles / TRIPS;
 	loop->counts[LOOP_CHAIN_LOADS] = trips * chain.loads / TRIPS;

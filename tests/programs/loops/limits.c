@@ -78,6 +78,14 @@ KERNEL void chase(long rounds)
 		at = *at;
 }
 
+// Whether an addition waits for the one before is up to the data.
+KERNEL void histogram(long rounds, const unsigned char *bins)
+{
+	for (long round = 0; round < rounds; round++)
+		for (int i = 0; i < SMALL; i++)
+			a[bins[i]] += 1.5;
+}
+
 // Neither flops nor bytes.
 KERNEL void hash(long rounds)
 {
@@ -169,6 +177,8 @@ int main(int count, char **words)
 		unrolled(rounds, filled(ROWS * size), size / 8);
 	else if (strcmp(words[1], "chase") == 0)
 		chase(rounds);
+	else if (strcmp(words[1], "histogram") == 0)
+		histogram(rounds, filled(4096));
 	else if (strcmp(words[1], "hash") == 0)
 		hash(rounds);
 	else if (strcmp(words[1], "far_chase") == 0)
