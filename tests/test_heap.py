@@ -123,6 +123,11 @@ def test_what_is_not_searched_is_not_called_lost(sear, build):
     assert "exit()" in sear.error("memory", "--show", "lost")
 
 
+def test_the_search_leaves_untouched_pages_alone(sear, build):
+    assert sear.run("trace", "--allocs", "--mmap", build("traced/sparse.c", "-g", "-fno-builtin")).stdout == "1\n"
+    assert memory(sear)["lost_blocks"] == 0
+
+
 def leak_sanitizer(sear, *command):
     """Bytes and blocks. It reports to a file, since some programs close their standard error."""
     library = tool("gcc", "-print-file-name=liblsan.so").strip()
@@ -229,7 +234,8 @@ def test_threads_and_processes_under_the_translator(sear, build):
     report = memory(sear, "--focus", "^trade$")
     assert (report["allocated_blocks"], report["leaked_blocks"]) == (160000, 0)
     sear.run("trace", "--allocs", program, "forks")
-    assert memory(sear, "--focus", "^forks$")["leaked_bytes"] == 1020
+    report = memory(sear, "--focus", "^forks$")
+    assert report["leaked_bytes"] == 1020 and {row["stack"][-1]["name"] for row in report["rows"]} == {"_start"}
     sear.run("trace", "--allocs", build("traced/reach.c", "-g", "-fno-builtin", "-static"))
     assert memory(sear)["lost_blocks"] is None
     sear.run("trace", "--allocs", build("traced/heap.c", "-static", "-s"))
@@ -243,8 +249,19 @@ def test_patched_entry_points_keep_their_meaning(sear, build):
     sear.run("trace", "--allocs", build("traced/own_malloc.c", "-g"))
     report = memory(sear)
     assert (report["allocated_bytes"], report["leaked_bytes"], report["notes"]) == (600, 400, [])
-    sear.run("trace", "--allocs", build("traced/own_malloc.c", "-g", "-DLOOPS"))
+
+
+@x86_64_only
+@pytest.mark.parametrize("way", ["LOOPS", "COLD_PART", "NEIGHBOUR"])
+def test_an_entry_point_is_not_patched_if_code_leads_into_its_first_bytes(sear, build, way):
+    sear.run("trace", "--allocs", build("traced/own_malloc.c", "-g", f"-D{way}"))
     assert memory(sear).says("(mi_new) that sear cannot follow")
+
+
+@x86_64_only
+def test_writable_code_is_not_patched(sear, build):
+    sear.run("trace", "--allocs", build("traced/own_malloc.c", "-g", "-DWRITABLE"))
+    assert "that sear cannot follow" in sear.error("memory")
 
 
 @pytest.mark.parametrize("flags", [("-O",), pytest.param(("--cfg", "pool"), marks=x86_64_only)], ids=["default", "pool"])

@@ -4,6 +4,8 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum { JUMP = 0xe9, ESCAPE = 0x0f, NEAR_BRANCH = 0x80, INDIRECT = 0xff, JUMP_THROUGH_RIP = 0x25 };
 
 static bool decode(const uint8_t *code, size_t size, ZydisDecodedInstruction *out)
@@ -76,23 +78,54 @@ static bool add_copy(struct detour *detour, const ZydisDecodedInstruction *instr
 	       add_distance(detour, target, 0);
 }
 
-static bool branches_into_jump(const uint8_t *code, size_t size)
+static bool lies_inside_jump(int64_t offset)
 {
-	ZydisDecodedInstruction instruction;
-	for (size_t at = 0; at < size; at += instruction.length) {
-		if (!decode(code + at, size - at, &instruction))
-			return true;
-		int64_t target =
-			(int64_t)(at + instruction.length) + instruction.raw.imm[0].value.s;
-		if (instruction.raw.imm[0].is_relative && target > 0 && target < DETOUR_JUMP_SIZE)
+	return offset > 0 && offset < DETOUR_JUMP_SIZE;
+}
+
+// A compiler moves the rarely run parts of a function elsewhere, and they jump back into it. Their
+// bounds are not known, so this takes any bytes around `part` that look like such a jump for one.
+static bool part_branches_into_jump(struct function_code function, int64_t part)
+{
+	enum { AROUND = 4096 };
+	int64_t first = MAX(part - AROUND, -(int64_t)function.before);
+	int64_t last = MIN(part + AROUND, (int64_t)function.available - DETOUR_JUMP_SIZE);
+	for (int64_t at = first; at <= last; at++) {
+		const uint8_t *opcode = function.start + at;
+		int32_t distance;
+		memcpy(&distance, opcode + 1, sizeof(distance));
+		if (lies_inside_jump(at + DETOUR_JUMP_SIZE + distance) &&
+		    (*opcode == JUMP ||
+		     (at > first && opcode[-1] == ESCAPE && (*opcode & 0xf0) == NEAR_BRANCH)))
 			return true;
 	}
 	return false;
 }
 
-bool x86_64_displace(const uint8_t *code, size_t size, size_t available, struct detour *out)
+static bool branches_into_jump(struct function_code function)
 {
-	if (!size || size > available || branches_into_jump(code, size))
+	ZydisDecodedInstruction instruction;
+	for (size_t at = 0; at < function.size; at += instruction.length) {
+		if (!decode(function.start + at, function.size - at, &instruction))
+			return true;
+		if (!instruction.raw.imm[0].is_relative)
+			continue;
+		int64_t target =
+			(int64_t)(at + instruction.length) + instruction.raw.imm[0].value.s;
+		bool leaves = (uint64_t)target >= function.size &&
+			      instruction.meta.category != ZYDIS_CATEGORY_CALL;
+		if (lies_inside_jump(target) ||
+		    (leaves && part_branches_into_jump(function, target)))
+			return true;
+	}
+	return false;
+}
+
+bool x86_64_displace(struct function_code function, struct detour *out)
+{
+	const uint8_t *code = function.start;
+	size_t size = function.size, available = function.available;
+	if (!size || size > available || branches_into_jump(function))
 		return false;
 	ZydisDecodedInstruction instruction;
 	size_t at = 0;
@@ -112,9 +145,9 @@ bool x86_64_displace(const uint8_t *code, size_t size, size_t available, struct 
 	return ADD_BYTES(out, JUMP) && add_distance(out, (int64_t)at, 0);
 }
 #else
-bool x86_64_displace(const uint8_t *code, size_t size, size_t available, struct detour *out)
+bool x86_64_displace(struct function_code function, struct detour *out)
 {
-	(void)code, (void)size, (void)available, (void)out;
+	(void)function, (void)out;
 	return false;
 }
 #endif

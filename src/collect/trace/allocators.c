@@ -138,7 +138,7 @@ static const struct entry_row *row_named(const struct entry_row *rows, const cha
 	return NULL;
 }
 
-static const struct entry_row *find_row(const char *name, enum evidence *evidence)
+static const struct entry_row *find_row(const char *name, const struct family **out)
 {
 	for (const struct family *family = families; family < families + COUNT_OF(families);
 	     family++) {
@@ -148,7 +148,7 @@ static const struct entry_row *find_row(const char *name, enum evidence *evidenc
 		const struct entry_row *row = row_named(family->rows, rest);
 		if (!row && family->has_standard_names)
 			row = row_named(standard_rows, rest);
-		*evidence = family->evidence;
+		*out = family;
 		if (row)
 			return row;
 	}
@@ -182,6 +182,11 @@ static bool is_passed_over(const char *name, bool for_translator)
 	       text_starts_with(name, "libstdc++.");
 }
 
+struct found_entry {
+	struct allocator_entry entry;
+	const struct family *family;
+};
+
 static void add_entry(struct allocator *allocator, struct allocator_entry entry)
 {
 	array_for_each (known, &allocator->entries)
@@ -189,6 +194,14 @@ static void add_entry(struct allocator *allocator, struct allocator_entry entry)
 			return;
 	if (allocator->entries.count < MAX_DETOURS)
 		array_push(&allocator->entries, entry);
+}
+
+static void find_neighbours(const struct binary *binary, struct allocator *allocator)
+{
+	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);)
+		array_for_each (entry, &allocator->entries)
+			if (walk.symbol.st_value - entry->address - 1 < DETOUR_JUMP_SIZE - 1)
+				entry->has_neighbour = true;
 }
 
 void allocator_find(const struct binary *binary, bool for_translator, struct allocator *out)
@@ -200,7 +213,8 @@ void allocator_find(const struct binary *binary, bool for_translator, struct all
 	bool is_static = !binary_find_section(binary, ".gnu.version_r", &unused) &&
 			 !binary_find_section(binary, ".interp", &unused) && for_translator;
 	bool has_allocator = false, has_named_allocator = false, has_rust = false,
-	     has_rust_default = false;
+	     has_rust_default = false, has_malloc[COUNT_OF(families)] = { false };
+	AUTO_ARRAY ARRAY(struct found_entry) found = { 0 };
 	for (struct symbol_walk walk = symbol_walk_init(binary); symbol_walk_next(&walk);) {
 		const GElf_Sym *symbol = &walk.symbol;
 		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF)
@@ -212,29 +226,37 @@ void allocator_find(const struct binary *binary, bool for_translator, struct all
 		has_rust_default |= text_equal(name, "__rdl_alloc");
 		if (text_equal(name, "sn_rust_alloc") || text_equal(name, "rpmalloc"))
 			out->unknown = name;
-		enum evidence evidence;
-		const struct entry_row *row = find_row(name, &evidence);
-		if (row && row->signature.role >= ROLE_EXIT && !for_translator)
+		const struct family *family;
+		const struct entry_row *row = find_row(name, &family);
+		if (!row || (row->signature.role >= ROLE_EXIT && !for_translator))
 			continue;
 		// A static program's own functions can be local.
 		bool is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !is_static;
-		// A program may well have an unrelated function called `mi_new` or `tc_delete`.
-		has_allocator |= row && strstr(name, "malloc") &&
-				 (evidence == OF_ALLOCATOR || (evidence == OF_OWN_C && !is_local));
-		has_named_allocator |= row && strstr(name, "malloc") && evidence == OF_ALLOCATOR;
-		has_rust |= row && evidence == OF_RUST;
-		if (row)
-			add_entry(out, (struct allocator_entry){ name, symbol->st_value,
-								 symbol->st_size, row->signature });
+		if (strstr(name, "malloc")) {
+			has_malloc[family - families] = true;
+			has_named_allocator |= family->evidence == OF_ALLOCATOR;
+			has_allocator |= family->evidence == OF_ALLOCATOR ||
+					 (family->evidence == OF_OWN_C && !is_local);
+		}
+		has_rust |= family->evidence == OF_RUST;
+		array_push(&found, (struct found_entry){ { name, symbol->st_value, symbol->st_size,
+							   row->signature },
+							 family });
 	}
 	// The compiler may have inlined some calls of Rust's functions but not others, so the
 	// allocator below them is the safer place.
 	bool uses_rust = has_rust && !has_rust_default && !has_named_allocator;
-	size_t kept = 0;
-	array_for_each (entry, &out->entries)
-		if (text_starts_with(entry->name, "__rust_") ? uses_rust : has_allocator)
-			out->entries.items[kept++] = *entry;
-	out->entries.count = out->is_sanitizer ? 0 : kept;
+	array_for_each (each, &found) {
+		// A program may well have an unrelated function called `mi_new` or `tc_delete`.
+		bool counts = each->family->evidence == OF_RUST ? uses_rust
+			      : each->family->has_standard_names
+				      ? has_malloc[each->family - families]
+				      : has_allocator;
+		if (counts && !out->is_sanitizer)
+			add_entry(out, each->entry);
+	}
+	if (out->entries.count && !for_translator)
+		find_neighbours(binary, out);
 	if (uses_rust)
 		out->unknown = NULL;
 }
@@ -265,5 +287,17 @@ bool allocator_plan_detour(const struct binary *binary, const struct allocator_e
 {
 	*out = (struct detour){ entry->address, entry->signature };
 	struct cursor code = binary_code_at(binary, entry->address);
-	return x86_64_displace(code.at, entry->size, cursor_left(&code), out);
+	array_for_each (segment, &binary->segments) {
+		uint64_t before = entry->address - segment->p_vaddr;
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    before >= segment->p_filesz)
+			continue;
+		// A patched page is left read-only.
+		return !(segment->p_flags & PF_W) && !entry->has_neighbour &&
+		       code.at == (const uint8_t *)binary->image + segment->p_offset + before &&
+		       x86_64_displace((struct function_code){ code.at, entry->size, before,
+							       cursor_left(&code) },
+				       out);
+	}
+	return false;
 }

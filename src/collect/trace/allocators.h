@@ -8,6 +8,7 @@ struct allocator_entry {
 	const char *name; // lasts as long as the binary
 	uint64_t address, size;
 	union allocator_signature signature;
+	bool has_neighbour; // another symbol starts in the bytes that a patch would replace
 };
 
 struct allocator {

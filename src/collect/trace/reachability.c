@@ -1,8 +1,11 @@
 #include "collect/trace/reachability.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
+#include "base/text.h"
 #include "process/proc.h"
 #include "wire/tracer.h"
 
@@ -16,7 +19,9 @@ static uint64_t end_of(const struct searched_block *block)
 
 void reachability_init(struct reachability *search, pid_t tid, struct heap_blocks *blocks)
 {
-	*search = (struct reachability){ tid, blocks, .lowest = UINT64_MAX };
+	AUTO_FREE char *pagemap = string_format("/proc/%d/pagemap", tid);
+	*search = (struct reachability){ tid, blocks, open(pagemap, O_RDONLY | O_CLOEXEC),
+					 .lowest = UINT64_MAX };
 	array_for_each (block, blocks)
 		if (block->is_live && !(block->address & TRACE_CUSTOM_BLOCK))
 			array_push(&search->order,
@@ -64,12 +69,44 @@ static inline struct searched_block *block_at(const struct reachability *search,
 	return block && address >= block->start && address < end_of(block) ? block : NULL;
 }
 
-void reachability_add_range(struct reachability *search, uint64_t start, uint64_t size)
+static void add_unread(struct reachability *search, uint64_t start, uint64_t size)
 {
 	uint64_t end = (start + size) / WORD * WORD;
 	for (start = (start + WORD - 1) / WORD * WORD; start < end; start += BATCH_BYTES)
 		array_push(&search->unread,
 			   (struct keyed){ start, MIN(end - start, (uint64_t)BATCH_BYTES) });
+}
+
+// A page that is neither in memory nor swapped out has never been given a pointer. Reading it would
+// take time and page tables, and in a shared mapping a page of the program's memory.
+static void add_used_pages(struct reachability *search, uint64_t start, uint64_t size)
+{
+	enum { PAGES_AT_ONCE = 1024, PRESENT_OR_SWAPPED_SHIFT = 62 };
+	uint64_t end = start + size, page_size = getpagesize();
+	for (uint64_t page = start / page_size; page * page_size < end;) {
+		uint64_t states[PAGES_AT_ONCE];
+		size_t count = MIN((end - 1) / page_size + 1 - page, (uint64_t)PAGES_AT_ONCE);
+		ssize_t got = pread(search->pagemap_fd, states, count * WORD, (off_t)(page * WORD));
+		if (got < WORD)
+			break;
+		for (size_t i = 0; i < (size_t)got / WORD; i++, page++) {
+			if (states[i] >> PRESENT_OR_SWAPPED_SHIFT)
+				continue;
+			if (start < page * page_size)
+				add_unread(search, start, page * page_size - start);
+			start = MIN((page + 1) * page_size, end);
+		}
+	}
+	add_unread(search, start, end - start);
+}
+
+void reachability_add_range(struct reachability *search, uint64_t start, uint64_t size)
+{
+	enum { WORTH_ASKING = 1 << 16 };
+	if (size < WORTH_ASKING)
+		add_unread(search, start, size);
+	else
+		add_used_pages(search, start, size);
 }
 
 static void reach(struct reachability *search, struct searched_block *block)
@@ -145,7 +182,7 @@ static size_t read_batch(struct reachability *search, struct batch *batch,
 		// The kernel stops at the first page that cannot be read.
 		uint64_t next = (ranges[i].key + valid) / PAGE * PAGE + PAGE,
 			 end = ranges[i].key + size;
-		reachability_add_range(search, next, end - MIN(next, end));
+		add_unread(search, next, end - MIN(next, end));
 		return i + 1;
 	}
 	return batch->offsets.count;
@@ -176,6 +213,7 @@ void reachability_spread(struct reachability *search)
 
 void reachability_release(struct reachability *search)
 {
+	fd_close(&search->pagemap_fd);
 	free(search->order.items);
 	free(search->blocks);
 	free(search->crossing.items);

@@ -14,6 +14,7 @@ struct searched_block {
 struct reachability {
 	pid_t tid;
 	struct heap_blocks *heap;
+	int pagemap_fd;		       // or -1
 	struct keyed_list order;       // the indices of the heap's live blocks, by their start
 	struct searched_block *blocks; // in that order
 	struct map

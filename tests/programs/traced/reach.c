@@ -24,9 +24,10 @@ SITE keep_chain(void)
 
 SITE keep_oddly(void)
 {
-	inside = (char *)calloc(1, 1000000) + 999999;
+	char *large = calloc(1, 1000000);
+	inside = large + 999999;
 	local = calloc(1, 31);
-	empty = malloc(0);
+	empty = malloc(0); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
 	pthread_key_create(&key, NULL);
 	pthread_setspecific(key, calloc(1, 33));
 }

@@ -1,5 +1,5 @@
-// Calls the same functions along random paths, with frames of equal and of changing sizes. The size of
-// each block spells its path in binary, after a leading 1.
+// Calls the same functions along random paths, with frames of equal and of changing sizes. The size
+// of each block spells its path in binary, after a leading 1.
 #include <alloca.h>
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-// Each function allocates in one way. tests/test_heap.py has the answers, which follow from the loops.
+// Each function allocates in one way. tests/test_heap.py has the answers, which follow from the
+// loops.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
