@@ -128,6 +128,13 @@ def test_the_search_leaves_untouched_pages_alone(sear, build):
     assert memory(sear)["lost_blocks"] == 0
 
 
+@x86_64_only
+def test_what_a_block_points_to_is_not_lost_during_its_realloc(sear, build):
+    sear.run("trace", "--allocs", build("traced/moving.c", "-g", "-fno-builtin"))
+    report = memory(sear)
+    assert (report["lost_blocks"], report["unchecked_blocks"]) == (0, 0)
+
+
 def leak_sanitizer(sear, *command):
     """Bytes and blocks. It reports to a file, since some programs close their standard error."""
     library = tool("gcc", "-print-file-name=liblsan.so").strip()

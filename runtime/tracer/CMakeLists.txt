@@ -22,7 +22,7 @@ set(runtimes sear-tracer sear-heap-tracer)
 add_library(tracer_common OBJECT ${sources})
 add_library(sear-tracer MODULE $<TARGET_OBJECTS:tracer_common> allocations_none.c)
 add_library(sear-heap-tracer MODULE $<TARGET_OBJECTS:tracer_common> allocations.c backtrace.c
-            exit_roots.c heap_events.c mappings.c unwinder_needs.c ${heap_sources})
+            exit_roots.c heap_events.c mappings.c moves.c unwinder_needs.c ${heap_sources})
 foreach(target tracer_common ${runtimes})
   target_include_directories(${target} PRIVATE ..)
   target_compile_options(${target} PRIVATE ${options})

@@ -5,6 +5,7 @@
 
 #include "exit_roots.h"
 #include "heap_events.h"
+#include "moves.h"
 #include "redirect.h"
 
 EXPORTED void sear_heap_allocated(const void *block, size_t size);
@@ -33,11 +34,16 @@ static void *leave(void *block, size_t size, struct caller caller)
 static void *traced_realloc(__typeof__(realloc) *next, void *old, size_t size, struct caller caller)
 {
 	uintptr_t address = (uintptr_t)old;
+	move_begin();
 	uint64_t ticks = trace_ordered_ticks();
 	void *block = next(old, size);
 	if (address && (block || !size))
 		note_release(address, ticks);
-	return leave(block, size, caller);
+	if (block)
+		note_allocation((uintptr_t)block, size, caller);
+	move_end();
+	is_in_allocator = false;
+	return block;
 }
 
 static void traced_free(__typeof__(free) *next, void *block)

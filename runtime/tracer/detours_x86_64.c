@@ -6,6 +6,7 @@
 
 #include "allocations.h"
 #include "mappings.h"
+#include "moves.h"
 #include "near_page.h"
 #include "wire/allocators.h"
 
@@ -51,6 +52,8 @@ bool detour_entered(struct allocator_call *call, const struct stub *stub)
 		return false;
 	union allocator_signature signature = stub->signature;
 	const uintptr_t *arguments = call->registers;
+	if (signature.role == ROLE_MREMAP || (signature.released && signature.size))
+		move_begin();
 	if (signature.role != ROLE_BLOCKS) {
 		for (size_t i = 0; i < 4; i++)
 			call->mapping_arguments[i] = arguments[i + 1];
@@ -100,6 +103,7 @@ void detour_returned(const struct allocator_call *call, const struct hook_frame 
 		note_block_call(call, signature, caller);
 	else
 		note_mapping_call(call, signature.role, caller);
+	move_end();
 	is_in_allocator = false;
 }
 
@@ -107,8 +111,10 @@ void detour_returned(const struct allocator_call *call, const struct hook_frame 
 _Unwind_Reason_Code detour_unwound(int version, _Unwind_Action actions)
 {
 	(void)version;
-	if (actions & _UA_CLEANUP_PHASE)
+	if (actions & _UA_CLEANUP_PHASE) {
+		move_end();
 		is_in_allocator = false;
+	}
 	return _URC_CONTINUE_UNWIND;
 }
 

@@ -4,6 +4,7 @@
 #include <unwind.h>
 
 #include "libc.h"
+#include "moves.h"
 #include "ring.h"
 #include "wire/allocators.h"
 
@@ -17,10 +18,12 @@ static const uint8_t preserved[] = { 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 2
 #endif
 
 static uintptr_t first_thread;
+static long first_process;
 
 void exit_roots_start(void)
 {
 	first_thread = LIBC(pthread_self)();
+	first_process = system_call(SYS_getpid);
 }
 
 struct search {
@@ -65,7 +68,14 @@ void exit_roots_send(void)
 	search.roots.first_tls_size = own_size + tls_size;
 #endif
 	_Unwind_Backtrace(visit_frame, &search);
-	uint64_t answer[2];
-	if (search.roots.sp)
+	if (!search.roots.sp)
+		return;
+	// A forked child is not searched, and its parent's moves never end in it.
+	bool is_forked = system_call(SYS_getpid) != first_process;
+	uint64_t answer[2], mask = signals_block();
+	if (is_forked || moves_pause())
 		ring_ask_with(TRACE_ASK_LEAKS, 0, &search.roots, sizeof(search.roots), answer);
+	if (!is_forked)
+		moves_resume();
+	signals_set_mask(mask);
 }

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 
+#include "moves.h"
 #include "next.h"
 
 static bool enters(void)
@@ -82,10 +83,12 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 	va_end(more);
 	if (!enters())
 		return NEXT(mremap)(old, old_size, size, flags, wanted);
+	move_begin();
 	uint64_t ticks = trace_ordered_ticks();
 	void *start = NEXT(mremap)(old, old_size, size, flags, wanted);
 	if (start != MAP_FAILED)
 		note_mremap((uintptr_t)start, (uintptr_t)old, old_size, size, flags, ticks, CALLER);
+	move_end();
 	is_in_allocator = false;
 	return start;
 }

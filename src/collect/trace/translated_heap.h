@@ -18,7 +18,7 @@ struct translated_heap {
 };
 
 // For translated_modules_open(): tells the translator which functions of the module to watch.
-void translated_heap_list_entries(void *heap, uint32_t module);
+void translated_heap_list_entries(void *context, uint32_t module);
 // Takes the threads' news, reads all rings, and writes what is in order.
 void translated_heap_read(struct translated_heap *heap);
 // Call it for each thread that is finished. `end_ns` is when it was last alive.
