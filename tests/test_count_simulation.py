@@ -156,18 +156,33 @@ def test_a_metric_weighs_tables_and_stacks(sear, modelled, contexts):
     assert "only by instructions, iterations, estimated_cycles, D1mr" in sear.error("report", "count.sear", "--metric", "L2")
 
 
-def test_a_metric_that_is_shared_out_among_callers_is_never_given_as_exact(sear, modelled):
+def test_misses_never_go_to_a_caller_that_did_not_cause_them(sear, build, shared_folder):
+    (shared_folder / "callers.c").write_text("""
+        #define KEPT __attribute__((noipa))
+        volatile char bytes[1 << 20];
+        KEPT void walk(int step, int count) { for (int i = 0; i < count; i++) (void)bytes[i * step]; }
+        KEPT void hits(void) { walk(0, 1000000); bytes[0] = 1; }
+        KEPT void misses(void) { walk(64, 16384); bytes[0] = 1; }
+        KEPT void alone(void) { for (int i = 0; i < 16384; i++) (void)bytes[i * 64]; }
+        int main(void) { hits(); misses(); alone(); return 0; }""")
+    simulate(sear, build(shared_folder / "callers.c"))
+    stacks = {stack[-2:]: cost for stack, cost in sear.stacks("count.sear", "--metric", "D1mr").items() if cost > 1000}
+    assert ("main", "alone") in stacks and len(stacks) == 2
+    assert not any(caller in stack for stack in stacks for caller in ["hits", "misses"])
+
+
+def test_views_that_need_the_callers_of_a_metric_say_what_they_lack(sear, modelled):
     simulate(sear, modelled())
     for estimated, words in [
             (True, ["total", "--focus", "run"]), (True, ["export", "-f", "folded", "-o", "-"]),
             (True, ["report", "--tree", "--format", "csv"]), (True, ["query", "SELECT * FROM functions", "--focus", "run"]),
             (False, ["total"]), (False, ["report", "--format", "csv"]), (False, ["export", "-f", "callgrind", "-o", "-"])]:
         done = sear.run(words[0], "count.sear", *words[1:], "--metric", "D1mr")
-        assert ("Callers are estimates" in done.stderr) == estimated, words
+        assert ("not kept for calls" in done.stderr) == estimated, words
     for estimated, words in [(True, ["--tree"]), (True, ["--focus", "run"]), (True, ["--by", "category"]),
                              (False, ["--by", "module"]), (False, [])]:
         assert sear.report("count.sear", "--metric", "D1mr", *words)["estimated"] == estimated, words
-        assert ("shared out" in sear.run("report", "count.sear", "--metric", "D1mr", *words).stdout) == estimated, words
+        assert ("not kept for calls" in sear.run("report", "count.sear", "--metric", "D1mr", *words).stdout) == estimated, words
 
 
 def test_a_callgrind_file_keeps_its_model(sear, modelled):

@@ -320,7 +320,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(
 			out,
 			string_copy(
-				"With --focus, --ignore or --hide, this is an estimate: a function's cost is shared out by the instructions that it ran for each caller."));
+				"--focus, --ignore and --hide do not see the callers of a function that is reached along several paths, as events are not kept for calls."));
 	else if (profile->lacks_totals)
 		array_push(
 			out,

@@ -297,9 +297,10 @@ const char *report_tree_caveat(const struct report *report)
 {
 	// With filters, the head of a table says so already.
 	if (!report->query.as_tree)
-		return report->profile->own_costs && summary_is_shared_out(report->profile,
-									   report_uses_tree(report))
-			       ? SHARED_OUT_CAVEAT
+		return report->profile->own_costs &&
+				       summary_lacks_some_callers(report->profile,
+								  report_uses_tree(report))
+			       ? SOME_CALLERS_CAVEAT
 			       : NULL;
 	if (report->profile->lacks_callers)
 		return "This recording has calls but no stacks, so each function stands alone, and the totals overlap. --callers and --callees show the calls.";

@@ -43,7 +43,7 @@ char *summary_tree_error(const struct profile *profile)
 						  : "tables are exact");
 }
 
-bool summary_is_shared_out(const struct profile *profile, bool uses_tree)
+bool summary_lacks_some_callers(const struct profile *profile, bool uses_tree)
 {
 	return profile->metric && profile->kind->is_exact &&
 	       (!profile->own_costs || (uses_tree && !profile->lacks_callers));
@@ -162,7 +162,7 @@ const char *summary_tree_caveat(const struct profile *profile)
 	if (profile->lacks_callers)
 		return NO_STACKS_CAVEAT;
 	if (profile->metric)
-		return SHARED_OUT_CAVEAT;
+		return SOME_CALLERS_CAVEAT;
 	if (!profile->totals_by_edges)
 		return NULL;
 	array_for_each (frame, &profile->rec->frames)

@@ -111,7 +111,7 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 		array_push(&notes, estimate);
 	json_break(json, 1);
 	json_put_bool(json, "estimated",
-		      estimate || summary_is_shared_out(profile, report_uses_tree(report)));
+		      estimate || summary_lacks_some_callers(profile, report_uses_tree(report)));
 	json_put_texts(json, "notes", notes.items, notes.count);
 }
 
