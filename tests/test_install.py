@@ -65,7 +65,8 @@ def test_the_deb_names_every_library_that_sear_links_or_loads(packages, unpacked
     libraries = set(re.findall(rb"(lib[\w-]+\.so\.[\d.]+)(?=\0)", (unpacked / "bin" / "sear").read_bytes()))
     assert {b"libdw.so.1", b"libsqlite3.so.0"} <= libraries
     owners = subprocess.run(["dpkg", "--search", *(b"*/" + name for name in libraries)], capture_output=True, text=True).stdout
-    for library in libraries:
+    # sear only looks for a trigger's name in this one, if it is there.
+    for library in libraries - {b"libgcc_s.so.1"}:
         found = {line.split(":")[0] for line in owners.splitlines() if line.endswith("/" + library.decode())}
         assert found & named, library
 

@@ -137,12 +137,12 @@ macro "make" name:ident : command => `(@[noinline] def $name (n : Nat) := «repe
 make made
 end Space
 #eval Space.made 300000
-theorem _Z3foov : (List.range 400).length = 400 := by decide +kernel
+theorem _Z3foov : (List.range 60).all (fun n => (List.range n).length = n) := by decide +kernel
 """)
     report = sear.profile("lean", "Space.lean", **lean)
     lines = {row["name"]: row["line"] for row in rows_of(report, INTERPRETED)}
     assert (lines["Space.repeat"], lines["Space.made"]) == (3, None)
-    assert "_Z3foov" in [row["name"] for row in rows_of(report, DECLARATIONS)]
+    assert "_Z3foov" in [row["name"] for row in rows_of(report, DECLARATIONS)], STATISTICAL
 
 
 @pytest.mark.once

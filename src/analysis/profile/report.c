@@ -49,7 +49,8 @@ static void add_tree_rows(struct report *report, const struct tree *tree)
 
 static int compare_names(const struct report_row *a, const struct report_row *b)
 {
-	int order = strcmp(a->label->name, b->label->name);
+	int order = strcmp(a->label->name, b->label->name)
+			    ?: strcmp(a->label->module ?: "", b->label->module ?: "");
 	return order ? order : COMPARE(a->label, b->label);
 }
 
