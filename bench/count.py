@@ -43,14 +43,14 @@ def workloads(bench: Bench) -> dict[str, list[str]]:
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
     ratios = []
-    bench.cost(["./sear", "count", "--", "true"])  # it fills the cache of debug data
     for name, command in workloads(bench).items():
         counted = ["./sear", "count", "--", *command]
+        bench.cost(counted)  # it fills the caches of names
+        memory = bench.cost(counted, watch_seconds=0.002).megabytes
         # The host's speed drifts, so they take turns. Looking seldom at callgrind's memory does not slow it.
         turns = [(bench.cost(command), bench.cost(counted), bench.cost([*CALLGRIND, *command], watch_seconds=0.1))
                  for _ in range(rounds)]
         alone, ours, theirs = (statistics.median(cost.cpu_seconds for cost in way) for way in zip(*turns))
-        memory = bench.cost(counted, watch_seconds=0.002).megabytes
         their_memory = statistics.median(turn[2].megabytes for turn in turns)
         ratios.append(theirs / ours)
         yield Row("count", name, "CPU time", f"{ours:.2f} s ({alone:.2f} s alone)", f"callgrind {theirs:.1f} s",
