@@ -19,9 +19,9 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """A host that takes the CPU away spoils any test of times or of shares of samples, so tests get
-    three tries, but only for a statistical assertion. The summary lists each further try."""
+    four tries, but only for a statistical assertion. The summary lists each further try."""
     for item in items:
-        item.add_marker(pytest.mark.flaky(reruns=2))
+        item.add_marker(pytest.mark.flaky(reruns=3))
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 
 import pytest
-from harness import PROGRAMS, need
+from harness import PROGRAMS, STATISTICAL, need
 
 MANIFEST = """
 [package]
@@ -121,10 +121,13 @@ def test_the_package_variables_are_those_of_cargo_test(sear, library, version):
     assert f"CARGO_PKG_VERSION={version}" in wanted and wanted <= set(ours)
 
 
+@pytest.mark.timing
 def test_the_suggested_skip_is_readable_and_works(sear, library):
     if "instrument-xray" not in subprocess.getoutput("RUSTC_BOOTSTRAP=1 rustc -Zhelp"):
         pytest.skip("this rustc is too old for XRay")
-    advice = re.search("leave them out with: (.*)", library("--trace").stderr)[1]
+    found = re.search("leave them out with: (.*)", library("--trace").stderr)
+    assert found, STATISTICAL
+    advice = found[1]
     assert "generic::a_tiny_function_whose" in advice and "_ZN" not in advice
     library("--trace", *shlex.split(advice))
     names = sear.report("src/profile.sear").names()

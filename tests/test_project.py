@@ -36,15 +36,17 @@ def test_a_missing_tool_fails_in_ci_and_skips_elsewhere(monkeypatch):
 
 def test_only_a_statistical_assertion_is_retried(tmp_path):
     failures = [
-        ("timing", "assert 1 == 2, STATISTICAL", 3),
-        ("timing", "assert_share(10, 1000, 0.5)", 3),
+        ("timing", "assert 1 == 2, STATISTICAL", 4),
+        ("timing", "assert_share(10, 1000, 0.5)", 4),
         ("timing", "assert 1 == 2", 1),
         ("timing", "assert STATISTICAL == 'in the text of the failure'", 1),
         ("timing", "assert tool('false'), STATISTICAL", 1),
         ("timing", "assert 1 / 0, STATISTICAL", 1),
-        ("once", "assert 1 == 2, STATISTICAL", 1),
+        ("once", "assert 1 == 2, STATISTICAL", 4),
+        ("once", "Sear.met_a_pause = True; assert 1 == 2", 4),
+        ("once", "Sear.met_a_pause = True; assert 1 / 0", 1),
     ]
-    lines = ["import pytest", "from harness import STATISTICAL, assert_share, tool"]
+    lines = ["import pytest", "from harness import STATISTICAL, Sear, assert_share, tool"]
     for number, (mark, statement, _) in enumerate(failures):
         lines += [f"@pytest.mark.{mark}", f"def test_{number}():",
                   f"    with open('tries', 'a') as file: file.write('{number}')", f"    {statement}"]
