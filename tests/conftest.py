@@ -1,5 +1,6 @@
 import functools
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -26,11 +27,10 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call():
-    """Where the host has paused the machine in a recording, every share of that is a matter of chance."""
-    Sear.met_a_pause = False
+    """An assertion on a report's share of samples is statistical without saying so."""
     failure = (yield).excinfo
-    if failure and failure[0] is AssertionError and Sear.met_a_pause:
-        failure[1].args = (f"{STATISTICAL}, as the machine was paused: {failure[1]}",)
+    if failure and failure[0] is AssertionError and re.search(r"\bReport\.(whole_)?share\b", str(failure[1])):
+        failure[1].args = (f"{STATISTICAL}: {failure[1]}",)
 
 
 @pytest.fixture(scope="session")

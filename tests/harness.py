@@ -101,8 +101,6 @@ class Report(dict):
 class Sear:
     """Runs sear in a folder of its own."""
 
-    met_a_pause = False  # in this test
-
     def __init__(self, program, folder):
         self.program = program
         self.folder = folder
@@ -117,8 +115,6 @@ class Sear:
     def run(self, *words, status=0, wrapper=(), **options):
         done = subprocess.run([*wrapper, self.program, *words], capture_output=True, timeout=300,
                               **self.options(**options))
-        # A crash is never tried again.
-        Sear.met_a_pause = done.returncode == status and (Sear.met_a_pause or "(steal time)" in f"{done.stdout}{done.stderr}")
         assert done.returncode == status, done.stderr
         return done
 

@@ -43,10 +43,10 @@ def test_only_a_statistical_assertion_is_retried(tmp_path):
         ("timing", "assert tool('false'), STATISTICAL", 1),
         ("timing", "assert 1 / 0, STATISTICAL", 1),
         ("once", "assert 1 == 2, STATISTICAL", 4),
-        ("once", "Sear.met_a_pause = True; assert 1 == 2", 4),
-        ("once", "Sear.met_a_pause = True; assert 1 / 0", 1),
+        ("once", "assert Report(stacks={'complete': 1}, total=2).whole_share() > 0.9", 4),
+        ("once", "assert Report(total=2)['total'] == 1", 1),
     ]
-    lines = ["import pytest", "from harness import STATISTICAL, Sear, assert_share, tool"]
+    lines = ["import pytest", "from harness import STATISTICAL, Report, assert_share, tool"]
     for number, (mark, statement, _) in enumerate(failures):
         lines += [f"@pytest.mark.{mark}", f"def test_{number}():",
                   f"    with open('tries', 'a') as file: file.write('{number}')", f"    {statement}"]
