@@ -28,22 +28,36 @@ static const struct core_event *own_event(const struct core *core, const char *n
 	return NULL;
 }
 
-// Counts are added up over the kinds of core, so all must count the same thing.
+static size_t pmus_listing(const struct machine *machine, const char *name)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < machine->pmu_count; i++)
+		count += sysfs_event_is_listed(machine, machine->pmus[i].name, name,
+					       &(struct event_code){ 0 });
+	return count;
+}
+
+// Counts are added up over the kinds of core, so all must count the same thing: the best event that
+// most of them have. A generic event would not do, since Arm's drivers before Linux 6.6 cannot be
+// told which kind of core it is for.
 static const char *choose_arm_event(const struct machine *machine, struct event_choice *out)
 {
 	const struct standard_event *standard = out->standard;
+	const struct arm_event *best = NULL;
+	size_t most = 0;
 	for (size_t i = 0; i < COUNT_OF(standard->on_arm) && standard->on_arm[i].name; i++) {
-		size_t found = 0;
-		while (found < machine->pmu_count &&
-		       sysfs_event_encode(machine, machine->pmus[found].name,
-					  standard->on_arm[i].name, &out->codes[found]))
-			found++;
-		if (found && found == machine->pmu_count) {
-			memset(out->has_code, true, found);
-			return standard->on_arm[i].description ?: standard->description;
+		size_t count = pmus_listing(machine, standard->on_arm[i].name);
+		if (count > most) {
+			most = count;
+			best = &standard->on_arm[i];
 		}
 	}
-	return NULL;
+	if (!best)
+		return NULL;
+	for (size_t i = 0; i < machine->pmu_count; i++)
+		out->has_code[i] = sysfs_event_is_listed(machine, machine->pmus[i].name, best->name,
+							 &out->codes[i]);
+	return best->description ?: standard->description;
 }
 
 // Each of the choose_ functions below returns the event's description, or NULL if it does not know
@@ -167,6 +181,8 @@ bool event_choose(const struct machine *machine, const char *name, struct event_
 						?: choose_listed(machine, bare, out) ?: choose_from_pfm(machine, bare, out);
 	if (!description)
 		return false;
+	for (size_t i = 0; out->is_of_cores && i < machine->pmu_count; i++)
+		out->codes[i].excludes_guests = machine->pmus[i].core->cannot_count_guests;
 	out->name = string_format("%s%s", out->standard ? out->standard->name : bare,
 				  endings[out->modes]);
 	out->description = string_copy(description);

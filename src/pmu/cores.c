@@ -43,7 +43,8 @@ static const struct core_event u7_events[] = {
 
 #define AMD(family, last_family, model, last_model) \
 	ISA_X86, VENDOR_AMD, family, last_family, model, last_model, .events = amd_events
-#define ARM(part) ISA_ARM, 0x41, 0, 0, part, part
+#define MIDR(implementer, part) ISA_ARM, implementer, 0, 0, part, part
+#define ARM(part) MIDR(0x41, part)
 #define RISCV(vendor, architecture) ISA_RISCV, vendor, 0, 0, architecture, architecture
 
 // The first row that matches counts.
@@ -51,16 +52,27 @@ static const struct core cores[] = {
 	{ "AMD Zen 4", AMD(0x19, 0x19, 0x10, 0x1f), .topdown = TOPDOWN_ZEN, .slots = 6 },
 	{ "AMD Zen 4", AMD(0x19, 0x19, 0x60, 0xaf), .topdown = TOPDOWN_ZEN, .slots = 6 },
 	{ "AMD Zen 3", AMD(0x19, 0x19, 0x00, 0xff) },
-	{ "AMD Zen 5", AMD(0x1a, 0x1a, 0x00, 0x4f), .topdown = TOPDOWN_ZEN, .slots = 8 },
+	{ "AMD Zen 5", AMD(0x1a, 0x1a, 0x00, 0x2f), .topdown = TOPDOWN_ZEN, .slots = 8 },
+	{ "AMD Zen 5", AMD(0x1a, 0x1a, 0x40, 0x4f), .topdown = TOPDOWN_ZEN, .slots = 8 },
 	{ "AMD Zen 5", AMD(0x1a, 0x1a, 0x60, 0x7f), .topdown = TOPDOWN_ZEN, .slots = 8 },
+	{ "AMD Zen 6", AMD(0x1a, 0x1a, 0x00, 0xff), .topdown = TOPDOWN_ZEN, .slots = 8 },
 	{ "AMD Zen or Zen 2", AMD(0x17, 0x18, 0x00, 0xff) },
 	{ "AMD", AMD(0x00, 0xff, 0x00, 0xff) },
 	{ "Arm Neoverse N1", ARM(0xd0c) },
-	{ "Arm Neoverse V1", ARM(0xd40), .slots = 8 },
+	{ "Arm Neoverse V1", ARM(0xd40), .topdown = TOPDOWN_NEOVERSE_V1, .slots = 8 },
 	{ "Arm Neoverse N2", ARM(0xd49), .revisions_below = 0x03,
 	  .topdown = TOPDOWN_NEOVERSE_2_EARLY, .slots = 5 },
 	{ "Arm Neoverse N2", ARM(0xd49), .topdown = TOPDOWN_NEOVERSE_2, .slots = 5 },
 	{ "Arm Neoverse V2", ARM(0xd4f), .topdown = TOPDOWN_NEOVERSE_2, .slots = 8 },
+	{ "Azure Cobalt 100", MIDR(0x6d, 0xd49), .revisions_below = 0x03,
+	  .topdown = TOPDOWN_NEOVERSE_2_EARLY, .slots = 5 },
+	{ "Azure Cobalt 100", MIDR(0x6d, 0xd49), .topdown = TOPDOWN_NEOVERSE_2, .slots = 5 },
+	{ "Arm Neoverse N3", ARM(0xd8e), .topdown = TOPDOWN_NEOVERSE_3, .slots = 5 },
+	{ "Arm Neoverse V3", ARM(0xd84), .topdown = TOPDOWN_NEOVERSE_3, .slots = 10 },
+	{ "Arm Neoverse V3AE", ARM(0xd83), .topdown = TOPDOWN_NEOVERSE_3, .slots = 10 },
+	{ "Arm Cortex-A725", ARM(0xd87), .topdown = TOPDOWN_NEOVERSE_3, .slots = 5 },
+	{ "Arm Cortex-X925", ARM(0xd85), .topdown = TOPDOWN_NEOVERSE_3, .slots = 10 },
+	{ "Apple", ISA_ARM, 0x61, 0, 0, 0x000, 0xfff, .cannot_count_guests = true },
 	{ "SpacemiT X60", RISCV(0x710, 0x8000000058000001), .events = x60_events,
 	  .cannot_interrupt = true, .user_mode_leader = "u_mode_cycle" },
 	{ "SiFive 7 series", RISCV(0x489, 0x8000000000000007), .events = u7_events,

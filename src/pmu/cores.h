@@ -26,8 +26,10 @@ struct core_event {
 enum topdown_flavour {
 	TOPDOWN_AS_LISTED, // whatever the events in sysfs allow
 	TOPDOWN_ZEN,
-	TOPDOWN_NEOVERSE_2,	  // counts the cost of a mispredicted branch as stalls
+	TOPDOWN_NEOVERSE_V1,	  // counts a mispredicted branch as stalls of the frontend
+	TOPDOWN_NEOVERSE_2,	  // as stalls of both ends
 	TOPDOWN_NEOVERSE_2_EARLY, // the same, and one stalled slot too many in each cycle
+	TOPDOWN_NEOVERSE_3,	  // has an event for those stalls
 };
 
 struct core {
@@ -39,6 +41,7 @@ struct core {
 	const struct core_event *events; // ends with a zeroed one; may be NULL
 	bool cannot_interrupt;		 // its ordinary counters can count, but not sample
 	const char *user_mode_leader;	 // one of `events` that counts cycles and does interrupt
+	bool cannot_count_guests; // refuses an event that would count inside virtual machines too
 	enum topdown_flavour topdown;
 	unsigned slots; // issue slots in each cycle
 };

@@ -5,7 +5,7 @@
 const char no_pmu_obstacle[] =
 	"this machine has no hardware counters, as is usual in a virtual one";
 
-static bool is_forbidden(int os_code)
+bool counter_is_forbidden(int os_code)
 {
 	return os_code == EACCES || os_code == EPERM;
 }
@@ -18,10 +18,18 @@ int counter_open_code(const struct event_code *code, enum cpu_modes *modes, pid_
 	attributes.inherit = 1;
 	attributes.disabled = attributes.enable_on_exec = leader < 0;
 	int fd = perf_event_open_in_group(&attributes, pid, -1, leader);
-	if (fd >= 0 || *modes != MODES_ALL || !is_forbidden(errno))
+	if (fd >= 0 || *modes != MODES_ALL || !counter_is_forbidden(errno))
 		return fd;
 	*modes = MODES_USER;
 	return counter_open_code(code, modes, pid, leader);
+}
+
+// Intel's AnyThread bit.
+static bool counts_both_threads(const struct machine *machine, const struct event_choice *choice)
+{
+	return machine->id.isa == ISA_X86 && machine->id.vendor == VENDOR_INTEL &&
+	       choice->is_of_cores && choice->codes[0].type == PERF_TYPE_RAW &&
+	       choice->codes[0].config[0] >> 21 & 1;
 }
 
 const char *counter_obstacle(const struct machine *machine, const struct event_choice *choice,
@@ -33,14 +41,19 @@ const char *counter_obstacle(const struct machine *machine, const struct event_c
 		return no_pmu_obstacle;
 	if (os_code == EACCES && perf_event_setting("paranoid", 0) > 2)
 		return "the kernel forbids counting, until: sudo sysctl kernel.perf_event_paranoid=2";
+	if (os_code == EACCES && counts_both_threads(machine, choice))
+		return "it counts both threads of a core, which only root may, until: sudo sysctl kernel.perf_event_paranoid=0";
 	if (os_code == EACCES && modes != MODES_USER)
 		return needs_kernel;
-	if (is_forbidden(os_code) || os_code == ENOSYS)
+	if (counter_is_forbidden(os_code) || os_code == ENOSYS)
 		return "the perf_event_open system call is blocked; a container must allow it";
 	if (os_code == EMFILE || os_code == ENFILE)
 		return "too many files are open; raise ulimit -n";
-	// Some counters cannot leave the kernel out.
-	if (os_code == EINVAL && modes == MODES_USER)
+	// Some counters cannot leave the kernel out. Those of x86 and Arm cores can, and there
+	// EINVAL stands for an event that the core lacks.
+	bool has_modes =
+		choice->is_of_cores && (machine->id.isa == ISA_X86 || machine->id.isa == ISA_ARM);
+	if (os_code == EINVAL && modes == MODES_USER && !has_modes)
 		return choice->modes == MODES_USER ? "it cannot be limited to user mode here"
 						   : needs_kernel;
 	return "this CPU has no such event";

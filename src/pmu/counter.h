@@ -29,6 +29,7 @@ struct reading reading_from(int fd);
 // Adds what another kind of core counted in the same run.
 void reading_add_core(struct reading *sum, struct reading part);
 
+bool counter_is_forbidden(int os_code);
 // Why an event did not open, in words that follow "not counted: ".
 const char *counter_obstacle(const struct machine *machine, const struct event_choice *choice,
 			     enum cpu_modes modes, int os_code);

@@ -34,6 +34,7 @@ void set_event(struct perf_event_attr *attributes, const struct event_code *code
 	attributes->config = code->config[0];
 	attributes->config1 = code->config[1];
 	attributes->config2 = code->config[2];
+	attributes->exclude_guest = code->excludes_guests;
 	attributes->exclude_user = modes == MODES_KERNEL;
 	attributes->exclude_kernel = modes == MODES_USER;
 	attributes->exclude_hv = modes != MODES_ALL;

@@ -5,7 +5,8 @@
 
 #include "pmu/event.h"
 
-// An event of Arm's architecture, by its name in sysfs. A NULL description is the standard one.
+// An event of Arm's architecture or of Apple's cores, by its name in sysfs. A NULL description is
+// the standard one.
 struct arm_event {
 	const char *name, *description;
 };

@@ -1,3 +1,5 @@
+#include "pmu/trial.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -5,7 +7,6 @@
 #include "base/clock.h"
 #include "pmu/counter.h"
 #include "pmu/ring.h"
-#include "pmu/sampling_group.h"
 
 // A group may have to wait for its turn, if others use the counters too.
 #define LONGEST_TRIAL_NS (12 * NS_PER_MS)

@@ -20,17 +20,22 @@ struct error *slot_counters_open(const struct machine *machine, pid_t pid,
 		struct topdown_plan *plan = &out->plans[i];
 		if (!topdown_choose(machine, &machine->pmus[i], plan))
 			continue;
-		enum cpu_modes modes = MODES_ALL;
-		for (size_t event = 0; event < plan->count; event++) {
-			int fd = counter_open_code(&plan->codes[event], &modes, pid,
-						   event ? out->fds[i][0] : -1);
+		const char *obstacle = topdown_group(machine, &machine->pmus[i], trial_run, plan);
+		if (obstacle)
+			return refusal(obstacle);
+		int leader = -1;
+		for (size_t counter = 0; counter < plan->counter_count; counter++) {
+			size_t event = plan->counters[counter];
+			int fd = counter_open_code(&plan->codes[event], &plan->modes, pid,
+						   event ? leader : -1);
 			if (fd < 0)
 				return refusal(counter_obstacle(
-					machine, &(struct event_choice){ 0 },
-					errno == EACCES ? MODES_ALL : modes, errno));
+					machine, &(struct event_choice){ .is_of_cores = true },
+					plan->modes, errno));
+			leader = event ? leader : fd;
 			out->fds[i][out->open_counts[i]++] = fd;
 		}
-		out->has_sibling |= plan->core->topdown == TOPDOWN_ZEN;
+		out->has_sibling |= plan->has_sibling;
 		covered++;
 	}
 	out->covers_all_cores = covered == machine->pmu_count;
@@ -43,15 +48,15 @@ void slot_counters_read(const struct slot_counters *counters, struct reading out
 	double slots[SLOT_USE_COUNT] = { 0 };
 	struct reading times = { 0 };
 	for (size_t i = 0; i < MAX_CORE_PMUS; i++) {
-		uint64_t counts[TOPDOWN_MAX_EVENTS] = { 0 };
-		for (size_t event = 0; event < counters->open_counts[i]; event++) {
-			struct reading reading = reading_from(counters->fds[i][event]);
-			counts[event] = reading.value;
-			if (!event)
-				reading_add_core(&times, reading);
-		}
-		if (counters->open_counts[i])
-			topdown_add_slots(&counters->plans[i], counts, slots);
+		if (!counters->open_counts[i])
+			continue;
+		struct reading first = reading_from(counters->fds[i][0]);
+		uint64_t counts[TOPDOWN_MAX_COUNTERS] = { first.value };
+		for (size_t counter = 1; counter < counters->open_counts[i]; counter++)
+			counts[counter] = reading_from(counters->fds[i][counter]).value;
+		if (!topdown_add_slots(&counters->plans[i], counts, slots))
+			first.running_ns = 0;
+		reading_add_core(&times, first);
 	}
 	uint64_t enabled_ns = counters->covers_all_cores ? times.enabled_ns : times.running_ns;
 	for (size_t use = 0; use < SLOT_USE_COUNT; use++)

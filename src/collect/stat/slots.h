@@ -1,4 +1,4 @@
-// The groups of counters behind a top-down analysis: one for each kind of core.
+// The groups of counters behind a top-down analysis, for each kind of core.
 #pragma once
 
 #include "pmu/counter.h"
@@ -6,7 +6,7 @@
 
 struct slot_counters {
 	struct topdown_plan plans[MAX_CORE_PMUS];
-	int fds[MAX_CORE_PMUS][TOPDOWN_MAX_EVENTS];
+	int fds[MAX_CORE_PMUS][TOPDOWN_MAX_COUNTERS];
 	size_t open_counts[MAX_CORE_PMUS];
 	bool covers_all_cores, has_sibling;
 };

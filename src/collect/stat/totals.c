@@ -131,8 +131,9 @@ static void add_slots(struct run *run)
 	     use++) {
 		add_total(run, uses[use].name, "pmu", uses[use].description, readings[use]);
 		if (!readings[use].running_ns)
-			recording_set_fact_about(run->rec, FACT_OBSTACLE, uses[use].name,
-						 "its group never got enough counters at once");
+			recording_set_fact_about(
+				run->rec, FACT_OBSTACLE, uses[use].name,
+				"its events take turns on the counters, and the run was too short for that");
 	}
 	if (!run->slots.covers_all_cores)
 		recording_add_note(run->rec,
