@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # Debian's Python modules are visible to Debian's own interpreter only.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
-C_FILES = $(shell find $(wildcard src runtime plugin include tests/unit tests/fuzz tests/programs tests/cross bench examples) \
+C_FILES = $(shell find $(wildcard src runtime plugin include tests/unit tests/fuzz tests/programs scripts bench examples) \
 	-name '*.[ch]' -o -name '*.cpp')
 TARGETS = aarch64 riscv64
 # How far clang-tidy's analyzer follows the paths of one function. Its own default of 225000 takes

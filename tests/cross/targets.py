@@ -3,19 +3,17 @@
 import functools
 import os
 import subprocess
-from pathlib import Path
+import sys
 
 from harness import ROOT, need, tool
 
-
-def fetched(target, what):
-    need("apt-get")
-    return Path(tool(ROOT / "scripts" / "fetch-target", target, what).strip())
+sys.path.append(str(ROOT / "scripts"))
+from emulated import machine  # noqa: E402
 
 
-@functools.cache
 def sysroot(target):
-    return fetched(target, "sysroot")
+    need("apt-get")
+    return machine.fetched(target, "sysroot")
 
 
 @functools.cache
@@ -30,9 +28,7 @@ def cross_build(target):
 
 
 def cross_compile(target, source, program, *flags):
-    root, triple = sysroot(target), f"{target}-linux-gnu"
-    tool(f"{triple}-gcc", f"--sysroot={root}", f"-isystem{root}/usr/include/{triple}", f"-isystem{root}/usr/include",
-         f"-B{root}/usr/lib/{triple}", "-O2", "-D_GNU_SOURCE", "-pthread", source, *flags, "-o", program)
+    tool(*machine.compiler(target, "g++" if str(source).endswith(".cpp") else "gcc"), source, *flags, "-o", program)
     return program
 
 
