@@ -82,6 +82,18 @@ def test_filters(sear, calls):
     assert calls_of(trace(sear, *ENGINE, "--only", "^leaf$", "--main-thread-only", calls)) == {"leaf": 10}
 
 
+def test_a_filter_follows_an_indirect_function_to_its_variant(sear, build):
+    program = build("indirect_function.c", "-O1")
+    chosen = trace(sear, *ENGINE, "--only", "^twice$", program)
+    assert calls_of(chosen) == {"twice_by_shift": 7}
+    skipped = calls_of(trace(sear, *ENGINE, "--skip", "^twice$", program))
+    assert "twice_by_shift" not in skipped and skipped["twice_by_sum"] == 1
+    triggered = trace(sear, *ENGINE, "--last", "1000", "--trigger", "twice", program)
+    assert calls_of(triggered)["twice_by_shift"] >= 1 and not triggered.says("never fired")
+    of_library = calls_of(trace(sear, *ENGINE, "--only", "^wcslen$", program))
+    assert list(of_library.values()) == [5]
+
+
 def test_functions_without_names_are_chosen_by_their_address(sear, build):
     program = build("traced/calls.c", "-s", "-pthread")
     name = next(name for name, count in calls_of(trace(sear, *ENGINE, program)).items() if count == 177)

@@ -17,7 +17,10 @@ enum {
 	WIRE_SCRATCH_EVENTS = 4096,
 };
 
-enum wire_verdict { WIRE_UNJUDGED, WIRE_LEFT_OUT, WIRE_TRACED, WIRE_TRIGGER };
+// An indirect function such as strlen has its name at a resolver, and its code at the variant that
+// the resolver chooses. So sear may add marks, times WIRE_VERDICTS, to the verdict on a resolver.
+// The translator adds them, times WIRE_MAX_TRACED, to its question about the choice.
+enum wire_verdict { WIRE_UNJUDGED, WIRE_LEFT_OUT, WIRE_TRACED, WIRE_TRIGGER, WIRE_VERDICTS };
 
 // One for the whole run.
 struct wire_tracing {

@@ -16,9 +16,12 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 	event_ring_start(thread, maker, shared->tracing.main_thread_only && maker && !is_forked);
 }
 
-static bool is_trigger(code_place entry)
+static bool is_watched(code_place entry)
 {
-	return shared->tracing.asks_of_functions && traced_function_at(entry).is_trigger;
+	if (!shared->tracing.asks_of_functions)
+		return false;
+	struct traced_function function = traced_function_at(entry);
+	return function.is_trigger || function.marks_of_choice;
 }
 
 static struct traced_function callee_of(uint32_t call)
@@ -92,6 +95,9 @@ static void leave(struct thread *thread)
 			       : thread->top > thread->last_skipped ? TRACE_SUSPEND
 								    : TRACE_JUMP;
 	add(thread, kind, thread->top->call, thread->top);
+	uint8_t marks = callee_of(thread->top->call).marks_of_choice;
+	if (marks && kind == TRACE_EXIT)
+		traced_function_note_choice(thread->registers[RESULT_REGISTER], marks);
 }
 
 // A call that is too deep for a frame counts, but takes no time.
@@ -114,7 +120,7 @@ const struct tool call_trace_tool = {
 	.dispatched_exit = leave,
 	.reentry = emit_reentry,
 	.dispatched_reentry = reenter,
-	.watches_function = is_trigger,
+	.watches_function = is_watched,
 	.overhead = event_ring_pause_clock,
 	.thread_start = start_thread,
 };

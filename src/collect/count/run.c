@@ -1,9 +1,7 @@
 #include "collect/count/run.h"
 
 #include "demangle/likeness.h"
-#include "elf/debug_file.h"
-#include "elf/go_table.h"
-#include "elf/symtab.h"
+#include "elf/function_names.h"
 
 void run_init(struct run *run, const struct counter_options *options, struct recording *rec)
 {
@@ -59,41 +57,24 @@ static void add_region_entry(struct run *run, uint32_t module, uint64_t address,
 	}
 }
 
-static void find_region_entries(struct run *run, uint32_t module, const struct binary *symbols)
-{
-	const char *wanted = run->options->region;
-	for (struct symbol_walk walk = { symbols }; symbols && symbol_walk_next(&walk);) {
-		int type = GELF_ST_TYPE(walk.symbol.st_info);
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) ||
-		    walk.symbol.st_shndx == SHN_UNDEF)
-			continue;
-		const char *symbol = symbol_walk_name(&walk);
-		if (symbol_is_called(symbol, wanted))
-			add_region_entry(run, module, walk.symbol.st_value, type == STT_GNU_IFUNC);
-	}
-}
+struct region_search {
+	struct run *run;
+	uint32_t module;
+};
 
-// These names outlast stripping.
-static void find_go_entries(struct run *run, uint32_t module, const struct binary *binary)
+static void add_if_region(void *context, struct function_name name)
 {
-	struct go_table table;
-	struct go_function function = { 0 };
-	if (!go_table_open(binary, &table))
-		return;
-	for (uint64_t index = 0; go_function_next(&table, &index, &function);)
-		if (symbol_is_called(function.name, run->options->region))
-			add_region_entry(run, module, function.start, false);
+	const struct region_search *search = context;
+	if (symbol_is_called(name.symbol, search->run->options->region))
+		add_region_entry(search->run, search->module, name.address, name.is_indirect);
 }
 
 static void list_region_entries(void *context, uint32_t module)
 {
 	struct run *run = context;
 	struct binary *binary = translated_module(&run->modules, module)->binary;
-	if (binary) {
-		find_region_entries(run, module, binary);
-		find_region_entries(run, module, binary_debug_file(binary));
-		find_go_entries(run, module, binary);
-	}
+	if (binary)
+		function_names_visit(binary, add_if_region, &(struct region_search){ run, module });
 }
 
 void run_open_modules(struct run *run)

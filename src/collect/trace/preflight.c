@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "collect/trace/trigger.h"
+#include "elf/function_names.h"
 #include "elf/go_table.h"
 #include "elf/symtab.h"
 
@@ -188,12 +189,11 @@ struct linked_parts {
 	bool start, exec;
 };
 
-static void note_c_library_part(void *context, uint64_t address, const char *symbol)
+static void note_c_library_part(void *context, struct function_name name)
 {
-	(void)address;
 	struct linked_parts *has = context;
-	has->start |= text_equal(symbol, "__libc_start_main");
-	has->exec |= text_equal(symbol, "execve");
+	has->start |= text_equal(name.symbol, "__libc_start_main");
+	has->exec |= text_equal(name.symbol, "execve");
 }
 
 // A static link takes only what it needs of the C library, which only its symbols can show.

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "elf/debug_file.h"
-#include "elf/go_table.h"
 #include "elf/symtab.h"
 
 enum { ROW_SIZE = 32, RELATIVE_VERSION = 2, SHORTEST_SLED = 11 };
@@ -84,46 +82,30 @@ void traceable_find(const struct binary *binary, struct traceable *out)
 			   binary_links(binary, (const char *const[]){ hook, NULL }, false);
 }
 
-static void visit_symbols(const struct binary *holder, name_visitor *visit, void *context)
-{
-	for (struct symbol_walk walk = symbol_walk_init(holder); holder && symbol_walk_next(&walk);)
-		if (GELF_ST_TYPE(walk.symbol.st_info) == STT_FUNC &&
-		    walk.symbol.st_shndx != SHN_UNDEF)
-			visit(context, walk.symbol.st_value, symbol_walk_name(&walk));
-}
-
-void function_names_visit(struct binary *binary, name_visitor *visit, void *context)
-{
-	visit_symbols(binary, visit, context);
-	visit_symbols(binary_debug_file(binary) ?: binary_mini_debug_info(binary), visit, context);
-	struct go_table table;
-	struct go_function function;
-	if (!go_table_open(binary, &table))
-		return;
-	for (uint64_t index = 0; go_function_next(&table, &index, &function);)
-		visit(context, function.start, function.name);
-}
-
 struct judging {
 	struct traceable *traceable;
 	const struct function_filter *filter;
 	bool adds_all;
 };
 
-static void judge_symbol(void *context, uint64_t address, const char *symbol)
+static void judge_symbol(void *context, struct function_name name)
 {
 	const struct judging *judging = context;
 	struct traceable *traceable = judging->traceable;
+	if (name.is_indirect) {
+		array_push(&traceable->indirect, name);
+		return;
+	}
 	if (judging->adds_all)
-		add_function(traceable, address);
-	uint32_t known = map_get(&traceable->function_at, address);
+		add_function(traceable, name.address);
+	uint32_t known = map_get(&traceable->function_at, name.address);
 	if (!known)
 		return;
 	struct traceable_function *function = &traceable->functions.items[known - 1];
 	bool was_chosen = function->verdict.is_chosen;
-	function_filter_judge(judging->filter, symbol, &function->verdict);
+	function_filter_judge(judging->filter, name.symbol, &function->verdict);
 	if (!function->symbol || function->verdict.is_chosen != was_chosen)
-		function->symbol = symbol;
+		function->symbol = name.symbol;
 }
 
 char *nameless_function(const struct binary *binary, uint64_t address)
@@ -156,6 +138,16 @@ struct verdict traceable_verdict(const struct traceable *traceable, const struct
 	return verdict;
 }
 
+struct verdict traceable_verdict_of_choice(const struct traceable *traceable,
+					   const struct function_filter *filter, uint64_t resolver)
+{
+	struct verdict verdict = { 0 };
+	array_for_each (name, &traceable->indirect)
+		if (name->address == resolver)
+			function_filter_judge(filter, name->symbol, &verdict);
+	return verdict;
+}
+
 size_t traceable_kept(const struct traceable *traceable, const struct function_filter *filter)
 {
 	size_t kept = 0;
@@ -167,6 +159,7 @@ size_t traceable_kept(const struct traceable *traceable, const struct function_f
 void traceable_release(struct traceable *traceable)
 {
 	free(traceable->functions.items);
+	free(traceable->indirect.items);
 	free(traceable->sleds.items);
 	map_release(&traceable->function_at);
 }

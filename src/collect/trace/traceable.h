@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/trace/function_filter.h"
-#include "elf/binary.h"
+#include "elf/function_names.h"
 #include "wire/tracer.h"
 
 struct traceable_function {
@@ -19,7 +19,8 @@ struct sled {
 
 struct traceable {
 	ARRAY(struct traceable_function) functions;
-	struct map function_at; // an index, plus one
+	struct map function_at;		      // an index, plus one
+	ARRAY(struct function_name) indirect; // once judged
 	ARRAY(struct sled) sleds;
 	size_t unknown_sleds;
 	// Whether the binary calls the hooks of -finstrument-functions. If so, all of its functions
@@ -29,15 +30,15 @@ struct traceable {
 
 // Reads the table of XRay sleds, and looks for the hooks of -finstrument-functions.
 void traceable_find(const struct binary *binary, struct traceable *out);
-// Walks the names of a binary's functions: its symbols, those of its debug file, and Go's own.
-typedef void name_visitor(void *context, uint64_t address, const char *symbol);
-void function_names_visit(struct binary *binary, name_visitor *visit, void *context);
 // Gives each function its symbol and verdict. `adds_all` first adds all that have a symbol.
 void traceable_judge(struct traceable *traceable, struct binary *binary,
 		     const struct function_filter *filter, bool adds_all);
 // Also for a function that is not listed, and so has no symbol.
 struct verdict traceable_verdict(const struct traceable *traceable, const struct binary *binary,
 				 const struct function_filter *filter, uint64_t address);
+// The verdict on the variant that a resolver chooses, by the names of its indirect function.
+struct verdict traceable_verdict_of_choice(const struct traceable *traceable,
+					   const struct function_filter *filter, uint64_t resolver);
 size_t traceable_kept(const struct traceable *traceable, const struct function_filter *filter);
 void traceable_release(struct traceable *traceable);
 

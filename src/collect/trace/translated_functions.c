@@ -9,7 +9,20 @@ static code_place place_of(const struct translated_functions *functions, uint32_
 	return functions->modules.header->tracing.functions[number % WIRE_MAX_TRACED] - 1;
 }
 
-static struct verdict judge(struct translated_functions *functions, code_place place)
+// The translator carries a verdict from a resolver to its choice as these marks.
+enum { IS_CHOSEN = 1, IS_SKIPPED = 2, IS_TRIGGER = 4 };
+
+static unsigned marks_of(struct verdict verdict)
+{
+	return verdict.is_chosen * IS_CHOSEN | verdict.is_skipped * IS_SKIPPED |
+	       verdict.is_trigger * IS_TRIGGER;
+}
+
+struct judgement {
+	unsigned own, of_choice; // marks
+};
+
+static struct judgement judge(struct translated_functions *functions, code_place place)
 {
 	uint32_t module = place_module(place);
 	const struct code_file *file = translated_module(&functions->modules, module);
@@ -18,14 +31,35 @@ static struct verdict judge(struct translated_functions *functions, code_place p
 		struct verdict verdict = { 0 };
 		AUTO_FREE char *name = string_format("%s+0x%" PRIx64, file->path, address);
 		function_filter_judge(functions->filter, name, &verdict);
-		return verdict;
+		return (struct judgement){ marks_of(verdict) };
 	}
 	array_extend(&functions->judged, (size_t)module + 1);
 	struct traceable **judged = &functions->judged.items[module];
 	if (!*judged)
 		traceable_judge(*judged = NEW(struct traceable), file->binary, functions->filter,
 				true);
-	return traceable_verdict(*judged, file->binary, functions->filter, address);
+	return (struct judgement){
+		marks_of(traceable_verdict(*judged, file->binary, functions->filter, address)),
+		marks_of(traceable_verdict_of_choice(*judged, functions->filter, address))
+	};
+}
+
+static void answer(struct translated_functions *functions, uint32_t question)
+{
+	uint32_t number = question % WIRE_MAX_TRACED;
+	_Atomic uint8_t *answer = &functions->modules.header->tracing.verdicts[number];
+	// Code may have been translated by the first answer already.
+	if (*answer)
+		return;
+	struct judgement judgement = judge(functions, place_of(functions, number));
+	unsigned marks = judgement.own | question / WIRE_MAX_TRACED;
+	struct verdict verdict = { marks & IS_CHOSEN, marks & IS_SKIPPED, marks & IS_TRIGGER };
+	bool is_kept = function_filter_keeps(functions->filter, verdict);
+	functions->left_out += !is_kept;
+	*answer = (verdict.is_trigger ? WIRE_TRIGGER
+		   : is_kept	      ? WIRE_TRACED
+				      : WIRE_LEFT_OUT) +
+		  judgement.of_choice * WIRE_VERDICTS;
 }
 
 void translated_functions_answer(struct translated_functions *functions)
@@ -36,13 +70,7 @@ void translated_functions_answer(struct translated_functions *functions)
 	     question < tracing->questions + WIRE_QUESTIONS; question++) {
 		if (!*question)
 			continue;
-		uint32_t number = *question % WIRE_MAX_TRACED;
-		struct verdict verdict = judge(functions, place_of(functions, number));
-		bool is_kept = function_filter_keeps(functions->filter, verdict);
-		functions->left_out += !is_kept && !tracing->verdicts[number];
-		tracing->verdicts[number] = verdict.is_trigger ? WIRE_TRIGGER
-					    : is_kept	       ? WIRE_TRACED
-							       : WIRE_LEFT_OUT;
+		answer(functions, *question);
 		*question = 0;
 		shared_memory_wake((uint32_t *)question);
 	}

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "demangle/demangle.h"
 #include "demangle/likeness.h"
+#include "elf/function_names.h"
 
 // The last part of a path is compared too, since that is what users type.
 static size_t distance_to(const char *typed, const char *name)
@@ -45,18 +46,20 @@ struct searching {
 	const struct traceable *traceable;
 };
 
-static void search_name(void *context, uint64_t address, const char *symbol)
+static void search_name(void *context, struct function_name name)
 {
 	struct trigger_search *search = ((struct searching *)context)->search;
 	const struct traceable *traceable = ((struct searching *)context)->traceable;
 	if (search->is_found)
 		return;
-	bool is_traceable =
-		!traceable || traceable->calls_hooks || map_get(&traceable->function_at, address);
-	if (symbol_is_called(symbol, search->name))
+	// Only the translator sees which variant of an indirect function the loader chooses.
+	bool is_traceable = !traceable ||
+			    (!name.is_indirect && (traceable->calls_hooks ||
+						   map_get(&traceable->function_at, name.address)));
+	if (symbol_is_called(name.symbol, search->name))
 		*(is_traceable ? &search->is_found : &search->is_untraceable) = true;
 	else if (is_traceable)
-		consider(search, symbol);
+		consider(search, name.symbol);
 }
 
 void trigger_search_in(struct trigger_search *search, struct binary *binary,
