@@ -26,7 +26,7 @@ cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
 	{ grep -qs "SEAR_SYSROOT.*=$$sysroot$$" $(1)/CMakeCache.txt || rm -rf $(1); } && \
 	$(call cmake_build,$(1),-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) \
 		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
-PYTEST = $(PYTHON) -B -m pytest -q -raR -p no:cacheprovider --strict-markers --durations=10
+PYTEST = $(PYTHON) -B -m pytest -q -rfE -p no:cacheprovider --strict-markers --durations=5 --reruns-delay 5
 TESTS = $(wildcard tests/test_*.py)
 IN_PARALLEL = -n $(JOBS) --dist loadfile
 PREPARED = test-packages downloads checked sanitized
@@ -100,12 +100,11 @@ sanitized: test-packages
 	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON \
 		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O1 -g1")
 
-# Both cores stay busy throughout: first with builds beside the downloads, and then with everything
-# that does not depend on timing, on the CPU time that the timing tests leave over.
+# Nothing runs beside the timing tests. Even work of the lowest priority can keep a CPU from sear, as
+# while the kernel or the host finds memory for it.
 test: test-packages
 	@scripts/run-beside "$(call steps,downloads)" "$(call steps,checked sanitized,test-packages)"
-	@scripts/run-beside "$(call steps,test-timing,$(PREPARED))" \
-		"$(call steps,lint test-cross fuzz test-parallel,$(PREPARED))"
+	@$(call steps,lint test-timing test-cross fuzz test-parallel,$(PREPARED))
 
 test-timing: $(PREPARED)
 	SEAR=build/checked/sear $(PYTEST) -m timing $(TESTS)

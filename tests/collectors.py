@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from harness import need
+from harness import PATIENCE, need  # noqa: F401
 from rooflines import IS_X86
 
 COLLECTORS = {
@@ -21,7 +21,6 @@ COLLECTORS = {
     "roofline": ["roofline"],
 }
 ALL_COLLECTORS = pytest.mark.parametrize("collector", COLLECTORS)
-PATIENCE = 240
 
 
 def command_of(sear, build, collector):

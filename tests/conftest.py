@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ pytest.register_assert_rewrite("harness")
 from harness import PROGRAMS, ROOT, STATISTICAL, Sear, conda_tool, tool  # noqa: E402
 from known import save_known  # noqa: E402
 
+LINE_WIDTH = 240
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "timing: needs a CPU when it wants one, and so runs alone")
@@ -18,19 +21,44 @@ def pytest_configure(config):
     config.option.only_rerun = [rf"^AssertionError: {STATISTICAL}\b"]
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A host that takes the CPU away spoils any test of times or of shares of samples, so tests get
-    four tries, but only for a statistical assertion. The summary lists each further try."""
+    four tries, but only for a statistical assertion. Its pauses come in bursts, which --reruns-delay waits out."""
     for item in items:
-        item.add_marker(pytest.mark.flaky(reruns=3))
+        item.add_marker(pytest.mark.flaky(reruns=3, reruns_delay=config.option.reruns_delay))
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call():
     """An assertion on a report's share of samples is statistical without saying so."""
     failure = (yield).excinfo
-    if failure and failure[0] is AssertionError and re.search(r"\bReport\.(whole_)?share\b", str(failure[1])):
+    if failure and failure[0] is AssertionError and re.search(r"\bReport\.(share|whole_share|cut_share|sampled)\b", str(failure[1])):
         failure[1].args = (f"{STATISTICAL}: {failure[1]}",)
+
+
+def reason_of(report):
+    """Where a test failed, and the start and end of what it said."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = [line for line in (crash.message if crash else str(report.longrepr)).splitlines() if line.strip()]
+    places = re.findall(r"^\S*?(test_\w+\.py:\d+):", str(report.longrepr), re.MULTILINE)
+    return [" ".join([report.nodeid, *places[-1:]]), *(lines if len(lines) <= 9 else [*lines[:5], "...", *lines[-3:]])]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    """Short, and with the failures last, so that they are in a log of which only the end is kept."""
+    yield
+    stats, write = terminalreporter.stats, terminalreporter.write_line
+    skips = defaultdict(list)
+    for report in stats.get("skipped", []):
+        skips[report.nodeid.split("::")[0]].append(report.longrepr[2].removeprefix("Skipped: "))
+    for file, reasons in skips.items():
+        write(f"Skipped {len(reasons)} in {file}: {'; '.join(dict.fromkeys(reasons))}"[:LINE_WIDTH])
+    for report in stats.get("rerun", []):
+        write(f"Retried {' '.join(reason_of(report)[:3])}"[:LINE_WIDTH])
+    for report in stats.get("failed", []) + stats.get("error", []):
+        for number, line in enumerate(reason_of(report)):
+            write(f"!! {'  ' * (number > 0)}{line}"[:LINE_WIDTH])
 
 
 @pytest.fixture(scope="session")

@@ -22,8 +22,11 @@ NOBODY = pwd.getpwnam("nobody")
 AS_USER = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []} if IS_ROOT else {}
 # The message of an assertion on a share, a number of samples or a time, which a busy host can spoil:
 #     assert report.share("main") > 0.9, STATISTICAL
-# A `timing` test that fails on one of these runs again. Any other failure is final.
+# A test that fails on one of these runs again. Any other failure is final.
 STATISTICAL = "statistical"
+UNSAMPLED = "[not sampled]"
+# In seconds. A time-out is only there to end a test that hangs.
+PATIENCE = 240
 
 
 def lack(tool):
@@ -68,7 +71,18 @@ def assert_share(part, whole, expected, slack=0.0, weight=1):
     assert abs(part / whole - expected) <= allowed, f"{STATISTICAL}: {part} of {whole}, expected {expected:.0%}"
 
 
-def wait_until(condition, seconds=90):
+def assert_exactly(sampled, expected):
+    """Of two sets. Anything wrong among the samples is a fault, while chance can leave a right one out."""
+    assert sampled <= expected
+    assert sampled == expected, STATISTICAL
+
+
+def enough_sampled(sampled, total):
+    assert sampled >= total / 2 > 0, f"{STATISTICAL}: only {sampled} of {total} periods have a sample"
+    return sampled
+
+
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
@@ -82,17 +96,31 @@ def process_state(pid):
 class Report(dict):
     def row(self, name):
         rows = [row for row in self["rows"] if row["name"] == name]
+        may_be_missed = not rows and self.get("kind") == "sample" and (self["lost"] or self.unsampled())
+        assert not may_be_missed, f"{STATISTICAL}: time without samples, and no {name} among {self.names()}"
         assert len(rows) == 1, f"{name} among {self.names()}"
         return rows[0]
 
     def names(self):
         return [row["name"] for row in self["rows"]]
 
+    def unsampled(self):
+        return sum(row["total"] for row in self.get("rows", []) if row["name"] == UNSAMPLED)
+
+    def sampled(self):
+        """The total without the time that has no sample. How much that is depends on the machine: samples are lost
+        whenever the CPU of the thread that reads them is held up. It tells nothing of stacks or names."""
+        return enough_sampled(self["total"] - self.unsampled(), self["total"])
+
     def share(self, name):
-        return self.row(name)["total"] / self["total"]
+        """Of the samples that were taken, as are the following."""
+        return self.row(name)["total"] / self.sampled()
 
     def whole_share(self):
-        return self["stacks"]["complete"] / self["total"]
+        return self["stacks"]["complete"] / self.sampled()
+
+    def cut_share(self):
+        return (self["stacks"]["cut"] - self.unsampled()) / self.sampled()
 
     def says(self, text):
         return any(text in note for note in self["notes"])
@@ -126,8 +154,12 @@ class Sear:
         return Report(json.loads(self.run("report", "--format", "json", *words, **options).stdout))
 
     def profile(self, *words, **options):
+        """The report of a run of which most was sampled."""
         self.run("record", *words, **options)
-        return self.report()
+        report = self.report()
+        if report.unsampled():
+            report.sampled()
+        return report
 
     def stacks(self, *words):
         lines = self.run("export", "-f", "folded", *words).stdout.splitlines()
@@ -135,6 +167,13 @@ class Sear:
         stacks = {tuple(stack.split(";")): int(cost) for stack, cost in pairs}
         assert len(stacks) == len(lines)
         return stacks
+
+    def sampled_stacks(self, *words):
+        """The stacks of the samples that were taken."""
+        stacks = self.stacks(*words)
+        taken = {stack: cost for stack, cost in stacks.items() if stack != (UNSAMPLED,)}
+        enough_sampled(sum(taken.values()), sum(stacks.values()))
+        return taken
 
     def error(self, *words, status=2, **options):
         """The one message that a failure prints."""

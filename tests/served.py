@@ -7,6 +7,8 @@ import re
 import signal
 from urllib.parse import urlsplit
 
+from harness import PATIENCE
+
 
 class Served:
     def __init__(self, process):
@@ -22,7 +24,7 @@ class Served:
         self.base = urlsplit(self.address).path.rpartition("/")[0]
 
     def request(self, method, path, body=None, **headers):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
             connection.request(method, path, body, {key.replace("_", "-"): value for key, value in headers.items()})
             response = connection.getresponse()
             return response.status, response.headers, response.read()
@@ -39,7 +41,7 @@ def serving(sear, *words, status=0, **options):
         try:
             yield Served(process)
             process.send_signal(signal.SIGINT)
-            errors = process.communicate(timeout=30)[1]
+            errors = process.communicate(timeout=PATIENCE)[1]
             assert process.returncode == status, errors
         finally:
             process.kill()

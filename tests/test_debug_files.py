@@ -28,7 +28,7 @@ def stripped(sear, build):
 
 
 def hottest(sear, name="profile.sear"):
-    stacks = sear.stacks(name)
+    stacks = sear.sampled_stacks(name)
     return max(stacks, key=stacks.get)[-4:]
 
 

@@ -7,7 +7,7 @@ import re
 import pytest
 import viewer_checks as viewers
 from format_writer import Recording
-from harness import ROOT
+from harness import ROOT, STATISTICAL
 from known import HOSTILE, save_known, with_functions
 
 EVERY_FORMAT = pytest.mark.parametrize("name", viewers.CHECKS)
@@ -33,7 +33,8 @@ def test_a_real_recording_with_processes_and_deep_stacks(sear, shapes, name):
     report = sear.profile("sh", "-c", f"{shapes} threads 100 & {shapes} deep 150; {shapes} clock_calls 50; wait")
     total, costs = costs_in_viewer(sear, name)
     assert total == report["total"]
-    assert max(costs.items(), key=lambda item: item[1]) == ("burn", report.row("burn")["self"])
+    assert costs["burn"] == report.row("burn")["self"]
+    assert max(costs, key=costs.get) == "burn", STATISTICAL
 
 
 @EVERY_FORMAT

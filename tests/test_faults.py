@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import Report, process_state, wait_until
+from harness import PATIENCE, Report, process_state, wait_until
 from rooflines import IS_X86
 from translated import needs_translator
 
 # What programs/faults.c does.
 EARLY_CALLS, STATUS, FINISHED = 1000, 3, "finished after 0 bytes\n"
-PATIENCE = 240
 
 
 @dataclass

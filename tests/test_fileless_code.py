@@ -28,7 +28,7 @@ def attach(sear, words, *flags):
 
 
 def check_hottest(sear, mode):
-    stacks = sear.stacks()
+    stacks = sear.sampled_stacks()
     hottest = max(stacks, key=stacks.get)
     assert "work" in hottest, STATISTICAL
     assert hottest[0] == "_start" and hottest[-4:-2] == ("main", "work")

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import NOBODY, STATISTICAL, need_root, process_state, wait_until
+from harness import NOBODY, PATIENCE, STATISTICAL, need_root, process_state, wait_until
 
 pytestmark = pytest.mark.timing
 MODES = pytest.mark.parametrize("mode", ["auto", "exact"])
@@ -86,7 +86,7 @@ def start_deep_program(sear, harm, *flags, **options):
 
 def let_finish(sear, recorder):
     (sear.folder / "enough").touch()
-    output, errors = recorder.communicate(timeout=30)
+    output, errors = recorder.communicate(timeout=PATIENCE)
     assert output == "finished\n"
     return errors
 
@@ -103,7 +103,7 @@ def test_killing_sear_leaves_no_thread_stopped(sear, harm):
         recorder.kill()
         recorder.wait()
         try:
-            wait_until(lambda: process_state(pid) == "R", seconds=5)
+            wait_until(lambda: process_state(pid) == "R")
             let_finish(sear, recorder)
         except BaseException:
             os.kill(pid, signal.SIGKILL)
@@ -113,7 +113,7 @@ def test_killing_sear_leaves_no_thread_stopped(sear, harm):
 @pytest.mark.once
 def test_a_killed_recorder_leaves_a_recording_with_names(sear, harm):
     recorder, _ = start_deep_program(sear, harm)
-    time.sleep(1.6)
+    wait_until(lambda: (sear.folder / "profile.sear").exists() and sear.report()["total"] > 200)
     recorder.kill()
     let_finish(sear, recorder)
     assert "unfinished" in sear.run("report").stderr
@@ -145,7 +145,7 @@ def test_ctrl_z_reaches_a_handler_before_sear_stops(sear, harm, mode):
     pid = int(recorder.stdout.readline())
     try:
         os.killpg(recorder.pid, signal.SIGTSTP)
-        wait_until(lambda: process_state(pid) == process_state(recorder.pid) == "T", seconds=5)
+        wait_until(lambda: process_state(pid) == process_state(recorder.pid) == "T")
         assert recorder.stdout.readline() == "tidied\n"
     finally:
         os.killpg(recorder.pid, signal.SIGCONT)
@@ -160,7 +160,7 @@ def test_duration_ends_the_recording_but_not_the_program(sear, harm):
     report = sear.report()
     assert not report["damage"]
     assert 50 < report["total"] <= 330, STATISTICAL
-    assert process_state(pid) == "R"
+    wait_until(lambda: process_state(pid) == "R")
     let_finish(sear, recorder)
     assert recorder.returncode == 0
 
@@ -169,19 +169,19 @@ def test_duration_ends_the_recording_but_not_the_program(sear, harm):
 def test_a_signal_to_sear_ends_the_program_and_keeps_the_profile(sear, harm, number):
     recorder, _ = start_deep_program(sear, harm, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     recorder.send_signal(number)
-    recorder.communicate(timeout=30)
+    recorder.communicate(timeout=PATIENCE)
     assert recorder.returncode == (-number if number == signal.SIGINT else 128 + number)
     assert sear.report().row("until_told")["total"] > 10, STATISTICAL
 
 
 def test_ctrl_c_arrives_once(sear):
     controller, terminal = pty.openpty()
-    script = "trap 'echo caught' INT; echo ready; sleep 1; sleep 0.2; exit 3"
+    script = "trap 'echo caught; got=1' INT; echo ready; until [ $got ]; do sleep 0.05; done; sleep 0.2; exit 3"
     recorder = subprocess.Popen(["setsid", "--ctty", "env", "--default-signal", sear.program, "record", "sh", "-c", script],
                                 stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **sear.options())
     assert recorder.stdout.readline() == "ready\n"
     os.write(controller, b"\x03")
-    assert recorder.communicate(timeout=30)[0] == "caught\n" and recorder.returncode == 3
+    assert recorder.communicate(timeout=PATIENCE)[0] == "caught\n" and recorder.returncode == 3
 
 
 def test_status_and_profile_survive_failure(sear, shapes):

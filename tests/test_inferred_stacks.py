@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import STATISTICAL, conda_tool, tool
+from harness import STATISTICAL, assert_exactly, conda_tool, tool
 
 pytestmark = [pytest.mark.timing, pytest.mark.skipif(platform.machine() != "x86_64", reason="sear reads only x86-64 code")]
 START = ("_start", "__libc_start_main", "__libc_start_call_main", "main")
@@ -22,14 +22,14 @@ def stacks_with(sear, pattern):
 def test_assembly_has_its_true_callers(sear, build, name, flag):
     report = sear.profile(build("assembly.c", flag), name)
     chain = ("[inferred stack]", *START, "caller", name)
-    assert set(stacks_with(sear, name)) == {chain, (*chain, "burn")}
+    assert_exactly(set(stacks_with(sear, name)), {chain, (*chain, "burn")})
     assert report.says("inferred")
 
 
 @pytest.mark.parametrize("name, last", [("probes_stack", "probes_stack"), ("forges_return", "helper")])
 def test_a_step_that_is_in_doubt_is_not_taken(sear, build, name, last):
     sear.run("record", build("assembly.c"), name)
-    assert set(stacks_with(sear, last)) == {("[cut stack]", last), ("[cut stack]", last, "burn")}
+    assert_exactly(set(stacks_with(sear, last)), {("[cut stack]", last), ("[cut stack]", last, "burn")})
 
 
 @pytest.mark.parametrize("how", [[], ["--stacks", "exact"]])
@@ -42,11 +42,11 @@ def test_a_trampoline_made_at_run_time(sear, build, how):
 @pytest.mark.parametrize("kind", ["-pie", "-static"])
 def test_musl(sear, build, kind):
     report = sear.profile(build("three_bases.c", kind, compiler="musl-gcc"))
-    assert report["stacks"]["cut"] <= 0.02 * report["total"], STATISTICAL
+    assert report.cut_share() <= 0.02, STATISTICAL
     own = {"[inferred stack]", "[cut stack]", "main", "raise", "handler", "compare", "worker", "burn"}
-    assert {tuple(name for name in stack if name in own) for stack in stacks_with(sear, "^burn$")} == {
+    assert_exactly({tuple(name for name in stack if name in own) for stack in stacks_with(sear, "^burn$")}, {
         ("main", "burn"), ("worker", "burn"), ("[inferred stack]", "main", "compare", "burn"),
-        ("[inferred stack]", "main", "raise", "handler", "burn")}
+        ("[inferred stack]", "main", "raise", "handler", "burn")})
 
 
 @pytest.mark.once
@@ -62,8 +62,8 @@ def test_gmp(sear):
         }""")
     tool("gcc", "-O2", sear.folder / "big.c", "-lgmp", "-o", sear.folder / "big")
     report = sear.profile("-r", "4k", "./big")
-    assert report["stacks"]["inferred"] >= 0.5 * report["total"], STATISTICAL
-    assert report["stacks"]["cut"] <= 0.02 * report["total"], STATISTICAL
+    assert report["stacks"]["inferred"] >= 0.5 * report.sampled(), STATISTICAL
+    assert report.cut_share() <= 0.02, STATISTICAL
     callees = {stack[stack.index("main") + 1] for stack in sear.stacks() if stack[0] == "[inferred stack]" and "main" in stack}
     assert callees == {"__gmpz_ui_pow_ui", "__gmpz_fib_ui", "__gmpz_get_str", "__gmpz_gcd"}, STATISTICAL
 
@@ -79,7 +79,7 @@ print(os.getpid())""")
     pid = int(sear.run("record", conda_tool("python=3.12") / "bin" / "python", "-X", "perf", "app.py").stdout)
     Path(f"/tmp/perf-{pid}.map").unlink()
     report = sear.report()
-    assert report["stacks"]["cut"] <= 0.05 * report["total"], STATISTICAL
+    assert report.cut_share() <= 0.05, STATISTICAL
     assert not report.says("-X perf")
     for stack in stacks_with(sear, "^py::inner:"):
         functions = [name.split(":")[2] for name in stack if name.startswith("py::")]

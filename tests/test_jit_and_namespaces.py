@@ -9,7 +9,7 @@ from harness import need, tool
 
 
 def hottest(sear):
-    stacks = sear.stacks()
+    stacks = sear.sampled_stacks()
     return max(stacks, key=stacks.get)
 
 

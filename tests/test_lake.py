@@ -66,7 +66,7 @@ def test_from_a_target_to_the_firefox_profiler(sear, workspace):
             assert SORT in viewers.node("firefox.mjs", source, "thread", "functions", "--search", "mergeSortTR")
             summary = viewers.firefox_summary(source)
             assert summary["total"] == report["total"]
-    assert summary["categories"]["Standard library"] > report["total"] / 2
+    assert summary["categories"]["Standard library"] > report.sampled() / 2
     assert summary["categories"]["Own code"] > 0 and summary["categories"]["Reference counting and allocation"] > 0
 
     workspace.run("mergesort", "--raw", "--no-serve", "--rate", "2000", "-o", "raw.gz", "--", "100000")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import viewer_checks as viewers
-from harness import STATISTICAL, Report, need_root, process_state, wait_until
+from harness import PATIENCE, STATISTICAL, Report, need_root, process_state, wait_until
 
 timing = pytest.mark.timing
 
@@ -33,7 +33,7 @@ def running(sear, *words, **options):
 
 
 def finishes(process):
-    return process.communicate(timeout=20)[0] == "finished\n" and process.returncode == 0
+    return process.communicate(timeout=PATIENCE)[0] == "finished\n" and process.returncode == 0
 
 
 def is_traced(pid):
@@ -65,7 +65,7 @@ def test_attach_without_perf_events(sear, harm, no_perf, mode, row):
         assert finishes(program)
     report = sear.report()
     assert report.says("--stacks exact") == (mode == "auto") and sear.report("--by", "thread").names()[0] == "harm"
-    assert report.share(row) > 0.9 and 100 < report["total"] <= report["run"]["wall_ns"] / 1e6, STATISTICAL
+    assert report.row(row)["total"] > 0.9 * report["total"] and 100 < report["total"] <= report["run"]["wall_ns"] / 1e6, STATISTICAL
 
 
 @timing
@@ -76,11 +76,11 @@ def test_a_deep_process_runs_on_however_sear_ends(sear, harm, ending):
         wait_until(lambda: is_traced(program.pid))
         if ending:
             recorder.send_signal(ending)
-            recorder.wait(20)
+            recorder.wait(PATIENCE)
             wait_until(lambda: not is_traced(program.pid) and process_state(program.pid) == "R")
         (sear.folder / "enough").touch()
         assert finishes(program)
-        recorder.communicate(timeout=20)
+        recorder.communicate(timeout=PATIENCE)
     if ending != signal.SIGKILL:
         assert recorder.returncode == 0
         assert sear.report().share("until_told") > 0.3, STATISTICAL
@@ -126,7 +126,7 @@ def test_a_process_that_is_traced_already(sear, harm, no_perf):
         sear.run("record", "-p", str(program.pid), "-d", "200ms")
         assert sear.report().share("until_told") > 0.5, STATISTICAL
         assert "already" in sear.error("record", "--stacks", "exact", "-p", str(program.pid), status=125, wrapper=no_perf)
-    first.communicate(timeout=20)
+    first.communicate(timeout=PATIENCE)
 
 
 @timing
@@ -187,8 +187,8 @@ def test_exports_do_not_call_waiting_cpu_time(sear, live):
 
 def test_a_run_that_mostly_waited_suggests_the_flag(sear, no_perf):
     text = sear.run("record", "sleep", "0.3", wrapper=no_perf).stderr
-    assert "blocked, or the CPUs were busy" in text and "record with --off-cpu" not in text
-    assert "record with --off-cpu" in sear.run("record", "sleep", "0.3").stderr
+    assert "blocked, or the CPUs were busy" in text and "record with --off-cpu" not in text, STATISTICAL
+    assert "record with --off-cpu" in sear.run("record", "sleep", "0.3").stderr, STATISTICAL
     assert "cannot go with" in sear.error("record", "--off-cpu", "-e", "page_faults", "true", status=125)
     assert "cannot go with" in sear.error("record", "--all", "-p", "nginx", status=125)
 

@@ -45,13 +45,26 @@ def test_only_a_statistical_assertion_is_retried(tmp_path):
         ("once", "assert 1 == 2, STATISTICAL", 4),
         ("once", "assert Report(stacks={'complete': 1}, total=2).whole_share() > 0.9", 4),
         ("once", "assert Report(total=2)['total'] == 1", 1),
+        ("once", "Report(kind='sample', lost=1, rows=[]).row('main')", 4),
+        ("once", "Report(kind='sample', lost=0, rows=[]).row('main')", 1),
+        ("once", "Report(total=9, rows=[{'name': '[not sampled]', 'total': 5}]).sampled()", 4),
+        ("once", "pytest.fail('a fault')", 1),
     ]
     lines = ["import pytest", "from harness import STATISTICAL, Report, assert_share, tool"]
     for number, (mark, statement, _) in enumerate(failures):
         lines += [f"@pytest.mark.{mark}", f"def test_{number}():",
-                  f"    with open('tries', 'a') as file: file.write('{number}')", f"    {statement}"]
+                  f"    with open('tries', 'a') as file: file.write('{number} ')", f"    {statement}"]
     (tmp_path / "test_failures.py").write_text("\n".join(lines))
     done = subprocess.run([sys.executable, "-B", "-m", "pytest", "-p", "conftest"], cwd=tmp_path, capture_output=True,
                           text=True, env={**os.environ, "PYTHONPATH": str(ROOT / "tests")})
     assert f"{len(failures)} failed" in done.stdout
-    assert (tmp_path / "tries").read_text() == "".join(str(number) * row[2] for number, row in enumerate(failures))
+    assert (tmp_path / "tries").read_text() == "".join(f"{number} " * row[2] for number, row in enumerate(failures))
+
+
+def test_the_reasons_of_failures_end_the_log(tmp_path):
+    (tmp_path / "test_some.py").write_text("def test_bad():\n    assert 0, 'the reason'\ndef test_good():\n    pass\n")
+    done = subprocess.run([ROOT / "scripts" / "run-steps", f"{sys.executable} -B -m pytest -p conftest -k", "bad", "good"],
+                          cwd=tmp_path, capture_output=True, text=True, env={**os.environ, "PYTHONPATH": str(ROOT / "tests")})
+    earlier, end = done.stdout.split("What failed:\n")
+    assert done.returncode == 1 and "== good passed" in earlier
+    assert end.splitlines()[1:3] == ["!! test_some.py::test_bad test_some.py:2", "!!   AssertionError: the reason"]

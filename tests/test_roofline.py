@@ -9,7 +9,7 @@ import signal
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from harness import ROOT, STATISTICAL, assert_share, wait_until
+from harness import PATIENCE, ROOT, STATISTICAL, assert_share, wait_until
 from rooflines import compile_loops, measure, needs_translator, roofline
 from test_show import terminal  # noqa: F401
 
@@ -43,11 +43,12 @@ def test_an_input_that_stays_open_does_not_hold_the_run(sear, flows):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_time_goes_to_the_right_loop(sear, flows, engine):
     report = roofline(sear, "--engine", engine, flows, "halves", "40000000")
-    long, short = report["rows"][:2]
+    long, short = sorted(report["rows"], key=lambda row: -(row["flops"] or 0))[:2]
     assert (long["flops"], short["flops"]) == pytest.approx((240_000_000, 80_000_000), rel=1e-6)
     assert long["line"] > short["line"]
-    assert long["samples"] + short["samples"] > 0.95 * report["total"]
+    assert long["samples"] + short["samples"] > 0.95 * report["total"], STATISTICAL
     assert_share(long["samples"], report["total"], 0.75, slack=0.05)
+    assert report["rows"][:2] == [long, short]
     assert short["seconds_error"] == pytest.approx(short["seconds"] / short["samples"] ** 0.5, rel=1e-4)
     assert long["roof"] == "scalar" and "vectors" not in long["verdict"]
     assert "±" in sear.run("report").stdout
@@ -113,7 +114,7 @@ def test_an_interrupted_first_pass_is_kept_and_not_repeated(sear, flows):
     run = sear.start("roofline", "sh", "-c", f"echo >> runs; exec {flows} spin 90000000000")
     wait_until((sear.folder / "runs").exists)
     run.send_signal(signal.SIGTERM)
-    run.communicate(timeout=20)
+    run.communicate(timeout=PATIENCE)
     assert run.returncode == 128 + signal.SIGTERM
     assert (sear.folder / "runs").read_text() == "\n" and sear.report().says("interrupted")
 

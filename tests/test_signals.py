@@ -28,7 +28,7 @@ def program(build):
 def next_line(process):
     line = b""
     while not line.endswith(b"\n"):
-        assert select.select([process.stdout], [], [], 60)[0], "nothing came"
+        assert select.select([process.stdout], [], [], PATIENCE)[0], "nothing came"
         line += os.read(process.stdout.fileno(), 1) or pytest.fail("the program has ended")
     return line.decode().split()
 
@@ -233,14 +233,14 @@ def test_a_program_that_suspends_itself_gives_the_terminal_back(sear, program):
 
 def test_sear_goes_on_with_a_program_that_is_continued_alone(sear):
     controller, terminal = pty.openpty()
-    script = f"set -m; {sear.program} record sh -c 'echo $$ $PPID; kill -STOP $$; exec sleep 60'; echo stopped $?; read word"
+    script = f"set -m; {sear.program} record sh -c 'echo $$ $PPID; kill -STOP $$; exec sleep 1000'; echo stopped $?; read word"
     with subprocess.Popen(["setsid", "--ctty", "bash", "-c", script], stdin=terminal, stderr=terminal, stdout=subprocess.PIPE,
                           **sear.options()) as shell:
         program, recorder = map(int, next_line(shell))
         try:
             assert next_line(shell)[0] == "stopped"
             os.kill(program, signal.SIGCONT)
-            wait_until(lambda: process_state(recorder) != "T", 20)
+            wait_until(lambda: process_state(recorder) != "T")
         finally:
             os.kill(program, signal.SIGKILL)
             os.close(controller)

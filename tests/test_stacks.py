@@ -3,7 +3,7 @@
 import resource
 
 import pytest
-from harness import STATISTICAL, assert_share, need, need_root
+from harness import STATISTICAL, assert_exactly, assert_share, need, need_root
 
 pytestmark = pytest.mark.timing
 
@@ -14,7 +14,7 @@ def holds_in_order(stack, names):
 
 
 def share_with(sear, names):
-    stacks = sear.stacks()
+    stacks = sear.sampled_stacks()
     return sum(cost for stack, cost in stacks.items() if holds_in_order(stack, names)) / sum(stacks.values())
 
 
@@ -48,6 +48,15 @@ def test_whole_stacks(sear, shapes, shape, chain):
     assert sum(row["self"] for row in report["rows"]) == report["total"] == sum(report["stacks"].values())
 
 
+@pytest.mark.once
+def test_stacks_stay_whole_around_lost_samples(sear, shapes):
+    script = f"{shapes} flat 300; kill -STOP $PPID; {shapes} flat 400; kill -CONT $PPID; {shapes} flat 300"
+    # At this rate the largest ring is full within the 400 ms.
+    report = sear.profile("-r", "2k", "sh", "-c", script)
+    assert report["lost"] > 0
+    assert report.whole_share() >= 0.98 and report.unsampled() == pytest.approx(report["lost"], rel=0.2), STATISTICAL
+
+
 @pytest.mark.parametrize("shape, chain", WHOLE_STACKS)
 def test_a_stack_that_is_called_whole_is_true(sear, shapes, shape, chain):
     """Unlike the share of whole stacks, this holds also for a sanitized sear, whose copies are often too slow."""
@@ -59,7 +68,7 @@ def test_a_stack_that_is_called_whole_is_true(sear, shapes, shape, chain):
 
 def test_samples_add_up_to_the_cpu_time(sear, shapes):
     report = sear.profile("-r", "2k", shapes, "flat", "500")
-    assert 850 <= report["total"] <= 1150, STATISTICAL
+    assert 850 <= report.sampled() + report["lost"] <= 1150, STATISTICAL
     assert report["lost"] == 0, STATISTICAL
 
 
@@ -75,14 +84,14 @@ def test_two_callers_of_one_deep_recursion(sear, shapes):
 def test_outer_frames_belong_to_the_same_moment_as_the_window(sear, shapes):
     sear.run("record", "-r", "4k", shapes, "turns", "1000")
     pairs = {(stack[-4], stack[-2]) for stack in sear.stacks() if stack[0] == "_start" and stack[-1] == "burn"}
-    assert pairs == {("left_caller", "left_leaf"), ("right_caller", "right_leaf")}
+    assert_exactly(pairs, {("left_caller", "left_leaf"), ("right_caller", "right_leaf")})
 
 
 @pytest.mark.once
 def test_time_counts_once_in_a_thread_that_is_seldom_deep(sear, shapes):
     report = sear.profile(shapes, "seldom_deep", "3000")
     assert report.whole_share() >= 0.99 and 2700 <= report["total"] <= 3150, STATISTICAL
-    assert_share(report.row("recurse")["total"], report["total"], 0.1, weight=4)
+    assert_share(report.row("recurse")["total"], report.sampled(), 0.1, weight=4)
 
 
 @pytest.mark.once
@@ -90,19 +99,21 @@ def test_a_crowd_of_short_deep_threads_gets_no_more_time_than_it_used(sear, shap
     report = sear.profile(shapes, "crowd")
     assert 0.6 * 2000 <= report["total"] + report["lost"] and report["total"] <= report["run"]["cpu_ns"] / 1e6, STATISTICAL
     depths = {stack.count("recurse") for stack in sear.stacks() if "short_deep_worker" in stack and "burn" in stack}
-    assert depths, STATISTICAL
-    assert depths == {1001}
+    assert_exactly(depths, {1001})
 
 
 @pytest.mark.once
 def test_a_stack_that_keeps_losing_a_page(sear, shapes):
     report = sear.profile(shapes, "holes", "1500")
     assert report.whole_share() >= 0.98, STATISTICAL
-    assert_share(report.row("above_hole")["total"], report["total"], 0.5, weight=2)
+    assert_share(report.row("above_hole")["total"], report.sampled(), 0.5, weight=2)
 
 
-def test_a_process_that_outlives_the_command(sear, shapes):
-    report = sear.profile("sh", "-c", f"{shapes} flat 600 & sleep 0.3")
+def test_a_process_that_outlives_the_command(sear, shapes, harm):
+    try:
+        report = sear.profile("sh", "-c", f"{harm} until_told enough >/dev/null 2>&1 & sleep 0.3")
+    finally:
+        (sear.folder / "enough").touch()
     assert report.says("1 of its processes ran on")
     assert report["total"] > 50, STATISTICAL
     # The note on cut stacks says "ran on" too.
@@ -112,8 +123,7 @@ def test_a_process_that_outlives_the_command(sear, shapes):
 def test_recursion_has_every_frame(sear, shapes):
     sear.run("record", shapes, "deep", "200")
     depths = {stack.count("recurse") for stack in sear.stacks() if stack[0] == "_start" and "burn" in stack}
-    assert depths, STATISTICAL
-    assert depths == {2001}
+    assert_exactly(depths, {2001})
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
@@ -142,7 +152,7 @@ def test_compiler_settings(sear, build, compiler, flags):
 def test_frame_pointer_steps_are_marked_as_inferred(sear, build):
     report = sear.profile(build("shapes.c", "-O0", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"),
                           "flat", "300")
-    assert report["stacks"]["inferred"] >= 0.97 * report["total"], STATISTICAL
+    assert report["stacks"]["inferred"] >= 0.97 * report.sampled(), STATISTICAL
     assert share_with(sear, ["[inferred stack]", "_start", "main", "flat", "burn_ms", "burn"]) >= 0.95, STATISTICAL
 
 
@@ -155,7 +165,7 @@ def test_code_without_unwind_data_is_never_whole(sear, build):
 def test_window_mode_shows_its_cuts(sear, shapes):
     report = sear.profile("--stacks", "window", shapes, "deep", "300")
     assert report["run"]["stopped_threads"] == 0
-    assert report["stacks"]["cut"] >= 0.98 * report["total"], STATISTICAL
+    assert report.cut_share() >= 0.98, STATISTICAL
     assert report.says("--stacks auto")
     assert share_with(sear, ["[cut stack]", "recurse", "burn"]) >= 0.95, STATISTICAL
 
@@ -166,7 +176,7 @@ def test_an_untouched_array_fits_the_window(sear, shapes):
 
 def test_exact_mode_stops_a_shallow_thread(sear, shapes):
     report = sear.profile("--stacks", "exact", shapes, "flat")
-    assert report["run"]["stopped_samples"] >= 0.95 * report["total"], STATISTICAL
+    assert report["run"]["stopped_samples"] >= 0.95 * report.sampled(), STATISTICAL
     assert 450 <= report["total"] <= 700, STATISTICAL
 
 
@@ -177,14 +187,14 @@ def test_a_deep_thread_that_blocks_all_signals(sear, shapes, mode, stopped):
     assert report["run"]["stopped_threads"] == stopped
     deaf = sear.report("--thread", "deaf")
     assert deaf.whole_share() >= 0.98, STATISTICAL
-    assert_share(deaf["total"], report["total"], 0.5, slack=0.03)
+    assert_share(deaf["total"], report.sampled(), 0.5, slack=0.03)
 
 
 @pytest.mark.parametrize("mode", ["auto", "exact"])
 @pytest.mark.once
 def test_costly_stacks_are_thinned_and_weighted(sear, shapes, mode):
     report = sear.profile("--stacks", mode, "-r", "4000", shapes, "huge", "1500")
-    assert report["run"]["thinned_samples"] >= 0.9 * report["total"], STATISTICAL
+    assert report["run"]["thinned_samples"] >= 0.9 * report.sampled(), STATISTICAL
     assert report.says("less often")
     assert 0.8 * 6000 <= report["total"] <= 1.15 * 6000, STATISTICAL
 
@@ -193,8 +203,8 @@ def test_costly_stacks_are_thinned_and_weighted(sear, shapes, mode):
 def test_children_and_execs(sear, shapes):
     report = sear.profile(shapes, "spawned")
     assert report.whole_share() >= 0.97, STATISTICAL
-    assert_share(report.row("deep")["total"], report["total"], 1 / 3, slack=0.03)
-    assert_share(report.row("big_frame")["total"], report["total"], 1 / 3, slack=0.03)
+    assert_share(report.row("deep")["total"], report.sampled(), 1 / 3, slack=0.03)
+    assert_share(report.row("big_frame")["total"], report.sampled(), 1 / 3, slack=0.03)
     assert len({row["pid"] for row in sear.report("--by", "thread")["rows"]}) == 2
 
 
@@ -247,7 +257,7 @@ def test_deep_stacks_of_time_in_the_kernel(sear, shapes):
 
 def test_a_process_that_may_not_be_read_gives_cut_stacks_and_the_reason(sear, shapes):
     report = sear.profile(shapes, "secret", "300")
-    assert report["stacks"]["cut"] >= 0.9 * report["total"], STATISTICAL
+    assert report.cut_share() >= 0.9, STATISTICAL
     assert report.says("may not read")
 
 
@@ -255,5 +265,5 @@ def test_forbidden_ptrace_gives_cut_stacks_and_the_reason(sear, shapes, build):
     sear.run("record", "--stacks", "exact", shapes, "deep", "300", wrapper=[build("refuse.c"), "ptrace"],
              env={"ASAN_OPTIONS": "detect_leaks=0"})  # for a sanitized sear, whose own check needs ptrace
     report = sear.report()
-    assert report["stacks"]["cut"] >= 0.98 * report["total"], STATISTICAL
+    assert report.cut_share() >= 0.98, STATISTICAL
     assert report.says("could not stop")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from format_writer import Recording, columns, framed
-from harness import ROOT, STATISTICAL, Report, need, need_root, tool, wait_until
+from harness import PATIENCE, ROOT, STATISTICAL, Report, need, need_root, tool, wait_until
 
 HARDWARE = ["cycles", "instructions", "llc_references", "llc_misses", "branches", "branch_misses",
             "stalled_cycles_backend", "stalled_cycles_frontend"]
@@ -160,7 +160,7 @@ def test_an_interrupt_ends_the_repeats(sear):
     process = sear.start("stat", "--repeat", "1000", "sh", "-c", "trap 'exit 0' INT; touch began; sleep 0.05")
     wait_until((sear.folder / "began").exists)
     process.send_signal(signal.SIGINT)
-    assert "Repeating ended" in process.communicate(timeout=20)[1]
+    assert "Repeating ended" in process.communicate(timeout=PATIENCE)[1]
 
 
 def test_arguments_reach_the_program_intact(sear):

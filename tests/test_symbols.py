@@ -19,10 +19,10 @@ def assert_inline_chain(sear, program):
     for name in ["inner", "outer"]:
         row = report.row(name)
         assert (row["file"], row["line"]) == (str(PROGRAMS / "inlined.c"), line_marked(f"declares {name}"))
-    stacks = sear.stacks()
+    stacks = sear.sampled_stacks()
     assert max(stacks, key=stacks.get)[-4:] == ("main", "outer", "middle", "inner")
     hot = {(row["name"], row["line"]) for row in sear.report("--by", "line")["rows"]
-           if row["total"] > 0.9 * report["total"] and row["file"] == str(PROGRAMS / "inlined.c")}
+           if row["total"] > 0.9 * report.sampled() and row["file"] == str(PROGRAMS / "inlined.c")}
     assert hot >= {("inner", line_marked("hot")), ("middle", line_marked("calls inner")),
                    ("outer", line_marked("calls middle"))}
 
@@ -87,7 +87,7 @@ def test_nameless_code_is_one_row_at_its_start(sear, build):
     tool("strip", built, "-o", sear.folder / "bare.so")
     report = sear.profile(build("loader.c"), "./bare.so")
     assert report["rows"][0]["name"] == f"bare.so+{starts['hidden']:#x}"
-    assert report["rows"][0]["self"] > 0.9 * report["total"]
+    assert report["rows"][0]["self"] > 0.9 * report.sampled()
     assert report.row("exported")["self"] == 0 and report.share("exported") > 0.9
 
 
@@ -96,15 +96,15 @@ def test_libraries_that_share_an_address(sear, build):
         shutil.copy(build("library.c", "-shared", "-fPIC"), sear.folder / name)
     sear.run("record", build("loader.c"), "./one.so", "./two.so", "./one.so")
     report = sear.report("--by", "module")
-    assert_share(report.row("one.so")["self"], report["total"], 2 / 3)
-    assert_share(report.row("two.so")["self"], report["total"], 1 / 3)
+    assert_share(report.row("one.so")["self"], report.sampled(), 2 / 3)
+    assert_share(report.row("two.so")["self"], report.sampled(), 1 / 3)
 
 
 @pytest.mark.parametrize("flags", [(), ("-fuse-ld=lld",), ("-static",), ("-fcf-protection", "-Wl,-z,ibtplt")])
 def test_stubs_are_named_after_their_target(sear, build, flags):
     report = sear.profile(build("stub.c", *flags))
     assert report.row("strlen@plt")["module"] == "stub" and report.whole_share() >= 0.98
-    stacks = sear.stacks()
+    stacks = sear.sampled_stacks()
     assert max(stacks, key=stacks.get)[-2:] == ("main", "strlen@plt")
 
 
@@ -123,7 +123,7 @@ def test_a_program_that_is_rebuilt_during_the_run(sear, build, replace):
     first, second = (build("named.c", f'-DSYMBOL="{name}"') for name in ["first", "second"])
     report = sear.profile("sh", "-c", f"cp {first} program; ./program; {replace.format(second)}; ./program; : > program")
     for name in ["first", "second"]:
-        assert_share(report.row(name)["total"], report["total"], 0.5, slack=0.05)
+        assert_share(report.row(name)["total"], report.sampled(), 0.5, slack=0.05)
 
 
 def test_a_recording_needs_no_binaries(sear, shapes):
@@ -135,7 +135,7 @@ def test_a_recording_needs_no_binaries(sear, shapes):
 
 def test_an_unfinished_recording_never_takes_names_from_another_build(sear, build):
     program = shutil.copy(build("named.c", '-DSYMBOL="first"'), sear.folder / "program")
-    sear.run("record", program)
+    sear.profile(program)
     data = (sear.folder / "profile.sear").read_bytes()
     (sear.folder / "profile.sear").write_bytes(data[:data.rindex(b"STRS") - 8])
     assert sear.report().share("first") > 0.9
@@ -165,9 +165,9 @@ def test_a_damaged_binary_that_still_runs(sear, shapes, damage):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cxx_names_and_folding(sear, build, compiler):
     report = sear.profile(build("templates.cpp", "-g", compiler=compiler))
-    assert_share(report.row("demo::Grinder<int>::grind(int)")["total"], report["total"], 1 / 3)
+    assert_share(report.row("demo::Grinder<int>::grind(int)")["total"], report.sampled(), 1 / 3)
     folded = sear.report("--fold")
-    assert_share(folded.row("demo::Grinder::grind")["total"], report["total"], 2 / 3)
+    assert_share(folded.row("demo::Grinder::grind")["total"], report.sampled(), 2 / 3)
     assert not [name for name in folded.names() if "operator" in name]
     assert folded.share("demo::run") > 0.95, STATISTICAL
 

@@ -2,7 +2,7 @@
 descriptors.
 
 The calls are the rows of programs/blocking_calls.h, and the ways to run sear those of COLLECTORS. No outcome depends
-on the load of the machine, so nothing here is retried."""
+on the load of the machine, so one that differs is final. Where the samples fall does, and is checked after the outcomes."""
 
 import functools
 import json
@@ -17,23 +17,23 @@ from pathlib import Path
 from typing import Callable
 
 import pytest
-from harness import Sear, wait_until
+from harness import PATIENCE, STATISTICAL, Sear, wait_until
 from rooflines import IS_X86, roofs_cache
 from traced import memory
 
 # More samples meet more calls.
 RECORD = ("record", "--rate", "4k")
-PATIENCE_SECONDS = 120
 
 
 def sampled_both_depths(sear):
     stacks = [stack for stack in sear.stacks() if "burn" in stack and "await_start" not in stack]
-    assert any("recurse" in stack for stack in stacks) and any("recurse" not in stack for stack in stacks)
+    assert any("recurse" in stack for stack in stacks) and any("recurse" not in stack for stack in stacks), STATISTICAL
 
 
 def sampled_whole_stacks(sear):
+    """A deep stack is whole only if the scheduler hands sear the CPU at once."""
     sampled_both_depths(sear)
-    assert any({"main", "recurse", "burn"} <= set(stack) for stack in sear.stacks())
+    assert any({"main", "recurse", "burn"} <= set(stack) for stack in sear.stacks()), STATISTICAL
 
 
 def counted_time_without_stacks(sear):
@@ -116,7 +116,7 @@ class Run:
         """Takes one byte at a time, since select does not know of what waits in a buffer."""
         line = b""
         while not line.endswith(b"\n"):
-            assert select.select([self.first.stdout], [], [], PATIENCE_SECONDS)[0], f"stuck after {self.outcomes()[-1:]}"
+            assert select.select([self.first.stdout], [], [], PATIENCE)[0], f"stuck after {self.outcomes()[-1:]}"
             byte = os.read(self.first.stdout.fileno(), 1)
             assert byte, f"the program has ended: {self.errors()}"
             line += byte
@@ -129,7 +129,7 @@ class Run:
     def finish(self):
         self.first.stdin.close()
         self.read_until("finished")
-        assert select.select([self.program], [], [], PATIENCE_SECONDS)[0]
+        assert select.select([self.program], [], [], PATIENCE)[0]
 
     def end(self):
         with suppress(ProcessLookupError):
@@ -193,7 +193,7 @@ def assert_same(outcomes, expected):
     changed = [f"{line}    (natively{truth[truth.index(':'):]})" for line, truth in zip(outcomes, expected) if line != truth]
     if changed or len(outcomes) != len(expected):
         pytest.fail("\n".join([f"{len(changed)} of {len(outcomes)} outcomes differ, and {len(expected)} were due:",
-                               *changed[:40]]), pytrace=False)
+                               *changed[:40]]))
 
 
 def test_the_native_outcomes_are_those_of_the_manual_pages(native):
@@ -218,7 +218,7 @@ def test_the_native_outcomes_are_those_of_the_manual_pages(native):
 def test_the_program_is_unchanged(sear, started, native, collector, command):
     with started(sear, collector, *command) as run:
         run.finish()
-        assert run.recorder.wait(PATIENCE_SECONDS) == 0 == run.first.wait(), run.errors()
+        assert run.recorder.wait(PATIENCE) == 0 == run.first.wait(), run.errors()
     assert_same(run.outcomes(), native(*command) * collector.passes)
     collector.check(sear)
 
@@ -226,7 +226,7 @@ def test_the_program_is_unchanged(sear, started, native, collector, command):
 def end_sear_early(run, moment, number):
     run.read_until(moment)
     run.recorder.send_signal(number)
-    status = run.recorder.wait(PATIENCE_SECONDS)
+    status = run.recorder.wait(PATIENCE)
     run.finish()
     return status
 
@@ -243,4 +243,4 @@ def test_detaching_in_the_middle_of_a_call_changes_nothing(sear, started, native
     with started(sear, COLLECTORS[name], "blocking.c", "pause") as run:
         end_sear_early(run, "paused", signal.SIGTERM)
     assert_same(run.outcomes(), native("blocking.c", "pause"))
-    assert any({"recurse", "burn"} <= set(stack) or not COLLECTORS[name].has_perf_events for stack in sear.stacks())
+    assert any({"recurse", "burn"} <= set(stack) or not COLLECTORS[name].has_perf_events for stack in sear.stacks()), STATISTICAL

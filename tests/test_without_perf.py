@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import STATISTICAL, assert_share, need
+from harness import PATIENCE, STATISTICAL, assert_share, need
 from test_stacks import WHOLE_STACKS, holds_in_order
 
 timing = pytest.mark.timing
@@ -43,7 +43,7 @@ def test_a_sandbox_that_begins_after_the_recording(sear, no_perf, unnoticed):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*no_perf, sear.program, "record", "-d", "2s", unnoticed, "sandboxed"], **sear.options(**pipes)) as recorder:
         assert any("runs on" in line for line in iter(recorder.stderr.readline, ""))
-        assert recorder.communicate(timeout=60)[0] == "child 0\nstatus 0, parent 0\nfinished\n"
+        assert recorder.communicate(timeout=PATIENCE)[0] == "child 0\nstatus 0, parent 0\nfinished\n"
 
 
 def test_lists_of_libraries_are_unchanged(sear, no_perf):
@@ -100,7 +100,7 @@ def test_the_program_runs_on_while_sear_is_stopped(sear, no_perf, harm):
         assert [recorder.stdout.readline() for _ in range(2)] == ["finished\n", "more\n"]
     finally:
         recorder.send_signal(signal.SIGCONT)
-    assert recorder.wait(60) == 0
+    assert recorder.wait(PATIENCE) == 0
 
 
 @timing
@@ -109,7 +109,7 @@ def test_whole_stacks(sear, shapes, no_perf, shape, chain):
     sear.run("record", shapes, shape, "1000" if shape == "threads" else "300", wrapper=no_perf)
     stacks = {stack: cost for stack, cost in sear.stacks().items() if chain[-1] in stack}
     assert all(holds_in_order(stack, chain) and not stack[0].startswith("[") for stack in stacks)
-    assert sum(stacks.values()) > 0.8 * sear.report()["total"], STATISTICAL
+    assert sum(stacks.values()) > 0.8 * sear.report().sampled(), STATISTICAL
 
 
 @timing
@@ -118,7 +118,7 @@ def test_deep_stacks_still_split_three_to_one(sear, shapes, no_perf):
     report = sear.report()
     assert report.says("timers inside the program")
     assert report.whole_share() == 1 and report["total"] == pytest.approx(1500, rel=0.05), STATISTICAL
-    assert_share(report.row("caller_three")["total"], report["total"], 0.75, weight=TICK)
+    assert_share(report.row("caller_three")["total"], report.sampled(), 0.75, weight=TICK)
 
 
 @timing
@@ -135,7 +135,7 @@ def test_children_and_execs_are_followed(sear, shapes, no_perf, flags):
 def test_short_threads_have_their_share(sear, shapes, no_perf):
     sear.run("record", shapes, "short_threads", "1500", wrapper=no_perf)
     report = sear.report()
-    assert_share(report.row("short_task")["total"], report["total"], 0.25, slack=0.03, weight=TICK)
+    assert_share(report.row("short_task")["total"], report.sampled(), 0.25, slack=0.03, weight=TICK)
 
 
 @timing
