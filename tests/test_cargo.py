@@ -121,6 +121,26 @@ def test_the_package_variables_are_those_of_cargo_test(sear, library, version):
     assert f"CARGO_PKG_VERSION={version}" in wanted and wanted <= set(ours)
 
 
+BUILD_SCRIPT = """
+fn main() {
+    let out = std::env::var("OUT_DIR").unwrap();
+    let made = std::process::Command::new("cc").args(["-shared", "-fPIC", "answer.c", "-o"]).arg(format!("{out}/libanswer.so")).status();
+    assert!(made.unwrap().success());
+    println!("cargo:rustc-link-search=native={out}\\ncargo:rustc-link-lib=answer\\ncargo:rustc-env=FROM_SCRIPT=a b");
+}
+"""
+
+
+def test_the_program_finds_the_library_and_variables_of_its_build_script(sear, cargo):
+    (sear.folder / "build.rs").write_text(BUILD_SCRIPT)
+    (sear.folder / "answer.c").write_text("int answer(void) { return 42; }")
+    (sear.folder / "src" / "main.rs").write_text(
+        'extern "C" { fn answer() -> i32; }\n'
+        'fn main() { println!("{} {:?} {:?}", unsafe { answer() }, std::env::var("FROM_SCRIPT"), std::env::var("OUT_DIR").is_ok()); }')
+    native = subprocess.check_output(["cargo", "run", "--quiet", "--release"], cwd=sear.folder, text=True)
+    assert cargo().stdout == native and native.startswith('42 Ok("a b")')
+
+
 @pytest.mark.timing
 def test_the_suggested_skip_is_readable_and_works(sear, library):
     if "instrument-xray" not in subprocess.getoutput("RUSTC_BOOTSTRAP=1 rustc -Zhelp"):

@@ -117,6 +117,19 @@ def test_perfetto_names_threads_and_processes(known):
     assert rows == [["helper", "second", 30], ["app", "first", 70]]
 
 
+def test_perfetto_has_build_ids_and_keeps_process_0_whole(sear):
+    made = Recording()
+    work = made.location((made.function(made.add("MODS", path="/bin/app", build_id="00c0ffee" * 5), "work"), 1))
+    process = made.add("PROC", pid=0, name="app")
+    for tid in range(2):
+        made.sample([work], 3, made.add("THRD", tid=tid, name=f"thread {tid}", process=process))
+    made.save(sear)
+    ids, threads = viewers.perfetto_rows(
+        export(sear, "out.pftrace"), "select build_id from stack_profile_mapping where name = '/bin/app'",
+        "select p.name, count(distinct utid), count(*) from perf_sample join thread using (utid) join process p using (upid) group by upid")
+    assert ids == [["00c0ffee" * 5]] and threads == [["app", 2, 6]]
+
+
 def test_pprof_has_lines_and_labels(known):
     path = export(known, "out.pb.gz")
     assert re.search(r"30 .* peek /src/app.c:21 \(inline\)", viewers.pprof_text(path, "-top", "-lines"))

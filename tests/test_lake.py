@@ -127,6 +127,14 @@ def test_no_workspace_and_no_lake(sear, workspace):
     assert "lake is not on the PATH" in sear.error("lake", "mergesort", status=127, env={"PATH": str(sear.folder)})
 
 
+def test_a_lake_without_query_is_told_from_a_failed_build(sear):
+    (sear.folder / "lakefile.toml").write_text("")
+    (sear.folder / "lake").write_text("#!/bin/sh\necho \"error: unknown command '$1'\" >&2\nexit 1\n")
+    (sear.folder / "lake").chmod(0o755)
+    message = sear.run("lake", "app", status=125, env={"PATH": str(sear.folder)}).stderr
+    assert "too old" in message and ".lake/build/bin/app" in message
+
+
 def test_help_explains_the_names(sear):
     text = sear.run("lake", "--help").stdout
     assert all(mark in text for mark in ["[arity↓]", "[boxed]", "[λ]", "[jp]", "[closed]", "[private]", "[impl]", "spec at"])

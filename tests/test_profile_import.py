@@ -182,6 +182,35 @@ def test_a_pprof_file_of_addresses(sear, build):
     assert sear.stacks() == {("main", "burn"): 7}
 
 
+def save_pprof_heap(sear, drop, keep=""):
+    """main calls grow, into which malloc is inlined. `tc_new` calls `sample` in one stack, and is the root of another."""
+    names = ["main", "grow", "malloc", "tc_new(unsigned long)", "sample", "tc_kept"]
+    lines = [[1], [3, 2], [4], [5], [6]]
+    stacks = {1: [4, 2, 1], 20: [4, 3, 1], 300: [5, 1], 4000: [1, 3]}
+    (sear.folder / "heap").write_bytes(message(
+        f1=message(f1=1, f2=2), f2=[message(f1=stack, f2=size) for size, stack in stacks.items()],
+        f4=[message(f1=number, f4=[message(f1=function) for function in chain]) for number, chain in enumerate(lines, 1)],
+        f5=[message(f1=number, f2=4 + number) for number in range(1, len(names) + 1)],
+        f6=[text.encode() for text in ["", "space", "bytes", drop, keep, *names]], f7=3, f8=4))
+
+
+def test_stacks_end_at_the_frames_that_a_pprof_file_drops(sear):
+    save_pprof_heap(sear, r"(::)?malloc|tc_.*|ro|operator new(\[\])?", "tc_kept")
+    assert sear.stacks("heap") == {("main", "grow"): 1, ("main",): 20, ("main", "tc_kept"): 300,
+                                   ("tc_new(unsigned long)", "main"): 4000}
+    rows = re.findall(r"^ *(\d+)B .*%  (\w+)", viewers.pprof_text(sear.folder / "heap", "-top", "-unit=B"), re.MULTILINE)
+    assert {name: int(size) for size, name in rows} == {row["name"]: row["self"] for row in sear.report("heap")["rows"] if row["self"]}
+    for pattern in ["(?i)malloc", "(((m+)+)+)+alloc", "m{9999}{9999}", r"\w+"]:
+        save_pprof_heap(sear, pattern)
+        assert sear.report("heap").says("cannot read") and sear.report("heap").row("sample")["self"] == 21
+
+
+def test_bytes_stay_bytes_in_pprof(sear):
+    save_pprof_heap(sear, "")
+    sear.run("export", "heap", "-o", "again.pb.gz")
+    assert "of 4321B total" in viewers.pprof_text(sear.folder / "again.pb.gz", "-top", "-unit=B")
+
+
 @pytest.mark.parametrize("export", ["own.json", "own.pb.gz"])
 def test_time_in_the_kernel_stays_cpu_time_through_an_export(sear, export):
     made = Recording(period_ns=1_000_000, off_cpu=1)

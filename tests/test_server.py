@@ -12,6 +12,7 @@ import viewer_checks as viewers
 from format_writer import Recording
 from harness import PROGRAMS, tool, wait_until
 from served import serving
+from test_annotate import save_hot
 
 
 def fetch_profile(server):
@@ -116,6 +117,15 @@ def test_source_and_assembly(sear, build_id):
         tool("gcc", "-O0", PROGRAMS / "inlined.c", "-o", folder / "program")
         assert "has changed" in server.ask("source", file=str(source))["error"]
         assert "has changed" in server.ask("asm", **request)["error"]
+
+
+@pytest.mark.parametrize("architecture, syntax", [("aarch64", "ARM"), ("riscv64", "GNU")])
+def test_assembly_names_its_architecture(sear, architecture, syntax):
+    addresses = save_hot(sear, architecture)
+    with serving(sear, "open", "-P", "0") as server:
+        [library] = [lib for lib in fetch_profile(server)["libs"] if lib["name"] == "hot.so"]
+        answer = server.ask("asm", debugId=library["breakpadId"], startAddress=hex(addresses[0]), size="0x10")
+    assert (answer["arch"], answer["syntax"]) == (architecture, [syntax]) and answer["instructions"]
 
 
 def test_the_real_viewer_shows_source_and_assembly(sear):

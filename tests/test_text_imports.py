@@ -59,10 +59,25 @@ def test_callgrind_text(sear, contents):
 
 @pytest.mark.parametrize("old, new, message", [
     ("fn=(2)\n", "fn=(9)\n", "line 14 uses a short name"), ("2 20", "2 2x0", "line 15 has a malformed"),
-    ("2 20", "2 " + "9" * 30, "line 15"), ("fn=(1) main\n", "", "line 7 has costs before")])
+    ("2 20", "2 " + "9" * 30, "line 15"), ("fn=(1) main\n", "", "line 7 has costs before"),
+    ("totals: 7 75", "events: Dw Ir", "other events"), ("cmd: ./app x", "version: 2", "newer than 1")])
 def test_damaged_callgrind_text(sear, old, new, message):
     (sear.folder / "any").write_text(CALLGRIND.replace("\n" + old, "\n" + new) if "\n" in old else CALLGRIND.replace(old, new))
     assert message in sear.error("report", "any")
+
+
+@pytest.mark.parametrize("head, engine", [
+    ("desc: I1 cache: 32768 B, 64 B, 8-way associative\ncmd: app\n", "cachegrind"), ("cmd: app\n", "cachegrind"),
+    ("version: 1\ncreator: callgrind-3.19.0\ncmd: app\n", "callgrind"), ("creator: xdebug 3.2.0 (PHP 8.2)\n", "xdebug"),
+    ("version: 1\ncmd: app\n", "an unknown engine")])
+def test_a_callgrind_file_is_counted_by_its_writer(sear, head, engine):
+    (sear.folder / "any").write_text(head + "events:\tIr\nfn=main\n1 5\n")
+    assert f"counted by {engine}\n" in sear.run("report", "any").stdout
+
+
+def test_the_parts_of_a_callgrind_file_may_order_their_events_differently(sear):
+    (sear.folder / "any").write_text("events: Ir Dr\nfn=main\n1 5 1\npart: 2\nevents: Dr Ir\nfn=main\n1 2 30\n")
+    assert (sear.report("any")["total"], sear.report("any")["metrics"]) == (35, {"Dr": 3})
 
 
 def test_a_short_or_foreign_callgrind_file_says_so(sear):

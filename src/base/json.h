@@ -8,3 +8,8 @@ static inline const char *json_text_at(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
+
+static inline void json_drop(json_t **value)
+{
+	json_decref(*value);
+}

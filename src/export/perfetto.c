@@ -1,6 +1,8 @@
 // A Perfetto trace of stack samples on one packet sequence. Its ids must not be 0, so each is our
 // index plus one. A frame is a function, and a call stack is defined by the packet that first uses
 // it.
+#include <ctype.h>
+
 #include "base/text.h"
 #include "export/paths.h"
 #include "export/perfetto_file.h"
@@ -44,6 +46,18 @@ static void intern_text_as(struct perfetto *p, unsigned table, uint32_t index, c
 	pb_nest(&p->file.message, table, &p->file.inner);
 }
 
+// Perfetto takes the bytes of a build id, where a recording has hex.
+static void intern_build_id(struct perfetto *p, uint32_t index, const char *hex)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	for (; isxdigit((uint8_t)hex[0]) && isxdigit((uint8_t)hex[1]); hex += 2)
+		buffer_add_char(&bytes, (char)strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16));
+	bytes.count = *hex ? 0 : bytes.count;
+	pb_number(&p->file.inner, ENTRY_ID, index + 1);
+	pb_nest(&p->file.inner, ENTRY_TEXT, &bytes);
+	pb_nest(&p->file.message, INTERNED_BUILD_ID, &p->file.inner);
+}
+
 static void write_modules(struct perfetto *p)
 {
 	const struct recording *rec = p->file.job->rec;
@@ -51,8 +65,7 @@ static void write_modules(struct perfetto *p)
 		const char *path = recording_text(rec, rec->modules.items[id].path);
 		// Perfetto puts the leading slash back.
 		intern_text_as(p, INTERNED_PATH, id, path + (path[0] == '/'));
-		intern_text_as(p, INTERNED_BUILD_ID, id,
-			       recording_text(rec, rec->modules.items[id].build_id));
+		intern_build_id(p, id, recording_text(rec, rec->modules.items[id].build_id));
 		pb_number(&p->file.inner, ENTRY_ID, id + 1);
 		pb_number(&p->file.inner, MAPPING_BUILD_ID, id + 1);
 		pb_number(&p->file.inner, MAPPING_PATH, id + 1);

@@ -29,11 +29,12 @@ static void end_track(struct perfetto_file *p, unsigned kind, uint64_t uuid)
 }
 
 // Perfetto knows a task by its id alone. After an exec or a merge several have one id, and all but
-// one of those get a made-up id above the kernel's limit.
+// one of those get a made-up id above the kernel's limit. So does a task with the id 0, which to
+// Perfetto is the idle task.
 static uint32_t unique_id(struct map *taken, uint32_t id)
 {
 	enum { KERNEL_ID_LIMIT = 1 << 22 };
-	if (map_get(taken, id))
+	if (!id || map_get(taken, id))
 		id = KERNEL_ID_LIMIT + taken->count;
 	*map_slot(taken, id) = true;
 	return id;

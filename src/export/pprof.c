@@ -37,9 +37,12 @@ static void write_head(struct pprof *pprof)
 	const struct recording *rec = pprof->job->rec;
 	struct buffer *profile = &pprof->job->out->pending;
 	bool is_time = pprof->job->profile->kind->cost_is_ns;
+	bool is_size = text_equal(pprof->job->profile->kind->units, "bytes");
 	write_value_type(pprof, PROFILE_SAMPLE_TYPE,
 			 is_time ? "time" : pprof->job->profile->metric_name,
-			 is_time ? "nanoseconds" : "count");
+			 is_time   ? "nanoseconds"
+			 : is_size ? "bytes"
+				   : "count");
 	if (recording_number(rec, FACT_PERIOD_NS)) {
 		write_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		// pprof shows the last type unless it is told otherwise.

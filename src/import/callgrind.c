@@ -28,6 +28,8 @@ struct parser {
 	uint64_t calls;
 	uint64_t total, declared_summary, declared_total;
 	bool is_from_sear;
+	bool has_command, exceeds_cachegrind; // whose format is a subset, without a creator
+	text_id creator;
 	bool ends_with_totals; // as its writer is known to do
 	bool awaits_costs;     // a function or a call was named, and no line of costs has followed
 };
@@ -45,7 +47,8 @@ static bool take_key(struct lines *lines, const char *key)
 bool callgrind_recognizes(const struct import_source *source)
 {
 	for (struct lines lines = lines_of(source); lines_next(&lines);) {
-		if (take_key(&lines, "# callgrind format") || take_key(&lines, "events: "))
+		if (take_key(&lines, "# callgrind format") || take_key(&lines, "events: ") ||
+		    take_key(&lines, "events:\t"))
 			return true;
 		size_t key_length =
 			strspn(lines.at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -146,7 +149,7 @@ static bool take_call(struct parser *p)
 	p->callee.in = callgrind_model_function(p->model,
 						p->has_callee_object ? p->callee_object : p->object,
 						p->callee.file, p->callee_name);
-	p->in_call = p->awaits_costs = true;
+	p->in_call = p->awaits_costs = p->exceeds_cachegrind = true;
 	return take_position(p, &p->callee.position);
 }
 
@@ -171,6 +174,16 @@ static void describe_events(struct parser *p, char *const *names)
 	}
 }
 
+static text_id intern_events(struct parser *p, char *const *names)
+{
+	AUTO_BUFFER struct buffer list = { 0 };
+	buffer_add_text(&list, names[p->first_event]);
+	for (size_t i = 0; i < p->event_count; i++)
+		if (i != p->first_event)
+			buffer_format(&list, " %s", names[i]);
+	return recording_intern(p->model->rec, buffer_text(&list));
+}
+
 static const char *read_events(struct parser *p)
 {
 	free(p->events);
@@ -186,9 +199,12 @@ static const char *read_events(struct parser *p)
 	}
 	if (!p->event_count)
 		return "names no event";
-	if (!p->model->event_count)
+	text_id events = intern_events(p, names);
+	if (!p->model->event_count) {
 		describe_events(p, names);
-	return p->model->event_count == p->event_count ? NULL : "has other events than before";
+		p->model->events = events;
+	}
+	return p->model->events == events ? NULL : "has other events than before";
 }
 
 static bool take_position_fields(struct parser *p)
@@ -283,7 +299,14 @@ static const char *read_header(struct parser *p)
 		return read_events(p);
 	if (take_key(lines, "positions:")) {
 		is_valid = take_position_fields(p);
+		p->exceeds_cachegrind = true;
+	} else if (take_key(lines, "version:")) {
+		p->exceeds_cachegrind = true;
+		if (*lines->at != '0' && *lines->at != '1')
+			return "names a version of the format that is newer than 1";
 	} else if (take_key(lines, "creator:")) {
+		p->creator = intern_bytes(&p->model->rec->strings, lines->at,
+					  strcspn(lines->at, "- \r\n"));
 		p->ends_with_totals = take_key(lines, "callgrind-");
 		p->is_from_sear = take_key(lines, "sear ");
 	} else if (p->is_from_sear && take_key(lines, "desc: Method: counted by ")) {
@@ -294,6 +317,7 @@ static const char *read_header(struct parser *p)
 		read_caches(p);
 	} else if (take_key(lines, "cmd:")) {
 		read_command(p);
+		p->has_command = true;
 	} else if (take_key(lines, "pid:")) {
 		is_valid = lines_take_number(lines, &p->pid);
 		p->in_thread = false;
@@ -367,6 +391,16 @@ static void note_missing_costs(const struct parser *p, const struct import_sourc
 	}
 }
 
+static void name_engine(const struct parser *p)
+{
+	struct recording *rec = p->model->rec;
+	const char *engine = p->creator ? recording_text(rec, p->creator)
+			     : p->has_command && !p->exceeds_cachegrind ? "cachegrind"
+									: NULL;
+	if (engine && !recording_fact(rec, FACT_ENGINE))
+		recording_add_fact(rec, FACT_ENGINE, engine);
+}
+
 static struct error *read_source(struct callgrind_model *model, const struct import_source *source)
 {
 	struct parser p = { model, lines_of(source), .fields = { LINE }, .field_count = 1 };
@@ -375,6 +409,7 @@ static struct error *read_source(struct callgrind_model *model, const struct imp
 	while (!fault && lines_next(&p.lines))
 		fault = read_line(&p);
 	note_missing_costs(&p, source);
+	name_engine(&p);
 	free(p.events);
 	free(p.caches.items);
 	for (size_t i = 0; i < NAME_SPACES; i++)
@@ -394,8 +429,6 @@ static struct error *finish(struct callgrind_model *model, const char *path, str
 				    "callgrind writes them when the program ends");
 	recording_add_fact(rec, FACT_KIND, "count");
 	recording_add_fact(rec, FACT_CONTEXTS, "none");
-	if (!recording_fact(rec, FACT_ENGINE))
-		recording_add_fact(rec, FACT_ENGINE, "callgrind");
 	return callgrind_model_write(model, out);
 }
 
@@ -414,6 +447,7 @@ struct callgrind_sum *callgrind_sum_new(struct recording *rec)
 {
 	struct callgrind_sum *sum = NEW(struct callgrind_sum);
 	sum->model.rec = rec;
+	recording_add_fact(rec, FACT_ENGINE, "callgrind");
 	// Declare the event now, so that the sum can be written before any file has been added.
 	static const char head[] = "events: Ir\n";
 	error_free(read_source(&sum->model, &(struct import_source){ "", head, sizeof(head) - 1 }));

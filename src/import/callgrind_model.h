@@ -30,6 +30,7 @@ struct callgrind_sums {
 struct callgrind_model {
 	struct recording *rec;
 	size_t event_count;
+	text_id events; // their names, in the order of the columns
 	uint32_t thread;
 	uint64_t mtime_ns; // of the file; a newer binary is not the one that ran
 	struct map module_of, process_of, thread_of;

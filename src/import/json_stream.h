@@ -18,8 +18,3 @@ bool json_stream_expect(struct json_stream *stream, char mark);
 bool json_stream_is_at_end(struct json_stream *stream);
 // The next value, owned by the caller, or NULL. All its numbers are reals.
 json_t *json_stream_value(struct json_stream *stream);
-
-static inline void json_drop(json_t **value)
-{
-	json_decref(*value);
-}

@@ -7,6 +7,7 @@
 #include "import/import.h"
 #include "import/metrics.h"
 #include "import/named_profile.h"
+#include "import/pprof_dropping.h"
 #include "import/protobuf_reader.h"
 
 enum { CONVINCING_FIELD_COUNT = 100, LARGEST_LIKELY_FIELD = 31 };
@@ -15,6 +16,9 @@ struct message_list {
 	struct cursor *items;
 	size_t count, capacity;
 };
+
+// What drop_frames leaves of a location. Its callees go in either case.
+enum remainder { ALL_LINES, OUTER_LINES, NO_LINE };
 
 struct conversion {
 	struct recording *rec;
@@ -26,7 +30,9 @@ struct conversion {
 	struct map location_by_id;		  // a row
 	struct map module_of;			  // by mapping id and whether it has names
 	struct map thread_by_name;
-	ARRAY(uint32_t) columns; // by sample type; 0 if it is left out
+	struct dropping dropping;
+	struct map remainder_by_id; // of locations
+	ARRAY(uint32_t) columns;    // by sample type; 0 if it is left out
 	uint64_t negative_values;
 	const char *damage;
 };
@@ -167,10 +173,15 @@ static struct location place_of(struct conversion *c, struct cursor message, boo
 	return location;
 }
 
+static struct cursor function_of(struct conversion *c, struct cursor line)
+{
+	return message_by_id(c, &c->function_by_id, PROFILE_FUNCTION,
+			     proto_number(line, LINE_FUNCTION));
+}
+
 static uint32_t add_line(struct conversion *c, uint32_t module, struct cursor line, uint32_t outer)
 {
-	struct cursor function = message_by_id(c, &c->function_by_id, PROFILE_FUNCTION,
-					       proto_number(line, LINE_FUNCTION));
+	struct cursor function = function_of(c, line);
 	const char *symbol = text_of(c, function, FUNCTION_SYMBOL);
 	const char *file = text_of(c, function, FUNCTION_FILE);
 	struct frame frame = { named_function(&c->profile, module,
@@ -191,11 +202,19 @@ static void add_location(struct conversion *c, struct cursor message)
 			array_push(&lines, field.bytes);
 	struct location location = place_of(c, message, lines.count);
 	uint32_t frame = 0;
-	while (lines.count)
-		frame = add_line(c, location.module, lines.items[--lines.count], frame);
-	*map_slot(&c->location_by_id, proto_number(message, LOCATION_ID)) =
-		frame ? named_location(&c->profile, location, frame)
-		      : named_bare_location(&c->profile, location);
+	uint64_t id = proto_number(message, LOCATION_ID);
+	for (enum remainder remainder = ALL_LINES; lines.count;) {
+		struct cursor line = lines.items[--lines.count];
+		if (remainder == ALL_LINES &&
+		    dropping_drops(&c->dropping, text_of(c, function_of(c, line), FUNCTION_NAME)))
+			*map_slot(&c->remainder_by_id, id) = remainder =
+				frame ? OUTER_LINES : NO_LINE;
+		// A location without lines left still shows in full at the root of a stack.
+		if (remainder != OUTER_LINES)
+			frame = add_line(c, location.module, line, frame);
+	}
+	*map_slot(&c->location_by_id, id) = frame ? named_location(&c->profile, location, frame)
+						  : named_bare_location(&c->profile, location);
 }
 
 static uint32_t thread_of(struct conversion *c, struct cursor sample)
@@ -231,11 +250,18 @@ static void add_sample(struct conversion *c, struct cursor sample, struct number
 	if (!numbers->count)
 		stack = named_stack(&c->profile, STACK_CUT_NO_CALLERS,
 				    named_bare_location(&c->profile, (struct location){ 0 }));
-	while (numbers->count) {
-		uint32_t location = map_get(&c->location_by_id, numbers->items[--numbers->count]);
+	// As in pprof, nothing is dropped before the first frame that would stay.
+	for (bool may_drop = false; numbers->count;) {
+		uint64_t id = numbers->items[--numbers->count];
+		uint32_t location = map_get(&c->location_by_id, id);
 		if (!location)
 			c->damage = "it refers to a location that it lacks";
-		stack = named_stack(&c->profile, stack, location);
+		enum remainder remainder = map_get(&c->remainder_by_id, id);
+		if (!may_drop || remainder != NO_LINE)
+			stack = named_stack(&c->profile, stack, location);
+		if (may_drop && remainder != ALL_LINES)
+			break;
+		may_drop |= remainder == ALL_LINES;
 	}
 	values[SAMPLE_TIME] = 0;
 	values[SAMPLE_THREAD] = thread_of(c, sample);
@@ -273,6 +299,11 @@ static void convert(struct conversion *c)
 	const char *program = mappings->count ? text_of(c, mappings->items[0], MAPPING_FILE) : "";
 	array_push(&c->rec->processes,
 		   (struct process){ .name = recording_intern(c->rec, path_base_name(program)) });
+	if (!dropping_init(&c->dropping, text_of(c, c->file, PROFILE_DROP_FRAMES),
+			   text_of(c, c->file, PROFILE_KEEP_FRAMES)))
+		recording_add_note(
+			c->rec,
+			"The file asks to drop some frames, by a pattern that sear cannot read. They are all kept; --hide leaves frames out.");
 	array_for_each (location, &c->messages[PROFILE_LOCATION])
 		add_location(c, *location);
 	AUTO_ARRAY struct number_list numbers = { 0 };
@@ -293,6 +324,8 @@ static void conversion_release(struct conversion *c)
 	map_release(&c->location_by_id);
 	map_release(&c->module_of);
 	map_release(&c->thread_by_name);
+	map_release(&c->remainder_by_id);
+	dropping_release(&c->dropping);
 	free(c->columns.items);
 }
 

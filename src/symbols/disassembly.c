@@ -45,3 +45,10 @@ struct error *disassemble(const struct binary *binary, uint64_t address, uint64_
 	return disassemble_with_objdump(binary, address, size, visit, context);
 }
 #endif
+
+const char *disassembly_syntax(const struct binary *binary)
+{
+	if (binary->arch == &arch_x86_64)
+		return arch_host() == &arch_x86_64 ? "Intel" : "AT&T";
+	return binary->arch == &arch_aarch64 ? "ARM" : "GNU";
+}

@@ -7,17 +7,7 @@
 
 static const char *machine_name(const struct binary *binary)
 {
-	GElf_Ehdr header;
-	switch (gelf_getehdr(binary->elf, &header) ? header.e_machine : EM_NONE) {
-	case EM_X86_64:
-		return "x86_64";
-	case EM_AARCH64:
-		return "aarch64";
-	case EM_RISCV:
-		return "riscv64";
-	default:
-		return "unknown";
-	}
+	return binary->arch ? binary->arch->name : "unknown";
 }
 
 static char *find_objdump(const struct binary *binary)

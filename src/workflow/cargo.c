@@ -56,11 +56,10 @@ static bool mangles_in_legacy_scheme(void)
 // replace them.
 static void ask_for_sleds(const char *profile, struct target *build)
 {
-	json_t *metadata = load_metadata();
+	AUTO(json_drop) json_t *metadata = load_metadata();
 	const char *folder = json_text_at(metadata, "target_directory");
 	array_push(&build->command,
 		   string_format("--target-dir=%s/sear-trace", *folder ? folder : "target"));
-	json_decref(metadata);
 	WORDS_ADD(&build->command, "-Zprofile-rustflags", "--config");
 	array_push(&build->command,
 		   string_format(
@@ -116,23 +115,10 @@ static bool is_wanted(const struct cargo_request *request, const json_t *message
 	       (!request->name || text_equal(json_text_at(target, "name"), request->name));
 }
 
-// As Cargo does, for programs that link their dependencies or the standard library dynamically.
-static void add_library_path(const char *executable, struct target *out)
-{
-	int folder = (int)(path_base_name(executable) - executable);
-	AUTO_FREE char *standard =
-		ask((char *const[]){ "rustc", "--print", "target-libdir", NULL });
-	const char *inherited = getenv("LD_LIBRARY_PATH") ?: "";
-	array_push(&out->variables,
-		   string_format("LD_LIBRARY_PATH=%.*sdeps:%.*s../deps%s%s%s%s", folder, executable,
-				 folder, executable, *standard ? ":" : "", standard,
-				 *inherited ? ":" : "", inherited));
-}
-
 // The binary that `cargo run` would choose among several, or NULL. The caller owns it.
 static char *default_binary(const char *package)
 {
-	json_t *metadata = load_metadata();
+	AUTO(json_drop) json_t *metadata = load_metadata();
 	const json_t *packages = json_object_get(metadata, "packages");
 	const char *name = NULL;
 	size_t found = 0;
@@ -144,16 +130,17 @@ static char *default_binary(const char *package)
 			found++;
 		}
 	}
-	char *copy = found == 1 ? string_copy(name) : NULL;
-	json_decref(metadata);
-	return copy;
+	return found == 1 ? string_copy(name) : NULL;
 }
 
 static void describe_run(const struct cargo_request *request, const json_t *message,
-			 struct target *out)
+			 const json_t *scripts, struct target *out)
 {
 	cargo_add_variables(out);
-	add_library_path(json_text_at(message, "executable"), out);
+	cargo_add_script_variables(out, scripts, json_text_at(message, "package_id"));
+	AUTO_FREE char *standard =
+		ask((char *const[]){ "rustc", "--print", "target-libdir", NULL });
+	cargo_add_library_path(out, scripts, message, standard);
 	WORDS_ADD(&out->command, json_text_at(message, "executable"));
 	if (is_kind(request, "bench"))
 		WORDS_ADD(&out->command, "--bench");
@@ -162,9 +149,8 @@ static void describe_run(const struct cargo_request *request, const json_t *mess
 		return;
 	AUTO_FREE char *package = string_copy_n(manifest, strrchr(manifest, '/') - manifest);
 	array_push(&out->variables, string_format("CARGO_MANIFEST_DIR=%s", package));
-	json_t *metadata = load_metadata();
+	AUTO(json_drop) json_t *metadata = load_metadata();
 	cargo_add_package_variables(out, metadata, manifest);
-	json_decref(metadata);
 	if (is_kind(request, "bench") || is_test(request))
 		out->folder = take(&package);
 }
@@ -190,16 +176,19 @@ struct error *cargo_build(const struct cargo_request *request, struct target *ou
 				: "");
 
 	AUTO_BUFFER struct buffer names = { 0 };
+	AUTO(json_drop)
+	json_t *scripts = json_array(); // Cargo tells of them before what needs them
 	size_t found = 0;
 	for (char *rest = buffer_text(&messages), *line; (line = strsep(&rest, "\n"));) {
-		json_t *message = json_loads(line, 0, NULL);
+		AUTO(json_drop) json_t *message = json_loads(line, 0, NULL);
+		if (text_equal(json_text_at(message, "reason"), "build-script-executed"))
+			json_array_append(scripts, message);
 		if (is_wanted(request, message)) {
 			buffer_format(&names, "%s%s", found ? ", " : "",
 				      json_text_at(json_object_get(message, "target"), "name"));
 			if (found++ == 0)
-				describe_run(request, message, out);
+				describe_run(request, message, scripts, out);
 		}
-		json_decref(message);
 	}
 	AUTO_FREE char *preferred =
 		found > 1 && !request->kind ? default_binary(request->package) : NULL;

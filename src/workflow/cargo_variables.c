@@ -102,3 +102,56 @@ void cargo_add_package_variables(struct target *target, const json_t *metadata,
 			add_package(target, package);
 	}
 }
+
+void cargo_add_script_variables(struct target *target, const json_t *scripts,
+				const char *package_id)
+{
+	for (size_t i = 0; i < json_array_size(scripts); i++) {
+		const json_t *script = json_array_get(scripts, i);
+		if (!text_equal(json_text_at(script, "package_id"), package_id))
+			continue;
+		array_push(&target->variables,
+			   string_format("OUT_DIR=%s", json_text_at(script, "out_dir")));
+		const json_t *pairs = json_object_get(script, "env");
+		for (size_t j = 0; j < json_array_size(pairs); j++) {
+			const json_t *pair = json_array_get(pairs, j);
+			array_push(&target->variables,
+				   string_format("%s=%s",
+						 json_string_value(json_array_get(pair, 0)) ?: "",
+						 json_string_value(json_array_get(pair, 1)) ?: ""));
+		}
+	}
+}
+
+// Such as target/release. Tests and examples lie one folder deeper. The caller owns it.
+static char *profile_folder(const json_t *artifact)
+{
+	AUTO_FREE char *executable = string_copy(json_text_at(artifact, "executable"));
+	char *folder = dirname(executable);
+	bool is_deeper = text_ends_with(folder, "/deps") || text_ends_with(folder, "/examples");
+	return string_format("%s/", is_deeper ? dirname(folder) : folder);
+}
+
+// Of the folders that build scripts give the linker, Cargo passes on those that the build has made.
+void cargo_add_library_path(struct target *target, const json_t *scripts, const json_t *artifact,
+			    const char *standard)
+{
+	AUTO_FREE char *profile = profile_folder(artifact);
+	struct buffer variable = { 0 };
+	buffer_add_text(&variable, "LD_LIBRARY_PATH=");
+	for (size_t i = 0; i < json_array_size(scripts); i++) {
+		const json_t *paths = json_object_get(json_array_get(scripts, i), "linked_paths");
+		for (size_t j = 0; j < json_array_size(paths); j++) {
+			const char *path = json_string_value(json_array_get(paths, j)) ?: "";
+			// It may start with its kind, as in "native=".
+			if (*path != '/' && strchr(path, '='))
+				path = strchr(path, '=') + 1;
+			if (text_starts_with(path, profile))
+				buffer_format(&variable, "%s:", path);
+		}
+	}
+	const char *inherited = getenv("LD_LIBRARY_PATH") ?: "";
+	buffer_format(&variable, "%sdeps:%s%s%s%s%s", profile, profile, *standard ? ":" : "",
+		      standard, *inherited ? ":" : "", inherited);
+	array_push(&target->variables, buffer_take_text(&variable));
+}

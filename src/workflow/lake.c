@@ -95,6 +95,11 @@ static struct error *explain_failed_query(const char *workspace, const char *nam
 					  struct lake_run *run)
 {
 	const char *errors = buffer_text(&run->errors);
+	if (strstr(errors, "unknown command 'query'"))
+		return error_advise(
+			error_new("this toolchain's Lake is too old to have 'lake query'"),
+			"update Lean, or run lake build and then: sear record -- .lake/build/bin/%s",
+			name);
 	bool has_no_executable =
 		!run->status || strstr(errors, "facet 'exe'") || strstr(errors, "facet `exe`");
 	bool is_unknown = strstr(errors, "error: unknown target") ||

@@ -97,8 +97,8 @@ static struct error *add_assembly(const struct recording *rec, const json_t *req
 	AUTO_FREE char *size_text = string_format("0x%" PRIx64, size);
 	json_put_text(answer, "startAddress", start_text);
 	json_put_text(answer, "size", size_text);
-	json_put_text(answer, "arch", "x86_64");
-	json_put_texts(answer, "syntax", (char *[]){ "Intel" }, 1);
+	json_put_text(answer, "arch", binary->arch ? binary->arch->name : "unknown");
+	json_put_texts(answer, "syntax", (char *[]){ (char *)disassembly_syntax(binary) }, 1);
 	json_open_array(answer, "instructions");
 	err = disassemble(binary, start, size, add_instruction, &(struct listing){ start, answer });
 	json_close(answer);
