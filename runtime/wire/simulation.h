@@ -11,6 +11,7 @@
 enum {
 	WIRE_MAX_SITES = 3 << 20,
 	WIRE_MAX_SEGMENTS = 3 << 19,
+	WIRE_MAX_SIMULATED_CALLS = 1 << 18,
 	WIRE_MAX_FIRST_LEVEL_LINES = 1 << 14,
 	WIRE_MAX_CACHE_LINES = 7 << 20, // of the lower levels together
 	WIRE_MIN_LINE_SIZE = 16,
@@ -35,6 +36,23 @@ static inline bool simulation_is_on(const struct simulation *simulation)
 	return simulation->of_caches || simulation->of_branches || simulation->of_traffic;
 }
 
+// A screen shows only the first few, so misses come before accesses.
+enum wire_event {
+	WIRE_D1MR,
+	WIRE_D1MW,
+	WIRE_DLMR,
+	WIRE_DLMW,
+	WIRE_I1MR,
+	WIRE_ILMR,
+	WIRE_BCM,
+	WIRE_BIM,
+	WIRE_DR,
+	WIRE_DW,
+	WIRE_BC,
+	WIRE_BI,
+	WIRE_EVENT_COUNT
+};
+
 enum wire_site_kind { WIRE_FETCH, WIRE_READ, WIRE_WRITE, WIRE_CONDITIONAL, WIRE_INDIRECT };
 
 // One that has never run is all zero.
@@ -45,14 +63,21 @@ struct wire_site {
 	bool is_irregular;
 	uint8_t rounds; // it sees one in so many trips of its loop, if the translator has unrolled
 			// that
-	uint64_t accesses; // beyond those
 	// In the first level and the last. For traffic: the bytes to and from each lower level.
 	uint64_t misses[3];
-	// For traffic: the address of the latest miss, and the most common step between two misses.
-	// `votes` is how much more often that step came than all others together.
-	uint64_t missed_at;
-	int32_t stride;
-	uint32_t votes;
+	union {
+		struct {
+			uint64_t accesses; // beyond its segment's runs
+			uint32_t stub_of;  // the edge whose code has this copy of a stub, or 0
+		};
+		// For traffic: the address of the latest miss, and the most common step between two
+		// misses. `votes` is how much more often that step came than all others together.
+		struct {
+			uint64_t missed_at;
+			int32_t stride;
+			uint32_t votes;
+		};
+	};
 };
 
 struct wire_segment {
@@ -60,10 +85,24 @@ struct wire_segment {
 	uint64_t mispredictions; // of the branch at its end
 };
 
+// Of the calls along one edge with one nesting.
+struct wire_call_events {
+	uint64_t uses; // entries and exits
+	uint32_t call; // as in struct wire_frame, without the flags
+	// An entry subtracts the thread's events so far, and an exit adds them. Those start at 1,
+	// so these are negative exactly while a call is open.
+	int64_t events[WIRE_EVENT_COUNT];
+};
+
 struct wire_simulated {
-	uint32_t site_count;
+	// While a thread does not count, all that its segments and calls add goes here.
+	struct wire_call_events uncounted;
+	uint32_t site_count, call_count;
 	uint64_t own_ns; // for traffic: the CPU time that the simulation took, from samples
-	_Alignas(64) struct wire_segment segments[WIRE_MAX_SEGMENTS]; // from 1
-	struct wire_site sites[WIRE_MAX_SITES];			      // from 1
+	uint64_t events[WIRE_EVENT_COUNT]; // so far, whether counted or not
+	// All three from 1.
+	_Alignas(64) struct wire_segment segments[WIRE_MAX_SEGMENTS];
+	struct wire_call_events calls[WIRE_MAX_SIMULATED_CALLS];
+	struct wire_site sites[WIRE_MAX_SITES];
 	// The rest is for what the translator keeps to itself.
 };

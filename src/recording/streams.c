@@ -43,6 +43,10 @@ const struct stream streams[STREAM_COUNT] = {
 			     false,
 			     { COLUMN("location", DELTA, LOCATIONS),
 			       COLUMN("parent", DELTA, LOCATIONS) } },
+	[STREAM_EDGE_METRICS] = { "EMET",
+				  true,
+				  { THREAD, COLUMN("site", DELTA, LOCATIONS),
+				    COLUMN("callee", PLAIN, LOCATIONS), NUMBER("nested") } },
 };
 
 size_t stream_columns(const struct recording *rec, enum stream_id id,

@@ -15,6 +15,7 @@ enum stream_id {
 	STREAM_CONTEXTS,
 	STREAM_WORK,
 	STREAM_NESTING,
+	STREAM_EDGE_METRICS,
 	STREAM_COUNT,
 };
 
@@ -28,6 +29,8 @@ enum edge_column {
 	EDGE_INCLUSIVE,
 	EDGE_OUTERMOST
 };
+// The first three are those of an edge.
+enum edge_metrics_column { EDGE_IS_NESTED = EDGE_CALLEE + 1, EDGE_FIRST_METRIC };
 enum context_column { CONTEXT_THREAD, CONTEXT_STACK, CONTEXT_CALLS, CONTEXT_SELF };
 enum loop_column {
 	LOOP_THREAD,

@@ -50,20 +50,15 @@ struct access_plan {
 	uint8_t index_vector;
 };
 
-// The cursor is an offset in bytes, which starts at ACCESS_LOG_START. The log is full from
-// ACCESS_LOG_FULL on, and has room for one more block then. It is small, so that it leaves most of
-// the real first-level cache to the program.
-enum { ACCESS_LOG_FULL = 1 << 16, ACCESS_LOG_START = ACCESS_LOG_FULL - (6 << 10) };
-struct access_log {
-	uint32_t cursor;
-	uint64_t words[(ACCESS_LOG_FULL - ACCESS_LOG_START) / sizeof(uint64_t) +
-		       (size_t)WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS];
-};
+// A log's cursor points to where its next record goes. The log is full once the cursor has this
+// bit, and must have room for one more block then.
+enum { ACCESS_LOG_FULL = 1 << 15 };
 
 // In the `instruction` hook of instruction `first`: plans the segment from there on.
 void arch_plan_accesses(const struct basic_block *decoded, int first, struct access_plan *plan);
-// In the same hook: appends a record to the struct access_log at `offset`. Its first word is `tag`,
-// which is below 2^31. A block's first record needs `when_full`, which must empty the log.
+// In the same hook: appends a record, by the cursor at `offset`. The low half of its first word is
+// `tag`, which is below 2^31. If `when_full` is given and the log is full, it calls that first.
+// In `entry` and `exit` it takes a plan of one word and no values.
 void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t tag,
 			     const struct access_plan *plan, tool_callback *when_full);
 

@@ -18,8 +18,8 @@ struct bursts {
 	bool was_streaming;
 	// By the segment that a log starts with: the logs that no burst stands for yet.
 	struct {
-		int32_t owed;
-		bool was_measured;
+		int32_t owed : 31;
+		bool was_measured : 1;
 	} segments[WIRE_MAX_SEGMENTS];
 };
 

@@ -2,59 +2,59 @@
 
 void cache_model_init(struct cache_model *model, const struct simulation *settings)
 {
-	model->lines[0] = UINT64_MAX;
-	uint32_t way = 1;
+	model->state.nothing.line = 1UL << 63;
+	uint32_t way = 0;
 	uint64_t *entries = model->entries;
 	for (enum cache_name name = 0; name < CACHE_NAMES; name++) {
-		struct cache_geometry cache = settings->caches[name];
-		if (!cache.sets)
+		struct cache_geometry level = settings->caches[name];
+		if (!level.sets)
 			continue;
-		uint32_t shift = __builtin_ctz(cache.line_size);
+		uint32_t shift = __builtin_ctz(level.line_size);
 		if (name <= CACHE_D1) {
 			model->first[name] =
-				(struct first_level){ way, cache.ways, cache.sets - 1, shift };
-			way += cache.sets * cache.ways;
+				(struct first_level){ way, level.ways, level.sets - 1, shift };
+			way += level.sets * level.ways;
 		} else {
 			model->lower[model->lower_count++] =
-				(struct lower_level){ entries, cache.ways, cache.sets - 1, shift };
-			entries += (size_t)cache.sets * cache.ways;
+				(struct lower_level){ entries, level.ways, level.sets - 1, shift };
+			entries += (size_t)level.sets * level.ways;
 		}
 	}
 }
 
 // Says whether it missed. Then *evicted is what it replaced, as an entry of a lower level.
 static inline __attribute__((always_inline)) bool misses_first(struct cache_model *model,
-							       const struct first_level *cache,
+							       const struct first_level *level,
 							       uint64_t line, bool writes,
 							       uint64_t time, uint64_t *evicted)
 {
-	size_t way = cache->first_way + (line & cache->set_mask) * cache->ways,
-	       end = way + cache->ways;
+	struct cached_line *set =
+		&model->state.lines[level->first_way + (line & level->set_mask) * level->ways];
 	// The way is in the low bits of its age, so that no branch is needed to find it.
 	uint64_t oldest = UINT64_MAX;
-	for (; way < end && model->lines[way] != line; way++) {
-		uint64_t age = MAX(model->used[way][false], model->used[way][true]) << 16 | way;
+	size_t way = 0;
+	for (; way < level->ways && set[way].line != line; way++) {
+		uint64_t age = MAX(set[way].used[false], set[way].used[true]) << 16 | way;
 		oldest = MIN(oldest, age);
 	}
-	bool misses = way == end;
+	bool misses = way == level->ways;
+	struct cached_line *found = &set[misses ? (uint16_t)oldest : way];
 	if (misses) {
-		way = (uint16_t)oldest;
-		*evicted = model->lines[way] * 2 + (model->used[way][true] != 0);
-		model->lines[way] = line;
-		model->used[way][true] = 0;
+		*evicted = found->line * 2 + (found->used[true] != 0);
+		*found = (struct cached_line){ line };
 	}
-	model->used[way][writes] = time;
-	if (cache->set_mask)
-		model->hints[(uint16_t)line] = way;
+	found->used[writes] = time;
+	if (level->set_mask)
+		model->state.hints[(uint16_t)line] = (char *)found - (char *)&model->state;
 	return misses;
 }
 
-static inline __attribute__((always_inline)) bool misses_lower(const struct lower_level *cache,
+static inline __attribute__((always_inline)) bool misses_lower(const struct lower_level *level,
 							       uint64_t entry, uint64_t *evicted)
 {
-	uint64_t *set = cache->entries + (entry / 2 & cache->set_mask) * cache->ways;
+	uint64_t *set = level->entries + (entry / 2 & level->set_mask) * level->ways;
 	uint64_t moved = entry;
-	for (uint64_t *at = set, *end = set + cache->ways; at < end; at++) {
+	for (uint64_t *at = set, *end = set + level->ways; at < end; at++) {
 		uint64_t held = *at;
 		*at = moved;
 		if ((held ^ entry) <= 1) {
@@ -68,24 +68,28 @@ static inline __attribute__((always_inline)) bool misses_lower(const struct lowe
 }
 
 // An access to two lines is at most one miss. If either misses, both go on to the last level.
-void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last, bool writes,
-			uint64_t time, struct wire_site *site)
+void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last,
+			enum wire_site_kind kind, uint64_t time, struct wire_site *site)
 {
-	const struct first_level *cache = &model->first[first & FETCH_BIT ? CACHE_I1 : CACHE_D1];
+	static const uint8_t events[][2] = { [WIRE_FETCH] = { WIRE_I1MR, WIRE_ILMR },
+					     [WIRE_READ] = { WIRE_D1MR, WIRE_DLMR },
+					     [WIRE_WRITE] = { WIRE_D1MW, WIRE_DLMW } };
+	const struct first_level *level = &model->first[kind == WIRE_FETCH ? CACHE_I1 : CACHE_D1];
 	uint64_t evicted = 0;
 	bool misses = false;
-	for (uint64_t line = first >> cache->shift; line <= last >> cache->shift; line++, time++)
-		misses |= !cache_hits_at_once(model, line, line, writes, time) &&
-			  misses_first(model, cache, line, writes, time, &evicted);
+	for (uint64_t line = first >> level->shift; line <= last >> level->shift; line++, time++)
+		misses |= misses_first(model, level, line_name(line, kind == WIRE_FETCH), false,
+				       time, &evicted);
 	if (!misses)
 		return;
 	site->misses[0]++;
+	model->state.events[events[kind][0]]++;
 	misses = false;
 	const struct lower_level *lower = &model->lower[0];
-	for (uint64_t line = (first & ~FETCH_BIT) >> lower->shift;
-	     line <= (last & ~FETCH_BIT) >> lower->shift; line++)
+	for (uint64_t line = first >> lower->shift; line <= last >> lower->shift; line++)
 		misses |= misses_lower(lower, line * 2, &evicted);
 	site->misses[1] += misses;
+	model->state.events[events[kind][1]] += misses;
 }
 
 // A line moves to or from a lower level, which is memory if there is no such cache. A dirty line
@@ -127,13 +131,13 @@ static void vote_for_stride(struct wire_site *site, uint64_t address, uint32_t w
 void cache_count_traffic(struct cache_model *model, uint64_t first, uint64_t last, bool writes,
 			 uint64_t time, struct wire_site *site)
 {
-	const struct first_level *cache = &model->first[CACHE_D1];
-	uint64_t size = (uint64_t)model->weight << cache->shift;
-	for (uint64_t line = first >> cache->shift; line <= last >> cache->shift; line++, time++) {
+	const struct first_level *level = &model->first[CACHE_D1];
+	uint64_t size = model->state.weight << level->shift;
+	for (uint64_t line = first >> level->shift; line <= last >> level->shift; line++, time++) {
 		uint64_t evicted = 0;
-		if (!misses_first(model, cache, line, writes, time, &evicted))
+		if (!misses_first(model, level, line, writes, time, &evicted))
 			continue;
-		vote_for_stride(site, first, model->weight);
+		vote_for_stride(site, first, model->state.weight);
 		move_line(model, line * 2, size, site);
 		if (evicted & 1)
 			move_line(model, evicted, size, site);

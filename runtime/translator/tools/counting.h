@@ -25,7 +25,7 @@ void contexts_pause(struct thread *thread, uint64_t time);
 void contexts_resume(struct thread *thread, const struct wire_frame *top, uint64_t pause);
 
 // The same before it does, as the log that is simulated does not say what was counted.
-void simulation_drain(struct thread *thread);
+void simulation_switch(struct thread *thread, const struct wire_frame *top, bool pauses);
 
 // The marker that ends a region is no part of it, so it is counted once the region has ended.
 static inline bool is_counted_late(uint32_t block)

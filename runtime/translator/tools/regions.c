@@ -35,7 +35,7 @@ static void open_region(struct thread *thread, const struct wire_frame *top)
 	struct wire_slot *slot = slot_of(thread);
 	if ((*(uint32_t *)thread_memory(thread, depth_offset))++)
 		return;
-	simulation_drain(thread);
+	simulation_switch(thread, top, false);
 	uint64_t pause = thread->now - slot->paused_since;
 	slot->paused_time += pause;
 	slot->paused_since = 0;
@@ -48,7 +48,7 @@ static void close_region(struct thread *thread, const struct wire_frame *top, ui
 {
 	if (--*(uint32_t *)thread_memory(thread, depth_offset))
 		return;
-	simulation_drain(thread);
+	simulation_switch(thread, top, true);
 	contexts_pause(thread, time);
 	call_graph_switch(thread, top, time, true);
 	slot_of(thread)->paused_since = time;

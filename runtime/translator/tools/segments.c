@@ -1,15 +1,47 @@
 #include "translator/tools/segments.h"
 
+#include "translator/base/table.h"
 #include "translator/base/vm_areas.h"
+#include "translator/tools/segment_replay.h"
 
 enum { MAX_STEPS = 3 * WIRE_MAX_BLOCK_LENGTH };
-_Static_assert(MAX_RECORD_WORDS * sizeof(uint64_t) < 1 << TAG_SIZE_BITS, "a size must fit");
-_Static_assert(WIRE_MAX_SEGMENTS * sizeof(struct segment) + WIRE_MAX_SITES * sizeof(struct step) <=
-		       SEGMENTS_SIZE,
-	       "all segments must fit");
 
-char *segments;
-static uint32_t used, segment_count = 1, site_count = 1;
+struct segment **segments;
+static struct segment *unused;
+static uint32_t segment_count = LAST_SEGMENT, site_count = 1;
+static uint32_t first_of_block; // among the segments, for the latest block
+static struct table call_ids;
+
+static bool has_room(void)
+{
+	bool is_left = segment_count < WIRE_MAX_SEGMENTS &&
+		       site_count + MAX_STEPS < WIRE_MAX_SITES &&
+		       call_ids.count + 1 < WIRE_MAX_SIMULATED_CALLS;
+	if (!is_left)
+		report_gap("%s runs more code than the simulation has room for", program_path);
+	return is_left;
+}
+
+// Takes `unused`, which has been filled in. Returns its tag.
+static uint32_t complete(const struct basic_block *decoded)
+{
+	struct segment *segment = segments[segment_count] = unused;
+	segment->id = segment_count++;
+	segment->first_site = site_count;
+	site_count += segment->step_count + segment_branches(segment);
+	unused = (struct segment *)(segment->steps + segment->step_count);
+	segment_add_replay(segment, decoded);
+	return segment_tag(segment->id, segment->address);
+}
+
+void segments_start(void)
+{
+	segments = own_memory(WIRE_MAX_SEGMENTS * sizeof(void *));
+	unused = own_memory(WIRE_MAX_SEGMENTS * sizeof(struct segment) +
+			    WIRE_MAX_SITES * sizeof(struct step));
+	arch_start_replay();
+	complete(NULL);
+}
 
 static struct step *add_step(struct segment *segment, const struct basic_block *decoded, int index,
 			     enum cache_name name)
@@ -33,7 +65,17 @@ static void add_fetch(struct segment *segment, const struct basic_block *decoded
 	struct step *step = add_step(segment, decoded, index, CACHE_I1);
 	step->is_fetch = true;
 	step->span = index ? 0 : instruction->shape.size - 1;
-	step->displacement = (last - step->span) | FETCH_BIT;
+	step->displacement = last - step->span;
+}
+
+// The round before has left each line of an unrolled loop the newest of its set, if they have a set
+// each.
+static bool fetches_again(const struct segment *segment)
+{
+	struct cache_geometry first = shared->simulation.caches[CACHE_I1];
+	return blocks[segment->block].earlier_rounds &&
+	       (segment->next - 1) / first.line_size - segment->address / first.line_size <
+		       first.sets;
 }
 
 // As in callgrind, an access that is larger than a line is cut to that size.
@@ -42,28 +84,28 @@ static void add_access(struct segment *segment, const struct basic_block *decode
 {
 	const struct simulation *settings = &shared->simulation;
 	struct step *step = add_step(segment, decoded, access->instruction, CACHE_D1);
-	step->displacement =
-		access->displacement + (access->kind == THREAD_ACCESS ? THREAD_BIT : 0);
+	step->displacement = access->displacement;
 	step->word = access->word;
 	step->span = MIN(access->size, settings->caches[CACHE_D1].line_size) - 1;
 	step->writes = access->writes;
 	step->kind = access->kind;
 	step->bypasses_caches = access->bypasses_caches && settings->of_traffic;
-	segment->is_unusual |= step->kind >= REPEATED_ACCESS || step->bypasses_caches;
+	if (step->kind < REPEATED_ACCESS && settings->of_caches)
+		++*(step->writes ? &segment->writes : &segment->reads);
 }
 
-static uint8_t branch_kind(const struct instruction *last)
+static enum replay_ending ending_of(const struct instruction *last)
 {
 	switch (last->shape.kind) {
 	case CONDITIONAL_JUMP:
 	case COUNTED_JUMP:
-		return WIRE_CONDITIONAL;
+		return ENDS_IN_CONDITIONAL;
 	case INDIRECT_JUMP:
 	case INDIRECT_CALL:
 	case UNWINDING_JUMP:
-		return WIRE_INDIRECT;
+		return ENDS_IN_INDIRECT;
 	default:
-		return 0;
+		return ENDS_PLAINLY;
 	}
 }
 
@@ -71,45 +113,65 @@ uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int firs
 		     const struct access_plan *plan)
 {
 	const struct simulation *settings = &shared->simulation;
-	if (settings->of_traffic && !plan->access_count)
+	first_of_block = first ? first_of_block : segment_count;
+	if ((settings->of_traffic && !plan->access_count) || !has_room())
 		return 0;
-	if (segment_count == WIRE_MAX_SEGMENTS || site_count + MAX_STEPS >= WIRE_MAX_SITES) {
-		report_gap("%s runs more code than the simulation has room for", program_path);
-		return 0;
-	}
-	if (!segments)
-		segments = own_memory(SEGMENTS_SIZE);
 	uint64_t address = decoded->instructions[0].address;
-	struct segment *segment = (struct segment *)(segments + used);
 	const struct instruction *last = last_instruction(decoded);
+	struct segment *segment = unused;
 	*segment = (struct segment){
 		address,
 		code_place_of(vm_area_at(address), address),
 		instruction_end(last),
-		segment_count++,
-		block,
-		site_count,
-		last->address - address,
-		last->address % (1 << ADDRESS_BITS),
+		.block = block,
+		.branch_offset = last->address - address,
+		.word_count = plan->word_count,
 		.first = first,
 		.lanes = plan->lanes,
 	};
 	if (settings->of_branches && plan->end == decoded->length)
-		segment->branch = branch_kind(last);
+		segment->ending = ending_of(last);
 	const struct planned_access *access = plan->accesses;
 	for (int index = first; index < plan->end; index++) {
-		if (settings->of_caches)
+		if (settings->of_caches && !fetches_again(segment))
 			add_fetch(segment, decoded, index);
 		for (; access < plan->accesses + plan->access_count && access->instruction == index;
 		     access++)
 			add_access(segment, decoded, access);
 	}
-	uint32_t tag =
-		(used / sizeof(struct step)) << TAG_SIZE_BITS | plan->word_count * sizeof(uint64_t);
-	// The tag is the record's first word, which is what a constant address has added to it.
-	for (int i = 0; i < segment->step_count; i++)
-		segment->steps[i].displacement -= segment->steps[i].word ? 0 : tag;
-	used += sizeof(*segment) + segment->step_count * sizeof(struct step);
-	site_count += segment->step_count + (segment->branch != 0);
-	return tag;
+	return complete(decoded);
+}
+
+void segments_claim_stub(uint32_t edge)
+{
+	for (uint32_t id = first_of_block; id < segment_count; id++)
+		segments[id]->stub_of = edge;
+}
+
+uint32_t simulated_call_id(uint32_t call)
+{
+	uint64_t key = without_flags(call) + 1;
+	if (!table_get(&call_ids, key) && has_room())
+		table_set(&call_ids, key, call_ids.count + 1);
+	return table_get(&call_ids, key);
+}
+
+static uint32_t add_call(uint32_t call, uint64_t address, enum replay_ending ending)
+{
+	uint32_t id = simulated_call_id(call);
+	if (!has_room())
+		return 0;
+	*unused = (struct segment){ address, .call = call, .call_id = id, .word_count = 1,
+				    .ending = ending };
+	return complete(NULL);
+}
+
+uint32_t segment_add_entry(uint32_t call, uint64_t callee)
+{
+	return add_call(call, callee, ENTERS_CALL);
+}
+
+uint32_t segment_add_exit(uint32_t call)
+{
+	return add_call(call, 0, LEAVES_CALL);
 }

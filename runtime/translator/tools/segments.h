@@ -1,19 +1,13 @@
-// What the simulation knows of a segment once it is translated: see wire/simulation.h.
+// What the simulation knows of a segment once it is translated: see wire/simulation.h. The entry
+// into a call and the exit from it are logged as segments too, without instructions.
 #pragma once
 
-#include "translator/engine/access_log.h"
 #include "translator/tools/cache_model.h"
 
-// Callgrind's.
-enum { HISTORY_BITS = 7, ADDRESS_BITS = 7, TARGET_COUNT = 512 };
-
-// Added to the address of a THREAD_ACCESS, so that it finds no line until it is completed.
-#define THREAD_BIT (FETCH_BIT << 1)
-
-// A fetch or an operand. Its address is `displacement` plus a word of the record, in wrapping sums.
+// A fetch or an operand. Its address is `displacement` plus any word of the record, and may wrap.
 struct step {
 	uint64_t displacement;
-	uint8_t word;
+	uint8_t word;  // or 0
 	uint8_t span;  // its size less one
 	uint8_t shift; // of the size of its cache's lines
 	uint8_t writes;
@@ -24,36 +18,74 @@ struct step {
 };
 
 struct segment {
-	uint64_t address; // of the block
-	code_place place; // the same
+	uint64_t address; // of the block, or of the callee that is entered; otherwise 0
+	code_place place; // of the block
 	uint64_t next;	  // what follows the block
 	uint32_t id, block;
 	uint32_t first_site; // each step has one, and then the branch
+	uint32_t stub_of;    // as in struct wire_site
+	uint32_t call, call_id;
 	uint16_t branch_offset;
-	uint8_t branch_bits; // the low ones of the branch's address
-	uint8_t step_count;
-	uint8_t branch;	 // an enum wire_site_kind, or 0
-	uint8_t first;	 // instruction
-	bool is_unusual; // some step repeats, has lanes, or bypasses the caches
+	uint8_t step_count, word_count;
+	uint8_t first;	       // instruction
+	uint8_t ending;	       // an enum replay_ending
+	uint8_t reads, writes; // of its steps that are one access each
 	struct lanes lanes;
-	_Alignas(16) struct step steps[];
+	struct step steps[];
 };
 
-// A record's tag has its size in bytes, and above that where its segment is.
-enum { TAG_SIZE_BITS = 7, SEGMENTS_SIZE = 128 << 20 };
-extern char *segments;
+// It has no instructions and no call, and its record ends a log.
+enum { LAST_SEGMENT = 1 };
+extern struct segment **segments; // by id
 
-static inline const struct segment *segment_of(uint64_t tag)
+static inline const struct segment *segment_of(const uint64_t *record)
 {
-	return (const struct segment *)(segments + (tag >> TAG_SIZE_BITS) * sizeof(struct step));
+	return segments[(uint32_t)*record >> TAG_ID_SHIFT];
 }
 
-static inline const uint64_t *next_record(const uint64_t *record)
+// An exit has no address, and a byte that no address has.
+static inline uint32_t segment_tag(uint32_t id, uint64_t address)
 {
-	return (const uint64_t *)((const char *)record + *record % (1 << TAG_SIZE_BITS));
+	enum { OF_EXIT = 1 << (TAG_ID_SHIFT - 1) };
+	return id << TAG_ID_SHIFT | (address ? address % OF_EXIT : OF_EXIT);
 }
 
-// Describes the planned segment, and returns the tag for its records. That is 0 if it has nothing
-// to simulate, or if there is no more room. The translator's lock must be held.
+static inline bool segment_branches(const struct segment *segment)
+{
+	return segment->ending == ENDS_IN_CONDITIONAL || segment->ending == ENDS_IN_INDIRECT;
+}
+
+// As in struct replay.
+static inline uint16_t segment_predictor(const struct segment *segment)
+{
+	return (segment->address + segment->branch_offset) %
+	       (segment->ending == ENDS_IN_INDIRECT ? TARGET_COUNT : 1 << ADDRESS_BITS);
+}
+
+// The offset of its counts in struct wire_simulated.
+static inline uint32_t segment_counts(const struct segment *segment)
+{
+	return segment->ending >= ENTERS_CALL
+		       ? offsetof(struct wire_simulated, calls) +
+				 segment->call_id * sizeof(struct wire_call_events)
+		       : offsetof(struct wire_simulated, segments) +
+				 segment->id * sizeof(struct wire_segment);
+}
+
+void segments_start(void);
+
+// All that follows needs the translator's lock. These three describe a segment, and return the tag
+// for its records. That is 0 if it has nothing to simulate, or if there is no more room.
 uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int first,
 		     const struct access_plan *plan);
+uint32_t segment_add_entry(uint32_t call, uint64_t callee);
+uint32_t segment_add_exit(uint32_t call);
+// The block whose segments were added last is this edge's copy of a stub.
+void segments_claim_stub(uint32_t edge);
+// The index of a frame's `call` among those of struct wire_simulated, or 0 if there is no room.
+uint32_t simulated_call_id(uint32_t call);
+
+static inline uint32_t without_flags(uint32_t call)
+{
+	return wire_call_edge(call) | wire_call_nesting(call) << WIRE_NESTING_SHIFT;
+}

@@ -2,13 +2,23 @@
 // registers for each segment of a block, and the thread simulates its log in batches.
 #include <time.h>
 
+#include "translator/engine/shadow_stack.h"
 #include "translator/tools/counting.h"
 #include "translator/tools/simulator.h"
 
+// In bytes. A roofline's log leaves most of the real first-level cache to the program, and bursts
+// are measured in such logs. A longer one keeps the program's code and that of its replay from
+// evicting each other so often.
+enum { TRAFFIC_LOG_SIZE = 6 << 10, EVENT_LOG_SIZE = ACCESS_LOG_FULL };
+// For a block, the stub and the calls that follow it, and the record that ends a log.
+enum { SPARE_SIZE = 3 * WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS * sizeof(uint64_t) };
+
 struct state {
+	uint64_t *cursor, *log;
 	struct simulator *simulator; // or NULL
 	uint64_t iterations, full_logs;
-	struct access_log log;
+	// The log lies in here, wherever its end has the right address.
+	char room[EVENT_LOG_SIZE + 2 * ACCESS_LOG_FULL + SPARE_SIZE];
 };
 
 static uint32_t state_offset;
@@ -21,37 +31,35 @@ static bool start(void)
 		return false;
 	state_offset = tool_reserve(sizeof(struct state));
 	simulators = own_memory(WIRE_MAX_THREADS * sizeof(void *));
+	segments_start();
 	return true;
 }
 
-static const uint64_t *end_of(const struct access_log *log)
-{
-	return log->words + (log->cursor - ACCESS_LOG_START) / sizeof(uint64_t);
-}
-
-// Empties the log. Returns the thread's simulator, or NULL.
-static struct simulator *simulate_up_to(struct thread *thread, const uint64_t *end, int weight)
+// Empties the log, after which the thread went on at `arrival`. Returns its simulator, or NULL.
+static struct simulator *simulate_up_to(struct thread *thread, uint64_t *end, uint64_t arrival,
+					int weight)
 {
 	struct state *state = thread_memory(thread, state_offset);
-	state->log.cursor = ACCESS_LOG_START;
+	state->cursor = state->log;
 	if (state->simulator && weight != SKIPPED) {
-		state->simulator->id_mask = is_counting(thread) && weight ? UINT32_MAX : 0;
-		state->simulator->caches.weight = MAX(weight, 1);
-		simulate_records(state->simulator, state->log.words, end);
+		struct replay_state *replay = &state->simulator->caches.state;
+		replay->count_mask = is_counting(thread) && weight ? UINT32_MAX : 0;
+		replay->weight = MAX(weight, 1);
+		simulate_records(state->simulator, state->log, end, arrival);
 	}
 	return state->simulator;
 }
 
-static struct simulator *drain(struct thread *thread)
+static struct simulator *drain_before(struct thread *thread, uint64_t arrival)
 {
 	const struct state *state = thread_memory(thread, state_offset);
-	return simulate_up_to(thread, end_of(&state->log), 1);
+	return simulate_up_to(thread, state->cursor, arrival, 1);
 }
 
-void simulation_drain(struct thread *thread)
+// For the dispatcher's hooks. Where a branch may have come last, it has set the thread's `pc`.
+static struct simulator *drain(struct thread *thread)
 {
-	if (state_offset)
-		drain(thread);
+	return drain_before(thread, thread->pc);
 }
 
 static int64_t cpu_ns(void)
@@ -66,17 +74,16 @@ static int64_t cpu_ns(void)
 static void drain_full_log(struct thread *thread, uint32_t block)
 {
 	enum { ONE_TIMED_IN = 16 };
-	(void)block;
 	struct state *state = thread_memory(thread, state_offset);
 	struct simulator *simulator = state->simulator;
 	bool samples = simulator && simulator->counts_traffic;
 	int weight = samples ? bursts_weigh(&simulator->bursts, &simulator->caches,
-					    segment_of(state->log.words[0])->id)
+					    segment_of(state->log)->id)
 			     : 1;
 	bool is_timed =
 		samples && weight != SKIPPED && scramble(++state->full_logs) % ONE_TIMED_IN == 0;
 	int64_t start_ns = is_timed ? cpu_ns() : 0;
-	simulate_up_to(thread, end_of(&state->log), weight);
+	simulate_up_to(thread, state->cursor, blocks[block].address, weight);
 	if (!is_timed)
 		return;
 	int64_t end_ns = cpu_ns(), spent_ns = end_ns - start_ns - (cpu_ns() - end_ns);
@@ -89,7 +96,7 @@ static void drain_before_emulation(struct thread *thread, uint32_t block)
 	(void)block;
 	struct simulator *simulator = drain(thread);
 	if (simulator)
-		simulator->thread_pointer = 0;
+		simulator->caches.state.thread_pointer = 0;
 }
 
 static void log_segment(const struct probe *at)
@@ -108,9 +115,89 @@ static void log_segment(const struct probe *at)
 	uint32_t tag = segment_add(at->block, at->decoded, first, &plan);
 	if (!tag)
 		return;
-	arch_emit_access_record(at, state_offset + offsetof(struct state, log), tag, &plan,
+	arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag, &plan,
 				has_record ? NULL : drain_full_log);
 	has_record = true;
+}
+
+// As in call_graph.c. The traffic of a roofline is not kept for calls.
+static bool has_own_events(uint32_t call)
+{
+	return !shared->simulation.of_traffic && wire_call_nesting(call) != WIRE_ALONG_EDGE;
+}
+
+static void log_call(const struct probe *at, uint32_t tag, tool_callback *when_full)
+{
+	static const struct access_plan only_tag = { .word_count = 1 };
+	if (tag)
+		arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag,
+					&only_tag, when_full);
+}
+
+static void log_entry(const struct probe *at, uint32_t call)
+{
+	if (call & WIRE_PASSED_STUB && !shared->simulation.of_traffic)
+		segments_claim_stub(wire_call_edge(call));
+	if (has_own_events(call))
+		log_call(at, segment_add_entry(call, blocks[at->block].address), NULL);
+}
+
+// Frames are popped after a return, or after a branch back into their chain of tail calls.
+static void drain_in_pad(struct thread *thread, uint32_t block)
+{
+	(void)block;
+	drain_before(thread,
+		     thread->cycle.start ? blocks[edges[thread->cycle.edge].callee].address : 0);
+}
+
+// Only the pads of tail calls follow each other without a block between them.
+static void log_exit(const struct probe *at, uint32_t call)
+{
+	if (has_own_events(call))
+		log_call(at, segment_add_exit(call), call & WIRE_IS_TAIL ? drain_in_pad : NULL);
+}
+
+static void pass_call(struct thread *thread, uint32_t call, bool leaves)
+{
+	const struct state *state = thread_memory(thread, state_offset);
+	if (!state->simulator || !has_own_events(call))
+		return;
+	translator_lock();
+	uint32_t id = simulated_call_id(call);
+	translator_unlock();
+	simulate_call(state->simulator, id, call, leaves);
+}
+
+static void pass_top_call(struct thread *thread, bool leaves)
+{
+	if (!has_own_events(thread->top->call) || !is_counting(thread))
+		return;
+	drain(thread);
+	pass_call(thread, thread->top->call, leaves);
+}
+
+static void enter(struct thread *thread)
+{
+	pass_top_call(thread, false);
+}
+
+static void leave(struct thread *thread)
+{
+	pass_top_call(thread, true);
+}
+
+// For a pause, all open calls end, and afterwards they begin again.
+void simulation_switch(struct thread *thread, const struct wire_frame *top, bool pauses)
+{
+	if (!state_offset || !drain(thread))
+		return;
+	for (; top > first_frame(thread); top--)
+		pass_call(thread, top->call, pauses);
+}
+
+static bool allows_inlining(void)
+{
+	return shared->simulation.of_traffic;
 }
 
 static void take_iterations(struct thread *thread, uint32_t block)
@@ -135,18 +222,17 @@ static void log_iterations(const struct probe *at)
 static void take_back(struct thread *thread, const struct interruption *stop)
 {
 	const struct state *state = thread_memory(thread, state_offset);
-	const uint64_t *end = end_of(&state->log), *last = state->log.words;
-	while (last < end && next_record(last) < end)
-		last = next_record(last);
-	bool is_cut = last < end && stop->has_begun && segment_of(*last)->block == stop->block &&
-		      segment_of(*last)->first < stop->completed + stop->passed_hooks;
-	struct simulator *simulator = simulate_up_to(thread, is_cut ? last : end, 1);
+	uint64_t *end = state->cursor, *last = state->log;
+	while (last < end && last + segment_of(last)->word_count < end)
+		last += segment_of(last)->word_count;
+	bool is_cut = last < end && stop->has_begun && segment_of(last)->block == stop->block &&
+		      segment_of(last)->first < stop->completed + stop->passed_hooks;
+	struct simulator *simulator =
+		simulate_up_to(thread, is_cut ? last : end, blocks[stop->block].address, 1);
 	if (!simulator)
 		return;
 	if (is_cut)
 		simulate_part(simulator, last, stop->completed);
-	else
-		simulate_arrival(simulator, blocks[stop->block].address);
 	if (stopped_in_repeat(stop))
 		simulate_iterations(simulator, arch_completed_iterations(thread),
 				    arch_repeats_backwards(thread));
@@ -156,7 +242,11 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 {
 	(void)maker, (void)is_forked;
 	struct state *state = thread_memory(thread, state_offset);
-	state->log.cursor = ACCESS_LOG_START;
+	char *end = state->room + EVENT_LOG_SIZE;
+	end += (ACCESS_LOG_FULL - (uintptr_t)end) % (2UL * ACCESS_LOG_FULL);
+	state->cursor = state->log =
+		(uint64_t *)(end -
+			     (shared->simulation.of_traffic ? TRAFFIC_LOG_SIZE : EVENT_LOG_SIZE));
 	struct simulator **mapped = &simulators[thread->stack_index];
 	if (*mapped)
 		system_call(SYS_munmap, *mapped, WIRE_THREAD_SIZE);
@@ -170,17 +260,26 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 		report_gap("there was no room to simulate a thread of %s", program_path);
 		return;
 	}
-	state->simulator->counts_traffic = shared->simulation.of_traffic;
-	cache_model_init(&state->simulator->caches, &shared->simulation);
+	simulator_init(state->simulator, &shared->simulation);
 	slot_of(thread)->simulated_slot = slot + 1;
+}
+
+static void end_thread(struct thread *thread)
+{
+	drain(thread);
 }
 
 const struct tool simulation_tool = {
 	.start = start,
 	.instruction = log_segment,
 	.repeat = log_iterations,
+	.entry = log_entry,
+	.exit = log_exit,
+	.dispatched_entry = enter,
+	.dispatched_exit = leave,
+	.allows_inlining = allows_inlining,
 	.emulation = drain_before_emulation,
 	.interruption = take_back,
 	.thread_start = start_thread,
-	.thread_end = simulation_drain,
+	.thread_end = end_thread,
 };

@@ -1,17 +1,40 @@
 #include "translator/tools/simulator.h"
 
+void simulator_init(struct simulator *simulator, const struct simulation *settings)
+{
+	enum { MOST = 3, PREDICTS_TAKEN = 2 };
+	struct replay_state *state = &simulator->caches.state;
+	simulator->counts_traffic = settings->of_traffic;
+	cache_model_init(&simulator->caches, settings);
+	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
+		simulator->counts.events[event] = state->events[event] = 1;
+	for (int i = 0; i < (int)COUNT_OF(state->predictions); i++) {
+		int counter = i / 2, is_taken = i % 2;
+		state->predictions[i] = (struct prediction){
+			is_taken ? MIN(counter + 1, MOST) : MAX(counter - 1, 0),
+			is_taken != (counter >= PREDICTS_TAKEN),
+		};
+	}
+}
+
+// While nothing counts, that is the unused first.
 static struct wire_site *site_of(struct simulator *simulator, const struct segment *segment,
 				 const struct step *step)
 {
 	return &simulator->counts.sites[(segment->first_site + (step - segment->steps)) &
-					simulator->id_mask];
+					simulator->caches.state.count_mask];
+}
+
+static enum wire_site_kind kind_of(const struct step *step)
+{
+	return step->is_fetch ? WIRE_FETCH : step->writes ? WIRE_WRITE : WIRE_READ;
 }
 
 // A thread's results must make sense without the process, which may be gone when sear reads them.
 static __attribute__((noinline)) void describe_sites(struct simulator *simulator,
 						     const struct segment *segment)
 {
-	uint32_t count = segment->step_count + (segment->branch != 0);
+	uint32_t count = segment->step_count + segment_branches(segment);
 	for (const struct step *step = segment->steps; step < segment->steps + count; step++) {
 		struct wire_site *site = site_of(simulator, segment, step);
 		bool is_branch = step == segment->steps + segment->step_count;
@@ -20,67 +43,66 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 		site->rounds = 1 + blocks[segment->block].earlier_rounds +
 			       blocks[segment->block].later_rounds;
 		site->is_irregular = !is_branch && step->kind >= REPEATED_ACCESS;
-		site->kind = is_branch	      ? segment->branch
-			     : step->is_fetch ? WIRE_FETCH
-			     : step->writes   ? WIRE_WRITE
-					      : WIRE_READ;
+		site->kind = !is_branch				   ? kind_of(step)
+			     : segment->ending == ENDS_IN_INDIRECT ? WIRE_INDIRECT
+								   : WIRE_CONDITIONAL;
+		if (segment->stub_of)
+			site->stub_of = segment->stub_of;
 	}
 	simulator->counts.site_count =
 		MAX(simulator->counts.site_count, segment->first_site + count);
 }
 
-static inline void access_slowly(struct simulator *simulator, const struct segment *segment,
-				 const struct step *step, uint64_t first, uint64_t last,
-				 uint64_t time)
+static void access_slowly(struct simulator *simulator, const struct segment *segment,
+			  const struct step *step, uint64_t first, uint64_t last, uint64_t time)
 {
+	struct cache_model *caches = &simulator->caches;
 	struct wire_site *site = site_of(simulator, segment, step);
-	if (step->kind == THREAD_ACCESS) {
-		simulator->thread_pointer = simulator->thread_pointer ?: arch_thread_pointer();
-		first += simulator->thread_pointer - THREAD_BIT;
-		last = first + step->span;
-		if (!step->bypasses_caches &&
-		    cache_hits_at_once(&simulator->caches, first >> step->shift,
-				       last >> step->shift, step->writes, time))
-			return;
-	}
-	first = step->is_fetch ? (segment->address + step->offset) | FETCH_BIT : first;
 	// An address that is about to fault may have any bits.
-	if (!step->is_fetch && (first | last) >= FETCH_BIT)
+	if ((first | last) >> 63)
 		return;
 	if (step->bypasses_caches)
-		site->misses[simulator->caches.lower_count] +=
-			(last - first + 1) * simulator->caches.weight;
+		site->misses[caches->lower_count] += (last - first + 1) * caches->state.weight;
 	else if (simulator->counts_traffic)
-		cache_count_traffic(&simulator->caches, first, last, step->writes, time, site);
+		cache_count_traffic(caches, first, last, step->writes, time, site);
 	else
-		cache_count_misses(&simulator->caches, first, last, step->writes, time, site);
+		cache_count_misses(caches, first, last, kind_of(step), time, site);
 }
 
-// It works the address out again, so that the loop over the log need not keep it.
-static __attribute__((noinline)) void access_again(struct simulator *simulator,
-						   const uint64_t *record, const struct step *step,
-						   uint64_t time)
+static inline void take_access(struct simulator *simulator, const struct segment *segment,
+			       const struct step *step, uint64_t first, uint64_t span)
 {
-	uint64_t first = record[step->word] + step->displacement;
-	access_slowly(simulator, segment_of(*record), step, first, first + step->span, time);
-}
-
-static void take_access(struct simulator *simulator, const struct segment *segment,
-			const struct step *step, uint64_t first, uint64_t span)
-{
-	uint64_t last = first + MIN(span, (1UL << step->shift) - 1);
-	simulator->time += 2;
+	uint64_t last = first + span, time = simulator->caches.state.time + 1;
+	simulator->caches.state.time = time + 1;
 	if (step->bypasses_caches ||
-	    !cache_hits_at_once(&simulator->caches, first >> step->shift, last >> step->shift,
-				step->writes, simulator->time))
-		access_slowly(simulator, segment, step, first, last, simulator->time);
+	    !cache_hits_at_once(&simulator->caches, line_name(first >> step->shift, step->is_fetch),
+				line_name(last >> step->shift, step->is_fetch), step->writes, time))
+		access_slowly(simulator, segment, step, first, last, time);
 }
 
-static void access_lanes(struct simulator *simulator, const struct segment *segment,
-			 const struct step *step, const uint64_t *record)
+static uint64_t address_of(const struct simulator *simulator, const struct step *step,
+			   const uint64_t *record)
+{
+	return step->displacement + (record[step->word] & -(uint64_t)(step->word != 0)) +
+	       (step->kind == THREAD_ACCESS ? simulator->caches.state.thread_pointer : 0);
+}
+
+// For those that the runs of their segment do not stand for.
+static void count_accesses(struct simulator *simulator, const struct segment *segment,
+			   const struct step *step, uint64_t count)
+{
+	if (simulator->counts_traffic || step->is_fetch)
+		return;
+	site_of(simulator, segment, step)->accesses += count;
+	simulator->caches.state.events[step->writes ? WIRE_DW : WIRE_DR] += count;
+}
+
+static __attribute__((noinline)) void access_lanes(struct simulator *simulator,
+						   const struct segment *segment,
+						   const struct step *step, const uint64_t *record)
 {
 	struct lanes lanes = segment->lanes;
-	uint64_t start = record[step->word] + step->displacement;
+	uint64_t start = address_of(simulator, step, record);
 	uint64_t mask = record[MASK_WORD] & UINT64_MAX >> (64 - lanes.count), packed = 0;
 	for (uint64_t rest = lanes.are_packed ? mask : 0; rest; rest &= rest - 1)
 		packed = packed * 2 + 1;
@@ -98,138 +120,146 @@ static void access_lanes(struct simulator *simulator, const struct segment *segm
 						    : record[FIRST_INDEX_WORD + lane]) *
 					   lanes.scale);
 		}
-		site_of(simulator, segment, step)->accesses++;
+		count_accesses(simulator, segment, step, 1);
 		take_access(simulator, segment, step, start + offset,
-			    (last - lane + 1) * lanes.size - 1);
+			    MIN((last - lane + 1) * lanes.size, 1L << step->shift) - 1);
 	}
 }
 
-static __attribute__((noinline)) void take_any_steps(struct simulator *simulator,
-						     const uint64_t *record, int completed)
+static inline void take_steps(struct simulator *simulator, const struct segment *segment,
+			      const uint64_t *record, int completed)
 {
-	const struct segment *segment = segment_of(*record);
 	uint64_t *repeated_at = simulator->repeated_at;
-	for (const struct step *step = segment->steps;
-	     step < segment->steps + segment->step_count && step->instruction < completed; step++) {
-		uint64_t address = record[step->word] + step->displacement;
-		if (step->kind == REPEATED_ACCESS) {
+	for (const struct step *step = segment->steps, *end = step + segment->step_count;
+	     step < end && step->instruction < completed; step++) {
+		uint64_t address = address_of(simulator, step, record);
+		if (step->kind < REPEATED_ACCESS) {
+			take_access(simulator, segment, step, address, step->span);
+		} else if (step->kind == REPEATED_ACCESS) {
 			simulator->repeated = segment;
 			*repeated_at++ = address;
-		} else if (step->kind > REPEATED_ACCESS) {
-			access_lanes(simulator, segment, step, record);
 		} else {
-			take_access(simulator, segment, step, address, step->span);
+			access_lanes(simulator, segment, step, record);
 		}
 	}
 }
 
-// Two-bit counters, chosen by the latest outcomes and the branch's address; and for an indirect
-// branch, its last target. Returns 1 if the prediction was wrong.
-static inline size_t mispredicts(struct simulator *simulator, const struct segment *segment,
-				 size_t *history, uint64_t target)
+// Two-bit counters, chosen by the latest outcomes and the branch's address.
+static bool mispredicts_conditional(struct replay_state *state, const struct segment *segment,
+				    bool is_taken)
 {
-	static const uint8_t next_counter[] = { 0, 1, 0, 2, 1, 3, 2, 3 };
-	if (__builtin_expect(segment->branch == WIRE_INDIRECT, false)) {
-		uint64_t *last = &simulator->targets[(segment->address + segment->branch_offset) %
-						     TARGET_COUNT];
-		uint64_t predicted = *last;
-		*last = target;
-		return predicted != target;
+	uint8_t *counter = &state->counters[segment_predictor(segment)][state->history];
+	struct prediction prediction = state->predictions[*counter % 4 * 2 + is_taken];
+	*counter = prediction.next_counter;
+	state->history = (state->history * 2 + is_taken) % (1 << HISTORY_BITS);
+	state->events[WIRE_BC]++;
+	state->events[WIRE_BCM] += prediction.is_wrong;
+	return prediction.is_wrong;
+}
+
+// It is predicted to go where it went last. `tag` is one that stands for its target, or 0.
+static bool mispredicts_indirect(struct simulator *simulator, const struct segment *segment,
+				 uint64_t target, uint32_t tag)
+{
+	struct replay_state *state = &simulator->caches.state;
+	uint16_t predictor = segment_predictor(segment);
+	bool is_wrong = simulator->targets[predictor] != target;
+	simulator->targets[predictor] = target;
+	state->target_tags[predictor] = tag;
+	state->events[WIRE_BI]++;
+	state->events[WIRE_BIM] += is_wrong;
+	return is_wrong;
+}
+
+// A branch has led to the next record that has an address.
+static bool mispredicts(struct simulator *simulator, const struct segment *segment,
+			const uint64_t *next, uint64_t arrival)
+{
+	uint32_t tag = segment_of(next)->address ? *next : 0;
+	while (segment_of(next)->ending == LEAVES_CALL)
+		next++;
+	uint64_t target = segment_of(next)->address ?: arrival;
+	return segment->ending == ENDS_IN_INDIRECT
+		       ? mispredicts_indirect(simulator, segment, target, tag)
+		       : mispredicts_conditional(&simulator->caches.state, segment,
+						 target != segment->next);
+}
+
+static void pass_call(struct simulator *simulator, struct wire_call_events *counts, uint32_t id,
+		      uint32_t call, bool leaves)
+{
+	const uint64_t *so_far = simulator->caches.state.events;
+	counts->uses++;
+	counts->call = without_flags(call);
+	simulator->counts.call_count = MAX(simulator->counts.call_count, id + 1);
+	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
+		counts->events[event] += (int64_t)(leaves ? so_far[event] : -so_far[event]);
+}
+
+void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves)
+{
+	pass_call(simulator, &simulator->counts.calls[id], id, call, leaves);
+}
+
+// A replay may have noted the times of some hits before it gave up. Doing that again, in the same
+// order, changes nothing. Returns the next record.
+static const uint64_t *interpret(struct simulator *simulator, const uint64_t *record,
+				 uint64_t arrival)
+{
+	struct replay_state *state = &simulator->caches.state;
+	const struct segment *segment = segment_of(record);
+	const uint64_t *next = record + segment->word_count;
+	void *place = (char *)&simulator->counts + (segment_counts(segment) & state->count_mask);
+	if (segment->ending >= ENTERS_CALL) {
+		pass_call(simulator, place, segment->call_id, segment->call,
+			  segment->ending == LEAVES_CALL);
+		return next;
 	}
-	size_t is_taken = target != segment->next;
-	uint8_t *counter =
-		&simulator->counters[(size_t)segment->branch_bits << HISTORY_BITS] + *history;
-	size_t before = *counter % 4;
-	*counter = next_counter[before * 2 + is_taken];
-	*history = (*history * 2 + is_taken) % (1 << HISTORY_BITS);
-	return before / 2 ^ is_taken;
+	struct wire_segment *counts = place;
+	if (!counts->runs)
+		describe_sites(simulator, segment);
+	counts->runs += state->weight;
+	state->events[WIRE_DR] += segment->reads;
+	state->events[WIRE_DW] += segment->writes;
+	take_steps(simulator, segment, record, WIRE_MAX_BLOCK_LENGTH);
+	if (segment_branches(segment))
+		counts->mispredictions += mispredicts(simulator, segment, next, arrival);
+	return next;
 }
 
-void simulate_arrival(struct simulator *simulator, uint64_t address)
+// With these, sear ends the calls that are still open.
+static void publish_events(struct simulator *simulator)
 {
-	if (simulator->branch)
-		simulator->branch_counts->mispredictions +=
-			mispredicts(simulator, simulator->branch, &simulator->history, address);
-	simulator->branch = NULL;
+	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
+		simulator->counts.events[event] = simulator->caches.state.events[event];
 }
 
-// Nearly all of a simulation's time is spent here, so it is compiled for each common case. A
-// `shift` of 0 stands for that of each step.
-static inline __attribute__((always_inline)) void simulate_with(struct simulator *simulator,
-								const uint64_t *record,
-								const uint64_t *end,
-								bool has_branches, unsigned shift)
+void simulate_records(struct simulator *simulator, const uint64_t *record, uint64_t *end,
+		      uint64_t arrival)
 {
-	if (record == end)
-		return;
-	const struct segment *segment = segment_of(*record);
-	simulate_arrival(simulator, segment->address);
-	uint64_t time = simulator->time;
-	size_t history = simulator->history;
-	for (;;) {
-		struct wire_segment *counts =
-			&simulator->counts.segments[segment->id & simulator->id_mask];
-		if (__builtin_expect(!counts->runs, false))
-			describe_sites(simulator, segment);
-		counts->runs += has_branches && shift ? 1 : simulator->caches.weight;
-		const uint64_t *following = next_record(record);
-		__builtin_prefetch(segment_of(*following)->steps);
-		const struct step *step = segment->steps, *last_step = step + segment->step_count;
-		if (__builtin_expect(segment->is_unusual, false)) {
-			simulator->time = time;
-			take_any_steps(simulator, record, WIRE_MAX_BLOCK_LENGTH);
-			time = simulator->time;
-			step = last_step;
-		}
-		for (; step < last_step; step++) {
-			uint64_t first = record[step->word] + step->displacement;
-			time += 2;
-			if (!cache_hits_at_once(&simulator->caches, first >> (shift ?: step->shift),
-						(first + step->span) >> (shift ?: step->shift),
-						step->writes, time))
-				access_again(simulator, record, step, time);
-		}
-		record = following;
-		if (__builtin_expect(record >= end, false)) {
-			simulator->branch = segment->branch ? segment : NULL;
-			simulator->branch_counts = counts;
-			break;
-		}
-		const struct segment *next = segment_of(*record);
-		if (has_branches && segment->branch)
-			counts->mispredictions +=
-				mispredicts(simulator, segment, &history, next->address);
-		segment = next;
-	}
-	simulator->time = time;
-	simulator->history = history;
-}
-
-void simulate_records(struct simulator *simulator, const uint64_t *record, const uint64_t *end)
-{
-	enum { USUAL_SHIFT = 6 };
-	const struct first_level *first = simulator->caches.first;
-	if (simulator->counts_traffic && first[CACHE_D1].shift == USUAL_SHIFT)
-		simulate_with(simulator, record, end, false, USUAL_SHIFT);
-	else if (first[CACHE_I1].shift == USUAL_SHIFT && first[CACHE_D1].shift == USUAL_SHIFT)
-		simulate_with(simulator, record, end, true, USUAL_SHIFT);
-	else
-		simulate_with(simulator, record, end, true, 0);
+	struct replay_state *state = &simulator->caches.state;
+	state->thread_pointer = state->thread_pointer ?: arch_thread_pointer();
+	uint64_t kept = *end;
+	*end = segment_tag(LAST_SEGMENT, arrival);
+	while ((record = arch_replay(state, &simulator->counts, record)) < end)
+		record = interpret(simulator, record, arrival);
+	*end = kept;
+	publish_events(simulator);
 }
 
 void simulate_part(struct simulator *simulator, const uint64_t *record, int completed)
 {
-	const struct segment *segment = segment_of(*record);
-	simulate_arrival(simulator, segment->address);
+	const struct segment *segment = segment_of(record);
 	describe_sites(simulator, segment);
 	// The iterations of a repeated instruction count even if it has not completed.
 	bool repeats = segment->step_count &&
 		       segment->steps[segment->step_count - 1].kind == REPEATED_ACCESS;
-	take_any_steps(simulator, record, completed + repeats);
+	take_steps(simulator, segment, record, completed + repeats);
 	for (const struct step *step = segment->steps; step < segment->steps + segment->step_count;
 	     step++)
-		site_of(simulator, segment, step)->accesses +=
-			step->instruction < completed && step->kind < REPEATED_ACCESS;
+		count_accesses(simulator, segment, step,
+			       step->instruction < completed && step->kind < REPEATED_ACCESS);
+	publish_events(simulator);
 }
 
 // How many iterations stay in the line that the first is in, or 1.
@@ -253,7 +283,7 @@ void simulate_iterations(struct simulator *simulator, uint64_t count, bool go_ba
 	ptrdiff_t step_count = segment->steps + segment->step_count - steps;
 	uint64_t *addresses = simulator->repeated_at;
 	for (int i = 0; i < step_count; i++)
-		site_of(simulator, segment, &steps[i])->accesses += count;
+		count_accesses(simulator, segment, &steps[i], count);
 	while (count) {
 		uint64_t alike = simulator->caches.first[CACHE_D1].ways > 1 ? count : 1;
 		for (int i = 0; i < step_count; i++) {
@@ -266,4 +296,5 @@ void simulate_iterations(struct simulator *simulator, uint64_t count, bool go_ba
 			addresses[i] += (go_backwards ? -alike : alike) * (steps[i].span + 1);
 		count -= alike;
 	}
+	publish_events(simulator);
 }

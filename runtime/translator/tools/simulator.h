@@ -8,17 +8,7 @@
 struct simulator {
 	struct wire_simulated counts;
 	bool counts_traffic;
-	uint32_t id_mask; // 0 while nothing counts, which sends all counts to the unused index 0
-	uint64_t time;
-	uint64_t thread_pointer; // or 0 if it is not known
-
-	// The branch that ran last, if its outcome is yet to be seen from the next record.
-	const struct segment *branch;
-	struct wire_segment *branch_counts;
-	size_t history;
-	uint8_t counters[1 << (HISTORY_BITS +
-			       ADDRESS_BITS)]; // by the address, and then the history
-	uint64_t targets[TARGET_COUNT];
+	uint64_t targets[TARGET_COUNT]; // of indirect branches
 
 	// The instruction that was last about to repeat, and where its operands began.
 	const struct segment *repeated;
@@ -29,10 +19,14 @@ struct simulator {
 
 _Static_assert(sizeof(struct simulator) <= WIRE_THREAD_SIZE, "it must fit into a slot");
 
-void simulate_records(struct simulator *simulator, const uint64_t *record, const uint64_t *end);
+void simulator_init(struct simulator *simulator, const struct simulation *settings);
+// The thread went on at `arrival` after these, which settles a branch at their end. The word at
+// `end` is used meanwhile.
+void simulate_records(struct simulator *simulator, const uint64_t *record, uint64_t *end,
+		      uint64_t arrival);
 // For a segment that was left before this instruction.
 void simulate_part(struct simulator *simulator, const uint64_t *record, int completed);
 // For the repeated instruction of the latest record.
 void simulate_iterations(struct simulator *simulator, uint64_t count, bool go_backwards);
-// The thread goes on at this address, which settles an open branch.
-void simulate_arrival(struct simulator *simulator, uint64_t address);
+// For one that counts, and is in no record. `id` is from simulated_call_id().
+void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves);

@@ -1,19 +1,21 @@
 #include "collect/count/simulated.h"
 
+#include "base/map.h"
 #include "collect/count/cache_geometry.h"
+#include "collect/count/thread_counts.h"
 #include "recording/modelled.h"
 #include "wire/counts.h"
 
-// A screen shows only the first few, so misses come before accesses.
-enum { D1MR, D1MW, DLMR, DLMW, I1MR, ILMR, BCM, BIM, DR, DW, BC, BI, EVENT_COUNT };
-static const char *const event_names[EVENT_COUNT] = { "D1mr", "D1mw", "DLmr", "DLmw",
-						      "I1mr", "ILmr", "Bcm",  "Bim",
-						      "Dr",   "Dw",   "Bc",   "Bi" };
+static const char *const event_names[WIRE_EVENT_COUNT] = {
+	[WIRE_D1MR] = "D1mr", [WIRE_D1MW] = "D1mw", [WIRE_DLMR] = "DLmr", [WIRE_DLMW] = "DLmw",
+	[WIRE_I1MR] = "I1mr", [WIRE_ILMR] = "ILmr", [WIRE_BCM] = "Bcm",	  [WIRE_BIM] = "Bim",
+	[WIRE_DR] = "Dr",     [WIRE_DW] = "Dw",	    [WIRE_BC] = "Bc",	  [WIRE_BI] = "Bi",
+};
 static const char *const traffic_names[TRAFFIC_COLUMN_COUNT] = {
 	"middle_bytes", "last_bytes", "memory_bytes", "stride", "strided_bytes", "simulated_runs"
 };
 
-_Static_assert(FIRST_MODELLED_COLUMN + 1 + EVENT_COUNT <= COUNT_COLUMNS, "a row must fit");
+_Static_assert(FIRST_MODELLED_COLUMN + 1 + WIRE_EVENT_COUNT <= COUNT_COLUMNS, "a row must fit");
 
 static bool has_event(const struct simulation *simulation, int event)
 {
@@ -29,7 +31,7 @@ void simulated_describe(struct run *run)
 	if (!simulation->of_caches && !simulation->of_branches)
 		return;
 	recording_add_fact(run->rec, FACT_METRIC, ESTIMATED_CYCLES);
-	for (int event = 0; event < EVENT_COUNT; event++)
+	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
 		if (has_event(simulation, event))
 			recording_add_fact(run->rec, FACT_METRIC, event_names[event]);
 	AUTO_FREE char *caches = simulation_describe_caches(simulation);
@@ -40,29 +42,33 @@ void simulated_describe(struct run *run)
 }
 
 static void add_events(const struct wire_simulated *counts, const struct wire_site *site,
-		       uint64_t events[EVENT_COUNT])
+		       uint64_t events[WIRE_EVENT_COUNT])
 {
 	struct wire_segment segment = counts->segments[site->segment % WIRE_MAX_SEGMENTS];
 	uint8_t kind = site->kind;
 	if (kind > WIRE_WRITE) {
-		events[kind == WIRE_INDIRECT ? BI : BC] += segment.runs;
-		events[kind == WIRE_INDIRECT ? BIM : BCM] += segment.mispredictions;
+		events[kind == WIRE_INDIRECT ? WIRE_BI : WIRE_BC] += segment.runs;
+		events[kind == WIRE_INDIRECT ? WIRE_BIM : WIRE_BCM] += segment.mispredictions;
 		return;
 	}
 	if (kind != WIRE_FETCH)
-		events[kind == WIRE_READ ? DR : DW] +=
+		events[kind == WIRE_READ ? WIRE_DR : WIRE_DW] +=
 			(site->is_irregular ? 0 : segment.runs) + site->accesses;
-	events[kind == WIRE_FETCH ? I1MR : kind == WIRE_READ ? D1MR : D1MW] += site->misses[0];
-	events[kind == WIRE_FETCH ? ILMR : kind == WIRE_READ ? DLMR : DLMW] += site->misses[1];
+	events[kind == WIRE_FETCH  ? WIRE_I1MR
+	       : kind == WIRE_READ ? WIRE_D1MR
+				   : WIRE_D1MW] += site->misses[0];
+	events[kind == WIRE_FETCH  ? WIRE_ILMR
+	       : kind == WIRE_READ ? WIRE_DLMR
+				   : WIRE_DLMW] += site->misses[1];
 }
 
-static void fill_events(const struct simulation *simulation, const uint64_t events[EVENT_COUNT],
-			uint64_t *columns)
+static void fill_events(const struct simulation *simulation,
+			const uint64_t events[WIRE_EVENT_COUNT], uint64_t *columns)
 {
-	*columns++ = MISS_CYCLES * (events[I1MR] + events[D1MR] + events[D1MW] + events[BCM] +
-				    events[BIM]) +
-		     LAST_MISS_CYCLES * (events[ILMR] + events[DLMR] + events[DLMW]);
-	for (int event = 0; event < EVENT_COUNT; event++)
+	*columns++ = MISS_CYCLES * (events[WIRE_I1MR] + events[WIRE_D1MR] + events[WIRE_D1MW] +
+				    events[WIRE_BCM] + events[WIRE_BIM]) +
+		     LAST_MISS_CYCLES * (events[WIRE_ILMR] + events[WIRE_DLMR] + events[WIRE_DLMW]);
+	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
 		if (has_event(simulation, event))
 			*columns++ = events[event];
 }
@@ -136,7 +142,7 @@ static void write_rows(struct run *run, const struct wire_simulated *counts, uin
 	array_sort(&sites, by_place);
 	for (size_t next = 0; next < sites.count;) {
 		code_place place = sites.items[next].place;
-		uint64_t events[EVENT_COUNT] = { 0 };
+		uint64_t events[WIRE_EVENT_COUNT] = { 0 };
 		uint64_t row[COUNT_COLUMNS] = { thread_row };
 		for (; next < sites.count && sites.items[next].place == place; next++) {
 			if (simulation->of_traffic)
@@ -158,6 +164,79 @@ static void write_rows(struct run *run, const struct wire_simulated *counts, uin
 	}
 }
 
+// Of the calls along one of the translator's edges, and of its copies of a stub.
+struct edge_events {
+	uint64_t of_calls[WIRE_ALONG_EDGE][WIRE_EVENT_COUNT], of_stub[WIRE_EVENT_COUNT];
+};
+
+struct events_by_edge {
+	struct map ids;
+	ARRAY(struct edge_events) list;
+};
+
+static struct edge_events *events_of(struct events_by_edge *events, uint32_t edge)
+{
+	uint32_t *id = map_slot(&events->ids, edge);
+	if (!*id)
+		*id = array_push(&events->list, (struct edge_events){ 0 }) + 1;
+	return &events->list.items[*id - 1];
+}
+
+// Calls that are open end now.
+static void gather_calls(const struct wire_simulated *counts, struct events_by_edge *events)
+{
+	uint32_t count = counts->call_count;
+	for (uint32_t id = 1; id < MIN(count, WIRE_MAX_SIMULATED_CALLS); id++) {
+		struct wire_call_events call = counts->calls[id];
+		if (!call.uses)
+			continue;
+		uint64_t *sums = events_of(events, wire_call_edge(call.call))
+					 ->of_calls[wire_call_nesting(call.call) != WIRE_OUTERMOST];
+		for (int event = 0; event < WIRE_EVENT_COUNT; event++)
+			sums[event] = cost_when_closed(call.events[event], counts->events[event]);
+	}
+	for (const struct wire_site *site = counts->sites + 1; site < end_of_sites(counts); site++)
+		if (site->stub_of)
+			add_events(counts, site, events_of(events, site->stub_of)->of_stub);
+}
+
+static void write_edge(struct run *run, const struct translated_thread *thread,
+		       const struct counted_edge *edge, const struct edge_events *events)
+{
+	enum { CYCLES = EDGE_FIRST_METRIC + FIRST_MODELLED_COLUMN - INSN_FIRST_METRIC };
+	for (int is_nested = 0; is_nested < 2; is_nested++) {
+		uint64_t instructions = is_nested ? edge->totals.inclusive - edge->totals.outermost
+						  : edge->totals.outermost;
+		if (!instructions)
+			continue;
+		struct code_block from = code_image_block(thread->image, edge->site);
+		uint64_t row[CYCLES + 1 + WIRE_EVENT_COUNT] = {
+			thread->row, from.length ? run_location_id(run, code_block_last(&from)) : 0,
+			run_entry_id(run, edge->callee), is_nested, instructions
+		};
+		fill_events(&run->options->simulation,
+			    edge->key % EDGE_SOURCES == OF_STUB ? events->of_stub
+								: events->of_calls[is_nested],
+			    row + CYCLES);
+		row[CYCLES] += instructions;
+		writer_add_event(run->writer, STREAM_EDGE_METRICS, row);
+	}
+}
+
+static void write_edges(struct run *run, const struct wire_simulated *counts,
+			const struct translated_thread *thread)
+{
+	struct events_by_edge events = { 0 };
+	struct thread_counts counted;
+	gather_calls(counts, &events);
+	thread_counts_read(&counted, thread->image, wire_slot_of(thread->wire));
+	array_for_each (edge, &counted.edges)
+		write_edge(run, thread, edge, events_of(&events, edge->key / EDGE_SOURCES));
+	thread_counts_release(&counted);
+	map_release(&events.ids);
+	free(events.list.items);
+}
+
 void simulated_write(struct run *run, const struct translated_thread *thread)
 {
 	uint32_t slot = wire_slot_of(thread->wire)->simulated_slot;
@@ -170,6 +249,8 @@ void simulated_write(struct run *run, const struct translated_thread *thread)
 	}
 	if (thread->row)
 		write_rows(run, (const struct wire_simulated *)memory, thread->row);
+	if (thread->row && !run->options->simulation.of_traffic)
+		write_edges(run, (const struct wire_simulated *)memory, thread);
 	if (thread->has_ended && !run->header->is_ending)
 		segment_release_thread(run->header, slot, memory);
 	segment_unmap_thread(memory);

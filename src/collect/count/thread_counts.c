@@ -2,8 +2,6 @@
 
 #include "collect/translator/segment.h"
 
-enum edge_source { OF_EDGE, OF_STUB, OF_INLINED_PART, EDGE_SOURCES };
-
 static uint32_t edge_key(enum edge_source source, uint32_t id)
 {
 	return id * EDGE_SOURCES + source;
@@ -43,18 +41,13 @@ static void read_edges(struct thread_counts *counts, const struct wire_slot *slo
 	}
 }
 
-// A thread that is killed may have counted a little less than its time.
-static uint64_t closed(uint64_t cost, uint64_t end)
-{
-	return (int64_t)cost >= 0 ? cost : (uint64_t)MAX((int64_t)(cost + end), 0);
-}
-
 static void close_edges(struct thread_counts *counts)
 {
 	array_for_each (edge, &counts->edges) {
 		struct edge_totals *totals = &edge->totals;
-		totals->outermost = closed(totals->outermost, counts->end);
-		totals->inclusive = totals->outermost + closed(totals->inclusive, counts->end);
+		totals->outermost = cost_when_closed(totals->outermost, counts->end);
+		totals->inclusive =
+			totals->outermost + cost_when_closed(totals->inclusive, counts->end);
 	}
 }
 

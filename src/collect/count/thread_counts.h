@@ -10,6 +10,9 @@ struct edge_totals {
 	uint64_t calls, inclusive, outermost;
 };
 
+// An edge's key is the id of an edge or a block, times EDGE_SOURCES, plus one of these.
+enum edge_source { OF_EDGE, OF_STUB, OF_INLINED_PART, EDGE_SOURCES };
+
 struct counted_edge {
 	code_place callee;
 	uint32_t site; // a block, or 0 for the system
@@ -25,6 +28,13 @@ struct thread_counts {
 	uint64_t total, branches;
 	uint64_t end; // the time at which the thread had counted that total
 };
+
+// A cost is negative while its call is open. A thread that is killed may have counted a little less
+// than `end`.
+static inline uint64_t cost_when_closed(uint64_t cost, uint64_t end)
+{
+	return (int64_t)cost >= 0 ? cost : (uint64_t)MAX((int64_t)(cost + end), 0);
+}
 
 void thread_counts_read(struct thread_counts *counts, const struct code_image *image,
 			const struct wire_slot *slot);

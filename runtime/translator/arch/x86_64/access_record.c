@@ -6,7 +6,6 @@
 struct record {
 	struct code *code;
 	enum reg cursor;
-	uint32_t start; // what is added to the cursor for the record's first word
 };
 
 static bool is_one_register(const struct address_form *value)
@@ -14,52 +13,47 @@ static bool is_one_register(const struct address_form *value)
 	return value->index == NO_REGISTER && !value->is_narrow;
 }
 
-// The operand gs:[cursor + a word of the record], after its opcode.
+// The operand [cursor + a word of the record], after its opcode.
 static void emit_word_operand(const struct record *record, uint8_t reg, int word)
 {
-	EMIT(record->code, 0x80 | (reg & 7) << 3 | (record->cursor & 7));
+	bool has_displacement = word || (record->cursor & 7) == RBP;
+	EMIT(record->code, has_displacement << 6 | (reg & 7) << 3 | (record->cursor & 7));
 	if ((record->cursor & 7) == RSP)
 		EMIT(record->code, 0x24);
-	emit32(record->code, record->start + word * sizeof(uint64_t));
+	if (has_displacement)
+		EMIT(record->code, word * sizeof(uint64_t));
 }
 
-static void emit_store(const struct record *record, uint8_t opcode, uint8_t reg, int word)
+static void emit_on_word(const struct record *record, uint8_t opcode, uint8_t reg, int word)
 {
-	EMIT(record->code, 0x65, 0x48 | reg >> 3 << 2 | record->cursor >> 3, opcode);
+	EMIT(record->code, 0x48 | reg >> 3 << 2 | record->cursor >> 3, opcode);
 	emit_word_operand(record, reg, word);
 }
 
-static void emit_cursor_access(const struct record *record, uint8_t opcode, uint32_t offset)
-{
-	EMIT(record->code, 0x65);
-	if (record->cursor >= R8)
-		EMIT(record->code, 0x44);
-	EMIT(record->code, opcode);
-	emit_thread_operand(record->code, record->cursor, offset, 0);
-}
-
-//	vmovdqu gs:[indices], ymm	; or vmovdqu64 with a zmm, if the mask is one of AVX-512
+//	vmovdqu [indices], ymm	; or vmovdqu64 with a zmm, if the mask is one of AVX-512
+// The displacement has 32 bits, because AVX-512 scales a short one.
 static void emit_indices(const struct record *record, uint8_t vector, bool is_evex)
 {
 	uint8_t extensions = (vector & 8 ? 0 : 0x80) | 0x40 | (record->cursor & 8 ? 0 : 0x20);
 	if (is_evex)
-		EMIT(record->code, 0x65, 0x62, extensions | (vector & 16 ? 0x01 : 0x11), 0xfe, 0x48,
+		EMIT(record->code, 0x62, extensions | (vector & 16 ? 0x01 : 0x11), 0xfe, 0x48,
 		     0x7f);
 	else
-		EMIT(record->code, 0x65, 0xc4, extensions | 0x01, 0x7e, 0x7f);
-	emit_word_operand(record, vector, FIRST_INDEX_WORD);
+		EMIT(record->code, 0xc4, extensions | 0x01, 0x7e, 0x7f);
+	EMIT(record->code, 0x84 | (vector & 7) << 3, 0x20 | (record->cursor & 7));
+	emit32(record->code, FIRST_INDEX_WORD * sizeof(uint64_t));
 }
 
-//	mov gs:[word], register	; for each value that is one
+//	mov [word], register	; for each value that is one
 //	lea rcx, [value]	; for each other
-//	mov gs:[word], rcx
+//	mov [word], rcx
 //	kmov rcx, mask		; or vmovmskps
-//	mov gs:[word], rcx
+//	mov [word], rcx
 static void emit_values(const struct record *record, const struct access_plan *plan)
 {
 	for (int i = 0; i < plan->value_count; i++)
 		if (is_one_register(&plan->values[i]))
-			emit_store(record, OP_STORE, plan->values[i].base, i + 1);
+			emit_on_word(record, OP_STORE, plan->values[i].base, i + 1);
 	bool has_rcx = true;
 	for (int i = 0; i < plan->value_count; i++) {
 		if (is_one_register(&plan->values[i]))
@@ -67,7 +61,7 @@ static void emit_values(const struct record *record, const struct access_plan *p
 		if (!has_rcx && registers_in(&plan->values[i], 1) & 1 << RCX)
 			emit_thread_access(record->code, OP_LOAD, RCX, OUTER_SLOT);
 		emit_address(record->code, RCX, plan->values[i]);
-		emit_store(record, OP_STORE, RCX, i + 1);
+		emit_on_word(record, OP_STORE, RCX, i + 1);
 		has_rcx = false;
 	}
 	if (!plan->mask)
@@ -75,17 +69,18 @@ static void emit_values(const struct record *record, const struct access_plan *p
 	struct mask mask = (union mask_handle){ .handle = plan->mask }.mask;
 	mask_write_reader(mask, record->code->at);
 	record->code->at += MASK_READER_SIZE;
-	emit_store(record, OP_STORE, RCX, MASK_WORD);
+	emit_on_word(record, OP_STORE, RCX, MASK_WORD);
 	if (plan->accesses[0].kind == GATHERED_ACCESS)
 		emit_indices(record, plan->index_vector, !mask.lane_bits);
 }
 
 // Where the flags are dead:
 //	again:	mov cursor, gs:[log]
-//		test cursor, ACCESS_LOG_FULL
-//		jnz cold
+//		test cursor, cursor	; 16 bits of it
+//		js cold
 // and elsewhere:
-//	again:	movzx ecx, byte gs:[log + 2]
+//	again:	movsx ecx, byte gs:[log + 1]
+//		movzx ecx, ch
 //		jrcxz room
 //		jmp cold
 //	room:	mov cursor, gs:[log]
@@ -93,21 +88,23 @@ static void emit_values(const struct record *record, const struct access_plan *p
 static void emit_cursor(const struct probe *at, const struct record *record, uint32_t offset,
 			tool_callback *when_full)
 {
+	_Static_assert(ACCESS_LOG_FULL == 0x8000, "it is tested as a sign");
+	enum { IF_NEGATIVE = 8 };
 	struct code *code = at->code;
 	uint32_t again = code_offset(code);
 	if (when_full && !at->flags_are_dead) {
-		EMIT(code, 0x65, 0x0f, 0xb6);
-		emit_thread_operand(code, RCX, offset + 2, 0);
-		EMIT(code, 0xe3, 1 + sizeof(uint32_t));
+		EMIT(code, 0x65, 0x0f, 0xbe);
+		emit_thread_operand(code, RCX, offset + 1, 0);
+		EMIT(code, 0x0f, 0xb6, 0xcd, 0xe3, 1 + sizeof(uint32_t));
 		emit_fixed_jump(code, ALWAYS, code_offset(&cold));
 	}
-	emit_cursor_access(record, OP_LOAD, offset);
+	emit_thread_access(code, OP_LOAD, record->cursor, offset);
 	if (when_full && at->flags_are_dead) {
+		EMIT(code, 0x66);
 		if (record->cursor >= R8)
-			EMIT(code, 0x41);
-		EMIT(code, 0xf7, 0xc0 | (record->cursor & 7));
-		emit32(code, ACCESS_LOG_FULL);
-		emit_fixed_jump(code, IF_NOT_EQUAL, code_offset(&cold));
+			EMIT(code, 0x45);
+		EMIT(code, 0x85, 0xc0 | (record->cursor & 7) * 9);
+		emit_fixed_jump(code, (enum condition)IF_NEGATIVE, code_offset(&cold));
 	}
 	if (when_full) {
 		tool_emit_callback(&(struct probe){ &cold, at->block }, when_full);
@@ -117,7 +114,7 @@ static void emit_cursor(const struct probe *at, const struct record *record, uin
 
 //	(spill the cursor's register unless it is dead, and rcx if that is needed)
 //	(load the cursor)
-//	mov qword gs:[cursor + first word], tag
+//	mov dword [cursor], tag
 //	(the values)
 //	lea cursor, [cursor + size]
 //	mov gs:[log], cursor
@@ -137,8 +134,8 @@ void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t t
 	if (dead != NO_REGISTER && !(taken & 1 << dead) && !(tests_in_rcx && cursor == RCX))
 		cursor = dead;
 	bool spills_rcx = cursor != RCX && (computes || tests_in_rcx);
-	struct record record = { code, cursor,
-				 offset + offsetof(struct access_log, words) - ACCESS_LOG_START };
+	struct record record = { code, cursor };
+	enum { OP_ADDRESS = 0x8d };
 
 	if (cursor != dead)
 		emit_thread_access(code, OP_STORE, cursor, SPILL_SLOT);
@@ -147,13 +144,14 @@ void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t t
 	emit_cursor(at, &record, offset, when_full);
 	if (tests_in_rcx && needed & 1 << RCX)
 		emit_thread_access(code, OP_LOAD, RCX, OUTER_SLOT);
-	emit_store(&record, OP_STORE_NUMBER, 0, 0);
+	if (cursor >= R8)
+		EMIT(code, 0x41);
+	EMIT(code, OP_STORE_NUMBER);
+	emit_word_operand(&record, 0, 0);
 	emit32(code, tag);
 	emit_values(&record, plan);
-	emit_address(code, cursor,
-		     (struct address_form){ plan->word_count * (int64_t)sizeof(uint64_t), cursor,
-					    NO_REGISTER, .is_narrow = true });
-	emit_cursor_access(&record, OP_STORE, offset);
+	emit_on_word(&record, OP_ADDRESS, cursor, plan->word_count);
+	emit_thread_access(code, OP_STORE, cursor, offset);
 	if (spills_rcx && (computes || !(needed & 1 << RCX)))
 		emit_thread_access(code, OP_LOAD, RCX, OUTER_SLOT);
 	if (cursor != dead)
