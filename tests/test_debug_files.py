@@ -36,7 +36,7 @@ def test_a_recording_is_named_afterwards_without_its_binary(stripped, build):
     (stripped.folder / "app").unlink()
     (stripped.folder / "other").mkdir()
     shutil.copy(build("thirds.c", "-g"), stripped.folder / "other" / "any name")
-    assert "for 0 modules" in stripped.run("import", "old.sear", "--debug-dir", "other").stderr
+    assert "no further names" in stripped.run("import", "old.sear", "--debug-dir", "other").stderr
     assert stripped.stacks("profile.sear") == stripped.stacks("old.sear")
 
     stripped.run("import", "old.sear", "--debug-dir", "other", "--debug-dir", "symbols", "-o", "new.sear")

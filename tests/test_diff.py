@@ -43,6 +43,14 @@ def test_counts_and_the_limit(sear):
     assert "OLD NEW" in sear.error("diff", "base")
 
 
+@pytest.mark.parametrize("work, shown", [(10 ** 8 - 2, "-6 (-0.000002%)"), (10 ** 8 + 4000, "+12,000 (+0.004%)"),
+                                         (10 ** 8 + 10 ** 6, "+3,000,000 (+1.00%)")])
+def test_a_tiny_change_shows_its_first_digit(sear, work, shown):
+    parser_run("parse", work=10 ** 8).save(sear, "a.sear")
+    parser_run("parse", work=work).save(sear, "b.sear")
+    assert f"Change   {shown}" in sear.run("diff", "a.sear", "b.sear").stdout
+
+
 @pytest.mark.parametrize("old, new", [
     ("f(int) [clone .isra.0]", "f(int) [clone .constprop.1] [clone .cold]"), ("f.llvm.123", "f.llvm.98765"),
     ("g::{closure#0}", "g::{closure#2}"), ("a::b::h0123456789abcdef", "a::b::hfedcba9876543210"),

@@ -129,6 +129,25 @@ def test_text_fits_the_terminal(sear, columns, flags):
         assert sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in line) <= columns, line
 
 
+@pytest.mark.parametrize("length", [30, 300])
+@pytest.mark.parametrize("words", [["report", "new.sear"], ["report", "new.sear", "--tree"], ["diff", "old.sear", "new.sear"],
+                                   ["query", "new.sear", "SELECT name AS Function, module AS Module FROM functions"]])
+def test_a_pipe_gets_whole_names_in_aligned_columns(sear, words, length):
+    names = ["short", "x" * length]
+    for file, cost in [("old.sear", 1), ("new.sear", 1000)]:
+        made = Recording(rate_hz=1000, exit_status=0)
+        module = made.add("MODS", path="/lib/libwork.so")
+        for name in names:
+            made.sample([made.location((made.function(module, name), 0))], cost)
+        made.save(sear, file)
+    lines = sear.run(*words).stdout.splitlines()
+    title = next(line for line in lines if "Function" in line)
+    for name in names:
+        row = next(line for line in lines if name in line)
+        assert row[title.index("Function"):].lstrip("├└ ").startswith(name)
+        assert row.index("libwork.so") == title.index("Module")
+
+
 def test_long_names_lose_their_arguments_first(sear):
     name = "std::tree<std::pair<int const, std::vector<int> >, std::less<int> >::find(int const&, char*) const"
     with_functions(sear, {name: name})

@@ -89,7 +89,7 @@ def test_odd_flow_callees_threads_and_processes(sear, clang, flags):
     assert [(report.row(name)["flops"], report.row(name)["unseen_calls"]) for name in ("callees", "spin")] == [(4000, 0), (10000, 0)]
     report = roofline(sear, program, "library")
     assert (report.row("library")["unseen_calls"], report.row("library")["entries"], report.row("library")["flops"]) == (1000, 1, 0)
-    assert "calls whose work is unseen: 1,000" in report.row("library")["verdict"]
+    assert "1,000 calls went into code that was not counted" in report.row("library")["verdict"]
 
 
 def test_trips_of_a_loop_that_was_not_unrolled(sear):

@@ -364,9 +364,11 @@ static void note_gaps(const struct chart *chart, struct string_list *notes)
 			buffer_format(&others, "%s%s", *buffer_text(&others) ? ", " : "",
 				      point->loop->number);
 	if (*buffer_text(&others))
-		array_push(notes, string_format("Other roofs than these hold for loops of another "
-						"precision or number of threads: %s.",
-						buffer_text(&others)));
+		array_push(
+			notes,
+			string_format(
+				"The roofs drawn here do not apply to these loops, which use another precision or number of threads: %s.",
+				buffer_text(&others)));
 }
 
 static void draw(struct chart *chart, bool is_diff)

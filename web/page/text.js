@@ -34,7 +34,8 @@ export function growthText(before, after) {
   if (before === after) return '0%';
   if (!before || !after) return after ? 'new' : 'gone';
   const percent = (100 * Math.abs(after - before)) / before;
-  return `${after > before ? '+' : '-'}${percent < 0.005 ? '<0.01' : fixedText(percent, percent < 1000 ? 2 : 0)}%`;
+  const decimals = percent < 0.01 ? Math.ceil(-Math.log10(percent)) : percent < 1000 ? 2 : 0;
+  return `${after > before ? '+' : '-'}${fixedText(percent, decimals)}%`;
 }
 
 /** Writes <…> and (…) for the groups that lie this deep. @param {string} name @param {number} leastDepth @returns {string} */

@@ -347,18 +347,25 @@ void diff_add_change(const struct diff *diff, const struct change *change, struc
 	kind_add_cost(diff->profiles[OLD]->kind, out, change_size(change));
 }
 
+void diff_add_signed_percent(double percent, struct buffer *out)
+{
+	double size = fabs(percent);
+	if (size == 0) {
+		buffer_add_text(out, "0%");
+		return;
+	}
+	int decimals = size < 0.01 ? (int)ceil(-log10(size)) : size < 1000 ? 2 : 0;
+	buffer_format(out, "%+.*f%%", decimals, percent);
+}
+
 void diff_add_percent(const struct change *change, struct buffer *out)
 {
 	double percent = 100 * (double)change_size(change) / (double)MAX(change->cost[OLD], 1);
-	char sign = change->cost[NEW] > change->cost[OLD] ? '+' : '-';
-	if (!change_size(change))
-		buffer_add_text(out, "0%");
-	else if (!change->cost[OLD] || !change->cost[NEW])
+	if (change_size(change) && (!change->cost[OLD] || !change->cost[NEW]))
 		buffer_add_text(out, change->cost[NEW] ? "new" : "gone");
-	else if (percent < 0.005)
-		buffer_format(out, "%c<0.01%%", sign);
 	else
-		buffer_format(out, "%c%.*f%%", sign, percent < 1000 ? 2 : 0, percent);
+		diff_add_signed_percent(change->cost[NEW] > change->cost[OLD] ? percent : -percent,
+					out);
 }
 
 static char *describe_change(const struct diff *diff)

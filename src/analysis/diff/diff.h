@@ -68,6 +68,8 @@ void diff_summarize(const struct diff *diff, struct summary *out);
 // "+1,234"; and "+1.20%", "new" or "gone".
 void diff_add_change(const struct diff *diff, const struct change *change, struct buffer *out);
 void diff_add_percent(const struct change *change, struct buffer *out);
+// With two decimals, or as many more as it takes to show a digit that is not 0.
+void diff_add_signed_percent(double percent, struct buffer *out);
 
 // If one side has no stacks, the tree has none for either.
 // Whether they were simulated with other caches, or their costs sum other events.

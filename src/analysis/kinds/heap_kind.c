@@ -33,7 +33,7 @@ static void describe_lost(struct buffer *text, const struct heap *heap)
 {
 	if (heap->unchecked.blocks < heap->totals[MEASURE_LEAKED].blocks) {
 		add_amount(text, heap->totals[MEASURE_LOST]);
-		buffer_add_text(text, " of those had no pointer to them at exit");
+		buffer_add_text(text, " were leaked and had no pointer to them at exit");
 	}
 	if (!heap->unchecked.blocks)
 		return;
@@ -53,7 +53,7 @@ static char *describe_measure(const struct recording_file *file, enum heap_measu
 	else
 		add_amount(&text, heap->totals[measure]);
 	if (measure == MEASURE_PEAK) {
-		buffer_add_text(&text, ", in use after ");
+		buffer_add_text(&text, ", reached after ");
 		text_add_duration(&text, heap->peak_ns);
 		trace_add_resident_size(&text, file->rec);
 	}
@@ -103,8 +103,12 @@ static void describe(const struct profile *profile, struct summary *out)
 	if (heap->totals[MEASURE_LEAKED].blocks)
 		summary_add(out, "Lost", describe_measure(profile->file, MEASURE_LOST));
 	struct buffer shown = { 0 };
-	buffer_format(&shown, "%s %s", heap_measure_names[heap->shown],
-		      heap_unit_names[heap->unit]);
+	if (heap->shown == MEASURE_PEAK)
+		buffer_add_text(&shown, "the blocks in use at the peak");
+	else
+		buffer_format(&shown, "the %s blocks", heap_measure_names[heap->shown]);
+	buffer_add_text(&shown,
+			heap->unit == HEAP_BYTES ? ", by their bytes" : ", by their number");
 	if (recording_number(profile->rec, FACT_MAPPINGS_TRACED))
 		buffer_add_text(&shown, ", with anonymous mappings");
 	if (heap->only_stage)

@@ -5,8 +5,8 @@
 #include "analysis/profile/profile.h"
 
 #define DURATION_PRECISION "1.6%"
-#define DURATIONS_CAVEAT                                                                                                         \
-	"Mean, Max, Median and p99 are of single calls with their callees; the last two are right to within " DURATION_PRECISION \
+#define DURATIONS_CAVEAT                                                                                                                 \
+	"Mean, Max, Median and p99 describe single calls, with all that they call. The last two are right to within " DURATION_PRECISION \
 	"."
 
 enum duration_measure {

@@ -41,6 +41,7 @@ struct report_column {
 	const char *title; // NULL leaves it out of text
 	void (*add_text)(struct buffer *out, uint64_t value);
 	struct report_cell *cells; // by row; the report owns them
+	const char *caveat;	   // a sentence for below the table, or NULL
 };
 
 struct report {

@@ -1,6 +1,7 @@
 // One sentence for each loop. It says "limited by" only of what takes most of the loop's time.
 #include <math.h>
 
+#include "analysis/profile/summary.h"
 #include "analysis/roofline/roofline.h"
 #include "base/text.h"
 
@@ -210,12 +211,12 @@ static void add_limit(const struct roofline *roofline, const struct loop_row *lo
 		buffer_format(out, " (%u threads)", loop->threads);
 }
 
-static void add_caveat(uint64_t count, const char *what, struct buffer *out)
+static void add_caveat(uint64_t count, const char *one, const char *many, struct buffer *out)
 {
 	if (!count)
 		return;
-	buffer_format(out, "; %s: ", what);
-	text_add_count(out, count);
+	buffer_add_text(out, "; ");
+	summary_add_counted(out, count, one, many);
 }
 
 char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
@@ -242,8 +243,10 @@ char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
 			      values[LOOP_UNSEEN_CALLS] || values[LOOP_UNSEEN_OPERATIONS]
 				      ? " was seen"
 				      : "");
-	add_caveat(values[LOOP_UNSEEN_CALLS], "calls whose work is unseen", &out);
-	add_caveat(values[LOOP_UNSEEN_OPERATIONS], "unseen operations", &out);
+	add_caveat(values[LOOP_UNSEEN_CALLS], "call went into code that was not counted",
+		   "calls went into code that was not counted", &out);
+	add_caveat(values[LOOP_UNSEEN_OPERATIONS], "operation of unknown work was not counted",
+		   "operations of unknown work were not counted", &out);
 	if (values[LOOP_UNREAD_MASKS])
 		buffer_add_text(&out,
 				"; counts are upper bounds, with every masked lane taken as on");

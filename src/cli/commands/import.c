@@ -66,8 +66,11 @@ static struct error *run(const struct arguments *arguments, int *status)
 		return err;
 	if (!is_converted(file)) {
 		size_t improved = import_resymbolize(file->rec);
-		print_message("found more names or lines for %zu module%s", improved,
-			      improved == 1 ? "" : "s");
+		if (improved)
+			print_message("found more names or lines for %zu module%s", improved,
+				      improved == 1 ? "" : "s");
+		else
+			print_message("found no further names or lines");
 	}
 	if (flag_text(arguments, "metric"))
 		err = keep_metric(flag_text(arguments, "metric"), &file);

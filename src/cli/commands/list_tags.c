@@ -4,16 +4,10 @@
 #include "base/text.h"
 #include "cli/commands/list.h"
 #include "cli/messages.h"
+#include "view/report/grid.h"
 #include "view/report/report_formats.h"
-#include "view/report/terminal.h"
 #include "workflow/input.h"
 #include "workflow/tags.h"
-
-enum { TAG, TOTAL, ENDING, ENGINE, STARTED, COMMAND, COLUMN_COUNT };
-enum { GAP = 2, MIN_COMMAND_WIDTH = 12 };
-
-static const char *const titles[COLUMN_COUNT] = { "Tag",    "Total",	     "Ending",
-						  "Engine", "Started (UTC)", "Command" };
 
 static char *describe_ending(const struct recording_file *file)
 {
@@ -38,48 +32,24 @@ static char *describe_start(const struct recording *rec)
 	return text;
 }
 
-static void add_cells(struct string_list *cells, const char *tag, const struct recording_file *file,
+static void add_cells(struct grid *grid, const char *tag, const struct recording_file *file,
 		      uint64_t total)
 {
-	struct buffer text = { 0 };
-	array_push(cells, string_copy(tag));
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_FREE char *ending = describe_ending(file);
+	AUTO_FREE char *start = describe_start(file->rec);
+	grid_add_text(grid, tag);
 	text_add_count(&text, total);
-	array_push(cells, buffer_take_text(&text));
-	array_push(cells, describe_ending(file));
-	array_push(cells, string_copy(recording_fact(file->rec, FACT_ENGINE) ?: ""));
-	array_push(cells, describe_start(file->rec));
+	grid_add(grid, &text);
+	grid_add_text(grid, ending);
+	grid_add_text(grid, recording_fact(file->rec, FACT_ENGINE) ?: "");
+	grid_add_text(grid, start);
 	size_t position = 0;
 	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
 		buffer_repeat(&text, ' ', text.count > 0);
 		text_add_shell_word(&text, word);
 	}
-	array_push(cells, buffer_take_text(&text));
-}
-
-static void write_table(const struct string_list *cells, struct output *out)
-{
-	size_t widths[COLUMN_COUNT] = { 0 };
-	for (size_t i = 0; i < cells->count; i++)
-		widths[i % COLUMN_COUNT] =
-			MAX(widths[i % COLUMN_COUNT], text_width(cells->items[i]));
-	struct terminal terminal = terminal_of(out->fd);
-	size_t used = 0;
-	for (size_t column = 0; column < COMMAND; column++)
-		used += widths[column] + GAP;
-	size_t room =
-		terminal.width ? MAX(terminal.width, used + MIN_COMMAND_WIDTH) - used : SIZE_MAX;
-	for (size_t i = 0; i < cells->count; i++) {
-		size_t column = i % COLUMN_COUNT;
-		size_t padding = widths[column] - text_width(cells->items[i]);
-		buffer_add_text(&out->pending, i ? "" : terminal.bold);
-		buffer_repeat(&out->pending, ' ', column == TOTAL ? padding : 0);
-		text_add_fitted(&out->pending, cells->items[i],
-				column == COMMAND ? room : SIZE_MAX);
-		if (column == COMMAND)
-			buffer_format(&out->pending, "%s\n", i == COMMAND ? terminal.plain : "");
-		else
-			buffer_repeat(&out->pending, ' ', (column == TOTAL ? 0 : padding) + GAP);
-	}
+	grid_add(grid, &text);
 }
 
 static void put_tag(struct json_writer *json, const char *tag, const struct recording_file *file,
@@ -101,10 +71,11 @@ static void put_tag(struct json_writer *json, const char *tag, const struct reco
 struct error *list_tags(bool as_json, struct output *out)
 {
 	AUTO(string_list_release) struct string_list tags = { 0 };
-	AUTO(string_list_release) struct string_list cells = { 0 };
+	static const char *const titles[] = { "Tag",	"Total",	 "Ending",
+					      "Engine", "Started (UTC)", "Command" };
+	AUTO(grid_release) struct grid grid = { "lrllln" };
+	grid_add_titles(&grid, titles);
 	tags_list(&tags);
-	for (size_t column = 0; column < COLUMN_COUNT; column++)
-		array_push(&cells, string_copy(titles[column]));
 	struct json_writer json = { &out->pending };
 	if (as_json) {
 		json_open_object(&json, NULL);
@@ -126,14 +97,15 @@ struct error *list_tags(bool as_json, struct output *out)
 		if (as_json)
 			put_tag(&json, *tag, file, profile->total);
 		else
-			add_cells(&cells, *tag, file, profile->total);
+			add_cells(&grid, *tag, file, profile->total);
 	}
 	if (as_json) {
 		json_break(&json, 0);
 		json_close(&json);
 		json_end(&json);
 	} else if (listed) {
-		write_table(&cells, out);
+		struct terminal terminal = terminal_of(out->fd);
+		grid_write_text(&grid, &terminal, &out->pending);
 	} else {
 		print_message("this folder has no tags; make one with: sear count -- COMMAND");
 	}

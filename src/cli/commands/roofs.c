@@ -29,7 +29,7 @@ static void write_text(const struct roofs *roofs, struct buffer *out)
 	uint32_t threads = roofs->items[roofs->count - 1].threads;
 	bool disturbed = false;
 	AUTO_FREE char *all = string_format("%u threads", threads);
-	buffer_format(out, "%-18s%10s%*s\n", "Roof", "1 thread", threads > 1 ? 14 : 0,
+	buffer_format(out, "%-18s%10s%*s  Unit\n", "Roof", "1 thread", threads > 1 ? 14 : 0,
 		      threads > 1 ? all : "");
 	array_for_each (first, roofs) {
 		if (first->threads != 1)

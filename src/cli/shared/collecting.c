@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analysis/profile/declarations.h"
+#include "analysis/profile/summary.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/shared/reading.h"
@@ -196,10 +197,11 @@ static void suggest_off_cpu(const struct recording *rec)
 	    recording_fact(rec, FACT_OFF_CPU) || wall_ns <= 2 * cpu_ns + 100 * NS_PER_MS)
 		return;
 	bool has_events = recording_fact(rec, FACT_WINDOW_BYTES);
-	print_message("the program ran for only %.0f%% of the time: it was blocked, or the CPUs "
-		      "were busy%s",
-		      100.0 * (double)cpu_ns / (double)wall_ns,
-		      has_events ? "; to see which and where, record with --off-cpu" : "");
+	print_message(
+		"the program was on a CPU for only %s of the time: it was blocked, or the CPUs "
+		"were busy%s",
+		percent_of(cpu_ns, wall_ns).text,
+		has_events ? "; to see which and where, record with --off-cpu" : "");
 }
 
 struct error *print_summary(const struct collection *collection, const struct recording_file *file)

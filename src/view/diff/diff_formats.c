@@ -34,8 +34,8 @@ static size_t count_listed_rows(const struct diff *diff, const struct diff_view 
 static const char *cell_text(const struct diff *diff, const struct diff_row *row,
 			     enum diff_column column, struct buffer *out)
 {
-	const char *titles[COLUMNS] = { diff->by_total ? "Total" : "Self", "%", "Old", "New",
-					"Calls" };
+	const char *titles[COLUMNS] = { "Change", "%", diff->by_total ? "Old total" : "Old self",
+					diff->by_total ? "New total" : "New self", "Calls" };
 	if (!row)
 		return titles[column];
 	const struct change *change = shown_change(diff, row);
@@ -78,8 +78,9 @@ static char *describe_limit(const struct diff *diff, const struct diff_view *vie
 			    view->limit_percent);
 }
 
-// Returns the room that is left for names. A column of width 0 is hidden.
-static size_t measure(const struct diff *diff, size_t listed, size_t screen, size_t widths[COLUMNS])
+// Whether each column has a value, and leaves enough room for the names.
+static void choose_columns(const struct diff *diff, size_t listed, size_t screen,
+			   bool shown[COLUMNS])
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t used = 0;
@@ -90,14 +91,37 @@ static size_t measure(const struct diff *diff, size_t listed, size_t screen, siz
 				text_width(cell_text(diff, &diff->rows.items[i], column, &text));
 			width = MAX(width, cell);
 		}
-		bool fits = !screen || column < OLD_COST ||
-			    used + width + GAP + LEAST_NAME_WIDTH <= screen;
-		widths[column] = width && fits
-					 ? MAX(width, strlen(cell_text(diff, NULL, column, &text)))
-					 : 0;
-		used += widths[column] ? widths[column] + GAP : 0;
+		size_t needed = MAX(width, strlen(cell_text(diff, NULL, column, &text))) + GAP;
+		shown[column] = width && (!screen || column < OLD_COST ||
+					  used + needed + LEAST_NAME_WIDTH <= screen);
+		used += shown[column] ? needed : 0;
 	}
-	return screen ? screen - MIN(used, screen - GAP) : SIZE_MAX;
+}
+
+static void add_table(const struct diff *diff, size_t listed, const struct terminal *terminal,
+		      struct buffer *out)
+{
+	bool shown[COLUMNS];
+	choose_columns(diff, listed, terminal->width, shown);
+	bool has_modules = false;
+	for (size_t i = 0; i < listed; i++)
+		has_modules |= *diff->rows.items[i].label->module;
+	AUTO_BUFFER struct buffer alignment = { 0 };
+	for (enum diff_column column = 0; column < COLUMNS; column++)
+		buffer_repeat(&alignment, 'r', shown[column]);
+	buffer_add_text(&alignment, has_modules ? "no" : "n");
+	AUTO(grid_release) struct grid grid = { buffer_text(&alignment) };
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	for (size_t i = 0; i <= listed; i++) {
+		const struct diff_row *row = i ? &diff->rows.items[i - 1] : NULL;
+		for (enum diff_column column = 0; column < COLUMNS; column++)
+			if (shown[column])
+				grid_add_text(&grid, cell_text(diff, row, column, &scratch));
+		grid_add_text(&grid, row ? row->label->name : "Function");
+		if (has_modules)
+			grid_add_text(&grid, row ? row->label->module : "Module");
+	}
+	grid_write_text(&grid, terminal, out);
 }
 
 void diff_write_text(const struct diff *diff, const struct diff_view *view, struct output *out)
@@ -113,28 +137,8 @@ void diff_write_text(const struct diff *diff, const struct diff_view *view, stru
 				       LABEL_WIDTH, line->text);
 	buffer_add_char(text, '\n');
 	size_t listed = count_listed_rows(diff, view);
-	size_t widths[COLUMNS];
-	size_t room = measure(diff, listed, terminal.width, widths);
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	for (size_t i = 0; listed && i <= listed; i++) {
-		const struct diff_row *row = i ? &diff->rows.items[i - 1] : NULL;
-		buffer_add_text(text, row ? "" : terminal.bold);
-		for (enum diff_column column = 0; column < COLUMNS; column++) {
-			if (!widths[column])
-				continue;
-			const char *cell = cell_text(diff, row, column, &scratch);
-			buffer_repeat(text, ' ', widths[column] - text_width(cell));
-			buffer_format(text, "%s  ", cell);
-		}
-		size_t used = text_add_shortened(text, row ? row->label->name : "Function", room);
-		if (row && *row->label->module &&
-		    used + GAP + text_width(row->label->module) <= room) {
-			buffer_format(text, "  %s", terminal.dim);
-			text_add_fitted(text, row->label->module, room - used - GAP);
-		}
-		buffer_format(text, "%s\n", terminal.plain);
-		output_spill(out);
-	}
+	if (listed)
+		add_table(diff, listed, &terminal, text);
 	add_ending(diff, listed, text);
 }
 

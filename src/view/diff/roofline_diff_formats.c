@@ -38,7 +38,7 @@ static void summarize(const struct roofline_diff *diff, const struct diff_view *
 		summary_add(out, "Note", string_copy(*warning));
 }
 
-enum pair_column { TIME, CHANGE, RATE, INTENSITY, VECTOR, TITLE, COLUMN_COUNT };
+enum pair_column { TIME, CHANGE, RATE, INTENSITY, VECTOR, NAME, PLACE, COLUMN_COUNT };
 
 static void add_side(const struct loop_row *loop, enum pair_column column, struct buffer *out)
 {
@@ -58,8 +58,10 @@ static void add_cell(const struct loop_pair *pair, enum pair_column column, stru
 {
 	const struct loop_row *old = pair->loops[OLD];
 	const struct loop_row *new = pair->loops[NEW];
-	if (column == TITLE) {
-		loop_add_title(new ?: old, out);
+	if (column == NAME) {
+		buffer_add_text(out, (new ?: old)->name);
+	} else if (column == PLACE) {
+		loop_add_place(new ?: old, out);
 	} else if (column != CHANGE) {
 		add_side(old, column, out);
 		buffer_add_text(out, " → ");
@@ -84,8 +86,8 @@ static bool matters(const struct roofline_diff *diff, const struct loop_pair *pa
 void roofline_diff_write_text(const struct roofline_diff *diff, const struct diff_view *view,
 			      bool as_markdown, struct output *out)
 {
-	static const char *const titles[COLUMN_COUNT] = { "Time",   "Change", "GFLOP/s",
-							  "FLOP/B", "Vector", "Loop" };
+	static const char *const titles[COLUMN_COUNT] = { "Time",   "Change", "GFLOP/s", "FLOP/B",
+							  "Vector", "Loop",   "Source" };
 	struct terminal terminal = terminal_of(out->fd);
 	struct buffer *text = &out->pending;
 	AUTO(summary_release) struct summary summary = { 0 };
@@ -103,7 +105,7 @@ void roofline_diff_write_text(const struct roofline_diff *diff, const struct dif
 	}
 	buffer_add_char(text, '\n');
 
-	AUTO(grid_release) struct grid grid = { "rrrrrl" };
+	AUTO(grid_release) struct grid grid = { "rrrrrnl" };
 	AUTO_BUFFER struct buffer cell = { 0 };
 	grid_add_titles(&grid, titles);
 	size_t listed = 0;

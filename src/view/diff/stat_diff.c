@@ -9,7 +9,7 @@
 #include "view/report/terminal.h"
 
 enum change_column { COUNTER, OLD_VALUE, NEW_VALUE, PERCENT, VERDICT, COLUMN_COUNT };
-enum { LABEL_WIDTH = 9, GAP = 2 };
+enum { LABEL_WIDTH = 9 };
 
 static bool is_real(const struct counter_change *change)
 {
@@ -36,9 +36,9 @@ static const char *cell_text(const struct counter_change *change, enum change_co
 		return titles[column];
 	out->count = 0;
 	if (column == COUNTER) {
-		text_add_printable(out, change->name);
+		buffer_add_text(out, change->name);
 	} else if (column == PERCENT && has_percent(change)) {
-		buffer_format(out, "%+.2f%%", percent_of_old(change, change->change));
+		diff_add_signed_percent(percent_of_old(change, change->change), out);
 	} else if (column == VERDICT && change->is_comparable) {
 		buffer_add_text(out, !change->knows_noise ? "unknown"
 				     : is_real(change)	  ? "yes"
@@ -85,9 +85,16 @@ static void summarize(const struct counter_diff *diff, const struct diff_view *v
 		summary_add(out, "Note", string_copy(*warning));
 }
 
-static const struct counter_change *change_in_line(const struct counter_diff *diff, size_t line)
+static struct grid grid_of(const struct counter_diff *diff)
 {
-	return line ? &diff->changes.items[line - 1] : NULL;
+	struct grid grid = { "lrrrn" };
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	for (size_t line = 0; line <= diff->changes.count; line++) {
+		const struct counter_change *change = line ? &diff->changes.items[line - 1] : NULL;
+		for (enum change_column column = 0; column < COLUMN_COUNT; column++)
+			grid_add_text(&grid, cell_text(change, column, &scratch));
+	}
+	return grid;
 }
 
 void stat_diff_write_text(const struct counter_diff *diff, const struct diff_view *view,
@@ -103,28 +110,8 @@ void stat_diff_write_text(const struct counter_diff *diff, const struct diff_vie
 				       LABEL_WIDTH, line->text);
 	buffer_add_char(text, '\n');
 
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	size_t widths[COLUMN_COUNT] = { 0 };
-	for (size_t line = 0; line <= diff->changes.count; line++) {
-		for (enum change_column column = 0; column < COLUMN_COUNT; column++) {
-			size_t width =
-				text_width(cell_text(change_in_line(diff, line), column, &scratch));
-			widths[column] = MAX(widths[column], width);
-		}
-	}
-	for (size_t line = 0; line <= diff->changes.count; line++) {
-		buffer_add_text(text, line ? "" : terminal.bold);
-		for (enum change_column column = 0; column < COLUMN_COUNT; column++) {
-			const char *cell = cell_text(change_in_line(diff, line), column, &scratch);
-			size_t padding = widths[column] - text_width(cell);
-			buffer_repeat(text, ' ',
-				      column == COUNTER ? 0
-							: GAP + (column == VERDICT ? 0 : padding));
-			buffer_add_text(text, cell);
-			buffer_repeat(text, ' ', column == COUNTER ? padding : 0);
-		}
-		buffer_format(text, "%s\n", terminal.plain);
-	}
+	AUTO(grid_release) struct grid grid = grid_of(diff);
+	grid_write_text(&grid, &terminal, text);
 }
 
 void stat_diff_write_markdown(const struct counter_diff *diff, const struct diff_view *view,
@@ -139,15 +126,8 @@ void stat_diff_write_markdown(const struct counter_diff *diff, const struct diff
 		buffer_add_char(text, '\n');
 	}
 	buffer_add_char(text, '\n');
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	for (size_t line = 0; line <= diff->changes.count; line++) {
-		for (enum change_column column = 0; column < COLUMN_COUNT; column++) {
-			buffer_add_text(text, column ? " | " : "| ");
-			markdown_add_text(text,
-					  cell_text(change_in_line(diff, line), column, &scratch));
-		}
-		buffer_add_text(text, line ? " |\n" : " |\n|---|--:|--:|--:|---|\n");
-	}
+	AUTO(grid_release) struct grid grid = grid_of(diff);
+	grid_write_markdown(&grid, text);
 }
 
 enum { JSON_DIGITS = 15 };

@@ -4,11 +4,16 @@
 
 enum { GAP = 2, LEAST_ROOM = 24 };
 
-void grid_add(struct grid *grid, struct buffer *text)
+void grid_add_text(struct grid *grid, const char *text)
 {
 	struct buffer cell = { 0 };
-	text_add_printable(&cell, buffer_text(text));
+	text_add_printable(&cell, text);
 	array_push(&grid->cells, buffer_take_text(&cell));
+}
+
+void grid_add(struct grid *grid, struct buffer *text)
+{
+	grid_add_text(grid, buffer_text(text));
 	text->count = 0;
 }
 
@@ -18,30 +23,52 @@ void grid_add_titles(struct grid *grid, const char *const *titles)
 		array_push(&grid->cells, string_copy(titles[i]));
 }
 
+// The name shares what the other columns leave with the column after it, if there is one.
+static void fit_names(const char *alignment, size_t name, size_t screen, size_t *widths)
+{
+	size_t used = 0;
+	for (size_t column = 0; column < name; column++)
+		used += widths[column] + GAP;
+	size_t room = MAX(screen, used + LEAST_ROOM) - used;
+	size_t *after = &widths[name + 1];
+	if (*after && widths[name] + GAP + *after > room) {
+		size_t spare = room - MIN(room, widths[name] + GAP);
+		bool is_dropped = alignment[name + 1] == 'o' && room < 2 * (size_t)LEAST_ROOM;
+		size_t least = alignment[name + 1] == 'o' ? room / 4 : room / 2;
+		*after = is_dropped ? 0 : MIN(*after, MAX(spare, least));
+	}
+	widths[name] = MIN(widths[name], room - (*after ? GAP + *after : 0));
+}
+
 void grid_write_text(const struct grid *grid, const struct terminal *terminal, struct buffer *out)
 {
 	size_t columns = strlen(grid->alignment);
-	AUTO_FREE size_t *widths = must_zalloc(columns, sizeof(size_t));
+	size_t name = strcspn(grid->alignment, "n");
+	AUTO_FREE size_t *widths = must_zalloc(columns + 1, sizeof(size_t));
 	for (size_t i = 0; i < grid->cells.count; i++)
 		widths[i % columns] = MAX(widths[i % columns], text_width(grid->cells.items[i]));
-	size_t used = 0;
-	for (size_t column = 0; column + 1 < columns; column++)
-		used += widths[column] + GAP;
-	size_t room = terminal->width ? MAX(terminal->width, used + LEAST_ROOM) - used : SIZE_MAX;
-	buffer_add_text(out, terminal->bold);
-	for (size_t i = 0; i < grid->cells.count; i++) {
-		const char *cell = grid->cells.items[i];
-		size_t column = i % columns;
-		if (column + 1 == columns) {
-			text_add_shortened(out, cell, room);
-			buffer_format(out, "%s\n", i < columns ? terminal->plain : "");
-			continue;
+	if (terminal->width)
+		fit_names(grid->alignment, name, terminal->width, widths);
+	bool is_name_last = terminal_puts_names_last(terminal, widths[name]);
+	for (size_t first = 0; first < grid->cells.count; first += columns) {
+		buffer_add_text(out, first ? "" : terminal->bold);
+		size_t owed = 0; // spaces, which are left out at the end of a line
+		for (size_t i = 0; i < columns; i++) {
+			size_t column = is_name_last && i >= name ? columns - 1 - (i - name) : i;
+			const char *cell = grid->cells.items[first + column];
+			if (!widths[column] || !*cell) {
+				owed += widths[column] ? widths[column] + GAP : 0;
+				continue;
+			}
+			bool is_right = grid->alignment[column] == 'r';
+			buffer_repeat(out, ' ',
+				      owed + (is_right ? widths[column] - text_width(cell) : 0));
+			buffer_add_text(out, first && column > name && !is_name_last ? terminal->dim
+										     : "");
+			size_t used = text_add_shortened(out, cell, widths[column]);
+			owed = GAP + (is_right ? 0 : widths[column] - used);
 		}
-		size_t spare = widths[column] - text_width(cell);
-		bool is_left = grid->alignment[column] == 'l';
-		buffer_repeat(out, ' ', is_left ? 0 : spare);
-		buffer_add_text(out, cell);
-		buffer_repeat(out, ' ', GAP + (is_left ? spare : 0));
+		buffer_format(out, "%s\n", terminal->plain);
 	}
 }
 
@@ -63,7 +90,7 @@ void grid_write_markdown(const struct grid *grid, struct buffer *out)
 		markdown_add_text(out, grid->cells.items[i]);
 		buffer_add_text(out, (i + 1) % columns ? " " : " |\n");
 		for (size_t column = 0; i + 1 == columns && column < columns; column++)
-			buffer_format(out, "|%s%s", grid->alignment[column] == 'l' ? "---" : "--:",
+			buffer_format(out, "|%s%s", grid->alignment[column] == 'r' ? "--:" : "---",
 				      column < i ? "" : "|\n");
 	}
 }

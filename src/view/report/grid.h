@@ -4,14 +4,18 @@
 #include "view/report/terminal.h"
 
 struct grid {
-	const char *alignment; // 'l' or 'r' for each column
+	// A letter for each column: 'l' is aligned left and 'r' right. One of the last two is 'n',
+	// for names, which are shortened to fit the terminal. After it, 'o' is left out if room is
+	// short.
+	const char *alignment;
 	struct string_list cells;
 };
 
-// Adds the next cell, and leaves `text` empty.
+// Adds the next cell.
+void grid_add_text(struct grid *grid, const char *text);
+// The same, and leaves `text` empty.
 void grid_add(struct grid *grid, struct buffer *text);
 void grid_add_titles(struct grid *grid, const char *const *titles);
-// The last column is shortened to fit the terminal.
 void grid_write_text(const struct grid *grid, const struct terminal *terminal, struct buffer *out);
 void grid_write_markdown(const struct grid *grid, struct buffer *out);
 void grid_release(struct grid *grid);

@@ -77,7 +77,11 @@ static void add_typical(const struct heap *heap, struct report *report,
 	AUTO_FREE struct heap_typical *typical =
 		heap_typical_of(heap, label_of, report->labels.list.count);
 	struct report_cell *sizes = add_column(
-		report, (struct report_column){ "typical_size", "Size", text_add_bytes });
+		report,
+		(struct report_column){
+			"typical_size", "Size", text_add_bytes,
+			.caveat =
+				"Size and Lifetime are the medians of all blocks that were allocated there, shown or not." });
 	struct report_cell *lifetimes =
 		add_column(report, (struct report_column){ "typical_lifetime_ns", "Lifetime",
 							   text_add_duration });

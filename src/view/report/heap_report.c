@@ -233,7 +233,7 @@ static void add_stack_text(const struct heap_view *view, const struct stack_row 
 	buffer_add_text(out, "typically ");
 	text_add_bytes(out, row->typical.size);
 	if (row->typical.has_lifetime) {
-		buffer_add_text(out, " for ");
+		buffer_add_text(out, ", alive for ");
 		heap_add_lifetime(out, row->typical);
 	}
 	buffer_format(out, "%s\n", terminal->plain);
@@ -250,6 +250,8 @@ static void write_text(const struct heap_view *view, const struct stack_rows *ro
 	report_write_head(view->report->profile, &terminal, out);
 	add_chart(view->heap, &terminal, &out->pending);
 	add_stages(view->heap, &terminal, &out->pending);
+	if (!rows->count)
+		buffer_add_text(&out->pending, "\nThere are no such blocks.\n");
 	for (size_t i = 0; i < listed; i++) {
 		add_stack_text(view, &rows->items[i], &terminal, &out->pending);
 		output_spill(out);

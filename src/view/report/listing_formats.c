@@ -28,7 +28,8 @@ struct listing_layout listing_lay_out(const struct listing *listing, size_t scre
 	array_for_each (instruction, &listing->instructions) {
 		size_t digits = snprintf(NULL, 0, "%" PRIx64, instruction->address);
 		layout.hot_instruction = MAX(layout.hot_instruction, instruction->cost);
-		layout.address = MAX(layout.address, instruction->has_address ? digits : 0);
+		layout.address = MAX(layout.address,
+				     instruction->has_address ? MAX(digits, strlen("Addr")) : 0);
 		text.count = 0;
 		kind_add_cost(listing->profile->kind, &text, instruction->cost);
 		layout.cost = MAX(layout.cost, text.count);
@@ -89,6 +90,7 @@ void listing_add_code_side(const struct listing *listing, const struct listing_l
 	buffer_add_text(out, layout->source ? " │" : "");
 	if (!row) {
 		add_right_aligned(out, "Self", layout->cost + 1);
+		add_right_aligned(out, "Addr", layout->address);
 		buffer_add_text(out, "Instruction");
 	}
 	if (!instruction)
@@ -100,8 +102,8 @@ void listing_add_code_side(const struct listing *listing, const struct listing_l
 		layout->assembly - text_add_clipped(out, instruction->text ?: "", layout->assembly);
 	if (instruction->remark && room > GAPS) {
 		buffer_add_text(out, "  ; ");
-		text_add_shortened(out, instruction->remark,
-				   MIN(room - strlen("  ; "), (size_t)MAX_SOURCE_WIDTH));
+		text_add_clipped(out, instruction->remark,
+				 MIN(room - strlen("  ; "), (size_t)MAX_SOURCE_WIDTH));
 	}
 }
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 // Text is aligned in blocks of this many rows, so that a long result needs little memory.
-enum { BLOCK_ROWS = 1000, MAX_ALIGNED_WIDTH = 80, LEAST_FITTED_WIDTH = 8, GAP = 2 };
+enum { BLOCK_ROWS = 1000, MAX_ALIGNED_WIDTH = 2000, LEAST_FITTED_WIDTH = 8, GAP = 2 };
 
 struct result {
 	const struct sql_library *sql;

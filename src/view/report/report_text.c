@@ -12,7 +12,7 @@ enum {
 	MAX_HEAD_LINES = 16,
 	MAX_COMMAND_LINES = 2,
 	GAP = 2,
-	MAX_ALIGNED_NAME = 80,
+	LEAST_PLACE_WIDTH = 11, // any less of a file and line tells nothing
 	LEAST_TEXT_WIDTH_BESIDE_DURATION = 22,
 	LEAST_TEXT_WIDTH = 50, // the room for text that a metric's column must leave
 	LEAST_TEXT_WIDTH_BESIDE_RATIO = 24,
@@ -140,6 +140,8 @@ static void fit_columns(struct layout *layout, size_t room)
 	size_t before_files = widths[NAME] + with_gap(widths[PLACE]) + GAP;
 	if ((grouping == BY_PROCESS || grouping == BY_THREAD) && before_files + room / 4 < room)
 		widths[MODULE] = MIN(widths[MODULE], room - before_files);
+	size_t whole_place = widths[PLACE];
+	size_t whole_module = widths[MODULE];
 	size_t wanted_name = MIN(widths[NAME], needs_place ? room / 2 : room * 2 / 3);
 	if (wanted_name + with_gap(widths[PLACE]) + with_gap(widths[MODULE]) > room) {
 		widths[PLACE] =
@@ -148,6 +150,10 @@ static void fit_columns(struct layout *layout, size_t room)
 	}
 	if (wanted_name + with_gap(widths[PLACE]) + with_gap(widths[MODULE]) > room)
 		widths[needs_place ? MODULE : PLACE] = 0;
+	if (!needs_place && widths[PLACE] < MIN(whole_place, (size_t)LEAST_PLACE_WIDTH))
+		widths[PLACE] = 0;
+	if (!needs_place && widths[NAME] + with_gap(widths[PLACE]) + with_gap(whole_module) <= room)
+		widths[MODULE] = whole_module;
 	if (!needs_place && room < 48 && widths[NAME] + with_gap(widths[MODULE]) > room)
 		widths[MODULE] = 0;
 	widths[NAME] = MIN(widths[NAME], room - with_gap(widths[PLACE]) - with_gap(widths[MODULE]));
@@ -168,8 +174,6 @@ static void measure(struct layout *layout, const struct cells *titles, size_t nu
 	size_t width = layout->terminal->width;
 	if (width)
 		fit_columns(layout, width > numbers_width + 12 ? width - numbers_width : 12);
-	else
-		layout->widths[NAME] = MIN(layout->widths[NAME], (size_t)MAX_ALIGNED_NAME);
 }
 
 // A row that is nested too deeply loses its outermost tree lines, so that the name still shows.
@@ -190,7 +194,9 @@ static void add_cells(const struct layout *layout, const struct cells *cells, st
 {
 	const struct terminal *terminal = layout->terminal;
 	size_t padding = 0;
-	for (size_t i = 0; i < TEXT_COLUMNS; i++) {
+	size_t first = terminal_puts_names_last(terminal, layout->widths[NAME]) ? PLACE : NAME;
+	for (size_t position = 0; position < TEXT_COLUMNS; position++) {
+		size_t i = (first + position) % TEXT_COLUMNS;
 		size_t width = layout->widths[i];
 		size_t room = terminal->width ? width : SIZE_MAX;
 		size_t used = 0;
@@ -242,7 +248,8 @@ static void add_number_title(const struct report *report, size_t column, struct 
 			   column < FIRST_METRIC
 				   ? titles[column]
 				   : report->profile->metrics.items[column - FIRST_METRIC].name);
-	if (out->count)
+	// An event such as page_faults keeps the spelling that -e and --metric take.
+	if (out->count && !strchr(buffer_text(out), '_'))
 		out->items[0] = (char)toupper((uint8_t)out->items[0]);
 }
 
@@ -403,7 +410,7 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 	if (layout->number_widths[IN_CALLS])
 		terminal_add_paragraph(
 			terminal, out, "", "", 0,
-			"In calls: for a function that is also inlined, the part of its cost that belongs to its calls.");
+			"Some functions are both called and inlined. In calls is their cost without the inlined copies.");
 	caveat = NULL;
 	array_for_each (row, &report->rows)
 		if (row->cost.is_bound)
@@ -413,10 +420,13 @@ static void write_caveats(const struct layout *layout, struct buffer *out)
 		caveat =
 			layout->number_widths[OTHER_COST]
 				? DURATIONS_CAVEAT
-				: "Mean and the columns after it are of single calls with their callees. A wider terminal or --format csv has all: Max, and Median and p99 to within " DURATION_PRECISION
-				  ".";
+				: "Mean and the columns after it describe single calls, with all that they call. Median and p99 are right to within " DURATION_PRECISION
+				  ". A wider terminal or --format csv shows every column.";
 	if (caveat)
 		terminal_add_paragraph(terminal, out, "", "", 0, caveat);
+	array_for_each (column, &report->columns)
+		if (column->caveat)
+			terminal_add_paragraph(terminal, out, "", "", 0, column->caveat);
 	if (report->wrappers.is_left_out)
 		terminal_add_paragraph(terminal, out, "", "", 0, WRAPPERS_CAVEAT);
 }
@@ -430,7 +440,8 @@ static void explain_no_rows(const struct report *report, const struct terminal *
 		report->query.min_percent,
 		profile->total == profile->unfiltered_total ? "the whole run"
 							    : "all that passes the filters",
-		report->subject ? "; the share is of that, and not of this function" : "");
+		report->subject ? ", which is the base of this limit even for callers and callees"
+				: "");
 	terminal_add_paragraph(terminal, out, "", "", 0,
 			       report->rows_left_out && report->query.min_percent > 0
 				       ? too_small

@@ -31,15 +31,17 @@ static void add_cells(struct grid *grid, const struct loop_row *loop)
 		grid_add(grid, &cell);
 	}
 	buffer_repeat(&cell, ' ', (size_t)2 * loop->depth);
-	loop_add_title(loop, &cell);
+	buffer_add_text(&cell, loop->name);
+	grid_add(grid, &cell);
+	loop_add_place(loop, &cell);
 	grid_add(grid, &cell);
 }
 
 static void add_table(const struct chosen *chosen, const struct terminal *terminal,
 		      struct buffer *out)
 {
-	static const char *const titles[] = { "#", LOOP_CELL_TITLES, "Loop" };
-	AUTO(grid_release) struct grid grid = { "lrrrrrll" };
+	static const char *const titles[] = { "#", LOOP_CELL_TITLES, "Loop", "Source" };
+	AUTO(grid_release) struct grid grid = { "lrrrrrlnl" };
 	grid_add_titles(&grid, titles);
 	for (size_t i = 0; i < chosen->count; i++)
 		add_cells(&grid, chosen->items[i]);

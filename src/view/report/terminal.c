@@ -5,7 +5,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 
-enum { MIN_WIDTH = 40, MAX_WIDTH = 10000 };
+enum { MIN_WIDTH = 40, MAX_WIDTH = 10000, MAX_PADDED_NAME = 80 };
 
 struct terminal terminal_of(int fd)
 {
@@ -22,6 +22,11 @@ struct terminal terminal_of(int fd)
 		terminal = (struct terminal){ terminal.width, "\033[1m", "\033[2m", "\033[1;33m",
 					      "\033[0m" };
 	return terminal;
+}
+
+bool terminal_puts_names_last(const struct terminal *terminal, size_t name_width)
+{
+	return !terminal->width && name_width > MAX_PADDED_NAME;
 }
 
 // Writes <…> and (…) for groups that lie this deep. False if the brackets do not pair up.

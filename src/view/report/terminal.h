@@ -13,6 +13,10 @@ struct terminal {
 // COLUMNS sets the width, also in a pipe. Colour needs a terminal and no NO_COLOR.
 struct terminal terminal_of(int fd);
 
+// A pipe gets names in full. Very long ones then go into the last column, so that the other columns
+// stay aligned and in sight.
+bool terminal_puts_names_last(const struct terminal *terminal, size_t name_width);
+
 // Appends one paragraph of any text, made printable and wrapped, beside a label.
 void terminal_add_paragraph(const struct terminal *terminal, struct buffer *out, const char *style,
 			    const char *label, size_t label_width, const char *text);
