@@ -36,7 +36,7 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
 .PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
-.PHONY: uninstall package check-package fuzz $(PREPARED)
+.PHONY: manual uninstall package check-package fuzz $(PREPARED)
 .NOTPARALLEL:
 
 build:
@@ -143,6 +143,11 @@ lint: test-packages downloads checked
 		-p build/checked $(addprefix --extra-arg=,-fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
 	@clang-tidy --quiet $(filter tests/%.cpp,$(C_FILES)) -- -fno-caret-diagnostics
+
+# Writes the command reference, and the output that the pages show. See CONTRIBUTING.md.
+manual: test-packages build
+	$(PYTHON) scripts/make_reference.py
+	SEAR_RENEW_MANUAL=1 $(PYTEST) -rf tests/test_docs.py -k "page_run or views_print"
 
 format:
 	@clang-format -i $(C_FILES)

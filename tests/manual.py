@@ -4,9 +4,11 @@ import re
 import shlex
 
 from harness import ROOT
+from transcripts import Step, steps_of
 
 PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCKS = re.compile(FENCED.pattern + r"|(?<=\n\n)((?: {4}[^\n]*\n)+)", FENCED.flags)
 
 
 def prose(page):
@@ -29,21 +31,25 @@ def shell_lines(text):
     return [re.sub(r" +# .*", "", line).strip() for line in text.splitlines() if not line.strip().startswith("#")]
 
 
-def commands(page):
-    """The lines of its indented blocks and CI jobs; or, on the page for other tools' users, sear's column."""
-    text = prose(page)
+def steps(page):
+    """The commands of its indented blocks, transcripts and CI jobs; or, on the page for other tools' users, sear's column."""
     if page == "switching.md":
-        cells = re.findall(r"^\|.*? \| (`sear .*)\|$", text, re.MULTILINE)
-        return [span for cell in cells for span in spans(cell) if span.startswith("sear ")]
-    blocks = re.findall(r"\n\n((?: {4}.*\n)+)", text)
-    return shell_lines("".join(blocks)) + sear_lines(fenced(page, "yaml"))
+        cells = re.findall(r"^\|.*? \| (`sear .*)\|$", prose(page), re.MULTILINE)
+        return [Step(span) for cell in cells for span in spans(cell) if span.startswith("sear ")]
+    found = []
+    for language, fenced_text, indented in BLOCKS.findall(PAGES[page].read_text()):
+        if language == "console":
+            found += steps_of(fenced_text)
+        else:
+            found += map(Step, sear_lines([fenced_text]) if language == "yaml" else shell_lines(indented))
+    return found
 
 
 def examples():
     """The examples in the help of each command."""
     found = re.findall(r"^Usage: sear (\w+).*?^Examples?:\n((?:  [^\n]*\n)+)", PAGES["commands.md"].read_text(),
                        re.MULTILINE | re.DOTALL)
-    return {f"{name} --help": shell_lines(block) for name, block in found}
+    return {f"{name} --help": [*map(Step, shell_lines(block))] for name, block in found}
 
 
 def sear_calls(line):

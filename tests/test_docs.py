@@ -1,4 +1,4 @@
-"""Runs the commands of the manual, page by page, and checks what the pages name."""
+"""Runs the commands of the manual, page by page, and checks their output and what the pages name."""
 
 import os
 import platform
@@ -11,15 +11,18 @@ import sys
 import threading
 
 import pytest
+import transcripts
 from harness import PROGRAMS, ROOT, conda_tool, need, tool
-from manual import PAGES, anchors, commands, examples, fenced, links, prose, sear_calls, spans
+from manual import PAGES, anchors, examples, fenced, links, prose, sear_calls, spans, steps
 from traced import XRAY
 
 pytestmark = pytest.mark.once
 
-SESSIONS = {page: commands(page) for page in PAGES}
-ON_PAGES = {line for lines in SESSIONS.values() for line in lines}
-SESSIONS |= {name: lines for name, lines in examples().items() if not ON_PAGES.issuperset(lines)}
+SESSIONS = {page: steps(page) for page in PAGES}
+ON_PAGES = {step.line for session in SESSIONS.values() for step in session}
+SESSIONS |= {name: session for name, session in examples().items() if any(step.line not in ON_PAGES for step in session)}
+# `make manual` sets this, to write the output into the pages.
+RENEWS = bool(os.environ.get("SEAR_RENEW_MANUAL"))
 CANNOT_RUN = {
     r"^(sudo )?make(?! CC=)|pytest": "it builds, installs or tests sear itself",
     r"^sudo sear": "it needs root, and samples processes that are not the test's",
@@ -30,10 +33,11 @@ CANNOT_RUN = {
     r"completions (zsh|fish)|\| man ": "it is for another shell, or for a pager",
 }
 if platform.machine() != "x86_64":
-    CANNOT_RUN[r"sear (count|roofline)|sear \w+ .*(head|roofline|results)"] = "it needs the translator"
+    CANNOT_RUN[r"sear (count|roofline)|sear \w+ .*(base|head|roofline|results)"] = "it needs the translator"
 TOOLS = {"clang-19|sear cc": "clang-19", "^perf ": "perf", "callgrind": "valgrind", "node ": "node", "npm ": "npm",
          "sear cargo": "cargo"}
 
+WORDCOUNT = "cc -O2 -g wordcount.c -o wordcount && seq 50000 > words.txt"
 TWO_RUNS = "sear record -o old.sear ./app && sear record -o new.sear ./app && cp new.sear profile.sear"
 PERF_DATA = "perf record -q -g -e cpu-clock:u --user-callchains ./app"
 TWO_TAGS = "sear count --tag base ./app && sear count ./app"
@@ -81,19 +85,19 @@ def check_flags(sear, line):
 
 
 def run_line(line, options):
-    """A command that serves gets the Ctrl+C that it asks for. Returns the status and the messages."""
-    with subprocess.Popen(["bash", "-o", "pipefail", "-c", line], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, start_new_session=True, **options) as shell:
+    """A command that serves gets the Ctrl+C that it asks for. Returns the status and all that it printed."""
+    with subprocess.Popen(["bash", "-o", "pipefail", "-c", line], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, start_new_session=True, **options) as shell:
         watchdog = threading.Timer(600, os.killpg, [shell.pid, signal.SIGKILL])
         watchdog.daemon = True
         watchdog.start()
-        messages = ""
-        for message in shell.stderr:
-            messages += message
-            if "Press Ctrl+C to stop" in message:
+        output = ""
+        for printed in shell.stdout:
+            output += printed
+            if "Press Ctrl+C to stop" in printed:
                 os.killpg(shell.pid, signal.SIGINT)
         watchdog.cancel()
-    return shell.returncode, messages
+    return shell.returncode, output
 
 
 @pytest.fixture
@@ -103,7 +107,7 @@ def desk(sear, build, shared_folder):
         shutil.copy(build("manual.c", "-g", *XRAY, compiler="clang"), sear.folder / name)
     for name in ["app.c", "solver.c"]:
         shutil.copy(PROGRAMS / "manual.c", sear.folder / name)
-    for file in (ROOT / "examples" / "mergesort").glob("[!.]*.*"):
+    for file in [*ROOT.glob("examples/*.c"), *ROOT.glob("examples/mergesort/[!.]*.*")]:
         shutil.copy(file, sear.folder)
     (sear.folder / "crate" / "src").mkdir(parents=True)
     for name, text in FILES.items():
@@ -117,12 +121,21 @@ def desk(sear, build, shared_folder):
         yield sear.options(env={
             "PATH": f"{shared_folder}:/usr/bin:/bin", "HOME": str(sear.folder), "XDG_CACHE_HOME": str(cache),
             "PID": str(running.pid), "SERVE_PORT": "0", "GITHUB_STEP_SUMMARY": "summary.md", "MAKEFLAGS": "",
-            "npm_config_update_notifier": "false", "npm_config_offline": "true"})
+            "COLUMNS": transcripts.COLUMNS, "npm_config_update_notifier": "false", "npm_config_offline": "true"})
 
 
-@pytest.mark.parametrize("page", [page for page, lines in SESSIONS.items() if not all(map(obstacle, lines))])
-def test_the_commands_of_a_page_run(sear, desk, page):
-    lines = [BEFORE.get(page, "true"), *(line for line in SESSIONS[page] if not obstacle(line))]
+@pytest.mark.parametrize("page", [page for page, session in SESSIONS.items()
+                                  if not all(obstacle(step.line) for step in session)])
+def test_the_commands_of_a_page_run(sear, desk, tmp_path, page):
+    # What a view finds in a live run is left to chance, so the next test has those. The tutorial's must hold in any run.
+    session = [step for step in SESSIONS[page] if not obstacle(step.line) and (not step.is_view or page == "tutorial.md")]
+    keeps_runs = RENEWS and any(step.measures for step in session) and not transcripts.folder_of(page).exists()
+    if RENEWS and not keeps_runs:
+        pytest.skip("it needs no new recordings")
+    session.insert(0, transcripts.Step(BEFORE.get(page, "true")))
+    if page != "tutorial.md" and any("./wordcount" in step.line for step in session):
+        session.insert(0, transcripts.Step(WORDCOUNT))
+    lines = [step.line for step in session]
     for pattern, name in TOOLS.items():
         if any(re.search(pattern, line) for line in lines):
             need(name)
@@ -131,13 +144,55 @@ def test_the_commands_of_a_page_run(sear, desk, page):
     # Rust's toolchain may lie in the user's own home.
     for_cargo = sear.options(as_root=True, cwd=sear.folder / "crate",
                              env={"PATH": f"{sear.program.parent}:{os.environ['PATH']}", "SERVE_PORT": "0"})
-    for line in lines:
-        status, messages = run_line(line, for_cargo if line.startswith("sear cargo") else desk)
-        may_be_one = "--fail-above" in line or "| grep" in line
-        assert status == 0 or (status == 1 and may_be_one), f"{line}\n{messages}"
+    for step in session:
+        line = step.line
+        before = transcripts.recordings_in(sear.folder)
+        status, output = run_line(line, for_cargo if line.startswith("sear cargo") else desk)
+        # The tutorial's limit is its proof, so it must pass.
+        may_be_one = page != "tutorial.md" and ("--fail-above" in line or "| grep" in line)
+        assert status == 0 or (status == 1 and may_be_one), f"{line}\n{output}"
+        if keeps_runs:
+            transcripts.take_figures(step, output.replace(str(sear.folder), "/tmp/example"))
+        assert transcripts.missing_lines(step, output) == [], f"{line}\n{output}"
+        if keeps_runs and step.measures:
+            written = [path for path, _ in transcripts.recordings_in(sear.folder).items() - before.items()]
+            transcripts.copy_recordings(written, sear.folder, tmp_path / transcripts.run_number(session, step))
+    if keeps_runs:
+        shutil.copytree(tmp_path, transcripts.folder_of(page))
+        transcripts.rewrite(PAGES[page], SESSIONS[page])
 
 
-@pytest.mark.parametrize("line", sorted({line for lines in SESSIONS.values() for line in lines if obstacle(line)}))
+@pytest.mark.parametrize("page", [page for page in PAGES if any(step.is_view for step in SESSIONS[page])])
+def test_a_page_shows_what_its_views_print(sear, page):
+    options = sear.options(env={"PATH": f"{sear.program.parent}:/usr/bin:/bin", "COLUMNS": transcripts.COLUMNS})
+    session = SESSIONS[page]
+    for number, step in enumerate(session):
+        if step.measures:
+            folder = transcripts.folder_of(page) / transcripts.run_number(session, step)
+            # A view reads the newest recording, and the clock may not have moved since the last copy.
+            for copy in transcripts.copy_recordings(transcripts.recordings_in(folder), folder, sear.folder):
+                os.utime(copy, (number, number))
+        elif step.is_view:
+            status, output = run_line(step.line, options)
+            assert status == 0 or (status == 1 and "--fail-above" in step.line), f"{step.line}\n{output}"
+            printed = transcripts.excerpt(output, step.shown)
+            assert RENEWS or printed == step.shown, f"{step.line}\nIf the new output is right, run: make manual"
+            step.shown = printed
+    if RENEWS:
+        transcripts.rewrite(PAGES[page], session)
+
+
+def test_the_checks_of_output_can_fail():
+    count, annotate = transcripts.steps_of("$ sear count ./app\n...\ntotal Ir = 12\n$ sear annotate f\nFunction f\n7 ret\n")
+    assert transcripts.missing_lines(count, "Note\ntotal Ir = 3,456\n") == []
+    assert transcripts.missing_lines(count, "total = 12\n") == ["total Ir = 12"]
+    assert transcripts.missing_lines(annotate, "Name f\n") == ["Function f"]
+    assert transcripts.excerpt("head\n\na\nb\nc\n", ["...", "x", "..."]) == ["...", "a", "..."]
+    assert transcripts.excerpt("head\n\na\nb\n", ["...", "a"]) == ["...", "a", "b"]
+
+
+@pytest.mark.parametrize("line", sorted({step.line for session in SESSIONS.values() for step in session
+                                         if obstacle(step.line)}))
 def test_a_command_that_cannot_run_here_has_true_flags(sear, line):
     check_flags(sear, line.replace("sear-container ", "sear ").replace("sear run", "true"))
     words = shlex.split(line.removeprefix("sudo "))
@@ -171,7 +226,7 @@ def test_the_commands_and_flags_in_the_text_exist(sear, page):
 def test_the_command_reference_is_current(sear, tmp_path):
     copy = shutil.copy(PAGES["commands.md"], tmp_path / "commands.md")
     tool(sys.executable, ROOT / "scripts" / "make_reference.py", sear.program, copy)
-    assert copy.read_text() == PAGES["commands.md"].read_text(), "run: make && python3 scripts/make_reference.py"
+    assert copy.read_text() == PAGES["commands.md"].read_text(), "run: make manual"
 
 
 @pytest.mark.parametrize("page", PAGES)
