@@ -22,6 +22,8 @@ if(SEAR_TESTS)
   add_compile_options(-Werror)
 endif()
 
+include(cmake/dependencies.cmake)
+
 # What runs inside the measured program is never built with sanitizers.
 file(GLOB runtimes CONFIGURE_DEPENDS runtime/*/CMakeLists.txt)
 foreach(runtime ${runtimes})
@@ -38,27 +40,6 @@ if(SEAR_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libzstd liblzma libxxhash
-                  zlib jansson)
-# Only their headers: each is loaded by the commands that need it.
-find_path(HTTP_HEADERS microhttpd.h REQUIRED)
-find_path(PFM_HEADERS perfmon/pfmlib.h REQUIRED)
-find_path(SQL_HEADERS sqlite3.h REQUIRED)
-find_path(CURSES_HEADERS curses.h PATH_SUFFIXES ncursesw REQUIRED)
-find_library(IBERTY iberty REQUIRED)
-find_library(DEFLATE deflate REQUIRED)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  # The translator loads it, so a static one will not do.
-  find_library(ZYDIS libZydis.so REQUIRED)
-  include(CheckLibraryExists)
-  check_library_exists(${ZYDIS} ZydisDecoderDecodeFull "" HAS_ZYDIS_4)
-  if(NOT HAS_ZYDIS_4)
-    message(FATAL_ERROR "sear needs Zydis 4.0 or later, and ${ZYDIS} is older")
-  endif()
-endif()
-
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
@@ -66,8 +47,8 @@ list(REMOVE_ITEM core_sources ${cli_sources})
 add_library(sear_core STATIC ${core_sources})
 target_include_directories(sear_core PUBLIC src runtime)
 target_include_directories(sear_core SYSTEM PUBLIC ${HTTP_HEADERS} ${PFM_HEADERS}
-                           ${SQL_HEADERS} ${CURSES_HEADERS})
-target_link_libraries(sear_core PUBLIC PkgConfig::LIBRARIES ${IBERTY} ${DEFLATE} ${ZYDIS}
+                           ${SQL_HEADERS} ${CURSES_HEADERS} ${DEMANGLE_HEADERS})
+target_link_libraries(sear_core PUBLIC ${libraries} ${IBERTY} ${DEFLATE} ${zydis}
                       Threads::Threads ${CMAKE_DL_LIBS} m)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS web/*.js web/*.css)
 set_source_files_properties(src/export/svg.c src/export/html/html_assets.c PROPERTIES

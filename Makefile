@@ -21,11 +21,17 @@ path = $(subst '~/,"$$HOME"'/,'$(subst ','\'',$(1))')
 # $(call cmake_build,FOLDER,OPTIONS)
 cmake_build = cmake -S . -B $(1) $(2) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF >/dev/null && MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
-# $(call cross_build,FOLDER,TARGET,OPTIONS). A folder that was set up for another sysroot starts anew.
-cross_build = sysroot=$$(scripts/fetch-target $(2) sysroot) && \
+# $(call sysroot_build,FOLDER,COMMAND THAT PRINTS THE SYSROOT,OPTIONS). A folder that was set up for
+# another sysroot starts anew.
+sysroot_build = sysroot=$$($(2)) && \
 	{ grep -qs "SEAR_SYSROOT.*=$$sysroot$$" $(1)/CMakeCache.txt || rm -rf $(1); } && \
-	$(call cmake_build,$(1),-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) \
-		-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
+	$(call cmake_build,$(1),-DSEAR_SYSROOT=$$sysroot --no-warn-unused-cli $(3))
+# $(call cross_build,FOLDER,TARGET,OPTIONS)
+cross_build = $(call sysroot_build,$(1),scripts/fetch-target $(2) sysroot,\
+	-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake -DSEAR_TARGET=$(2) $(3))
+# $(call portable_build,FOLDER,OPTIONS)
+portable_build = $(call sysroot_build,$(1),scripts/fetch-portable,\
+	-DCMAKE_TOOLCHAIN_FILE=cmake/portable.cmake $(2))
 PYTEST = $(PYTHON) -B -m pytest -q -rfE -p no:cacheprovider --strict-markers --durations=5 --reruns-delay 5
 TESTS = $(wildcard tests/test_*.py)
 IN_PARALLEL = -n $(JOBS) --dist loadfile
@@ -36,7 +42,7 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
 .PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
-.PHONY: manual uninstall package check-package fuzz $(PREPARED)
+.PHONY: manual uninstall package check-package checked-portable fuzz $(PREPARED)
 .NOTPARALLEL:
 
 build:
@@ -59,12 +65,12 @@ uninstall:
 # A .deb and a tarball, in build/package.
 package:
 	@scripts/install-packages package
-	@$(MAKE) build
-	@scripts/make-package build build/package
+	@$(call portable_build,build/portable,-DCMAKE_BUILD_TYPE=Release "-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG")
+	@scripts/make-package build/portable build/package
 
-# Installs and tests the last commit in a minimal Debian. It needs root, and takes half an hour.
+# Tries the packages, or a clone, in bare Debian roots. It needs root.
 check-package:
-	@scripts/check-package $(CHECKS)
+	@RELEASES='$(RELEASES)' scripts/check-package $(CHECKS)
 
 demo: build
 	build/sear record -o build/demo.sear -- build/demo
@@ -81,6 +87,11 @@ $(TARGETS:%=cross-%): cross-%:
 $(TARGETS:%=checked-%): checked-%:
 	@scripts/install-packages cross
 	@$(call cross_build,build/$@,$*,-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O1 -Werror")
+
+# The package's build for tests, as quick as can be. They skip without micromamba.
+checked-portable: test-packages
+	@! command -v micromamba >/dev/null || { $(call portable_build,build/$@,\
+		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O0 -Werror"); }
 
 test-packages:
 	@scripts/install-packages test
@@ -111,7 +122,7 @@ test-timing: $(PREPARED)
 	SEAR=build/sanitized/sear $(PYTEST) -m "timing and not once" $(TESTS)
 
 # The two runs overlap, since the tests with containers mostly wait.
-test-parallel: $(PREPARED)
+test-parallel: $(PREPARED) checked-portable
 	$(call unit_tests,build/checked)
 	$(call unit_tests,build/sanitized)
 	@scripts/run-beside \

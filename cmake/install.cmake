@@ -1,10 +1,19 @@
 # What is installed beside the runtimes. sear looks for those in ../lib/sear and for its header in
 # ../include, so the folders under the prefix are fixed, and the prefix can be moved.
 install(TARGETS sear RUNTIME DESTINATION bin)
+# Unlike LD_LIBRARY_PATH, a search path in sear's own binary does not reach the profiled program.
+if(SEAR_PORTABLE OR TARGET sear-zydis)
+  set_target_properties(sear PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sear/bundled)
+endif()
+if(SEAR_PORTABLE)
+  # Installing runs the sear of the build, to print its manual page.
+  set_target_properties(sear PROPERTIES BUILD_RPATH ${SEAR_SYSROOT}/usr/local/lib)
+endif()
 install(FILES include/sear.h DESTINATION include)
-install(FILES packaging/Containerfile DESTINATION share/sear)
+install(FILES packaging/Containerfile packaging/Containerfile.package DESTINATION share/sear)
 install(PROGRAMS packaging/sear-container DESTINATION share/sear)
-install(FILES README.md CONTRIBUTING.md LICENSE-APACHE LICENSE-MIT DESTINATION share/doc/sear OPTIONAL)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE-APACHE LICENSE-MIT
+        DESTINATION share/doc/sear OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/sear OPTIONAL)
 
 # `sear image` builds from this, for any platform.

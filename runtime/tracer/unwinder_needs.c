@@ -21,8 +21,16 @@ int pthread_once(pthread_once_t *is_done, void (*run)(void))
 	return 0;
 }
 
+// The package is built with the headers of an older glibc than its compiler's unwinder was.
+#ifndef DLFO_EH_SEGMENT_TYPE
+struct dl_find_object {
+	unsigned long long dlfo_flags;
+	void *dlfo_map_start, *dlfo_map_end, *dlfo_link_map, *dlfo_eh_frame;
+};
+int _dl_find_object(void *address, struct dl_find_object *result);
+#endif
+
 // The unwinder of a system with glibc 2.35 or later calls this instead of dl_iterate_phdr().
-#ifdef DLFO_EH_SEGMENT_TYPE
 HIDE(_dl_find_object);
 int _dl_find_object(void *address, struct dl_find_object *result)
 {
@@ -32,4 +40,3 @@ int _dl_find_object(void *address, struct dl_find_object *result)
 	*result = (struct dl_find_object){ .dlfo_eh_frame = object->unwind_index };
 	return 0;
 }
-#endif

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/descriptors.h"
 #include "base/title.h"
 
 struct sweeper sweeper_start(void (*sweep)(const void *context), const void *context)
@@ -20,7 +21,7 @@ struct sweeper sweeper_start(void (*sweep)(const void *context), const void *con
 	pid_t pid = fork();
 	if (pid == 0) {
 		dup2(ends[0], STDIN_FILENO);
-		closefrom(STDIN_FILENO + 1);
+		close_descriptors_from(STDIN_FILENO + 1);
 		title_set("file-sweeper", NULL);
 		char nothing;
 		if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &nothing, 1)) == 0)

@@ -3,7 +3,7 @@
 #include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 // or libiberty declares its own
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 #include "base/text.h"
 #include "demangle/demangle.h"

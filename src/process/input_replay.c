@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/descriptors.h"
 #include "base/title.h"
 #include "process/input_relay.h"
 
@@ -37,7 +38,7 @@ static _Noreturn void become_relay(bool reads_on, int program, int copy, int con
 	int ends[] = { [RELAY_PROGRAM] = program, [RELAY_COPY] = copy, [RELAY_CONTROL] = control };
 	for (int fd = RELAY_PROGRAM; fd <= RELAY_CONTROL; fd++)
 		dup2(ends[fd], fd);
-	closefrom(RELAY_CONTROL + 1);
+	close_descriptors_from(RELAY_CONTROL + 1);
 	title_set("input-relay", NULL);
 	relay_input(reads_on);
 	_exit(0);

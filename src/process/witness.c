@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/descriptors.h"
 #include "base/thread.h"
 #include "base/title.h"
 
@@ -31,7 +32,7 @@ static _Noreturn void report_signals(char *const *command, pid_t parent, int rep
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent || dup2(reports, STDIN_FILENO) < 0)
 		_exit(0);
-	closefrom(STDIN_FILENO + 1);
+	close_descriptors_from(STDIN_FILENO + 1);
 	// `pkill -f app` reaches the program and sear, so it must reach the witness too.
 	title_set("signal-witness", command);
 	thread_prefer_low_latency();

@@ -1,5 +1,6 @@
 #include "translator/linux/mappings.h"
 
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 

@@ -7,7 +7,7 @@ static const struct flag flags[] = {
 	  "SEAR_IMAGE" },
 	{ "platform", 0, "PLATFORM",
 	  "such as linux/arm64 (default $SEAR_PLATFORM, or this machine's)", "SEAR_PLATFORM" },
-	{ "base", 0, "IMAGE", "the image to start from, of Debian's family (default debian:12)" },
+	{ "base", 0, "IMAGE", "the image to start from (default debian:12)" },
 	{ 0 },
 };
 

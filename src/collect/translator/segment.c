@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "wire/slots.h"
 
@@ -15,7 +16,7 @@ static struct robust_list_head robust_list;
 static void become_reader(struct wire_header *header)
 {
 	static struct robust_list entry = { &robust_list.list };
-	header->reader = gettid();
+	header->reader = syscall(SYS_gettid);
 	robust_list.list.next = &entry;
 	robust_list.futex_offset = (long)((uintptr_t)&header->reader - (uintptr_t)&entry);
 	syscall(SYS_set_robust_list, &robust_list, sizeof(robust_list));

@@ -12,6 +12,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 #include "view/report/terminal.h"
+#include "view/tui/terminfo.h"
 
 enum { ESCAPE_DELAY_MS = 30, SIGNAL_CHECK_MS = 200, MANY_COLOURS = 256, DELETE = 127 };
 
@@ -127,6 +128,7 @@ struct error *screen_open(void)
 	struct error *err = load_curses();
 	if (err)
 		return err;
+	terminfo_prepare();
 	catch_signals();
 	if (!curses.newterm(NULL, stdout, stdin))
 		return error_advise(

@@ -28,10 +28,16 @@ static uint64_t resolve(const struct library *library, const Elf64_Sym *symbol)
 	static const struct {
 		const char *name;
 		void *function;
-	} imports[] = { { "memcpy", memcpy },
-			{ "memmove", memmove },
-			{ "memset", memset },
-			{ "strlen", strlen } };
+	} imports[] = {
+		{ "memcpy", memcpy },
+		{ "memmove", memmove },
+		{ "memset", memset },
+		{ "strlen", strlen },
+		// A build with _FORTIFY_SOURCE calls these, with the room as a further argument.
+		{ "__memcpy_chk", memcpy },
+		{ "__memmove_chk", memmove },
+		{ "__memset_chk", memset },
+	};
 	if (symbol->st_shndx != SHN_UNDEF)
 		return library->base + symbol->st_value;
 	for (size_t i = 0; i < COUNT_OF(imports); i++)
