@@ -33,7 +33,8 @@ def pytest_runtest_call():
     """An assertion on a report's share of samples is statistical without saying so."""
     failure = (yield).excinfo
     if failure and failure[0] is AssertionError and re.search(r"\bReport\.(share|whole_share|cut_share|sampled)\b", str(failure[1])):
-        failure[1].args = (f"{STATISTICAL}: {failure[1]}",)
+        if not str(failure[1]).startswith(STATISTICAL):
+            failure[1].args = (f"{STATISTICAL}: {failure[1]}",)
 
 
 def reason_of(report):

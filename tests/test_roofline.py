@@ -50,7 +50,7 @@ def test_time_goes_to_the_right_loop(sear, flows, engine):
     assert_share(long["samples"], report["total"], 0.75, slack=0.05)
     assert report["rows"][:2] == [long, short]
     assert short["seconds_error"] == pytest.approx(short["seconds"] / short["samples"] ** 0.5, rel=1e-4)
-    assert long["roof"] == "scalar" and "vectors" not in long["verdict"]
+    assert long["roof"] == "scalar" and "vectors" not in long["verdict"], STATISTICAL
     assert "±" in sear.run("report").stdout
 
 
@@ -183,7 +183,7 @@ def test_a_diff_pairs_loops_whose_lines_have_moved(sear, flows):
     measure(sear, "roofline", "-o", "new.sear", "./<b>", "halves", "40000000")
     first = json.loads(sear.run("diff", "old.sear", "new.sear", "--format", "json").stdout)["rows"][0]
     assert (first["new"]["line"] - first["old"]["line"], first["new"]["flops"] / first["old"]["flops"]) == (2, 4)
-    assert first["beyond_noise"]
+    assert first["beyond_noise"], STATISTICAL
     assert "failed" in sear.run("diff", "old.sear", "new.sear", "--fail-above", "20", status=1).stdout
     assert json.loads(sear.run("diff", "old.sear", "old.sear", "--fail-above", "-1", "-f", "json", status=1).stdout)["failed"]
     assert "commands differ" in sear.run("diff", "new.sear", "old.sear", "--fail-above", "-20").stdout

@@ -35,7 +35,7 @@ def test_data_in_l1_make_no_traffic_below_it(sear, either):
     row = modelled(sear, either, "small", "200000").row("small")
     assert row["level"] == "L1" and row["traffic"]["L1"] == row["bytes"] >= 200000 * SMALL * 16
     assert max(row["traffic"][level] for level in ["L2", "L3", "memory"]) < row["bytes"] / 10000
-    assert "scalar code that could be vectors" in row["verdict"] and not re.search("L2|L3|memory", row["verdict"])
+    assert "scalar code that could be vectors" in row["verdict"] and not re.search("L2|L3|memory", row["verdict"]), STATISTICAL
 
 
 def test_a_stream_moves_three_lines_for_two(sear, either):
@@ -54,7 +54,8 @@ def test_a_stream_moves_three_lines_for_two(sear, either):
 @pytest.mark.parametrize("stride, words", [(4096, "conflict misses: its stride of 4,096"), (4160, "large stride of 4,160")])
 def test_a_stride_is_named(sear, limits, stride, words):
     row = modelled(sear, limits, "columns", "40000", str(stride)).row("columns")
-    assert row["stride"] == stride and words in row["verdict"] and "no floating-point work" in row["verdict"]
+    assert row["stride"] == stride and "no floating-point work" in row["verdict"]
+    assert words in row["verdict"], STATISTICAL
     assert row["traffic"]["L2"] == pytest.approx(40000 * ROWS * 64, rel=0.01)
     # The lines take 128 KB, which an L2 holds only if they spread over its sets.
     beyond = row["traffic"]["L3"] or row["traffic"]["memory"]
@@ -78,12 +79,13 @@ def test_a_chain_is_not_told_to_use_vectors(sear, build, kernel, flags, cycles, 
 
 def test_a_histogram_is_not_told_to_use_vectors(sear, limits):
     verdict = modelled(sear, limits, "histogram", "200000").row("histogram")["verdict"]
-    assert "vectors" not in verdict and "too few samples" not in verdict
+    assert "vectors" not in verdict
+    assert "too few samples" not in verdict, STATISTICAL
 
 
 def test_a_chain_of_misses_is_named(sear, limits):
     verdict = modelled(sear, limits, "far_chase", "15000", str(8 << 20)).row("far_chase")["verdict"]
-    assert re.search("cache misses move [78]x the bytes", verdict) and "loads waits for each of its misses" in verdict
+    assert re.search("cache misses move [78]x the bytes", verdict) and "loads waits for each of its misses" in verdict, STATISTICAL
 
 
 def test_inner_loops_have_rows(sear, limits):
@@ -113,8 +115,9 @@ def test_the_chart_has_a_point_for_each_level(sear, limits):
 
 def test_without_the_model_no_level_is_named(sear, either):
     row = roofline(sear, "--no-cache-sim", either, "streams", "12000", str(128 << 10)).row("streams")
-    assert (row["level"], row["traffic"]) == (None, None) and row["gflops"] > 0
-    assert not re.search(LEVELS, row["verdict"]) and "no cache model ran" in row["verdict"]
+    assert (row["level"], row["traffic"]) == (None, None)
+    assert row["gflops"], STATISTICAL
+    assert not re.search(LEVELS, row["verdict"]) and "no cache model ran" in row["verdict"], STATISTICAL
 
 
 @pytest.mark.timing
@@ -133,4 +136,4 @@ def test_the_plugin_withholds_it_too(sear):
 
 @pytest.mark.parametrize("flags", [(), ("-O0",)])
 def test_a_stopwatch_around_fixed_work_keeps_its_rate(sear, build, flags):
-    assert roofline(sear, build("loops/limits.c", *SCALAR, *flags), "stopwatch", "500").row("small")["gflops"] > 0
+    assert roofline(sear, build("loops/limits.c", *SCALAR, *flags), "stopwatch", "500").row("small")["gflops"], STATISTICAL

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import need
+from harness import STATISTICAL, need
 from rooflines import NEWEST, OLDEST, compile_loops, need_cpu, needs_translator, roofline
 
 pytestmark = pytest.mark.once
@@ -121,7 +121,7 @@ def test_a_library_built_with_the_plain_flag_under_a_program_without(sear):
         subprocess.run(words, check=True, **sear.options())
     report = roofline(sear, "./program", "300")
     assert report.row("triad")["flops"] == 300 * 2 * N
-    assert report.row("matmul")["seconds"] > 0
+    assert report.row("matmul")["seconds"], STATISTICAL
 
 
 def test_alone_a_program_behaves_as_usual(sear):

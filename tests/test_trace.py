@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, PROGRAMS, ROOT, need, need_root, process_state, tool, wait_until
+from harness import NOBODY, PROGRAMS, ROOT, STATISTICAL, need, need_root, process_state, tool, wait_until
 from traced import COMPILERS, KNOWN_CALLS, SLED_FLAGS, calls_of, instrumented, memory, paths_of, single_calls, trace
 
 
@@ -289,9 +289,11 @@ def test_with_drop_events_are_dropped_and_counted(sear, sleds):
     process.send_signal(signal.SIGCONT)
     assert process.wait() == 0
     report = sear.report()
+    # The program gives sear a fifth of a second to make room for these.
+    assert calls_of(report).get("fib") == 177, STATISTICAL
+    assert report["stacks"]["cut"] == report.row("fib")["total"]
     # The exit of `leaves` was dropped too, and perhaps that of one leaf.
     assert report["lost"] - 1 - 2 * (1000000 - calls_of(report)["leaf"]) in (0, 1) and report["lost"] > 1000000
-    assert calls_of(report)["fib"] == 177 and report["stacks"]["cut"] == report.row("fib")["total"]
     assert report.says("dropped because sear fell behind")
 
 

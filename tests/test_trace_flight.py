@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from collectors import PATIENCE, job
-from harness import wait_until
+from harness import STATISTICAL, wait_until
 from rooflines import IS_X86
 from traced import calls_of, instrumented, paths_of, single_calls
 
@@ -128,6 +128,8 @@ def test_one_slow_request_in_a_million(sear, server):
     sear.run(*server(["--last", "10000", *SLOW], "plain", "1000000", "777777"))
     assert (sear.folder / "profile.sear").stat().st_size < 1e6
     calls = single_calls(sear, "-n", "0")
+    # A pause of the machine can make an earlier request just as slow.
+    assert "stall" in sear.report().names() or sear.report().row("handle")["max"] < 4e8, STATISTICAL
     assert [call["name"] for call in calls[-4:]] == ["handle", "parse", "stall", "reply"]
     assert made(sear)[f"{CALLERS} handle stall"] == 1
     report = sear.report()

@@ -12,7 +12,7 @@
 #include "work.h"
 
 static char **arguments;
-static volatile sig_atomic_t signals_handled;
+static volatile sig_atomic_t signals_handled, had_alarm;
 
 static int interruptions_of_waits(int rounds, int with_children)
 {
@@ -45,6 +45,12 @@ static void count_signal(int number)
 	signals_handled++;
 }
 
+static void note_alarm(int number)
+{
+	(void)number;
+	had_alarm = 1;
+}
+
 static void signals(long unused)
 {
 	(void)unused;
@@ -55,12 +61,14 @@ static void signals(long unused)
 		for (int j = 0; j < 100; j++)
 			raise(numbers[i]);
 	}
-	// A handled signal must still interrupt a wait.
+	// A handled signal must still interrupt a wait. The alarm repeats, as the first may come
+	// before the wait has begun.
 	struct epoll_event event;
-	signal(SIGALRM, count_signal);
-	ualarm(20000, 0);
+	signal(SIGALRM, note_alarm);
+	ualarm(20000, 20000);
 	int result = epoll_wait(epoll_create1(0), &event, 1, 5000);
-	printf("handled %d, wait gave %d\n", signals_handled, result);
+	ualarm(0, 0);
+	printf("handled %d, wait gave %d\n", signals_handled + had_alarm, result);
 }
 
 static void pipes(long unused)

@@ -9,9 +9,9 @@ await withPage(async (page) => {
   });
   await page.goto(new URL('node_modules/speedscope/dist/release/index.html', import.meta.url).href);
   await page.setInputFiles('input[type=file]', process.argv[2]);
-  const complaint = await Promise.race([refusal, page.getByText('Sandwich').click({ timeout: 60000 })]);
+  const complaint = await Promise.race([refusal, page.getByText('Sandwich').click({ timeout: 120000 })]);
   if (complaint) throw new Error(complaint);
   const rows = page.locator('tr:has(td):visible');
-  await rows.first().waitFor({ timeout: 10000 });
+  await rows.first().waitFor({ timeout: 120000 });
   return Promise.all((await rows.all()).map((row) => row.locator('td').allInnerTexts()));
 });

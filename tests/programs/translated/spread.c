@@ -424,7 +424,7 @@ static void maps_much(void)
 static void lingers(void)
 {
 	if (fork() == 0)
-		sleep(2);
+		sleep(10);
 }
 
 int main(int count, char **words)
