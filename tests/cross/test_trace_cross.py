@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import PROGRAMS, tool
+from harness import PROGRAMS, ROOT, tool
 from targets import cross_build, cross_compile, emulator
 from traced import KNOWN_CALLS, SLED_FLAGS, calls_of, memory, paths_of
 
@@ -95,3 +95,14 @@ def test_a_library_that_looks_past_preloaded_ones(sear, target, way):
           flags=["--allocs"])
     leaks = {row["name"]: row["total"] for row in memory(sear, "--show", "leaked", "--by", "function")["rows"]}
     assert (calls_of(sear.report())["make"], leaks["make"]) == (10, 10000) and "hand_over" not in leaks
+
+
+@pytest.mark.parametrize("flags", [
+    "", "-mbranch-protection=standard", "-mbranch-protection=pac-ret+leaf -march=armv8.3-a",
+    "-mbranch-protection=pac-ret+leaf+b-key -march=armv8.3-a",
+    "-mbranch-protection=standard -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"])  # as Fedora builds its loader
+def test_the_loaders_empty_function_is_hooked_however_it_was_built(tmp_path, flags):
+    sources = [ROOT / "runtime" / "tracer" / name for name in ["patch_aarch64.c", "near_page.c"]]
+    program = cross_compile("aarch64", PROGRAMS / "traced" / "empty_function.c", tmp_path / "empty", f"-I{ROOT}/runtime", *sources,
+                            "-ffunction-sections", "-Wl,--gc-sections", *flags.split())
+    assert tool(*emulator("aarch64"), "-cpu", "max,pauth-impdef=on", program) == "2\n"
