@@ -51,8 +51,12 @@ class Oracle:
     def __init__(self, sear, stepper, words, symbols=None, function=None, **options):
         """Steps one call of `function`, or else all. Without symbols, it knows only the counts by address."""
         self.done = natively(sear, stepper, str(symbols.entry_of[function] if function else 0), *words, **options)
-        self.steps = [(word, *map(int, numbers)) for word, *numbers in
-                      map(str.split, (sear.folder / "steps").read_text().splitlines())]
+        self.add_up([(word, *map(int, numbers)) for word, *numbers in
+                     map(str.split, (sear.folder / "steps").read_text().splitlines())], symbols)
+
+    def add_up(self, steps, symbols):
+        """The steps are the lines that programs/translated/step.c writes."""
+        self.steps = steps
         self.completed, self.iterations = Counter(), Counter()
         for word, address, _, *rest in self.steps:
             if word == "step":
@@ -68,21 +72,30 @@ class Oracle:
             self.follow()
 
     def follow(self):
-        self.open(Call(SYSTEM, self.symbols.function_at(self.steps[0][1])), float("inf"))
+        self.open(Call(SYSTEM, self.symbols.function_at(self.steps[0][1])), self.slot(float("inf")))
         costs = self.costs[self.frames[-1].stack]
         for (word, address, _, *rest), (_, target, pointer, *_) in zip(self.steps, self.steps[1:]):
             top = self.frames[-1]
             if word == "signal":
                 self.met["signal"] += 1
                 # The handler returns to the restorer, whose system call ends the signal.
-                self.open(Call(SYSTEM, self.symbols.function_at(rest[0])), pointer + 8)
-                self.open(Call(SYSTEM, self.symbols.function_at(target)), pointer)
+                self.open(Call(SYSTEM, self.symbols.function_at(rest[0])), self.slot(pointer + 8))
+                self.open(Call(SYSTEM, self.symbols.function_at(target)), self.slot(pointer))
             elif rest[0]:
                 costs[address] += 1
-                self.go(kind_of(rest[2]), address, target, pointer)
+                self.go(self.kind_of(rest[2]), address, target, pointer)
             if self.frames[-1] is not top:
                 costs = self.costs[self.frames[-1].stack]
         costs[self.steps[-1][1]] += self.steps[-1][3]
+
+    kind_of = staticmethod(kind_of)
+
+    def slot(self, pointer):
+        return pointer
+
+    def close_frames(self, kind, function, target, pointer):
+        while kind != "other" and self.frames[-1].slot < pointer:
+            self.frames.pop()
 
     def open(self, call, slot, is_call=True):
         self.frames.append(Frame(slot, (*(self.frames[-1].stack if self.frames else ()), call)))
@@ -96,11 +109,10 @@ class Oracle:
         function = self.symbols.function_at(target)
         if kind == "call":
             self.met["recursion"] += function in [call.function for call in self.frames[-1].stack if call.function]
-            self.open(Call(site, function), pointer)
+            self.open(Call(site, function), self.slot(pointer))
             return
         depth = len(self.frames)
-        while kind != "other" and self.frames[-1].slot < pointer:
-            self.frames.pop()
+        self.close_frames(kind, function, target, pointer)
         self.met["unwinding"] += kind == "indirect jump" and len(self.frames) < depth
         top = self.frames[-1].stack[-1]
         if top.function is None and function is not None:

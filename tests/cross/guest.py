@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from harness import PROGRAMS, need
 from targets import cross_build, cross_compile, machine
 
@@ -13,6 +14,8 @@ MACHINES = {
     "riscv64": ("riscv64", "rv64,sscofpmf=true"),
     "x60": ("riscv64", f"rv64,sscofpmf=false,{X60}"),
 }
+# A file's jobs share one boot for each target, so its tests of that target stay in one process.
+on_each_target = pytest.mark.parametrize("target", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in machine.TARGETS])
 
 
 @dataclass
@@ -21,6 +24,7 @@ class Job:
     user: int = machine.NOBODY
     paranoid: int = 2
     seconds: int = 0
+    files: tuple = ()
 
 
 @dataclass
@@ -46,7 +50,8 @@ def run_jobs(name, folder, programs, jobs, **options):
              for name, recipe in programs.items()}
     options = {"cpu": "" if "vector_bits" in options else cpu, "icount": True, **options}
     outcomes = machine.run(machine.Machine(target, cross_build(target), **options), {
-        name: machine.Job(job.command.split() if isinstance(job.command, str) else job.command, (), job.user, job.paranoid, job.seconds)
+        name: machine.Job(job.command.split() if isinstance(job.command, str) else job.command, job.files, job.user, job.paranoid,
+                          job.seconds)
         for name, job in jobs.items()}, files)
     for name, outcome in outcomes.items():
         outcome.files |= {"stdout": outcome.stdout, "stderr": outcome.stderr}

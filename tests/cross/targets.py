@@ -28,7 +28,11 @@ def cross_build(target):
 
 
 def cross_compile(target, source, program, *flags):
-    tool(*machine.compiler(target, "g++" if str(source).endswith(".cpp") else "gcc"), source, *flags, "-o", program)
+    words = machine.compiler(target, "g++" if str(source).endswith(".cpp") else "gcc")
+    if "-static" in flags:
+        # Debian 12's linker crashes on the newer libc.a of the RISC-V sysroot, so this takes the compiler's own.
+        words = [word for word in words if str(sysroot(target)) not in word]
+    tool(*words, source, *flags, "-o", program)
     return program
 
 

@@ -24,14 +24,46 @@
 
 void spin(long rounds);
 void ping(long turns);
+// Ten instructions for each call with N of 2 or more, or 13 on RISC-V, and three for the others.
+long tree(long n);
+// On x86-64, four instructions for each call but the last, which has three.
+void sink_to(long depth);
+
+#if defined(__x86_64__)
 FUNCTION("spin", "1: dec %rdi; jnz 1b; ret");
 FUNCTION("ping", "dec %rdi; jnz pong; ret");
 FUNCTION("pong", "lea ping(%rip), %rax; jmp *%rax");
-// Ten instructions for each call with N of 2 or more, and three for the others.
-long tree(long n);
 FUNCTION(
 	"tree",
 	"cmp $2, %rdi; jb 1f; push %rdi; dec %rdi; call tree; pop %rdi; sub $2, %rdi; call tree; nop; 1: ret");
+FUNCTION("sink_to", "dec %rdi; jz 1f; call sink_to; 1: ret");
+#define SPIN_SEVEN() __asm__ volatile("mov $7, %%edi; call spin" ::: "rdi", "cc")
+#define SPOIL_FLOATS() __asm__ volatile("xorps %%xmm0, %%xmm0" ::: "xmm0")
+#define FILL(at, size) __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory")
+#elif defined(__aarch64__)
+FUNCTION("spin", "1: subs x0, x0, 1; b.ne 1b; ret");
+FUNCTION("ping", "subs x0, x0, 1; b.ne pong; ret");
+FUNCTION("pong", "adr x16, ping; br x16");
+FUNCTION("tree", "cmp x0, 2; b.lo 1f; stp x0, x30, [sp, -16]!; sub x0, x0, 1; bl tree;"
+		 "ldr x0, [sp]; sub x0, x0, 2; bl tree; ldp x0, x30, [sp], 16; 1: ret");
+FUNCTION("sink_to",
+	 "subs x0, x0, 1; b.eq 1f; str x30, [sp, -16]!; bl sink_to; ldr x30, [sp], 16; 1: ret");
+#define SPIN_SEVEN() __asm__ volatile("mov x0, 7; bl spin" ::: "x0", "x30", "cc")
+#define SPOIL_FLOATS() __asm__ volatile("movi v0.2d, 0" ::: "v0")
+#define FILL(at, size) memset(at, 0, size)
+#else
+FUNCTION("spin", "1: addi a0, a0, -1; bnez a0, 1b; ret");
+FUNCTION("ping", "addi a0, a0, -1; bnez a0, pong; ret");
+FUNCTION("pong", ".option push; .option norelax; tail ping; .option pop");
+FUNCTION("tree",
+	 "li t1, 2; blt a0, t1, 1f; addi sp, sp, -16; sd ra, 8(sp); sd a0, (sp); addi a0, a0, -1;"
+	 "jal tree; ld a0, (sp); addi a0, a0, -2; jal tree; ld ra, 8(sp); addi sp, sp, 16; 1: ret");
+FUNCTION("sink_to", "addi a0, a0, -1; beqz a0, 1f; addi sp, sp, -16; sd ra, (sp); jal sink_to;"
+		    "ld ra, (sp); addi sp, sp, 16; 1: ret");
+#define SPIN_SEVEN() __asm__ volatile("li a0, 7; jal spin" ::: "a0", "ra")
+#define SPOIL_FLOATS() __asm__ volatile("fmv.d.x fa5, zero" ::: "fa5")
+#define FILL(at, size) memset(at, 0, size)
+#endif
 
 static char **arguments;
 static volatile int signals_seen, sink;
@@ -102,7 +134,7 @@ KEPT static void on_signal(int number)
 {
 	signals_seen += number == SIGALRM;
 	spin(10);
-	__asm__ volatile("xorps %%xmm0, %%xmm0" ::: "xmm0");
+	SPOIL_FLOATS();
 }
 
 static void storm(void)
@@ -120,7 +152,7 @@ static void storm(void)
 			sum += 0.5;
 		char *at = bytes;
 		size_t size = sizeof(bytes);
-		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+		FILL(at, size);
 		tree(15);
 		ping(100);
 		spin(10001);
@@ -260,7 +292,7 @@ KEPT static void regions(void)
 	SEAR_REGION_BEGIN("outer part");
 	__asm__ volatile("nop");
 	SEAR_REGION_BEGIN("loop");
-	__asm__ volatile("mov $7, %%edi; call spin" ::: "rdi", "cc");
+	SPIN_SEVEN();
 	SEAR_REGION_END("loop");
 	SEAR_REGION_END("outer part");
 }
@@ -392,10 +424,6 @@ static void turns_in_threads(void)
 	}
 }
 
-// Four instructions for each call but the last, which has three.
-void sink_to(long depth);
-FUNCTION("sink_to", "dec %rdi; jz 1f; call sink_to; 1: ret");
-
 static void *sink_and_spin(void *unused)
 {
 	sink_to(1500000);
@@ -408,7 +436,7 @@ static void very_deep(void)
 	pthread_t thread;
 	pthread_attr_t attributes;
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, 16 << 20);
+	pthread_attr_setstacksize(&attributes, 32 << 20);
 	pthread_create(&thread, &attributes, sink_and_spin, NULL);
 	pthread_join(thread, NULL);
 }

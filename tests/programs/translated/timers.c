@@ -50,7 +50,13 @@ static void sleeps(void)
 
 static void compute(long instructions)
 {
+#if defined(__x86_64__)
 	__asm__ volatile("1: sub $2, %0; jg 1b" : "+r"(instructions) : : "cc");
+#elif defined(__aarch64__)
+	__asm__ volatile("1: subs %0, %0, 2; b.gt 1b" : "+r"(instructions) : : "cc");
+#else
+	__asm__ volatile("1: addi %0, %0, -2; bgtz %0, 1b" : "+r"(instructions));
+#endif
 }
 
 static void polls(void)
