@@ -1,5 +1,6 @@
 #include "workflow/count.h"
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/common/run_facts.h"
@@ -11,19 +12,16 @@
 #include "symbols/source_files.h"
 #include "view/report/annotation_text.h"
 #include "workflow/claim.h"
+#include "workflow/self_test.h"
 #include "workflow/tags.h"
 
 const char *const engine_names[ENGINE_COUNT] = { "translator", "callgrind", "pmu" };
 
 enum engine default_engine(void)
 {
-#ifdef __x86_64__
-	return ENGINE_TRANSLATOR;
-#elif defined(__riscv)
-	return ENGINE_PMU;
-#else
-	return ENGINE_CALLGRIND;
-#endif
+	if (!translator_obstacle())
+		return ENGINE_TRANSLATOR;
+	return arch_host() == &arch_riscv64 ? ENGINE_PMU : ENGINE_CALLGRIND;
 }
 
 // Symbolizes the recording again, because sear's own names have inline frames and match those of a

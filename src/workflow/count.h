@@ -13,7 +13,7 @@ struct count_settings {
 	struct counter_options counter;
 };
 
-// The translator where there is one, or else valgrind where there is that.
+// The translator if it passes its self-test, or else valgrind on the architectures that have that.
 enum engine default_engine(void);
 
 // Its options are a struct count_settings.

@@ -11,6 +11,7 @@
 #include "process/installed.h"
 #include "process/proc.h"
 #include "workflow/count.h"
+#include "workflow/self_test.h"
 
 #define SET_PARANOID(level) "sudo sysctl kernel.perf_event_paranoid=" #level
 #define INSTALL(package) "sudo apt install " package
@@ -203,13 +204,17 @@ static struct finding check_program(const char *name, const char *use, const cha
 static struct finding check_counts(const struct machine *machine)
 {
 	(void)machine;
-	if (default_engine() == ENGINE_TRANSLATOR)
+	const char *obstacle = translator_test_again();
+	if (!obstacle)
 		return check_runtime("sear-translator", "count runs programs under the translator");
-	if (default_engine() == ENGINE_CALLGRIND)
-		return check_program("valgrind", "count", INSTALL("valgrind"));
-	return fails(
-		"neither the translator nor valgrind runs on this architecture; count reads the instructions counter",
-		NULL);
+	bool uses_valgrind = default_engine() == ENGINE_CALLGRIND;
+	AUTO_FREE char *valgrind = find_program("valgrind");
+	return (struct finding){
+		.detail = string_format("%s, so count %s", obstacle,
+					uses_valgrind ? "runs valgrind"
+						      : "reads the CPU's inexact counter"),
+		.remedy = uses_valgrind && !valgrind ? INSTALL("valgrind") : NULL
+	};
 }
 
 static struct finding check_tracer(const struct machine *machine)

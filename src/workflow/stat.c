@@ -9,6 +9,7 @@
 #include "process/input_replay.h"
 #include "process/signals.h"
 #include "workflow/count.h"
+#include "workflow/self_test.h"
 
 #define SOFTWARE_EVENTS "cpu_clock,cpu_migrations,page_faults,context_switches"
 #define USUAL_EVENTS                                                            \
@@ -131,9 +132,9 @@ static struct error *choose_events(const struct stat_settings *settings,
 struct error *stat_collector(const void *options, struct collector_run *run)
 {
 	const struct stat_settings *settings = options;
-	if (settings->exact && default_engine() != ENGINE_TRANSLATOR)
+	if (settings->exact && translator_obstacle())
 		return error_advise(
-			error_new("--exact needs the translator, which runs on x86-64 only"),
+			error_new("--exact is not available: %s", translator_obstacle()),
 			"use: sear count");
 	AUTO(machine_release) struct machine machine;
 	AUTO(event_choices_release) struct event_choices events = { 0 };
@@ -164,7 +165,7 @@ struct error *stat_collector(const void *options, struct collector_run *run)
 			recording_add_note(run->rec,
 					   "The run under the translator is not used: %s.",
 					   failure->message);
-	} else if (!machine.pmu_count && default_engine() == ENGINE_TRANSLATOR) {
+	} else if (!machine.pmu_count) {
 		recording_set_number(run->rec, FACT_EXACT_WOULD_HELP, true);
 	}
 	return totals_write(run->rec, &totals, run->out);

@@ -45,7 +45,7 @@ def jobs_for(machine):
         "family_snapshot": Job(f"{SNAPSHOT} family {SPLIT}"),
         "deep_snapshot": Job(f"sear record -s snapshot -r 1000 counted deep_split {3 * SPLIT}"),
         "frame_pointers": Job("sear record -r 4000 bare flat 30"),
-        "count": Job(f"sear count {'--engine pmu' if machine == 'aarch64' else ''} -o count.sear counted loop {LOOP}"),
+        "count": Job(f"sear count --engine pmu -o count.sear counted loop {LOOP}"),
         "killed_count": Job(f"cut_short count.sear.partial sear count --engine pmu -o count.sear counted loop {1000 * LOOP}"),
         "forbidden": Job("sear stat -o stat.sear counted sleeps 10", paranoid=3),
     }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "collect/count/cache_geometry.h"
+#include "workflow/self_test.h"
 #include "workflow/tags.h"
 
 #define DEFAULT_THRESHOLD 99.5
@@ -29,7 +30,7 @@ const struct flag counting_flags[] = {
 	{ "D1", 0, "SIZE,WAYS,LINE", "the modelled data cache (default 32K,8,64)" },
 	{ "LL", 0, "SIZE,WAYS,LINE", "the modelled last-level cache (default 8M,16,64)" },
 	{ "engine", 0, "NAME",
-	  "translator (default on x86-64); callgrind, which runs valgrind (on AArch64); or pmu, the CPU's inexact counter (on RISC-V)",
+	  "translator (default); callgrind, which runs valgrind; or pmu, the CPU's inexact counter",
 	  .choices = { NAMES_IN(engine_names) } },
 	{ 0 },
 };
@@ -52,15 +53,27 @@ static struct error *read_simulation(const struct arguments *arguments, struct s
 	return NULL;
 }
 
+static enum engine choose_engine(void)
+{
+	enum engine engine = default_engine();
+	if (engine != ENGINE_TRANSLATOR)
+		print_message(
+			"warning: %s, so the %s engine counts instead; sear doctor tests it again",
+			translator_obstacle(), engine_names[engine]);
+	return engine;
+}
+
 static struct error *read_settings(const struct arguments *arguments, struct count_settings *out)
 {
 	struct error *err = NULL;
-	unsigned engine = default_engine();
+	unsigned engine = ENGINE_TRANSLATOR;
 	unsigned cpu = CPU_NATIVE;
 	unsigned contexts = CONTEXTS_AUTO;
 	flag_choice(arguments, "engine", &engine, &err);
 	flag_choice(arguments, "cpu", &cpu, &err);
 	flag_choice(arguments, "contexts", &contexts, &err);
+	if (!err && !flag_text(arguments, "engine"))
+		engine = choose_engine();
 	out->engine = engine;
 	out->counter = (struct counter_options){ .region = flag_text(arguments, "region"),
 						 .cpu = cpu,
@@ -78,7 +91,7 @@ static struct error *read_settings(const struct arguments *arguments, struct cou
 	if (!err && engine != ENGINE_TRANSLATOR && refused)
 		return error_advise(
 			error_new("the %s engine has no --%s", engine_names[engine], refused),
-			"leave it out, or use the translator on x86-64");
+			"leave it out, or use --engine translator");
 	return err;
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "collect/trace/preflight.h"
 #include "wire/flight.h"
+#include "workflow/self_test.h"
 
 enum { MAX_SUGGESTIONS = 3, MANY_CALLS = 100000, TINY_IN_COSTS = 3 };
 
@@ -36,6 +37,11 @@ static struct error *trace(const void *given, struct collector_run *run)
 	struct tracer_options options = *(const struct tracer_options *)given;
 	if (options.chooses_engine && options.traces_heap &&
 	    heap_needs_translator(run->launch->command[0])) {
+		if (translator_obstacle())
+			return error_advise(error_new("%s is linked statically, and %s",
+						      run->launch->command[0],
+						      translator_obstacle()),
+					    "link it dynamically");
 		options.engine = ENGINE_TRANSLATED;
 		options.skips_calls = !function_filter_is_set(&options.filter);
 	}
