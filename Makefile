@@ -111,8 +111,8 @@ sanitized: test-packages
 	$(call cmake_build,build/sanitized,-DSEAR_TESTS=ON -DSEAR_SANITIZE=ON \
 		-DCMAKE_BUILD_TYPE=Quick "-DCMAKE_C_FLAGS_QUICK=-O1 -g1")
 
-# Nothing runs beside the timing tests. Even work of the lowest priority can keep a CPU from sear, as
-# while the kernel or the host finds memory for it.
+# Nothing runs beside the timing tests. Even work of the lowest priority makes sear's threads wait for
+# a CPU, and under that priority they could not take one to copy a deep stack.
 test: test-packages
 	@scripts/run-beside "$(call steps,downloads)" "$(call steps,checked sanitized,test-packages)"
 	@$(call steps,lint test-timing test-cross fuzz test-parallel,$(PREPARED))
