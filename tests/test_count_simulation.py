@@ -1,11 +1,13 @@
 """--cache-sim and --branch-sim, against callgrind and against what follows from the source."""
 
+import collections
 import json
 import re
+import shutil
 import signal
 
 import pytest
-from harness import need, tool
+from harness import ROOT, need, tool
 from rooflines import need_cpu
 from translated import count, natively, needs_translator
 
@@ -20,8 +22,8 @@ LINES = 4096
 
 @pytest.fixture
 def modelled(build):
-    return lambda *flags: build("translated/modelled.c", "-g", "-static", "-nostdlib", "-fno-pie", "-no-pie",
-                                "-fno-stack-protector", *flags)
+    return lambda *flags, name="modelled": build(f"translated/{name}.c", "-g", "-static", "-nostdlib", "-fno-pie", "-no-pie",
+                                                 "-fno-stack-protector", *flags)
 
 
 def simulate(sear, *words, flags=BOTH, **options):
@@ -38,19 +40,38 @@ def totals_in(path):
     return dict(zip(names, map(int, values)))
 
 
+def calls_in(path):
+    """The events of a callgrind file's calls, by caller and callee, without those inside a call of the same function."""
+    names, current, calls = {}, {}, collections.defaultdict(collections.Counter)
+    lines = iter(path.read_text().splitlines())
+    for line in lines:
+        if line.startswith("events:"):
+            columns = line.split()[1:]
+        elif found := re.fullmatch(r"(c?fn)=\((\d+)\) ?(.*)", line):
+            current[found[1]] = names.setdefault(found[2], found[3])
+        elif line.startswith("calls=") and "'" not in current["cfn"]:
+            costs = zip(columns, map(int, next(lines).split()[1:]))
+            calls[current["fn"].split("'")[0], current["cfn"]].update({name: cost for name, cost in costs if name in EVENTS})
+    return {pair: +costs for pair, costs in calls.items() if +costs and "(below main)" not in pair and "_start" not in pair}
+
+
+def under_callgrind(sear, program, *caches):
+    need("valgrind")
+    done = natively(sear, "valgrind", "-q", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", *caches,
+                    "--callgrind-out-file=theirs.out", program)
+    assert done.returncode == 0, done.stderr
+    return sear.folder / "theirs.out"
+
+
 @pytest.mark.parametrize("flags, caches", [
     (("-O0",), DEFAULTS), ((), DEFAULTS), (("-O3", "-mavx2"), DEFAULTS),
     ((), ("--I1=4096,2,32", "--D1=3072,3,128", "--LL=65536,1,64")),
     ((), ("--I1=2048,1,64", "--D1=1024,16,64", "--LL=262144,8,256")),
 ], ids=["unoptimised", "plain", "vectors", "lines of three sizes", "one set"])
 def test_every_event_is_callgrinds(sear, modelled, flags, caches):
-    need("valgrind")
     need_cpu("avx2" if "-mavx2" in flags else "")
     program = modelled(*flags)
-    done = natively(sear, "valgrind", "-q", "--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes", *caches,
-                    "--callgrind-out-file=theirs.out", program)
-    assert done.returncode == 0, done.stderr
-    theirs = totals_in(sear.folder / "theirs.out")
+    theirs = totals_in(under_callgrind(sear, program, *caches))
     # Valgrind reads the stack for each lane of a gather that is off.
     theirs["Dr"] -= 5 * 400 if "-mavx2" in flags else 0
     ours = simulate(sear, program, flags=[*BOTH, *([] if caches == DEFAULTS else caches)])["metrics"]
@@ -156,33 +177,80 @@ def test_a_metric_weighs_tables_and_stacks(sear, modelled, contexts):
     assert "only by instructions, iterations, estimated_cycles, D1mr" in sear.error("report", "count.sear", "--metric", "L2")
 
 
-def test_misses_never_go_to_a_caller_that_did_not_cause_them(sear, build, shared_folder):
-    (shared_folder / "callers.c").write_text("""
-        #define KEPT __attribute__((noipa))
-        volatile char bytes[1 << 20];
-        KEPT void walk(int step, int count) { for (int i = 0; i < count; i++) (void)bytes[i * step]; }
-        KEPT void hits(void) { walk(0, 1000000); bytes[0] = 1; }
-        KEPT void misses(void) { walk(64, 16384); bytes[0] = 1; }
-        KEPT void alone(void) { for (int i = 0; i < 16384; i++) (void)bytes[i * 64]; }
-        int main(void) { hits(); misses(); alone(); return 0; }""")
-    simulate(sear, build(shared_folder / "callers.c"))
-    stacks = {stack[-2:]: cost for stack, cost in sear.stacks("count.sear", "--metric", "D1mr").items() if cost > 1000}
-    assert ("main", "alone") in stacks and len(stacks) == 2
-    assert not any(caller in stack for stack in stacks for caller in ["hits", "misses"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_events_of_each_call_are_callgrinds(sear, modelled, level):
+    program = modelled(level, name="modelled_calls")
+    theirs = calls_in(under_callgrind(sear, program, *DEFAULTS))
+    simulate(sear, program)
+    for metric in ["instructions", "Bim"]:
+        sear.run("export", "count.sear", "-f", "callgrind", "-o", "ours.out", "--metric", metric)
+        assert calls_in(sear.folder / "ours.out") == theirs
+    assert theirs["misses", "relay"]["D1mr"] >= 16384
+    for event in ["D1mr", "Bcm"]:
+        for recording in ["count.sear", "theirs.out"]:
+            report = sear.report(recording, "--metric", event, *ALL_ROWS)
+            for name in ["walk", "relay", "even", "odd", "tree", "leaves"]:
+                assert report.row(name)["total"] == sum(costs[event] for (_, callee), costs in theirs.items() if callee == name)
 
 
-def test_views_that_need_the_callers_of_a_metric_say_what_they_lack(sear, modelled):
+@pytest.mark.parametrize("contexts", ["function", "instruction"])
+def test_misses_stand_under_the_caller_that_caused_them(sear, modelled, contexts):
+    whole = simulate(sear, modelled(name="modelled_calls"), flags=[*BOTH, "--contexts", contexts])
+    stacks = sear.stacks("count.sear", "--metric", "DLmr")
+    assert sum(stacks.values()) == whole["metrics"]["DLmr"]
+    assert {stack[-3]: cost for stack, cost in stacks.items() if stack[-2:] == ("relay", "walk")} == {"hits": 1, "misses": 16384}
+    assert all("run" in stack for stack in stacks)
+    hidden = sear.stacks("count.sear", "--metric", "DLmr", "--hide", "relay")
+    assert [cost for stack, cost in hidden.items() if stack[-2:] == ("misses", "walk")] == [16384]
+    callers = sear.report("count.sear", "--metric", "DLmr", "--callers", "relay")
+    assert (callers.row("hits")["total"], callers.row("misses")["total"]) == (1, 16384)
+
+
+def test_a_region_cuts_the_events_of_calls(sear, modelled):
+    simulate(sear, modelled(name="modelled_calls"), flags=[*BOTH, "--region", "relay"])
+    report = sear.report("count.sear", "--metric", "DLmr", *ALL_ROWS)
+    assert [report.row(name)["total"] for name in ["run", "hits", "misses", "walk"]] == [16385, 1, 16384, 16385]
+
+
+def test_calls_add_up_through_stubs_threads_and_signals(sear, build):
+    """A function that is in no recursion costs what it and its calls do, and the roots cost everything."""
+    whole = simulate(sear, build("translated/swept_by_threads.c"), "with a timer")
+    sear.run("export", "count.sear", "-f", "callgrind", "-o", "ours.out")
+    calls = calls_in(sear.folder / "ours.out")
+    for event in ["Dr", "Bi"]:
+        report = sear.report("count.sear", "--metric", event, *ALL_ROWS)
+        main = report.row("main")
+        assert main["total"] == main["self"] + sum(costs[event] for (caller, _), costs in calls.items() if caller == "main") > 0
+    for grouping in ["thread", "process"]:
+        rows = sear.report("count.sear", "--by", grouping, *ALL_ROWS)["rows"]
+        assert [sum(row[name] for row in rows) for name in EVENTS] == events(whole["metrics"], " ".join(EVENTS))
+    rows = sear.report("count.sear", "--by", "thread", *ALL_ROWS)["rows"]
+    assert sum(row["D1mw"] >= 200 * LINES for row in rows) == 4
+
+
+def test_a_recording_without_the_events_of_calls_has_no_totals(sear, modelled):
+    shutil.copy(ROOT / "tests" / "fixtures" / "count-simulated-v1.sear", sear.folder / "old.sear")
+    simulate(sear, modelled())
+    sear.run("merge", "old.sear", "count.sear", "-o", "sum.sear")
+    for name in ["old.sear", "sum.sear"]:
+        report = sear.report(name, "--metric", "D1mr")
+        assert {row["total"] for row in report["rows"]} == {None}
+        assert sum(sear.stacks(name, "--metric", "D1mr").values()) == report["total"] > 0
+        assert "lacks the cost of calls" in sear.run("report", name, "--metric", "D1mr", "--tree").stdout
+
+
+def test_views_that_need_the_contexts_of_a_metric_say_that_they_are_estimated(sear, modelled):
     simulate(sear, modelled())
     for estimated, words in [
             (True, ["total", "--focus", "run"]), (True, ["export", "-f", "folded", "-o", "-"]),
             (True, ["report", "--tree", "--format", "csv"]), (True, ["query", "SELECT * FROM functions", "--focus", "run"]),
             (False, ["total"]), (False, ["report", "--format", "csv"]), (False, ["export", "-f", "callgrind", "-o", "-"])]:
         done = sear.run(words[0], "count.sear", *words[1:], "--metric", "D1mr")
-        assert ("not kept for calls" in done.stderr) == estimated, words
+        assert ("paths to it is estimated" in done.stderr) == estimated, words
     for estimated, words in [(True, ["--tree"]), (True, ["--focus", "run"]), (True, ["--by", "category"]),
                              (False, ["--by", "module"]), (False, [])]:
         assert sear.report("count.sear", "--metric", "D1mr", *words)["estimated"] == estimated, words
-        assert ("not kept for calls" in sear.run("report", "count.sear", "--metric", "D1mr", *words).stdout) == estimated, words
+        assert ("paths to it is estimated" in sear.run("report", "count.sear", "--metric", "D1mr", *words).stdout) == estimated, words
 
 
 def test_a_callgrind_file_keeps_its_model(sear, modelled):

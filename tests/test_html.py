@@ -296,7 +296,7 @@ def test_simulated_events_are_metrics(sear, drive):
     report = sear.report("--metric", "D1mr")
     assert sorted(row[:3] for row in misses["functions"]) == sorted(
         [share(row["self"], report["total"]), f"{row['self']:,}", row["name"]] for row in report["rows"])
-    assert misses["status"][1] == f"{report['total']:,} D1mr, 100.0%" and "not kept for calls" in misses["text"]
+    assert misses["status"][1] == f"{report['total']:,} D1mr, 100.0%" and "lacks the cost of calls" in misses["text"]
     assert back["functions"] == start["functions"]
     first = sear.report()["rows"][0]
     assert start["figures"]["Dr"] == f"{first['Dr']:,}"

@@ -4,6 +4,7 @@
 // outermost call into a function has a cost, and recursion does not count twice.
 #include <inttypes.h>
 
+#include "analysis/profile/selection.h"
 #include "analysis/profile/summary.h"
 #include "analysis/profile/tree.h"
 #include "base/text.h"
@@ -14,6 +15,7 @@
 struct entry {
 	uint32_t function, line_label, callee;
 	uint64_t cost, calls;
+	uint32_t number; // its index before they are sorted
 };
 
 // A name is spelled out once, and from then on is its number.
@@ -25,6 +27,7 @@ struct names {
 struct event {
 	const struct metric *metric;
 	uint64_t *by_line;
+	uint64_t *of_calls; // by entry, or NULL if calls have no cost in it
 };
 
 struct callgrind {
@@ -34,7 +37,7 @@ struct callgrind {
 	struct map entry_of;   // by line label and callee; an index into `entries`, plus one
 	uint32_t *function_of; // by line label: a label by function
 	struct names objects, files, functions;
-	ARRAY(struct event) events; // beyond the first. Calls have no cost in these
+	ARRAY(struct event) events; // beyond the first
 };
 
 static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee, uint64_t cost,
@@ -42,8 +45,9 @@ static void add_entry(struct callgrind *c, uint32_t line_label, uint32_t callee,
 {
 	uint32_t *index = map_slot(&c->entry_of, map_pair(line_label, callee));
 	if (!*index)
-		*index = array_push(&c->entries, (struct entry){ c->function_of[line_label],
-								 line_label, callee }) +
+		*index = array_push(&c->entries,
+				    (struct entry){ c->function_of[line_label], line_label, callee,
+						    .number = c->entries.count }) +
 			 1;
 	c->entries.items[*index - 1].cost += cost;
 	c->entries.items[*index - 1].calls += calls;
@@ -101,10 +105,50 @@ static void collect_from_edges(struct callgrind *c)
 			add_entry(c, line, 0, own[line], 0);
 	}
 	array_for_each (edge, &profile->edges)
-		if (edge->site && (edge->calls || edge->outermost))
+		if (edge->site && (edge->calls || edge->outermost || profile->metric))
 			add_entry(c, c->lines.of_frame[outermost_frame(rec, edge->site)],
 				  c->job->labels.of_frame[outermost_frame(rec, edge->callee)] + 1,
 				  edge->outermost, edge->calls);
+}
+
+struct call_loading {
+	struct callgrind *c;
+	struct selection selection;
+};
+
+static void add_events_of_calls(void *context, const struct event_batch *batch)
+{
+	const struct call_loading *loading = context;
+	const struct callgrind *c = loading->c;
+	const uint64_t *const *column = batch->columns;
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t site = outermost_frame(c->job->rec, column[EDGE_SITE][i]);
+		uint32_t callee = outermost_frame(c->job->rec, column[EDGE_CALLEE][i]);
+		uint32_t entry =
+			map_get(&c->entry_of, map_pair(c->lines.of_frame[site],
+						       c->job->labels.of_frame[callee] + 1));
+		if (!entry || !column[EDGE_SITE][i] || column[EDGE_IS_NESTED][i] ||
+		    !selection_keeps(&loading->selection, 0, column[EDGE_THREAD][i], 0))
+			continue;
+		array_for_each (event, &c->events)
+			if (event->of_calls)
+				event->of_calls[entry - 1] +=
+					column[EDGE_FIRST_METRIC + event->metric->index][i];
+	}
+}
+
+static struct error *collect_events_of_calls(struct callgrind *c)
+{
+	const struct profile *profile = c->job->profile;
+	array_for_each (event, &c->events)
+		if (EDGE_FIRST_METRIC + event->metric->index < CHUNK_MAX_COLUMNS)
+			event->of_calls = must_zalloc(c->entries.count, sizeof(uint64_t));
+	struct call_loading loading = { c };
+	struct error *err = selection_make(profile->rec, &profile->filter, &loading.selection)
+				    ?: recording_file_scan(profile->file, STREAM_EDGE_METRICS,
+							   add_events_of_calls, &loading);
+	selection_release(&loading.selection);
+	return err;
 }
 
 static int by_function_then_line(const void *left, const void *right)
@@ -171,9 +215,12 @@ static void write_entries(struct callgrind *c)
 		// file than the function's is written as line 0.
 		const struct label *line = &c->lines.list.items[entry->line_label];
 		write_pair(out, line->file == function->file ? line->line : 0, entry->cost);
-		for (size_t i = 0; !entry->callee && i < c->events.count; i++) {
+		array_for_each (event, &c->events) {
+			if (entry->callee && !event->of_calls)
+				break;
 			buffer_add_char(out, ' ');
-			buffer_add_decimal(out, c->events.items[i].by_line[entry->line_label]);
+			buffer_add_decimal(out, entry->callee ? event->of_calls[entry->number]
+							      : event->by_line[entry->line_label]);
 		}
 		buffer_add_char(out, '\n');
 		output_spill(c->job->out);
@@ -226,6 +273,7 @@ struct error *callgrind_write(struct export_job *job)
 		collect_from_edges(&c);
 	else
 		collect_from_tree(&c);
+	struct error *err = job->profile->calls_have_metrics ? collect_events_of_calls(&c) : NULL;
 	array_sort(&c.entries, by_function_then_line);
 	write_head(&c);
 	write_entries(&c);
@@ -234,10 +282,12 @@ struct error *callgrind_write(struct export_job *job)
 	names_release(&c.objects);
 	names_release(&c.files);
 	names_release(&c.functions);
-	array_for_each (event, &c.events)
+	array_for_each (event, &c.events) {
 		free(event->by_line);
+		free(event->of_calls);
+	}
 	free(c.events.items);
 	free(c.entries.items);
 	free(c.function_of);
-	return NULL;
+	return err;
 }

@@ -128,7 +128,7 @@ static const char *read_costs(struct parser *p)
 	p->in_thread = true;
 	p->awaits_costs = false;
 	if (p->in_call) {
-		callgrind_model_add_calls(p->model, p->place, p->callee, p->calls, costs[0]);
+		callgrind_model_add_calls(p->model, p->place, p->callee, p->calls, costs);
 		p->in_call = p->has_callee_object = p->has_callee_file = false;
 		return NULL;
 	}

@@ -6,16 +6,43 @@
 #include "base/text.h"
 #include "recording/writer.h"
 
-enum { EDGE_COLUMNS = EDGE_OUTERMOST + 1, MAX_FUNCTION_SIZE = 1 << 20 };
+enum { MAX_FUNCTION_SIZE = 1 << 20 };
+// An edge's row goes on with the events of its outermost calls, and then those of the others.
+enum { EDGE_FIRST_COST = EDGE_CALLS + 1 };
 
-static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_COLUMNS])
+static size_t edge_width(const struct callgrind_model *model)
+{
+	return EDGE_FIRST_COST + 2 * model->event_count;
+}
+
+static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_FIRST_COST],
+		     const uint64_t *costs, bool is_nested)
 {
 	size_t at = (intern_bytes(&model->edge_rows, row, EDGE_CALLS * sizeof(*row)) - 1) *
-		    (size_t)EDGE_COLUMNS;
-	array_extend(&model->edges, at + EDGE_COLUMNS);
+		    edge_width(model);
+	array_extend(&model->edges, at + edge_width(model));
 	uint64_t *sums = model->edges.items + at;
-	for (size_t i = 0; i < EDGE_COLUMNS; i++)
+	for (size_t i = 0; i < EDGE_FIRST_COST; i++)
 		sums[i] = i < EDGE_CALLS ? row[i] : sums[i] + row[i];
+	for (size_t i = 0; i < model->event_count; i++)
+		sums[EDGE_FIRST_COST + is_nested * model->event_count + i] += costs[i];
+}
+
+static void write_edge(const struct callgrind_model *model, const uint64_t *sums,
+		       struct writer *writer)
+{
+	const uint64_t *costs = sums + EDGE_FIRST_COST;
+	uint64_t row[EDGE_FIRST_METRIC + MAX_EVENTS];
+	memcpy(row, sums, EDGE_FIRST_COST * sizeof(*row));
+	row[EDGE_INCLUSIVE] = costs[0] + costs[model->event_count];
+	row[EDGE_OUTERMOST] = costs[0];
+	writer_add_event(writer, STREAM_EDGES, row);
+	for (int is_nested = 0; model->calls_have_events && is_nested < 2; is_nested++) {
+		row[EDGE_IS_NESTED] = is_nested;
+		memcpy(row + EDGE_FIRST_METRIC, costs + is_nested * model->event_count,
+		       model->event_count * sizeof(*row));
+		writer_add_event(writer, STREAM_EDGE_METRICS, row);
+	}
 }
 
 // A function that nothing calls is a root, entered by the system, and gets an edge without a call
@@ -23,10 +50,17 @@ static void add_edge(struct callgrind_model *model, const uint64_t row[EDGE_COLU
 static void add_root_edges(struct callgrind_model *model)
 {
 	array_for_each (sums, &model->sums)
-		if (sums->total && !sums->is_called)
-			add_edge(model, (uint64_t[]){ model->thread, 0, sums->location, 0,
-						      sums->total, sums->total });
+		if (sums->totals[0] && !sums->is_called)
+			add_edge(model, (uint64_t[]){ model->thread, 0, sums->location, 0 },
+				 sums->totals, false);
 	model->sums.count = 0;
+}
+
+static void add_to_totals(struct callgrind_model *model, struct activation in,
+			  const uint64_t *costs)
+{
+	for (size_t i = 0; !in.is_nested && i < model->event_count; i++)
+		model->sums.items[in.function].totals[i] += costs[i];
 }
 
 void callgrind_model_enter_thread(struct callgrind_model *model, uint32_t pid, uint32_t number,
@@ -128,20 +162,23 @@ void callgrind_model_add_cost(struct callgrind_model *model, struct callgrind_pl
 	row[INSN_STACK] = stack;
 	for (size_t i = 0; i < model->event_count; i++)
 		row[INSN_FIRST_METRIC + i] += costs[i];
-	model->sums.items[place.in.function].total += place.in.is_nested ? 0 : costs[0];
+	add_to_totals(model, place.in, costs);
 }
 
 void callgrind_model_add_calls(struct callgrind_model *model, struct callgrind_place site,
-			       struct callgrind_place callee, uint64_t calls, uint64_t cost)
+			       struct callgrind_place callee, uint64_t calls, const uint64_t *costs)
 {
 	// Some writers do not mark nested activations.
 	bool is_unmarked = callee.in.function == site.in.function && !callee.in.is_nested;
 	bool is_outermost = !callee.in.is_nested && !is_unmarked;
 	uint32_t from = location_at(model, site);
-	add_edge(model, (uint64_t[]){ model->thread, from, location_at(model, callee), calls, cost,
-				      is_outermost ? cost : 0 });
+	add_edge(model, (uint64_t[]){ model->thread, from, location_at(model, callee), calls },
+		 costs, !is_outermost);
+	for (size_t i = 1; i < model->event_count; i++)
+		model->calls_have_events |= costs[i] > 0;
 	model->sums.items[callee.in.function].is_called |= is_outermost;
-	model->sums.items[site.in.function].total += site.in.is_nested || is_unmarked ? 0 : cost;
+	if (!is_unmarked)
+		add_to_totals(model, site.in, costs);
 }
 
 struct error *callgrind_model_write(struct callgrind_model *model, struct output *out)
@@ -152,8 +189,8 @@ struct error *callgrind_model_write(struct callgrind_model *model, struct output
 	for (size_t at = 0; at < model->instructions.count;
 	     at += INSN_FIRST_METRIC + model->event_count)
 		writer_add_event(writer, STREAM_INSTRUCTIONS, model->instructions.items + at);
-	for (size_t at = 0; at < model->edges.count; at += EDGE_COLUMNS)
-		writer_add_event(writer, STREAM_EDGES, model->edges.items + at);
+	for (size_t at = 0; at < model->edges.count; at += edge_width(model))
+		write_edge(model, model->edges.items + at, writer);
 	return writer_finish(writer);
 }
 

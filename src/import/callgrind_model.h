@@ -22,7 +22,7 @@ struct callgrind_place {
 };
 
 struct callgrind_sums {
-	uint64_t total; // of the outermost activations
+	uint64_t totals[MAX_EVENTS]; // of the outermost activations
 	uint32_t location;
 	bool is_called;
 };
@@ -36,7 +36,9 @@ struct callgrind_model {
 	struct map module_of, process_of, thread_of;
 	struct intern_table functions, frames, locations; // their ids are the rows
 	ARRAY(struct callgrind_sums) sums;   // by function, since the thread last changed
-	ARRAY(uint64_t) instructions, edges; // rows of the streams, back to back
+	ARRAY(uint64_t) instructions, edges; // rows, back to back
+	// Some writers give calls a cost in the first event only.
+	bool calls_have_events;
 	// The number of each row, from 1. Each part of a long run adds to the same rows.
 	struct map instruction_rows;
 	struct intern_table edge_rows;
@@ -55,6 +57,7 @@ struct activation callgrind_model_function(struct callgrind_model *model, text_i
 void callgrind_model_add_cost(struct callgrind_model *model, struct callgrind_place place,
 			      const uint64_t *costs);
 void callgrind_model_add_calls(struct callgrind_model *model, struct callgrind_place site,
-			       struct callgrind_place callee, uint64_t calls, uint64_t cost);
+			       struct callgrind_place callee, uint64_t calls,
+			       const uint64_t *costs);
 struct error *callgrind_model_write(struct callgrind_model *model, struct output *out);
 void callgrind_model_release(struct callgrind_model *model);

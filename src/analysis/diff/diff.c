@@ -137,12 +137,12 @@ static void warn_of_estimated_costs(struct diff *diff)
 				". For exact ones, count with --contexts function or --region.");
 		array_push(&diff->warnings, buffer_take_text(&text));
 	}
-	if (summary_lacks_some_callers(profiles[OLD], false) ||
-	    summary_lacks_some_callers(profiles[NEW], false))
+	if (summary_estimates_callers(profiles[OLD], false) ||
+	    summary_estimates_callers(profiles[NEW], false))
 		array_push(
 			&diff->warnings,
 			string_copy(
-				"These filters do not see the callers of a function that is reached along several paths, as events are not kept for calls."));
+				"With these filters the costs are estimates, as events are not counted for each path of calls."));
 	for (enum side side = OLD; side < SIDES; side++)
 		if (profiles[side]->unseen_note)
 			array_push(&diff->warnings, string_copy(profiles[side]->unseen_note));
@@ -303,8 +303,8 @@ struct error *diff_check_decidable(const struct profile *const profiles[SIDES],
 	const struct filter *filter = &profiles[NEW]->filter;
 	if (!filter->focus && !filter->ignore)
 		return NULL;
-	if (summary_lacks_some_callers(profiles[OLD], false) ||
-	    summary_lacks_some_callers(profiles[NEW], false))
+	if (summary_estimates_callers(profiles[OLD], false) ||
+	    summary_estimates_callers(profiles[NEW], false))
 		return error_advise(
 			error_new(
 				"with these filters %s is an estimate of unknown error, so --fail-above cannot judge it",

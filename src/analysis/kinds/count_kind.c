@@ -116,14 +116,29 @@ static void add_edges(void *context, const struct event_batch *batch)
 {
 	struct edge_loading *loading = context;
 	const uint64_t *const *column = batch->columns;
+	bool has_costs = !loading->profile->metric;
 	for (size_t i = 0; i < batch->count; i++) {
 		loading->has_calls |= column[EDGE_SITE][i] != 0;
 		if (selection_keeps(loading->selection, 0, column[EDGE_THREAD][i], 0))
 			array_push(&loading->profile->edges,
 				   (struct edge){ column[EDGE_SITE][i], column[EDGE_CALLEE][i],
-						  column[EDGE_CALLS][i], column[EDGE_INCLUSIVE][i],
-						  column[EDGE_OUTERMOST][i] });
+						  column[EDGE_CALLS][i],
+						  has_costs ? column[EDGE_INCLUSIVE][i] : 0,
+						  has_costs ? column[EDGE_OUTERMOST][i] : 0 });
 	}
+}
+
+static void add_edges_of_metric(void *context, const struct event_batch *batch)
+{
+	struct edge_loading *loading = context;
+	const uint64_t *const *column = batch->columns;
+	const uint64_t *costs = column[EDGE_FIRST_METRIC + loading->profile->metric];
+	for (size_t i = 0; i < batch->count; i++)
+		if (costs[i] && selection_keeps(loading->selection, 0, column[EDGE_THREAD][i], 0))
+			array_push(&loading->profile->edges,
+				   (struct edge){ column[EDGE_SITE][i], column[EDGE_CALLEE][i], 0,
+						  costs[i],
+						  column[EDGE_IS_NESTED][i] ? 0 : costs[i] });
 }
 
 static struct error *complete(struct profile *profile, const struct selection *selection)
@@ -146,6 +161,10 @@ static struct error *complete(struct profile *profile, const struct selection *s
 			"hide only inlined functions, or count again with calling contexts");
 	if (!is_whole && !profile->lacks_callers && !profile->metric)
 		profile->tree_error = recording_number(profile->rec, FACT_TREE_ERROR);
+	struct error *err = count_calls_have_metric(profile->file, profile->metric,
+						    &profile->calls_have_metrics);
+	if (err)
+		return err;
 	// Instructions and edges do not say which contexts they belong to.
 	if (selection->stacks || profile->rec->hiding.drops_calls) {
 		profile->lacks_lines = !is_whole;
@@ -156,16 +175,20 @@ static struct error *complete(struct profile *profile, const struct selection *s
 			       ? metrics_load(profile, selection, STREAM_INSTRUCTIONS, 1)
 			       : NULL;
 	}
-	struct error *err = metrics_load(profile, selection, STREAM_INSTRUCTIONS, 0);
+	err = metrics_load(profile, selection, STREAM_INSTRUCTIONS, 0);
 	struct metric *chosen = &profile->metrics.items[profile->metric];
 	profile->own_costs = chosen->by_location;
+	free(chosen->by_thread);
 	memmove(chosen, chosen + 1, (--profile->metrics.count - profile->metric) * sizeof(*chosen));
 	profile->totals_by_edges = !is_whole;
-	profile->lacks_totals = profile->metric;
-	if (profile->metric)
+	profile->lacks_totals = profile->metric && !profile->calls_have_metrics;
+	if (profile->lacks_totals)
 		return err;
 	struct edge_loading loading = { profile, selection };
 	err = err ?: recording_file_scan(profile->file, STREAM_EDGES, add_edges, &loading);
+	if (!err && profile->metric)
+		err = recording_file_scan(profile->file, STREAM_EDGE_METRICS, add_edges_of_metric,
+					  &loading);
 	// As from cachegrind. Its edges only say that nothing is known to call any function.
 	profile->lacks_totals = !loading.has_calls && recording_fact(profile->rec, FACT_IMPORTED);
 	if (profile->lacks_totals)
@@ -310,17 +333,14 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(out, string_copy(profile->unfiltered_total
 						    ? "No instruction passes the filters."
 						    : "No instruction was counted."));
-	if (profile->metric && profile->own_costs)
+	if (profile->metric && profile->lacks_totals)
 		array_push(
 			out,
 			string_format(
 				"%s is known for each instruction, but not for calls, so totals are unknown.",
 				profile->metric_name));
-	else if (profile->metric)
-		array_push(
-			out,
-			string_copy(
-				"--focus, --ignore and --hide do not see the callers of a function that is reached along several paths, as events are not kept for calls."));
+	else if (profile->metric && !profile->own_costs)
+		array_push(out, string_copy(summary_callers_caveat(profile)));
 	else if (profile->lacks_totals)
 		array_push(
 			out,

@@ -129,7 +129,7 @@ void call_graph_make(const struct profile *profile, const struct labels *labels,
 		     const struct label_cost *costs, struct call_graph *out)
 {
 	struct building building = { profile, labels, out };
-	if (profile->totals_by_edges)
+	if (profile_uses_edges(profile))
 		add_edge_arcs(&building, costs);
 	else
 		add_tree_arcs(&building);

@@ -118,7 +118,8 @@ static void split_partly_inlined(const struct profile *profile, const struct lab
 // never crosses modules.
 static bool contexts_give_totals(const struct profile *profile, const struct labels *labels)
 {
-	return labels->grouping == BY_MODULE && !profile->lacks_callers && !profile->lumps_contexts;
+	return labels->grouping == BY_MODULE && !profile->lacks_callers &&
+	       !profile->lumps_contexts && !profile->metric;
 }
 
 struct label_cost *label_costs_make(const struct profile *profile, const struct labels *labels)
@@ -126,7 +127,7 @@ struct label_cost *label_costs_make(const struct profile *profile, const struct 
 	struct label_cost *costs = must_zalloc(labels->list.count, sizeof(*costs));
 	AUTO_FREE uint64_t *own = profile->own_costs ? NULL : profile_location_costs(profile);
 	AUTO_FREE uint64_t *self = sum_by_label(profile->rec, labels, own ?: profile->own_costs);
-	if (profile->totals_by_edges && !contexts_give_totals(profile, labels))
+	if (profile_uses_edges(profile) && !contexts_give_totals(profile, labels))
 		edge_totals_add(profile, labels, costs);
 	else
 		add_stack_totals(profile, labels, costs);

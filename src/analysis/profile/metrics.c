@@ -28,6 +28,7 @@ static void add_batch(void *context, const struct event_batch *batch)
 			if (!value)
 				continue;
 			metric->by_location[location] += value;
+			metric->by_thread[threads[i]] += value;
 			metric->total += value;
 		}
 	}
@@ -42,10 +43,13 @@ struct error *metrics_load(struct profile *profile, const struct selection *sele
 	struct stream_column columns[CHUNK_MAX_COLUMNS];
 	size_t count = stream_columns(profile->rec, stream, columns);
 	for (size_t i = loading.first_column; i < count; i++)
-		array_push(
-			&profile->metrics,
-			(struct metric){ columns[i].name, must_zalloc(profile->rec->locations.count,
-								      sizeof(uint64_t)) });
+		array_push(&profile->metrics,
+			   (struct metric){
+				   columns[i].name,
+				   must_zalloc(profile->rec->locations.count, sizeof(uint64_t)),
+				   .by_thread = must_zalloc(profile->rec->threads.count,
+							    sizeof(uint64_t)),
+				   .index = first + i - loading.first_column });
 	return profile->metrics.count
 		       ? recording_file_scan(profile->file, stream, add_batch, &loading)
 		       : NULL;

@@ -205,8 +205,10 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	free(profile->stack_costs);
-	array_for_each (metric, &profile->metrics)
+	array_for_each (metric, &profile->metrics) {
 		free(metric->by_location);
+		free(metric->by_thread);
+	}
 	free(profile->metrics.items);
 	free(profile->own_costs);
 	free(profile->unseen_note);

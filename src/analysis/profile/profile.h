@@ -21,6 +21,8 @@ struct metric {
 	const char *name;
 	uint64_t *by_location; // of the instruction itself
 	uint64_t total;
+	uint64_t *by_thread;
+	size_t index; // among the recording's
 };
 
 // The calls from one instruction to one function, as docs/format.md defines them.
@@ -52,6 +54,8 @@ struct profile {
 	ARRAY(struct edge) edges; // the same pair may come several times
 	// Totals come from the edges, because the stacks lack lines and inline frames, or callers.
 	bool totals_by_edges;
+	// A count's edges have costs in its further metrics: see STREAM_EDGE_METRICS.
+	bool calls_have_metrics;
 	bool lacks_callers;  // each stack is one instruction
 	bool lacks_totals;   // it has no calls either, so only self costs are known
 	bool lumps_contexts; // some stacks end early, in the stand-in function [other calls]
@@ -73,6 +77,12 @@ DEFINE_DROP(profile)
 
 // For a question that needs calls or totals: fails if the profile has only self costs.
 struct error *profile_require_totals(const struct profile *profile);
+
+// Whether totals come from the edges. The stacks of a count's further metric are only estimated.
+static inline bool profile_uses_edges(const struct profile *profile)
+{
+	return profile->totals_by_edges || (profile->metric && profile->own_costs);
+}
 
 // By how much the cost of a function may be off. With filters, a count's tables come from its tree.
 static inline uint64_t profile_table_error(const struct profile *profile)

@@ -159,7 +159,7 @@ static struct error *add_rows_around_subject(struct report *report)
 			      query->callers ?: query->callees, wanted, &report->subject);
 	if (err)
 		return err;
-	if (query->as_tree || (query->grouping == BY_LINE && !report->profile->totals_by_edges))
+	if (query->as_tree || (query->grouping == BY_LINE && !profile_uses_edges(report->profile)))
 		add_callers_from_tree(report, wanted);
 	else
 		add_neighbours(report, wanted);
@@ -176,6 +176,21 @@ static void add_category_costs(const struct profile *profile, struct label_cost 
 			&costs[label_of_category(profile->rec, id, categories[id])];
 		cost->total = cost->self += profile->stack_costs[id];
 	}
+}
+
+static uint32_t label_of_thread(const struct report *report, uint32_t thread)
+{
+	return LABEL_FIRST_ORDINARY + (report->query.grouping == BY_PROCESS
+					       ? report->profile->rec->threads.items[thread].process
+					       : thread);
+}
+
+static uint64_t *sum_by_thread(const struct report *report, const struct metric *metric)
+{
+	uint64_t *sums = must_zalloc(report->labels.list.count, sizeof(*sums));
+	for (uint32_t id = 0; id < report->profile->rec->threads.count; id++)
+		sums[label_of_thread(report, id)] += metric->by_thread[id];
+	return sums;
 }
 
 // Threads, processes, categories, declarations and instructions hold nothing but their own cost.
@@ -195,9 +210,8 @@ static struct label_cost *own_costs(const struct report *report)
 	AUTO_FREE uint64_t *by_location =
 		grouping == BY_INSTRUCTION ? profile_location_costs(report->profile) : NULL;
 	for (size_t id = 0; id < (by_location ? rec->locations.count : rec->threads.count); id++) {
-		struct label_cost *cost =
-			&costs[LABEL_FIRST_ORDINARY +
-			       (grouping == BY_PROCESS ? rec->threads.items[id].process : id)];
+		struct label_cost *cost = &costs[by_location ? LABEL_FIRST_ORDINARY + id
+							     : label_of_thread(report, id)];
 		cost->total = cost->self +=
 			by_location ? by_location[id] : report->profile->thread_costs[id];
 	}
@@ -271,6 +285,9 @@ static struct error *add_rows(struct report *report)
 		array_for_each (metric, &profile->metrics)
 			array_push(&report->metrics, sum_by_label(profile->rec, &report->labels,
 								  metric->by_location));
+	if ((query->grouping == BY_THREAD || query->grouping == BY_PROCESS) && profile->own_costs)
+		array_for_each (metric, &profile->metrics)
+			array_push(&report->metrics, sum_by_thread(report, metric));
 	return NULL;
 }
 
@@ -299,9 +316,9 @@ const char *report_tree_caveat(const struct report *report)
 	// With filters, the head of a table says so already.
 	if (!report->query.as_tree)
 		return report->profile->own_costs &&
-				       summary_lacks_some_callers(report->profile,
-								  report_uses_tree(report))
-			       ? SOME_CALLERS_CAVEAT
+				       summary_estimates_callers(report->profile,
+								 report_uses_tree(report))
+			       ? summary_callers_caveat(report->profile)
 			       : NULL;
 	if (report->profile->lacks_callers)
 		return "This recording has calls but no stacks, so each function stands alone, and the totals overlap. --callers and --callees show the calls.";

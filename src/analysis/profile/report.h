@@ -54,7 +54,8 @@ struct report {
 	// With `callers` or `callees`: the function, and its total.
 	const char *subject;
 	uint64_t subject_total;
-	// In a table of code: for each of the profile's metrics, the own cost of each label.
+	// In a table of code, or of a count's threads: for each of the profile's metrics, the own
+	// cost of each label.
 	ARRAY(uint64_t *) metrics;
 	ARRAY(struct report_column) columns; // only in a report without metrics
 	struct durations *durations;	     // by label, or NULL

@@ -43,10 +43,17 @@ char *summary_tree_error(const struct profile *profile)
 						  : "tables are exact");
 }
 
-bool summary_lacks_some_callers(const struct profile *profile, bool uses_tree)
+bool summary_estimates_callers(const struct profile *profile, bool uses_tree)
 {
 	return profile->metric && profile->kind->is_exact &&
 	       (!profile->own_costs || (uses_tree && !profile->lacks_callers));
+}
+
+const char *summary_callers_caveat(const struct profile *profile)
+{
+	if (profile->calls_have_metrics)
+		return "How a function's events divide among the paths to it is estimated, to agree with the exact events of each call. A count with --region is exact.";
+	return "This recording lacks the cost of calls in this metric. So a function that is reached along several paths stands without callers here, and their totals lack it.";
 }
 
 char *summary_estimate_note(const struct profile *profile, bool uses_tree)
@@ -162,7 +169,7 @@ const char *summary_tree_caveat(const struct profile *profile)
 	if (profile->lacks_callers)
 		return NO_STACKS_CAVEAT;
 	if (profile->metric)
-		return SOME_CALLERS_CAVEAT;
+		return summary_callers_caveat(profile);
 	if (!profile->totals_by_edges)
 		return NULL;
 	array_for_each (frame, &profile->rec->frames)

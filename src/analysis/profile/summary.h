@@ -44,10 +44,10 @@ char *summary_tree_error(const struct profile *profile);
 // The same as a note on the costs of a view, which come from the tree or else from tables.
 char *summary_estimate_note(const struct profile *profile, bool uses_tree);
 
-// Whether such costs are of a count's further metric, whose callers are known only in part.
-bool summary_lacks_some_callers(const struct profile *profile, bool uses_tree);
-#define SOME_CALLERS_CAVEAT \
-	"Events are not kept for calls. So a function that is reached along several paths stands without callers here, and their totals lack it. A count with --region is whole."
+// Whether such costs are of a count's further metric, whose calling contexts were not counted.
+bool summary_estimates_callers(const struct profile *profile, bool uses_tree);
+// What those views say then.
+const char *summary_callers_caveat(const struct profile *profile);
 
 // A share as "12.5%". It is never rounded to 0% or 100% unless it is exactly that.
 struct percent_text {

@@ -72,8 +72,8 @@ void warn_of_estimates(const struct profile *profile, bool uses_tree)
 	AUTO_FREE char *estimate = summary_estimate_note(profile, uses_tree);
 	if (estimate)
 		print_message("warning: %s", estimate);
-	if (summary_lacks_some_callers(profile, uses_tree))
-		print_message("warning: " SOME_CALLERS_CAVEAT);
+	if (summary_estimates_callers(profile, uses_tree))
+		print_message("warning: %s", summary_callers_caveat(profile));
 	if (profile->unseen_note)
 		print_message("warning: %s", profile->unseen_note);
 }

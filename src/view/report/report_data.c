@@ -111,7 +111,7 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 		array_push(&notes, estimate);
 	json_break(json, 1);
 	json_put_bool(json, "estimated",
-		      estimate || summary_lacks_some_callers(profile, report_uses_tree(report)));
+		      estimate || summary_estimates_callers(profile, report_uses_tree(report)));
 	json_put_texts(json, "notes", notes.items, notes.count);
 }
 
@@ -259,7 +259,7 @@ void report_write_csv(const struct report *report, struct output *out)
 	struct ratios ratios = shown_ratios(report);
 	for (size_t i = 0; i < ratios.count; i++)
 		buffer_format(text, ",%s", ratios.items[i].key);
-	bool has_bounds = report->profile->totals_by_edges;
+	bool has_bounds = profile_uses_edges(report->profile);
 	bool has_files = report->query.grouping == BY_PROCESS;
 	bool has_inlining = report->profile->own_costs && report->query.grouping == BY_FUNCTION;
 	buffer_format(text, "%s%s%s\n", has_bounds ? ",total_is_bound" : "",

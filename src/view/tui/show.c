@@ -110,7 +110,7 @@ static const char *obstacle(const struct show *show)
 {
 	bool is_tree = show->pane == &top_down_pane || show->pane == &bottom_up_pane ||
 		       show->pane == &flames_pane;
-	if (show->profile->metric && show->pane == &calls_pane)
+	if (show->profile->metric && show->profile->lacks_totals && show->pane == &calls_pane)
 		return "Calls have no cost in this metric.";
 	if (show->profile->lacks_totals && !show->profile->metric &&
 	    (is_tree || show->pane == &calls_pane))
