@@ -129,6 +129,16 @@ def test_text_fits_the_terminal(sear, columns, flags):
         assert sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in line) <= columns, line
 
 
+@pytest.mark.parametrize("words", [["report", "roofline.sear"], ["diff", "roofline.sear", "roofline.sear"],
+                                   ["diff", "base", "head"], ["list", "tags"]])
+def test_wide_tables_fit_80_columns(sear, words):
+    (sear.folder / ".sear").mkdir()
+    for fixture, name in [("roofline-modelled", "roofline"), ("count", ".sear/base"), ("count-simulated", ".sear/head")]:
+        shutil.copy(ROOT / "tests" / "fixtures" / f"{fixture}-v1.sear", sear.folder / f"{name}.sear")
+    lines = sear.run(*words, env={"COLUMNS": "80"}).stdout.splitlines()
+    assert len(lines) >= 3 and max(map(len, lines)) <= 80
+
+
 @pytest.mark.parametrize("length", [30, 300])
 @pytest.mark.parametrize("words", [["report", "new.sear"], ["report", "new.sear", "--tree"], ["diff", "old.sear", "new.sear"],
                                    ["query", "new.sear", "SELECT name AS Function, module AS Module FROM functions"]])

@@ -73,7 +73,7 @@ struct error *list_tags(bool as_json, struct output *out)
 	AUTO(string_list_release) struct string_list tags = { 0 };
 	static const char *const titles[] = { "Tag",	"Total",	 "Ending",
 					      "Engine", "Started (UTC)", "Command" };
-	AUTO(grid_release) struct grid grid = { "lrllln" };
+	AUTO(grid_release) struct grid grid = { "lrlLLn" };
 	grid_add_titles(&grid, titles);
 	tags_list(&tags);
 	struct json_writer json = { &out->pending };

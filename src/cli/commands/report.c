@@ -16,7 +16,8 @@ static const struct flag flags[] = {
 	  .choices = { NAMES_IN(cost_names) } },
 	{ "match", 0, "REGEX", "list only the rows of a table whose names match" },
 	{ "top", 'n', "N", "list at most N rows; 0 lists all (default 30 for a text table)" },
-	{ "min-share", 0, "PERCENT", "leave out smaller rows (default 1% for a text tree)" },
+	{ "min-share", 0, "PERCENT",
+	  "leave out smaller rows (default in text: 1% for a tree, 0.5% for loops)" },
 	{ "format", 'f', "FORMAT", "text (default), json or csv",
 	  .choices = { NAMES_IN(report_format_names) } },
 	OUTPUT_FLAG,
@@ -95,6 +96,14 @@ static void warn_of_ending(const struct arguments *arguments)
 			      exporter->name);
 }
 
+// Most loops of a run are the loader's and the C library's, and have no time to show.
+static void leave_out_tiny_loops(const struct arguments *arguments, struct report_query *query)
+{
+	if (!report_wants_stacks(query) && !query->match && !flag_is_given(arguments, "top") &&
+	    !flag_is_given(arguments, "min-share"))
+		query->min_percent = 0.5;
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
@@ -116,6 +125,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		err = open_operand(arguments, &file);
 	if (!err)
 		err = profile_load(file, &filter, &profile);
+	if (!err && format == FORMAT_TEXT && profile->kind->detail == DETAIL_LOOPS)
+		leave_out_tiny_loops(arguments, &query);
 	if (!err && !lists_calls)
 		err = report_make(profile, &query, &report);
 	if (!err)

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "view/report/grid.h"
 
-enum { LABEL_WIDTH = 9, GAP = 2, LEAST_NAME_WIDTH = 28, MAX_MARKDOWN_NAME = 120 };
+enum { LABEL_WIDTH = 9, MAX_MARKDOWN_NAME = 120 };
 enum diff_column { CHANGE, PERCENT, OLD_COST, NEW_COST, CALLS, COLUMNS };
 
 static const struct change *shown_change(const struct diff *diff, const struct diff_row *row)
@@ -78,48 +78,17 @@ static char *describe_limit(const struct diff *diff, const struct diff_view *vie
 			    view->limit_percent);
 }
 
-// Whether each column has a value, and leaves enough room for the names.
-static void choose_columns(const struct diff *diff, size_t listed, size_t screen,
-			   bool shown[COLUMNS])
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	size_t used = 0;
-	for (enum diff_column column = 0; column < COLUMNS; column++) {
-		size_t width = 0;
-		for (size_t i = 0; i < listed; i++) {
-			size_t cell =
-				text_width(cell_text(diff, &diff->rows.items[i], column, &text));
-			width = MAX(width, cell);
-		}
-		size_t needed = MAX(width, strlen(cell_text(diff, NULL, column, &text))) + GAP;
-		shown[column] = width && (!screen || column < OLD_COST ||
-					  used + needed + LEAST_NAME_WIDTH <= screen);
-		used += shown[column] ? needed : 0;
-	}
-}
-
 static void add_table(const struct diff *diff, size_t listed, const struct terminal *terminal,
 		      struct buffer *out)
 {
-	bool shown[COLUMNS];
-	choose_columns(diff, listed, terminal->width, shown);
-	bool has_modules = false;
-	for (size_t i = 0; i < listed; i++)
-		has_modules |= *diff->rows.items[i].label->module;
-	AUTO_BUFFER struct buffer alignment = { 0 };
-	for (enum diff_column column = 0; column < COLUMNS; column++)
-		buffer_repeat(&alignment, 'r', shown[column]);
-	buffer_add_text(&alignment, has_modules ? "no" : "n");
-	AUTO(grid_release) struct grid grid = { buffer_text(&alignment) };
+	AUTO(grid_release) struct grid grid = { "rrRRRno" };
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	for (size_t i = 0; i <= listed; i++) {
 		const struct diff_row *row = i ? &diff->rows.items[i - 1] : NULL;
 		for (enum diff_column column = 0; column < COLUMNS; column++)
-			if (shown[column])
-				grid_add_text(&grid, cell_text(diff, row, column, &scratch));
+			grid_add_text(&grid, cell_text(diff, row, column, &scratch));
 		grid_add_text(&grid, row ? row->label->name : "Function");
-		if (has_modules)
-			grid_add_text(&grid, row ? row->label->module : "Module");
+		grid_add_text(&grid, row ? row->label->module : "Module");
 	}
 	grid_write_text(&grid, terminal, out);
 }

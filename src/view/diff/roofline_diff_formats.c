@@ -105,7 +105,7 @@ void roofline_diff_write_text(const struct roofline_diff *diff, const struct dif
 	}
 	buffer_add_char(text, '\n');
 
-	AUTO(grid_release) struct grid grid = { "rrrrrnl" };
+	AUTO(grid_release) struct grid grid = { "rrRRRnl" };
 	AUTO_BUFFER struct buffer cell = { 0 };
 	grid_add_titles(&grid, titles);
 	size_t listed = 0;

@@ -21,14 +21,17 @@ static void write_text(const struct report *report, struct output *out)
 		      terminal.plain);
 }
 
+bool report_wants_stacks(const struct report_query *query)
+{
+	return query->as_tree || query->callers || query->callees || query->grouping != BY_FUNCTION;
+}
+
 struct error *report_write(const struct report *report, enum report_format format,
 			   struct output *out)
 {
 	own_report *write_own = own_reports[report->profile->kind->detail];
-	const struct report_query *query = &report->query;
-	bool wants_stacks = query->as_tree || query->callers || query->callees ||
-			    query->grouping != BY_FUNCTION;
-	if (write_own && !(wants_stacks && report->profile->kind->has_stacks))
+	if (write_own &&
+	    !(report_wants_stacks(&report->query) && report->profile->kind->has_stacks))
 		return write_own(report, format, out);
 	if (format == FORMAT_JSON)
 		report_write_json(report, out);

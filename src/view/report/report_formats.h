@@ -25,3 +25,5 @@ void report_put_json_head(const struct report *report, struct json_writer *json)
 // The words of the command that ran, as the member `command`.
 void report_put_json_command(const struct recording *rec, struct json_writer *json);
 void report_write_csv(const struct report *report, struct output *out);
+// Whether this asks for more than the plain table, which some kinds replace with one of their own.
+bool report_wants_stacks(const struct report_query *query);

@@ -12,7 +12,9 @@ enum {
 	MAX_HEAD_LINES = 16,
 	MAX_COMMAND_LINES = 2,
 	GAP = 2,
-	LEAST_PLACE_WIDTH = 11, // any less of a file and line tells nothing
+	// A source line or a module that is shortened any further tells nothing.
+	LEAST_PLACE_WIDTH = 11,
+	LEAST_MODULE_WIDTH = 9,
 	LEAST_TEXT_WIDTH_BESIDE_DURATION = 22,
 	LEAST_TEXT_WIDTH = 50, // the room for text that a metric's column must leave
 	LEAST_TEXT_WIDTH_BESIDE_RATIO = 24,
@@ -154,6 +156,8 @@ static void fit_columns(struct layout *layout, size_t room)
 		widths[PLACE] = 0;
 	if (!needs_place && widths[NAME] + with_gap(widths[PLACE]) + with_gap(whole_module) <= room)
 		widths[MODULE] = whole_module;
+	if (!needs_place && widths[MODULE] < MIN(whole_module, (size_t)LEAST_MODULE_WIDTH))
+		widths[MODULE] = 0;
 	if (!needs_place && room < 48 && widths[NAME] + with_gap(widths[MODULE]) > room)
 		widths[MODULE] = 0;
 	widths[NAME] = MIN(widths[NAME], room - with_gap(widths[PLACE]) - with_gap(widths[MODULE]));

@@ -41,7 +41,7 @@ static void add_table(const struct chosen *chosen, const struct terminal *termin
 		      struct buffer *out)
 {
 	static const char *const titles[] = { "#", LOOP_CELL_TITLES, "Loop", "Source" };
-	AUTO(grid_release) struct grid grid = { "lrrrrrlnl" };
+	AUTO(grid_release) struct grid grid = { "lrrRRRlnl" };
 	grid_add_titles(&grid, titles);
 	for (size_t i = 0; i < chosen->count; i++)
 		add_cells(&grid, chosen->items[i]);

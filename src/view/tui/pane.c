@@ -25,7 +25,7 @@ void show_put_tree_caveats(const struct show *show, size_t row)
 	if (error)
 		buffer_format(&line, "The tree is %.*s. ", (int)strcspn(error, ";"), error);
 	buffer_add_text(&line, show->wrappers.is_left_out ? WRAPPERS_CAVEAT : summary_tree_caveat(show->profile) ?: "");
-	screen_put(row, 0, SIZE_MAX, STYLE_DIM, buffer_text(&line));
+	screen_put_sentence(row, STYLE_DIM, buffer_text(&line));
 }
 
 size_t scroller_fit(struct scroller *scroller, size_t count, struct area area)

@@ -64,7 +64,7 @@ static void draw(struct show *show, void *state, struct area area)
 	const struct listing *listing = &s->listing;
 	size_t notes = MIN(listing->notes.count, MIN((size_t)MAX_NOTES, area.height / 3));
 	for (size_t i = 0; i < notes; i++)
-		screen_put(area.top + i, 0, SIZE_MAX, STYLE_ACCENT, listing->notes.items[i]);
+		screen_put_sentence(area.top + i, STYLE_ACCENT, listing->notes.items[i]);
 	size_t used = MAX(notes, 1) + 1;
 	struct listing_layout layout = listing_lay_out(listing, screen_columns());
 	draw_row(listing, &layout, NULL, pen_at(area.top + used - 1, false));

@@ -190,6 +190,13 @@ size_t screen_put(size_t row, size_t column, size_t width, enum style style, con
 	return used;
 }
 
+void screen_put_sentence(size_t row, enum style style, const char *text)
+{
+	AUTO_BUFFER struct buffer clipped = { 0 };
+	text_add_clipped(&clipped, text, visible_width(0, SIZE_MAX));
+	put_printable(row, 0, style, buffer_text(&clipped));
+}
+
 size_t screen_put_right(size_t row, size_t column, size_t width, enum style style, const char *text)
 {
 	AUTO_BUFFER struct buffer fitted = { 0 };

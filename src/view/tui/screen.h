@@ -60,6 +60,8 @@ void screen_clear(void);
 size_t screen_put(size_t row, size_t column, size_t width, enum style style, const char *text);
 size_t screen_put_right(size_t row, size_t column, size_t width, enum style style,
 			const char *text);
+// A whole row. Unlike a name, which loses its middle, a sentence that is too long loses its end.
+void screen_put_sentence(size_t row, enum style style, const char *text);
 void screen_fill(size_t row, size_t column, size_t width, enum style style);
 // Shows what was drawn, and waits. A change of size gives PRESS_NONE.
 struct press screen_wait(void);
