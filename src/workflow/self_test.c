@@ -150,7 +150,7 @@ static struct error *known_cost(const struct recording_file *file, uint64_t *out
 }
 
 // An error means that the test did not get to run, which tells nothing about this machine.
-static struct error *judge(struct buffer outputs[OUTPUTS], char **verdict)
+static struct error *judge(struct buffer outputs[OUTPUTS], struct buffer *verdict)
 {
 	static const char name[] = "the count";
 	AUTO_FREE char *message = first_line(&outputs[MESSAGES]);
@@ -167,24 +167,26 @@ static struct error *judge(struct buffer outputs[OUTPUTS], char **verdict)
 			recording_fact(file->rec, FACT_EXIT_SIGNAL)))
 		return error_new("%s", *message ? message : "sear could not start itself");
 	uint64_t counted = 0, expected = strtoull(buffer_text(&outputs[PRINTED]), NULL, 10);
+	AUTO(error_drop) struct error *damage = known_cost(file, &counted);
+	uint64_t signal = recording_number(file->rec, FACT_EXIT_SIGNAL);
 	size_t position = 0;
 	if (recording_number(file->rec, FACT_INCOMPLETE))
-		*verdict = string_copy(recording_next_fact(file->rec, FACT_NOTE, &position)
-					       ?: "the count was incomplete");
-	else if (recording_number(file->rec, FACT_EXIT_SIGNAL))
-		*verdict = string_format("the program died of signal %" PRIu64,
-					 recording_number(file->rec, FACT_EXIT_SIGNAL));
-	else if (recording_number(file->rec, FACT_EXIT_STATUS) || !expected)
-		*verdict = take(&message);
-	else if (!(err = known_cost(file, &counted)))
-		*verdict = counted == expected ? string_copy(PASSED)
-					       : string_format("it counted %" PRIu64
-							       " instructions of %" PRIu64,
-							       counted, expected);
-	return err;
+		buffer_format(verdict, "%s",
+			      recording_next_fact(file->rec, FACT_NOTE, &position)
+				      ?: "the count was incomplete");
+	else if (signal)
+		buffer_format(verdict, "the program died of signal %" PRIu64, signal);
+	else if (recording_number(file->rec, FACT_EXIT_STATUS) || !expected || damage)
+		buffer_format(verdict, "%s", damage ? damage->message : message);
+	else if (counted != expected)
+		buffer_format(verdict, "it counted %" PRIu64 " instructions of %" PRIu64, counted,
+			      expected);
+	else
+		buffer_format(verdict, PASSED);
+	return NULL;
 }
 
-static struct error *run_test(const char *program, char **verdict)
+static struct error *run_test(const char *program, struct buffer *verdict)
 {
 	struct buffer outputs[OUTPUTS] = { 0 };
 	bool ended = false;
@@ -192,13 +194,13 @@ static struct error *run_test(const char *program, char **verdict)
 	if (!err && ended)
 		err = judge(outputs, verdict);
 	else if (!err)
-		*verdict = string_format("it did not end in %d seconds", LIMIT_SECONDS);
+		buffer_format(verdict, "it did not end in %d seconds", LIMIT_SECONDS);
 	for (int i = 0; i < OUTPUTS; i++)
 		free(outputs[i].items);
 	return err;
 }
 
-static struct error *find_verdict(bool may_recall, char **verdict)
+static struct error *find_verdict(bool may_recall, struct buffer *verdict)
 {
 	AUTO_FREE char *translator = NULL;
 	AUTO_FREE char *program = NULL;
@@ -207,16 +209,13 @@ static struct error *find_verdict(bool may_recall, char **verdict)
 	if (err)
 		return err;
 	AUTO_FREE char *path = verdict_path(translator, program);
-	AUTO_BUFFER struct buffer remembered = { 0 };
 	if (path && may_recall)
-		buffer_read_file(&remembered, path);
-	if (remembered.count) {
-		*verdict = buffer_take_text(&remembered);
+		buffer_read_file(verdict, path);
+	if (verdict->count)
 		return NULL;
-	}
 	err = run_test(program, verdict);
 	if (!err && path)
-		cache_store(path, *verdict, strlen(*verdict));
+		cache_store(path, verdict->items, verdict->count);
 	return err;
 }
 
@@ -224,15 +223,15 @@ static const char *settle(bool may_recall)
 {
 	if (arch_host() == &arch_x86_64)
 		return NULL;
-	AUTO_FREE char *verdict = NULL;
+	AUTO_BUFFER struct buffer verdict = { 0 };
 	AUTO(error_drop) struct error *err = find_verdict(may_recall, &verdict);
 	free(take(&obstacle));
 	if (err)
 		obstacle = string_format("the translator's self-test could not run (%s)",
 					 err->message);
-	else if (!text_equal(verdict, PASSED))
+	else if (!text_equal(buffer_text(&verdict), PASSED))
 		obstacle = string_format("the translator failed its self-test on this machine (%s)",
-					 verdict);
+					 buffer_text(&verdict));
 	is_settled = true;
 	return obstacle;
 }
