@@ -8,6 +8,8 @@ foreach(source ${unit_sources})
   target_compile_definitions(${name} PRIVATE FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+add_executable(describe_words unit/describe_words.c)
+target_link_libraries(describe_words PRIVATE sear_core)
 # Some distributions build sear itself so.
 target_compile_options(zydis_test PRIVATE -fno-pie)
 target_link_options(zydis_test PRIVATE -no-pie)

@@ -31,3 +31,7 @@ enum loop_count {
 	LOOP_UNREAD_MASKS,
 	LOOP_COUNT_KINDS,
 };
+
+// The translator's sum of the lanes of a scalable vector has four marks above this bit: whether the
+// instruction ran with lanes of 1, 2, 4 and 8 bytes.
+enum { LANE_WIDTHS_SHIFT = 60 };

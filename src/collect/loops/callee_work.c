@@ -68,10 +68,10 @@ static void add_own_work(const struct executed *at, struct callee *callee)
 	if (at->loop)
 		return;
 	executed_add(at, callee->counts);
-	if (at->runs == callee->calls && !at->work.repeats && !at->iterations)
+	if (at->runs == callee->calls && !at->work.repeats && !at->iterations && !at->lanes)
 		return;
 	uint64_t counts[LOOP_SUM_KINDS] = { 0 };
-	instruction_work_add(&at->work, at->runs, at->iterations, counts);
+	instruction_work_add(&at->work, at->runs, at->lanes, at->iterations, counts);
 	add_part(&callee->varying, all_of(counts), 1);
 }
 

@@ -5,8 +5,6 @@
 // like are worked out, and any other result is a hash of its inputs.
 #include "collect/loops/chains.h"
 
-#include "base/text.h"
-
 struct readiness {
 	uint32_t cycles, operations, flops, loads;
 };
@@ -18,10 +16,7 @@ struct body {
 	size_t count, capacity;
 };
 
-#ifdef __x86_64__
-#include "collect/loops/decoded.h"
-
-// Typical of recent x86-64 cores, in cycles.
+// Typical of recent cores, in cycles.
 enum { LOAD_CYCLES = 4, FORWARDING_CYCLES = 6 };
 
 struct value {
@@ -34,14 +29,14 @@ struct cell {
 	struct value value;
 };
 
-// The last addresses that an instruction stored to.
+// The last addresses that a step stored to.
 struct stores {
 	uint64_t address, step;
 	uint32_t count;
 };
 
 struct machine {
-	struct stores *stores; // of the instruction that runs
+	struct stores *stores; // of the step that runs
 	bool scatters;
 	struct value registers[REGISTERS + 1];
 	ARRAY(struct cell) memory;
@@ -59,15 +54,11 @@ static struct readiness later(struct readiness a, struct readiness b)
 	return b.cycles > a.cycles ? b : a;
 }
 
-static struct value address_of(const struct machine *machine, const struct executed *at,
-			       const ZydisDecodedOperand *operand)
+static struct value address_of(const struct machine *machine, const struct operand *operand)
 {
-	struct value base = machine->registers[register_index(operand->mem.base)];
-	struct value index = machine->registers[register_index(operand->mem.index)];
-	if (operand->mem.base == ZYDIS_REGISTER_RIP)
-		base.bits = at->address + at->work.size;
-	return (struct value){ base.bits + index.bits * operand->mem.scale +
-				       operand->mem.disp.value,
+	struct value base = machine->registers[operand->base];
+	struct value index = machine->registers[operand->index];
+	return (struct value){ base.bits + index.bits * operand->scale + operand->number,
 			       later(base.ready, index.ready) };
 }
 
@@ -79,15 +70,12 @@ static struct cell *cell_at(const struct machine *machine, uint64_t address)
 	return NULL;
 }
 
-static struct value read_operand(const struct machine *machine, const struct executed *at,
-				 const ZydisDecodedOperand *operand)
+static struct value read_operand(const struct machine *machine, const struct operand *operand)
 {
-	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-		return machine->registers[register_index(operand->reg.value)];
-	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
-		return (struct value){ operand->imm.value.u };
-	struct value address = address_of(machine, at, operand);
-	if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+	if (operand->kind == OPERAND_REGISTER)
+		return machine->registers[operand->base];
+	struct value address = address_of(machine, operand);
+	if (operand->kind != OPERAND_MEMORY)
 		return address;
 	address.ready.cycles += LOAD_CYCLES;
 	address.ready.loads++;
@@ -107,20 +95,19 @@ static void note_store(struct machine *machine, struct value address)
 	*stores = (struct stores){ address.bits, step, stores->count + 1 };
 }
 
-// Many CPUs pass an integer from a store to a load at no cost, so only a vector's wait counts.
-static void write_operand(struct machine *machine, const struct executed *at,
-			  const ZydisDecodedOperand *operand, struct value value)
+// Many CPUs pass an integer from a store to a load at no cost, so only a float's wait counts.
+static void write_operand(struct machine *machine, const struct operand *operand, bool is_float,
+			  struct value value)
 {
-	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-		int index = register_index(operand->reg.value);
-		if (index != NO_REGISTER)
-			machine->registers[index] = value;
+	if (operand->kind == OPERAND_REGISTER) {
+		if (operand->base != NO_REGISTER)
+			machine->registers[operand->base] = value;
 		return;
 	}
 	value.ready.cycles += FORWARDING_CYCLES;
-	if (!at->work.vectors.read)
+	if (!is_float)
 		value.ready = (struct readiness){ 0 };
-	struct value address = address_of(machine, at, operand);
+	struct value address = address_of(machine, operand);
 	note_store(machine, address);
 	struct cell *cell = cell_at(machine, address.bits);
 	if (cell)
@@ -129,42 +116,23 @@ static void write_operand(struct machine *machine, const struct executed *at,
 		array_push(&machine->memory, (struct cell){ address.bits, value });
 }
 
-static uint32_t latency_of(const struct executed *at, const char *name)
+static uint64_t result_of(const struct step *step, const uint64_t *inputs, int count)
 {
-	bool is_float = instruction_flops(&at->work);
-	if (strstr(name, "div"))
-		return 13;
-	if (is_float && strstr(name, "sqrt"))
-		return 18;
-	if (is_float)
-		return at->work.is_fused ? 4 : 3;
-	if (strstr(name, "mul") || strstr(name, "cvt"))
-		return 3;
-	return text_starts_with(name + (name[0] == 'v'), "mov") ? 0 : 1;
-}
-
-static uint64_t result_of(ZydisMnemonic mnemonic, const uint64_t *inputs, int count)
-{
-	switch (mnemonic) {
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVSXD:
-	case ZYDIS_MNEMONIC_CDQE:
-	case ZYDIS_MNEMONIC_LEA:
+	switch (step->result) {
+	case RESULT_COPY:
 		return inputs[0];
-	case ZYDIS_MNEMONIC_ADD:
+	case RESULT_SUM:
 		return inputs[0] + inputs[1];
-	case ZYDIS_MNEMONIC_SUB:
+	case RESULT_DIFFERENCE:
 		return inputs[0] - inputs[1];
-	case ZYDIS_MNEMONIC_INC:
-		return inputs[0] + 1;
-	case ZYDIS_MNEMONIC_DEC:
-		return inputs[0] - 1;
-	case ZYDIS_MNEMONIC_IMUL:
+	case RESULT_PRODUCT:
 		return inputs[0] * inputs[1];
-	case ZYDIS_MNEMONIC_SHL:
+	case RESULT_PRODUCT_PLUS_THIRD:
+		return inputs[0] * inputs[1] + inputs[2];
+	case RESULT_SHIFTED_LEFT:
 		return inputs[0] << inputs[1] % 64;
 	default: {
-		uint64_t hash = mnemonic;
+		uint64_t hash = step->operation;
 		for (int i = 0; i < count; i++)
 			hash = mixed(hash + inputs[i]);
 		return hash;
@@ -172,47 +140,44 @@ static uint64_t result_of(ZydisMnemonic mnemonic, const uint64_t *inputs, int co
 	}
 }
 
-static void execute(struct machine *machine, const struct executed *at,
-		    const struct decoded *decoded)
+static void execute(struct machine *machine, const struct executed *at, const struct step *step)
 {
-	const ZydisDecodedOperand *operands = decoded->operands;
-	const ZydisDecodedOperand *end = operands + decoded->instruction.operand_count;
-	const char *name = ZydisMnemonicGetString(decoded->instruction.mnemonic);
-	uint64_t inputs[ZYDIS_MAX_OPERAND_COUNT] = { 0 };
+	const struct operand *end = step->operands + step->operand_count;
+	uint64_t inputs[MAX_OPERANDS] = { 0 };
 	int count = 0;
 	struct readiness ready = { 0 };
-	for (const ZydisDecodedOperand *operand = operands; operand < end; operand++) {
-		// A conditional move keeps what it does not overwrite. An address that lea computes
-		// has no action.
-		if (operand->actions == ZYDIS_OPERAND_ACTION_WRITE)
+	bool is_float = false;
+	for (const struct operand *operand = step->operands; operand < end; operand++) {
+		if (!operand->is_read)
 			continue;
-		struct value input = read_operand(machine, at, operand);
+		struct value input = read_operand(machine, operand);
 		inputs[count++] = input.bits;
 		ready = later(ready, input.ready);
+		is_float |= operand->base >= FIRST_FLOAT && operand->base != NO_REGISTER;
 	}
 	// An exclusive or of a value with itself waits for nothing.
-	if (strstr(name, "xor") && inputs[0] == inputs[1])
+	if (step->result == RESULT_EXCLUSIVE_OR && inputs[0] == inputs[1])
 		ready = (struct readiness){ 0 };
-	uint32_t latency = latency_of(at, name);
-	ready.cycles += latency;
-	ready.operations += latency > 0;
+	uint32_t times = step->is_serial ? (at->lanes + at->runs / 2) / at->runs : 1;
+	ready.cycles += times * step->cycles;
+	ready.operations += step->cycles ? times : 0;
 	ready.flops += instruction_flops(&at->work) > 0;
-	struct value result = { result_of(decoded->instruction.mnemonic, inputs, count), ready };
-	for (const ZydisDecodedOperand *operand = operands; operand < end; operand++)
-		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			write_operand(machine, at, operand, result);
+	struct value result = { result_of(step, inputs, count), ready };
+	for (const struct operand *operand = step->operands; operand < end; operand++)
+		if (operand->is_written)
+			write_operand(machine, operand, is_float, result);
 	machine->latest = later(machine->latest, ready);
 }
 
 // Sets what TRIPS trips add to the chain. Fails for code whose dependences this cannot see.
-static bool find_chain(const struct body *body, struct readiness *out, bool *scatters)
+static bool find_chain(const struct isa *isa, const struct body *body, struct readiness *out,
+		       bool *scatters)
 {
-	AUTO_FREE struct stores *stores = must_zalloc(body->count, sizeof(*stores));
-	AUTO_FREE struct decoded *decoded = must_zalloc(body->count, sizeof(*decoded));
+	AUTO_FREE struct stores *stores = must_zalloc(body->count * MAX_STEPS, sizeof(*stores));
+	AUTO_FREE struct data_flow *flows = must_zalloc(body->count, sizeof(*flows));
 	for (size_t i = 0; i < body->count; i++)
 		if (body->items[i]->work.flow == FLOW_CALL ||
-		    !executed_decode(body->items[i], &decoded[i]) ||
-		    decoded[i].instruction.meta.category == ZYDIS_CATEGORY_X87_ALU)
+		    !executed_data_flow(isa, body->items[i], &flows[i]) || flows[i].is_partial)
 			return false;
 	struct machine machine = { 0 };
 	for (int i = 0; i < REGISTERS; i++)
@@ -221,11 +186,11 @@ static bool find_chain(const struct body *body, struct readiness *out, bool *sca
 	struct readiness before = { 0 };
 	for (int trip = 0; trip < 3 * TRIPS; trip++) {
 		before = trip == 2 * TRIPS ? machine.latest : before;
-		for (size_t i = 0; i < body->count; i++) {
-			machine.stores = &stores[i];
-			if (decoded[i].instruction.mnemonic != ZYDIS_MNEMONIC_NOP)
-				execute(&machine, body->items[i], &decoded[i]);
-		}
+		for (size_t i = 0; i < body->count; i++)
+			for (int step = 0; step < flows[i].count; step++) {
+				machine.stores = &stores[i * MAX_STEPS + step];
+				execute(&machine, body->items[i], &flows[i].steps[step]);
+			}
 	}
 	*scatters = machine.scatters;
 	free(machine.memory.items);
@@ -236,24 +201,15 @@ static bool find_chain(const struct body *body, struct readiness *out, bool *sca
 				   after.loads - MIN(before.loads, after.loads) };
 	return true;
 }
-#else
-static bool find_chain(const struct body *body, struct readiness *out, bool *scatters)
-{
-	*scatters = false;
-	(void)body;
-	(void)out;
-	return false;
-}
-#endif
 
 // An index that counts up is a chain too, but never one that matters.
-static bool search_loop(const struct body *body, struct counted_loop *loop)
+static bool search_loop(const struct isa *isa, const struct body *body, struct counted_loop *loop)
 {
 	enum { LEAST_CYCLES = 3 };
 	uint64_t trips = loop->counts[LOOP_TRIPS];
 	struct readiness chain;
 	bool scatters;
-	if (!body->count || body->count > MAX_LENGTH || !find_chain(body, &chain, &scatters))
+	if (!body->count || body->count > MAX_LENGTH || !find_chain(isa, body, &chain, &scatters))
 		return false;
 	if (chain.cycles < LEAST_CYCLES * TRIPS && !chain.flops)
 		return !scatters;
@@ -279,7 +235,8 @@ bool *chains_find(const struct executed_code *code, struct counted_loops *counte
 	}
 	bool *is_independent = must_zalloc(count + 1, sizeof(*is_independent));
 	for (size_t i = 0; i < count; i++) {
-		is_independent[i] = search_loop(&bodies[i + 1], &counted->loops.items[i]);
+		is_independent[i] =
+			search_loop(code->isa, &bodies[i + 1], &counted->loops.items[i]);
 		free(bodies[i + 1].items);
 	}
 	return is_independent;

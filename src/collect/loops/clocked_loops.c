@@ -26,16 +26,11 @@ bool clocked_loops_have_timer(const struct executed_code *code)
 	return false;
 }
 
-#ifdef __x86_64__
-#include "collect/loops/decoded.h"
-
 #define NOTABLE_SHARE 0.05
 
 // How a function gives the time: as its result, or through one of its arguments.
 enum clock_use { NO_CLOCK, RETURNS_TIME, FILLS_IN_FIRST, FILLS_IN_SECOND };
-// Sets of registers: rdi, rsi and xmm0; rbx, rbp and r12 to r15; and rax, rdx and xmm0.
-enum { ARGUMENTS = 0x100c0, KEPT_BY_CALLS = 0xf028, RESULTS = 0x10005 };
-enum { MAX_STEPS = 64, MAX_WRAPPERS = 4, MAX_WRAPPER_COST = 2000 };
+enum { MAX_DISTANCE = 64, MAX_WRAPPERS = 4, MAX_WRAPPER_COST = 2000 };
 
 static enum clock_use use_by_name(const char *symbol)
 {
@@ -76,92 +71,83 @@ struct operands {
 };
 
 struct taint {
-	uint64_t registers; // by register_index()
+	register_set registers;
 	bool flags;
 	struct operands memory;
 };
 
-static uint64_t key_of(ZydisRegister base, int64_t displacement)
+static uint64_t key_of(uint8_t base, int64_t displacement)
 {
-	return (uint64_t)displacement << 16 | base;
+	return (uint64_t)displacement << 8 | base;
 }
 
-static uint64_t *find_operand(const struct taint *taint, const ZydisDecodedOperand *operand)
+static uint64_t *find_operand(const struct taint *taint, const struct operand *operand)
 {
 	array_for_each (key, &taint->memory)
-		if (!operand->mem.index &&
-		    *key == key_of(operand->mem.base, operand->mem.disp.value))
+		if (operand->index == NO_REGISTER && *key == key_of(operand->base, operand->number))
 			return key;
 	return NULL;
 }
 
-static bool is_tainted(const struct taint *taint, const ZydisDecodedOperand *operand)
+static bool is_tainted(const struct taint *taint, const struct operand *operand)
 {
-	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-		return taint->registers >> register_index(operand->reg.value) & 1;
-	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
-		return false;
-	if (operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN)
+	if (operand->kind == OPERAND_MEMORY)
 		return find_operand(taint, operand);
-	return (taint->registers >> register_index(operand->mem.base) |
-		taint->registers >> register_index(operand->mem.index)) &
-	       1;
+	return (taint->registers >> operand->base | taint->registers >> operand->index) & 1;
 }
 
 // Goes back from the call to where the pointer in this register was made.
-static void taint_structure(const struct executed_code *code, uint32_t site, ZydisRegister pointer,
+static void taint_structure(const struct executed_code *code, uint32_t site, uint8_t pointer,
 			    struct taint *taint)
 {
 	const struct executed *items = code->instructions.items;
-	struct decoded decoded;
-	const ZydisDecodedOperand *source = &decoded.operands[1];
+	struct data_flow flow;
+	const struct operand *operands = flow.steps[0].operands, *source = &operands[1];
 	for (uint32_t id = site - 1; id && items[id].function == items[site].function; id--) {
-		if (!executed_decode(&items[id], &decoded) ||
-		    (decoded.instruction.mnemonic != ZYDIS_MNEMONIC_MOV &&
-		     decoded.instruction.mnemonic != ZYDIS_MNEMONIC_LEA) ||
-		    decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-		    decoded.operands[0].reg.value != pointer)
+		if (!executed_data_flow(code->isa, &items[id], &flow) || flow.count != 1 ||
+		    flow.steps[0].result != RESULT_COPY || operands[0].kind != OPERAND_REGISTER ||
+		    operands[0].base != pointer)
 			continue;
-		bool is_copy = source->type == ZYDIS_OPERAND_TYPE_REGISTER;
-		if (!is_copy && decoded.instruction.mnemonic != ZYDIS_MNEMONIC_LEA)
+		bool is_copy = source->kind == OPERAND_REGISTER;
+		if (!is_copy && source->kind != OPERAND_ADDRESS)
 			return;
-		pointer = is_copy ? source->reg.value : source->mem.base;
-		int64_t start = is_copy ? 0 : source->mem.disp.value;
-		array_push(&taint->memory, key_of(pointer, start));
-		array_push(&taint->memory, key_of(pointer, start + 8));
-		if (!is_copy || pointer == ZYDIS_REGISTER_RSP)
+		pointer = source->base;
+		array_push(&taint->memory, key_of(pointer, source->number));
+		array_push(&taint->memory, key_of(pointer, source->number + 8));
+		if (!is_copy || pointer == code->isa->stack_pointer)
 			return;
 	}
 }
 
-static void follow(struct taint *taint, const struct decoded *decoded)
+static bool uses_time(const struct taint *taint, const struct step *step)
 {
-	const ZydisDecodedOperand *operands = decoded->operands;
-	const ZydisDecodedOperand *end = operands + decoded->instruction.operand_count_visible;
 	bool is_time = false;
-	for (const ZydisDecodedOperand *operand = operands; operand < end; operand++)
-		is_time |= operand->actions != ZYDIS_OPERAND_ACTION_WRITE &&
-			   is_tainted(taint, operand);
-	is_time &= !strstr(ZydisMnemonicGetString(decoded->instruction.mnemonic), "xor");
-	if (decoded->instruction.cpu_flags && decoded->instruction.cpu_flags->tested)
-		is_time |= taint->flags;
-	if (decoded->instruction.cpu_flags && decoded->instruction.cpu_flags->modified)
+	for (const struct operand *operand = step->operands;
+	     operand < step->operands + step->operand_count; operand++)
+		is_time |= operand->is_read && !operand->is_hidden && is_tainted(taint, operand);
+	return (is_time && step->result != RESULT_EXCLUSIVE_OR) ||
+	       (step->tests_flags && taint->flags);
+}
+
+static void follow(const struct isa *isa, struct taint *taint, const struct step *step)
+{
+	const struct operand *result = step->operands;
+	bool is_time = uses_time(taint, step);
+	if (step->sets_flags)
 		taint->flags = is_time;
-	if (end == operands || !(operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+	if (!step->operand_count || !result->is_written || result->is_hidden)
 		return;
-	if (operands->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-		uint64_t *known = find_operand(taint, operands);
+	if (result->kind == OPERAND_MEMORY) {
+		uint64_t *known = find_operand(taint, result);
 		if (known)
 			*known = taint->memory.items[--taint->memory.count];
 		// What lies on the stack stays where it is. Other bases move on.
-		ZydisRegister base = operands->mem.base;
-		if (is_time && !operands->mem.index &&
-		    (base == ZYDIS_REGISTER_RSP || base == ZYDIS_REGISTER_RBP))
-			array_push(&taint->memory, key_of(base, operands->mem.disp.value));
-	} else if (register_index(operands->reg.value) != NO_REGISTER) {
-		int index = register_index(operands->reg.value);
-		taint->registers = (taint->registers & ~(UINT64_C(1) << index)) | (uint64_t)is_time
-											  << index;
+		if (is_time && result->index == NO_REGISTER &&
+		    (result->base == isa->stack_pointer || result->base == isa->frame_pointer))
+			array_push(&taint->memory, key_of(result->base, result->number));
+	} else if (result->base != NO_REGISTER) {
+		taint->registers &= ~REGISTERS_FROM(result->base, 1);
+		taint->registers |= is_time ? REGISTERS_FROM(result->base, 1) : 0;
 	}
 }
 
@@ -177,9 +163,11 @@ static bool decides_exit(const struct executed_code *code, const struct counted_
 			 uint32_t id, uint32_t loop, struct taint *taint)
 {
 	const struct executed *items = code->instructions.items;
-	struct decoded decoded;
-	for (int step = 0; step < MAX_STEPS && id && executed_decode(&items[id], &decoded);
-	     step++) {
+	const struct isa *isa = code->isa;
+	struct data_flow flow;
+	for (int distance = 0;
+	     distance < MAX_DISTANCE && id && executed_data_flow(isa, &items[id], &flow);
+	     distance++) {
 		const struct executed *at = &items[id];
 		uint32_t next = executed_code_find(code, id, at->address + at->work.size);
 		if (at->work.flow == FLOW_BRANCH || at->work.flow == FLOW_JUMP) {
@@ -193,16 +181,17 @@ static bool decides_exit(const struct executed_code *code, const struct counted_
 			}
 			bool leaves = (other && !is_inside(counted, items[other].loop, loop)) ||
 				      (next && !is_inside(counted, items[next].loop, loop));
-			if (at->work.flow == FLOW_BRANCH && taint->flags && leaves)
+			if (at->work.flow == FLOW_BRANCH && leaves && uses_time(taint, flow.steps))
 				return true;
 		} else if (at->work.flow == FLOW_CALL) {
 			// A helper such as difftime() passes the time on.
-			bool gets_time = taint->registers & ARGUMENTS;
-			taint->registers &= KEPT_BY_CALLS;
-			taint->registers |= gets_time ? RESULTS : 0;
+			bool gets_time = taint->registers & isa->arguments;
+			taint->registers &= isa->kept_by_calls;
+			taint->registers |= gets_time ? isa->results : 0;
 			taint->flags = false;
 		} else if (at->work.flow == FLOW_NEXT) {
-			follow(taint, &decoded);
+			for (int i = 0; i < flow.count; i++)
+				follow(isa, taint, &flow.steps[i]);
 		} else {
 			break;
 		}
@@ -226,28 +215,41 @@ static double share_of(const struct executed_code *code, const struct counted_lo
 	return inside / all;
 }
 
+static register_set registers_written(const struct isa *isa, const struct executed *at)
+{
+	struct data_flow flow;
+	register_set written = 0;
+	if (!executed_data_flow(isa, at, &flow))
+		return 0;
+	for (int i = 0; i < flow.steps[0].operand_count; i++) {
+		const struct operand *operand = &flow.steps[0].operands[i];
+		if (operand->is_written && operand->base != NO_REGISTER)
+			written |= REGISTERS_FROM(operand->base, 1);
+	}
+	return written;
+}
+
 static bool ends_by_clock(const struct executed_code *code, const struct counted_loops *counted,
 			  uint32_t site, enum clock_use use)
 {
 	const struct executed *at = &code->instructions.items[site];
 	if (!at->loop || !use)
 		return false;
-	struct taint taint = { use == RETURNS_TIME ? RESULTS : 0 };
-	if (use != RETURNS_TIME)
+	const struct isa *isa = code->isa;
+	struct taint taint = { 0 };
+	if (at->work.reads_clock)
+		taint.registers = registers_written(isa, at);
+	else if (use == RETURNS_TIME)
+		taint.registers = isa->results;
+	else
 		taint_structure(code, site,
-				use == FILLS_IN_FIRST ? ZYDIS_REGISTER_RDI : ZYDIS_REGISTER_RSI,
+				use == FILLS_IN_FIRST ? isa->first_argument : isa->second_argument,
 				&taint);
 	bool decides = decides_exit(code, counted,
 				    executed_code_find(code, site, at->address + at->work.size),
 				    at->loop, &taint);
 	free(taint.memory.items);
 	return decides && share_of(code, counted, at->loop) >= NOTABLE_SHARE;
-}
-
-static bool reads_time_stamp(const struct executed *at)
-{
-	return at->work.size <= 3 &&
-	       (memcmp(at->bytes, "\x0f\x31", 2) == 0 || memcmp(at->bytes, "\x0f\x01\xf9", 3) == 0);
 }
 
 char *clocked_loops_find(const struct executed_code *code, const struct counted_loops *counted)
@@ -260,18 +262,10 @@ char *clocked_loops_find(const struct executed_code *code, const struct counted_
 		    ends_by_clock(code, counted, call->site, uses[items[call->callee].function]))
 			found = call->site;
 	for (uint32_t id = 1; !found && id < code->instructions.count; id++)
-		if (reads_time_stamp(&items[id]) && ends_by_clock(code, counted, id, RETURNS_TIME))
+		if (items[id].work.reads_clock && ends_by_clock(code, counted, id, RETURNS_TIME))
 			found = id;
 	const struct recording *rec = code->rec;
 	return found ? string_copy(recording_text(rec,
 						  rec->functions.items[items[found].function].name))
 		     : NULL;
 }
-#else
-char *clocked_loops_find(const struct executed_code *code, const struct counted_loops *counted)
-{
-	(void)code;
-	(void)counted;
-	return NULL;
-}
-#endif

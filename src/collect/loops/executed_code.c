@@ -34,7 +34,7 @@ static uint64_t scaled(const struct executed *at, enum traffic_column column)
 void executed_add(const struct executed *at, uint64_t counts[LOOP_SUM_KINDS])
 {
 	uint64_t before = counts[LOOP_BYTES_LOADED] + counts[LOOP_BYTES_STORED];
-	instruction_work_add(&at->work, at->runs, at->iterations, counts);
+	instruction_work_add(&at->work, at->runs, at->lanes, at->iterations, counts);
 	if (!at->traffic[TRAFFIC_RUNS])
 		counts[LOOP_UNMODELLED_BYTES] +=
 			counts[LOOP_BYTES_LOADED] + counts[LOOP_BYTES_STORED] - before;
@@ -42,6 +42,15 @@ void executed_add(const struct executed *at, uint64_t counts[LOOP_SUM_KINDS])
 	counts[LOOP_L3_BYTES] += scaled(at, TRAFFIC_LAST);
 	counts[LOOP_MEMORY_BYTES] += scaled(at, TRAFFIC_MEMORY);
 	counts[LOOP_STRIDED_BYTES] += scaled(at, TRAFFIC_STRIDED);
+}
+
+// See collect/count/idle_lanes.h.
+static void add_iterations(struct executed *executed, uint64_t value)
+{
+	uint8_t widths = value >> LANE_WIDTHS_SHIFT;
+	executed->lane_widths |= widths;
+	*(widths ? &executed->lanes : &executed->iterations) +=
+		value % (UINT64_C(1) << LANE_WIDTHS_SHIFT);
 }
 
 static void add_instructions(void *context, const struct event_batch *batch)
@@ -57,7 +66,7 @@ static void add_instructions(void *context, const struct event_batch *batch)
 						   .location = id });
 		struct executed *executed = &code->instructions.items[code->by_location[id]];
 		executed->runs += batch->columns[INSN_FIRST_METRIC][i];
-		executed->iterations += batch->columns[INSN_FIRST_METRIC + 1][i];
+		add_iterations(executed, batch->columns[INSN_FIRST_METRIC + 1][i]);
 		for (int kind = 0; code->has_traffic && kind < TRAFFIC_COLUMN_COUNT; kind++) {
 			uint64_t value = batch->columns[FIRST_MODELLED_COLUMN + kind][i];
 			uint64_t *sum = &executed->traffic[kind];
@@ -105,7 +114,8 @@ static void decode_module(struct executed_code *code, const struct executed *fir
 			continue;
 		struct executed *kept = &code->instructions.items[id];
 		struct cursor bytes = binary_code_at(binary, at->address);
-		kept->work = instruction_work_of(bytes, at->address);
+		kept->work = code->isa->work_of(bytes, at->address);
+		instruction_work_set_widths(&kept->work, kept->lane_widths);
 		if (cursor_left(&bytes) >= kept->work.size)
 			memcpy(kept->bytes, bytes.at, kept->work.size);
 	}
@@ -197,6 +207,7 @@ struct error *executed_code_load(const struct recording_file *file, struct execu
 				 struct string_list *notes)
 {
 	code->rec = file->rec;
+	code->isa = isa_of_host();
 	code->has_traffic = recording_fact(file->rec, FACT_SIMULATION_NS);
 	code->by_location = must_zalloc(file->rec->locations.count, sizeof(*code->by_location));
 	array_extend(&code->instructions, 1);

@@ -3,20 +3,28 @@
 
 #include "collect/loops/components.h"
 #include "collect/loops/counted.h"
-#include "collect/loops/instruction_work.h"
+#include "collect/loops/isa.h"
 #include "recording/modelled.h"
 #include "recording/reader.h"
 
 struct executed {
 	uint64_t address, runs, iterations;
+	uint64_t lanes; // of all runs of a scalable instruction, whether on or off
 	uint64_t calls; // the calls that entered a function at this instruction
 	uint32_t module, location;
 	uint32_t function; // a row of the recording; all parts of a split function share one
 	uint32_t loop;	   // its place among the counted loops, plus one; 0 outside them
 	struct instruction_work work;
 	uint8_t bytes[15];
+	uint8_t lane_widths;
 	uint64_t traffic[TRAFFIC_COLUMN_COUNT];
 };
+
+static inline bool executed_data_flow(const struct isa *isa, const struct executed *at,
+				      struct data_flow *out)
+{
+	return isa->data_flow_of(cursor_over(at->bytes, at->work.size), at->address, out);
+}
 
 // Adds its work and its traffic.
 void executed_add(const struct executed *at, uint64_t counts[LOOP_SUM_KINDS]);
@@ -29,6 +37,7 @@ struct executed_call {
 
 struct executed_code {
 	const struct recording *rec;
+	const struct isa *isa;
 	bool has_traffic;
 	ARRAY(struct executed) instructions; // from 1, by module and address
 	uint32_t *by_location;

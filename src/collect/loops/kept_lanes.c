@@ -1,6 +1,6 @@
 #include "collect/loops/kept_lanes.h"
 
-enum { MOST_STEPS = 1024, ARGUMENT_VECTORS = 0xff, RESULT_VECTORS = 3 };
+enum { MOST_STEPS = 1024 };
 
 // The lanes that the mask of the instruction `masker` selects. Without a masker, all lanes.
 struct lanes {
@@ -29,7 +29,8 @@ static struct executed *item(const struct finder *finder, uint32_t id)
 static uint64_t idle_lanes(const struct finder *finder, struct lanes lanes)
 {
 	const struct executed *masker = item(finder, lanes.masker);
-	uint64_t all = masker->runs * masker->work.vectors.mask_lanes;
+	uint64_t all = masker->work.is_scalable ? masker->lanes
+						: masker->runs * masker->work.vectors.mask_lanes;
 	return lanes.are_off ? all - MIN(masker->iterations, all) : masker->iterations;
 }
 
@@ -46,9 +47,11 @@ static struct lanes used_by(const struct finder *finder, uint32_t id, const stru
 	if (user->lanes != made->lanes || (user->read_whole & made->written))
 		return (struct lanes){ 0 };
 	bool if_on = user->read_if_on & made->written, if_off = user->read_if_off & made->written;
-	if (if_on || if_off)
-		return (struct lanes){ if_on == if_off ? 0 : id, if_off };
-	return finder->kept[id];
+	struct lanes selected = { id, if_off }, kept = finder->kept[id];
+	if (if_on == if_off ||
+	    (kept.masker && idle_lanes(finder, kept) > idle_lanes(finder, selected)))
+		return kept;
+	return selected;
 }
 
 static void add_way(struct finder *finder, struct way from, uint64_t address)
@@ -71,6 +74,7 @@ static void add_ways_on(struct finder *finder, struct way from)
 // Whether code that ran after `last` may have read what `maker` wrote.
 static bool outlives(struct finder *finder, uint32_t maker, uint32_t last)
 {
+	const struct isa *isa = finder->code->isa;
 	uint32_t vector = item(finder, maker)->work.vectors.written;
 	finder->ways.count = 0;
 	add_ways_on(finder, (struct way){ last });
@@ -80,8 +84,8 @@ static bool outlives(struct finder *finder, uint32_t maker, uint32_t last)
 			continue;
 		finder->visited_by[way.id] = maker;
 		const struct instruction_work *work = &item(finder, way.id)->work;
-		uint32_t passed = work->flow == FLOW_END    ? RESULT_VECTORS
-				  : work->flow == FLOW_CALL ? ARGUMENT_VECTORS
+		uint32_t passed = work->flow == FLOW_END    ? isa->result_vectors
+				  : work->flow == FLOW_CALL ? isa->argument_vectors
 							    : 0;
 		if (steps > MOST_STEPS || work->flow == FLOW_INDIRECT_JUMP ||
 		    ((work->vectors.read | (way.is_halved ? 0 : passed)) & vector))
@@ -131,13 +135,21 @@ void kept_lanes_find(struct executed_code *code)
 		struct vector_use *vectors = &at->work.vectors;
 		if (last_masker && !runs_into_next(at))
 			last_masker = 0;
+		// SVE's arithmetic often has a predicate that leaves nothing out.
+		bool has_own_mask = vectors->mask_lanes && !at->work.is_scalable;
+		if (last_masker && !has_own_mask && vectors->written && vectors->lanes &&
+		    !at->work.is_reduced)
+			kept[id] = find_kept(&finder, id, last_masker);
 		if (vectors->mask_lanes)
 			last_masker = last_masker ?: id;
-		else if (last_masker && vectors->written && vectors->lanes)
-			kept[id] = find_kept(&finder, id, last_masker);
-		if (kept[id].masker && instruction_flops(&at->work)) {
-			at->iterations = idle_lanes(&finder, kept[id]);
-			at->work.operation_lanes = vectors->lanes;
+	}
+	// Forwards, since a masker's own count must last until those before it have used it.
+	for (uint32_t id = 1; id < count; id++) {
+		struct executed *at = item(&finder, id);
+		if (kept[id].masker && instruction_flops(&at->work) &&
+		    item(&finder, kept[id].masker)->lanes == at->lanes) {
+			at->iterations = MAX(at->iterations, idle_lanes(&finder, kept[id]));
+			at->work.operation_lanes = at->work.vectors.lanes;
 		}
 	}
 	free(finder.ways.items);
