@@ -158,6 +158,7 @@ void start(uint64_t *kernel_stack)
 	static struct executable executable;
 	struct settings settings;
 	struct launch launch = read_launch(kernel_stack, &settings);
+	page_size = auxiliary_value(launch.auxiliary, AT_PAGESZ);
 	memory_limits_start();
 	if (!shared_attach(settings.segment)) {
 		// The command ended while this process was in its exec, as with `daemon & exit`.
@@ -177,9 +178,10 @@ void start(uint64_t *kernel_stack)
 		run_uncounted(&launch, &settings, before);
 	take_name(thread, launch.path);
 	resolve(&executable, &launch, &settings);
-	arch_start(auxiliary_value(launch.auxiliary, AT_HWCAP2));
-	launch.capabilities = abi_capabilities();
-	system_call(SYS_readlink, "/proc/self/exe", translator_path, sizeof(translator_path) - 1);
+	launch.capabilities =
+		arch_start((struct capabilities){ auxiliary_value(launch.auxiliary, AT_HWCAP),
+						  auxiliary_value(launch.auxiliary, AT_HWCAP2) });
+	system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", translator_path, sizeof(translator_path) - 1);
 	tools_start(all_tools);
 
 	const struct elf_file *program = &executable.program;
@@ -192,6 +194,7 @@ void start(uint64_t *kernel_stack)
 	launch.program_bias = load(program);
 	thread->pc = launch.program_bias + program->header.e_entry;
 	if (executable.loader.fd >= 0) {
+		flow_expect_program(thread->pc);
 		launch.loader_bias = load(&executable.loader);
 		thread->pc = launch.loader_bias + executable.loader.header.e_entry;
 	}
@@ -201,8 +204,8 @@ void start(uint64_t *kernel_stack)
 	executable_close(&executable);
 
 	// A count has no vdso, whose loops and version would change it.
-	if (shared->keeps_vdso)
-		launch.vdso = vdso_adopt(auxiliary_value(launch.auxiliary, AT_SYSINFO_EHDR));
+	launch.vdso =
+		vdso_start(auxiliary_value(launch.auxiliary, AT_SYSINFO_EHDR), shared->keeps_vdso);
 	thread->registers[STACK_POINTER] = first_stack_build(&launch, &executable);
 	flow_start(thread);
 	abi_reset_registers(thread);

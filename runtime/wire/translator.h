@@ -44,7 +44,15 @@ enum {
 	WIRE_MAX_REGION_ENTRIES = 1 << 16,
 };
 
-enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_V2, WIRE_CPU_V3, WIRE_CPU_V4 };
+// Each architecture has three named levels. docs/counting.md lists them.
+enum wire_cpu { WIRE_CPU_NATIVE, WIRE_CPU_OLD, WIRE_CPU_USUAL, WIRE_CPU_NEW };
+#if defined(__x86_64__)
+#define WIRE_CPU_NAMES "x86-64-v2", "x86-64-v3", "x86-64-v4"
+#elif defined(__aarch64__)
+#define WIRE_CPU_NAMES "armv8-a", "armv8.2-a", "armv9-a"
+#else
+#define WIRE_CPU_NAMES "rv64gc", "rva22u64", "rva23u64"
+#endif
 enum wire_contexts { WIRE_AUTOMATIC, WIRE_BY_FUNCTION, WIRE_BY_INSTRUCTION, WIRE_NO_CONTEXTS };
 
 // An instruction: a module, and an offset in its file.
@@ -178,8 +186,10 @@ struct wire_header {
 	struct wire_known_cpuid cpuid[2][WIRE_CPUID_LEAVES]
 				     [WIRE_CPUID_SUBLEAVES]; // basic and extended
 	_Atomic uint32_t message_count, module_count;
-	_Atomic bool thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
-	_Atomic uint32_t thread_news[WIRE_MAX_THREADS]; // RISC-V has no atomic changes to bytes
+	_Atomic int64_t room; // in sear's address space, for further slots
+	// Words, as RISC-V has no atomic changes to bytes.
+	_Atomic uint32_t thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
+	_Atomic uint32_t thread_news[WIRE_MAX_THREADS];
 	_Atomic uint32_t doorbell;			// a futex: there is news, or a module
 	_Atomic uint32_t region_entry_count;
 	struct wire_region_entry {
@@ -197,12 +207,28 @@ struct wire_header {
 };
 
 // It keeps a thread's hottest words from colliding with the stack's in the CPU's cache: see
-// translator/arch/x86_64/layout.h.
+// translator/arch/x86_64/layout.h. It is a whole number of pages.
+#ifdef __x86_64__
 #define WIRE_THREAD_SKEW 0xb5000
+#else
+#define WIRE_THREAD_SKEW 0xb0000
+#endif
 #define WIRE_THREAD_SIZE (288 * WIRE_MEGABYTE)
 #define WIRE_IMAGE_SIZE (384 * WIRE_MEGABYTE)
 
 _Static_assert(sizeof(struct wire_image) <= WIRE_IMAGE_SIZE, "an image must fit");
+
+static inline void wire_free_thread(struct wire_header *header, uint32_t slot)
+{
+	header->thread_used[slot] = false;
+	header->room += WIRE_THREAD_SIZE;
+}
+
+static inline void wire_free_image(struct wire_header *header, uint32_t slot)
+{
+	header->image_used[slot] = false;
+	header->room += WIRE_IMAGE_SIZE;
+}
 
 // Whether nobody reads slots or gives them back any more.
 static inline bool wire_is_abandoned(const struct wire_header *header)

@@ -21,9 +21,9 @@ static struct wire_anchors anchors = { call };
 static bool anchor_bank(uint32_t bank)
 {
 	long anchor = wire_anchor(&anchors, shared->banks[bank]);
-	anchors.at[bank] = ANCHORS_START + bank * PAGE_SIZE;
+	anchors.at[bank] = ANCHORS_START + bank * WIRE_PAGE_SIZE;
 	return !failed(anchor) &&
-	       !failed(system_call(SYS_mremap, anchor, PAGE_SIZE, PAGE_SIZE,
+	       !failed(system_call(SYS_mremap, anchor, WIRE_PAGE_SIZE, WIRE_PAGE_SIZE,
 				   MREMAP_MAYMOVE | MREMAP_FIXED, anchors.at[bank]));
 }
 
@@ -62,13 +62,25 @@ bool shared_can_attach_again(void)
 	       status.shm_perm.uid == system_call(SYS_geteuid);
 }
 
-static uint32_t take_slot(_Atomic bool *used, uint32_t count)
+// sear maps each slot that is in use, so its address space sets a limit too.
+static bool take_room(int64_t size)
+{
+	if (atomic_fetch_sub(&shared->room, size) >= size || wire_is_abandoned(shared))
+		return true;
+	shared->room += size;
+	return false;
+}
+
+static uint32_t take_slot(_Atomic uint32_t *used, uint32_t count, int64_t size)
 {
 	enum { ATTEMPTS = 300, PAUSE_NS = 10 * 1000 * 1000 };
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		for (uint32_t slot = 0; slot < count; slot++)
-			if (!used[slot] && !atomic_exchange(&used[slot], true))
-				return slot;
+		if (take_room(size)) {
+			for (uint32_t slot = 0; slot < count; slot++)
+				if (!used[slot] && !atomic_exchange(&used[slot], true))
+					return slot;
+			shared->room += size;
+		}
 		struct timespec pause = { 0, PAUSE_NS };
 		system_call(SYS_nanosleep, &pause);
 	}
@@ -77,12 +89,12 @@ static uint32_t take_slot(_Atomic bool *used, uint32_t count)
 
 uint32_t shared_take_thread(void)
 {
-	return take_slot(shared->thread_used, wire_thread_slots(&anchors));
+	return take_slot(shared->thread_used, wire_thread_slots(&anchors), WIRE_THREAD_SIZE);
 }
 
 uint32_t shared_take_image(void)
 {
-	return take_slot(shared->image_used, wire_image_slots(&anchors));
+	return take_slot(shared->image_used, wire_image_slots(&anchors), WIRE_IMAGE_SIZE);
 }
 
 // Kernels differ in whether what a mapping replaces still counts against the limit.

@@ -1,10 +1,13 @@
 #include "translator/base/system.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 
 #include "translator/base/shared.h"
+
+uint64_t page_size;
 
 const char *text_after(const char *text, const char *prefix)
 {
@@ -61,7 +64,7 @@ void descriptor_path(int fd, char *out, size_t size)
 {
 	char link[48];
 	text_format(link, sizeof(link), "/proc/thread-self/fd/%lu", (uint64_t)fd);
-	long length = system_call(SYS_readlink, link, out, size - 1);
+	long length = system_call(SYS_readlinkat, AT_FDCWD, link, out, size - 1);
 	out[MAX(length, 0)] = '\0';
 }
 

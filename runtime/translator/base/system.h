@@ -12,6 +12,11 @@
 // From the folder under arch/ that the build chose.
 #include <target.h>
 
+// As AT_HWCAP and AT_HWCAP2 have them.
+struct capabilities {
+	uint64_t first, second;
+};
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,6 +32,9 @@ static inline bool failed(long result)
 {
 	return (unsigned long)result >= (unsigned long)RESULT_RESTART;
 }
+
+// From AT_PAGESZ, before anything else.
+extern uint64_t page_size;
 
 static inline uint64_t page_down(uint64_t address)
 {

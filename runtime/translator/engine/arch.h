@@ -61,8 +61,9 @@ uint64_t arch_completed_iterations(const struct thread *thread);
 
 // ---- Decoding
 
-// Refuses a CPU that cannot do what the run asks. It takes the translator's own AT_HWCAP2.
-void arch_start(uint64_t more_capabilities);
+// Refuses a CPU that cannot do what the run asks. It takes the translator's own, and returns those
+// that the program is told.
+struct capabilities arch_start(struct capabilities real);
 // Reads at most `available` bytes.
 enum decode_result arch_decode(uint64_t address, size_t available, struct instruction *instruction);
 uint64_t arch_branch_target(const struct instruction *branch);
@@ -70,12 +71,16 @@ uint64_t arch_branch_target(const struct instruction *branch);
 enum condition arch_branch_condition(const struct instruction *branch, bool is_taken);
 // Whether a return does nothing but return.
 bool arch_is_plain_return(const struct instruction *instruction);
-// Whether the first instruction pops the register that the second jumps to, in place of a return.
-bool arch_jumps_to_popped(const struct instruction *before, const struct instruction *jump);
-// The fixed address that an indirect jump takes its target from, or 0.
-uint64_t arch_target_cell(const struct instruction *jump);
+// For a block that ends in an indirect call or jump. The code before it may show that it is a direct
+// one after all, or an UNWINDING_JUMP.
+void arch_refine_branch(struct basic_block *decoded);
+// For a block that ends in an indirect jump: the fixed address that it takes its target from. It is
+// 0 if there is none, or if anything but that load could fault or move the stack.
+uint64_t arch_stub_cell(const struct basic_block *stub);
 // The address of the name that a region marker refers to.
 uint64_t arch_region_name(const struct instruction *marker);
+// Where the program goes on after the marker that ends at this address.
+uint64_t arch_after_marker(uint64_t address);
 
 enum { MAX_MEMORY_ACCESSES = 4 };
 // Returns their number.
@@ -97,6 +102,10 @@ void arch_redirect(uint32_t field, uint32_t destination);
 void arch_end_skip(uint8_t *skip);
 
 void arch_emit_unspill(struct code *code);
+// Some CPUs run new or patched code only once they have been told of it. The second does that for
+// all that has been written, and arch_redirect() and arch_set_pad() do it before they lead there.
+bool arch_has_unflushed_code(void); // needs no lock
+void arch_flush_code(void);
 
 // Once, among the cold code: what every exit jumps to.
 void arch_emit_context_switch(void);
@@ -116,7 +125,7 @@ void arch_emit_advance(struct code *code, int32_t instructions);
 
 // Writes code that runs the one instruction at this address of the cache, sets thread->stopped_at
 // to the next, and leaves. Returns false if that instruction would itself leave the cache.
-enum { MAX_STEP_SIZE = 96 };
+enum { MAX_STEP_SIZE = 128 };
 bool arch_emit_step(struct code *code, uint64_t address);
 // Makes thread->registers the program's, for a thread that has left the cache at this entry.
 void arch_recover_registers(struct thread *thread, struct pc_entry entry);
@@ -124,8 +133,10 @@ void arch_recover_registers(struct thread *thread, struct pc_entry entry);
 // ---- Mangling. An emitter that may fault while a register is spilled notes that in `entry`.
 
 void arch_emit_copy(const struct instruction *instruction, struct pc_entry *entry);
-// Puts a return address where a call would.
-void arch_emit_return_address(uint64_t value);
+// Puts its return address where the call would.
+void arch_emit_return_address(const struct instruction *call);
+// Does to the registers what the stub does when its cell holds `target`, without the jump.
+void arch_emit_stub(const struct basic_block *stub, uint64_t target);
 // Prepares for arch_completed_iterations() and arch_emit_add_iterations().
 void arch_emit_before_repeat(void);
 // Sets the registers as a transaction does that aborts.

@@ -42,10 +42,10 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 		decoded->length++;
 		address += shape->size;
 		loads_stack_pointer |= shape->loads_stack_pointer;
-		if (shape->kind == INDIRECT_JUMP &&
-		    (loads_stack_pointer ||
-		     (decoded->length > 1 && arch_jumps_to_popped(instruction - 1, instruction))))
+		if (shape->kind == INDIRECT_JUMP && loads_stack_pointer)
 			shape->kind = UNWINDING_JUMP;
+		if (shape->kind == INDIRECT_JUMP || shape->kind == INDIRECT_CALL)
+			arch_refine_branch(decoded);
 		if (shape->kind == CALL && arch_branch_target(instruction) == address &&
 		    is_in_range(decoded, address))
 			shape->kind = CALL_OF_NEXT;

@@ -61,16 +61,16 @@ static enum fall_through emit_last(uint32_t block, const struct basic_block *dec
 		return FALLS_THROUGH;
 	}
 	case CALL_OF_NEXT:
-		arch_emit_return_address(instruction_end(last));
+		arch_emit_return_address(last);
 		return FALLS_THROUGH;
 	case CALL:
-		arch_emit_return_address(instruction_end(last));
+		arch_emit_return_address(last);
 		CALL_HOOKS(call, &at);
 		emit_link(&hot, ALWAYS, arch_branch_target(last), block);
 		return NO_FALL_THROUGH;
 	case INDIRECT_CALL:
 		arch_emit_load_target(last, entry);
-		arch_emit_return_address(instruction_end(last));
+		arch_emit_return_address(last);
 		arch_emit_reclaim(&hot);
 		CALL_HOOKS(call, &at);
 		emit_lookup(block);
@@ -219,7 +219,7 @@ void emit_inlined_call(uint32_t block, const struct basic_block *decoded, uint64
 	begin_body(block, decoded, place_probe(decoded));
 	if (call->shape.kind == INDIRECT_CALL)
 		arch_emit_load_target(call, last_pc_entry(block));
-	arch_emit_return_address(instruction_end(call));
+	arch_emit_return_address(call);
 	arch_emit_reclaim(&hot);
 	if (call->shape.kind == INDIRECT_CALL) {
 		uint8_t *skip = arch_emit_skip_if_target(leaf);

@@ -24,7 +24,7 @@ void cache_create(bool is_far)
 		    CACHE_SIZE - HOT_CACHE_SIZE - HUGE_PAGE, MADV_HUGEPAGE);
 	cache = (uint8_t *)start;
 	// An offset of 0 stands for none.
-	hot.at = cache + 1;
+	hot.at = cache + sizeof(uint32_t);
 	cold.at = cache + HOT_CACHE_SIZE;
 	arch_emit_context_switch();
 }
@@ -32,7 +32,7 @@ void cache_create(bool is_far)
 bool cache_is_used_up(void)
 {
 	// Undoing every link takes an exit for each, among the cold code.
-	enum { HOT_MARGIN = 4 << 20, COLD_MARGIN = 64 << 20 };
+	enum { HOT_MARGIN = 4 << 20, COLD_MARGIN = CACHE_SIZE / 16 };
 	return code_offset(&hot) > HOT_CACHE_SIZE - HOT_MARGIN ||
 	       code_offset(&cold) > CACHE_SIZE - COLD_MARGIN;
 }

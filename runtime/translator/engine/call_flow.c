@@ -5,7 +5,9 @@
 #include "translator/engine/tool.h"
 #include "translator/engine/translate.h"
 
-enum { ADDRESS_SIZE = 8, MAX_ARGUMENT_BYTES = 4096, SAME_STACK_BYTES = 64 << 10 };
+enum { MAX_ARGUMENT_BYTES = 4096, SAME_STACK_BYTES = 64 << 10 };
+
+static uint64_t program_entry;
 
 static uint32_t stack_pointer(const struct thread *thread)
 {
@@ -75,13 +77,49 @@ static const struct wire_frame *frame_with_stack(struct thread *thread, uint32_t
 	return NULL;
 }
 
+static bool returns_to(const struct wire_frame *frame, uint64_t address)
+{
+	uint32_t site = frame_edge(chain_start(frame))->site;
+	return block_ends_in_call(site) && block_end(site) == address;
+}
+
+// The function that the thread goes on in.
+static uint32_t next_function(struct thread *thread)
+{
+	uint32_t block = find_block(thread, thread->pc);
+	translator_lock();
+	uint32_t function = function_of(block);
+	translator_unlock();
+	return function;
+}
+
+// A call that pushes nothing has its caller's stack pointer, if the caller has no frame. Of such
+// calls from this one down, it returns the one that the thread goes back from.
+static const struct wire_frame *among_equal_stacks(struct thread *thread,
+						   const struct wire_frame *innermost)
+{
+	const struct wire_frame *frame = innermost, *below = chain_start(frame) - 1;
+	if (below->stack != frame->stack || returns_to(frame, thread->pc))
+		return frame;
+	uint32_t function = next_function(thread);
+	for (; frame_edge(below + 1)->site; frame = below, below = chain_start(frame) - 1) {
+		if (frame_edge(below)->function == function)
+			return frame;
+		if (below->stack != frame->stack)
+			break;
+	}
+	return innermost;
+}
+
 // Makes the frame whose return address lies there the top one.
 static bool go_to_frame(struct thread *thread, uint32_t stack)
 {
 	const struct wire_frame *frame = frame_with_stack(thread, stack);
-	if (frame)
-		leave_above(thread, frame);
-	return frame || coroutine_resume(thread, stack);
+	if (!frame && !coroutine_resume(thread, stack))
+		return false;
+	if (has_calls(thread))
+		leave_above(thread, among_equal_stacks(thread, frame ?: thread->top));
+	return true;
 }
 
 static bool return_through(struct thread *thread, uint32_t stack)
@@ -94,8 +132,7 @@ static bool return_through(struct thread *thread, uint32_t stack)
 
 static bool is_at_return_address(const struct thread *thread)
 {
-	uint32_t site = frame_edge(chain_start(thread->top))->site;
-	return block_ends_in_call(site) && block_end(site) == thread->pc;
+	return returns_to(thread->top, thread->pc);
 }
 
 // A function that is already in the chain of tail calls takes over again, so that functions that
@@ -160,15 +197,29 @@ void flow_call(struct thread *thread, uint32_t edge, uint32_t stack)
 		return;
 	}
 	// If this call overwrites the last one's return address, that one is over.
-	if (thread->top->stack == stack)
+	if (RETURN_ADDRESS_SIZE && thread->top->stack == stack)
 		close_chain(thread);
 	shadow_stack_open(thread, edge, has_calls(thread) ? stack : NEVER_RETURNS, WIRE_IS_CALL);
+}
+
+// The loader hands over to the program.
+static void start_again(struct thread *thread)
+{
+	shadow_stack_close_above(thread, first_frame(thread));
+	flow_start(thread);
+}
+
+void flow_expect_program(uint64_t entry)
+{
+	program_entry = entry;
 }
 
 void flow_branch(struct thread *thread, uint32_t edge)
 {
 	if (block_ends_in_call(edges[edge].site))
 		flow_call(thread, edge, stack_pointer(thread));
+	else if (thread->pc == program_entry && thread->top == first_frame(thread) + 1)
+		start_again(thread);
 	else if (is_in_stub(thread))
 		look_through(thread, edges[edge].callee, WIRE_CAME_BY_STUB);
 	else if (is_in_function(edge) && has_calls(thread))
@@ -212,6 +263,12 @@ void flow_return(struct thread *thread, uint32_t site, uint32_t stack)
 	if (is_beyond_deepest(thread, stack))
 		return;
 	site = site ?: frame_edge(thread->top)->callee;
+	// With the address in a register, longjmp and exceptions end in an ordinary return.
+	if (!RETURN_ADDRESS_SIZE && frame_edge(chain_start(thread->top))->site &&
+	    !is_at_return_address(thread)) {
+		flow_unwind(thread, site);
+		return;
+	}
 	bool is_matched = return_from_scheduler(thread, stack) || return_through(thread, stack) ||
 			  return_by_address(thread);
 	uint32_t block = find_block(thread, thread->pc);
@@ -247,9 +304,9 @@ static void enter_goroutine(struct thread *thread, uint32_t block)
 {
 	uint64_t stack = thread->registers[STACK_POINTER];
 	shadow_stack_close_above(thread, first_frame(thread));
-	if (coroutine_resume_anywhere(thread, stack - ADDRESS_SIZE) ||
-	    coroutine_resume_after_panic(thread, stack - ADDRESS_SIZE)) {
-		return_through(thread, stack - ADDRESS_SIZE);
+	if (coroutine_resume_anywhere(thread, stack - RETURN_ADDRESS_SIZE) ||
+	    coroutine_resume_after_panic(thread, stack - RETURN_ADDRESS_SIZE)) {
+		return_through(thread, stack - RETURN_ADDRESS_SIZE);
 		return;
 	}
 	uint32_t edge = find_edge(0, block);
@@ -257,30 +314,38 @@ static void enter_goroutine(struct thread *thread, uint32_t block)
 			  WIRE_STARTS_STACK | (leads_to_entry(edge) ? WIRE_IS_CALL : 0));
 }
 
+// Whether the stack is as it was when the innermost function began, and its call goes on. Where a
+// call pushes nothing, the stack looks the same once that has ended.
+static bool continues_call(const struct thread *thread, uint32_t edge)
+{
+	return thread->top->stack == stack_pointer(thread) &&
+	       (RETURN_ADDRESS_SIZE ||
+		(!is_at_return_address(thread) &&
+		 (leads_to_entry(edge) || edges[edge].function == frame_edge(thread->top)->function)));
+}
+
 void flow_unwind(struct thread *thread, uint32_t site)
 {
 	uint32_t stack = stack_pointer(thread);
 	uint32_t block = find_block(thread, thread->pc);
 	uint32_t edge = find_edge(site, block);
-	if (thread->top->stack == stack) {
+	if (continues_call(thread, edge)) {
 		if (thread->top->call & WIRE_CAME_BY_STUB)
 			look_through(thread, block, 0);
 		else if (is_in_function(edge))
 			tail_call(thread, edge, 0);
 		return;
 	}
-	if (is_in_scheduler(thread) && !frame_with_stack(thread, stack - ADDRESS_SIZE)) {
+	if (is_in_scheduler(thread) && !frame_with_stack(thread, stack - RETURN_ADDRESS_SIZE)) {
 		enter_goroutine(thread, block);
 		return;
 	}
 	if (leads_to_entry(edge) && thread->top == first_frame(thread) + 1) {
-		// The loader hands over to the program.
-		shadow_stack_close_above(thread, first_frame(thread));
-		flow_start(thread);
+		start_again(thread);
 		return;
 	}
 	bool starts_function = leads_to_entry(edge) && is_in_function(edge);
-	if (go_to_frame(thread, stack - ADDRESS_SIZE)) {
+	if (go_to_frame(thread, stack - RETURN_ADDRESS_SIZE)) {
 		thread->last_skipped = is_at_return_address(thread) ? NULL : thread->top;
 		close_chain(thread);
 		thread->last_skipped = NULL;
@@ -289,6 +354,9 @@ void flow_unwind(struct thread *thread, uint32_t site)
 		// be a local array.
 		const struct wire_frame *frame = frame_around(
 			thread, stack, starts_function ? MAX_ARGUMENT_BYTES : INT32_MAX);
+		if (!frame && !starts_function && is_jump(thread, stack) &&
+		    edges[edge].function == frame_edge(thread->top)->function)
+			return;
 		if (!frame) {
 			shadow_stack_open(thread, edge, stack,
 					  WIRE_STARTS_STACK | (starts_function ? WIRE_IS_CALL : 0));
@@ -310,7 +378,7 @@ void flow_signal(struct thread *thread, uint64_t restorer)
 	translator_lock();
 	uint32_t edge = edge_to_restorer(translate(restorer));
 	translator_unlock();
-	shadow_stack_open(thread, edge, stack_pointer(thread) + ADDRESS_SIZE, WIRE_IS_CALL);
+	shadow_stack_open(thread, edge, stack_pointer(thread) + RETURN_ADDRESS_SIZE, WIRE_IS_CALL);
 	flow_start(thread);
 }
 

@@ -2,6 +2,7 @@
 // linker's stubs, cycles of tail calls, longjmp and exceptions, signals and coroutines.
 //
 // The thread's registers are as they are after the branch. These take the lock if they need it.
+// Where a return address stays in a register, it is said to lie at the stack pointer of its call.
 #pragma once
 
 #include "translator/engine/edges.h"
@@ -17,6 +18,8 @@ void flow_unwind(struct thread *thread, uint32_t site);
 
 // The start of a program or a thread, at thread->pc.
 void flow_start(struct thread *thread);
+// A jump there from the first function starts the program.
+void flow_expect_program(uint64_t entry);
 // Into a handler, at thread->pc, and out of its restorer.
 void flow_signal(struct thread *thread, uint64_t restorer);
 void flow_signal_return(struct thread *thread);

@@ -182,7 +182,9 @@ static void carry_out_last(struct thread *thread, uint32_t id)
 	CALL_HOOKS(emulation, thread, id);
 	if (kind >= FIRST_ARCH_KIND)
 		arch_emulate(thread, kind);
-	else if (kind == SYSTEM_CALL && !make_system_call(thread))
+	else if (kind != SYSTEM_CALL)
+		thread->pc = arch_after_marker(thread->pc);
+	else if (!make_system_call(thread))
 		interrupt(thread, before_last(id));
 }
 
@@ -246,7 +248,9 @@ static void fail_to_fetch(struct thread *thread)
 		thread->pc + vm_areas_accessible_size(thread->pc, MAX_INSTRUCTION_SIZE, PROT_EXEC);
 	bool is_mapped = vm_area_at(address);
 	translator_unlock();
-	if (result == CUT_SHORT) {
+	if (result == MISALIGNED) {
+		os_raise_fault(thread, SIGBUS, BUS_ADRALN, thread->pc);
+	} else if (result == CUT_SHORT) {
 		os_raise_fault(thread, SIGSEGV, is_mapped ? SEGV_ACCERR : SEGV_MAPERR, address);
 	} else if (result == UNKNOWN_BYTES) {
 		remark("%s ran bytes that Zydis knows as no instruction, and got SIGILL. If the CPU knows them, choose an older one with --cpu.",
@@ -285,6 +289,11 @@ uint64_t dispatch(struct thread *thread)
 {
 	tools_set_overhead(thread, true);
 	uint64_t next = find_next_code(thread);
+	if (arch_has_unflushed_code()) {
+		translator_lock();
+		arch_flush_code();
+		translator_unlock();
+	}
 	tools_set_overhead(thread, false);
 	return next;
 }

@@ -39,10 +39,7 @@ static uint64_t read_stub(uint32_t block)
 	if (tools.watch_jumps || basic_block_decode(blocks[block].address, &stub) != DECODED ||
 	    stub.is_volatile || last_instruction(&stub)->shape.kind != INDIRECT_JUMP)
 		return 0;
-	for (const struct instruction *at = stub.instructions; at < last_instruction(&stub); at++)
-		if (at->shape.may_fault || at->shape.reads_flags || at->shape.changes_stack)
-			return 0;
-	uint64_t cell = arch_target_cell(last_instruction(&stub));
+	uint64_t cell = arch_stub_cell(&stub);
 	bool is_readable = vm_areas_accessible_size(cell, sizeof(cell), PROT_READ) == sizeof(cell);
 	return is_readable ? cell : 0;
 }
@@ -73,11 +70,8 @@ static uint32_t emit_entry(uint32_t id, enum wire_nesting nesting)
 	CALL_HOOKS(entry, &at, call_of(id, nesting));
 	if (edge->holds_flags)
 		arch_emit_release_flags(false);
-	for (int i = 0; edge->via && i + 1 < stub.length; i++) {
-		arch_emit_lend(&stub.instructions[i]);
-		arch_emit_copy(&stub.instructions[i], &(struct pc_entry){ 0 });
-	}
-	arch_emit_reclaim(&hot);
+	if (edge->via)
+		arch_emit_stub(&stub, blocks[edge->callee].address);
 	return emit_open_link(blocks[edge->callee].address);
 }
 

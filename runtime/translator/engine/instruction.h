@@ -45,7 +45,7 @@ struct instruction {
 	uint8_t bytes[MAX_INSTRUCTION_SIZE + 1];
 };
 
-enum decode_result { DECODED, CUT_SHORT, UNKNOWN_BYTES };
+enum decode_result { DECODED, CUT_SHORT, MISALIGNED, UNKNOWN_BYTES };
 
 // Whether the program has had a handler for faults. That sees the flags, so an instruction that may
 // fault then counts as reading them. It makes counting a little slower.

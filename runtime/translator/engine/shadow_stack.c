@@ -36,7 +36,7 @@ static uint32_t *state_at(struct thread *thread, uint32_t offset)
 void shadow_stack_begin(struct thread *thread, struct thread *maker, bool is_forked)
 {
 	thread->now = WIRE_START_TIME;
-	thread->deadline = UINT64_MAX;
+	thread->deadline = NO_DEADLINE;
 	thread->is_overhead = true;
 	thread->edges = edges;
 	thread->top = first_frame(thread);

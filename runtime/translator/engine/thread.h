@@ -9,10 +9,8 @@
 
 enum { SIGNAL_COUNT = 64, MEMORY_LIMIT_COUNT = 2, RECENT_BLOCKS = 512 };
 
-// As the kernel takes it.
-struct signal_action {
-	uint64_t handler, flags, restorer, mask;
-};
+// No instruction counter gets there, and the two can be compared by the sign of their difference.
+#define NO_DEADLINE INT64_MAX
 
 // A signal that has been caught, and waits for a moment at which the program can see it.
 struct caught_signal {
@@ -69,6 +67,7 @@ struct thread {
 	uint64_t count_before_repeat, stack_at_call;
 	uint32_t detail; // of an exit, as its kind says, and otherwise 0
 	void (*leave_cache)(void);
+	struct arch_state arch;
 
 	// Repeats from run to run, and differs between threads: a hash of its maker's, and of how
 	// many threads and processes that had made before.
@@ -101,7 +100,7 @@ struct thread {
 	bool has_own_limits;
 	struct rlimit own_limits[MEMORY_LIMIT_COUNT];
 	// For an exec. It is not copied to a child.
-	const char *environment[(offsetof(struct wire_slot, block_counts) - 4 * PAGE_SIZE) /
+	const char *environment[(offsetof(struct wire_slot, block_counts) - (16 << 10) - sizeof(struct arch_state)) /
 				sizeof(char *)];
 };
 

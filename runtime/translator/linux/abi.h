@@ -16,9 +16,10 @@ extern const char resume_start[], resume_end[];
 long program_call(long number, const uint64_t arguments[6]);
 extern const char program_call_start[], program_call_instruction[], program_call_restart[];
 
-// clone() onto the child's own stack, where it runs begin_clone().
-long clone_thread(uint64_t flags, uint64_t stack, uint64_t parent_tid, uint64_t child_tid,
-		  uint64_t tls, struct thread *child);
+// clone() onto the child's own stack, where it runs begin_clone(). The last three arguments of the
+// call are passed on as they are.
+long clone_thread(uint64_t flags, uint64_t stack, uint64_t third, uint64_t fourth, uint64_t fifth,
+		  struct thread *child);
 _Noreturn void free_stack_and_exit(_Atomic bool *stack_used, long call, long status);
 void return_from_signal(void);
 
@@ -29,8 +30,8 @@ void abi_reset_registers(struct thread *thread);
 // Goes on at thread->pc outside of the cache, for good, with this signal mask. It gives up the
 // slot.
 _Noreturn void abi_run_natively(struct thread *thread, uint64_t mask);
-// For AT_HWCAP.
-uint64_t abi_capabilities(void);
+// For a child that clone() gives a thread pointer.
+void abi_set_thread_pointer(struct thread *child, uint64_t value);
 
 // Returns the number of the system call that the thread is making.
 long abi_read_system_call(const struct thread *thread, uint64_t arguments[6]);
@@ -53,6 +54,8 @@ void context_restart_resume(struct signal_context *context);
 
 // What the CPU would report, had it failed to fetch an instruction with this signal.
 struct trap_state abi_fetch_trap(int number, int code, uint64_t address);
+// The code that returns from a signal, within this part of memory, or 0.
+uint64_t abi_find_restorer(uint64_t start, uint64_t size);
 // Saves the thread's registers and thread->caught, and sets them up for the handler.
 bool signal_frame_push(struct thread *thread, const struct signal_action *action);
 // Restores what the frame now holds.

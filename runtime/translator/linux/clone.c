@@ -13,7 +13,8 @@
 #include "translator/linux/signals.h"
 #include "translator/linux/threads.h"
 
-enum { FLAGS, STACK, PARENT_TID, CHILD_TID, TLS };
+// The order of the others depends on the architecture.
+enum { FLAGS, STACK };
 
 void begin_clone(struct thread *thread)
 {
@@ -33,8 +34,7 @@ static long share_memory(struct thread *parent, struct thread *child, const uint
 	if (!(flags & CLONE_SIGHAND))
 		child->actions = child->own_actions;
 	thread_set_away(parent, true);
-	long result = clone_thread(flags, child->own_stack, arguments[PARENT_TID],
-				   arguments[CHILD_TID], arguments[TLS], child);
+	long result = clone_thread(flags, child->own_stack, arguments[2], arguments[3], arguments[4], child);
 	thread_set_away(parent, false);
 	return result;
 }
@@ -43,8 +43,7 @@ static long share_memory(struct thread *parent, struct thread *child, const uint
 static long copy_memory(struct thread *child, const uint64_t arguments[6])
 {
 	translator_lock();
-	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[PARENT_TID],
-				  arguments[CHILD_TID], arguments[TLS]);
+	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[2], arguments[3], arguments[4]);
 	if (result == 0)
 		translate_into_image(child->wire.image);
 	translator_unlock();
@@ -72,7 +71,7 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 	struct thread *child = image == NO_SLOT ? NULL : thread_new(thread, image);
 	if (!child) {
 		if (!shares_image && image != NO_SLOT)
-			shared->image_used[image] = false;
+			wire_free_image(shared, image);
 		signals_release(thread, thread->mask_at_hold);
 		return detach_because(TOO_MANY_AT_ONCE);
 	}
@@ -85,6 +84,8 @@ long clone_for_program(struct thread *thread, const uint64_t arguments[6])
 							   : child->children_have_foreign_pids;
 	if (arguments[STACK])
 		child->registers[STACK_POINTER] = arguments[STACK];
+	if (flags & CLONE_SETTLS)
+		abi_set_thread_pointer(child, arguments[CLONE_TLS_ARGUMENT]);
 	abi_set_result(child, 0);
 	child->lineage = scramble(thread->lineage + ++thread->children);
 	child->children = 0;

@@ -98,7 +98,8 @@ static int64_t left_in_kernel(const struct timer *timer)
 static bool is_readable(const struct timer *timer, int patience_ms)
 {
 	struct pollfd watched = { timer->fd, POLLIN };
-	return system_call(SYS_poll, &watched, 1, patience_ms) > 0;
+	struct timespec patience = { .tv_nsec = (long)patience_ms * NS_PER_MS };
+	return system_call(SYS_ppoll, &watched, 1, &patience) > 0;
 }
 
 // Moves the deadline past this moment, and returns how often the timer expired on the way.

@@ -22,7 +22,7 @@ static bool may_lock_all(void)
 	uint64_t size = 0;
 	for (struct vm_area *area = vm_area_from(0); area; area = vm_area_next(area))
 		size += area->is_reserved ? 0 : area->end - vm_area_mapped_start(area);
-	system_call(SYS_getrlimit, RLIMIT_MEMLOCK, &limit);
+	system_call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit);
 	if (size <= limit.rlim_cur)
 		return true;
 	size = page_down(limit.rlim_cur) + PAGE_SIZE;

@@ -2,8 +2,6 @@
 
 #include "translator/base/vm_areas.h"
 
-enum { SMALLEST_STACK = 2048 };
-
 static bool is_on_signal_stack(const struct thread *thread, uint64_t pointer)
 {
 	const stack_t *stack = &thread->signal_stack;
@@ -28,7 +26,7 @@ long signal_stack_change(struct thread *thread, stack_t stack)
 		return -EPERM;
 	if (mode && mode != SS_DISABLE && mode != SS_ONSTACK)
 		return -EINVAL;
-	if (mode != SS_DISABLE && stack.ss_size < SMALLEST_STACK)
+	if (mode != SS_DISABLE && stack.ss_size < SMALLEST_SIGNAL_STACK)
 		return -ENOMEM;
 	stack.ss_flags &= DISARMS_ITSELF;
 	thread->signal_stack = mode == SS_DISABLE ? (stack_t){ 0 } : stack;

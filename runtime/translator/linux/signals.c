@@ -7,6 +7,7 @@
 #include "translator/engine/os.h"
 #include "translator/linux/abi.h"
 #include "translator/linux/threads.h"
+#include "translator/linux/vdso.h"
 
 #define BIT(number) (1UL << ((number)-1))
 // These are caught even without a handler, so that the count of a program that crashes is exact.
@@ -15,7 +16,7 @@
 // No real mask has this bit.
 #define NO_MASK BIT(SIGKILL)
 
-enum { DEFAULT_ACTION, IGNORE, HAS_RESTORER = 0x04000000 };
+enum { DEFAULT_ACTION, IGNORE };
 
 static struct signal_action process_actions[SIGNAL_COUNT + 1];
 // The kernel has them, as the process has detached.
@@ -107,7 +108,7 @@ static void on_signal(int number, siginfo_t *info, struct signal_context *contex
 			    info);
 		return;
 	}
-	bool has_faulted = is_from_cpu && number != SIGTRAP;
+	bool has_faulted = is_from_cpu && (number != SIGTRAP || BREAKPOINTS_FAULT);
 	if (has_faulted && !cache_holds(*context_pc(context)))
 		refuse("the translator got signal %lu at 0x%lx, for address 0x%lx",
 		       (uint64_t)number, *context_pc(context), (uint64_t)info->si_addr);
@@ -128,11 +129,12 @@ static long install(const struct thread *thread, int number, struct signal_actio
 	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
 	if (is_caught(number, action.handler) &&
 	    !(are_handed_over && thread->actions == process_actions))
-		action = (struct signal_action){ (uint64_t)on_signal,
-						 (action.flags & KEPT_FLAGS) | SA_SIGINFO |
-							 SA_ONSTACK | HAS_RESTORER,
-						 (uint64_t)return_from_signal,
-						 ~ignored_signals(thread) };
+		action = (struct signal_action){
+			.handler = (uint64_t)on_signal,
+			.flags = (action.flags & KEPT_FLAGS) | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+			.restorer = (uint64_t)return_from_signal,
+			.mask = ~ignored_signals(thread),
+		};
 	return system_call(SYS_rt_sigaction, number, &action, NULL, sizeof(action.mask));
 }
 
@@ -196,14 +198,14 @@ long signal_set_action(struct thread *thread, uint64_t number, uint64_t action, 
 	number = (uint32_t)number;
 	if (number < 1 || number > SIGNAL_COUNT || mask_size != sizeof(wanted.mask))
 		return -EINVAL;
-	if (action && !program_read(&wanted, action, sizeof(wanted)))
+	if (action && !program_read(&wanted, action, SIGNAL_ACTION_SIZE))
 		return -EFAULT;
 	translator_lock();
 	struct signal_action old = thread->actions[number];
 	wanted.mask &= ~(BIT(SIGKILL) | BIT(SIGSTOP));
 	long result = action ? change_action(thread, number, wanted) : 0;
 	translator_unlock();
-	return !failed(result) && old_action && !program_write(old_action, &old, sizeof(old))
+	return !failed(result) && old_action && !program_write(old_action, &old, SIGNAL_ACTION_SIZE)
 		       ? -EFAULT
 		       : result;
 }
@@ -252,10 +254,12 @@ static struct signal_action take_action(struct thread *thread, int number)
 }
 
 // Returns the mask that the handler runs with.
-static uint64_t enter_handler(struct thread *thread, int number, const struct signal_action *action)
+static uint64_t enter_handler(struct thread *thread, int number, struct signal_action *action)
 {
 	uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->caught.mask;
-	if (!(action->flags & HAS_RESTORER) || !signal_frame_push(thread, action)) {
+	if (!(action->flags & HAS_RESTORER))
+		action->restorer = vdso_restorer();
+	if ((!(action->flags & HAS_RESTORER) && !action->restorer) || !signal_frame_push(thread, action)) {
 		if (number == SIGSEGV)
 			die_of(thread, number);
 		raise_again(thread, SIGSEGV);

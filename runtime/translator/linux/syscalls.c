@@ -28,9 +28,10 @@ static long exit_for_program(struct thread *thread, long number, long status)
 
 static long control_process(struct thread *thread, const uint64_t arguments[6])
 {
-	enum { DISPATCH_SYSTEM_CALLS = 59, DENY_WRITABLE_CODE = 65 };
+	enum { DISPATCH_SYSTEM_CALLS = 59, DENY_WRITABLE_CODE = 65, SET_SHADOW_STACK = 75 };
 	// As on a kernel that lacks them.
-	if ((int)arguments[0] == DISPATCH_SYSTEM_CALLS || (int)arguments[0] == DENY_WRITABLE_CODE)
+	if ((int)arguments[0] == DISPATCH_SYSTEM_CALLS || (int)arguments[0] == DENY_WRITABLE_CODE ||
+	    (int)arguments[0] == SET_SHADOW_STACK)
 		return -EINVAL;
 	long result = program_call(SYS_prctl, arguments);
 	if ((int)arguments[0] == PR_SET_NAME)

@@ -73,7 +73,7 @@ struct thread *thread_new(const struct thread *parent, uint32_t image)
 	translator_unlock();
 	if (!thread) {
 		if (needs_slot)
-			shared->thread_used[slot] = false;
+			wire_free_thread(shared, slot);
 		return NULL;
 	}
 	memset(&thread->wire, 0, sizeof(thread->wire));

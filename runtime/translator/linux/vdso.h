@@ -1,8 +1,11 @@
-// The kernel's code for reading clocks without a system call.
+// The library that the kernel maps into every process.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-// Makes the translator's own vdso, which lies at this address, part of the program's address space.
-// Returns the address, or 0 if the program cannot have it.
-uint64_t vdso_adopt(uint64_t address);
+// Takes the kernel's address of it. Returns the one for the program, or 0 if that gets none.
+uint64_t vdso_start(uint64_t address, bool is_wanted);
+// The code in it that a signal handler returns to if it has no restorer, or 0 if there is none. It
+// takes the lock.
+uint64_t vdso_restorer(void);

@@ -69,7 +69,7 @@ static bool resolve_elf(struct executable *executable, int fd)
 	if (gains_privileges(fd))
 		return fail(executable, 0, "it is set-uid, set-gid or has file capabilities");
 	if (program->header.e_type == ET_EXEC &&
-	    (program->start < TABLES_END || program->end > BREAK_START))
+	    (program->start < LOW_AREA_START || program->end > BREAK_START))
 		return fail(executable, 0, "it is linked to lie where the translator does");
 	const Elf64_Phdr *segment = elf_file_segment(program, PT_INTERP);
 	if (!segment)

@@ -86,10 +86,8 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch,
 	uint64_t path_at = add_text(builder, launch->path, STRING_ALIGNMENT);
 	const uint64_t pairs[][2] = {
 		{ MINIMAL_SIGNAL_STACK, SIGNAL_FRAME_ROOM },
-		{ AT_HWCAP, launch->capabilities },
-		{ AT_HWCAP2, shared->cpu == WIRE_CPU_NATIVE
-				     ? auxiliary_value(launch->auxiliary, AT_HWCAP2)
-				     : 0 },
+		{ AT_HWCAP, launch->capabilities.first },
+		{ AT_HWCAP2, launch->capabilities.second },
 		{ AT_PHDR, launch->program_bias + header_address(program) },
 		{ AT_PHENT, sizeof(Elf64_Phdr) },
 		{ AT_PHNUM, program->header.e_phnum },
@@ -97,7 +95,7 @@ static void add_auxiliary(struct builder *builder, const struct launch *launch,
 		{ AT_ENTRY, launch->program_bias + program->header.e_entry },
 		{ AT_RANDOM, random_at },
 		{ AT_EXECFN, path_at },
-		{ AT_PLATFORM, platform_at },
+		{ *TARGET_PLATFORM ? AT_PLATFORM : AT_IGNORE, platform_at },
 	};
 	_Static_assert(COUNT_OF(pairs) + COUNT_OF(kept) + 1 < MAX_AUXILIARY, "they must fit");
 	for (size_t i = 0; i < COUNT_OF(pairs); i++) {

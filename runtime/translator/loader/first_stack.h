@@ -9,8 +9,8 @@ struct launch {
 	char **words, **variables;
 	const Elf64_auxv_t *auxiliary; // the translator's own
 	uint64_t program_bias, loader_bias;
-	uint64_t vdso;	       // its address, or 0 if the program gets none
-	uint64_t capabilities; // for AT_HWCAP
+	uint64_t vdso; // its address, or 0 if the program gets none
+	struct capabilities capabilities;
 };
 
 // Returns the stack pointer.

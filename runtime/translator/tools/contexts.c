@@ -203,7 +203,7 @@ void contexts_pause(struct thread *thread, uint64_t time)
 	if (shared->contexts == WIRE_NO_CONTEXTS)
 		return;
 	catch_up(thread, time);
-	thread->deadline = UINT64_MAX;
+	thread->deadline = NO_DEADLINE;
 }
 
 // The calls that were made during the pause get their contexts, and do not count.
@@ -231,7 +231,7 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 	uint64_t age = maker ? age_at(maker, slot_of(maker)->paused_since ?: maker->now) : 0;
 	slot_of(thread)->tree.age_at_start = age ? 1UL << (63 - __builtin_clzl(age)) : 0;
 	slot_of(thread)->tree.accounted = thread->now;
-	thread->deadline = is_counting(thread) ? 0 : UINT64_MAX;
+	thread->deadline = is_counting(thread) ? 0 : NO_DEADLINE;
 }
 
 // The thread may be killed while it waits, or be replaced by an exec.

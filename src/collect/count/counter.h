@@ -8,7 +8,7 @@
 #include "recording/recording.h"
 #include "wire/simulation.h"
 
-enum cpu_profile { CPU_NATIVE, CPU_V2, CPU_V3, CPU_V4, CPU_PROFILE_COUNT };
+enum cpu_profile { CPU_NATIVE, CPU_OLD, CPU_USUAL, CPU_NEW, CPU_PROFILE_COUNT };
 enum context_mode {
 	CONTEXTS_AUTO,
 	CONTEXTS_FUNCTION,

@@ -55,13 +55,34 @@ static bool add_bank(struct wire_header *header)
 	return true;
 }
 
-// They are as large as the limits allow. Returns false and sets errno if there is not even one.
+// The most address space that slots can have at once. sear needs the rest for its own work.
+static int64_t find_room(void)
+{
+	const size_t margin = 1024 * WIRE_MEGABYTE, least = WIRE_GROUP_SIZE;
+	size_t size = 0;
+	for (size_t step = (size_t)1 << 42; step >= 64 * WIRE_MEGABYTE; step /= 2) {
+		void *start = mmap(NULL, size + step, PROT_NONE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		if (start != MAP_FAILED) {
+			size += step;
+			munmap(start, size);
+		}
+	}
+	return (int64_t)(MAX(size, least + margin) - margin);
+}
+
+// If one bank cannot hold all slots, the banks are small enough to fit between the translator's
+// areas in a 39-bit address space. Returns false and sets errno if there is not even one.
 static bool add_banks(struct wire_header *header)
 {
+	enum { SMALL_BANK_GROUPS = 32 };
 	anchors.groups_per_bank = WIRE_MAX_IMAGES;
+	header->room = WIRE_MAX_IMAGES * WIRE_GROUP_SIZE;
 	while (!add_bank(header))
-		if (!(anchors.groups_per_bank /= 2))
+		if (!(anchors.groups_per_bank = MIN(anchors.groups_per_bank / 2, SMALL_BANK_GROUPS)))
 			return false;
+	if (anchors.groups_per_bank < WIRE_MAX_IMAGES)
+		header->room = find_room();
 	while (wire_image_slots(&anchors) < WIRE_MAX_IMAGES &&
 	       anchors.bank_count < WIRE_MAX_BANKS && add_bank(header))
 		continue;
@@ -110,31 +131,26 @@ struct wire_image *segment_map_image(uint32_t slot)
 	return wire_map_image(&anchors, slot, NULL);
 }
 
-void segment_unmap_thread(struct wire_thread *thread)
-{
-	munmap(thread, WIRE_THREAD_SIZE);
-}
-
-void segment_unmap_image(struct wire_image *image)
-{
-	munmap(image, WIRE_IMAGE_SIZE);
-}
-
 // Whoever takes a slot expects zeros, so one that cannot be cleared stays taken.
-static void release(void *slot, size_t size, _Atomic bool *used)
+static bool unmap(void *slot, size_t size, bool is_reused)
 {
-	if (madvise(slot, size, MADV_REMOVE) == 0)
-		*used = false;
+	bool is_clear = is_reused && madvise(slot, size, MADV_REMOVE) == 0;
+	munmap(slot, size);
+	return is_clear;
 }
 
-void segment_release_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread)
+void segment_unmap_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread,
+			  bool is_reused)
 {
-	release(thread, WIRE_THREAD_SIZE, &header->thread_used[slot % wire_thread_slots(&anchors)]);
+	if (unmap(thread, WIRE_THREAD_SIZE, is_reused))
+		wire_free_thread(header, slot % wire_thread_slots(&anchors));
 }
 
-void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image)
+void segment_unmap_image(struct wire_header *header, uint32_t slot, struct wire_image *image,
+			 bool is_reused)
 {
-	release(image, WIRE_IMAGE_SIZE, &header->image_used[slot % wire_image_slots(&anchors)]);
+	if (unmap(image, WIRE_IMAGE_SIZE, is_reused))
+		wire_free_image(header, slot % wire_image_slots(&anchors));
 }
 
 // A page in swap looks like one that was never touched.

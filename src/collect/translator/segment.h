@@ -13,11 +13,11 @@ void segment_detach(struct wire_header *header);
 // few at a time. Any thread may make these calls.
 struct wire_thread *segment_map_thread(uint32_t slot);
 struct wire_image *segment_map_image(uint32_t slot);
-void segment_unmap_thread(struct wire_thread *thread);
-void segment_unmap_image(struct wire_image *image);
-// Frees the memory of a mapped slot, and lets another thread or process take it.
-void segment_release_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread);
-void segment_release_image(struct wire_header *header, uint32_t slot, struct wire_image *image);
+// If it is to be reused, its memory is freed, and another thread or process may take it.
+void segment_unmap_thread(struct wire_header *header, uint32_t slot, struct wire_thread *thread,
+			  bool is_reused);
+void segment_unmap_image(struct wire_header *header, uint32_t slot, struct wire_image *image,
+			 bool is_reused);
 
 // Which pages of an array in a slot may hold more than zeros. Reading any other would make the
 // kernel allocate it, and most threads touch few.

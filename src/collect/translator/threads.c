@@ -100,7 +100,7 @@ static struct translated_thread *adopt(struct translated_threads *threads, uint3
 			? code_image_share(inherited)
 			: code_image_new(threads->header, wire->image, inherited);
 	if (!image) {
-		segment_unmap_thread(wire);
+		segment_unmap_thread(threads->header, slot, wire, false);
 		give_up(threads);
 		return NULL;
 	}
@@ -185,11 +185,10 @@ static void finish(struct translated_threads *threads, uint32_t slot)
 				     thread->wire->exec_failure);
 	}
 	threads->finish(threads->context, thread);
-	if (thread->has_ended && !threads->header->is_ending) {
+	bool is_reused = thread->has_ended && !threads->header->is_ending;
+	if (is_reused)
 		threads->header->thread_news[slot] = 0;
-		segment_release_thread(threads->header, slot, thread->wire);
-	}
-	segment_unmap_thread(thread->wire);
+	segment_unmap_thread(threads->header, slot, thread->wire, is_reused);
 	code_image_drop(thread->image);
 	if (!--thread->process->users)
 		free(thread->process);

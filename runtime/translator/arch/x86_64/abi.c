@@ -33,6 +33,13 @@ bool abi_set_current_thread(struct thread *thread)
 	return !failed(system_call(SYS_arch_prctl, ARCH_SET_GS, thread));
 }
 
+// The kernel does that, and the translator never touches it.
+void abi_set_thread_pointer(struct thread *child, uint64_t value)
+{
+	(void)child;
+	(void)value;
+}
+
 void abi_reset_registers(struct thread *thread)
 {
 	enum { INITIAL_FLAGS = 0x202 };

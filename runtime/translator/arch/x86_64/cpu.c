@@ -39,9 +39,9 @@ static const struct profile {
 	const char *name;
 	uint32_t model, features, more_features, extended_features, saved_state;
 } profiles[] = {
-	[WIRE_CPU_V2] = { "x86-64-v2", 0x106a5, V2, 0, bit_LAHF_LM, 0x03 },
-	[WIRE_CPU_V3] = { "x86-64-v3", 0x306c3, V3, MORE_V3, bit_LAHF_LM | bit_LZCNT, 0x07 },
-	[WIRE_CPU_V4] = { "x86-64-v4", 0x50654, V3, MORE_V4, bit_LAHF_LM | bit_LZCNT, 0xe7 },
+	[WIRE_CPU_OLD] = { "x86-64-v2", 0x106a5, V2, 0, bit_LAHF_LM, 0x03 },
+	[WIRE_CPU_USUAL] = { "x86-64-v3", 0x306c3, V3, MORE_V3, bit_LAHF_LM | bit_LZCNT, 0x07 },
+	[WIRE_CPU_NEW] = { "x86-64-v4", 0x50654, V3, MORE_V4, bit_LAHF_LM | bit_LZCNT, 0xe7 },
 };
 
 // In a virtual machine, asking costs microseconds, so the whole run shares the answers. That also
@@ -64,20 +64,6 @@ static struct wire_cpuid ask_cpu(uint32_t leaf, uint32_t subleaf)
 	known->answer = answer;
 	known->is_known = true;
 	return answer;
-}
-
-void arch_start(uint64_t more_capabilities)
-{
-	const struct profile *profile = &profiles[shared->cpu % COUNT_OF(profiles)];
-	if (!(ask_cpu(FEATURES, 0).ecx & bit_OSXSAVE))
-		refuse("the translator needs a CPU with XSAVE");
-	if (profile->name && ((profile->features & ~ask_cpu(FEATURES, 0).ecx) ||
-			      (profile->more_features & ~ask_cpu(MORE_FEATURES, 0).ebx) ||
-			      (profile->saved_state & ~enabled_features()))) {
-		shared->start_error = -1;
-		refuse("this CPU lacks features of %s", profile->name);
-	}
-	zydis_load(more_capabilities & HWCAP2_FSGSBASE);
 }
 
 static struct wire_cpuid one_core(uint32_t level)
@@ -240,7 +226,17 @@ const char *arch_obstacle(uint8_t kind)
 	}
 }
 
-uint64_t abi_capabilities(void)
+struct capabilities arch_start(struct capabilities real)
 {
-	return answer_for(FEATURES, 0).edx;
+	const struct profile *profile = &profiles[shared->cpu % COUNT_OF(profiles)];
+	if (!(ask_cpu(FEATURES, 0).ecx & bit_OSXSAVE))
+		refuse("the translator needs a CPU with XSAVE");
+	if (profile->name && ((profile->features & ~ask_cpu(FEATURES, 0).ecx) ||
+			      (profile->more_features & ~ask_cpu(MORE_FEATURES, 0).ebx) ||
+			      (profile->saved_state & ~enabled_features()))) {
+		shared->start_error = -1;
+		refuse("this CPU lacks features of %s", profile->name);
+	}
+	zydis_load(real.second & HWCAP2_FSGSBASE);
+	return (struct capabilities){ answer_for(FEATURES, 0).edx, profile->name ? 0 : real.second };
 }

@@ -355,7 +355,8 @@ static uint8_t register_in_last_byte(const struct instruction *instruction)
 	       (instruction->shape.encoding.rex & 1) << 3;
 }
 
-bool arch_jumps_to_popped(const struct instruction *before, const struct instruction *jump)
+// In place of a return.
+static bool jumps_to_popped(const struct instruction *before, const struct instruction *jump)
 {
 	enum { OP_POP = 0x58, IN_REGISTER = 0xc0 };
 	bool has_only_rex =
@@ -365,12 +366,29 @@ bool arch_jumps_to_popped(const struct instruction *before, const struct instruc
 	       register_in_last_byte(before) == register_in_last_byte(jump);
 }
 
-uint64_t arch_target_cell(const struct instruction *jump)
+void arch_refine_branch(struct basic_block *decoded)
 {
+	struct instruction *last = &decoded->instructions[decoded->length - 1];
+	if (last->shape.kind == INDIRECT_JUMP && decoded->length > 1 &&
+	    jumps_to_popped(last - 1, last))
+		last->shape.kind = UNWINDING_JUMP;
+}
+
+uint64_t arch_stub_cell(const struct basic_block *stub)
+{
+	const struct instruction *jump = last_instruction(stub);
+	for (const struct instruction *at = stub->instructions; at < jump; at++)
+		if (at->shape.may_fault || at->shape.reads_flags || at->shape.changes_stack)
+			return 0;
 	const struct encoding *encoding = &jump->shape.encoding;
 	return encoding->relative_at && !encoding->has_narrow_addresses && !encoding->uses_fs
 		       ? instruction_operand_address(jump)
 		       : 0;
+}
+
+uint64_t arch_after_marker(uint64_t address)
+{
+	return address;
 }
 
 uint64_t arch_region_name(const struct instruction *marker)

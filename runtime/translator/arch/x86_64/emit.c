@@ -63,6 +63,16 @@ void arch_emit_unspill(struct code *code)
 	emit_thread_access(code, OP_LOAD, RDX, IN_THREAD(scratch_slots[1]));
 }
 
+// The CPU notices stores to code by itself.
+bool arch_has_unflushed_code(void)
+{
+	return false;
+}
+
+void arch_flush_code(void)
+{
+}
+
 void patch32(uint32_t place, uint32_t value)
 {
 	__asm__ volatile("movl %1, %0"

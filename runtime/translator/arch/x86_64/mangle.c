@@ -75,8 +75,9 @@ void arch_emit_load_target(const struct instruction *instruction, struct pc_entr
 }
 
 //	push value	; or, if it is wide: push [rip + a constant among the cold code]
-void arch_emit_return_address(uint64_t value)
+void arch_emit_return_address(const struct instruction *call)
 {
+	uint64_t value = instruction_end(call);
 	if (fits_32_bits(value)) {
 		EMIT(&hot, 0x68);
 		emit32(&hot, value);
@@ -85,6 +86,16 @@ void arch_emit_return_address(uint64_t value)
 	EMIT(&hot, 0xff, 0x35); // push [rip + constant]
 	emit32(&hot, cold.at - (hot.at + sizeof(uint32_t)));
 	emit64(&cold, value);
+}
+
+void arch_emit_stub(const struct basic_block *stub, uint64_t target)
+{
+	(void)target;
+	for (const struct instruction *at = stub->instructions; at < last_instruction(stub); at++) {
+		arch_emit_lend(at);
+		arch_emit_copy(at, &(struct pc_entry){ 0 });
+	}
+	arch_emit_reclaim(&hot);
 }
 
 //	mov gs:[count_before_repeat], rcx

@@ -94,6 +94,13 @@ struct trap_state abi_fetch_trap(int number, int code, uint64_t address)
 				    address };
 }
 
+uint64_t abi_find_restorer(uint64_t start, uint64_t size)
+{
+	(void)start;
+	(void)size;
+	return 0;
+}
+
 // If the process detaches in a handler, the kernel reads the frame, and takes none that claims more
 // than the CPU saves.
 static uint32_t vector_size(void)

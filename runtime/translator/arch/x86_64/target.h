@@ -37,8 +37,25 @@ enum {
 	STACK_POINTER = RSP,
 	RESULT_REGISTER = RAX,
 	MAX_INSTRUCTION_SIZE = 15,
+	RETURN_ADDRESS_SIZE = 8,  // what a call pushes
 	SIGNAL_FRAME_ROOM = 3632, // what the program is told that a signal frame needs
+	SMALLEST_SIGNAL_STACK = 2048,
+	BREAKPOINTS_FAULT = false, // SIGTRAP finds the thread at the breakpoint, and not after it
+	CLONE_TLS_ARGUMENT = 4,
 };
+
+// As the kernel takes it.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+enum {
+	SIGNAL_ACTION_SIZE = sizeof(struct signal_action),
+	HAS_RESTORER = 0x04000000,    // among its flags
+	HAS_DEFAULT_RESTORER = false, // in the vdso
+};
+
+// What only this folder keeps for a thread.
+struct arch_state {};
 
 // Of a function call.
 // clang-format off
