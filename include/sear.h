@@ -6,7 +6,8 @@
  *
  * `sear count` lists the instructions inside each region, and `sear count --region parse` counts
  * nothing else. The name must be a string literal. Regions may nest, and belong to one thread.
- * Each mark is one no-op instruction, and is empty on CPUs other than x86-64.
+ * Each mark is one instruction that does nothing, on x86-64, AArch64 and RISC-V, and is empty
+ * elsewhere.
  */
 #ifndef SEAR_H
 #define SEAR_H
@@ -20,12 +21,27 @@
 			     ".byte " prefixes ", 0x0f, 0x1f, 0x05\n" \
 			     ".long 771b - . - 4" ::                  \
 				     : "memory")
-#else
-#define SEAR_MARK_(prefixes, name) ((void)0)
-#endif
-
 #define SEAR_REGION_BEGIN(name) SEAR_MARK_("0x2e, 0x3e", name)
 #define SEAR_REGION_END(name) SEAR_MARK_("0x3e, 0x2e", name)
+#elif (defined(__aarch64__) || defined(__riscv)) && defined(__ELF__)
+/* A jump of four bytes, over a magic number and the name. */
+#if defined(__aarch64__)
+#define SEAR_JUMP_ "b 772f\n"
+#else
+#define SEAR_JUMP_ ".option push\n.option norvc\n.option norelax\nj 772f\n.option pop\n"
+#endif
+#define SEAR_MARK_(magic, name)                                                  \
+	__asm__ __volatile__(SEAR_JUMP_ ".4byte " magic "\n"                     \
+					".ascii \"" name "\"\n"                  \
+					".fill %0, 1, 0\n"                       \
+					"772:" ::"i"(4 - (sizeof(name) - 1) % 4) \
+			     : "memory")
+#define SEAR_REGION_BEGIN(name) SEAR_MARK_("0x00726165", name)
+#define SEAR_REGION_END(name) SEAR_MARK_("0x00726166", name)
+#else
+#define SEAR_REGION_BEGIN(name) ((void)0)
+#define SEAR_REGION_END(name) ((void)0)
+#endif
 
 /* An allocator that does not call malloc() for each block reports its blocks to
  * `sear trace --allocs` with these. Without sear, each costs one test. Compile position-independent

@@ -181,7 +181,8 @@ void start(uint64_t *kernel_stack)
 	launch.capabilities =
 		arch_start((struct capabilities){ auxiliary_value(launch.auxiliary, AT_HWCAP),
 						  auxiliary_value(launch.auxiliary, AT_HWCAP2) });
-	system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", translator_path, sizeof(translator_path) - 1);
+	system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", translator_path,
+		    sizeof(translator_path) - 1);
 	tools_start(all_tools);
 
 	const struct elf_file *program = &executable.program;

@@ -16,7 +16,8 @@
 #include "wire/translator.h"
 
 // A bank is a row of groups, each with an image and some threads.
-enum { WIRE_GROUP_THREADS = WIRE_MAX_THREADS / WIRE_MAX_IMAGES, 
+enum {
+	WIRE_GROUP_THREADS = WIRE_MAX_THREADS / WIRE_MAX_IMAGES,
 	WIRE_PAGE_SIZE = 64 << 10, // the largest that a kernel has
 };
 #define WIRE_GROUP_SIZE (WIRE_IMAGE_SIZE + WIRE_GROUP_THREADS * WIRE_THREAD_SIZE)

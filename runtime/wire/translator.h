@@ -190,7 +190,7 @@ struct wire_header {
 	// Words, as RISC-V has no atomic changes to bytes.
 	_Atomic uint32_t thread_used[WIRE_MAX_THREADS], image_used[WIRE_MAX_IMAGES];
 	_Atomic uint32_t thread_news[WIRE_MAX_THREADS];
-	_Atomic uint32_t doorbell;			// a futex: there is news, or a module
+	_Atomic uint32_t doorbell; // a futex: there is news, or a module
 	_Atomic uint32_t region_entry_count;
 	struct wire_region_entry {
 		code_place place;

@@ -71,8 +71,8 @@ uint64_t arch_branch_target(const struct instruction *branch);
 enum condition arch_branch_condition(const struct instruction *branch, bool is_taken);
 // Whether a return does nothing but return.
 bool arch_is_plain_return(const struct instruction *instruction);
-// For a block that ends in an indirect call or jump. The code before it may show that it is a direct
-// one after all, or an UNWINDING_JUMP.
+// For a block that ends in an indirect call or jump. The code before it may show that it is a
+// direct one after all, or an UNWINDING_JUMP.
 void arch_refine_branch(struct basic_block *decoded);
 // For a block that ends in an indirect jump: the fixed address that it takes its target from. It is
 // 0 if there is none, or if anything but that load could fault or move the stack.

@@ -321,7 +321,8 @@ static bool continues_call(const struct thread *thread, uint32_t edge)
 	return thread->top->stack == stack_pointer(thread) &&
 	       (RETURN_ADDRESS_SIZE ||
 		(!is_at_return_address(thread) &&
-		 (leads_to_entry(edge) || edges[edge].function == frame_edge(thread->top)->function)));
+		 (leads_to_entry(edge) ||
+		  edges[edge].function == frame_edge(thread->top)->function)));
 }
 
 void flow_unwind(struct thread *thread, uint32_t site)

@@ -86,7 +86,8 @@ static bool read_leaf(uint64_t address)
 		return false;
 	struct code_range function = first->range;
 	part_count = 0;
-	may_divert = false;
+	// A return address in a register is the function's to change.
+	may_divert = !RETURN_ADDRESS_SIZE;
 	return function.is_function && !function.is_stubs && function.start == address &&
 	       read_parts(address, &function);
 }

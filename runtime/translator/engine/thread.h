@@ -100,7 +100,8 @@ struct thread {
 	bool has_own_limits;
 	struct rlimit own_limits[MEMORY_LIMIT_COUNT];
 	// For an exec. It is not copied to a child.
-	const char *environment[(offsetof(struct wire_slot, block_counts) - (16 << 10) - sizeof(struct arch_state)) /
+	const char *environment[(offsetof(struct wire_slot, block_counts) - (16 << 10) -
+				 sizeof(struct arch_state)) /
 				sizeof(char *)];
 };
 

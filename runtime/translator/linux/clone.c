@@ -34,7 +34,8 @@ static long share_memory(struct thread *parent, struct thread *child, const uint
 	if (!(flags & CLONE_SIGHAND))
 		child->actions = child->own_actions;
 	thread_set_away(parent, true);
-	long result = clone_thread(flags, child->own_stack, arguments[2], arguments[3], arguments[4], child);
+	long result = clone_thread(flags, child->own_stack, arguments[2], arguments[3],
+				   arguments[4], child);
 	thread_set_away(parent, false);
 	return result;
 }
@@ -43,7 +44,8 @@ static long share_memory(struct thread *parent, struct thread *child, const uint
 static long copy_memory(struct thread *child, const uint64_t arguments[6])
 {
 	translator_lock();
-	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[2], arguments[3], arguments[4]);
+	long result = system_call(SYS_clone, arguments[FLAGS], 0, arguments[2], arguments[3],
+				  arguments[4]);
 	if (result == 0)
 		translate_into_image(child->wire.image);
 	translator_unlock();

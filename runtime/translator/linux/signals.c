@@ -131,7 +131,8 @@ static long install(const struct thread *thread, int number, struct signal_actio
 	    !(are_handed_over && thread->actions == process_actions))
 		action = (struct signal_action){
 			.handler = (uint64_t)on_signal,
-			.flags = (action.flags & KEPT_FLAGS) | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+			.flags = (action.flags & KEPT_FLAGS) | SA_SIGINFO | SA_ONSTACK |
+				 HAS_RESTORER,
 			.restorer = (uint64_t)return_from_signal,
 			.mask = ~ignored_signals(thread),
 		};
@@ -259,7 +260,8 @@ static uint64_t enter_handler(struct thread *thread, int number, struct signal_a
 	uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->caught.mask;
 	if (!(action->flags & HAS_RESTORER))
 		action->restorer = vdso_restorer();
-	if ((!(action->flags & HAS_RESTORER) && !action->restorer) || !signal_frame_push(thread, action)) {
+	if ((!(action->flags & HAS_RESTORER) && !action->restorer) ||
+	    !signal_frame_push(thread, action)) {
 		if (number == SIGSEGV)
 			die_of(thread, number);
 		raise_again(thread, SIGSEGV);

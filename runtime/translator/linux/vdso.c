@@ -12,9 +12,10 @@ static void *copy;
 
 static uint64_t adopt(uint64_t address)
 {
-	vm_areas_add((struct vm_area){ address, address + page_up(size), -address,
-				       module_in_memory((const void *)address, size, WIRE_VDSO_NAME),
-				       PROT_READ | PROT_EXEC });
+	vm_areas_add(
+		(struct vm_area){ address, address + page_up(size), -address,
+				  module_in_memory((const void *)address, size, WIRE_VDSO_NAME),
+				  PROT_READ | PROT_EXEC });
 	return adopted = address;
 }
 

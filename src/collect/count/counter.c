@@ -12,7 +12,8 @@ const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", WIRE_CPU_NA
 const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction",
 							     "none" };
 
-_Static_assert((int)CPU_OLD == WIRE_CPU_OLD && (int)CPU_NEW == WIRE_CPU_NEW, "both are in one order");
+_Static_assert((int)CPU_OLD == WIRE_CPU_OLD && (int)CPU_NEW == WIRE_CPU_NEW,
+	       "both are in one order");
 _Static_assert((int)CONTEXTS_INSTRUCTION == WIRE_BY_INSTRUCTION &&
 		       (int)CONTEXTS_NONE == WIRE_NO_CONTEXTS,
 	       "so are these");

@@ -251,7 +251,6 @@ void simulated_write(struct run *run, const struct translated_thread *thread)
 		write_rows(run, (const struct wire_simulated *)memory, thread->row);
 	if (thread->row && !run->options->simulation.of_traffic)
 		write_edges(run, (const struct wire_simulated *)memory, thread);
-	if (thread->has_ended && !run->header->is_ending)
-		segment_release_thread(run->header, slot, memory);
-	segment_unmap_thread(memory);
+	segment_unmap_thread(run->header, slot, memory,
+			     thread->has_ended && !run->header->is_ending);
 }

@@ -31,7 +31,8 @@ void code_image_drop(struct code_image *image)
 	while (image && --image->users == 0) {
 		struct code_image *parent = image->parent;
 		// Once the run is over, processes that live on may still be using it.
-		segment_unmap_image(image->header, image->slot, image->wire, !image->header->is_ending);
+		segment_unmap_image(image->header, image->slot, image->wire,
+				    !image->header->is_ending);
 		free(image);
 		image = parent;
 	}

@@ -23,8 +23,7 @@ struct error *translator_find_zydis(char out[PATH_MAX])
 	return error_advise(error_new("cannot find the file of libZydis"), "install it again");
 #else
 	(void)out;
-	return error_advise(error_new("the translator runs on x86-64 only"),
-			    "choose another --engine");
+	return NULL;
 #endif
 }
 

@@ -79,7 +79,8 @@ static bool add_banks(struct wire_header *header)
 	anchors.groups_per_bank = WIRE_MAX_IMAGES;
 	header->room = WIRE_MAX_IMAGES * WIRE_GROUP_SIZE;
 	while (!add_bank(header))
-		if (!(anchors.groups_per_bank = MIN(anchors.groups_per_bank / 2, SMALL_BANK_GROUPS)))
+		if (!(anchors.groups_per_bank =
+			      MIN(anchors.groups_per_bank / 2, SMALL_BANK_GROUPS)))
 			return false;
 	if (anchors.groups_per_bank < WIRE_MAX_IMAGES)
 		header->room = find_room();

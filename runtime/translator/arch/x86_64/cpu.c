@@ -238,5 +238,6 @@ struct capabilities arch_start(struct capabilities real)
 		refuse("this CPU lacks features of %s", profile->name);
 	}
 	zydis_load(real.second & HWCAP2_FSGSBASE);
-	return (struct capabilities){ answer_for(FEATURES, 0).edx, profile->name ? 0 : real.second };
+	return (struct capabilities){ answer_for(FEATURES, 0).edx,
+				      profile->name ? 0 : real.second };
 }

@@ -55,7 +55,8 @@ enum {
 };
 
 // What only this folder keeps for a thread.
-struct arch_state {};
+struct arch_state {
+};
 
 // Of a function call.
 // clang-format off
