@@ -38,6 +38,11 @@ IN_PARALLEL = -n $(JOBS) --dist loadfile
 PREPARED = test-packages downloads checked sanitized
 # $(call unit_tests,FOLDER)
 unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
+# $(call tidy,BUILD FOLDER,FILES)
+tidy = printf '%s\n' $(filter %.c,$(2)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p $(1) \
+	$(addprefix --extra-arg=,-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
+# $(call translator_for,TARGETS): its files that only they compile.
+translator_for = $(wildcard $(addprefix runtime/translator/arch/,$(addsuffix /*.c,$(1) risc)))
 # $(call steps,TARGETS,TARGETS THAT ARE DONE)
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
@@ -141,7 +146,7 @@ test-cross: test-packages checked $(TARGETS:%=checked-%)
 	SEAR=build/checked/sear $(PYTEST) -n $(JOBS) --dist loadgroup tests/cross
 
 # One file for each clang-tidy: given several, its analyzer can report faults that are not there.
-lint: test-packages downloads checked
+lint: test-packages downloads checked $(TARGETS:%=checked-%)
 	@echo "Checking format, imports and types"
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
@@ -150,9 +155,9 @@ lint: test-packages downloads checked
 	@$(PYTHON) -m flake8 --select F,E9 scripts bench tests/*.py tests/cross tests/fuzz
 	@for script in tests/viewers/*.mjs; do node --check $$script || exit; done
 	@echo "Running clang-tidy"
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet \
-		-p build/checked $(addprefix --extra-arg=,-fno-caret-diagnostics \
-		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
+	@$(call tidy,build/checked,$(filter-out $(call translator_for,aarch64 riscv64),$(C_FILES)))
+	@$(call tidy,build/checked-aarch64,$(call translator_for,aarch64))
+	@$(call tidy,build/checked-riscv64,$(wildcard runtime/translator/arch/riscv64/*.c))
 	@clang-tidy --quiet $(filter tests/%.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
 # Writes the command reference, and the output that the pages show. See CONTRIBUTING.md.

@@ -139,7 +139,7 @@ void arch_emit_stub(const struct basic_block *stub, uint64_t target)
 {
 	struct stub_effect effect;
 	follow_stub(stub, &effect);
-	for (uint8_t reg = 0; reg < REGISTER_COUNT; reg++)
+	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		if (effect.written >> reg & 1)
 			emit_set_register(&hot, reg,
 					  reg == effect.loaded ? target : effect.values[reg]);

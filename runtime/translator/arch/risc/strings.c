@@ -1,8 +1,15 @@
 // The string functions that the compiler calls. The build keeps it from turning each back into a
 // call of itself.
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
+
+void *memmove(void *to, const void *from, size_t size);
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+int memcmp(const void *a, const void *b, size_t size);
+size_t strlen(const char *text);
+int strcmp(const char *a, const char *b);
 
 typedef uint64_t __attribute__((may_alias)) word;
 
