@@ -1,8 +1,8 @@
 // What sear asks of the model of caches and branches, and what each thread's model has counted.
 //
-// A simulated thread takes a second slot of the shared memory for that. The instructions of a block
-// fall into segments, each of which is logged in one go. A site is a fetch, an operand or a branch
-// in a segment.
+// A simulated thread takes a second slot of the shared memory for that. A segment is the
+// instructions that one record of its log stands for, which are mostly a whole block. A site is a
+// fetch, an operand or a branch in a segment.
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,7 @@
 
 enum {
 	WIRE_MAX_SITES = 3 << 20,
-	WIRE_MAX_SEGMENTS = 3 << 19,
+	WIRE_MAX_SEGMENTS = 5 << 18,
 	WIRE_MAX_SIMULATED_CALLS = 1 << 18,
 	WIRE_MAX_FIRST_LEVEL_LINES = 1 << 14,
 	WIRE_MAX_CACHE_LINES = 7 << 20, // of the lower levels together
@@ -87,16 +87,13 @@ struct wire_segment {
 
 // Of the calls along one edge with one nesting.
 struct wire_call_events {
-	uint64_t uses; // entries and exits
-	uint32_t call; // as in struct wire_frame, without the flags
+	uint32_t call; // as in struct wire_frame, without the flags; or 0 if it has not been made
 	// An entry subtracts the thread's events so far, and an exit adds them. Those start at 1,
 	// so these are negative exactly while a call is open.
 	int64_t events[WIRE_EVENT_COUNT];
 };
 
 struct wire_simulated {
-	// While a thread does not count, all that its segments and calls add goes here.
-	struct wire_call_events uncounted;
 	uint32_t site_count, call_count;
 	uint64_t own_ns; // for traffic: the CPU time that the simulation took, from samples
 	uint64_t events[WIRE_EVENT_COUNT]; // so far, whether counted or not

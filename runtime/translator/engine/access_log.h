@@ -58,6 +58,7 @@ enum { ACCESS_LOG_FULL = 1 << 15 };
 void arch_plan_accesses(const struct basic_block *decoded, int first, struct access_plan *plan);
 // In the same hook: appends a record, by the cursor at `offset`. The low half of its first word is
 // `tag`, which is below 2^31. If `when_full` is given and the log is full, it calls that first.
+// With a `tag` of 0 the first word is left out, so that the rest continues the record before.
 // In `entry` and `exit` it takes a plan of one word and no values.
 void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t tag,
 			     const struct access_plan *plan, tool_callback *when_full);

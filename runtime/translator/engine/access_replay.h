@@ -1,9 +1,9 @@
-// Straight-line code that takes one record of the access log through the simulation, if nothing
-// but the usual happens: every line is found where it was last time, and an indirect branch goes
-// where it went. Otherwise it gives up, and the simulator interprets the whole record.
+// Straight-line code, called a piece, that takes the records of one segment through the simulation.
+// It handles the usual: a line that is where it was last time, a conditional branch, an indirect
+// one that goes where it went, and a call. For anything else it calls the simulator.
 //
-// This is only for speed. An architecture may give up on all: then the first two functions do
-// nothing, and arch_replay() returns its `record`.
+// This is only for speed. An architecture may have no pieces: then arch_add_replay() returns 0,
+// arch_replay() returns its `record`, and the simulator interprets all.
 #pragma once
 
 #include "translator/engine/access_log.h"
@@ -25,10 +25,10 @@ struct cached_line {
 struct replay_state {
 	struct cached_line nothing;
 	uint64_t time, history;
-	uint64_t weight;	 // how many runs a record stands for
+	uint64_t weight;	 // how many runs a record stands for; 0 while nothing counts
 	uint64_t thread_pointer; // or 0 if it is not known
-	uint32_t count_mask;	 // for offsets in struct wire_simulated; 0 while nothing counts
-	// By a counter, doubled, plus one if its branch is taken.
+	// By a counter, doubled, plus one if its branch is taken. None is wrong while nothing
+	// counts.
 	struct prediction {
 		uint8_t next_counter, is_wrong;
 	} predictions[8];
@@ -39,9 +39,10 @@ struct replay_state {
 	uint8_t counters[1 << ADDRESS_BITS][1 << HISTORY_BITS];
 	uint32_t target_tags[TARGET_COUNT]; // of the record after an indirect branch, or 0
 	_Alignas(64) struct cached_line lines[2 * WIRE_MAX_FIRST_LEVEL_LINES];
+	uint32_t pieces[WIRE_MAX_SEGMENTS]; // by segment. Each is 0 until the thread has met it
 };
 
-// Gives up unless the hint for its first byte leads to the line of its last. Notes the time there.
+// Passes if the hint for its first byte leads to the line of its last, and notes the time there.
 struct line_test {
 	int64_t displacement; // that is added to the word. Without one, it is the line itself
 	uint8_t word;	      // of the record, or 0
@@ -49,6 +50,9 @@ struct line_test {
 	bool adds_thread_pointer;
 	bool advances_time; // by one, before it is noted
 	bool writes;
+	// If it fails, the handler gets this. The test after it may have 0, and is then part of it:
+	// either's failure calls the handler once, in place of both.
+	uint64_t detail;
 };
 
 enum replay_ending {
@@ -56,31 +60,36 @@ enum replay_ending {
 	// The branch is taken unless the low byte of the next tag is `next_byte`. That updates the
 	// counter, the history, the segment's mispredictions, WIRE_BC and WIRE_BCM.
 	ENDS_IN_CONDITIONAL,
-	// Gives up unless the next tag is the one in `target_tags`. Adds to WIRE_BI.
+	// Adds to WIRE_BI if the next tag is the one in `target_tags`, and otherwise calls the
+	// handler.
 	ENDS_IN_INDIRECT,
-	// The counts are a struct wire_call_events, which loses or gains all events so far.
+	// Unless the weight is 0, a struct wire_call_events loses or gains all events so far.
 	ENTERS_CALL,
 	LEAVES_CALL,
 };
 
-enum { MAX_LINE_TESTS = 6 * WIRE_MAX_BLOCK_LENGTH };
+enum { MAX_LINE_TESTS = 10 * WIRE_MAX_BLOCK_LENGTH };
 
-// Once it gives up, it must have changed nothing but times.
 struct replay {
 	int test_count;
 	struct line_test tests[MAX_LINE_TESTS];
-	// The offset of its counts, whose first word gains the weight. It gives up if that is 0.
-	uint32_t counts;
+	// From the state: the call's struct, or else a struct wire_segment, whose runs gain the
+	// weight.
+	int32_t counts;
 	uint8_t reads, writes; // for WIRE_DR and WIRE_DW
 	uint8_t word_count;    // of the record
 	enum replay_ending ending;
 	uint16_t predictor; // the first index of `counters`, or that of `target_tags`
 	uint8_t next_byte;
+	uint64_t detail; // for the handler, of an indirect branch
 };
 
-void arch_start_replay(void);
-// For the records of this segment. Without a `replay` they give up. It needs the translator's lock.
-void arch_add_replay(uint32_t id, const struct replay *replay);
-// Replays records from this one on, and returns the first that it gives up.
-const uint64_t *arch_replay(struct replay_state *state, struct wire_simulated *counts,
-			    const uint64_t *record);
+// Of the state, it may use the time. It may not use the history, WIRE_DR, WIRE_DW, WIRE_BC or
+// WIRE_BCM, so those can stay in registers.
+typedef void replay_handler(struct replay_state *state, const uint64_t *record, uint64_t detail);
+
+void arch_start_replay(replay_handler *handler);
+// Returns a number for `pieces`, or 0 if there is no room. It needs the translator's lock.
+uint32_t arch_add_replay(const struct replay *replay);
+// Replays records from this one on, and returns the first that has no piece.
+const uint64_t *arch_replay(struct replay_state *state, const uint64_t *record);

@@ -3,5 +3,5 @@
 
 #include "translator/tools/segments.h"
 
-// `decoded` is NULL for a segment without instructions.
-void segment_add_replay(const struct segment *segment, const struct basic_block *decoded);
+// Returns its piece, or 0. `decoded` is NULL for a segment without instructions.
+uint32_t segment_add_replay(const struct segment *segment, const struct basic_block *decoded);

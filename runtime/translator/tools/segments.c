@@ -2,9 +2,11 @@
 
 #include "translator/base/table.h"
 #include "translator/base/vm_areas.h"
+#include "translator/engine/arch.h"
 #include "translator/tools/segment_replay.h"
 
-enum { MAX_STEPS = 3 * WIRE_MAX_BLOCK_LENGTH };
+enum { MAX_STEPS = (1 + MAX_MEMORY_ACCESSES) * WIRE_MAX_BLOCK_LENGTH };
+_Static_assert(MAX_STEPS < UINT8_MAX && 2 * MAX_STEPS <= MAX_LINE_TESTS, "a block must fit");
 
 struct segment **segments;
 static struct segment *unused;
@@ -30,7 +32,7 @@ static uint32_t complete(const struct basic_block *decoded)
 	segment->first_site = site_count;
 	site_count += segment->step_count + segment_branches(segment);
 	unused = (struct segment *)(segment->steps + segment->step_count);
-	segment_add_replay(segment, decoded);
+	segment->piece = segment_add_replay(segment, decoded);
 	return segment_tag(segment->id, segment->address);
 }
 
@@ -39,7 +41,6 @@ void segments_start(void)
 	segments = own_memory(WIRE_MAX_SEGMENTS * sizeof(void *));
 	unused = own_memory(WIRE_MAX_SEGMENTS * sizeof(struct segment) +
 			    WIRE_MAX_SITES * sizeof(struct step));
-	arch_start_replay();
 	complete(NULL);
 }
 
@@ -85,7 +86,7 @@ static void add_access(struct segment *segment, const struct basic_block *decode
 	const struct simulation *settings = &shared->simulation;
 	struct step *step = add_step(segment, decoded, access->instruction, CACHE_D1);
 	step->displacement = access->displacement;
-	step->word = access->word;
+	step->word = access->word ? segment->word_count - 1 + access->word : 0;
 	step->span = MIN(access->size, settings->caches[CACHE_D1].line_size) - 1;
 	step->writes = access->writes;
 	step->kind = access->kind;
@@ -109,28 +110,25 @@ static enum replay_ending ending_of(const struct instruction *last)
 	}
 }
 
-uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int first,
-		     const struct access_plan *plan)
+uint32_t segment_open(uint32_t block, const struct basic_block *decoded, int first)
 {
-	const struct simulation *settings = &shared->simulation;
 	first_of_block = first ? first_of_block : segment_count;
-	if ((settings->of_traffic && !plan->access_count) || !has_room())
+	if (!has_room())
 		return 0;
 	uint64_t address = decoded->instructions[0].address;
 	const struct instruction *last = last_instruction(decoded);
-	struct segment *segment = unused;
-	*segment = (struct segment){
-		address,
-		code_place_of(vm_area_at(address), address),
-		instruction_end(last),
-		.block = block,
-		.branch_offset = last->address - address,
-		.word_count = plan->word_count,
+	*unused = (struct segment){
+		address,	code_place_of(vm_area_at(address), address), instruction_end(last),
+		.block = block, .branch_offset = last->address - address,    .word_count = 1,
 		.first = first,
-		.lanes = plan->lanes,
 	};
-	if (settings->of_branches && plan->end == decoded->length)
-		segment->ending = ending_of(last);
+	return segment_tag(segment_count, address);
+}
+
+void segment_extend(const struct basic_block *decoded, int first, const struct access_plan *plan)
+{
+	const struct simulation *settings = &shared->simulation;
+	struct segment *segment = unused;
 	const struct planned_access *access = plan->accesses;
 	for (int index = first; index < plan->end; index++) {
 		if (settings->of_caches && !fetches_again(segment))
@@ -139,7 +137,15 @@ uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int firs
 		     access++)
 			add_access(segment, decoded, access);
 	}
-	return complete(decoded);
+	segment->word_count += plan->word_count - 1;
+	segment->lanes = plan->lanes;
+	if (settings->of_branches && plan->end == decoded->length)
+		segment->ending = ending_of(last_instruction(decoded));
+}
+
+void segment_close(const struct basic_block *decoded)
+{
+	complete(decoded);
 }
 
 void segments_claim_stub(uint32_t edge)

@@ -25,6 +25,7 @@ struct segment {
 	uint32_t first_site; // each step has one, and then the branch
 	uint32_t stub_of;    // as in struct wire_site
 	uint32_t call, call_id;
+	uint32_t piece; // see access_replay.h
 	uint16_t branch_offset;
 	uint8_t step_count, word_count;
 	uint8_t first;	       // instruction
@@ -62,24 +63,16 @@ static inline uint16_t segment_predictor(const struct segment *segment)
 	       (segment->ending == ENDS_IN_INDIRECT ? TARGET_COUNT : 1 << ADDRESS_BITS);
 }
 
-// The offset of its counts in struct wire_simulated.
-static inline uint32_t segment_counts(const struct segment *segment)
-{
-	return segment->ending >= ENTERS_CALL
-		       ? offsetof(struct wire_simulated, calls) +
-				 segment->call_id * sizeof(struct wire_call_events)
-		       : offsetof(struct wire_simulated, segments) +
-				 segment->id * sizeof(struct wire_segment);
-}
-
 void segments_start(void);
 
-// All that follows needs the translator's lock. These three describe a segment, and return the tag
-// for its records. That is 0 if it has nothing to simulate, or if there is no more room.
-uint32_t segment_add(uint32_t block, const struct basic_block *decoded, int first,
-		     const struct access_plan *plan);
+// All that follows needs the translator's lock. These three start a segment, and return the tag for
+// its records. That is 0 if there is no more room.
+uint32_t segment_open(uint32_t block, const struct basic_block *decoded, int first);
 uint32_t segment_add_entry(uint32_t call, uint64_t callee);
 uint32_t segment_add_exit(uint32_t call);
+// After segment_open(): adds the planned instructions from `first` on, and their words.
+void segment_extend(const struct basic_block *decoded, int first, const struct access_plan *plan);
+void segment_close(const struct basic_block *decoded);
 // The block whose segments were added last is this edge's copy of a stub.
 void segments_claim_stub(uint32_t edge);
 // The index of a frame's `call` among those of struct wire_simulated, or 0 if there is no room.

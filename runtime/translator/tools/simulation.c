@@ -31,6 +31,7 @@ static bool start(void)
 		return false;
 	state_offset = tool_reserve(sizeof(struct state));
 	simulators = own_memory(WIRE_MAX_THREADS * sizeof(void *));
+	arch_start_replay(simulate_failure);
 	segments_start();
 	return true;
 }
@@ -42,9 +43,7 @@ static struct simulator *simulate_up_to(struct thread *thread, uint64_t *end, ui
 	struct state *state = thread_memory(thread, state_offset);
 	state->cursor = state->log;
 	if (state->simulator && weight != SKIPPED) {
-		struct replay_state *replay = &state->simulator->caches.state;
-		replay->count_mask = is_counting(thread) && weight ? UINT32_MAX : 0;
-		replay->weight = MAX(weight, 1);
+		simulator_weigh(state->simulator, is_counting(thread) ? weight : 0);
 		simulate_records(state->simulator, state->log, end, arrival);
 	}
 	return state->simulator;
@@ -99,11 +98,17 @@ static void drain_before_emulation(struct thread *thread, uint32_t block)
 		simulator->caches.state.thread_pointer = 0;
 }
 
-static void log_segment(const struct probe *at)
+static bool is_regular(const struct access_plan *plan)
 {
-	// Of the block's segment that was planned last.
+	return !plan->access_count || plan->accesses[0].kind < REPEATED_ACCESS;
+}
+
+// A block has one record, to which each plan adds its words. Only an irregular access has its own.
+static void log_accesses(const struct probe *at)
+{
+	// Of the block at hand.
 	static struct access_plan plan;
-	static bool has_record;
+	static bool has_record, is_open;
 	int first = (int)(at->instruction - at->decoded->instructions);
 	if (first && first != plan.end)
 		return;
@@ -112,12 +117,22 @@ static void log_segment(const struct probe *at)
 		arch_plan_accesses(at->decoded, first, &plan);
 	else
 		plan = (struct access_plan){ .end = at->decoded->length, .word_count = 1 };
-	uint32_t tag = segment_add(at->block, at->decoded, first, &plan);
-	if (!tag)
+	if (is_open && !is_regular(&plan)) {
+		segment_close(at->decoded);
+		is_open = false;
+	}
+	bool opens = !is_open && (plan.access_count || !shared->simulation.of_traffic);
+	uint32_t tag = opens ? segment_open(at->block, at->decoded, first) : 0;
+	if (!is_open && !tag)
 		return;
-	arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag, &plan,
-				has_record ? NULL : drain_full_log);
+	segment_extend(at->decoded, first, &plan);
+	if (tag || plan.word_count > 1)
+		arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag,
+					&plan, has_record ? NULL : drain_full_log);
 	has_record = true;
+	is_open = is_regular(&plan) && plan.end < at->decoded->length;
+	if (!is_open)
+		segment_close(at->decoded);
 }
 
 // As in call_graph.c. The traffic of a roofline is not kept for calls.
@@ -189,8 +204,10 @@ static void leave(struct thread *thread)
 // For a pause, all open calls end, and afterwards they begin again.
 void simulation_switch(struct thread *thread, const struct wire_frame *top, bool pauses)
 {
-	if (!state_offset || !drain(thread))
+	struct simulator *simulator = state_offset ? drain(thread) : NULL;
+	if (!simulator)
 		return;
+	simulator_weigh(simulator, 1);
 	for (; top > first_frame(thread); top--)
 		pass_call(thread, top->call, pauses);
 }
@@ -271,7 +288,7 @@ static void end_thread(struct thread *thread)
 
 const struct tool simulation_tool = {
 	.start = start,
-	.instruction = log_segment,
+	.instruction = log_accesses,
 	.repeat = log_iterations,
 	.entry = log_entry,
 	.exit = log_exit,

@@ -2,17 +2,23 @@
 
 void simulator_init(struct simulator *simulator, const struct simulation *settings)
 {
-	enum { MOST = 3, PREDICTS_TAKEN = 2 };
-	struct replay_state *state = &simulator->caches.state;
 	simulator->counts_traffic = settings->of_traffic;
 	cache_model_init(&simulator->caches, settings);
 	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
-		simulator->counts.events[event] = state->events[event] = 1;
+		simulator->counts.events[event] = simulator->caches.state.events[event] = 1;
+	simulator_weigh(simulator, 0);
+}
+
+void simulator_weigh(struct simulator *simulator, uint32_t weight)
+{
+	enum { MOST = 3, PREDICTS_TAKEN = 2 };
+	struct replay_state *state = &simulator->caches.state;
+	state->weight = weight;
 	for (int i = 0; i < (int)COUNT_OF(state->predictions); i++) {
 		int counter = i / 2, is_taken = i % 2;
 		state->predictions[i] = (struct prediction){
 			is_taken ? MIN(counter + 1, MOST) : MAX(counter - 1, 0),
-			is_taken != (counter >= PREDICTS_TAKEN),
+			weight && is_taken != (counter >= PREDICTS_TAKEN),
 		};
 	}
 }
@@ -21,8 +27,9 @@ void simulator_init(struct simulator *simulator, const struct simulation *settin
 static struct wire_site *site_of(struct simulator *simulator, const struct segment *segment,
 				 const struct step *step)
 {
-	return &simulator->counts.sites[(segment->first_site + (step - segment->steps)) &
-					simulator->caches.state.count_mask];
+	return &simulator->counts.sites[simulator->caches.state.weight
+						? segment->first_site + (step - segment->steps)
+						: 0];
 }
 
 static enum wire_site_kind kind_of(const struct step *step)
@@ -36,7 +43,8 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 {
 	uint32_t count = segment->step_count + segment_branches(segment);
 	for (const struct step *step = segment->steps; step < segment->steps + count; step++) {
-		struct wire_site *site = site_of(simulator, segment, step);
+		struct wire_site *site =
+			&simulator->counts.sites[segment->first_site + (step - segment->steps)];
 		bool is_branch = step == segment->steps + segment->step_count;
 		site->place = segment->place + (is_branch ? segment->branch_offset : step->offset);
 		site->segment = segment->id;
@@ -168,54 +176,63 @@ static bool mispredicts_indirect(struct simulator *simulator, const struct segme
 	state->target_tags[predictor] = tag;
 	state->events[WIRE_BI]++;
 	state->events[WIRE_BIM] += is_wrong;
-	return is_wrong;
+	return is_wrong && state->weight;
 }
 
 // A branch has led to the next record that has an address.
 static bool mispredicts(struct simulator *simulator, const struct segment *segment,
-			const uint64_t *next, uint64_t arrival)
+			const uint64_t *next)
 {
 	uint32_t tag = segment_of(next)->address ? *next : 0;
 	while (segment_of(next)->ending == LEAVES_CALL)
 		next++;
-	uint64_t target = segment_of(next)->address ?: arrival;
+	uint64_t target = segment_of(next)->address ?: simulator->arrival;
 	return segment->ending == ENDS_IN_INDIRECT
 		       ? mispredicts_indirect(simulator, segment, target, tag)
 		       : mispredicts_conditional(&simulator->caches.state, segment,
 						 target != segment->next);
 }
 
-static void pass_call(struct simulator *simulator, struct wire_call_events *counts, uint32_t id,
-		      uint32_t call, bool leaves)
+void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves)
 {
 	const uint64_t *so_far = simulator->caches.state.events;
-	counts->uses++;
+	struct wire_call_events *counts = &simulator->counts.calls[id];
 	counts->call = without_flags(call);
 	simulator->counts.call_count = MAX(simulator->counts.call_count, id + 1);
-	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
+	for (int event = 0; simulator->caches.state.weight && event < WIRE_EVENT_COUNT; event++)
 		counts->events[event] += (int64_t)(leaves ? so_far[event] : -so_far[event]);
 }
 
-void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves)
+// The piece may have noted the time for one of two lines. Doing that again changes nothing.
+void simulate_failure(struct replay_state *state, const uint64_t *record, uint64_t detail)
 {
-	pass_call(simulator, &simulator->counts.calls[id], id, call, leaves);
+	struct simulator *simulator =
+		(struct simulator *)((char *)state - offsetof(struct simulator, caches.state));
+	union failure failure = { .detail = detail };
+	const struct segment *segment =
+		(const struct segment *)((const char *)segments[LAST_SEGMENT] + failure.segment);
+	if (failure.first_step == failure.end_step)
+		simulator->counts.segments[segment->id].mispredictions +=
+			mispredicts(simulator, segment, record + segment->word_count);
+	for (const struct step *step = segment->steps + failure.first_step;
+	     step < segment->steps + failure.end_step; step++)
+		take_access(simulator, segment, step, address_of(simulator, step, record),
+			    step->span);
 }
 
-// A replay may have noted the times of some hits before it gave up. Doing that again, in the same
-// order, changes nothing. Returns the next record.
-static const uint64_t *interpret(struct simulator *simulator, const uint64_t *record,
-				 uint64_t arrival)
+// For the first record of each segment, and all of one without a piece. Returns the next record.
+static const uint64_t *interpret(struct simulator *simulator, const uint64_t *record)
 {
 	struct replay_state *state = &simulator->caches.state;
 	const struct segment *segment = segment_of(record);
 	const uint64_t *next = record + segment->word_count;
-	void *place = (char *)&simulator->counts + (segment_counts(segment) & state->count_mask);
+	state->pieces[segment->id] = segment->piece;
 	if (segment->ending >= ENTERS_CALL) {
-		pass_call(simulator, place, segment->call_id, segment->call,
-			  segment->ending == LEAVES_CALL);
+		simulate_call(simulator, segment->call_id, segment->call,
+			      segment->ending == LEAVES_CALL);
 		return next;
 	}
-	struct wire_segment *counts = place;
+	struct wire_segment *counts = &simulator->counts.segments[segment->id];
 	if (!counts->runs)
 		describe_sites(simulator, segment);
 	counts->runs += state->weight;
@@ -223,7 +240,7 @@ static const uint64_t *interpret(struct simulator *simulator, const uint64_t *re
 	state->events[WIRE_DW] += segment->writes;
 	take_steps(simulator, segment, record, WIRE_MAX_BLOCK_LENGTH);
 	if (segment_branches(segment))
-		counts->mispredictions += mispredicts(simulator, segment, next, arrival);
+		counts->mispredictions += mispredicts(simulator, segment, next);
 	return next;
 }
 
@@ -239,10 +256,11 @@ void simulate_records(struct simulator *simulator, const uint64_t *record, uint6
 {
 	struct replay_state *state = &simulator->caches.state;
 	state->thread_pointer = state->thread_pointer ?: arch_thread_pointer();
+	simulator->arrival = arrival;
 	uint64_t kept = *end;
 	*end = segment_tag(LAST_SEGMENT, arrival);
-	while ((record = arch_replay(state, &simulator->counts, record)) < end)
-		record = interpret(simulator, record, arrival);
+	while ((record = arch_replay(state, record)) < end)
+		record = interpret(simulator, record);
 	*end = kept;
 	publish_events(simulator);
 }

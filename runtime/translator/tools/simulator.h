@@ -8,6 +8,7 @@
 struct simulator {
 	struct wire_simulated counts;
 	bool counts_traffic;
+	uint64_t arrival;		// where the thread went on after the records at hand
 	uint64_t targets[TARGET_COUNT]; // of indirect branches
 
 	// The instruction that was last about to repeat, and where its operands began.
@@ -19,7 +20,19 @@ struct simulator {
 
 _Static_assert(sizeof(struct simulator) <= WIRE_THREAD_SIZE, "it must fit into a slot");
 
+// What a piece tells its handler: the steps whose test has failed, or none for the branch.
+union failure {
+	struct {
+		uint32_t segment; // in bytes from LAST_SEGMENT
+		uint8_t first_step, end_step;
+	};
+	uint64_t detail;
+};
+
+replay_handler simulate_failure;
 void simulator_init(struct simulator *simulator, const struct simulation *settings);
+// How many runs each record stands for from now on, or 0 if they do not count.
+void simulator_weigh(struct simulator *simulator, uint32_t weight);
 // The thread went on at `arrival` after these, which settles a branch at their end. The word at
 // `end` is used meanwhile.
 void simulate_records(struct simulator *simulator, const uint64_t *record, uint64_t *end,
@@ -28,5 +41,5 @@ void simulate_records(struct simulator *simulator, const uint64_t *record, uint6
 void simulate_part(struct simulator *simulator, const uint64_t *record, int completed);
 // For the repeated instruction of the latest record.
 void simulate_iterations(struct simulator *simulator, uint64_t count, bool go_backwards);
-// For one that counts, and is in no record. `id` is from simulated_call_id().
+// An entry or an exit. `id` is from simulated_call_id().
 void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves);

@@ -188,7 +188,7 @@ static void gather_calls(const struct wire_simulated *counts, struct events_by_e
 	uint32_t count = counts->call_count;
 	for (uint32_t id = 1; id < MIN(count, WIRE_MAX_SIMULATED_CALLS); id++) {
 		struct wire_call_events call = counts->calls[id];
-		if (!call.uses)
+		if (!call.call)
 			continue;
 		uint64_t *sums = events_of(events, wire_call_edge(call.call))
 					 ->of_calls[wire_call_nesting(call.call) != WIRE_OUTERMOST];

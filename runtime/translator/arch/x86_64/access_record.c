@@ -6,6 +6,7 @@
 struct record {
 	struct code *code;
 	enum reg cursor;
+	int first_word; // that is written
 };
 
 static bool is_one_register(const struct address_form *value)
@@ -16,6 +17,7 @@ static bool is_one_register(const struct address_form *value)
 // The operand [cursor + a word of the record], after its opcode.
 static void emit_word_operand(const struct record *record, uint8_t reg, int word)
 {
+	word -= record->first_word;
 	bool has_displacement = word || (record->cursor & 7) == RBP;
 	EMIT(record->code, has_displacement << 6 | (reg & 7) << 3 | (record->cursor & 7));
 	if ((record->cursor & 7) == RSP)
@@ -41,7 +43,7 @@ static void emit_indices(const struct record *record, uint8_t vector, bool is_ev
 	else
 		EMIT(record->code, 0xc4, extensions | 0x01, 0x7e, 0x7f);
 	EMIT(record->code, 0x84 | (vector & 7) << 3, 0x20 | (record->cursor & 7));
-	emit32(record->code, FIRST_INDEX_WORD * sizeof(uint64_t));
+	emit32(record->code, (FIRST_INDEX_WORD - record->first_word) * sizeof(uint64_t));
 }
 
 //	mov [word], register	; for each value that is one
@@ -112,6 +114,15 @@ static void emit_cursor(const struct probe *at, const struct record *record, uin
 	}
 }
 
+static void emit_tag(const struct record *record, uint32_t tag)
+{
+	if (record->cursor >= R8)
+		EMIT(record->code, 0x41);
+	EMIT(record->code, OP_STORE_NUMBER);
+	emit_word_operand(record, 0, 0);
+	emit32(record->code, tag);
+}
+
 //	(spill the cursor's register unless it is dead, and rcx if that is needed)
 //	(load the cursor)
 //	mov dword [cursor], tag
@@ -134,7 +145,7 @@ void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t t
 	if (dead != NO_REGISTER && !(taken & 1 << dead) && !(tests_in_rcx && cursor == RCX))
 		cursor = dead;
 	bool spills_rcx = cursor != RCX && (computes || tests_in_rcx);
-	struct record record = { code, cursor };
+	struct record record = { code, cursor, !tag };
 	enum { OP_ADDRESS = 0x8d };
 
 	if (cursor != dead)
@@ -144,11 +155,8 @@ void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t t
 	emit_cursor(at, &record, offset, when_full);
 	if (tests_in_rcx && needed & 1 << RCX)
 		emit_thread_access(code, OP_LOAD, RCX, OUTER_SLOT);
-	if (cursor >= R8)
-		EMIT(code, 0x41);
-	EMIT(code, OP_STORE_NUMBER);
-	emit_word_operand(&record, 0, 0);
-	emit32(code, tag);
+	if (tag)
+		emit_tag(&record, tag);
 	emit_values(&record, plan);
 	emit_on_word(&record, OP_ADDRESS, cursor, plan->word_count);
 	emit_thread_access(code, OP_STORE, cursor, offset);
