@@ -129,7 +129,7 @@ def desk(sear, build, shared_folder):
 def test_the_commands_of_a_page_run(sear, desk, tmp_path, page):
     # What a view finds in a live run is left to chance, so the next test has those. The tutorial's must hold in any run.
     session = [step for step in SESSIONS[page] if not obstacle(step.line) and (not step.is_view or page == "tutorial.md")]
-    keeps_runs = RENEWS and any(step.measures for step in session) and not transcripts.folder_of(page).exists()
+    keeps_runs = RENEWS and any(step.measures or step.depends_on_machine for step in session) and not transcripts.folder_of(page).exists()
     if RENEWS and not keeps_runs:
         pytest.skip("it needs no new recordings")
     session.insert(0, transcripts.Step(BEFORE.get(page, "true")))
@@ -158,7 +158,8 @@ def test_the_commands_of_a_page_run(sear, desk, tmp_path, page):
             written = [path for path, _ in transcripts.recordings_in(sear.folder).items() - before.items()]
             transcripts.copy_recordings(written, sear.folder, tmp_path / transcripts.run_number(session, step))
     if keeps_runs:
-        shutil.copytree(tmp_path, transcripts.folder_of(page))
+        if any(tmp_path.iterdir()):
+            shutil.copytree(tmp_path, transcripts.folder_of(page))
         transcripts.rewrite(PAGES[page], SESSIONS[page])
 
 

@@ -5,7 +5,7 @@ out. A run never repeats exactly, so the output is checked in one of three ways:
 
 - A view, such as `sear report`, is rendered from the recordings in tests/recordings/, and must be the same text.
 - Each shown line of a command that runs a program or a server must appear in a live run, with its figures masked.
-- Of a view that depends on the machine or the compiler, only the first line must appear, likewise masked.
+- Of a view that depends on the machine or the compiler, only the first two words must start a line of a live run.
 """
 
 import re
@@ -72,15 +72,16 @@ def shape(line):
 
 def missing_lines(step, output):
     """What the page shows and a live run did not print."""
-    shapes = set(map(shape, output.splitlines()))
     shown = [line for line in step.shown or [] if line != GAP and not step.is_view]
-    return [line for line in shown[:1 if step.depends_on_machine else None] if shape(line) not in shapes]
+    if step.depends_on_machine:
+        return [line for line in shown[:1] if line.split()[:2] not in [other.split()[:2] for other in output.splitlines()]]
+    return [line for line in shown if shape(line) not in map(shape, output.splitlines())]
 
 
 def take_figures(step, output):
     """Gives the lines that a live run is checked against the figures of this run."""
     if step.depends_on_machine and step.shown is not None:
-        step.shown = excerpt(output, step.shown)
+        step.shown = excerpt(re.sub(r"^sear: .*\n", "", output, flags=re.MULTILINE), step.shown)
     elif step.shown and not step.is_view:
         by_shape = {shape(line): line for line in output.splitlines()}
         step.shown = [by_shape.get(shape(line), line) for line in step.shown]

@@ -8,7 +8,7 @@ static const struct flag flags[] = {
 	  .choices = { .more = exporter_name_at } },
 	OUTPUT_FLAG,
 	{ "threads", 0, NULL, "start each folded stack with its thread" },
-	{ "source", 0, NULL, "put the text of the hottest lines into an HTML report" },
+	{ "source", 0, NULL, "put the text of the lines that have a cost into an HTML report" },
 	{ 0 },
 };
 
