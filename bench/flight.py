@@ -16,6 +16,12 @@ def least_cpu(bench: Bench, words: list[str], rounds: int) -> float:
     return min(bench.cost(words).cpu_seconds for _ in range(rounds))
 
 
+def cost_row(workload: str, added: float, clock: float, calls: int, rounds: int) -> Row:
+    return Row("flight", workload, "CPU time added to a call", f"{added / calls * 1e9:.1f} ns",
+               f"two clock reads {clock / calls * 1e9:.1f} ns", f"{added / clock:.2f}x", "1.25x",
+               verdict(added <= 1.25 * clock), str(rounds))
+
+
 def cost_of_call(bench: Bench, engine: str, program: str, rounds: int) -> Row:
     """A run without requests tells what starting and saving cost."""
     calls = REQUESTS * CALLS_FOR_EACH
@@ -23,10 +29,7 @@ def cost_of_call(bench: Bench, engine: str, program: str, rounds: int) -> Row:
     traced, idle, native, clock = (least_cpu(bench, words, rounds) for words in (
         [*recorder, str(REQUESTS), "-1"], [*recorder, "10000", "-1"], [program, str(REQUESTS), "-1"],
         [program, "clock", str(calls)]))
-    added = traced - idle - native
-    return Row("flight", f"requests, {engine}", "CPU time added to a call", f"{added / calls * 1e9:.1f} ns",
-               f"two clock reads {clock / calls * 1e9:.1f} ns", f"{added / clock:.2f}x", "1.25x",
-               verdict(added <= 1.25 * clock), str(rounds))
+    return cost_row(f"requests, {engine}", traced - idle - native, clock, calls, rounds)
 
 
 def slow_request(bench: Bench, engine: str, program: str) -> Row:
@@ -45,10 +48,7 @@ def cost_in_sqlite(bench: Bench, rounds: int) -> Row:
     recorder = ["./sear", "trace", "--last", "10000", "./database-sear"]
     traced, idle, native, clock = (least_cpu(bench, words, rounds) for words in (
         [*recorder, SQL], [*recorder, "select 1"], ["./database-sear", SQL], ["./requests", "clock", str(calls)]))
-    added = traced - idle - native
-    return Row("flight", "SQLite, sleds", "CPU time added to a call", f"{added / calls * 1e9:.1f} ns",
-               f"two clock reads {clock / calls * 1e9:.1f} ns", f"{added / clock:.2f}x", "1.25x",
-               verdict(added <= 1.25 * clock), str(rounds))
+    return cost_row("SQLite, sleds", traced - idle - native, clock, calls, rounds)
 
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:

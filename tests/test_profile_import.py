@@ -208,7 +208,7 @@ def test_stacks_end_at_the_frames_that_a_pprof_file_drops(sear):
 def test_bytes_stay_bytes_in_pprof(sear):
     save_pprof_heap(sear, "")
     sear.run("export", "heap", "-o", "again.pb.gz")
-    assert "of 4321B total" in viewers.pprof_text(sear.folder / "again.pb.gz", "-top", "-unit=B")
+    assert "space/bytes" in viewers.pprof_text(sear.folder / "again.pb.gz", "-raw")
 
 
 @pytest.mark.parametrize("export", ["own.json", "own.pb.gz"])

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "channel.h"
-#include "common/gather_words.h"
+#include "common/execl.h"
 #include "real.h"
 
 enum {
@@ -172,28 +172,6 @@ EXPORTED int execv(const char *path, char *const words[])
 EXPORTED int execvp(const char *name, char *const words[])
 {
 	return execvpe(name, words, environ);
-}
-
-EXPORTED int execl(const char *path, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	va_end(rest);
-	return execv(path, words);
-}
-
-EXPORTED int execlp(const char *name, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	va_end(rest);
-	return execvp(name, words);
-}
-
-EXPORTED int execle(const char *path, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	char **variables = va_arg(rest, char **);
-	va_end(rest);
-	return execve(path, words, variables);
 }
 
 static char *add_quoted(char *end, const char *text)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/gather_words.h"
+#include "common/execl.h"
 #include "libc.h"
 #include "next.h"
 #include "ring.h"
@@ -186,28 +186,6 @@ EXPORTED int execvp(const char *name, char *const words[])
 EXPORTED int execvpe(const char *name, char *const words[], char *const variables[])
 {
 	return NEXT(execvpe)(name, words, PREPARE(name, true, variables));
-}
-
-EXPORTED int execl(const char *path, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	va_end(rest);
-	return execv(path, words);
-}
-
-EXPORTED int execlp(const char *name, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	va_end(rest);
-	return execvp(name, words);
-}
-
-EXPORTED int execle(const char *path, const char *first, ...)
-{
-	GATHER_WORDS(first);
-	char **variables = va_arg(rest, char **);
-	va_end(rest);
-	return execve(path, words, variables);
 }
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,

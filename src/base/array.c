@@ -13,6 +13,22 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return must_realloc(items, *capacity, item_size);
 }
 
+bool string_list_has(const struct string_list *list, const char *text)
+{
+	array_for_each (known, list)
+		if (strcmp(*known, text) == 0)
+			return true;
+	return false;
+}
+
+void string_list_add_once(struct string_list *list, char *text)
+{
+	if (string_list_has(list, text))
+		free(text);
+	else
+		array_push(list, text);
+}
+
 void string_list_release(struct string_list *list)
 {
 	array_for_each (text, list)

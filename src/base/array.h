@@ -1,6 +1,7 @@
 // Growable arrays. A zeroed one is empty; growing moves the items.
 #pragma once
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,10 +60,30 @@ NEVER_NULL void *array_grow(void *items, size_t *capacity, size_t wanted, size_t
 	     item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// Binary search. `condition`, an expression of the variable `index`, must hold for the first few of
+// `count` indices and for no later one. Yields how many those are.
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is a declarator
+#define count_while(index, count, condition)                      \
+	({                                                        \
+		size_t low_ = 0;                                  \
+		for (size_t high_ = (count); low_ < high_;) {     \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (condition)                            \
+				low_ = index + 1;                 \
+			else                                      \
+				high_ = index;                    \
+		}                                                 \
+		low_;                                             \
+	})
+// NOLINTEND(bugprone-macro-parentheses)
+
 // Strings that the list owns.
 struct string_list {
 	char **items;
 	size_t count, capacity;
 };
 
+bool string_list_has(const struct string_list *list, const char *text);
+// Adds the string, or frees it if the list has an equal one.
+void string_list_add_once(struct string_list *list, char *text);
 void string_list_release(struct string_list *list);

@@ -226,17 +226,35 @@ bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint
 	return found;
 }
 
+const GElf_Phdr *binary_segment_at(const struct binary *binary, uint64_t address)
+{
+	array_for_each (segment, &binary->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+static struct cursor rest_of_segment(const struct binary *binary, const GElf_Phdr *segment,
+				     uint64_t address)
+{
+	if (!segment || segment->p_offset > binary->size ||
+	    segment->p_filesz > binary->size - segment->p_offset)
+		return cursor_over(NULL, 0);
+	uint64_t skipped = address - segment->p_vaddr;
+	return cursor_over(binary->image + segment->p_offset + skipped,
+			   segment->p_filesz - skipped);
+}
+
+struct cursor binary_bytes_at(const struct binary *binary, uint64_t address)
+{
+	return rest_of_segment(binary, binary_segment_at(binary, address), address);
+}
+
 struct cursor binary_code_at(const struct binary *binary, uint64_t address)
 {
-	array_for_each (segment, &binary->segments) {
-		uint64_t skipped = address - segment->p_vaddr;
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-		    skipped < segment->p_filesz && segment->p_offset <= binary->size &&
-		    segment->p_filesz <= binary->size - segment->p_offset)
-			return cursor_over(binary->image + segment->p_offset + skipped,
-					   segment->p_filesz - skipped);
-	}
-	return cursor_over(NULL, 0);
+	const GElf_Phdr *segment = binary_segment_at(binary, address);
+	return rest_of_segment(binary, segment && segment->p_flags & PF_X ? segment : NULL,
+			       address);
 }
 
 bool binary_next_section(const struct binary *binary, struct section *section)
@@ -260,4 +278,17 @@ bool binary_find_section(const struct binary *binary, const char *name, struct s
 		if (text_equal(out->name, name))
 			return true;
 	return false;
+}
+
+const char *binary_next_dynamic_name(const struct binary *binary, int64_t tag, int *position)
+{
+	struct section section;
+	Elf_Data *data = binary_find_section(binary, ".dynamic", &section)
+				 ? elf_getdata(section.handle, NULL)
+				 : NULL;
+	for (GElf_Dyn entry; data && gelf_getdyn(data, (*position)++, &entry);)
+		if (entry.d_tag == tag)
+			return elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val)
+				       ?: "";
+	return NULL;
 }

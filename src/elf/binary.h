@@ -59,6 +59,10 @@ bool same_file_contents(const struct stat *before, const struct stat *after);
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t size,
 			      uint64_t *difference);
 
+// The loaded segment whose bytes in the file include this address, or NULL.
+const GElf_Phdr *binary_segment_at(const struct binary *binary, uint64_t address);
+// The bytes from this address to the end of that segment, or none.
+struct cursor binary_bytes_at(const struct binary *binary, uint64_t address);
 // The executable bytes from this address to the end of their segment; none if it is no code.
 struct cursor binary_code_at(const struct binary *binary, uint64_t address);
 
@@ -72,3 +76,7 @@ struct section {
 // Walks the sections that have contents in the file. Start with a zeroed `section`.
 bool binary_next_section(const struct binary *binary, struct section *section);
 bool binary_find_section(const struct binary *binary, const char *name, struct section *out);
+
+// Walks the names in its dynamic entries with a tag such as DT_NEEDED: start with *position = 0,
+// and stop at NULL.
+const char *binary_next_dynamic_name(const struct binary *binary, int64_t tag, int *position);

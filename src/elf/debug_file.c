@@ -55,22 +55,12 @@ static void add_paths_by_link(const char *root, const char *path, const char *li
 		array_push(paths, string_format("%s/%s", *folder, link));
 }
 
-static void add_path(struct string_list *paths, char *path)
-{
-	array_for_each (known, paths)
-		if (text_equal(*known, path)) {
-			free(path);
-			return;
-		}
-	array_push(paths, path);
-}
-
 static void add_paths_beside(const char *file, const char *name, struct string_list *paths)
 {
 	int folder = (int)(path_base_name(file) - file);
 	if (*name != '/')
-		add_path(paths, string_format("%.*s%s", folder, file, name));
-	add_path(paths, string_format("%.*s%s", folder, file, path_base_name(name)));
+		string_list_add_once(paths, string_format("%.*s%s", folder, file, name));
+	string_list_add_once(paths, string_format("%.*s%s", folder, file, path_base_name(name)));
 }
 
 void debug_paths_by_name(const struct binary *binary, const struct binary *holder, const char *name,
@@ -78,9 +68,10 @@ void debug_paths_by_name(const struct binary *binary, const struct binary *holde
 {
 	const char *root = binary->root ?: search_sysroot();
 	if (*name == '/') {
-		add_path(paths, string_format("%s%s", root, name));
-		add_path(paths, string_copy(name));
-		add_path(paths, string_format("%s" SYSTEM_DEBUG_FOLDER "%s", root, name));
+		string_list_add_once(paths, string_format("%s%s", root, name));
+		string_list_add_once(paths, string_copy(name));
+		string_list_add_once(paths,
+				     string_format("%s" SYSTEM_DEBUG_FOLDER "%s", root, name));
 	}
 	// A debug file is often found through a link in .build-id, and `name` is then relative to
 	// the file that it leads to.
@@ -90,8 +81,8 @@ void debug_paths_by_name(const struct binary *binary, const struct binary *holde
 	add_paths_beside(holder->path, name, paths);
 	add_paths_beside(own, name, paths);
 	array_for_each (folder, search_debug_folders()) {
-		add_path(paths, string_format("%s/%s", *folder, name));
-		add_path(paths, string_format("%s/%s", *folder, path_base_name(name)));
+		string_list_add_once(paths, string_format("%s/%s", *folder, name));
+		string_list_add_once(paths, string_format("%s/%s", *folder, path_base_name(name)));
 	}
 }
 

@@ -40,13 +40,6 @@ void function_starts_find(const struct binary *binary, struct function_starts *o
 
 uint64_t function_start_below(const struct function_starts *starts, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = starts->sorted.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (starts->sorted.items[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? starts->sorted.items[low - 1] : 0;
+	size_t below = count_while(i, starts->sorted.count, starts->sorted.items[i] < address);
+	return below ? starts->sorted.items[below - 1] : 0;
 }

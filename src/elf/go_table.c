@@ -28,20 +28,6 @@ static struct cursor skip(struct cursor c, uint64_t size)
 	return c;
 }
 
-// From the address to the end of its segment.
-static struct cursor bytes_at(const struct binary *binary, uint64_t address)
-{
-	struct cursor file = cursor_over(binary->image, binary->size);
-	array_for_each (segment, &binary->segments) {
-		if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_filesz)
-			continue;
-		cursor_bytes(&file, segment->p_offset);
-		return skip(cursor_over(cursor_bytes(&file, segment->p_filesz), segment->p_filesz),
-			    address - segment->p_vaddr);
-	}
-	return cursor_over(NULL, 0);
-}
-
 // In a position-independent file, a pointer may be held only by the addend of its relocation. This
 // finds the first relocation that has the given offset or, if that is 0, the given addend.
 static bool find_relocation(const struct binary *binary, Elf64_Rela *relocation)
@@ -64,7 +50,7 @@ static bool find_relocation(const struct binary *binary, Elf64_Rela *relocation)
 
 static uint64_t pointer_at(const struct binary *binary, uint64_t address)
 {
-	struct cursor c = bytes_at(binary, address);
+	struct cursor c = binary_bytes_at(binary, address);
 	uint64_t pointer = cursor_u64(&c);
 	Elf64_Rela relocation = { address };
 	return !pointer && address && find_relocation(binary, &relocation)
@@ -78,7 +64,7 @@ static uint64_t find_module(const struct binary *binary, uint64_t header, uint64
 {
 	const uint64_t start[] = { header, names };
 	array_for_each (segment, &binary->segments) {
-		struct cursor c = bytes_at(binary, segment->p_vaddr);
+		struct cursor c = binary_bytes_at(binary, segment->p_vaddr);
 		const uint8_t *found = segment->p_type == PT_LOAD && (segment->p_flags & PF_W)
 					       ? memmem(c.at, cursor_left(&c), start, sizeof(start))
 					       : NULL;
@@ -132,7 +118,7 @@ static bool read_header(const struct binary *binary, struct cursor start, uint64
 			: out->has_start_lines	    ? MODULE_FUNCTION_DATA_1_20
 						    : MODULE_FUNCTION_DATA_1_18;
 	out->text = pointer_at(binary, module + (uint64_t)MODULE_TEXT * WORD);
-	out->function_data = bytes_at(binary, pointer_at(binary, module + data * WORD));
+	out->function_data = binary_bytes_at(binary, pointer_at(binary, module + data * WORD));
 	return true;
 }
 
@@ -200,14 +186,8 @@ static bool read_function(const struct go_table *table, uint64_t index, struct g
 
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
 {
-	uint64_t low = 0;
-	for (uint64_t high = table->function_count + 1; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-		if (table->text + number_at(table->functions, 2 * middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = count_while(i, table->function_count + 1,
+				 table->text + number_at(table->functions, 2 * i) <= address);
 	return low && low <= table->function_count && read_function(table, low - 1, out) &&
 	       address - out->start < out->size;
 }

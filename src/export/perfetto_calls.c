@@ -34,14 +34,6 @@ struct slices {
 	struct map defined;	    // by thread and label
 };
 
-static void end_thread_packet(struct perfetto_file *p, uint32_t thread, unsigned flags)
-{
-	pb_number(&p->packet, PACKET_SEQUENCE, thread + 2);
-	pb_number(&p->packet, PACKET_FLAGS, flags);
-	pb_nest(&p->job->out->pending, TRACE_PACKET, &p->packet);
-	output_spill(p->job->out);
-}
-
 static void open_sequence(struct perfetto_file *p, uint32_t thread)
 {
 	pb_number(&p->inner, EVENT_TRACK, perfetto_thread_track(thread));
@@ -55,7 +47,7 @@ static void open_sequence(struct perfetto_file *p, uint32_t thread)
 		pb_nest(&p->message, CLOCKS_CLOCK, &p->inner);
 	}
 	pb_nest(&p->packet, PACKET_CLOCKS, &p->message);
-	end_thread_packet(p, thread, FLAG_STATE_CLEARED);
+	perfetto_end_thread_packet(p, thread, FLAG_STATE_CLEARED);
 }
 
 static void define_function(struct perfetto_file *p, uint32_t id, const struct label *label)
@@ -110,7 +102,7 @@ static void write_event(void *context, const struct call_event *event)
 	pb_nest(&p->packet, PACKET_EVENT, &p->message);
 	pb_number(&p->packet, PACKET_TIME, event->time_ns - sequence->time_ns);
 	*sequence = (struct sequence){ true, event->time_ns };
-	end_thread_packet(p, event->thread, FLAG_NEEDS_STATE);
+	perfetto_end_thread_packet(p, event->thread, FLAG_NEEDS_STATE);
 }
 
 static struct error *write_heap(struct perfetto_file *p)

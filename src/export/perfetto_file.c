@@ -5,12 +5,22 @@
 
 enum { TASK_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
 
-void perfetto_end_packet(struct perfetto_file *p, unsigned flags)
+static void end_packet(struct perfetto_file *p, uint32_t sequence, unsigned flags)
 {
-	pb_number(&p->packet, PACKET_SEQUENCE, 1);
+	pb_number(&p->packet, PACKET_SEQUENCE, sequence);
 	pb_number(&p->packet, PACKET_FLAGS, flags);
 	pb_nest(&p->job->out->pending, TRACE_PACKET, &p->packet);
 	output_spill(p->job->out);
+}
+
+void perfetto_end_packet(struct perfetto_file *p, unsigned flags)
+{
+	end_packet(p, 1, flags);
+}
+
+void perfetto_end_thread_packet(struct perfetto_file *p, uint32_t thread, unsigned flags)
+{
+	end_packet(p, thread + 2, flags);
 }
 
 void perfetto_add_text(struct buffer *message, unsigned field, const char *text)

@@ -27,8 +27,9 @@ static inline struct perfetto_file perfetto_file_init(struct export_job *job)
 	return (struct perfetto_file){ job };
 }
 
-// Writes `packet` on the first sequence.
+// Writes `packet` on the first sequence, or on that of a thread.
 void perfetto_end_packet(struct perfetto_file *p, unsigned flags);
+void perfetto_end_thread_packet(struct perfetto_file *p, uint32_t thread, unsigned flags);
 void perfetto_add_text(struct buffer *message, unsigned field, const char *text);
 // Writes the tracks of the threads that have a cost, and of their processes.
 void perfetto_write_tracks(struct perfetto_file *p);

@@ -47,11 +47,6 @@ static double y_of(const struct chart *chart, double rate)
 	       (BOTTOM - TOP) * (log10(rate) - chart->y.low) / (chart->y.high - chart->y.low);
 }
 
-static bool has_place(const struct loop_row *loop)
-{
-	return loop && loop->gflops > 0 && loop->bytes && loop_computes(loop);
-}
-
 // 0 for a roof that is not drawn.
 static double rate_of(const struct chart *chart, const struct ceiling *roof)
 {
@@ -78,7 +73,7 @@ static double intensity_at(const struct loop_row *loop, enum level level)
 
 static void include_loop(struct chart *chart, const struct loop_row *loop)
 {
-	if (has_place(loop)) {
+	if (loop_is_plotted(loop)) {
 		include(&chart->x, loop_intensity(loop));
 		include(&chart->y, loop->gflops);
 		for (enum level level = LEVEL_L2; level < LEVEL_COUNT; level++)
@@ -219,7 +214,8 @@ static void draw_roofs(const struct chart *chart)
 
 static const char *colour_of(const struct point *point)
 {
-	return has_place(point->loop) ? colours[point->loop->place % COUNT_OF(colours)] : "#767676";
+	return loop_is_plotted(point->loop) ? colours[point->loop->place % COUNT_OF(colours)]
+					    : "#767676";
 }
 
 static double badge_width(const struct point *point)
@@ -288,7 +284,7 @@ static void draw_point(const struct chart *chart, const struct point *point)
 	double y = y_of(chart, loop->gflops);
 	AUTO_FREE char *stroke = string_format("stroke=\"%s\"", colour_of(point));
 	buffer_format(chart->out, "<g data-loop=\"%s\">\n", loop->number);
-	if (has_place(point->old)) {
+	if (loop_is_plotted(point->old)) {
 		double old_x = x_of(chart, loop_intensity(point->old));
 		double old_y = y_of(chart, point->old->gflops);
 		draw_line(chart, old_x, old_y, x, y, stroke);
@@ -319,11 +315,11 @@ static void draw_entry(const struct chart *chart, const struct point *point, dou
 	buffer_add_text(&line, " · ");
 	summary_add_time(&line, loop->values[LOOP_ELAPSED_NS]);
 	buffer_add_text(&line, " · ");
-	if (has_place(loop) && has_place(point->old)) {
+	if (loop_is_plotted(loop) && loop_is_plotted(point->old)) {
 		add_figure(&line, point->old->gflops);
 		buffer_add_text(&line, " → ");
 	}
-	if (has_place(loop)) {
+	if (loop_is_plotted(loop)) {
 		add_figure(&line, loop->gflops);
 		buffer_add_text(&line, " GFLOP/s · ");
 		add_figure(&line, loop_intensity(loop));
@@ -350,7 +346,7 @@ static void note_gaps(const struct chart *chart, struct string_list *notes)
 	double missing = 0;
 	array_for_each (loop, &chart->roofline->loops) {
 		all += loop->seconds;
-		missing += has_place(loop) ? 0 : loop->seconds;
+		missing += loop_is_plotted(loop) ? 0 : loop->seconds;
 	}
 	if (chart->points.count && missing > 0.05 * all)
 		array_push(notes,
@@ -412,12 +408,12 @@ static void draw(struct chart *chart, bool is_diff)
 static void add_point(struct chart *chart, const struct loop_row *loop, const struct loop_row *old)
 {
 	if (!loop || !loop_reaches(chart->roofline, loop, 0.5) ||
-	    (has_place(loop) ? chart->points.count : chart->entries.count) >= MOST_POINTS)
+	    (loop_is_plotted(loop) ? chart->points.count : chart->entries.count) >= MOST_POINTS)
 		return;
 	struct point point = { loop, old };
-	if (has_place(loop))
+	if (loop_is_plotted(loop))
 		array_push(&chart->points, point);
-	if (!chart->is_plot_only && (has_place(loop) || loop->threads))
+	if (!chart->is_plot_only && (loop_is_plotted(loop) || loop->threads))
 		array_push(&chart->entries, point);
 }
 
@@ -429,7 +425,7 @@ static void draw_loops(struct chart chart)
 	draw(&chart, false);
 }
 
-void roofline_add_chart(const struct roofline *roofline, struct buffer *out)
+static void add_chart_with_list(const struct roofline *roofline, struct buffer *out)
 {
 	draw_loops((struct chart){ roofline, out });
 }
@@ -452,6 +448,6 @@ struct error *roofline_chart_write(struct export_job *job)
 	AUTO(roofline_release) struct roofline roofline;
 	struct error *err = roofline_load(job->profile, &roofline);
 	if (!err)
-		roofline_add_chart(&roofline, &job->out->pending);
+		add_chart_with_list(&roofline, &job->out->pending);
 	return err;
 }

@@ -4,8 +4,7 @@
 #include "analysis/diff/roofline_diff.h"
 #include "export/export.h"
 
-void roofline_add_chart(const struct roofline *roofline, struct buffer *out);
-// The same without the list of loops and the recording's notes, for a page that has its own.
+// Without the list of loops and the recording's notes, for a page that has its own.
 void roofline_add_plot(const struct roofline *roofline, struct buffer *out);
 // The new roofs and loops, with a line from where each loop was.
 void roofline_add_diff_chart(const struct roofline_diff *diff, struct buffer *out);

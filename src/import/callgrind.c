@@ -1,7 +1,7 @@
 // The callgrind text format, which cachegrind and others write too.
-#include <stdio.h>
 #include <strings.h>
 
+#include "import/callgrind_head.h"
 #include "import/callgrind_model.h"
 #include "import/lines.h"
 
@@ -13,42 +13,28 @@ enum position_field { ADDRESS, LINE, UNUSED, MAX_POSITIONS };
 struct parser {
 	struct callgrind_model *model;
 	struct lines lines;
+	struct callgrind_head head;
 	struct map names[NAME_SPACES]; // a text_id plus one for each short name
 	enum position_field fields[MAX_POSITIONS];
 	size_t field_count;
 	char *events;
-	struct buffer caches;		 // as the fact `modelled_caches` has them
 	size_t event_count, first_event; // the one that becomes the first metric
 	uint64_t pid, thread;
-	text_id program, object;
+	text_id object;
 	struct callgrind_place place, callee;
 	text_id callee_object, callee_name;
 	bool has_callee_object, has_callee_file;
 	bool in_thread, in_call;
 	uint64_t calls;
 	uint64_t total, declared_summary, declared_total;
-	bool is_from_sear;
-	bool has_command, exceeds_cachegrind; // whose format is a subset, without a creator
-	text_id creator;
-	bool ends_with_totals; // as its writer is known to do
-	bool awaits_costs;     // a function or a call was named, and no line of costs has followed
+	bool awaits_costs; // a function or a call was named, and no line of costs has followed
 };
-
-static bool take_key(struct lines *lines, const char *key)
-{
-	size_t length = strlen(key);
-	if ((size_t)(lines->end - lines->at) < length || strncasecmp(lines->at, key, length) != 0)
-		return false;
-	lines->at += length;
-	lines_skip_blanks(lines);
-	return true;
-}
 
 bool callgrind_recognizes(const struct import_source *source)
 {
 	for (struct lines lines = lines_of(source); lines_next(&lines);) {
-		if (take_key(&lines, "# callgrind format") || take_key(&lines, "events: ") ||
-		    take_key(&lines, "events:\t"))
+		if (lines_take_key(&lines, "# callgrind format") ||
+		    lines_take_key(&lines, "events: ") || lines_take_key(&lines, "events:\t"))
 			return true;
 		size_t key_length =
 			strspn(lines.at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -64,8 +50,8 @@ static bool take_name(struct parser *p, enum name_space space, text_id *name)
 	struct lines *lines = &p->lines;
 	struct lines rest = *lines;
 	uint64_t number = 0;
-	bool is_short =
-		take_key(&rest, "(") && lines_take_number(&rest, &number) && take_key(&rest, ")");
+	bool is_short = lines_take_key(&rest, "(") && lines_take_number(&rest, &number) &&
+			lines_take_key(&rest, ")");
 	if (is_short && rest.at == rest.end) {
 		uint32_t known = map_get(&p->names[space], number);
 		*name = known ? known - 1 : 0;
@@ -109,7 +95,7 @@ static bool take_costs(struct parser *p, uint64_t costs[MAX_EVENTS])
 	memset(costs, 0, MAX_EVENTS * sizeof(*costs));
 	for (size_t i = 0; i < p->event_count && lines->at < lines->end; i++) {
 		size_t column = i == p->first_event ? 0 : i + (i < p->first_event);
-		if (!take_key(lines, ".") && !lines_take_number(lines, &costs[column]))
+		if (!lines_take_key(lines, ".") && !lines_take_number(lines, &costs[column]))
 			return false;
 		lines_skip_blanks(lines);
 	}
@@ -124,7 +110,7 @@ static const char *read_costs(struct parser *p)
 	if (!take_position(p, &p->place.position) || !take_costs(p, costs))
 		return "has a malformed number, or too many";
 	if (!p->in_thread)
-		callgrind_model_enter_thread(p->model, p->pid, p->thread, p->program);
+		callgrind_model_enter_thread(p->model, p->pid, p->thread, p->head.program);
 	p->in_thread = true;
 	p->awaits_costs = false;
 	if (p->in_call) {
@@ -149,29 +135,8 @@ static bool take_call(struct parser *p)
 	p->callee.in = callgrind_model_function(p->model,
 						p->has_callee_object ? p->callee_object : p->object,
 						p->callee.file, p->callee_name);
-	p->in_call = p->awaits_costs = p->exceeds_cachegrind = true;
+	p->in_call = p->awaits_costs = p->head.exceeds_cachegrind = true;
 	return take_position(p, &p->callee.position);
-}
-
-static void describe_events(struct parser *p, char *const *names)
-{
-	struct recording *rec = p->model->rec;
-	const char *first = names[p->first_event];
-	bool is_instructions = strcasecmp(first, "Ir") == 0;
-	recording_add_fact(rec, FACT_METRIC, is_instructions ? "instructions" : first);
-	if (!is_instructions)
-		recording_add_fact(rec, FACT_UNIT, first);
-	for (size_t i = 0; i < p->event_count; i++)
-		if (i != p->first_event)
-			recording_add_fact(rec, FACT_METRIC, names[i]);
-	p->model->event_count = p->event_count;
-	// cachegrind describes its caches even if it does not simulate them.
-	for (size_t i = 0; i < p->event_count; i++) {
-		if (text_equal(names[i], "D1mr") && p->caches.count)
-			recording_add_fact(rec, FACT_MODELLED_CACHES, buffer_text(&p->caches));
-		if (text_equal(names[i], "Bcm"))
-			recording_set_number(rec, FACT_MODELLED_BRANCHES, true);
-	}
 }
 
 static text_id intern_events(struct parser *p, char *const *names)
@@ -201,7 +166,8 @@ static const char *read_events(struct parser *p)
 		return "names no event";
 	text_id events = intern_events(p, names);
 	if (!p->model->event_count) {
-		describe_events(p, names);
+		callgrind_head_add_metrics(&p->head, names, p->event_count, p->first_event);
+		p->model->event_count = p->event_count;
 		p->model->events = events;
 	}
 	return p->model->events == events ? NULL : "has other events than before";
@@ -211,76 +177,16 @@ static bool take_position_fields(struct parser *p)
 {
 	for (p->field_count = 0; p->lines.at < p->lines.end && p->field_count < MAX_POSITIONS;) {
 		enum position_field *field = &p->fields[p->field_count++];
-		if (take_key(&p->lines, "instr"))
+		if (lines_take_key(&p->lines, "instr"))
 			*field = ADDRESS;
-		else if (take_key(&p->lines, "line"))
+		else if (lines_take_key(&p->lines, "line"))
 			*field = LINE;
-		else if (take_key(&p->lines, "bb"))
+		else if (lines_take_key(&p->lines, "bb"))
 			*field = UNUSED;
 		else
 			return false;
 	}
 	return p->field_count;
-}
-
-static void read_command(struct parser *p)
-{
-	struct recording *rec = p->model->rec;
-	bool is_known = recording_fact(rec, FACT_ARGUMENT);
-	AUTO_FREE char *command = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
-	p->program = 0;
-	for (char *rest = command, *word; (word = strtok_r(rest, " ", &rest));) {
-		p->program = p->program ?: recording_intern(rec, path_base_name(word));
-		if (!is_known)
-			recording_add_fact(rec, FACT_ARGUMENT, word);
-	}
-}
-
-// sear's own export has the head of a report, such as "the translator, CPU native, hermetic".
-static void read_method(struct parser *p)
-{
-	struct recording *rec = p->model->rec;
-	take_key(&p->lines, "the ");
-	AUTO_FREE char *method = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
-	char *rest = method;
-	recording_add_fact(rec, FACT_ENGINE, strsep(&rest, ","));
-	for (const char *part; (part = strsep(&rest, ","));) {
-		if (text_starts_with(part, " CPU "))
-			recording_add_fact(rec, FACT_CPU_PROFILE, part + strlen(" CPU "));
-		else if (text_equal(part, " hermetic"))
-			recording_set_number(rec, FACT_HERMETIC, 1);
-	}
-}
-
-// Such as "70 instructions in user mode, inside parse; 8 rep iterations (incomplete)".
-static void read_extent(struct parser *p)
-{
-	AUTO_FREE char *extent = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
-	if (text_ends_with(extent, " (incomplete)")) {
-		recording_set_number(p->model->rec, FACT_INCOMPLETE, 1);
-		extent[strlen(extent) - strlen(" (incomplete)")] = '\0';
-	}
-	*strchrnul(extent, ';') = '\0';
-	const char *region = strstr(extent, ", inside ");
-	if (region)
-		recording_add_fact(p->model->rec, FACT_REGION, region + strlen(", inside "));
-}
-
-// Valgrind's "D1 cache: 32768 B, 64 B, 8-way associative", or sear's "Model: … D1=32768,8,64 …".
-static void read_caches(struct parser *p)
-{
-	AUTO_FREE char *text = string_copy_n(p->lines.at, p->lines.end - p->lines.at);
-	const char *ours = text_starts_with(text, "Model: ") ? strstr(text, "I1=") : NULL;
-	char name[3];
-	unsigned long long size, line, ways = 1;
-	if (p->is_from_sear && ours) {
-		const char *end = strstr(ours, ", and ") ?: ours + strlen(ours);
-		buffer_format(&p->caches, "%.*s", (int)(end - ours), ours);
-	} else if (sscanf(text, "%2s cache: %llu B, %llu B, %llu", name, &size, &line, &ways) >=
-		   3) {
-		buffer_format(&p->caches, "%s%s=%llu,%llu,%llu", p->caches.count ? " " : "", name,
-			      size, ways, line);
-	}
 }
 
 static bool add_declared(struct parser *p, uint64_t *sum)
@@ -295,38 +201,26 @@ static const char *read_header(struct parser *p)
 {
 	struct lines *lines = &p->lines;
 	bool is_valid = true;
-	if (take_key(lines, "events:"))
+	if (lines_take_key(lines, "events:"))
 		return read_events(p);
-	if (take_key(lines, "positions:")) {
+	if (callgrind_head_take(&p->head, lines))
+		return NULL;
+	if (lines_take_key(lines, "positions:")) {
 		is_valid = take_position_fields(p);
-		p->exceeds_cachegrind = true;
-	} else if (take_key(lines, "version:")) {
-		p->exceeds_cachegrind = true;
+		p->head.exceeds_cachegrind = true;
+	} else if (lines_take_key(lines, "version:")) {
+		p->head.exceeds_cachegrind = true;
 		if (*lines->at != '0' && *lines->at != '1')
 			return "names a version of the format that is newer than 1";
-	} else if (take_key(lines, "creator:")) {
-		p->creator = intern_bytes(&p->model->rec->strings, lines->at,
-					  strcspn(lines->at, "- \r\n"));
-		p->ends_with_totals = take_key(lines, "callgrind-");
-		p->is_from_sear = take_key(lines, "sear ");
-	} else if (p->is_from_sear && take_key(lines, "desc: Method: counted by ")) {
-		read_method(p);
-	} else if (p->is_from_sear && take_key(lines, "desc: Count: ")) {
-		read_extent(p);
-	} else if (!p->model->event_count && take_key(lines, "desc:")) {
-		read_caches(p);
-	} else if (take_key(lines, "cmd:")) {
-		read_command(p);
-		p->has_command = true;
-	} else if (take_key(lines, "pid:")) {
+	} else if (lines_take_key(lines, "pid:")) {
 		is_valid = lines_take_number(lines, &p->pid);
 		p->in_thread = false;
-	} else if (take_key(lines, "thread:")) {
+	} else if (lines_take_key(lines, "thread:")) {
 		is_valid = lines_take_number(lines, &p->thread);
 		p->in_thread = false;
-	} else if (take_key(lines, "summary:")) {
+	} else if (lines_take_key(lines, "summary:")) {
 		is_valid = add_declared(p, &p->declared_summary);
-	} else if (take_key(lines, "totals:")) {
+	} else if (lines_take_key(lines, "totals:")) {
 		is_valid = add_declared(p, &p->declared_total);
 	} else {
 		char after_key = lines->at[strcspn(lines->at, ":= \n")];
@@ -344,25 +238,26 @@ static const char *read_line(struct parser *p)
 		return read_costs(p);
 	text_id name;
 	bool is_defined = true;
-	if (take_key(lines, "fn=")) {
+	if (lines_take_key(lines, "fn=")) {
 		is_defined = take_name(p, FUNCTIONS, &name);
 		p->awaits_costs = true;
 		p->place.in = callgrind_model_function(p->model, p->object, p->place.file, name);
-	} else if (take_key(lines, "fl=") || take_key(lines, "fi=") || take_key(lines, "fe=")) {
+	} else if (lines_take_key(lines, "fl=") || lines_take_key(lines, "fi=") ||
+		   lines_take_key(lines, "fe=")) {
 		is_defined = take_name(p, FILES, &p->place.file);
-	} else if (take_key(lines, "ob=")) {
+	} else if (lines_take_key(lines, "ob=")) {
 		is_defined = take_name(p, OBJECTS, &p->object);
-	} else if (take_key(lines, "cfn=")) {
+	} else if (lines_take_key(lines, "cfn=")) {
 		is_defined = take_name(p, FUNCTIONS, &p->callee_name);
-	} else if (take_key(lines, "cfi=") || take_key(lines, "cfl=")) {
+	} else if (lines_take_key(lines, "cfi=") || lines_take_key(lines, "cfl=")) {
 		is_defined = p->has_callee_file = take_name(p, FILES, &p->callee.file);
-	} else if (take_key(lines, "cob=")) {
+	} else if (lines_take_key(lines, "cob=")) {
 		is_defined = p->has_callee_object = take_name(p, OBJECTS, &p->callee_object);
-	} else if (take_key(lines, "jfi=")) {
+	} else if (lines_take_key(lines, "jfi=")) {
 		is_defined = take_name(p, FILES, &name);
-	} else if (take_key(lines, "jfn=")) {
+	} else if (lines_take_key(lines, "jfn=")) {
 		is_defined = take_name(p, FUNCTIONS, &name);
-	} else if (take_key(lines, "calls=")) {
+	} else if (lines_take_key(lines, "calls=")) {
 		return take_call(p) ? NULL : "has a malformed call";
 	} else {
 		return read_header(p);
@@ -378,7 +273,8 @@ static void note_missing_costs(const struct parser *p, const struct import_sourc
 	uint64_t declared = p->declared_total ?: p->declared_summary;
 	if (p->total >= declared)
 		return;
-	if (p->declared_total || p->ends_with_totals || p->awaits_costs) {
+	// callgrind itself always ends with the totals.
+	if (p->declared_total || callgrind_head_is_from(&p->head, "callgrind") || p->awaits_costs) {
 		recording_set_number(rec, FACT_INCOMPLETE, 1);
 		recording_add_note(rec,
 				   "%s is cut short: its lines add up to less than its summary.",
@@ -391,27 +287,18 @@ static void note_missing_costs(const struct parser *p, const struct import_sourc
 	}
 }
 
-static void name_engine(const struct parser *p)
-{
-	struct recording *rec = p->model->rec;
-	const char *engine = p->creator ? recording_text(rec, p->creator)
-			     : p->has_command && !p->exceeds_cachegrind ? "cachegrind"
-									: NULL;
-	if (engine && !recording_fact(rec, FACT_ENGINE))
-		recording_add_fact(rec, FACT_ENGINE, engine);
-}
-
 static struct error *read_source(struct callgrind_model *model, const struct import_source *source)
 {
-	struct parser p = { model, lines_of(source), .fields = { LINE }, .field_count = 1 };
+	struct parser p = {
+		model, lines_of(source), { model->rec }, .fields = { LINE }, .field_count = 1
+	};
 	model->mtime_ns = source->mtime_ns;
 	const char *fault = NULL;
 	while (!fault && lines_next(&p.lines))
 		fault = read_line(&p);
 	note_missing_costs(&p, source);
-	name_engine(&p);
+	callgrind_head_finish(&p.head);
 	free(p.events);
-	free(p.caches.items);
 	for (size_t i = 0; i < NAME_SPACES; i++)
 		map_release(&p.names[i]);
 	if (!fault)

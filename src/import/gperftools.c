@@ -7,7 +7,6 @@
 #include "process/proc.h"
 #include "recording/stack_builder.h"
 #include "recording/writer.h"
-#include "symbols/symbolize.h"
 #include "unwind/address_space.h"
 
 enum { HEADER_WORDS = 5 };
@@ -55,7 +54,7 @@ static bool next_record(struct cursor *c, size_t word_size, uint64_t *count, str
 static struct error *open_recorded(void *context, struct code_file *file)
 {
 	struct conversion *c = context;
-	AUTO(binary_drop) struct binary *binary = NULL;
+	struct binary *binary = NULL;
 	struct error *err = binary_find(file->path, "", &binary);
 	if (!err && !*search_sysroot()) {
 		if (timespec_to_ns(binary->opened_as.st_mtim) > c->source->mtime_ns)
@@ -63,13 +62,7 @@ static struct error *open_recorded(void *context, struct code_file *file)
 		else if (binary->opened_as.st_ino != file->recorded_inode)
 			err = error_new("the file here is another one");
 	}
-	if (!err) {
-		file->identity = binary->opened_as;
-		file->binary = take(&binary);
-	} else {
-		missing_files_add(&c->missing, file->path, err);
-	}
-	return err;
+	return missing_files_settle(&c->missing, file, binary, err);
 }
 
 static void read_mappings(struct conversion *c, struct cursor text)
@@ -128,18 +121,6 @@ static uint32_t describe(struct conversion *c, uint64_t period_us)
 			  (struct thread){ 1, process, recording_intern(rec, "all") });
 }
 
-static void finish_names(struct conversion *c)
-{
-	struct recording *rec = c->files.rec;
-	address_space_clear(&c->space);
-	stack_builder_release(&c->stacks);
-	AUTO_FREE struct binary **binaries = code_files_finish(&c->files);
-	missing_files_finish(&c->missing, rec);
-	symbolize_locations(rec, binaries);
-	for (size_t i = 0; i < rec->modules.count; i++)
-		binary_free(binaries[i]);
-}
-
 struct error *gperftools_read(const struct import_source *source, struct recording *rec,
 			      struct output *out)
 {
@@ -173,6 +154,8 @@ struct error *gperftools_read(const struct import_source *source, struct recordi
 	while (next_record(&records, c.word_size, &count, &stack))
 		writer_add_event(writer, STREAM_SAMPLES,
 				 (uint64_t[]){ 0, thread, add_stack(&c, stack), count });
-	finish_names(&c);
+	address_space_clear(&c.space);
+	stack_builder_release(&c.stacks);
+	missing_files_finish(&c.missing, &c.files);
 	return writer_finish(writer);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "import/import.h"
@@ -85,4 +86,15 @@ static inline bool lines_take_number(struct lines *lines, uint64_t *value)
 			return false;
 	}
 	return lines->at > start;
+}
+
+// Letter case does not matter. It also steps over the blanks that follow.
+static inline bool lines_take_key(struct lines *lines, const char *key)
+{
+	size_t length = strlen(key);
+	if ((size_t)(lines->end - lines->at) < length || strncasecmp(lines->at, key, length) != 0)
+		return false;
+	lines->at += length;
+	lines_skip_blanks(lines);
+	return true;
 }

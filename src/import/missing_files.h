@@ -2,8 +2,7 @@
 // tells of them all.
 #pragma once
 
-#include "base/error.h"
-#include "recording/recording.h"
+#include "unwind/code_files.h"
 
 // A zeroed one is empty.
 struct missing_files {
@@ -11,6 +10,9 @@ struct missing_files {
 	size_t count;
 };
 
-void missing_files_add(struct missing_files *missing, const char *path, const struct error *why);
-// Adds the note if there are any, and releases the list.
-void missing_files_finish(struct missing_files *missing, struct recording *rec);
+// Ends the search for a file's binary, which it owns. The file gets it, or if there is an error is
+// listed as missing. Returns `err`.
+struct error *missing_files_settle(struct missing_files *missing, struct code_file *file,
+				   struct binary *binary, struct error *err);
+// Adds the note if any are missing, symbolizes with the others, and releases both.
+void missing_files_finish(struct missing_files *missing, struct code_files *files);

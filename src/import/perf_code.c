@@ -67,18 +67,12 @@ static struct error *judge_without_build_id(const struct perf_code *code,
 static struct error *open_recorded(void *context, struct code_file *file)
 {
 	struct perf_code *code = context;
-	AUTO(binary_drop) struct binary *binary = NULL;
+	struct binary *binary = NULL;
 	struct error *err = binary_find(
 		file->path, recording_text(code->files.rec, file->recorded_build_id), &binary);
 	if (!err && !file->recorded_build_id)
 		err = judge_without_build_id(code, file, binary);
-	if (!err) {
-		file->identity = binary->opened_as;
-		file->binary = take(&binary);
-	} else {
-		missing_files_add(&code->missing, file->path, err);
-	}
-	return err;
+	return missing_files_settle(&code->missing, file, binary, err);
 }
 
 void perf_code_begin(struct perf_code *code)
@@ -230,12 +224,7 @@ uint32_t perf_code_kernel_module(struct perf_code *code, uint64_t address)
 
 void perf_code_finish(struct perf_code *code)
 {
-	struct recording *rec = code->files.rec;
-	missing_files_finish(&code->missing, rec);
-	AUTO_FREE struct binary **binaries = code_files_finish(&code->files);
-	symbolize_locations(rec, binaries);
-	for (size_t i = 0; i < rec->modules.count; i++)
-		binary_free(binaries[i]);
+	missing_files_finish(&code->missing, &code->files);
 	map_release(&code->generation_by_inode);
 	free(code->kernel.items);
 }

@@ -121,14 +121,7 @@ static void await_code(struct lean_calls *calls)
 static const struct interpreter_code *code_at(const struct lean_calls *calls, uint64_t address)
 {
 	const struct interpreter_code *code = calls->code.items;
-	size_t low = 0;
-	for (size_t high = calls->code.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (code[middle].start > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
+	size_t low = count_while(i, calls->code.count, code[i].start <= address);
 	return low && address - code[low - 1].start < code[low - 1].size ? &code[low - 1] : NULL;
 }
 

@@ -248,32 +248,18 @@ void lean_outline_make(const char *text, size_t size, struct lean_outline *out)
 	free(o.scopes.items);
 }
 
-// How many of the sorted rows, each of which begins with a position, begin at or before this one.
-static size_t count_until(const void *rows, size_t count, size_t row_size, uint32_t position)
-{
-	size_t low = 0;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (*(const uint32_t *)((const char *)rows + middle * row_size) > position)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 const struct lean_command *lean_outline_command_at(const struct lean_outline *outline,
 						   uint32_t position)
 {
-	size_t count = count_until(outline->commands.items, outline->commands.count,
-				   sizeof(struct lean_command), position);
+	size_t count = count_while(i, outline->commands.count,
+				   outline->commands.items[i].start <= position);
 	return count ? &outline->commands.items[count - 1] : NULL;
 }
 
 uint32_t lean_outline_line_at(const struct lean_outline *outline, uint32_t position)
 {
-	return count_until(outline->line_starts.items, outline->line_starts.count, sizeof(uint32_t),
-			   position);
+	return count_while(i, outline->line_starts.count,
+			   outline->line_starts.items[i] <= position);
 }
 
 void lean_outline_release(struct lean_outline *outline)

@@ -3,11 +3,12 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/nearest.h"
 #include "base/text.h"
 #include "pmu/pfm_events.h"
 #include "pmu/sysfs_events.h"
 
-enum { MAX_EVENTS = 256, MAX_NAME = 256, SUGGESTIONS = 3, GENERIC_PMU_SHIFT = 32 };
+enum { MAX_EVENTS = 256, MAX_NAME = 256, GENERIC_PMU_SHIFT = 32 };
 
 static void set_code(struct event_choice *choice, size_t pmu, struct event_code code)
 {
@@ -213,8 +214,7 @@ void event_names_visit(const struct machine *machine, enum event_origin origin,
 
 struct nearest {
 	const char *typed;
-	char *names[SUGGESTIONS];
-	size_t distances[SUGGESTIONS];
+	struct nearest_names names;
 };
 
 static void consider(void *context, const char *name, const char *description)
@@ -228,20 +228,7 @@ static void consider(void *context, const char *name, const char *description)
 	size_t allowed = 1 + strlen(nearest->typed) / 4;
 	if (distance > allowed && (strlen(nearest->typed) < 3 || !strcasestr(name, nearest->typed)))
 		return;
-	char *entering = string_copy(standard ? standard->name : name);
-	for (size_t i = 0; i < SUGGESTIONS && entering; i++) {
-		if (nearest->names[i] && text_equal(nearest->names[i], entering))
-			break;
-		if (nearest->names[i] && nearest->distances[i] <= distance)
-			continue;
-		char *pushed_out = nearest->names[i];
-		size_t its_distance = nearest->distances[i];
-		nearest->names[i] = entering;
-		nearest->distances[i] = distance;
-		entering = pushed_out;
-		distance = its_distance;
-	}
-	free(entering);
+	nearest_names_offer(&nearest->names, standard ? standard->name : name, distance);
 }
 
 static struct error *no_such_event(const struct machine *machine, const char *name)
@@ -252,10 +239,10 @@ static struct error *no_such_event(const struct machine *machine, const char *na
 	for (int origin = 0; origin < EVENT_ORIGIN_COUNT; origin++)
 		event_names_visit(machine, origin, consider, &nearest);
 	AUTO_BUFFER struct buffer names = { 0 };
-	for (size_t i = 0; i < SUGGESTIONS && nearest.names[i]; i++) {
-		buffer_format(&names, "%s%s", i ? " or " : "did you mean ", nearest.names[i]);
-		free(nearest.names[i]);
-	}
+	for (size_t i = 0; i < NEAREST_NAMES && nearest.names.best[i].name; i++)
+		buffer_format(&names, "%s%s", i ? " or " : "did you mean ",
+			      nearest.names.best[i].name);
+	nearest_names_release(&nearest.names);
 	return error_advise(error_new("there is no event '%s'", name), "%s%s: sear list",
 			    buffer_text(&names), names.count ? "? See" : "see");
 }

@@ -196,6 +196,11 @@ static inline uint32_t outermost_frame(const struct recording *rec, uint32_t loc
 	return frame;
 }
 
+static inline uint32_t outermost_function(const struct recording *rec, uint32_t location)
+{
+	return rec->frames.items[outermost_frame(rec, location)].function;
+}
+
 static inline bool is_hidden_call(const struct recording *rec, uint32_t stack)
 {
 	return rec->hiding.drops_calls && rec->hiding.is_call_hidden[stack];

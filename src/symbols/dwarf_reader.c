@@ -61,6 +61,12 @@ void dwarf_reader_release(struct dwarf_reader *reader)
 	binary_free(reader->supplement_binary);
 }
 
+static uint64_t attribute_number(Dwarf_Attribute *attribute)
+{
+	Dwarf_Word value;
+	return dwarf_formudata(attribute, &value) == 0 ? value : 0;
+}
+
 static struct unit_files open_files(struct dwarf_reader *reader, Dwarf_Die *unit)
 {
 	struct unit_files files = { 0 };
@@ -113,7 +119,7 @@ static uint64_t supplement_offset(Dwarf_Attribute *attribute)
 	return cursor_unsigned(&c, size);
 }
 
-const char *attribute_text(struct dwarf_reader *reader, Dwarf_Attribute *attribute)
+static const char *attribute_text(struct dwarf_reader *reader, Dwarf_Attribute *attribute)
 {
 	if (attribute &&
 	    (attribute->form == DW_FORM_GNU_strp_alt || attribute->form == DW_FORM_strp_sup))
@@ -122,13 +128,8 @@ const char *attribute_text(struct dwarf_reader *reader, Dwarf_Attribute *attribu
 	return dwarf_formstring(attribute);
 }
 
-uint64_t attribute_number(Dwarf_Attribute *attribute)
-{
-	Dwarf_Word value;
-	return dwarf_formudata(attribute, &value) == 0 ? value : 0;
-}
-
-bool attribute_target(struct dwarf_reader *reader, Dwarf_Attribute *attribute, Dwarf_Die *out)
+static bool attribute_target(struct dwarf_reader *reader, Dwarf_Attribute *attribute,
+			     Dwarf_Die *out)
 {
 	if (attribute &&
 	    (attribute->form == DW_FORM_GNU_ref_alt || attribute->form == DW_FORM_ref_sup4 ||

@@ -54,18 +54,15 @@ void dwarf_reader_release(struct dwarf_reader *reader);
 void dwarf_reader_enter(struct dwarf_reader *reader, const Dwarf_Die *unit);
 void dwarf_reader_leave(struct dwarf_reader *reader);
 
-// These read an entry's own attributes, and give NULL, 0 or false if there is none.
-const char *attribute_text(struct dwarf_reader *reader, Dwarf_Attribute *attribute);
-uint64_t attribute_number(Dwarf_Attribute *attribute);
-bool attribute_target(struct dwarf_reader *reader, Dwarf_Attribute *attribute, Dwarf_Die *out);
 // The full path of the file that DW_AT_decl_file or DW_AT_call_file numbers. It lasts as long as
 // the lookups.
 const char *attribute_file(struct dwarf_reader *reader, Dwarf_Attribute *attribute);
+// These read an entry's own attributes, and give NULL, 0 or false if there is none.
 const char *entry_text(struct dwarf_reader *reader, Dwarf_Die *entry, unsigned name);
 uint64_t entry_number(Dwarf_Die *entry, unsigned name);
 bool entry_target(struct dwarf_reader *reader, Dwarf_Die *entry, unsigned name, Dwarf_Die *out);
 
-// The same for a file of the current unit's line table.
+// As attribute_file(), for a file of the current unit's line table.
 const char *dwarf_reader_file(struct dwarf_reader *reader, uint64_t number);
 
 // Replaces `out` with the entry's ranges of code, less those that the linker discarded.

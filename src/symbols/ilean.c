@@ -125,7 +125,7 @@ static bool read_index(struct cursor *c, struct ilean *ilean)
 	return false;
 }
 
-bool ilean_parse(struct ilean *ilean)
+static bool ilean_parse(struct ilean *ilean)
 {
 	const char *text = buffer_text(&ilean->bytes);
 	struct cursor c = cursor_over(text, ilean->bytes.count);

@@ -25,8 +25,7 @@ struct ilean {
 	struct intern_table unescaped_names;
 };
 
-// Both replace `declarations`. They return false, and leave none, unless the whole list is well
+// Replaces `declarations`. Returns false, and leaves none, unless the whole list is well
 // formed. Its numbers may still be wrong, so check them against the source.
 bool ilean_read(const char *path, struct ilean *ilean);
-bool ilean_parse(struct ilean *ilean); // from `bytes`
 void ilean_release(struct ilean *ilean);

@@ -15,13 +15,9 @@ enum { MAX_BUILD_FILE_SIZE = 16 << 20 };
 
 void lean_folders_add(struct lean_folders *folders, const char *path)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
-	if (!real)
-		return;
-	array_for_each (known, &folders->paths)
-		if (text_equal(*known, real))
-			return;
-	array_push(&folders->paths, take(&real));
+	char *real = realpath(path, NULL);
+	if (real)
+		string_list_add_once(&folders->paths, real);
 }
 
 static void add_package_around(struct lean_folders *folders, const char *path)

@@ -7,15 +7,8 @@ enum { MAX_EARLIER = 32, COMPARED_SIZE = 16 << 10 };
 // The index of the first mapping that ends above `address`.
 static size_t first_above(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = space->mappings.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (space->mappings.items[middle].region.end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return count_while(i, space->mappings.count,
+			   space->mappings.items[i].region.end <= address);
 }
 
 // Huge pages and memfds count as deleted files.

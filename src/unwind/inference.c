@@ -33,13 +33,11 @@ void inference_free(struct inference *inference)
 
 static struct code_bytes segment_at(const struct binary *binary, uint64_t address)
 {
-	array_for_each (segment, &binary->segments) {
-		if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_filesz)
-			continue;
-		struct cursor code = binary_code_at(binary, segment->p_vaddr);
-		return (struct code_bytes){ segment->p_vaddr, code.at, cursor_left(&code) };
-	}
-	return (struct code_bytes){ 0 };
+	const GElf_Phdr *segment = binary_segment_at(binary, address);
+	if (!segment)
+		return (struct code_bytes){ 0 };
+	struct cursor code = binary_code_at(binary, segment->p_vaddr);
+	return (struct code_bytes){ segment->p_vaddr, code.at, cursor_left(&code) };
 }
 
 static bool follows_call(const struct arch *arch, struct code_bytes code, uint64_t address)

@@ -85,10 +85,7 @@ static bool is_library(const char *workspace, const char *name)
 {
 	AUTO(string_list_release) struct string_list libraries = { 0 };
 	lakefile_targets(workspace, "lean_lib", &libraries);
-	array_for_each (library, &libraries)
-		if (text_equal(*library, name))
-			return true;
-	return false;
+	return string_list_has(&libraries, name);
 }
 
 static struct error *explain_failed_query(const char *workspace, const char *name,

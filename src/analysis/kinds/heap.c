@@ -55,15 +55,9 @@ static void find_peak(void *context, const struct event_batch *batch)
 
 static size_t stage_at(const struct heap *heap, uint64_t time_ns)
 {
-	size_t low = 0;
-	for (size_t high = heap->stages.count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-		if (heap->stages.items[middle].start_ns <= time_ns)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	size_t begun =
+		count_while(i, heap->stages.count, heap->stages.items[i].start_ns <= time_ns);
+	return begun ? begun - 1 : 0;
 }
 
 static void reach_stage(struct heap_pass *pass, size_t stage)

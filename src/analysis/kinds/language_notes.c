@@ -38,7 +38,7 @@ static uint16_t marks_of(const struct recording *rec, const struct function *fun
 
 static uint32_t function_of(const struct recording *rec, size_t stack)
 {
-	return rec->frames.items[outermost_frame(rec, rec->stacks.items[stack].location)].function;
+	return outermost_function(rec, rec->stacks.items[stack].location);
 }
 
 void note_interpreter(const struct profile *profile, struct string_list *out)

@@ -12,15 +12,7 @@ static void drop_inline_frames(void *context, const struct event_batch *batch)
 	struct recording *rec = context;
 	for (size_t i = 0; i < batch->count; i++) {
 		uint32_t location = rec->stacks.items[batch->columns[CONTEXT_STACK][i]].location;
-		struct frame frame = rec->frames.items[rec->location_frames.items[location]];
-		if (!frame.inlined_into)
-			continue;
-		while (frame.inlined_into)
-			frame = rec->frames.items[frame.inlined_into];
-		const struct function *function = &rec->functions.items[frame.function];
-		rec->location_frames.items[location] =
-			array_push(&rec->frames, (struct frame){ frame.function, function->file,
-								 function->line });
+		rec->location_frames.items[location] = frame_without_inlining(rec, location);
 	}
 }
 

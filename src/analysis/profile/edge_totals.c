@@ -34,11 +34,6 @@ struct summing {
 	ARRAY(uint32_t) pending;
 };
 
-static uint32_t holder_of(const struct recording *rec, uint32_t location)
-{
-	return rec->frames.items[outermost_frame(rec, location)].function;
-}
-
 static void sum_holders(struct summing *s)
 {
 	const struct recording *rec = s->profile->rec;
@@ -72,9 +67,9 @@ static void rank_from(struct summing *s, uint32_t start, uint32_t *clock)
 			array_push(&s->pending, function);
 		}
 		if (top->next_to_follow) {
-			uint32_t next =
-				holder_of(s->profile->rec,
-					  s->profile->edges.items[top->next_to_follow - 1].callee);
+			uint32_t next = outermost_function(
+				s->profile->rec,
+				s->profile->edges.items[top->next_to_follow - 1].callee);
 			if (!s->holders[next].found_at) {
 				array_push(&path, next);
 				continue;
@@ -127,8 +122,8 @@ static void collect_pieces(struct summing *s)
 		if (by_frame[frame])
 			add_pieces(s, frame, 0, by_frame[frame]);
 	array_for_each (edge, &s->profile->edges)
-		add_pieces(s, rec->location_frames.items[edge->site], holder_of(rec, edge->callee),
-			   edge->inclusive);
+		add_pieces(s, rec->location_frames.items[edge->site],
+			   outermost_function(rec, edge->callee), edge->inclusive);
 	for (uint32_t id = 0; id < rec->functions.count; id++)
 		if (whole_label(s, id))
 			array_push(&s->pieces, (struct piece){ whole_label(s, id), id, 0, true,
@@ -148,7 +143,7 @@ static bool push_callees(struct summing *s, uint32_t function, uint32_t skipped_
 {
 	for (uint32_t at = s->holders[function].first_edge; at; at = s->next_edge[at - 1]) {
 		uint32_t callee =
-			holder_of(s->profile->rec, s->profile->edges.items[at - 1].callee);
+			outermost_function(s->profile->rec, s->profile->edges.items[at - 1].callee);
 		if (++*steps > MAX_SEARCH_STEPS)
 			return false;
 		if (s->holders[callee].label != skipped_label)

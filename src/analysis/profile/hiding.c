@@ -61,7 +61,7 @@ static void shorten_stacks(struct recording *rec, const bool *is_hidden, const u
 			continue;
 		struct stack_node *node = &rec->stacks.items[id];
 		uint32_t frame = rec->location_frames.items[node->location];
-		uint32_t holder = rec->frames.items[outermost_frame(rec, node->location)].function;
+		uint32_t holder = outermost_function(rec, node->location);
 		rec->hiding.drops_calls |= rec->hiding.is_call_hidden[id] = is_hidden[holder];
 		node->parent = shown_as[node->parent];
 		if (!frame || remains[frame]) {

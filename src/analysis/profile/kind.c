@@ -14,16 +14,21 @@ void kind_add_amount(const struct kind *kind, struct buffer *out, uint64_t cost)
 		buffer_format(out, " %s", cost == 1 ? kind->unit : kind->units);
 }
 
+uint32_t frame_without_inlining(struct recording *rec, uint32_t location)
+{
+	uint32_t frame = rec->location_frames.items[location];
+	if (!rec->frames.items[frame].inlined_into)
+		return frame;
+	uint32_t id = outermost_function(rec, location);
+	const struct function *function = &rec->functions.items[id];
+	return array_push(&rec->frames, (struct frame){ id, function->file, function->line });
+}
+
 static uint32_t add_plain_location(struct recording *rec, uint32_t location)
 {
-	struct frame frame = rec->frames.items[rec->location_frames.items[location]];
-	if (!frame.inlined_into)
+	uint32_t plain = frame_without_inlining(rec, location);
+	if (plain == rec->location_frames.items[location])
 		return location;
-	while (frame.inlined_into)
-		frame = rec->frames.items[frame.inlined_into];
-	const struct function *function = &rec->functions.items[frame.function];
-	uint32_t plain = array_push(
-		&rec->frames, (struct frame){ frame.function, function->file, function->line });
 	array_push(&rec->location_frames, plain);
 	return array_push(&rec->locations, rec->locations.items[location]);
 }

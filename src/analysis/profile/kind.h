@@ -65,6 +65,8 @@ void kind_add_cost(const struct kind *kind, struct buffer *out, uint64_t cost);
 // The same with its unit: "1,234 samples".
 void kind_add_amount(const struct kind *kind, struct buffer *out, uint64_t cost);
 
-// For prepare(): makes each stack that is not under STACK_CUT_NO_CALLERS a list of plain functions.
-// A function's first instruction may belong to a function that was inlined there.
+// Both are for prepare(). A function's first instruction may belong to a function that was inlined
+// there. The first gives such a location a new frame, of the function itself.
+uint32_t frame_without_inlining(struct recording *rec, uint32_t location);
+// Makes each stack that is not under STACK_CUT_NO_CALLERS a list of plain functions.
 void stacks_drop_inline_frames(struct recording *rec);

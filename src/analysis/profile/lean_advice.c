@@ -40,11 +40,6 @@ static enum role role_of_runtime(const char *symbol)
 	return lean_grows_array(symbol) ? ROLE_GROWS : ROLE_NONE;
 }
 
-static uint32_t holder_of(const struct recording *rec, uint32_t location)
-{
-	return rec->frames.items[outermost_frame(rec, location)].function;
-}
-
 static bool is_hot(const struct profile *profile, uint64_t cost)
 {
 	return cost && (double)cost * 100 >= (double)profile->total * LEAST_PERCENT;
@@ -69,7 +64,8 @@ static struct path path_along(const struct recording *rec, const struct edge *ed
 {
 	const uint32_t *location_frames = rec->hiding.location_frames ?: rec->location_frames.items;
 	uint32_t innermost = rec->frames.items[location_frames[edge->site]].function;
-	return enter((struct path){ 0, roles[innermost] }, 0, roles[holder_of(rec, edge->callee)]);
+	return enter((struct path){ 0, roles[innermost] }, 0,
+		     roles[outermost_function(rec, edge->callee)]);
 }
 
 // This saves sorting all functions into categories, which is slow.
@@ -142,9 +138,9 @@ static uint32_t blame_caller(const struct profile *profile, uint32_t function, u
 	uint64_t all = 0;
 	uint32_t most = 0;
 	array_for_each (edge, &profile->edges) {
-		if (holder_of(rec, edge->callee) != function)
+		if (outermost_function(rec, edge->callee) != function)
 			continue;
-		uint32_t caller = holder_of(rec, edge->site);
+		uint32_t caller = outermost_function(rec, edge->site);
 		all += edge->outermost;
 		by_caller[caller] += edge->outermost;
 		most = by_caller[caller] > by_caller[most] ? caller : most;
@@ -161,7 +157,7 @@ static uint64_t *sum_copies_by_edges(const struct profile *profile, const uint8_
 	size_t count = 2 * rec->functions.count;
 	AUTO_FREE uint64_t *direct = must_zalloc(count, sizeof(*direct));
 	array_for_each (edge, &profile->edges) {
-		uint32_t holder = holder_of(rec, edge->site);
+		uint32_t holder = outermost_function(rec, edge->site);
 		struct path path = path_along(rec, edge, roles);
 		if (is_copy(path) && roles[holder] != ROLE_COPIES_ARRAY)
 			direct[2 * (size_t)holder + (path.role == ROLE_COPIES_STRING)] +=

@@ -101,3 +101,9 @@ char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
 
 // Three significant digits, without an exponent, or "<0.001".
 void add_figure(struct buffer *out, double value);
+
+// Whether it has a place on a chart of rate over intensity. `loop` may be NULL.
+static inline bool loop_is_plotted(const struct loop_row *loop)
+{
+	return loop && loop->gflops > 0 && loop->bytes && loop_computes(loop);
+}

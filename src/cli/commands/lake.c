@@ -39,10 +39,7 @@ static bool names_program_file(const char *name)
 	error_free(lake_find_workspace(".", &workspace));
 	if (workspace)
 		lakefile_targets(workspace, "lean_exe", &targets);
-	array_for_each (target, &targets)
-		if (text_equal(*target, name))
-			return false;
-	return true;
+	return !string_list_has(&targets, name);
 }
 
 static struct error *run(const struct arguments *arguments, int *status)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "analysis/profile/profile.h"
+#include "analysis/profile/summary.h"
 #include "base/text.h"
 #include "cli/commands/list.h"
 #include "cli/messages.h"
@@ -44,12 +45,8 @@ static void add_cells(struct grid *grid, const char *tag, const struct recording
 	grid_add_text(grid, ending);
 	grid_add_text(grid, recording_fact(file->rec, FACT_ENGINE) ?: "");
 	grid_add_text(grid, start);
-	size_t position = 0;
-	for (const char *word; (word = recording_next_fact(file->rec, FACT_ARGUMENT, &position));) {
-		buffer_repeat(&text, ' ', text.count > 0);
-		text_add_shell_word(&text, word);
-	}
-	grid_add(grid, &text);
+	AUTO_FREE char *command = summary_command(file->rec);
+	grid_add_text(grid, command);
 }
 
 static void put_tag(struct json_writer *json, const char *tag, const struct recording_file *file,

@@ -15,7 +15,7 @@ const struct flag allocating_flags[] = {
 	{ 0 },
 };
 
-struct error *read_built_run(const struct arguments *arguments, struct built_run *out)
+static struct error *read_built_run(const struct arguments *arguments, struct built_run *out)
 {
 	out->counts = flag_is_given(arguments, "count");
 	if (out->counts)

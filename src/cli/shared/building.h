@@ -17,9 +17,8 @@ struct built_run {
 	struct tracer_options tracer;
 };
 
-// Also checks that the results can be written. Release *out even if the call fails.
-struct error *read_built_run(const struct arguments *arguments, struct built_run *out);
-// The same for a command that has --trace and the flags for tracing.
+// For a command that has --trace and the flags for tracing. Also checks that the results can be
+// written. Release *out even if the call fails.
 struct error *read_traceable_run(const struct arguments *arguments, struct built_run *out);
 // The same for a command that has the allocating flags.
 struct error *read_allocating_run(const struct arguments *arguments, struct built_run *out);

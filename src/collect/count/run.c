@@ -40,21 +40,18 @@ static void add_region_entry(struct run *run, uint32_t module, uint64_t address,
 {
 	struct wire_header *header = run->header;
 	uint32_t count = header->region_entry_count;
-	array_for_each (segment, &translated_module(&run->modules, module)->binary->segments) {
-		if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_filesz)
-			continue;
-		if (count >= WIRE_MAX_REGION_ENTRIES) {
-			describe_gap(run->rec, "too many functions are named '%s'",
-				     run->options->region);
-			return;
-		}
-		header->region_entries[count] = (struct wire_region_entry){
-			place_in(module, address - segment->p_vaddr + segment->p_offset),
-			is_resolver
-		};
-		header->region_entry_count = count + 1;
+	const GElf_Phdr *segment =
+		binary_segment_at(translated_module(&run->modules, module)->binary, address);
+	if (!segment)
+		return;
+	if (count >= WIRE_MAX_REGION_ENTRIES) {
+		describe_gap(run->rec, "too many functions are named '%s'", run->options->region);
 		return;
 	}
+	header->region_entries[count] = (struct wire_region_entry){
+		place_in(module, address - segment->p_vaddr + segment->p_offset), is_resolver
+	};
+	header->region_entry_count = count + 1;
 }
 
 struct region_search {

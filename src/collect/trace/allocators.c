@@ -287,17 +287,11 @@ bool allocator_plan_detour(const struct binary *binary, const struct allocator_e
 {
 	*out = (struct detour){ entry->address, entry->signature };
 	struct cursor code = binary_code_at(binary, entry->address);
-	array_for_each (segment, &binary->segments) {
-		uint64_t before = entry->address - segment->p_vaddr;
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
-		    before >= segment->p_filesz)
-			continue;
-		// A patched page is left read-only.
-		return !(segment->p_flags & PF_W) && !entry->has_neighbour &&
-		       code.at == (const uint8_t *)binary->image + segment->p_offset + before &&
-		       x86_64_displace((struct function_code){ code.at, entry->size, before,
-							       cursor_left(&code) },
-				       out);
-	}
-	return false;
+	const GElf_Phdr *segment = binary_segment_at(binary, entry->address);
+	// A patched page is left read-only.
+	return cursor_left(&code) && !(segment->p_flags & PF_W) && !entry->has_neighbour &&
+	       x86_64_displace((struct function_code){ code.at, entry->size,
+						       entry->address - segment->p_vaddr,
+						       cursor_left(&code) },
+			       out);
 }

@@ -56,15 +56,8 @@ static void end_heap(struct heap_log *log, struct process_heap *heap)
 // The first mapping that ends after the address.
 static size_t mapping_from(const struct heap_blocks *mappings, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = mappings->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (mappings->items[middle].address + mappings->items[middle].size <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_while(i, mappings->count,
+			   mappings->items[i].address + mappings->items[i].size <= address);
 }
 
 static void add_mapping(struct heap_log *log, struct heap_blocks *mappings,

@@ -32,15 +32,9 @@ static bool is_system_library(const char *name)
 // Whether one of its dynamic entries with this tag names something that `is_usual` does not accept.
 static bool names_unusual(const struct binary *binary, int64_t tag, bool (*is_usual)(const char *))
 {
-	struct section section;
-	Elf_Data *data = binary_find_section(binary, ".dynamic", &section)
-				 ? elf_getdata(section.handle, NULL)
-				 : NULL;
-	GElf_Dyn entry;
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == tag &&
-		    !is_usual(elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val)
-				      ?: ""))
+	int position = 0;
+	for (const char *name; (name = binary_next_dynamic_name(binary, tag, &position));)
+		if (!is_usual(name))
 			return true;
 	return false;
 }

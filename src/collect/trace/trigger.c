@@ -24,21 +24,9 @@ static void consider(struct trigger_search *search, const char *symbol)
 	AUTO_BUFFER struct buffer readable = { 0 };
 	const char *name = demangle(&readable, symbol, true) ? buffer_text(&readable) : symbol;
 	AUTO_FREE char *bare = string_copy_n(name, strcspn(name, "(@") ?: strlen(name));
-	struct near_name entering = { .distance = distance_to(search->name, bare) };
-	if (entering.distance == SIZE_MAX)
-		return;
-	entering.name = take(&bare);
-	for (struct near_name *near = search->nearest;
-	     near < search->nearest + NEAREST_NAMES && entering.name; near++) {
-		if (near->name && text_equal(near->name, entering.name))
-			break;
-		if (!near->name || entering.distance < near->distance) {
-			struct near_name pushed_out = *near;
-			*near = entering;
-			entering = pushed_out;
-		}
-	}
-	free(entering.name);
+	size_t distance = distance_to(search->name, bare);
+	if (distance != SIZE_MAX)
+		nearest_names_offer(&search->nearest, bare, distance);
 }
 
 struct searching {
@@ -76,21 +64,20 @@ char *trigger_search_advice(const struct trigger_search *search)
 	if (search->is_untraceable)
 		return string_copy(
 			"one has that name but is not instrumented, so use --engine translator");
-	if (!search->nearest->name)
+	if (!search->nearest.best[0].name)
 		return string_copy(
 			"a function that is inlined or has no symbol cannot be a trigger");
 	struct buffer out = { 0 };
-	for (size_t i = 0; i < NEAREST_NAMES && search->nearest[i].name; i++) {
+	for (size_t i = 0; i < NEAREST_NAMES && search->nearest.best[i].name; i++) {
 		buffer_add_text(&out, i ? ", " : "the nearest names are ");
-		text_add_fitted(&out, search->nearest[i].name, 100);
+		text_add_fitted(&out, search->nearest.best[i].name, 100);
 	}
 	return buffer_take_text(&out);
 }
 
 void trigger_search_release(struct trigger_search *search)
 {
-	for (size_t i = 0; i < NEAREST_NAMES; i++)
-		free(search->nearest[i].name);
+	nearest_names_release(&search->nearest);
 }
 
 void trigger_arm(struct flight_control *control, const struct tracer_options *options,

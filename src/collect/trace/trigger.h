@@ -1,21 +1,17 @@
 // The function whose return stops a flight recorder: finding it, and saying what became of it.
 #pragma once
 
+#include "base/nearest.h"
 #include "collect/trace/tick_clock.h"
 #include "collect/trace/traceable.h"
 #include "collect/trace/tracer.h"
-
-enum { NEAREST_NAMES = 3 };
 
 // Set `name`, and zero the rest.
 struct trigger_search {
 	const char *name;
 	bool is_found;
 	bool is_untraceable; // a function has this name, but is not instrumented
-	struct near_name {
-		char *name;
-		size_t distance;
-	} nearest[NEAREST_NAMES];
+	struct nearest_names nearest;
 };
 
 // `traceable` may be NULL, if all functions can be traced.

@@ -96,13 +96,7 @@ static void note_failure(struct builder *b, struct error *err)
 	char *note = string_format("No assembly for %s: %s.",
 				   recording_module_name(b->rec, b->module), err->message);
 	error_free(err);
-	array_for_each (known, &b->listing->notes) {
-		if (text_equal(*known, note)) {
-			free(note);
-			return;
-		}
-	}
-	array_push(&b->listing->notes, note);
+	string_list_add_once(&b->listing->notes, note);
 }
 
 static void keep_decoded(void *context, uint64_t address, const char *text)

@@ -12,7 +12,7 @@ enum { SHARE_WIDTH = 6, LABEL_WIDTH = 9, MAX_SOURCE_WIDTH = 100, GAPS = 9, HOT_D
 
 struct listing_layout listing_lay_out(const struct listing *listing, size_t screen)
 {
-	struct listing_layout layout = { .cost = strlen("Self"), .cuts_assembly = screen };
+	struct listing_layout layout = { .cost = strlen("Self") };
 	AUTO_BUFFER struct buffer text = { 0 };
 	array_for_each (line, &listing->lines) {
 		layout.hot_line = MAX(layout.hot_line, line->cost.total);

@@ -7,7 +7,6 @@
 // Columns of the screen. A side of width 0 is hidden.
 struct listing_layout {
 	size_t cost, number, source, address, assembly;
-	bool cuts_assembly;
 	uint64_t hot_line, hot_instruction; // the least cost that stands out
 };
 

@@ -20,11 +20,6 @@ struct plot {
 	struct axis x, y;
 };
 
-static bool has_place(const struct loop_row *loop)
-{
-	return loop->gflops > 0 && loop->bytes && loop_computes(loop);
-}
-
 // 0 for a roof that is not drawn.
 static double rate_of(const struct plot *plot, const struct ceiling *roof)
 {
@@ -57,7 +52,7 @@ static bool choose_scales(struct plot *plot)
 	bool has_points = false;
 	array_for_each (each, &plot->roofline->all) {
 		const struct loop_row *loop = *each;
-		if (!has_place(loop) || (loop->depth && loop != plot->chosen))
+		if (!loop_is_plotted(loop) || (loop->depth && loop != plot->chosen))
 			continue;
 		include(&plot->x, loop_intensity(loop));
 		include(&plot->y, loop->gflops);
@@ -160,7 +155,7 @@ static void draw_legend(const struct plot *plot)
 
 static void draw_point(const struct plot *plot, const struct loop_row *loop)
 {
-	if (!has_place(loop))
+	if (!loop_is_plotted(loop))
 		return;
 	ptrdiff_t number = loop->depth ? PTRDIFF_MAX : loop - plot->roofline->loops.items + 1;
 	const char digit[] = { (char)('0' + number % 10), '\0' };

@@ -55,20 +55,9 @@ static bool is_our_loader(const char *outside)
 // AddressSanitizer refuses to start behind another library.
 static void find_first_library(const struct binary *binary, char *out, size_t size)
 {
-	struct section section;
-	Elf_Data *data = binary_find_section(binary, ".dynamic", &section)
-				 ? elf_getdata(section.handle, NULL)
-				 : NULL;
-	GElf_Dyn entry;
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-		if (entry.d_tag != DT_NEEDED)
-			continue;
-		const char *name =
-			elf_strptr(binary->elf, section.header.sh_link, entry.d_un.d_val);
-		if (name && (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan")))
-			snprintf(out, size, "%s", name);
-		return;
-	}
+	const char *name = binary_next_dynamic_name(binary, DT_NEEDED, &(int){ 0 });
+	if (name && (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan")))
+		snprintf(out, size, "%s", name);
 }
 
 static enum obstacle judge_binary(pid_t tid, const struct binary *binary, char *first_library,
