@@ -157,7 +157,9 @@ lint: test-packages downloads checked $(TARGETS:%=checked-%)
 	@echo "Running clang-tidy"
 	@$(call tidy,build/checked,$(filter-out $(call translator_for,aarch64 riscv64),$(C_FILES)))
 	@$(call tidy,build/checked-aarch64,$(call translator_for,aarch64))
-	@$(call tidy,build/checked-riscv64,$(wildcard runtime/translator/arch/riscv64/*.c))
+	@mkdir -p build/tidy && sed 's/ -ffixed-f[0-9]*//g' build/checked-riscv64/compile_commands.json \
+		>build/tidy/compile_commands.json
+	@$(call tidy,build/tidy,$(wildcard runtime/translator/arch/riscv64/*.c))
 	@clang-tidy --quiet $(filter tests/%.cpp,$(C_FILES)) -- -fno-caret-diagnostics
 
 # Writes the command reference, and the output that the pages show. See CONTRIBUTING.md.

@@ -54,11 +54,7 @@ char *nameless_function(const struct binary *binary, uint64_t address);
 // NULL. The list ends with NULL.
 const char *binary_links(const struct binary *binary, const char *const *names, bool defines);
 
-#ifdef __x86_64__
 #define TRANSLATOR_ADVICE "Trace it as it is with --engine translator, or rebuild it. "
-#else
-#define TRANSLATOR_ADVICE ""
-#endif
 
 #define INSTRUMENTING_FLAGS                                                               \
 	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "   \
