@@ -79,20 +79,19 @@ const char arch_guard_obstacle[] = "";
 
 // The simulator interprets every record.
 
-void arch_start_replay(void)
+void arch_start_replay(replay_handler *handler)
 {
+	(void)handler;
 }
 
-void arch_add_replay(uint32_t id, const struct replay *replay)
+uint32_t arch_add_replay(const struct replay *replay)
 {
-	(void)id;
 	(void)replay;
+	return 0;
 }
 
-const uint64_t *arch_replay(struct replay_state *state, struct wire_simulated *counts,
-			    const uint64_t *record)
+const uint64_t *arch_replay(struct replay_state *state, const uint64_t *record)
 {
 	(void)state;
-	(void)counts;
 	return record;
 }
