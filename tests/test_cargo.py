@@ -131,14 +131,17 @@ fn main() {
 """
 
 
-def test_the_program_finds_the_library_and_variables_of_its_build_script(sear, cargo):
+def test_the_program_finds_the_library_and_variables_of_its_build_script(sear, cargo, monkeypatch):
     (sear.folder / "build.rs").write_text(BUILD_SCRIPT)
     (sear.folder / "answer.c").write_text("int answer(void) { return 42; }")
     (sear.folder / "src" / "main.rs").write_text(
         'extern "C" { fn answer() -> i32; }\n'
         'fn main() { println!("{} {:?} {:?}", unsafe { answer() }, std::env::var("FROM_SCRIPT"), std::env::var("OUT_DIR").is_ok()); }')
     native = subprocess.check_output(["cargo", "run", "--quiet", "--release"], cwd=sear.folder, text=True)
-    assert cargo().stdout == native and native.startswith('42 Ok("a b")')
+    monkeypatch.setenv("CARGO_INCREMENTAL", "0")
+    ours = cargo()
+    assert "CARGO_INCREMENTAL" not in ours.stderr
+    assert ours.stdout == native and native.startswith('42 Ok("a b")')
 
 
 @pytest.mark.timing

@@ -8,14 +8,9 @@
 #include "import/metrics.h"
 #include "import/perf_file.h"
 #include "import/perf_stacks.h"
+#include "import/perf_tally.h"
 
 enum { MAGIC_SIZE = 8 };
-
-struct tally {
-	text_id name;
-	uint32_t column; // of the stream, for its periods; 0 if it has none
-	uint64_t samples, periods;
-};
 
 struct conversion {
 	struct recording *rec;
@@ -23,7 +18,7 @@ struct conversion {
 	struct perf_code code;
 	struct tasks tasks;
 	struct perf_stacks stacks;
-	ARRAY(struct tally) tallies; // by source, from the first sample on
+	struct tallies tallies; // by source, from the first sample on
 	uint64_t last_ns, lost_records, lost_samples, damaged_samples, throttles;
 };
 
@@ -193,39 +188,17 @@ static void visit(void *context, const struct perf_record *record)
 static void describe_events(struct conversion *c)
 {
 	struct recording *rec = c->rec;
-	AUTO_BUFFER struct buffer names = { 0 };
-	AUTO_BUFFER struct buffer shares = { 0 };
-	size_t used = 0;
-	size_t last = 0;
-	for (size_t i = 0; i < c->tallies.count; i++) {
-		const struct tally *tally = &c->tallies.items[i];
-		if (!tally->samples)
-			continue;
-		const char *name = recording_text(rec, tally->name);
-		buffer_format(&names, "%s%s", used ? ", " : "", name);
-		buffer_format(&shares, "%s%" PRIu64 " of %s", used ? ", " : "", tally->samples,
-			      name);
-		used++;
-		last = i;
-	}
-	recording_add_fact(rec, FACT_EVENT, buffer_text(&names));
-	if (used > 1)
-		recording_add_note(
-			rec,
-			"The samples of several events are added up: %s. `sear import --metric EVENT` keeps one.",
-			buffer_text(&shares));
-	const struct perf_event_attr *attr = &c->header.sources.items[last].attr;
-	if (used == 1 && is_clock(attr))
-		recording_set_number(rec, FACT_PERIOD_NS,
-				     c->tallies.items[last].periods /
-					     c->tallies.items[last].samples);
-	if (used == 1 && attr->freq)
+	size_t used;
+	const struct tally *last = tallies_describe(&c->tallies, SIZE_MAX, rec, &used);
+	const struct perf_event_attr *attr =
+		&c->header.sources.items[last ? last - c->tallies.items : 0].attr;
+	bool is_only = last && used == 1;
+	if (is_only && is_clock(attr))
+		recording_set_number(rec, FACT_PERIOD_NS, last->periods / last->samples);
+	if (is_only && attr->freq)
 		recording_set_number(rec, FACT_RATE_HZ, attr->sample_freq);
-	if (used == 1 && attr->freq && !is_clock(attr))
-		recording_add_note(
-			rec,
-			"Each sample counts once. `sear import --metric %s` weighs them as perf does.",
-			buffer_text(&names));
+	if (is_only && attr->freq && !is_clock(attr))
+		tally_note_unweighted(last, rec);
 	recording_set_number(rec, FACT_KERNEL_SAMPLED, !attr->exclude_kernel);
 }
 

@@ -4,19 +4,14 @@
 #include "import/metrics.h"
 #include "import/named_profile.h"
 #include "import/perf_script_lines.h"
+#include "import/perf_tally.h"
 
 enum { LINES_TO_RECOGNIZE = 2000, EVENTS_NAMED = 8 };
-
-struct tally {
-	text_id name;
-	uint32_t column; // or 0
-	uint64_t samples, periods;
-};
 
 struct conversion {
 	struct recording *rec;
 	struct named_profile profile;
-	ARRAY(struct tally) tallies;
+	struct tallies tallies;
 	struct map tally_of, module_of, process_of, thread_of; // the first is an index plus one
 	struct script_line sample;			       // SCRIPT_SAMPLE while one is open
 	ARRAY(struct script_frame) frames;		       // its call chain, innermost first
@@ -194,27 +189,13 @@ static void read_line(struct conversion *c, const struct lines *lines)
 static void describe_events(struct conversion *c)
 {
 	struct recording *rec = c->rec;
-	AUTO_BUFFER struct buffer names = { 0 };
-	AUTO_BUFFER struct buffer shares = { 0 };
-	for (size_t i = 0; i < MIN(c->tallies.count, EVENTS_NAMED); i++) {
-		const struct tally *tally = &c->tallies.items[i];
-		const char *name = recording_text(rec, tally->name);
-		buffer_format(&names, "%s%s", i ? ", " : "", name);
-		buffer_format(&shares, "%s%" PRIu64 " of %s", i ? ", " : "", tally->samples, name);
-	}
-	recording_add_fact(rec, FACT_EVENT, buffer_text(&names));
-	const struct tally *only = c->tallies.count == 1 ? c->tallies.items : NULL;
-	if (c->tallies.count > 1)
-		recording_add_note(
-			rec,
-			"The samples of several events are added up: %s%s. `sear import --metric EVENT` keeps one.",
-			buffer_text(&shares), c->tallies.count > EVENTS_NAMED ? " and more" : "");
-	else if (only && only->column)
-		recording_add_note(
-			rec,
-			"Each sample counts once. `sear import --metric %s` weighs them as perf does.",
-			buffer_text(&names));
-	else if (only && only->periods != only->samples && is_clock(buffer_text(&names)))
+	size_t used;
+	const struct tally *only = tallies_describe(&c->tallies, EVENTS_NAMED, rec, &used);
+	if (!only || used > 1)
+		return;
+	if (only->column)
+		tally_note_unweighted(only, rec);
+	else if (only->periods != only->samples && is_clock(recording_text(rec, only->name)))
 		recording_set_number(rec, FACT_PERIOD_NS, only->periods / only->samples);
 }
 

@@ -11,8 +11,9 @@
 // set, so this asks for all of them. The caller owns the result.
 static char *ask_for_configuration(char *form)
 {
-	char *const command[] = { "cargo", "--quiet", "-Zunstable-options", "config", "get",
-				  form,	   NULL };
+	// On standard error it would list all CARGO_ variables, even with --quiet.
+	static char script[] = "exec cargo -Zunstable-options config get \"$0\" 2>/dev/null";
+	char *const command[] = { "/bin/sh", "-c", script, form, NULL };
 	struct buffer output = { 0 };
 	int status = 1;
 	error_free(helper_run(

@@ -1,9 +1,7 @@
 #include "collect/count/follower.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-
 #include "base/clock.h"
+#include "base/futex.h"
 #include "base/thread.h"
 #include "collect/count/checkpoints.h"
 #include "collect/count/idle_lanes.h"
@@ -52,7 +50,6 @@ static void *follow(void *argument)
 {
 	struct follower *follower = argument;
 	struct run *run = follower->run;
-	struct timespec patience = timespec_from_ns(PATIENCE_NS);
 	uint64_t checked_ns = run->start_ns, saved_ns = run->start_ns;
 	for (uint32_t doorbell; doorbell = run->header->doorbell, !follower->should_stop;) {
 		uint64_t now_ns = clock_now_ns();
@@ -66,7 +63,7 @@ static void *follow(void *argument)
 		}
 		if (is_check_due)
 			checkpoints_flush(run);
-		syscall(SYS_futex, &run->header->doorbell, FUTEX_WAIT, doorbell, &patience);
+		futex_wait(&run->header->doorbell, doorbell, PATIENCE_NS);
 	}
 	translated_threads_finish(&follower->threads);
 	run->survivors = follower->threads.survivors;
@@ -94,7 +91,7 @@ void follower_stop(struct follower *follower)
 	header->is_ending = true;
 	follower->should_stop = true;
 	header->doorbell++;
-	syscall(SYS_futex, &header->doorbell, FUTEX_WAKE, 1);
+	futex_wake_all(&header->doorbell);
 	pthread_join(follower->thread, NULL);
 	header->reader = 0;
 	free(follower);

@@ -1,5 +1,6 @@
 #include "collect/trace/events.h"
 
+#include "base/futex.h"
 #include "collect/trace/heap_stacks.h"
 #include "collect/trace/last_calls.h"
 #include "collect/trace/stack_switch.h"
@@ -137,7 +138,7 @@ static void give_room(struct session *session, struct traced_thread *thread)
 	struct trace_slot *slot = &session->memory->control->slots[thread->slot];
 	SHARED_STORE(&slot->tail, clears ? thread->cleared : thread->position);
 	if (__atomic_exchange_n(&slot->waiting, 0, __ATOMIC_SEQ_CST))
-		shared_memory_wake(&slot->waiting);
+		futex_wake_all(&slot->waiting);
 }
 
 static bool is_filled(const struct traced_thread *thread, uint64_t position)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/futex.h"
 #include "collect/trace/events.h"
 #include "collect/trace/lifetimes.h"
 #include "collect/trace/lost_blocks.h"
@@ -123,7 +124,7 @@ static void answer(struct session *session, struct trace_mailbox *mailbox)
 		answer_about_process(session, &request);
 	memcpy(mailbox->answer, request.answer, sizeof(request.answer));
 	SHARED_STORE(&mailbox->state, TRACE_ANSWERED);
-	shared_memory_wake(&mailbox->state);
+	futex_wake_all(&mailbox->state);
 }
 
 void requests_answer(struct session *session)

@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/futex.h"
 #include "process/lifeline.h"
 
 static void *map_part(const struct shared_memory *memory, uint64_t offset, size_t size)
@@ -49,15 +48,10 @@ struct error *shared_memory_new(uint64_t flight_ring_size, struct shared_memory 
 	return NULL;
 }
 
-void shared_memory_wake(uint32_t *futex)
-{
-	syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
-
 void shared_memory_wake_queue(struct shared_memory *memory)
 {
 	__atomic_fetch_add(&memory->control->mailbox_turns, 1, __ATOMIC_SEQ_CST);
-	shared_memory_wake(&memory->control->mailbox_turns);
+	futex_wake_all(&memory->control->mailbox_turns);
 }
 
 void shared_memory_close(struct shared_memory *memory)
@@ -67,9 +61,9 @@ void shared_memory_close(struct shared_memory *memory)
 	shared_memory_wake_queue(memory);
 	for (size_t i = 0; i < TRACE_MAILBOXES; i++)
 		if (SHARED_LOAD(&control->mailboxes[i].owner))
-			shared_memory_wake(&control->mailboxes[i].state);
+			futex_wake_all(&control->mailboxes[i].state);
 	for (size_t i = 0; i < TRACE_MAX_THREADS && memory->rings[i]; i++)
-		shared_memory_wake(&control->slots[i].waiting);
+		futex_wake_all(&control->slots[i].waiting);
 }
 
 void shared_memory_free(struct shared_memory *memory)
@@ -116,8 +110,7 @@ uint64_t shared_memory_add_plan(struct shared_memory *memory, const void *plan, 
 uint32_t shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns)
 {
 	uint32_t *doorbell = &memory->control->doorbell;
-	struct timespec timeout = timespec_from_ns(timeout_ns);
 	if (!SHARED_LOAD(doorbell))
-		syscall(SYS_futex, doorbell, FUTEX_WAIT, 0, &timeout, NULL, 0);
+		futex_wait(doorbell, 0, timeout_ns);
 	return __atomic_exchange_n(doorbell, 0, __ATOMIC_SEQ_CST);
 }

@@ -38,4 +38,3 @@ uint64_t shared_memory_add_plan(struct shared_memory *memory, const void *plan, 
 uint32_t shared_memory_wait(struct shared_memory *memory, uint64_t timeout_ns);
 // Wakes the threads that wait for a mailbox.
 void shared_memory_wake_queue(struct shared_memory *memory);
-void shared_memory_wake(uint32_t *futex);

@@ -1,5 +1,6 @@
 #include "collect/trace/translated_events.h"
 
+#include "base/futex.h"
 #include "collect/trace/last_calls.h"
 #include "collect/trace/shared_memory.h"
 
@@ -60,7 +61,7 @@ void event_reader_read(struct event_reader *reader)
 			    part / EVENT_SIZE);
 		trace->tail = reader->position += part;
 		if (atomic_exchange(&trace->waiting, false))
-			shared_memory_wake((uint32_t *)&trace->waiting);
+			futex_wake_all(&trace->waiting);
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "collect/trace/shared_memory.h"
+#include "base/futex.h"
 
 static code_place place_of(const struct translated_functions *functions, uint32_t number)
 {
@@ -72,7 +72,7 @@ void translated_functions_answer(struct translated_functions *functions)
 			continue;
 		answer(functions, *question);
 		*question = 0;
-		shared_memory_wake((uint32_t *)question);
+		futex_wake_all(question);
 	}
 }
 

@@ -1,8 +1,8 @@
 #include "collect/trace/translated_heap.h"
 
+#include "base/futex.h"
 #include "collect/trace/allocators.h"
 #include "collect/trace/heap_roots.h"
-#include "collect/trace/shared_memory.h"
 #include "elf/symtab.h"
 #include "wire/counts.h"
 
@@ -206,7 +206,7 @@ static void read_ring(struct translated_heap *heap, struct translated_thread *th
 	}
 	ring->tail = tail;
 	if (atomic_exchange(&ring->waiting, false))
-		shared_memory_wake((uint32_t *)&ring->waiting);
+		futex_wake_all(&ring->waiting);
 }
 
 void translated_heap_read(struct translated_heap *heap)

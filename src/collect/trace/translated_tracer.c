@@ -1,8 +1,7 @@
 // Runs a program under the translator, and records its calls. One thread does all the work.
-#include <linux/futex.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/futex.h"
 #include "collect/common/run_facts.h"
 #include "collect/trace/last_calls.h"
 #include "collect/trace/method.h"
@@ -239,8 +238,7 @@ static struct error *follow(struct translated_trace *trace, struct child *child)
 			flushed_ns = now_ns;
 			err = flush(trace);
 		}
-		struct timespec nap = timespec_from_ns(NAP_NS);
-		syscall(SYS_futex, &header->doorbell, FUTEX_WAIT, doorbell, &nap);
+		futex_wait(&header->doorbell, doorbell, NAP_NS);
 	}
 	return err;
 }

@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/environment.h"
+#include "base/futex.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/common/run_facts.h"
@@ -128,7 +127,7 @@ static bool answer(struct sampler_request *request)
 {
 	bool has_waited = change_state(request, SAMPLER_ASKED, SAMPLER_ANSWERED);
 	if (has_waited)
-		syscall(SYS_futex, &request->state, FUTEX_WAKE, 1, NULL, NULL, 0);
+		futex_wake_all(&request->state);
 	return has_waited;
 }
 
@@ -233,8 +232,7 @@ struct error *ticks_run(struct ticks *ticks, const struct polling *polling)
 			tend(ticks, tasks, tended_ns = now_ns);
 		if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS)
 			err = polling->flush(polling->context, flushed_ns = now_ns);
-		struct timespec nap = timespec_from_ns(MIN(NAP_NS, polling->deadline_ns - now_ns));
-		syscall(SYS_futex, &control->doorbell, FUTEX_WAIT, 0, &nap, NULL, 0);
+		futex_wait(&control->doorbell, 0, MIN(NAP_NS, polling->deadline_ns - now_ns));
 		answer_all(ticks, polling->samples);
 	}
 	__atomic_store_n(&control->closed, 1, __ATOMIC_SEQ_CST);
