@@ -39,7 +39,7 @@ TOOLS = {"clang-19|sear cc": "clang-19", "^perf ": "perf", "callgrind": "valgrin
 
 WORDCOUNT = "cc -O2 -g wordcount.c -o wordcount && seq 50000 > words.txt"
 TWO_RUNS = "sear record -o old.sear ./app && sear record -o new.sear ./app && cp new.sear profile.sear"
-PERF_DATA = "perf record -q -g -e cpu-clock:u --user-callchains ./app"
+PERF_DATA = "perf record -q -o perf.data -g -e cpu-clock:u --user-callchains ./app"
 TWO_TAGS = "sear count --tag base ./app && sear count ./app"
 BOARD = f"{PERF_DATA} && sear record -o board.sear ./app && sear export -o cpu.pprof && mkdir rootfs symbols"
 ADDON = f"echo 'namespace addon {{ void f() {{}} }}' | clang -xc++ -shared {' '.join(XRAY)} - -o libaddon.so"
