@@ -1,6 +1,5 @@
 // Preloaded into a program with one thread, this puts main()'s stack and the heap at the same
 // addresses under any tool, so that two models of a cache get the same accesses.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <malloc.h>
 #include <stdint.h>

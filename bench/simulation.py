@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import statistics
-from pathlib import Path
 from typing import Iterator
 
 from inputs import sqlite_source
@@ -25,13 +24,13 @@ create index by_v on t(v); select count(*) from t a join t b on a.v = b.v;"""
 def workloads(bench: Bench) -> dict[str, list[str]]:
     shutil.copy(sqlite_source(), bench.folder)
     bench.compile("database", "-O2", "-l:libsqlite3.so.0")
-    bench.compile("fixed_addresses", "-O2", "-fno-builtin", "-shared", "-fPIC")
+    bench.compile("fixed_addresses", "-O2", "-D_GNU_SOURCE", "-fno-builtin", "-shared", "-fPIC")
     return {"tcc": ["tcc", "-c", "sqlite3.c", "-o", "tcc.o"], "SQLite": ["./database", SQL],
             "gzip": ["gzip", "-1", "-c", "sqlite3.c"]}
 
 
-def compare_misses(bench: Bench, name: str, program: str, suffix: str = "") -> Iterator[Row]:
-    ours = json.loads(bench.output(["./sear", "report", "head", "--process", Path(program).name, "--format", "json"]))["metrics"]
+def compare_misses(bench: Bench, name: str, suffix: str = "") -> Iterator[Row]:
+    ours = json.loads(bench.output(["./sear", "report", "head", "--format", "json"]))["metrics"]
     head = dict(re.findall(r"^(events|summary): (.*)", (bench.folder / "callgrind.out").read_text(), re.MULTILINE))
     theirs = dict(zip(head["events"].split(), map(int, head["summary"].split())))
     for kind, events in MISSES.items():
@@ -53,11 +52,10 @@ def run(bench: Bench, rounds: int) -> Iterator[Row]:
             yield Row("simulation", name, f"CPU time beside {peer}", f"{ours:.2f} s", f"{peer} {theirs:.1f} s",
                       f"{theirs / ours:.1f}x faster", "", "", str(rounds))
         if name in ("tcc", "SQLite"):
-            yield from compare_misses(bench, name, command[0])
-            preload = ["env", "LD_PRELOAD=./fixed_addresses"]
-            bench.cost([*ways[0], *preload, *command])
-            bench.cost([*preload, *ways[1], *command])
-            yield from compare_misses(bench, name, command[0], " at fixed addresses")
+            yield from compare_misses(bench, name)
+            for way in ways[:2]:
+                bench.cost([*way, "ld.so", "--preload", "./fixed_addresses", shutil.which(command[0]) or command[0], *command[1:]])
+            yield from compare_misses(bench, name, " at fixed addresses")
     for peer, target in TARGETS.items():
         mean = statistics.geometric_mean(ratios[peer])
         yield Row("simulation", "all", f"CPU time beside {peer}, geometric mean", "", peer, f"{mean:.1f}x faster",

@@ -57,6 +57,8 @@ int bursts_weigh(struct bursts *bursts, struct cache_model *caches, uint32_t fir
 	case SKIPS:
 		if (++segment->owed >= (segment->was_measured ? WEIGHT * WINDOW : WINDOW))
 			begin_burst(bursts, caches, !segment->was_measured);
+		else
+			segment->owed += UNWRITTEN_LOGS;
 		return SKIPPED;
 	case WARMS:
 		segment->owed++;

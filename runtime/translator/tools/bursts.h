@@ -24,5 +24,8 @@ struct bursts {
 };
 
 enum { SKIPPED = -1 };
+// Writing a log takes longer than the program does. So while the phase is SKIPS, so many are left
+// out after each one.
+enum { UNWRITTEN_LOGS = 7 };
 // Returns how many logs this one stands for, which is 0 while the caches warm up; or SKIPPED.
 int bursts_weigh(struct bursts *bursts, struct cache_model *caches, uint32_t first_segment);

@@ -14,9 +14,13 @@ enum { TRAFFIC_LOG_SIZE = 6 << 10, EVENT_LOG_SIZE = ACCESS_LOG_FULL };
 enum { SPARE_SIZE = 3 * WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS * sizeof(uint64_t) };
 
 struct state {
-	uint64_t *cursor, *log;
+	uint64_t *cursor, *log, *log_end;
 	struct simulator *simulator; // or NULL
 	uint64_t iterations, full_logs;
+	// For traffic. Each block with a record takes one off, and writes that only if the result
+	// is negative. While `passes_over` holds, what is in the log means nothing.
+	int64_t countdown;
+	bool passes_over;
 	// The log lies in here, wherever its end has the right address.
 	char room[EVENT_LOG_SIZE + 2 * ACCESS_LOG_FULL + SPARE_SIZE];
 };
@@ -41,8 +45,11 @@ static struct simulator *simulate_up_to(struct thread *thread, uint64_t *end, ui
 					int weight)
 {
 	struct state *state = thread_memory(thread, state_offset);
+	bool has_records = !state->passes_over && weight != SKIPPED;
 	state->cursor = state->log;
-	if (state->simulator && weight != SKIPPED) {
+	state->countdown = -1;
+	state->passes_over = false;
+	if (state->simulator && has_records) {
 		simulator_weigh(state->simulator, is_counting(thread) ? weight : 0);
 		simulate_records(state->simulator, state->log, end, arrival);
 	}
@@ -68,6 +75,23 @@ static int64_t cpu_ns(void)
 	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
+// The record that is about to be written fills the log, so the next comes back to drain_full_log().
+static void pass_over(struct state *state, int64_t blocks_in_log)
+{
+	state->countdown = UNWRITTEN_LOGS * blocks_in_log;
+	state->passes_over = true;
+	state->cursor = state->log_end - 1;
+}
+
+// Bursts go by the first record of each log. With logs of one size, a loop might always start those
+// that are skipped with one record, and those that make up for them with another.
+static void vary_log_size(struct state *state)
+{
+	enum { MOST_WORDS = 64 };
+	state->cursor = state->log = state->log_end - TRAFFIC_LOG_SIZE / sizeof(uint64_t) +
+				     scramble(~state->full_logs) % MOST_WORDS;
+}
+
 // A roofline wants to know how much of its pass was the program's own. The third look at the clock
 // tells what a look costs.
 static void drain_full_log(struct thread *thread, uint32_t block)
@@ -75,14 +99,20 @@ static void drain_full_log(struct thread *thread, uint32_t block)
 	enum { ONE_TIMED_IN = 16 };
 	struct state *state = thread_memory(thread, state_offset);
 	struct simulator *simulator = state->simulator;
-	bool samples = simulator && simulator->counts_traffic;
+	bool samples = simulator && simulator->counts_traffic && !state->passes_over;
+	int64_t blocks_in_log = -state->countdown;
 	int weight = samples ? bursts_weigh(&simulator->bursts, &simulator->caches,
 					    segment_of(state->log)->id)
 			     : 1;
+	state->full_logs += samples;
 	bool is_timed =
-		samples && weight != SKIPPED && scramble(++state->full_logs) % ONE_TIMED_IN == 0;
+		samples && weight != SKIPPED && scramble(state->full_logs) % ONE_TIMED_IN == 0;
 	int64_t start_ns = is_timed ? cpu_ns() : 0;
 	simulate_up_to(thread, state->cursor, blocks[block].address, weight);
+	if (samples)
+		vary_log_size(state);
+	if (weight == SKIPPED && simulator->bursts.phase == SKIPS)
+		pass_over(state, blocks_in_log);
 	if (!is_timed)
 		return;
 	int64_t end_ns = cpu_ns(), spent_ns = end_ns - start_ns - (cpu_ns() - end_ns);
@@ -101,6 +131,21 @@ static void drain_before_emulation(struct thread *thread, uint32_t block)
 static bool is_regular(const struct access_plan *plan)
 {
 	return !plan->access_count || plan->accesses[0].kind < REPEATED_ACCESS;
+}
+
+static void emit_record(const struct probe *at, uint32_t tag, const struct access_plan *plan,
+			bool is_first)
+{
+	uint32_t countdown = state_offset + offsetof(struct state, countdown);
+	bool may_pass_over = shared->simulation.of_traffic;
+	if (may_pass_over && is_first)
+		arch_emit_add(at, &(struct addition){ countdown, -1 }, 1);
+	// The upper half shows the sign.
+	uint8_t *skip = may_pass_over ? arch_emit_if(at, countdown + sizeof(uint32_t)) : NULL;
+	arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag, plan,
+				is_first ? drain_full_log : NULL);
+	if (may_pass_over)
+		arch_emit_end_if(at, skip);
 }
 
 // A block has one record, to which each plan adds its words. Only an irregular access has its own.
@@ -127,8 +172,7 @@ static void log_accesses(const struct probe *at)
 		return;
 	segment_extend(at->decoded, first, &plan);
 	if (tag || plan.word_count > 1)
-		arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag,
-					&plan, has_record ? NULL : drain_full_log);
+		emit_record(at, tag, &plan, !has_record);
 	has_record = true;
 	is_open = is_regular(&plan) && plan.end < at->decoded->length;
 	if (!is_open)
@@ -239,7 +283,7 @@ static void log_iterations(const struct probe *at)
 static void take_back(struct thread *thread, const struct interruption *stop)
 {
 	const struct state *state = thread_memory(thread, state_offset);
-	uint64_t *end = state->cursor, *last = state->log;
+	uint64_t *end = state->passes_over ? state->log : state->cursor, *last = state->log;
 	while (last < end && last + segment_of(last)->word_count < end)
 		last += segment_of(last)->word_count;
 	bool is_cut = last < end && stop->has_begun && segment_of(last)->block == stop->block &&
@@ -261,6 +305,7 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 	struct state *state = thread_memory(thread, state_offset);
 	char *end = state->room + EVENT_LOG_SIZE;
 	end += (ACCESS_LOG_FULL - (uintptr_t)end) % (2UL * ACCESS_LOG_FULL);
+	state->log_end = (uint64_t *)end;
 	state->cursor = state->log =
 		(uint64_t *)(end -
 			     (shared->simulation.of_traffic ? TRAFFIC_LOG_SIZE : EVENT_LOG_SIZE));

@@ -92,31 +92,41 @@ void arch_emit_add_iterations(const struct probe *at, uint32_t offset)
 	emit_flags_restore(code);
 }
 
+// Where the flags are dead:
+//		cmp dword gs:[offset], 0
+//		je end
+// and elsewhere:
 //		mov gs:[outer], rcx
 //		mov ecx, gs:[offset]
 //		jrcxz skip
-//		mov rcx, gs:[outer]
-//		(the operations)
-//		jmp short end
+//		jmp short on
 //	skip:	mov rcx, gs:[outer]
-//	end:
+//		jmp end
+//	on:	mov rcx, gs:[outer]
 uint8_t *arch_emit_if(const struct probe *at, uint32_t offset)
 {
-	emit_thread_access(at->code, OP_STORE, RCX, OUTER_SLOT);
-	emit_thread_access32(at->code, OP_LOAD, RCX, offset);
-	EMIT(at->code, 0xe3, 0);
-	uint8_t *skip = at->code->at;
-	emit_thread_access(at->code, OP_LOAD, RCX, OUTER_SLOT);
+	struct code *code = at->code;
+	if (at->flags_are_dead) {
+		emit_thread_arithmetic(code, false, COMPARE_DIGIT, offset, 0);
+		emit_fixed_jump(code, IF_EQUAL, 0);
+		return code->at;
+	}
+	emit_thread_access(code, OP_STORE, RCX, OUTER_SLOT);
+	emit_thread_access32(code, OP_LOAD, RCX, offset);
+	EMIT(code, 0xe3, 2, 0xeb, 0);
+	uint8_t *on = code->at;
+	emit_thread_access(code, OP_LOAD, RCX, OUTER_SLOT);
+	emit_fixed_jump(code, ALWAYS, 0);
+	uint8_t *skip = code->at;
+	end_short_jump(code, on);
+	emit_thread_access(code, OP_LOAD, RCX, OUTER_SLOT);
 	return skip;
 }
 
 void arch_emit_end_if(const struct probe *at, uint8_t *skip)
 {
-	EMIT(at->code, 0xeb, 0);
-	uint8_t *end = at->code->at;
-	end_short_jump(at->code, skip);
-	emit_thread_access(at->code, OP_LOAD, RCX, OUTER_SLOT);
-	end_short_jump(at->code, end);
+	uint32_t distance = at->code->at - skip;
+	memcpy(skip - sizeof(distance), &distance, sizeof(distance));
 }
 
 //		mov gs:[spill], rcx
