@@ -112,6 +112,9 @@ static struct error *unknown_tag(const char *name)
 	AUTO(string_list_release) struct string_list tags = { 0 };
 	tags_list(&tags);
 	struct error *err = error_new("there is no file or tag '%s'", name);
+	if (!tags.count && strchr(name, '.'))
+		return error_advise(err,
+				    "check the spelling, and that you are in the right folder");
 	if (!tags.count)
 		return error_advise(
 			err,
