@@ -39,11 +39,11 @@ struct core {
 	uint64_t first_family, last_family, first_model, last_model;
 	uint64_t revisions_below;	 // or 0 for all
 	const struct core_event *events; // ends with a zeroed one; may be NULL
-	bool cannot_interrupt;		 // its ordinary counters can count, but not sample
 	const char *user_mode_leader;	 // one of `events` that counts cycles and does interrupt
-	bool cannot_count_guests; // refuses an event that would count inside virtual machines too
 	enum topdown_flavour topdown;
-	unsigned slots; // issue slots in each cycle
+	unsigned slots;		  // issue slots in each cycle
+	bool cannot_interrupt;	  // its ordinary counters can count, but not sample
+	bool cannot_count_guests; // refuses an event that would count inside virtual machines too
 };
 
 // An unknown core gets a row without a name or quirks.
