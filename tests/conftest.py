@@ -2,6 +2,7 @@ import functools
 import os
 import re
 import shutil
+import signal
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -19,6 +20,10 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "timing: needs a CPU when it wants one, and so runs alone")
     config.addinivalue_line("markers", "once: spends little of its time in sear's own code or needs its full speed, and skips the sanitized pass")
     config.option.only_rerun = [rf"^AssertionError: {STATISTICAL}\b"]
+    # In the background of a script or under nohup these are ignored, which programs would inherit. A handler they do not.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
