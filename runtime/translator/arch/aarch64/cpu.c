@@ -14,7 +14,7 @@ enum feature {
 	SVEF64MM, SVEBF16, I8MM, BF16, DGH, RNG, BTI, MTE, ECV, AFP, RPRES, MTE3, SME,
 };
 // clang-format on
-enum { CMPBR = 33 }; // of AT_HWCAP
+enum { CMPBR = 33, HBC = 44 }; // bits of AT_HWCAP and AT_HWCAP2 that it is not told of
 
 #define HAS(feature) (UINT64_C(1) << (feature))
 // The program is told of no other. Tags, SME and the newer ones have state or instructions that the
@@ -28,7 +28,7 @@ enum { CMPBR = 33 }; // of AT_HWCAP
 	 HAS(ILRCPC) | HAS(FLAGM) | HAS(SB) | HAS(SVE) | HAS(SVE2) | HAS(FLAGM2) | HAS(FRINT))
 
 static uint64_t real_features, shown_features;
-static bool has_hidden_branches;
+static struct capabilities real_capabilities;
 
 struct capabilities arch_start(struct capabilities real)
 {
@@ -37,7 +37,7 @@ struct capabilities arch_start(struct capabilities real)
 	enum { SHORTEST_VECTOR = 16 };
 	size_t level = shared->cpu % COUNT_OF(levels);
 	real_features = (uint32_t)real.first | real.second << 32;
-	has_hidden_branches = real.first & HAS(CMPBR);
+	real_capabilities = real;
 	shown_features =
 		levels[level] ?: real_features & KNOWN & ~(shared->hermetic ? HAS(RNG) : 0);
 	if (shown_features & ~real_features) {
@@ -66,7 +66,12 @@ bool cpu_has_hidden_streaming(void)
 
 bool cpu_has_hidden_branches(void)
 {
-	return has_hidden_branches;
+	return real_capabilities.first & HAS(CMPBR);
+}
+
+bool cpu_has_hinted_branches(void)
+{
+	return real_capabilities.second & HAS(HBC);
 }
 
 enum {

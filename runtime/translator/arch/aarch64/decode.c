@@ -65,6 +65,8 @@ static void decode_branch_or_system(struct instruction *instruction, size_t avai
 		shape->encoding.number = relative(instruction, 25, 0);
 		if (shape->kind == JUMP)
 			find_marker(instruction, available);
+	} else if (matches(word, CONDITION_BRANCH) && bit(word, 4) && !cpu_has_hinted_branches()) {
+		shape->kind = INVALID_OPCODE;
 	} else if (matches(word, CONDITION_BRANCH) &&
 		   bits(word, 3, 1) == 7) { // always, in two ways
 		shape->kind = JUMP;
