@@ -84,7 +84,8 @@ static uint32_t draw_word(void)
 
 static void start_vectors(void)
 {
-	__asm__ volatile(".inst 0x2518e3e0\n.inst 0x04214020\nudf 0"); // ptrue p0.b; index z0.b, 1, 1
+	__asm__ volatile(
+		".inst 0x2518e3e0\n.inst 0x04214020\nudf 0"); // ptrue p0.b; index z0.b, 1, 1
 }
 #else
 static const uint8_t stolen[] = { 3, 4, 7, 29, 30, 31 };
@@ -154,7 +155,8 @@ static void choose_word(void)
 {
 	do {
 		word = draw_word();
-		for (int field = 0; field < FIELD_COUNT - (FIRST_REGISTER > 0) && word >> 16; field++)
+		for (int field = 0; field < FIELD_COUNT - (FIRST_REGISTER > 0) && word >> 16;
+		     field++)
 			if (draw() % 2)
 				word = with_register(word, field, stolen[draw() % sizeof(stolen)]);
 	} while (differs_between_runs() || operands_of(word).are_unknown);
@@ -181,7 +183,8 @@ static void on_signal(int number, siginfo_t *info, void *argument)
 		add_hex(hash, 16, '\n');
 	}
 	if (!left--)
-		syscall(SYS_exit_group, syscall(SYS_write, 1, output, end - output) != end - output);
+		syscall(SYS_exit_group,
+			syscall(SYS_write, 1, output, end - output) != end - output);
 	choose_word();
 	*CODE = word;
 	__builtin___clear_cache((char *)CODE, (char *)(CODE + 1));
@@ -203,7 +206,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < PAGE / sizeof(*DATA); i++)
 		DATA[i] = draw();
 	sigaltstack(&(stack_t){ stack, 0, sizeof(stack) }, NULL);
-	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK };
 	for (int number = SIGILL; number <= SIGSEGV; number++)
 		sigaction(number, &action, NULL);
 	start_vectors();

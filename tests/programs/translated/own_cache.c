@@ -59,10 +59,12 @@ int main(void)
 	uint32_t rounds = 0;
 	for (int seen = 0; seen < SIGNALS; seen++) {
 		// One at a time, as each takes the checks of strict_cpu.c a while.
-		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 3000 + seen }, NULL);
+		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 3000 + seen },
+			  NULL);
 		for (; signals == seen; rounds++) {
 			atomic_compare_exchange_strong(&word, &(uint32_t){ rounds }, rounds + 1);
-			atomic_compare_exchange_strong(&double_word, &(uint64_t){ rounds }, rounds + 1);
+			atomic_compare_exchange_strong(&double_word, &(uint64_t){ rounds },
+						       rounds + 1);
 			add_to_rest(pair);
 		}
 	}

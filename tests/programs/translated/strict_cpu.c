@@ -1,5 +1,5 @@
-// Linked into a translator for AArch64 or RISC-V with --wrap, this holds it to what real CPUs demand
-// and QEMU forgives. It models an instruction cache that sees only what is flushed.
+// Linked into a translator for AArch64 or RISC-V with --wrap, this holds it to what real CPUs
+// demand and QEMU forgives. It models an instruction cache that sees only what is flushed.
 #include "translator/arch/risc/emit.h"
 #include "translator/engine/dispatch.h"
 
@@ -21,7 +21,8 @@ static uint32_t *fetched_at(const void *address)
 	return fetched + ((const uint8_t *)address - cache) / WORD_SIZE;
 }
 
-// Arm: B and NOP may be changed while they run. RISC-V: any aligned word, and this takes JAL and AUIPC.
+// Arm: B and NOP may be changed while they run. RISC-V: any aligned word, and this takes JAL and
+// AUIPC.
 static bool may_change(uint32_t word)
 {
 #ifdef __aarch64__
@@ -54,7 +55,8 @@ void __wrap_asm_end_flush(void)
 {
 	while (range_count) {
 		range_count--;
-		for (const uint32_t *at = ranges[range_count].start; at < ranges[range_count].end; at++) {
+		for (const uint32_t *at = ranges[range_count].start; at < ranges[range_count].end;
+		     at++) {
 			if (!is_step && *fetched_at(at) && *fetched_at(at) != *at)
 				check_patch(at);
 			*fetched_at(at) = *at;

@@ -7,7 +7,7 @@
 // Of the real one, whatever the program is told.
 bool cpu_has_vectors(void); // SVE
 bool cpu_authenticates(void);
-bool cpu_has_hinted_branches(void); // bc.cond
+bool cpu_has_hinted_branches(void);  // bc.cond
 bool cpu_has_hidden_streaming(void); // SME
 bool cpu_has_hidden_branches(void);  // those that compare two registers
 

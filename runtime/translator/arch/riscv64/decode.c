@@ -116,6 +116,8 @@ static void decode_word(struct instruction *instruction, size_t available)
 			note_restored_arguments(encoding);
 		break;
 	case OP_AMO:
+		if (bits(word, 14, 13) != 1) // neither a word nor a double word
+			break;
 		if (bits(word, 31, 27) == LOAD_RESERVED && !field_register(word, RS2))
 			encoding->form = LOADS_EXCLUSIVE;
 		else if (bits(word, 31, 27) == STORE_CONDITIONAL)
