@@ -64,10 +64,10 @@ def under_callgrind(sear, program, *caches):
 
 
 @pytest.mark.parametrize("flags, caches", [
-    (("-O0",), DEFAULTS), ((), DEFAULTS), (("-O3", "-mavx2"), DEFAULTS),
+    (("-O0",), DEFAULTS), ((), DEFAULTS), (("-O3", "-mavx2"), DEFAULTS), (("-DTAIL_CALLS",), DEFAULTS),
     ((), ("--I1=4096,2,32", "--D1=3072,3,128", "--LL=65536,1,64")),
     ((), ("--I1=2048,1,64", "--D1=1024,16,64", "--LL=262144,8,256")),
-], ids=["unoptimised", "plain", "vectors", "lines of three sizes", "one set"])
+], ids=["unoptimised", "plain", "vectors", "tail calls", "lines of three sizes", "one set"])
 def test_every_event_is_callgrinds(sear, modelled, flags, caches):
     need_cpu("avx2" if "-mavx2" in flags else "")
     program = modelled(*flags)
@@ -212,8 +212,7 @@ def test_a_region_cuts_the_events_of_calls(sear, modelled):
     assert [report.row(name)["total"] for name in ["run", "hits", "misses", "walk"]] == [16385, 1, 16384, 16385]
 
 
-def test_calls_add_up_through_stubs_threads_and_signals(sear, build):
-    """A function that is in no recursion costs what it and its calls do, and the roots cost everything."""
+def test_events_add_up_through_stubs_and_by_thread(sear, build):
     whole = simulate(sear, build("translated/swept_by_threads.c"), "with a timer")
     sear.run("export", "count.sear", "-f", "callgrind", "-o", "ours.out")
     calls = calls_in(sear.folder / "ours.out")

@@ -75,6 +75,10 @@ void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last
 					     [WIRE_READ] = { WIRE_D1MR, WIRE_DLMR },
 					     [WIRE_WRITE] = { WIRE_D1MW, WIRE_DLMW } };
 	const struct first_level *level = &model->first[kind == WIRE_FETCH ? CACHE_I1 : CACHE_D1];
+	const struct lower_level *lower = &model->lower[0];
+	// It nearly always misses, and these two are seldom in the real caches.
+	__builtin_prefetch(site->misses);
+	__builtin_prefetch(lower->entries + (first >> lower->shift & lower->set_mask) * lower->ways);
 	uint64_t evicted = 0;
 	bool misses = false;
 	for (uint64_t line = first >> level->shift; line <= last >> level->shift; line++, time++)
@@ -85,7 +89,6 @@ void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last
 	site->misses[0]++;
 	model->state.events[events[kind][0]]++;
 	misses = false;
-	const struct lower_level *lower = &model->lower[0];
 	for (uint64_t line = first >> lower->shift; line <= last >> lower->shift; line++)
 		misses |= misses_lower(lower, line * 2, &evicted);
 	site->misses[1] += misses;

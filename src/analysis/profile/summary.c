@@ -52,7 +52,7 @@ bool summary_estimates_callers(const struct profile *profile, bool uses_tree)
 const char *summary_callers_caveat(const struct profile *profile)
 {
 	if (profile->calls_have_metrics)
-		return "How a function's events divide among the paths to it is estimated, to agree with the exact events of each call. A count with --region is exact.";
+		return "How a function's events divide among the paths to it is estimated, to agree with the exact events of each call. What fits no path stands without callers.";
 	return "This recording lacks the cost of calls in this metric. So a function that is reached along several paths stands without callers here, and their totals lack it.";
 }
 

@@ -164,6 +164,31 @@ static KERNEL void fills_backwards(volatile uint8_t *last)
 }
 #endif
 
+#ifdef TAIL_CALLS
+// Branches whose outcome the record after them does not show at once: conditional and indirect ones
+// back into a chain of tail calls, and one whose two ways agree in their low bits.
+void ping(long count);
+__asm__(".type ping, @function\n"
+	"ping:	lea pong(%rip), %rdx\n"
+	"	lea ping(%rip), %rcx\n"
+	"	dec %rdi\n"
+	"	js 1f\n"
+	"	jmp *%rdx\n"
+	"1:	ret\n"
+	".size ping, . - ping\n"
+	".type pong, @function\n"
+	"pong:	test $5, %edi\n"
+	"	jz 3f\n"
+	"2:	test $3, %edi\n"
+	"	jnz ping\n"
+	"	.org 2b + 128, 0x90\n"
+	"3:	test $8, %edi\n"
+	"	cmovnz %rdx, %rcx\n"
+	"	dec %rdi\n"
+	"	jmp *%rcx\n"
+	".size pong, . - pong");
+#endif
+
 #ifdef CRASHES
 // Two stores complete, in the block of a third that faults.
 static KERNEL void crashes(volatile uint8_t *at, volatile uint8_t *nowhere)
@@ -207,6 +232,9 @@ void run(void)
 #ifdef REPEATS
 	copies(areas[9], areas[10]);
 	fills_backwards(areas[11] + 1000 * LINE - 8);
+#endif
+#ifdef TAIL_CALLS
+	ping(100000);
 #endif
 #ifdef CRASHES
 	crashes(areas[11], 0);
