@@ -105,6 +105,7 @@ downloads:
 	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
 	@for target in $(TARGETS); do for part in sysroot kernel; do \
 		scripts/fetch-target $$target $$part >/dev/null || exit; done; done
+	@scripts/fetch-target riscv64 cross-gcc >/dev/null
 	@sed -n "s/.*conda_tool([\"']\([^\"']*\).*/\1/p" tests/*.py | sort -u | \
 		xargs -n 1 scripts/install-conda-tool >/dev/null
 

@@ -114,6 +114,12 @@ struct wire_region {
 
 // The gaps give the busy start of each array an odd address: see WIRE_THREAD_SKEW.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
+// Of all runs of a masked instruction.
+struct wire_lanes {
+	uint64_t idle;
+	uint64_t all; // only of SVE and RVV, with the marks of LANE_WIDTHS_SHIFT in loop_counts.h
+};
+
 struct wire_slot {
 	union {
 		struct wire_thread thread;
@@ -136,7 +142,7 @@ struct wire_slot {
 	struct wire_tree tree;
 	_Alignas(64) struct wire_frame frames[WIRE_MAX_FRAMES];
 	struct wire_region regions[WIRE_MAX_REGIONS];
-	uint64_t idle_lanes[WIRE_MAX_MASKED];
+	_Alignas(16) struct wire_lanes lanes[WIRE_MAX_MASKED];
 	struct wire_context contexts[WIRE_MAX_CONTEXTS];
 	// After an exec: the current folder, and as much of argv as fits. Each ends in a NUL.
 	uint32_t arguments_size;

@@ -5,7 +5,7 @@
 
 enum { OLDEST = 19, NEWEST = 40 };
 
-#define NO_CLANG_NEEDED "`sear roofline` also counts x86-64 programs as they are, without Clang"
+#define NO_CLANG_NEEDED "`sear roofline` also counts programs as they are, without Clang"
 
 static char *find_plugin(int version)
 {

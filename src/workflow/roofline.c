@@ -13,6 +13,7 @@
 #include "process/rerun.h"
 #include "process/signals.h"
 #include "roofs/roofs.h"
+#include "workflow/self_test.h"
 #include "workflow/translated_loops.h"
 
 const char *const loop_engine_names[LOOPS_BY_EITHER] = { "plugin", "translator" };
@@ -132,15 +133,16 @@ static struct error *choose_engine(const struct passes *passes, enum loop_engine
 				   "whose counters this one cannot use. Build it again.");
 	*engine = passes->options->engine;
 	if (*engine == LOOPS_BY_EITHER)
-		*engine = header.saw_plugin || !can_count_loops_by_translator()
-				  ? LOOPS_BY_PLUGIN
-				  : LOOPS_BY_TRANSLATOR;
+		*engine = header.saw_plugin || translator_obstacle() ? LOOPS_BY_PLUGIN
+								     : LOOPS_BY_TRANSLATOR;
 	if (*engine == LOOPS_BY_TRANSLATOR || header.saw_plugin)
 		return NULL;
+	if (translator_obstacle())
+		return error_advise(error_new("the program has no counters from the plugin, and %s",
+					      translator_obstacle()),
+				    "build it with `sear cc`");
 	return error_advise(error_new("the program has no counters from the plugin"),
-			    "build it with `sear cc`%s",
-			    can_count_loops_by_translator() ? ", or leave out --engine plugin"
-							    : "");
+			    "build it with `sear cc`, or leave out --engine plugin");
 }
 
 static void note_status(struct recording *rec, const struct passes *passes)
@@ -226,7 +228,12 @@ static void choose_model(struct passes *passes, enum loop_engine engine)
 		is_emulated |= text_starts_with(recording_text(rec, rec->processes.items[id].name),
 						"qemu-");
 	uint64_t wall_ns = recording_number(rec, FACT_WALL_NS) ?: 1;
-	if (passes->options->models_caches && can_count_loops_by_translator() && !is_emulated)
+	if (!passes->options->models_caches || is_emulated)
+		return;
+	if (engine == LOOPS_BY_PLUGIN && translator_obstacle())
+		recording_add_note(passes->timed->rec, "The caches are not modelled: %s.",
+				   translator_obstacle());
+	else
 		passes->translated.model =
 			traffic_model((passes->timing.cpu_ns + wall_ns / 2) / wall_ns);
 }
@@ -300,9 +307,6 @@ static void add_roofs(const struct roofline_options *options, struct recording *
 struct error *collect_roofline(const void *context, struct collector_run *run)
 {
 	const struct roofline_options *options = context;
-	if (options->engine == LOOPS_BY_TRANSLATOR && !can_count_loops_by_translator())
-		return error_advise(error_new("the translator works on x86-64 only"),
-				    "build the program with `sear cc`");
 	AUTO(passes_release)
 	struct passes passes = { options, *run->launch, .timing.status = STATUS_OWN_FAILURE };
 	struct error *err = plugin_file_new(&passes.shared);

@@ -1,15 +1,9 @@
 #include "workflow/translated_loops.h"
 
-#include "arch/arch.h"
 #include "collect/count/cache_geometry.h"
 #include "collect/count/counter.h"
 #include "collect/loops/binary_loops.h"
 #include "roofs/host.h"
-
-bool can_count_loops_by_translator(void)
-{
-	return arch_host() == &arch_x86_64;
-}
 
 // Each thread has a model of its own, so it gets its part of a cache that several share.
 struct simulation traffic_model(uint32_t threads)

@@ -5,8 +5,6 @@
 #include "process/child.h"
 #include "wire/simulation.h"
 
-bool can_count_loops_by_translator(void);
-
 // The caches of this machine as one of so many busy threads has them. It is off if the kernel does
 // not tell their sizes.
 struct simulation traffic_model(uint32_t threads);

@@ -14,6 +14,7 @@ enum access_kind {
 	REPEATED_ACCESS, // the address is that of the first iteration
 	MASKED_ACCESS,
 	GATHERED_ACCESS, // or scattered
+	SCALABLE_ACCESS, // by SVE or RVV, whose number of lanes is in the record
 };
 
 struct planned_access {
@@ -26,6 +27,19 @@ struct planned_access {
 	bool bypasses_caches;
 };
 
+// Of a scalable access. A lane lies at the address plus its index, or else its number times the
+// stride or its size.
+enum { LANE_COUNT_WORD = 2 };
+struct scalable_record {
+	uint8_t lane_size;
+	// Where the record has these, or 0. The first replaces `lane_size`.
+	uint8_t size_word, stride_word, mask_word, index_word;
+	uint8_t mask_shift : 2;			  // a lane's bit is at its number, shifted by this
+	uint8_t index_width : 2, index_shift : 2; // an index has `1 << index_width` bytes
+	bool has_narrow_indices : 1, has_signed_indices : 1; // only their low 32 bits count
+	bool counts_vectors : 1; // the displacement is in units of all lanes
+};
+
 // Of a masked or gathered access. The record has a bit for each lane that is on, and the indices.
 enum { MASK_WORD = 2, FIRST_INDEX_WORD = 3 };
 struct lanes {
@@ -33,9 +47,11 @@ struct lanes {
 	uint8_t index_size, scale;
 	bool are_one_access : 1; // as opposed to one for each lane
 	bool are_packed : 1;	 // those that are on lie side by side in memory
+	struct scalable_record scalable;
 };
 
-enum { MAX_LOGGED_VALUES = 8, MAX_RECORD_WORDS = 12 };
+// Only a scalable access has a longer record: up to nine vectors of 4096 bits.
+enum { MAX_LOGGED_VALUES = 8, MAX_RECORD_WORDS = 12, MAX_SCALABLE_WORDS = 5 + 9 * 64 };
 
 struct access_plan {
 	int end; // the first instruction after the segment

@@ -23,9 +23,9 @@ void arch_emit_store32(const struct probe *at, uint32_t offset, uint32_t value);
 // In `memory_access`, if the access has an address: stores that in 64 bits.
 void arch_emit_save_address(const struct probe *at, const struct memory_access *access,
 			    uint32_t offset);
-// A handle for the instruction's vector mask, or 0 if it has none.
+// A handle for the instruction's vector mask, or for its lanes if it is scalable; otherwise 0.
 uint32_t arch_find_mask(const struct instruction *instruction);
-// In `instruction`: adds the number of lanes that this mask leaves out.
+// In `instruction`: adds to the struct wire_lanes at `offset`.
 void arch_emit_add_idle_lanes(const struct probe *at, uint32_t handle, uint32_t offset);
 
 // In `repeat`: adds the iterations.

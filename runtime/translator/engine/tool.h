@@ -26,7 +26,7 @@ struct probe {
 
 // One memory operand. That of a repeated instruction is its first iteration's, even if it has none.
 struct memory_access {
-	uint16_t size; // in bytes, whatever a mask leaves out
+	uint16_t size; // in bytes, whatever a mask leaves out; of a scalable vector, one lane's
 	bool reads, writes;
 	bool has_address; // for arch_emit_save_address(); a gather, for one, has several
 	struct address_form form;

@@ -1,4 +1,5 @@
-// For rooflines: counts the lanes that each masked vector instruction leaves out.
+// For rooflines: counts the lanes that each masked vector instruction leaves out, and all
+// those of a scalable one.
 #include "translator/engine/arch.h"
 
 static bool start(void)
@@ -17,7 +18,7 @@ static void count_idle_lanes(const struct probe *at)
 	if (index >= WIRE_MAX_MASKED)
 		return;
 	shared->masked[index] = code_place_of(area, address);
-	arch_emit_add_idle_lanes(at, mask, IN_SLOT(idle_lanes) + index * sizeof(uint64_t));
+	arch_emit_add_idle_lanes(at, mask, IN_SLOT(lanes) + index * sizeof(struct wire_lanes));
 }
 
 const struct tool idle_lanes_tool = { .start = start, .instruction = count_idle_lanes };

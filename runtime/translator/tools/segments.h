@@ -26,8 +26,8 @@ struct segment {
 	uint32_t stub_of;    // as in struct wire_site
 	uint32_t call, call_id;
 	uint32_t piece; // see access_replay.h
-	uint16_t branch_offset;
-	uint8_t step_count, word_count;
+	uint16_t branch_offset, word_count;
+	uint8_t step_count;
 	uint8_t first;	       // instruction
 	uint8_t ending;	       // an enum replay_ending
 	uint8_t reads, writes; // of its steps that are one access each

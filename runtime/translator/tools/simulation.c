@@ -11,7 +11,10 @@
 // evicting each other so often.
 enum { TRAFFIC_LOG_SIZE = 6 << 10, EVENT_LOG_SIZE = ACCESS_LOG_FULL };
 // For a block, the stub and the calls that follow it, and the record that ends a log.
-enum { SPARE_SIZE = 3 * WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS * sizeof(uint64_t) };
+enum {
+	SPARE_SIZE = (3 * WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS + MAX_SCALABLE_WORDS) *
+		     sizeof(uint64_t)
+};
 
 struct state {
 	uint64_t *cursor, *log, *log_end;
@@ -142,8 +145,9 @@ static void emit_record(const struct probe *at, uint32_t tag, const struct acces
 		arch_emit_add(at, &(struct addition){ countdown, -1 }, 1);
 	// The upper half shows the sign.
 	uint8_t *skip = may_pass_over ? arch_emit_if(at, countdown + sizeof(uint32_t)) : NULL;
+	bool has_room = !is_first && plan->word_count <= MAX_RECORD_WORDS;
 	arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag, plan,
-				is_first ? drain_full_log : NULL);
+				has_room ? NULL : drain_full_log);
 	if (may_pass_over)
 		arch_emit_end_if(at, skip);
 }

@@ -134,6 +134,53 @@ static __attribute__((noinline)) void access_lanes(struct simulator *simulator,
 	}
 }
 
+static uint64_t lane_offset(const struct scalable_record *layout, const uint64_t *record,
+			    uint64_t lane, uint64_t size)
+{
+	if (!layout->index_word)
+		return lane * (layout->stride_word ? record[layout->stride_word] : size);
+	uint64_t first_bit = 8 * lane << layout->index_width;
+	uint64_t index = record[layout->index_word + first_bit / 64] >> first_bit % 64 &
+			 UINT64_MAX >> (64 - (8 << layout->index_width));
+	if (layout->has_narrow_indices)
+		index = layout->has_signed_indices ? (uint64_t)(int32_t)index : (uint32_t)index;
+	return index << layout->index_shift;
+}
+
+// A vector may be many lines long. Lanes that lie side by side are one access for each line.
+static __attribute__((noinline)) void access_scalable(struct simulator *simulator,
+						      const struct segment *segment,
+						      const struct step *step,
+						      const uint64_t *record)
+{
+	const struct scalable_record *layout = &segment->lanes.scalable;
+	uint64_t count = record[LANE_COUNT_WORD], line_size = 1UL << step->shift;
+	uint64_t size = layout->size_word ? record[layout->size_word] : layout->lane_size;
+	uint64_t start = address_of(simulator, step, record), next_line = 0;
+	start += layout->counts_vectors ? step->displacement * (count * size - 1) : 0;
+	bool is_contiguous = !layout->stride_word && !layout->index_word;
+	if (is_contiguous && !layout->mask_word && count) {
+		size *= count;
+		count = 1;
+	}
+	for (uint64_t lane = 0; lane < count; lane++) {
+		uint64_t bit = lane << layout->mask_shift;
+		if (layout->mask_word && !(record[layout->mask_word + bit / 64] >> bit % 64 & 1))
+			continue;
+		uint64_t first = start + lane_offset(layout, record, lane, size);
+		if (!is_contiguous) {
+			count_accesses(simulator, segment, step, 1);
+			take_access(simulator, segment, step, first, MIN(size, line_size) - 1);
+			continue;
+		}
+		for (next_line = MAX(next_line, first >> step->shift);
+		     next_line <= (first + size - 1) >> step->shift; next_line++) {
+			count_accesses(simulator, segment, step, 1);
+			take_access(simulator, segment, step, next_line << step->shift, 0);
+		}
+	}
+}
+
 static inline void take_steps(struct simulator *simulator, const struct segment *segment,
 			      const uint64_t *record, int completed)
 {
@@ -146,6 +193,8 @@ static inline void take_steps(struct simulator *simulator, const struct segment 
 		} else if (step->kind == REPEATED_ACCESS) {
 			simulator->repeated = segment;
 			*repeated_at++ = address;
+		} else if (step->kind == SCALABLE_ACCESS) {
+			access_scalable(simulator, segment, step, record);
 		} else {
 			access_lanes(simulator, segment, step, record);
 		}

@@ -128,7 +128,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		array_push(
 			out,
 			string_copy(
-				"The plugin counts only code that `sear cc` built. On x86-64, --engine translator counts libraries too."));
+				"The plugin counts only code that `sear cc` built. --engine translator counts libraries too."));
 }
 
 const struct kind roofline_kind = {

@@ -23,14 +23,12 @@ const struct command roofline_command = {
 	.name = "roofline",
 	.usage = "[FLAGS] [--] COMMAND [ARGUMENT...]",
 	.summary = "show how far each loop is from this machine's limits",
-	.details =
-		"The program runs twice with the same input: once for time, and once to count\n"
-		"each loop's flops and bytes. On x86-64 it needs no rebuild; elsewhere, build it\n"
-		"with `sear cc`.\n"
-		"\n"
-		"Examples:\n"
-		"  sear roofline -- ./solver 1000\n"
-		"  sear roofline -o chart.svg -- ./solver 1000\n",
+	.details = "The program runs twice with the same input: once for time, and once to count\n"
+		   "each loop's flops and bytes. It needs no rebuild.\n"
+		   "\n"
+		   "Examples:\n"
+		   "  sear roofline -- ./solver 1000\n"
+		   "  sear roofline -o chart.svg -- ./solver 1000\n",
 	.flag_groups = { flags, roofline_flags, collecting_flags },
 	.runs_program = true,
 	.operands_are_a_command = true,

@@ -1,5 +1,6 @@
 // The lanes that masked instructions left out. They are written in the column that holds the
-// iterations of a `rep` instruction.
+// iterations of a `rep` instruction. So are all the lanes of a scalable one, in a further row that
+// the marks of LANE_WIDTHS_SHIFT set apart.
 #pragma once
 
 #include "collect/count/run.h"

@@ -10,6 +10,7 @@ struct executed;
 // An entry leads to `base + (entry << shift)`.
 struct jump_table {
 	uint64_t address, base;
+	uint32_t entry_count; // or 0 if the code does not tell
 	uint8_t entry_size, shift;
 	bool is_signed;
 };

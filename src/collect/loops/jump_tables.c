@@ -34,7 +34,7 @@ static void read_table(struct executed_code *code, const struct binary *binary,
 {
 	const struct jump_table *table = &used->table;
 	struct cursor entries = data_at(binary, table->address, end - table->address);
-	for (int i = 0; i < MAX_ENTRIES; i++) {
+	for (uint32_t i = 0; i < (table->entry_count ?: MAX_ENTRIES); i++) {
 		uint64_t target = table->base + (read_entry(&entries, table) << table->shift);
 		struct cursor there = binary_code_at(binary, target);
 		if (entries.overrun || !cursor_left(&there))

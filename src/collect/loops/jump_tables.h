@@ -5,5 +5,5 @@
 #include "elf/binary.h"
 
 // Adds `table_links` for the instructions from `first` to the last one, which are of this binary.
-// The end of a table is not known, so some links may be false.
+// The end of a table may not be known, so some links may be false.
 void jump_tables_read(struct executed_code *code, uint32_t first, const struct binary *binary);

@@ -249,6 +249,16 @@ void asm_load_target(const struct instruction *branch)
 				       modifier, 0));
 }
 
+// After movprfx: lsl by 0, with its destination, and with its predicate and size if it has those
+uint32_t asm_end_of_prefix(uint32_t word)
+{
+	bool has_predicate = matches(word, PATTERN(0xff3ee000, 0x04102000));
+	if (!has_predicate && !matches(word, PATTERN(0xfffffc00, 0x0420bc00)))
+		return 0;
+	uint32_t size = 1U << bits(word, 23, 22), predicate = has_predicate ? word & 0x1c00 : 0;
+	return 0x04038000 | size >> 2 << 22 | predicate | (size & 3) << 8 | field_register(word, D);
+}
+
 struct exclusive asm_read_exclusive(uint32_t word)
 {
 	return (struct exclusive){ field_register(word, N),

@@ -74,6 +74,10 @@ void asm_end_flush(void);
 // Puts the target of an indirect branch into TARGET_REGISTER.
 void asm_load_target(const struct instruction *branch);
 
+// If this one is a prefix, which only certain instructions may follow: one of those that changes
+// nothing. Otherwise 0.
+uint32_t asm_end_of_prefix(uint32_t word);
+
 struct exclusive {
 	uint8_t base, values[2], status;
 	int count; // of values

@@ -63,7 +63,9 @@ struct encoding {
 
 struct address_form {
 	int64_t displacement;
-	uint8_t base, index, scale; // a register may be NO_REGISTER
+	uint8_t base, index;	  // a register may be NO_REGISTER
+	uint8_t shift, extension; // of the index, as in wire/risc_access.h
+	uint8_t cleared_bits;	  // the low ones of the base
 };
 
 // What a signal frame says of the CPU's last exception.

@@ -185,6 +185,9 @@ void arch_emit_copy(const struct instruction *instruction, struct pc_entry *entr
 		__attribute__((fallthrough));
 	case AS_IT_IS:
 		emit_with_spares(encoding, &spares);
+		// Added code may come before the instruction that a prefix is meant for.
+		if (asm_end_of_prefix(encoding->word))
+			emit_word(&hot, asm_end_of_prefix(encoding->word));
 		break;
 	case SETS_NUMBER:
 		emit_set_register(&hot, field_register(encoding->word, 0), encoding->number);

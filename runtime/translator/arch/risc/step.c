@@ -19,7 +19,8 @@ static void emit_stop(struct code *code, uint64_t address)
 	emit_leave(code);
 }
 
-// The loop of an exclusive store would never succeed in single steps, so it is one step.
+// The loop of an exclusive store would never succeed in single steps, so it is one step. So is
+// a prefix with what it belongs to.
 static int words_in_step(const struct instruction *first)
 {
 	enum { LONGEST_LOOP = 7 };
@@ -29,7 +30,7 @@ static int words_in_step(const struct instruction *first)
 			    DECODED &&
 		    at.shape.kind == CONDITIONAL_JUMP && arch_branch_target(&at) == first->address)
 			return i + 1;
-	return 1;
+	return asm_end_of_prefix(first->shape.encoding.word) ? 2 : 1;
 }
 
 static void emit_instruction(struct code *code, const struct instruction *instruction)

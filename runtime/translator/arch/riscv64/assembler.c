@@ -231,6 +231,12 @@ static bool is_store(uint32_t word)
 	return bit(word, 27);
 }
 
+uint32_t asm_end_of_prefix(uint32_t word)
+{
+	(void)word;
+	return 0;
+}
+
 struct exclusive asm_read_exclusive(uint32_t word)
 {
 	return (struct exclusive){ field_register(word, RS1),

@@ -123,7 +123,7 @@ static bool describe_arithmetic(struct description *out, uint64_t address)
 	if (is(out, 0x1f000000, 0x10000000)) {
 		int64_t offset = 4 * (int64_t)signed_bits_of(word, 5, 19) + bits_of(word, 29, 2);
 		address = word >> 31 ? (address & -4096) + offset * 4096 : address + offset;
-		describe_sum(out, result, NO_REGISTER, NO_REGISTER, 0, (int64_t)address);
+		describe_address(out, result, address);
 	} else if (is(out, 0x1f800000, 0x11000000) || is(out, 0x1f000000, 0x0b000000)) {
 		describe_addition(out);
 	} else if (is(out, 0x3f800000, 0x12800000)) {

@@ -50,12 +50,22 @@ struct step *describe_sum(struct description *out, uint8_t destination, uint8_t 
 {
 	bool is_copy = index == NO_REGISTER && !number;
 	struct step *step = describe_step(out, RESULT_COPY, !is_copy, destination);
-	step_add(step, (struct operand){ is_copy ? OPERAND_REGISTER : OPERAND_ADDRESS, base, index,
-					 1 << shift, .is_read = true, .number = number });
+	if (base == NO_REGISTER && index == NO_REGISTER)
+		step_add(step, number_operand(number));
+	else
+		step_add(step,
+			 (struct operand){ is_copy ? OPERAND_REGISTER : OPERAND_ADDRESS, base,
+					   index, 1 << shift, .is_read = true, .number = number });
 	return step;
 }
 
-// Takes all its lanes for a scalable vector's one.
+void describe_address(struct description *out, uint8_t destination, uint64_t address)
+{
+	describe_sum(out, destination, NO_REGISTER, NO_REGISTER, 0, (int64_t)address)
+		->operands[1]
+		.kind = OPERAND_ADDRESS;
+}
+
 static void use_lanes(struct description *out)
 {
 	struct instruction_work *work = &out->work;

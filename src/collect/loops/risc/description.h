@@ -48,8 +48,8 @@ enum form_trait {
 //
 //	written  both  read
 //	D        X     N M A  general ones; P is written and S is read, where 31 is the stack
-//pointer 	d        x     n m a  vectors; k keeps its lanes that are off, and o is read only in those
-//	f              g h i  RISC-V's floats
+// pointer 	d        x     n m a  vectors; k keeps its lanes that are off, and o is read only in
+// those 	f              g h i  RISC-V's floats
 //
 // Other letters are fields that the instruction set reads, and a dot is any bit.
 struct form {
@@ -80,6 +80,9 @@ struct step *describe_step(struct description *out, enum step_result result, uin
 // Adds a step that sets a register to `base + (index << shift) + number`.
 struct step *describe_sum(struct description *out, uint8_t destination, uint8_t base, uint8_t index,
 			  int shift, int64_t number);
+
+// The same for an address that is a constant.
+void describe_address(struct description *out, uint8_t destination, uint64_t address);
 
 static inline void step_add(struct step *step, struct operand operand)
 {

@@ -188,9 +188,9 @@ static bool describe_arithmetic(struct description *out, uint64_t address)
 	int32_t number = signed_bits_of(word, 20, 12);
 	out->work.counted_as = LOOP_SCALAR_INTEGER;
 	if (opcode == RV_UPPER || opcode == RV_ADD_TO_PC) {
-		describe_sum(out, result, NO_REGISTER, NO_REGISTER, 0,
-			     (int32_t)(word & 0xfffff000) +
-				     (opcode == RV_ADD_TO_PC ? (int64_t)address : 0));
+		describe_address(out, result,
+				 (int32_t)(word & 0xfffff000) +
+					 (opcode == RV_ADD_TO_PC ? address : 0));
 	} else if (has_number && type == 0) {
 		describe_sum(out, result, source, NO_REGISTER, 0, number);
 		// A move and the load of a number are written as additions.

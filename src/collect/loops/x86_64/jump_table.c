@@ -55,7 +55,7 @@ struct jump_table x86_64_jump_table(const struct isa *isa, const struct executed
 	while (at > first && jump - --at <= MAX_DISTANCE_TO_ADDRESS) {
 		struct table_use use = table_use_of(at);
 		if (use.kind == TABLE_START && use.holder == load.holder)
-			return (struct jump_table){ use.address, use.address, 4,
+			return (struct jump_table){ use.address, use.address, .entry_size = 4,
 						    .is_signed = true };
 	}
 	return (struct jump_table){ 0 };
