@@ -91,6 +91,20 @@ bool coroutine_resume_after_panic(struct thread *thread, uint32_t stack)
 	return id && coroutine_resume(thread, thread->last_parked);
 }
 
+// Where the call's return address is, or `otherwise`. If calls push none, a Go function saves it at
+// the top of its frame, which is where the stack stands at its own next call.
+static uint32_t saved_at(uint32_t id, uint32_t otherwise)
+{
+	uint32_t next = parked[id].next;
+	if (RETURN_ADDRESS_SIZE)
+		return parked[id].stack;
+	// A signal that preempts a goroutine enters a function without any call.
+	bool is_own_call = next && function_of(edges[wire_call_edge(parked[next].call)].site) ==
+					   edges[wire_call_edge(parked[id].call)].function;
+	return is_own_call && parked[next].stack != parked[id].stack ? parked[next].stack
+								     : otherwise;
+}
+
 // Whether the coroutine with this key now lies at `stack`, and goes on at `pc`.
 static bool has_come_to(uint64_t key, uint64_t stack, uint64_t pc)
 {
@@ -98,7 +112,7 @@ static bool has_come_to(uint64_t key, uint64_t stack, uint64_t pc)
 	uint64_t last = 0;
 	for (uint32_t id = table_get(&by_stack, key); id; id = parked[id].next) {
 		uint32_t site = edges[wire_call_edge(parked[id].call)].site;
-		uint64_t place = stack + (uint32_t)(parked[id].stack - old);
+		uint64_t place = stack + (uint32_t)(saved_at(id, old) - old);
 		if (!block_ends_in_call(site))
 			continue;
 		last = block_end(site);
