@@ -15,7 +15,7 @@ const struct flag counting_flags[] = {
 	  "how much of the total the functions in cg.TAG.annot.txt make up (default 99.5)" },
 	{ "region", 0, "NAME", "count only inside this function, or this region of sear.h" },
 	{ "cpu", 0, "NAME",
-	  "the CPU that the program sees: native (default), x86-64-v2, x86-64-v3 or x86-64-v4",
+	  "the CPU that the program sees: native (default), or a level such as x86-64-v3, armv8.2-a or rva22u64",
 	  .choices = { NAMES_IN(cpu_profile_names) } },
 	{ "hermetic", 0, NULL,
 	  "a minimal environment, one core, clocks and timers driven by the count, and seeded random numbers, which are not secret" },
