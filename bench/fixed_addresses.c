@@ -93,32 +93,32 @@ void *malloc(size_t size)
 	return block + 1;
 }
 
-void free(void *memory)
+void free(void *ptr)
 {
-	if (!memory)
+	if (!ptr)
 		return;
-	struct header *block = (struct header *)memory - 1;
+	struct header *block = (struct header *)ptr - 1;
 	block->next_free = free_blocks[block->class];
 	free_blocks[block->class] = block;
 }
 
-size_t malloc_usable_size(void *memory)
+size_t malloc_usable_size(void *ptr)
 {
-	return memory ? size_of(((struct header *)memory)[-1].class) : 0;
+	return ptr ? size_of(((struct header *)ptr)[-1].class) : 0;
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return memset(malloc(count * size), 0, count * size);
+	return memset(malloc(nmemb * size), 0, nmemb * size);
 }
 
-void *realloc(void *memory, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-	if (!memory)
+	if (!ptr)
 		return malloc(size);
-	if (size <= malloc_usable_size(memory))
-		return memory;
-	void *moved = memcpy(malloc(size), memory, malloc_usable_size(memory));
-	free(memory);
+	if (size <= malloc_usable_size(ptr))
+		return ptr;
+	void *moved = memcpy(malloc(size), ptr, malloc_usable_size(ptr));
+	free(ptr);
 	return moved;
 }

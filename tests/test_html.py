@@ -17,6 +17,7 @@ from known import HOSTILE, with_functions
 from served import serving
 from test_annotate import save_hot
 from traced import instrumented, memory, single_calls
+from translated import needs_translator
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -300,6 +301,15 @@ def test_simulated_events_are_metrics(sear, drive):
     assert back["functions"] == start["functions"]
     first = sear.report()["rows"][0]
     assert start["figures"]["Dr"] == f"{first['Dr']:,}"
+
+
+@needs_translator
+def test_the_callers_of_an_event_are_those_of_the_calls(sear, build, drive):
+    sear.run("count", "--cache-sim", build("translated/modelled_calls.c", "-static", "-nostdlib", "-fno-pie", "-no-pie",
+                                           "-fno-stack-protector"))
+    sear.run("export", "-o", "out.html")
+    _, _, chosen = drive("metric=DLmr", "search=relay")
+    assert [row[1:] for row in chosen["callers"]] == [["16,384", "misses", "1×"], ["1", "hits", "1×"]]
 
 
 def test_a_sampled_tree_states_its_error(sear, drive):

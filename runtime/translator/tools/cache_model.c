@@ -78,7 +78,8 @@ void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last
 	const struct lower_level *lower = &model->lower[0];
 	// It nearly always misses, and these two are seldom in the real caches.
 	__builtin_prefetch(site->misses);
-	__builtin_prefetch(lower->entries + (first >> lower->shift & lower->set_mask) * lower->ways);
+	__builtin_prefetch(lower->entries +
+			   (first >> lower->shift & lower->set_mask) * lower->ways);
 	uint64_t evicted = 0;
 	bool misses = false;
 	for (uint64_t line = first >> level->shift; line <= last >> level->shift; line++, time++)

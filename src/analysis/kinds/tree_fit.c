@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-#define for_each_range(range, fit, set)                                                 \
-	for (const struct node_range *range = range_at(fit, (set)->first_range); range; \
-	     (range) = range_at(fit, (range)->next))
-
 static const struct node_range *range_at(const struct tree_fit *fit, uint32_t number)
 {
 	return number ? &fit->ranges.items[number - 1] : NULL;
@@ -20,8 +16,10 @@ void tree_fit_add_range(struct tree_fit *fit, struct node_set *set, uint32_t sta
 double tree_fit_sum(const struct tree_fit *fit, const struct node_set *set)
 {
 	double sum = 0;
-	for_each_range(range, fit, set) for (uint32_t node = range->start; node < range->end;
-					     node++) sum += fit->costs[node];
+	for (const struct node_range *range = range_at(fit, set->first_range); range;
+	     range = range_at(fit, range->next))
+		for (uint32_t node = range->start; node < range->end; node++)
+			sum += fit->costs[node];
 	return sum;
 }
 
@@ -37,9 +35,10 @@ static double scale_sets(struct tree_fit *fit, const struct node_sets *sets, boo
 		if (sum < least || (sum <= wanted && !may_grow))
 			continue;
 		double factor = wanted / sum;
-		for_each_range(range, fit, set) for (uint32_t node = range->start;
-						     node < range->end; node++) fit->costs[node] *=
-			factor;
+		for (const struct node_range *range = range_at(fit, set->first_range); range;
+		     range = range_at(fit, range->next))
+			for (uint32_t node = range->start; node < range->end; node++)
+				fit->costs[node] *= factor;
 		largest = fmax(largest, fabs(wanted - sum));
 	}
 	return largest;

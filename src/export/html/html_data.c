@@ -50,7 +50,7 @@ static void add_unseen_inlining(const struct page *page, struct buffer *out)
 // If calls were not counted, the script derives the arcs of the call graph from the tree instead.
 static void add_arcs(const struct page *page, struct buffer *out)
 {
-	if (!page->profile->kind->has_calls)
+	if (!page->profile->kind->has_calls && !page->profile->edges.count)
 		return;
 	AUTO_ARRAY struct call_graph graph = { 0 };
 	call_graph_make(page->profile, page->labels, page->costs, &graph);
