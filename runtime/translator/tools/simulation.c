@@ -1,5 +1,5 @@
 // For --cache-sim, --branch-sim and the traffic of rooflines. The program's code only logs a few
-// registers for each segment of a block, and the thread simulates its log in batches.
+// registers for each block, and the thread simulates its log in batches.
 #include <time.h>
 
 #include "translator/engine/shadow_stack.h"

@@ -300,11 +300,19 @@ static void publish_events(struct simulator *simulator)
 		simulator->counts.events[event] = simulator->caches.state.events[event];
 }
 
+// Only a thread that has written a record is sure to be running with its own.
+static void find_thread_pointer(struct replay_state *state)
+{
+	state->thread_pointer = state->thread_pointer ?: arch_thread_pointer();
+}
+
 void simulate_records(struct simulator *simulator, const uint64_t *record, uint64_t *end,
 		      uint64_t arrival)
 {
 	struct replay_state *state = &simulator->caches.state;
-	state->thread_pointer = state->thread_pointer ?: arch_thread_pointer();
+	if (record == end)
+		return;
+	find_thread_pointer(state);
 	simulator->arrival = arrival;
 	uint64_t kept = *end;
 	*end = segment_tag(LAST_SEGMENT, arrival);
@@ -317,6 +325,7 @@ void simulate_records(struct simulator *simulator, const uint64_t *record, uint6
 void simulate_part(struct simulator *simulator, const uint64_t *record, int completed)
 {
 	const struct segment *segment = segment_of(record);
+	find_thread_pointer(&simulator->caches.state);
 	describe_sites(simulator, segment);
 	// The iterations of a repeated instruction count even if it has not completed.
 	bool repeats = segment->step_count &&
