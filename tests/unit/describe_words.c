@@ -29,13 +29,12 @@ int main(int argc, char **argv)
 	const struct isa *isa = is_arm ? &isa_aarch64 : &isa_riscv64;
 	for (char line[16]; fgets(line, sizeof(line), stdin);) {
 		uint32_t word = strtoul(line, NULL, 16);
-		struct instruction_work work = isa->work_of(cursor_over(&word, 4), 0);
+		struct data_flow flow;
+		struct instruction_work work = isa->describe(cursor_over(&word, 4), 0, &flow);
 		struct risc_access access =
 			is_arm ? aarch64_access_of(word) : riscv64_access_of(word);
 		struct scalable_lanes lanes =
 			is_arm ? aarch64_lanes_of(word) : riscv64_lanes_of(word);
-		struct data_flow flow;
-		isa->data_flow_of(cursor_over(&word, 4), 0, &flow);
 		printf("%d %d %ld %d %d %d %d %d %d %d %d", work.size, work.flow,
 		       (int64_t)work.target, work.loaded, work.stored, work.operations,
 		       work.counted_as, work.vector_bits, work.is_fused, work.width,

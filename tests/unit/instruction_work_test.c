@@ -34,7 +34,7 @@ static void expect(const char *text, const uint8_t *code, uint64_t iterations,
 		   const uint64_t each_run[LOOP_COUNT_KINDS])
 {
 	uint64_t counts[LOOP_COUNT_KINDS] = { 0 };
-	struct instruction_work work = isa_x86_64.work_of(cursor_over(code, 15), 0);
+	struct instruction_work work = isa_x86_64.describe(cursor_over(code, 15), 0, NULL);
 	instruction_work_add(&work, 10, 0, 10 * iterations, counts);
 	for (int kind = 0; kind < LOOP_COUNT_KINDS; kind++)
 		if (counts[kind] != 10 * each_run[kind])
@@ -153,13 +153,13 @@ TEST(the_translator_reads_the_right_mask)
 	EXPECT_READER("vpaddb %%zmm2, %%zmm1, %%zmm0%{%%k1%}", 64, "kmovq %%k1, %%rcx");
 }
 
-#define EXPECT_USE(text, whole, if_on, if_off)                                      \
-	({                                                                          \
-		struct vector_use use =                                             \
-			isa_x86_64.work_of(cursor_over(CODE(text), 15), 0).vectors; \
-		assert_int_equal(use.read_whole, whole);                            \
-		assert_int_equal(use.read_if_on, if_on);                            \
-		assert_int_equal(use.read_if_off, if_off);                          \
+#define EXPECT_USE(text, whole, if_on, if_off)                                             \
+	({                                                                                 \
+		struct vector_use use =                                                    \
+			isa_x86_64.describe(cursor_over(CODE(text), 15), 0, NULL).vectors; \
+		assert_int_equal(use.read_whole, whole);                                   \
+		assert_int_equal(use.read_if_on, if_on);                                   \
+		assert_int_equal(use.read_if_off, if_off);                                 \
 	})
 
 TEST(masks_tell_which_lanes_of_a_vector_are_used)

@@ -177,7 +177,7 @@ static bool find_chain(const struct isa *isa, const struct body *body, struct re
 	AUTO_FREE struct data_flow *flows = must_zalloc(body->count, sizeof(*flows));
 	for (size_t i = 0; i < body->count; i++)
 		if (body->items[i]->work.flow == FLOW_CALL ||
-		    !executed_data_flow(isa, body->items[i], &flows[i]) || flows[i].is_partial)
+		    !executed_data_flow(isa, body->items[i], &flows[i]))
 			return false;
 	struct machine machine = { 0 };
 	for (int i = 0; i < REGISTERS; i++)

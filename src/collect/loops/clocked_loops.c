@@ -165,10 +165,9 @@ static bool decides_exit(const struct executed_code *code, const struct counted_
 	const struct executed *items = code->instructions.items;
 	const struct isa *isa = code->isa;
 	struct data_flow flow;
-	for (int distance = 0;
-	     distance < MAX_DISTANCE && id && executed_data_flow(isa, &items[id], &flow);
-	     distance++) {
+	for (int distance = 0; distance < MAX_DISTANCE && id; distance++) {
 		const struct executed *at = &items[id];
+		executed_data_flow(isa, at, &flow);
 		uint32_t next = executed_code_find(code, id, at->address + at->work.size);
 		if (at->work.flow == FLOW_BRANCH || at->work.flow == FLOW_JUMP) {
 			uint32_t target = executed_code_find(code, id, at->work.target);

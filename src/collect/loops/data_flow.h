@@ -61,7 +61,7 @@ struct step {
 // Most instructions are one step. One that loads a pair and moves its base is three.
 struct data_flow {
 	int count;
-	bool is_partial; // it computes in registers that have no number here, as x87 does
+	bool is_partial; // it is not decoded, or uses registers that have no number here, as x87's
 	struct step steps[MAX_STEPS];
 };
 

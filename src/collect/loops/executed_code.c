@@ -114,7 +114,7 @@ static void decode_module(struct executed_code *code, const struct executed *fir
 			continue;
 		struct executed *kept = &code->instructions.items[id];
 		struct cursor bytes = binary_code_at(binary, at->address);
-		kept->work = code->isa->work_of(bytes, at->address);
+		kept->work = code->isa->describe(bytes, at->address, NULL);
 		instruction_work_set_widths(&kept->work, kept->lane_widths);
 		if (cursor_left(&bytes) >= kept->work.size)
 			memcpy(kept->bytes, bytes.at, kept->work.size);
@@ -161,7 +161,7 @@ static void find_functions(struct executed_code *code)
 		code->instructions.items[call->callee].calls += call->calls;
 	for (uint32_t id = 1; id < code->instructions.count; id++) {
 		struct executed *at = &code->instructions.items[id];
-		at->function = rec->frames.items[outermost_frame(rec, at->location)].function;
+		at->function = outermost_function(rec, at->location);
 		if (!rec->functions.items[at->function].size && !at->calls &&
 		    at[-1].module == at->module)
 			at->function = at[-1].function;

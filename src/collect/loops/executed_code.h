@@ -20,10 +20,12 @@ struct executed {
 	uint64_t traffic[TRAFFIC_COLUMN_COUNT];
 };
 
+// Says whether the flow is whole.
 static inline bool executed_data_flow(const struct isa *isa, const struct executed *at,
 				      struct data_flow *out)
 {
-	return isa->data_flow_of(cursor_over(at->bytes, at->work.size), at->address, out);
+	isa->describe(cursor_over(at->bytes, at->work.size), at->address, out);
+	return !out->is_partial;
 }
 
 // Adds its work and its traffic.

@@ -20,10 +20,10 @@ typedef unsigned __int128 register_set;
 #define REGISTERS_FROM(first, count) ((((register_set)1 << (count)) - 1) << (first))
 
 struct isa {
-	// Both decode the first instruction of `code`. If they cannot, it is unseen for the first,
-	// and the second fails.
-	struct instruction_work (*work_of)(struct cursor code, uint64_t address);
-	bool (*data_flow_of)(struct cursor code, uint64_t address, struct data_flow *out);
+	// Decodes the first instruction of `code`. `flow` may be NULL. One that cannot be decoded
+	// is unseen, and its flow is partial.
+	struct instruction_work (*describe)(struct cursor code, uint64_t address,
+					    struct data_flow *flow);
 	// The table that an indirect jump goes through, or one at address 0. It may look at the
 	// instructions from `first` on, which are of the same module.
 	struct jump_table (*jump_table_of)(const struct isa *isa, const struct executed *first,

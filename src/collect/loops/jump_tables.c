@@ -7,19 +7,6 @@ struct used_table {
 	uint32_t jump;
 };
 
-static struct cursor data_at(const struct binary *binary, uint64_t address, uint64_t most)
-{
-	array_for_each (segment, &binary->segments) {
-		uint64_t offset = address - segment->p_vaddr;
-		if (segment->p_type == PT_LOAD && offset < segment->p_filesz &&
-		    segment->p_offset <= binary->size &&
-		    segment->p_filesz <= binary->size - segment->p_offset)
-			return cursor_over(binary->image + segment->p_offset + offset,
-					   MIN(most, segment->p_filesz - offset));
-	}
-	return (struct cursor){ 0 };
-}
-
 static uint64_t read_entry(struct cursor *entries, const struct jump_table *table)
 {
 	uint64_t entry = 0;
@@ -33,7 +20,8 @@ static void read_table(struct executed_code *code, const struct binary *binary,
 		       const struct used_table *used, uint64_t end)
 {
 	const struct jump_table *table = &used->table;
-	struct cursor entries = data_at(binary, table->address, end - table->address);
+	struct cursor entries = binary_bytes_at(binary, table->address);
+	entries = cursor_over(entries.at, MIN(cursor_left(&entries), end - table->address));
 	for (uint32_t i = 0; i < (table->entry_count ?: MAX_ENTRIES); i++) {
 		uint64_t target = table->base + (read_entry(&entries, table) << table->shift);
 		struct cursor there = binary_code_at(binary, target);

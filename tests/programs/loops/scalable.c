@@ -10,7 +10,8 @@ long places[LENGTH];
 volatile double sink;
 
 // 2 flops, 16 bytes loaded and 8 stored, for each element.
-static KERNEL void triad(double *restrict to, const double *x, const double *y, double scale, long n)
+static KERNEL void triad(double *restrict to, const double *x, const double *y, double scale,
+			 long n)
 {
 	for (long i = 0; i < n; i++)
 		to[i] = x[i] + scale * y[i];
@@ -49,29 +50,47 @@ static KERNEL void some(double *restrict to, const double *x, long n)
 			to[i] = x[i] * 3;
 }
 
+// 1 flop.
+static inline __attribute__((always_inline)) double step(double x, long kind)
+{
+	switch (kind) {
+	case 0:
+		return x + sink;
+	case 1:
+		return x - sink;
+	case 2:
+		return x * sink;
+	case 3:
+		return x / sink;
+	case 4:
+		return sink - x;
+	case 5:
+		return sink / x;
+	case 6:
+		return x + 1;
+	case 7:
+		return x * 3;
+	case 8:
+		return x - 5;
+	case 9:
+		return x / 7;
+	case 10:
+		return 9 - x;
+	case 11:
+		return 11 / x;
+	default:
+		return x;
+	}
+}
+
 // Two loops, which only their jump tables tell apart.
 static KERNEL double switches(const long *at, long n)
 {
 	double x = sink;
-#define STEP(kind)                  \
-	switch (kind) {             \
-	case 0: x += sink; break;   \
-	case 1: x -= sink; break;   \
-	case 2: x *= sink; break;   \
-	case 3: x /= sink; break;   \
-	case 4: x = sink - x; break; \
-	case 5: x = sink / x; break; \
-	case 6: x += 1; break;      \
-	case 7: x *= 3; break;      \
-	case 8: x -= 5; break;      \
-	case 9: x /= 7; break;      \
-	case 10: x = 9 - x; break;  \
-	case 11: x = 11 / x; break; \
-	}
 	for (long i = 0; i < n; i++)
-		STEP(at[i] % 12)
+		x = step(x, at[i] % 12);
 	for (long i = 0; i < n / 2; i++)
-		STEP(at[n - 1 - i] % 12)
+		x = step(x, at[n - 1 - i] % 12);
 	return x;
 }
 

@@ -160,8 +160,10 @@ static void describe_other(struct description *out)
 	out->work.reads_clock = is(out, 0xffffff00, 0xd53be000) && (counter == 1 || counter == 2);
 }
 
-static bool describe(struct cursor code, uint64_t address, struct description *out)
+static struct instruction_work describe(struct cursor code, uint64_t address,
+					struct data_flow *flow)
 {
+	struct description description, *out = &description;
 	uint32_t word = cursor_u32(&code);
 	*out = (struct description){ .work.size = 4,
 				     .word = word,
@@ -184,27 +186,13 @@ static bool describe(struct cursor code, uint64_t address, struct description *o
 	} else if (!describe_branch(out, address) && !describe_arithmetic(out, address)) {
 		describe_other(out);
 	}
-	return !code.overrun;
-}
-
-static struct instruction_work work_of(struct cursor code, uint64_t address)
-{
-	struct description description;
-	describe(code, address, &description);
+	if (flow)
+		*flow = description.flow;
 	return description.work;
 }
 
-static bool data_flow_of(struct cursor code, uint64_t address, struct data_flow *out)
-{
-	struct description description;
-	bool is_whole = describe(code, address, &description);
-	*out = description.flow;
-	return is_whole;
-}
-
 const struct isa isa_aarch64 = {
-	.work_of = work_of,
-	.data_flow_of = data_flow_of,
+	.describe = describe,
 	.jump_table_of = risc_jump_table,
 	.stack_pointer = STACK_POINTER,
 	.frame_pointer = FRAME_POINTER,

@@ -229,8 +229,10 @@ static void describe_other(struct description *out)
 	out->work.reads_clock = (word & 0xffeff07f) == 0xc0002073;
 }
 
-static bool describe(struct cursor code, uint64_t address, struct description *out)
+static struct instruction_work describe(struct cursor code, uint64_t address,
+					struct data_flow *flow)
 {
+	struct description description, *out = &description;
 	uint32_t word = cursor_u8(&code);
 	bool is_compressed = rv_is_compressed(word);
 	for (int i = 1; i < (is_compressed ? 2 : 4); i++)
@@ -253,30 +255,16 @@ static bool describe(struct cursor code, uint64_t address, struct description *o
 		if (!describe_branch(out, address) && !describe_arithmetic(out, address))
 			describe_other(out);
 	}
-	return !code.overrun;
-}
-
-static struct instruction_work work_of(struct cursor code, uint64_t address)
-{
-	struct description description;
-	describe(code, address, &description);
+	if (flow)
+		*flow = description.flow;
 	return description.work;
-}
-
-static bool data_flow_of(struct cursor code, uint64_t address, struct data_flow *out)
-{
-	struct description description;
-	bool is_whole = describe(code, address, &description);
-	*out = description.flow;
-	return is_whole;
 }
 
 // s0 and s1, and s2 to s11. The floats have the same numbers.
 #define SAVED_FROM(first) (REGISTERS_FROM((first) + 8, 2) | REGISTERS_FROM((first) + 18, 10))
 
 const struct isa isa_riscv64 = {
-	.work_of = work_of,
-	.data_flow_of = data_flow_of,
+	.describe = describe,
 	.jump_table_of = risc_jump_table,
 	.stack_pointer = STACK_POINTER,
 	.frame_pointer = FRAME_POINTER,

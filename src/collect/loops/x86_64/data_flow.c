@@ -38,16 +38,15 @@ static struct operand operand_of(const ZydisDecodedOperand *from, uint64_t next)
 	return operand;
 }
 
-static uint8_t cycles_of(const struct decoded *decoded)
+static uint8_t cycles_of(const struct decoded *decoded, const struct instruction_work *work)
 {
-	struct instruction_work work = x86_64_work(decoded, 0);
-	bool is_float = instruction_flops(&work);
+	bool is_float = instruction_flops(work);
 	if (strstr(decoded->name, "div"))
 		return DIVISION_CYCLES;
 	if (is_float && strstr(decoded->name, "sqrt"))
 		return ROOT_CYCLES;
 	if (is_float)
-		return work.is_fused ? FUSED_CYCLES : FLOAT_CYCLES;
+		return work->is_fused ? FUSED_CYCLES : FLOAT_CYCLES;
 	if (strstr(decoded->name, "mul") || strstr(decoded->name, "cvt"))
 		return FLOAT_CYCLES;
 	return text_starts_with(decoded->name, "mov") ? 0 : 1;
@@ -76,14 +75,15 @@ static enum step_result result_of(const struct decoded *decoded)
 	}
 }
 
-bool x86_64_data_flow(const struct decoded *decoded, uint64_t address, struct data_flow *out)
+void x86_64_data_flow(const struct decoded *decoded, uint64_t address,
+		      const struct instruction_work *work, struct data_flow *out)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
 	struct step *step = out->steps;
 	out->count = instruction->mnemonic != ZYDIS_MNEMONIC_NOP;
 	*step = (struct step){
 		result_of(decoded),
-		cycles_of(decoded),
+		cycles_of(decoded, work),
 		instruction->operand_count,
 		.tests_flags = instruction->cpu_flags && instruction->cpu_flags->tested,
 		.sets_flags = instruction->cpu_flags && instruction->cpu_flags->modified,
@@ -97,5 +97,4 @@ bool x86_64_data_flow(const struct decoded *decoded, uint64_t address, struct da
 	    instruction->mnemonic == ZYDIS_MNEMONIC_DEC)
 		step->operands[1] = number_operand(1);
 	out->is_partial = instruction->meta.category == ZYDIS_CATEGORY_X87_ALU;
-	return true;
 }

@@ -15,6 +15,7 @@ struct decoded {
 bool x86_64_decode(const uint8_t *bytes, size_t size, struct decoded *out);
 
 struct instruction_work x86_64_work(const struct decoded *decoded, uint64_t address);
-bool x86_64_data_flow(const struct decoded *decoded, uint64_t address, struct data_flow *out);
+void x86_64_data_flow(const struct decoded *decoded, uint64_t address,
+		      const struct instruction_work *work, struct data_flow *out);
 struct jump_table x86_64_jump_table(const struct isa *isa, const struct executed *first,
 				    const struct executed *jump);

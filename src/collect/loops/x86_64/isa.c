@@ -13,26 +13,25 @@ bool x86_64_decode(const uint8_t *bytes, size_t size, struct decoded *out)
 	return true;
 }
 
-static struct instruction_work work_of(struct cursor code, uint64_t address)
+static struct instruction_work describe(struct cursor code, uint64_t address,
+					struct data_flow *flow)
 {
 	struct decoded decoded;
-	if (!x86_64_decode(code.at, cursor_left(&code), &decoded))
+	if (!x86_64_decode(code.at, cursor_left(&code), &decoded)) {
+		if (flow)
+			*flow = (struct data_flow){ .is_partial = true };
 		return (struct instruction_work){ .size = 1, .flow = FLOW_END, .is_unseen = true };
-	return x86_64_work(&decoded, address);
-}
-
-static bool data_flow_of(struct cursor code, uint64_t address, struct data_flow *out)
-{
-	struct decoded decoded;
-	return x86_64_decode(code.at, cursor_left(&code), &decoded) &&
-	       x86_64_data_flow(&decoded, address, out);
+	}
+	struct instruction_work work = x86_64_work(&decoded, address);
+	if (flow)
+		x86_64_data_flow(&decoded, address, &work, flow);
+	return work;
 }
 
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R12 = 12, XMM0 = FIRST_FLOAT };
 
 const struct isa isa_x86_64 = {
-	.work_of = work_of,
-	.data_flow_of = data_flow_of,
+	.describe = describe,
 	.jump_table_of = x86_64_jump_table,
 	.stack_pointer = RSP,
 	.frame_pointer = RBP,
