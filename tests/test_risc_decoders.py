@@ -208,7 +208,7 @@ def arm_words(generator):
 
 @pytest.mark.once
 def test_aarch64_agrees_with_llvm():
-    compare(decoded("aarch64", ARM_FEATURES, arm_words(random.Random(1))), expect_arm, 900)
+    compare(decoded("aarch64", ARM_FEATURES, arm_words(random.Random(1))), expect_arm, 800)
 
 
 # ---- RISC-V

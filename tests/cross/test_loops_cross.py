@@ -10,7 +10,7 @@ from guest import Job, run_jobs
 from harness import PROGRAMS, tool
 from targets import cross_compile, machine
 
-LENGTH, SIDE = 1003, 37
+LENGTH, SIDE = 2003, 37
 KERNELS = PROGRAMS / "loops" / "scalable.c"
 # Jamming two trips of a loop together would save loads and stores that the source has.
 FLAGS = ["-O3", "-fno-loop-unroll-and-jam"]
@@ -107,7 +107,7 @@ def test_an_ordered_sum_is_a_chain(guest):
 
 @everywhere
 def test_traffic_follows_every_line_of_a_vector(guest):
-    """Two arrays of 8 KB pass once through 4 KB."""
+    """Two arrays of 16 KB pass once through 4 KB."""
     assert loops(guest[1]["scalable"], "dot")[0]["traffic"]["L2"] == pytest.approx(16 * LENGTH, abs=4096 + 256)
 
 

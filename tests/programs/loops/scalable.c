@@ -1,6 +1,6 @@
 // Loops whose flops and bytes follow from their source. It includes nothing, so that a compiler
 // without headers can build it. No vector's length divides the lengths.
-enum { LENGTH = 1003, SIDE = 37 };
+enum { LENGTH = 2003, SIDE = 37 };
 
 #define KERNEL __attribute__((noinline, noipa))
 
