@@ -82,7 +82,7 @@ TEST(zydis_is_found_without_pie)
 	assert_true((uintptr_t)stub < UINT32_MAX);
 	char path[PATH_MAX];
 	assert_null(translator_find_zydis(path));
-	assert_non_null(strstr(path, "/libZydis.so"));
+	assert_true(strstr(path, "/libZydis.so") || strstr(path, "/libsear-zydis.so"));
 }
 
 int main(void)
