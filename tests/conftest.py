@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(config, items):
     """A host that takes the CPU away spoils any test of times or of shares of samples, so tests get
     four tries, but only for a statistical assertion. Its pauses come in bursts, which --reruns-delay waits out."""
     for item in items:
-        item.add_marker(pytest.mark.flaky(reruns=3, reruns_delay=config.option.reruns_delay))
+        item.add_marker(pytest.mark.flaky(reruns=3, reruns_delay=config.option.reruns_delay or 0))
 
 
 @pytest.hookimpl(hookwrapper=True)

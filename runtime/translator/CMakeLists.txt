@@ -21,6 +21,9 @@ else()
   return()
 endif()
 enable_language(ASM)
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang") # it would call bcmp() where memcmp() only tests for equality
+  list(APPEND options $<$<COMPILE_LANGUAGE:C>:-fno-builtin-bcmp>)
+endif()
 
 set(sources)
 foreach(folder . base loader linux engine tools ${folders})
