@@ -120,12 +120,19 @@ def runs(shared_folder):
         folder.mkdir(exist_ok=True)
         programs = {
             "any_instruction": (SOURCES / "any_instruction.c", ARCH / target / "operands.c", INCLUDE, "-Wl,-z,now"),
-            "own_cache": (SOURCES / "own_cache.c", INCLUDE, "-static")}
+            "own_cache": (SOURCES / "own_cache.c", INCLUDE, "-static"),
+            "waiting_threads": (SOURCES / "waiting_threads.c", INCLUDE, "-static")}
         jobs = {
             "native": Job("any_instruction 1 4000"),
             "counted": Job(f"{COUNT} any_instruction 1 4000"),
+            "handed_back": Job(f"{COUNT} waiting_threads 1"),
             "strict": Job(f"./{COUNT} own_cache", files=(strict_translator(target, folder),
                                                          folder / shutil.copy(cross_build(target) / "sear", folder)))}
+        if target == "aarch64":
+            programs["tagged_pointers"] = (SOURCES / "tagged_pointers.c", "-static")
+            jobs |= {"native_tags": Job("tagged_pointers"), "counted_tags": Job(f"{COUNT} tagged_pointers")}
+        else:
+            jobs["crowded"] = Job(f"{COUNT} waiting_threads 320")
         options = {"aarch64": {"kernel": "16k", "vector_bits": 1024}, "riscv64": {"kernel": "sv39", "vector_bits": 256}}
         return run_jobs(target, shared_folder, programs, jobs, **options[target])
 
@@ -158,3 +165,21 @@ def test_no_exclusive_store_can_fail_for_ever(runs, target, tmp_path):
         assert store + 2 - load <= 16 and all(re.match(r"(eor|orr|cbnz|xor|bne) ", text) for text in texts[load + 1:store])
         assert len({re.search(r"[\[(]\w+", texts[index])[0] for index in [load, store]}) == 1
         assert re.match(r"(cbnz|bne) ", texts[store + 1])
+
+
+@on_each_target
+def test_a_handler_finds_its_thread_when_the_process_was_handed_back_during_a_call(runs, target):
+    run = runs(target)["handed_back"]
+    assert run.text("stdout") == "1 signals, the last for thread 7\n" and "ran on uncounted" in run.text("stderr")
+
+
+@pytest.mark.xdist_group("riscv64")
+def test_more_threads_than_the_address_space_has_slots_for_run_on_natively(runs):
+    run = runs("riscv64")["crowded"]
+    assert run.text("stdout") == "320 signals, the last for thread 7\n" and "at once" in run.text("stderr")
+
+
+@pytest.mark.xdist_group("aarch64")
+def test_the_top_byte_of_a_pointer_is_ignored_as_natively(runs):
+    for name in ["native_tags", "counted_tags"]:
+        assert runs("aarch64")[name].text("stdout") == "1 1\n2 2\n2\nfault with tag 5a\n"

@@ -9,7 +9,7 @@
 struct link {
 	uint64_t target;
 	uint32_t site; // if not 0, it leaves the function of this block, by a call or a jump
-	uint32_t edge; // that it last took then
+	_Atomic uint32_t edge; // that it last took then. The dispatcher reads it without the lock
 	uint32_t field, exit;
 	uint32_t next; // of those that depend on the same block
 };

@@ -9,7 +9,7 @@
 #include "translator/linux/threads.h"
 #include "translator/linux/vdso.h"
 
-#define BIT(number) (1UL << ((number)-1))
+#define BIT(number) (1UL << ((number) - 1))
 // These are caught even without a handler, so that the count of a program that crashes is exact.
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP))
 #define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
@@ -126,7 +126,8 @@ static void on_signal(int number, siginfo_t *info, struct signal_context *contex
 
 static long install(const struct thread *thread, int number, struct signal_action action)
 {
-	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT };
+	enum { EXPOSES_TAG = 0x800 }; // of a fault's address; C libraries do not name it
+	enum { KEPT_FLAGS = SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT | EXPOSES_TAG };
 	if (is_caught(number, action.handler) &&
 	    !(are_handed_over && thread->actions == process_actions))
 		action = (struct signal_action){

@@ -1,5 +1,6 @@
 #include "translator/linux/threads.h"
 
+#include <linux/mman.h>
 #include <linux/prctl.h>
 #include <sys/mman.h>
 
@@ -30,17 +31,28 @@ static uint64_t slot_address(uint32_t stack_index)
 	return THREADS_START + WIRE_THREAD_SKEW + stack_index * WIRE_THREAD_SIZE;
 }
 
+// Beyond the translator's own area may lie what the kernel has mapped, such as its vdso.
+static bool reserve(uint64_t start, uint64_t end)
+{
+	if (!vm_areas_are_free(start, end) ||
+	    failed(system_call(SYS_mmap, start, end - start, PROT_NONE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
+			       -1)))
+		return false;
+	vm_areas_add((struct vm_area){ start, end, .is_reserved = true });
+	return true;
+}
+
 static bool add_stack(void)
 {
 	uint64_t start = MAX(slot_address(mapped_stacks), OWN_END);
 	uint64_t end = slot_address(mapped_stacks + 1);
 	if (!stacks)
 		stacks = own_address_range((size_t)WIRE_MAX_THREADS * STACK_SIZE);
-	if (mapped_stacks == WIRE_MAX_THREADS || (start < end && !vm_areas_are_free(start, end)) ||
-	    !map_private(stacks + (size_t)mapped_stacks * STACK_SIZE, STACK_SIZE))
+	if (mapped_stacks == WIRE_MAX_THREADS ||
+	    !map_private(stacks + (size_t)mapped_stacks * STACK_SIZE, STACK_SIZE) ||
+	    (start < end && !reserve(start, end)))
 		return false;
-	if (start < end)
-		vm_areas_add((struct vm_area){ start, end, .is_reserved = true });
 	mapped_stacks++;
 	return true;
 }
@@ -134,6 +146,11 @@ void thread_adopt(struct thread *thread)
 	thread->wire.tid = system_call(SYS_gettid);
 	thread->wire.pid = system_call(SYS_getpid);
 	thread_update_name(thread);
+}
+
+struct thread *thread_on_signal_stack(const stack_t *stack)
+{
+	return (struct thread *)slot_address(((char *)stack->ss_sp - stacks) / STACK_SIZE);
 }
 
 void thread_exit(struct thread *thread, long call, long status)

@@ -15,6 +15,8 @@ void thread_set_away(struct thread *thread, bool is_away);
 bool threads_are_all_away(void);
 // Makes it the calling thread's. Signals must be held.
 void thread_adopt(struct thread *thread);
+// The thread that has given the kernel this stack for the translator's signal handler.
+struct thread *thread_on_signal_stack(const stack_t *stack);
 void thread_update_name(struct thread *thread);
 // Ends the calling thread with SYS_exit or SYS_exit_group. Signals must be held.
 _Noreturn void thread_exit(struct thread *thread, long call, long status);

@@ -56,19 +56,19 @@ static void emit_add_pages(struct code *code, uint8_t to, uint8_t from, uint32_t
 }
 
 // ubfm
-static void emit_bit_move(struct code *code, uint8_t reg, int rotation, int top)
+static void emit_bit_move(struct code *code, uint8_t to, uint8_t from, int rotation, int top)
 {
-	emit_word(code, with_registers(0xd3400000, reg, reg, 0) | rotation % 64 << 16 | top << 10);
+	emit_word(code, with_registers(0xd3400000, to, from, 0) | rotation % 64 << 16 | top << 10);
 }
 
 void asm_keep_bits(struct code *code, uint8_t reg, int count, int shift)
 {
-	emit_bit_move(code, reg, 64 - shift, count - 1);
+	emit_bit_move(code, reg, reg, 64 - shift, count - 1);
 }
 
 void asm_shift_right(struct code *code, uint8_t reg, int shift)
 {
-	emit_bit_move(code, reg, shift, 63);
+	emit_bit_move(code, reg, reg, shift, 63);
 }
 
 // movz, and movk for each further quarter that is not 0
@@ -232,21 +232,29 @@ void asm_end_flush(void)
 	__asm__ volatile("dsb ish\n\tisb" ::: "memory");
 }
 
-// An authenticating branch becomes autia or autib of its target. With a wrong signature, that
-// faults or spoils the address, as the branch would have.
-void asm_load_target(const struct instruction *branch)
+// autia or autib of a copy of the target. With a wrong signature, that faults or spoils the
+// address, as the branch would have.
+static void emit_authentication(const struct instruction *branch, uint8_t target)
 {
 	enum { KEY_B = 1 << 10, WITH_ZERO = 1 << 13 };
-	const struct encoding *encoding = &branch->shape.encoding;
-	if (emit_read_register(&hot, encoding->base, TARGET_REGISTER) != TARGET_REGISTER)
-		asm_operate(&hot, OR, TARGET_REGISTER, ZERO_REGISTER, encoding->base);
-	if (!encoding->authenticates)
-		return;
-	uint32_t word = 0xdac11000 | (encoding->word & KEY_B);
-	bool has_modifier = bit(encoding->word, 24) || branch->shape.kind == RETURN;
-	uint8_t modifier = emit_read_register(&hot, bits(encoding->word, 4, 0), VALUE_REGISTER);
+	uint32_t original = branch->shape.encoding.word, word = 0xdac11000 | (original & KEY_B);
+	if (target != TARGET_REGISTER)
+		asm_operate(&hot, OR, TARGET_REGISTER, ZERO_REGISTER, target);
+	bool has_modifier = bit(original, 24) || branch->shape.kind == RETURN;
+	uint8_t modifier = emit_read_register(&hot, bits(original, 4, 0), VALUE_REGISTER);
 	emit_word(&hot, with_registers(word | (has_modifier ? 0 : WITH_ZERO), TARGET_REGISTER,
 				       modifier, 0));
+}
+
+void asm_load_target(const struct instruction *branch)
+{
+	const struct encoding *encoding = &branch->shape.encoding;
+	uint8_t from = emit_read_register(&hot, encoding->base, TARGET_REGISTER);
+	if (encoding->authenticates) {
+		emit_authentication(branch, from);
+		from = TARGET_REGISTER;
+	}
+	emit_bit_move(&hot, TARGET_REGISTER, from, 0, __builtin_popcountl(TARGET_MASK) - 1);
 }
 
 // After movprfx: lsl by 0, with its destination, and with its predicate and size if it has those

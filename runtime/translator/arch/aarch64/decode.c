@@ -67,9 +67,8 @@ static void decode_branch_or_system(struct instruction *instruction, size_t avai
 			find_marker(instruction, available);
 	} else if (matches(word, CONDITION_BRANCH) && bit(word, 4) && !cpu_has_hinted_branches()) {
 		shape->kind = INVALID_OPCODE;
-	} else if (matches(word, CONDITION_BRANCH) &&
-		   bits(word, 3, 1) == 7) { // always, in two ways
-		shape->kind = JUMP;
+	} else if (matches(word, CONDITION_BRANCH) && bits(word, 3, 1) == 7) {
+		shape->kind = JUMP; // b.al and b.nv are always taken
 		shape->encoding.number = relative(instruction, 23, 5);
 	} else if (matches(word, CONDITION_BRANCH) || matches(word, COMPARE_BRANCH) ||
 		   matches(word, TEST_BRANCH)) {

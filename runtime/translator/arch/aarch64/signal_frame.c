@@ -66,10 +66,14 @@ uint64_t *context_mask(struct signal_context *context)
 	return &context->mask;
 }
 
-bool context_is_on_signal_stack(const struct signal_context *context)
+uint64_t context_stack_pointer(const struct signal_context *context)
 {
-	return context->registers[STACK_POINTER] - (uint64_t)context->stack.ss_sp <
-	       context->stack.ss_size;
+	return context->registers[STACK_POINTER];
+}
+
+const stack_t *context_signal_stack(const struct signal_context *context)
+{
+	return &context->stack;
 }
 
 static struct record *next_record(const struct record *record)
@@ -216,7 +220,7 @@ bool signal_frame_pop(struct thread *thread, uint64_t *mask)
 	if (!read_records(thread, context->records))
 		return false;
 	memcpy(thread->registers, context->registers, sizeof(thread->registers));
-	thread->pc = context->pc;
+	thread->pc = context->pc & TARGET_MASK;
 	thread->flags = context->state & CONDITION_FLAGS;
 	thread->arch.exclusive_address = 0;
 	signal_stack_change(thread, context->stack);

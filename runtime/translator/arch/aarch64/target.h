@@ -37,7 +37,9 @@ enum {
 #define BORROWABLE_ROWS { 0, 4, 8, 20, 24 }
 // clang-format on
 
-#define TARGET_MASK UINT64_MAX // the bits of its address that an indirect branch heeds
+// The bits of an address that count. The top byte is free for a tag.
+#define POINTER_MASK (UINT64_MAX >> 8)
+#define TARGET_MASK POINTER_MASK // those that an indirect branch heeds
 
 // As the kernel takes it.
 struct signal_action {
@@ -60,8 +62,8 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 	register long x4 __asm__("x4") = e;
 	register long x5 __asm__("x5") = f;
 	__asm__ volatile("svc 0"
-			 : "+r"(x0)
-			 : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+			 : "+r"(x0), "+r"(x8) // a wait that was stopped goes on as another call
+			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
 			 : "memory");
 	return x0;
 }

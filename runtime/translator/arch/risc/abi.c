@@ -5,6 +5,7 @@
 
 #include "translator/base/vm_areas.h"
 #include "translator/linux/signal_stack.h"
+#include "translator/linux/threads.h"
 
 #define AT(field, offset) _Static_assert(offsetof(struct thread, field) == (offset), "see layout.h")
 AT(registers, THREAD_REGISTERS);
@@ -46,7 +47,12 @@ void abi_reset_registers(struct thread *thread)
 long abi_read_system_call(const struct thread *thread, uint64_t arguments[6])
 {
 	memcpy(arguments, &thread->registers[RESULT_REGISTER], sizeof(uint64_t[6]));
-	return MAX((int)thread->registers[CALL_NUMBER_REGISTER], -1);
+	long number = MAX((int)thread->registers[CALL_NUMBER_REGISTER], -1);
+	// These take a pointer with a tag even from a program that has not asked for that.
+	if (number == SYS_munmap || number == SYS_mprotect || number == SYS_pkey_mprotect ||
+	    number == SYS_mremap || number == SYS_madvise)
+		arguments[0] &= POINTER_MASK;
+	return number;
 }
 
 // The program's own call has given up its vector state, and may have changed the length.
@@ -66,12 +72,18 @@ void abi_run_natively(struct thread *thread, uint64_t mask)
 	return_through_frame((uint64_t)frame);
 }
 
+bool context_is_on_signal_stack(const struct signal_context *context)
+{
+	const stack_t *stack = context_signal_stack(context);
+	return context_stack_pointer(context) - (uint64_t)stack->ss_sp < stack->ss_size;
+}
+
+// During the program's own system call, THREAD_REGISTER may have the program's value.
 bool context_accept(struct signal_context *context, int number, const siginfo_t *info)
 {
-	(void)context;
 	(void)number;
 	(void)info;
-	return true;
+	return abi_set_current_thread(thread_on_signal_stack(context_signal_stack(context)));
 }
 
 void context_restart_resume(struct signal_context *context)
@@ -103,7 +115,7 @@ bool signal_frame_push(struct thread *thread, const struct signal_action *action
 	if (stack.ss_flags & DISARMS_ITSELF)
 		thread->signal_stack = (stack_t){ 0 };
 
-	thread->pc = action->handler;
+	thread->pc = action->handler & TARGET_MASK;
 	registers[STACK_POINTER] = address;
 	registers[LINK_REGISTER] = action->restorer;
 	registers[RESULT_REGISTER] = thread->caught.info.si_signo;

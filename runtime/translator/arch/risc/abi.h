@@ -19,7 +19,10 @@ uint64_t vector_length(void);
 // rt_sigreturn, with this stack pointer.
 _Noreturn void return_through_frame(uint64_t frame);
 
-// In each architecture's signal_frame.c: a frame with the thread's registers and thread->caught.
+// In each architecture's signal_frame.c.
+uint64_t context_stack_pointer(const struct signal_context *context);
+const stack_t *context_signal_stack(const struct signal_context *context);
+// A frame with the thread's registers and thread->caught.
 size_t signal_frame_size(const struct thread *thread);
 void signal_frame_write(const struct thread *thread, uint64_t address);
 // Sets the registers that point into the frame, and clears what a handler starts without.

@@ -60,13 +60,13 @@ static void emit_lanes(const struct probe *at, const struct scalable_record *lay
 void arch_emit_access_record(const struct probe *at, uint32_t offset, uint32_t tag,
 			     const struct access_plan *plan, tool_callback *when_full)
 {
-	_Static_assert(ACCESS_LOG_FULL == 0x8000, "it is the top bit of the second byte");
+	_Static_assert(ACCESS_LOG_FULL == 0x8000, "it is the top bit of two bytes");
 	struct code *code = at->code;
 	struct place cursor = emit_thread_place(code, offset);
 	if (when_full) {
 		uint32_t again = code_offset(code);
-		asm_load(code, 1, VALUE_REGISTER, (struct place){ cursor.base, cursor.offset + 1 });
-		asm_shift_right(code, VALUE_REGISTER, 7);
+		asm_load(code, 2, VALUE_REGISTER, cursor);
+		asm_shift_right(code, VALUE_REGISTER, 15);
 		emit_fixed_jump(code, asm_test(code, IS_NOT_EQUAL, VALUE_REGISTER, ZERO_REGISTER),
 				code_offset(&cold));
 		tool_emit_callback(&(struct probe){ &cold, at->block }, when_full);

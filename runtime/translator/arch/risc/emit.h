@@ -19,7 +19,8 @@ void emit_write_register(struct code *code, uint8_t reg, uint8_t from);
 // It may change VALUE_REGISTER.
 void emit_set_register(struct code *code, uint8_t reg, uint64_t value);
 
-// For any offset in the thread's slot. It may change ADDRESS_REGISTER.
+// For any offset in the thread's slot, and an access of two bytes or more. It may change
+// ADDRESS_REGISTER.
 struct place emit_thread_place(struct code *code, uint32_t offset);
 // Says that ADDRESS_REGISTER is still as that has left it, so that an emit_thread_place() that
 // follows at once may need no instruction. Nothing may jump to this point.

@@ -73,7 +73,7 @@ static void emit_with_spares(const struct encoding *encoding, struct spares *spa
 	uint32_t word = encoding->word, replaced = 0, read = 0, written = 0;
 	for (int field = 0; field < FIELD_COUNT; field++) {
 		uint8_t reg = field_register(word, field);
-		bool is_pair = operands->pairs >> field & 1;
+		bool is_pair = (operands->pairs >> field & 1) && reg % 2 == 0;
 		uint32_t named = (is_pair ? 3U : 1U) << reg;
 		if (!((operands->reads | operands->writes) >> field & 1) ||
 		    !(is_stolen(reg) || (is_pair && is_stolen(reg + 1))))
@@ -87,8 +87,12 @@ static void emit_with_spares(const struct encoding *encoding, struct spares *spa
 		replaced |= named;
 		read |= operands->reads >> field & 1 ? named : 0;
 		written |= operands->writes >> field & 1 ? named : 0;
-		word = with_register(word, field, stand_ins[reg]);
 	}
+	// Only now is each stand-in final, as a pair may take in a register of an earlier field.
+	for (int field = 0; field < FIELD_COUNT; field++)
+		if ((operands->reads | operands->writes) >> field & 1 &&
+		    replaced >> field_register(word, field) & 1)
+			word = with_register(word, field, stand_ins[field_register(word, field)]);
 	for (; read; read &= read - 1)
 		emit_copy_into(stand_ins[__builtin_ctz(read)], __builtin_ctz(read));
 	emit_word(&hot, word);

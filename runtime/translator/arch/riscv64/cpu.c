@@ -9,12 +9,12 @@ struct probe_pair {
 	int64_t key;
 	uint64_t value;
 };
-enum { BASE_BEHAVIOR = 3, EXTENSIONS = 4, ZEROING_SIZE = 6, HIGHEST_ADDRESS, TIME_FREQUENCY };
+enum { BASE_BEHAVIOR = 3, EXTENSIONS = 4, HIGHEST_ADDRESS = 7, TIME_FREQUENCY };
 enum { THEAD_EXTENSIONS = 11 };
 // clang-format off
 enum extension {
-	FD, C, V, ZBA, ZBB, ZBS, ZKT = 16, ZVBB, ZVKB = 19, ZVKT = 26, ZFHMIN = 28, ZIHINTNTL,
-	ZVFHMIN = 31, ZFA, ZICOND = 35, ZIHINTPAUSE, ZVE32X, ZIMOP = 42, ZCB = 44, ZCMOP = 47, ZAWRS,
+	FD, C, V, ZBA, ZBB, ZBS, ZVBB = 17, ZVKB = 19, ZFHMIN = 28, ZVFHMIN = 31, ZFA, ZICOND = 35,
+	ZVE32X = 37, ZCB = 44, ZAWRS = 48,
 };
 // clang-format on
 

@@ -52,8 +52,8 @@ static struct operands of_atomic(uint32_t word)
 struct operands operands_of(uint32_t word)
 {
 	enum { STRIDED = 2, MAY_BE_OPERATION = 4 };
-	if (bits(word, 1, 0) !=
-	    3) // a compressed one that stands for no other names none that is stolen
+	// A compressed one that stands for no other names no stolen register.
+	if (bits(word, 1, 0) != 3)
 		return USES(0, 0);
 	switch (opcode_of(word)) {
 	case OP_LOAD:

@@ -56,10 +56,14 @@ uint64_t *context_mask(struct signal_context *context)
 	return &context->mask;
 }
 
-bool context_is_on_signal_stack(const struct signal_context *context)
+uint64_t context_stack_pointer(const struct signal_context *context)
 {
-	return context->registers[STACK_POINTER] - (uint64_t)context->stack.ss_sp <
-	       context->stack.ss_size;
+	return context->registers[STACK_POINTER];
+}
+
+const stack_t *context_signal_stack(const struct signal_context *context)
+{
+	return &context->stack;
 }
 
 // The kernel tells a handler nothing beyond its siginfo_t.

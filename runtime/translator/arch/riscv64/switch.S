@@ -53,7 +53,12 @@ resume_start:
 resume_end:
 	j run_thread
 
+	// If the process detaches during the call, the kernel may run a handler of the program's here,
+	// which needs its own gp and tp.
 program_call:
+	mv t1, gp
+	ld tp, THREAD_REGISTERS + 8 * 4(t1)
+	ld gp, THREAD_REGISTERS + 8 * 3(t1)
 	mv a7, a0
 	ld a0, 0(a1)
 	ld a2, 16(a1)
@@ -62,12 +67,14 @@ program_call:
 	ld a5, 40(a1)
 	ld a1, 8(a1)
 program_call_start:
-	lw t0, THREAD_PENDING(gp)
+	lw t0, THREAD_PENDING(t1)
 	bnez t0, program_call_restart
 program_call_instruction:
 	ecall
+	mv gp, t1
 	ret
 program_call_restart:
+	mv gp, t1
 	li a0, RESULT_RESTART
 	ret
 

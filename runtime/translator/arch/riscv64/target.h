@@ -37,7 +37,9 @@ enum {
 #define BORROWABLE_ROWS { 8, 12, 16, 20, 24 }
 // clang-format on
 
-#define TARGET_MASK (~UINT64_C(1)) // the bits of its address that an indirect branch heeds
+// The bits of an address that count. A program must ask for tags, and then it detaches.
+#define POINTER_MASK UINT64_MAX
+#define TARGET_MASK (~UINT64_C(1)) // those that an indirect branch heeds
 
 // As the kernel takes it, which knows no restorer.
 struct signal_action {
@@ -60,8 +62,8 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 	register long a4 __asm__("a4") = e;
 	register long a5 __asm__("a5") = f;
 	__asm__ volatile("ecall"
-			 : "+r"(a0)
-			 : "r"(a7), "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5)
+			 : "+r"(a0), "+r"(a7) // a wait that was stopped goes on as another call
+			 : "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5)
 			 : "memory");
 	return a0;
 }
