@@ -112,14 +112,14 @@ struct wire_region {
 	char name[WIRE_TEXT_SIZE];
 };
 
-// The gaps give the busy start of each array an odd address: see WIRE_THREAD_SKEW.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 // Of all runs of a masked instruction.
 struct wire_lanes {
 	uint64_t idle;
 	uint64_t all; // only of SVE and RVV, with the marks of LANE_WIDTHS_SHIFT in loop_counts.h
 };
 
+// The gaps give the busy start of each array an odd address: see WIRE_THREAD_SKEW.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 struct wire_slot {
 	union {
 		struct wire_thread thread;
@@ -142,7 +142,7 @@ struct wire_slot {
 	struct wire_tree tree;
 	_Alignas(64) struct wire_frame frames[WIRE_MAX_FRAMES];
 	struct wire_region regions[WIRE_MAX_REGIONS];
-	_Alignas(16) struct wire_lanes lanes[WIRE_MAX_MASKED];
+	struct wire_lanes lanes[WIRE_MAX_MASKED];
 	struct wire_context contexts[WIRE_MAX_CONTEXTS];
 	// After an exec: the current folder, and as much of argv as fits. Each ends in a NUL.
 	uint32_t arguments_size;
@@ -154,6 +154,9 @@ _Static_assert(sizeof(struct wire_slot) < WIRE_THREAD_SIZE, "the counts must fit
 
 _Static_assert(offsetof(struct wire_slot, edge_counts) % sizeof(struct wire_edge_counts) == 0,
 	       "no edge's counts lie across two pages");
+
+_Static_assert(offsetof(struct wire_slot, lanes) % sizeof(struct wire_lanes) == 0,
+	       "nor do an instruction's lanes");
 
 static inline struct wire_slot *wire_slot_of(struct wire_thread *thread)
 {
