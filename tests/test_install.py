@@ -62,6 +62,13 @@ def test_cc_finds_its_plugin_and_header(unpacked, sear):
     assert f"{unpacked}/include/sear.h" in moved.run("cc", "-M", "installed.c").stdout.replace("\\ ", " ")
 
 
+def test_the_packages_newer_libdw_reads_split_dwarf(unpacked, sear):
+    tool("gcc", "-O2", "-g", "-gsplit-dwarf", PROGRAMS / "inlined.c", "-o", sear.folder / "program")
+    packaged = Sear(unpacked / "bin" / "sear", sear.folder)
+    packaged.run("record", "./program")
+    assert {"inner", "middle", "outer"} <= set(packaged.report().names())
+
+
 def test_a_lone_binary_says_what_it_lacks(sear):
     (sear.folder / "bin").mkdir()
     alone = Sear(shutil.copy(sear.program, sear.folder / "bin"), sear.folder)

@@ -49,12 +49,12 @@ def test_other_ways_to_link(sear, build, compiler, flags):
 @pytest.mark.parametrize("clang", ["clang", "clang-19"])
 def test_the_manuals_commands_suit_old_and_new_clangs(sear, clang):
     need(clang)
-    for name, copy in [("calls.c", "app.c"), ("traced.h", "traced.h")]:
+    for name, copy in [("calls.c", "wordcount.c"), ("traced.h", "traced.h")]:
         shutil.copy(PROGRAMS / "traced" / name, sear.folder / copy)
     for line in (ROOT / "docs" / "tracing.md").read_text().splitlines():
-        if line.startswith("    clang "):
-            subprocess.run([clang, "-D_GNU_SOURCE", *shlex.split(line, comments=True)[1:]], cwd=sear.folder, check=True)
-    assert calls_of(trace(sear, "./app")) == KNOWN_CALLS
+        if line.startswith("$ clang "):
+            subprocess.run([clang, "-D_GNU_SOURCE", *shlex.split(line, comments=True)[2:]], cwd=sear.folder, check=True)
+    assert calls_of(trace(sear, "./wordcount")) == KNOWN_CALLS
 
 
 def test_beside_the_compilers_own_runtime(sear, build):

@@ -100,10 +100,12 @@ static Elf *open_image(struct split_unit *unit, const struct parts *parts)
 			      .sh_size = sizeof(unit->image.names) };
 	Elf *elf = elf_memory((char *)&unit->image, sizeof(unit->image));
 	for (size_t i = 0; elf && i < SPLIT_SECTION_COUNT; i++) {
-		Elf_Data *data = elf_getdata(elf_getscn(elf, i + 1), NULL);
-		if (data) {
-			data->d_buf = (void *)parts->sections[i].at;
-			data->d_size = cursor_left(&parts->sections[i]);
+		// libdw 0.188 asks for the converted data, and 0.192 for the raw data.
+		Elf_Scn *section = elf_getscn(elf, i + 1);
+		Elf_Data *both[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+		for (size_t j = 0; j < COUNT_OF(both) && both[j]; j++) {
+			both[j]->d_buf = (void *)parts->sections[i].at;
+			both[j]->d_size = cursor_left(&parts->sections[i]);
 		}
 	}
 	return elf;
