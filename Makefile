@@ -10,6 +10,8 @@ TARGETS = aarch64 riscv64
 # How far clang-tidy's analyzer follows the paths of one function. Its own default of 225000 takes
 # five times as long.
 ANALYZER_NODES ?= 30000
+# Versions lay some code out differently, and Debian 12 and 13 both have this one.
+CLANG_FORMAT ?= clang-format-19
 MAKEFLAGS += --no-print-directory
 
 INSTALLED = bin/sear include/sear.h lib/sear share/sear share/doc/sear share/man/man1/sear.1 \
@@ -149,7 +151,7 @@ test-cross: test-packages checked $(TARGETS:%=checked-%)
 # One file for each clang-tidy: given several, its analyzer can report faults that are not there.
 lint: test-packages downloads checked $(TARGETS:%=checked-%)
 	@echo "Checking format, imports and types"
-	@clang-format --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(PYTHON) scripts/check_imports.py
 	@$(PYTHON) -m mypy --cache-dir build/mypy --strict scripts bench
 	@tests/viewers/node_modules/.bin/tsc -p web
@@ -169,7 +171,7 @@ manual: test-packages build
 	SEAR_RENEW_MANUAL=1 $(PYTEST) -rf tests/test_docs.py -k "page_run or views_print"
 
 format:
-	@clang-format -i $(C_FILES)
+	@$(CLANG_FORMAT) -i $(C_FILES)
 
 # The packages come first, so that the build finds LLVM. Standard output is the table alone.
 bench:

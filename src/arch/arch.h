@@ -20,10 +20,7 @@ struct arch_register {
 };
 
 // For 32 registers that DWARF, perf and ptrace all number alike.
-#define ARCH_REGISTER(n) \
-	{                \
-		(n), (n) \
-	}
+#define ARCH_REGISTER(n) { (n), (n) }
 #define ARCH_FOUR_REGISTERS(n) \
 	ARCH_REGISTER(n), ARCH_REGISTER((n) + 1), ARCH_REGISTER((n) + 2), ARCH_REGISTER((n) + 3)
 #define ARCH_REGISTERS_IN_ORDER                                                            \

@@ -24,7 +24,7 @@ static bool starts_group(const char *at, double so_far)
 
 static bool take_number(const char **text, double *number)
 {
-	if (!isdigit((uint8_t) * *text) && **text != '.')
+	if (!isdigit((uint8_t)**text) && **text != '.')
 		return false;
 	char *end;
 	*number = strtod(*text, &end);

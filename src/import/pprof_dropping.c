@@ -14,7 +14,7 @@ static bool is_plain(const char *pattern)
 	char previous = '(';
 	for (const char *at = pattern; *at; at++) {
 		if (*at == '\\') {
-			if (!ispunct((uint8_t) * ++at) || strchr("<>`'", *at))
+			if (!ispunct((uint8_t)*++at) || strchr("<>`'", *at))
 				return false;
 			previous = '.';
 			continue;

@@ -14,8 +14,9 @@ static uint64_t unzigzag(uint64_t code)
 
 enum { MAX_VARINT_SIZE = 10, GROUP_SIZE = 8 };
 
-static inline __attribute__((always_inline)) uint64_t
-code_of(enum encoding encoding, const uint64_t *values, const uint64_t *ids, size_t row)
+static inline __attribute__((always_inline)) uint64_t code_of(enum encoding encoding,
+							      const uint64_t *values,
+							      const uint64_t *ids, size_t row)
 {
 	if (encoding == ENCODING_DELTA)
 		return zigzag(values[row] - (row ? values[row - 1] : 0));

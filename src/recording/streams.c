@@ -1,9 +1,6 @@
 #include "recording/streams.h"
 
-#define COLUMN(name, encoding, target)                    \
-	{                                                 \
-		name, ENCODING_##encoding, TABLE_##target \
-	}
+#define COLUMN(name, encoding, target) { name, ENCODING_##encoding, TABLE_##target }
 #define NUMBER(name) COLUMN(name, PLAIN, NONE)
 #define TIME COLUMN("time_ns", DELTA, NONE)
 #define THREAD COLUMN("thread", PLAIN, THREADS)

@@ -2,11 +2,9 @@
 
 #define ROWS(member, reserved) \
 	offsetof(struct recording, member), sizeof(*((struct recording *)0)->member.items), reserved
-#define FIELD(type, member, encoding, target)                                                \
-	{                                                                                    \
-#member, ENCODING_##encoding, TABLE_##target, offsetof(struct type, member), \
-			sizeof(((struct type *)0)->member)                                   \
-	}
+#define FIELD(type, member, encoding, target)                                          \
+	{ #member, ENCODING_##encoding, TABLE_##target, offsetof(struct type, member), \
+	  sizeof(((struct type *)0)->member) }
 #define TEXT(type, member) FIELD(type, member, DELTA, STRINGS)
 #define NUMBER(type, member) FIELD(type, member, PLAIN, NONE)
 #define RISING(type, member) FIELD(type, member, DELTA, NONE)

@@ -174,10 +174,7 @@ static void sleeps(long unused)
 
 int main(int count, char **words)
 {
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
+#define CASE(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(long);

@@ -34,7 +34,7 @@ int main(int count, char **words)
 		fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
 	size_t wanted = strtoul(words[2], NULL, 10);
 	size_t done = 0;
-	for (ssize_t size = 1; size && done<wanted; done += size> 0 ? size : 0) {
+	for (ssize_t size = 1; size && done < wanted; done += size > 0 ? size : 0) {
 		wait_for_input(words[1], events);
 		if ((size = read(STDIN_FILENO, bytes + done, wanted - done)) < 0)
 			usleep(1000);

@@ -398,10 +398,7 @@ KEEP static void deletes_itself(void)
 
 int main(int count, char **words)
 {
-#define SHAPE(name)         \
-	{                   \
-#name, name \
-	}
+#define SHAPE(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(void);

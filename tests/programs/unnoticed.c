@@ -412,10 +412,7 @@ static void launches(void)
 
 int main(int count, char **words)
 {
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
+#define CASE(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(void);

@@ -12,7 +12,7 @@ enum { MAX_PARKED = 1 << 23 };
 // Each coroutine is a list of these, from its outermost call on.
 static struct parked_call {
 	uint32_t call, stack, next;
-} * parked;
+} *parked;
 static uint32_t parked_count = 1, first_free;
 static struct table by_stack, return_addresses;
 

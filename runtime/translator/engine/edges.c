@@ -11,7 +11,7 @@ static struct table by_blocks, originals;
 static struct function {
 	code_place entry;
 	bool is_watched;
-} * functions;
+} *functions;
 static uint32_t function_count = 1;
 static struct table by_entry;
 

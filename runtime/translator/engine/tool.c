@@ -7,7 +7,7 @@ struct active_tools tools;
 static struct callback {
 	tool_callback *function;
 	uint32_t block, back;
-} * callbacks;
+} *callbacks;
 static uint32_t callback_count;
 
 static bool allows_inlining(const struct tool *tool)

@@ -44,7 +44,7 @@ static long exec_translator(struct thread *thread, const uint64_t arguments[6], 
 	memory_limits_copy(thread, thread);
 	thread->environment[0] = settings;
 	thread->environment[1] = program;
-	uint64_t call[6] = { (uint64_t) "/proc/self/exe", arguments[WORDS],
+	uint64_t call[6] = { (uint64_t)"/proc/self/exe", arguments[WORDS],
 			     (uint64_t)thread->environment };
 	result = program_call(SYS_execve, call);
 	call[0] = (uint64_t)translator_path;

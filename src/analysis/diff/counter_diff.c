@@ -35,7 +35,7 @@ static void add_change(struct counter_diff *diff, const struct counter_row *old,
 	struct counter_change change = { either->name,
 					 either->unit,
 					 { old && old->runs ? old : NULL,
-					   new &&new->runs ? new : NULL } };
+					   new && new->runs ? new : NULL } };
 	if (!change.rows[OLD] && !change.rows[NEW])
 		return;
 	if (change.rows[OLD] && change.rows[NEW]) {

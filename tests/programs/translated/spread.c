@@ -457,10 +457,7 @@ static void lingers(void)
 
 int main(int count, char **words)
 {
-#define WAY(name)           \
-	{                   \
-#name, name \
-	}
+#define WAY(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(void);
