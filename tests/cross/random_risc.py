@@ -292,6 +292,11 @@ class AArch64Writer(Writer):
     def jump_through(self, register):
         self.add(f"br {register}")
 
+    def start(self):
+        # qemu-user starts a program with other flags than Linux does.
+        self.add("msr nzcv, xzr")
+        super().start()
+
     def rest_of_action(self, flags):
         return [flags | SA_RESTORER, "restorer", 0] if self.seed % 4 < 2 else [flags, 0, 0]
 

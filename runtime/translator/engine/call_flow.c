@@ -346,7 +346,10 @@ void flow_unwind(struct thread *thread, uint32_t site)
 		return;
 	}
 	bool starts_function = leads_to_entry(edge) && is_in_function(edge);
-	if (go_to_frame(thread, stack - RETURN_ADDRESS_SIZE)) {
+	// Where a call pushes nothing, a coroutine whose stack is a local array can start with the
+	// very stack pointer of its owner's call.
+	if ((RETURN_ADDRESS_SIZE || !starts_function) &&
+	    go_to_frame(thread, stack - RETURN_ADDRESS_SIZE)) {
 		thread->last_skipped = is_at_return_address(thread) ? NULL : thread->top;
 		close_chain(thread);
 		thread->last_skipped = NULL;
