@@ -16,16 +16,18 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "elf/binary.h"
 #include "process/child.h"
 #include "process/installed.h"
 
 #define OWN_FILE "/proc/self/exe"
 #define KNOWN_FUNCTION "add_atomically"
 #define PASSED "passed"
+#define TOO_SLOW "it did not end in"
 
-// The test takes a fraction of a second, so this is reached by a livelock, and not by a busy
-// machine.
-enum { LIMIT_SECONDS = 20 };
+// The test takes a fraction of a second. A livelock reaches the limit, but so can a machine that is
+// starved of CPU time, so that verdict does not last.
+enum { LIMIT_SECONDS = 20, TOO_SLOW_LIFE_SECONDS = 3600 };
 
 static bool is_settled;
 static char *obstacle;
@@ -52,10 +54,12 @@ static char *verdict_path(const char *translator, const char *program)
 	buffer_format(&key, "%s %s\n", system.release, system.version);
 	const char *files[] = { OWN_FILE, translator, program };
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		struct stat file = { 0 };
-		stat(files[i], &file);
-		buffer_format(&key, "%jd %" PRIu64 "\n", (intmax_t)file.st_size,
-			      timespec_to_ns(file.st_mtim));
+		AUTO(binary_drop) struct binary *binary = NULL;
+		error_free(binary_open(files[i], &binary));
+		// A linker need not give a build id, and a packager may reset the times.
+		if (binary)
+			buffer_format(&key, "%s %" PRIu64 "\n", binary->build_id,
+				      timespec_to_ns(binary->opened_as.st_mtim));
 	}
 	AUTO_FREE char *name =
 		string_format("self-test-%016" PRIx64, (uint64_t)XXH3_64bits(key.items, key.count));
@@ -194,10 +198,20 @@ static struct error *run_test(const char *program, struct buffer *verdict)
 	if (!err && ended)
 		err = judge(outputs, verdict);
 	else if (!err)
-		buffer_format(verdict, "it did not end in %d seconds", LIMIT_SECONDS);
+		buffer_format(verdict, TOO_SLOW " %d seconds", LIMIT_SECONDS);
 	for (int i = 0; i < OUTPUTS; i++)
 		free(outputs[i].items);
 	return err;
+}
+
+static bool recall(const char *path, struct buffer *verdict)
+{
+	struct stat file;
+	buffer_read_file(verdict, path);
+	if (!verdict->count || stat(path, &file) != 0)
+		return false;
+	return !text_starts_with(buffer_text(verdict), TOO_SLOW) ||
+	       labs(time(NULL) - file.st_mtime) < TOO_SLOW_LIFE_SECONDS;
 }
 
 static struct error *find_verdict(bool may_recall, struct buffer *verdict)
@@ -209,10 +223,9 @@ static struct error *find_verdict(bool may_recall, struct buffer *verdict)
 	if (err)
 		return err;
 	AUTO_FREE char *path = verdict_path(translator, program);
-	if (path && may_recall)
-		buffer_read_file(verdict, path);
-	if (verdict->count)
+	if (path && may_recall && recall(path, verdict))
 		return NULL;
+	verdict->count = 0;
 	err = run_test(program, verdict);
 	if (!err && path)
 		cache_store(path, verdict->items, verdict->count);
