@@ -48,7 +48,7 @@ translator_for = $(wildcard $(addprefix runtime/translator/arch/,$(addsuffix /*.
 # $(call steps,TARGETS,TARGETS THAT ARE DONE)
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 
-.PHONY: build plugin install demo cross test test-timing test-parallel test-cross lint format bench clean
+.PHONY: build plugin install demo cross test test-timing test-parallel test-cross test-cross-long lint format bench clean
 .PHONY: manual uninstall package check-package checked-portable fuzz $(PREPARED)
 .NOTPARALLEL:
 
@@ -105,9 +105,10 @@ test-packages:
 
 downloads:
 	@cd tests/viewers && npm install --silent --no-package-lock --no-audit --no-fund
-	@for target in $(TARGETS); do for part in sysroot kernel; do \
+	@for target in $(TARGETS); do for part in sysroot kernel shell; do \
 		scripts/fetch-target $$target $$part >/dev/null || exit; done; done
 	@scripts/fetch-target riscv64 cross-gcc >/dev/null
+	@scripts/fetch-target aarch64 valgrind >/dev/null
 	@sed -n "s/.*conda_tool([\"']\([^\"']*\).*/\1/p" tests/*.py | sort -u | \
 		xargs -n 1 scripts/install-conda-tool >/dev/null
 
@@ -147,6 +148,11 @@ fuzz: test-packages checked
 # What is built for other architectures and runs under QEMU.
 test-cross: test-packages checked $(TARGETS:%=checked-%)
 	SEAR=build/checked/sear $(PYTEST) -n $(JOBS) --dist loadgroup tests/cross
+
+# Debian's own programs, other kernels and more random programs, under the translator in those machines.
+test-cross-long: test-packages checked $(TARGETS:%=checked-%)
+	SEAR=build/checked/sear SEAR_TEST_SEEDS=60 $(PYTEST) -n $(JOBS) --dist loadgroup \
+		tests/cross/slow_programs.py tests/cross/test_oracle_cross.py
 
 # One file for each clang-tidy: given several, its analyzer can report faults that are not there.
 lint: test-packages downloads checked $(TARGETS:%=checked-%)

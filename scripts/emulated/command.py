@@ -17,6 +17,8 @@ from emulated.machine import NOBODY, ROOT, STDOUT, TARGETS, GuestError, Job, Mac
 PACKAGES = ["shell", "perl", "python3", "xz", "gcc", "valgrind"]
 KERNELS = {"aarch64": "16k", "riscv64": "sv39"}
 OWN_FAILURE = 125
+# The host ends a machine that has not kept its own limit this much later.
+BOOT_SECONDS = 60
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -70,7 +72,7 @@ def main() -> int:
                       options.memory, options.icount, options.kernel, options.packages + ["shell"] * (options.command[0] == "sh"))
     job = Job(options.command, options.files, 0 if options.root else NOBODY, options.paranoid, options.timeout)
     try:
-        outcome = run(machine, {"work": job}, seconds=float("inf") if options.icount else options.timeout + 300, on_output=pass_on)["work"]
+        outcome = run(machine, {"work": job}, seconds=float("inf") if options.icount else options.timeout + BOOT_SECONDS, on_output=pass_on)["work"]
         if options.get:
             outcome.save(options.get)
     except (GuestError, OSError) as error:
