@@ -5,7 +5,7 @@ static const struct flag flags[] = {
 	  "where to write (default $SFTRACE_OUTPUT_FILE or profile.sear); an ending such as .pftrace chooses that export format, and the recording goes beside it",
 	  "SFTRACE_OUTPUT_FILE" },
 	{ "engine", 0, "NAME",
-	  "sleds (default), for code that was compiled for tracing; or translator, for any program on x86-64",
+	  "sleds (default), for code that was compiled for tracing; or translator, for any program",
 	  .choices = { NAMES_IN(trace_engine_names) } },
 	OPEN_FLAG,
 	{ 0 },
