@@ -69,6 +69,15 @@ bool cxx_name(struct buffer *out, const char *symbol, bool with_signature)
 	enum outcome outcome = run(cplus_demangle_v3_callback, options, out, symbol);
 	bool is_read =
 		outcome == UNKNOWN ? llvm_cxx_name(out, symbol, with_signature) : outcome == DONE;
+	// Newer versions of libiberty print a requires clause, where older ones leave the symbol to
+	// LLVM. Its name is then taken here too, so that every build gives the same.
+	if (outcome == DONE && strstr(buffer_text(out) + start, " requires ")) {
+		AUTO_BUFFER struct buffer name = { 0 };
+		if (llvm_cxx_name(&name, symbol, with_signature)) {
+			out->count = start;
+			buffer_add(out, name.items, name.count);
+		}
+	}
 	if (is_read && strstr(symbol, ".Frame"))
 		rename_coroutine_frames(out, start);
 	return is_read;

@@ -10,9 +10,12 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "base/thread.h"
 
 #define DEFAULT_LIMIT_NS (30 * NS_PER_SECOND)
 #define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
+// libdebuginfod calls show_progress() about once a second, if at all.
+enum { GRACE_SECONDS = 3 };
 
 struct client;
 typedef int progress_function(struct client *client, long done, long size);
@@ -25,7 +28,11 @@ static struct {
 	struct client *client;
 	find_function *find[2];
 	uint64_t left_ns, started_ns, shown_ns;
-	const char *build_id;
+	// The current request and its answer.
+	enum debuginfod_file wanted;
+	char *build_id, *path;
+	int result;
+	bool is_stuck; // it is still under way, and the client with it
 	char *trouble;
 } state = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -33,6 +40,8 @@ static int show_progress(struct client *client, long done, long size)
 {
 	(void)client;
 	uint64_t now_ns = clock_now_ns();
+	if (now_ns - state.started_ns >= state.left_ns)
+		return 1;
 	if (now_ns - state.shown_ns >= PROGRESS_INTERVAL_NS && isatty(STDERR_FILENO)) {
 		state.shown_ns = now_ns;
 		fprintf(stderr, "\r\033[Ksear: debuginfod: %.12s, %.1f", state.build_id,
@@ -41,7 +50,7 @@ static int show_progress(struct client *client, long done, long size)
 			fprintf(stderr, " of %.1f", (double)size / 1e6);
 		fputs(" MB", stderr);
 	}
-	return now_ns - state.started_ns >= state.left_ns;
+	return 0;
 }
 
 static void load(void)
@@ -71,21 +80,45 @@ static void load(void)
 			"DEBUGINFOD_URLS is set, but libdebuginfod is not installed, so no file was fetched.");
 }
 
+static void *ask_servers(void *unused)
+{
+	state.result = state.find[state.wanted](state.client, state.build_id, 0, &state.path);
+	return unused;
+}
+
+// Version 0.192 waits minutes for a silent server, and show_progress() does not stop it. So the
+// request has a thread, which is left behind when the time is up. Returns false if it was.
+static bool ask_in_time(void)
+{
+	pthread_t thread;
+	int failure = thread_start(&thread, ask_servers, NULL);
+	if (failure) {
+		state.result = -failure;
+		return true;
+	}
+	struct timespec deadline;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += (time_t)(state.left_ns / NS_PER_SECOND) + GRACE_SECONDS;
+	return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}
+
 static char *fetch(enum debuginfod_file wanted, const char *build_id)
 {
-	state.build_id = build_id;
+	free(state.build_id);
+	state.build_id = string_copy(build_id);
+	state.wanted = wanted;
 	state.started_ns = state.shown_ns = clock_now_ns();
-	char *path = NULL;
-	int result = state.find[wanted](state.client, build_id, 0, &path);
+	state.is_stuck = !ask_in_time();
 	if (state.shown_ns != state.started_ns)
 		fputs("\r\033[K", stderr);
-	uint64_t spent_ns = clock_now_ns() - state.started_ns;
-	state.left_ns -= MIN(spent_ns, state.left_ns);
+	int result = state.is_stuck ? -ETIME : state.result;
+	if (!state.is_stuck)
+		state.left_ns -= MIN(clock_now_ns() - state.started_ns, state.left_ns);
 	if (result >= 0) {
 		close(result);
-		return path;
+		return take(&state.path);
 	}
-	if (!state.trouble && !state.left_ns)
+	if (!state.trouble && (state.is_stuck || !state.left_ns))
 		state.trouble = string_copy(
 			"debuginfod ran out of time, so names may be missing. Set SEAR_DEBUGINFOD_TIME to allow more.");
 	else if (!state.trouble && result != -ENOENT)
@@ -102,7 +135,7 @@ char *debuginfod_fetch(enum debuginfod_file wanted, const char *build_id)
 	pthread_mutex_lock(&state.lock);
 	if (!state.loaded)
 		load();
-	char *path = state.client ? fetch(wanted, build_id) : NULL;
+	char *path = state.client && !state.is_stuck ? fetch(wanted, build_id) : NULL;
 	pthread_mutex_unlock(&state.lock);
 	return path;
 }
