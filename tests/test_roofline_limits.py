@@ -96,7 +96,9 @@ def test_inner_loops_have_rows(sear, limits):
         (1, 300000, 4 * 300000 * SMALL), *[(300000, 300000 * SMALL, share * 300000 * SMALL) for share in [3, 1]]]
     assert first["samples"] + second["samples"] <= outer["samples"] and first.keys() == outer.keys()
     text = sear.run("report").stdout
-    assert re.search(rf"^1\.[12] .*   nested  limits.c:{second['line']}$", text, re.MULTILINE) and "modelled" in text
+    # Samples decide the order of the rows, and so their numbers.
+    assert re.search(rf"^1\.[12] .*   nested +limits.c:{second['line']}$", text, re.MULTILINE), STATISTICAL
+    assert "modelled" in text
     chart = ElementTree.fromstring(sear.run("export", "-f", "svg", "-o", "-").stdout)
     assert {"1", "1.1", "1.2"} <= set(chart.itertext())
     sear.run("merge", "profile.sear", "profile.sear", "-o", "sum.sear")

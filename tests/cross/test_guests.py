@@ -265,3 +265,11 @@ def test_the_whole_machine_includes_what_ran_before(guest):
 @on("aarch64")
 def test_timers_stand_in_where_the_kernel_forbids_perf_events(guest):
     assert guest.share_with("no_perf", SHAPES["deep"]) > 0.9 and guest.report("no_perf").says("timers inside")
+
+
+def test_the_default_rate_yields_to_the_kernels_limit(sear, shared_folder):
+    lower = "echo 500 >/proc/sys/kernel/perf_event_max_sample_rate"
+    outcomes = run_jobs("aarch64", shared_folder, {}, {"lower": Job(["sh", "-c", lower], user=0), "record": Job("sear record true")},
+                        packages=["shell"])
+    assert outcomes["record"].status == 0, outcomes["record"].text("stderr")
+    assert sear.report(outcomes["record"].folder / "profile.sear")["run"]["rate_hz"] == 500

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/shared/roofline_setup.h"
+#include "pmu/event.h"
 
 enum { DEFAULT_RATE = 1000 };
 
@@ -62,7 +63,9 @@ struct error *use_sampler(const struct arguments *arguments, struct sampler_opti
 {
 	struct error *err = NULL;
 	unsigned stacks = STACKS_AUTO;
-	*options = (struct sampler_options){ .rate = DEFAULT_RATE };
+	// The kernel lowers its limit by itself where samples take long, as in an emulator.
+	long limit = perf_event_setting("max_sample_rate", DEFAULT_RATE);
+	*options = (struct sampler_options){ .rate = MAX(MIN(limit, DEFAULT_RATE), 1) };
 	flag_rate(arguments, "rate", &options->rate, &err);
 	flag_duration(arguments, "duration", &options->duration_ns, &err);
 	flag_choice(arguments, "stacks", &stacks, &err);
