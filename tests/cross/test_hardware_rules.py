@@ -104,7 +104,8 @@ def test_each_compressed_instruction_is_expanded_as_binutils_reads_it(tmp_path):
 def strict_translator(target, folder):
     built = cross_build(target) / "runtime" / "translator"
     objects = [built / name for name in re.findall(r"CMakeFiles\S*\.o\b", (built / "CMakeFiles" / "sear-translator.dir" / "link.txt").read_text())]
-    wrapped = [f"-Wl,--wrap={name}" for name in ["dispatch", "asm_begin_flush", "asm_end_flush", "arch_emit_step"]]
+    wrapped = [f"-Wl,--wrap={name}" for name in ["dispatch", "asm_begin_flush", "asm_end_flush", "arch_emit_step",
+                                                 "abi_discard_prefetched_code", "indirect_add_target", "arch_set_pad"]]
     own = ["-mgeneral-regs-only", "-ffixed-x18"] if target == "aarch64" else []
     return cross_compile(target, SOURCES / "strict_cpu.c", folder / "sear-translator", *objects, "-lgcc", *wrapped, *own, "-static", "-fPIE",
                          "-no-pie", "-nostdlib", "-fno-stack-protector", "-Wl,--no-relax,-z,noexecstack,-Ttext-segment=0x2100000000",

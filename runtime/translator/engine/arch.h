@@ -106,6 +106,8 @@ void arch_emit_unspill(struct code *code);
 // all that has been written, and arch_redirect() and arch_set_pad() do it before they lead there.
 bool arch_has_unflushed_code(void); // needs no lock
 void arch_flush_code(void);
+// The same, before storing the address of new code where other threads load it and jump there.
+void arch_publish_code(void);
 
 // Once, among the cold code: what every exit jumps to.
 void arch_emit_context_switch(void);

@@ -81,7 +81,7 @@ uint32_t indirect_add_target(const struct thread *thread, uint32_t table, bool l
 	link = emit_link(&hot, ALWAYS, thread->target,
 			 leaves_function ? indirect_site(thread, table) : 0);
 	table_set(&known_links, key, link);
-	arch_flush_code();
+	arch_publish_code();
 	destinations[table][index] = (uint64_t)cache + check;
 	return link;
 }

@@ -7,8 +7,12 @@ uint64_t __real_dispatch(struct thread *thread);
 void __real_asm_begin_flush(const uint8_t *start, const uint8_t *end);
 void __real_asm_end_flush(void);
 bool __real_arch_emit_step(struct code *code, uint64_t address);
+void __real_abi_discard_prefetched_code(void);
+uint32_t __real_indirect_add_target(const struct thread *thread, uint32_t table, bool leaves);
+void __real_arch_set_pad(uint32_t field, uint32_t pad);
 
 static uint32_t *fetched;
+static const uint8_t *discarded_at;
 static struct {
 	const uint32_t *start, *end;
 } ranges[2];
@@ -63,6 +67,29 @@ void __wrap_asm_end_flush(void)
 		}
 	}
 	__real_asm_end_flush();
+}
+
+// Arm lets another core run what it has prefetched, if it comes by an address that it has loaded.
+void __wrap_abi_discard_prefetched_code(void)
+{
+	__real_abi_discard_prefetched_code();
+	discarded_at = hot.at;
+}
+
+uint32_t __wrap_indirect_add_target(const struct thread *thread, uint32_t table, bool leaves)
+{
+	const uint8_t *before = hot.at;
+	uint32_t link = __real_indirect_add_target(thread, table, leaves);
+	if (hot.at != before && hot.at != discarded_at)
+		report_gap("a table led to code that a core may have prefetched");
+	return link;
+}
+
+void __wrap_arch_set_pad(uint32_t field, uint32_t pad)
+{
+	__real_arch_set_pad(field, pad);
+	if (hot.at != discarded_at)
+		report_gap("a pad may have been prefetched");
 }
 
 // Only its own thread runs a step.

@@ -11,6 +11,10 @@ extern _Atomic bool vectors_are_used;
 void vectors_leave_cache(struct thread *thread);
 void vectors_enter_cache(const struct thread *thread);
 
+// In each architecture's abi.c. After a flush, it keeps other cores from running what they had
+// fetched before.
+void abi_discard_prefetched_code(void);
+
 // In each architecture's switch.S.
 void vectors_save(void *to);
 void vectors_restore(const void *from);

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "translator/arch/risc/abi.h"
+
 _Static_assert(IN_THREAD(arch.has_vectors) <= MAX_SMALL_NUMBER, "see THREAD_FIELD");
 
 static uint32_t leaving;
@@ -88,6 +90,12 @@ void arch_flush_code(void)
 	cold_flushed = cold.at;
 }
 
+void arch_publish_code(void)
+{
+	arch_flush_code();
+	abi_discard_prefetched_code();
+}
+
 bool is_flushed(uint32_t place)
 {
 	return cache + place < (place < HOT_CACHE_SIZE ? hot_flushed : cold_flushed);
@@ -109,7 +117,7 @@ void patch_word(uint32_t place, uint32_t word)
 void patch_literal(uint64_t *literal, uint32_t destination, bool is_live)
 {
 	if (is_live)
-		arch_flush_code();
+		arch_publish_code();
 	__atomic_store_n(literal, (uint64_t)cache + destination, __ATOMIC_RELEASE);
 }
 

@@ -23,6 +23,11 @@ uint64_t arch_thread_pointer(void)
 	return current_thread()->registers[THREAD_POINTER];
 }
 
+// The flush has made each core run fence.i.
+void abi_discard_prefetched_code(void)
+{
+}
+
 // The translator would take a pointer with a tag for one that leads nowhere.
 bool abi_system_call(long number, const uint64_t arguments[6], long *result)
 {

@@ -73,6 +73,10 @@ void arch_flush_code(void)
 {
 }
 
+void arch_publish_code(void)
+{
+}
+
 void patch32(uint32_t place, uint32_t value)
 {
 	__asm__ volatile("movl %1, %0"
