@@ -122,18 +122,20 @@ def runs(shared_folder):
         programs = {
             "any_instruction": (SOURCES / "any_instruction.c", ARCH / target / "operands.c", INCLUDE, "-Wl,-z,now"),
             "own_cache": (SOURCES / "own_cache.c", INCLUDE, "-static"),
+            "unlimited_stack": (SOURCES / "unlimited_stack.c", "-static"),
             "waiting_threads": (SOURCES / "waiting_threads.c", INCLUDE, "-static")}
         jobs = {
             "native": Job("any_instruction 1 4000"),
             "counted": Job(f"{COUNT} any_instruction 1 4000"),
             "handed_back": Job(f"{COUNT} waiting_threads 1"),
+            "unlimited": Job(f"unlimited_stack {COUNT} waiting_threads 20"),
             "strict": Job(f"./{COUNT} own_cache", files=(strict_translator(target, folder),
                                                          folder / shutil.copy(cross_build(target) / "sear", folder)))}
         if target == "aarch64":
             programs["tagged_pointers"] = (SOURCES / "tagged_pointers.c", "-static")
             jobs |= {"native_tags": Job("tagged_pointers"), "counted_tags": Job(f"{COUNT} tagged_pointers")}
         else:
-            jobs["crowded"] = Job(f"{COUNT} waiting_threads 320")
+            jobs["crowded"] = Job(f"{COUNT} waiting_threads 290")
         options = {"aarch64": {"kernel": "16k", "vector_bits": 1024}, "riscv64": {"kernel": "sv39", "vector_bits": 256}}
         return run_jobs(target, shared_folder, programs, jobs, **options[target])
 
@@ -177,7 +179,13 @@ def test_a_handler_finds_its_thread_when_the_process_was_handed_back_during_a_ca
 @pytest.mark.xdist_group("riscv64")
 def test_more_threads_than_the_address_space_has_slots_for_run_on_natively(runs):
     run = runs("riscv64")["crowded"]
-    assert run.text("stdout") == "320 signals, the last for thread 7\n" and "at once" in run.text("stderr")
+    assert run.text("stdout") == "290 signals, the last for thread 7\n" and "at once" in run.text("stderr")
+
+
+@on_each_target
+def test_slots_keep_clear_of_the_kernels_mappings_when_the_stack_has_no_limit(runs, target):
+    run = runs(target)["unlimited"]
+    assert run.text("stdout") == "20 signals, the last for thread 7\n" and "21 threads" in run.text("stderr")
 
 
 @pytest.mark.xdist_group("aarch64")

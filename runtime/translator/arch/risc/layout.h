@@ -1,6 +1,9 @@
 // Where everything lies on AArch64 and RISC-V. All addresses are fixed, so counts repeat even where
 // the kernel insists on randomizing. They fit the smallest address space of either, 256 GB, and are
 // whole numbers of the largest page, 64 KB.
+//
+// Under `ulimit -s unlimited`, the kernel puts its vdso and other mappings from a lower address up:
+// 0x2000000000 on AArch64 with 39 bits, and 0x2aaaaab000 on RISC-V. Gaps are left at both.
 #pragma once
 
 #define PAGE_SIZE page_size
@@ -12,9 +15,9 @@
 #define BREAK_START 0x800000000UL
 // Other mappings, handed out from the top down. The kernel places those that find no room here.
 #define HIGH_AREA_START 0x100000000UL
-#define HIGH_AREA_END 0x2000000000UL
-#define STACK_START 0x2000000000UL
-#define STACK_END 0x2100000000UL
+#define HIGH_AREA_END 0x1f00000000UL
+#define STACK_START 0x1f00000000UL
+#define STACK_END 0x2000000000UL
 
 // The rest is the translator's. The linker is told OWN_START too.
 #define OWN_START 0x2100000000UL
@@ -29,9 +32,9 @@
 #define SHARED_START 0x2900000000UL
 #define ANCHORS_START 0x2980000000UL
 #define IMAGE_START 0x29c0000000UL
-#define THREADS_START 0x2a00000000UL
-// The slots of further threads go on from here.
-#define OWN_END 0x2b00000000UL
+#define OWN_END 0x2a00000000UL
+// The place of each thread's slot is reserved when it is first needed.
+#define THREADS_START 0x2c00000000UL
 
 // Offsets in struct thread.
 #define THREAD_REGISTERS 0x280
