@@ -93,6 +93,18 @@ def process_state(pid):
     return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
 
 
+class LoopWithoutRate(dict):
+    """A roofline's row whose rates are withheld, because the machine held up the sampling."""
+
+    def __getitem__(self, key):
+        assert key not in ("gflops", "gbytes", "roof", "roof_share", "verdict"), f"{STATISTICAL}: {self.get('verdict')}"
+        return super().__getitem__(key)
+
+
+def report_object(fields):
+    return LoopWithoutRate(fields) if "may have gone unsampled" in str(fields.get("verdict")) else fields
+
+
 class Report(dict):
     def row(self, name):
         rows = [row for row in self["rows"] if row["name"] == name]
@@ -151,7 +163,7 @@ class Sear:
         return subprocess.Popen([self.program, *words], **self.options(**options))
 
     def report(self, *words, **options):
-        return Report(json.loads(self.run("report", "--format", "json", *words, **options).stdout))
+        return Report(json.loads(self.run("report", "--format", "json", *words, **options).stdout, object_hook=report_object))
 
     def profile(self, *words, **options):
         """The report of a run of which most was sampled."""

@@ -132,6 +132,18 @@ def test_a_run_for_a_fixed_time_gets_no_rate(sear, build, kernel, flags):
     assert (row["gflops"], row["gbytes"], row["roof"]) == (None, None, None) and "no rate" in row["verdict"]
 
 
+def test_lost_samples_inflate_no_rate(sear, limits):
+    # sear sleeps through the first run of the loop in the timing pass, so its rings overflow.
+    script = (f"if [ -e ran ]; then {limits} small 1500000; else touch ran; "
+              f"kill -STOP $PPID; {limits} small 1350000; kill -CONT $PPID; {limits} small 150000; fi")
+    report = roofline(sear, "--no-cache-sim", "--rate", "20000", "sh", "-c", script)
+    row = dict(report.row("small"))
+    assert report["lost"] > row["samples"] / 5 > 10, STATISTICAL
+    assert (row["gflops"], row["gbytes"], row["roof"]) == (None, None, None) and "no rate" in row["verdict"]
+    assert row["seconds_error"] > row["seconds"] / 5 and report.says("could make them too high")
+    assert "its times may be too low" in sear.run("diff", "profile.sear", "profile.sear").stdout
+
+
 def test_the_plugin_withholds_it_too(sear):
     assert roofline(sear, compile_loops(sear, "limits.c", "-O2"), "clock").row("small")["gflops"] is None
 

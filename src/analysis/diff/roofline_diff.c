@@ -123,11 +123,23 @@ struct error *roofline_diff_make(const struct profile *const profiles[SIDES],
 		if (err)
 			return err;
 		struct run *run = side == OLD ? &old : &new;
+		// The samples that were lost are the same for all loops, and so count once.
+		double of_missed = 0;
 		array_for_each (loop, &out->sides[side].loops) {
 			array_push(run, loop);
 			out->seconds[side] += loop->seconds;
-			variance += variance_of(loop);
+			if (loop->missed_samples > 0)
+				of_missed = fmax(of_missed, variance_of(loop));
+			else
+				variance += variance_of(loop);
 		}
+		variance += of_missed;
+		if (of_missed > 0)
+			array_push(
+				&out->warnings,
+				string_format(
+					"Part of %s has no samples, so its times may be too low.",
+					profiles[side]->file->path));
 		array_sort(run, by_place);
 	}
 	out->noise = NOISE_LIMIT * sqrt(variance);

@@ -97,6 +97,7 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 	const struct loop_row *too_fast = NULL;
 	bool has_flops = false;
 	bool has_unseen_calls = false;
+	bool misses_samples = false;
 	array_for_each (loop, &roofline.loops) {
 		has_flops |= loop->flops > 0;
 		if (!loop_reaches(&roofline, loop, 5))
@@ -104,7 +105,13 @@ static void add_notes(const struct profile *profile, struct string_list *out)
 		lacks_line = lacks_line ?: loop->line ? NULL : loop;
 		too_fast = too_fast ?: outruns_machine(&roofline, loop) ? loop : NULL;
 		has_unseen_calls |= loop->values[LOOP_UNSEEN_CALLS] > 0;
+		misses_samples |= loop->missed_samples > 0;
 	}
+	if (misses_samples)
+		array_push(
+			out,
+			string_copy(
+				"Part of the first pass has no samples. Rates are withheld where that could make them too high."));
 	if (!roofline.loops.count)
 		array_push(
 			out,

@@ -210,6 +210,19 @@ static void find_nearest_roof(const struct roofline *roofline, struct loop_row *
 	}
 }
 
+// Samples are lost in stretches, which may all have been in this loop. Other time without samples,
+// such as the ends of threads, is scattered over the run. Returns 0 for what matters little, or
+// less than chance does.
+static double missed_samples(const struct profile *profile, double samples)
+{
+	const double tolerated_share = 0.1;
+	double lost = (double)recording_number(profile->rec, FACT_LOST);
+	double unsampled = (double)recording_number(profile->rec, FACT_UNSAMPLED);
+	double sampled = fmax((double)profile->unfiltered_total - unsampled, 1);
+	double missed = lost + fmax(unsampled - lost, 0) * samples / sampled;
+	return missed > fmax(tolerated_share * samples, sqrt(samples)) ? missed : 0;
+}
+
 static void derive(const struct roofline *roofline, struct loop_row *loop)
 {
 	const uint64_t *values = loop->values;
@@ -222,10 +235,11 @@ static void derive(const struct roofline *roofline, struct loop_row *loop)
 		loop->vector_share =
 			(double)(values[LOOP_VECTOR_SINGLE] + values[LOOP_VECTOR_DOUBLE]) /
 			(double)loop->flops;
-	double ns = (double)values[LOOP_ELAPSED_NS];
+	double ns = (double)values[LOOP_ELAPSED_NS], samples = (double)loop->metrics[0];
+	loop->missed_samples = missed_samples(roofline->profile, samples);
 	if (values[LOOP_ELAPSED_NS] && loop->metrics[0]) {
 		loop->seconds = ns / 1e9;
-		loop->error = 1 / sqrt((double)loop->metrics[0]);
+		loop->error = fmax(1 / sqrt(samples), loop->missed_samples / samples);
 		loop->threads =
 			(uint32_t)fmin(fmax(1, round((double)values[LOOP_CPU_NS] / ns)), 1e6);
 	}
@@ -237,8 +251,8 @@ static void derive(const struct roofline *roofline, struct loop_row *loop)
 	if (values[LOOP_STRIDED_BYTES] < moved / 4 ||
 	    values[LOOP_STRIDED_BYTES] <= loop->bytes + loop->bytes / 8)
 		loop->values[LOOP_STRIDE] = 0;
-	loop->has_rates =
-		loop->threads && !recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES);
+	loop->has_rates = loop->threads && loop->missed_samples == 0 &&
+			  !recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES);
 	if (!loop->has_rates)
 		return;
 	loop->level_share = level_ns / ns;

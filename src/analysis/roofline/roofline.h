@@ -38,11 +38,14 @@ struct loop_row {
 	uint64_t traffic[LEVEL_COUNT];
 	const struct ceiling *level; // whose traffic takes longest, or NULL
 
+	double missed_samples; // how many more it may have had, if they are too many to give it a
+			       // rate
+
 	// These are 0 for a loop without samples.
 	double seconds;
-	double error;	  // the relative standard error of `seconds`
+	double error; // the relative standard error of `seconds`, or the share that may be missing
 	uint32_t threads; // running in the loop at once, on average
-	bool has_rates;	  // all that follow are also 0 if the two passes did different work
+	bool has_rates;	  // all that follow are also 0 if rates are withheld
 	double gflops, gbytes, level_share;
 	const struct ceiling *roof; // for one thread, or NULL; see ceiling_rate()
 	double roof_share;

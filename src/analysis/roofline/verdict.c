@@ -227,6 +227,9 @@ char *loop_verdict(const struct roofline *roofline, const struct loop_row *loop)
 		judged = loop_main_part(judged);
 	if (recording_number(roofline->profile->rec, FACT_UNEQUAL_PASSES))
 		buffer_add_text(&out, "no rate, as the two passes did different work");
+	else if (judged->missed_samples > 0 &&
+		 (judged->threads || judged->missed_samples >= FEWEST_SAMPLES))
+		buffer_add_text(&out, "no rate, as part of its time may have gone unsampled");
 	else if (judged->metrics[0] < FEWEST_SAMPLES)
 		buffer_add_text(&out, "too few samples to tell its limit");
 	else if (judged->roof)
