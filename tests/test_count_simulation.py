@@ -137,6 +137,12 @@ def test_signals_neither_add_accesses_nor_lose_them(sear, build):
     assert report.row("tick")["Dw"] == report.row("tick")["calls"] > 0
 
 
+@pytest.mark.once
+def test_a_program_that_outgrows_the_model_runs_on(sear, build):
+    done = sear.run("count", "--branch-sim", "--contexts", "none", build("translated/many_calls.c"), status=125)
+    assert done.stdout == "returned\n" and "more code than the simulation has room for" in done.stderr
+
+
 def test_each_simulation_alone(sear, modelled):
     both = simulate(sear, modelled())["metrics"]
     for flag, names in [("--cache-sim", EVENTS[:8]), ("--branch-sim", EVENTS[8:])]:

@@ -61,8 +61,7 @@ struct wire_site {
 	uint32_t segment; // each whole run of it is one access, unless the site is irregular
 	uint8_t kind;
 	bool is_irregular;
-	uint8_t rounds; // it sees one in so many trips of its loop, if the translator has unrolled
-			// that
+	uint8_t rounds; // it sees one in so many trips of a loop that the translator has unrolled
 	// In the first level and the last. For traffic: the bytes to and from each lower level.
 	uint64_t misses[3];
 	union {

@@ -41,6 +41,7 @@ void segments_start(void)
 	segments = own_memory(WIRE_MAX_SEGMENTS * sizeof(void *));
 	unused = own_memory(WIRE_MAX_SEGMENTS * sizeof(struct segment) +
 			    WIRE_MAX_SITES * sizeof(struct step));
+	unused->word_count = 1;
 	complete(NULL);
 }
 

@@ -35,7 +35,8 @@ struct segment {
 	struct step steps[];
 };
 
-// It has no instructions and no call, and its record ends a log.
+// It has no instructions and no call. Its record ends a log, or stands for a block that there was
+// no room for.
 enum { LAST_SEGMENT = 1 };
 extern struct segment **segments; // by id
 

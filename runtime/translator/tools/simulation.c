@@ -28,6 +28,7 @@ struct state {
 	char room[EVENT_LOG_SIZE + 2 * ACCESS_LOG_FULL + SPARE_SIZE];
 };
 
+static const struct access_plan only_tag = { .word_count = 1 };
 static uint32_t state_offset;
 // By the index of a thread's stack. Each stays mapped until another thread takes that index.
 static struct simulator **simulators;
@@ -152,6 +153,12 @@ static void emit_record(const struct probe *at, uint32_t tag, const struct acces
 		arch_emit_end_if(at, skip);
 }
 
+// Entries and exits rely on each block to see whether the log is full.
+static void log_block_without_room(const struct probe *at)
+{
+	emit_record(at, segment_tag(LAST_SEGMENT, 0), &only_tag, true);
+}
+
 // A block has one record, to which each plan adds its words. Only an irregular access has its own.
 static void log_accesses(const struct probe *at)
 {
@@ -172,6 +179,8 @@ static void log_accesses(const struct probe *at)
 	}
 	bool opens = !is_open && (plan.access_count || !shared->simulation.of_traffic);
 	uint32_t tag = opens ? segment_open(at->block, at->decoded, first) : 0;
+	if (opens && !tag && !first)
+		log_block_without_room(at);
 	if (!is_open && !tag)
 		return;
 	segment_extend(at->decoded, first, &plan);
@@ -191,7 +200,6 @@ static bool has_own_events(uint32_t call)
 
 static void log_call(const struct probe *at, uint32_t tag, tool_callback *when_full)
 {
-	static const struct access_plan only_tag = { .word_count = 1 };
 	if (tag)
 		arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag,
 					&only_tag, when_full);
