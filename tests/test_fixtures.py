@@ -13,6 +13,7 @@ TABLES = {
     "sample": ["samples", "stacks", "lines"],
     "count": ["edges", "stacks", "lines", "metrics"],
     "count-simulated": ["edges", "stacks", "lines", "metrics"],
+    "count-call-events": ["edges", "stacks", "lines", "metrics"],
     "trace": ["calls", "allocations", "stacks"],
     "stat": ["counters"],
     "roofline-modelled": ["loops", "samples"],

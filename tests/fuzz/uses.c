@@ -100,7 +100,10 @@ static struct error *diff_counters(const struct profile *const profiles[SIDES], 
 static struct error *compare(struct use *use)
 {
 	AUTO(profile_drop) struct profile *old = NULL;
-	struct error *err = profile_load(use->file, &(struct filter){ .ignore = "^[a-l]" }, &old);
+	struct error *err = profile_load(
+		use->file,
+		&(struct filter){ .ignore = "^[a-l]", .metric = use->profile->filter.metric },
+		&old);
 	const struct profile *const profiles[SIDES] = { old, use->profile };
 	err = err ?: diff_check_comparable(profiles);
 	if (err)
@@ -149,6 +152,15 @@ static struct error *merge(struct use *use)
 	return err;
 }
 
+// One of the recording's further metrics, or NULL for its first.
+static const char *some_metric(const struct recording_file *file, uint64_t *choice)
+{
+	struct stream_column columns[CHUNK_MAX_COLUMNS];
+	size_t count = stream_columns(file->rec, STREAM_INSTRUCTIONS, columns);
+	size_t column = choose(choice, count);
+	return column > INSN_FIRST_METRIC && choose(choice, 2) ? columns[column].name : NULL;
+}
+
 void use_recording(struct recording_file *file, uint64_t choice)
 {
 	static const struct filter filters[] = {
@@ -171,8 +183,10 @@ void use_recording(struct recording_file *file, uint64_t choice)
 	AUTO(output_drop) struct output *out = scratch_output();
 	AUTO(profile_drop) struct profile *profile = NULL;
 	size_t which = choose(&choice, COUNT_OF(uses));
-	const struct filter *filter = &filters[choose(&choice, COUNT_OF(filters))];
-	struct error *err = uses[which].needs_profile ? profile_load(file, filter, &profile) : NULL;
+	struct filter filter = filters[choose(&choice, COUNT_OF(filters))];
+	filter.metric = some_metric(file, &choice);
+	struct error *err =
+		uses[which].needs_profile ? profile_load(file, &filter, &profile) : NULL;
 	struct use use = { file, profile, .out = out };
 	use.names = choose(&choice, NAMES_RAW + 1);
 	use.format = choose(&choice, FORMAT_COUNT);
