@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import re
 import subprocess
 
@@ -182,9 +183,9 @@ def test_a_pprof_file_of_addresses(sear, build):
     assert sear.stacks() == {("main", "burn"): 7}
 
 
-def save_pprof_heap(sear, drop, keep=""):
+def save_pprof_heap(sear, drop, keep="", leaf="sample"):
     """main calls grow, into which malloc is inlined. `tc_new` calls `sample` in one stack, and is the root of another."""
-    names = ["main", "grow", "malloc", "tc_new(unsigned long)", "sample", "tc_kept"]
+    names = ["main", "grow", "malloc", "tc_new(unsigned long)", leaf, "tc_kept"]
     lines = [[1], [3, 2], [4], [5], [6]]
     stacks = {1: [4, 2, 1], 20: [4, 3, 1], 300: [5, 1], 4000: [1, 3]}
     (sear.folder / "heap").write_bytes(message(
@@ -200,9 +201,25 @@ def test_stacks_end_at_the_frames_that_a_pprof_file_drops(sear):
                                    ("tc_new(unsigned long)", "main"): 4000}
     rows = re.findall(r"^ *(\d+)B .*%  (\w+)", viewers.pprof_text(sear.folder / "heap", "-top", "-unit=B"), re.MULTILINE)
     assert {name: int(size) for size, name in rows} == {row["name"]: row["self"] for row in sear.report("heap")["rows"] if row["self"]}
-    for pattern in ["(?i)malloc", "(((m+)+)+)+alloc", "m{9999}{9999}", r"\w+"]:
+    for pattern in ["(?i)malloc", "m{9999}{9999}", r"\w+", "(" * 2000 + ")" * 2000, "[a-", "a)", "a\\", "m**"]:
         save_pprof_heap(sear, pattern)
         assert sear.report("heap").says("cannot read") and sear.report("heap").row("sample")["self"] == 21
+
+
+@pytest.mark.parametrize("pattern", [r"(((s+)+)+)+ample", r"(?:x|)s[a-c]m[^a-oq]l.", r"(s*|a*)*mple?", r"s[\]a-]+.+", r"[^s].*",
+                                     r"samp", r"ample", r"sample.", r"x|sample|", r"s\.mple", r"s.mple"])
+def test_pprof_patterns_match_as_other_regular_expressions_do(sear, pattern):
+    for leaf in ["sample", "sämple"]:
+        save_pprof_heap(sear, pattern, "main|grow|malloc|tc_.*", leaf)
+        assert any(leaf in stack for stack in sear.stacks("heap")) != bool(re.fullmatch(pattern, leaf))
+
+
+def test_no_pprof_pattern_keeps_sear_busy(sear):
+    """A deterministic automaton for this pattern has 2 ** 40 states, and the name leads to a new one at each letter."""
+    name = "".join(random.Random(1).choices("ab", k=20_000)) + "a" + "b" * 40
+    for ending, is_dropped in [("", True), ("c", False)]:
+        save_pprof_heap(sear, ".*a" + "." * 40 + ending, leaf=name)
+        assert (("main", "grow", "malloc") in sear.stacks("heap")) == is_dropped
 
 
 def test_bytes_stay_bytes_in_pprof(sear):

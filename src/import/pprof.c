@@ -205,8 +205,10 @@ static void add_location(struct conversion *c, struct cursor message)
 	uint64_t id = proto_number(message, LOCATION_ID);
 	for (enum remainder remainder = ALL_LINES; lines.count;) {
 		struct cursor line = lines.items[--lines.count];
+		struct cursor function = function_of(c, line);
 		if (remainder == ALL_LINES &&
-		    dropping_drops(&c->dropping, text_of(c, function_of(c, line), FUNCTION_NAME)))
+		    dropping_drops(&c->dropping, proto_number(function, FUNCTION_NAME),
+				   text_of(c, function, FUNCTION_NAME)))
 			*map_slot(&c->remainder_by_id, id) = remainder =
 				frame ? OUTER_LINES : NO_LINE;
 		// A location without lines left still shows in full at the root of a stack.

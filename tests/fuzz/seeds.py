@@ -37,6 +37,11 @@ fn=(2)
 totals: 9 35
 """
 FOLDED = b"\xef\xbb\xbf# a comment\r\nmain;l_f___boxed;lean_apply_1 3\r\n\n[cut stack];_Z1fv 12\n[inferred stack];a b;a b 1\noops\nb 2.5e-1"
+# One sample in `ab`, called from `b`, with drop_frames and keep_frames.
+PPROF_WITH_PATTERNS = (b"\x0a\x04\x08\x01\x10\x01\x12\x06\x08\x01\x08\x02\x10\x01"
+                       b"\x22\x06\x08\x01\x22\x02\x08\x01\x22\x06\x08\x02\x22\x02\x08\x02"
+                       b"\x2a\x04\x08\x01\x10\x01\x2a\x04\x08\x02\x10\x02\x38\x03\x40\x04" +
+                       b"".join(b"\x32%c%s" % (len(text), text) for text in [b"", b"ab", b"b", rb"(?:a|\.)+[^c-e].*", b"x?"]))
 PERF_SCRIPT = (b"# head\na b 4/5 [001] U 1.5: 9 cycles:u:\n\t10 f(int)+0x1\n  f.c:3 (inlined)\n\t10 _Z1gv (/a (deleted))\n\t20 [unknown] (/a)\n\n"
                b"a 5 1.6: PERF_RECORD_LOST lost 2\n  a -1 1.7: 3 cpu-clock: ffff k ([kernel.kallsyms])\na 5\n\t30 j (/tmp/perf-5.map)\n")
 CHROME = [b'{"a":1,"traceEvents":[{"ph":"X","name":"a","ts":1.5,"dur":9,"pid":1,"tid":"t","args":{"detail":"_Z1fv"}},'
@@ -142,7 +147,7 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
         "perf": perf_files,
         "callgrind": lambda: [CALLGRIND, export("callgrind")],
         "folded": lambda: [FOLDED],
-        "pprof": lambda: [gzip.decompress(export("pprof"))],
+        "pprof": lambda: [gzip.decompress(export("pprof")), PPROF_WITH_PATTERNS],
         "firefox": lambda: [export("firefox")],
         "perf_script": lambda: [PERF_SCRIPT],
         "chrome": lambda: CHROME,
