@@ -184,14 +184,7 @@ static void list_places(struct recording *rec, uint32_t module, const struct cou
 static uint32_t loop_at(const struct recording *rec, const struct places *places, uint32_t location)
 {
 	uint64_t address = rec->locations.items[location].address;
-	size_t next = 0;
-	for (size_t end = places->count; next < end;) {
-		size_t middle = (next + end) / 2;
-		if (places->items[middle].start <= address)
-			next = middle + 1;
-		else
-			end = middle;
-	}
+	size_t next = count_while(i, places->count, places->items[i].start <= address);
 	if (!next)
 		return 0;
 	const struct place *before = &places->items[next - 1];

@@ -77,7 +77,6 @@ struct code_block code_image_block(const struct code_image *image, uint32_t id)
 		return (struct code_block){ 0 };
 	return (struct code_block){ whole->start,
 				    whole->into_function,
-				    whole->place,
 				    !prefix_of && whole->ends_in_branch,
 				    MIN(length, WIRE_MAX_BLOCK_LENGTH),
 				    &wire->bytes[sizes],

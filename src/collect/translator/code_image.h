@@ -18,7 +18,6 @@ uint32_t code_image_edge_count(const struct code_image *image);
 struct code_block {
 	code_place start;
 	uint32_t into_function;
-	enum wire_place surroundings;
 	bool ends_in_branch;
 	uint8_t length;
 	const uint8_t *sizes;
