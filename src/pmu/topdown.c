@@ -30,7 +30,8 @@ static void divide_skylake(const struct topdown_plan *plan, const double *counts
 
 // With Hyper-Threading the kernel's total and recovery events count for both threads of a core, and
 // make sense only in sums over the whole machine. This is Intel's formula for one thread: it has
-// all slots while it runs alone, and half of them while its sibling runs too.
+// all slots while it runs alone, and half of them while its sibling runs too. For recovery Intel
+// takes half the cycles of both threads, which only root may count; the thread's own stand in.
 static void divide_skylake_thread(const struct topdown_plan *plan, const double *counts,
 				  double *slots)
 {
