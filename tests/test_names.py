@@ -187,6 +187,8 @@ def test_folded_functions_name_each_other(sear, compiler, linker, suffix):
     main = "int main(int n, char **v) { if (n > 5) { idle(n); third(n); } really_hot(1000000L * n); }"
     make(sear, compiler, {f"a.{suffix}": SPIN + functions + main}, "-O1", "-g", "-ffunction-sections",
          f"-fuse-ld={linker}", "-Wl,--icf=all")
+    if linker == "mold" and not set(names) <= set(tool("nm", sear.folder / "program").split()):
+        pytest.skip("this mold keeps no symbols of the functions that it folds")
     row = count(sear)["rows"][0]
     own, *others = re.fullmatch(r"(\w+) \[shares code with (\w+), (\w+)\]", row["name"].replace("(long)", "")).groups()
     assert sorted([own, *others]) == names
