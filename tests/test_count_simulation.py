@@ -180,7 +180,8 @@ def test_a_metric_weighs_tables_and_stacks(sear, modelled, contexts):
     assert sum(stacks.values()) == whole["metrics"]["D1mr"]
     (stack, misses), = [(stack, cost) for stack, cost in stacks.items() if "nine_ways" in stack[-1]]
     assert misses == 9000 and ("run" in stack) == (contexts != "none")
-    assert "only by instructions, iterations, estimated_cycles, D1mr" in sear.error("report", "count.sear", "--metric", "L2")
+    refusal = sear.error("report", "count.sear", "--metric", "L2")
+    assert "only by instructions, iterations, estimated_cycles, D1mr" in refusal and "--cache-sim" not in refusal
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -68,6 +68,13 @@ def test_a_real_program_is_within_the_stated_error_and_repeats(sear):
     assert sear.stacks("count.sear") == stacks
 
 
+def test_a_tree_of_misses_says_if_its_paths_were_sampled(sear, spread):
+    for contexts in ["auto", "function"]:
+        count(sear, spread, "turns", str(ROUNDS), flags=["--cache-sim", "--contexts", contexts])
+        tree = sear.run("report", "count.sear", "--metric", "D1mr", "--tree").stdout
+        assert ("--contexts function" in tree) == (contexts == "auto")
+
+
 def test_contexts_that_take_turns(sear, spread):
     error = stated_error(count(sear, spread, "turns", str(ROUNDS)))
     stacks = sear.stacks("count.sear")

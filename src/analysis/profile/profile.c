@@ -55,9 +55,12 @@ static struct error *find_metric(const struct recording_file *file, const char *
 		    INSN_FIRST_METRIC + *index + 1 == CHUNK_MAX_COLUMNS)
 			break;
 	}
-	return error_advise(error_new("%s cannot be weighed by '%s', only by %s", file->path,
-				      wanted, buffer_text(&known)),
-			    "misses come from: sear count --cache-sim --branch-sim");
+	struct error *err = error_new("%s cannot be weighed by '%s', only by %s", file->path,
+				      wanted, buffer_text(&known));
+	if (recording_fact(file->rec, FACT_MODELLED_CACHES) &&
+	    recording_fact(file->rec, FACT_MODELLED_BRANCHES))
+		return err;
+	return error_advise(err, "misses come from: sear count --cache-sim --branch-sim");
 }
 
 static struct error *run_scan(const struct recording_file *file, const struct filter *filter,

@@ -49,10 +49,16 @@ bool summary_estimates_callers(const struct profile *profile, bool uses_tree)
 	       (!profile->own_costs || (uses_tree && !profile->lacks_callers));
 }
 
+#define DIVISION_CAVEAT \
+	"How a function's events divide among the paths to it is estimated, to agree with the exact events of each call. What fits no path stands without callers."
+
 const char *summary_callers_caveat(const struct profile *profile)
 {
+	if (profile->calls_have_metrics && recording_number(profile->rec, FACT_TREE_ERROR))
+		return DIVISION_CAVEAT
+			" This count's paths were sampled; with --contexts function it keeps the rare ones too.";
 	if (profile->calls_have_metrics)
-		return "How a function's events divide among the paths to it is estimated, to agree with the exact events of each call. What fits no path stands without callers.";
+		return DIVISION_CAVEAT;
 	return "This recording lacks the cost of calls in this metric. So a function that is reached along several paths stands without callers here, and their totals lack it.";
 }
 
