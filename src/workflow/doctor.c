@@ -219,8 +219,7 @@ static struct finding check_counts(const struct machine *machine)
 
 static struct finding check_tracer(const struct machine *machine)
 {
-	if (machine->id.isa == ISA_RISCV)
-		return fails("trace patches programs on x86-64 and AArch64 only", NULL);
+	(void)machine;
 	return check_runtime("libsear-tracer.so", "trace has its runtime");
 }
 

@@ -49,6 +49,7 @@ def outcomes(shared_folder):
             "hermetic": Job("sear count --hermetic spread once"),
             "exact": Job("sear stat --exact spread once"),
             "allocs": Job("sear trace --allocs static once"),
+            "untraceable": Job("sear trace spread once"),
             "doctor": Job("sear doctor --format json"),
             "afterwards": Job(f"sear {COUNT}"),
             **{name: Job("./sear stat --exact spread once", files=files)
@@ -94,6 +95,13 @@ def test_no_command_chooses_a_translator_that_has_failed(outcomes, target, job):
 def test_doctor_tests_it_again(outcomes, target):
     checks = json.loads(outcomes(target)["doctor"].text("stdout"))["checks"]
     assert [check["works"] for check in checks if "under the translator" in check["detail"]] == [True]
+    assert [check["works"] for check in checks if check["name"] == "tracing"] == [True]
+
+
+@on_each_target
+def test_advice_names_only_what_works_on_the_architecture(outcomes, target):
+    advice = outcomes(target)["untraceable"].text("stderr")
+    assert "-finstrument-functions" in advice and ("xray" in advice) == (target == "aarch64")
 
 
 @on_each_target

@@ -56,7 +56,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	traceable_find(binary, &traceable);
 	bool is_instrumented = traceable_is_instrumented(&traceable);
 	traceable_judge(&traceable, binary, &filter, traceable.calls_hooks || !is_instrumented);
-	if (!is_instrumented && (!*TRANSLATOR_ADVICE || !traceable.functions.count))
+	if (!is_instrumented && !traceable.functions.count)
 		return error_advise(error_new("%s has no instrumented code", path),
 				    TRANSLATOR_ADVICE INSTRUMENTING_FLAGS);
 	if (!is_instrumented)

@@ -7,6 +7,7 @@
 #include "collect/count/follower.h"
 #include "collect/count/simulated.h"
 #include "collect/translator/launch.h"
+#include "collect/translator/segment.h"
 
 const char *const cpu_profile_names[CPU_PROFILE_COUNT] = { "native", WIRE_CPU_NAMES };
 const char *const context_mode_names[CONTEXT_MODE_COUNT] = { "auto", "function", "instruction",
@@ -114,9 +115,8 @@ static struct error *run_to_end(struct run *run, struct child *child, struct par
 	if (!err && run->header->start_error)
 		err = translator_explain_refusal(
 			run->header, child,
-			run->header->cpu
-				? "choose another --cpu, or another program"
-				: "try --engine callgrind, or sample it with `sear record`");
+			run->header->cpu ? "choose another --cpu, or another program"
+					 : "try " OTHER_ENGINE ", or sample it with `sear record`");
 	if (!err)
 		describe_end(run, child);
 	return err;

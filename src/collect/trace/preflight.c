@@ -133,7 +133,7 @@ struct obstacle find_obstacle(const char *path)
 
 bool heap_needs_translator(const char *command)
 {
-	AUTO_FREE char *path = *TRANSLATOR_ADVICE ? find_program(command) : NULL;
+	AUTO_FREE char *path = find_program(command);
 	AUTO(binary_drop) struct binary *binary = NULL;
 	if (path && access(path, X_OK) == 0)
 		error_free(binary_open(path, &binary));
@@ -146,8 +146,7 @@ static struct error *check_entry(const struct binary *binary, const char *comman
 		return error_advise(
 			error_new("%s is linked statically, so the tracer cannot enter it",
 				  command),
-			"%slink it without -static; if it only starts the program to trace, put `env` before it",
-			*TRANSLATOR_ADVICE ? "use --engine translator, or " : "");
+			"use --engine translator, or link it without -static; if it only starts the program to trace, put `env` before it");
 	if (changes_owner(binary->path, &binary->opened_as))
 		return error_advise(
 			error_new("%s changes its user or group, so the tracer cannot enter it",

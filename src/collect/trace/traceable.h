@@ -56,7 +56,11 @@ const char *binary_links(const struct binary *binary, const char *const *names, 
 
 #define TRANSLATOR_ADVICE "Trace it as it is with --engine translator, or rebuild it. "
 
+#if defined(__riscv) // it has no sleds
+#define INSTRUMENTING_FLAGS "Compile with: gcc or clang -finstrument-functions."
+#else
 #define INSTRUMENTING_FLAGS                                                               \
 	"Compile with: clang -fxray-instrument -fxray-instruction-threshold=1, or gcc "   \
 	"-finstrument-functions. For Rust, use sear cargo --trace, or RUSTC_BOOTSTRAP=1 " \
 	"RUSTFLAGS=-Zinstrument-xray=always cargo build."
+#endif

@@ -104,7 +104,7 @@ struct error *segment_create(int *id, struct wire_header **header)
 			shmdt(start);
 		return error_advise(
 			err,
-			"raise `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use --engine callgrind");
+			"raise `ulimit -v`, and leave kernel.shmmax and vm.overcommit_memory at their defaults; or use " OTHER_ENGINE);
 	}
 	madvise(start, sizeof(**header), MADV_DONTDUMP);
 	*header = start;

@@ -4,6 +4,13 @@
 #include "base/error.h"
 #include "wire/translator.h"
 
+// What to advise where the translator cannot run. Debian has no valgrind for RISC-V.
+#if defined(__riscv)
+#define OTHER_ENGINE "--engine pmu"
+#else
+#define OTHER_ENGINE "--engine callgrind"
+#endif
+
 // It goes away with the last process that has it attached. One thread makes both calls, and sear
 // has one such memory at a time.
 struct error *segment_create(int *id, struct wire_header **header);
