@@ -15,6 +15,7 @@ import counters
 import exports
 import flight
 import growth
+import guests
 import heap
 import imports
 import record
@@ -45,6 +46,8 @@ PARTS = {
     "stack": Part("record", record.stack, 5, "stack"),
     "threads": Part("record", record.threads, 3, "threads"),
     "count": Part("count", count.run, 3),
+    "aarch64": Part("emulated", guests.aarch64, 1, "aarch64"),
+    "riscv64": Part("emulated", guests.riscv64, 1, "riscv64"),
     "simulation": Part("simulation", simulation.run, 1),
     "trace": Part("trace", trace.run, 5),
     "heap": Part("heap", heap.run, 3),
