@@ -151,12 +151,14 @@ def test_the_commands_of_a_page_run(sear, desk, tmp_path, page):
         # The tutorial's limit is its proof, so it must pass.
         may_be_one = page != "tutorial.md" and ("--fail-above" in line or "| grep" in line)
         assert status == 0 or (status == 1 and may_be_one), f"{line}\n{output}"
+        output = output.replace(str(sear.folder), transcripts.FOLDER)
         if keeps_runs:
-            transcripts.take_figures(step, output.replace(str(sear.folder), "/tmp/example"))
+            transcripts.take_figures(step, output)
         assert transcripts.missing_lines(step, output) == [], f"{line}\n{output}"
         if keeps_runs and step.measures:
             written = [path for path, _ in transcripts.recordings_in(sear.folder).items() - before.items()]
-            transcripts.copy_recordings(written, sear.folder, tmp_path / transcripts.run_number(session, step))
+            for copy in transcripts.copy_recordings(written, sear.folder, tmp_path / transcripts.run_number(session, step)):
+                transcripts.make_anonymous(copy, sear.folder, platform.node())
     if keeps_runs:
         if any(tmp_path.iterdir()):
             shutil.copytree(tmp_path, transcripts.folder_of(page))
@@ -183,11 +185,29 @@ def test_a_page_shows_what_its_views_print(sear, page):
         transcripts.rewrite(PAGES[page], session)
 
 
+def test_the_recordings_of_the_manual_name_no_machine():
+    for path in transcripts.recordings_in(transcripts.RECORDINGS):
+        strings = [text for tag, payload in transcripts.chunks_of(path) if tag == "STRS"
+                   for text in transcripts.strings_of(payload)]
+        assert transcripts.HOST.encode() in strings and not any(b"sear-test-" in text for text in strings), path
+
+
 def test_the_checks_of_output_can_fail():
-    count, annotate = transcripts.steps_of("$ sear count ./app\n...\ntotal Ir = 12\n$ sear annotate f\nFunction f\n7 ret\n")
+    count, annotate = transcripts.steps_of("$ sear count ./app\n...\ntotal Ir = 12\n$ sear annotate f\nFunction f\n")
     assert transcripts.missing_lines(count, "Note\ntotal Ir = 3,456\n") == []
     assert transcripts.missing_lines(count, "total = 12\n") == ["total Ir = 12"]
     assert transcripts.missing_lines(annotate, "Name f\n") == ["Function f"]
+    listing = "93.4% 279  30  while (list)  │  50 1290 test rdi, rdi"
+    annotate.shown = [listing]
+    assert transcripts.missing_lines(annotate, listing.replace("1290 test", "12a0 cmp")) == []
+    assert transcripts.missing_lines(annotate, listing.replace("30", "31")) == [listing]
+    doctor, roofs = transcripts.steps_of("$ sear doctor\nyes  Tracing  trace has its runtime\n$ sear roofs\nL2 (1 MiB)  7.0*  9.1  GB/s\n")
+    assert transcripts.missing_lines(doctor, "NO   Tracing  no runtime\n") == []
+    assert transcripts.missing_lines(doctor, "yes  Traces  trace has its runtime\n") == doctor.shown
+    doctor.shown = ["yes  Tracing  sear never says this"]
+    assert transcripts.missing_lines(doctor, "NO   Tracing  no runtime\n") == doctor.shown
+    assert transcripts.missing_lines(roofs, "L1 (32 KiB)  300.5  GB/s\n") == []
+    assert transcripts.missing_lines(roofs, "L1 (32 KiB)  300.5  GiB/s\n") == roofs.shown
     assert transcripts.excerpt("head\n\na\nb\nc\n", ["...", "x", "..."]) == ["...", "a", "..."]
     assert transcripts.excerpt("head\n\na\nb\n", ["...", "a"]) == ["...", "a", "b"]
 
