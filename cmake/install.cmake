@@ -15,6 +15,8 @@ install(PROGRAMS packaging/sear-container DESTINATION share/sear)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE-APACHE LICENSE-MIT
         DESTINATION share/doc/sear OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/sear OPTIONAL)
+# The pages link to these.
+install(FILES examples/wordcount.c examples/loops.c DESTINATION share/doc/sear/examples OPTIONAL)
 
 # `sear image` builds from this, for any platform.
 set(source share/sear/source)

@@ -103,15 +103,15 @@ def test_each_warning_is_printed_once(sear):
 
 @pytest.mark.parametrize("command", ["stat", "record"])
 @pytest.mark.parametrize("new, seen", [
-    (["true", "big.txt"], None), (["true", "small one"], "big.txt, then 'small one'."), (["true"], "big.txt, then nothing."),
-    (["/bin/true", "big.txt"], "true, then /bin/true."), (["/bin/true", "big.txt", "-q"], "nothing, then -q."),
-    (["echo", "small"], "true big.txt, then echo small."), (["env", "A=1", "true", "big.txt"], "nothing, then env A=1."),
-    (["true", "-q", "big.txt"], "nothing, then -q.")])
+    (["true", "big.txt"], None), (["true", "small one"], "big.txt where the new has 'small one'."), (["true"], "big.txt where the new has nothing."),
+    (["/bin/true", "big.txt"], "true where the new has /bin/true."), (["/bin/true", "big.txt", "-q"], "nothing where the new has -q."),
+    (["echo", "small"], "true big.txt where the new has echo small."), (["env", "A=1", "true", "big.txt"], "nothing where the new has env A=1."),
+    (["true", "-q", "big.txt"], "nothing where the new has -q.")])
 def test_commands_that_differ_get_a_warning(sear, command, new, seen):
     sear.run(command, "-o", "a.sear", "--", "true", "big.txt")
     sear.run(command, "-o", "b.sear", "--", *new)
     warnings = [line for line in diff(sear, "a.sear", "b.sear")["warnings"] if "commands differ" in line]
-    assert [line.split(": ")[1] for line in warnings] == [seen] * bool(seen)
+    assert [line.split(": the old has ")[1] for line in warnings] == [seen] * bool(seen)
 
 
 def test_the_name_of_an_imported_file_is_no_command(sear):

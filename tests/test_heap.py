@@ -302,9 +302,22 @@ def test_mappings_through_tcmallocs_own_mmap(sear, build, how):
 
 def test_a_typical_size_says_which_blocks_it_describes(sear, build):
     sear.run("trace", "--allocs", build("traced/heap.c", "-g", "-fno-builtin"), "requests")
-    assert "50 B in 1 block  of 3 allocated, typically 50 B" in sear.run("memory", "--show", "leaked").stdout
+    assert "50 B in 1 block  typically 50 B" in sear.run("memory", "--show", "leaked").stdout
     caller = memory(sear, "--show", "temporary", "--by", "function").row("request")
     assert (caller["blocks"], caller["typical_size"]) == (0, None)
+
+
+def test_the_medians_are_those_of_the_blocks_shown(sear, build):
+    def medians(shown):
+        row = memory(sear, "--show", shown, "--by", "function").row("get")
+        return row["typical_size"], row["typical_lifetime_ns"]
+
+    sear.run("trace", "--allocs", build("traced/fates.c", "-g", "-fno-builtin"))
+    (temporary, short), (leaked, middle), (usual, long) = map(medians, ["temporary", "leaked", "allocated"])
+    assert (temporary, leaked, usual) == (10, 3000, 200) and short < middle and short < long
+    assert "of 13 allocated, typically 200 B" in sear.run("memory", "--depth", "1").stdout
+    lines = sear.run("memory", "--depth", "1", env={"COLUMNS": "64"}).stdout.splitlines()
+    assert any(line.startswith("         of 13 allocated") for line in lines)
 
 
 def test_older_recordings_withhold_what_they_lack(sear):

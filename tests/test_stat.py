@@ -250,6 +250,9 @@ def test_readers_that_need_stacks_say_so(sear):
     assert "not added up" in sear.error("merge", "made.sear", "made.sear", "-o", "sum.sear")
     assert "stacks" in sear.error("export", "-f", "svg", "-o", "x.svg")
     assert "report" in sear.error("total", "made.sear")
+    for flags in [["--tree"], ["--by", "line"], ["--sort", "total"], ["--match", "a"], ["--min-share", "1"], ["--hide", "a"],
+                  ["--callers", "a"], ["--callees", "a"], ["--focus", "a"], ["--ignore", "a"]]:
+        assert f"{flags[0]} does not apply to made.sear" in sear.error("report", "made.sear", *flags)
 
 
 def test_the_released_recording_still_opens(sear):

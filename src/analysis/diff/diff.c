@@ -23,7 +23,7 @@ struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
 		return error_advise(error_new("%s is of the kind '%s', but %s is of the kind '%s'",
 					      old->file->path, old->kind->name, new->file->path,
 					      new->kind->name),
-				    "make both with the same command of sear");
+				    "compare two of one kind, such as two from sear record");
 	if (old->kind->has_stacks && !text_equal(measure_of(old), measure_of(new)))
 		return error_advise(error_new("%s measures %s, but %s measures %s", old->file->path,
 					      measure_of(old), new->file->path, measure_of(new)),

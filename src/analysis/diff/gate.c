@@ -103,9 +103,11 @@ void gate_warn_of_commands(const struct profile *const profiles[SIDES],
 							  new.items[new.count - 1 - shared_end]))
 		shared_end++;
 	struct buffer text = { 0 };
-	buffer_add_text(&text, "The commands differ, so the two may not have done the same work: ");
+	buffer_add_text(
+		&text,
+		"The commands differ, so the two may not have done the same work: the old has ");
 	add_words(&text, &old, start, old.count - shared_end);
-	buffer_add_text(&text, ", then ");
+	buffer_add_text(&text, " where the new has ");
 	add_words(&text, &new, start, new.count - shared_end);
 	buffer_add_char(&text, '.');
 	array_push(warnings, buffer_take_text(&text));

@@ -117,10 +117,11 @@ static void warn_of_filters(struct diff *diff)
 	if (old_filter && new_filter ? !text_equal(old_filter, new_filter)
 				     : functions_left_out(old) != functions_left_out(new))
 		array_push(&diff->warnings,
-			   string_format("The filters differ: they left out %" PRIu64
-					 " functions, then %" PRIu64
-					 ". The time of those counts as their callers' own.",
-					 functions_left_out(old), functions_left_out(new)));
+			   string_format(
+				   "The filters differ: they left out %" PRIu64
+				   " functions in the old run and %" PRIu64
+				   " in the new. The time of those counts as their callers' own.",
+				   functions_left_out(old), functions_left_out(new)));
 }
 
 static bool ran_several_threads(const struct recording *rec)

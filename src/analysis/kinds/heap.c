@@ -86,6 +86,19 @@ static void change_amounts(struct heap_amount *amounts, const bool *affects, boo
 	}
 }
 
+static void add_typical(struct heap_pass *pass, uint32_t site, const bool *affects, uint64_t size,
+			uint64_t age_ns)
+{
+	enum heap_measure measure = pass->query->typical_of;
+	if (!heap_typical_is_of_shown(measure))
+		measure = MEASURE_ALLOCATED;
+	if (affects[measure])
+		site_histogram_add(&pass->heap->sizes, site, size, SIZE_BITS);
+	// Only the event that ends a block has its age.
+	if (measure == MEASURE_ALLOCATED ? !affects[measure] : affects[measure])
+		site_histogram_add(&pass->heap->lifetimes, site, age_ns, LIFETIME_BITS);
+}
+
 static void add_up(void *context, const struct event_batch *batch)
 {
 	struct heap_pass *pass = context;
@@ -126,10 +139,8 @@ static void add_up(void *context, const struct event_batch *batch)
 			site_of(pass, column[ALLOCATION_THREAD][i], column[ALLOCATION_STACK][i]);
 		change_amounts(site->amounts, affects, adds, size);
 		if (pass->query->wants_typical)
-			site_histogram_add(adds ? &heap->sizes : &heap->lifetimes,
-					   site - heap->sites.items,
-					   adds ? size : column[ALLOCATION_AGE][i],
-					   adds ? SIZE_BITS : LIFETIME_BITS);
+			add_typical(pass, site - heap->sites.items, affects, size,
+				    column[ALLOCATION_AGE][i]);
 	}
 }
 

@@ -49,6 +49,7 @@ struct heap_query {
 	bool has_stage;	       // then the sites hold only what this stage allocated
 	uint64_t stage;
 	bool wants_typical; // for heap_typical_of()
+	enum heap_measure typical_of;
 };
 
 struct heap {
@@ -86,7 +87,15 @@ struct error *heap_load(const struct recording_file *file, const struct heap_que
 			struct heap *out);
 void heap_release(struct heap *heap);
 
-// The medians of all blocks that a group of sites has allocated.
+// Whether the medians are of just the blocks of this measure. A block's last event has its size and
+// its lifetime, but does not say if it was there at the peak or at the end of a stage. For those
+// measures, the medians are of all blocks that the sites have allocated.
+static inline bool heap_typical_is_of_shown(enum heap_measure measure)
+{
+	return measure != MEASURE_PEAK && measure != MEASURE_RETAINED;
+}
+
+// The medians of the blocks of a group of sites.
 struct heap_typical {
 	uint64_t size, lifetime_ns;
 	bool has_size, has_lifetime;

@@ -18,8 +18,8 @@ static void describe_leaks(struct buffer *text, const struct recording_file *fil
 	if (heap->totals[MEASURE_LEAKED].blocks || !heap->undecided.blocks) {
 		add_amount(text, heap->totals[MEASURE_LEAKED]);
 		buffer_add_text(text, recording_number(file->rec, FACT_EVENTS_WITHOUT_RING)
-					      ? " were never released, or their release was lost"
-					      : " were never released");
+					      ? " never released, or whose release was lost"
+					      : " never released");
 	}
 	if (!heap->undecided.blocks)
 		return;
@@ -33,7 +33,7 @@ static void describe_lost(struct buffer *text, const struct heap *heap)
 {
 	if (heap->unchecked.blocks < heap->totals[MEASURE_LEAKED].blocks) {
 		add_amount(text, heap->totals[MEASURE_LOST]);
-		buffer_add_text(text, " were leaked and had no pointer to them at exit");
+		buffer_add_text(text, " leaked, with no pointer left at exit");
 	}
 	if (!heap->unchecked.blocks)
 		return;
@@ -58,11 +58,11 @@ static char *describe_measure(const struct recording_file *file, enum heap_measu
 		trace_add_resident_size(&text, file->rec);
 	}
 	if (measure == MEASURE_ALLOCATED)
-		buffer_add_text(&text, " were allocated");
+		buffer_add_text(&text, " allocated");
 	if (measure == MEASURE_ALLOCATED && heap->knows_temporaries) {
 		buffer_add_text(&text, "; ");
 		add_amount(&text, heap->totals[MEASURE_TEMPORARY]);
-		buffer_add_text(&text, " were temporary");
+		buffer_add_text(&text, " temporary");
 	}
 	return buffer_take_text(&text);
 }

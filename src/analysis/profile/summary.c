@@ -125,6 +125,8 @@ static char *describe_run(const struct recording *rec)
 		buffer_add_text(&out, "still running");
 	buffer_add_text(&out, " after ");
 	summary_add_time(&out, recording_number(rec, FACT_WALL_NS));
+	if (recording_number(rec, FACT_RUNS) > 1)
+		buffer_add_text(&out, " in the last run");
 
 	struct census census = recording_census(rec);
 	if (!census.threads)

@@ -76,6 +76,7 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	request->unit = request->measure == MEASURE_TEMPORARY ? HEAP_BLOCKS : HEAP_BYTES;
 	flag_choice(arguments, "sort", &request->unit, &err);
 	request->heap.wants_typical = !request->exporter && !request->report.as_tree;
+	request->heap.typical_of = request->measure;
 	flag_choice(arguments, "by", &grouping, &err);
 	flag_count(arguments, "select", &request->heap.stage, &err);
 	flag_count(arguments, "depth", &request->depth, &err);

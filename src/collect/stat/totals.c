@@ -172,7 +172,7 @@ static void add_resources(struct run *run, const struct child *child)
 	add_total(run, "peak_memory", "rusage",
 		  peak > child->memory_before_exec
 			  ? "Largest process"
-			  : "At most: sear's child had about this before exec",
+			  : "At most this: a smaller peak cannot be measured",
 		  for_whole_run(run, peak));
 	describe_exit(run->rec, child);
 }

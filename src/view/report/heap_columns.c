@@ -76,12 +76,13 @@ static void add_typical(const struct heap *heap, struct report *report,
 					  rec->stacks.items[heap->sites.items[i].stack].location);
 	AUTO_FREE struct heap_typical *typical =
 		heap_typical_of(heap, label_of, report->labels.list.count);
-	struct report_cell *sizes = add_column(
-		report,
-		(struct report_column){
-			"typical_size", "Size", text_add_bytes,
-			.caveat =
-				"Size and Lifetime are the medians of all blocks that were allocated there, shown or not." });
+	const char *caveat =
+		heap_typical_is_of_shown(heap->shown)
+			? "Size and Lifetime are the medians of these blocks."
+			: "Size and Lifetime are the medians of all blocks that were allocated there, shown or not.";
+	struct report_cell *sizes =
+		add_column(report, (struct report_column){ "typical_size", "Size", text_add_bytes,
+							   .caveat = caveat });
 	struct report_cell *lifetimes =
 		add_column(report, (struct report_column){ "typical_lifetime_ns", "Lifetime",
 							   text_add_duration });

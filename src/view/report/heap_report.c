@@ -6,7 +6,13 @@
 #include "base/text.h"
 #include "view/report/heap_columns.h"
 
-enum { CHART_ROWS = 6, CHART_COLUMNS = 60, AXIS_WIDTH = 11, MAX_TEXT_STAGES = 40 };
+enum {
+	CHART_ROWS = 6,
+	CHART_COLUMNS = 60,
+	AXIS_WIDTH = 11,
+	MAX_TEXT_STAGES = 40,
+	STACK_INDENT = 9
+};
 
 struct stack_row {
 	uint32_t stack;
@@ -206,6 +212,24 @@ static void add_frame_line(const struct label *label, const struct terminal *ter
 	buffer_format(out, "%s\n", terminal->plain);
 }
 
+static char *describe_typical(const struct stack_row *row, enum heap_measure measure)
+{
+	struct buffer text = { 0 };
+	uint64_t allocated = row->amounts[MEASURE_ALLOCATED].blocks;
+	if (!heap_typical_is_of_shown(measure) && allocated != row->amounts[measure].blocks) {
+		buffer_add_text(&text, "of ");
+		text_add_count(&text, allocated);
+		buffer_add_text(&text, " allocated, ");
+	}
+	buffer_add_text(&text, "typically ");
+	text_add_bytes(&text, row->typical.size);
+	if (row->typical.has_lifetime) {
+		buffer_add_text(&text, ", alive for ");
+		heap_add_lifetime(&text, row->typical);
+	}
+	return buffer_take_text(&text);
+}
+
 static void add_stack_text(const struct heap_view *view, const struct stack_row *row,
 			   const struct terminal *terminal, struct buffer *out)
 {
@@ -215,28 +239,21 @@ static void add_stack_text(const struct heap_view *view, const struct stack_row 
 		out, "\n%s%7s  ", terminal->bold,
 		percent_of(row->order, heap_amount_in(heap->totals[view->measure], heap->unit))
 			.text);
-	text_add_bytes(out, amount.bytes);
-	buffer_add_text(out, " in ");
-	summary_add_counted(out, amount.blocks, "block", "blocks");
+	AUTO_BUFFER struct buffer amounts = { 0 };
+	text_add_bytes(&amounts, amount.bytes);
+	buffer_add_text(&amounts, " in ");
+	summary_add_counted(&amounts, amount.blocks, "block", "blocks");
 	if (view->measure == MEASURE_LEAKED && row->amounts[MEASURE_LOST].blocks) {
-		buffer_add_text(out, ", ");
-		text_add_bytes(out, row->amounts[MEASURE_LOST].bytes);
-		buffer_add_text(out, " lost");
+		buffer_add_text(&amounts, ", ");
+		text_add_bytes(&amounts, row->amounts[MEASURE_LOST].bytes);
+		buffer_add_text(&amounts, " lost");
 	}
-	buffer_format(out, "%s%s  ", terminal->plain, terminal->dim);
-	// The medians are those of all the row's blocks, which may be unlike the ones shown.
-	if (row->amounts[MEASURE_ALLOCATED].blocks != amount.blocks) {
-		buffer_add_text(out, "of ");
-		text_add_count(out, row->amounts[MEASURE_ALLOCATED].blocks);
-		buffer_add_text(out, " allocated, ");
-	}
-	buffer_add_text(out, "typically ");
-	text_add_bytes(out, row->typical.size);
-	if (row->typical.has_lifetime) {
-		buffer_add_text(out, ", alive for ");
-		heap_add_lifetime(out, row->typical);
-	}
-	buffer_format(out, "%s\n", terminal->plain);
+	AUTO_FREE char *typical = describe_typical(row, view->measure);
+	size_t width = STACK_INDENT + text_width(buffer_text(&amounts)) + 2 + text_width(typical);
+	bool fits = !terminal->width || width <= terminal->width;
+	buffer_format(out, "%s%s%s%*s%s%s%s\n", buffer_text(&amounts), terminal->plain,
+		      fits ? "" : "\n", fits ? 2 : STACK_INDENT, "", terminal->dim, typical,
+		      terminal->plain);
 	AUTO_ARRAY struct label_list frames = { 0 };
 	list_frames(view, row->stack, view->depth, &frames);
 	array_for_each (label, &frames)
@@ -322,7 +339,7 @@ static void write_json(const struct heap_view *view, const struct stack_rows *ro
 		json_open_object(json, NULL);
 		put_amounts(view->heap, rows->items[i].amounts, json);
 		struct heap_typical typical = rows->items[i].typical;
-		json_put_count(json, "typical_size", typical.size);
+		json_put_count_if(json, "typical_size", typical.has_size, typical.size);
 		json_put_count_if(json, "typical_lifetime_ns", typical.has_lifetime,
 				  typical.lifetime_ns);
 		json_put_count_if(json, "lifetime_is_bound", typical.has_lifetime,
@@ -376,7 +393,7 @@ static void write_csv(const struct heap_view *view, const struct stack_rows *row
 			add_csv_cell(text, row->amounts[i].bytes, heap_knows(view->heap, i));
 			add_csv_cell(text, row->amounts[i].blocks, heap_knows(view->heap, i));
 		}
-		add_csv_cell(text, row->typical.size, true);
+		add_csv_cell(text, row->typical.size, row->typical.has_size);
 		add_csv_cell(text, row->typical.lifetime_ns, row->typical.has_lifetime);
 		add_csv_cell(text, row->typical.is_bound, row->typical.has_lifetime);
 		buffer_add_char(text, '\n');
