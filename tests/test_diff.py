@@ -83,7 +83,8 @@ def test_samples_are_told_from_noise(sear):
 
 
 @pytest.mark.parametrize("setting, words", [
-    ({"engine": "callgrind"}, "engines differ"), ({"cpu_profile": "x86-64-v3"}, "--cpu"), ({"hermetic": 1}, "--hermetic"),
+    ({"engine": "callgrind"}, "engines differ"), ({"cpu_profile": "x86-64-v3"}, "--cpu"),
+    ({"hermetic": 1}, "--hermetic differs: off in the old run, on in the new."),
     ({"region": "main"}, "--region"), ({"threads": 2}, "several threads"), ({"exit_status": 3}, "exit status 3"),
     ({"incomplete": 1}, "incomplete")])
 def test_warnings(sear, setting, words):

@@ -94,11 +94,13 @@ static void warn_of_settings(struct diff *diff)
 			const char *value =
 				recording_fact(diff->profiles[side]->rec, settings[i].key);
 			values[side] = value && *value ? value : settings[i].unset;
+			if (values[side] && fact_definitions[settings[i].key].type == TYPE_FLAG)
+				values[side] = text_equal(values[side], "0") ? "off" : "on";
 		}
 		if (values[OLD] && values[NEW] && !text_equal(values[OLD], values[NEW]))
 			array_push(&diff->warnings,
-				   string_format("%s: %s, then %s.", settings[i].what, values[OLD],
-						 values[NEW]));
+				   string_format("%s: %s in the old run, %s in the new.",
+						 settings[i].what, values[OLD], values[NEW]));
 	}
 }
 

@@ -187,7 +187,7 @@ static struct error *find_stages(const struct recording_file *file, const struct
 	if (heap->stages.count == 1)
 		return error_advise(
 			error_new("no call of %s was traced, so it cannot be a milestone", name),
-			"instrument it, and keep it from being inlined or filtered out");
+			"compile it for tracing or use --engine translator, and keep it from being inlined or filtered out");
 	if (heap->stages.count > MAX_STAGES)
 		return error_advise(error_new("%s was called over a million times", name),
 				    "choose a milestone that is called less often");
