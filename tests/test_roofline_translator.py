@@ -119,6 +119,8 @@ def test_a_share_of_a_callee_that_varies_is_called_an_estimate(roofline, build):
     report = roofline(build("unbuilt_loops.c", "-g"), "uneven")
     assert report.row("always_long")["flops"] + report.row("sometimes_long")["flops"] == pytest.approx(4 * (N + N // 2), abs=1)
     assert report.says("Of a loop in always_long, 100% of the flops")
+    report = roofline(build("unbuilt_loops.c", "-g"), "stores")
+    assert report.says("Of a loop in stores_every, ") and not report.says("of the flops")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -186,6 +186,21 @@ KERNEL static void uneven(long is_long, double x)
 		sink = ((x * x + x) * x) + x;
 }
 
+// No flops, and 16 bytes stored or none
+KERNEL static void uneven_stores(long is_long, double x)
+{
+	if (is_long) {
+		sink = x;
+		sink = x;
+	}
+}
+
+KERNEL static void stores_every(long count, long step, double s)
+{
+	for (long i = 0; i < count; i++)
+		uneven_stores(i % step == 0, s);
+}
+
 KERNEL static void always_long(long count, double s)
 {
 	for (long i = 0; i < count; i++)
@@ -212,6 +227,12 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && strcmp(argv[1], "exit") == 0)
 		exits_halfway(n, scale);
+	if (argc > 1 && strcmp(argv[1], "stores") == 0) {
+		stores_every(100 * n, 2, scale);
+		for (long i = 0; i < n; i++)
+			uneven_stores(0, scale);
+		return 0;
+	}
 	if (argc > 1) {
 		always_long(n, scale);
 		sometimes_long(n, scale);

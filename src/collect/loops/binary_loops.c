@@ -203,6 +203,17 @@ static bool is_notable(double part, uint64_t whole)
 	return part > NOTABLE_SHARE * (double)whole;
 }
 
+static char *estimate_note(const char *function, struct estimated_work estimated, uint64_t flops,
+			   uint64_t bytes)
+{
+	AUTO_FREE char *of_flops = flops ? string_format("%.0f%% of the flops and ",
+							 100 * estimated.flops / (double)flops)
+					 : NULL;
+	return string_format(
+		"Of a loop in %s, %s%.0f%% of the bytes are an estimate: its share of functions that others call too.",
+		function, of_flops ?: "", 100 * estimated.bytes / (double)MAX(bytes, 1));
+}
+
 static void note_doubts(const struct finder *finder, const struct estimated_work *estimated)
 {
 	const struct recording *rec = finder->code->rec;
@@ -224,12 +235,8 @@ static void note_doubts(const struct finder *finder, const struct estimated_work
 		uint32_t function = finder->code->instructions.items[shape->header].function;
 		const char *name = recording_text(rec, rec->functions.items[function].name);
 		if (is_notable(estimated[i].flops, flops) || is_notable(estimated[i].bytes, bytes))
-			array_push(
-				&counted->notes,
-				string_format(
-					"Of a loop in %s, %.0f%% of the flops and %.0f%% of the bytes are an estimate: its share of functions that others call too.",
-					name, 100 * estimated[i].flops / (double)MAX(flops, 1),
-					100 * estimated[i].bytes / (double)MAX(bytes, 1)));
+			array_push(&counted->notes,
+				   estimate_note(name, estimated[i], flops, bytes));
 		if (shape->entries_are_a_bound)
 			array_push(&counted->notes,
 				   string_format("The entries of a loop in %s are an upper bound.",
