@@ -30,6 +30,24 @@ enum { CMPBR = 33, HBC = 44 }; // bits of AT_HWCAP and AT_HWCAP2 that it is not 
 static uint64_t real_features, shown_features;
 static struct capabilities real_capabilities;
 
+// The first of a set of a level's features, as /proc/cpuinfo spells it.
+static const char *name_of_feature(uint64_t set)
+{
+	// clang-format off
+	static const char *const names[] = {
+		[FP] = "fp", [ASIMD] = "asimd", [CRC32] = "crc32", [ATOMICS] = "atomics",
+		[FPHP] = "fphp", [ASIMDHP] = "asimdhp", [ASIMDRDM] = "asimdrdm", [JSCVT] = "jscvt",
+		[FCMA] = "fcma", [LRCPC] = "lrcpc", [DCPOP] = "dcpop", [ASIMDDP] = "asimddp",
+		[SVE] = "sve", [ILRCPC] = "ilrcpc", [FLAGM] = "flagm", [SB] = "sb", [SVE2] = "sve2",
+		[FLAGM2] = "flagm2", [FRINT] = "frint",
+	};
+	// clang-format on
+	size_t bit = 0;
+	while (!(set & HAS(bit)))
+		bit++;
+	return names[bit];
+}
+
 struct capabilities arch_start(struct capabilities real)
 {
 	static const char *const names[] = { "", WIRE_CPU_NAMES };
@@ -42,7 +60,8 @@ struct capabilities arch_start(struct capabilities real)
 		levels[level] ?: real_features & KNOWN & ~(shared->hermetic ? HAS(RNG) : 0);
 	if (shown_features & ~real_features) {
 		shared->start_error = -1;
-		refuse("this CPU lacks features of %s", names[level]);
+		refuse("this CPU lacks features of %s: the kernel reports no %s", names[level],
+		       name_of_feature(shown_features & ~real_features));
 	}
 	if (levels[level] & HAS(SVE))
 		system_call(SYS_prctl, PR_SVE_SET_VL, SHORTEST_VECTOR);

@@ -38,6 +38,22 @@ static uint64_t named_extensions(void)
 	return levels[shared->cpu % COUNT_OF(levels)];
 }
 
+// The first of a set.
+static const char *name_of_extension(uint64_t set)
+{
+	// clang-format off
+	static const char *const names[] = {
+		[FD] = "F and D", [C] = "C", [V] = "V", [ZBA] = "Zba", [ZBB] = "Zbb", [ZBS] = "Zbs",
+		[ZVBB] = "Zvbb", [ZVKB] = "Zvkb", [ZFHMIN] = "Zfhmin", [ZVFHMIN] = "Zvfhmin",
+		[ZFA] = "Zfa", [ZICOND] = "Zicond", [ZCB] = "Zcb", [ZAWRS] = "Zawrs",
+	};
+	// clang-format on
+	size_t bit = 0;
+	while (!(set & HAS(bit)))
+		bit++;
+	return names[bit];
+}
+
 // It is 0 if the kernel does not know it.
 static uint64_t ask_kernel(int64_t key)
 {
@@ -56,7 +72,9 @@ struct capabilities arch_start(struct capabilities real)
 		!has_vectors && ((extensions & HAS(ZVE32X)) || ask_kernel(THEAD_EXTENSIONS));
 	if (named_extensions() & ~extensions) {
 		shared->start_error = -1;
-		refuse("this CPU lacks features of %s", names[shared->cpu % COUNT_OF(names)]);
+		refuse("this CPU lacks features of %s: the kernel reports no %s",
+		       names[shared->cpu % COUNT_OF(names)],
+		       name_of_extension(named_extensions() & ~extensions));
 	}
 	if (has_vectors && CONTROL_SIZE + VECTOR_COUNT * vector_length() > MAX_VECTOR_STATE) {
 		shared->start_error = -1;
