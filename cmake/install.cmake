@@ -2,12 +2,15 @@
 # ../include, so the folders under the prefix are fixed, and the prefix can be moved.
 install(TARGETS sear RUNTIME DESTINATION bin)
 # Unlike LD_LIBRARY_PATH, a search path in sear's own binary does not reach the profiled program.
+# Where installing changes that path, CMake pads it with empty entries, and the loader takes those for
+# the current folder. So the build has the same path, with the folder of its own libraries at the end.
 if(SEAR_PORTABLE OR TARGET sear-zydis)
-  set_target_properties(sear PROPERTIES INSTALL_RPATH $ORIGIN/../lib/sear/bundled)
+  set_target_properties(sear PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/sear/bundled;$ORIGIN/bundled"
+                        BUILD_WITH_INSTALL_RPATH ON)
 endif()
 if(SEAR_PORTABLE)
   # Installing runs the sear of the build, to print its manual page.
-  set_target_properties(sear PROPERTIES BUILD_RPATH ${SEAR_SYSROOT}/usr/local/lib)
+  file(CREATE_LINK ${SEAR_SYSROOT}/usr/local/lib ${PROJECT_BINARY_DIR}/bundled SYMBOLIC)
 endif()
 install(FILES include/sear.h DESTINATION include)
 install(FILES packaging/Containerfile packaging/Containerfile.package DESTINATION share/sear)

@@ -98,6 +98,21 @@ def test_what_runs_inside_the_program_has_no_search_path_and_needs_only_glibc(un
         assert set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
 
 
+def search_paths(file):
+    with open(file, "rb") as stream:
+        dynamic = tool("readelf", "--dynamic", file) if stream.read(4) == b"\x7fELF" else ""
+    return [folder for path in re.findall(r"PATH\).*\[(.*)\]", dynamic) for folder in path.split(":")]
+
+
+def test_only_sear_has_a_search_path_and_it_is_its_own_folder(unpacked):
+    """An empty entry would be the current folder, and an absolute one a folder of the machine that built it."""
+    build = ROOT / "build" / "checked-portable"
+    for files in [[unpacked / "bin/sear", *(unpacked / "lib").rglob("*")], [*build.glob("*sear*"), *build.glob("preload/*")]]:
+        paths = {file.name: search_paths(file) for file in files if file.is_file()}
+        assert all(folder.startswith("$ORIGIN") for folders in paths.values() for folder in folders), paths
+        assert {name for name in paths if "sear" in name and paths[name]} - {"libsear-demangler.so"} == {"sear"}
+
+
 @pytest.mark.parametrize("flags, fault", [([], "needs GLIBC_2.30"), (["-nostdlib"], "undefined symbol: gettid"),
                                           (["-Wl,--no-as-needed", "-lz"], "libz.so.1 => not found")])
 def test_a_file_that_needs_more_than_the_old_glibc_is_refused(tmp_path, flags, fault):
