@@ -236,6 +236,17 @@ def test_a_killed_count_is_partial_and_spares_its_tag(counts):
 
 
 @needs_translator
+def test_a_partial_count_leaves_out_the_events_that_it_lacks(counts):
+    with counts.waiting(output=["--cache-sim", "--branch-sim"]) as process:
+        counts.wait_for_early_work(process, "head.partial")
+        kill(process)
+        process.communicate(timeout=PATIENCE)
+    text = counts.sear.run("report", "head.partial").stdout
+    assert "no modelled events" in text and "D1mr" not in text and "early" in text
+    assert "cannot be weighed" in counts.sear.run("total", "head.partial", "--metric", "D1mr", status=2).stderr
+
+
+@needs_translator
 @pytest.mark.parametrize("flags", [[], ["--contexts", "instruction"], ["--region", "main"]])
 def test_a_partial_count_agrees_with_the_whole_one(counts, flags):
     def figures(name):

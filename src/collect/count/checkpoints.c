@@ -1,5 +1,7 @@
 #include "collect/count/checkpoints.h"
 
+#include "base/text.h"
+#include "recording/modelled.h"
 #include "recording/stack_builder.h"
 
 #define REST_NAME "[other code]"
@@ -37,14 +39,34 @@ struct growths {
 	size_t count, capacity;
 };
 
+// Checkpoints have no modelled events, and columns of them would read as no misses.
+static bool forget_model(struct recording *rec)
+{
+	size_t kept = 1, column = INSN_FIRST_METRIC;
+	for (size_t row = 1; row < rec->facts.count; row++) {
+		const char *key = recording_text(rec, rec->facts.items[row].key);
+		bool is_of_model = text_equal(key, fact_definitions[FACT_MODELLED_CACHES].key) ||
+				   text_equal(key, fact_definitions[FACT_MODELLED_BRANCHES].key) ||
+				   (text_equal(key, fact_definitions[FACT_METRIC].key) &&
+				    column++ >= FIRST_MODELLED_COLUMN);
+		if (!is_of_model)
+			rec->facts.items[kept++] = rec->facts.items[row];
+	}
+	bool had_model = kept < rec->facts.count;
+	rec->facts.count = kept;
+	return had_model;
+}
+
 void checkpoints_start(struct run *run, struct partial_file *partial)
 {
 	if (!partial || !partial->path)
 		return;
 	struct recording *rec = partial_recording_new(run->rec);
 	recording_add_fact(rec, FACT_CONTEXTS, "none");
-	describe_gap(rec, "sear did not get to its end. It has no trees and no rep iterations, and "
-			  "its smaller figures may lag behind");
+	describe_gap(rec,
+		     "sear did not get to its end. It has no trees%s and no rep iterations, and "
+		     "its smaller figures may lag behind",
+		     forget_model(rec) ? ", no modelled events" : "");
 	run->checkpoints = NEW(struct checkpoints);
 	*run->checkpoints = (struct checkpoints){ partial, rec, .stacks.rec = rec };
 }
