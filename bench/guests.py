@@ -12,8 +12,8 @@ FIGURE = "emulated instructions"
 # At most this many times the program's own instructions, and at least that many times fewer than callgrind's.
 OWN_TARGET, CALLGRIND_TARGET = 3, 10
 # By the package that has them.
-WORKLOADS = {"perl": ["perl", "-e", PERL.replace("1000000", "300000")],
-             "python3": ["python3", "-c", PYTHON.replace("1000000", "150000")],
+WORKLOADS = {"perl": ["perl", "-e", PERL],
+             "python3": ["python3", "-c", PYTHON.replace("1000000", "500000")],
              "xz": ["xz", "-6", "-c", "xxhash.h", "xxhash.h"]}
 # Under emulation, callgrind takes minutes for a workload.
 WITH_CALLGRIND = ["xz"]
@@ -22,13 +22,13 @@ INPUT = "/usr/include/xxhash.h"
 
 def billions(target: str, packages: str, command: list[str]) -> float:
     done = subprocess.run([ROOT / "scripts" / "in-guest", target, INPUT, "--icount", "--with", packages,
-                           "--build", ROOT / "build" / f"checked-{target}", "--", *command],
+                           "--build", ROOT / "build" / target, "--", *command],
                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
     return int(re.findall(r"in-guest: ([\d,]+) instructions", done.stderr)[-1].replace(",", "")) / 1e9
 
 
 def rows_of(target: str) -> Iterator[Row]:
-    subprocess.run(["make", "-C", ROOT, f"checked-{target}"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(["make", "-C", ROOT, f"cross-{target}"], stdout=subprocess.DEVNULL, check=True)
     for name, command in WORKLOADS.items():
         alone = billions(target, name, command)
         ours = billions(target, name, ["sear", "count", "--engine", "translator", "--", *command])
