@@ -43,8 +43,9 @@ unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-t
 # $(call tidy,BUILD FOLDER,FILES)
 tidy = printf '%s\n' $(filter %.c,$(2)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p $(1) \
 	$(addprefix --extra-arg=,-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
-# $(call translator_for,TARGETS): its files that only they compile.
-translator_for = $(wildcard $(addprefix runtime/translator/arch/,$(addsuffix /*.c,$(1) risc)))
+# $(call translator_for,TARGETS): its files that only they compile, and the tests of those.
+translator_for = $(wildcard $(addprefix runtime/translator/arch/,$(addsuffix /*.c,$(1) risc))) \
+	$(addprefix tests/programs/translated/,any_instruction.c own_cache.c strict_cpu.c)
 # $(call steps,TARGETS,TARGETS THAT ARE DONE)
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 

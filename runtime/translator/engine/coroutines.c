@@ -95,9 +95,9 @@ bool coroutine_resume_after_panic(struct thread *thread, uint32_t stack)
 // the top of its frame, which is where the stack stands at its own next call.
 static uint32_t saved_at(uint32_t id, uint32_t otherwise)
 {
-	uint32_t next = parked[id].next;
 	if (RETURN_ADDRESS_SIZE)
 		return parked[id].stack;
+	uint32_t next = parked[id].next;
 	// A signal that preempts a goroutine enters a function without any call.
 	bool is_own_call = next && function_of(edges[wire_call_edge(parked[next].call)].site) ==
 					   edges[wire_call_edge(parked[id].call)].function;

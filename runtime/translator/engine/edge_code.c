@@ -120,7 +120,8 @@ static uint32_t emit_way_in(uint32_t callee, void *context)
 {
 	struct request *request = context;
 	uint32_t site = links[request->link].site;
-	uint32_t id = links[request->link].edge = edge_between(site, callee);
+	uint32_t id = edge_between(site, callee);
+	links[request->link].edge = id;
 	if ((is_tail(&edges[id]) && blocks[site].place == WIRE_IN_STUB) ||
 	    blocks[site].calls_scheduler)
 		return 0;
