@@ -40,7 +40,7 @@ IN_PARALLEL = -n $(JOBS) --dist loadfile
 PREPARED = test-packages downloads checked sanitized
 # $(call unit_tests,FOLDER)
 unit_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
-# $(call tidy,BUILD FOLDER,FILES)
+# $(call tidy,BUILD FOLDER AND OPTIONS,FILES)
 tidy = printf '%s\n' $(filter %.c,$(2)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p $(1) \
 	$(addprefix --extra-arg=,-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
 # $(call translator_for,TARGETS): its files that only they compile, and the tests of those.
@@ -166,7 +166,7 @@ lint: test-packages downloads checked $(TARGETS:%=checked-%)
 	@for script in tests/viewers/*.mjs; do node --check $$script || exit; done
 	@echo "Running clang-tidy"
 	@$(call tidy,build/checked,$(filter-out $(call translator_for,aarch64 riscv64),$(C_FILES)))
-	@$(call tidy,build/checked-aarch64,$(call translator_for,aarch64))
+	@$(call tidy,build/checked-aarch64 --extra-arg=-I"$$PWD"/runtime/translator/arch/aarch64,$(call translator_for,aarch64))
 	@mkdir -p build/tidy && sed 's/ -ffixed-f[0-9]*//g' build/checked-riscv64/compile_commands.json \
 		>build/tidy/compile_commands.json
 	@$(call tidy,build/tidy,$(wildcard runtime/translator/arch/riscv64/*.c))
