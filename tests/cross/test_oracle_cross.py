@@ -15,8 +15,8 @@ from qemu_oracle import QemuOracle
 from random_risc import WRITERS
 from test_count_oracle import assert_contexts, assert_edges, assert_functions
 
-# `make test-cross-long` asks for more.
-SEEDS = range(1, 1 + int(os.environ.get("SEAR_TEST_SEEDS", 6)))
+# `make test-cross-long` asks for more. 9 and 32 unwind through the frame pointer, on RISC-V and on AArch64.
+SEEDS = sorted({*range(1, 1 + int(os.environ.get("SEAR_TEST_SEEDS", 6))), 9, 32})
 # Far from the code cache, the translator cannot reach the program's data relative to its own code.
 PLACES = {"near": "0x400000", "far": "0x300000000"}
 CONTEXTS = ["auto", "instruction", "none"]

@@ -127,6 +127,7 @@ static void decode_arithmetic(struct instruction *instruction)
 				      : instruction->address + distance;
 	} else if (matches(word, PATTERN(0xbf80001f, 0x9100001f))) { // add sp, source, #number
 		shape->loads_stack_pointer = source != STACK_POINTER && source != FRAME_POINTER;
+		shape->encoding.drops_frame = source == FRAME_POINTER;
 		shape->switches_stack = shape->loads_stack_pointer && source != GO_FRAME_REGISTER;
 	} else {
 		shape->encoding.adds_to_stack = matches(word, PATTERN(0xffe003ff, 0x8b2003ff));

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "translator/arch/risc/emit.h"
+#include "translator/arch/risc/decode.h"
 #include "translator/base/vm_areas.h"
 
 // include/sear.h has a marker jump over one of these, and over the name that follows it.
@@ -55,6 +55,19 @@ static bool restores_arguments(const struct basic_block *decoded)
 	return restored == FIRST_AND_LAST;
 }
 
+// An epilogue drops its own frame first, and then loads the caller's frame pointer.
+static bool drops_loaded_frame(const struct basic_block *decoded)
+{
+	bool is_loaded = false;
+	for (int i = 0; i < decoded->length; i++) {
+		const struct encoding *encoding = &decoded->instructions[i].shape.encoding;
+		if (is_loaded && encoding->drops_frame)
+			return true;
+		is_loaded |= encoding->loads && writes_register(encoding, FRAME_POINTER);
+	}
+	return false;
+}
+
 // setcontext() loads the stack pointer from memory, several blocks before its jump.
 static bool function_has_switched_stack(const struct basic_block *decoded)
 {
@@ -85,8 +98,9 @@ void arch_refine_branch(struct basic_block *decoded)
 	    (is_call || branch->encoding.link == ZERO_REGISTER)) {
 		branch->kind = is_call ? CALL : JUMP;
 		branch->encoding.number = (branch->encoding.number + before->number) & TARGET_MASK;
-	} else if (!is_call && (before->adds_to_stack || restores_arguments(decoded) ||
-				function_has_switched_stack(decoded))) {
+	} else if (!is_call &&
+		   (before->adds_to_stack || restores_arguments(decoded) ||
+		    drops_loaded_frame(decoded) || function_has_switched_stack(decoded))) {
 		branch->kind = UNWINDING_JUMP;
 	}
 }

@@ -57,6 +57,7 @@ struct encoding {
 	uint8_t base; // that an indirect branch takes its target from
 	uint8_t link; // that a branch leaves its return address in, or ZERO_REGISTER
 	bool loads : 1, adds_to_stack : 1; // from memory; a register to the stack pointer
+	bool drops_frame : 1;		   // it sets the stack pointer from the frame pointer
 	bool authenticates : 1;
 	uint8_t restored_arguments : 2; // the first, and the last, if it loads those from the stack
 };

@@ -86,6 +86,7 @@ static void decode_stack_change(struct shape *shape)
 	uint32_t word = encoding->word;
 	uint8_t source = field_register(word, RS1) ?: field_register(word, RS2);
 	encoding->adds_to_stack = matches(word, PATTERN(0xfe0ff07f, 0x00010033));
+	encoding->drops_frame = source == FRAME_POINTER;
 	shape->loads_stack_pointer = shape->switches_stack =
 		encoding->loads || (source != STACK_POINTER && source != FRAME_POINTER);
 }
