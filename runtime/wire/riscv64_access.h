@@ -56,7 +56,7 @@ static inline struct risc_access rv_compressed_narrow(uint32_t word)
 	bool is_half = bits_of(word, 10, 1);
 	uint32_t offset = bits_of(word, 5, 1) << 1 | (is_half ? 0 : bits_of(word, 6, 1));
 	struct risc_access access =
-		rv_transfer(8 + bits_of(word, 7, 3), (int32_t)offset, is_half,
+		rv_transfer(8 + bits_of(word, 7, 3), (int32_t)offset, is_half ? 1 : 0,
 			    !bits_of(word, 11, 1), false, 8 + bits_of(word, 2, 3));
 	access.is_signed = is_half && bits_of(word, 6, 1);
 	return access;

@@ -1,6 +1,7 @@
 """The oracle of tests/oracle.py for AArch64 and RISC-V, from the log of qemu-user's single steps."""
 
 import functools
+import os
 import re
 import struct
 import subprocess
@@ -13,6 +14,8 @@ from oracle import Oracle
 Slot = namedtuple("Slot", "pointer depth")
 # The address of all code outside the program's file: the two instructions that return from a signal handler.
 ELSEWHERE = 1
+# QEMU 8.1 gave the setting a new name.
+SINGLE_STEPS = {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
 FAULTS = ("SIGSEGV", "SIGILL", "SIGTRAP", "SIGBUS")
 
 
@@ -67,8 +70,8 @@ class QemuOracle(Oracle):
         self.word_at = functools.cache(Image(program).word_at)
         log = program.with_suffix(".log")
         cpu = "max,pauth-impdef=on,sve=off,sme=off" if target == "aarch64" else "rv64"
-        self.done = subprocess.run(["prlimit", "--core=0", f"qemu-{target}", "-cpu", cpu, "-singlestep", "-d", "cpu,nochain,strace",
-                                    "-D", log, program, *arguments], capture_output=True, timeout=300)
+        self.done = subprocess.run(["prlimit", "--core=0", f"qemu-{target}", "-cpu", cpu, "-d", "cpu,nochain,strace",
+                                    "-D", log, program, *arguments], capture_output=True, timeout=300, env=os.environ | SINGLE_STEPS)
         steps, is_in_handler = [], False
         for *numbers, signal in re.findall(rf"{registers}|--- (SIG\w+)", log.read_text(errors="replace")):
             if signal:

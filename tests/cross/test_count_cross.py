@@ -16,8 +16,10 @@ VECTOR_BITS = 256
 
 def programs_for(target):
     protection = ["-mbranch-protection=standard"] * (target == "aarch64")
+    # A newer compiler's C++ library needs a newer C library than the AArch64 guest has.
+    linking = "-static" if target == "aarch64" else "-static-libstdc++"
     return {"spread": ("translated/spread.c", *protection), "static": ("translated/spread.c", "-static"),
-            "throws": ("translated/throws.cpp", "-static-libstdc++", *protection), "held": ("translated/held_registers.c",),
+            "throws": ("translated/throws.cpp", linking, *protection), "held": ("translated/held_registers.c",),
             "timers": ("translated/timers.c",)}
 
 
