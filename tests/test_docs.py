@@ -129,7 +129,8 @@ def desk(sear, build, shared_folder):
 def test_the_commands_of_a_page_run(sear, desk, tmp_path, page):
     # What a view finds in a live run is left to chance, so the next test has those. The tutorial's must hold in any run.
     session = [step for step in SESSIONS[page] if not obstacle(step.line) and (not step.is_view or page == "tutorial.md")]
-    keeps_runs = RENEWS and any(step.measures or step.depends_on_machine for step in session) and not transcripts.folder_of(page).exists()
+    keeps_runs = (RENEWS and page in PAGES and any(step.measures or step.depends_on_machine for step in session)
+                  and not transcripts.folder_of(page).exists())
     if RENEWS and not keeps_runs:
         pytest.skip("it needs no new recordings")
     session.insert(0, transcripts.Step(BEFORE.get(page, "true")))

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from harness import PROGRAMS, ROOT, tool
-from targets import cross_build, cross_compile, emulator
+from targets import cross_build, cross_compile, emulator, machine
 from traced import KNOWN_CALLS, SLED_FLAGS, calls_of, memory, paths_of
 
 BUILDS = [("aarch64", "clang"), ("aarch64", "gcc"), ("riscv64", "gcc")]
@@ -14,7 +14,8 @@ def compile_for(sear, target, compiler, source, name, *flags, link=()):
     path, program = PROGRAMS / "traced" / source, sear.folder / name
     if compiler == "gcc":
         return cross_compile(target, path, program, "-g", "-finstrument-functions", *flags, *link)
-    tool("clang", f"--target={target}-linux-gnu", "-g", "-O2", "-D_GNU_SOURCE", "-fPIC", *SLED_FLAGS, *flags, "-c", path, "-o", f"{program}.o")
+    headers = [word for word in machine.compiler(target) if word.startswith(("--sysroot", "-isystem"))]
+    tool("clang", f"--target={target}-linux-gnu", *headers, "-g", "-O2", "-D_GNU_SOURCE", "-fPIC", *SLED_FLAGS, *flags, "-c", path, "-o", f"{program}.o")
     return cross_compile(target, f"{program}.o", program, *link)
 
 
