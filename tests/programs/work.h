@@ -37,6 +37,8 @@ KEEP static void recurse(int depth, void (*leaf)(long), long argument)
 {
 	volatile char locals[168];
 	locals[0] = 0;
+	// Without this, newer Clangs keep only the two bytes that are used.
+	__asm__ volatile("" : : "m"(locals));
 	if (depth)
 		recurse(depth - 1, leaf, argument);
 	else

@@ -78,6 +78,8 @@ CALLED void large_frame(void)
 {
 	volatile char room[40000];
 	room[0] = 0;
+	// Without this, newer Clangs keep only the two bytes that are used.
+	__asm__ volatile("" : : "m"(room));
 	leaf();
 	room[1] = room[0];
 }
