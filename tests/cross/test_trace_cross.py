@@ -20,8 +20,9 @@ def compile_for(sear, target, compiler, source, name, *flags, link=()):
 
 
 def trace(sear, target, *words, flags=()):
-    """The inner QEMU is a program of this machine, which skips the runtime and passes it on."""
-    done = subprocess.run([*emulator(target), cross_build(target) / "sear", "trace", *flags, *emulator(target), *words],
+    """`env` and the inner QEMU are programs of this machine, which skip the runtime and pass it on. QEMU may be linked
+    statically, and sear takes such a launcher only behind `env`."""
+    done = subprocess.run([*emulator(target), cross_build(target) / "sear", "trace", *flags, "env", *emulator(target), *words],
                           cwd=sear.folder, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout
