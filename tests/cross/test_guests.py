@@ -48,6 +48,7 @@ def jobs_for(machine):
         "count": Job(f"sear count --engine pmu -o count.sear counted loop {LOOP}"),
         "killed_count": Job(f"cut_short count.sear.partial sear count --engine pmu -o count.sear counted loop {1000 * LOOP}"),
         "forbidden": Job("sear stat -o stat.sear counted sleeps 10", paranoid=3),
+        "overflows": Job("overflows", seconds=10),
     }
 
 
@@ -57,7 +58,7 @@ def outcomes(shared_folder):
 
     def of(machine):
         if machine not in known:
-            programs = {"beside": ("beside.c",), "cut_short": ("cut_short.c",),
+            programs = {"beside": ("beside.c",), "cut_short": ("cut_short.c",), "overflows": ("overflows.c",),
                         "counted": ("counted.c", "-g", *FLAGS[machine]), "shapes": ("shapes.c", *FLAGS[machine]),
                         "bare": ("shapes.c", "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")}
             known[machine] = run_jobs(machine, shared_folder, programs, jobs_for(machine))
@@ -84,8 +85,15 @@ class Guest:
     def printed(self, job):
         return json.loads(self.outcome(job).text("stdout"))
 
+    def leader(self):
+        """What must take a snapshot's samples. The RISC-V CPU of some QEMU releases, such as 10.0.11 to 10.0.13, has Sscofpmf
+        but drops the write to `sie` that enables its interrupt. So a program of its own finds out whether one arrives."""
+        interrupts = self.printed("overflows")
+        assert interrupts or self.machine == "riscv64"
+        return "cycles" if interrupts else "cpu_clock"
+
     def assert_counted(self, count, expected):
-        """QEMU's RISC-V counters include the kernel whatever is asked, and so the cost of sampling."""
+        """QEMU 7's RISC-V counters include the kernel whatever is asked, and so the cost of sampling."""
         assert 0.92 * expected <= count <= (1.08 if self.machine == "aarch64" else 1.2) * expected
 
     def assert_one_instruction_a_cycle(self, ipc):
@@ -155,7 +163,9 @@ def test_a_snapshot_splits_three_to_one(guest):
 
 @with_interrupts
 def test_cycles_take_the_samples_where_they_can(guest):
-    assert guest.report("snapshot")["run"]["event"] == "cycles"
+    report = guest.report("snapshot")
+    assert report["run"]["event"] == guest.leader()
+    assert bool(report.says("cannot interrupt")) == (guest.leader() != "cycles")
 
 
 @with_interrupts
@@ -222,7 +232,7 @@ def test_list_and_doctor(guest):
     assert {"cycles", "instructions", "page_faults"} <= set(names) and "branches" not in names
     checks = {check["name"]: check for check in guest.printed("doctor")["checks"]}
     assert checks["counters"]["works"] and checks["deep_stacks"]["works"] and not checks["topdown"]["works"]
-    assert checks["snapshots"]["detail"].startswith("cycles takes the samples")
+    assert checks["snapshots"]["detail"].startswith(f"{guest.leader()} takes the samples")
 
 
 @on("aarch64")
