@@ -94,3 +94,9 @@ def test_a_sanitizer_finds_what_it_finds_natively(sear, build, compiler, sanitiz
         pytest.skip(f"this sanitizer does not work here: {native.stderr[:200]}")
     report = count(sear, program, status=native.returncode, env=quiet)
     assert finding in report.done.stderr and not report["incomplete"] and report.row("racer")["calls"] == 1
+
+
+def test_the_map_of_the_address_space_stays_true_through_many_changes(sear, build):
+    program = build("translated/many_mappings.c")
+    assert natively(sear, program, "3000").returncode == 0
+    assert count(sear, program, "3000").row("main")["calls"] == 1

@@ -2,36 +2,17 @@
 
 #include <sys/mman.h>
 
+#include "translator/base/area_tree.h"
 #include "translator/base/shared.h"
-
-enum { MAX_AREAS = 1 << 21 };
-
-// Sorted, and not overlapping.
-static struct vm_area *areas;
-static size_t count;
-
-static size_t index_from(uint64_t address)
-{
-	size_t low = 0;
-	for (size_t high = count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (areas[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
 
 struct vm_area *vm_area_from(uint64_t address)
 {
-	size_t index = index_from(address);
-	return index < count ? &areas[index] : NULL;
+	return area_tree_from(address);
 }
 
 struct vm_area *vm_area_next(struct vm_area *area)
 {
-	return area + 1 < areas + count ? area + 1 : NULL;
+	return area_tree_from(area->end);
 }
 
 struct vm_area *vm_area_at(uint64_t address)
@@ -58,71 +39,67 @@ bool vm_area_is_data(const struct vm_area *area)
 	return (area->protection & PROT_WRITE) && !area->is_shared && area->start != STACK_START;
 }
 
-static void insert(size_t index, struct vm_area area)
+// Makes the address a boundary.
+static void split(uint64_t address)
 {
-	if (!areas)
-		areas = own_memory(MAX_AREAS * sizeof(*areas));
-	if (count == MAX_AREAS)
-		refuse("it has more than %lu mappings", (uint64_t)MAX_AREAS);
-	memmove(&areas[index + 1], &areas[index], (count++ - index) * sizeof(*areas));
-	areas[index] = area;
-}
-
-static void erase(size_t first, size_t end)
-{
-	memmove(&areas[first], &areas[end], (count - end) * sizeof(*areas));
-	count -= end - first;
-}
-
-// Makes the address a boundary, and returns the index of what follows it.
-static size_t split(uint64_t address)
-{
-	size_t index = index_from(address);
-	if (index == count || areas[index].start >= address)
-		return index;
-	insert(index, areas[index]);
-	areas[index].end = areas[index + 1].start = address;
-	return index + 1;
-}
-
-static void join_with_previous(size_t index)
-{
-	if (!index || index >= count)
+	struct vm_area *area = vm_area_at(address);
+	if (!area || area->start == address)
 		return;
-	struct vm_area *before = &areas[index - 1];
-	const struct vm_area *after = &areas[index];
-	if (before->end != after->start || before->module || after->module ||
+	struct vm_area before = *area;
+	struct vm_area after = *area;
+	before.end = after.start = address;
+	area_tree_erase(area);
+	area_tree_insert(before);
+	area_tree_insert(after);
+}
+
+// Makes one area of two that meet at the address, if nothing tells them apart.
+static void join(uint64_t address)
+{
+	struct vm_area *before = vm_area_at(address - 1);
+	struct vm_area *after = vm_area_at(address);
+	if (!before || !after || before == after || before->module || after->module ||
 	    before->protection != after->protection || before->is_shared != after->is_shared ||
 	    before->is_reserved != after->is_reserved)
 		return;
-	before->end = after->end;
-	before->has_blocks |= after->has_blocks;
-	erase(index, index + 1);
+	struct vm_area both = *before;
+	both.end = after->end;
+	both.has_blocks |= after->has_blocks;
+	area_tree_erase(before);
+	area_tree_erase(after);
+	area_tree_insert(both);
 }
 
 void vm_areas_remove(uint64_t start, uint64_t end)
 {
-	size_t first = split(start);
-	erase(first, split(end));
+	if (start >= end)
+		return;
+	split(start);
+	split(end);
+	for (struct vm_area *area; (area = vm_area_from(start)) && area->start < end;)
+		area_tree_erase(area);
 }
 
 void vm_areas_add(struct vm_area area)
 {
+	if (area.start >= area.end)
+		return;
 	vm_areas_remove(area.start, area.end);
-	size_t index = index_from(area.start);
-	insert(index, area);
-	join_with_previous(index + 1);
-	join_with_previous(index);
+	area_tree_insert(area);
+	join(area.end);
+	join(area.start);
 }
 
 void vm_areas_protect(uint64_t start, uint64_t end, uint8_t protection)
 {
-	size_t first = split(start);
-	size_t last = split(end);
-	for (size_t i = first; i < last; i++)
-		areas[i].protection = protection;
-	for (size_t i = last + 1; i-- > first;)
-		join_with_previous(i);
+	split(start);
+	split(end);
+	for (struct vm_area *area; (area = vm_area_from(start)) && area->start < end;) {
+		area->protection = protection;
+		start = area->end;
+		join(area->start);
+	}
+	join(end);
 }
 
 bool vm_areas_are_free(uint64_t start, uint64_t end)
@@ -144,16 +121,7 @@ static uint64_t highest_room(uint64_t size, uint64_t floor, uint64_t ceiling)
 {
 	// As the kernel does, for the sake of huge pages.
 	uint64_t alignment = size % HUGE_PAGE ? PAGE_SIZE : HUGE_PAGE;
-	size_t index = index_from(ceiling);
-	for (;; index--) {
-		if (index < count)
-			ceiling = MIN(ceiling, areas[index].start);
-		if (ceiling < floor || ceiling - floor < size)
-			return 0;
-		uint64_t start = (ceiling - size) & -alignment;
-		if (!index || areas[index - 1].end <= start)
-			return start;
-	}
+	return area_tree_highest_room(&(struct room_request){ size, alignment, floor, ceiling });
 }
 
 uint64_t vm_areas_find_room(uint64_t size, bool wants_low)
