@@ -45,9 +45,10 @@ foreach(config ${configs})
     DEPENDS shim.cpp shim.h)
 
   # It links no LLVM library: the compiler that loads it has the symbols.
-  add_library(${target} MODULE counters.c flow.c leaves.c pass.c work.c ${base}/array.c ${base}/map.c
-              ${base}/memory.c ${shim} ${bitcode})
-  set_source_files_properties(pass.c PROPERTIES OBJECT_DEPENDS ${runtime}/loops/loops.c)
+  add_library(${target} MODULE counters.c flow.c leaves.c marks.c pass.c twins.c work.c
+              ${base}/array.c ${base}/map.c ${base}/memory.c ${shim} ${bitcode})
+  set_source_files_properties(pass.c PROPERTIES OBJECT_DEPENDS
+                              "${runtime}/loops/loops.c;${runtime}/wire/loops.h")
   target_compile_definitions(${target} PRIVATE OWN_LLVM=${major} RUNTIME_BITCODE="${bitcode}")
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${runtime})
   target_include_directories(${target} SYSTEM PRIVATE ${headers})

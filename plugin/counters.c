@@ -99,11 +99,6 @@ static LLVMValueRef count_lanes(const struct emitter *e, const struct lanes *lan
 	return widen(e, call(e, intrinsic(e, sum, type, NULL), &bits));
 }
 
-static LLVMValueRef terminator_of(const struct emitter *e, uint32_t block)
-{
-	return LLVMGetBasicBlockTerminator(e->flow->blocks.items[block].handle);
-}
-
 static LLVMValueRef add_phi(const struct emitter *e, const struct block *block)
 {
 	LLVMPositionBuilderBeforeInstrAndDbgRecords(e->builder,
@@ -117,7 +112,7 @@ static bool is_tight_loop(const struct emitter *e, const struct block *block)
 {
 	bool repeats = false;
 	array_for_each (id, &block->predecessors) {
-		if (!LLVMIsABranchInst(terminator_of(e, *id)))
+		if (!LLVMIsABranchInst(terminator_of(e->flow, *id)))
 			return false;
 		repeats |= &e->flow->blocks.items[*id] == block;
 	}
@@ -138,7 +133,7 @@ static void step_in_register(const struct emitter *e, const struct block *block,
 	LLVMValueRef value = NULL;
 	array_for_each (id, &block->predecessors) {
 		LLVMBasicBlockRef from = e->flow->blocks.items[*id].handle;
-		LLVMPositionBuilderBefore(e->builder, terminator_of(e, *id));
+		LLVMPositionBuilderBefore(e->builder, terminator_of(e->flow, *id));
 		if (from == block->handle)
 			value = next;
 		else if (id == block->predecessors.items || id[-1] != *id)
@@ -244,9 +239,10 @@ static void count_block(struct emitter *e, const struct block *block)
 			add_work(e, loop,
 				 work_of(at, LLVMGetModuleDataLayout(e->module), &e->stretches));
 	}
-	emit_tallies(e, block, last);
-	bool leaves = LLVMIsAReturnInst(last) || LLVMIsAResumeInst(last);
-	if (leaves && e->calls_in_loops && !is_forced_tail_call(LLVMGetPreviousInstruction(last)))
+	// Nothing may stand between a forced tail call and its return.
+	LLVMValueRef previous = LLVMGetPreviousInstruction(last);
+	emit_tallies(e, block, is_forced_tail_call(previous) ? previous : last);
+	if ((LLVMIsAReturnInst(last) || LLVMIsAResumeInst(last)) && e->calls_in_loops)
 		LLVMBuildStore(e->builder, e->caller_counts, thread_field(e, CALLER_COUNTS));
 }
 
@@ -256,7 +252,7 @@ static void count_entries(const struct emitter *e, const struct block *block)
 {
 	LLVMValueRef phi = NULL;
 	array_for_each (id, &block->predecessors) {
-		LLVMValueRef branch = terminator_of(e, *id);
+		LLVMValueRef branch = terminator_of(e->flow, *id);
 		if (e->flow->blocks.items[*id].component == block->component)
 			continue;
 		if (!LLVMIsABranchInst(branch)) {
@@ -279,20 +275,11 @@ static void count_entries(const struct emitter *e, const struct block *block)
 		struct block *from = &e->flow->blocks.items[*id];
 		LLVMValueRef enters =
 			constant(e, from->component != block->component &&
-					    !LLVMIsABranchInst(terminator_of(e, *id)));
+					    !LLVMIsABranchInst(terminator_of(e->flow, *id)));
 		LLVMAddIncoming(phi, &enters, &from->handle, 1);
 	}
 	LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(block->handle));
 	add_to(e, word_at(e, counts_of(e, block->loop), LOOP_ENTRIES), phi);
-}
-
-static LLVMValueRef add_global(const struct emitter *e, LLVMValueRef value, const char *name)
-{
-	LLVMValueRef global = LLVMAddGlobal(e->module, LLVMTypeOf(value), name);
-	LLVMSetInitializer(global, value);
-	LLVMSetLinkage(global, LLVMPrivateLinkage);
-	LLVMSetAlignment(global, sizeof(uint64_t));
-	return global;
 }
 
 static LLVMValueRef add_description(const struct emitter *e)
@@ -319,10 +306,10 @@ static LLVMValueRef add_description(const struct emitter *e)
 	head.size = bytes.count;
 	memcpy(bytes.items, &head, sizeof(head));
 	LLVMValueRef description =
-		add_global(e,
-			   LLVMConstStringInContext2(LLVMGetModuleContext(e->module), bytes.items,
-						     bytes.count, true),
-			   "sear.description");
+		add_private_global(e->module,
+				   LLVMConstStringInContext2(LLVMGetModuleContext(e->module),
+							     bytes.items, bytes.count, true),
+				   "sear.description");
 	LLVMSetGlobalConstant(description, true);
 	return description;
 }
@@ -359,7 +346,7 @@ static void add_prologue(struct emitter *e, LLVMValueRef original)
 		take_back_unseen_call(e, original);
 	if (e->flow->loops.count == 1)
 		return;
-	LLVMValueRef known = add_global(e, none, "sear.counters");
+	LLVMValueRef known = add_private_global(e->module, none, "sear.counters");
 	LLVMSetLinkage(known, LLVMInternalLinkage);
 	LLVMSetThreadLocal(known, true);
 	// add_counters() fills in the other arguments once it knows them.
@@ -408,7 +395,7 @@ void add_counters(LLVMValueRef function, LLVMValueRef original, const struct flo
 	if (e.counters) {
 		LLVMValueRef zeros = LLVMConstNull(LLVMArrayType2(e.word, e.counter_count));
 		LLVMSetOperand(e.counters, 1, add_description(&e));
-		LLVMSetOperand(e.counters, 2, add_global(&e, zeros, "sear.scratch"));
+		LLVMSetOperand(e.counters, 2, add_private_global(e.module, zeros, "sear.scratch"));
 		LLVMSetOperand(e.counters, 3, marks);
 	}
 	LLVMDisposeBuilder(e.builder);

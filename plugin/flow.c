@@ -1,10 +1,5 @@
 #include "flow.h"
 
-static LLVMValueRef terminator_of(const struct flow *flow, uint32_t id)
-{
-	return LLVMGetBasicBlockTerminator(flow->blocks.items[id].handle);
-}
-
 static uint32_t successor_of(const struct flow *flow, uint32_t id, unsigned index)
 {
 	return map_get(&flow->block_ids,

@@ -27,6 +27,11 @@ struct flow {
 	struct map block_ids, loops_by_origin;
 };
 
+static inline LLVMValueRef terminator_of(const struct flow *flow, uint32_t id)
+{
+	return LLVMGetBasicBlockTerminator(flow->blocks.items[id].handle);
+}
+
 void flow_find(LLVMValueRef function, struct flow *flow);
 void flow_release(struct flow *flow);
 

@@ -36,6 +36,16 @@ static inline unsigned attribute_kind(const char *name)
 	return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+static inline LLVMValueRef add_private_global(LLVMModuleRef module, LLVMValueRef value,
+					      const char *name)
+{
+	LLVMValueRef global = LLVMAddGlobal(module, LLVMTypeOf(value), name);
+	LLVMSetInitializer(global, value);
+	LLVMSetLinkage(global, LLVMPrivateLinkage);
+	LLVMSetAlignment(global, sizeof(uint64_t));
+	return global;
+}
+
 static inline bool is_call(LLVMValueRef instruction)
 {
 	LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);

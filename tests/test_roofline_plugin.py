@@ -92,6 +92,12 @@ def test_odd_flow_callees_threads_and_processes(sear, clang, flags):
     assert "1,000 calls went into code that was not counted" in report.row("library")["verdict"]
 
 
+@pytest.mark.parametrize("clang", [OLDEST, NEWEST])
+def test_forced_tail_calls_of_a_small_function(sear, clang):
+    report = roofline(sear, compile_loops(sear, "tail_calls.c", "-O1", clang=clang))
+    assert [report.row(name)["flops"] for name in ("main", "repeat")] == [6000, 20000]
+
+
 def test_trips_of_a_loop_that_was_not_unrolled(sear):
     report = roofline(sear, compile_loops(sear, "flows.c", "-O1"), "callees")
     assert (report.row("spin")["entries"], report.row("spin")["trips"]) == (1000, 10000)
