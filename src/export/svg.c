@@ -15,6 +15,7 @@
 extern const char flamegraph_script[];
 __asm__(".pushsection .rodata\n"
 	"flamegraph_script: .incbin \"" SEAR_WEB_FOLDER "/packed.js\"\n"
+	".incbin \"" SEAR_WEB_FOLDER "/percent.js\"\n"
 	".incbin \"" SEAR_WEB_FOLDER "/search.js\"\n"
 	".incbin \"" SEAR_WEB_FOLDER "/flamegraph.js\"\n"
 	".byte 0\n"

@@ -63,6 +63,13 @@ export class Branch {
     return group;
   }
 
+  /** Adds the child if it is new. @param {Map<number, Branch>} children @param {number} label @returns {Branch} */
+  childIn(children, label) {
+    let child = children.get(label);
+    if (!child) children.set(label, (child = new Branch(this.profile, this, label)));
+    return child;
+  }
+
   /** @returns {Branch[]} */
   findCallees() {
     const { labels, ends, sums } = this.profile.graph;
@@ -70,8 +77,7 @@ export class Branch {
     const callees = new Map();
     for (const member of this.members) {
       for (let node = member + 1; node < ends[member]; node = ends[node]) {
-        let callee = callees.get(labels[node]);
-        if (!callee) callees.set(labels[node], (callee = new Branch(this.profile, this, labels[node])));
+        const callee = this.childIn(callees, labels[node]);
         callee.members.push(node);
         for (let side = 0; side < sums.length; side++) callee.costs[side] += sums[side][node];
       }
@@ -87,8 +93,7 @@ export class Branch {
     for (let i = 0; i < this.members.length; i += 2) {
       const leaf = this.members[i];
       const node = this.members[i + 1];
-      let caller = callers.get(labels[node]);
-      if (!caller) callers.set(labels[node], (caller = new Branch(this.profile, this, labels[node])));
+      const caller = this.childIn(callers, labels[node]);
       for (let side = 0; side < own.length; side++) caller.costs[side] += own[side][leaf];
       if (parents[node]) caller.members.push(leaf, parents[node]);
     }

@@ -1,7 +1,7 @@
 // A call tree in depth-first order, and the sums over it. Node 0 is above all roots.
 
 /** The labels before this are for stacks without a frame, and for the heads of inferred and cut stacks. */
-export const FIRST_FUNCTION = 3;
+const FIRST_FUNCTION = 3;
 
 export class Tree {
   /** @param {Int32Array} labels @param {Int32Array} parents @param {Float64Array[]} own  For each side, the cost of each node itself. */

@@ -10,11 +10,12 @@ extern const char page_style[], page_modules[];
 __asm__(".pushsection .rodata\n"
 	"page_style:\n" INCLUDE("page.css") ".byte 0\n"
 	"page_modules:\n"
-	INCLUDE("../packed.js") INCLUDE("../search.js") INCLUDE("text.js") INCLUDE("dom.js")
-	INCLUDE("address.js") INCLUDE("tree.js") INCLUDE("code.js") INCLUDE("profile.js")
-	INCLUDE("metrics.js") INCLUDE("branches.js") INCLUDE("sheet.js") INCLUDE("flames.js")
-	INCLUDE("timeline.js") INCLUDE("calls.js") INCLUDE("functions.js") INCLUDE("detail.js")
-	INCLUDE("tables.js") INCLUDE("loops.js") INCLUDE("main.js") ".byte 0\n"
+	INCLUDE("../packed.js") INCLUDE("../percent.js") INCLUDE("../search.js") INCLUDE("text.js")
+	INCLUDE("dom.js") INCLUDE("address.js") INCLUDE("tree.js") INCLUDE("code.js")
+	INCLUDE("profile.js") INCLUDE("metrics.js") INCLUDE("branches.js") INCLUDE("sheet.js")
+	INCLUDE("layout.js") INCLUDE("flames.js") INCLUDE("timeline.js") INCLUDE("calls.js")
+	INCLUDE("functions.js") INCLUDE("detail.js") INCLUDE("tables.js") INCLUDE("loops.js")
+	INCLUDE("main.js") ".byte 0\n"
 	".popsection");
 // clang-format on
 
