@@ -6,7 +6,7 @@ from typing import Iterator
 
 from measure import MEGABYTE, ROOT, Bench
 from table import Row, verdict
-from trace import FLAGS, SQL, build, traced_calls
+from traced import FLAGS, SQL, build, traced_calls
 
 REQUESTS = 10_000_000
 CALLS_FOR_EACH = 3

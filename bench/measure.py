@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import pwd
 import re
 import shutil
@@ -18,6 +19,11 @@ PERF_RECORD = "perf record -o perf.data -q -F 1000 --call-graph dwarf -e cpu-clo
 
 class Unavailable(Exception):
     """Names what a part needs and this machine lacks."""
+
+
+def require_x86_64() -> None:
+    if platform.machine() != "x86_64":
+        raise Unavailable("x86-64")
 
 
 class Cost(NamedTuple):

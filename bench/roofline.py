@@ -1,11 +1,10 @@
 """Compares the CPU time of a roofline's two passes with that of the program built without sear."""
 
-import platform
 import statistics
 import subprocess
 from typing import Iterator
 
-from measure import ROOT, Bench, Unavailable
+from measure import ROOT, Bench, require_x86_64
 from table import Row, verdict
 
 LOOPS = ROOT / "tests" / "programs" / "loops"
@@ -59,8 +58,7 @@ def compare(bench: Bench, name: str, commands: dict[str, list[str]], rounds: int
 
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
-    if platform.machine() != "x86_64":
-        raise Unavailable("x86-64")
+    require_x86_64()
     sear = bench.folder / "sear"
     clang = subprocess.check_output([sear, "cc", "-print-prog-name=clang"], text=True).strip()
     for name, (source, flags, arguments) in WORKLOADS.items():

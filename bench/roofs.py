@@ -1,12 +1,11 @@
 """Measures the roofs beside likwid-bench."""
 
 import json
-import platform
 import re
 import statistics
 from typing import Any, Iterator
 
-from measure import Bench, Unavailable
+from measure import Bench, require_x86_64
 from table import Row, rounds_text, verdict
 
 Roof = dict[str, Any]
@@ -38,8 +37,7 @@ def likwid_runs(roof: Roof, team: list[Roof]) -> list[tuple[str, int]]:
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
     """Other work slows likwid's long runs far more than sear's slices, so a busy machine gives no verdict."""
-    if platform.machine() != "x86_64":
-        raise Unavailable("x86-64")
+    require_x86_64()
     runs = [json.loads(bench.output(["./sear", "roofs", "--measure", "--format", "json"]))["roofs"]
             for _ in range(rounds)]
     for roof, measured in zip(runs[0], zip(*runs)):

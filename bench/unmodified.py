@@ -1,12 +1,11 @@
 """Traces binaries that were not built for it, beside uftrace's patching, and checks the times against samples."""
 
-import platform
 from collections import Counter
 from typing import Iterator
 
-from measure import Bench, Unavailable
+from measure import Bench, require_x86_64
 from table import Row, verdict
-from trace import SQL, UFTRACE, Contest, build, compare
+from traced import SQL, UFTRACE, Contest, build, compare
 
 TRACE = ["./sear", "trace", "--engine", "translator"]
 SHORTEST_NS = 10_000
@@ -41,8 +40,7 @@ def agreement(bench: Bench) -> Row:
 
 
 def run(bench: Bench, rounds: int) -> Iterator[Row]:
-    if platform.machine() != "x86_64":
-        raise Unavailable("x86-64")
+    require_x86_64()
     build(bench, "plain")
     for title, name, argument in [("recursion", "recursion", "33"), ("SQLite", "database", SQL)]:
         command = [f"./{name}-plain", argument]
