@@ -126,6 +126,15 @@ def test_forks_and_execs_count_once(sear, tally, engine):
     assert report["run"]["engine"] == engine and not report.says("incomplete")
 
 
+@pytest.mark.parametrize("engine", ["translator", "callgrind"])
+def test_a_loop_is_no_call_but_a_recursion_is(sear, build, engine):
+    need("valgrind")
+    sear.run("count", "--engine", engine, build("loop_at_entry.c", "-g"))
+    report = sear.report("head")
+    assert [report.row("countdown")[key] for key in ("calls", "self", "total")] == [2, 602, 602]
+    assert report.row("descend")["calls"] == 6 and not report.says("could not be read")
+
+
 @pytest.mark.once
 def test_callgrind_s_total_and_region(sear, tally):
     need("valgrind")
@@ -133,6 +142,9 @@ def test_callgrind_s_total_and_region(sear, tally):
     assert total(sear, "head") == 2002
     sear.run("count", "--tag", "own", "--region", "spin", tally, "1000")
     assert "callgrind" in sear.run("diff", "own", "head").stdout
+    sear.run("count", *CALLGRIND, "--tag", "none", "--region", "absent", "true", status=125)
+    [note] = sear.report("none")["notes"]
+    assert "'absent' was entered" in note
     assert "cannot run ./absent" in sear.run("count", *CALLGRIND, "./absent", status=127).stderr
     assert "install valgrind" in sear.error("count", *CALLGRIND, tally, status=125, env={"PATH": "/absent"})
     sear.run("count", *CALLGRIND, "sh", "-c", "sh -c 'kill -9 $PPID; sleep 0' || true & wait")

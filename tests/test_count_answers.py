@@ -164,7 +164,7 @@ def test_a_region_that_is_open_at_exit_gets_a_note(sear, spread, flags):
 
 def test_a_region_that_is_never_entered(sear, spread):
     report = count(sear, spread, "once", flags=["--region", "absent"], status=125)
-    assert report["incomplete"] and report.says("'absent'")
+    assert report["incomplete"] and report.says("'absent'") and len(report["notes"]) == 1
 
 
 @pytest.mark.once

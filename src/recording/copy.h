@@ -7,3 +7,8 @@
 // Writes the file's tables as they now are in memory, and its events, and marks the copy as
 // finished.
 struct error *recording_copy(const struct recording_file *file, struct output *out);
+
+typedef bool event_filter(const void *context, enum stream_id stream, const uint64_t *values);
+// The same, with only the events that `keeps` is true of.
+struct error *recording_copy_some(const struct recording_file *file, event_filter *keeps,
+				  const void *context, struct output *out);

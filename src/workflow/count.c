@@ -1,16 +1,11 @@
 #include "workflow/count.h"
 
 #include "arch/arch.h"
-#include "base/clock.h"
 #include "base/text.h"
-#include "collect/common/run_facts.h"
-#include "collect/count/callgrind_engine.h"
 #include "collect/stat/pmu_engine.h"
-#include "import/import.h"
 #include "recording/copy.h"
-#include "symbols/resymbolize.h"
-#include "symbols/source_files.h"
 #include "view/report/annotation_text.h"
+#include "workflow/callgrind_count.h"
 #include "workflow/claim.h"
 #include "workflow/self_test.h"
 #include "workflow/tags.h"
@@ -22,83 +17,6 @@ enum engine default_engine(void)
 	if (!translator_obstacle())
 		return ENGINE_TRANSLATOR;
 	return arch_host() == &arch_riscv64 ? ENGINE_PMU : ENGINE_CALLGRIND;
-}
-
-// Symbolizes the recording again, because sear's own names have inline frames and match those of a
-// count by the translator. A binary that was written during the run keeps valgrind's names.
-static void name_from_binaries(struct recording *rec, const char *mirror, uint64_t start_ns)
-{
-	AUTO_FREE struct binary **binaries =
-		must_zalloc(rec->modules.count, sizeof(struct binary *));
-	for (uint32_t id = 1; id < rec->modules.count; id++) {
-		const char *path = recording_text(rec, rec->modules.items[id].path);
-		path += text_starts_with(path, mirror) ? strlen(mirror) : 0;
-		rec->modules.items[id].path = recording_intern(rec, path);
-		AUTO(binary_drop) struct binary *binary = NULL;
-		error_free(binary_open(path, &binary));
-		if (binary && timespec_to_ns(binary->opened_as.st_mtim) < start_ns) {
-			module_adopt_binary(rec, id, binary);
-			binaries[id] = take(&binary);
-		}
-	}
-	// Valgrind gives a function without a symbol its address as a name.
-	array_for_each (function, &rec->functions)
-		if (text_starts_with(recording_text(rec, function->symbol), "0x"))
-			function->symbol = 0;
-	resymbolize_modules(rec, binaries);
-	source_files_record(rec);
-}
-
-struct callgrind_counts {
-	struct callgrind_sum *sum;
-	struct collector_run *run;
-};
-
-static struct error *add_part(void *context, const char *path)
-{
-	return callgrind_sum_add(((struct callgrind_counts *)context)->sum, path);
-}
-
-static struct error *write_counts_so_far(void *context, struct output *out)
-{
-	struct callgrind_counts *counts = context;
-	struct recording *rec = counts->run->rec;
-	size_t lasting_facts = rec->facts.count;
-	describe_gap(rec, "sear did not get to the end");
-	struct error *err = callgrind_sum_write(counts->sum, out);
-	rec->facts.count = lasting_facts;
-	return err;
-}
-
-static void save_progress(void *context)
-{
-	partial_file_replace(&((struct callgrind_counts *)context)->run->partial,
-			     write_counts_so_far, context);
-}
-
-static struct error *count_with_callgrind(const char *region, struct collector_run *run)
-{
-	AUTO(callgrind_run_release) struct callgrind_run result = { 0 };
-	uint64_t start_ns = clock_read_ns(CLOCK_REALTIME);
-	describe_start(run->rec);
-	if (region)
-		recording_add_fact(run->rec, FACT_REGION, region);
-	AUTO(callgrind_sum_drop) struct callgrind_sum *sum = callgrind_sum_new(run->rec);
-	struct callgrind_reader reader = { add_part, save_progress,
-					   &(struct callgrind_counts){ sum, run } };
-	struct error *err = callgrind_run(run->launch, region, &reader, run->rec, &result);
-	run->status = result.status;
-	AUTO(output_drop) struct output *scratch = NULL;
-	AUTO(recording_file_drop) struct recording_file *file = NULL;
-	if (!err) {
-		source_files_record(run->rec);
-		err = output_to_memory("the counts", &scratch) ?: callgrind_sum_write(sum, scratch)
-			?: recording_file_open_fd(scratch->fd, scratch->path, &file);
-	}
-	if (err)
-		return err;
-	name_from_binaries(file->rec, result.mirror, start_ns);
-	return recording_copy(file, run->out);
 }
 
 struct error *count_collector(const void *options, struct collector_run *run)

@@ -322,7 +322,12 @@ static void describe(const struct profile *profile, struct summary *out)
 static void add_notes(const struct profile *profile, struct string_list *out)
 {
 	uint64_t cut = profile->end_costs[STACK_CUT_TOO_MANY];
-	if (recording_number(profile->rec, FACT_INCOMPLETE))
+	bool is_incomplete = recording_number(profile->rec, FACT_INCOMPLETE);
+	// The recording's own note says why nothing at all was counted.
+	if (is_incomplete && !profile->metric && !profile->unfiltered_total &&
+	    recording_fact(profile->rec, FACT_NOTE))
+		return;
+	if (is_incomplete)
 		array_push(
 			out,
 			string_copy("Part of the run was not counted, so the total is too low."));

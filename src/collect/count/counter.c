@@ -51,7 +51,7 @@ static void describe_limits(struct run *run)
 	if (run->options->region && !run->entered_region)
 		describe_gap(
 			run->rec,
-			"no function or marked region named '%s' was entered. A function that is inlined or has no symbol cannot be a region",
+			"no function or marked region named '%s' was entered. Check the name, and that the function has a symbol and is not inlined",
 			run->options->region);
 	if (run->unmatched_returns)
 		recording_add_note(
