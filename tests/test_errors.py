@@ -1,12 +1,13 @@
 """Bad input gets one message that names the cause, the right status, and loses nothing."""
 
 import os
+import pty
 import resource
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import STATISTICAL
+from harness import PATIENCE, STATISTICAL
 from format_writer import Recording, columns, framed
 
 
@@ -134,3 +135,21 @@ def test_help(sear, command):
     text = sear.run(command, "--help").stdout
     assert "Example" in text and max(map(len, text.splitlines())) <= 80
     assert command in sear.run("--help").stdout
+
+
+def on_a_terminal(sear, *words, columns):
+    controller, terminal = pty.openpty()
+    with open(controller, "rb", buffering=0) as screen, open(terminal, "wb", buffering=0) as its_end:
+        sear.start(*words, stdout=its_end, stderr=its_end, env={"COLUMNS": columns}).wait(PATIENCE)
+        its_end.write(b"\0")
+        return b"".join(iter(lambda: screen.read(1), b"\0")).decode().splitlines()
+
+
+def test_a_message_is_wrapped_only_on_a_terminal_and_loses_nothing(sear):
+    path = "/no/such/" + "folder/" * 9 + "a.sear"
+    for words, whole in [(["report", path], path), (["report"], "sear record -- COMMAND")]:
+        piped = sear.error(*words, env={"COLUMNS": "40"})
+        lines = on_a_terminal(sear, *words, columns="40")
+        assert len(piped.splitlines()) <= 2 < len(lines)
+        assert " ".join(lines).split() == piped.split() and any(whole in line for line in lines)
+        assert all(len(line) <= 40 or len(line.split()) == 1 for line in lines)

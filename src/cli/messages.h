@@ -3,10 +3,11 @@
 
 #include "base/error.h"
 
-// These print one line to standard error, with and without "sear: " before it.
+// These print to standard error, with "sear: " in front. They wrap only on a terminal.
 PRINTF_LIKE(1) void print_message(const char *format, ...);
-PRINTF_LIKE(1) void print_plain(const char *format, ...);
 void print_error(const struct error *err);
+// One line on standard error, which is never wrapped.
+PRINTF_LIKE(1) void print_plain(const char *format, ...);
 // One line on standard output, for a script to read.
 struct error *print_answer(const char *line);
 
