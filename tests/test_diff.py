@@ -43,6 +43,16 @@ def test_counts_and_the_limit(sear):
     assert "OLD NEW" in sear.error("diff", "base")
 
 
+def test_a_limit_does_not_judge_across_architectures(sear):
+    for name in ["x86_64", "aarch64"]:
+        save_samples(sear, f"{name}.sear", {"work": 1000}, architecture=name)
+    save_samples(sear, "unknown.sear", {"work": 1000})
+    assert "x86_64 and aarch64.sear on aarch64" in sear.error("diff", "x86_64.sear", "aarch64.sear", "--fail-above", "50%")
+    assert "architectures differ" in sear.run("diff", "x86_64.sear", "aarch64.sear").stdout
+    for other in ["x86_64.sear", "unknown.sear"]:
+        assert not diff(sear, "x86_64.sear", other, "--fail-above", "50%")["failed"]
+
+
 @pytest.mark.parametrize("work, shown", [(10 ** 8 - 2, "-6 (-0.000002%)"), (10 ** 8 + 4000, "+12,000 (+0.004%)"),
                                          (10 ** 8 + 10 ** 6, "+3,000,000 (+1.00%)")])
 def test_a_tiny_change_shows_its_first_digit(sear, work, shown):

@@ -251,8 +251,10 @@ def test_readers_that_need_stacks_say_so(sear):
     assert "stacks" in sear.error("export", "-f", "svg", "-o", "x.svg")
     assert "report" in sear.error("total", "made.sear")
     for flags in [["--tree"], ["--by", "line"], ["--sort", "total"], ["--match", "a"], ["--min-share", "1"], ["--hide", "a"],
-                  ["--callers", "a"], ["--callees", "a"], ["--focus", "a"], ["--ignore", "a"]]:
+                  ["--callers", "a"], ["--callees", "a"], ["--focus", "a"], ["--ignore", "a"], ["--top", "3"]]:
         assert f"{flags[0]} does not apply to made.sear" in sear.error("report", "made.sear", *flags)
+    assert "leave out --metric" in sear.error("report", "made.sear", "--metric", "cycles")
+    assert "--top does not apply to made.sear" in sear.error("diff", "made.sear", "made.sear", "--top", "3")
 
 
 def test_the_released_recording_still_opens(sear):

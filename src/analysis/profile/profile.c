@@ -55,6 +55,9 @@ static struct error *find_metric(const struct recording_file *file, const char *
 		    INSN_FIRST_METRIC + *index + 1 == CHUNK_MAX_COLUMNS)
 			break;
 	}
+	if (!known.count)
+		return error_advise(error_new("%s has no metric to be weighed by", file->path),
+				    "leave out --metric");
 	struct error *err = error_new("%s cannot be weighed by '%s', only by %s", file->path,
 				      wanted, buffer_text(&known));
 	if (recording_fact(file->rec, FACT_MODELLED_CACHES) &&

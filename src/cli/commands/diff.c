@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "analysis/diff/judgeable.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/shared/reading.h"
@@ -66,57 +67,6 @@ static struct error *read_request(const struct arguments *arguments, struct requ
 	err = err ?: read_limit(arguments, &out->view);
 	read_filter_flags(arguments, &out->filter, &err);
 	return err;
-}
-
-// A total that is too low must not pass a limit.
-static struct error *check_whole(const struct profile *profile)
-{
-	if (!recording_number(profile->rec, FACT_INCOMPLETE) && !profile->file->damage)
-		return NULL;
-	return error_advise(
-		error_new("%s is incomplete, so --fail-above cannot judge it", profile->file->path),
-		"see why with sear report, and make it again");
-}
-
-// Nor must the total of a program that has begun to crash or to give up early.
-static struct error *check_ending(const struct profile *const profiles[SIDES])
-{
-	static const enum fact_key facts[] = { FACT_EXIT_SIGNAL, FACT_EXIT_STATUS };
-	for (size_t i = 0; i < COUNT_OF(facts); i++) {
-		uint64_t ending = recording_number(profiles[NEW]->rec, facts[i]);
-		if (ending && ending != recording_number(profiles[OLD]->rec, facts[i]))
-			return error_advise(
-				error_new(
-					"the run in %s failed as the old one did not, so --fail-above cannot judge it",
-					profiles[NEW]->file->path),
-				"mend the program, or leave out --fail-above");
-	}
-	return NULL;
-}
-
-// Nor must a total of nothing, as when a function that --focus names was renamed.
-static struct error *check_not_empty(const struct profile *profile)
-{
-	if (profile->total || (profile->metric && !profile->unfiltered_total))
-		return NULL;
-	if (!profile->unfiltered_total)
-		return error_new("%s is empty, so --fail-above cannot judge it",
-				 profile->file->path);
-	return error_advise(
-		error_new("nothing in %s passes the filters, so --fail-above cannot judge it",
-			  profile->file->path),
-		"see its names with sear report");
-}
-
-static struct error *check_models(const struct profile *const profiles[SIDES])
-{
-	if (!diff_models_differ(profiles))
-		return NULL;
-	return error_advise(
-		error_new(
-			"%s and %s were simulated with different models, so --fail-above cannot judge them",
-			profiles[OLD]->file->path, profiles[NEW]->file->path),
-		"count both with the same --cache-sim, --branch-sim, --I1, --D1 and --LL");
 }
 
 static bool is_same_file(int one, int other)
@@ -255,12 +205,6 @@ static struct error *open_side(const struct arguments *arguments, enum side side
 					      flag_text(arguments, "output") ?: "-");
 }
 
-static struct error *load(const struct request *request, struct input *input)
-{
-	struct error *err = profile_load(input->file, &request->filter, &input->profile);
-	return err || !request->view.has_limit ? err : check_whole(input->profile);
-}
-
 static bool is_from_callgrind(const struct recording *rec)
 {
 	return recording_fact(rec, FACT_CONTEXTS) &&
@@ -296,7 +240,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	request.filter.hides_inlined |=
 		alone_shows_inlining(&request, old.file->rec, new.file->rec) ||
 		alone_shows_inlining(&request, new.file->rec, old.file->rec);
-	err = load(&request, &old) ?: load(&request, &new);
+	err = profile_load(old.file, &request.filter, &old.profile)
+		      ?: profile_load(new.file, &request.filter, &new.profile);
 	if (err)
 		return err;
 	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
@@ -306,13 +251,12 @@ static struct error *run(const struct arguments *arguments, int *status)
 			arguments->operands[NEW], arguments->operands[NEW]);
 	int verdict = 0;
 	err = diff_check_comparable(profiles);
+	if (!err && !new.profile->kind->has_stacks)
+		err = refuse_flags_for_stacks(arguments, new.file->path);
 	if (!err && request.by_total)
 		err = profile_require_totals(old.profile) ?: profile_require_totals(new.profile);
 	if (!err && request.view.has_limit)
-		err = check_ending(profiles) ?: check_models(profiles);
-	if (!err && request.view.has_limit && new.profile->kind->has_stacks)
-		err = check_not_empty(new.profile)
-			      ?: diff_check_decidable(profiles, request.view.limit_percent);
+		err = check_judgeable(profiles, request.view.limit_percent);
 	err = err ?: open_output_flag(arguments, new.file, &out);
 	if (!err)
 		err = compare(arguments, &request, profiles, out, &verdict) ?: output_finish(out);

@@ -104,21 +104,6 @@ static void leave_out_tiny_loops(const struct arguments *arguments, struct repor
 		query->min_percent = 0.5;
 }
 
-// Totals of counters have no functions or threads to choose from.
-static struct error *refuse_flags_for_stacks(const struct arguments *arguments, const char *path)
-{
-	static const char *const names[] = { "by",    "tree",	   "callers", "callees", "sort",
-					     "match", "min-share", "focus",   "ignore",	 "hide" };
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (flag_is_given(arguments, names[i]))
-			return error_advise(
-				error_new(
-					"--%s does not apply to %s, which has only the totals of a whole run",
-					names[i], path),
-				"leave it out; for counters by function, use: sear record -s snapshot -- COMMAND");
-	return NULL;
-}
-
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;

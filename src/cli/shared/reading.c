@@ -67,6 +67,21 @@ struct error *open_operand(const struct arguments *arguments, struct recording_f
 	return err ? err : open_recording(newest ? newest : arguments->operands[0], out);
 }
 
+struct error *refuse_flags_for_stacks(const struct arguments *arguments, const char *path)
+{
+	static const char *const names[] = { "by",    "tree",	"callers", "callees",
+					     "sort",  "match",	"top",	   "min-share",
+					     "focus", "ignore", "hide" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (flag_is_given(arguments, names[i]))
+			return error_advise(
+				error_new(
+					"--%s does not apply to %s, which has only the totals of a whole run",
+					names[i], path),
+				"leave it out; for counters by function, use: sear record -s snapshot -- COMMAND");
+	return NULL;
+}
+
 void warn_of_estimates(const struct profile *profile, bool uses_tree)
 {
 	AUTO_FREE char *estimate = summary_estimate_note(profile, uses_tree);

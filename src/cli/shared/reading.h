@@ -29,3 +29,5 @@ struct error *refuse_terminal(const struct exporter *exporter, const struct outp
 // Opens --output, or else standard output, unless that would overwrite the recording itself.
 struct error *open_output_flag(const struct arguments *arguments,
 			       const struct recording_file *input, struct output **out);
+// For totals of counters, which have no functions to choose from.
+struct error *refuse_flags_for_stacks(const struct arguments *arguments, const char *path);
