@@ -418,6 +418,20 @@ def test_a_roofline_lists_its_loops_beside_the_chart(sear, drive):
     assert dark["plot"] == ["rgb(28, 28, 32)", "rgb(235, 235, 238)"]
 
 
+def test_a_loop_leads_to_its_own_function_among_namesakes(sear, drive):
+    made = Recording(kind="roofline", period_ns=10**6)
+    app = made.add("MODS", path="/bin/app")
+    made.tables["LOOP"] = []
+    for file, cost in [("/src/a.c", 70), ("/src/b.c", 30)]:
+        place = made.location((made.function(app, "twin", file, 1), 2))
+        made.sample([place], cost)
+        made.tables["LOOP"].append({"thread": 0, "location": place, "entries": 1, "trips": 9, "samples": cost})
+    made.save(sear)
+    sear.run("export", "-o", "out.html")
+    _, second, first = drive('click=tr[data-file="b.c"]', 'click=tr[data-file="a.c"]')
+    assert "30 samples itself" in second["text"] and "70 samples itself" in first["text"]
+
+
 def test_the_legend_of_an_svg_fits_with_many_categories(sear, drive):
     made = Recording()
     lean = made.add("MODS", path="/lib/libleanshared.so")

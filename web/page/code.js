@@ -46,6 +46,14 @@ export class Code {
     return this.labelsByKey.get(key) ?? this.names.findIndex((_, label) => this.keyOf(label) === key);
   }
 
+  /** Of several functions with this name, the one whose file and module fit best; -1 if there is none.
+   * @param {string} name @param {string | null | undefined} file  Without its folder. @param {string | null | undefined} module @returns {number} */
+  labelNamed(name, file, module) {
+    const { files, modules } = this.facts;
+    const fit = (/** @type {number} */ label) => Number(baseName(files[label] ?? '') === file) + Number(modules[label] === module);
+    return [...this.names.keys()].filter((label) => this.names[label] === name).sort((a, b) => fit(b) - fit(a))[0] ?? -1;
+  }
+
   /** @param {number} label @returns {string} */
   placeOf(label) {
     const { files, firstLines, modules } = this.facts;

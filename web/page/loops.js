@@ -14,7 +14,7 @@ export class Loops {
   choose({ code }, part) {
     const loop = part.getAttribute('data-loop') ?? '';
     const row = this.parts.find((other) => other.matches('tr') && other.getAttribute('data-loop') === loop);
-    const label = code.names.indexOf(row?.querySelector('button')?.title ?? '');
+    const label = code.labelNamed(row?.querySelector('button')?.title ?? '', row?.getAttribute('data-file'), row?.getAttribute('data-module'));
     this.address.go({ loop: loop === this.address.view.loop ? '' : loop, ...(label > 0 ? { function: code.keyOf(label) } : {}) });
     if (part === row) return;
     row?.closest('details')?.setAttribute('open', '');

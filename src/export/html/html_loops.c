@@ -10,8 +10,11 @@
 static void write_loop(const struct roofline *roofline, const struct loop_row *loop,
 		       struct buffer *out)
 {
-	buffer_format(out, "<tr class=\"link\" data-loop=\"%s\"><td class=\"number\">%s</td>",
-		      loop->number, loop->number);
+	buffer_format(out, "<tr class=\"link\" data-loop=\"%s\" data-module=\"", loop->number);
+	text_add_xml(out, loop->module);
+	buffer_add_text(out, "\" data-file=\"");
+	text_add_xml(out, path_base_name(loop->file));
+	buffer_format(out, "\"><td class=\"number\">%s</td>", loop->number);
 	AUTO_BUFFER struct buffer text = { 0 };
 	for (enum loop_cell cell = 0; cell < LOOP_CELLS; cell++) {
 		loop_add_cell(loop, cell, &text);
