@@ -54,7 +54,7 @@ def test_a_long_flag_with_one_dash_is_no_file_name(sear):
 
 
 def test_the_version(sear):
-    found = re.fullmatch(r"sear \d+\.\d+\.\d+ \(commit (\w+)(-modified)?, recording format 1\)\n", sear.run("--version").stdout)
+    found = re.fullmatch(r"sear \d+\.\d+\.\d+ \(commit (\w+)(-modified)?, recording format 2\)\n", sear.run("--version").stdout)
     assert found
     if (ROOT / ".git").exists():
         subprocess.run(["git", "-C", ROOT, "cat-file", "-e", found[1] + "^{commit}"], check=True)

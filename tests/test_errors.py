@@ -87,7 +87,7 @@ def test_an_ending_chooses_the_format(sear, shapes):
 @pytest.mark.parametrize("contents, cause", [
     (b"", "empty"), (b"main;work ten\n" * 9, "not a sear recording"),
     (Path("/bin/true").read_bytes(), "not a sear recording"),
-    (framed([], version=2), "format version 2"), (framed([]), "nothing in it"),
+    (framed([], version=3), "format version 3"), (framed([]), "nothing in it"),
     (framed(Recording(kind="dream").chunks()), "unknown kind"),
 ], ids=range(6))
 def test_files_that_are_no_recording(sear, contents, cause):

@@ -8,8 +8,9 @@ import shutil
 import subprocess
 
 import pytest
+from format_reader import read_packed_heap, read_packed_stacks, read_rows
 from harness import ROOT, need, tool
-from traced import memory
+from traced import instrumented, memory
 
 x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="allocators are patched only on x86-64")
 # For each function of sites.cpp: its blocks, its bytes, and its temporary blocks.
@@ -327,9 +328,63 @@ def test_older_recordings_withhold_what_they_lack(sear):
     assert "record it again" in sear.error("memory", path, "--show", "temporary")
 
 
-def test_a_recording_with_temporary_and_lost_blocks_opens_whole(sear):
-    """It is of sh -c 'sites; reach forks', with --mmap."""
-    path = shutil.copy(ROOT / "tests" / "fixtures" / "heap-v1.sear", sear.folder)
+@pytest.mark.parametrize("name", ["heap-v1.sear", "heap-v2.sear"])
+def test_a_recording_with_temporary_and_lost_blocks_opens_whole(sear, name):
+    """Each is of sh -c 'sites; reach forks', with --mmap."""
+    path = shutil.copy(ROOT / "tests" / "fixtures" / name, sear.folder)
     assert by_site(sear, SITES, path) == SITES
     report = memory(sear, path, "--process", "reach")
     assert (report["lost_bytes"], report["unchecked_bytes"], report["damage"]) == (2098, 555, None)
+
+
+def check_rows_of_shuffled(rows, count):
+    table, expected = {}, []
+    for size in range(1, count + 1):
+        place = size * size // 7 % 211
+        expected += [(table[place], 3 if table[place] == size - 1 else 1)] if place in table else []
+        expected.append((size, 0))
+        table[place] = size
+    found = [(row["size"], row["event"]) for row in rows]
+    assert found[:len(expected)] == expected and sorted(found[len(expected):]) == [(size, 4) for size in sorted(table.values())]
+    born = {row["size"]: row for row in rows if row["event"] == 0}
+    for row in rows:
+        assert {**row, "time_ns": row["time_ns"] - row["age_ns"], "event": 0, "age_ns": 0} == born[row["size"]]
+
+
+def plain_copy(sear, path):
+    sear.run("import", path, "-o", "plain.sear")
+    return sear.folder / "plain.sear"
+
+
+@pytest.mark.parametrize("flags", [(), ("--addresses",)], ids=["plain", "addresses"])
+def test_each_release_is_of_its_own_block(sear, build, flags):
+    sear.run("trace", "--allocs", *flags, build("traced/shuffled.c", "-fno-builtin"), "12000")
+    rows = read_packed_heap(sear.folder / "profile.sear")
+    check_rows_of_shuffled(rows, 12000)
+    assert {bool(row["address"]) for row in rows} == {bool(flags)}
+    assert read_rows(plain_copy(sear, "profile.sear"), "ALOC") == rows
+
+
+def test_the_packed_chunks_are_as_documented(sear):
+    path = sear.folder / "packed.sear"
+    shutil.copy(ROOT / "tests" / "fixtures" / "heap-v2.sear", path)
+    plain = plain_copy(sear, path)
+    assert read_packed_stacks(path) == read_rows(plain, "STAK") != []
+    assert read_packed_heap(path) == read_rows(plain, "ALOC") != []
+
+
+def test_allocations_of_version_1_keep_every_row(sear):
+    """It is of `shuffled 800`."""
+    path = sear.folder / "old.sear"
+    shutil.copy(ROOT / "tests" / "recordings" / "version-1" / "heap.sear", path)
+    rows = read_rows(plain_copy(sear, path), "ALOC")
+    check_rows_of_shuffled(rows, 800)
+    assert rows == read_rows(path, "ALOC")
+    report = memory(sear, path)
+    assert (report["allocated_blocks"], report["allocated_bytes"], report["damage"]) == (800, 800 * 801 // 2, None)
+
+
+def test_only_a_trace_of_the_heap_needs_version_2(sear, build):
+    for flags, version in [((), 1), (("--allocs",), 2)]:
+        sear.run("trace", *flags, instrumented(build, "calls.c", "gcc"))
+        assert (sear.folder / "profile.sear").read_bytes()[8:12] == version.to_bytes(4, "little")

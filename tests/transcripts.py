@@ -180,5 +180,6 @@ def make_anonymous(path, folder, host):
         text = HOST.encode() if text == host.encode() else text.replace(bytes(folder), FOLDER.encode())
         return varint(len(text)) + text
 
+    [version] = struct.unpack_from("<I", path.read_bytes(), 8)
     path.write_bytes(framed([(tag, b"".join(map(renamed, strings_of(payload))) if tag == "STRS" else payload)
-                             for tag, payload in chunks_of(path)]))
+                             for tag, payload in chunks_of(path)], version))

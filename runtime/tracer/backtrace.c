@@ -51,15 +51,17 @@ static inline const uintptr_t *step(union trace_rule rule, const uintptr_t *sp, 
 static const struct known_frame *follow_last(const struct last_stack *last,
 					     const struct known_frame *frame, uintptr_t fp)
 {
-	for (; frame > last->frames; frame--) {
+	for (; frame > last->frames && frame->needs_fp; frame--) {
 		const struct known_frame *outer = frame - 1;
 		if ((frame->rule.kind == TRACE_RULE_FROM_FP &&
 		     (const uintptr_t *)fp + frame->rule.cfa_words != outer->sp) ||
 		    outer->sp[-1] != outer->address)
-			break;
+			return frame;
 		const uintptr_t *saved_fp = outer->sp - frame->rule.fp_words;
 		fp = *(frame->rule.fp_words ? saved_fp : &fp);
 	}
+	while (frame > last->frames && frame[-1].sp[-1] == frame[-1].address)
+		frame--;
 	return frame;
 }
 
@@ -106,8 +108,12 @@ static bool walk_simple_frames(struct caller caller, struct last_stack *last, st
 		}
 		sp = step(rule, sp, &fp);
 	}
-	for (size_t i = 0; i < count; i++)
-		last->frames[walk->kept + i] = *++waiting;
+	bool needs_fp = walk->kept && last->frames[walk->kept - 1].needs_fp;
+	for (size_t i = walk->kept; i < walk->kept + count; i++) {
+		last->frames[i] = *++waiting;
+		needs_fp |= last->frames[i].rule.kind == TRACE_RULE_FROM_FP;
+		last->frames[i].needs_fp = needs_fp;
+	}
 	last->count = walk->end == TRACE_STACK_TOO_DEEP ? 0 : walk->kept + count;
 	last->end = walk->end;
 	walk->count = count;

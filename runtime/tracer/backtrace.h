@@ -1,6 +1,7 @@
 // Walks the stack of an allocation, inside the traced process.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "wire/tracer.h"
@@ -29,6 +30,7 @@ struct last_stack {
 		uintptr_t address;
 		const uintptr_t *sp;
 		union trace_rule rule;
+		bool needs_fp; // to find the caller of this frame, or of any outer one
 	} frames[TRACE_MAX_FRAMES];
 };
 

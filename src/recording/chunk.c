@@ -5,7 +5,7 @@
 
 static const char magic[8] = { '\x89', 'S', 'E', 'A', 'R', '\r', '\n', '\x1a' };
 
-enum { COMPRESSION_LEVEL = 3 };
+static const int levels[] = { [EFFORT_LOW] = 1, [EFFORT_USUAL] = 3, [EFFORT_HIGH] = 5 };
 
 struct chunk_header {
 	uint64_t checksum; // of all that follows it in the chunk
@@ -13,9 +13,8 @@ struct chunk_header {
 	uint32_t stored_size, payload_size;
 } __attribute__((packed));
 
-void file_header_add(struct buffer *out)
+void file_header_add(struct buffer *out, uint32_t version)
 {
-	uint32_t version = FORMAT_VERSION;
 	buffer_add(out, magic, sizeof(magic));
 	buffer_add(out, &version, sizeof(version));
 }
@@ -74,8 +73,7 @@ void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const
 		effort == EFFORT_LEAST
 			? compress_urgently(compressor, chunk + sizeof(header), bound, payload)
 			: ZSTD_compressCCtx(compressor, chunk + sizeof(header), bound,
-					    payload->items, payload->count,
-					    effort == EFFORT_LOW ? 1 : COMPRESSION_LEVEL);
+					    payload->items, payload->count, levels[effort]);
 	if (ZSTD_isError(stored_size))
 		abort(); // with room for the bound, only a lack of memory remains
 	header.stored_size = stored_size;

@@ -7,18 +7,20 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define FORMAT_VERSION 1
+// A file claims the oldest version that has all its chunks, so that more releases can read it.
+enum { FORMAT_PLAIN = 1, FORMAT_PACKED, FORMAT_VERSION = FORMAT_PACKED };
+
 #define TAG_STRINGS "STRS"
 #define TAG_END "DONE"
 
 enum { FILE_HEADER_SIZE = 12, TAG_SIZE = 4, CHUNK_MAX_SIZE = 64 << 20 };
 
-void file_header_add(struct buffer *out);
+void file_header_add(struct buffer *out, uint32_t version);
 // Fails unless `fd` starts like a recording that this version can read.
 struct error *file_header_check(int fd);
 
 // How much time goes into compression.
-enum effort { EFFORT_USUAL, EFFORT_LOW, EFFORT_LEAST };
+enum effort { EFFORT_USUAL, EFFORT_LOW, EFFORT_LEAST, EFFORT_HIGH };
 
 // `offset` is where the chunk will stand in the file; the checksum covers it.
 void chunk_add(struct buffer *out, ZSTD_CCtx *compressor, uint64_t offset, const char *tag,

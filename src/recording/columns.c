@@ -2,16 +2,6 @@
 
 #include "base/text.h"
 
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
-static uint64_t unzigzag(uint64_t code)
-{
-	return code >> 1 ^ -(code & 1);
-}
-
 enum { MAX_VARINT_SIZE = 10, GROUP_SIZE = 8 };
 
 static inline __attribute__((always_inline)) uint64_t code_of(enum encoding encoding,

@@ -12,6 +12,16 @@ enum encoding {
 
 enum { CHUNK_MAX_ROWS = 65536, CHUNK_MAX_COLUMNS = 64 };
 
+static inline uint64_t zigzag(uint64_t difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t code)
+{
+	return code >> 1 ^ -(code & 1);
+}
+
 struct column {
 	const char *name;
 	enum encoding encoding;

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "recording/chunk.h"
 #include "recording/limits.h"
+#include "recording/packed_heap.h"
+#include "recording/packed_stacks.h"
 
 static struct cursor payload_of(const struct chunk *chunk)
 {
@@ -90,6 +92,8 @@ static const struct table *table_tagged(const char *tag)
 
 static void note_stream(struct recording_file *file, const struct chunk *chunk, uint64_t offset)
 {
+	if (text_equal(chunk->tag, TAG_PACKED_HEAP))
+		array_push(&file->chunk_offsets[STREAM_ALLOCATIONS], offset);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		if (text_equal(chunk->tag, streams[i].tag))
 			array_push(&file->chunk_offsets[i], offset);
@@ -100,6 +104,8 @@ static bool load_chunk(struct recording_file *file, struct chunk *chunk, uint64_
 {
 	if (text_equal(chunk->tag, TAG_STRINGS))
 		return chunk_decompress(chunk) && load_strings(file->rec, payload_of(chunk));
+	if (text_equal(chunk->tag, TAG_PACKED_STACKS))
+		return chunk_decompress(chunk) && stacks_unpack(file->rec, payload_of(chunk));
 	const struct table *table = table_tagged(chunk->tag);
 	if (table)
 		return chunk_decompress(chunk) && columns_decode(payload_of(chunk), decoded) &&
@@ -116,7 +122,8 @@ static uint64_t claimed_table_size(int fd)
 	for (struct chunk chunk = { .next_offset = FILE_HEADER_SIZE };
 	     chunk_peek(fd, chunk.next_offset, &chunk) == CHUNK_OK &&
 	     !text_equal(chunk.tag, TAG_END);)
-		if (text_equal(chunk.tag, TAG_STRINGS) || table_tagged(chunk.tag))
+		if (text_equal(chunk.tag, TAG_STRINGS) ||
+		    text_equal(chunk.tag, TAG_PACKED_STACKS) || table_tagged(chunk.tag))
 			size += chunk.payload_size;
 	return size;
 }
@@ -205,20 +212,22 @@ void recording_file_free(struct recording_file *file)
 	free(file);
 }
 
-static bool fill_batch(const struct recording *rec, const struct stream_column *columns,
-		       size_t column_count, const struct decoded_columns *decoded,
-		       struct event_batch *batch)
+static bool visit_rows(const struct recording *rec, enum stream_id stream,
+		       const struct decoded_columns *decoded, event_visitor *visit, void *context)
 {
-	batch->count = decoded->row_count;
+	struct stream_column columns[CHUNK_MAX_COLUMNS];
+	size_t column_count = stream_columns(rec, stream, columns);
+	struct event_batch batch = { decoded->row_count };
 	for (size_t i = 0; i < column_count; i++) {
-		batch->columns[i] = columns_find(decoded, columns[i].name);
-		if (!batch->columns[i])
+		batch.columns[i] = columns_find(decoded, columns[i].name);
+		if (!batch.columns[i])
 			return false;
 		if (columns[i].refers_to != TABLE_NONE &&
-		    !all_below(batch->columns[i], batch->count,
+		    !all_below(batch.columns[i], batch.count,
 			       table_reference_limit(rec, columns[i].refers_to)))
 			return false;
 	}
+	visit(context, &batch);
 	return true;
 }
 
@@ -227,16 +236,19 @@ struct error *recording_file_scan(const struct recording_file *file, enum stream
 {
 	AUTO(chunk_release) struct chunk chunk = { 0 };
 	AUTO(columns_release) struct decoded_columns decoded = { 0 };
-	struct stream_column columns[CHUNK_MAX_COLUMNS];
-	size_t column_count = stream_columns(file->rec, stream, columns);
+	AUTO(heap_unpacker_release) struct heap_unpacker heap = { 0 };
 	array_for_each (offset, &file->chunk_offsets[stream]) {
-		struct event_batch batch;
-		if (chunk_read(file->fd, *offset, &chunk) != CHUNK_OK ||
-		    !chunk_decompress(&chunk) || !columns_decode(payload_of(&chunk), &decoded) ||
-		    !fill_batch(file->rec, columns, column_count, &decoded, &batch))
+		bool is_sound = chunk_read(file->fd, *offset, &chunk) == CHUNK_OK &&
+				chunk_decompress(&chunk);
+		if (is_sound && text_equal(chunk.tag, TAG_PACKED_HEAP))
+			is_sound =
+				heap_unpack(&heap, file->rec, payload_of(&chunk), visit, context);
+		else if (is_sound)
+			is_sound = columns_decode(payload_of(&chunk), &decoded) &&
+				   visit_rows(file->rec, stream, &decoded, visit, context);
+		if (!is_sound)
 			return error_new("%s: the events at byte %" PRIu64 " are malformed",
 					 file->path, *offset);
-		visit(context, &batch);
 	}
 	return NULL;
 }

@@ -1,6 +1,7 @@
 #include "recording/writer.h"
 
 #include "recording/chunk.h"
+#include "recording/packed_stacks.h"
 
 enum { STRINGS_CHUNK_SIZE = 1 << 20, ROWS_THAT_FIT_IN_CACHE = 16384 };
 
@@ -27,9 +28,11 @@ struct writer {
 	size_t rows_written[TABLE_COUNT];
 	struct row_list changed_rows[TABLE_COUNT];
 	struct pending_events events[STREAM_COUNT];
+	bool is_packed;
+	struct heap_packer heap;
 };
 
-struct writer *writer_new(const struct recording *rec, struct output *out)
+static struct writer *begin_file(const struct recording *rec, struct output *out, uint32_t version)
 {
 	struct writer *writer = NEW(struct writer);
 	writer->rec = rec;
@@ -41,8 +44,21 @@ struct writer *writer_new(const struct recording *rec, struct output *out)
 	writer->strings_written = 1;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		writer->rows_written[i] = tables[i].reserved_rows;
-	file_header_add(&out->pending);
+	file_header_add(&out->pending, version);
 	writer->offset = FILE_HEADER_SIZE;
+	return writer;
+}
+
+struct writer *writer_new(const struct recording *rec, struct output *out)
+{
+	return begin_file(rec, out, FORMAT_PLAIN);
+}
+
+struct writer *writer_new_packed(const struct recording *rec, struct output *out)
+{
+	struct writer *writer = begin_file(rec, out, FORMAT_PACKED);
+	writer->is_packed = true;
+	writer->effort = EFFORT_HIGH;
 	return writer;
 }
 
@@ -61,6 +77,7 @@ void writer_free(struct writer *writer)
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		for (size_t j = 0; j < writer->events[i].column_count; j++)
 			free(writer->events[i].columns[j].values);
+	heap_packer_release(&writer->heap);
 	ZSTD_freeCCtx(writer->compressor);
 	free(writer->payload.items);
 	free(writer->values.items);
@@ -125,10 +142,22 @@ static void write_rows(struct writer *writer, const struct table *table, struct 
 	ids->count = 0;
 }
 
+static void write_packed_stacks(struct writer *writer)
+{
+	for (size_t *row = &writer->rows_written[TABLE_STACKS]; *row < writer->rec->stacks.count;) {
+		size_t end = MIN(writer->rec->stacks.count, *row + PACKED_STACKS_MAX_ROWS);
+		stacks_pack(writer->rec, *row, end, &writer->payload);
+		write_payload(writer, TAG_PACKED_STACKS);
+		*row = end;
+	}
+}
+
 static void write_tables(struct writer *writer)
 {
 	write_strings(writer);
 	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		if (i == TABLE_STACKS && writer->is_packed)
+			write_packed_stacks(writer);
 		struct row_list *ids = &writer->changed_rows[i];
 		size_t count = table_rows(writer->rec, &tables[i]).count;
 		while (writer->rows_written[i] < count) {
@@ -148,9 +177,23 @@ static void write_tables(struct writer *writer)
 	}
 }
 
+static void write_packed_heap(struct writer *writer)
+{
+	// Exact times and addresses make rows larger than this. They are close to random, so a
+	// longer search for repeats would only hold up the program.
+	enum { USUAL_ROW_SIZE = 3 };
+	size_t usual_size = writer->heap.row_count * USUAL_ROW_SIZE;
+	heap_packer_take(&writer->heap, &writer->payload);
+	write_chunk(writer, TAG_PACKED_HEAP, &writer->payload,
+		    writer->payload.count > usual_size ? EFFORT_LOW : writer->effort);
+	writer->payload.count = 0;
+}
+
 static void write_everything(struct writer *writer)
 {
 	write_tables(writer);
+	if (writer->heap.row_count)
+		write_packed_heap(writer);
 	for (size_t i = 0; i < STREAM_COUNT; i++) {
 		struct pending_events *events = &writer->events[i];
 		if (!events->row_count)
@@ -198,6 +241,17 @@ void writer_add_payload(struct writer *writer, enum stream_id stream, const stru
 {
 	write_tables(writer);
 	write_chunk(writer, streams[stream].tag, payload, EFFORT_LEAST);
+}
+
+struct heap_packer *writer_heap_packer(struct writer *writer)
+{
+	return &writer->heap;
+}
+
+void writer_spill_heap(struct writer *writer)
+{
+	if (writer->heap.row_count >= PACKED_HEAP_MAX_ROWS)
+		write_everything(writer);
 }
 
 struct error *writer_flush(struct writer *writer)

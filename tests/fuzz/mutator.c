@@ -136,7 +136,7 @@ size_t mutate_recording(uint8_t *data, size_t size, size_t max_size, unsigned se
 	if (copies == 1)
 		change_chunk(victim, &choice);
 	AUTO_BUFFER struct buffer file = { 0 };
-	file_header_add(&file);
+	file_header_add(&file, FORMAT_VERSION);
 	array_for_each (opened, &chunks) {
 		for (size_t i = 0; i < (opened == victim ? copies : 1); i++)
 			chunk_add(&file, compressor, file.count, opened->tag, &opened->payload,

@@ -43,6 +43,8 @@ static struct ordered_stack *order_stacks(const struct profile *profile)
 static void add_stack_totals(const struct profile *profile, const struct labels *labels,
 			     struct label_cost *costs)
 {
+	if (!profile->total) // as in a trace of the heap alone, which may have millions of stacks
+		return;
 	const struct recording *rec = profile->rec;
 	AUTO_FREE struct ordered_stack *ordered = order_stacks(profile);
 	AUTO_FREE uint32_t *open_until = must_zalloc(labels->list.count, sizeof(*open_until));

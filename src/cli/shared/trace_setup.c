@@ -45,6 +45,7 @@ static struct error *trace(const void *given, struct collector_run *run)
 		options.engine = ENGINE_TRANSLATED;
 		options.skips_calls = !function_filter_is_set(&options.filter);
 	}
+	run->rec_is_as_written = true;
 	AUTO_FREE char *warning = NULL;
 	struct error *err = trace_preflight(run->launch->command[0], &options, &warning);
 	if (warning)

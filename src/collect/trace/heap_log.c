@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "wire/tracer.h"
+
+enum { PREFETCHED_CHANGES = 64 };
 
 // Sets the time of the next rows.
 static void advance(struct heap_log *log, uint64_t time_ns)
@@ -14,42 +17,79 @@ static void advance(struct heap_log *log, uint64_t time_ns)
 	log->time_ns = MAX(log->time_ns, time_ns);
 }
 
-static void write_row(struct heap_log *log, const struct heap_block *block, enum heap_event event)
-{
-	uint64_t address = log->keeps_addresses ? block->address & ~TRACE_CUSTOM_BLOCK : 0;
-	writer_add_event(log->writer, STREAM_ALLOCATIONS,
-			 (uint64_t[ALLOCATION_COLUMNS]){ log->time_ns, block->thread, block->stack,
-							 address, block->size, event,
-							 log->time_ns - block->time_ns });
-	log->allocations += event == HEAP_ALLOCATED;
-	log->bytes += event == HEAP_ALLOCATED ? block->size : -block->size;
-	log->peak_bytes = MAX(log->peak_bytes, log->bytes);
-}
-
 static struct heap_block begin_block(struct heap_log *log, const struct heap_change *change)
 {
-	struct heap_block block = { log->time_ns, change->time_ns, change->address,
-				    change->size, change->thread,  change->stack,
-				    true,	  HEAP_LEFT };
-	write_row(log, &block, HEAP_ALLOCATED);
-	return block;
+	uint64_t slot = heap_packer_allocate(
+		log->packer,
+		&(struct packed_block){ log->time_ns, change->address & ~TRACE_CUSTOM_BLOCK,
+					change->size, change->thread, change->stack });
+	writer_spill_heap(log->writer);
+	log->allocations++;
+	log->bytes += change->size;
+	log->peak_bytes = MAX(log->peak_bytes, log->bytes);
+	return (struct heap_block){
+		change->time_ns, slot, change->address, change->size, change->thread,
+		change->stack,	 true, HEAP_LEFT
+	};
+}
+
+static void end_block(struct heap_log *log, const struct heap_block *block, enum heap_event event)
+{
+	heap_packer_end_block(log->packer, log->time_ns, block->slot, event);
+	writer_spill_heap(log->writer);
+	log->bytes -= block->size;
+}
+
+static void renumber(const struct live_list *live, struct heap_blocks *blocks)
+{
+	array_for_each (block, blocks)
+		if (block->is_live)
+			block->slot = live_list_index(live, block->slot);
+}
+
+// The list of live blocks would else grow with the length of the run. This visits every entry, so
+// it waits until there are many slots for each.
+static void drop_unused_slots(struct heap_log *log)
+{
+	enum { SLOTS_FOR_EACH_ENTRY = 16 };
+	struct live_list *live = &log->packer->history.live;
+	if (live->slot_count <=
+	    SLOTS_FOR_EACH_ENTRY * (log->entry_count + live->count + log->heaps.count))
+		return;
+	array_for_each (heap, &log->heaps) {
+		renumber(live, &heap->blocks);
+		renumber(live, &heap->mappings);
+	}
+	live_list_compact(live);
 }
 
 static void release_heap(struct process_heap *heap)
 {
 	free(heap->blocks.items);
 	free(heap->mappings.items);
-	map_release(&heap->block_at);
+	free(heap->unused.items);
+	block_table_release(&heap->block_at);
 	*heap = (struct process_heap){ 0 };
 }
 
 static void end_heap(struct heap_log *log, struct process_heap *heap)
 {
+	// In the order of their slots, the blocks take next to no room in the file.
+	AUTO_ARRAY struct keyed_list left = { 0 };
 	array_for_each (block, &heap->blocks)
-		if (block->is_live)
-			write_row(log, block, block->left_as);
+		if (block->is_live) {
+			array_push(&left, (struct keyed){ block->slot, block->left_as });
+			log->bytes -= block->size;
+		}
+	keyed_sort(&left);
+	for (size_t i = left.count; i--;) {
+		heap_packer_end_block(log->packer, log->time_ns, left.items[i].key,
+				      left.items[i].value);
+		writer_spill_heap(log->writer);
+	}
+	log->entry_count -= heap->blocks.count;
 	array_for_each (mapping, &heap->mappings)
-		write_row(log, mapping, mapping->left_as);
+		end_block(log, mapping, mapping->left_as);
 	release_heap(heap);
 }
 
@@ -83,7 +123,7 @@ static bool unmap(struct heap_log *log, struct heap_blocks *mappings, uint64_t s
 		struct heap_block old = mappings->items[at];
 		memmove(&mappings->items[at], &mappings->items[at + 1],
 			(--mappings->count - at) * sizeof(old));
-		write_row(log, &old, HEAP_RELEASED);
+		end_block(log, &old, HEAP_RELEASED);
 		uint64_t parts[2][2] = { { old.address, start }, { end, old.address + old.size } };
 		for (size_t i = 0; i < COUNT_OF(parts); i++)
 			if (parts[i][0] < parts[i][1])
@@ -113,42 +153,59 @@ static void change_block(struct heap_log *log, struct process_heap *heap,
 	struct heap_thread *thread = &log->threads.items[change->thread];
 	uint32_t newest = thread->newest;
 	thread->newest = 0;
-	uint32_t known = map_get(&heap->block_at, change->address);
+	uint32_t *cell = block_table_cell(&heap->block_at, change->address), known = *cell;
 	struct heap_block *block = known ? &heap->blocks.items[known - 1] : NULL;
 	// A release may arrive only after another thread has got the same address. That allocation
 	// has then ended the old block already, and the release is ignored because it is older than
 	// the new block.
-	if (block && block->is_live &&
-	    (change->event == HEAP_ALLOCATED || change->time_ns >= block->stamped_ns)) {
+	if (block && (change->event == HEAP_ALLOCATED || change->time_ns >= block->stamped_ns)) {
 		bool is_temporary = change->event == HEAP_RELEASED && known == newest &&
 				    block->thread == change->thread;
-		write_row(log, block, is_temporary ? HEAP_TEMPORARY : HEAP_RELEASED);
+		end_block(log, block, is_temporary ? HEAP_TEMPORARY : HEAP_RELEASED);
 		block->is_live = false;
+		array_push(&heap->unused, known - 1);
+		*cell = 0;
 	}
 	if (change->event == HEAP_RELEASED)
 		return;
-	if (!block)
-		known = *map_slot(&heap->block_at, change->address) =
-			array_push(&heap->blocks, (struct heap_block){ 0 }) + 1;
-	heap->blocks.items[known - 1] = begin_block(log, change);
-	thread->newest = known;
+	if (!heap->unused.count) {
+		array_push(&heap->unused, heap->blocks.count);
+		array_push(&heap->blocks, (struct heap_block){ 0 });
+		log->entry_count++;
+	}
+	uint32_t index = heap->unused.items[--heap->unused.count];
+	heap->blocks.items[index] = begin_block(log, change);
+	thread->newest = *cell = index + 1;
 }
 
-// `later` changes follow this one. They most likely belong to the same process, and finding their
-// blocks would miss the cache twice.
-static void apply(struct heap_log *log, const struct heap_change *change, size_t later)
+static struct process_heap *heap_of(struct heap_log *log, const struct heap_change *change)
 {
-	enum { AHEAD = 8, FAR_AHEAD = 2 * AHEAD };
-	struct process_heap *heap =
-		&log->heaps.items[log->stacks.rec->threads.items[change->thread].process];
-	if (later >= FAR_AHEAD) {
-		map_prefetch(&heap->block_at, change[FAR_AHEAD].address);
-		uint32_t known = map_get(&heap->block_at, change[AHEAD].address);
-		if (known) {
-			__builtin_prefetch(&heap->blocks.items[known - 1]);
-			__builtin_prefetch(&heap->blocks.items[known - 1].left_as);
-		}
+	return &log->heaps.items[log->stacks.rec->threads.items[change->thread].process];
+}
+
+// Finding a block misses the cache up to three times. Here the misses of many changes overlap.
+// They most likely belong to the same process.
+static inline __attribute__((always_inline)) void prefetch_blocks(const struct process_heap *heap,
+								  const struct heap_change *changes)
+{
+	const uint32_t *cells[PREFETCHED_CHANGES];
+	for (size_t i = 0; i < PREFETCHED_CHANGES; i++)
+		block_table_prefetch(&heap->block_at, changes[i].address);
+	for (size_t i = 0; i < PREFETCHED_CHANGES; i++)
+		__builtin_prefetch(cells[i] =
+					   block_table_peek(&heap->block_at, changes[i].address));
+	for (size_t i = 0; i < PREFETCHED_CHANGES; i++) {
+		// Without a branch, since a prefetch takes any address.
+		uintptr_t end =
+			(uintptr_t)heap->blocks.items + *cells[i] * sizeof(struct heap_block);
+		__builtin_prefetch((const void *)(end - sizeof(struct heap_block)));
+		__builtin_prefetch((const void *)(end - 1));
 	}
+}
+
+static void apply(struct heap_log *log, const struct heap_change *change)
+{
+	struct process_heap *heap = heap_of(log, change);
 	advance(log, change->time_ns - MIN(change->lag_ns, change->time_ns));
 	if (change->event == HEAP_LEFT)
 		end_heap(log, heap);
@@ -176,8 +233,12 @@ void heap_log_write_until(struct heap_log *log, uint64_t time_ns)
 	if (sorted < count)
 		array_sort(&log->waiting, by_time);
 	size_t done = 0;
-	for (; done < count && changes[done].time_ns < time_ns; done++)
-		apply(log, &changes[done], count - done - 1);
+	for (; done < count && changes[done].time_ns < time_ns; done++) {
+		if (done % PREFETCHED_CHANGES == 0 && count - done >= PREFETCHED_CHANGES)
+			prefetch_blocks(heap_of(log, &changes[done]), &changes[done]);
+		apply(log, &changes[done]);
+	}
+	drop_unused_slots(log);
 	log->waiting.count = 0;
 	for (; done < count; done++)
 		heap_log_add(log, changes[done]);

@@ -1,6 +1,7 @@
 // Puts the allocations of all threads in the order of time, and pairs each release with its block.
 #pragma once
 
+#include "collect/trace/block_table.h"
 #include "process/child.h"
 #include "recording/calls.h"
 #include "recording/stack_builder.h"
@@ -16,10 +17,11 @@ struct heap_change {
 };
 
 struct heap_block {
-	uint64_t time_ns, stamped_ns; // the time in its row, and the time that the runtime gave it
+	uint64_t stamped_ns; // the time that the runtime gave it, which its row may not have
+	uint64_t slot;	     // in the packer's list of live blocks
 	uint64_t address, size;
 	uint32_t thread, stack;
-	bool is_live;		 // if not, the entry is reused for the next block at this address
+	bool is_live;		 // if not, the entry waits for another block
 	enum heap_event left_as; // the event of its last row, if it is never released
 };
 
@@ -30,7 +32,8 @@ struct heap_blocks {
 
 struct process_heap {
 	struct heap_blocks blocks;
-	struct map block_at;	     // an index, plus one
+	struct block_table block_at; // the index of a live block, plus one
+	ARRAY(uint32_t) unused;	     // the indices of the others
 	struct heap_blocks mappings; // by address
 };
 
@@ -41,11 +44,13 @@ struct heap_thread {
 
 struct heap_log {
 	struct writer *writer;
+	struct heap_packer *packer; // the writer's
 	struct stack_builder stacks;
 	ARRAY(struct heap_change) waiting;
 	ARRAY(struct process_heap) heaps; // by process
 	ARRAY(struct heap_thread) threads;
-	bool keeps_addresses, keeps_exact_times;
+	size_t entry_count; // in the `blocks` of all heaps
+	bool keeps_exact_times;
 	uint64_t time_ns;	 // of the last row
 	uint64_t coarse_from_ns; // when times began to be rounded, or 0
 	uint64_t allocations, bytes, peak_bytes, peak_resident_bytes;
@@ -56,7 +61,7 @@ enum { HEAP_EXACT_ALLOCATIONS = 10000, HEAP_TIME_STEP_NS = 100000 };
 
 static inline struct heap_log heap_log_init(struct recording *rec, struct writer *writer)
 {
-	return (struct heap_log){ writer, stack_builder_init(rec) };
+	return (struct heap_log){ writer, writer_heap_packer(writer), stack_builder_init(rec) };
 }
 
 static inline void heap_log_add(struct heap_log *log, struct heap_change change)

@@ -1,30 +1,35 @@
 #include "collect/trace/heap_stacks.h"
 
-// The two children of a stack that were used last. The ids of a chain of calls are mostly
-// consecutive, so this misses the cache far less often than the hash tables behind it.
-struct recent_children {
-	uint64_t addresses[2];
-	uint32_t stacks[2];
-	uint32_t process, unloads; // for which the addresses hold
+// The location of a return address that was met lately.
+struct recent_caller {
+	uint64_t address;
+	uint32_t process, location;
 };
 
-static uint32_t child_of(struct session *session, uint32_t process, uint32_t parent,
-			 uint64_t address)
+enum { RECENT_CALLER_BITS = 14 };
+
+static uint32_t location_of(struct session *session, uint32_t process, uint64_t address)
 {
-	if (parent >= session->recent_children.count)
-		array_extend(&session->recent_children, (size_t)parent + 1024);
-	struct recent_children *recent = &session->recent_children.items[parent];
-	if (recent->process != process || recent->unloads != session->unloads)
-		*recent = (struct recent_children){ .process = process, session->unloads };
-	size_t way = recent->addresses[0] != address;
-	if (recent->addresses[way] == address && address)
-		return recent->stacks[way];
-	struct location frame = code_locate(
-		&session->code, &session->processes.items[process].objects, address - 1);
-	recent->addresses[1] = recent->addresses[0];
-	recent->stacks[1] = recent->stacks[0];
-	recent->addresses[0] = address;
-	return recent->stacks[0] = stack_builder_child(&session->heap.stacks, parent, frame);
+	size_t at = (address + process) * 0x9e3779b97f4a7c15U >> (64 - RECENT_CALLER_BITS);
+	struct recent_caller *recent = &session->recent_callers[at];
+	if (recent->address != address || recent->process != process) {
+		struct location frame = code_locate(
+			&session->code, &session->processes.items[process].objects, address - 1);
+		*recent = (struct recent_caller){
+			address, process, stack_builder_location(&session->heap.stacks, frame)
+		};
+	}
+	return recent->location;
+}
+
+static void prepare_recent_callers(struct session *session)
+{
+	if (session->recent_callers && session->recent_callers_unloads == session->unloads)
+		return;
+	free(session->recent_callers);
+	session->recent_callers =
+		must_zalloc(1 << RECENT_CALLER_BITS, sizeof(struct recent_caller));
+	session->recent_callers_unloads = session->unloads;
 }
 
 uint32_t heap_stack_add(struct session *session, struct traced_thread *thread,
@@ -42,8 +47,13 @@ uint32_t heap_stack_add(struct session *session, struct traced_thread *thread,
 		      : stack.end == TRACE_STACK_WHOLE	  ? STACK_COMPLETE
 		      : stack.end == TRACE_STACK_TOO_DEEP ? STACK_CUT_TOO_DEEP
 							  : STACK_CUT_NO_UNWIND_DATA;
-	while (count--)
-		ids[kept++] = id = child_of(session, thread->process, id, addresses[count]);
+	prepare_recent_callers(session);
+	// These lookups do not wait for each other, as they would if each came before its node.
+	for (size_t i = 0; i < count; i++)
+		ids[kept + i] = location_of(session, thread->process, addresses[count - 1 - i]);
+	for (; count; count--, kept++)
+		ids[kept] = id = stack_builder_node(&session->heap.stacks,
+						    (struct stack_node){ id, ids[kept] });
 	thread->heap_stack.count = kept;
 	return id;
 }

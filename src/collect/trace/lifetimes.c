@@ -239,7 +239,7 @@ void lifetimes_release(struct session *session)
 		free(process->objects.items);
 	array_for_each (saved, &session->saved_calls)
 		free(saved->items);
-	free(session->recent_children.items);
+	free(session->recent_callers);
 	free(session->processes.items);
 	free(session->live_processes.items);
 	free(session->threads.items);

@@ -10,6 +10,15 @@
 #include "wire/tracer.h"
 
 enum { WORD = sizeof(uint64_t), PAGE = 4096, BATCH_SPANS = 1024, BATCH_BYTES = 1 << 18 };
+enum { GRAIN = 16, GRAINS_IN_WORD = 64, MAX_SETTLED_PAGES = 1 << 16 };
+
+// Most pointers lead to a block that is already reached. One bit here tells that, where the search
+// for the block would miss the cache several times.
+struct settled_page {
+	uint64_t number;
+	uint64_t grains[PAGE / GRAIN /
+			GRAINS_IN_WORD]; // set if no pointer to it can reach anything new
+};
 
 // A pointer to a block of no bytes reaches it too.
 static uint64_t end_of(const struct searched_block *block)
@@ -27,6 +36,10 @@ void reachability_init(struct reachability *search, pid_t tid, struct heap_block
 			array_push(&search->order,
 				   (struct keyed){ block->address, block - blocks->items });
 	keyed_sort(&search->order);
+	search->settled_count = 1;
+	while (search->settled_count < MIN(search->order.count, (size_t)MAX_SETTLED_PAGES))
+		search->settled_count *= 2;
+	search->settled = must_zalloc(search->settled_count, sizeof(*search->settled));
 	search->blocks = must_zalloc(search->order.count, sizeof(*search->blocks));
 	for (size_t i = 0; i < search->order.count; i++) {
 		struct keyed entry = search->order.items[i];
@@ -109,17 +122,74 @@ void reachability_add_range(struct reachability *search, uint64_t start, uint64_
 		add_used_pages(search, start, size);
 }
 
+static inline struct settled_page *settled_page_for(const struct reachability *search,
+						    uint64_t address)
+{
+	return &search->settled[address / PAGE & (search->settled_count - 1)];
+}
+
+static inline bool is_settled(const struct reachability *search, uint64_t address)
+{
+	const struct settled_page *page = settled_page_for(search, address);
+	size_t grain = address % PAGE / GRAIN;
+	return page->number == address / PAGE &&
+	       page->grains[grain / GRAINS_IN_WORD] >> grain % GRAINS_IN_WORD & 1;
+}
+
+// Marks the grains that the block has to itself. A huge one would push all else out of the cache.
+static void settle(struct reachability *search, const struct searched_block *block)
+{
+	enum { MAX_SIZE = 16 << 20 };
+	uint64_t end = MIN(end_of(block), block->start + MAX_SIZE) + GRAIN - 1;
+	if (block + 1 < search->blocks + search->order.count)
+		end = MIN(end, block[1].start);
+	for (uint64_t grain = (block->start + GRAIN - 1) / GRAIN; grain < end / GRAIN;) {
+		uint64_t address = grain * GRAIN, first = grain % GRAINS_IN_WORD;
+		uint64_t count = MIN(end / GRAIN - grain, GRAINS_IN_WORD - first);
+		struct settled_page *page = settled_page_for(search, address);
+		if (page->number != address / PAGE)
+			*page = (struct settled_page){ address / PAGE };
+		page->grains[address % PAGE / GRAIN / GRAINS_IN_WORD] |=
+			UINT64_MAX >> (GRAINS_IN_WORD - count) << first;
+		grain += count;
+	}
+}
+
 static void reach(struct reachability *search, struct searched_block *block)
 {
 	if (!block || block->is_reached)
 		return;
 	block->is_reached = true;
+	settle(search, block);
 	reachability_add_range(search, block->start, block->size);
 }
 
 void reachability_add_word(struct reachability *search, uint64_t word)
 {
 	reach(search, block_at(search, word));
+}
+
+static void add_words(struct reachability *search, const uint64_t *words, size_t count)
+{
+	enum { AHEAD = 16 };
+	for (size_t i = 0; i < count; i++) {
+		if (i + AHEAD < count)
+			__builtin_prefetch(settled_page_for(search, words[i + AHEAD]));
+		if (!is_settled(search, words[i]))
+			reachability_add_word(search, words[i]);
+	}
+}
+
+// Copies the words that may point to a block, without a branch that the CPU would mispredict.
+static size_t keep_pointers(const struct reachability *search, const uint64_t *words, size_t count,
+			    uint64_t *out)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		out[kept] = words[i];
+		kept += words[i] - search->lowest < search->highest - search->lowest;
+	}
+	return kept;
 }
 
 void reachability_add_libc_data(struct reachability *search, uint64_t start, uint64_t size)
@@ -142,11 +212,13 @@ struct batch {
 	size_t span_count, size;
 	ARRAY(size_t) offsets; // of each range in `words`
 	uint64_t words[BATCH_BYTES / WORD];
+	uint64_t pointers[BATCH_BYTES / WORD]; // those of the words that may be
+	size_t pointer_count;
 };
 
 static void plan_batch(struct batch *batch, const struct keyed *ranges, size_t count)
 {
-	batch->span_count = batch->size = batch->offsets.count = 0;
+	batch->span_count = batch->size = batch->offsets.count = batch->pointer_count = 0;
 	uint64_t end = 0;
 	for (const struct keyed *range = ranges; range < ranges + count; range++) {
 		// A gap that is shorter than a page holds no page that the ranges do not touch.
@@ -175,8 +247,9 @@ static size_t read_batch(struct reachability *search, struct batch *batch,
 	for (size_t i = 0; i < batch->offsets.count; i++) {
 		size_t offset = batch->offsets.items[i], size = ranges[i].value;
 		size_t valid = MIN(size, read - MIN(read, offset));
-		for (size_t at = offset / WORD; at < (offset + valid) / WORD; at++)
-			reachability_add_word(search, batch->words[at]);
+		batch->pointer_count +=
+			keep_pointers(search, batch->words + offset / WORD, valid / WORD,
+				      batch->pointers + batch->pointer_count);
 		if (valid == size)
 			continue;
 		// The kernel stops at the first page that cannot be read.
@@ -203,6 +276,7 @@ void reachability_spread(struct reachability *search)
 		for (size_t done = 0; done < round.count && !search->is_refused;) {
 			plan_batch(batch, round.items + done, round.count - done);
 			done += read_batch(search, batch, round.items + done);
+			add_words(search, batch->pointers, batch->pointer_count);
 		}
 	}
 	free(batch->offsets.items);
@@ -216,6 +290,7 @@ void reachability_release(struct reachability *search)
 	fd_close(&search->pagemap_fd);
 	free(search->order.items);
 	free(search->blocks);
+	free(search->settled);
 	free(search->crossing.items);
 	free(search->unread.items);
 	map_release(&search->first_in_page);

@@ -21,6 +21,8 @@ struct reachability {
 		first_in_page; // for each page where a block starts: that block's index, plus one
 	ARRAY(uint32_t) crossing; // the blocks that reach into a later page, in the same order
 	uint64_t lowest, highest;
+	struct settled_page *settled; // a cache, by the low bits of the page's number
+	size_t settled_count;	      // a power of two
 	// The starts of the ranges that have yet to be read, with their sizes.
 	struct keyed_list unread;
 	bool is_refused; // the process does not let sear read its memory

@@ -46,7 +46,8 @@ struct session {
 	struct traced_code code;
 	struct call_tree calls;
 	struct heap_log heap;
-	ARRAY(struct recent_children) recent_children; // by stack; see heap_stacks.c
+	struct recent_caller *recent_callers; // see heap_stacks.c
+	uint32_t recent_callers_unloads;      // the value of `unloads` for which they hold
 	uint32_t unloads; // of code, whose addresses may then come to mean other code
 
 	ARRAY(struct traced_process) processes; // by row

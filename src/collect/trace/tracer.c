@@ -209,7 +209,9 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 	memory->control->traces_mappings = options->traces_mappings;
 	// Any thread may release a block, so with the heap all of them need a ring.
 	memory->control->main_thread_only = options->main_thread_only && !options->traces_heap;
-	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
+	AUTO(writer_drop)
+	struct writer *writer =
+		options->traces_heap ? writer_new_packed(rec, out) : writer_new(rec, out);
 	struct session session = {
 		options,
 		rec,
@@ -220,7 +222,8 @@ struct error *trace_program(const struct tracer_options *options, const struct l
 		.calls = { rec, writer, code_function_location, &session.code },
 		.heap = heap_log_init(rec, writer),
 	};
-	session.heap.keeps_addresses = session.heap.keeps_exact_times = options->keeps_addresses;
+	session.heap.packer->keeps_addresses = session.heap.keeps_exact_times =
+		options->keeps_addresses;
 	AUTO(preload_release) struct preload preload;
 	struct launch traced = *launch;
 	err = preload_prepare(launch, options->traces_heap, memory->fd, &preload);

@@ -308,7 +308,9 @@ struct error *trace_translated_program(const struct tracer_options *options,
 	if (err)
 		return err;
 	choose_tools(header, options);
-	AUTO(writer_drop) struct writer *writer = writer_new(rec, out);
+	AUTO(writer_drop)
+	struct writer *writer =
+		options->traces_heap ? writer_new_packed(rec, out) : writer_new(rec, out);
 	struct translated_trace trace = {
 		options,
 		rec,
@@ -321,7 +323,7 @@ struct error *trace_translated_program(const struct tracer_options *options,
 	};
 	trace.heap = (struct translated_heap){ options, &trace.functions.modules, &trace.threads,
 					       heap_log_init(rec, writer) };
-	trace.heap.log.keeps_addresses = options->keeps_addresses;
+	trace.heap.log.packer->keeps_addresses = options->keeps_addresses;
 	trace.heap.log.keeps_exact_times = options->keeps_addresses || !options->skips_calls;
 	trace.functions.prepare_module = options->traces_heap ? translated_heap_list_entries : NULL;
 	trace.functions.context = &trace.heap;
