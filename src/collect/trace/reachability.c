@@ -74,12 +74,17 @@ static struct searched_block *candidate_for(const struct reachability *search, u
 	return index ? &search->blocks[*index] : NULL;
 }
 
+static inline bool holds(const struct searched_block *block, uint64_t address)
+{
+	return block && address >= block->start && address < end_of(block);
+}
+
 static inline struct searched_block *block_at(const struct reachability *search, uint64_t address)
 {
 	if (address < search->lowest || address >= search->highest)
 		return NULL;
 	struct searched_block *block = candidate_for(search, address);
-	return block && address >= block->start && address < end_of(block) ? block : NULL;
+	return holds(block, address) ? block : NULL;
 }
 
 static void add_unread(struct reachability *search, uint64_t start, uint64_t size)
@@ -136,14 +141,10 @@ static inline bool is_settled(const struct reachability *search, uint64_t addres
 	       page->grains[grain / GRAINS_IN_WORD] >> grain % GRAINS_IN_WORD & 1;
 }
 
-// Marks the grains that the block has to itself. A huge one would push all else out of the cache.
-static void settle(struct reachability *search, const struct searched_block *block)
+// Marks the grains that lie wholly in the range.
+static void settle(struct reachability *search, uint64_t start, uint64_t end)
 {
-	enum { MAX_SIZE = 16 << 20 };
-	uint64_t end = MIN(end_of(block), block->start + MAX_SIZE) + GRAIN - 1;
-	if (block + 1 < search->blocks + search->order.count)
-		end = MIN(end, block[1].start);
-	for (uint64_t grain = (block->start + GRAIN - 1) / GRAIN; grain < end / GRAIN;) {
+	for (uint64_t grain = (start + GRAIN - 1) / GRAIN; grain < end / GRAIN;) {
 		uint64_t address = grain * GRAIN, first = grain % GRAINS_IN_WORD;
 		uint64_t count = MIN(end / GRAIN - grain, GRAINS_IN_WORD - first);
 		struct settled_page *page = settled_page_for(search, address);
@@ -155,12 +156,35 @@ static void settle(struct reachability *search, const struct searched_block *blo
 	}
 }
 
+// Takes the rest of the block's last grain too, unless the next block starts there.
+static void settle_block(struct reachability *search, const struct searched_block *block)
+{
+	enum { MAX_SIZE = 16 << 20 }; // a huge block would push all else out of the cache
+	uint64_t end = MIN(end_of(block), block->start + MAX_SIZE) + GRAIN - 1;
+	if (block + 1 < search->blocks + search->order.count)
+		end = MIN(end, block[1].start);
+	settle(search, block->start, end);
+}
+
+// Stale pointers are common. This takes the part of the page around one that no block holds.
+static void settle_gap(struct reachability *search, uint64_t address,
+		       const struct searched_block *candidate)
+{
+	uint64_t start = address / PAGE * PAGE, end = start + PAGE;
+	const struct searched_block *next = candidate ? candidate + 1 : search->blocks;
+	if (candidate && candidate->start <= address)
+		start = MAX(start, end_of(candidate));
+	if (next < search->blocks + search->order.count && next->start > address)
+		end = MIN(end, next->start);
+	settle(search, start, end);
+}
+
 static void reach(struct reachability *search, struct searched_block *block)
 {
 	if (!block || block->is_reached)
 		return;
 	block->is_reached = true;
-	settle(search, block);
+	settle_block(search, block);
 	reachability_add_range(search, block->start, block->size);
 }
 
@@ -175,8 +199,13 @@ static void add_words(struct reachability *search, const uint64_t *words, size_t
 	for (size_t i = 0; i < count; i++) {
 		if (i + AHEAD < count)
 			__builtin_prefetch(settled_page_for(search, words[i + AHEAD]));
-		if (!is_settled(search, words[i]))
-			reachability_add_word(search, words[i]);
+		if (is_settled(search, words[i]))
+			continue;
+		struct searched_block *block = candidate_for(search, words[i]);
+		if (holds(block, words[i]))
+			reach(search, block);
+		else
+			settle_gap(search, words[i], block);
 	}
 }
 
