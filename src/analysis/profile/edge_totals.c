@@ -3,6 +3,8 @@
 // pieces is exact unless one can run inside another, and then it is an upper bound.
 #include "analysis/profile/edge_totals.h"
 
+#include "base/sort.h"
+
 // A search for nested pieces gives up after this many steps, and the total stays a bound.
 enum { MAX_SEARCH_STEPS = 500 };
 
@@ -25,11 +27,17 @@ struct piece {
 	uint64_t cost;
 };
 
+// All that a search needs of an edge. It would else miss the cache in three more tables.
+struct link {
+	uint32_t callee; // a function
+	uint32_t next;	 // the next edge from the same function, plus one
+};
+
 struct summing {
 	const struct profile *profile;
 	const struct labels *labels;
 	struct holder *holders; // by function
-	uint32_t *next_edge;	// by edge: the next edge from the same function, plus one
+	struct link *links;	// by edge
 	ARRAY(struct piece) pieces;
 	ARRAY(uint32_t) pending;
 };
@@ -47,7 +55,8 @@ static void sum_holders(struct summing *s)
 		callee->total += edge->outermost;
 		callee->entered_total +=
 			s->labels->of_frame[site] != callee->label ? edge->outermost : 0;
-		s->next_edge[i] = caller->first_edge;
+		s->links[i] =
+			(struct link){ rec->frames.items[entry].function, caller->first_edge };
 		caller->first_edge = i + 1;
 	}
 }
@@ -67,9 +76,7 @@ static void rank_from(struct summing *s, uint32_t start, uint32_t *clock)
 			array_push(&s->pending, function);
 		}
 		if (top->next_to_follow) {
-			uint32_t next = outermost_function(
-				s->profile->rec,
-				s->profile->edges.items[top->next_to_follow - 1].callee);
+			uint32_t next = s->links[top->next_to_follow - 1].callee;
 			if (!s->holders[next].found_at) {
 				array_push(&path, next);
 				continue;
@@ -77,7 +84,7 @@ static void rank_from(struct summing *s, uint32_t start, uint32_t *clock)
 			if (!s->holders[next].rank)
 				top->reaches_back_to =
 					MIN(top->reaches_back_to, s->holders[next].reaches_back_to);
-			top->next_to_follow = s->next_edge[top->next_to_follow - 1];
+			top->next_to_follow = s->links[top->next_to_follow - 1].next;
 			continue;
 		}
 		path.count--;
@@ -123,27 +130,33 @@ static void collect_pieces(struct summing *s)
 			add_pieces(s, frame, 0, by_frame[frame]);
 	array_for_each (edge, &s->profile->edges)
 		add_pieces(s, rec->location_frames.items[edge->site],
-			   outermost_function(rec, edge->callee), edge->inclusive);
+			   s->links[edge - s->profile->edges.items].callee, edge->inclusive);
 	for (uint32_t id = 0; id < rec->functions.count; id++)
 		if (whole_label(s, id))
 			array_push(&s->pieces, (struct piece){ whole_label(s, id), id, 0, true,
 							       s->holders[id].entered_total });
 }
 
-static int by_label_then_holder(const void *left, const void *right)
+static void sort_by_label_then_holder(struct summing *s)
 {
-	const struct piece *a = left;
-	const struct piece *b = right;
-	return a->label != b->label ? COMPARE(a->label, b->label) : COMPARE(a->holder, b->holder);
+	AUTO_ARRAY struct keyed_list order = { 0 };
+	array_for_each (piece, &s->pieces)
+		array_push(&order,
+			   (struct keyed){ map_pair(piece->label, piece->holder), order.count });
+	keyed_sort(&order);
+	AUTO_FREE struct piece *unsorted = s->pieces.items;
+	s->pieces.items = must_alloc(order.count * sizeof(*unsorted));
+	s->pieces.capacity = order.count;
+	for (size_t i = 0; i < order.count; i++)
+		s->pieces.items[i] = unsorted[order.items[i].value];
 }
 
 // Queues the function's callees. Returns false once the search has taken too many steps.
 static bool push_callees(struct summing *s, uint32_t function, uint32_t skipped_label,
 			 size_t *steps)
 {
-	for (uint32_t at = s->holders[function].first_edge; at; at = s->next_edge[at - 1]) {
-		uint32_t callee =
-			outermost_function(s->profile->rec, s->profile->edges.items[at - 1].callee);
+	for (uint32_t at = s->holders[function].first_edge; at; at = s->links[at - 1].next) {
+		uint32_t callee = s->links[at - 1].callee;
 		if (++*steps > MAX_SEARCH_STEPS)
 			return false;
 		if (s->holders[callee].label != skipped_label)
@@ -203,13 +216,13 @@ void edge_totals_add(const struct profile *profile, const struct labels *labels,
 {
 	struct summing s = { profile, labels,
 			     must_zalloc(profile->rec->functions.count, sizeof(struct holder)),
-			     must_zalloc(profile->edges.count, sizeof(uint32_t)) };
+			     must_zalloc(profile->edges.count, sizeof(struct link)) };
 	sum_holders(&s);
 	for (uint32_t id = 0, clock = 0; id < profile->rec->functions.count; id++)
 		if (!s.holders[id].rank)
 			rank_from(&s, id, &clock);
 	collect_pieces(&s);
-	array_sort(&s.pieces, by_label_then_holder);
+	sort_by_label_then_holder(&s);
 	for (size_t start = 0, end = 0; start < s.pieces.count; start = end) {
 		const struct piece *first = &s.pieces.items[start];
 		while (end < s.pieces.count && s.pieces.items[end].label == first->label)
@@ -218,7 +231,7 @@ void edge_totals_add(const struct profile *profile, const struct labels *labels,
 		costs[first->label].is_bound = may_nest(&s, first, s.pieces.items + end);
 	}
 	free(s.holders);
-	free(s.next_edge);
+	free(s.links);
 	free(s.pieces.items);
 	free(s.pending.items);
 }
