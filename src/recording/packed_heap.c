@@ -277,7 +277,9 @@ bool heap_unpack(struct heap_unpacker *unpacker, const struct recording *rec, st
 	struct unpacking u = { unpacker, rec };
 	for (size_t i = 0; i < HEAP_PARTS; i++) {
 		uint64_t size = cursor_varint(&payload);
-		u.parts[i] = cursor_over(cursor_bytes(&payload, size), size);
+		const uint8_t *start = payload.at;
+		cursor_bytes(&payload, size);
+		u.parts[i] = (struct cursor){ start, payload.at };
 	}
 	if (payload.overrun)
 		return false;

@@ -139,6 +139,8 @@ static void collect_pieces(struct summing *s)
 
 static void sort_by_label_then_holder(struct summing *s)
 {
+	if (!s->pieces.items)
+		return;
 	AUTO_ARRAY struct keyed_list order = { 0 };
 	array_for_each (piece, &s->pieces)
 		array_push(&order,
