@@ -3,21 +3,10 @@
 // and bytes, so the two must agree. aarch64_access.h and riscv64_access.h decode them.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "wire/bits.h"
 
 // For a register that is absent, or always 0. On AArch64, 31 is the stack pointer.
 enum { RISC_NO_REGISTER = 32 };
-
-static inline uint32_t bits_of(uint32_t word, int first, int count)
-{
-	return word >> first & ((UINT32_C(1) << count) - 1);
-}
-
-static inline int32_t signed_bits_of(uint32_t word, int first, int count)
-{
-	return (int32_t)(word << (32 - first - count)) >> (32 - count);
-}
 
 // Lanes whose number is known only at run time.
 enum lane_source {

@@ -41,8 +41,7 @@ def pack(words):
 
 
 def ask_translator(target, words, folder):
-    sources = [ARCH / target / "operands.c", *(ARCH / target).glob("compressed.c")]
-    tool("gcc", "-O1", INCLUDE, SOURCES / "name_operands.c", *sources, "-o", folder / "name_operands")
+    tool("gcc", "-O1", INCLUDE, SOURCES / "name_operands.c", ARCH / target / "operands.c", "-o", folder / "name_operands")
     answers = subprocess.run([folder / "name_operands"], input=pack(words), capture_output=True, check=True).stdout
     return list(struct.iter_unpack("<II", answers))
 

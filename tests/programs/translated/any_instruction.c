@@ -12,8 +12,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "translator/arch/risc/bits.h"
 #include "translator/arch/risc/operands.h"
+#include "wire/bits.h"
 
 // Far from all else, so that no branch or offset leads to memory that differs between runs.
 #define CODE ((uint32_t *)0x1800008000UL)

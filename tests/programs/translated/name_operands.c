@@ -1,10 +1,9 @@
 // For each word on standard input: writes which of its fields the translator takes to hold a
-// general register, or 0xff if it does not know; and on RISC-V, what its low half expands to.
+// general register, or 0xff if it does not know; and what its low half expands to on RISC-V.
 #include <stdio.h>
 
 #include "translator/arch/risc/operands.h"
-
-__attribute__((weak)) uint32_t expand_compressed(uint16_t half);
+#include "wire/riscv64_compressed.h"
 
 int main(void)
 {
@@ -12,7 +11,7 @@ int main(void)
 		struct operands operands = operands_of(word);
 		uint32_t answer[] = { operands.are_unknown ? 0xff
 							   : operands.reads | operands.writes,
-				      expand_compressed ? expand_compressed(word) : 0 };
+				      expand_compressed(word) };
 		fwrite(answer, sizeof(answer), 1, stdout);
 	}
 }

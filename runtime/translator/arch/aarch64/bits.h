@@ -1,7 +1,7 @@
 // The fields and patterns of A64 instructions, as in Arm's "A64 instruction set encoding".
 #pragma once
 
-#include "translator/arch/risc/bits.h"
+#include "wire/bits.h"
 
 // The fields that name registers: Rd or Rt, Rn, Rm or Rs, and Ra or Rt2.
 enum { D, N, M, A };

@@ -1,9 +1,9 @@
 #include "translator/arch/risc/accesses.h"
 
 #include "translator/arch/risc/abi.h"
-#include "translator/arch/riscv64/bits.h"
 #include "translator/arch/riscv64/cpu.h"
 #include "wire/riscv64_access.h"
+#include "wire/riscv64_encoding.h"
 
 enum { VSTART = 0x008, VL = 0xc20, VTYPE = 0xc21, VLENB = 0xc22 };
 

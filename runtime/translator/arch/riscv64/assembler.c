@@ -1,6 +1,6 @@
 // All code in the cache is made of whole, aligned words.
 #include "translator/arch/risc/emit.h"
-#include "translator/arch/riscv64/bits.h"
+#include "wire/riscv64_encoding.h"
 
 enum { SHIFT_LEFT = 1, SHIFT_RIGHT = 5, WITH_ZEROS = 4 };
 

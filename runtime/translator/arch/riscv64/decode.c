@@ -2,9 +2,9 @@
 
 #include "translator/arch/risc/abi.h"
 #include "translator/arch/risc/branches.h"
-#include "translator/arch/riscv64/bits.h"
-#include "translator/arch/riscv64/compressed.h"
 #include "translator/arch/riscv64/cpu.h"
+#include "wire/riscv64_compressed.h"
+#include "wire/riscv64_encoding.h"
 
 enum { HALF_SIZE = 2, COMPRESSED_NO_OP = 1 };
 
@@ -19,10 +19,7 @@ static void decode_jal(struct instruction *instruction, size_t available)
 	struct shape *shape = &instruction->shape;
 	uint32_t word = shape->encoding.word;
 	uint8_t link = shape->encoding.link = field_register(word, RD);
-	shape->encoding.number = instruction->address +
-				 sign_extend(bit(word, 31) << 20 | bits(word, 19, 12) << 12 |
-						     bit(word, 20) << 11 | bits(word, 30, 21) << 1,
-					     21);
+	shape->encoding.number = instruction->address + j_distance(word);
 	shape->kind = is_link(link) ? CALL : link ? INDIRECT_JUMP : JUMP;
 	if (shape->kind == JUMP)
 		find_marker(instruction, available);
@@ -50,11 +47,7 @@ static void decode_branch(struct instruction *instruction)
 	struct shape *shape = &instruction->shape;
 	uint32_t word = shape->encoding.word;
 	shape->kind = bits(word, 14, 13) == 1 ? INVALID_OPCODE : CONDITIONAL_JUMP;
-	shape->encoding.number =
-		instruction->address + sign_extend(bit(word, 31) << 12 | bit(word, 7) << 11 |
-							   bits(word, 30, 25) << 5 |
-							   bits(word, 11, 8) << 1,
-						   13);
+	shape->encoding.number = instruction->address + b_distance(word);
 }
 
 static void decode_vector(struct shape *shape)
@@ -154,14 +147,15 @@ enum decode_result arch_decode(uint64_t address, size_t available, struct instru
 	if (available < HALF_SIZE)
 		return CUT_SHORT;
 	uint32_t word = halves[0];
-	uint8_t size = bits(word, 1, 0) == 3 ? WORD_SIZE : HALF_SIZE;
+	uint8_t size = rv_is_compressed(word) ? HALF_SIZE : WORD_SIZE;
 	if (available < size)
 		return CUT_SHORT;
 	if (size == WORD_SIZE)
 		word |= (uint32_t)halves[1] << 16;
 	memcpy(instruction->bytes, &word, sizeof(word));
 	bool is_zero = !word;
-	// Any other compressed one is copied as it is, after a no-op that fills its word.
+	// The CPU may lack any other, so that is copied as it is, after a no-op that fills its
+	// word.
 	if (size == HALF_SIZE)
 		word = expand_compressed(word) ?: word << 16 | COMPRESSED_NO_OP;
 	instruction->address = address;

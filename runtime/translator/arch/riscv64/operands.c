@@ -1,6 +1,6 @@
 #include "translator/arch/risc/operands.h"
 
-#include "translator/arch/riscv64/bits.h"
+#include "wire/riscv64_encoding.h"
 
 const uint8_t field_shifts[FIELD_COUNT] = { [RD] = 7, [RS1] = 15, [RS2] = 20, [RS3] = 27 };
 

@@ -54,21 +54,20 @@ static bool describe_branch(struct description *out, uint64_t address)
 {
 	enum { ALWAYS = 14 };
 	uint32_t word = out->word;
-	uint64_t near = address + 4 * (int64_t)signed_bits_of(word, 5, 19);
+	uint64_t near = address + 4 * (int64_t)signed_bits(word, 23, 5);
 	if (is(out, 0x7c000000, 0x14000000)) {
 		lead(out, word >> 31 ? FLOW_CALL : FLOW_JUMP,
-		     address + 4 * (int64_t)signed_bits_of(word, 0, 26), NO_REGISTER);
+		     address + 4 * (int64_t)signed_bits(word, 25, 0), NO_REGISTER);
 	} else if (is(out, 0xff000000, 0x54000000)) {
-		lead(out, bits_of(word, 0, 4) >= ALWAYS ? FLOW_JUMP : FLOW_BRANCH, near,
-		     NO_REGISTER);
+		lead(out, bits(word, 3, 0) >= ALWAYS ? FLOW_JUMP : FLOW_BRANCH, near, NO_REGISTER);
 		out->flow.steps[0].tests_flags = true;
 	} else if (is(out, 0x7e000000, 0x34000000)) {
 		lead(out, FLOW_BRANCH, near, general_at(out, 0));
 	} else if (is(out, 0x7e000000, 0x36000000)) {
-		lead(out, FLOW_BRANCH, address + 4 * (int64_t)signed_bits_of(word, 5, 14),
+		lead(out, FLOW_BRANCH, address + 4 * (int64_t)signed_bits(word, 18, 5),
 		     general_at(out, 0));
 	} else if (is(out, 0xfe000000, 0xd6000000)) {
-		uint32_t kind = bits_of(word, 21, 3);
+		uint32_t kind = bits(word, 23, 21);
 		lead(out,
 		     kind == 0	 ? FLOW_INDIRECT_JUMP
 		     : kind == 1 ? FLOW_CALL
@@ -87,21 +86,21 @@ static void describe_addition(struct description *out)
 {
 	enum { MOST_SHIFT = 7 };
 	uint32_t word = out->word;
-	bool subtracts = bits_of(word, 30, 1), sets_flags = bits_of(word, 29, 1);
-	bool has_number = bits_of(word, 28, 1), extends = !has_number && bits_of(word, 21, 1);
+	bool subtracts = bit(word, 30), sets_flags = bit(word, 29);
+	bool has_number = bit(word, 28), extends = !has_number && bit(word, 21);
 	bool may_use_stack = has_number || extends;
-	uint8_t result = may_use_stack && !sets_flags ? bits_of(word, 0, 5) : general_at(out, 0);
-	uint8_t base = may_use_stack ? bits_of(word, 5, 5) : general_at(out, 5);
-	int shift = (int)bits_of(word, 10, extends ? 3 : 6);
-	bool shifts_left = extends || !bits_of(word, 22, 2);
+	uint8_t result = may_use_stack && !sets_flags ? bits(word, 4, 0) : general_at(out, 0);
+	uint8_t base = may_use_stack ? bits(word, 9, 5) : general_at(out, 5);
+	int shift = (int)bits(word, extends ? 12 : 15, 10);
+	bool shifts_left = extends || !bits(word, 23, 22);
 	struct step *step;
 	if (has_number) {
-		int64_t number = bits_of(word, 10, 12) << 12 * bits_of(word, 22, 1);
+		int64_t number = bits(word, 21, 10) << 12 * bit(word, 22);
 		step = describe_sum(out, result, base, NO_REGISTER, 0,
 				    subtracts ? -number : number);
 	} else if (!subtracts && shifts_left && shift <= MOST_SHIFT) {
 		step = describe_sum(out, result, base, general_at(out, 16), shift, 0);
-		step->operands[1].is_signed = extends && bits_of(word, 15, 1);
+		step->operands[1].is_signed = extends && bit(word, 15);
 	} else {
 		step = describe_step(out, shift ? RESULT_UNKNOWN : RESULT_DIFFERENCE, 1, result);
 		step_read(step, base);
@@ -109,7 +108,7 @@ static void describe_addition(struct description *out)
 	}
 	step->sets_flags = sets_flags;
 	// A comparison and a move are written as additions.
-	bool is_move = has_number && !bits_of(word, 10, 13) && !subtracts && !sets_flags &&
+	bool is_move = has_number && !bits(word, 22, 10) && !subtracts && !sets_flags &&
 		       (result == STACK_POINTER || base == STACK_POINTER);
 	out->work.counted_as = LOOP_SCALAR_INTEGER;
 	out->work.operations = !is_move && !(sets_flags && result == NO_REGISTER);
@@ -118,18 +117,18 @@ static void describe_addition(struct description *out)
 // Those whose results are worked out, since addresses are made of them.
 static bool describe_arithmetic(struct description *out, uint64_t address)
 {
-	uint32_t word = out->word, rotation = bits_of(word, 16, 6), top = bits_of(word, 10, 6);
+	uint32_t word = out->word, rotation = bits(word, 21, 16), top = bits(word, 15, 10);
 	uint8_t result = general_at(out, 0);
 	if (is(out, 0x1f000000, 0x10000000)) {
-		int64_t offset = 4 * (int64_t)signed_bits_of(word, 5, 19) + bits_of(word, 29, 2);
+		int64_t offset = 4 * (int64_t)signed_bits(word, 23, 5) + bits(word, 30, 29);
 		address = word >> 31 ? (address & -4096) + offset * 4096 : address + offset;
 		describe_address(out, result, address);
 	} else if (is(out, 0x1f800000, 0x11000000) || is(out, 0x1f000000, 0x0b000000)) {
 		describe_addition(out);
 	} else if (is(out, 0x3f800000, 0x12800000)) {
-		uint64_t number = (uint64_t)bits_of(word, 5, 16) << 16 * bits_of(word, 21, 2);
+		uint64_t number = (uint64_t)bits(word, 20, 5) << 16 * bits(word, 22, 21);
 		step_add(describe_step(out, RESULT_COPY, 0, result),
-			 number_operand((int64_t)(bits_of(word, 30, 1) ? number : ~number)));
+			 number_operand((int64_t)(bit(word, 30) ? number : ~number)));
 	} else if (is(out, 0x7fe0ffe0, 0x2a0003e0)) {
 		describe_sum(out, result, general_at(out, 16), NO_REGISTER, 0, 0);
 	} else if (is(out, 0x3f800000, 0x13000000) &&
@@ -156,7 +155,7 @@ static void describe_other(struct description *out)
 	if (is(out, 0x7f608000, 0x1b000000) || is(out, 0xff608000, 0x9b200000))
 		step->result = RESULT_PRODUCT_PLUS_THIRD;
 	// CNTPCT_EL0, CNTVCT_EL0, and their forms that synchronise.
-	uint32_t counter = bits_of(out->word, 5, 2);
+	uint32_t counter = bits(out->word, 6, 5);
 	out->work.reads_clock = is(out, 0xffffff00, 0xd53be000) && (counter == 1 || counter == 2);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool matches(const char *bits, uint32_t word)
+static bool has_fixed_bits(const char *bits, uint32_t word)
 {
 	for (; *bits; bits++) {
 		if ((*bits == '0' || *bits == '1') && (uint32_t)(*bits - '0') != word >> 31)
@@ -14,7 +14,7 @@ static bool matches(const char *bits, uint32_t word)
 
 const struct form *form_find(const struct form *table, uint32_t word)
 {
-	while (table->bits && !matches(table->bits, word))
+	while (table->bits && !has_fixed_bits(table->bits, word))
 		table++;
 	return table->bits ? table : NULL;
 }

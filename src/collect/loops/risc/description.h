@@ -97,7 +97,7 @@ static inline void step_read(struct step *step, uint8_t source)
 // The general register in the five bits from `first` on.
 static inline uint8_t general_at(const struct description *description, int first)
 {
-	uint8_t number = bits_of(description->word, first, 5);
+	uint8_t number = bits(description->word, first + 4, first);
 	return number == description->zero ? NO_REGISTER : number;
 }
 

@@ -84,7 +84,7 @@ void riscv64_describe_vector(struct description *out)
 		{ integer_forms, NUMBER }, { integer_forms, GENERAL }, { float_forms, FLOAT },
 		{ other_forms, GENERAL },  { configuring_forms },
 	};
-	__auto_type group = &groups[bits_of(out->word, 12, 3)];
+	__auto_type group = &groups[bits(out->word, 14, 12)];
 	const struct form *form = form_find(group->forms, out->word);
 	if (!form) {
 		describe_unseen(out);

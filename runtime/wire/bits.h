@@ -31,3 +31,8 @@ static inline int64_t sign_extend(uint64_t number, int count)
 {
 	return (int64_t)(number << (64 - count)) >> (64 - count);
 }
+
+static inline int32_t signed_bits(uint32_t word, int high, int low)
+{
+	return (int32_t)sign_extend(word >> low, high - low + 1);
+}

@@ -1,7 +1,7 @@
 // The formats and major opcodes of RISC-V's unprivileged manual.
 #pragma once
 
-#include "translator/arch/risc/bits.h"
+#include "wire/bits.h"
 
 // The fields that name registers.
 enum { RD, RS1, RS2, RS3 };
@@ -87,4 +87,18 @@ static inline uint32_t j_type(uint32_t rd, int64_t distance)
 static inline int64_t i_number(uint32_t word)
 {
 	return sign_extend(bits(word, 31, 20), 12);
+}
+
+static inline int64_t b_distance(uint32_t word)
+{
+	return sign_extend(bit(word, 31) << 12 | bit(word, 7) << 11 | bits(word, 30, 25) << 5 |
+				   bits(word, 11, 8) << 1,
+			   13);
+}
+
+static inline int64_t j_distance(uint32_t word)
+{
+	return sign_extend(bit(word, 31) << 20 | bits(word, 19, 12) << 12 | bit(word, 20) << 11 |
+				   bits(word, 30, 21) << 1,
+			   21);
 }
