@@ -202,6 +202,8 @@ uint64_t arch_take_return_address(struct thread *thread, uint32_t more_bytes);
 
 // ---- Inlined calls
 
+// Whether a function with this instruction may return to another place than its call.
+bool arch_may_divert_return(const struct instruction *instruction);
 // Sets thread->stack_at_call.
 void arch_emit_note_stack(void);
 // Whether this address may be `expected` below.

@@ -18,7 +18,7 @@ struct part {
 
 static struct part parts[MAX_PARTS];
 static int part_count;
-static bool may_divert;		   // it stores or moves the stack, and so could return elsewhere
+static bool may_divert;		   // it could return elsewhere
 static struct table first_targets; // by the address of an indirect call
 
 static int find_part(uint64_t address)
@@ -44,8 +44,7 @@ static bool read_from(uint64_t address, const struct code_range *function,
 	for (const struct instruction *at = decoded->instructions; at <= last; at++) {
 		if (at->shape.loads_stack_pointer)
 			return false;
-		may_divert |= (at->shape.changes_stack || at->shape.may_change_code) &&
-			      at->shape.kind != RETURN;
+		may_divert |= arch_may_divert_return(at);
 	}
 	switch (last->shape.kind) {
 	case RETURN:
@@ -86,8 +85,7 @@ static bool read_leaf(uint64_t address)
 		return false;
 	struct code_range function = first->range;
 	part_count = 0;
-	// A return address in a register is the function's to change.
-	may_divert = !RETURN_ADDRESS_SIZE;
+	may_divert = false;
 	return function.is_function && !function.is_stubs && function.start == address &&
 	       read_parts(address, &function);
 }

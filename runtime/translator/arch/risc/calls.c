@@ -187,6 +187,12 @@ void arch_emit_note_stack(void)
 	asm_store(&hot, 8, asm_stack_pointer(&hot, VALUE_REGISTER), THREAD_FIELD(stack_at_call));
 }
 
+// A return address in a register is the function's to change.
+bool arch_may_divert_return(const struct instruction *instruction)
+{
+	return instruction->shape.kind == RETURN;
+}
+
 bool arch_can_check_return(uint64_t address)
 {
 	(void)address;

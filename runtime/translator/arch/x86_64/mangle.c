@@ -187,6 +187,13 @@ void arch_emit_note_stack(void)
 	emit_thread_access(&hot, OP_STORE, RSP, IN_THREAD(stack_at_call));
 }
 
+// It stores, or moves the stack.
+bool arch_may_divert_return(const struct instruction *instruction)
+{
+	const struct shape *shape = &instruction->shape;
+	return (shape->changes_stack || shape->may_change_code) && shape->kind != RETURN;
+}
+
 bool arch_can_check_return(uint64_t address)
 {
 	return fits_32_bits(address);
