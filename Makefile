@@ -45,7 +45,7 @@ tidy = printf '%s\n' $(filter %.c,$(2)) | xargs -P $(JOBS) -n 1 clang-tidy --qui
 	$(addprefix --extra-arg=,-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES))
 # $(call translator_for,TARGETS): its files that only they compile, and the tests of those.
 translator_for = $(wildcard $(addprefix runtime/translator/arch/,$(addsuffix /*.c,$(1) risc))) \
-	$(addprefix tests/programs/translated/,any_instruction.c own_cache.c strict_cpu.c)
+	$(addprefix tests/programs/translated/,any_instruction.c own_cache.c skipped_copies.c strict_cpu.c)
 # $(call steps,TARGETS,TARGETS THAT ARE DONE)
 steps = scripts/run-steps '$(MAKE) $(addprefix -o ,$(2))' $(1)
 

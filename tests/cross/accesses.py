@@ -44,6 +44,7 @@ def aarch64_cases(vector):
                            [0, 64, 264], 2, 1),
         "atomics": Case("ldadd x1, x2, [x0]; add x0, x0, #64; cas x1, x2, [x0]; add x0, x0, #64; ldxr x1, [x0]; stxr w2, x1, [x0];"
                         "add x0, x0, #64; ldar x1, [x0]; stlur x1, [x0, #64]", [0, 64, 128, 192, 256], 2, 4),
+        "tags": Case("ldr x1, [x0]; orr x2, x0, #1 << 56; ldr x1, [x2]; orr x2, x0, #3 << 62; ldr x1, [x2]; str x1, [x2, #64]", [0, 64], 3, 1),
         "prefetch": Case("prfm pldl1keep, [x0]; ptrue p0.b; prfd pldl1keep, p0, [x0]", []),
         "zeroing": Case("add x1, x0, #200; dc zva, x1", [200], 0, 1),
         "vectors": contiguous("ptrue p0.d; ld1d z0.d, p0/z, [x0, #-3, mul vl]", range(-3 * vector, -2 * vector)),

@@ -16,6 +16,7 @@ ARCH = ROOT / "runtime" / "translator" / "arch"
 SOURCES = PROGRAMS / "translated"
 INCLUDE = f"-I{ROOT / 'runtime'}"
 COUNT = "sear count --engine translator -o /tmp/count.sear"
+SIMULATE = "sear count --engine translator --cache-sim -o count.sear"
 # For each: the shifts of the fields that name registers, and the name of register 18.
 FIELDS = {"aarch64": ([0, 5, 16, 10], r"\b[xw]18\b"), "riscv64": ([7, 15, 20], r"\bx18\b")}
 
@@ -100,15 +101,20 @@ def test_each_compressed_instruction_is_expanded_as_binutils_reads_it(tmp_path):
     assert wrong[:20] == []
 
 
-def strict_translator(target, folder):
+def wrapped_translator(target, folder, source, *names):
+    folder.mkdir(exist_ok=True)
     built = cross_build(target) / "runtime" / "translator"
     objects = [built / name for name in re.findall(r"CMakeFiles\S*\.o\b", (built / "CMakeFiles" / "sear-translator.dir" / "link.txt").read_text())]
-    wrapped = [f"-Wl,--wrap={name}" for name in ["dispatch", "asm_begin_flush", "asm_end_flush", "arch_emit_step",
-                                                 "abi_discard_prefetched_code", "indirect_add_target", "arch_set_pad"]]
+    wrapped = [f"-Wl,--wrap={name}" for name in names]
     own = ["-mgeneral-regs-only", "-ffixed-x18"] if target == "aarch64" else []
-    return cross_compile(target, SOURCES / "strict_cpu.c", folder / "sear-translator", *objects, "-lgcc", *wrapped, *own, "-static", "-fPIE",
+    return cross_compile(target, SOURCES / source, folder / "sear-translator", *objects, "-lgcc", *wrapped, *own, "-static", "-fPIE",
                          "-no-pie", "-nostdlib", "-fno-stack-protector", "-Wl,--no-relax,-z,noexecstack,-Ttext-segment=0x2100000000",
                          INCLUDE, f"-I{ARCH / target}")
+
+
+def strict_translator(target, folder):
+    return wrapped_translator(target, folder, "strict_cpu.c", "dispatch", "asm_begin_flush", "asm_end_flush", "arch_emit_step",
+                              "abi_discard_prefetched_code", "indirect_add_target", "arch_set_pad")
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +139,10 @@ def runs(shared_folder):
         if target == "aarch64":
             programs["tagged_pointers"] = (SOURCES / "tagged_pointers.c", "-static")
             jobs |= {"native_tags": Job("tagged_pointers"), "counted_tags": Job(f"{COUNT} tagged_pointers")}
+            programs["copies"] = (SOURCES / "copies_aarch64.S", "-nostdlib", "-static")
+            skipping = wrapped_translator(target, folder / "skipping", "skipped_copies.c", "arch_emit_copy")
+            jobs |= {name: Job(f"./{SIMULATE} copies {words}", files=(skipping, folder / "sear"))
+                     for name, words in [("copies", ""), ("unknown", "tag")]}
         else:
             jobs["crowded"] = Job(f"{COUNT} waiting_threads 290")
         options = {"aarch64": {"kernel": "16k", "vector_bits": 1024}, "riscv64": {"kernel": "sv39", "vector_bits": 256}}
@@ -191,3 +201,20 @@ def test_slots_keep_clear_of_the_kernels_mappings_when_the_stack_has_no_limit(ru
 def test_the_top_byte_of_a_pointer_is_ignored_as_natively(runs):
     for name in ["native_tags", "counted_tags"]:
         assert runs("aarch64")[name].text("stdout") == "1 1\n2 2\n2\nfault with tag 5a\n"
+
+
+@pytest.mark.xdist_group("aarch64")
+def test_a_copy_or_fill_accesses_each_of_its_lines(sear, runs):
+    """QEMU 7.2 lacks these instructions, so the translator is made to simulate them without running them."""
+    outcome = runs("aarch64")["copies"]
+    assert outcome.status == 0, outcome.text("stderr")
+    shutil.copy(outcome.folder / "count.sear", sear.folder)
+    report = sear.report("count.sear")
+    expected = {"copy": [17, 16, 17, 16], "fill": [0, 3, 0, 3], "nothing": [0, 0, 0, 0], "move": [2, 2, 0, 0]}
+    assert {name: [report.row(name)[event] for event in ["Dr", "Dw", "D1mr", "D1mw"]] for name in expected} == expected
+
+
+@pytest.mark.xdist_group("aarch64")
+def test_an_access_that_is_not_simulated_makes_the_count_incomplete(runs):
+    outcome = runs("aarch64")["unknown"]
+    assert outcome.status == 125 and "an instruction that the simulation does not know" in outcome.text("stderr")

@@ -15,7 +15,11 @@ enum access_kind {
 	MASKED_ACCESS,
 	GATHERED_ACCESS, // or scattered
 	SCALABLE_ACCESS, // by SVE or RVV, whose number of lanes is in the record
+	BULK_ACCESS,	 // the read of a copy, or the write of a copy or a fill
+	UNSEEN_ACCESS,	 // of an instruction that is not decoded
 };
+
+enum { LENGTH_WORD = 1 }; // of the record of a bulk access
 
 struct planned_access {
 	int64_t displacement;

@@ -1,5 +1,9 @@
 #include "translator/tools/simulator.h"
 
+#include <sys/mman.h>
+
+#include "translator/base/vm_areas.h"
+
 void simulator_init(struct simulator *simulator, const struct simulation *settings)
 {
 	simulator->counts_traffic = settings->of_traffic;
@@ -80,6 +84,7 @@ static void access_slowly(struct simulator *simulator, const struct segment *seg
 static inline void take_access(struct simulator *simulator, const struct segment *segment,
 			       const struct step *step, uint64_t first, uint64_t span)
 {
+	first &= POINTER_MASK;
 	uint64_t last = first + span, time = simulator->caches.state.time + 1;
 	simulator->caches.state.time = time + 1;
 	if (step->bypasses_caches ||
@@ -181,6 +186,36 @@ static __attribute__((noinline)) void access_scalable(struct simulator *simulato
 	}
 }
 
+// A copy with a wild length faults, and must not be simulated for hours. Like any instruction that
+// faults, it counts no access.
+static bool is_wild(uint64_t start, uint64_t length)
+{
+	enum { PLAUSIBLE = 1 << 30 };
+	return length > PLAUSIBLE && !program_may_access(start & POINTER_MASK, length, PROT_READ);
+}
+
+// The source and the destination take turns, with one access for each line.
+static __attribute__((noinline)) void access_bulk(struct simulator *simulator,
+						  const struct segment *segment,
+						  const struct step *write, const uint64_t *record)
+{
+	const struct step *first =
+		write - (write > segment->steps && write[-1].kind == BULK_ACCESS);
+	uint64_t length = record[LENGTH_WORD], line_size = 1UL << write->shift;
+	for (const struct step *step = first; step <= write; step++)
+		if (is_wild(address_of(simulator, step, record), length))
+			return;
+	for (uint64_t done = 0; length && done < length + line_size; done += line_size) {
+		for (const struct step *step = first; step <= write; step++) {
+			uint64_t start = address_of(simulator, step, record);
+			if (done >= start % line_size + length)
+				continue;
+			count_accesses(simulator, segment, step, 1);
+			take_access(simulator, segment, step, start + done, 0);
+		}
+	}
+}
+
 static inline void take_steps(struct simulator *simulator, const struct segment *segment,
 			      const uint64_t *record, int completed)
 {
@@ -195,6 +230,13 @@ static inline void take_steps(struct simulator *simulator, const struct segment 
 			*repeated_at++ = address;
 		} else if (step->kind == SCALABLE_ACCESS) {
 			access_scalable(simulator, segment, step, record);
+		} else if (step->kind == BULK_ACCESS) {
+			if (step->writes)
+				access_bulk(simulator, segment, step, record);
+		} else if (step->kind == UNSEEN_ACCESS) {
+			report_gap(
+				"%s accesses memory with an instruction that the simulation does not know",
+				program_path);
 		} else {
 			access_lanes(simulator, segment, step, record);
 		}

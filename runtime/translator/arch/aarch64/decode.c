@@ -99,6 +99,16 @@ static void decode_literal(struct instruction *instruction)
 	encoding->word = load ? load | TARGET_REGISTER << 5 | field_register(encoding->word, D) : 0;
 }
 
+// Its three instructions must stay side by side, so no register can have a stand-in.
+static void decode_copy_or_fill(struct shape *shape)
+{
+	uint32_t word = shape->encoding.word;
+	bool names_stolen = is_stolen(field_register(word, D)) ||
+			    is_stolen(field_register(word, N)) ||
+			    is_stolen(field_register(word, M));
+	shape->kind = names_stolen ? UNKNOWN_OPERANDS : PLAIN;
+}
+
 static void decode_access(struct instruction *instruction)
 {
 	struct encoding *encoding = &instruction->shape.encoding;
@@ -106,6 +116,8 @@ static void decode_access(struct instruction *instruction)
 	encoding->loads = encoding->operands.writes >> D & 1;
 	if (matches(word, PATTERN(0x3b000000, 0x18000000)))
 		decode_literal(instruction);
+	else if (matches(word, COPY_OR_FILL))
+		decode_copy_or_fill(&instruction->shape);
 	else if (matches(word, PATTERN(0x3f800000, 0x08000000)) &&
 		 (bit(word, 31) || !bit(word, 21)))
 		encoding->form = bit(word, 22) ? LOADS_EXCLUSIVE : STORES_EXCLUSIVE;

@@ -96,6 +96,27 @@ static void plan_lanes(struct access_plan *plan, const struct risc_access *acces
 	plan->word_count += access->spread == INDEXED_ACCESS ? index_word_count() : 0;
 }
 
+static void plan_bulk_access(struct access_plan *plan, uint8_t base, bool writes)
+{
+	int word = word_for(plan, (struct address_form){ .base = base, .index = NO_REGISTER });
+	plan->accesses[plan->access_count++] =
+		(struct planned_access){ 0, 1, plan->end, word, BULK_ACCESS, writes };
+}
+
+// All three instructions are one segment, so that no record is written between them.
+static void plan_bulk(struct access_plan *plan, const struct basic_block *decoded, struct bulk bulk)
+{
+	_Static_assert(LENGTH_WORD == 1, "it is the first value");
+	word_for(plan, (struct address_form){ .base = bulk.length, .index = NO_REGISTER });
+	if (bulk.from != NO_REGISTER)
+		plan_bulk_access(plan, bulk.from, false);
+	plan_bulk_access(plan, bulk.to, true);
+	do
+		plan->end++;
+	while (plan->end < decoded->length &&
+	       bulk_of(&decoded->instructions[plan->end]).stage == CONTINUES_BULK);
+}
+
 void arch_plan_accesses(const struct basic_block *decoded, int first, struct access_plan *plan)
 {
 	struct known registers[NO_REGISTER + 1];
@@ -105,6 +126,18 @@ void arch_plan_accesses(const struct basic_block *decoded, int first, struct acc
 	for (plan->end = first; plan->end < decoded->length; plan->end++) {
 		const struct instruction *instruction = &decoded->instructions[plan->end];
 		struct risc_access access = access_of(instruction);
+		struct bulk bulk = bulk_of(instruction);
+		// A roofline counts an unknown one among its unseen operations.
+		bool is_unknown = access.spread == UNKNOWN_ACCESS && bulk.stage == NOT_BULK &&
+				  shared->simulation.of_caches;
+		if (bulk.stage == STARTS_BULK && plan->end == first)
+			plan_bulk(plan, decoded, bulk);
+		else if (is_unknown && plan->end == first)
+			plan->accesses[plan->access_count++] = (struct planned_access){
+				.size = 1, .instruction = plan->end++, .kind = UNSEEN_ACCESS
+			};
+		if (bulk.stage == STARTS_BULK || is_unknown)
+			break;
 		bool has_lanes = access.spread > WHOLE_ACCESS;
 		if ((has_lanes && plan->end > first) ||
 		    (access.spread >= WHOLE_ACCESS &&

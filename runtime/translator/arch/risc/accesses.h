@@ -20,6 +20,15 @@ bool read_sum(const struct instruction *instruction, struct sum *out);
 // A bit for each general register that it may change, apart from the base of its access.
 uint32_t changed_registers(const struct instruction *instruction);
 
+// AArch64 copies or fills memory with three instructions in a row. The registers are those of the
+// first, which stands for all the accesses.
+enum bulk_stage { NOT_BULK, STARTS_BULK, CONTINUES_BULK };
+struct bulk {
+	enum bulk_stage stage;
+	uint8_t to, from, length; // a fill is from NO_REGISTER
+};
+struct bulk bulk_of(const struct instruction *instruction);
+
 // The most words that a mask fills, and a vector of indices.
 int mask_word_count(void);
 int index_word_count(void);

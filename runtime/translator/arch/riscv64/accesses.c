@@ -45,6 +45,12 @@ uint32_t changed_registers(const struct instruction *instruction)
 						     : 0;
 }
 
+struct bulk bulk_of(const struct instruction *instruction)
+{
+	(void)instruction;
+	return (struct bulk){ NOT_BULK };
+}
+
 int mask_word_count(void)
 {
 	return (int)(vector_length() / sizeof(uint64_t));

@@ -44,6 +44,8 @@ enum {
 	CLONE_TLS_ARGUMENT = 4,
 };
 
+#define POINTER_MASK UINT64_MAX // the bits of an address that count
+
 // As the kernel takes it.
 struct signal_action {
 	uint64_t handler, flags, restorer, mask;
