@@ -170,7 +170,8 @@ static inline uint32_t expand_newer_compressed(uint16_t half)
 		};
 		return unary[bits(half, 4, 2)];
 	}
-	return matches(half, PATTERN(0xf8ff, 0x6081)) ? i_type(OP_IMM, 0, RV_ZERO, RV_ZERO, 0) : 0;
+	// What would be a c.lui of 0 is kept for operations that do nothing so far.
+	return matches(half, PATTERN(0xf07f, 0x6001)) ? i_type(OP_IMM, 0, RV_ZERO, RV_ZERO, 0) : 0;
 }
 
 static inline bool rv_is_compressed(uint32_t word)
