@@ -2,9 +2,12 @@
 
 import functools
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from guest import Job, on_each_target, run_jobs
+from harness import PROGRAMS, need, tool
 from test_count_answers import spin, spinning_stacks, tree
 
 COUNT = "sear count --engine translator -o count.sear"
@@ -14,13 +17,20 @@ HELD = ["interrupted", "generated", "bad_calls", "forged"]
 VECTOR_BITS = 256
 
 
-def programs_for(target):
+def built_by_go(target, folder):
+    need("go")
+    program = Path(tempfile.mkdtemp(dir=folder)) / "growing"
+    tool("env", f"GOARCH={target.replace('aarch', 'arm')}", "go", "build", "-o", program, PROGRAMS / "translated/growing.go")
+    return program
+
+
+def programs_for(target, folder):
     protection = ["-mbranch-protection=standard"] * (target == "aarch64")
     # A newer compiler's C++ library needs a newer C library than the AArch64 guest has.
     linking = "-static" if target == "aarch64" else "-static-libstdc++"
     return {"spread": ("translated/spread.c", *protection), "static": ("translated/spread.c", "-static"),
             "throws": ("translated/throws.cpp", linking, *protection), "held": ("translated/held_registers.c",),
-            "timers": ("translated/timers.c",)}
+            "timers": ("translated/timers.c",), "growing": built_by_go(target, folder)}
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +38,10 @@ def outcomes(shared_folder):
     commands = {way: f"{COUNT} /usr/bin/spread {way}" for way in [*SPREAD, "storm", "recursion", "jumps", "overflows", "switches", "regions"]}
     commands |= {f"held_{way}": f"{COUNT} held {way}" for way in HELD} | {f"native_{way}": f"held {way}" for way in HELD}
     commands |= {"static": f"{COUNT} static forks", "throws": f"{COUNT} throws", "inner": f"{COUNT} --region inner spread regions",
-                 "hermetic": f"{COUNT} --hermetic timers files", "hermetic_again": f"{COUNT} --hermetic timers files"}
+                 "hermetic": f"{COUNT} --hermetic timers files", "hermetic_again": f"{COUNT} --hermetic timers files",
+                 "goroutines": f"{COUNT} --contexts function growing"}
     jobs = {name: Job(command, seconds=10) for name, command in commands.items()}
-    return functools.cache(lambda target: run_jobs(target, shared_folder, programs_for(target), jobs, vector_bits=VECTOR_BITS))
+    return functools.cache(lambda target: run_jobs(target, shared_folder, programs_for(target, shared_folder), jobs, vector_bits=VECTOR_BITS))
 
 
 @pytest.fixture
@@ -115,6 +126,12 @@ def test_a_coroutine_keeps_its_calls(sear, count):
               for stack, cost in spinning_stacks(sear).items()}
     assert stacks == {("switches", "spin"): spin(1000, 4), ("switches", "in_coroutine", "spin"): spin(100, 3)}
     assert report.row("in_coroutine")["calls"] == 1 and report["notes"] == []
+
+
+@on_each_target
+def test_goroutines_keep_their_calls_when_their_stacks_move(sear, count):
+    assert count("goroutines").row("main.work")["calls"] == 8
+    assert {stack[-3:] for stack in sear.stacks("count.sear") if stack[-1] == "main.spin"} == {("main.main.func1", "main.work", "main.spin")}
 
 
 @on_each_target

@@ -199,6 +199,9 @@ void arch_emit_pop_frame(bool is_tail);
 void arch_emit_close_cycle(uint32_t edge, uint32_t otherwise);
 // What the dispatcher does in place of the last two. Returns the return address.
 uint64_t arch_take_return_address(struct thread *thread, uint32_t more_bytes);
+// Where a function of Go has its return address, if that is on the stack. It takes the low halves
+// of the stack pointer as the function was entered, and as its callee was.
+bool arch_find_return_address(uint32_t at_entry, uint32_t at_callee, uint32_t *place);
 
 // ---- Inlined calls
 

@@ -341,6 +341,7 @@ void flow_unwind(struct thread *thread, uint32_t site)
 		enter_goroutine(thread, block);
 		return;
 	}
+	// A loader that is run as the program hands over to an entry that is not expected.
 	if (leads_to_entry(edge) && thread->top == first_frame(thread) + 1) {
 		start_again(thread);
 		return;

@@ -4,6 +4,7 @@
 
 #include "translator/base/table.h"
 #include "translator/base/vm_areas.h"
+#include "translator/engine/arch.h"
 #include "translator/engine/shadow_stack.h"
 
 // Beyond this, a coroutine is forgotten, and its returns match no call.
@@ -91,18 +92,14 @@ bool coroutine_resume_after_panic(struct thread *thread, uint32_t stack)
 	return id && coroutine_resume(thread, thread->last_parked);
 }
 
-// Where the call's return address is, or `otherwise`. If calls push none, a Go function saves it at
-// the top of its frame, which is where the stack stands at its own next call.
-static uint32_t saved_at(uint32_t id, uint32_t otherwise)
+// The stack at the call that the function made in turn. If it made none, that at its own.
+static uint32_t stack_at_next_call(const struct parked_call *call)
 {
-	if (RETURN_ADDRESS_SIZE)
-		return parked[id].stack;
-	uint32_t next = parked[id].next;
+	const struct parked_call *next = &parked[call->next];
 	// A signal that preempts a goroutine enters a function without any call.
-	bool is_own_call = next && function_of(edges[wire_call_edge(parked[next].call)].site) ==
-					   edges[wire_call_edge(parked[id].call)].function;
-	return is_own_call && parked[next].stack != parked[id].stack ? parked[next].stack
-								     : otherwise;
+	bool is_own = call->next && function_of(edges[wire_call_edge(next->call)].site) ==
+					    edges[wire_call_edge(call->call)].function;
+	return is_own ? next->stack : call->stack;
 }
 
 // Whether the coroutine with this key now lies at `stack`, and goes on at `pc`.
@@ -112,14 +109,18 @@ static bool has_come_to(uint64_t key, uint64_t stack, uint64_t pc)
 	uint64_t last = 0;
 	for (uint32_t id = table_get(&by_stack, key); id; id = parked[id].next) {
 		uint32_t site = edges[wire_call_edge(parked[id].call)].site;
-		uint64_t place = stack + (uint32_t)(saved_at(id, old) - old);
 		if (!block_ends_in_call(site))
 			continue;
 		last = block_end(site);
 		// Go does not move the last return address, which it keeps elsewhere.
-		if (place != stack &&
-		    (vm_areas_accessible_size(place, sizeof(last), PROT_READ) < sizeof(last) ||
-		     *(const uint64_t *)place != last))
+		uint32_t saved_at;
+		if (parked[id].stack == old ||
+		    !arch_find_return_address(parked[id].stack, stack_at_next_call(&parked[id]),
+					      &saved_at))
+			continue;
+		uint64_t place = stack + (uint32_t)(saved_at - old);
+		if (vm_areas_accessible_size(place, sizeof(last), PROT_READ) < sizeof(last) ||
+		    *(const uint64_t *)place != last)
 			return false;
 	}
 	return last == pc;

@@ -187,6 +187,13 @@ void arch_emit_note_stack(void)
 	asm_store(&hot, 8, asm_stack_pointer(&hot, VALUE_REGISTER), THREAD_FIELD(stack_at_call));
 }
 
+// A function with a frame saves it at the lowest address of that.
+bool arch_find_return_address(uint32_t at_entry, uint32_t at_callee, uint32_t *place)
+{
+	*place = at_callee;
+	return at_callee != at_entry;
+}
+
 // A return address in a register is the function's to change.
 bool arch_may_divert_return(const struct instruction *instruction)
 {

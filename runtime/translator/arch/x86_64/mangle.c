@@ -187,6 +187,13 @@ void arch_emit_note_stack(void)
 	emit_thread_access(&hot, OP_STORE, RSP, IN_THREAD(stack_at_call));
 }
 
+bool arch_find_return_address(uint32_t at_entry, uint32_t at_callee, uint32_t *place)
+{
+	(void)at_callee;
+	*place = at_entry;
+	return true;
+}
+
 // It stores, or moves the stack.
 bool arch_may_divert_return(const struct instruction *instruction)
 {
