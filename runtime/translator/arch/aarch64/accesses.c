@@ -7,13 +7,6 @@
 // A thread can change its vectors' length, up to this.
 enum { LONGEST_VECTOR = 256 };
 
-static uint32_t word_of(const struct instruction *instruction)
-{
-	uint32_t word;
-	memcpy(&word, instruction->bytes, sizeof(word));
-	return word;
-}
-
 struct risc_access access_of(const struct instruction *instruction)
 {
 	struct risc_access access = aarch64_access_of(word_of(instruction));

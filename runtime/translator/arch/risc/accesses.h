@@ -7,6 +7,14 @@
 
 _Static_assert((int)RISC_NO_REGISTER == NO_REGISTER, "the wire's registers are the translator's");
 
+// As the program has it.
+static inline uint32_t word_of(const struct instruction *instruction)
+{
+	uint32_t word = 0;
+	memcpy(&word, instruction->bytes, instruction->shape.size);
+	return word;
+}
+
 // Neither has lanes on a CPU that has no such vectors.
 struct risc_access access_of(const struct instruction *instruction);
 struct scalable_lanes lanes_of(const struct instruction *instruction);

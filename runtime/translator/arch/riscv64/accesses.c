@@ -7,13 +7,6 @@
 
 enum { VSTART = 0x008, VL = 0xc20, VTYPE = 0xc21, VLENB = 0xc22 };
 
-static uint32_t word_of(const struct instruction *instruction)
-{
-	uint32_t word = 0;
-	memcpy(&word, instruction->bytes, instruction->shape.size);
-	return word;
-}
-
 struct risc_access access_of(const struct instruction *instruction)
 {
 	struct risc_access access = riscv64_access_of(word_of(instruction));
