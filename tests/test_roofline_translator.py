@@ -78,8 +78,15 @@ def test_flops_and_bytes_follow_from_the_source(roofline, build, compiler, flags
     switches = sorted(loop["flops"] for loop in report["rows"] if loop["name"] == "switches")
     assert switches in ([ELEMENTS, 3 * ELEMENTS], [ELEMENTS - left_out, 3 * ELEMENTS])
     assert not {"choose_twice", "square", "tree"} & set(report.names())
-    assert report.row("in_thread")["flops"] == 3 * N
+    # gcc 14 unrolls this one, and does the odd round first.
+    assert report.row("in_thread")["flops"] in ((3 * N, 3 * (N - 1)) if compiler == "gcc" else (3 * N,))
     assert not report.says("estimate")
+
+
+def test_a_vector_loop_whose_test_has_no_line_joins_its_remainder(roofline, build):
+    need_cpu(AVX2)
+    stencil = roofline(build("unbuilt_loops.c", "-g", *AVX2, compiler="clang-19")).row("stencil")
+    assert (stencil["flops"], stencil["line"]) == (3 * ELEMENTS, line_of("stencil", "for ("))
 
 
 def test_only_the_lanes_that_are_kept_count(roofline, build):

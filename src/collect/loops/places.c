@@ -71,6 +71,25 @@ static uint32_t shared_frame(const struct recording *rec, uint32_t closing, uint
 	return closing;
 }
 
+// Clang may give the test of a vector loop no line, and so it has that of the work before it. The
+// remainder loop does the same work, and knows the line.
+static void share_lines(struct recording *rec, const struct counted_loops *counted,
+			const uint32_t *locations)
+{
+	AUTO(map_release) struct map by_work = { 0 };
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = 0; i < counted->loops.count; i++) {
+			uint32_t *frames = &rec->location_frames.items[locations[i]];
+			if (!counted->loops.items[i].module || !rec->frames.items[frames[1]].line)
+				continue;
+			uint64_t work = map_pair(counted->loops.items[i].parent, frames[1]);
+			if (pass == 0 && frames[0] != frames[1])
+				*map_slot(&by_work, work) = frames[0];
+			else if (pass == 1 && frames[0] == frames[1])
+				frames[0] = map_get(&by_work, work) ?: frames[0];
+		}
+}
+
 uint32_t *add_loop_locations(struct recording *rec, const struct counted_loops *counted)
 {
 	uint32_t *locations = must_zalloc(counted->loops.count + 1, sizeof(uint32_t));
@@ -87,6 +106,7 @@ uint32_t *add_loop_locations(struct recording *rec, const struct counted_loops *
 		array_push(&rec->locations, (struct location){ module, loop->busiest });
 	}
 	symbolize_locations(rec, NULL);
+	share_lines(rec, counted, locations);
 	for (size_t i = 0; i < counted->loops.count; i++) {
 		uint32_t *frames = &rec->location_frames.items[locations[i]];
 		if (counted->loops.items[i].module)
