@@ -37,7 +37,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_call():
     """An assertion on a report's share of samples is statistical without saying so."""
     failure = (yield).excinfo
-    if failure and failure[0] is AssertionError and re.search(r"\bReport\.(share|whole_share|cut_share|sampled)\b", str(failure[1])):
+    if failure and failure[0] is AssertionError and re.search(r"(\bReport\.| = )(share|whole_share|cut_share|sampled)\b", str(failure[1])):
         if not str(failure[1]).startswith(STATISTICAL):
             failure[1].args = (f"{STATISTICAL}: {failure[1]}",)
 

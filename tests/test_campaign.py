@@ -169,7 +169,7 @@ def test_callgrind_on_clang_s_dwarf_5(sear):
     tool(*clang, sear.folder / "main.c", f"-L{sear.folder}/lib", "-lsecond", "-Wl,-rpath,$ORIGIN/../lib", "-o", program)
     before = program.read_bytes(), program.stat().st_mtime_ns
     done = sear.run("count", *CALLGRIND, "bin/app", env={"TMPDIR": str(sear.folder / "tmp")})
-    assert done.stdout.endswith("/bin/app\n")
+    assert done.stdout.endswith("bin/app\n")
     report = sear.report("head")
     assert (report.row("greet")["line"], report.row("second")["module"]) == (3, "libsecond.so")
     assert before == (program.read_bytes(), program.stat().st_mtime_ns)

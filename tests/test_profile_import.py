@@ -148,7 +148,7 @@ def test_go_s_profiles(sear):
     report = sear.report("heap")
     assert report["metric"] == "inuse_space" and 5 << 20 <= report.row("main.hoard")["self"] < (5 << 20) + 1000
     sear.run("import", "heap", "--metric", "alloc_objects")
-    assert 5 <= sear.report().row("main.hoard")["self"] <= 10
+    assert sear.report().row("main.hoard")["self"] == viewers.pprof(sear.folder / "heap")[1]["main.hoard"] >= 5
 
 
 def message(**fields):

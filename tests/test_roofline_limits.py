@@ -59,7 +59,7 @@ def test_a_stride_is_named(sear, limits, stride, words):
     assert row["traffic"]["L2"] == pytest.approx(40000 * ROWS * 64, rel=0.01)
     # The lines take 128 KB, which an L2 holds only if they spread over its sets.
     beyond = row["traffic"]["L3"] or row["traffic"]["memory"]
-    assert beyond / row["traffic"]["L2"] == pytest.approx(stride == 4096, abs=0.01)
+    assert beyond / row["traffic"]["L2"] == pytest.approx(1 if stride == 4096 else 0, abs=0.01)
 
 
 @pytest.mark.parametrize("step, stride", [(64, None), (4160, 4160)])

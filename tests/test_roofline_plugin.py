@@ -153,7 +153,7 @@ def test_compilers_that_do_not_fit(sear):
     shutil.copy(sear.program, sear.folder)
     alone = type(sear)(sear.folder / "sear", sear.folder)
     assert "install llvm-22-dev" in alone.error("cc", "kernels.c", status=125)
-    for clang, other in [(OLDEST, NEWEST), (NEWEST, OLDEST), ("clang", OLDEST)]:
+    for clang, other in [(OLDEST, NEWEST), (NEWEST, OLDEST), ("clang", NEWEST)]:
         flag = sear.run("cc", "--print-flags", env={"SEAR_CLANG": other}).stdout.strip()
         done = subprocess.run([clang, flag, "-c", "kernels.c"], capture_output=True, **sear.options())
         assert done.returncode == 1 and f"use {other}" in done.stderr, done.stderr

@@ -99,8 +99,9 @@ def test_a_filter_that_may_match_elsewhere_is_a_warning(sear, sleds):
     assert sear.report().says("The filter matches no function")
 
 
-def test_no_instrumented_code(sear):
-    for text in [sear.run("trace", "true").stderr, sear.error("filter", "-p", "/bin/true")]:
+def test_no_instrumented_code(sear, build):
+    nameless = build("shapes.c", "-s")
+    for text in [sear.run("trace", "true").stderr, sear.error("filter", "-p", nameless)]:
         assert "no instrumented code" in text
         assert all(flag in text for flag in ["-fxray-instrument", "-finstrument-functions", "-Zinstrument-xray=always"])
 

@@ -13,7 +13,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
-#include <sys/random.h>
 #include <sys/select.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
@@ -34,13 +33,13 @@ enum kind {
 };
 
 // Each row has a name, a kind, what the calling thread prepares, the call, and how the peer wakes
-// it.
+// it. glibc 2.41's getrandom() is no plain system call: it blocks signals for a moment.
 // clang-format off
 #define CALLS(ROW) \
 	ROW(read_zero, LONG, open_device("/dev/zero", LARGE), read(near, buffer, size), ) \
 	ROW(readv_zero, LONG, open_device("/dev/zero", LARGE), readv(near, halves(buffer), 2), ) \
 	ROW(read_urandom, LONG, open_device("/dev/urandom", LARGE / 8), read(near, buffer, size), ) \
-	ROW(getrandom, LONG, size = LARGE / 8, getrandom(buffer, size, 0), ) \
+	ROW(getrandom, LONG, size = LARGE / 8, syscall(SYS_getrandom, buffer, size, 0), ) \
 	ROW(forks, LONG, size = 3, repeat(fork_and_wait), ) \
 	ROW(handlers, LONG, size = 100, repeat(enter_handler), ) \
 	ROW(write_pipe, SENDS, open_pipe(&far, &near), write(near, pattern, size), ) \

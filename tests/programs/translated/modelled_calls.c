@@ -5,6 +5,8 @@ enum { LINE = 64, LINES = 16384 };
 
 static volatile char bytes[4][LINES * LINE] __attribute__((aligned(4096)));
 char stack[65536] __attribute__((aligned(4096)));
+// Valgrind 3.24 reads no symbols from a file without initialised data.
+char initialised = 1;
 
 // Valgrind leaves out a read whose value is not used.
 KEPT int walk(volatile char *at, int step, int count)
