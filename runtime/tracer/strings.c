@@ -6,6 +6,7 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 
 HIDDEN void *memcpy(void *restrict to, const void *restrict from, size_t size);
+HIDDEN void *memmove(void *to, const void *from, size_t size);
 HIDDEN void *memset(void *to, int byte, size_t size);
 HIDDEN int memcmp(const void *left, const void *right, size_t size);
 HIDDEN size_t strlen(const char *text);
@@ -33,6 +34,15 @@ void *memset(void *to, int byte, size_t size)
 		*(any_word *)((char *)to + done) = (uint8_t)byte * (UINT64_MAX / UINT8_MAX);
 	for (; done < size; done++)
 		((char *)to)[done] = (char)byte;
+	return to;
+}
+
+void *memmove(void *to, const void *from, size_t size)
+{
+	for (size_t done = 0; done < size; done++) {
+		size_t at = (uintptr_t)to < (uintptr_t)from ? done : size - 1 - done;
+		((char *)to)[at] = ((const char *)from)[at];
+	}
 	return to;
 }
 

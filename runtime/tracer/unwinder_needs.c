@@ -21,6 +21,22 @@ int pthread_once(pthread_once_t *is_done, void (*run)(void))
 	return 0;
 }
 
+// Since GCC 13 these serve a lock on the tables that __register_frame() adds. The runtime's copy of
+// that function is hidden and has no caller, so no thread ever has to wait.
+HIDE(pthread_cond_wait);
+int pthread_cond_wait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex)
+{
+	(void)condition, (void)mutex;
+	return 0;
+}
+
+HIDE(pthread_cond_broadcast);
+int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+	(void)condition;
+	return 0;
+}
+
 // The package is built with the headers of an older glibc than its compiler's unwinder was.
 #ifndef DLFO_EH_SEGMENT_TYPE
 struct dl_find_object {
