@@ -34,7 +34,8 @@ def last_word(name):
 
 
 def plain_symbol(symbol):
-    return re.sub(r"([CD])[0-4](?=[EI])", r"\1", re.sub(r"\.llvm\.\d+$", "", symbol))
+    """Thin LTO appends `.llvm.123` to a symbol, and full LTO `.123`. DWARF keeps the name without either."""
+    return re.sub(r"([CD])[0-4](?=[EI])", r"\1", re.sub(r"(\.llvm|(?<=E))\.\d+$", "", symbol))
 
 
 def run(folder, *words):

@@ -41,7 +41,9 @@ def test_known_calls_in_all_threads_and_libraries(sear, calls):
 
 
 def count_and_trace(sear, *command):
-    env = {"PYTHONHASHSEED": "0"}
+    # Python's cache of methods goes by the addresses of names. The vdso, which only a trace has, moves the mappings of
+    # Python's own allocator, but not the heap of malloc().
+    env = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
     sear.run("count", "-o", "count.sear", "--", *command, env=env)
     sear.run("trace", *ENGINE, "--", *command, env=env)
     return [by_function(sear.report(file)) for file in ("count.sear", "profile.sear")]
