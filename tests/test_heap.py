@@ -200,6 +200,14 @@ def test_an_allocators_own_entry_points(sear, build, allocator, how):
 
 
 @x86_64_only
+@pytest.mark.parametrize("engine", [(), ("--engine", "translator")], ids=["patched", "translated"])
+def test_mimallocs_rarer_entry_points(sear, build, engine):
+    done = sear.run("trace", "--allocs", *engine, build("traced/mimalloc_entry_points.c", "-g", *linking("mimalloc", "shared")), env={"WORD": "four"})
+    expected = {name: (1, int(size), 1) for name, size in map(str.split, done.stdout.splitlines())}
+    assert len(expected) == 13 and by_site(sear, expected) == expected
+
+
+@x86_64_only
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])
 def test_a_static_program_gives_the_same_sites(sear, build, allocator):
     flags = () if allocator == "glibc" else (*linking(allocator, "linked in"), "-Wl,--allow-multiple-definition")

@@ -92,7 +92,8 @@ static void note_block_call(const struct allocator_call *call, union allocator_s
 	if (signature.size && call->released && (block || !call->size))
 		note_release(call->released, call->ticks);
 	if (block)
-		note_allocation(block, call->size, caller);
+		note_allocation(block, signature.is_string ? strlen((char *)block) + 1 : call->size,
+				caller);
 }
 
 void detour_returned(const struct allocator_call *call, const struct hook_frame *frame)

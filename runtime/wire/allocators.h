@@ -15,6 +15,7 @@ union allocator_signature {
 		uint32_t released : 3; // the block that it releases, or replaces
 		uint32_t result : 3;   // where it stores the block, in which case it returns 0
 		uint32_t role : 3;
+		uint32_t is_string : 1; // the size is that of the string that the new block holds
 	};
 	uint32_t bits;
 };

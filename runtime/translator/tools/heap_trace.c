@@ -1,5 +1,6 @@
 // For `sear trace --allocs`: watches the entry points of allocators, and writes an event for each
 // block with the calls of the shadow stack.
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -215,6 +216,8 @@ static void leave_allocator(struct thread *thread, struct heap_state *state, uin
 	if (signature.result &&
 	    ((int)block != 0 || !program_read(&block, arguments[signature.result], WORD)))
 		block = 0;
+	if (block && signature.is_string)
+		size = strlen((const char *)block) + 1;
 	if (arguments[signature.released] && (block || !size))
 		note_release(thread, arguments[signature.released], 0, state->ticks);
 	if (block)

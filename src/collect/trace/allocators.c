@@ -46,13 +46,16 @@ static const struct entry_row mimalloc_rows[] = {
 	{ "reallocf rezalloc realloc_aligned realloc_aligned_at rezalloc_aligned "
 	  "rezalloc_aligned_at new_realloc",
 	  TAKES(.released = 1, .size = 2) },
-	{ "reallocn recalloc recalloc_aligned recalloc_aligned_at new_reallocn",
+	{ "strdup strndup mbsdup", TAKES(.size = 1, .is_string = true) },
+	{ "heap_strdup heap_strndup", TAKES(.size = 2, .is_string = true) },
+	{ "reallocn recalloc recalloc_aligned recalloc_aligned_at new_reallocn aligned_recalloc "
+	  "aligned_offset_recalloc",
 	  TAKES(.released = 1, .count = 2, .size = 3) },
 	{ "free_size free_size_aligned free_aligned free_small", TAKES(.released = 1) },
 	{ "heap_malloc heap_malloc_small heap_zalloc heap_malloc_aligned heap_malloc_aligned_at "
-	  "heap_zalloc_aligned heap_zalloc_aligned_at",
+	  "heap_zalloc_aligned heap_zalloc_aligned_at heap_alloc_new heap_try_new",
 	  TAKES(.size = 2) },
-	{ "heap_calloc heap_mallocn heap_calloc_aligned heap_calloc_aligned_at",
+	{ "heap_calloc heap_mallocn heap_calloc_aligned heap_calloc_aligned_at heap_alloc_new_n",
 	  TAKES(.count = 2, .size = 3) },
 	{ "heap_realloc heap_reallocf heap_rezalloc heap_realloc_aligned heap_realloc_aligned_at "
 	  "heap_rezalloc_aligned heap_rezalloc_aligned_at",
