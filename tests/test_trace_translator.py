@@ -71,7 +71,8 @@ def test_tcc_has_the_calls_of_its_count(sear):
 
 
 def test_python_has_the_calls_of_its_count(sear):
-    compare_with_count(sear, "python", "/usr/bin/python3", "-S", "-c", "print(sum(len(str(i)) for i in range(20000)))")
+    """Without -P an import lists the current folder, which has one more recording in the second run."""
+    compare_with_count(sear, "python", "/usr/bin/python3", "-S", "-P", "-c", "print(sum(len(str(i)) for i in range(20000)))")
 
 
 def test_filters(sear, calls):
