@@ -97,6 +97,11 @@ def test_known_answers(sear, modelled, flags):
     assert report["total"] == count(sear, modelled("-DREPEATS"))["total"]
 
 
+def test_a_long_run_is_simulated_whole_and_in_order(sear, modelled):
+    report = simulate(sear, modelled("-DLONG", "-DCRASHES"), status=128 + signal.SIGSEGV)
+    assert events(report.row("goes_round"), "D1mr Bc Bi Bim") == [5_000_000] * 4
+
+
 def test_only_the_lanes_that_are_on_touch_memory(sear, modelled):
     need_cpu("avx2")
     report = simulate(sear, modelled("-mavx2"))
@@ -129,6 +134,11 @@ def test_each_process_and_thread_has_its_own_model(sear, modelled, build):
     assert events(twice, "Dr D1mr DLmr Bc") == [2 * value for value in events(once, "Dr D1mr DLmr Bc")]
     threads = simulate(sear, build("translated/swept_by_threads.c")).row("sweep")
     assert events(threads, "Dw D1mw DLmw") == [4 * 200 * LINES, 4 * 200 * LINES, 4 * LINES]
+
+
+def test_a_thread_counts_a_path_that_another_has_made_hot(sear, build):
+    report = simulate(sear, build("translated/paths_of_threads.c"))
+    assert events(report.row("rare"), "calls Dw Dr") == [2000] * 3
 
 
 def test_signals_neither_add_accesses_nor_lose_them(sear, build):

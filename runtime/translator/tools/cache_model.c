@@ -2,8 +2,8 @@
 
 void cache_model_init(struct cache_model *model, const struct simulation *settings)
 {
-	model->state.nothing.line = 1UL << 63;
-	uint32_t way = 0;
+	model->state.lines[0] = 1UL << 63;
+	uint32_t place = FIRST_PLACE;
 	uint64_t *entries = model->entries;
 	for (enum cache_name name = 0; name < CACHE_NAMES; name++) {
 		struct cache_geometry level = settings->caches[name];
@@ -12,8 +12,8 @@ void cache_model_init(struct cache_model *model, const struct simulation *settin
 		uint32_t shift = __builtin_ctz(level.line_size);
 		if (name <= CACHE_D1) {
 			model->first[name] =
-				(struct first_level){ way, level.ways, level.sets - 1, shift };
-			way += level.sets * level.ways;
+				(struct first_level){ place, level.ways, level.sets - 1, shift };
+			place += level.sets * level.ways;
 		} else {
 			model->lower[model->lower_count++] =
 				(struct lower_level){ entries, level.ways, level.sets - 1, shift };
@@ -23,48 +23,62 @@ void cache_model_init(struct cache_model *model, const struct simulation *settin
 }
 
 // Says whether it missed. Then *evicted is what it replaced, as an entry of a lower level.
+// Without `evicted`, no line is ever written.
 static inline __attribute__((always_inline)) bool misses_first(struct cache_model *model,
 							       const struct first_level *level,
 							       uint64_t line, bool writes,
 							       uint64_t time, uint64_t *evicted)
 {
-	struct cached_line *set =
-		&model->state.lines[level->first_way + (line & level->set_mask) * level->ways];
-	// The way is in the low bits of its age, so that no branch is needed to find it.
+	bool has_dirty_lines = evicted;
+	struct replay_state *state = &model->state;
+	size_t place = level->first_place + (line & level->set_mask) * level->ways;
+	size_t end = place + level->ways;
+	// The place is in the low bits of its age, so that no branch is needed to find it.
 	uint64_t oldest = UINT64_MAX;
-	size_t way = 0;
-	for (; way < level->ways && set[way].line != line; way++) {
-		uint64_t age = MAX(set[way].used[false], set[way].used[true]) << 16 | way;
-		oldest = MIN(oldest, age);
+	for (; place < end && state->lines[place] != line; place++) {
+		uint64_t written = has_dirty_lines ? state->used[true][place] : 0;
+		oldest = MIN(oldest, MAX(state->used[false][place], written) << 16 | place);
 	}
-	bool misses = way == level->ways;
-	struct cached_line *found = &set[misses ? (uint16_t)oldest : way];
+	bool misses = place == end;
 	if (misses) {
-		*evicted = found->line * 2 + (found->used[true] != 0);
-		*found = (struct cached_line){ line };
+		place = (uint16_t)oldest;
+		if (has_dirty_lines) {
+			*evicted = state->lines[place] * 2 + (state->used[true][place] != 0);
+			state->used[false][place] = state->used[true][place] = 0;
+		}
+		state->lines[place] = line;
 	}
-	found->used[writes] = time;
+	state->used[writes][place] = time;
 	if (level->set_mask)
-		model->state.hints[(uint16_t)line] = (char *)found - (char *)&model->state;
+		state->hints[(uint16_t)line] = place;
 	return misses;
 }
 
 static inline __attribute__((always_inline)) bool misses_lower(const struct lower_level *level,
 							       uint64_t entry, uint64_t *evicted)
 {
-	uint64_t *set = level->entries + (entry / 2 & level->set_mask) * level->ways;
-	uint64_t moved = entry;
-	for (uint64_t *at = set, *end = set + level->ways; at < end; at++) {
+	uint64_t set = entry / 2 & level->set_mask, *newest = &level->entries[set];
+	uint64_t *at = level->entries + level->set_mask + 1 + set * (level->ways - 1);
+	uint64_t moved = *newest;
+	for (uint64_t *end = at + level->ways - 1; (moved ^ entry) > 1; at++) {
+		if (at == end) {
+			*newest = entry;
+			*evicted = moved;
+			return true;
+		}
 		uint64_t held = *at;
 		*at = moved;
-		if ((held ^ entry) <= 1) {
-			*set |= held & 1;
-			return false;
-		}
 		moved = held;
 	}
-	*evicted = moved;
-	return true;
+	*newest = entry | (moved & 1);
+	return false;
+}
+
+void cache_update_sites(struct cache_model *model)
+{
+	for (uint32_t i = 0, count = model->missed_count; i < count; i++)
+		model->missed[i]->misses[0]++;
+	model->missed_count = 0;
 }
 
 // An access to two lines is at most one miss. If either misses, both go on to the last level.
@@ -76,24 +90,26 @@ void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last
 					     [WIRE_WRITE] = { WIRE_D1MW, WIRE_DLMW } };
 	const struct first_level *level = &model->first[kind == WIRE_FETCH ? CACHE_I1 : CACHE_D1];
 	const struct lower_level *lower = &model->lower[0];
-	// It nearly always misses, and these two are seldom in the real caches.
-	__builtin_prefetch(site->misses);
-	__builtin_prefetch(lower->entries +
-			   (first >> lower->shift & lower->set_mask) * lower->ways);
+	// It nearly always misses, and this is seldom in the real caches.
+	__builtin_prefetch(&lower->entries[first >> lower->shift & lower->set_mask]);
 	uint64_t evicted = 0;
 	bool misses = false;
 	for (uint64_t line = first >> level->shift; line <= last >> level->shift; line++, time++)
 		misses |= misses_first(model, level, line_name(line, kind == WIRE_FETCH), false,
-				       time, &evicted);
+				       time, NULL);
 	if (!misses)
 		return;
-	site->misses[0]++;
+	model->missed[model->missed_count++] = site;
+	if (model->missed_count == COUNT_OF(model->missed))
+		cache_update_sites(model);
 	model->state.events[events[kind][0]]++;
 	misses = false;
 	for (uint64_t line = first >> lower->shift; line <= last >> lower->shift; line++)
 		misses |= misses_lower(lower, line * 2, &evicted);
-	site->misses[1] += misses;
-	model->state.events[events[kind][1]] += misses;
+	if (!misses)
+		return;
+	site->misses[1]++;
+	model->state.events[events[kind][1]]++;
 }
 
 // A line moves to or from a lower level, which is memory if there is no such cache. A dirty line

@@ -4,10 +4,12 @@
 #include "translator/engine/access_replay.h"
 
 struct first_level {
-	uint32_t first_way, ways, set_mask, shift;
+	uint32_t first_place, ways, set_mask, shift;
 };
 
 // Each set is in the order of use. An entry is a line's number, doubled, plus one if it is dirty.
+// Most hits are on the newest entry of a set, so those come first, side by side, and then the rest
+// of each set.
 struct lower_level {
 	uint64_t *entries;
 	uint32_t ways, set_mask, shift;
@@ -18,6 +20,10 @@ struct cache_model {
 	struct lower_level lower[2];
 	uint32_t lower_count;
 	uint64_t fills; // for traffic: the lines that came from memory
+	// The sites of first-level misses that they do not count yet. A site is seldom in the real
+	// caches, and a CPU fetches many of them faster than one at a time.
+	uint32_t missed_count;
+	struct wire_site *missed[256];
 	_Alignas(64) struct replay_state state;
 	uint64_t entries[WIRE_MAX_CACHE_LINES];
 };
@@ -36,12 +42,10 @@ static inline uint64_t line_name(uint64_t number, bool is_code)
 static inline bool cache_hits_at_once(struct cache_model *model, uint64_t first_line,
 				      uint64_t last_line, size_t writes, uint64_t time)
 {
-	struct cached_line *hinted =
-		(struct cached_line *)((char *)&model->state +
-				       model->state.hints[(uint16_t)first_line]);
-	if (hinted->line != last_line)
+	uint16_t place = model->state.hints[(uint16_t)first_line];
+	if (model->state.lines[place] != last_line)
 		return false;
-	hinted->used[writes] = time;
+	model->state.used[writes][place] = time;
 	return true;
 }
 
@@ -51,3 +55,5 @@ void cache_count_misses(struct cache_model *model, uint64_t first, uint64_t last
 			enum wire_site_kind kind, uint64_t time, struct wire_site *site);
 void cache_count_traffic(struct cache_model *model, uint64_t first, uint64_t last, bool writes,
 			 uint64_t time, struct wire_site *site);
+// Adds `missed` to the sites.
+void cache_update_sites(struct cache_model *model);

@@ -3,23 +3,42 @@
 #include "translator/engine/arch.h"
 #include "translator/tools/simulator.h"
 
+enum { ROOM_FOR_PIECES = 4 << 20 };
+static uint32_t *pieces, used_words = 1;
+
+// Of the record at hand.
 static struct replay replay;
+static int access_count;
 // By cache: whether the present time has been noted there. Two lines of one set need two times.
 static bool has_noted[2];
+// Lines of code that the piece at hand has left the newest of their sets, or 0.
+static uint64_t fetched[64];
 
-static uint64_t detail_of(const struct segment *segment, const struct step *first,
-			  const struct step *end)
+void pieces_start(replay_handler *handler)
 {
-	union failure failure = { { (const char *)segment - (const char *)segments[LAST_SEGMENT],
-				    first - segment->steps, end - segment->steps } };
-	return failure.detail;
+	pieces = own_memory(ROOM_FOR_PIECES * sizeof(*pieces));
+	arch_start_replay(handler);
 }
 
-// One without a detail is for the next line, which is in another set.
-static void add_test(struct line_test test, bool is_fetch, uint64_t detail)
+// Returns their number.
+static uint8_t add_accesses(const struct segment *segment, const struct step *first,
+			    const struct step *end)
 {
-	test.detail = detail;
-	test.advances_time = has_noted[is_fetch] && detail;
+	for (const struct step *step = first; step < end; step++) {
+		union failure failure = { { step_kind(step), step->span,
+					    segment->first_site + (step - segment->steps) } };
+		replay.accesses[access_count++] =
+			(struct replayed_access){ (int64_t)step->displacement, step->word,
+						  step->kind == THREAD_ACCESS, failure.detail };
+	}
+	return end - first;
+}
+
+// One without accesses is for the next line, which is in another set.
+static void add_test(struct line_test test, bool is_fetch, uint8_t accesses)
+{
+	test.access_count = accesses;
+	test.advances_time = has_noted[is_fetch] && accesses;
 	if (test.advances_time)
 		has_noted[!is_fetch] = false;
 	has_noted[is_fetch] = true;
@@ -37,13 +56,28 @@ static bool has_fixed_address(const struct step *step)
 	return !step->word && step->kind == PLAIN_ACCESS;
 }
 
+// Notes a fetch from this line. To fetch the newest line of a set changes nothing. Sets that share
+// a place in `fetched` only cost a test.
+static bool is_fetched_again(uint64_t line)
+{
+	uint32_t places = MIN(shared->simulation.caches[CACHE_I1].sets, COUNT_OF(fetched));
+	bool is_newest = fetched[line % places] == line_name(line, true);
+	fetched[line % places] = line_name(line, true);
+	return is_newest;
+}
+
 static void test_fixed_lines(const struct segment *segment, const struct step *step)
 {
 	uint64_t first = step->displacement >> step->shift;
 	uint64_t last = (step->displacement + step->span) >> step->shift;
+	bool changes_nothing = step->is_fetch;
+	for (uint64_t line = first; step->is_fetch && line <= last; line++)
+		changes_nothing &= is_fetched_again(line);
+	if (changes_nothing)
+		return;
 	struct line_test test = { (int64_t)line_name(first, step->is_fetch),
 				  .writes = dirties(step) };
-	add_test(test, step->is_fetch, detail_of(segment, step, step + 1));
+	add_test(test, step->is_fetch, add_accesses(segment, step, step + 1));
 	test.displacement = (int64_t)line_name(last, step->is_fetch);
 	if (last != first)
 		add_test(test, step->is_fetch, 0);
@@ -74,29 +108,11 @@ static const struct step *test_neighbours(const struct segment *segment, const s
 	// One operand seldom lies across two lines, so one test will do for it.
 	bool is_one_operand = highest - lowest == first->span;
 	test.span = is_one_operand ? first->span : 0;
-	add_test(test, false, detail_of(segment, first, step));
+	add_test(test, false, add_accesses(segment, first, step));
 	test.displacement = (int64_t)(first->displacement + highest);
 	if (!is_one_operand)
 		add_test(test, false, 0);
 	return step;
-}
-
-// A taken branch is followed by its target, or by exits from calls. The other way may be followed
-// by those only if it leaves the function.
-static bool tags_show_outcome(const struct segment *segment, const struct basic_block *decoded)
-{
-	uint64_t target = arch_branch_target(last_instruction(decoded));
-	return is_in_range(decoded, segment->next) &&
-	       (target == segment->next || segment_tag(0, target) != segment_tag(0, segment->next));
-}
-
-static bool can_be_replayed(const struct segment *segment, const struct basic_block *decoded)
-{
-	for (int i = 0; i < segment->step_count; i++)
-		if (segment->steps[i].kind >= REPEATED_ACCESS || segment->steps[i].bypasses_caches)
-			return false;
-	return segment->id != LAST_SEGMENT &&
-	       (segment->ending != ENDS_IN_CONDITIONAL || tags_show_outcome(segment, decoded));
 }
 
 static int32_t counts_of(const struct segment *segment)
@@ -109,12 +125,9 @@ static int32_t counts_of(const struct segment *segment)
 	return (int32_t)(offset - offsetof(struct simulator, caches.state));
 }
 
-uint32_t segment_add_replay(const struct segment *segment, const struct basic_block *decoded)
+static void plan_replay(const struct segment *segment)
 {
-	if (!can_be_replayed(segment, decoded))
-		return 0;
-	replay.test_count = 0;
-	has_noted[false] = has_noted[true] = true;
+	replay.test_count = access_count = 0;
 	const struct step *end = segment->steps + segment->step_count;
 	for (const struct step *step = segment->steps; step < end;) {
 		if (has_fixed_address(step))
@@ -123,12 +136,57 @@ uint32_t segment_add_replay(const struct segment *segment, const struct basic_bl
 			step = test_neighbours(segment, step);
 	}
 	replay.counts = counts_of(segment);
-	replay.detail = detail_of(segment, end, end);
+	replay.addresses = segment_addresses;
+	replay.detail = (union failure){ { FAILED_BRANCH, .number = segment->id } }.detail;
 	replay.reads = segment->reads;
 	replay.writes = segment->writes;
 	replay.word_count = segment->word_count;
 	replay.ending = segment->ending;
 	replay.predictor = segment_predictor(segment);
 	replay.next_byte = segment_tag(0, segment->next);
-	return arch_add_replay(&replay);
+}
+
+// It ends at the start of another, since less code is worth more than fewer jumps.
+static bool ends_before(const struct piece *piece, const struct segment *next)
+{
+	return !next->can_be_replayed || piece->length == MAX_PIECE_RECORDS || next->piece ||
+	       next->id == piece->segments[0];
+}
+
+// Returns its index in `pieces`, or 0 if there is no room.
+static uint32_t add_piece(const uint64_t *record)
+{
+	struct piece *piece = (struct piece *)&pieces[used_words];
+	if (&piece->segments[MAX_PIECE_RECORDS] > pieces + ROOM_FOR_PIECES)
+		return 0;
+	has_noted[false] = has_noted[true] = true;
+	memset(fetched, 0, sizeof(fetched));
+	piece->length = 0;
+	do {
+		const struct segment *segment = segment_of(record);
+		record += segment->word_count;
+		replay.starts_piece = !piece->length;
+		piece->segments[piece->length++] = segment->id;
+		replay.ends_piece = ends_before(piece, segment_of(record));
+		replay.next_tag = *record;
+		plan_replay(segment);
+		uint32_t code = arch_add_replay(&replay);
+		if (replay.starts_piece)
+			piece->code = code;
+		if (!piece->code)
+			return 0;
+	} while (!replay.ends_piece);
+	used_words = &piece->segments[piece->length] - pieces;
+	return (uint32_t *)piece - pieces;
+}
+
+const struct piece *piece_for(const uint64_t *record)
+{
+	struct segment *segment = segments[segment_of(record)->id];
+	if (!segment->can_be_replayed)
+		return NULL;
+	translator_lock();
+	uint32_t index = segment->piece = segment->piece ?: add_piece(record);
+	translator_unlock();
+	return index ? (const struct piece *)&pieces[index] : NULL;
 }

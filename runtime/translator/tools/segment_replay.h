@@ -1,7 +1,16 @@
-// Works out the fewest tests that show a segment to hit in the caches, for access_replay.h.
+// Decides what the pieces of access_replay.h do. A piece is written once a segment is hot, for the
+// records that follow it in the log at that moment, as those are likely to follow it again.
 #pragma once
 
 #include "translator/tools/segments.h"
 
-// Returns its piece, or 0. `decoded` is NULL for a segment without instructions.
-uint32_t segment_add_replay(const struct segment *segment, const struct basic_block *decoded);
+struct piece {
+	uint32_t code; // for a thread's `pieces`
+	uint32_t length;
+	uint32_t segments[]; // of its records
+};
+
+void pieces_start(replay_handler *handler);
+// One that starts with this record's segment, or NULL. The log must end with LAST_SEGMENT. All
+// threads share their pieces, and this takes the translator's lock.
+const struct piece *piece_for(const uint64_t *record);

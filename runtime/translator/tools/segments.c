@@ -3,12 +3,12 @@
 #include "translator/base/table.h"
 #include "translator/base/vm_areas.h"
 #include "translator/engine/arch.h"
-#include "translator/tools/segment_replay.h"
 
 enum { MAX_STEPS = (1 + MAX_MEMORY_ACCESSES) * WIRE_MAX_BLOCK_LENGTH };
 _Static_assert(MAX_STEPS < UINT8_MAX && 2 * MAX_STEPS <= MAX_LINE_TESTS, "a block must fit");
 
 struct segment **segments;
+uint64_t *segment_addresses;
 static struct segment *unused;
 static uint32_t segment_count = LAST_SEGMENT, site_count = 1;
 static uint32_t first_of_block; // among the segments, for the latest block
@@ -24,25 +24,43 @@ static bool has_room(void)
 	return is_left;
 }
 
+// A taken branch is followed by its target, or by exits from calls. The other way may be followed
+// by those only if it leaves the function.
+static bool tags_show_outcome(const struct segment *segment, const struct basic_block *decoded)
+{
+	uint64_t target = arch_branch_target(last_instruction(decoded));
+	return is_in_range(decoded, segment->next) &&
+	       (target == segment->next || segment_tag(0, target) != segment_tag(0, segment->next));
+}
+
+static bool can_be_replayed(const struct segment *segment, const struct basic_block *decoded)
+{
+	for (int i = 0; i < segment->step_count; i++)
+		if (segment->steps[i].kind >= REPEATED_ACCESS || segment->steps[i].bypasses_caches)
+			return false;
+	return segment->ending != ENDS_IN_CONDITIONAL || tags_show_outcome(segment, decoded);
+}
+
 // Takes `unused`, which has been filled in. Returns its tag.
-static uint32_t complete(const struct basic_block *decoded)
+static uint32_t complete(void)
 {
 	struct segment *segment = segments[segment_count] = unused;
 	segment->id = segment_count++;
 	segment->first_site = site_count;
 	site_count += segment->step_count + segment_branches(segment);
 	unused = (struct segment *)(segment->steps + segment->step_count);
-	segment->piece = segment_add_replay(segment, decoded);
+	segment_addresses[segment->id] = segment->address;
 	return segment_tag(segment->id, segment->address);
 }
 
 void segments_start(void)
 {
 	segments = own_memory(WIRE_MAX_SEGMENTS * sizeof(void *));
+	segment_addresses = own_memory(WIRE_MAX_SEGMENTS * sizeof(uint64_t));
 	unused = own_memory(WIRE_MAX_SEGMENTS * sizeof(struct segment) +
 			    WIRE_MAX_SITES * sizeof(struct step));
 	unused->word_count = 1;
-	complete(NULL);
+	complete();
 }
 
 static struct step *add_step(struct segment *segment, const struct basic_block *decoded, int index,
@@ -146,7 +164,8 @@ void segment_extend(const struct basic_block *decoded, int first, const struct a
 
 void segment_close(const struct basic_block *decoded)
 {
-	complete(decoded);
+	unused->can_be_replayed = can_be_replayed(unused, decoded);
+	complete();
 }
 
 void segments_claim_stub(uint32_t edge)
@@ -168,9 +187,9 @@ static uint32_t add_call(uint32_t call, uint64_t address, enum replay_ending end
 	uint32_t id = simulated_call_id(call);
 	if (!has_room())
 		return 0;
-	*unused = (struct segment){ address, .call = call, .call_id = id, .word_count = 1,
-				    .ending = ending };
-	return complete(NULL);
+	*unused = (struct segment){ address,	     .call = call,     .call_id = id,
+				    .word_count = 1, .ending = ending, .can_be_replayed = true };
+	return complete();
 }
 
 uint32_t segment_add_entry(uint32_t call, uint64_t callee)

@@ -25,12 +25,13 @@ struct segment {
 	uint32_t first_site; // each step has one, and then the branch
 	uint32_t stub_of;    // as in struct wire_site
 	uint32_t call, call_id;
-	uint32_t piece; // see access_replay.h
+	uint32_t piece; // that starts with it: see segment_replay.h
 	uint16_t branch_offset, word_count;
 	uint8_t step_count;
 	uint8_t first;	       // instruction
 	uint8_t ending;	       // an enum replay_ending
 	uint8_t reads, writes; // of its steps that are one access each
+	bool can_be_replayed;
 	struct lanes lanes;
 	struct step steps[];
 };
@@ -38,7 +39,9 @@ struct segment {
 // It has no instructions and no call. Its record ends a log, or stands for a block that there was
 // no room for.
 enum { LAST_SEGMENT = 1 };
-extern struct segment **segments; // by id
+// Both by id.
+extern struct segment **segments;
+extern uint64_t *segment_addresses;
 
 static inline const struct segment *segment_of(const uint64_t *record)
 {
@@ -50,6 +53,11 @@ static inline uint32_t segment_tag(uint32_t id, uint64_t address)
 {
 	enum { OF_EXIT = 1 << (TAG_ID_SHIFT - 1) };
 	return id << TAG_ID_SHIFT | (address ? address % OF_EXIT : OF_EXIT);
+}
+
+static inline enum wire_site_kind step_kind(const struct step *step)
+{
+	return step->is_fetch ? WIRE_FETCH : step->writes ? WIRE_WRITE : WIRE_READ;
 }
 
 static inline bool segment_branches(const struct segment *segment)

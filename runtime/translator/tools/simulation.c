@@ -4,12 +4,18 @@
 
 #include "translator/engine/shadow_stack.h"
 #include "translator/tools/counting.h"
+#include "translator/tools/segment_replay.h"
 #include "translator/tools/simulator.h"
 
 // In bytes. A roofline's log leaves most of the real first-level cache to the program, and bursts
 // are measured in such logs. A longer one keeps the program's code and that of its replay from
 // evicting each other so often.
 enum { TRAFFIC_LOG_SIZE = 6 << 10, EVENT_LOG_SIZE = ACCESS_LOG_FULL };
+// For that reason, too, full logs of events wait and are simulated together. A thread that is
+// killed loses them, so they are only a small share of those that it has filled.
+enum { MOST_WAITING = 31, LOGS_FOR_ONE_WAITING = 256 };
+// From one log to the next whose end has the right address.
+enum { LOG_DISTANCE = 2 * ACCESS_LOG_FULL };
 // For a block, the stub and the calls that follow it, and the record that ends a log.
 enum {
 	SPARE_SIZE = (3 * WIRE_MAX_BLOCK_LENGTH * MAX_RECORD_WORDS + MAX_SCALABLE_WORDS) *
@@ -24,8 +30,13 @@ struct state {
 	// is negative. While `passes_over` holds, what is in the log means nothing.
 	int64_t countdown;
 	bool passes_over;
-	// The log lies in here, wherever its end has the right address.
-	char room[EVENT_LOG_SIZE + 2 * ACCESS_LOG_FULL + SPARE_SIZE];
+	// They lie before the log at hand.
+	uint32_t waiting_count;
+	struct {
+		uint64_t *end, arrival;
+	} waiting[MOST_WAITING];
+	// The logs lie in here, wherever their ends have the right addresses.
+	char room[EVENT_LOG_SIZE + (MOST_WAITING + 1) * LOG_DISTANCE + SPARE_SIZE];
 };
 
 static const struct access_plan only_tag = { .word_count = 1 };
@@ -39,23 +50,34 @@ static bool start(void)
 		return false;
 	state_offset = tool_reserve(sizeof(struct state));
 	simulators = own_memory(WIRE_MAX_THREADS * sizeof(void *));
-	arch_start_replay(simulate_failure);
+	pieces_start(simulate_failure);
 	segments_start();
 	return true;
 }
 
-// Empties the log, after which the thread went on at `arrival`. Returns its simulator, or NULL.
+static uint64_t *log_before(uint64_t *log, uint32_t count)
+{
+	return log - count * (LOG_DISTANCE / sizeof(*log));
+}
+
+// Empties the logs, after which the thread went on at `arrival`. Returns its simulator, or NULL.
 static struct simulator *simulate_up_to(struct thread *thread, uint64_t *end, uint64_t arrival,
 					int weight)
 {
 	struct state *state = thread_memory(thread, state_offset);
 	bool has_records = !state->passes_over && weight != SKIPPED;
-	state->cursor = state->log;
+	uint64_t *log = state->log;
+	uint32_t waiting_count = state->waiting_count;
+	state->cursor = state->log = log_before(log, waiting_count);
+	state->waiting_count = 0;
 	state->countdown = -1;
 	state->passes_over = false;
 	if (state->simulator && has_records) {
 		simulator_weigh(state->simulator, is_counting(thread) ? weight : 0);
-		simulate_records(state->simulator, state->log, end, arrival);
+		for (uint32_t i = 0; i < waiting_count; i++)
+			simulate_records(state->simulator, log_before(log, waiting_count - i),
+					 state->waiting[i].end, state->waiting[i].arrival);
+		simulate_records(state->simulator, log, end, arrival);
 	}
 	return state->simulator;
 }
@@ -79,7 +101,8 @@ static int64_t cpu_ns(void)
 	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
-// The record that is about to be written fills the log, so the next comes back to drain_full_log().
+// The record that is about to be written fills the log, so the next comes back to
+// take_full_traffic_log().
 static void pass_over(struct state *state, int64_t blocks_in_log)
 {
 	state->countdown = UNWRITTEN_LOGS * blocks_in_log;
@@ -96,14 +119,27 @@ static void vary_log_size(struct state *state)
 				     scramble(~state->full_logs) % MOST_WORDS;
 }
 
+static void take_full_event_log(struct thread *thread, uint32_t block)
+{
+	struct state *state = thread_memory(thread, state_offset);
+	uint64_t may_wait = ++state->full_logs / LOGS_FOR_ONE_WAITING;
+	if (state->waiting_count >= MIN(may_wait, MOST_WAITING)) {
+		drain_before(thread, blocks[block].address);
+		return;
+	}
+	state->waiting[state->waiting_count].end = state->cursor;
+	state->waiting[state->waiting_count++].arrival = blocks[block].address;
+	state->cursor = state->log += LOG_DISTANCE / sizeof(uint64_t);
+}
+
 // A roofline wants to know how much of its pass was the program's own. The third look at the clock
 // tells what a look costs.
-static void drain_full_log(struct thread *thread, uint32_t block)
+static void take_full_traffic_log(struct thread *thread, uint32_t block)
 {
 	enum { ONE_TIMED_IN = 16 };
 	struct state *state = thread_memory(thread, state_offset);
 	struct simulator *simulator = state->simulator;
-	bool samples = simulator && simulator->counts_traffic && !state->passes_over;
+	bool samples = simulator && !state->passes_over;
 	int64_t blocks_in_log = -state->countdown;
 	int weight = samples ? bursts_weigh(&simulator->bursts, &simulator->caches,
 					    segment_of(state->log)->id)
@@ -147,8 +183,9 @@ static void emit_record(const struct probe *at, uint32_t tag, const struct acces
 	// The upper half shows the sign.
 	uint8_t *skip = may_pass_over ? arch_emit_if(at, countdown + sizeof(uint32_t)) : NULL;
 	bool has_room = !is_first && plan->word_count <= MAX_RECORD_WORDS;
+	tool_callback *when_full = may_pass_over ? take_full_traffic_log : take_full_event_log;
 	arch_emit_access_record(at, state_offset + offsetof(struct state, cursor), tag, plan,
-				has_room ? NULL : drain_full_log);
+				has_room ? NULL : when_full);
 	if (may_pass_over)
 		arch_emit_end_if(at, skip);
 }
@@ -316,7 +353,7 @@ static void start_thread(struct thread *thread, struct thread *maker, bool is_fo
 	(void)maker, (void)is_forked;
 	struct state *state = thread_memory(thread, state_offset);
 	char *end = state->room + EVENT_LOG_SIZE;
-	end += (ACCESS_LOG_FULL - (uintptr_t)end) % (2UL * ACCESS_LOG_FULL);
+	end += (ACCESS_LOG_FULL - (uintptr_t)end) % LOG_DISTANCE;
 	state->log_end = (uint64_t *)end;
 	state->cursor = state->log =
 		(uint64_t *)(end -

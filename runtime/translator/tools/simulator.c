@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "translator/base/vm_areas.h"
+#include "translator/tools/segment_replay.h"
 
 void simulator_init(struct simulator *simulator, const struct simulation *settings)
 {
@@ -28,17 +29,15 @@ void simulator_weigh(struct simulator *simulator, uint32_t weight)
 }
 
 // While nothing counts, that is the unused first.
+static struct wire_site *site_at(struct simulator *simulator, uint32_t number)
+{
+	return &simulator->counts.sites[simulator->caches.state.weight ? number : 0];
+}
+
 static struct wire_site *site_of(struct simulator *simulator, const struct segment *segment,
 				 const struct step *step)
 {
-	return &simulator->counts.sites[simulator->caches.state.weight
-						? segment->first_site + (step - segment->steps)
-						: 0];
-}
-
-static enum wire_site_kind kind_of(const struct step *step)
-{
-	return step->is_fetch ? WIRE_FETCH : step->writes ? WIRE_WRITE : WIRE_READ;
+	return site_at(simulator, segment->first_site + (step - segment->steps));
 }
 
 // A thread's results must make sense without the process, which may be gone when sear reads them.
@@ -55,7 +54,7 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 		site->rounds = 1 + blocks[segment->block].earlier_rounds +
 			       blocks[segment->block].later_rounds;
 		site->is_irregular = !is_branch && step->kind >= REPEATED_ACCESS;
-		site->kind = !is_branch				   ? kind_of(step)
+		site->kind = !is_branch				   ? step_kind(step)
 			     : segment->ending == ENDS_IN_INDIRECT ? WIRE_INDIRECT
 								   : WIRE_CONDITIONAL;
 		if (segment->stub_of)
@@ -65,32 +64,35 @@ static __attribute__((noinline)) void describe_sites(struct simulator *simulator
 		MAX(simulator->counts.site_count, segment->first_site + count);
 }
 
-static void access_slowly(struct simulator *simulator, const struct segment *segment,
-			  const struct step *step, uint64_t first, uint64_t last, uint64_t time)
+static inline void access_caches(struct simulator *simulator, uint32_t site,
+				 enum wire_site_kind kind, uint64_t first, uint64_t span)
 {
 	struct cache_model *caches = &simulator->caches;
-	struct wire_site *site = site_of(simulator, segment, step);
+	bool is_code = kind == WIRE_FETCH, writes = kind == WIRE_WRITE && simulator->counts_traffic;
+	uint32_t shift = caches->first[is_code ? CACHE_I1 : CACHE_D1].shift;
+	uint64_t last = first + span, time = caches->state.time + 1;
+	caches->state.time = time + 1;
 	// An address that is about to fault may have any bits.
-	if ((first | last) >> 63)
+	if (cache_hits_at_once(caches, line_name(first >> shift, is_code),
+			       line_name(last >> shift, is_code), writes, time) ||
+	    (first | last) >> 63)
 		return;
-	if (step->bypasses_caches)
-		site->misses[caches->lower_count] += (last - first + 1) * caches->state.weight;
-	else if (simulator->counts_traffic)
-		cache_count_traffic(caches, first, last, step->writes, time, site);
+	if (simulator->counts_traffic)
+		cache_count_traffic(caches, first, last, writes, time, site_at(simulator, site));
 	else
-		cache_count_misses(caches, first, last, kind_of(step), time, site);
+		cache_count_misses(caches, first, last, kind, time, site_at(simulator, site));
 }
 
 static inline void take_access(struct simulator *simulator, const struct segment *segment,
 			       const struct step *step, uint64_t first, uint64_t span)
 {
 	first &= POINTER_MASK;
-	uint64_t last = first + span, time = simulator->caches.state.time + 1;
-	simulator->caches.state.time = time + 1;
-	if (step->bypasses_caches ||
-	    !cache_hits_at_once(&simulator->caches, line_name(first >> step->shift, step->is_fetch),
-				line_name(last >> step->shift, step->is_fetch), step->writes, time))
-		access_slowly(simulator, segment, step, first, last, time);
+	if (!step->bypasses_caches)
+		access_caches(simulator, segment->first_site + (step - segment->steps),
+			      step_kind(step), first, span);
+	else if (!((first | (first + span)) >> 63))
+		site_of(simulator, segment, step)->misses[simulator->caches.lower_count] +=
+			(span + 1) * simulator->caches.state.weight;
 }
 
 static uint64_t address_of(const struct simulator *simulator, const struct step *step,
@@ -256,15 +258,13 @@ static bool mispredicts_conditional(struct replay_state *state, const struct seg
 	return prediction.is_wrong;
 }
 
-// It is predicted to go where it went last. `tag` is one that stands for its target, or 0.
-static bool mispredicts_indirect(struct simulator *simulator, const struct segment *segment,
-				 uint64_t target, uint32_t tag)
+// It is predicted to go where it went last.
+static bool mispredicts_indirect(struct replay_state *state, const struct segment *segment,
+				 uint64_t target)
 {
-	struct replay_state *state = &simulator->caches.state;
-	uint16_t predictor = segment_predictor(segment);
-	bool is_wrong = simulator->targets[predictor] != target;
-	simulator->targets[predictor] = target;
-	state->target_tags[predictor] = tag;
+	uint64_t *predicted = &state->targets[segment_predictor(segment)];
+	bool is_wrong = *predicted != target;
+	*predicted = target;
 	state->events[WIRE_BI]++;
 	state->events[WIRE_BIM] += is_wrong;
 	return is_wrong && state->weight;
@@ -274,50 +274,71 @@ static bool mispredicts_indirect(struct simulator *simulator, const struct segme
 static bool mispredicts(struct simulator *simulator, const struct segment *segment,
 			const uint64_t *next)
 {
-	uint32_t tag = segment_of(next)->address ? *next : 0;
+	struct replay_state *state = &simulator->caches.state;
 	while (segment_of(next)->ending == LEAVES_CALL)
 		next++;
 	uint64_t target = segment_of(next)->address ?: simulator->arrival;
 	return segment->ending == ENDS_IN_INDIRECT
-		       ? mispredicts_indirect(simulator, segment, target, tag)
-		       : mispredicts_conditional(&simulator->caches.state, segment,
-						 target != segment->next);
+		       ? mispredicts_indirect(state, segment, target)
+		       : mispredicts_conditional(state, segment, target != segment->next);
+}
+
+static void describe_call(struct simulator *simulator, uint32_t id, uint32_t call)
+{
+	simulator->counts.calls[id].call = without_flags(call);
+	simulator->counts.call_count = MAX(simulator->counts.call_count, id + 1);
 }
 
 void simulate_call(struct simulator *simulator, uint32_t id, uint32_t call, bool leaves)
 {
 	const uint64_t *so_far = simulator->caches.state.events;
 	struct wire_call_events *counts = &simulator->counts.calls[id];
-	counts->call = without_flags(call);
-	simulator->counts.call_count = MAX(simulator->counts.call_count, id + 1);
+	describe_call(simulator, id, call);
 	for (int event = 0; simulator->caches.state.weight && event < WIRE_EVENT_COUNT; event++)
 		counts->events[event] += (int64_t)(leaves ? so_far[event] : -so_far[event]);
 }
 
 // The piece may have noted the time for one of two lines. Doing that again changes nothing.
-void simulate_failure(struct replay_state *state, const uint64_t *record, uint64_t detail)
+void simulate_failure(struct replay_state *state, const uint64_t *next, uint64_t address,
+		      uint32_t detail)
 {
 	struct simulator *simulator =
 		(struct simulator *)((char *)state - offsetof(struct simulator, caches.state));
 	union failure failure = { .detail = detail };
-	const struct segment *segment =
-		(const struct segment *)((const char *)segments[LAST_SEGMENT] + failure.segment);
-	if (failure.first_step == failure.end_step)
-		simulator->counts.segments[segment->id].mispredictions +=
-			mispredicts(simulator, segment, record + segment->word_count);
-	for (const struct step *step = segment->steps + failure.first_step;
-	     step < segment->steps + failure.end_step; step++)
-		take_access(simulator, segment, step, address_of(simulator, step, record),
-			    step->span);
+	if (failure.kind == FAILED_BRANCH)
+		simulator->counts.segments[failure.number].mispredictions +=
+			mispredicts(simulator, segments[failure.number], next);
+	else
+		access_caches(simulator, failure.number, failure.kind, address, failure.span);
 }
 
-// For the first record of each segment, and all of one without a piece. Returns the next record.
+// A piece only counts, so all that it may count for is described first.
+static __attribute__((noinline)) void adopt_piece(struct simulator *simulator,
+						  const uint64_t *record)
+{
+	const struct piece *piece = piece_for(record);
+	if (!piece)
+		return;
+	for (uint32_t i = 0; i < piece->length; i++) {
+		const struct segment *segment = segments[piece->segments[i]];
+		if (segment->ending >= ENTERS_CALL)
+			describe_call(simulator, segment->call_id, segment->call);
+		else if (!simulator->counts.segments[segment->id].runs)
+			describe_sites(simulator, segment);
+	}
+	simulator->caches.state.pieces[segment_of(record)->id] = piece->code;
+}
+
+// For a record that no piece takes. Returns the next one.
 static const uint64_t *interpret(struct simulator *simulator, const uint64_t *record)
 {
+	enum { HOT = 64 };
 	struct replay_state *state = &simulator->caches.state;
 	const struct segment *segment = segment_of(record);
 	const uint64_t *next = record + segment->word_count;
-	state->pieces[segment->id] = segment->piece;
+	uint8_t *times = &simulator->interpreted[segment->id];
+	if (*times < HOT && ++*times == HOT)
+		adopt_piece(simulator, record);
 	if (segment->ending >= ENTERS_CALL) {
 		simulate_call(simulator, segment->call_id, segment->call,
 			      segment->ending == LEAVES_CALL);
@@ -335,9 +356,10 @@ static const uint64_t *interpret(struct simulator *simulator, const uint64_t *re
 	return next;
 }
 
-// With these, sear ends the calls that are still open.
+// With the thread's events, sear ends the calls that are still open.
 static void publish_events(struct simulator *simulator)
 {
+	cache_update_sites(&simulator->caches);
 	for (int event = 0; event < WIRE_EVENT_COUNT; event++)
 		simulator->counts.events[event] = simulator->caches.state.events[event];
 }

@@ -8,26 +8,29 @@
 struct simulator {
 	struct wire_simulated counts;
 	bool counts_traffic;
-	uint64_t arrival;		// where the thread went on after the records at hand
-	uint64_t targets[TARGET_COUNT]; // of indirect branches
+	uint64_t arrival; // where the thread went on after the records at hand
 
 	// The instruction that was last about to repeat, and where its operands began.
 	const struct segment *repeated;
 	uint64_t repeated_at[2];
 	struct cache_model caches;
 	struct bursts bursts;
+	uint8_t interpreted[WIRE_MAX_SEGMENTS]; // how often each was, until it is hot
 };
 
 _Static_assert(sizeof(struct simulator) <= WIRE_THREAD_SIZE, "it must fit into a slot");
 
-// What a piece tells its handler: the steps whose test has failed, or none for the branch.
+// What a piece tells its handler, of an access whose test has failed or of an indirect branch.
 union failure {
 	struct {
-		uint32_t segment; // in bytes from LAST_SEGMENT
-		uint8_t first_step, end_step;
+		uint32_t kind : 2; // an enum wire_site_kind, or FAILED_BRANCH
+		uint32_t span : 8;
+		uint32_t number : 22; // of the access's site, or the branch's segment
 	};
-	uint64_t detail;
+	uint32_t detail;
 };
+enum { FAILED_BRANCH = 3 };
+_Static_assert(WIRE_MAX_SITES <= 1 << 22 && WIRE_MAX_SEGMENTS <= 1 << 22, "a number must fit");
 
 replay_handler simulate_failure;
 void simulator_init(struct simulator *simulator, const struct simulation *settings);

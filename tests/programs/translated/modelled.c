@@ -189,6 +189,19 @@ __asm__(".type ping, @function\n"
 	".size pong, . - pong");
 #endif
 
+#ifdef LONG
+// Each read misses and each call is mispredicted, but only if all are simulated in their order.
+static KERNEL void goes_round(volatile uint8_t *at)
+{
+	uintptr_t target = (uintptr_t)first;
+	for (int i = 0; i < 5000000; i++) {
+		((int (*)(int))target)(at[i % 9 * PAGE + 5 * LINE]);
+		target ^= (uintptr_t)first ^ (uintptr_t)second;
+		__asm__("" : "+r"(target));
+	}
+}
+#endif
+
 #ifdef CRASHES
 // Two stores complete, in the block of a third that faults.
 static KERNEL void crashes(volatile uint8_t *at, volatile uint8_t *nowhere)
@@ -235,6 +248,9 @@ void run(void)
 #endif
 #ifdef TAIL_CALLS
 	ping(100000);
+#endif
+#ifdef LONG
+	goes_round(areas[5]);
 #endif
 #ifdef CRASHES
 	crashes(areas[11], 0);
