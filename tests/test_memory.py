@@ -23,6 +23,29 @@ def by_function(sear, measure, *words):
     return {row["name"]: row["total"] for row in memory(sear, "--show", measure, "--by", "function", *words)["rows"]}
 
 
+def test_the_peak_stands_in_for_the_calls_that_a_trace_lacks(sear, heap):
+    sear.run("trace", "--allocs", "-o", "small.sear", "true")
+    sear.run("trace", "--allocs", "-o", "large.sear", heap)
+    diff = json.loads(sear.run("diff", "small.sear", "large.sear", "-f", "json", "--fail-above", "1%", status=1).stdout)
+    assert (diff["metric"], diff["new"]) == ("bytes", 1500777)
+    assert {row["name"]: row["new"] for row in diff["rows"] if row["new"]} == {"spike": 1500000, "leak": 777}
+    assert "777 bytes at the heap's peak" in sear.run("diff", "large.sear", "large.sear", "--focus", "^leak$").stdout
+
+    done = sear.run("export", "large.sear", "-f", "folded")
+    assert done.stdout == sear.run("memory", "large.sear", "-f", "folded").stdout and ";spike 1500000\n" in done.stdout
+    assert "heap's peak" in done.stderr
+    assert "summary: 1500777\n" in sear.run("export", "large.sear", "-f", "callgrind").stdout
+    assert "sear memory --by line" in sear.error("annotate", "spike", "large.sear")
+    sear.run("record", "-o", "samples.sear", "true")
+    assert "large.sear is a trace of allocations alone" in sear.error("diff", "samples.sear", "large.sear")
+
+
+def test_stacks_fit_a_narrow_terminal(sear, heap):
+    sear.run("trace", "--allocs", heap)
+    stacks = sear.run("memory", "--show", "allocated", env={"COLUMNS": "40"}).stdout.split("Heap in use")[1]
+    assert "typically" in stacks and max(map(len, stacks.splitlines())) <= 40
+
+
 def test_blocks_in_use_where_a_trace_breaks_off_are_no_leaks(sear, heap):
     def has_both_heaps():
         done = subprocess.run([sear.program, "memory", "-f", "json"], capture_output=True, **sear.options())

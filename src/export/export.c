@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "analysis/kinds/heap_profile.h"
 #include "base/text.h"
 #include "export/calls.h"
 #include "export/roofline_chart.h"
@@ -101,6 +102,11 @@ const struct exporter *exporter_for_path(const char *path)
 	return NULL;
 }
 
+bool exporter_has_only_stacks(const struct exporter *exporter)
+{
+	return exporter->sums_stacks || exporter->write == callgrind_write;
+}
+
 struct error *export_recording(const struct exporter *exporter, const struct recording_file *file,
 			       const struct export_options *options, struct output *out)
 {
@@ -112,6 +118,12 @@ struct error *export_recording(const struct exporter *exporter, const struct rec
 struct error *export_profile(const struct exporter *exporter, const struct profile *profile,
 			     const struct export_options *options, struct output *out)
 {
+	AUTO(heap_stand_in_release) struct heap_stand_in shown = { .profile = profile };
+	struct error *err =
+		exporter_has_only_stacks(exporter) ? heap_stand_in_load(profile, &shown) : NULL;
+	if (err)
+		return err;
+	profile = shown.profile;
 	const struct recording_file *file = profile->file;
 	export_function *write = writer_for(exporter, profile->kind);
 	if (!write)
@@ -127,7 +139,7 @@ struct error *export_profile(const struct exporter *exporter, const struct profi
 	labels_make(file->rec, BY_FUNCTION, options->names, &job.labels);
 	if (exporter->sums_stacks && profile->lacks_callers)
 		labels_mark_without_calls(&job.labels);
-	struct error *err = write(&job);
+	err = write(&job);
 	labels_release(&job.labels);
 	return err ? err : output_end(out);
 }

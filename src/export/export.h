@@ -40,6 +40,9 @@ extern const struct exporter exporters[]; // ends with a zeroed one
 const struct exporter *exporter_named(const char *name);
 const struct exporter *exporter_for_path(const char *path);
 
+// Whether the format has no place for a heap, other than as the costs of its stacks.
+bool exporter_has_only_stacks(const struct exporter *exporter);
+
 // Writes the whole export. The caller still has to finish or publish `out`.
 struct error *export_recording(const struct exporter *exporter, const struct recording_file *file,
 			       const struct export_options *options, struct output *out);

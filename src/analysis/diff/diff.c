@@ -19,6 +19,11 @@ struct error *diff_check_comparable(const struct profile *const profiles[SIDES])
 {
 	const struct profile *old = profiles[OLD];
 	const struct profile *new = profiles[NEW];
+	if (!old->file->heap != !new->file->heap)
+		return error_advise(error_new("%s is a trace of allocations alone, but %s is not",
+					      (old->file->heap ? old : new)->file->path,
+					      (old->file->heap ? new : old)->file->path),
+				    "make both in the same way");
 	if (kind_of(old->rec) != kind_of(new->rec))
 		return error_advise(error_new("%s is of the kind '%s', but %s is of the kind '%s'",
 					      old->file->path, old->kind->name, new->file->path,
@@ -225,6 +230,8 @@ void diff_summarize(const struct diff *diff, struct summary *out)
 		AUTO_FREE char *command = summary_command(diff->profiles[side]->rec);
 		buffer_add_text(&line, profile_total_error(diff->profiles[side]) ? "about " : "");
 		kind_add_amount(diff->profiles[side]->kind, &line, diff->total.cost[side]);
+		buffer_add_text(&line,
+				diff->profiles[side]->file->heap ? " at the heap's peak" : "");
 		buffer_add_text(&line, *command ? " in " : "");
 		text_add_fitted(&line, command, 120);
 		summary_add(out, side == OLD ? "Old" : "New", buffer_take_text(&line));

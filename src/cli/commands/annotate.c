@@ -1,3 +1,4 @@
+#include "analysis/kinds/heap_profile.h"
 #include "analysis/profile/find_function.h"
 #include "cli/shared/reading.h"
 #include "cli/shared/source_flags.h"
@@ -63,6 +64,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 			      ?: profile_load(file, &filter, &profile);
 	if (err || !file)
 		return err;
+	if (heap_is_all_of(profile))
+		return error_advise(
+			error_new("%s is a trace of allocations, and has no calls", file->path),
+			"see their lines with: sear memory --by line");
 	AUTO(labels_release) struct labels labels = { 0 };
 	labels_make(file->rec, BY_FUNCTION, read_name_style(arguments), &labels);
 	AUTO_FREE bool *wanted = must_zalloc(labels.list.count, sizeof(bool));

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "analysis/diff/judgeable.h"
+#include "analysis/kinds/heap_profile.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/shared/reading.h"
@@ -190,10 +191,12 @@ static struct error *compare(const struct arguments *arguments, const struct req
 struct input {
 	struct recording_file *file;
 	struct profile *profile;
+	struct heap_stand_in shown;
 };
 
 static void input_release(struct input *input)
 {
+	heap_stand_in_release(&input->shown);
 	profile_free(input->profile);
 	recording_file_free(input->file);
 }
@@ -242,19 +245,22 @@ static struct error *run(const struct arguments *arguments, int *status)
 		alone_shows_inlining(&request, new.file->rec, old.file->rec);
 	err = profile_load(old.file, &request.filter, &old.profile)
 		      ?: profile_load(new.file, &request.filter, &new.profile);
+	err = err ?: heap_stand_in_load(old.profile, &old.shown);
+	err = err ?: heap_stand_in_load(new.profile, &new.shown);
 	if (err)
 		return err;
-	const struct profile *const profiles[SIDES] = { old.profile, new.profile };
+	const struct profile *const profiles[SIDES] = { old.shown.profile, new.shown.profile };
 	if (tag_failed_since(arguments->operands[NEW]))
 		print_message(
 			"warning: %s is an earlier run; the last one failed, and is %s" FAILED_ENDING,
 			arguments->operands[NEW], arguments->operands[NEW]);
 	int verdict = 0;
 	err = diff_check_comparable(profiles);
-	if (!err && !new.profile->kind->has_stacks)
+	if (!err && !profiles[NEW]->kind->has_stacks)
 		err = refuse_flags_for_stacks(arguments, new.file->path);
 	if (!err && request.by_total)
-		err = profile_require_totals(old.profile) ?: profile_require_totals(new.profile);
+		err = profile_require_totals(profiles[OLD])
+			      ?: profile_require_totals(profiles[NEW]);
 	if (!err && request.view.has_limit)
 		err = check_judgeable(profiles, request.view.limit_percent);
 	err = err ?: open_output_flag(arguments, new.file, &out);

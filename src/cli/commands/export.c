@@ -1,5 +1,6 @@
 #include "export/export.h"
 
+#include "analysis/kinds/heap_profile.h"
 #include "cli/shared/reading.h"
 #include "cli/shared/source_flags.h"
 
@@ -60,6 +61,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 			      profile->lacks_totals
 				      ? ""
 				      : " The formats callgrind and html keep the totals.");
+	if (!err && exporter_has_only_stacks(exporter) && heap_is_all_of(profile))
+		print_message("%s has no calls, so this shows the bytes in use at the heap's peak; "
+			      "sear memory exports the other measures",
+			      file->path);
 	// Only the callgrind format is written from the exact calls.
 	if (!err)
 		warn_of_estimates(profile, exporter->write != callgrind_write);

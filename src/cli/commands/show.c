@@ -1,5 +1,6 @@
 #include "view/tui/show.h"
 
+#include "analysis/kinds/heap_profile.h"
 #include "cli/shared/reading.h"
 #include "cli/shared/source_flags.h"
 #include "view/tui/screen.h"
@@ -18,11 +19,13 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 	AUTO(recording_file_drop) struct recording_file *file = NULL;
 	AUTO(profile_drop) struct profile *profile = NULL;
+	AUTO(heap_stand_in_release) struct heap_stand_in shown = { 0 };
 	err = open_operand(arguments, &file) ?: profile_load(file, &filter, &profile);
+	err = err ?: heap_stand_in_load(profile, &shown);
 	if (err)
 		return err;
 	if (profile->kind->has_stacks)
-		return show_profile(profile, &options);
+		return show_profile(shown.profile, &options);
 	// Without stacks, the report is all there is to see.
 	struct arguments named = *arguments;
 	named.operands = (char *[]){ file->path, NULL };

@@ -248,7 +248,8 @@ void translated_heap_finish(struct translated_heap *heap, const struct child *ch
 			return;
 	note_unseen(recording_of(heap),
 		    "The program has no symbol of an allocator that sear knows. If it is stripped, "
-		    "trace a build that is not.");
+		    "trace a build that is not. A heap that a language manages itself, as Go does, "
+		    "cannot be traced.");
 }
 
 void translated_heap_release(struct translated_heap *heap)

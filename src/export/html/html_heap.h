@@ -1,7 +1,7 @@
 // The page's section on the heap, and each measure of the heap as a metric of the page.
 #pragma once
 
-#include "export/html/heap_profile.h"
+#include "analysis/kinds/heap_profile.h"
 #include "export/html/html_page.h"
 
 // What stands for a measure in the page's address, as "leaked" or "leaked-blocks". The caller owns

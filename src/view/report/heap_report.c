@@ -251,9 +251,16 @@ static void add_stack_text(const struct heap_view *view, const struct stack_row 
 	AUTO_FREE char *typical = describe_typical(row, view->measure);
 	size_t width = STACK_INDENT + text_width(buffer_text(&amounts)) + 2 + text_width(typical);
 	bool fits = !terminal->width || width <= terminal->width;
-	buffer_format(out, "%s%s%s%*s%s%s%s\n", buffer_text(&amounts), terminal->plain,
-		      fits ? "" : "\n", fits ? 2 : STACK_INDENT, "", terminal->dim, typical,
-		      terminal->plain);
+	buffer_format(out, "%s%s%s", buffer_text(&amounts), terminal->plain, fits ? "  " : "\n");
+	if (fits) {
+		buffer_format(out, "%s%s%s\n", terminal->dim, typical, terminal->plain);
+	} else {
+		// The paragraph's empty label would end the colour.
+		struct terminal dimmed = *terminal;
+		dimmed.plain = "";
+		terminal_add_paragraph(&dimmed, out, terminal->dim, "", STACK_INDENT, typical);
+		buffer_add_text(out, terminal->plain);
+	}
 	AUTO_ARRAY struct label_list frames = { 0 };
 	list_frames(view, row->stack, view->depth, &frames);
 	array_for_each (label, &frames)

@@ -1,4 +1,4 @@
-#include "export/html/heap_profile.h"
+#include "analysis/kinds/heap_profile.h"
 
 #include "analysis/kinds/heap_layers.h"
 
@@ -39,4 +39,30 @@ void heap_profile_release(struct heap_profile *shown)
 	rec->stacks.count = shown->stacks;
 	rec->locations.count = rec->location_frames.count = shown->locations;
 	rec->hiding = shown->hiding;
+}
+
+bool heap_is_all_of(const struct profile *profile)
+{
+	return !profile->unfiltered_total && !profile->file->heap &&
+	       recording_number(profile->rec, FACT_HEAP_TRACED);
+}
+
+struct error *heap_stand_in_load(const struct profile *profile, struct heap_stand_in *out)
+{
+	out->profile = profile;
+	if (!heap_is_all_of(profile))
+		return NULL;
+	struct error *err =
+		heap_load(profile->file, &(struct heap_query){ profile->filter }, &out->heap)
+			?: heap_profile_load(profile->file, &out->heap, MEASURE_PEAK, HEAP_BYTES,
+					     &out->peak);
+	if (!err)
+		out->profile = out->peak.profile;
+	return err;
+}
+
+void heap_stand_in_release(struct heap_stand_in *stand_in)
+{
+	heap_profile_release(&stand_in->peak);
+	heap_release(&stand_in->heap);
 }
