@@ -107,6 +107,10 @@ class PackedHeap:
             for _ in range(varint(times)):
                 if (code := next(codes)) == 20:
                     self.thread, code = varint(codes), next(codes)
+                if code == 128:
+                    names = "thread", "stack", "address", "size", "event", "age_ns"
+                    yield {"time_ns": self.time_ns, **{name: varint(codes) for name in names}}
+                    continue
                 block, event = self.allocate(code, codes, far_sites, addresses) if code < 20 else self.end(code, distances)
                 yield {**block, "time_ns": self.time_ns, "event": event, "age_ns": self.time_ns - block["time_ns"]}
 

@@ -6,17 +6,17 @@
 // followers of the last site.
 enum { CHOICE_OTHER_SITE = SITE_FOLLOWERS, CHOICE_NEW_SITE, CHOICE_COUNT };
 
-// The last two are ranges. Their lowest bit says whether the distance is from the last release,
-// and not from the newest block.
+// CODE_FAR_END and CODE_NEAR_RELEASE start ranges. Their lowest bit says whether the distance is
+// from the last release, and not from the newest block.
 enum {
 	CODE_THREAD = 2 * CHOICE_COUNT,
 	CODE_TEMPORARY,
 	CODE_FAR_END,
 	CODE_NEAR_RELEASE = CODE_FAR_END + 2 * HEAP_LOST,
-	CODE_COUNT = 128,
+	CODE_SPELLED_OUT = 128,
 };
 
-enum { NEAR_DISTANCES = (CODE_COUNT - CODE_NEAR_RELEASE) / 2, BATCH_ROWS = 4096 };
+enum { NEAR_DISTANCES = (CODE_SPELLED_OUT - CODE_NEAR_RELEASE) / 2, BATCH_ROWS = 4096 };
 
 // Makes `site` the first follower of the last site, and then the last site itself.
 static inline void follow(struct heap_history *history, uint32_t site, size_t choice)
@@ -131,6 +131,19 @@ void heap_packer_end_block(struct heap_packer *packer, uint64_t time_ns, uint64_
 	}
 }
 
+void heap_packer_spell_out(struct heap_packer *packer, uint64_t time_ns,
+			   const struct packed_block *block, enum heap_event event)
+{
+	struct buffer *codes = &packer->parts[PART_CODES];
+	begin_row(packer, time_ns);
+	buffer_add_char(codes, (char)CODE_SPELLED_OUT);
+	uint64_t address = packer->keeps_addresses ? block->address : 0;
+	const uint64_t values[] = { block->thread, block->stack, address,
+				    block->size,   event,	 time_ns - block->time_ns };
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		buffer_add_varint(codes, values[i]);
+}
+
 void heap_packer_take(struct heap_packer *packer, struct buffer *payload)
 {
 	write_time(packer);
@@ -206,7 +219,7 @@ static bool read_allocation(struct unpacking *u, size_t code)
 	struct heap_unpacker *unpacker = u->unpacker;
 	struct heap_history *history = &unpacker->history;
 	uint32_t site = read_site(u, code / 2);
-	if (!site)
+	if (!site || heap_list_is_full(history))
 		return false;
 	if (code % 2)
 		history->sites.items[site].size = cursor_varint(&u->parts[PART_CODES]);
@@ -246,6 +259,21 @@ static bool read_end(struct unpacking *u, size_t code)
 	return true;
 }
 
+static bool read_spelled_out(struct unpacking *u)
+{
+	uint64_t row[ALLOCATION_COLUMNS];
+	for (size_t i = ALLOCATION_THREAD; i < ALLOCATION_COLUMNS; i++)
+		row[i] = cursor_varint(&u->parts[PART_CODES]);
+	if (row[ALLOCATION_THREAD] >= u->rec->threads.count ||
+	    row[ALLOCATION_STACK] >= u->rec->stacks.count || row[ALLOCATION_EVENT] > HEAP_LOST)
+		return false;
+	struct packed_block block = { u->unpacker->history.time_ns - row[ALLOCATION_AGE],
+				      row[ALLOCATION_ADDRESS], row[ALLOCATION_SIZE],
+				      row[ALLOCATION_THREAD], row[ALLOCATION_STACK] };
+	add_row(u, &block, row[ALLOCATION_EVENT]);
+	return true;
+}
+
 static bool read_row(struct unpacking *u)
 {
 	struct cursor *codes = &u->parts[PART_CODES];
@@ -257,8 +285,10 @@ static bool read_row(struct unpacking *u)
 		u->unpacker->history.thread = thread;
 		code = cursor_u8(codes);
 	}
-	if (codes->overrun || code == CODE_THREAD || code >= CODE_COUNT)
+	if (codes->overrun || code == CODE_THREAD || code > CODE_SPELLED_OUT)
 		return false;
+	if (code == CODE_SPELLED_OUT)
+		return read_spelled_out(u);
 	return code < CODE_THREAD ? read_allocation(u, code) : read_end(u, code);
 }
 

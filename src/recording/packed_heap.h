@@ -14,6 +14,10 @@
 enum heap_part { PART_TIMES, PART_CODES, PART_SITES, PART_BLOCKS, PART_ADDRESSES, HEAP_PARTS };
 enum { SITE_FOLLOWERS = 8, PACKED_HEAP_MAX_ROWS = 1 << 19 };
 
+// A reader must hold all listed blocks in memory. Those past this number get no slot, and their
+// rows are spelled out.
+enum { MAX_LISTED_BLOCKS = 1 << 24 };
+
 // A stack that has allocated.
 struct packed_site {
 	uint64_t size;			    // of its last block
@@ -45,10 +49,18 @@ struct packed_block {
 	uint32_t thread, stack;
 };
 
-// Returns the block's slot in `history.live`.
+static inline bool heap_list_is_full(const struct heap_history *history)
+{
+	return history->live.count >= MAX_LISTED_BLOCKS;
+}
+
+// Returns the block's slot in `history.live`, which must not be full.
 uint64_t heap_packer_allocate(struct heap_packer *packer, const struct packed_block *block);
 void heap_packer_end_block(struct heap_packer *packer, uint64_t time_ns, uint64_t slot,
 			   enum heap_event event);
+// The allocation or the end of a block that has no slot.
+void heap_packer_spell_out(struct heap_packer *packer, uint64_t time_ns,
+			   const struct packed_block *block, enum heap_event event);
 // Moves the rows so far into a payload.
 void heap_packer_take(struct heap_packer *packer, struct buffer *payload);
 void heap_packer_release(struct heap_packer *packer);

@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include "collect/trace/heap_log.h"
 #include "recording/packed_stacks.h"
 #include "recording/writer.h"
 #include "unit.h"
@@ -184,6 +185,55 @@ TEST(changed_rows_are_refused_or_refer_to_what_exists)
 	}
 }
 
+// The list only pretends to be nearly full, since a real one takes a gigabyte.
+TEST(blocks_past_a_full_list_keep_their_rows)
+{
+	AUTO(model_release) struct model model = model_init();
+	AUTO(output_drop) struct output *out = NULL;
+	assert_null(output_to_memory("test", &out));
+	AUTO(writer_drop) struct writer *writer = writer_new_packed(model.rec, out);
+	AUTO(heap_log_release) struct heap_log log = heap_log_init(model.rec, writer);
+	log.packer->keeps_addresses = true;
+	log.packer->history.live.count = MAX_LISTED_BLOCKS - 1;
+	// The first block fills the list, and the last takes its place.
+	const struct packed_block blocks[] = { { 10, 0x100, 1, 1, 2 },
+					       { 20, 0x200, 2, 2, 3 },
+					       { 30, 0x300, 3, 1, 4 },
+					       { 60, 0x400, 4, 2, 5 } };
+	static const struct {
+		uint64_t time_ns;
+		size_t block;
+		enum heap_event event;
+	} rows[] = {
+		{ 10, 0, HEAP_ALLOCATED }, { 20, 1, HEAP_ALLOCATED }, { 30, 2, HEAP_ALLOCATED },
+		{ 40, 0, HEAP_RELEASED },  { 50, 2, HEAP_RELEASED },  { 60, 3, HEAP_ALLOCATED },
+		{ 70, 1, HEAP_LEFT },	   { 70, 3, HEAP_LEFT },
+	};
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		const struct packed_block *block = &blocks[rows[i].block];
+		heap_log_add(&log, (struct heap_change){ rows[i].time_ns, block->address,
+							 block->size, block->thread, block->stack,
+							 .event = rows[i].event });
+		model.time_ns = rows[i].time_ns;
+		add_row(&model, block, rows[i].event);
+	}
+	heap_log_write_until(&log, UINT64_MAX);
+	assert_int_equal(log.bytes, 0);
+	AUTO_BUFFER struct buffer payload = { 0 };
+	heap_packer_take(log.packer, &payload);
+
+	// A reader with room for one block takes it, and one with none refuses.
+	for (size_t room = 0; room < 2; room++) {
+		AUTO(heap_unpacker_release) struct heap_unpacker unpacker = { 0 };
+		unpacker.history.live.count = MAX_LISTED_BLOCKS - room;
+		assert_int_equal(heap_unpack(&unpacker, model.rec,
+					     cursor_over(payload.items, payload.count),
+					     compare_rows, &model),
+				 room);
+	}
+	assert_int_equal(model.rows_read, COUNT_OF(rows));
+}
+
 TEST(a_malformed_chain_adds_no_stack)
 {
 	AUTO(model_release) struct model model = model_init();
@@ -206,6 +256,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_row_and_stack_reads_back),
 		cmocka_unit_test(changed_rows_are_refused_or_refer_to_what_exists),
+		cmocka_unit_test(blocks_past_a_full_list_keep_their_rows),
 		cmocka_unit_test(a_malformed_chain_adds_no_stack),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,25 +17,45 @@ static void advance(struct heap_log *log, uint64_t time_ns)
 	log->time_ns = MAX(log->time_ns, time_ns);
 }
 
+static inline struct packed_block packed(const struct heap_block *block, uint64_t born_ns)
+{
+	return (struct packed_block){ born_ns, block->address & ~TRACE_CUSTOM_BLOCK, block->size,
+				      block->thread, block->stack };
+}
+
 static struct heap_block begin_block(struct heap_log *log, const struct heap_change *change)
 {
-	uint64_t slot = heap_packer_allocate(
-		log->packer,
-		&(struct packed_block){ log->time_ns, change->address & ~TRACE_CUSTOM_BLOCK,
-					change->size, change->thread, change->stack });
+	struct heap_block block = {
+		.stamped_ns = change->time_ns,
+		.born_ns = log->time_ns,
+		.address = change->address,
+		.size = change->size,
+		.thread = change->thread,
+		.stack = change->stack,
+		.is_live = true,
+		.is_listed = !heap_list_is_full(&log->packer->history),
+		.left_as = HEAP_LEFT,
+	};
+	struct packed_block row = packed(&block, log->time_ns);
+	if (block.is_listed)
+		block.slot = heap_packer_allocate(log->packer, &row);
+	else
+		heap_packer_spell_out(log->packer, log->time_ns, &row, HEAP_ALLOCATED);
 	writer_spill_heap(log->writer);
 	log->allocations++;
 	log->bytes += change->size;
 	log->peak_bytes = MAX(log->peak_bytes, log->bytes);
-	return (struct heap_block){
-		change->time_ns, slot, change->address, change->size, change->thread,
-		change->stack,	 true, HEAP_LEFT
-	};
+	return block;
 }
 
 static void end_block(struct heap_log *log, const struct heap_block *block, enum heap_event event)
 {
-	heap_packer_end_block(log->packer, log->time_ns, block->slot, event);
+	if (block->is_listed) {
+		heap_packer_end_block(log->packer, log->time_ns, block->slot, event);
+	} else {
+		struct packed_block row = packed(block, block->born_ns);
+		heap_packer_spell_out(log->packer, log->time_ns, &row, event);
+	}
 	writer_spill_heap(log->writer);
 	log->bytes -= block->size;
 }
@@ -43,7 +63,7 @@ static void end_block(struct heap_log *log, const struct heap_block *block, enum
 static void renumber(const struct live_list *live, struct heap_blocks *blocks)
 {
 	array_for_each (block, blocks)
-		if (block->is_live)
+		if (block->is_live && block->is_listed)
 			block->slot = live_list_index(live, block->slot);
 }
 
@@ -77,9 +97,11 @@ static void end_heap(struct heap_log *log, struct process_heap *heap)
 	// In the order of their slots, the blocks take next to no room in the file.
 	AUTO_ARRAY struct keyed_list left = { 0 };
 	array_for_each (block, &heap->blocks)
-		if (block->is_live) {
+		if (block->is_live && block->is_listed) {
 			array_push(&left, (struct keyed){ block->slot, block->left_as });
 			log->bytes -= block->size;
+		} else if (block->is_live) {
+			end_block(log, block, block->left_as);
 		}
 	keyed_sort(&left);
 	for (size_t i = left.count; i--;) {

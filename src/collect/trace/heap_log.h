@@ -18,10 +18,14 @@ struct heap_change {
 
 struct heap_block {
 	uint64_t stamped_ns; // the time that the runtime gave it, which its row may not have
-	uint64_t slot;	     // in the packer's list of live blocks
+	union {
+		uint64_t slot;	  // in the packer's list of live blocks, if it is listed
+		uint64_t born_ns; // otherwise, the time of its first row
+	};
 	uint64_t address, size;
 	uint32_t thread, stack;
-	bool is_live;		 // if not, the entry waits for another block
+	bool is_live; // if not, the entry waits for another block
+	bool is_listed;
 	enum heap_event left_as; // the event of its last row, if it is never released
 };
 
