@@ -8,7 +8,8 @@ typedef void fuzz_target(const uint8_t *data, size_t size);
 
 fuzz_target fuzz_recording, fuzz_perf, fuzz_callgrind, fuzz_folded, fuzz_pprof, fuzz_firefox,
 	fuzz_perf_script, fuzz_chrome, fuzz_gperftools, fuzz_go_table, fuzz_code, fuzz_expression,
-	fuzz_dwarf, fuzz_sleds, fuzz_demangle, fuzz_filter, fuzz_ilean, fuzz_outline;
+	fuzz_dwarf, fuzz_sleds, fuzz_demangle, fuzz_filter, fuzz_ilean, fuzz_outline,
+	fuzz_packed_heap, fuzz_packed_stacks;
 
 // Changes one chunk of a recording, and compresses and checksums the file anew.
 size_t mutate_recording(uint8_t *data, size_t size, size_t max_size, unsigned seed);

@@ -12,6 +12,8 @@ static const struct target {
 	{ "--target=recording", fuzz_recording, mutate_recording },
 	// Traces are slower to run, and would get no turn among the other kinds.
 	{ "--target=trace", fuzz_recording, mutate_recording },
+	{ "--target=packed_heap", fuzz_packed_heap },
+	{ "--target=packed_stacks", fuzz_packed_stacks },
 	{ "--target=perf", fuzz_perf },
 	{ "--target=callgrind", fuzz_callgrind },
 	{ "--target=folded", fuzz_folded },

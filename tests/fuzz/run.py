@@ -16,7 +16,7 @@ from seeds import seeds_of
 RUNS = {"recording": 300, "trace": 150, "perf": 1000, "callgrind": 1000, "folded": 1000, "pprof": 1000, "firefox": 500,
         "perf_script": 1000, "chrome": 1000, "gperftools": 1000, "go_table": 3000, "code": 1000,
         "expression": 10000, "dwarf": 1000, "sleds": 3000, "demangle": 5000, "filter": 5000, "ilean": 5000,
-        "outline": 5000}
+        "outline": 5000, "packed_heap": 3000, "packed_stacks": 3000}
 # What the program compares includes addresses, and so would make two runs differ.
 REPEATABLE = ["-seed=1", "-use_cmp=0", "-use_memmem=0", "-reload=0", "-timeout=0"]
 

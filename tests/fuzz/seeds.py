@@ -66,6 +66,10 @@ LEAN_SOURCE = ('namespace A.«b»\n/-- c /- -/ -/ @[x] def f := s!"{\'"\'}" r#"x
                'open B in instance (priority := 1) σ : C := by\nsimp -- d\nend A.«b»\n/-! e -/').encode()
 EXPRESSIONS = [bytes.fromhex(text) for text in ["771000 800000 3f0000 1a0000 3b0000 2a0000 330000 240000 220000",
                                                 "9c0000 060000 120000 280b00 940200 9f0000"]]
+# Two payloads with each kind of code, and then with addresses. ff parts them, and fe their parts.
+PACKED_HEAP = bytes.fromhex("0504 0003 fe 131009 120214 0110 00 15 20 23 fe 01 fe fe ff"
+                            "0904 fe 0107 1e 80010800040000 17 fe fe 0100 fe 20")
+PACKED_STACKS = bytes.fromhex("0e 010203 00 02 04 00 0503 0506 00")
 SCOPES = FIXTURES.parent / "programs" / "names" / "scopes.cpp"
 TRACED = "int f(int x) { return x + 1; } int g(int x) { return f(x) + f(2); }"
 
@@ -144,6 +148,8 @@ def seeds_of(target: str, sear: Path) -> list[bytes]:
     makers = {
         "recording": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("*.sear")) if "trace" not in path.name],
         "trace": lambda: [path.read_bytes() for path in sorted(FIXTURES.glob("trace*.sear"))],
+        "packed_heap": lambda: [PACKED_HEAP],
+        "packed_stacks": lambda: [PACKED_STACKS],
         "perf": perf_files,
         "callgrind": lambda: [CALLGRIND, export("callgrind")],
         "folded": lambda: [FOLDED],
