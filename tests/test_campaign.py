@@ -132,7 +132,8 @@ def test_a_loop_is_no_call_but_a_recursion_is(sear, build, engine):
     sear.run("count", "--engine", engine, build("loop_at_entry.c", "-g"))
     report = sear.report("head")
     assert [report.row("countdown")[key] for key in ("calls", "self", "total")] == [2, 602, 602]
-    assert report.row("descend")["calls"] == 6 and not report.says("could not be read")
+    assert [report.row(name)["calls"] for name in ("descend", "bounce")] == [6, 10]
+    assert not report.says("could not be read")
 
 
 @pytest.mark.once

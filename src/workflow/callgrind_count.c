@@ -60,16 +60,19 @@ static void find_loops(void *context, const struct event_batch *batch)
 			continue;
 		const struct location *from = &rec->locations.items[site];
 		const struct binary *binary = search->binaries[from->module];
-		if (!isa || !binary || binary->arch != arch_host()) {
+		struct cursor code = { 0 };
+		if (isa && binary && binary->arch == arch_host())
+			code = binary_code_at(binary, from->address);
+		if (!cursor_left(&code)) {
 			search->has_unread_site = true;
 			continue;
 		}
-		struct instruction_work work =
-			isa->describe(binary_code_at(binary, from->address), from->address, NULL);
-		// A jump that comes back through the PLT is a tail call.
-		bool leaves = (work.flow == FLOW_JUMP || work.flow == FLOW_BRANCH) &&
-			      work.target != rec->locations.items[callee].address;
-		if (work.flow != FLOW_CALL && !leaves)
+		struct instruction_work work = isa->describe(code, from->address, NULL);
+		// A jump through a pointer or the PLT is a tail call, as it is for the translator.
+		// An instruction with `rep` comes back to itself without any jump.
+		bool jumps_to_entry = (work.flow == FLOW_JUMP || work.flow == FLOW_BRANCH) &&
+				      work.target == rec->locations.items[callee].address;
+		if (jumps_to_entry || work.flow == FLOW_NEXT)
 			*map_slot(&search->loops, map_pair(site, callee)) = true;
 	}
 }
