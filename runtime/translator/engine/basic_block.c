@@ -39,6 +39,8 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 		// The marker that ends a region is not part of it, so it stands alone.
 		if (result != DECODED || (shape->kind == REGION_END && decoded->length))
 			break;
+		if (decoded->length + shape->followers >= WIRE_MAX_BLOCK_LENGTH)
+			break;
 		decoded->length++;
 		address += shape->size;
 		loads_stack_pointer |= shape->loads_stack_pointer;

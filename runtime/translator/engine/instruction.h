@@ -36,6 +36,7 @@ struct shape {
 	bool may_change_code : 1, loads_stack_pointer : 1, changes_stack : 1;
 	bool switches_stack : 1; // it loads the stack pointer from memory that is not on the stack
 	bool needs_guard : 1;	 // see arch_emit_guard()
+	uint8_t followers : 2;	 // how many instructions after it must be in its block
 	struct encoding encoding;
 };
 

@@ -32,7 +32,11 @@
 	sete [x5]!, x3!, xzr
 	end fill
 
+	// The first of the three would be the last instruction of a full block.
 	function nothing
+	.rept 27
+	nop
+	.endr
 	add x0, x19, #12288
 	add x0, x0, #1
 	mov x2, #0

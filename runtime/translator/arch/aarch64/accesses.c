@@ -57,10 +57,9 @@ struct bulk bulk_of(const struct instruction *instruction)
 	uint32_t word = word_of(instruction);
 	if (!matches(word, COPY_OR_FILL))
 		return (struct bulk){ NOT_BULK };
-	bool fills = bits(word, 23, 22) == 3;
-	uint32_t stage = fills ? bits(word, 15, 14) : bits(word, 23, 22);
-	return (struct bulk){ stage ? CONTINUES_BULK : STARTS_BULK, field_register(word, D),
-			      fills ? NO_REGISTER : field_register(word, M),
+	return (struct bulk){ copy_or_fill_stage(word) ? CONTINUES_BULK : STARTS_BULK,
+			      field_register(word, D),
+			      is_fill(word) ? NO_REGISTER : field_register(word, M),
 			      field_register(word, N) };
 }
 

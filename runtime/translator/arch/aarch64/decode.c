@@ -107,6 +107,8 @@ static void decode_copy_or_fill(struct shape *shape)
 			    is_stolen(field_register(word, N)) ||
 			    is_stolen(field_register(word, M));
 	shape->kind = names_stolen ? UNKNOWN_OPERANDS : PLAIN;
+	uint32_t stage = copy_or_fill_stage(word);
+	shape->followers = stage < 2 ? 2 - stage : 0;
 }
 
 static void decode_access(struct instruction *instruction)
