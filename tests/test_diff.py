@@ -53,6 +53,14 @@ def test_a_limit_does_not_judge_across_architectures(sear):
         assert not diff(sear, "x86_64.sear", other, "--fail-above", "50%")["failed"]
 
 
+@pytest.mark.parametrize("words", [["import"], ["import", "--metric", "samples"], ["merge", "whole.sear"]], ids=" ".join)
+def test_a_limit_does_not_judge_what_was_made_of_a_damaged_recording(sear, words):
+    save_samples(sear, "whole.sear", {"work": 1000})
+    (sear.folder / "cut.sear").write_bytes((sear.folder / "whole.sear").read_bytes()[:-1])
+    sear.run(*words, "cut.sear", "-o", "made.sear")
+    assert "made.sear is incomplete" in sear.run("diff", "whole.sear", "made.sear", "--fail-above", "500%", status=2).stderr
+
+
 @pytest.mark.parametrize("work, shown", [(10 ** 8 - 2, "-6 (-0.000002%)"), (10 ** 8 + 4000, "+12,000 (+0.004%)"),
                                          (10 ** 8 + 10 ** 6, "+3,000,000 (+1.00%)")])
 def test_a_tiny_change_shows_its_first_digit(sear, work, shown):

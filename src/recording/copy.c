@@ -39,5 +39,5 @@ struct error *recording_copy_some(const struct recording_file *file, event_filte
 		if (err)
 			return err;
 	}
-	return writer_finish(writer);
+	return file->damage ? writer_flush(writer) : writer_finish(writer);
 }

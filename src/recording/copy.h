@@ -4,8 +4,8 @@
 #include "base/output.h"
 #include "recording/reader.h"
 
-// Writes the file's tables as they now are in memory, and its events, and marks the copy as
-// finished.
+// Writes the file's tables as they now are in memory, and its events. The copy of a damaged
+// file is left unfinished, so that it cannot pass for a whole run.
 struct error *recording_copy(const struct recording_file *file, struct output *out);
 
 typedef bool event_filter(const void *context, enum stream_id stream, const uint64_t *values);

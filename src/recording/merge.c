@@ -177,6 +177,8 @@ static void copy_facts(struct merger *merger, bool essential)
 struct error *merger_add(struct merger *merger, const struct recording_file *file)
 {
 	bool is_first = !merger->facts;
+	if (file->damage)
+		recording_set_number(file->rec, FACT_INCOMPLETE, true);
 	struct error *err = merge_facts(&merger->facts, file->rec);
 	if (err)
 		return error_wrap(err, "cannot merge %s", file->path);

@@ -27,9 +27,12 @@ static struct error *keep_metric(const char *metric, struct recording_file **fil
 {
 	AUTO(recording_file_drop) struct recording_file *whole = take(file);
 	AUTO(output_drop) struct output *scratch = NULL;
-	return output_to_memory(whole->path, &scratch)
+	struct error *err = output_to_memory(whole->path, &scratch)
 		       ?: import_keep_metric(whole, metric, scratch)
 		       ?: recording_file_open_fd(scratch->fd, whole->path, file);
+	if (!err)
+		(*file)->damage = take(&whole->damage);
+	return err;
 }
 
 static struct error *write_result(const struct record_job *job, const struct recording_file *file,
