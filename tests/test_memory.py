@@ -30,6 +30,9 @@ def test_the_peak_stands_in_for_the_calls_that_a_trace_lacks(sear, heap):
     assert (diff["metric"], diff["new"]) == ("bytes", 1500777)
     assert {row["name"]: row["new"] for row in diff["rows"] if row["new"]} == {"spike": 1500000, "leak": 777}
     assert "777 bytes at the heap's peak" in sear.run("diff", "large.sear", "large.sear", "--focus", "^leak$").stdout
+    for picture in ["svg", "html"]:
+        drawn = sear.run("diff", "small.sear", "large.sear", "-f", picture).stdout
+        assert "1,500,777 bytes at the heap" in drawn
 
     done = sear.run("export", "large.sear", "-f", "folded")
     assert done.stdout == sear.run("memory", "large.sear", "-f", "folded").stdout and ";spike 1500000\n" in done.stdout

@@ -251,7 +251,7 @@ struct error *page_write_metric(const struct page *page, const char *key, const 
 		return err;
 	if (page->diff)
 		add_diff_tree(page, &numbers);
-	if (page->profile->file->heap)
+	if (page->profile->file->heap && !page->diff)
 		page_add_heap_stacks(page, &data);
 	add_description(page, data.facts);
 	add_clock(&events, data.facts);
