@@ -310,3 +310,9 @@ def test_a_bad_geometry_names_the_nearest_valid_one(sear, given, nearest):
 
 def test_other_engines_refuse(sear):
     assert "has no --cache-sim" in sear.error("count", "--engine", "callgrind", "--cache-sim", "true", status=125)
+
+
+@pytest.mark.parametrize("ending", ["spins", "sleeps", "is joined"])
+def test_a_thread_that_is_killed_before_its_log_is_simulated_is_noted(sear, build, ending):
+    report = simulate(sear, build("translated/outlives_main.c"), ending)
+    assert report.says("1 thread was cut off while running") == (ending == "spins")

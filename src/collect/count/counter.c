@@ -88,6 +88,13 @@ static void describe_end(struct run *run, const struct child *child)
 				      intern_get(&run->region_names, name).bytes);
 		recording_add_fact(rec, FACT_MARKED_REGION, text);
 	}
+	if (run->cut_simulations)
+		recording_add_note(
+			rec,
+			"%u %s cut off while running. The modelled events lack the end of such a "
+			"thread: at most 4,000 blocks plus 0.4%% of its run.",
+			run->cut_simulations,
+			run->cut_simulations == 1 ? "thread was" : "threads were");
 	if (run->options->simulation.of_traffic)
 		recording_set_number(rec, FACT_SIMULATION_NS, run->simulation_ns);
 	recording_set_number(rec, FACT_BRANCHES, run->branches);

@@ -32,6 +32,7 @@ struct run {
 	uint64_t shared_out;
 	double variance;
 	uint64_t simulation_ns;
+	uint32_t cut_simulations; // threads that were killed before they had simulated their logs
 	bool entered_region;
 	uint32_t survivors;
 };

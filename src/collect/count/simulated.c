@@ -249,8 +249,10 @@ void simulated_write(struct run *run, const struct translated_thread *thread)
 	}
 	if (thread->row)
 		write_rows(run, (const struct wire_simulated *)memory, thread->row);
-	if (thread->row && !run->options->simulation.of_traffic)
+	if (thread->row && !run->options->simulation.of_traffic) {
 		write_edges(run, (const struct wire_simulated *)memory, thread);
+		run->cut_simulations += !thread->wire->end_ns && !thread->wire->waits_at;
+	}
 	segment_unmap_thread(run->header, slot, memory,
 			     thread->has_ended && !run->header->is_ending);
 }
