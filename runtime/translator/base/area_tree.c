@@ -16,7 +16,8 @@ struct node {
 static struct node *root;
 static struct node *nodes;
 static size_t used_count;
-static struct node *spare; // a list of erased nodes, along `below`
+static struct node *spare;	   // a list of erased nodes, along `below`
+static struct vm_area *last_found; // most searches are for the code that is being translated
 
 static uint64_t rank_of(const struct node *node)
 {
@@ -84,6 +85,8 @@ static uint64_t room_in(const struct node *tree, uint64_t low, uint64_t high,
 
 struct vm_area *area_tree_from(uint64_t address)
 {
+	if (last_found && last_found->start <= address && address < last_found->end)
+		return last_found;
 	struct vm_area *found = NULL;
 	for (struct node *node = root; node;) {
 		if (node->area.end <= address) {
@@ -93,7 +96,7 @@ struct vm_area *area_tree_from(uint64_t address)
 			node = node->below;
 		}
 	}
-	return found;
+	return last_found = found;
 }
 
 static struct node *new_node(void)
@@ -126,6 +129,7 @@ void area_tree_erase(struct vm_area *area)
 	cut(root, area->start, &below, &above);
 	cut(above, area->end, &erased, &above);
 	root = joined(below, above);
+	last_found = NULL;
 	node->below = spare;
 	spare = node;
 }

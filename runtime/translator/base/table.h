@@ -4,8 +4,6 @@
 #include "translator/base/system.h"
 
 struct table {
-	// Keys that differ only in these low bits start at one place, and so in one cache line.
-	uint8_t near_bits;
 	struct table_entry {
 		uint64_t key;
 		uint32_t value;
@@ -15,7 +13,7 @@ struct table {
 
 static inline uint32_t table_home(const struct table *table, uint64_t key)
 {
-	return (key >> table->near_bits) * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
+	return key * 0x9e3779b97f4a7c15UL >> 36 & table->mask;
 }
 
 static inline struct table_entry *table_probe(const struct table *table, uint64_t key)

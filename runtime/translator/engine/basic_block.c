@@ -55,9 +55,9 @@ enum decode_result basic_block_decode(uint64_t address, struct basic_block *deco
 			break;
 	}
 	const struct instruction *last = last_instruction(decoded);
-	block_prefetch(address);
+	// Its target is likely to be decoded soon.
 	if (last->shape.kind >= JUMP && last->shape.kind <= CALL)
-		block_prefetch(arch_branch_target(last));
+		__builtin_prefetch((const void *)arch_branch_target(last));
 	area->has_blocks = true;
 	if (address > area->end) {
 		vm_area_next(area)->has_blocks = true;

@@ -9,8 +9,24 @@ struct block *blocks;
 static uint32_t block_count = 1;
 static struct pc_entry *pc_map;
 static uint32_t pc_entry_count;
-static struct table by_address = { .near_bits = 5 };
-static struct table first_on_page, prefixes, iteration_counts;
+static struct table prefixes, iteration_counts;
+
+// Blocks are found by their page, and then by a stretch of it. So those of one function share a few
+// cache lines, where a hash of each address would miss the cache for each block.
+enum { CODE_PAGE_SIZE = 4096, STRETCH_SIZE = 32, PAGES_PER_CHUNK = 4096 };
+
+// Its lists go from the newest block along `next_nearby`.
+struct code_page {
+	struct stretch {
+		uint32_t list;
+		uint32_t starts; // a bit for each address at which a block has ever started
+	} stretches[CODE_PAGE_SIZE / STRETCH_SIZE];
+	// Nothing looks for the further copies of a loop, or for those of an inlined call.
+	uint32_t copies;
+};
+
+static struct table page_ids; // by their number plus one
+static struct code_page *page_chunks[WIRE_MAX_BLOCKS / PAGES_PER_CHUNK];
 
 static struct wire_image *image;
 static uint32_t image_byte_count;
@@ -26,16 +42,56 @@ void blocks_use_image(struct wire_image *next)
 	image->block_count = block_count;
 }
 
-uint32_t block_at(uint64_t address)
+// NULL if no block has started there.
+static struct code_page *page_at(uint64_t address)
 {
-	uint32_t id = address ? table_get(&by_address, address) : 0;
-	return blocks[id].is_valid ? id : 0;
+	uint32_t id = table_get(&page_ids, address / CODE_PAGE_SIZE + 1);
+	return id ? &page_chunks[id / PAGES_PER_CHUNK][id % PAGES_PER_CHUNK] : NULL;
 }
 
-void block_prefetch(uint64_t address)
+static struct code_page *add_page(uint64_t address)
 {
-	if (by_address.entries)
-		__builtin_prefetch(&by_address.entries[table_home(&by_address, address)]);
+	uint32_t id = page_ids.count + 1;
+	if (!page_chunks[id / PAGES_PER_CHUNK])
+		page_chunks[id / PAGES_PER_CHUNK] =
+			own_memory(PAGES_PER_CHUNK * sizeof(struct code_page));
+	table_set(&page_ids, address / CODE_PAGE_SIZE + 1, id);
+	return &page_chunks[id / PAGES_PER_CHUNK][id % PAGES_PER_CHUNK];
+}
+
+static struct stretch *stretch_of(struct code_page *page, uint64_t address)
+{
+	return &page->stretches[address % CODE_PAGE_SIZE / STRETCH_SIZE];
+}
+
+// Drops invalid blocks from a list at this link, and returns the block that it then leads to.
+static uint32_t next_valid(uint32_t *link)
+{
+	while (*link && !blocks[*link].is_valid)
+		*link = blocks[*link].next_nearby;
+	return *link;
+}
+
+uint32_t block_at(uint64_t address)
+{
+	struct code_page *page = page_at(address);
+	if (!page || !(stretch_of(page, address)->starts >> address % STRETCH_SIZE & 1))
+		return 0;
+	uint32_t id = next_valid(&stretch_of(page, address)->list);
+	while (id && blocks[id].address != address)
+		id = next_valid(&blocks[id].next_nearby);
+	return id;
+}
+
+static void add_to_page(struct block *block, uint32_t id)
+{
+	struct code_page *page = page_at(block->address) ?: add_page(block->address);
+	struct stretch *stretch = stretch_of(page, block->address);
+	bool is_copy = block->inline_index || block_at(block->address);
+	uint32_t *list = is_copy ? &page->copies : &stretch->list;
+	block->next_nearby = *list;
+	*list = id;
+	stretch->starts |= 1U << block->address % STRETCH_SIZE;
 }
 
 struct pc_entry *block_pc_map(uint32_t id)
@@ -100,10 +156,7 @@ uint32_t block_add(const struct instruction *instructions, struct wire_block des
 	for (int i = 0; i < block.length; i++)
 		pc_map[pc_entry_count++] = (struct pc_entry){ .size = instructions[i].shape.size,
 							      .spilled = NO_REGISTER };
-	block.next_on_page = table_set(&first_on_page, block.address / PAGE_SIZE, block_count);
-	// Nothing else leads to the further copies of a loop, or to those of an inlined call.
-	if (!block_at(block.address) && !block.inline_index)
-		table_set(&by_address, block.address, block_count);
+	add_to_page(&block, block_count);
 	return publish(block, description);
 }
 
@@ -170,21 +223,21 @@ void block_invalidate(uint32_t id)
 	}
 }
 
-static void invalidate_page(uint64_t page, uint64_t start, uint64_t end)
+static void invalidate_listed(uint32_t *list, uint64_t start, uint64_t end)
 {
-	uint32_t first = page ? table_get(&first_on_page, page) : 0;
-	if (!first)
+	for (uint32_t id = next_valid(list); id; id = next_valid(&blocks[id].next_nearby))
+		if (blocks[id].address < end && block_end(id) > start)
+			block_invalidate(id);
+}
+
+static void invalidate_page(uint64_t number, uint64_t start, uint64_t end)
+{
+	struct code_page *page = page_at(number * CODE_PAGE_SIZE);
+	if (!page)
 		return;
-	for (uint32_t *link = &first; *link;) {
-		struct block *block = &blocks[*link];
-		if (block->address < end && block->address + block->size > start)
-			block_invalidate(*link);
-		if (block->is_valid)
-			link = &block->next_on_page;
-		else
-			*link = block->next_on_page;
-	}
-	table_set(&first_on_page, page, first);
+	invalidate_listed(&page->copies, start, end);
+	for (size_t i = 0; i < COUNT_OF(page->stretches); i++)
+		invalidate_listed(&page->stretches[i].list, start, end);
 }
 
 void blocks_invalidate(uint64_t start, uint64_t end)
@@ -194,8 +247,8 @@ void blocks_invalidate(uint64_t start, uint64_t end)
 		if (!area->has_blocks)
 			continue;
 		// A block may start on the page before.
-		uint64_t page = MAX(MAX(start, area->start) / PAGE_SIZE, 1) - 1;
-		for (; page * PAGE_SIZE < MIN(end, area->end); page++)
+		uint64_t page = MAX(MAX(start, area->start) / CODE_PAGE_SIZE, 1) - 1;
+		for (; page * CODE_PAGE_SIZE < MIN(end, area->end); page++)
 			invalidate_page(page, start, end);
 	}
 }

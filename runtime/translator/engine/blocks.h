@@ -13,8 +13,8 @@ struct block {
 	uint32_t function;   // see edges.h; 0 until it is needed
 	uint32_t first_edge; // of those that start here
 	uint32_t first_pc_entry;
-	uint32_t first_link; // of those that lead here
-	uint32_t next_on_page;
+	uint32_t first_link;  // of those that lead here
+	uint32_t next_nearby; // in a list of its page
 	uint16_t size, translated_size;
 	uint8_t length, last_kind;
 	uint8_t probe_before;	     // the instruction that follows the code of the `block` hooks
@@ -62,8 +62,6 @@ void blocks_use_image(struct wire_image *next);
 bool blocks_are_used_up(void);
 // 0 if there is none.
 uint32_t block_at(uint64_t address);
-// Makes that quicker, if it follows in a moment.
-void block_prefetch(uint64_t address);
 // Gives it an id, and tells sear. The caller translates it, and fills its PC map.
 uint32_t block_add(const struct instruction *instructions, struct wire_block description);
 struct pc_entry *block_pc_map(uint32_t id);

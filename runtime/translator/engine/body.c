@@ -1,6 +1,7 @@
 #include "translator/engine/body.h"
 
 #include "translator/engine/arch.h"
+#include "translator/engine/edges.h"
 #include "translator/engine/indirect.h"
 #include "translator/engine/links.h"
 
@@ -64,6 +65,7 @@ static enum fall_through emit_last(uint32_t block, const struct basic_block *dec
 		arch_emit_return_address(last);
 		return FALLS_THROUGH;
 	case CALL:
+		edges_prefetch(block);
 		arch_emit_return_address(last);
 		CALL_HOOKS(call, &at);
 		emit_link(&hot, ALWAYS, arch_branch_target(last), block);

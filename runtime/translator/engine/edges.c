@@ -67,14 +67,35 @@ code_place function_entry(uint32_t function)
 	return functions[function].entry;
 }
 
-static uint32_t add_edge(uint64_t key, struct edge edge)
+void edges_prefetch(uint32_t site)
+{
+	if (originals.entries)
+		__builtin_prefetch(&originals.entries[table_home(&originals, block_end(site))]);
+}
+
+static uint32_t original_under(uint64_t key, uint32_t id)
+{
+	uint32_t original = table_get(&originals, key);
+	if (!original)
+		table_set(&originals, key, id);
+	return original ?: id;
+}
+
+// An instruction's first edge is kept under its address alone, which is known in time to prefetch.
+static uint32_t find_original(uint32_t id, const struct edge *edge)
 {
 	enum { FUNCTION_SHIFT = 45 }; // above the bits in which addresses of code tend to differ
+	uint64_t end = block_end(edge->site);
+	uint32_t first = end ? original_under(end, id) : 0;
+	if (first == id || edges[first].function == edge->function)
+		return first;
+	return original_under(end ^ (uint64_t)edge->function << FUNCTION_SHIFT, id);
+}
+
+static uint32_t add_edge(uint64_t key, struct edge edge)
+{
 	uint32_t id = edge_count++;
-	uint64_t original_key = block_end(edge.site) ^ (uint64_t)edge.function << FUNCTION_SHIFT;
-	edge.original = table_get(&originals, original_key);
-	if (!edge.original)
-		table_set(&originals, original_key, edge.original = id);
+	edge.original = find_original(id, &edge);
 	bool site_is_call = block_ends_in_call(edge.site);
 	edge.is_call = site_is_call || blocks[edge.callee].starts_function ||
 		       blocks[edge.callee].place != WIRE_IN_FUNCTION;
@@ -111,10 +132,14 @@ uint32_t edge_between(uint32_t site, uint32_t callee)
 
 uint32_t edge_through(uint32_t via, uint32_t callee)
 {
+	struct edge onward = { edges[via].site, callee, function_of(callee), .via = via };
+	uint32_t *first = &edges[via].first_onward;
+	if (!*first)
+		*first = add_edge(0, onward);
+	if (edges[*first].callee == callee)
+		return *first;
 	uint64_t key = key_of(THROUGH_STUB, via, callee);
-	return table_get(&by_blocks, key)
-		       ?: add_edge(key, (struct edge){ edges[via].site, callee, function_of(callee),
-						       .via = via });
+	return table_get(&by_blocks, key) ?: add_edge(key, onward);
 }
 
 // The restorer's unwind data starts a byte before its symbol, so the block is the entry.

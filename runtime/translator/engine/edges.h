@@ -10,7 +10,8 @@ struct edge {
 	// Blocks overlap and are translated again, so several edges may stand for one instruction's
 	// calls of one function. This is the first of them.
 	uint32_t original;
-	uint32_t via; // see struct wire_edge
+	uint32_t via;	       // see struct wire_edge
+	uint32_t first_onward; // of the edges whose `via` this is
 	bool is_call, is_watched;
 
 	// For edge_code.c.
@@ -30,6 +31,8 @@ code_place function_entry(uint32_t function);
 
 // These need the lock.
 uint32_t function_of(uint32_t block);
+// Makes it quicker to add an edge from this block, if that follows in a moment.
+void edges_prefetch(uint32_t site);
 uint32_t edge_between(uint32_t site, uint32_t callee);
 // The edge that goes on to `callee` from the stub that `via` leads to.
 uint32_t edge_through(uint32_t via, uint32_t callee);

@@ -72,10 +72,14 @@ struct thread {
 	// Repeats from run to run, and differs between threads: a hash of its maker's, and of how
 	// many threads and processes that had made before.
 	uint64_t lineage, children;
-	uint32_t last_parked;		       // the stack of the coroutine that it has left last
-	uint64_t pc;			       // where the program goes on
-	uint32_t recent_blocks[RECENT_BLOCKS]; // by a hash of their address
-	bool is_overhead;		       // see the tools' hook
+	uint32_t last_parked; // the stack of the coroutine that it has left last
+	uint64_t pc;	      // where the program goes on
+	// By a hash of their address. Its low half is the tag, which spares a look at the wrong
+	// block.
+	struct recent_block {
+		uint32_t id, tag;
+	} recent_blocks[RECENT_BLOCKS];
+	bool is_overhead; // see the tools' hook
 	// NULL unless frames are being popped without a return. Those above this one belong to
 	// coroutines, and may be opened again.
 	const struct wire_frame *last_skipped;

@@ -79,13 +79,15 @@ uint32_t translate(uint64_t address)
 
 uint32_t find_block(struct thread *thread, uint64_t address)
 {
-	uint32_t *recent = &thread->recent_blocks[(address ^ address >> 9) % RECENT_BLOCKS];
-	if (blocks[*recent].address != address || !blocks[*recent].is_valid) {
+	struct recent_block *recent =
+		&thread->recent_blocks[(address ^ address >> 9) % RECENT_BLOCKS];
+	if (recent->tag != (uint32_t)address || blocks[recent->id].address != address ||
+	    !blocks[recent->id].is_valid) {
 		translator_lock();
-		*recent = translate(address);
+		*recent = (struct recent_block){ translate(address), address };
 		translator_unlock();
 	}
-	return *recent;
+	return recent->id;
 }
 
 void translate_into_image(uint32_t slot)
