@@ -101,7 +101,7 @@ struct error *count_to_tag(const struct record_job *job, const char *tag, struct
 	return partial_file_close(&run->partial, err);
 }
 
-struct error *count_write_companions(const struct profile *profile, const char *tag,
+struct error *count_write_companions(struct report *functions, const char *tag,
 				     const struct export_options *options, double threshold)
 {
 	AUTO_FREE char *graph_path = string_format(TAG_FOLDER "/cg.%s.out", tag);
@@ -111,7 +111,8 @@ struct error *count_write_companions(const struct profile *profile, const char *
 	AUTO(error_drop) struct error *table_err = open_companion(table_path, tag, &table);
 	struct error *err = open_companion(graph_path, tag, &graph) ?: take(&table_err);
 	if (!err)
-		err = export_profile(exporter_named("callgrind"), profile, options, graph)
+		err = export_profile(exporter_named("callgrind"), functions->profile, options,
+				     graph)
 			      ?: output_finish(graph);
-	return err ?: annotation_write(profile, threshold, table) ?: output_finish(table);
+	return err ?: annotation_write(functions, threshold, table) ?: output_finish(table);
 }

@@ -1,6 +1,7 @@
 // Exact counts by any engine, and the files that a tag keeps.
 #pragma once
 
+#include "analysis/profile/report.h"
 #include "collect/count/counter.h"
 #include "workflow/record.h"
 
@@ -28,5 +29,6 @@ struct error *count_to_tag(const struct record_job *job, const char *tag, struct
 			   struct recording_file **out, char **used);
 
 // Writes cg.TAG.out, and cg.TAG.annot.txt with the functions that make up `threshold` percent.
-struct error *count_write_companions(const struct profile *profile, const char *tag,
+// `functions` is as for annotation_write().
+struct error *count_write_companions(struct report *functions, const char *tag,
 				     const struct export_options *options, double threshold);

@@ -68,13 +68,31 @@ static struct path path_along(const struct recording *rec, const struct edge *ed
 		     roles[outermost_function(rec, edge->callee)]);
 }
 
+// The cost of the copies that each function calls for, in the order of sum_copies().
+static uint64_t *sum_direct_copies(const struct profile *profile, const uint8_t *roles)
+{
+	const struct recording *rec = profile->rec;
+	uint64_t *direct = must_zalloc(2 * rec->functions.count, sizeof(*direct));
+	array_for_each (edge, &profile->edges) {
+		struct path path = path_along(rec, edge, roles);
+		uint32_t holder = is_copy(path) ? outermost_function(rec, edge->site) : 0;
+		if (is_copy(path) && roles[holder] != ROLE_COPIES_ARRAY)
+			direct[2 * (size_t)holder + (path.role == ROLE_COPIES_STRING)] +=
+				edge->outermost;
+	}
+	return direct;
+}
+
 // This saves sorting all functions into categories, which is slow.
 static bool are_copies_cold(const struct profile *profile, const uint8_t *roles)
 {
-	uint64_t cost = 0;
-	array_for_each (edge, &profile->edges)
-		cost += is_copy(path_along(profile->rec, edge, roles)) ? edge->outermost : 0;
-	return profile->totals_by_edges && !is_hot(profile, cost);
+	if (!profile->totals_by_edges)
+		return false;
+	AUTO_FREE uint64_t *direct = sum_direct_copies(profile, roles);
+	for (size_t i = 0; i < 2 * profile->rec->functions.count; i++)
+		if (is_hot(profile, direct[i]))
+			return false;
+	return true;
 }
 
 // NULL if there is no copying to speak of.
@@ -155,14 +173,7 @@ static uint64_t *sum_copies_by_edges(const struct profile *profile, const uint8_
 {
 	const struct recording *rec = profile->rec;
 	size_t count = 2 * rec->functions.count;
-	AUTO_FREE uint64_t *direct = must_zalloc(count, sizeof(*direct));
-	array_for_each (edge, &profile->edges) {
-		uint32_t holder = outermost_function(rec, edge->site);
-		struct path path = path_along(rec, edge, roles);
-		if (is_copy(path) && roles[holder] != ROLE_COPIES_ARRAY)
-			direct[2 * (size_t)holder + (path.role == ROLE_COPIES_STRING)] +=
-				edge->outermost;
-	}
+	AUTO_FREE uint64_t *direct = sum_direct_copies(profile, roles);
 	uint64_t *costs = must_zalloc(count, sizeof(*costs));
 	for (size_t i = 0; i < count; i++) {
 		uint32_t cause = i / 2;

@@ -71,11 +71,16 @@ static int by_self(const void *left, const void *right)
 	return a->cost.self != b->cost.self ? COMPARE(b->cost.self, a->cost.self) : by_total(a, b);
 }
 
-static struct error *order_and_trim(struct report *report)
+static bool puts_total_first(const struct report *report)
+{
+	return report->query.by_total || report->subject;
+}
+
+// Without `match` it keeps the first rows, and the others stay in place behind them.
+static struct error *trim(struct report *report)
 {
 	const struct report_query *query = &report->query;
-	bool total_first = query->by_total || report->subject;
-	array_sort(&report->rows, total_first ? by_total : by_self);
+	bool total_first = puts_total_first(report);
 	regex_t pattern;
 	struct error *err = pattern_compile(query->match ? query->match : "", &pattern);
 	if (err)
@@ -301,14 +306,25 @@ struct error *report_make(const struct profile *profile, const struct report_que
 	if (query->as_tree && query->is_for_reading)
 		wrappers_find(profile, &report->labels, &report->wrappers);
 	struct error *err = check_query(profile, query) ?: add_rows(report);
-	if (!err && !query->as_tree)
-		err = order_and_trim(report);
+	if (!err && !query->as_tree) {
+		array_sort(&report->rows, puts_total_first(report) ? by_total : by_self);
+		err = trim(report);
+	}
 	if (!err && query->with_durations && profile->kind->detail == DETAIL_CALLS &&
 	    query->grouping == BY_FUNCTION && !query->as_tree && !report->subject)
 		err = durations_load(profile, &report->labels, &report->durations);
 	if (!err)
 		*out = take(&report);
 	return err;
+}
+
+struct error *report_list_up_to(struct report *report, double threshold_percent)
+{
+	report->rows.count += report->rows_left_out;
+	report->rows_left_out = report->query.top = 0;
+	report->query.min_percent = 0;
+	report->query.threshold_percent = threshold_percent;
+	return trim(report);
 }
 
 const char *report_tree_caveat(const struct report *report)

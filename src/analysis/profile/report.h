@@ -63,6 +63,9 @@ struct report {
 
 struct error *report_make(const struct profile *profile, const struct report_query *query,
 			  struct report **out);
+// Puts a threshold in place of the limits of a table that was made without `match`.
+struct error *report_list_up_to(struct report *report, double threshold_percent);
+
 static inline uint64_t report_metric(const struct report *report, const struct report_row *row,
 				     size_t metric)
 {

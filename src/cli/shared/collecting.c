@@ -157,7 +157,7 @@ void print_files(const struct record_job *job, bool has_rows)
 }
 
 struct error *print_hottest(const struct collection *collection, const struct recording_file *file,
-			    struct profile **profile)
+			    struct profile **profile, struct report **table)
 {
 	struct report_query query = { .names = collection->job.export.names,
 				      .top = SUMMARY_ROWS,
@@ -184,6 +184,8 @@ struct error *print_hottest(const struct collection *collection, const struct re
 	}
 	buffer_add_char(&out->pending, '\n');
 	error_free(output_flush(out));
+	if (table)
+		*table = take(&report);
 	return NULL;
 }
 
@@ -207,7 +209,7 @@ static void suggest_off_cpu(const struct recording *rec)
 struct error *print_summary(const struct collection *collection, const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = print_hottest(collection, file, &profile);
+	struct error *err = print_hottest(collection, file, &profile, NULL);
 	if (err)
 		return err;
 	if (collection->announce_steps)

@@ -44,9 +44,10 @@ static inline bool is_failure_to_start(int status)
 // The closing summary on standard error, and its parts: the head with the hottest rows, and what
 // was written.
 summary_function print_summary;
-// Also hands out the profile that it loaded, which is to be released even if the call fails.
+// Also hands out the profile that it loaded, which is to be released even if the call fails, and
+// the table that it printed, unless `table` is NULL.
 struct error *print_hottest(const struct collection *collection, const struct recording_file *file,
-			    struct profile **profile);
+			    struct profile **profile, struct report **table);
 void print_files(const struct record_job *job, bool has_rows);
 
 // Records, prints the summary, and serves if that was asked for. Sets the status to exit with.

@@ -127,7 +127,7 @@ static struct error *summarize_file(const struct collection *collection,
 				    const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = print_hottest(collection, file, &profile);
+	struct error *err = print_hottest(collection, file, &profile, NULL);
 	if (err)
 		return err;
 	const struct record_job *job = &collection->job;
@@ -144,9 +144,10 @@ static struct error *finish_tag(const struct counting *counting, const struct re
 {
 	const struct collection *collection = &counting->collection;
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = print_hottest(collection, file, &profile);
+	AUTO(report_drop) struct report *functions = NULL;
+	struct error *err = print_hottest(collection, file, &profile, &functions);
 	if (!err)
-		err = count_write_companions(profile, used, &collection->job.export,
+		err = count_write_companions(functions, used, &collection->job.export,
 					     counting->threshold);
 	if (err)
 		return err;

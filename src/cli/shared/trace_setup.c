@@ -143,7 +143,7 @@ static struct error *summarize(const struct collection *collection,
 			       const struct recording_file *file)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
-	struct error *err = print_hottest(collection, file, &profile);
+	struct error *err = print_hottest(collection, file, &profile, NULL);
 	if (err)
 		return err;
 	suggest_skips(profile);

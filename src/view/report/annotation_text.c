@@ -3,12 +3,16 @@
 #include "analysis/profile/summary.h"
 #include "view/report/report_formats.h"
 
-struct error *annotation_write(const struct profile *profile, double threshold_percent,
-			       struct output *out)
+struct error *annotation_write(struct report *report, double threshold_percent, struct output *out)
 {
-	AUTO(report_drop) struct report *report = NULL;
-	struct error *err = report_make(
-		profile, &(struct report_query){ .threshold_percent = threshold_percent }, &report);
+	const struct profile *profile = report->profile;
+	// Its names are readable even in a run with --raw.
+	AUTO(report_drop) struct report *readable = NULL;
+	struct error *err = report->query.names != NAMES_READABLE
+				    ? report_make(profile, &(struct report_query){ 0 }, &readable)
+				    : NULL;
+	report = readable ?: report;
+	err = err ?: report_list_up_to(report, threshold_percent);
 	if (err)
 		return err;
 	static const struct terminal plain = { 0, "", "", "", "" };
