@@ -39,6 +39,8 @@ def test_the_peak_stands_in_for_the_calls_that_a_trace_lacks(sear, heap):
     assert "heap's peak" in done.stderr
     assert "summary: 1500777\n" in sear.run("export", "large.sear", "-f", "callgrind").stdout
     assert "sear memory --by line" in sear.error("annotate", "spike", "large.sear")
+    assert "as SQLite" in sear.error("export", "large.sear", "-o", "empty.parquet")
+    assert "allocated in the time range" in sear.run("memory", "large.sear", "--to", "1h").stdout
     sear.run("record", "-o", "samples.sear", "true")
     assert "large.sear is a trace of allocations alone" in sear.error("diff", "samples.sear", "large.sear")
 

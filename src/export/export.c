@@ -133,6 +133,10 @@ struct error *export_profile(const struct exporter *exporter, const struct profi
 	if (exporter->write == parquet_write && text_ends_with_any_case(out->path, ".gz"))
 		return error_advise(error_new("no program reads gzipped Parquet"),
 				    "it is compressed already; leave out the .gz");
+	if (exporter->write == parquet_write && heap_is_all_of(profile))
+		return error_advise(
+			error_new("%s has no calls, and Parquet holds no allocations", file->path),
+			"export them as SQLite, or ask with: sear query");
 	if (exporter->always_gzipped || text_ends_with_any_case(out->path, ".gz"))
 		output_compress(out);
 	struct export_job job = { file, file->rec, options, profile, .out = out };

@@ -114,6 +114,9 @@ static void describe(const struct profile *profile, struct summary *out)
 	if (heap->only_stage)
 		buffer_format(&shown, "; all figures are of the blocks of stage %td",
 			      heap->only_stage - heap->stages.items);
+	if (heap->filter.from_ns || heap->filter.to_ns)
+		buffer_add_text(&shown,
+				"; only blocks that were allocated in the time range count");
 	summary_add(out, "Shown", buffer_take_text(&shown));
 }
 
