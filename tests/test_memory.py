@@ -33,6 +33,9 @@ def test_the_peak_stands_in_for_the_calls_that_a_trace_lacks(sear, heap):
     for picture in ["svg", "html"]:
         drawn = sear.run("diff", "small.sear", "large.sear", "-f", picture).stdout
         assert "1,500,777 bytes at the heap" in drawn
+        assert "--focus leak" in sear.run("diff", "large.sear", "large.sear", "--focus", "leak", "-f", picture).stdout
+    sear.run("trace", "--allocs", "--mmap", "-o", "mapped.sear", "true")
+    assert "--mmap differs: on in the old run, off in the new." in sear.run("diff", "mapped.sear", "small.sear").stdout
 
     done = sear.run("export", "large.sear", "-f", "folded")
     assert done.stdout == sear.run("memory", "large.sear", "-f", "folded").stdout and ";spike 1500000\n" in done.stdout

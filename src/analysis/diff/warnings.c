@@ -81,6 +81,7 @@ static void warn_of_settings(struct diff *diff)
 		{ FACT_KERNEL_SAMPLED, "Only one sampled the kernel" },
 		{ FACT_RATE_HZ, "The rates differ, so new samples are scaled to the old rate" },
 		{ FACT_HEAP_TRACED, "--allocs differs" },
+		{ FACT_MAPPINGS_TRACED, "--mmap differs" },
 		{ FACT_MIN_DURATION_NS, "--min-duration differs" },
 		{ FACT_LAST_CALLS, "--last differs", "unset" },
 		{ FACT_MAIN_THREAD_ONLY, "--main-thread-only differs" },

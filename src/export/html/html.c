@@ -204,7 +204,8 @@ struct error *html_write_diff(const struct diff *diff, struct output *out)
 {
 	AUTO(summary_release) struct summary summary = { 0 };
 	diff_summarize(diff, &summary);
-	summary_add_filter(&diff->profiles[NEW]->filter, &summary);
+	const struct heap *heap = diff->profiles[NEW]->file->heap;
+	summary_add_filter(heap ? &heap->filter : &diff->profiles[NEW]->filter, &summary);
 	return write_page(&(struct page){ diff->profiles[NEW], &diff->matching.labels[NEW],
 					  .diff = diff, .out = out },
 			  &summary, NULL);
