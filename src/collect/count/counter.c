@@ -92,7 +92,7 @@ static void describe_end(struct run *run, const struct child *child)
 		recording_add_note(
 			rec,
 			"%u %s cut off while running. The modelled events lack the end of such a "
-			"thread: at most 4,000 blocks plus 0.4%% of its run.",
+			"thread: up to 4,000 blocks plus about 0.4%% of its run.",
 			run->cut_simulations,
 			run->cut_simulations == 1 ? "thread was" : "threads were");
 	if (run->options->simulation.of_traffic)
