@@ -67,10 +67,12 @@ def test_real_perf_script_agrees_with_its_perf_data(sear, build, graph):
     as_user(sear, "perf", "record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "200", "--user-callchains", *graph,
             build("inlined.c", "-g", "-fno-omit-frame-pointer"))
     expected = sear.report("perf.data")
+    # Unlike sear, perf 6.12 does not unwind out of the vdso, where `outer` reads the clock.
+    caller = "middle" if "dwarf,2048" in graph else "outer"
     for fields in [[], ["--header", "--show-mmap-events", "--show-task-events", "--ns", "-F", "+pid,+misc"], ["-F", "+srcline"],
                    ["-F", "comm,tid,period,event,ip,sym,dso"]]:
         report = sear.report(saved(sear, as_user(sear, "perf", "script", "-i", "perf.data", *fields)))
-        assert (report["total"], report.row("outer")["total"]) == (expected["total"], expected.row("outer")["total"])
+        assert (report["total"], report.row(caller)["total"]) == (expected["total"], expected.row(caller)["total"])
         assert not report.says("skipped")
         if "dwarf,2048" in graph:
             assert report.row("inner")["self"] == expected.row("inner")["self"]
